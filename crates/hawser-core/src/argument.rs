@@ -1,0 +1,121 @@
+//! Argument types that the check treats specially. Each marks its schema with a `format` that
+//! the check reads and the listing leaves out.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use rust_decimal::Decimal;
+use schemars::{JsonSchema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+
+pub(crate) const ID_FORMAT: &str = "id";
+pub(crate) const PATH_FORMAT: &str = "path";
+
+/// A name or identifier: never empty, and without the spaces around it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Id(String);
+
+impl Deref for Id {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl JsonSchema for Id {
+    fn schema_name() -> Cow<'static, str> {
+        "Id".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
+        json_schema!({ "type": "string", "format": ID_FORMAT })
+    }
+}
+
+/// A file on the server's machine. The check makes it absolute, so it means the same in the
+/// process that handles the call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FilePath(PathBuf);
+
+impl Deref for FilePath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl JsonSchema for FilePath {
+    fn schema_name() -> Cow<'static, str> {
+        "FilePath".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
+        json_schema!({ "type": "string", "format": PATH_FORMAT })
+    }
+}
+
+/// A JSON number read through its shortest decimal text, so `0.1` is exactly a tenth.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Number", into = "Number")]
+pub struct ExactNumber {
+    written: Number,
+    value: Decimal,
+}
+
+impl ExactNumber {
+    /// The value, for arithmetic.
+    pub fn value(&self) -> Decimal {
+        self.value
+    }
+}
+
+impl TryFrom<Number> for ExactNumber {
+    type Error = String;
+
+    fn try_from(written: Number) -> Result<Self, String> {
+        match parse_decimal(&written.to_string()) {
+            Some(value) => Ok(Self { written, value }),
+            None => Err(format!("{written} is too large or too small to be read exactly")),
+        }
+    }
+}
+
+impl From<ExactNumber> for Number {
+    fn from(number: ExactNumber) -> Self {
+        number.written
+    }
+}
+
+impl JsonSchema for ExactNumber {
+    fn schema_name() -> Cow<'static, str> {
+        "ExactNumber".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
+        json_schema!({ "type": "number" })
+    }
+}
+
+/// Reads `-12.5` or `1e-8` without rounding, or not at all.
+pub(crate) fn parse_decimal(text: &str) -> Option<Decimal> {
+    // The library would skip underscores, which no JSON number has.
+    if text.contains('_') {
+        return None;
+    }
+    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let mut value = Decimal::from_str_exact(digits).ok()?.normalize();
+    let scale = i64::from(value.scale()) - i64::from(exponent.parse::<i16>().ok()?);
+    value.set_scale(u32::try_from(scale.max(0)).ok()?).ok()?;
+    (scale..0).try_fold(value, |value, _| value.checked_mul(Decimal::TEN))
+}

@@ -1,0 +1,143 @@
+//! The one argument check. It forgives what clients are known to send, converts only where
+//! nothing can be lost, and reports all of a call's faults together.
+
+mod scalar;
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use crate::argument::{ID_FORMAT, PATH_FORMAT};
+use crate::{JsonObject, ToolError, suggest};
+
+/// A list of a million bad items should not become a message of a million lines.
+const MOST_REPORTED: usize = 50;
+
+/// One thing wrong with a call's arguments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// Where: `nodes[0].count`. Empty for the arguments as a whole.
+    pub path: String,
+    /// What, as the rest of a sentence that starts with the path.
+    pub problem: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.as_str() {
+            "" => write!(formatter, "the input {}", self.problem),
+            path => write!(formatter, "'{path}' {}", self.problem),
+        }
+    }
+}
+
+pub(crate) fn refusal(tool: &str, faults: &[Fault]) -> ToolError {
+    let sentences: Vec<String> = faults.iter().map(Fault::to_string).collect();
+    let details: Value = faults
+        .iter()
+        .map(|fault| json!({"argument": fault.path, "problem": fault.problem}))
+        .collect();
+    ToolError::validation(format!("Invalid arguments for {tool}: {}.", sentences.join("; ")))
+        .detail("faults", details)
+}
+
+pub(crate) fn check(schema: &JsonObject, value: Value) -> Result<JsonObject, Vec<Fault>> {
+    let mut checker = Checker::default();
+    let value = if value.is_null() { JsonObject::new().into() } else { value };
+    match checker.value(schema, "", value) {
+        Value::Object(checked) if checker.faults.is_empty() => Ok(checked),
+        _ => Err(checker.faults),
+    }
+}
+
+#[derive(Default)]
+struct Checker {
+    faults: Vec<Fault>,
+}
+
+impl Checker {
+    fn fault(&mut self, path: &str, problem: String) {
+        if self.faults.len() < MOST_REPORTED {
+            self.faults.push(Fault { path: path.to_owned(), problem });
+        }
+    }
+
+    /// The converted value, or null after recording a fault.
+    fn value(&mut self, schema: &JsonObject, path: &str, value: Value) -> Value {
+        let converted = match keyword(schema, "type") {
+            Some("object") => match unquote(value) {
+                Value::Object(fields) => Ok(self.object(schema, path, fields).into()),
+                other => Err(scalar::expected("an object", &other)),
+            },
+            Some("array") => match unquote(value) {
+                Value::Array(items) => Ok(self.array(schema, path, items).into()),
+                other => Err(scalar::expected("a list", &other)),
+            },
+            _ => scalar::convert(schema, value),
+        };
+        converted.unwrap_or_else(|problem| {
+            self.fault(path, problem);
+            Value::Null
+        })
+    }
+
+    fn array(&mut self, schema: &JsonObject, path: &str, items: Vec<Value>) -> Vec<Value> {
+        let Some(Value::Object(item_schema)) = schema.get("items") else { return items };
+        let check_item = |(index, item)| self.value(item_schema, &format!("{path}[{index}]"), item);
+        items.into_iter().enumerate().map(check_item).collect()
+    }
+
+    fn object(&mut self, schema: &JsonObject, path: &str, fields: JsonObject) -> JsonObject {
+        let Some(Value::Object(properties)) = schema.get("properties") else { return fields };
+        let path_of = |name: &str| match path {
+            "" => suggest::excerpt(name),
+            _ => format!("{path}.{}", suggest::excerpt(name)),
+        };
+        let mut checked = JsonObject::new();
+        for (name, value) in fields {
+            match properties.get(&name).and_then(Value::as_object) {
+                None => self.fault(&path_of(&name), unknown_name(&name, properties)),
+                Some(property) if is_absent(property, &value) => {}
+                Some(property) => {
+                    let value = self.value(property, &path_of(&name), value);
+                    checked.insert(name, value);
+                }
+            }
+        }
+        let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+        for name in required.filter_map(Value::as_str) {
+            if !checked.contains_key(name) {
+                self.fault(&path_of(name), "is required and must not be empty".to_owned());
+            }
+        }
+        checked
+    }
+}
+
+fn keyword<'a>(schema: &'a JsonObject, name: &str) -> Option<&'a str> {
+    schema.get(name).and_then(Value::as_str)
+}
+
+/// Clients send `null`, and some send `""`, for an argument they leave unset. Empty text is
+/// absent only where it cannot be a value.
+fn is_absent(schema: &JsonObject, value: &Value) -> bool {
+    let cannot_be_empty = schema.contains_key("enum")
+        || matches!(keyword(schema, "format"), Some(ID_FORMAT | PATH_FORMAT));
+    value.is_null() || cannot_be_empty && value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+/// Some clients send a list or an object as its JSON text.
+fn unquote(value: Value) -> Value {
+    match value.as_str().map(serde_json::from_str) {
+        Some(Ok(inner @ (Value::Array(_) | Value::Object(_)))) => inner,
+        _ => value,
+    }
+}
+
+fn unknown_name(name: &str, properties: &JsonObject) -> String {
+    let known: Vec<&str> = properties.keys().map(String::as_str).collect();
+    match suggest::nearest(name, known.iter().copied()) {
+        Some(nearest) => format!("is not known (did you mean '{nearest}'?)"),
+        None => format!("is not known (known: {})", suggest::list(&known)),
+    }
+}

@@ -1,0 +1,146 @@
+//! The one shape in which every failure reaches a caller.
+
+use std::any::Any;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::JsonObject;
+
+/// The kind of a failure, for programs to branch on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ErrorCode {
+    /// The arguments are wrong. Nothing was changed.
+    ValidationError,
+    /// Something the arguments name does not exist.
+    NotFound,
+    /// The call cannot be done as things stand.
+    InvalidState,
+    /// A backend could not be reached, and nothing was changed.
+    Unavailable,
+    /// A write may or may not have happened.
+    OutcomeUnknown,
+    /// The call asks for more than a stated limit.
+    LimitExceeded,
+    /// The caller cancelled the call before it changed anything.
+    Cancelled,
+    /// A fault in Hawser itself, or in the files it keeps.
+    Internal,
+}
+
+impl ErrorCode {
+    fn default_hint(self) -> &'static str {
+        match self {
+            Self::ValidationError => "Correct the arguments and call again.",
+            Self::NotFound => "Check the name or id against what exists.",
+            Self::InvalidState => "Resolve what the message names, then call again.",
+            Self::Unavailable => "Try again shortly.",
+            Self::OutcomeUnknown => "Read the current state before repeating the call.",
+            Self::LimitExceeded => "Ask for less.",
+            Self::Cancelled => "Call again if the work is still wanted.",
+            Self::Internal => "Run with HAWSER_LOG=debug for detail, and report it as a bug.",
+        }
+    }
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// A failed call: what went wrong, and what the caller can do about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct ToolError {
+    /// The kind of failure.
+    pub code: ErrorCode,
+    /// The cause, in words.
+    pub message: String,
+    /// Whether the same call is safe to repeat and may then succeed.
+    pub is_retryable: bool,
+    /// The next step.
+    pub recovery_hint: String,
+    /// The facts of the message, for programs.
+    pub details: Box<JsonObject>,
+}
+
+impl ToolError {
+    /// An error with its code's usual hint and no details.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            message: message.into(),
+            is_retryable: matches!(code, ErrorCode::Unavailable | ErrorCode::Cancelled),
+            recovery_hint: code.default_hint().to_owned(),
+            details: Box::default(),
+        }
+    }
+
+    /// An [`ErrorCode::ValidationError`].
+    pub fn validation(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::ValidationError, message)
+    }
+
+    /// An [`ErrorCode::InvalidState`].
+    pub fn invalid_state(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::InvalidState, message)
+    }
+
+    /// An [`ErrorCode::Internal`].
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Internal, message)
+    }
+
+    /// The answer to a call whose handler panicked.
+    pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        let cause = payload
+            .downcast_ref::<&str>()
+            .copied()
+            .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
+            .unwrap_or("no cause given");
+        Self::internal(format!("The call stopped on an internal fault: {cause}"))
+    }
+
+    /// Replaces the recovery hint.
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.recovery_hint = hint.into();
+        self
+    }
+
+    /// Adds one entry to the details.
+    #[must_use]
+    pub fn detail(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.details.insert(key.to_owned(), value.into());
+        self
+    }
+
+    /// The error as callers see it: `{"error": {…}}`.
+    pub fn envelope(&self) -> Value {
+        json!({ "error": self })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_envelope_always_has_all_five_fields() {
+        let error = ToolError::new(ErrorCode::OutcomeUnknown, "cut off").hint("look first");
+        assert_eq!(
+            error.envelope(),
+            json!({"error": {
+                "code": "OUTCOME_UNKNOWN",
+                "message": "cut off",
+                "is_retryable": false,
+                "recovery_hint": "look first",
+                "details": {},
+            }})
+        );
+        assert_eq!(error.code.to_string(), "OUTCOME_UNKNOWN");
+    }
+}

@@ -1,0 +1,137 @@
+//! Schemas derived from input types, reduced to the plain subset that every client reads.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+use crate::{Fault, JsonObject, check};
+
+/// The shape of a tool's arguments, or of a configuration file.
+#[derive(Debug)]
+pub struct Schema {
+    /// With the `format` marks that guide the check.
+    marked: JsonObject,
+    listed: Arc<JsonObject>,
+}
+
+impl Schema {
+    /// The schema of the struct `T`.
+    pub fn of<T: JsonSchema>() -> Self {
+        let settings = SchemaSettings::draft2020_12().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let mut root = settings.into_generator().into_root_schema_for::<T>();
+        Self::from_derived(std::mem::take(root.ensure_object()))
+    }
+
+    fn from_derived(mut marked: JsonObject) -> Self {
+        marked.shift_remove("description");
+        visit(&mut marked, simplify);
+        let mut listed = marked.clone();
+        visit(&mut listed, |node| {
+            node.shift_remove("format");
+        });
+        Self { marked, listed: Arc::new(listed) }
+    }
+
+    /// The JSON Schema that clients see.
+    pub fn listed(&self) -> &Arc<JsonObject> {
+        &self.listed
+    }
+
+    /// Converts `value` to this shape where that is exact, or gives every fault in it.
+    pub fn check(&self, value: Value) -> Result<JsonObject, Vec<Fault>> {
+        check::check(&self.marked, value)
+    }
+}
+
+fn visit(node: &mut JsonObject, change: fn(&mut JsonObject)) {
+    change(node);
+    if let Some(Value::Object(items)) = node.get_mut("items") {
+        visit(items, change);
+    }
+    if let Some(Value::Object(properties)) = node.get_mut("properties") {
+        for property in properties.values_mut().filter_map(Value::as_object_mut) {
+            visit(property, change);
+        }
+    }
+}
+
+/// Optional means "not required": one type, and no `null` in a union, enum or default.
+fn simplify(node: &mut JsonObject) {
+    if let Some(Value::Array(types)) = node.get("type")
+        && let Some(only) = types.iter().find(|name| *name != "null").cloned()
+    {
+        node.insert("type".into(), only);
+    }
+    if let Some(Value::Array(choices)) = node.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    if node.get("default").is_some_and(Value::is_null) {
+        node.shift_remove("default");
+    }
+    if let Some(Value::String(description)) = node.get_mut("description") {
+        // Doc comments are wrapped for the source, not for the reader.
+        *description = description.replace('\n', " ");
+    }
+    if node.get("type").is_some_and(|name| name == "object") {
+        node.entry("properties").or_insert_with(|| JsonObject::new().into());
+    }
+    node.shift_remove("title");
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Id;
+
+    #[test]
+    fn a_derived_schema_is_plain() {
+        #[derive(JsonSchema)]
+        #[expect(dead_code)]
+        enum Colour {
+            Red,
+            Green,
+        }
+        /// Not for clients.
+        #[derive(JsonSchema)]
+        #[expect(dead_code)]
+        struct Input {
+            /// Wrapped
+            /// text.
+            title: Option<Id>,
+            format: u32,
+            colours: Option<Vec<Colour>>,
+            colour: Option<Colour>,
+        }
+        let colour = json!({"type": "string", "enum": ["Red", "Green"]});
+        assert_eq!(
+            json!(**Schema::of::<Input>().listed()),
+            json!({
+                "type": "object",
+                "properties": {
+                    "title": {"type": "string", "description": "Wrapped text."},
+                    "format": {"type": "integer", "minimum": 0},
+                    "colours": {"type": "array", "items": colour},
+                    "colour": colour,
+                },
+                "required": ["format"],
+            })
+        );
+    }
+
+    #[test]
+    fn a_tool_without_arguments_still_lists_properties() {
+        #[derive(JsonSchema)]
+        struct Nothing {}
+        assert_eq!(
+            json!(**Schema::of::<Nothing>().listed()),
+            json!({"type": "object", "properties": {}})
+        );
+    }
+}

@@ -1,0 +1,109 @@
+//! A tool as data. Listing, annotations, filters, the command line and the reference all read
+//! this one record, so they cannot disagree.
+
+use std::sync::OnceLock;
+
+use futures_util::FutureExt;
+use futures_util::future::{self, BoxFuture};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Call, JsonObject, Schema, ToolError};
+
+/// What a tool can do to the world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// Changes nothing.
+    Read,
+    /// Adds or changes something, and loses nothing.
+    Write,
+    /// Can remove or overwrite something for good.
+    Destructive,
+}
+
+/// Everything about a tool but its arguments and its code.
+#[derive(Clone, Copy, Debug)]
+pub struct About {
+    /// The name within its service.
+    pub name: &'static str,
+    /// The group that `--toolsets` selects it by.
+    pub toolset: &'static str,
+    /// What it can do to the world.
+    pub effect: Effect,
+    /// Whether a repeat with the same arguments changes nothing more.
+    pub idempotent: bool,
+    /// What a model reads to choose and use it.
+    pub description: &'static str,
+}
+
+/// A successful result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output(pub JsonObject);
+
+impl Output {
+    /// The result for a reader that takes text alone.
+    pub fn text(&self) -> String {
+        // An object with string keys always serialises.
+        serde_json::to_string(&self.0).unwrap_or_default()
+    }
+}
+
+type Outcome = BoxFuture<'static, Result<Output, ToolError>>;
+
+/// A tool: its description, the schema of its input and its handler.
+pub struct Tool {
+    about: About,
+    // Derived on first use, so that a single call pays for a single schema.
+    schema: OnceLock<Schema>,
+    derive_schema: fn() -> Schema,
+    handler: Box<dyn Fn(JsonObject, Call) -> Outcome + Send + Sync>,
+}
+
+impl Tool {
+    /// A tool whose arguments are the fields of `Input`, described by their doc comments.
+    pub fn new<Input, Handled>(
+        about: About,
+        handler: impl Fn(Input, Call) -> Handled + Send + Sync + 'static,
+    ) -> Self
+    where
+        Input: JsonSchema + DeserializeOwned,
+        Handled: Future<Output = Result<Output, ToolError>> + Send + 'static,
+    {
+        Self::untyped(about, Schema::of::<Input>, move |arguments, call| {
+            match serde_json::from_value(Value::Object(arguments)) {
+                Ok(input) => handler(input, call).boxed(),
+                Err(cause) => future::err(ToolError::validation(cause.to_string())).boxed(),
+            }
+        })
+    }
+
+    /// A tool that takes its checked arguments as JSON, to pass them on.
+    pub fn untyped(
+        about: About,
+        derive_schema: fn() -> Schema,
+        handler: impl Fn(JsonObject, Call) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        Self { about, schema: OnceLock::new(), derive_schema, handler: Box::new(handler) }
+    }
+
+    /// Name, toolset, effect and description.
+    pub fn about(&self) -> &About {
+        &self.about
+    }
+
+    /// The schema of the arguments.
+    pub fn schema(&self) -> &Schema {
+        self.schema.get_or_init(self.derive_schema)
+    }
+
+    /// Private, so that the catalogue is the only way in.
+    pub(crate) async fn run(&self, arguments: Value, call: Call) -> Result<Output, ToolError> {
+        let arguments = self
+            .schema()
+            .check(arguments)
+            .map_err(|faults| crate::check::refusal(self.about.name, &faults))?;
+        (self.handler)(arguments, call).await
+    }
+}

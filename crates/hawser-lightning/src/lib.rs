@@ -1,0 +1,1 @@
+//! The Lightning lab. This crate is internal to Hawser and has no stable API.

@@ -1,0 +1,1 @@
+//! A validating regtest chain and real LDK nodes in one process.
