@@ -1,3 +1,5 @@
 //! The `hawser` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    hawser_mcp::run(hawser_mcp::services::ALL)
+}

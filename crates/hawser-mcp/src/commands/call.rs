@@ -1,0 +1,64 @@
+//! `hawser call`.
+
+use hawser_core::{Call, CallError, Selection};
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, arguments};
+use crate::config::Config;
+use crate::platform;
+use crate::services::{self, Offer};
+use crate::terminal::{self, ProgressLine};
+
+#[derive(clap::Args)]
+pub(super) struct CallTool {
+    /// The service that has the tool
+    service: String,
+    /// The tool, as `hawser tools SERVICE` lists it
+    tool: String,
+    /// One JSON object, or key=value pairs in which a list or an object is written as JSON
+    #[arg(value_name = "JSON | key=value")]
+    arguments: Vec<String>,
+    /// Print the result, or the error, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl CallTool {
+    pub(super) async fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
+        self.run_until(offers, config, platform::stop_signal()?).await
+    }
+
+    /// At `stop` the call is cancelled but still awaited: only it can say what has changed.
+    pub(super) async fn run_until(
+        self,
+        offers: &[Offer],
+        config: &Config,
+        stop: impl Future<Output = ()>,
+    ) -> Result<String, Failure> {
+        let named = [self.service];
+        let catalogue =
+            services::catalogue(offers, &named, |_| true, config, &Selection::default())
+                .map_err(Failure::usage)?;
+        let arguments = arguments::parse(&self.arguments).map_err(Failure::Usage)?;
+
+        let (line, cancellation) = (ProgressLine::new(), CancellationToken::new());
+        let call = Call::new(cancellation.clone()).on_progress(move |step| line.show(&step));
+        let mut running = std::pin::pin!(catalogue.call(&self.tool, arguments.into(), call));
+        let outcome = tokio::select! {
+            outcome = &mut running => outcome,
+            () = stop => {
+                cancellation.cancel();
+                line.say("Cancelling, and waiting for the answer");
+                running.await
+            }
+        };
+        line.clear();
+
+        match outcome {
+            Ok(output) if self.json => Ok(terminal::json(&output.0.into())),
+            Ok(output) => Ok(terminal::outline(&output.0)),
+            Err(CallError::UnknownTool(problem)) => Err(Failure::Usage(problem)),
+            Err(CallError::Failed(error)) => Err(Failure::Tool { error, as_json: self.json }),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! How a command ends badly: what it prints, where, and its exit code.
+
+use std::fmt::Display;
+use std::io;
+use std::process::ExitCode;
+
+use hawser_core::ToolError;
+
+use crate::terminal::{self, ALARM, FAINT, harmless};
+
+#[derive(Debug)]
+pub(super) enum Failure {
+    /// The command line or the configuration is wrong, and nothing was tried.
+    Usage(String),
+    /// The work failed. With `as_json` a program is reading stdout, and gets the envelope there.
+    Tool { error: ToolError, as_json: bool },
+    /// The system refused something that the command needs.
+    System(io::Error),
+}
+
+impl Failure {
+    pub(super) fn usage(problem: impl Display) -> Self {
+        Self::Usage(problem.to_string())
+    }
+
+    pub(super) fn report(self) -> ExitCode {
+        let (stdout, stderr, code) = self.shown();
+        drop(terminal::print(&stdout));
+        terminal::print_aside(&stderr);
+        code.into()
+    }
+
+    /// The text for stdout, the text for stderr and the exit code.
+    pub(super) fn shown(&self) -> (String, String, u8) {
+        let complaint = |text: &str| format!("{ALARM}error:{ALARM:#} {}\n", harmless(text));
+        match self {
+            Self::Usage(problem) => (String::new(), complaint(problem), 2),
+            Self::System(cause) => (String::new(), complaint(&cause.to_string()), 1),
+            Self::Tool { error, as_json: true } => {
+                (terminal::json(&error.envelope()), String::new(), 1)
+            }
+            Self::Tool { error, as_json: false } => {
+                let hint = harmless(&error.recovery_hint);
+                let advice = format!("{FAINT}{}:{FAINT:#} {hint}\n", error.code);
+                (String::new(), complaint(&error.message) + &advice, 1)
+            }
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(cause: io::Error) -> Self {
+        Self::System(cause)
+    }
+}
+
+impl From<ToolError> for Failure {
+    fn from(error: ToolError) -> Self {
+        Self::Tool { error, as_json: false }
+    }
+}

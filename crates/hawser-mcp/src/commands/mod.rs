@@ -1,0 +1,83 @@
+//! The command line: one module for each command.
+
+mod arguments;
+mod call;
+mod failure;
+mod serve;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::config::Config;
+use crate::logging;
+use crate::services::Offer;
+use crate::terminal::{self, STRONG};
+use failure::Failure;
+
+const VARIABLES: [(&str, &str); 2] = [
+    ("HAWSER_HOME", "Folder for state and config.toml [default: ~/.hawser]"),
+    ("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),
+];
+
+#[derive(Parser)]
+#[command(name = "hawser", version, about)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve MCP on stdin and stdout
+    Serve(serve::Serve),
+    /// Call one tool and print its result
+    Call(call::CallTool),
+    /// List the tools, or show one tool's arguments
+    Tools(tools::Tools),
+}
+
+/// Runs the command in this process's arguments, with `offers` as its services.
+pub fn run(offers: &[Offer]) -> ExitCode {
+    let matches = CommandLine::command().after_help(help_footer(offers)).get_matches();
+    let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = dispatch(line.command, offers).and_then(|text| Ok(terminal::print(&text)?));
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// Each command gives what is left to print on stdout.
+fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
+    let config = Config::load().map_err(Failure::usage)?;
+    logging::start(config.log.as_deref()).map_err(Failure::usage)?;
+    match command {
+        Command::Serve(serve) => block_on(serve.run(offers, &config)),
+        Command::Call(call) => block_on(call.run(offers, &config)),
+        Command::Tools(tools) => tools.run(offers, &config),
+    }
+}
+
+/// One thread is enough for a process that only relays, and starts sooner than a pool.
+fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A blocking read of stdin cannot be interrupted, and must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn help_footer(offers: &[Offer]) -> String {
+    let services: Vec<_> = offers.iter().map(|offer| (offer.name, offer.summary)).collect();
+    let sections = [("Services", services.as_slice()), ("Variables", &VARIABLES)];
+    let shown = sections.iter().filter(|(_, rows)| !rows.is_empty());
+    shown.map(|(title, rows)| help_section(title, rows)).collect::<Vec<_>>().join("\n")
+}
+
+fn help_section(title: &str, rows: &[(&str, &str)]) -> String {
+    let heading = STRONG.underline();
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let row = |(name, text): &(&str, &str)| format!("  {STRONG}{name:width$}{STRONG:#}  {text}\n");
+    format!("{heading}{title}:{heading:#}\n{}", rows.iter().map(row).collect::<String>())
+}

@@ -1,0 +1,107 @@
+//! Reads `config.toml` through the same check as tool arguments, and gives each fault its line.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use hawser_core::{Schema, suggest};
+use serde_json::Value;
+use toml::de::DeTable;
+
+use super::{Config, ConfigError, encoding};
+use crate::logging;
+
+/// The newest format that this build reads.
+pub(super) const VERSION: u32 = 1;
+
+/// A fault, at a byte offset in the text.
+type Problem = (usize, String);
+
+/// The file's settings, or the defaults if there is no file.
+pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
+    let bytes = match std::fs::read(path) {
+        Ok(bytes) => bytes,
+        // A broken link is not "no file": what it pointed to may have held restrictions.
+        Err(cause) if cause.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+            return Ok(Config::default());
+        }
+        Err(cause) => return Err(ConfigError(format!("Cannot read {}: {cause}.", path.display()))),
+    };
+    let (text, damage) = encoding::decode(&bytes);
+    parse(&text, damage).map_err(|mut problems| {
+        problems.sort();
+        let describe = |(offset, problem): &Problem| {
+            let line = 1 + text.bytes().take(*offset).filter(|byte| *byte == b'\n').count();
+            format!("{}, line {line}: {problem}", path.display())
+        };
+        ConfigError(problems.iter().map(describe).collect::<Vec<_>>().join("\n"))
+    })
+}
+
+fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
+    let (layout, _) = DeTable::parse_recoverable(text);
+    let layout = layout.get_ref();
+    let at = |path: &str, problem: String| (offset_of(layout, path).unwrap_or(0), problem);
+
+    // First, since whatever else looks wrong may be right in the newer format.
+    if let Some(version) = newer_version(layout, text) {
+        let problem = format!(
+            "The file is of version {version}, and this Hawser reads version {VERSION}. Upgrade Hawser."
+        );
+        return Err(vec![at("version", problem)]);
+    }
+    if let Some(offset) = damage {
+        let problem = "The text is not valid UTF-8 or UTF-16. Save the file as UTF-8.";
+        return Err(vec![(offset, problem.to_owned())]);
+    }
+    let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause, text)])?;
+    let checked = Schema::of::<Config>().check(to_json(table.into())).map_err(|faults| {
+        faults.iter().map(|fault| at(&fault.path, format!("{fault}."))).collect::<Vec<_>>()
+    })?;
+    let mut config: Config =
+        serde_json::from_value(checked.into()).map_err(|cause| vec![(0, format!("{cause}."))])?;
+    config.log.take_if(|filter| filter.trim().is_empty());
+    if let Some(filter) = &config.log {
+        logging::parse_filter(filter).map_err(|problem| vec![at("log", problem)])?;
+    }
+    Ok(config)
+}
+
+fn newer_version<'a>(layout: &DeTable<'_>, text: &'a str) -> Option<&'a str> {
+    let written = text.get(layout.get("version")?.span())?.trim_matches(['"', '\'']);
+    (written.parse::<f64>().ok()? > f64::from(VERSION)).then_some(written)
+}
+
+fn syntax_problem(cause: &toml::de::Error, text: &str) -> Problem {
+    let span = cause.span().unwrap_or_default();
+    let found = match text.get(span.clone()).unwrap_or_default() {
+        "" => String::new(),
+        found => format!(" at {:?}", suggest::excerpt(found)),
+    };
+    (span.start, format!("Not valid TOML{found}: {}.", cause.message()))
+}
+
+/// Where the key of `path`, such as `serve.toolsets[1]`, is written.
+fn offset_of(table: &DeTable<'_>, path: &str) -> Option<usize> {
+    table.iter().find_map(|(key, value)| match path.strip_prefix(key.get_ref().as_ref())? {
+        rest if rest.is_empty() || rest.starts_with('[') => Some(key.span().start),
+        rest => {
+            let rest = rest.strip_prefix('.')?;
+            let inner = value.get_ref().as_table().and_then(|inner| offset_of(inner, rest));
+            inner.or(Some(key.span().start))
+        }
+    })
+}
+
+fn to_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) if number.is_finite() => number.into(),
+        // JSON would make these `null`, which the check takes for unset.
+        toml::Value::Float(number) => number.to_string().into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(moment) => moment.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, v)| (key, to_json(v))).collect(),
+    }
+}

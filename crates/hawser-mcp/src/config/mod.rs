@@ -1,0 +1,94 @@
+//! Settings from variables and `config.toml`. Variables beat the file, and each command lays
+//! its flags over both.
+
+mod encoding;
+mod file;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hawser_core::environment;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::logging;
+
+const DEFAULT_HOME: &str = "~/.hawser";
+
+/// Every setting. A field here is a key or a section of the file, checked like the others.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// The absolute path of the folder for state. Whoever first writes there creates it.
+    #[serde(skip)]
+    pub home: PathBuf,
+    /// The file format's version.
+    #[schemars(range(min = 1, max = file::VERSION))]
+    pub version: Option<u32>,
+    /// The log filter.
+    pub log: Option<String>,
+    /// Defaults for `hawser serve`.
+    pub serve: ServeConfig,
+    /// The lab process.
+    pub lab: LabConfig,
+}
+
+/// The `[serve]` section.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ServeConfig {
+    /// Offer only tools that change nothing.
+    pub read_only: bool,
+    /// Offer only these toolsets, unless empty.
+    pub toolsets: Vec<String>,
+}
+
+/// The `[lab]` section.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LabConfig {
+    /// Minutes without a call after which the lab exits. 0 is never.
+    #[schemars(range(min = 0, max = 1_000_000))]
+    pub idle_minutes: f64,
+}
+
+impl Default for LabConfig {
+    fn default() -> Self {
+        Self { idle_minutes: 30.0 }
+    }
+}
+
+impl LabConfig {
+    /// How long the lab stays without a call. `None` is for ever.
+    pub fn idle_limit(&self) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.idle_minutes * 60.0).ok().filter(|limit| !limit.is_zero())
+    }
+}
+
+/// Why the settings cannot be used, with the variable or the file and line at fault.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl Config {
+    /// Reads this process's variables and the file in its home. Creates nothing.
+    pub fn load() -> Result<Self, ConfigError> {
+        Self::from_variables(environment::variable)
+    }
+
+    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
+        let home = variable("HAWSER_HOME");
+        let home = environment::absolute_path(home.as_deref().map_or(DEFAULT_HOME, str::trim))
+            .map_err(|cause| ConfigError(format!("Set HAWSER_HOME to a folder: {cause}.")))?;
+        let mut config = file::read(&home.join("config.toml"))?;
+        config.home = home;
+        if let Some(filter) = variable("HAWSER_LOG") {
+            logging::parse_filter(&filter)
+                .map_err(|problem| ConfigError(format!("HAWSER_LOG: {problem}")))?;
+            config.log = Some(filter);
+        }
+        Ok(config)
+    }
+}

@@ -1,0 +1,15 @@
+//! The `hawser` binary: its commands, its configuration and the MCP server.
+//!
+//! This library is internal to Hawser and has no stable API.
+
+mod commands;
+pub mod config;
+#[cfg(test)]
+mod fixture;
+mod logging;
+mod mcp;
+mod platform;
+pub mod services;
+mod terminal;
+
+pub use commands::run;

@@ -1,0 +1,53 @@
+//! Logs. They go to stderr, since stdout carries results and the protocol.
+
+use hawser_core::suggest;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// The SDK warns of each error it returns, which the client has already been told.
+const DEFAULT_FILTER: &str = "warn,rmcp=error";
+const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
+
+/// Reads a filter such as `debug` or `warn,hawser_core=debug`.
+pub(crate) fn parse_filter(filter: &str) -> Result<Targets, String> {
+    let rules: Vec<String> =
+        filter.split_terminator(',').map(|rule| rule.split_whitespace().collect()).collect();
+    for rule in &rules {
+        // The library would take a misspelt level for a module's name, and log nothing.
+        let level = rule.rsplit('=').next().unwrap_or_default();
+        if !LEVELS.iter().any(|known| known.eq_ignore_ascii_case(level)) {
+            return Err(suggest::unknown("log level", level, LEVELS));
+        }
+    }
+    rules.join(",").parse().map_err(|cause| format!("Not a log filter: {cause}."))
+}
+
+/// Starts logging for the rest of the process.
+pub(crate) fn start(filter: Option<&str>) -> Result<(), String> {
+    let filter = parse_filter(filter.unwrap_or(DEFAULT_FILTER))?;
+    // Reporting a failed write to stderr, on stderr, would panic.
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
+    tracing_subscriber::registry().with(lines).with(filter).try_init().map_err(|e| e.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use tracing::Level;
+
+    use super::*;
+
+    #[test]
+    fn a_filter_sets_levels_by_module() {
+        let filter = parse_filter("WARN, hawser = debug").unwrap();
+        assert!(filter.would_enable("hawser_core::catalogue", &Level::DEBUG));
+        assert!(!filter.would_enable("rmcp", &Level::INFO));
+    }
+
+    #[test]
+    fn a_misspelt_level_names_the_nearest() {
+        for filter in ["debgu", "warn,rmcp=debgu"] {
+            assert!(parse_filter(filter).unwrap_err().contains("Did you mean 'debug'?"));
+        }
+    }
+}

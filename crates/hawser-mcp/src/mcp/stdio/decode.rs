@@ -1,0 +1,101 @@
+//! Turns a line into a message, or into the error that answers it.
+
+use hawser_core::JsonObject;
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolRequest, ClientJsonRpcMessage, ClientRequest, JsonRpcError, JsonRpcMessage, RequestId,
+};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::lines::{LONGEST_LINE, Line};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// The answer to a line that never reaches a handler.
+pub(super) type Refusal = Box<JsonRpcError>;
+
+pub(super) fn refusal(id: Option<RequestId>, error: ErrorData) -> Refusal {
+    Box::new(JsonRpcError::new(id, error))
+}
+
+/// `None` for a line that needs no answer and means nothing.
+pub(super) fn decode(line: Line) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+    let Line::Whole(line) = line else {
+        return Err(invalid(None, format!("A message may be {} MiB at most.", LONGEST_LINE >> 20)));
+    };
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii();
+    if line.is_empty() {
+        return Ok(None);
+    }
+    match serde_json::from_slice(line) {
+        Ok(Value::Object(fields)) => message(fields),
+        Ok(Value::Array(_)) => {
+            Err(invalid(None, "Batches are not supported. Send each message on a line of its own."))
+        }
+        Ok(_) => Err(invalid(None, "A message must be a JSON object.")),
+        Err(cause) => {
+            let message = format!("The line cannot be read as JSON: {cause}.");
+            Err(refusal(salvage_id(line), ErrorData::parse_error(message, None)))
+        }
+    }
+}
+
+fn message(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+    let is_answer = fields.contains_key("result") || fields.contains_key("error");
+    let expects_answer =
+        if fields.contains_key("method") { fields.contains_key("id") } else { !is_answer };
+    drop_null_parameters(&mut fields);
+    if !expects_answer {
+        let message = serde_json::from_value(fields.into());
+        return Ok(message.inspect_err(|cause| tracing::debug!(%cause, "message ignored")).ok());
+    }
+    let id = fields.get("id").and_then(|id| RequestId::deserialize(id).ok());
+    let Some(method) = fields.get("method").and_then(Value::as_str) else {
+        return Err(invalid(id, "A request needs a 'method', as text."));
+    };
+    let Some(id) = id else {
+        return Err(invalid(None, "A request's 'id' must be text or a whole number."));
+    };
+    if fields.get("jsonrpc").is_none_or(|version| version != "2.0") {
+        return Err(invalid(Some(id), "A request needs \"jsonrpc\": \"2.0\"."));
+    }
+    // The SDK finds a request's type by trying each in turn, and calls come late in its list.
+    let request = match method {
+        "tools/call" => serde_json::from_value::<CallToolRequest>(fields.into()).map(Into::into),
+        _ => serde_json::from_value::<ClientRequest>(fields.into()),
+    };
+    match request {
+        Ok(request) => Ok(Some(JsonRpcMessage::request(request, id))),
+        Err(cause) => {
+            let message = format!("The request's parameters are malformed: {cause}.");
+            Err(refusal(Some(id), ErrorData::invalid_params(message, None)))
+        }
+    }
+}
+
+/// Clients send `null` for what they leave unset, such as the `arguments` of a call.
+fn drop_null_parameters(fields: &mut JsonObject) {
+    match fields.get_mut("params") {
+        Some(Value::Object(parameters)) => parameters.retain(|_, value| !value.is_null()),
+        Some(Value::Null) => drop(fields.remove("params")),
+        _ => {}
+    }
+}
+
+/// Skipping a value checks neither its text nor its depth, so the id of an unreadable request
+/// can often be had. Without it the client would wait out its timeout.
+fn salvage_id(line: &[u8]) -> Option<RequestId> {
+    #[derive(Deserialize)]
+    struct Request {
+        id: RequestId,
+        #[serde(rename = "method")]
+        _method: IgnoredAny,
+    }
+    serde_json::from_slice::<Request>(line).ok().map(|request| request.id)
+}
+
+fn invalid(id: Option<RequestId>, message: impl Into<String>) -> Refusal {
+    refusal(id, ErrorData::invalid_request(message.into(), None))
+}

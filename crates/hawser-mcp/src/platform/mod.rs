@@ -1,0 +1,80 @@
+//! What differs between operating systems: signals, and the quickest way to stdin and stdout.
+
+#[cfg(unix)]
+mod socket;
+
+use std::io;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub(crate) type Reader = Box<dyn AsyncRead + Send + Unpin>;
+pub(crate) type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// Resolves at the first SIGINT or SIGTERM. From this call on, neither ends the process.
+#[cfg(unix)]
+pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Resolves at the first Ctrl-C or Ctrl-Break. From this call on, neither ends the process.
+#[cfg(windows)]
+pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    let mut terminate = tokio::signal::windows::ctrl_break()?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Stdin and stdout. Tokio's own handles pass each read and write to another thread, which costs
+/// more than a small call does, so they are the last resort.
+pub(crate) fn standard_streams() -> (Reader, Writer) {
+    #[cfg(unix)]
+    let (reader, writer) = (socket::reader(io::stdin()), socket::writer(io::stdout()));
+    #[cfg(not(unix))]
+    let (reader, writer) = (None, None);
+    (
+        reader.or_else(pipe_reader).unwrap_or_else(|| Box::new(tokio::io::stdin())),
+        writer.or_else(pipe_writer).unwrap_or_else(|| Box::new(tokio::io::stdout())),
+    )
+}
+
+#[cfg(target_os = "linux")]
+fn pipe_reader() -> Option<Reader> {
+    let options = tokio::net::unix::pipe::OpenOptions::new();
+    Some(Box::new(options.open_receiver(anonymous_pipe("/proc/self/fd/0")?).ok()?))
+}
+
+#[cfg(target_os = "linux")]
+fn pipe_writer() -> Option<Writer> {
+    let options = tokio::net::unix::pipe::OpenOptions::new();
+    Some(Box::new(options.open_sender(anonymous_pipe("/proc/self/fd/1")?).ok()?))
+}
+
+/// A pipe opened anew can be made non-blocking without the others who hold it noticing. A named
+/// pipe is left out: opened after its writer has gone, it never signals its end.
+#[cfg(target_os = "linux")]
+fn anonymous_pipe(link: &str) -> Option<&str> {
+    std::fs::read_link(link).ok()?.to_str()?.starts_with("pipe:").then_some(link)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn pipe_reader() -> Option<Reader> {
+    None
+}
+
+#[cfg(not(target_os = "linux"))]
+fn pipe_writer() -> Option<Writer> {
+    None
+}
