@@ -1,0 +1,178 @@
+//! Building blocks, and the consensus rules for a whole block.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use bitcoin::block::{Header, Version};
+use bitcoin::hashes::Hash;
+use bitcoin::opcodes::OP_0;
+use bitcoin::script::Builder;
+use bitcoin::{
+    Amount, Block, OutPoint, ScriptBuf, Transaction, TxIn, TxMerkleNode, TxOut, Weight, Witness,
+    absolute, transaction,
+};
+
+use super::rules::{self, Coin, Rejection};
+use super::{Chain, KnownTx, StoredBlock};
+use crate::clock;
+
+const HIGHEST_SIGNATURE_COST: usize = 80_000;
+/// Room left for the header and the coinbase.
+const RESERVED_WEIGHT: Weight = Weight::from_wu(4_000);
+const RESERVED_SIGNATURE_COST: usize = 400;
+const FURTHEST_AHEAD_SECONDS: u32 = 2 * 60 * 60;
+const WITNESS_NONCE: [u8; 32] = [0; 32];
+/// `OP_RETURN`, a push of 36 bytes, and the tag of BIP 141.
+const WITNESS_COMMITMENT_PREFIX: [u8; 6] = [0x6a, 0x24, 0xaa, 0x21, 0xa9, 0xed];
+
+impl Chain {
+    /// Mines the mempool into a block that pays `reward_to`.
+    pub(crate) fn mine(&mut self, reward_to: ScriptBuf) -> Result<(), Rejection> {
+        let block = self.assemble(reward_to);
+        // Not part of `connect`: saved blocks must still load after the clock is set back.
+        require(
+            block.header.time <= clock::timestamp().saturating_add(FURTHEST_AHEAD_SECONDS),
+            "its time would be over two hours ahead of the clock; each six blocks take a \
+             second of chain time, so wait before mining more",
+        )?;
+        self.connect(seal(block))
+    }
+
+    /// The next block, before [`seal`].
+    pub(super) fn assemble(&self, reward_to: ScriptBuf) -> Block {
+        let height = self.height() + 1;
+        let (mut weight, mut signature_cost) = (RESERVED_WEIGHT, RESERVED_SIGNATURE_COST);
+        let fitting = self.mempool.iter().take_while(|waiting| {
+            weight += waiting.known.tx.weight();
+            signature_cost += waiting.signature_cost;
+            weight <= Weight::MAX_BLOCK && signature_cost <= HIGHEST_SIGNATURE_COST
+        });
+        let chosen: Vec<_> = fitting.collect();
+        let fees: Amount = chosen.iter().map(|waiting| waiting.fee).sum();
+        let coinbase = Transaction {
+            version: transaction::Version::TWO,
+            lock_time: absolute::LockTime::ZERO,
+            input: vec![TxIn {
+                script_sig: height_push(height).push_opcode(OP_0).into_script(),
+                witness: Witness::from_slice(&[WITNESS_NONCE]),
+                ..TxIn::default()
+            }],
+            output: vec![TxOut { value: rules::subsidy(height) + fees, script_pubkey: reward_to }],
+        };
+        let header = Header {
+            version: Version::NO_SOFT_FORK_SIGNALLING,
+            prev_blockhash: self.tip().hash,
+            merkle_root: TxMerkleNode::all_zeros(),
+            time: clock::timestamp().max(self.median_time(self.height()).saturating_add(1)),
+            bits: self.tip().header.bits,
+            nonce: 0,
+        };
+        let rest = chosen.iter().map(|waiting| Transaction::clone(&waiting.known.tx));
+        Block { header, txdata: [coinbase].into_iter().chain(rest).collect() }
+    }
+
+    /// Validates `block` and makes it the tip. A rejected block changes nothing.
+    pub(super) fn connect(&mut self, block: Block) -> Result<(), Rejection> {
+        self.check_frame(&block)?;
+        let txs: Vec<_> = block.txdata.into_iter().map(Arc::new).map(KnownTx::new).collect();
+        for (point, coin) in self.check_transactions(&txs)? {
+            match coin {
+                Some(coin) => self.coins.insert(point, coin),
+                None => self.coins.remove(&point),
+            };
+        }
+        let height = self.height() + 1;
+        let places = txs.iter().enumerate().map(|(index, known)| (known.txid, (height, index)));
+        self.places.extend(places);
+        self.mempool.remove_for_block(&txs);
+        let (header, hash) = (block.header, block.header.block_hash());
+        self.blocks.push(StoredBlock { height, hash, header, txs });
+        self.revision += 1;
+        Ok(())
+    }
+
+    /// The header, and how the transactions are tied to it.
+    fn check_frame(&self, block: &Block) -> Result<(), Rejection> {
+        let (header, tip) = (&block.header, self.tip());
+        require(header.prev_blockhash == tip.hash, "it does not follow the tip")?;
+        require(header.version.to_consensus() >= 4, "its version is obsolete")?;
+        require(header.validate_pow(tip.header.target()).is_ok(), "its proof of work fails")?;
+        require(header.time > self.median_time(tip.height), "its time is too early")?;
+        require(block.weight() <= Weight::MAX_BLOCK, "it is too heavy")?;
+        require(block.check_merkle_root(), "its merkle root is wrong")?;
+        let coinbase = block.coinbase().filter(|tx| tx.is_coinbase() && !tx.output.is_empty());
+        let script = coinbase.and_then(|tx| tx.input.first()).map(|input| &input.script_sig);
+        let names_height = script.is_some_and(|script| {
+            (2..=100).contains(&script.len())
+                && script.as_bytes().starts_with(height_push(tip.height + 1).as_bytes())
+        });
+        require(names_height, "it does not start with a coinbase that names its height")?;
+        require(block.check_witness_commitment(), "its witness commitment is wrong")
+    }
+
+    /// The coins that `txs` would create, and as `None` those they would spend.
+    fn check_transactions(
+        &self,
+        txs: &[KnownTx],
+    ) -> Result<HashMap<OutPoint, Option<Coin>>, Rejection> {
+        let height = self.height() + 1;
+        let mut touched: HashMap<OutPoint, Option<Coin>> = HashMap::new();
+        let mut seen = HashSet::new();
+        let (mut fees, mut reward, mut signature_cost) = (Amount::ZERO, Amount::ZERO, 0);
+        for (index, known @ KnownTx { txid, tx }) in txs.iter().enumerate() {
+            if self.places.contains_key(txid) || !seen.insert(txid) {
+                return Err(Rejection::Duplicate);
+            }
+            let is_coinbase = index == 0;
+            if is_coinbase {
+                require(rules::is_final(self, tx), "its coinbase is not final")?;
+                reward = rules::total_value(&tx.output)?;
+                signature_cost += tx.total_sigop_cost(|_| None);
+            } else {
+                let checked = rules::check(self, tx, |point| match touched.get(point) {
+                    Some(coin) => coin.clone(),
+                    None => self.coins.get(point).cloned(),
+                })?;
+                let was_verified = self.mempool.get(txid).is_some_and(|old| old.known.tx == *tx);
+                if !was_verified {
+                    checked.verify_scripts(tx)?;
+                }
+                fees += checked.fee;
+                signature_cost += checked.signature_cost;
+                touched.extend(known.spent_points().map(|point| (point, None)));
+            }
+            let spendable = known.outputs().filter(|(_, out)| !out.script_pubkey.is_op_return());
+            touched.extend(spendable.map(|(point, output)| {
+                (point, Some(Coin { output: output.clone(), height, is_coinbase }))
+            }));
+        }
+        require(signature_cost <= HIGHEST_SIGNATURE_COST, "it has too many signature checks")?;
+        require(reward <= rules::subsidy(height) + fees, "its coinbase pays too much")?;
+        Ok(touched)
+    }
+}
+
+/// Commits to the transactions and finds the proof of work.
+pub(super) fn seal(mut block: Block) -> Block {
+    if let Some(root) = block.witness_root()
+        && let Some(coinbase) = block.txdata.first_mut()
+    {
+        let commitment = Block::compute_witness_commitment(&root, &WITNESS_NONCE);
+        let script = [&WITNESS_COMMITMENT_PREFIX[..], commitment.as_byte_array()].concat();
+        coinbase.output.push(TxOut { value: Amount::ZERO, script_pubkey: script.into() });
+    }
+    block.header.merkle_root = block.compute_merkle_root().unwrap_or(block.header.merkle_root);
+    while !block.header.target().is_met_by(block.header.block_hash()) {
+        block.header.nonce += 1;
+    }
+    block
+}
+
+/// How a coinbase must begin (BIP 34).
+fn height_push(height: u32) -> Builder {
+    Builder::new().push_int(height.into())
+}
+
+fn require(holds: bool, otherwise: &'static str) -> Result<(), Rejection> {
+    if holds { Ok(()) } else { Err(Rejection::BadBlock(otherwise)) }
+}

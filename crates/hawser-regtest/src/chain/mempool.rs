@@ -1,0 +1,180 @@
+//! Unconfirmed transactions: admission, packages and replacement by fee.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use bitcoin::{Amount, OutPoint, Transaction, Txid, Weight};
+
+use super::rules::{self, Coin, Rejection};
+use super::{Chain, KnownTx};
+
+/// Bitcoin Core 30's relay floor, which is also the step that a replacement must add.
+const RELAY_SATS_PER_1000_VBYTES: u64 = 100;
+const HEAVIEST_TRANSACTION: Weight = Weight::from_wu(400_000);
+const HIGHEST_SIGNATURE_COST: usize = 16_000;
+
+#[derive(Clone)]
+pub(super) struct Waiting {
+    pub(super) known: KnownTx,
+    pub(super) fee: Amount,
+    pub(super) signature_cost: usize,
+}
+
+/// Kept in order of arrival, which puts every parent before its children.
+#[derive(Default)]
+pub(super) struct Mempool {
+    order: Vec<Txid>,
+    entries: HashMap<Txid, Waiting>,
+    spenders: HashMap<OutPoint, Txid>,
+}
+
+impl Mempool {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Waiting> {
+        self.order.iter().filter_map(|txid| self.entries.get(txid))
+    }
+
+    pub(super) fn get(&self, txid: &Txid) -> Option<&Waiting> {
+        self.entries.get(txid)
+    }
+
+    pub(super) fn spender(&self, point: &OutPoint) -> Option<Txid> {
+        self.spenders.get(point).copied()
+    }
+
+    /// Drops what a block confirmed, and what it made impossible.
+    pub(super) fn remove_for_block(&mut self, confirmed: &[KnownTx]) {
+        self.remove(&confirmed.iter().map(|known| known.txid).collect());
+        self.remove(&self.with_descendants(self.conflicts(confirmed.iter())));
+    }
+
+    fn insert(&mut self, waiting: Waiting) {
+        let txid = waiting.known.txid;
+        self.spenders.extend(waiting.known.spent_points().map(|point| (point, txid)));
+        self.order.push(txid);
+        self.entries.insert(txid, waiting);
+    }
+
+    fn remove(&mut self, txids: &HashSet<Txid>) {
+        for waiting in txids.iter().filter_map(|txid| self.entries.remove(txid)) {
+            for point in waiting.known.spent_points() {
+                self.spenders.remove(&point);
+            }
+        }
+        self.order.retain(|txid| !txids.contains(txid));
+    }
+
+    fn conflicts<'a>(&self, txs: impl Iterator<Item = &'a KnownTx>) -> HashSet<Txid> {
+        txs.flat_map(KnownTx::spent_points).filter_map(|point| self.spender(&point)).collect()
+    }
+
+    fn with_descendants(&self, mut txids: HashSet<Txid>) -> HashSet<Txid> {
+        for waiting in self.iter() {
+            if waiting.known.spent_points().any(|point| txids.contains(&point.txid)) {
+                txids.insert(waiting.known.txid);
+            }
+        }
+        txids
+    }
+
+    /// What `package` would evict, if it pays enough to enter and to do so.
+    fn evictions(&self, package: &[Waiting]) -> Result<HashSet<Txid>, Rejection> {
+        let vbytes = |waiting: &Waiting| waiting.known.tx.vsize() as u64;
+        let size: u64 = package.iter().map(vbytes).sum();
+        let fee: Amount = package.iter().map(|waiting| waiting.fee).sum();
+        let relay_fee = Amount::from_sat((size * RELAY_SATS_PER_1000_VBYTES).div_ceil(1000));
+        if fee < relay_fee {
+            return Err(Rejection::FeeTooLow);
+        }
+        let conflicts = self.conflicts(package.iter().map(|waiting| &waiting.known));
+        if conflicts.is_empty() {
+            return Ok(conflicts);
+        }
+        let has_better_rate = conflicts.iter().filter_map(|txid| self.get(txid)).all(|old| {
+            let product = |fee: Amount, size: u64| u128::from(fee.to_sat()) * u128::from(size);
+            product(fee, vbytes(old)) > product(old.fee, size)
+        });
+        let evicted = self.with_descendants(conflicts);
+        let lost: Amount =
+            evicted.iter().filter_map(|txid| self.get(txid)).map(|old| old.fee).sum();
+        let mut spent = package.iter().flat_map(|waiting| waiting.known.spent_points());
+        if spent.any(|point| evicted.contains(&point.txid)) {
+            Err(Rejection::SpendsReplaced)
+        } else if !has_better_rate || fee < lost + relay_fee {
+            Err(Rejection::ReplacementTooCheap)
+        } else {
+            Ok(evicted)
+        }
+    }
+}
+
+impl Chain {
+    /// Admits one transaction to the mempool.
+    pub(crate) fn submit(&mut self, tx: Transaction) -> Result<Txid, Rejection> {
+        let known = KnownTx::new(Arc::new(tx));
+        self.admit(std::slice::from_ref(&known)).map(|()| known.txid)
+    }
+
+    /// Admits parents and then their child. One that pays too little alone is judged together
+    /// with those after it, which is how an anchor spend pays for a commitment.
+    pub(crate) fn submit_package(&mut self, txs: Vec<Transaction>) -> Result<(), Rejection> {
+        let package: Vec<_> = txs.into_iter().map(Arc::new).map(KnownTx::new).collect();
+        for (index, known) in package.iter().enumerate() {
+            match self.admit(std::slice::from_ref(known)) {
+                Ok(()) | Err(Rejection::Duplicate) => {}
+                Err(Rejection::FeeTooLow | Rejection::ReplacementTooCheap) => {
+                    return self.admit(&package[index..]);
+                }
+                Err(rejection) => return Err(rejection),
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes back a saved mempool, whose fees were judged when each transaction first came.
+    pub(super) fn restore_mempool(&mut self, txs: Vec<Transaction>) -> Result<(), Rejection> {
+        for tx in txs {
+            let waiting = self.examine(&KnownTx::new(Arc::new(tx)), &[])?;
+            if !self.mempool.conflicts([&waiting.known].into_iter()).is_empty() {
+                return Err(Rejection::Malformed("it spends one coin twice"));
+            }
+            self.mempool.insert(waiting);
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, txs: &[KnownTx]) -> Result<(), Rejection> {
+        let mut package = Vec::new();
+        for known in txs {
+            package.push(self.examine(known, &package)?);
+        }
+        let evicted = self.mempool.evictions(&package)?;
+        self.mempool.remove(&evicted);
+        package.into_iter().for_each(|waiting| self.mempool.insert(waiting));
+        self.revision += 1;
+        Ok(())
+    }
+
+    /// Checks all but the fee, with the outputs of the mempool and of `earlier` to spend.
+    fn examine(&self, known: &KnownTx, earlier: &[Waiting]) -> Result<Waiting, Rejection> {
+        if self.transaction(&known.txid).is_some() {
+            return Err(Rejection::Duplicate);
+        }
+        let checked = rules::check(self, &known.tx, |point| {
+            if earlier.iter().any(|other| other.known.spent_points().any(|spent| spent == *point)) {
+                return None;
+            }
+            self.coins.get(point).cloned().or_else(|| {
+                let in_package = earlier.iter().find(|other| other.known.txid == point.txid);
+                let parent = in_package.or_else(|| self.mempool.get(&point.txid))?;
+                let output = parent.known.tx.output.get(point.vout as usize)?.clone();
+                Some(Coin { output, height: self.height() + 1, is_coinbase: false })
+            })
+        })?;
+        let signature_cost = checked.signature_cost;
+        if known.tx.weight() > HEAVIEST_TRANSACTION || signature_cost > HIGHEST_SIGNATURE_COST {
+            return Err(Rejection::TooLarge);
+        }
+        checked.verify_scripts(&known.tx)?;
+        Ok(Waiting { known: known.clone(), fee: checked.fee, signature_cost })
+    }
+}

@@ -1,0 +1,176 @@
+//! A regtest chain held in memory: real blocks, the coins they leave, and a mempool.
+
+mod blocks;
+mod mempool;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bitcoin::block::Header;
+use bitcoin::consensus::{deserialize, serialize};
+use bitcoin::constants::genesis_block;
+use bitcoin::{Block, BlockHash, Network, OutPoint, Transaction, TxOut, Txid};
+
+use self::mempool::Mempool;
+use self::rules::Coin;
+pub(crate) use self::rules::{COINBASE_MATURITY, Rejection, subsidy};
+use crate::Error;
+use crate::records::{Change, Record, Records};
+
+/// A transaction with its id worked out once.
+#[derive(Clone)]
+pub(crate) struct KnownTx {
+    pub(crate) txid: Txid,
+    pub(crate) tx: Arc<Transaction>,
+}
+
+impl KnownTx {
+    fn new(tx: Arc<Transaction>) -> Self {
+        Self { txid: tx.compute_txid(), tx }
+    }
+
+    pub(crate) fn spent_points(&self) -> impl Iterator<Item = OutPoint> {
+        self.tx.input.iter().map(|input| input.previous_output)
+    }
+
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = (OutPoint, &TxOut)> {
+        (0..).map(|vout| OutPoint::new(self.txid, vout)).zip(&self.tx.output)
+    }
+}
+
+pub(crate) struct StoredBlock {
+    pub(crate) height: u32,
+    pub(crate) hash: BlockHash,
+    pub(crate) header: Header,
+    /// The coinbase first.
+    pub(crate) txs: Vec<KnownTx>,
+}
+
+impl StoredBlock {
+    /// Whether it holds more than its coinbase.
+    pub(crate) fn has_transfers(&self) -> bool {
+        self.txs.len() > 1
+    }
+
+    fn to_block(&self) -> Block {
+        let txdata = self.txs.iter().map(|known| Transaction::clone(&known.tx)).collect();
+        Block { header: self.header, txdata }
+    }
+}
+
+pub(crate) struct Chain {
+    /// Indexed by height, so never empty.
+    blocks: Vec<StoredBlock>,
+    coins: HashMap<OutPoint, Coin>,
+    /// The height and index of every confirmed transaction.
+    places: HashMap<Txid, (u32, usize)>,
+    mempool: Mempool,
+    revision: u64,
+    saved_revision: u64,
+    saved_height: u32,
+}
+
+impl Chain {
+    pub(crate) fn new() -> Self {
+        let header = genesis_block(Network::Regtest).header;
+        // The genesis reward is unspendable, so its transaction is left out.
+        let genesis = StoredBlock { height: 0, hash: header.block_hash(), header, txs: Vec::new() };
+        Self {
+            blocks: vec![genesis],
+            coins: HashMap::new(),
+            places: HashMap::new(),
+            mempool: Mempool::default(),
+            revision: 1,
+            saved_revision: 0,
+            saved_height: 0,
+        }
+    }
+
+    pub(crate) fn tip(&self) -> &StoredBlock {
+        &self.blocks[self.blocks.len() - 1]
+    }
+
+    pub(crate) fn height(&self) -> u32 {
+        self.tip().height
+    }
+
+    pub(crate) fn block(&self, height: u32) -> Option<&StoredBlock> {
+        self.blocks.get(height as usize)
+    }
+
+    pub(crate) fn blocks_after(&self, height: u32) -> &[StoredBlock] {
+        self.blocks.get(height as usize + 1..).unwrap_or_default()
+    }
+
+    /// The median time of the eleven blocks that end at `height`.
+    pub(crate) fn median_time(&self, height: u32) -> u32 {
+        let recent = self.blocks.iter().take(height as usize + 1).rev().take(11);
+        let mut times: Vec<u32> = recent.map(|block| block.header.time).collect();
+        times.sort_unstable();
+        times[times.len() / 2]
+    }
+
+    pub(crate) fn unconfirmed(&self) -> impl Iterator<Item = &KnownTx> {
+        self.mempool.iter().map(|waiting| &waiting.known)
+    }
+
+    /// A transaction in the chain or the mempool.
+    pub(crate) fn transaction(&self, txid: &Txid) -> Option<&KnownTx> {
+        match self.place(txid) {
+            Some((height, index)) => self.block(height)?.txs.get(index),
+            None => self.mempool.get(txid).map(|waiting| &waiting.known),
+        }
+    }
+
+    /// The height and index of a confirmed transaction.
+    pub(crate) fn place(&self, txid: &Txid) -> Option<(u32, usize)> {
+        self.places.get(txid).copied()
+    }
+
+    /// Whether a confirmed output is still there to spend, the mempool considered.
+    pub(crate) fn is_unspent(&self, point: &OutPoint) -> bool {
+        self.coins.contains_key(point) && self.mempool.spender(point).is_none()
+    }
+
+    pub(crate) fn unconfirmed_spender(&self, point: &OutPoint) -> Option<&KnownTx> {
+        self.transaction(&self.mempool.spender(point)?)
+    }
+
+    /// Grows whenever a block or the mempool changes.
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub(crate) fn save(&mut self, changes: &mut Vec<Change>) {
+        if self.saved_revision == self.revision {
+            return;
+        }
+        changes.extend(self.blocks_after(self.saved_height).iter().map(|block| {
+            Change::Put(format!("block/{:010}", block.height), serialize(&block.to_block()))
+        }));
+        let unconfirmed: Vec<_> = self.unconfirmed().map(|known| (*known.tx).clone()).collect();
+        changes.push(Change::Put("mempool".into(), serialize(&unconfirmed)));
+        self.mark_saved();
+    }
+
+    /// Replays saved blocks under every rule, since they may come from someone else's export.
+    pub(crate) fn restore(records: &Records) -> Result<Self, Error> {
+        let mut chain = Self::new();
+        for (_, record) in Record::under(records, "block/") {
+            let block = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
+            chain.connect(block).map_err(|cause| record.damaged(cause))?;
+        }
+        let record = Record::find(records, "mempool")?;
+        let unconfirmed = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
+        chain.restore_mempool(unconfirmed).map_err(|cause| record.damaged(cause))?;
+        chain.mark_saved();
+        Ok(chain)
+    }
+
+    fn mark_saved(&mut self) {
+        (self.saved_revision, self.saved_height) = (self.revision, self.height());
+    }
+}

@@ -1,0 +1,122 @@
+use super::*;
+use crate::Records;
+use crate::chain::blocks::seal;
+
+#[test]
+fn a_child_may_spend_an_unconfirmed_parent_and_is_mined_after_it() {
+    let mut chain = mature_chain();
+    let parent = spend(&[reward(&chain, 1)], &[9_000]);
+    let child = spend(&[output(&parent, 0)], &[8_000]);
+    assert_eq!(submit(&mut chain, &child), Err(Rejection::MissingInput(output(&parent, 0))));
+    submit(&mut chain, &parent).unwrap();
+    submit(&mut chain, &child).unwrap();
+    mine(&mut chain, 1);
+    assert_eq!(chain.place(&parent.compute_txid()), Some((111, 1)));
+    assert_eq!(chain.place(&child.compute_txid()), Some((111, 2)));
+    assert_eq!(mempool(&chain), []);
+}
+
+#[test]
+fn a_duplicate_is_refused_before_and_after_it_is_mined() {
+    let mut chain = mature_chain();
+    let tx = spend(&[reward(&chain, 1)], &[9_000]);
+    submit(&mut chain, &tx).unwrap();
+    assert_eq!(submit(&mut chain, &tx), Err(Rejection::Duplicate));
+    mine(&mut chain, 1);
+    assert_eq!(submit(&mut chain, &tx), Err(Rejection::Duplicate));
+}
+
+#[test]
+fn a_replacement_pays_for_all_it_evicts() {
+    let mut chain = mature_chain();
+    let coin = reward(&chain, 1);
+    let original = spend(&[coin], &[REWARD - 1_000]);
+    let child = spend(&[output(&original, 0)], &[REWARD - 2_000]);
+    let grandchild = spend(&[output(&child, 0)], &[REWARD - 3_000]);
+    let bystander = spend(&[reward(&chain, 2)], &[REWARD - 1_000]);
+    for tx in [&original, &child, &bystander, &grandchild] {
+        submit(&mut chain, tx).unwrap();
+    }
+    let too_cheap = spend(&[coin], &[REWARD - 3_009]);
+    assert_eq!(submit(&mut chain, &too_cheap), Err(Rejection::ReplacementTooCheap));
+    let replacement = spend(&[coin], &[REWARD - 3_010]);
+    assert_eq!(submit(&mut chain, &replacement), Ok(()));
+    assert_eq!(mempool(&chain), [bystander, replacement]);
+}
+
+#[test]
+fn a_replacement_needs_the_better_feerate_too() {
+    let mut chain = mature_chain();
+    let coin = reward(&chain, 1);
+    submit(&mut chain, &spend(&[coin], &[REWARD - 10_000])).unwrap();
+    let bulky = spend(&[coin], &[(REWARD - 12_000) / 10; 10]);
+    assert_eq!(submit(&mut chain, &bulky), Err(Rejection::ReplacementTooCheap));
+}
+
+#[test]
+fn a_replacement_may_not_spend_what_it_evicts() {
+    let mut chain = mature_chain();
+    let coin = reward(&chain, 1);
+    let original = spend(&[coin], &[REWARD - 1_000]);
+    submit(&mut chain, &original).unwrap();
+    let greedy = spend(&[coin, output(&original, 0)], &[REWARD]);
+    assert_eq!(submit(&mut chain, &greedy), Err(Rejection::SpendsReplaced));
+}
+
+#[test]
+fn an_anchor_spend_pays_for_its_commitment() {
+    let mut chain = mature_chain();
+    let commitment = spend(&[reward(&chain, 1)], &[REWARD - 330, 330]);
+    let inputs = [output(&commitment, 1), reward(&chain, 2)];
+    let (miserly, anchor_spend) = (spend(&inputs, &[REWARD + 329]), spend(&inputs, &[REWARD]));
+    assert_eq!(submit(&mut chain, &commitment), Err(Rejection::FeeTooLow));
+    assert_eq!(chain.submit_package(vec![commitment.clone(), miserly]), Err(Rejection::FeeTooLow));
+    assert_eq!(mempool(&chain), []);
+
+    let package = vec![commitment, anchor_spend];
+    assert_eq!(chain.submit_package(package.clone()), Ok(()));
+    assert_eq!(chain.submit_package(package.clone()), Ok(()));
+
+    let (mut changes, mut records) = (Vec::new(), Records::new());
+    chain.save(&mut changes);
+    changes.into_iter().for_each(|change| change.apply(&mut records));
+    assert_eq!(mempool(&Chain::restore(&records).unwrap()), package);
+}
+
+#[test]
+fn a_package_may_not_spend_one_coin_twice() {
+    let mut chain = mature_chain();
+    let coin = reward(&chain, 1);
+    let parent = spend(&[coin], &[REWARD]);
+    let child = spend(&[output(&parent, 0), coin], &[REWARD]);
+    assert_eq!(chain.submit_package(vec![parent, child]), Err(Rejection::MissingInput(coin)));
+}
+
+#[test]
+fn a_block_evicts_what_it_conflicts_with() {
+    let mut chain = mature_chain();
+    let coin = reward(&chain, 1);
+    let mut block = chain.assemble(anyone());
+    block.txdata.push(spend(&[coin], &[5_000]));
+    let loser = spend(&[coin], &[9_000]);
+    submit(&mut chain, &loser).unwrap();
+    submit(&mut chain, &spend(&[output(&loser, 0)], &[8_000])).unwrap();
+    chain.connect(seal(block)).unwrap();
+    assert_eq!(mempool(&chain), []);
+}
+
+#[test]
+fn what_does_not_fit_a_block_waits_for_the_next() {
+    let mut chain = Chain::new();
+    mine(&mut chain, 111);
+    let heavy =
+        |chain: &Chain, height, outputs| spend(&[reward(chain, height)], &vec![1_000; outputs]);
+    let oversized = heavy(&chain, 1, 2_400);
+    assert_eq!(submit(&mut chain, &oversized), Err(Rejection::TooLarge));
+    for height in 1..=11 {
+        let tx = heavy(&chain, height, 2_300);
+        submit(&mut chain, &tx).unwrap();
+    }
+    mine(&mut chain, 1);
+    assert_eq!((chain.tip().txs.len(), mempool(&chain).len()), (11, 1));
+}

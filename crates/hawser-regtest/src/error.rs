@@ -1,0 +1,80 @@
+//! Why an operation was refused or failed.
+
+use crate::PaymentFailure;
+
+/// Why an operation was refused or failed. Every message names the cause.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No node has this name.
+    #[error("There is no node named '{0}'.")]
+    UnknownNode(String),
+    /// No mining wallet has this name.
+    #[error("There is no wallet named '{0}'.")]
+    UnknownWallet(String),
+    /// The node has no open channel with this channel point.
+    #[error("{node} has no open channel {point}.")]
+    UnknownChannel {
+        /// The node that was asked.
+        node: String,
+        /// The channel point as given.
+        point: String,
+    },
+    /// A node or wallet already has this name.
+    #[error("The name '{0}' is taken.")]
+    NameTaken(String),
+    /// The node is needed and is stopped.
+    #[error("{0} is stopped.")]
+    NodeStopped(String),
+    /// The node needs the chain and is cut off from it.
+    #[error("{0} cannot reach the chain.")]
+    NoChainAccess(String),
+    /// The peer that must agree to a close has been removed.
+    #[error("The peer of channel {0} has been removed, so it cannot agree to a close.")]
+    PeerRemoved(String),
+    /// An address, invoice, channel point or amount is not acceptable.
+    #[error("{0}")]
+    InvalidInput(String),
+    /// A wallet cannot cover an amount and its fee.
+    #[error(
+        "{owner} can spend {available_sats} sats on chain, and needs {needed_sats} with the fee."
+    )]
+    InsufficientFunds {
+        /// The node or mining wallet.
+        owner: String,
+        /// The amount and the fee.
+        needed_sats: u64,
+        /// What it can spend now.
+        available_sats: u64,
+    },
+    /// No amount of mining would cover an amount.
+    #[error(
+        "Mining cannot give {owner} {needed_sats} sats: the reward halves every 150 blocks, \
+         so at most {reachable_sats} sats can be spent."
+    )]
+    BeyondSupply {
+        /// The mining wallet.
+        owner: String,
+        /// The amount asked for.
+        needed_sats: u64,
+        /// Its coins and all future rewards, less fees.
+        reachable_sats: u64,
+    },
+    /// The chain or a peer said no.
+    #[error("{0}")]
+    Refused(String),
+    /// A payment was not made.
+    #[error(transparent)]
+    Payment(#[from] PaymentFailure),
+    /// Saved records do not make a network.
+    #[error("The saved record '{key}' is damaged: {cause}.")]
+    Damaged {
+        /// The record's key.
+        key: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// Saved records come from a later version of this crate.
+    #[error("The saved network has format {0}, which is newer than this version reads.")]
+    NewerFormat(u32),
+}

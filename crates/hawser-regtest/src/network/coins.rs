@@ -1,0 +1,145 @@
+//! Mining, wallets and on-chain payments.
+
+use bitcoin::address::NetworkUnchecked;
+use bitcoin::{Address, OutPoint};
+use lightning::util::scid_utils::scid_from_parts;
+
+use super::Network;
+use crate::chain::{Chain, Rejection};
+use crate::wallet::Wallet;
+use crate::{Balance, Error};
+
+/// The state of the chain.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ChainInfo {
+    /// The number of blocks after genesis.
+    pub height: u32,
+    /// The hash of the last block, in hex.
+    pub best_block_hash: String,
+    /// The median time of the last eleven blocks, in Unix seconds.
+    pub median_time: u32,
+    /// The difficulty, relative to mainnet's easiest.
+    pub difficulty: f64,
+    /// How many transactions wait in the mempool.
+    pub unconfirmed_transactions: usize,
+}
+
+impl Network {
+    /// The state of the chain.
+    pub fn chain_info(&self) -> ChainInfo {
+        let tip = self.chain.tip();
+        ChainInfo {
+            height: tip.height,
+            best_block_hash: tip.hash.to_string(),
+            median_time: self.chain.median_time(tip.height),
+            difficulty: tip.header.difficulty_float(),
+            unconfirmed_transactions: self.chain.unconfirmed().count(),
+        }
+    }
+
+    /// Mines blocks whose rewards go to `miner`. What nodes broadcast in answer to one block is
+    /// mined in the next.
+    pub fn mine(&mut self, miner: &str, blocks: u32) -> Result<(), Error> {
+        let slot = self.miner_slot(miner).ok_or_else(|| Error::UnknownWallet(miner.into()))?;
+        let reward_to = self.miners[&slot].fixed_script();
+        let mut is_watched = self.is_any_node_waiting();
+        let outcome = (0..blocks).try_for_each(|_| {
+            self.chain.mine(reward_to.clone())?;
+            // Empty blocks that nobody waits for are shown together, at the end.
+            if is_watched || self.chain.tip().has_transfers() {
+                self.forget_closed_channels();
+                self.catch_up_all();
+                is_watched = self.is_any_node_waiting();
+            }
+            Ok(())
+        });
+        self.catch_up_all();
+        outcome.map_err(|cause: Rejection| {
+            Error::Refused(format!("The next block is not valid: {cause}."))
+        })
+    }
+
+    /// What a miner or a node holds on chain.
+    pub fn balance(&mut self, owner: &str) -> Result<Balance, Error> {
+        let (wallet, chain) = self.usable_wallet(owner)?;
+        wallet.balance(chain)
+    }
+
+    /// A fresh address of a miner or a node.
+    pub fn new_address(&mut self, owner: &str) -> Result<String, Error> {
+        Ok(self.wallet(owner)?.0.new_address().to_string())
+    }
+
+    /// Whether a miner or a node can spend `sats` and the fee without more coins.
+    pub fn can_afford(&mut self, owner: &str, sats: u64) -> Result<bool, Error> {
+        let (wallet, chain) = self.usable_wallet(owner)?;
+        match wallet.blocks_to_afford(chain, sats) {
+            Err(Error::BeyondSupply { .. }) => Ok(false),
+            blocks => Ok(blocks? == 0),
+        }
+    }
+
+    /// The fewest blocks that `miner` must mine before it can send `sats`.
+    pub fn blocks_to_afford(&mut self, miner: &str, sats: u64) -> Result<u32, Error> {
+        self.miner_slot(miner).ok_or_else(|| Error::UnknownWallet(miner.into()))?;
+        let (wallet, chain) = self.wallet(miner)?;
+        wallet.blocks_to_afford(chain, sats)
+    }
+
+    /// Checks that [`send`](Self::send) would take this address and amount, funds aside.
+    pub fn check_recipient(address: &str, sats: u64) -> Result<(), Error> {
+        Wallet::check_output(&parse_address(address)?.script_pubkey(), sats)
+    }
+
+    /// Sends coins from a miner or a node. Returns the id of the transaction, now in the mempool.
+    pub fn send(&mut self, owner: &str, address: &str, sats: u64) -> Result<String, Error> {
+        let script = parse_address(address)?.script_pubkey();
+        let (wallet, chain) = self.usable_wallet(owner)?;
+        let draft = wallet.draft(chain, script, sats)?;
+        let txid = chain.submit(wallet.sign(draft)?).map_err(|cause| {
+            Error::Refused(format!("The chain rejected the transaction: {cause}."))
+        })?;
+        Ok(txid.to_string())
+    }
+
+    pub(super) fn usable_wallet(
+        &mut self,
+        owner: &str,
+    ) -> Result<(&mut Wallet, &mut Chain), Error> {
+        if self.node(owner).is_ok() {
+            self.synced_node(owner)?;
+        }
+        self.wallet(owner)
+    }
+
+    fn is_any_node_waiting(&self) -> bool {
+        self.nodes.values().any(|node| node.follows_chain() && node.is_waiting_on_chain())
+    }
+
+    fn forget_closed_channels(&self) {
+        let spent = self.chain.tip().txs.iter().flat_map(|known| known.spent_points());
+        let closed = spent.filter(|point| self.terms.contains_key(point));
+        for short_id in closed.filter_map(|point| self.short_id(&point)) {
+            self.shared.gossip.forget_channel(short_id);
+        }
+    }
+
+    fn short_id(&self, funding: &OutPoint) -> Option<u64> {
+        let (height, index) = self.chain.place(&funding.txid)?;
+        scid_from_parts(height.into(), index as u64, funding.vout.into()).ok()
+    }
+}
+
+fn parse_address(text: &str) -> Result<Address, Error> {
+    let address: Address<NetworkUnchecked> = text.trim().parse().map_err(|_| {
+        Error::InvalidInput("That is not a Bitcoin address, or it has a typing error.".into())
+    })?;
+    let is_mainnet = address.is_valid_for_network(bitcoin::Network::Bitcoin);
+    address.require_network(bitcoin::Network::Regtest).map_err(|_| {
+        let chain = if is_mainnet { "mainnet" } else { "testnet or signet" };
+        Error::InvalidInput(format!(
+            "That is a {chain} address. This chain is regtest, whose addresses start with bcrt1."
+        ))
+    })
+}

@@ -1,0 +1,171 @@
+//! A node's channels as plain data.
+
+use bitcoin::OutPoint;
+use bitcoin::secp256k1::PublicKey;
+use lightning::chain::channelmonitor::{Balance, BalanceSource};
+use lightning::ln::channel_state::{ChannelDetails, ChannelShutdownState};
+use lightning::ln::types::ChannelId;
+
+use super::Node;
+
+const BOTH_ANCHORS_SATS: u64 = 2 * 330;
+
+/// Where a channel is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ChannelState {
+    /// Its funding has fewer than six confirmations.
+    Opening,
+    /// It carries payments while both ends run.
+    Open,
+    /// Its closing transaction is not in a block yet.
+    WaitingToClose,
+    /// It was closed by agreement, fewer than six blocks ago.
+    Closing,
+    /// It was closed by one side, and this side's coins are still locked.
+    ForceClosing,
+}
+
+/// A channel, seen from one of its ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Channel {
+    /// The funding output, as `txid:index`.
+    pub point: String,
+    /// The other end's public key, in hex.
+    pub peer_pubkey: String,
+    /// The other end's name, unless it has been removed.
+    pub peer: Option<String>,
+    /// Where it is in its life.
+    pub state: ChannelState,
+    /// Whether it can carry a payment now.
+    pub is_active: bool,
+    /// Whether it is kept out of gossip.
+    pub is_private: bool,
+    /// The amount it was funded with.
+    pub capacity_sats: u64,
+    /// This end's share. While the channel is open that includes its reserve and, for the opener,
+    /// the cost of closing. After that it is what this end still has to receive.
+    pub local_msat: u64,
+    /// The other end's share, or 0 once the channel is closed.
+    pub remote_msat: u64,
+    /// The most this end can send through it now.
+    pub spendable_msat: u64,
+}
+
+/// A channel that LDK has closed, with coins still on their way.
+pub(crate) struct Closing {
+    pub(crate) id: ChannelId,
+    pub(crate) point: OutPoint,
+    peer: PublicKey,
+    balances: Vec<Balance>,
+}
+
+impl Node {
+    pub(crate) fn closing_channels(&self) -> Vec<Closing> {
+        let open = self.manager.list_channels();
+        let closed = self.base.monitors.list_monitors().into_iter();
+        closed
+            .filter(|id| open.iter().all(|channel| channel.channel_id != *id))
+            .filter_map(|id| {
+                let monitor = self.base.monitors.get_monitor(id).ok()?;
+                let point = monitor.get_funding_txo().into_bitcoin_outpoint();
+                let (peer, balances) =
+                    (monitor.get_counterparty_node_id(), monitor.get_claimable_balances());
+                balances.iter().any(is_something).then_some(Closing { id, point, peer, balances })
+            })
+            .collect()
+    }
+}
+
+impl Channel {
+    /// `None` until the channel has a funding transaction.
+    pub(crate) fn from_open(details: &ChannelDetails, peer: Option<&str>) -> Option<Self> {
+        let state = match details.channel_shutdown_state {
+            Some(state) if state != ChannelShutdownState::NotShuttingDown => {
+                ChannelState::WaitingToClose
+            }
+            _ if details.is_channel_ready => ChannelState::Open,
+            _ => ChannelState::Opening,
+        };
+        let (local_msat, remote_msat) = shares(details);
+        Some(Self {
+            point: details.funding_txo?.into_bitcoin_outpoint().to_string(),
+            peer_pubkey: details.counterparty.node_id.to_string(),
+            peer: peer.map(str::to_owned),
+            state,
+            is_active: details.is_usable,
+            is_private: !details.is_announced,
+            capacity_sats: details.channel_value_satoshis,
+            local_msat,
+            remote_msat,
+            spendable_msat: if details.is_usable {
+                details.next_outbound_htlc_limit_msat
+            } else {
+                0
+            },
+        })
+    }
+}
+
+impl Closing {
+    pub(crate) fn peer(&self) -> &PublicKey {
+        &self.peer
+    }
+
+    pub(crate) fn view(&self, peer: Option<&str>, capacity_sats: u64, is_private: bool) -> Channel {
+        let state = match self.balances.first() {
+            Some(Balance::ClaimableOnChannelClose { .. }) => ChannelState::WaitingToClose,
+            Some(Balance::ClaimableAwaitingConfirmations {
+                source: BalanceSource::CoopClose,
+                ..
+            }) => ChannelState::Closing,
+            _ => ChannelState::ForceClosing,
+        };
+        let due_sats: u64 = self.balances.iter().map(Balance::claimable_amount_satoshis).sum();
+        Channel {
+            point: self.point.to_string(),
+            peer_pubkey: self.peer.to_string(),
+            peer: peer.map(str::to_owned),
+            state,
+            is_active: false,
+            is_private,
+            capacity_sats,
+            local_msat: due_sats * 1000,
+            remote_msat: 0,
+            spendable_msat: 0,
+        }
+    }
+}
+
+fn is_something(balance: &Balance) -> bool {
+    balance.claimable_amount_satoshis() > 0
+        || !matches!(
+            balance,
+            Balance::ClaimableOnChannelClose { .. }
+                | Balance::ClaimableAwaitingConfirmations { .. }
+        )
+}
+
+/// Both ends' shares. LDK reports only what lies above each reserve, which is nothing for a small
+/// share; but then the other end's is known, and the small one is the rest.
+fn shares(details: &ChannelDetails) -> (u64, u64) {
+    let outbound = details.pending_outbound_htlcs.iter().map(|htlc| htlc.amount_msat);
+    let in_flight: u64 =
+        outbound.chain(details.pending_inbound_htlcs.iter().map(|htlc| htlc.amount_msat)).sum();
+    let total = (details.channel_value_satoshis * 1000).saturating_sub(in_flight);
+    let has_anchors =
+        details.channel_type.as_ref().is_some_and(|kind| kind.supports_anchors_zero_fee_htlc_tx());
+    let share = |above_reserve: u64, reserve_sats: u64, is_opener: bool| {
+        let anchors = if has_anchors && is_opener { BOTH_ANCHORS_SATS } else { 0 };
+        total.min(above_reserve + (reserve_sats + anchors) * 1000)
+    };
+    let local = if details.outbound_capacity_msat > 0 {
+        let reserve = details.unspendable_punishment_reserve.unwrap_or(0);
+        share(details.outbound_capacity_msat, reserve, details.is_outbound)
+    } else {
+        let reserve = details.counterparty.unspendable_punishment_reserve;
+        total - share(details.inbound_capacity_msat, reserve, !details.is_outbound)
+    };
+    (local, total - local)
+}

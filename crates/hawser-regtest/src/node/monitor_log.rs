@@ -1,0 +1,70 @@
+//! Tracks what each channel monitor has yet to save.
+//!
+//! A monitor grows with every payment, so saving it whole each time would make payments ever
+//! slower. Its updates are saved one by one instead, until together they outweigh it.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use lightning::chain::ChannelMonitorUpdateStatus;
+use lightning::chain::chainmonitor::Persist;
+use lightning::chain::channelmonitor::ChannelMonitorUpdate;
+use lightning::ln::types::ChannelId;
+use lightning::sign::InMemorySigner;
+use lightning::util::persist::MonitorName;
+use lightning::util::ser::Writeable;
+
+use super::parts::{Monitor, lock};
+
+/// What one monitor has yet to save.
+#[derive(Default)]
+pub(super) struct Unsaved {
+    /// Whether it changed in a way that no update describes.
+    pub(super) needs_rewrite: bool,
+    /// Encoded updates, with their ids.
+    pub(super) updates: Vec<(u64, Vec<u8>)>,
+}
+
+#[derive(Default)]
+pub(crate) struct MonitorLog(Mutex<BTreeMap<ChannelId, Unsaved>>);
+
+impl MonitorLog {
+    pub(super) fn request_rewrite(&self, channel: ChannelId) {
+        lock(&self.0).entry(channel).or_default().needs_rewrite = true;
+    }
+
+    pub(super) fn take(&self) -> BTreeMap<ChannelId, Unsaved> {
+        std::mem::take(&mut lock(&self.0))
+    }
+}
+
+/// Reports each write as complete at once. That is safe because a whole network is saved in one
+/// step: no peer can remember a state that this node has forgotten.
+impl Persist<InMemorySigner> for MonitorLog {
+    fn persist_new_channel(&self, _: MonitorName, monitor: &Monitor) -> ChannelMonitorUpdateStatus {
+        self.request_rewrite(monitor.channel_id());
+        ChannelMonitorUpdateStatus::Completed
+    }
+
+    fn update_persisted_channel(
+        &self,
+        _: MonitorName,
+        update: Option<&ChannelMonitorUpdate>,
+        monitor: &Monitor,
+    ) -> ChannelMonitorUpdateStatus {
+        /// Bounds the memory of a network that is never saved.
+        const MOST_HELD: usize = 256;
+        let mut log = lock(&self.0);
+        let unsaved = log.entry(monitor.channel_id()).or_default();
+        match update {
+            Some(update) if !unsaved.needs_rewrite && unsaved.updates.len() < MOST_HELD => {
+                unsaved.updates.push((update.update_id, update.encode()));
+            }
+            _ => *unsaved = Unsaved { needs_rewrite: true, updates: Vec::new() },
+        }
+        ChannelMonitorUpdateStatus::Completed
+    }
+
+    /// Never called: the monitors of closed channels are kept.
+    fn archive_persisted_channel(&self, _: MonitorName) {}
+}

@@ -1,0 +1,144 @@
+//! A node's dealings with the chain: following blocks, broadcasting, and bringing the coins of
+//! closed channels home.
+
+use bitcoin::hashes::Hash;
+use bitcoin::secp256k1::Secp256k1;
+use bitcoin::{Psbt, ScriptBuf, Transaction, WPubkeyHash};
+use lightning::chain::Confirm;
+use lightning::chain::chaininterface::{BroadcasterInterface, ConfirmationTarget, FeeEstimator};
+use lightning::events::bump_transaction::sync::{
+    BumpTransactionEventHandlerSync, WalletSourceSync, WalletSync,
+};
+use lightning::events::bump_transaction::{BumpTransactionEvent, Utxo};
+use lightning::sign::{OutputSpender, SpendableOutputDescriptor};
+
+use super::Node;
+use crate::chain::{Chain, StoredBlock};
+use crate::wallet::Wallet;
+
+/// A block's transactions with their indexes, as LDK takes them. No coinbase concerns it.
+pub(super) fn transfers(block: &StoredBlock) -> Vec<(usize, &Transaction)> {
+    block.txs.iter().map(|known| &*known.tx).enumerate().skip(1).collect()
+}
+
+impl Node {
+    /// Shows the node the blocks it has missed, and says whether there were any.
+    pub(crate) fn catch_up(&self, chain: &Chain) -> bool {
+        let missed = chain.blocks_after(self.height());
+        let Some(tip) = missed.last() else { return false };
+        for closing in self.closing_channels() {
+            self.base.monitor_log.request_rewrite(closing.id);
+        }
+        let listeners: [&dyn Confirm; 2] = [&*self.base.monitors, &*self.manager];
+        for block in missed.iter().filter(|block| block.has_transfers()) {
+            let transfers = transfers(block);
+            for listener in listeners {
+                listener.transactions_confirmed(&block.header, &transfers, block.height);
+            }
+        }
+        for listener in listeners {
+            listener.best_block_updated(&tip.header, tip.height);
+        }
+        true
+    }
+
+    /// Whether the next block could make it act even if that block is empty.
+    pub(crate) fn is_waiting_on_chain(&self) -> bool {
+        let has_htlcs = self.manager.list_channels().iter().any(|channel| {
+            !channel.pending_inbound_htlcs.is_empty() || !channel.pending_outbound_htlcs.is_empty()
+        });
+        has_htlcs || !self.closing_channels().is_empty()
+    }
+
+    pub(super) fn broadcast(&self, chain: &mut Chain) {
+        if !self.has_chain_access {
+            return;
+        }
+        for package in self.base.outbox.take() {
+            if package.first().is_some_and(|tx| would_undo_agreed_close(chain, tx)) {
+                continue;
+            }
+            // Ordinary: both sides of a channel broadcast, and only one can win.
+            if let Err(rejection) = chain.submit_package(package) {
+                tracing::debug!(node = self.name(), "a broadcast was rejected: {rejection}");
+            }
+        }
+    }
+
+    /// Spends `outputs` to the wallet. Any too small to pay their fee wait for the next sweep.
+    pub(super) fn sweep(&mut self, outputs: Vec<SpendableOutputDescriptor>, chain: &mut Chain) {
+        // Static outputs already pay the wallet.
+        let needs_sweep =
+            |output: &_| !matches!(output, SpendableOutputDescriptor::StaticOutput { .. });
+        self.unswept.extend(outputs.into_iter().filter(needs_sweep));
+        let is_unspent = |chain: &Chain, output: &SpendableOutputDescriptor| {
+            chain.is_unspent(&output.spendable_outpoint().into_bitcoin_outpoint())
+        };
+        self.unswept.retain(|output| is_unspent(chain, output));
+        if self.unswept.is_empty() {
+            return;
+        }
+        let sweep = self.keys().spend_spendable_outputs(
+            &self.unswept.iter().collect::<Vec<_>>(),
+            Vec::new(),
+            self.wallet.fixed_script(),
+            self.base.fees.get_est_sat_per_1000_weight(ConfirmationTarget::OutputSpendingFee),
+            None,
+            &Secp256k1::new(),
+        );
+        if let Ok(sweep) = sweep {
+            self.base.outbox.broadcast_transactions(&[&sweep]);
+            self.broadcast(chain);
+            self.unswept.retain(|output| is_unspent(chain, output));
+        }
+    }
+
+    /// Adds the wallet's coins to an anchor channel's commitment or HTLC claim, to pay its fee.
+    pub(super) fn pay_for_claim(&mut self, request: &BumpTransactionEvent, chain: &mut Chain) {
+        // Without coins LDK still broadcasts a commitment that pays enough by itself.
+        let coins = (self.wallet.unspent(chain).unwrap_or_default().iter())
+            .filter(|coin| coin.chain_position.is_confirmed())
+            .filter_map(|coin| {
+                let key_hash = coin.txout.script_pubkey.as_bytes().get(2..)?;
+                let key_hash = WPubkeyHash::from_slice(key_hash).ok()?;
+                Some(Utxo::new_v0_p2wpkh(coin.outpoint, coin.txout.value, &key_hash))
+            })
+            .collect();
+        let source = FeeSource { wallet: &self.wallet, coins };
+        let selector = WalletSync::new(&source, self.log());
+        let (outbox, keys) = (&*self.base.outbox, &*self.base.keys);
+        BumpTransactionEventHandlerSync::new(outbox, &selector, keys, self.log())
+            .handle_event(request);
+        // At once, so that the next claim does not pick the same coins.
+        self.broadcast(chain);
+    }
+}
+
+/// Restarted before a cooperative close is mined, LDK broadcasts its commitment, whose higher fee
+/// would turn the close into a forced one.
+fn would_undo_agreed_close(chain: &Chain, tx: &Transaction) -> bool {
+    // BOLT 3 marks a commitment in the top byte of its lock time.
+    let is_commitment = |tx: &Transaction| tx.lock_time.to_consensus_u32() >> 24 == 0x20;
+    let rival =
+        tx.input.first().and_then(|input| chain.unconfirmed_spender(&input.previous_output));
+    is_commitment(tx) && rival.is_some_and(|rival| !is_commitment(&rival.tx))
+}
+
+struct FeeSource<'a> {
+    wallet: &'a Wallet,
+    coins: Vec<Utxo>,
+}
+
+impl WalletSourceSync for FeeSource<'_> {
+    fn list_confirmed_utxos(&self) -> Result<Vec<Utxo>, ()> {
+        Ok(self.coins.clone())
+    }
+
+    fn get_change_script(&self) -> Result<ScriptBuf, ()> {
+        Ok(self.wallet.fixed_script())
+    }
+
+    fn sign_psbt(&self, psbt: Psbt) -> Result<Transaction, ()> {
+        self.wallet.sign(psbt).map_err(drop)
+    }
+}

@@ -1,0 +1,183 @@
+//! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, and for each channel
+//! `monitor/ID` with the later `update/ID/NUMBER`s.
+
+use std::sync::Arc;
+
+use bitcoin::BlockHash;
+use lightning::chain::BestBlock;
+use lightning::chain::channelmonitor::ChannelMonitorUpdate;
+use lightning::ln::channelmanager::ChannelManagerReadArgs;
+use lightning::ln::types::ChannelId;
+use lightning::onion_message::messenger::NullMessageRouter;
+use lightning::util::ser::{Readable, ReadableArgs, Writeable};
+
+use super::monitor_log::Unsaved;
+use super::on_chain::transfers;
+use super::parts::{self, Manager, Monitor};
+use super::{Base, Node, Shared, Slot};
+use crate::Error;
+use crate::chain::Chain;
+use crate::records::{Change, Record, Records};
+use crate::wallet::Wallet;
+
+impl Node {
+    pub(crate) fn key_prefix(slot: Slot) -> String {
+        format!("node/{slot}/")
+    }
+
+    pub(crate) fn save(&mut self, slot: Slot, changes: &mut Vec<Change>) {
+        self.wallet.save(|| Self::key_prefix(slot) + "wallet", changes);
+        let has_run = std::mem::take(&mut self.has_run);
+        let monitors = self.base.monitor_log.take();
+        // A manager older than its monitors closes their channels on load: save them together.
+        if !(self.manager.get_and_clear_needs_persistence() || has_run || !monitors.is_empty()) {
+            return;
+        }
+        let prefix = Self::key_prefix(slot);
+        changes.push(Change::Put(format!("{prefix}manager"), self.manager.encode()));
+        let unswept = self.unswept.iter().flat_map(Writeable::encode).collect();
+        changes.push(Change::Put(format!("{prefix}unswept"), unswept));
+        let open = self.manager.list_channels();
+        for (id, mut unsaved) in monitors {
+            // A closed channel's updates depend on the blocks between them, so cannot be replayed.
+            unsaved.needs_rewrite |= open.iter().all(|channel| channel.channel_id != id);
+            self.save_monitor(&prefix, id, unsaved, changes);
+        }
+    }
+
+    fn save_monitor(
+        &mut self,
+        prefix: &str,
+        id: ChannelId,
+        unsaved: Unsaved,
+        changes: &mut Vec<Change>,
+    ) {
+        let allowance = self.update_allowance.entry(id).or_default();
+        let size: usize = unsaved.updates.iter().map(|(_, update)| update.len()).sum();
+        if !unsaved.needs_rewrite && size <= *allowance {
+            *allowance -= size;
+            changes.extend(unsaved.updates.into_iter().map(|(number, update)| {
+                Change::Put(format!("{prefix}update/{id}/{number:020}"), update)
+            }));
+        } else if let Ok(monitor) = self.base.monitors.get_monitor(id) {
+            let whole = monitor.encode();
+            *allowance = whole.len();
+            changes.push(Change::RemovePrefix(format!("{prefix}update/{id}/")));
+            changes.push(Change::Put(format!("{prefix}monitor/{id}"), whole));
+        }
+    }
+
+    /// The saved node, stopped.
+    pub(crate) fn restore(
+        slot: Slot,
+        records: &Records,
+        chain: &Chain,
+        shared: &Shared,
+    ) -> Result<Self, Error> {
+        let prefix = Self::key_prefix(slot);
+        let find = |name: &str| Record::find(records, &format!("{prefix}{name}"));
+        let wallet = Wallet::restore(find("wallet")?)?;
+        let base = Base::new(&wallet, shared);
+
+        let monitor_prefix = format!("{prefix}monitor/");
+        let mut monitors = Vec::new();
+        for (id, record) in Record::under(records, &monitor_prefix) {
+            let update_prefix = format!("{prefix}update/{id}/");
+            let updates = Record::under(records, &update_prefix).map(|(_, update)| update);
+            let monitor = base.read_monitor(record, updates)?;
+            require_on_chain(record, monitor.current_best_block(), chain)?;
+            monitors.push((record, monitor));
+        }
+
+        let record = find("manager")?;
+        let manager = base.read_manager(record, monitors.iter().map(|(_, monitor)| monitor))?;
+        let seen = manager.current_best_block();
+        require_on_chain(record, seen, chain)?;
+        for (record, monitor) in monitors {
+            base.advance_monitor(&monitor, chain, seen.height);
+            (base.monitors.load_existing_monitor(monitor.channel_id(), monitor))
+                .map_err(|()| record.damaged("its channel is saved twice"))?;
+        }
+
+        let record = find("unswept")?;
+        let (mut rest, mut unswept) = (record.bytes, Vec::new());
+        while !rest.is_empty() {
+            unswept.push(Readable::read(&mut rest).map_err(|cause| record.damaged(cause))?);
+        }
+        Ok(Self { unswept, ..Self::assemble(wallet, base, manager, shared) })
+    }
+}
+
+impl Base {
+    fn read_monitor<'a>(
+        &self,
+        record: Record<'_>,
+        updates: impl Iterator<Item = Record<'a>>,
+    ) -> Result<Monitor, Error> {
+        let keys = (&*self.keys.manager, &*self.keys);
+        let (_, monitor) = <(BlockHash, Monitor)>::read(&mut &*record.bytes, keys)
+            .map_err(|cause| record.damaged(cause))?;
+        for record in updates {
+            let update = ChannelMonitorUpdate::read(&mut &*record.bytes)
+                .map_err(|cause| record.damaged(cause))?;
+            // LDK panics on an update out of order.
+            if monitor.get_latest_update_id().checked_add(1) != Some(update.update_id) {
+                return Err(record.damaged("the update before it is missing"));
+            }
+            (monitor.update_monitor(&update, &self.outbox, &self.fees, &self.log))
+                .map_err(|()| record.damaged("it does not fit its channel"))?;
+        }
+        Ok(monitor)
+    }
+
+    fn read_manager<'a>(
+        &self,
+        record: Record<'_>,
+        monitors: impl Iterator<Item = &'a Monitor>,
+    ) -> Result<Manager, Error> {
+        let arguments = ChannelManagerReadArgs::new(
+            self.keys.manager.clone(),
+            self.keys.manager.clone(),
+            self.keys.clone(),
+            self.fees.clone(),
+            self.monitors.clone(),
+            self.outbox.clone(),
+            self.router.clone(),
+            Arc::new(NullMessageRouter {}),
+            self.log.clone(),
+            parts::settings(),
+            monitors.collect(),
+        );
+        let read = <(BlockHash, Manager)>::read(&mut &*record.bytes, arguments);
+        read.map(|(_, manager)| manager).map_err(|cause| record.damaged(cause))
+    }
+
+    /// An open channel's monitor is not saved for every block, so it may lag its manager.
+    fn advance_monitor(&self, monitor: &Monitor, chain: &Chain, height: u32) {
+        let missed = chain.blocks_after(monitor.current_best_block().height).iter();
+        let (outbox, fees, log) = (&*self.outbox, &*self.fees, &self.log);
+        for block in missed.take_while(|block| block.height <= height) {
+            if block.has_transfers() {
+                let txs = transfers(block);
+                monitor.transactions_confirmed(
+                    &block.header,
+                    &txs,
+                    block.height,
+                    outbox,
+                    fees,
+                    log,
+                );
+            }
+            if block.height == height {
+                monitor.best_block_updated(&block.header, height, outbox, fees, log);
+            }
+        }
+    }
+}
+
+fn require_on_chain(record: Record<'_>, seen: BestBlock, chain: &Chain) -> Result<(), Error> {
+    match chain.block(seen.height) {
+        Some(block) if block.hash == seen.block_hash => Ok(()),
+        _ => Err(record.damaged("it has seen a block that the chain lacks")),
+    }
+}

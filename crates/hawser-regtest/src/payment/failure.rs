@@ -1,0 +1,73 @@
+//! The reasons a payment is not made.
+
+use std::fmt;
+
+/// One direction of a channel that has too little on its sending side.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Shortfall {
+    /// The sending end.
+    pub from: String,
+    /// The receiving end.
+    pub to: String,
+    /// The channel point.
+    pub point: String,
+    /// What it can send, rounded down.
+    pub spendable_sats: u64,
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { from, to, point, spendable_sats } = self;
+        write!(formatter, "{from} can send {spendable_sats} sats to {to} on channel {point}")
+    }
+}
+
+/// Why a payment was not made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PaymentFailure {
+    /// The invoice's time is up.
+    #[error("The invoice expired {seconds_ago} seconds ago.")]
+    #[non_exhaustive]
+    Expired {
+        /// How long ago.
+        seconds_ago: u64,
+    },
+    /// The invoice has been paid before.
+    #[error("The invoice is already paid, by {payer}.")]
+    #[non_exhaustive]
+    AlreadyPaid {
+        /// The name that its payer had then.
+        payer: String,
+        /// That payment's proof, in hex.
+        preimage: String,
+    },
+    /// No usable channels lead to the payee. Holds what is in the way.
+    #[error("No route: {0}.")]
+    NoRoute(String),
+    /// Channels lead to the payee, but one step has too little on its sending side.
+    #[error("Not enough outbound capacity: {needed_sats} sats must pass, but {}.", list(.channels))]
+    #[non_exhaustive]
+    NotEnoughOutbound {
+        /// What that step must carry, later fees included, rounded up.
+        needed_sats: u64,
+        /// The channels that could take that step.
+        channels: Vec<Shortfall>,
+    },
+    /// It was sent, and a node on the way turned it back. Holds what is known of why.
+    #[error("The payment was turned back: {0}.")]
+    TurnedBack(String),
+    /// It was sent, and has neither arrived nor come back.
+    #[error("The payment is still in flight.")]
+    InFlight,
+}
+
+fn list(channels: &[Shortfall]) -> String {
+    const MOST_NAMED: usize = 5;
+    let mut named: Vec<_> = channels.iter().take(MOST_NAMED).map(Shortfall::to_string).collect();
+    if channels.len() > MOST_NAMED {
+        named.push(format!("{} more channels hold less", channels.len() - MOST_NAMED));
+    }
+    named.join(", and ")
+}

@@ -1,0 +1,70 @@
+//! Whole networks at work.
+
+mod closing;
+mod conservation;
+mod payments;
+mod restarts;
+
+use crate::{Channel, ChannelRequest, Error, InvoiceRequest, Network, Payment, Records};
+
+const MINER: &str = "miner";
+
+fn network(nodes: &[&str]) -> Network {
+    let mut network = Network::new();
+    network.add_miner(MINER).unwrap();
+    nodes.iter().for_each(|name| network.add_node(name).unwrap());
+    network.mine(MINER, 101).unwrap();
+    network
+}
+
+/// alice → bob → carol, 100,000 sats each way forward.
+fn line() -> Network {
+    let mut network = network(&["alice", "bob", "carol"]);
+    open(&mut network, "alice", "bob", 100_000);
+    open(&mut network, "bob", "carol", 100_000);
+    network
+}
+
+fn open(network: &mut Network, from: &str, to: &str, sats: u64) -> String {
+    open_as(network, from, to, sats, false)
+}
+
+fn open_as(network: &mut Network, from: &str, to: &str, sats: u64, is_private: bool) -> String {
+    let address = network.new_address(from).unwrap();
+    network.send(MINER, &address, sats + 50_000).unwrap();
+    let point = network.open_channel(from, to, ChannelRequest::new(sats).private(is_private));
+    network.mine(MINER, 6).unwrap();
+    point.unwrap()
+}
+
+fn pay(network: &mut Network, from: &str, to: &str, sats: u64) -> Result<Payment, Error> {
+    let invoice = network.create_invoice(to, InvoiceRequest::new(sats))?;
+    network.pay(from, &invoice, None)
+}
+
+fn in_channels_msat(network: &Network, node: &str) -> u64 {
+    network.channels(node).unwrap().iter().map(|channel| channel.local_msat).sum()
+}
+
+fn on_chain(network: &mut Network, owner: &str) -> u64 {
+    let balance = network.balance(owner).unwrap();
+    balance.spendable_sats() + balance.immature_sats
+}
+
+fn all_channels(network: &Network) -> Vec<Vec<Channel>> {
+    network.node_names().filter_map(|name| network.channels(name).ok()).collect()
+}
+
+fn save(network: &mut Network, records: &mut Records) {
+    network.take_changes().into_iter().for_each(|change| change.apply(records));
+}
+
+/// Saves the network, and replaces it with what was saved, the same nodes running.
+fn reopen(network: &mut Network, records: &mut Records) {
+    save(network, records);
+    let mut restored = Network::restore(records).unwrap();
+    for name in network.node_names().filter(|name| network.is_running(name).unwrap()) {
+        restored.start_node(name).unwrap();
+    }
+    *network = restored;
+}

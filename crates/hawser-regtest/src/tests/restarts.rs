@@ -1,0 +1,83 @@
+use super::*;
+use crate::Change;
+
+#[test]
+fn a_restored_network_has_the_same_channels_and_pays_on() {
+    let (mut network, mut records) = (line(), Records::new());
+    let invoice = network.create_invoice("carol", InvoiceRequest::new(9)).unwrap();
+    for round in 0..30 {
+        pay(&mut network, "alice", "carol", 1_000).unwrap();
+        network.mine(MINER, round % 3).unwrap();
+        save(&mut network, &mut records);
+    }
+    let before = (all_channels(&network), on_chain(&mut network, "bob"), network.chain_info());
+    reopen(&mut network, &mut records);
+    assert_eq!(
+        (all_channels(&network), on_chain(&mut network, "bob"), network.chain_info()),
+        before
+    );
+    network.pay("alice", &invoice, None).unwrap();
+    pay(&mut network, "carol", "alice", 5_000).unwrap();
+}
+
+#[test]
+fn what_a_payment_saves_does_not_grow_with_those_before_it() {
+    let mut network = line();
+    let mut bytes_for_50 = || -> usize {
+        let changes = (0..50).flat_map(|_| {
+            pay(&mut network, "alice", "bob", 10).unwrap();
+            network.take_changes()
+        });
+        changes.map(|change| if let Change::Put(_, value) = change { value.len() } else { 0 }).sum()
+    };
+    let [_, early, _, _, late] = [(); 5].map(|()| bytes_for_50());
+    assert!(late < early * 5 / 4, "{early} bytes grew to {late}");
+}
+
+#[test]
+fn gossip_shows_a_channel_down_and_up_again() {
+    let mut network = line();
+    network.stop_node("carol").unwrap();
+    for _ in 0..12 {
+        pay(&mut network, "alice", "bob", 5_000).unwrap();
+        pay(&mut network, "bob", "alice", 1_000).unwrap();
+    }
+    let short_id = network.node("carol").unwrap().1.manager.list_channels()[0].short_channel_id;
+    assert!(network.shared.gossip.shows_disabled(short_id.unwrap()));
+    network.start_node("carol").unwrap();
+    assert!(!network.shared.gossip.shows_disabled(short_id.unwrap()));
+    pay(&mut network, "alice", "carol", 10).unwrap();
+}
+
+#[test]
+fn a_removed_node_leaves_no_records_for_the_next_in_its_place() {
+    let (mut network, mut records) = (line(), Records::new());
+    save(&mut network, &mut records);
+    network.remove("carol").unwrap();
+    network.add_node("dave").unwrap();
+    network.rename("bob", "rob").unwrap();
+    reopen(&mut network, &mut records);
+    assert_eq!(network.node_names().collect::<Vec<_>>(), ["alice", "rob", "dave"]);
+    assert_eq!(network.channels("dave"), Ok(vec![]));
+}
+
+#[test]
+fn damaged_records_are_named_and_newer_ones_refused() {
+    let mut records = Records::new();
+    let mut network = line();
+    pay(&mut network, "alice", "carol", 10).unwrap();
+    save(&mut network, &mut records);
+    for key in
+        records.keys().filter(|key| !records[*key].is_empty() && !key.starts_with("block/00000000"))
+    {
+        let mut damaged = records.clone();
+        damaged.get_mut(key).unwrap().truncate(records[key].len() / 2);
+        let error = Network::restore(&damaged).err();
+        assert!(
+            matches!(&error, Some(Error::Damaged { key: named, .. }) if named == key),
+            "{key}: {error:?}"
+        );
+    }
+    records.insert("format".into(), b"2".into());
+    assert_eq!(Network::restore(&records).err(), Some(Error::NewerFormat(2)));
+}

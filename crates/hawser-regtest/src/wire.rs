@@ -1,0 +1,85 @@
+//! In-memory sockets. Nodes speak the real encrypted peer protocol; the bytes wait in one queue
+//! until the network delivers them.
+
+use std::hash::{Hash, Hasher};
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use lightning::ln::peer_handler::SocketDescriptor;
+
+use crate::node::Slot;
+
+pub(crate) enum Signal {
+    Bytes(Vec<u8>),
+    HangUp,
+}
+
+/// One end of a connection.
+#[derive(Clone)]
+pub(crate) struct Socket {
+    connection: u64,
+    pub(crate) owner: Slot,
+    peer: Slot,
+    queue: Sender<(Socket, Signal)>,
+}
+
+impl Socket {
+    pub(crate) fn other_end(&self) -> Self {
+        Self { owner: self.peer, peer: self.owner, ..self.clone() }
+    }
+
+    fn signal(&self, signal: Signal) {
+        // The queue is gone only when the whole network is.
+        self.queue.send((self.other_end(), signal)).ok();
+    }
+}
+
+impl SocketDescriptor for Socket {
+    fn send_data(&mut self, data: &[u8], _continue_read: bool) -> usize {
+        if !data.is_empty() {
+            self.signal(Signal::Bytes(data.to_vec()));
+        }
+        data.len()
+    }
+
+    fn disconnect_socket(&mut self) {
+        self.signal(Signal::HangUp);
+    }
+}
+
+impl PartialEq for Socket {
+    fn eq(&self, other: &Self) -> bool {
+        self.connection == other.connection
+    }
+}
+
+impl Eq for Socket {}
+
+impl Hash for Socket {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.connection.hash(state);
+    }
+}
+
+pub(crate) struct Wire {
+    connections: u64,
+    sender: Sender<(Socket, Signal)>,
+    receiver: Receiver<(Socket, Signal)>,
+}
+
+impl Wire {
+    pub(crate) fn new() -> Self {
+        let (sender, receiver) = channel();
+        Self { connections: 0, sender, receiver }
+    }
+
+    /// `owner`'s end of a new connection.
+    pub(crate) fn socket(&mut self, owner: Slot, peer: Slot) -> Socket {
+        self.connections += 1;
+        Socket { connection: self.connections, owner, peer, queue: self.sender.clone() }
+    }
+
+    /// The oldest signal under way, with the end it arrives at.
+    pub(crate) fn next_signal(&self) -> Option<(Socket, Signal)> {
+        self.receiver.try_recv().ok()
+    }
+}
