@@ -1,1 +1,17 @@
-//! The Lightning lab. This crate is internal to Hawser and has no stable API.
+//! The Lightning lab: saved networks, the tools that work on them, and the background process
+//! that all clients of one home share.
+//!
+//! This crate is internal to Hawser and has no stable API.
+
+mod archive;
+mod errors;
+mod lab;
+mod limits;
+mod model;
+mod process;
+mod store;
+mod tools;
+
+pub use lab::Lab;
+pub use process::{LabClient, LabStatus, host};
+pub use tools::{Backend, service};

@@ -17,7 +17,24 @@ pub struct Offer {
 }
 
 /// Every service in this build, in listing order.
-pub const ALL: &[Offer] = &[];
+pub const ALL: &[Offer] = &[
+    #[cfg(feature = "lab")]
+    Offer {
+        name: "lab",
+        summary: "Build Lightning test networks and pay across them",
+        is_default: |_| true,
+        build: |config| {
+            hawser_lightning::service(hawser_lightning::Backend::Process(lab_client(config).into()))
+        },
+    },
+];
+
+/// The lab process is this same program.
+#[cfg(feature = "lab")]
+pub(crate) fn lab_client(config: &Config) -> hawser_lightning::LabClient {
+    let program = std::env::current_exe().unwrap_or_else(|_| "hawser".into());
+    hawser_lightning::LabClient::new(&config.home, program)
+}
 
 /// The catalogue of the `named` services, or of those that `unnamed` picks when there are none.
 ///

@@ -2,7 +2,11 @@
 
 mod arguments;
 mod call;
+#[cfg(feature = "lab")]
+mod demo;
 mod failure;
+#[cfg(feature = "lab")]
+mod lab;
 mod serve;
 #[cfg(test)]
 mod tests;
@@ -32,12 +36,19 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Build a three-node Lightning network and pay across it
+    #[cfg(feature = "lab")]
+    Demo,
     /// Serve MCP on stdin and stdout
     Serve(serve::Serve),
     /// Call one tool and print its result
     Call(call::CallTool),
     /// List the tools, or show one tool's arguments
     Tools(tools::Tools),
+    /// Manage the background process that runs the lab's networks
+    #[cfg(feature = "lab")]
+    #[command(subcommand)]
+    Lab(lab::Lab),
 }
 
 /// Runs the command in this process's arguments, with `offers` as its services.
@@ -56,6 +67,10 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
         Command::Serve(serve) => block_on(serve.run(offers, &config)),
         Command::Call(call) => block_on(call.run(offers, &config)),
         Command::Tools(tools) => tools.run(offers, &config),
+        #[cfg(feature = "lab")]
+        Command::Demo => block_on(demo::run()),
+        #[cfg(feature = "lab")]
+        Command::Lab(lab) => block_on(lab.run(&config)),
     }
 }
 

@@ -1,0 +1,156 @@
+//! The networks of one home, each in a numbered folder under `networks/`.
+
+mod auto_mine;
+mod network;
+mod state;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
+use hawser_regtest::Change;
+use tempfile::TempDir;
+
+use self::network::Residence;
+pub(crate) use self::network::{SavedNetwork, Turn, restore};
+pub(crate) use self::state::{CONFIRMATIONS, Pace, State};
+use crate::errors::file_error;
+use crate::model::Layout;
+use crate::store::{Store, Unreadable};
+
+/// Marks a folder on its way in or out. One that a crash left behind is removed.
+const SCRATCH_PREFIX: &str = ".scratch-";
+
+type Networks = BTreeMap<u32, Arc<SavedNetwork>>;
+
+/// The networks of one home. Only one `Lab` may have a home open.
+pub struct Lab {
+    folder: PathBuf,
+    networks: Mutex<Networks>,
+}
+
+impl Lab {
+    /// Finds the networks in `home` and resumes their auto-mining, on the current tokio runtime.
+    /// One whose file cannot be read is kept, and reports that.
+    pub fn open(home: &Path) -> Result<Arc<Self>, ToolError> {
+        let folder = home.join("networks");
+        let failed = |cause| file_error(&folder, cause);
+        environment::create_private_folder(&folder).map_err(failed)?;
+        let mut networks = Networks::new();
+        for entry in fs::read_dir(&folder).map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with(SCRATCH_PREFIX) {
+                fs::remove_dir_all(entry.path()).ok();
+            } else if let Some(id) = name.parse().ok().filter(|id: &u32| id.to_string() == name) {
+                admit(&mut networks, SavedNetwork::discover(id, entry.path()));
+            }
+        }
+        Ok(Arc::new(Self { folder, networks: Mutex::new(networks) }))
+    }
+
+    /// In order of their ids.
+    pub(crate) fn all(&self) -> Vec<Arc<SavedNetwork>> {
+        self.networks().values().cloned().collect()
+    }
+
+    pub(crate) fn network(&self, id: u32) -> Result<Arc<SavedNetwork>, ToolError> {
+        let networks = self.networks();
+        networks.get(&id).cloned().ok_or_else(|| {
+            let label = |network: &Arc<SavedNetwork>| {
+                let name = network.peek(|layout| suggest::excerpt(&layout.name));
+                format!("{} ({})", network.id, name.as_deref().unwrap_or("unreadable"))
+            };
+            let known = suggest::list(&networks.values().map(label).collect::<Vec<_>>());
+            ToolError::new(ErrorCode::NotFound, format!("Unknown network {id}. Known: {known}."))
+                .hint("Use an id from list_networks, or make a network with create_network.")
+        })
+    }
+
+    pub(crate) fn is_auto_mining(&self) -> bool {
+        self.networks().values().any(|it| it.peek(Layout::auto_mine_period).flatten().is_some())
+    }
+
+    /// Saves a new network under the next id. It appears whole or not at all. This blocks.
+    pub(crate) fn add(
+        &self,
+        layout: Layout,
+        records: Vec<Change>,
+    ) -> Result<Arc<SavedNetwork>, ToolError> {
+        let scratch = self.scratch()?;
+        let draft = scratch.path().join("network");
+        environment::create_private_folder(&draft).map_err(|cause| file_error(&draft, cause))?;
+        Store::create(&draft, records)?;
+        let mut networks = self.networks();
+        let id = networks.last_key_value().map_or(1, |(id, _)| id.saturating_add(1));
+        let folder = self.folder.join(id.to_string());
+        fs::rename(&draft, &folder).map_err(|cause| file_error(&folder, cause))?;
+        Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(layout))))
+    }
+
+    /// Removes a network with all its files, even damaged ones, but not those of a newer Hawser.
+    pub(crate) async fn delete(
+        self: Arc<Self>,
+        network: Arc<SavedNetwork>,
+        call: &Call,
+    ) -> Result<(), ToolError> {
+        let mut residence = network.wait_for_turn(call).await?;
+        blocking(move || {
+            if matches!(std::mem::replace(&mut *residence, Residence::OnDisk), Residence::OnDisk)
+                && let Err(newer @ Unreadable::Newer(_)) = Store::open(&network.folder)
+            {
+                return Err(newer.report(&network.folder));
+            }
+            let scratch = self.scratch()?;
+            let mut networks = self.networks();
+            match fs::rename(&network.folder, scratch.path().join("network")) {
+                Err(cause) if network.folder.exists() => Err(file_error(&network.folder, cause)),
+                _ => {
+                    *residence = Residence::Gone;
+                    networks.remove(&network.id);
+                    Ok(())
+                }
+            }
+        })
+        .await
+    }
+
+    /// Waits for the calls under way, and closes every file.
+    pub async fn close(&self) {
+        for network in self.all() {
+            if let Ok(mut residence) = network.wait_for_turn(&Call::default()).await {
+                *residence = Residence::Gone;
+            }
+        }
+    }
+
+    fn scratch(&self) -> Result<TempDir, ToolError> {
+        TempDir::with_prefix_in(SCRATCH_PREFIX, &self.folder)
+            .map_err(|cause| file_error(&self.folder, cause))
+    }
+
+    fn networks(&self) -> MutexGuard<'_, Networks> {
+        self.networks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn admit(networks: &mut Networks, network: SavedNetwork) -> Arc<SavedNetwork> {
+    let network = Arc::new(network);
+    auto_mine::follow(&network);
+    networks.insert(network.id, network.clone());
+    network
+}
+
+/// Runs `work` on a thread where it may take its time.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| {
+        Err(match failure.try_into_panic() {
+            Ok(payload) => ToolError::from_panic(&*payload),
+            Err(_) => state::cancelled(),
+        })
+    })
+}

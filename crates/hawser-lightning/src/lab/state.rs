@@ -1,0 +1,203 @@
+//! A network in memory, its layout and its engine, and the steps that several tools share.
+
+use hawser_core::{Call, ErrorCode, Progress, ToolError};
+use hawser_regtest::{Change, Error, Network, Records};
+
+use crate::errors::{Failure, START_IT};
+use crate::model::{Implementation, Kind, Layout, Node, Status};
+use crate::store::Unreadable;
+
+const LAYOUT_KEY: &str = "layout";
+/// Few enough that a cancellation is soon heard.
+const BLOCKS_PER_STEP: u32 = 100;
+/// What Polar mines after a deposit, an open or a close, and what a channel needs to open.
+pub(crate) const CONFIRMATIONS: u32 = 6;
+
+pub(crate) struct State {
+    pub(crate) layout: Layout,
+    pub(crate) engine: Network,
+    saved_layout: Option<Layout>,
+}
+
+/// Counts one call's steps for its caller, and hears it cancel.
+#[derive(Default)]
+pub(crate) struct Pace {
+    call: Call,
+    done: u64,
+    total: u64,
+}
+
+impl Pace {
+    pub(crate) fn new(call: Call) -> Self {
+        Self { call, ..Self::default() }
+    }
+
+    pub(crate) fn expect(&mut self, steps: u64) {
+        self.total += steps;
+    }
+
+    pub(crate) fn advance(&mut self, steps: u64, message: &str) -> Result<(), ToolError> {
+        if self.call.is_cancelled() {
+            return Err(cancelled());
+        }
+        self.done += steps;
+        self.call.report(Progress { done: self.done, total: self.total, message: message.into() });
+        Ok(())
+    }
+}
+
+pub(super) fn cancelled() -> ToolError {
+    ToolError::new(ErrorCode::Cancelled, "The call was cancelled, and changed nothing.")
+}
+
+pub(super) fn read_layout(records: &Records) -> Result<Layout, Unreadable> {
+    let damaged = |cause: String| Unreadable::Damaged(format!("its layout is not valid: {cause}"));
+    let bytes = records.get(LAYOUT_KEY).ok_or_else(|| damaged("it is missing".into()))?;
+    let layout: Layout =
+        serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
+    layout.check().map_err(|error| damaged(error.message))?;
+    Ok(layout)
+}
+
+impl State {
+    pub(crate) fn new(layout: Layout) -> Self {
+        Self { layout, engine: Network::new(), saved_layout: None }
+    }
+
+    /// The saved network, with the engine's nodes not yet started.
+    pub(crate) fn restore(records: &Records) -> Result<Self, Unreadable> {
+        let engine = Network::restore(records).map_err(|error| match error {
+            Error::NewerFormat(format) => Unreadable::Newer(format),
+            other => Unreadable::Damaged(other.to_string()),
+        })?;
+        let layout = read_layout(records)?;
+        let names = |kind| layout.of_kind(kind).map(|node| node.name.as_str());
+        if !engine.miner_names().eq(names(Kind::Bitcoin))
+            || !engine.node_names().eq(names(Kind::Lightning))
+        {
+            return Err(Unreadable::Damaged("its layout and its nodes disagree".into()));
+        }
+        Ok(Self { saved_layout: Some(layout.clone()), layout, engine })
+    }
+
+    pub(crate) fn take_changes(&mut self) -> Vec<Change> {
+        let mut changes = self.engine.take_changes();
+        if self.saved_layout.as_ref() != Some(&self.layout) {
+            // A plain struct always serialises.
+            let layout = serde_json::to_vec(&self.layout).unwrap_or_default();
+            changes.push(Change::Put(LAYOUT_KEY.into(), layout));
+            self.saved_layout = Some(self.layout.clone());
+        }
+        changes
+    }
+
+    /// Adds a node to the layout and the engine. [`align`](Self::align) then gives it its status.
+    pub(crate) fn add_node(&mut self, implementation: Implementation) -> Result<Node, Failure> {
+        let node = self.layout.add(implementation)?.clone();
+        match node.kind() {
+            Kind::Bitcoin => self.engine.add_miner(&node.name)?,
+            Kind::Lightning => self.engine.add_node(&node.name)?,
+        }
+        Ok(node)
+    }
+
+    /// Makes the engine's nodes run, and reach the chain, as the layout says.
+    pub(crate) fn align(&mut self) -> Result<(), Failure> {
+        let Self { layout, engine, .. } = self;
+        for node in layout.of_kind(Kind::Lightning) {
+            let backend =
+                layout.find(Some(Kind::Bitcoin), node.backend.as_deref().unwrap_or(""))?;
+            engine.set_chain_access(&node.name, backend.is_running())?;
+            match (engine.is_running(&node.name)?, node.status) {
+                (false, Status::Started) => engine.start_node(&node.name)?,
+                (true, Status::Stopped) => engine.stop_node(&node.name)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The running node called `name`.
+    pub(crate) fn running(&self, kind: Option<Kind>, name: &str) -> Result<&Node, ToolError> {
+        let node = self.layout.find(kind, name)?;
+        if node.is_running() { Ok(node) } else { Err(self.stopped(name)) }
+    }
+
+    /// `name`, if it is that of a running Lightning node.
+    pub(crate) fn lightning_node<'a>(&self, name: &'a str) -> Result<&'a str, ToolError> {
+        self.running(Some(Kind::Lightning), name).map(|_| name)
+    }
+
+    /// Confirms what a Lightning node has broadcast, on its own backend.
+    pub(crate) fn confirm_for(&mut self, node: &str, pace: &mut Pace) -> Result<(), Failure> {
+        let miner = self.miner(self.layout.find(None, node)?.backend.as_deref())?;
+        self.mine(&miner, CONFIRMATIONS, pace)
+    }
+
+    /// The name of the running bitcoin node that was asked for, or else of the first.
+    pub(crate) fn miner(&self, name: Option<&str>) -> Result<String, ToolError> {
+        let first = self.layout.default_miner().or(self.layout.of_kind(Kind::Bitcoin).next());
+        let name = name.or(first.map(|node| node.name.as_str())).ok_or_else(|| {
+            ToolError::invalid_state("The network has no bitcoin node.")
+                .hint("Add a bitcoind node with add_node.")
+        })?;
+        Ok(self.running(Some(Kind::Bitcoin), name)?.name.clone())
+    }
+
+    fn stopped(&self, name: &str) -> ToolError {
+        match self.layout.status {
+            Status::Started => {
+                ToolError::invalid_state(format!("{name} is stopped.")).hint(START_IT)
+            }
+            Status::Stopped => {
+                ToolError::invalid_state(format!("{name} is stopped, as is its network."))
+                    .hint("Start it with start_network.")
+            }
+        }
+    }
+
+    pub(crate) fn mine(
+        &mut self,
+        miner: &str,
+        blocks: u32,
+        pace: &mut Pace,
+    ) -> Result<(), Failure> {
+        pace.expect(blocks.into());
+        for mined in (0..blocks).step_by(BLOCKS_PER_STEP as usize) {
+            let step = BLOCKS_PER_STEP.min(blocks - mined);
+            self.engine.mine(miner, step)?;
+            pace.advance(step.into(), "Mining")?;
+        }
+        Ok(())
+    }
+
+    /// Sends from a bitcoin node, first mining the fewest blocks that let it. Returns the txid.
+    pub(crate) fn send(
+        &mut self,
+        miner: &str,
+        address: &str,
+        sats: u64,
+        pace: &mut Pace,
+    ) -> Result<String, Failure> {
+        Network::check_recipient(address, sats)?;
+        let blocks = self.engine.blocks_to_afford(miner, sats)?;
+        self.mine(miner, blocks, pace)?;
+        Ok(self.engine.send(miner, address, sats)?)
+    }
+
+    /// Gives a Lightning node confirmed coins. Returns the txid.
+    pub(crate) fn deposit(
+        &mut self,
+        node: &str,
+        sats: u64,
+        pace: &mut Pace,
+    ) -> Result<String, Failure> {
+        if !self.engine.node_info(node)?.is_synced {
+            return Err(Error::NoChainAccess(node.to_owned()).into());
+        }
+        let (miner, address) = (self.miner(None)?, self.engine.new_address(node)?);
+        let txid = self.send(&miner, &address, sats, pace)?;
+        self.mine(&miner, CONFIRMATIONS, pace)?;
+        Ok(txid)
+    }
+}

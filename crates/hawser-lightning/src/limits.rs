@@ -1,0 +1,27 @@
+//! Bounds far above real use, so that a slip is refused at once instead of running for hours.
+
+use hawser_core::{ErrorCode, ToolError};
+
+pub(crate) struct Limit {
+    pub(crate) most: u64,
+    of_what: &'static str,
+}
+
+pub(crate) const BLOCKS_PER_CALL: Limit = Limit { most: 10_000, of_what: "blocks in one call" };
+pub(crate) const NODES: Limit = Limit { most: 2_000, of_what: "nodes in one network" };
+pub(crate) const NODE_NAME: Limit = Limit { most: 64, of_what: "bytes in a node's name" };
+pub(crate) const NETWORK_NAME: Limit = Limit { most: 200, of_what: "bytes in a network's name" };
+pub(crate) const DESCRIPTION: Limit = Limit { most: 2_000, of_what: "bytes in a description" };
+pub(crate) const UNPACKED_SIZE: Limit =
+    Limit { most: 1 << 30, of_what: "bytes in an unpacked zip" };
+
+impl Limit {
+    pub(crate) fn check(&self, amount: impl TryInto<u64>) -> Result<(), ToolError> {
+        let (Self { most, of_what }, amount) = (self, amount.try_into().unwrap_or(u64::MAX));
+        if amount <= *most {
+            return Ok(());
+        }
+        let message = format!("The limit is {most} {of_what}, and this would be {amount}.");
+        Err(ToolError::new(ErrorCode::LimitExceeded, message).detail("limit", *most))
+    }
+}

@@ -1,0 +1,204 @@
+//! Finding the lab, starting it if need be, and passing calls to it.
+
+use std::cmp::Ordering;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use hawser_core::{About, Call, Effect, ErrorCode, JsonObject, Output, ToolError};
+use serde::Serialize;
+
+use super::protocol::{Connection, Greeting, PROTOCOL, Reply, Request, own_version};
+use super::{Files, launch, platform};
+
+/// The lab greets from a thread that no network can keep busy.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Whether a lab is running, and which.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct LabStatus {
+    /// Whether one answers.
+    pub running: bool,
+    /// Its process id.
+    pub pid: Option<u32>,
+    /// The version of Hawser that it runs.
+    pub version: Option<String>,
+}
+
+impl From<&Greeting> for LabStatus {
+    fn from(greeting: &Greeting) -> Self {
+        Self { running: true, pid: Some(greeting.pid), version: Some(greeting.version.to_string()) }
+    }
+}
+
+/// The way to the lab of one home.
+pub struct LabClient {
+    files: Files,
+    program: PathBuf,
+}
+
+impl LabClient {
+    /// Opens nothing. The lab is started, when it is needed, as `program lab host`.
+    pub fn new(home: &Path, program: PathBuf) -> Self {
+        Self { files: Files::of(home), program }
+    }
+
+    /// Asks without starting anything.
+    pub async fn status(&self) -> Result<LabStatus, ToolError> {
+        Ok(self.greet().await?.map(|(_, greeting)| (&greeting).into()).unwrap_or_default())
+    }
+
+    /// Starts the lab unless it is running, and keeps it from exiting when idle.
+    pub async fn start(&self) -> Result<LabStatus, ToolError> {
+        let (mut connection, greeting) = self.connect().await?;
+        let stay = exchange(&mut connection, &Request::Stay, &Call::default()).await;
+        stay.map_err(|cause| self.unavailable("did not answer", &cause))??;
+        Ok((&greeting).into())
+    }
+
+    /// Returns when the lab has finished its calls and exited, with the status it had before.
+    pub async fn stop(&self) -> Result<LabStatus, ToolError> {
+        if self.greet().await?.is_none() {
+            return Ok(LabStatus::default());
+        }
+        let _launching = self.lock_launch().await?;
+        let Some((connection, greeting)) = self.greet().await? else {
+            return Ok(LabStatus::default());
+        };
+        self.retire(connection).await?;
+        Ok((&greeting).into())
+    }
+
+    pub(crate) async fn call(
+        self: Arc<Self>,
+        about: About,
+        arguments: JsonObject,
+        call: Call,
+    ) -> Result<Output, ToolError> {
+        let request = Request::Call { tool: about.name.to_owned(), arguments };
+        let mut outcome = exchange(&mut self.connect().await?.0, &request, &call).await;
+        if outcome.is_err() && about.effect == Effect::Read {
+            outcome = exchange(&mut self.connect().await?.0, &request, &call).await;
+        }
+        outcome
+            .map_err(|cause| match about.effect {
+                Effect::Read => self.unavailable("stopped before it answered", &cause),
+                _ => cut_off(about.name),
+            })?
+            .map(Output)
+    }
+
+    /// A connection to a lab at least as new as this binary.
+    async fn connect(&self) -> Result<(Connection, Greeting), ToolError> {
+        if let Some((connection, greeting)) = self.greet().await?
+            && !is_outdated(&greeting)?
+        {
+            return Ok((connection, greeting));
+        }
+        let _launching = self.lock_launch().await?;
+        // Whoever held the lock before may have started one.
+        if let Some((connection, greeting)) = self.greet().await? {
+            if !is_outdated(&greeting)? {
+                return Ok((connection, greeting));
+            }
+            self.retire(connection).await?;
+        }
+        let launched = launch::launch(&self.program, &self.files).await;
+        launched.map_err(|cause| self.unavailable("could not be started", &cause))?;
+        let gone = || self.unavailable("could not be started", &io::Error::other("it exited"));
+        self.greet().await?.ok_or_else(gone)
+    }
+
+    /// `None` if no lab is listening.
+    async fn greet(&self) -> Result<Option<(Connection, Greeting)>, ToolError> {
+        let greeting = async {
+            let address = std::fs::read_to_string(self.files.address())?;
+            let mut connection = Connection::new(platform::connect(&address).await?);
+            connection.receive().await.map(|greeting| (connection, greeting))
+        };
+        match tokio::time::timeout(GREETING_TIMEOUT, greeting).await {
+            Ok(outcome) => Ok(outcome.ok()),
+            Err(elapsed) => {
+                Err(self.unavailable("is running but does not answer", &elapsed.into()))
+            }
+        }
+    }
+
+    async fn retire(&self, mut connection: Connection) -> Result<(), ToolError> {
+        // If this fails the lab is already on its way out. Its lock tells when it has gone.
+        connection.send(&Request::Stop).await.ok();
+        let lock = self.files.lock_lab().await;
+        lock.map(drop).map_err(|cause| self.unavailable("is still finishing a call", &cause))
+    }
+
+    async fn lock_launch(&self) -> Result<std::fs::File, ToolError> {
+        self.files
+            .lock_launch()
+            .await
+            .map_err(|cause| self.unavailable("cannot be reached", &cause))
+    }
+
+    fn unavailable(&self, what: &str, cause: &io::Error) -> ToolError {
+        let home = self.files.home.display();
+        ToolError::new(ErrorCode::Unavailable, format!("The lab in {home} {what}: {cause}."))
+            .hint(format!("See {}, and try again.", self.files.log().display()))
+    }
+}
+
+/// Only a newer binary replaces a running lab. An older one uses it if it can.
+fn is_outdated(lab: &Greeting) -> Result<bool, ToolError> {
+    match (lab.protocol.cmp(&PROTOCOL), lab.version.cmp(&own_version())) {
+        (Ordering::Greater, _) => Err(ToolError::invalid_state(format!(
+            "The running lab is Hawser {}, too new for this one ({}) to talk to.",
+            lab.version,
+            own_version()
+        ))
+        .hint("Restart this client with the newer binary.")),
+        (Ordering::Less, _) | (_, Ordering::Less) => Ok(true),
+        _ => Ok(false),
+    }
+}
+
+/// The outer error is the connection's, and the inner one the tool's.
+async fn exchange(
+    connection: &mut Connection,
+    request: &Request,
+    call: &Call,
+) -> io::Result<Result<JsonObject, ToolError>> {
+    connection.send(request).await?;
+    let mut has_cancelled = false;
+    loop {
+        tokio::select! {
+            reply = connection.receive() => match reply? {
+                Reply::Progress(progress) => call.report(progress),
+                Reply::Done(outcome) => return Ok(outcome),
+            },
+            () = call.cancelled(), if !has_cancelled => {
+                has_cancelled = true;
+                // The answer may already be on its way, with the connection closed behind it.
+                connection.send(&Request::Cancel).await.ok();
+            }
+        }
+    }
+}
+
+fn cut_off(tool: &str) -> ToolError {
+    let check = match tool {
+        "pay_invoice" => {
+            return unknown(tool, "Pay the same invoice again: it is never paid twice.");
+        }
+        "open_channel" | "close_channel" => "list_channels",
+        "deposit_funds" => "get_wallet_balance",
+        "send_bitcoin" => "get_bitcoin_wallet_info",
+        "mine_blocks" => "get_blockchain_info",
+        _ => "list_networks",
+    };
+    unknown(tool, &format!("See which with {check} before repeating the call."))
+}
+
+fn unknown(tool: &str, hint: &str) -> ToolError {
+    let message =
+        format!("The lab died during {tool}, which either happened in full or not at all.");
+    ToolError::new(ErrorCode::OutcomeUnknown, message).hint(hint)
+}

@@ -1,0 +1,149 @@
+//! The `lab` service. A tool is a struct of its arguments that implements one of two traits.
+
+mod archives;
+mod bitcoin;
+mod channels;
+mod daemons;
+mod lightning;
+mod networks;
+mod nodes;
+mod payments;
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use hawser_core::{About, Call, JsonObject, Output, Schema, Service, Tool, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::errors::Failure;
+use crate::lab::Turn;
+use crate::{Lab, LabClient};
+
+const NETWORK: &str = "network";
+const BITCOIN: &str = "bitcoin";
+const LIGHTNING: &str = "lightning";
+
+const INSTRUCTIONS: &str = "\
+The lab runs private Lightning test networks on regtest. Its coins are worthless.
+To make a payment: create_network, start_network, open_channel (which funds the opener by \
+itself), create_invoice on the payee, pay_invoice from the payer. Lightning nodes are named \
+alice, bob, carol and so on, and bitcoin nodes backend1, backend2.
+A call returns when its effect is complete, so never wait or poll. A call that fails changes \
+nothing. Amounts are in satoshis, except that send_bitcoin takes BTC. A new channel's funds are \
+all on its opener's side, so open channels in the direction that payments will flow.";
+
+/// Where the tools do their work.
+#[derive(Clone)]
+pub enum Backend {
+    /// In the lab process that all clients of a home share.
+    Process(Arc<LabClient>),
+    /// In this process.
+    Here(Arc<Lab>),
+}
+
+/// The `lab` service. This opens nothing.
+pub fn service(backend: Backend) -> Service {
+    let mut tools = Registry { backend, tools: Vec::new() };
+    networks::register(&mut tools);
+    archives::register(&mut tools);
+    nodes::register(&mut tools);
+    daemons::register(&mut tools);
+    bitcoin::register(&mut tools);
+    lightning::register(&mut tools);
+    channels::register(&mut tools);
+    payments::register(&mut tools);
+    Service { name: "lab", instructions: INSTRUCTIONS, tools: tools.tools }
+}
+
+trait Arguments: JsonSchema + DeserializeOwned + Send + 'static {}
+
+impl<T: JsonSchema + DeserializeOwned + Send + 'static> Arguments for T {}
+
+/// A tool that works on one network, as one transaction. It gets `networkId` for free.
+trait NetworkTool: Arguments {
+    const ABOUT: About;
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure>;
+}
+
+/// A tool that works on the set of networks.
+trait LabTool: Arguments {
+    const ABOUT: About;
+
+    fn run(
+        self,
+        lab: Arc<Lab>,
+        call: Call,
+    ) -> impl Future<Output = Result<Value, ToolError>> + Send;
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct InNetwork<T> {
+    /// The network's id.
+    network_id: u32,
+    #[serde(flatten)]
+    rest: T,
+}
+
+impl<T: NetworkTool> LabTool for InNetwork<T> {
+    const ABOUT: About = T::ABOUT;
+
+    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
+        lab.network(self.network_id)?.transact(call, |turn| self.rest.run(turn)).await
+    }
+}
+
+struct Registry {
+    backend: Backend,
+    tools: Vec<Tool>,
+}
+
+impl Registry {
+    fn on_network<T: NetworkTool>(&mut self) {
+        self.on_lab::<InNetwork<T>>();
+    }
+
+    fn on_lab<T: LabTool>(&mut self) {
+        self.tools.push(match self.backend.clone() {
+            Backend::Here(lab) => Tool::new(T::ABOUT, move |input: T, call| {
+                input.run(lab.clone(), call).map(|outcome| outcome.map(output))
+            }),
+            Backend::Process(client) => {
+                Tool::untyped(T::ABOUT, Schema::of::<T>, move |arguments, call| {
+                    client.clone().call(T::ABOUT, arguments, call).boxed()
+                })
+            }
+        });
+    }
+
+    /// A tool that needs no lab, and so starts none.
+    fn fixed<T: Arguments>(&mut self, about: About, run: fn(T) -> Result<Value, ToolError>) {
+        self.tools
+            .push(Tool::new(about, move |input, _| std::future::ready(run(input).map(output))));
+    }
+}
+
+/// As in Polar, a field with no value is left out.
+fn output(result: Value) -> Output {
+    let mut fields = if let Value::Object(fields) = result { fields } else { JsonObject::new() };
+    fields.retain(|_, value| !value.is_null());
+    Output(fields)
+}
+
+/// Polar's usual result: `success`, a `message` for people, then `fields`.
+fn success(message: impl Into<String>, fields: Value) -> Value {
+    let mut result = json!({"success": true, "message": message.into()});
+    if let (Some(result), Value::Object(fields)) = (result.as_object_mut(), fields) {
+        result.extend(fields);
+    }
+    result
+}
+
+/// "1 block", "6 blocks".
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,236 @@
+//! Making, listing, starting, stopping and deleting networks.
+
+use std::sync::Arc;
+
+use hawser_core::{About, Call, Effect, Id, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{InNetwork, LabTool, NETWORK, NetworkTool, Registry, count, success};
+use crate::errors::Failure;
+use crate::lab::{Pace, State, Turn, blocking};
+use crate::model::view::NODES_PER_PAGE;
+use crate::model::{Implementation, Layout, Node, Status};
+use crate::{Lab, limits};
+
+pub(super) fn register(tools: &mut Registry) {
+    tools.on_lab::<ListNetworks>();
+    tools.on_lab::<CreateNetwork>();
+    tools.on_network::<StartNetwork>();
+    tools.on_network::<StopNetwork>();
+    tools.on_lab::<InNetwork<DeleteNetwork>>();
+    tools.on_network::<RenameNetwork>();
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ListNetworks {
+    /// List only this network.
+    network_id: Option<u32>,
+    /// How many networks to skip.
+    offset: Option<usize>,
+    /// How many of each network's nodes to skip.
+    node_offset: Option<usize>,
+}
+
+impl LabTool for ListNetworks {
+    const ABOUT: About = About {
+        name: "list_networks",
+        toolset: NETWORK,
+        effect: Effect::Read,
+        idempotent: true,
+        description: "Lists the lab's networks with their ids, statuses and nodes. A long list \
+            is cut, and `omitted` then says how to get the rest.",
+    };
+
+    async fn run(self, lab: Arc<Lab>, _: Call) -> Result<Value, ToolError> {
+        // Ids start at 1, and some clients send 0 for a number that they leave unset.
+        let all = match self.network_id.filter(|id| *id > 0) {
+            Some(id) => vec![lab.network(id)?],
+            None => lab.all(),
+        };
+        let offset = self.offset.unwrap_or(0);
+        let (mut page, mut weight) = (Vec::new(), 0);
+        for network in all.iter().skip(offset) {
+            weight += 1 + network.peek(|layout| layout.nodes.len()).unwrap_or(0);
+            if weight > NODES_PER_PAGE && !page.is_empty() {
+                break;
+            }
+            page.push(network.view(self.node_offset.unwrap_or(0)));
+        }
+        let next = offset.saturating_add(page.len());
+        let omitted = (next < all.len()).then(|| {
+            format!("{}: call again with offset {next}.", count(all.len() - next, "more network"))
+        });
+        Ok(json!({"networks": page, "omitted": omitted}))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CreateNetwork {
+    /// A label, which need not be unique.
+    name: Id,
+    /// A note on what it is for.
+    description: Option<String>,
+    /// The nodes, at most 2,000 in all. Default: two ldk and one bitcoind.
+    nodes: Option<Vec<NodeGroup>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct NodeGroup {
+    /// Only ldk and bitcoind can run.
+    implementation: Implementation,
+    /// One from list_node_versions. Default: the latest.
+    version: Option<Id>,
+    /// How many. Default: 1.
+    #[schemars(range(min = 1))]
+    count: Option<u32>,
+}
+
+impl CreateNetwork {
+    /// Backends come first, whatever order they were asked for in.
+    fn wanted_nodes(&self) -> Result<Vec<Implementation>, ToolError> {
+        let Some(groups) = &self.nodes else {
+            return Ok(vec![Implementation::Bitcoind, Implementation::Ldk, Implementation::Ldk]);
+        };
+        let size = |group: &NodeGroup| group.count.unwrap_or(1);
+        for group in groups {
+            group.implementation.check_available(group.version.as_deref())?;
+        }
+        limits::NODES.check(groups.iter().map(|group| u64::from(size(group))).sum::<u64>())?;
+        let mut wanted: Vec<_> = groups
+            .iter()
+            .flat_map(|group| (0..size(group)).map(|_| group.implementation))
+            .collect();
+        wanted.sort_by_key(|implementation| *implementation != Implementation::Bitcoind);
+        Ok(wanted)
+    }
+}
+
+impl LabTool for CreateNetwork {
+    const ABOUT: About = About {
+        name: "create_network",
+        toolset: NETWORK,
+        effect: Effect::Write,
+        idempotent: false,
+        description: "Creates a regtest network, stopped; start it with start_network. `ldk` is \
+            a real Lightning node and `bitcoind` is a wallet on the built-in chain, of which \
+            Lightning nodes need at least one. For three Lightning nodes, pass nodes \
+            [{\"implementation\":\"ldk\",\"count\":3},{\"implementation\":\"bitcoind\"}].",
+    };
+
+    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
+        let wanted = self.wanted_nodes()?;
+        let layout = Layout::new(&self.name, self.description.as_deref().unwrap_or_default())?;
+        let network = blocking(move || {
+            let (mut state, mut pace) = (State::new(layout), Pace::new(call));
+            pace.expect(wanted.len() as u64);
+            for implementation in wanted {
+                state.add_node(implementation)?;
+                pace.advance(1, "Creating nodes")?;
+            }
+            lab.add(state.layout.clone(), state.take_changes())
+        });
+        let network = network.await?;
+        let message = format!("Created network {}. It is stopped.", network.id);
+        Ok(success(message, json!({"network": network.view(0)})))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct StartNetwork {}
+
+impl NetworkTool for StartNetwork {
+    const ABOUT: About = About {
+        name: "start_network",
+        toolset: NETWORK,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Starts every stopped node of a network and mines one block. On return the \
+            nodes are ready and their channels active.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let state = &mut *turn.state;
+        let was_running = state.layout.nodes.iter().all(Node::is_running);
+        state.layout.set_status(Status::Started);
+        state.align()?;
+        if !was_running {
+            state.mine(&state.miner(None)?, 1, &mut turn.pace)?;
+        }
+        let message = format!("Network {} is running.", turn.network.id);
+        Ok(success(message, json!({"network": turn.view()})))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct StopNetwork {}
+
+impl NetworkTool for StopNetwork {
+    const ABOUT: About = About {
+        name: "stop_network",
+        toolset: NETWORK,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Stops every node of a network and turns auto-mining off. Its chain, \
+            wallets and channels are kept.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        turn.state.layout.set_status(Status::Stopped);
+        turn.state.align()?;
+        let message = format!("Network {} is stopped.", turn.network.id);
+        Ok(success(message, json!({"network": turn.view()})))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DeleteNetwork {}
+
+impl LabTool for InNetwork<DeleteNetwork> {
+    const ABOUT: About = About {
+        name: "delete_network",
+        toolset: NETWORK,
+        effect: Effect::Destructive,
+        // The next network to be created may get the same id.
+        idempotent: false,
+        description: "Deletes a network, running or not, with its chain, keys and channels. This \
+            cannot be undone.",
+    };
+
+    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
+        let network = lab.network(self.network_id)?;
+        lab.delete(network.clone(), &call).await?;
+        Ok(success(format!("Deleted network {}.", network.id), json!({"network": network.view(0)})))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RenameNetwork {
+    /// The new label.
+    name: Id,
+    /// The new description. Default: unchanged.
+    description: Option<String>,
+}
+
+impl NetworkTool for RenameNetwork {
+    const ABOUT: About = About {
+        name: "rename_network",
+        toolset: NETWORK,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Changes a network's name and, if one is given, its description.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let layout = &mut turn.state.layout;
+        layout.name = self.name.to_string();
+        if let Some(description) = self.description {
+            layout.description = description;
+        }
+        layout.check_labels()?;
+        let message = format!("Renamed network {}.", turn.network.id);
+        Ok(success(message, json!({"network": turn.view()})))
+    }
+}

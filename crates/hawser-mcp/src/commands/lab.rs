@@ -1,0 +1,54 @@
+//! `hawser lab`.
+
+use hawser_lightning::LabStatus;
+use serde_json::json;
+
+use super::Failure;
+use crate::config::Config;
+use crate::{platform, services, terminal};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Lab {
+    /// Start the lab process now, and keep it running while idle
+    Start,
+    /// Stop the lab process once its calls have finished. Networks resume at the next call
+    Stop,
+    /// Say whether the lab process is running
+    Status {
+        /// Print JSON, with `running` and `pid`
+        #[arg(long)]
+        json: bool,
+    },
+    /// Be the lab process. Clients run this themselves
+    #[command(hide = true)]
+    Host,
+}
+
+impl Lab {
+    pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
+        let client = services::lab_client(config);
+        Ok(match self {
+            Self::Start => describe(&client.start().await?),
+            Self::Status { json: false } => describe(&client.status().await?),
+            Self::Status { json: true } => terminal::json(&json!(client.status().await?)),
+            Self::Stop => match client.stop().await?.pid {
+                Some(pid) => format!("Stopped the lab (process {pid}).\n"),
+                None => describe(&LabStatus::default()),
+            },
+            Self::Host => {
+                let stop = platform::stop_signal()?;
+                hawser_lightning::host(&config.home, config.lab.idle_limit(), stop).await?;
+                String::new()
+            }
+        })
+    }
+}
+
+fn describe(status: &LabStatus) -> String {
+    match (status.pid, &status.version) {
+        (Some(pid), Some(version)) => {
+            format!("The lab is running (process {pid}, Hawser {version}).\n")
+        }
+        _ => "The lab is not running.\n".to_owned(),
+    }
+}
