@@ -11,6 +11,7 @@ use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
+pub(crate) const AMOUNT_FORMAT: &str = "amount";
 pub(crate) const ID_FORMAT: &str = "id";
 pub(crate) const PATH_FORMAT: &str = "path";
 
@@ -104,6 +105,70 @@ impl JsonSchema for ExactNumber {
 
     fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
         json_schema!({ "type": "number" })
+    }
+}
+
+/// A decimal above zero, such as `"3450.00"`. It keeps the digits as they were written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Amount {
+    written: String,
+    value: Decimal,
+}
+
+impl Amount {
+    /// The value, for arithmetic.
+    pub fn value(&self) -> Decimal {
+        self.value
+    }
+}
+
+impl TryFrom<String> for Amount {
+    /// The problem, worded to follow the argument's name.
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let written = text.trim();
+        let refuse =
+            |problem| Err(format!("{problem}, not \"{}\"", crate::suggest::excerpt(written)));
+        let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+        if written.contains(',') {
+            return refuse(
+                "must use a point for decimals and no separators (a comma is ambiguous)",
+            );
+        }
+        if !written.splitn(2, '.').all(is_digits) {
+            return refuse(
+                "must be a plain decimal above zero such as \"0.5\", with no sign or unit",
+            );
+        }
+        match Decimal::from_str_exact(written) {
+            Ok(value) if value.is_zero() => refuse("must be above zero"),
+            Ok(value) => Ok(Self { written: written.to_owned(), value: value.normalize() }),
+            Err(_) => refuse("must have at most 28 digits"),
+        }
+    }
+}
+
+impl From<Amount> for String {
+    fn from(amount: Amount) -> Self {
+        amount.written
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.written.fmt(formatter)
+    }
+}
+
+impl JsonSchema for Amount {
+    fn schema_name() -> Cow<'static, str> {
+        "Amount".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
+        json_schema!({ "type": "string", "format": AMOUNT_FORMAT })
     }
 }
 

@@ -9,7 +9,8 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| is_set(value))
 }
 
-fn is_set(value: &str) -> bool {
+/// Whether `value` is more than blank or an unfilled placeholder.
+pub fn is_set(value: &str) -> bool {
     let value = value.trim();
     let is_placeholder = value.starts_with("${") && value.ends_with('}');
     !value.is_empty() && !is_placeholder
@@ -33,6 +34,39 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path)
+}
+
+/// Options under which a file is created for the user alone.
+pub fn private_file() -> std::fs::OpenOptions {
+    let mut options = std::fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true);
+    options
+}
+
+/// Makes the names in a folder survive a power cut. Windows does so without being asked.
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { std::fs::File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+/// A command that a person can paste into a terminal to run this very program on `home`.
+pub fn command_line(program: &Path, home: &Path, arguments: &str) -> String {
+    let quoted = |path: &Path| {
+        let text = path.to_string_lossy();
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        match (cfg!(windows), is_plain) {
+            (true, _) => format!("'{}'", text.replace('\'', "''")),
+            (false, true) => text.into_owned(),
+            (false, false) => format!("'{}'", text.replace('\'', r"'\''")),
+        }
+    };
+    let (program, home) = (quoted(program), quoted(home));
+    if cfg!(windows) {
+        format!("$env:HAWSER_HOME={home}; & {program} {arguments}")
+    } else {
+        format!("HAWSER_HOME={home} {program} {arguments}")
+    }
 }
 
 #[cfg(test)]

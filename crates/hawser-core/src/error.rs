@@ -18,6 +18,24 @@ pub enum ErrorCode {
     NotFound,
     /// The call cannot be done as things stand.
     InvalidState,
+    /// The backend does not accept the credential, or none is set.
+    Unauthorized,
+    /// The backend asks for a pause, and changed nothing.
+    RateLimited,
+    /// A person must approve the deal first. Nothing was sent.
+    ApprovalRequired,
+    /// The deal was turned down. Nothing was sent.
+    ApprovalDenied,
+    /// Hashlock's name for [`Self::Unavailable`].
+    UpstreamRpcError,
+    /// Hashlock: the request or the quote has run out.
+    RfqExpired,
+    /// Hashlock: nobody quotes this pair.
+    NoLiquidity,
+    /// Hashlock's name for [`Self::NotFound`].
+    TradeNotFound,
+    /// Hashlock: a refusal of no known kind.
+    Unknown,
     /// A backend could not be reached, and nothing was changed.
     Unavailable,
     /// A write may or may not have happened.
@@ -34,9 +52,16 @@ impl ErrorCode {
     fn default_hint(self) -> &'static str {
         match self {
             Self::ValidationError => "Correct the arguments and call again.",
-            Self::NotFound => "Check the name or id against what exists.",
+            Self::NotFound | Self::TradeNotFound => "Check the name or id against what exists.",
             Self::InvalidState => "Resolve what the message names, then call again.",
-            Self::Unavailable => "Try again shortly.",
+            Self::Unavailable | Self::UpstreamRpcError => "Try again shortly.",
+            Self::Unauthorized => "Ask the person who runs the server to check its credentials.",
+            Self::RateLimited => "Wait, then call again.",
+            Self::ApprovalRequired => "Ask the user to approve, then make the same call again.",
+            Self::ApprovalDenied => "Do not repeat the call unless the user asks for it.",
+            Self::RfqExpired => "Open a new request.",
+            Self::NoLiquidity => "Try another size or pair, or try later.",
+            Self::Unknown => "Show the message to the user.",
             Self::OutcomeUnknown => "Read the current state before repeating the call.",
             Self::LimitExceeded => "Ask for less.",
             Self::Cancelled => "Call again if the work is still wanted.",
@@ -73,7 +98,13 @@ impl ToolError {
         Self {
             code,
             message: message.into(),
-            is_retryable: matches!(code, ErrorCode::Unavailable | ErrorCode::Cancelled),
+            is_retryable: matches!(
+                code,
+                ErrorCode::Unavailable
+                    | ErrorCode::UpstreamRpcError
+                    | ErrorCode::RateLimited
+                    | ErrorCode::Cancelled
+            ),
             recovery_hint: code.default_hint().to_owned(),
             details: Box::default(),
         }

@@ -1,5 +1,6 @@
 //! What every Hawser service and front end shares: the [`Tool`] record, the [`Catalogue`] that
-//! every call passes through, the argument check and the error envelope.
+//! every call passes through, the argument check, the error envelope, the [`guard`] with its
+//! [`journal`], and the rules for outbound [`http`].
 //!
 //! This crate is internal to Hawser and has no stable API.
 
@@ -9,17 +10,23 @@ mod catalogue;
 mod check;
 pub mod environment;
 mod error;
+pub mod guard;
+pub mod http;
+pub mod journal;
+mod output;
+pub mod random;
 mod schema;
 pub mod suggest;
 mod tool;
 
-pub use argument::{ExactNumber, FilePath, Id};
-pub use call::{Call, Progress};
+pub use argument::{Amount, ExactNumber, FilePath, Id};
+pub use call::{Answer, Call, Progress, Question};
 pub use catalogue::{CallError, Catalogue, Entry, Naming, Selection, Service};
 pub use check::Fault;
 pub use error::{ErrorCode, ToolError};
+pub use output::Output;
 pub use schema::Schema;
-pub use tool::{About, Effect, Output, Tool};
+pub use tool::{About, Effect, Tool};
 
 /// A JSON object, with its keys in the order they were written.
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;

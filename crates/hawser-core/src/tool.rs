@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Call, JsonObject, Schema, ToolError};
+use crate::{Call, JsonObject, Output, Schema, ToolError};
 
 /// What a tool can do to the world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -21,6 +21,16 @@ pub enum Effect {
     Write,
     /// Can remove or overwrite something for good.
     Destructive,
+    /// Binds its user to a deal. While such a call's outcome is unknown, the guard refuses
+    /// the same call even without a request id.
+    CommitsFunds,
+}
+
+impl Effect {
+    /// Whether the effect may be beyond undoing: MCP's `destructiveHint`.
+    pub fn is_destructive(self) -> bool {
+        matches!(self, Self::Destructive | Self::CommitsFunds)
+    }
 }
 
 /// Everything about a tool but its arguments and its code.
@@ -38,23 +48,12 @@ pub struct About {
     pub description: &'static str,
 }
 
-/// A successful result.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Output(pub JsonObject);
-
-impl Output {
-    /// The result for a reader that takes text alone.
-    pub fn text(&self) -> String {
-        // An object with string keys always serialises.
-        serde_json::to_string(&self.0).unwrap_or_default()
-    }
-}
-
 type Outcome = BoxFuture<'static, Result<Output, ToolError>>;
 
 /// A tool: its description, the schema of its input and its handler.
 pub struct Tool {
     about: About,
+    is_open_world: bool,
     // Derived on first use, so that a single call pays for a single schema.
     schema: OnceLock<Schema>,
     derive_schema: fn() -> Schema,
@@ -85,7 +84,20 @@ impl Tool {
         derive_schema: fn() -> Schema,
         handler: impl Fn(JsonObject, Call) -> Outcome + Send + Sync + 'static,
     ) -> Self {
-        Self { about, schema: OnceLock::new(), derive_schema, handler: Box::new(handler) }
+        let handler = Box::new(handler);
+        Self { about, is_open_world: false, schema: OnceLock::new(), derive_schema, handler }
+    }
+
+    /// Marks a tool that deals with other people, whose words its results may hold.
+    #[must_use]
+    pub fn open_world(mut self) -> Self {
+        self.is_open_world = true;
+        self
+    }
+
+    /// MCP's `openWorldHint`.
+    pub fn is_open_world(&self) -> bool {
+        self.is_open_world
     }
 
     /// Name, toolset, effect and description.
@@ -104,6 +116,10 @@ impl Tool {
             .schema()
             .check(arguments)
             .map_err(|faults| crate::check::refusal(self.about.name, &faults))?;
+        let call = match self.about.effect {
+            Effect::Read => call,
+            _ => call.invoking(self.about, arguments.clone()),
+        };
         (self.handler)(arguments, call).await
     }
 }

@@ -15,7 +15,7 @@ struct Input {
 fn divide(name: &'static str, toolset: &'static str, effect: Effect) -> Tool {
     let about = About { name, toolset, effect, idempotent: true, description: "Divides 12." };
     Tool::new(about, |input: Input, _| async move {
-        Ok(Output([("quotient".to_owned(), json!(12 / input.divisor))].into_iter().collect()))
+        Ok(Output::Json([("quotient".to_owned(), json!(12 / input.divisor))].into_iter().collect()))
     })
 }
 

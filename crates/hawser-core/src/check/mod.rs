@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use crate::argument::{ID_FORMAT, PATH_FORMAT};
+use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT};
 use crate::{JsonObject, ToolError, suggest};
 
 /// A list of a million bad items should not become a message of a million lines.
@@ -122,7 +122,7 @@ fn keyword<'a>(schema: &'a JsonObject, name: &str) -> Option<&'a str> {
 /// absent only where it cannot be a value.
 fn is_absent(schema: &JsonObject, value: &Value) -> bool {
     let cannot_be_empty = schema.contains_key("enum")
-        || matches!(keyword(schema, "format"), Some(ID_FORMAT | PATH_FORMAT));
+        || matches!(keyword(schema, "format"), Some(AMOUNT_FORMAT | ID_FORMAT | PATH_FORMAT));
     value.is_null() || cannot_be_empty && value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 

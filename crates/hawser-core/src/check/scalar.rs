@@ -5,8 +5,8 @@ use rust_decimal::prelude::ToPrimitive;
 use serde_json::{Number, Value};
 
 use super::keyword;
-use crate::argument::{ID_FORMAT, PATH_FORMAT, parse_decimal};
-use crate::{JsonObject, environment, suggest};
+use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, parse_decimal};
+use crate::{Amount, JsonObject, environment, suggest};
 
 /// From here on a float no longer tells neighbouring whole numbers apart.
 const FLOAT_PRECISION_LIMIT: f64 = (1_u64 << 53) as f64;
@@ -101,6 +101,7 @@ fn string(schema: &JsonObject, value: Value) -> Result<String, String> {
     };
     match keyword(schema, "format") {
         Some(ID_FORMAT | PATH_FORMAT) if text.trim().is_empty() => Err("must not be empty".into()),
+        Some(AMOUNT_FORMAT) => Amount::try_from(text).map(String::from),
         Some(ID_FORMAT) => Ok(text.trim().to_owned()),
         Some(PATH_FORMAT) => environment::absolute_path(text.trim())
             .map_err(|cause| format!("is not a usable path ({cause})"))?

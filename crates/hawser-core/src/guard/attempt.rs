@@ -1,0 +1,231 @@
+//! One call's passage from its checks, through sending, to its recorded outcome.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{ApprovalMode, Guard, Limits, approval, fingerprint, limits};
+use crate::journal::{Durability, Filter, Hold, Outcome, Record, abandon};
+use crate::{Call, ErrorCode, Output, ToolError};
+
+/// What a write would bind its user to.
+#[derive(Clone, Debug)]
+pub struct Deal {
+    /// The deal in plain words, for the person who approves it.
+    pub summary: String,
+    /// Whatever the deal depends on besides the call's arguments. An approval is for these
+    /// terms exactly, so they must not hold the time of day.
+    pub terms: Value,
+    /// Whether real funds are at stake. If not, neither approval nor limits apply.
+    pub is_real: bool,
+    /// What it counts for, if it is a trade.
+    pub hold: Option<Hold>,
+    /// The limits to hold it to.
+    pub limits: Limits,
+}
+
+/// A handler's link to the record of its write.
+#[derive(Clone)]
+pub struct Attempt(Arc<Shared>);
+
+struct Shared {
+    guard: Guard,
+    call: Call,
+    state: Mutex<State>,
+}
+
+#[derive(Clone)]
+struct State {
+    record: Record,
+    /// Whether the journal shows the record as ours and under way.
+    is_open: bool,
+    /// Whether an earlier call may have made this write.
+    is_in_doubt: bool,
+}
+
+impl Attempt {
+    pub(super) fn new(guard: Guard, call: Call, record: Record) -> Self {
+        let state = Mutex::new(State { record, is_open: false, is_in_doubt: false });
+        Self(Arc::new(Shared { guard, call, state }))
+    }
+
+    pub(super) fn adopt(&self, record: &Record) {
+        let is_in_doubt = record.outcome == Outcome::Sending;
+        *self.state() = State { record: record.clone(), is_open: true, is_in_doubt };
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The record's id. It is the same for every try at one write, so it can serve as an
+    /// idempotency key.
+    pub fn id(&self) -> String {
+        self.state().record.id.clone()
+    }
+
+    /// When the write was first sent.
+    pub fn sent_at(&self) -> Timestamp {
+        self.state().record.at
+    }
+
+    /// The memo of an earlier try whose outcome is unknown. The handler should then ask the
+    /// backend, and return the result if the write is there. Any error leaves it unknown.
+    pub fn earlier(&self) -> Option<Value> {
+        let state = self.state();
+        state.is_in_doubt.then(|| state.record.memo.clone())
+    }
+
+    /// Declares that the earlier try did not happen and no longer can, so that this one may be
+    /// sent, or fail for good.
+    pub fn never_arrived(&self) {
+        self.state().is_in_doubt = false;
+    }
+
+    /// Gives the backend's name for the deal that this write opened.
+    pub fn opened(&self, deal: &str) {
+        if let Some(hold) = &mut self.state().record.hold {
+            hold.deal = Some(deal.to_owned());
+        }
+    }
+
+    /// Records the write durably. Send it only after this succeeds. `memo` is what a later call
+    /// needs to find the write at the backend, and holds no secret. A write of several steps
+    /// may call this again to replace the memo.
+    pub async fn sending(&self, memo: Value) -> Result<(), ToolError> {
+        self.record(memo, None).await
+    }
+
+    /// As [`Self::sending`], for a deal: it must first fit the limits and be approved.
+    pub async fn committing(&self, deal: Deal, memo: Value) -> Result<(), ToolError> {
+        let guard = &self.0.guard;
+        let mut record = self.ready()?;
+        record.summary = Some(deal.summary.clone());
+        record.hold = deal.hold.filter(|_| deal.is_real);
+        if deal.is_real && guard.approval != ApprovalMode::Off {
+            let Record { caller, scope, fingerprint: call, hold, .. } = &record;
+            let terms = fingerprint(json!([caller, scope, call, hold, deal.terms]));
+            let id = approval::obtain(guard, &self.0.call, &record, terms, &deal.limits).await?;
+            record.approval_id = Some(id);
+        }
+        self.record(memo, Some((record, deal.limits))).await
+    }
+
+    fn ready(&self) -> Result<Record, ToolError> {
+        let state = self.state();
+        if state.is_in_doubt {
+            Err(ToolError::new(
+                ErrorCode::OutcomeUnknown,
+                "The same call was sent before and its outcome is unknown, so it was not sent again.",
+            ))
+        } else if state.record.outcome == Outcome::Checking && self.0.call.is_cancelled() {
+            Err(ToolError::new(ErrorCode::Cancelled, "The call was cancelled before it was sent."))
+        } else {
+            Ok(state.record.clone())
+        }
+    }
+
+    async fn record(&self, memo: Value, deal: Option<(Record, Limits)>) -> Result<(), ToolError> {
+        let journal = &self.0.guard.journal;
+        let (plain, now, attempt) = (self.ready()?, journal.now(), self.clone());
+        let saved = journal.transact(Durability::PowerCut, move |tx| {
+            let record = match deal {
+                None => plain,
+                Some((record, limits)) => {
+                    limits::check(tx, &record, &limits, now)?;
+                    approval::spend(tx, &record, now)?;
+                    record
+                }
+            };
+            let owner = tx.owner().to_owned();
+            let record = Record { at: now, outcome: Outcome::Sending, owner, memo, ..record };
+            tx.save_record(&record)?;
+            attempt.state().is_open = true;
+            Ok(record)
+        });
+        let record = saved.await?;
+        self.state().record = record;
+        Ok(())
+    }
+
+    /// Records how the call ended. `fresh` is the record it would have had by itself.
+    pub(super) async fn finish(
+        self,
+        outcome: Result<Output, ToolError>,
+        fresh: Record,
+    ) -> Result<Output, ToolError> {
+        let State { mut record, is_open, is_in_doubt } = self.state().clone();
+        if !is_open {
+            return outcome;
+        }
+        let was_sent = record.outcome == Outcome::Sending;
+        let outcome = outcome.map_err(|error| {
+            if was_sent && (is_in_doubt || error.code == ErrorCode::OutcomeUnknown) {
+                self.unknown(error, &record.id)
+            } else {
+                error
+            }
+        });
+        (record.result, record.error) = (outcome.clone().ok(), outcome.clone().err());
+        record.outcome = match &outcome {
+            Ok(_) => Outcome::Done,
+            Err(error) if error.code == ErrorCode::OutcomeUnknown => Outcome::Unknown,
+            Err(_) => Outcome::Failed,
+        };
+        // Losing this to a power cut leaves the outcome unknown, which is safe.
+        let saved = self.0.guard.journal.transact(Durability::Crash, move |tx| {
+            if !was_sent {
+                return tx.remove_record(&record.id);
+            }
+            // A call that recovered another's write must get that result under its own id too.
+            let is_heir = fresh.request_id.is_some() && fresh.request_id != record.request_id;
+            if is_heir && record.outcome == Outcome::Done {
+                let (result, memo) = (record.result.clone(), json!({"same_as": record.id}));
+                tx.save_record(&Record { outcome: Outcome::Done, result, memo, ..fresh })?;
+            }
+            tx.save_record(&record)
+        });
+        match saved.await {
+            Ok(()) => self.state().is_open = false,
+            // The caller still needs to hear what the backend said.
+            Err(error) => tracing::error!(%error, "a write's outcome was not recorded"),
+        }
+        outcome
+    }
+
+    fn unknown(&self, cause: ToolError, id: &str) -> ToolError {
+        let error = match cause.code {
+            ErrorCode::OutcomeUnknown => cause,
+            _ => ToolError::new(
+                ErrorCode::OutcomeUnknown,
+                format!(
+                    "The same call was sent before, and what became of it is still unknown: {cause}"
+                ),
+            ),
+        };
+        let command = self.0.guard.command(&format!("settle {id}"));
+        let hint = format!("{} A person who has checked can run: {command}", error.recovery_hint);
+        error.hint(hint).detail("write_id", id).detail("command", command)
+    }
+}
+
+/// A handler that panics or is dropped must not leave its write looking under way.
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        // Without a runtime the process is ending, and the next one finds the record orphaned.
+        if let (true, Ok(runtime)) = (state.is_open, tokio::runtime::Handle::try_current()) {
+            let filter = Filter { id: Some(state.record.id.clone()), ..Filter::default() };
+            let journal = self.guard.journal.clone();
+            runtime.spawn(async move {
+                let closed = journal.transact(Durability::Crash, move |tx| {
+                    tx.records(&filter)?.into_iter().try_for_each(|record| abandon(tx, record))
+                });
+                if let Err(error) = closed.await {
+                    tracing::error!(%error, "an abandoned write was not recorded");
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The rules for outbound HTTP: one deadline that covers the body, a cap on its size, no
+//! redirects, and a second try only where it can do no harm.
+
+mod message;
+mod tls;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use message::{Failure, Request, Response, is_loopback, origin};
+use reqwest::Client;
+pub use reqwest::{Method, StatusCode, Url};
+pub use rustls::ClientConfig;
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+
+use crate::{Amount, ToolError, environment};
+
+const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
+/// A backend that asks for a longer pause has its answer passed on instead.
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// What the user can set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HttpSettings {
+    /// For one request, body included.
+    pub timeout: Duration,
+    /// A PEM file of roots to trust besides the system's.
+    pub ca_file: Option<PathBuf>,
+}
+
+impl Default for HttpSettings {
+    fn default() -> Self {
+        Self { timeout: Duration::from_secs(30), ca_file: None }
+    }
+}
+
+impl HttpSettings {
+    /// Reads `HAWSER_TIMEOUT`, and `HAWSER_CA_FILE` or else `NODE_EXTRA_CA_CERTS`.
+    pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self, ToolError> {
+        let mut settings = Self::default();
+        if let Some(text) = variable("HAWSER_TIMEOUT") {
+            let seconds =
+                Amount::try_from(text).ok().and_then(|seconds| seconds.to_string().parse().ok());
+            settings.timeout = seconds
+                .filter(|seconds| *seconds <= 86_400.0)
+                .map(Duration::from_secs_f64)
+                .ok_or_else(|| {
+                    ToolError::validation(
+                        "HAWSER_TIMEOUT must be a number of seconds above 0 and at most 86400.",
+                    )
+                })?;
+        }
+        if let Some(path) = variable("HAWSER_CA_FILE").or_else(|| variable("NODE_EXTRA_CA_CERTS")) {
+            settings.ca_file = Some(environment::absolute_path(path.trim()).map_err(|cause| {
+                ToolError::validation(format!("The CA file's path is unusable: {cause}."))
+            })?);
+        }
+        Ok(settings)
+    }
+}
+
+/// An HTTP client, cheap to clone. It builds and reads nothing before its first request.
+#[derive(Clone, Default)]
+pub struct Http(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    settings: HttpSettings,
+    tls: OnceCell<Arc<ClientConfig>>,
+    /// By whether the host is this machine, then by whether TLS is used.
+    clients: [[OnceCell<Client>; 2]; 2],
+}
+
+impl Http {
+    /// A client under `settings`.
+    pub fn new(settings: HttpSettings) -> Self {
+        Self(Arc::new(Shared { settings, ..Shared::default() }))
+    }
+
+    /// The time allowed for one request.
+    pub fn timeout(&self) -> Duration {
+        self.0.settings.timeout
+    }
+
+    /// The TLS configuration, for a WebSocket to trust what HTTP trusts.
+    pub async fn tls(&self) -> Result<Arc<ClientConfig>, Failure> {
+        let ca_file = self.0.settings.ca_file.clone();
+        let load = || async {
+            let loaded =
+                tokio::task::spawn_blocking(move || tls::trusting_system(ca_file.as_deref()));
+            loaded.await.map_err(|cause| cause.to_string())?.map(Arc::new)
+        };
+        self.0.tls.get_or_try_init(load).await.cloned().map_err(unusable)
+    }
+
+    /// Sends a request that is harmless to repeat: a read, or a write whose repeat the backend
+    /// recognises. A failure, 429 or 5xx is tried twice more, unless the timeout has passed.
+    pub async fn read(&self, request: &Request) -> Result<Response, Failure> {
+        let give_up = Instant::now() + self.timeout();
+        let mut may_have_arrived = false;
+        let mut outcome = self.once(request).await;
+        for usual in PAUSES {
+            let pause = match &outcome {
+                Ok(answer)
+                    if answer.status == StatusCode::TOO_MANY_REQUESTS
+                        || answer.status.is_server_error() =>
+                {
+                    answer.retry_after().unwrap_or(usual)
+                }
+                Ok(_) => break,
+                Err(_) => usual,
+            };
+            if pause > LONGEST_PAUSE || Instant::now() + pause > give_up {
+                break;
+            }
+            may_have_arrived |= !matches!(outcome, Err(Failure::NotSent(_)));
+            tokio::time::sleep(pause).await;
+            outcome = self.once(request).await;
+        }
+        match outcome {
+            Err(Failure::NotSent(cause)) if may_have_arrived => Err(Failure::MayHaveArrived(cause)),
+            outcome => outcome,
+        }
+    }
+
+    /// Sends a write. It is tried again only while no connection could be made.
+    pub async fn write(&self, request: &Request) -> Result<Response, Failure> {
+        let give_up = Instant::now() + self.timeout();
+        for pause in PAUSES {
+            match self.once(request).await {
+                Err(Failure::NotSent(_)) if Instant::now() + pause < give_up => {
+                    tokio::time::sleep(pause).await
+                }
+                outcome => return outcome,
+            }
+        }
+        self.once(request).await
+    }
+
+    async fn once(&self, request: &Request) -> Result<Response, Failure> {
+        let url = &request.url;
+        let mut builder = self.client(url).await?.request(request.method.clone(), url.clone());
+        builder = builder.headers(request.headers.clone());
+        if let Some(body) = &request.body {
+            builder = builder.body(body.clone());
+        }
+        let lost = |problem: String| Failure::MayHaveArrived(format!("{} {problem}.", origin(url)));
+        let exchange = async {
+            let mut answer = builder.send().await.map_err(|error| Failure::of(url, error))?;
+            let mut body = Vec::new();
+            while let Some(chunk) = answer.chunk().await.map_err(|error| Failure::of(url, error))? {
+                if body.len() + chunk.len() > request.body_cap {
+                    return Err(lost(format!("answered more than {} bytes", request.body_cap)));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            let headers = std::mem::take(answer.headers_mut());
+            Ok(Response { status: answer.status(), headers, body })
+        };
+        tokio::time::timeout(self.timeout(), exchange).await.unwrap_or_else(|_| {
+            Err(lost(format!("gave no whole answer within {:?}", self.timeout())))
+        })
+    }
+
+    async fn client(&self, url: &Url) -> Result<&Client, Failure> {
+        let (is_local, is_secure) = (is_loopback(url), url.scheme() == "https");
+        let build = || async {
+            let tls = match is_secure {
+                true => ClientConfig::clone(&*self.tls().await?),
+                false => tls::trusting_nobody().map_err(unusable)?,
+            };
+            let builder = Client::builder()
+                .tls_backend_preconfigured(tls)
+                .user_agent(concat!("hawser/", env!("CARGO_PKG_VERSION")))
+                .redirect(reqwest::redirect::Policy::none())
+                .retry(reqwest::retry::never())
+                // Runs out before the deadline does, which proves that nothing was sent.
+                .connect_timeout(self.timeout() / 2)
+                // A write on a connection that the server is just closing has an unknown
+                // outcome. Node closes idle ones after five seconds.
+                .pool_idle_timeout(Duration::from_secs(4));
+            if is_local { builder.no_proxy() } else { builder }.build().map_err(unusable)
+        };
+        self.0.clients[usize::from(is_local)][usize::from(is_secure)].get_or_try_init(build).await
+    }
+}
+
+fn unusable(cause: impl std::fmt::Display) -> Failure {
+    Failure::NotSent(format!("No connection can be made: {cause}."))
+}

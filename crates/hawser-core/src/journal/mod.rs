@@ -1,0 +1,168 @@
+//! The durable record of writes and approvals, shared by every process of one user, and what a
+//! person can ask of it.
+
+mod presence;
+mod record;
+mod sqlite;
+mod store;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+pub use record::{Approval, Decision, Filter, Hold, Outcome, Record, Scope};
+pub use store::{Durability, Store, Transaction, Work};
+
+use crate::{ErrorCode, ToolError, suggest};
+
+/// A handle on the journal, cheap to clone. Nothing is opened before the first question.
+#[derive(Clone)]
+pub struct Journal {
+    store: Arc<dyn Store>,
+    clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+impl Journal {
+    /// The SQLite journal in the folder `home`.
+    pub fn in_home(home: impl Into<PathBuf>) -> Self {
+        Self::on(Arc::new(sqlite::Sqlite::new(home.into())))
+    }
+
+    /// A journal on any store.
+    pub fn on(store: Arc<dyn Store>) -> Self {
+        Self { store, clock: Arc::new(Timestamp::now) }
+    }
+
+    /// Takes the time from `clock`, so that a test need not wait for an expiry.
+    #[must_use]
+    pub fn with_clock(mut self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        self.clock = Arc::new(clock);
+        self
+    }
+
+    /// The time by which expiries are judged.
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// Runs `work` as one transaction, off the runtime's thread.
+    pub async fn transact<T: Send + 'static>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&mut dyn Transaction) -> Result<T, ToolError> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        let store = self.store.clone();
+        let run = move || {
+            let mut value = None;
+            store.transact(durability, Box::new(|tx| work(tx).map(|done| value = Some(done))))?;
+            value.ok_or_else(|| ToolError::internal("The journal's store skipped a transaction."))
+        };
+        tokio::task::spawn_blocking(run)
+            .await
+            .map_err(|cause| ToolError::internal(format!("The journal stopped: {cause}")))?
+    }
+
+    /// The matching writes, newest first. Those of dead processes show as unknown.
+    pub async fn log(&self, filter: Filter) -> Result<Vec<Record>, ToolError> {
+        self.transact(Durability::Crash, move |tx| {
+            bury_orphans(tx)?;
+            tx.records(&filter)
+        })
+        .await
+    }
+
+    /// The writes that wait for a person to say what became of them.
+    pub async fn unknown_outcomes(&self) -> Result<Vec<Record>, ToolError> {
+        self.log(Filter { outcomes: vec![Outcome::Unknown], ..Filter::default() }).await
+    }
+
+    /// Records a person's finding on an unknown outcome. A write that did not happen frees its
+    /// request id and its share of the limits.
+    pub async fn settle(&self, id: &str, happened: bool) -> Result<Record, ToolError> {
+        let (id, now) = (id.trim().to_owned(), self.now());
+        self.transact(Durability::PowerCut, move |tx| {
+            bury_orphans(tx)?;
+            let filter = Filter { id: Some(id.clone()), ..Filter::default() };
+            let Some(mut record) = tx.records(&filter)?.pop() else {
+                return Err(missing("No write has the id", &id));
+            };
+            if record.outcome != Outcome::Unknown {
+                let outcome = record.outcome.name();
+                return Err(ToolError::invalid_state(format!(
+                    "Write {id} needs no settling: its outcome is '{outcome}'."
+                )));
+            }
+            record.outcome = if happened { Outcome::Done } else { Outcome::Failed };
+            record.settled_at = Some(now);
+            tx.save_record(&record)?;
+            Ok(record)
+        })
+        .await
+    }
+
+    /// The deals that wait for a person, oldest first.
+    pub async fn waiting_approvals(&self) -> Result<Vec<Approval>, ToolError> {
+        let now = self.now();
+        let mut approvals = self.transact(Durability::Crash, move |tx| tx.approvals(now)).await?;
+        approvals.retain(|approval| approval.decision == Decision::Waiting);
+        Ok(approvals)
+    }
+
+    /// One approval that is neither used nor expired, to show before [`Self::decide`].
+    pub async fn approval(&self, id: &str) -> Result<Approval, ToolError> {
+        let (id, now) = (id.to_owned(), self.now());
+        self.transact(Durability::Crash, move |tx| open_approval(tx, &id, now)).await
+    }
+
+    /// Records a person's yes or no. It can be changed until the call goes through.
+    pub async fn decide(&self, id: &str, approved: bool) -> Result<Approval, ToolError> {
+        let (id, now) = (id.to_owned(), self.now());
+        self.transact(Durability::PowerCut, move |tx| {
+            let mut approval = open_approval(tx, &id, now)?;
+            approval.decision = if approved { Decision::Approved } else { Decision::Denied };
+            tx.save_approval(&approval)?;
+            Ok(approval)
+        })
+        .await
+    }
+}
+
+fn missing(problem: &str, id: &str) -> ToolError {
+    ToolError::new(ErrorCode::NotFound, format!("{problem} '{}'.", suggest::excerpt(id)))
+        .hint("`hawser approvals` lists what is waiting.")
+}
+
+fn open_approval(
+    tx: &mut dyn Transaction,
+    id: &str,
+    now: Timestamp,
+) -> Result<Approval, ToolError> {
+    match tx.approvals(now)?.into_iter().find(|approval| approval.id == id.trim()) {
+        None => Err(missing("No approval that is still valid has the id", id)),
+        Some(approval) if approval.decision == Decision::Used => Err(ToolError::invalid_state(
+            format!("Approval {id} has been used: the call was made."),
+        )),
+        Some(approval) => Ok(approval),
+    }
+}
+
+/// Ends the records of calls whose process is gone.
+pub(crate) fn bury_orphans(tx: &mut dyn Transaction) -> Result<(), ToolError> {
+    let running =
+        Filter { outcomes: vec![Outcome::Checking, Outcome::Sending], ..Filter::default() };
+    for record in tx.records(&running)? {
+        if !tx.is_alive(&record.owner) {
+            abandon(tx, record)?;
+        }
+    }
+    Ok(())
+}
+
+/// Ends the record of a call that stopped without an outcome.
+pub(crate) fn abandon(tx: &mut dyn Transaction, record: Record) -> Result<(), ToolError> {
+    match record.outcome {
+        Outcome::Checking => tx.remove_record(&record.id),
+        Outcome::Sending => tx.save_record(&Record { outcome: Outcome::Unknown, ..record }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,233 @@
+//! The store on SQLite: `journal.sqlite` in Hawser's home.
+
+use std::error::Error;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::types::Value as Sql;
+use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior, params};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::presence::Presence;
+use super::{Approval, Durability, Filter, Record, Scope, Store, Transaction, Work};
+use crate::environment::{create_private_folder, private_file};
+use crate::{ToolError, random};
+
+const FILE: &str = "journal.sqlite";
+const FORMAT: u32 = 1;
+const TABLES: &str = "
+    CREATE TABLE records (
+        id TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, caller TEXT NOT NULL, service TEXT NOT NULL,
+        place TEXT NOT NULL, tool TEXT NOT NULL, request_id TEXT, fingerprint TEXT NOT NULL,
+        outcome TEXT NOT NULL, held INTEGER NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX records_by_request ON records (request_id) WHERE request_id IS NOT NULL;
+    CREATE INDEX records_by_outcome ON records (outcome, fingerprint);
+    CREATE INDEX records_held ON records (at) WHERE held = 1;
+    CREATE TABLE approvals (
+        id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, ticket TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX approvals_by_expiry ON approvals (expires_at);
+    CREATE TABLE notes (
+        caller TEXT, service TEXT, place TEXT, key TEXT, body TEXT NOT NULL,
+        PRIMARY KEY (caller, service, place, key)) WITHOUT ROWID;";
+
+pub(super) struct Sqlite {
+    home: PathBuf,
+    open: Mutex<Option<(Connection, Presence)>>,
+}
+
+impl Sqlite {
+    pub(super) fn new(home: PathBuf) -> Self {
+        Self { home, open: Mutex::new(None) }
+    }
+}
+
+fn open(home: &Path) -> Result<(Connection, Presence), Box<dyn Error>> {
+    create_private_folder(home)?;
+    // SQLite does not wait for a rival that is switching a new file to write-ahead logging.
+    let opening = private_file().create(true).open(home.join("journal.lock"))?;
+    opening.lock()?;
+    let path = home.join(FILE);
+    // Closing any handle on the file would drop the locks SQLite holds on it in this process.
+    if !path.try_exists()? {
+        // SQLite gives its side files the permissions of this one.
+        private_file().create_new(true).open(&path)?;
+    }
+    let mut connection = Connection::open(&path)?;
+    connection.busy_timeout(Duration::from_secs(20))?;
+    let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if format > FORMAT {
+        return Err(
+            format!("it has format {format}, from a newer Hawser; upgrade to use it").into()
+        );
+    }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    connection.pragma_update(None, "fullfsync", true)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if format == 0 {
+        transaction.execute_batch(TABLES)?;
+        transaction.pragma_update(None, "user_version", FORMAT)?;
+    }
+    let presence = Presence::announce(home.join("journal.owners"), random::hex::<12>()?)?;
+    transaction.commit()?;
+    Ok((connection, presence))
+}
+
+fn fault(cause: impl Display) -> ToolError {
+    ToolError::internal(format!("The journal cannot be used: {cause}."))
+        .hint("Check the disk and the permissions of HAWSER_HOME. Do not delete the journal.")
+}
+
+impl Store for Sqlite {
+    fn transact(&self, durability: Durability, work: Work<'_>) -> Result<(), ToolError> {
+        let mut slot = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let (connection, presence) = match &mut *slot {
+            Some(open) => open,
+            None => slot.insert(open(&self.home).map_err(|cause| {
+                fault(format_args!("{}: {cause}", self.home.join(FILE).display()))
+            })?),
+        };
+        let pragma = match durability {
+            Durability::Crash => "PRAGMA synchronous = NORMAL",
+            Durability::PowerCut => "PRAGMA synchronous = FULL",
+        };
+        connection.execute_batch(pragma).map_err(fault)?;
+        let transaction =
+            connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(fault)?;
+        work(&mut Statements { connection: &transaction, presence })?;
+        transaction.commit().map_err(fault)
+    }
+}
+
+struct Statements<'a> {
+    connection: &'a Connection,
+    presence: &'a Presence,
+}
+
+impl Statements<'_> {
+    fn execute(&self, sql: &str, values: impl Params) -> Result<(), ToolError> {
+        let mut statement = self.connection.prepare_cached(sql).map_err(fault)?;
+        statement.execute(values).map(drop).map_err(fault)
+    }
+
+    fn pairs(&self, sql: &str, values: impl Params) -> Result<Vec<(String, String)>, ToolError> {
+        let mut statement = self.connection.prepare_cached(sql).map_err(fault)?;
+        let rows = statement.query_map(values, |row| Ok((row.get(0)?, row.get(1)?)));
+        rows.and_then(Iterator::collect).map_err(fault)
+    }
+}
+
+fn body(value: &impl Serialize) -> Result<String, ToolError> {
+    serde_json::to_string(value).map_err(fault)
+}
+
+impl Transaction for Statements<'_> {
+    fn owner(&self) -> &str {
+        &self.presence.name
+    }
+
+    fn is_alive(&mut self, owner: &str) -> bool {
+        self.presence.is_alive(owner)
+    }
+
+    fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError> {
+        let mut sql = "SELECT id, body FROM records WHERE true".to_owned();
+        let mut values = Vec::new();
+        for (column, wanted) in [
+            ("id", &filter.id),
+            ("caller", &filter.caller),
+            ("service", &filter.service),
+            ("place", &filter.place),
+            ("tool", &filter.tool),
+            ("request_id", &filter.request_id),
+            ("fingerprint", &filter.fingerprint),
+        ] {
+            if let Some(wanted) = wanted {
+                sql += &format!(" AND {column} = ?");
+                values.push(Sql::Text(wanted.clone()));
+            }
+        }
+        if !filter.outcomes.is_empty() {
+            let names: Vec<_> = filter.outcomes.iter().map(|outcome| outcome.name()).collect();
+            sql += &format!(" AND outcome IN ('{}')", names.join("', '"));
+        }
+        if let Some(since) = filter.since {
+            sql += " AND at >= ?";
+            values.push(Sql::Integer(since.as_microsecond()));
+        }
+        if filter.only_held {
+            sql += " AND held = 1";
+        }
+        sql += " ORDER BY at DESC LIMIT ?";
+        values.push(Sql::Integer(filter.limit.map_or(-1, i64::from)));
+        let read = |(id, body): (String, String)| {
+            serde_json::from_str(&body).map_err(|cause| fault(format_args!("record {id}: {cause}")))
+        };
+        self.pairs(&sql, rusqlite::params_from_iter(values))?.into_iter().map(read).collect()
+    }
+
+    fn save_record(&mut self, record: &Record) -> Result<(), ToolError> {
+        self.execute(
+            "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             ON CONFLICT (id) DO UPDATE SET at = ?2, outcome = ?9, held = ?10, body = ?11",
+            params![
+                record.id,
+                record.at.as_microsecond(),
+                record.caller,
+                record.scope.service,
+                record.scope.place,
+                record.tool,
+                record.request_id,
+                record.fingerprint,
+                record.outcome.name(),
+                record.hold.as_ref().is_some_and(|hold| !hold.is_released),
+                body(record)?,
+            ],
+        )
+    }
+
+    fn remove_record(&mut self, id: &str) -> Result<(), ToolError> {
+        self.execute("DELETE FROM records WHERE id = ?", [id])
+    }
+
+    fn approvals(&mut self, now: Timestamp) -> Result<Vec<Approval>, ToolError> {
+        let sql = "SELECT ticket, body FROM approvals WHERE expires_at > ? ORDER BY expires_at";
+        let read = |(ticket, body): (String, String)| {
+            Ok(Approval { ticket, ..serde_json::from_str(&body).map_err(fault)? })
+        };
+        self.pairs(sql, [now.as_microsecond()])?.into_iter().map(read).collect()
+    }
+
+    fn save_approval(&mut self, approval: &Approval) -> Result<(), ToolError> {
+        let expiry = approval.expires_at.as_microsecond();
+        self.execute(
+            "INSERT OR REPLACE INTO approvals VALUES (?, ?, ?, ?)",
+            params![approval.id, expiry, approval.ticket, body(approval)?],
+        )
+    }
+
+    fn note(&mut self, caller: &str, scope: &Scope, key: &str) -> Result<Option<Value>, ToolError> {
+        let sql = "SELECT body FROM notes WHERE (caller, service, place, key) = (?, ?, ?, ?)";
+        let mut statement = self.connection.prepare_cached(sql).map_err(fault)?;
+        let found =
+            statement.query_row([caller, &scope.service, &scope.place, key], |row| row.get(0));
+        let text: Option<String> = found.optional().map_err(fault)?;
+        text.map(|text| serde_json::from_str(&text).map_err(fault)).transpose()
+    }
+
+    fn save_note(
+        &mut self,
+        caller: &str,
+        scope: &Scope,
+        key: &str,
+        note: &Value,
+    ) -> Result<(), ToolError> {
+        self.execute(
+            "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)",
+            [caller, &scope.service, &scope.place, key, &body(note)?],
+        )
+    }
+}
