@@ -32,7 +32,7 @@ fn about(name: &'static str, toolset: &'static str, effect: Effect) -> About {
 }
 
 pub(crate) fn output(value: Value) -> Result<Output, ToolError> {
-    Ok(Output(serde_json::from_value(value).unwrap()))
+    Ok(Output::Json(serde_json::from_value(value).unwrap()))
 }
 
 async fn echo(input: Echo, _: Call) -> Result<Output, ToolError> {

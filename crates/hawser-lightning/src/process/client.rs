@@ -86,7 +86,7 @@ impl LabClient {
                 Effect::Read => self.unavailable("stopped before it answered", &cause),
                 _ => cut_off(about.name),
             })?
-            .map(Output)
+            .map(Output::Json)
     }
 
     /// A connection to a lab at least as new as this binary.

@@ -129,7 +129,7 @@ impl Server {
                 }
                 Some(step) = progress.recv() => drop(connection.send(&Reply::Progress(step)).await),
                 outcome = &mut running => return match outcome {
-                    Ok(output) => Ok(output.0),
+                    Ok(output) => Ok(output.structured().unwrap_or_default()),
                     Err(CallError::Failed(error)) => Err(error),
                     Err(CallError::UnknownTool(message)) => Err(ToolError::invalid_state(message)
                         .hint("The running lab is another build. Run `hawser lab stop`, then call again.")),

@@ -131,7 +131,7 @@ impl Registry {
 fn output(result: Value) -> Output {
     let mut fields = if let Value::Object(fields) = result { fields } else { JsonObject::new() };
     fields.retain(|_, value| !value.is_null());
-    Output(fields)
+    Output::Json(fields)
 }
 
 /// Polar's usual result: `success`, a `message` for people, then `fields`.

@@ -1,6 +1,7 @@
 //! `hawser call`.
 
-use hawser_core::{Call, CallError, Selection};
+use hawser_core::{Call, CallError, Output, Selection};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, arguments};
@@ -55,10 +56,18 @@ impl CallTool {
         line.clear();
 
         match outcome {
-            Ok(output) if self.json => Ok(terminal::json(&output.0.into())),
-            Ok(output) => Ok(terminal::outline(&output.0)),
+            Ok(output) => Ok(show(output, self.json)),
             Err(CallError::UnknownTool(problem)) => Err(Failure::Usage(problem)),
             Err(CallError::Failed(error)) => Err(Failure::Tool { error, as_json: self.json }),
         }
+    }
+}
+
+fn show(output: Output, as_json: bool) -> String {
+    match output {
+        Output::Markdown(text) if as_json => terminal::json(&json!({ "text": text })),
+        Output::Markdown(text) => terminal::harmless(&text) + "\n",
+        structured if as_json => terminal::json(&structured.structured().into()),
+        structured => terminal::outline(&structured.structured().unwrap_or_default()),
     }
 }

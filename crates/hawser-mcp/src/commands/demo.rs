@@ -90,7 +90,7 @@ impl Demo {
 
     async fn call(&self, tool: &str, arguments: Value) -> Result<Value, ToolError> {
         match self.catalogue.call(tool, arguments, Call::default()).await {
-            Ok(output) => Ok(output.0.into()),
+            Ok(output) => Ok(output.structured().into()),
             Err(CallError::Failed(error)) => Err(error),
             Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
         }

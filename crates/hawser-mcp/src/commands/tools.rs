@@ -52,6 +52,7 @@ fn effect(entry: &Entry) -> &'static str {
         Effect::Read => "read",
         Effect::Write => "write",
         Effect::Destructive => "destructive",
+        Effect::CommitsFunds => "commits funds",
     }
 }
 

@@ -153,7 +153,7 @@ impl ServerHandler for Handler {
         match self.run(&request.name, arguments, &context).await {
             Ok(output) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(output.text())]);
-                result.structured_content = Some(output.0.into());
+                result.structured_content = output.structured().map(Value::Object);
                 Ok(result.into())
             }
             Err(CallError::Failed(error)) => {

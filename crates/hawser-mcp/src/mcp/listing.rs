@@ -8,9 +8,9 @@ pub(super) fn tool(entry: &Entry) -> Tool {
     let about = entry.tool.about();
     let annotations = ToolAnnotations::with_title(title(&entry.name))
         .read_only(about.effect == Effect::Read)
-        .destructive(about.effect == Effect::Destructive)
+        .destructive(about.effect.is_destructive())
         .idempotent(about.idempotent)
-        .open_world(false);
+        .open_world(entry.tool.is_open_world());
     Tool::new(entry.name.clone(), about.description, entry.tool.schema().listed().clone())
         .with_annotations(annotations)
 }
