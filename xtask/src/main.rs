@@ -1,3 +1,46 @@
-//! Development tasks.
+//! `cargo xtask`.
 
-fn main() {}
+use std::process::ExitCode;
+
+use clap::Parser;
+use xtask::{bench, docs, interop, lint};
+
+/// Hawser's development tasks
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Write the tool reference in docs/tools from the catalogue
+    Docs {
+        /// Write nothing, and fail if a page is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Check Hawser against outside software and data
+    Interop {
+        /// Run only these checks
+        #[arg(value_name = "CHECK", value_parser = interop::names())]
+        checks: Vec<String>,
+    },
+    /// Measure a release build, and print the figures as Markdown
+    Bench {
+        /// Run only these benchmarks
+        #[arg(value_name = "NAME", value_parser = bench::names())]
+        names: Vec<String>,
+    },
+    /// Lint and type-check the JavaScript and the Python
+    Lint,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Docs { check } => docs::run(check),
+        Task::Interop { checks } => return interop::run(&checks),
+        Task::Bench { names } => bench::run(&names),
+        Task::Lint => lint::run(),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,48 @@
+//! Resident memory of idle processes.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::figure::{Aim, Figure, Samples};
+use super::machine;
+use super::rivals::Rivals;
+use super::two_hops::TwoHops;
+use crate::support::Kit;
+
+const RUNS: usize = 7;
+/// Long enough for Node to have collected the garbage of its start.
+const IDLE: Duration = Duration::from_secs(20);
+
+pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
+    let rivals = Rivals::new(kit)?;
+    let (mut servers, mut baselines, mut networks) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..RUNS {
+        servers.push(rivals.start_hawser()?.session);
+        baselines.push(rivals.start_baseline()?.session);
+        let mut network = TwoHops::build(kit.hawser()?.home()?)?;
+        network.pay()?;
+        networks.push(network);
+    }
+    std::thread::sleep(IDLE);
+    Ok(vec![
+        Figure {
+            what: "Idle server, resident memory",
+            unit: "MiB",
+            hawser: resident(servers.iter().map(|server| Ok(server.pid())))?,
+            baseline: Some(resident(baselines.iter().map(|server| Ok(server.pid())))?),
+            aim: Some(Aim::TimesBelowBaseline(4.0)),
+        },
+        Figure {
+            what: "Lab process with three nodes, resident memory",
+            unit: "MiB",
+            hawser: resident(networks.iter().map(|network| network.home.lab_pid()))?,
+            baseline: None,
+            aim: None,
+        },
+    ])
+}
+
+fn resident(pids: impl Iterator<Item = Result<u32>>) -> Result<Samples> {
+    pids.map(|pid| machine::resident_mib(pid?)).collect()
+}

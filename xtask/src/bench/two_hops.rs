@@ -1,0 +1,56 @@
+//! A network in which alice pays carol through bob, driven through MCP.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::support::{Home, Session};
+
+const CAPACITY_SATS: u64 = 10_000_000;
+/// Above the dust limit, so that each payment has outputs of its own to sign.
+const PAYMENT_SATS: u64 = 1_000;
+
+pub(super) struct TwoHops {
+    // Before the home, so that the server exits before its lab is stopped.
+    session: Session,
+    pub(super) home: Home,
+    id: Value,
+    payments: u64,
+}
+
+impl TwoHops {
+    /// Starts a server in `home`, whose first call starts the lab.
+    pub(super) fn build(home: Home) -> Result<Self> {
+        let mut session = Session::open(home.hawser().args(["serve", "lab"]))?;
+        let nodes = json!([{"implementation": "ldk", "count": 3}, {"implementation": "bitcoind"}]);
+        let created = session.call("create_network", json!({"name": "bench", "nodes": nodes}))?;
+        let mut network = Self { session, home, id: created["network"]["id"].clone(), payments: 0 };
+        network.call("start_network", json!({}))?;
+        for (from, to) in [("alice", "bob"), ("bob", "carol")] {
+            let channel = json!({"fromNode": from, "toNode": to, "sats": CAPACITY_SATS});
+            network.call("open_channel", channel)?;
+        }
+        Ok(network)
+    }
+
+    /// Creates an invoice and pays it.
+    pub(super) fn pay(&mut self) -> Result<()> {
+        let ask = json!({"nodeName": "carol", "amount": PAYMENT_SATS});
+        let invoice = self.call("create_invoice", ask)?["invoice"].take();
+        self.call("pay_invoice", json!({"fromNode": "alice", "invoice": invoice}))?;
+        self.payments += 1;
+        Ok(())
+    }
+
+    /// Fails unless carol holds every payment, so that no figure comes from work left undone.
+    pub(super) fn verify(mut self) -> Result<()> {
+        let listed = self.call("list_channels", json!({"nodeName": "carol"}))?;
+        let (held, paid) = (&listed["channels"][0]["localBalance"], self.payments * PAYMENT_SATS);
+        ensure!(held.as_str() == Some(&paid.to_string()), "carol holds {held} sats, not {paid}");
+        Ok(())
+    }
+
+    fn call(&mut self, tool: &str, mut arguments: Value) -> Result<Value> {
+        arguments["networkId"] = self.id.clone();
+        self.session.call(tool, arguments)
+    }
+}

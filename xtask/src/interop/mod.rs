@@ -1,0 +1,89 @@
+//! `cargo xtask interop`: checks against outside software and data.
+//!
+//! A check is a module with a `check` function, and a row in `CHECKS`.
+
+mod compatibility;
+mod polar_schemas;
+mod python_client;
+mod tool_reference;
+mod typescript_client;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+
+use crate::support::{Kit, Profile, workspace};
+
+const CHECKS: &[(&str, Check)] = &[
+    ("tool-reference", Check::Always(tool_reference::check)),
+    ("typescript-client", Check::Always(typescript_client::check)),
+    ("python-client", Check::Always(python_client::check)),
+    ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
+];
+
+/// Missing data is the only reason to skip. A missing program fails its check.
+enum Check {
+    Always(fn(&Kit) -> Result<()>),
+    /// Gets the folder `../shared/data`, and is skipped where there is none.
+    WithSharedData(fn(&Kit, &Path) -> Result<()>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+/// The checks' names, for the command line.
+pub fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(CHECKS.iter().map(|(name, _)| name))
+}
+
+/// Runs the `chosen` checks, or all when none is. A failure does not stop the rest.
+pub fn run(chosen: &[String]) -> ExitCode {
+    let kit = Kit::new(Profile::Dev);
+    let (mut outcomes, mut summary) = (Vec::new(), String::new());
+    for (name, check) in CHECKS {
+        if !chosen.is_empty() && !chosen.iter().any(|choice| choice == name) {
+            continue;
+        }
+        println!("== {name}");
+        let start = Instant::now();
+        let outcome = check.perform(&kit);
+        let word = match outcome {
+            Outcome::Passed => "passed",
+            Outcome::Failed => "FAILED",
+            Outcome::Skipped => "skipped",
+        };
+        summary += &format!("{word:8}{name} ({:.1} s)\n", start.elapsed().as_secs_f64());
+        outcomes.push(outcome);
+    }
+    let [passed, failed, skipped] = [Outcome::Passed, Outcome::Failed, Outcome::Skipped]
+        .map(|wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count());
+    println!("\n{summary}interop: {passed} passed, {failed} failed, {skipped} skipped");
+    if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+impl Check {
+    fn perform(&self, kit: &Kit) -> Outcome {
+        let result = match (self, workspace::shared_data()) {
+            (Self::Always(check), _) => check(kit),
+            (Self::WithSharedData(check), Some(data)) => check(kit, &data),
+            (Self::WithSharedData(_), None) => {
+                println!("There is no ../shared/data.");
+                return Outcome::Skipped;
+            }
+        };
+        match result {
+            Ok(()) => Outcome::Passed,
+            Err(error) => {
+                println!("error: {error:#}");
+                Outcome::Failed
+            }
+        }
+    }
+}

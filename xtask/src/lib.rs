@@ -1,0 +1,7 @@
+//! Hawser's development tasks, run as `cargo xtask`. This crate is internal.
+
+pub mod bench;
+pub mod docs;
+pub mod interop;
+pub mod lint;
+pub mod support;

@@ -1,0 +1,82 @@
+//! Builds and tests.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
+
+use super::{Run, process, workspace};
+
+/// A build profile.
+#[derive(Clone, Copy)]
+pub enum Profile {
+    /// For checks.
+    Dev,
+    /// For benchmarks.
+    Release,
+}
+
+/// Cargo, in the checkout.
+pub fn command() -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // `cargo run` sets these for xtask, and a build script that watches them would run again.
+    process::withhold(&mut cargo, &["CARGO_MANIFEST_", "CARGO_PKG_"]);
+    cargo.current_dir(workspace::root());
+    cargo
+}
+
+/// Builds a binary and gives its path.
+pub fn build(package: &str, binary: &str, profile: Profile) -> Result<PathBuf> {
+    let profile = match profile {
+        Profile::Dev => "dev",
+        Profile::Release => "release",
+    };
+    let messages = command()
+        .args(["build", "--package", package, "--bin", binary, "--profile", profile])
+        .arg("--message-format=json-render-diagnostics")
+        .read()
+        // The compiler has shown what is wrong; the output is only a list of artifacts.
+        .map_err(|_| anyhow!("{package} does not build"))?;
+    let executable = |line: &str| {
+        let message: Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    };
+    messages.lines().rev().find_map(executable).with_context(|| format!("cargo built no {binary}"))
+}
+
+/// Runs a package's `#[ignore]`d tests whose names contain `filter`, with `variables` set.
+///
+/// They also get `HAWSER_SHARED_DATA` where that folder exists. Matching no test is an error, so
+/// that a renamed test cannot drop out unnoticed.
+pub fn run_ignored_tests(package: &str, filter: &str, variables: &[(&str, &OsStr)]) -> Result<()> {
+    let report = command()
+        .args(["test", "--package", package, "--tests", "--", "--ignored", filter])
+        .envs(workspace::shared_data().map(|folder| ("HAWSER_SHARED_DATA", folder)))
+        .envs(variables.iter().copied())
+        .read()?;
+    let passed = passed_tests(&report);
+    ensure!(passed > 0, "{package} has no ignored test with '{filter}' in its name");
+    println!("Tests passed: {passed}.");
+    Ok(())
+}
+
+fn passed_tests(report: &str) -> usize {
+    let count =
+        |line: &str| line.strip_prefix("test result: ok. ")?.split(' ').next()?.parse().ok();
+    report.lines().filter_map::<usize, _>(count).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn passes_are_summed_over_test_binaries() {
+        let none = "running 0 tests\n\ntest result: ok. 0 passed; 0 failed; 7 filtered out\n";
+        let some = "test a ... ok\ntest result: ok. 12 passed; 0 failed; 0 filtered out\n";
+        assert_eq!(passed_tests(none), 0);
+        assert_eq!(passed_tests(&[some, none, some].concat()), 24);
+    }
+}

@@ -1,0 +1,29 @@
+//! Installing once for each set of pinned versions.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+/// Runs `install` on an emptied `folder`, unless it last finished there for the same `pins`.
+pub(super) fn unless_current(
+    folder: &Path,
+    pins: &str,
+    install: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let stamp = folder.join("installed-from");
+    if fs::read_to_string(&stamp).is_ok_and(|installed| installed == pins) {
+        return Ok(());
+    }
+    eprintln!("Installing {}", folder.display());
+    make_empty(folder)?;
+    install()?;
+    Ok(fs::write(stamp, pins)?)
+}
+
+pub(super) fn make_empty(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(fs::create_dir_all(folder)?)
+}

@@ -1,0 +1,58 @@
+//! The Node project in `xtask/node`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::{Run, install, workspace};
+
+const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+
+/// A copy of `xtask/node` under `target`, with the packages of its lock file installed.
+///
+/// To add a package, run `npm install --package-lock-only NAME` in `xtask/node`.
+pub struct NodeProject {
+    folder: PathBuf,
+}
+
+impl NodeProject {
+    /// Brings the copy up to date. Node finds packages from a script's own folder, hence the copy.
+    pub fn install() -> Result<Self> {
+        let (source, folder) = (workspace::root().join("xtask/node"), workspace::scratch("node"));
+        let pins = workspace::read(&source.join("package.json"))?
+            + &workspace::read(&source.join("package-lock.json"))?;
+        install::unless_current(&folder, &pins, || {
+            copy_files(&source, &folder)?;
+            let options = ["--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"];
+            Command::new(NPM).arg("ci").args(options).current_dir(&folder).read().map(drop)
+        })?;
+        copy_files(&source, &folder)?;
+        install::make_empty(&folder.join("scripts"))?;
+        copy_files(&source.join("scripts"), &folder.join("scripts"))?;
+        Ok(Self { folder })
+    }
+
+    /// The copy's folder.
+    pub fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    /// `node`, in the project, on a file such as `scripts/NAME.js`.
+    pub fn script(&self, path: &str) -> Command {
+        let mut node = Command::new("node");
+        node.arg(path).current_dir(&self.folder);
+        node
+    }
+}
+
+fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}
