@@ -36,28 +36,26 @@ pub enum Error {
     #[error("{0}")]
     InvalidInput(String),
     /// A wallet cannot cover an amount and its fee.
-    #[error(
-        "{owner} can spend {available_sats} sats on chain, and needs {needed_sats} with the fee."
-    )]
+    #[error("{owner} can send {available_sats} sats on chain after the fee, not {needed_sats}.")]
     InsufficientFunds {
         /// The node or mining wallet.
         owner: String,
-        /// The amount and the fee.
+        /// The amount asked for.
         needed_sats: u64,
-        /// What it can spend now.
+        /// The most it can send now.
         available_sats: u64,
     },
     /// No amount of mining would cover an amount.
     #[error(
         "Mining cannot give {owner} {needed_sats} sats: the reward halves every 150 blocks, \
-         so at most {reachable_sats} sats can be spent."
+         so it could send at most {reachable_sats} at once."
     )]
     BeyondSupply {
         /// The mining wallet.
         owner: String,
         /// The amount asked for.
         needed_sats: u64,
-        /// Its coins and all future rewards, less fees.
+        /// The most it could send in one transaction, with all future rewards.
         reachable_sats: u64,
     },
     /// The chain or a peer said no.

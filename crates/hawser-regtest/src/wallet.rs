@@ -1,26 +1,32 @@
-//! An on-chain wallet on BDK. Only its seed and address counters are saved: its coins are read
-//! from the chain, when it is next used.
+//! An on-chain wallet. BDK derives its addresses and builds and signs its transactions.
+//!
+//! Its coins are looked up in the chain each time. BDK's own copy of the chain is left empty: it
+//! takes time quadratic in the number of mining rewards to read.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use bdk_wallet::chain::{BlockId, ConfirmationBlockTime, TxUpdate};
-use bdk_wallet::coin_selection::LargestFirstCoinSelection;
-use bdk_wallet::error::CreateTxError;
 use bdk_wallet::template::Bip84;
-use bdk_wallet::{KeychainKind, LocalOutput, SignOptions, Update};
+use bdk_wallet::{KeychainKind, SignOptions};
 use bitcoin::bip32::Xpriv;
 use bitcoin::secp256k1::rand;
-use bitcoin::{Address, Amount, FeeRate, Network, OutPoint, Psbt, ScriptBuf, Transaction, Txid};
+use bitcoin::{
+    Address, Amount, FeeRate, Network, OutPoint, Psbt, ScriptBuf, Sequence, Transaction, TxOut,
+    Weight, absolute, psbt,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::chain::{COINBASE_MATURITY, Chain, KnownTx, subsidy};
+use crate::chain::{COINBASE_MATURITY, Chain, script_hash, subsidy};
 use crate::records::{Change, Record};
 
-/// Upper bounds on the size of a two-output spend, for planning before one is built.
+/// Upper bounds on the size of a two-output spend.
 const BASE_VBYTES: u64 = 100;
 const INPUT_VBYTES: u64 = 69;
+const WITNESS_WEIGHT: Weight = Weight::from_wu(108);
 const SATS_PER_VBYTE: u64 = 1;
+/// As many as fit in a transaction that the mempool takes.
+const MOST_INPUTS: usize = 1_400;
 
 /// What a wallet holds, in satoshis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,6 +51,16 @@ impl Balance {
     }
 }
 
+/// An unspent output of a wallet.
+pub(crate) struct OwnCoin {
+    pub(crate) point: OutPoint,
+    pub(crate) output: TxOut,
+    pub(crate) is_confirmed: bool,
+    /// Counted as Bitcoin Core's wallet does, which waits one block longer than consensus.
+    pub(crate) blocks_to_mature: u32,
+    is_change: bool,
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Saved {
     owner: String,
@@ -59,9 +75,6 @@ pub(crate) struct Wallet {
     seed: [u8; 32],
     bdk: bdk_wallet::Wallet,
     fixed_script: ScriptBuf,
-    ever_owned: HashSet<OutPoint>,
-    unconfirmed: HashSet<Txid>,
-    synced_revision: u64,
     saved: Option<Saved>,
 }
 
@@ -93,16 +106,7 @@ impl Wallet {
         let fixed_script = bdk.reveal_next_address(external).script_pubkey();
         bdk.reveal_addresses_to(external, saved.last_address).for_each(drop);
         bdk.reveal_addresses_to(internal, saved.last_change).for_each(drop);
-        Ok(Self {
-            owner: saved.owner.clone(),
-            seed: saved.seed,
-            bdk,
-            fixed_script,
-            ever_owned: HashSet::new(),
-            unconfirmed: HashSet::new(),
-            synced_revision: 0,
-            saved: None,
-        })
+        Ok(Self { owner: saved.owner.clone(), seed: saved.seed, bdk, fixed_script, saved: None })
     }
 
     pub(crate) fn save(&mut self, key: impl FnOnce() -> String, changes: &mut Vec<Change>) {
@@ -132,45 +136,59 @@ impl Wallet {
         self.bdk.reveal_next_address(KeychainKind::External).address
     }
 
-    pub(crate) fn unspent(&mut self, chain: &Chain) -> Result<Vec<LocalOutput>, Error> {
-        self.sync(chain)?;
-        Ok(self.bdk.list_unspent().collect())
+    /// Every output that it has received, and whether that was change.
+    fn received(&self, chain: &Chain) -> impl Iterator<Item = (OutPoint, bool)> {
+        self.bdk.spk_index().revealed_spks(..).flat_map(|((keychain, _), script)| {
+            let outputs = chain.outputs_to(script_hash(&script));
+            outputs.map(move |point| (point, keychain == KeychainKind::Internal))
+        })
     }
 
-    pub(crate) fn balance(&mut self, chain: &Chain) -> Result<Balance, Error> {
+    /// Those that can be spent soonest first, and among them the largest.
+    pub(crate) fn unspent(&self, chain: &Chain) -> Vec<OwnCoin> {
+        let unspent = self.received(chain).filter(|(point, _)| chain.spender(point).is_none());
+        let coins = unspent.filter_map(|(point, is_change)| {
+            let coin = chain.coin(&point)?;
+            let matures_at = if coin.is_coinbase { coin.height + COINBASE_MATURITY } else { 0 };
+            let blocks_to_mature = matures_at.saturating_sub(chain.height());
+            let is_confirmed = coin.height <= chain.height();
+            Some(OwnCoin { point, output: coin.output, is_confirmed, blocks_to_mature, is_change })
+        });
+        let mut coins: Vec<_> = coins.collect();
+        coins.sort_by_key(|coin| (coin.blocks_to_mature, Reverse(coin.output.value)));
+        coins
+    }
+
+    pub(crate) fn balance(&self, chain: &Chain) -> Balance {
         let mut balance = Balance::default();
-        for coin in self.unspent(chain)? {
-            let share = match coin.keychain {
-                _ if blocks_to_mature(chain, &coin) > 0 => &mut balance.immature_sats,
-                _ if coin.chain_position.is_confirmed() => &mut balance.confirmed_sats,
-                KeychainKind::Internal => &mut balance.unconfirmed_change_sats,
-                KeychainKind::External => &mut balance.unconfirmed_incoming_sats,
+        for coin in self.unspent(chain) {
+            let share = match coin {
+                OwnCoin { blocks_to_mature: 1.., .. } => &mut balance.immature_sats,
+                OwnCoin { is_confirmed: true, .. } => &mut balance.confirmed_sats,
+                OwnCoin { is_change: true, .. } => &mut balance.unconfirmed_change_sats,
+                _ => &mut balance.unconfirmed_incoming_sats,
             };
-            *share += coin.txout.value.to_sat();
+            *share += coin.output.value.to_sat();
         }
-        balance.transactions = self.bdk.transactions().count();
-        Ok(balance)
+        let touching =
+            self.received(chain).map(|(point, _)| [Some(point.txid), chain.spender(&point)]);
+        balance.transactions = touching.flatten().flatten().collect::<HashSet<_>>().len();
+        balance
     }
 
     /// The fewest blocks to mine into this wallet before it can send `sats`.
-    pub(crate) fn blocks_to_afford(&mut self, chain: &Chain, sats: u64) -> Result<u32, Error> {
-        let mut held: Vec<_> = (self.unspent(chain)?.iter())
-            .map(|coin| (blocks_to_mature(chain, coin), coin.txout.value))
-            .collect();
-        held.sort_unstable();
+    pub(crate) fn blocks_to_afford(&self, chain: &Chain, sats: u64) -> Result<u32, Error> {
+        let held =
+            self.unspent(chain).into_iter().map(|coin| (coin.blocks_to_mature, coin.output.value));
         let to_come = (1..)
             .map(|blocks| (blocks + COINBASE_MATURITY, subsidy(chain.height() + blocks)))
             .take_while(|(_, reward)| *reward > Amount::ZERO);
-        let mut gathered: u64 = 0;
-        let spendable = |gathered: u64| gathered.saturating_sub(BASE_VBYTES * SATS_PER_VBYTE);
-        for (blocks, value) in held.into_iter().chain(to_come) {
-            gathered += value.to_sat().saturating_sub(INPUT_VBYTES * SATS_PER_VBYTE);
-            if spendable(gathered) >= sats {
-                return Ok(blocks);
-            }
-        }
-        let (owner, reachable_sats) = (self.owner.clone(), spendable(gathered));
-        Err(Error::BeyondSupply { owner, needed_sats: sats, reachable_sats })
+        let (blocks, values): (Vec<u32>, Vec<Amount>) =
+            held.chain(to_come).filter(|(_, value)| is_worth_spending(*value)).unzip();
+        let needed = inputs_needed(&values, sats).map_err(|reachable_sats| {
+            Error::BeyondSupply { owner: self.owner.clone(), needed_sats: sats, reachable_sats }
+        })?;
+        Ok(blocks[needed - 1])
     }
 
     pub(crate) fn check_output(script: &ScriptBuf, sats: u64) -> Result<(), Error> {
@@ -192,22 +210,33 @@ impl Wallet {
         sats: u64,
     ) -> Result<Psbt, Error> {
         Self::check_output(&script, sats)?;
-        self.sync(chain)?;
-        let mut builder = self.bdk.build_tx().coin_selection(LargestFirstCoinSelection);
-        builder
-            .add_recipient(script, Amount::from_sat(sats))
-            .fee_rate(FeeRate::from_sat_per_kwu(SATS_PER_VBYTE * 250))
-            // One block behind, so that rewards mature when Bitcoin Core's wallet says they do.
-            .current_height(chain.height().saturating_sub(1))
-            .only_witness_utxo();
-        builder.finish().map_err(|cause| match cause {
-            CreateTxError::CoinSelection(short) => Error::InsufficientFunds {
+        let mut coins = self.unspent(chain);
+        coins.retain(|coin| coin.blocks_to_mature == 0 && is_worth_spending(coin.output.value));
+        let values: Vec<_> = coins.iter().map(|coin| coin.output.value).collect();
+        coins.truncate(inputs_needed(&values, sats).map_err(|available_sats| {
+            Error::InsufficientFunds {
                 owner: self.owner.clone(),
-                needed_sats: short.needed.to_sat(),
-                available_sats: short.available.to_sat(),
-            },
-            other => failure(other),
-        })
+                needed_sats: sats,
+                available_sats,
+            }
+        })?);
+
+        let change = self.bdk.reveal_next_address(KeychainKind::Internal).script_pubkey();
+        let mut builder = self.bdk.build_tx();
+        for OwnCoin { point, output, .. } in coins {
+            let input = psbt::Input { witness_utxo: Some(output), ..psbt::Input::default() };
+            let sequence = Sequence::ENABLE_RBF_NO_LOCKTIME;
+            (builder.add_foreign_utxo_with_sequence(point, input, WITNESS_WEIGHT, sequence))
+                .map_err(failure)?;
+        }
+        builder
+            .manually_selected_only()
+            .only_witness_utxo()
+            .add_recipient(script, Amount::from_sat(sats))
+            .drain_to(change)
+            .fee_rate(FeeRate::from_sat_per_kwu(SATS_PER_VBYTE * 250))
+            .nlocktime(absolute::LockTime::ZERO);
+        builder.finish().map_err(failure)
     }
 
     /// Signs the inputs that are this wallet's and leaves any others as they are.
@@ -216,63 +245,24 @@ impl Wallet {
         self.bdk.sign(&mut psbt, options).map_err(failure)?;
         Ok(psbt.extract_tx_unchecked_fee_rate())
     }
-
-    /// Hands BDK the transactions that concern it, and no others.
-    fn sync(&mut self, chain: &Chain) -> Result<(), Error> {
-        if self.synced_revision == chain.revision() {
-            return Ok(());
-        }
-        let mut checkpoint = self.bdk.latest_checkpoint();
-        let mut found = TxUpdate::default();
-        for block in chain.blocks_after(checkpoint.height()) {
-            let block_id = BlockId { height: block.height, hash: block.hash };
-            let anchor =
-                ConfirmationBlockTime { block_id, confirmation_time: block.header.time.into() };
-            let found_before = found.txs.len();
-            for known in block.txs.iter().filter(|known| self.claim(known)) {
-                found.txs.push(known.tx.clone());
-                found.anchors.insert((anchor, known.txid));
-            }
-            if found.txs.len() > found_before || block.height == chain.height() {
-                checkpoint = checkpoint.insert(block_id);
-            }
-        }
-        // BDK only compares these times, so the revision serves as one.
-        let now = chain.revision();
-        let gone = self.unconfirmed.drain().filter(|txid| chain.transaction(txid).is_none());
-        found.evicted_ats.extend(gone.map(|txid| (txid, now)));
-        for known in chain.unconfirmed() {
-            if self.claim(known) {
-                found.txs.push(known.tx.clone());
-                found.seen_ats.insert((known.txid, now));
-                self.unconfirmed.insert(known.txid);
-            }
-        }
-        let update = Update { tx_update: found, chain: Some(checkpoint), ..Update::default() };
-        self.bdk.apply_update(update).map_err(failure)?;
-        self.bdk.take_staged();
-        self.synced_revision = now;
-        Ok(())
-    }
-
-    /// Notes the outputs of `known` that are ours, and says whether it concerns this wallet.
-    fn claim(&mut self, known: &KnownTx) -> bool {
-        let mut is_relevant = known.spent_points().any(|point| self.ever_owned.contains(&point));
-        for (point, output) in known.outputs() {
-            if self.bdk.is_mine(output.script_pubkey.clone()) {
-                self.ever_owned.insert(point);
-                is_relevant = true;
-            }
-        }
-        is_relevant
-    }
 }
 
-fn blocks_to_mature(chain: &Chain, coin: &LocalOutput) -> u32 {
-    match chain.place(&coin.outpoint.txid) {
-        Some((height, 0)) => (height + COINBASE_MATURITY).saturating_sub(chain.height()),
-        _ => 0,
+fn is_worth_spending(value: Amount) -> bool {
+    value.to_sat() > INPUT_VBYTES * SATS_PER_VBYTE
+}
+
+/// How many of the first `values` cover `sats` and the fee, or else the most that they could send.
+fn inputs_needed(values: &[Amount], sats: u64) -> Result<usize, u64> {
+    let (mut gathered, mut sendable) = (0, 0);
+    for (count, value) in (1..=MOST_INPUTS).zip(values) {
+        gathered += value.to_sat();
+        sendable =
+            gathered.saturating_sub((BASE_VBYTES + INPUT_VBYTES * count as u64) * SATS_PER_VBYTE);
+        if sendable >= sats {
+            return Ok(count);
+        }
     }
+    Err(sendable)
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {

@@ -84,10 +84,15 @@ impl Chain {
         let height = self.height() + 1;
         let places = txs.iter().enumerate().map(|(index, known)| (known.txid, (height, index)));
         self.places.extend(places);
+        for known in &txs {
+            self.scripts.add(known);
+            let spent = known.spent_points().filter(|point| !point.is_null());
+            self.spenders.extend(spent.map(|point| (point, known.txid)));
+        }
         self.mempool.remove_for_block(&txs);
         let (header, hash) = (block.header, block.header.block_hash());
         self.blocks.push(StoredBlock { height, hash, header, txs });
-        self.revision += 1;
+        self.is_unsaved = true;
         Ok(())
     }
 

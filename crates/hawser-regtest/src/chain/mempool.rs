@@ -137,7 +137,7 @@ impl Chain {
             if !self.mempool.conflicts([&waiting.known].into_iter()).is_empty() {
                 return Err(Rejection::Malformed("it spends one coin twice"));
             }
-            self.mempool.insert(waiting);
+            self.enter(waiting);
         }
         Ok(())
     }
@@ -149,9 +149,14 @@ impl Chain {
         }
         let evicted = self.mempool.evictions(&package)?;
         self.mempool.remove(&evicted);
-        package.into_iter().for_each(|waiting| self.mempool.insert(waiting));
-        self.revision += 1;
+        package.into_iter().for_each(|waiting| self.enter(waiting));
+        self.is_unsaved = true;
         Ok(())
+    }
+
+    fn enter(&mut self, waiting: Waiting) {
+        self.scripts.add(&waiting.known);
+        self.mempool.insert(waiting);
     }
 
     /// Checks all but the fee, with the outputs of the mempool and of `earlier` to spend.

@@ -1,6 +1,7 @@
 //! A regtest chain held in memory: real blocks, the coins they leave, and a mempool.
 
 mod blocks;
+mod index;
 mod mempool;
 mod rules;
 #[cfg(test)]
@@ -14,6 +15,8 @@ use bitcoin::consensus::{deserialize, serialize};
 use bitcoin::constants::genesis_block;
 use bitcoin::{Block, BlockHash, Network, OutPoint, Transaction, TxOut, Txid};
 
+use self::index::ScriptIndex;
+pub(crate) use self::index::script_hash;
 use self::mempool::Mempool;
 use self::rules::Coin;
 pub(crate) use self::rules::{COINBASE_MATURITY, Rejection, subsidy};
@@ -67,9 +70,11 @@ pub(crate) struct Chain {
     coins: HashMap<OutPoint, Coin>,
     /// The height and index of every confirmed transaction.
     places: HashMap<Txid, (u32, usize)>,
+    /// The confirmed transaction that spent each spent output.
+    spenders: HashMap<OutPoint, Txid>,
+    scripts: ScriptIndex,
     mempool: Mempool,
-    revision: u64,
-    saved_revision: u64,
+    is_unsaved: bool,
     saved_height: u32,
 }
 
@@ -82,9 +87,10 @@ impl Chain {
             blocks: vec![genesis],
             coins: HashMap::new(),
             places: HashMap::new(),
+            spenders: HashMap::new(),
+            scripts: ScriptIndex::default(),
             mempool: Mempool::default(),
-            revision: 1,
-            saved_revision: 0,
+            is_unsaved: true,
             saved_height: 0,
         }
     }
@@ -139,13 +145,8 @@ impl Chain {
         self.transaction(&self.mempool.spender(point)?)
     }
 
-    /// Grows whenever a block or the mempool changes.
-    pub(crate) fn revision(&self) -> u64 {
-        self.revision
-    }
-
     pub(crate) fn save(&mut self, changes: &mut Vec<Change>) {
-        if self.saved_revision == self.revision {
+        if !self.is_unsaved {
             return;
         }
         changes.extend(self.blocks_after(self.saved_height).iter().map(|block| {
@@ -171,6 +172,6 @@ impl Chain {
     }
 
     fn mark_saved(&mut self) {
-        (self.saved_revision, self.saved_height) = (self.revision, self.height());
+        (self.is_unsaved, self.saved_height) = (false, self.height());
     }
 }

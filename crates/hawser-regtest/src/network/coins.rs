@@ -63,7 +63,7 @@ impl Network {
     /// What a miner or a node holds on chain.
     pub fn balance(&mut self, owner: &str) -> Result<Balance, Error> {
         let (wallet, chain) = self.usable_wallet(owner)?;
-        wallet.balance(chain)
+        Ok(wallet.balance(chain))
     }
 
     /// A fresh address of a miner or a node.

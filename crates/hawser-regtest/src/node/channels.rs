@@ -149,7 +149,7 @@ fn is_something(balance: &Balance) -> bool {
 
 /// Both ends' shares. LDK reports only what lies above each reserve, which is nothing for a small
 /// share; but then the other end's is known, and the small one is the rest.
-fn shares(details: &ChannelDetails) -> (u64, u64) {
+pub(crate) fn shares(details: &ChannelDetails) -> (u64, u64) {
     let outbound = details.pending_outbound_htlcs.iter().map(|htlc| htlc.amount_msat);
     let in_flight: u64 =
         outbound.chain(details.pending_inbound_htlcs.iter().map(|htlc| htlc.amount_msat)).sum();

@@ -19,6 +19,7 @@ use lightning::ln::types::ChannelId;
 use lightning::onion_message::messenger::NullMessageRouter;
 use lightning::sign::{EntropySource, KeysManager, NodeSigner, SpendableOutputDescriptor};
 
+pub(crate) use self::channels::shares;
 pub use self::channels::{Channel, ChannelState};
 use self::monitor_log::MonitorLog;
 use self::parts::{ChannelKeys, Manager, Monitors, Outbox, Peers, Router};

@@ -96,12 +96,12 @@ impl Node {
     /// Adds the wallet's coins to an anchor channel's commitment or HTLC claim, to pay its fee.
     pub(super) fn pay_for_claim(&mut self, request: &BumpTransactionEvent, chain: &mut Chain) {
         // Without coins LDK still broadcasts a commitment that pays enough by itself.
-        let coins = (self.wallet.unspent(chain).unwrap_or_default().iter())
-            .filter(|coin| coin.chain_position.is_confirmed())
+        let coins = (self.wallet.unspent(chain).iter())
+            .filter(|coin| coin.is_confirmed && coin.blocks_to_mature == 0)
             .filter_map(|coin| {
-                let key_hash = coin.txout.script_pubkey.as_bytes().get(2..)?;
+                let key_hash = coin.output.script_pubkey.as_bytes().get(2..)?;
                 let key_hash = WPubkeyHash::from_slice(key_hash).ok()?;
-                Some(Utxo::new_v0_p2wpkh(coin.outpoint, coin.txout.value, &key_hash))
+                Some(Utxo::new_v0_p2wpkh(coin.point, coin.output.value, &key_hash))
             })
             .collect();
         let source = FeeSource { wallet: &self.wallet, coins };

@@ -5,10 +5,10 @@ use std::collections::{BinaryHeap, HashMap};
 
 use lightning::ln::channel_state::ChannelDetails;
 
-use super::routing::LONGEST_ROUTE;
-use super::{Order, PaymentFailure, Shortfall};
+use super::routing::{LONGEST_ROUTE, MOST_PARTS};
+use super::{Order, PaymentFailure, Shortfall, bottleneck};
 use crate::Network;
-use crate::node::{Node, Slot};
+use crate::node::{Node, Slot, shares};
 
 /// One direction of a channel.
 struct Step<'a> {
@@ -81,24 +81,28 @@ impl Network {
             loads[index - 1] = loads[index].saturating_add(path[index].fee_msat(loads[index]));
         }
         let usable = || steps.iter().filter(|step| step.obstacle(order).is_none());
-        // A step may be split over parallel channels, and the first over all of the payer's.
-        let own = usable().filter(|step| step.ends.0 == order.payer_slot).collect();
-        let parallel = |ends| usable().filter(|step| step.ends == ends).collect();
-        let groups = path.iter().map(|step| parallel(step.ends)).zip(loads.iter().copied());
-        let room =
-            |group: &Vec<&Step<'_>>| group.iter().map(|step| step.spendable_msat()).sum::<u64>();
-        let first_load = loads.first().copied().unwrap_or(order.amount_msat);
-        match [(own, first_load)]
-            .into_iter()
-            .chain(groups)
-            .find(|(group, load)| room(group) < *load)
-        {
-            Some((group, load)) => not_enough(group, load),
-            None => PaymentFailure::NoRoute(format!(
-                "the channels from {payer} to {payee} hold enough only when the payment is split \
-                 more finely than the router can"
-            )),
+        let capacities = usable().map(|step| (step.ends, step.spendable_msat()));
+        let ends = (order.payer_slot, order.payee_slot);
+        // Fees alone can be what is too much, and the first hop carries them all.
+        for wanted in [order.amount_msat, loads[0]] {
+            let Some(near) = bottleneck::near_side(capacities.clone(), ends, wanted) else {
+                continue;
+            };
+            let crosses =
+                |step: &Step<'_>| near.contains(&step.ends.0) && !near.contains(&step.ends.1);
+            let Some(place) = path.iter().position(|step| crosses(step)) else { continue };
+            // An empty channel off the path may lead nowhere.
+            let matters =
+                |step: &Step<'_>| step.spendable_msat() > 0 || step.ends == path[place].ends;
+            let cut: Vec<_> = usable().filter(|step| crosses(step) && matters(step)).collect();
+            if cut.iter().map(|step| step.spendable_msat()).sum::<u64>() < loads[place] {
+                return not_enough(cut, loads[place]);
+            }
         }
+        PaymentFailure::NoRoute(format!(
+            "the channels from {payer} to {payee} hold the amount, but not in at most \
+             {MOST_PARTS} parts that each pay their fees"
+        ))
     }
 
     fn steps(&self) -> Vec<Step<'_>> {
@@ -120,6 +124,7 @@ fn not_enough(mut group: Vec<&Step<'_>>, needed_msat: u64) -> PaymentFailure {
         to: step.to.name().to_owned(),
         point: step.point(),
         spendable_sats: step.spendable_msat() / 1000,
+        balance_sats: shares(&step.channel).0 / 1000,
     });
     PaymentFailure::NotEnoughOutbound {
         needed_sats: needed_msat.div_ceil(1000),

@@ -14,12 +14,15 @@ pub struct Shortfall {
     pub point: String,
     /// What it can send, rounded down.
     pub spendable_sats: u64,
+    /// What it holds, of which a reserve and the cost of closing cannot be sent.
+    pub balance_sats: u64,
 }
 
 impl fmt::Display for Shortfall {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { from, to, point, spendable_sats } = self;
-        write!(formatter, "{from} can send {spendable_sats} sats to {to} on channel {point}")
+        let Self { from, to, point, spendable_sats, balance_sats } = self;
+        write!(formatter, "{from} can send {spendable_sats} of its {balance_sats} sats to {to}")?;
+        write!(formatter, " on channel {point}")
     }
 }
 
@@ -46,13 +49,13 @@ pub enum PaymentFailure {
     /// No usable channels lead to the payee. Holds what is in the way.
     #[error("No route: {0}.")]
     NoRoute(String),
-    /// Channels lead to the payee, but one step has too little on its sending side.
+    /// Channels lead to the payee, but at their narrowest they hold too little.
     #[error("Not enough outbound capacity: {needed_sats} sats must pass, but {}.", list(.channels))]
     #[non_exhaustive]
     NotEnoughOutbound {
-        /// What that step must carry, later fees included, rounded up.
+        /// What must pass there, later fees included, rounded up.
         needed_sats: u64,
-        /// The channels that could take that step.
+        /// The channels at that place, of which every route must use one.
         channels: Vec<Shortfall>,
     },
     /// It was sent, and a node on the way turned it back. Holds what is known of why.

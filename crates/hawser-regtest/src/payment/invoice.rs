@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use bitcoin::Amount;
 use bitcoin::hashes::{Hash, sha256};
 use lightning::ln::channel_state::ChannelDetails;
 use lightning::ln::channelmanager::MIN_FINAL_CLTV_EXPIRY_DELTA;
@@ -16,6 +15,8 @@ use crate::{Error, Network, clock};
 
 /// What an invoice's description field holds.
 const LONGEST_MEMO_BYTES: usize = 639;
+/// An invoice counts tenths of a millisatoshi in 64 bits.
+const MOST_SATS: u64 = 18_000_000 * 100_000_000;
 const MOST_HINTS: usize = 20;
 
 /// An invoice to create.
@@ -109,10 +110,10 @@ fn route_hint(channel: &ChannelDetails) -> Option<RouteHint> {
 }
 
 pub(super) fn to_msat(sats: u64) -> Result<u64, Error> {
-    if (1..=Amount::MAX_MONEY.to_sat()).contains(&sats) {
+    if (1..=MOST_SATS).contains(&sats) {
         return Ok(sats * 1000);
     }
-    Err(Error::InvalidInput(format!("{sats} sats is not between 1 sat and 21 million BTC.")))
+    Err(Error::InvalidInput(format!("{sats} sats is not between 1 sat and 18 million BTC.")))
 }
 
 /// Reads an invoice as people paste it: in either case, with or without `lightning:`.

@@ -1,5 +1,6 @@
 //! Paying an invoice.
 
+mod bottleneck;
 mod diagnosis;
 mod failure;
 mod invoice;

@@ -23,7 +23,7 @@ use crate::{Network, clock};
 pub(super) const LONGEST_ROUTE: usize = 19;
 /// Just inside what a forwarding node accepts; LDK's default stops a route at 13 hops.
 const LONGEST_LOCK_BLOCKS: u32 = 2_000;
-const MOST_PARTS: u8 = 16;
+pub(super) const MOST_PARTS: u8 = 16;
 
 impl Network {
     /// The cheapest route by gossip if it has the funds, else the cheapest that does.

@@ -103,10 +103,40 @@ fn a_failure_names_what_is_in_the_way() {
     assert!(message.contains("200000 sats must pass, but bob can send"), "{message}");
     assert!(message.ends_with(&format!("to carol on channel {far}.")), "{message}");
     assert!(failure(&mut network, "alice", "bob", 2_000_000).contains(&point));
-    assert!(failure(&mut network, "carol", "bob", 1).contains("carol can send 0 sats to bob"));
+    assert!(
+        failure(&mut network, "carol", "bob", 1).contains("carol can send 0 of its 0 sats to bob")
+    );
 
     network.stop_node("bob").unwrap();
     assert!(failure(&mut network, "alice", "carol", 1).contains("through bob, which is stopped"));
+}
+
+#[test]
+fn a_shortfall_names_every_channel_at_the_narrowest_place() {
+    let mut network = network(&["alice", "bob", "carol", "dave", "erin"]);
+    open(&mut network, "alice", "bob", 500_000);
+    for middle in ["carol", "dave"] {
+        open(&mut network, "bob", middle, 100_000);
+        open(&mut network, middle, "erin", 300_000);
+    }
+    let Err(Error::Payment(PaymentFailure::NotEnoughOutbound { channels, .. })) =
+        pay(&mut network, "alice", "erin", 200_000)
+    else {
+        panic!("the payment should lack capacity")
+    };
+    assert_eq!(channels.iter().map(|channel| &*channel.from).collect::<Vec<_>>(), ["bob", "bob"]);
+    let room: u64 = channels.iter().map(|channel| channel.spendable_sats).sum();
+    pay(&mut network, "alice", "erin", room - 10).unwrap();
+}
+
+#[test]
+fn a_shortfall_of_only_the_fee_is_named() {
+    let mut network = network(&["alice", "bob", "carol"]);
+    open(&mut network, "alice", "bob", 50_000);
+    open(&mut network, "bob", "carol", 100_000);
+    let most = network.channels("alice").unwrap()[0].spendable_msat / 1000;
+    let message = failure(&mut network, "alice", "carol", most);
+    assert!(message.contains(&format!("{} sats must pass, but alice can send {most}", most + 1)));
 }
 
 #[test]
@@ -131,7 +161,7 @@ fn unpayable_invoices_are_refused_with_the_reason() {
         ("alice", &*expired, None, "expired"),
         ("alice", &fixed, Some(6), "is for 5000 msat"),
         ("alice", &open, None, "no amount"),
-        ("alice", &open, Some(u64::MAX), "21 million"),
+        ("alice", &open, Some(u64::MAX), "18 million"),
         ("carol", &fixed, None, "its own invoice"),
         ("alice", &foreign, None, "not a node of this network"),
         ("alice", &fixed[..fixed.len() - 1], None, "not a valid BOLT 11"),
