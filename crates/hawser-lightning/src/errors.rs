@@ -66,12 +66,14 @@ fn payment_error(failure: PaymentFailure) -> ToolError {
                     "toNode": channel.to,
                     "channelPoint": channel.point,
                     "spendable": channel.spendable_sats,
+                "balance": channel.balance_sats,
                 })
             });
             because(
                 "not_enough_outbound",
                 "Pay less, or open a channel from the node that is short. A new channel's funds \
-                 are all on its opener's side, and about 1% stays there as a reserve.",
+                 are all on its opener's side. Each side keeps a reserve of 1%, at least 1,000 \
+                 sats, and the opener about 1,400 more for closing.",
             )
             .detail("needed", needed_sats)
             .detail("channels", channels.collect::<Value>())

@@ -38,26 +38,34 @@ impl Lab {
         let folder = home.join("networks");
         let failed = |cause| file_error(&folder, cause);
         environment::create_private_folder(&folder).map_err(failed)?;
-        let mut networks = Networks::new();
-        for entry in fs::read_dir(&folder).map_err(failed)? {
-            let entry = entry.map_err(failed)?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with(SCRATCH_PREFIX) {
-                fs::remove_dir_all(entry.path()).ok();
-            } else if let Some(id) = name.parse().ok().filter(|id: &u32| id.to_string() == name) {
-                admit(&mut networks, SavedNetwork::discover(id, entry.path()));
-            }
+        let entries = fs::read_dir(&folder).map_err(failed)?.flatten();
+        for entry in
+            entries.filter(|it| it.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX))
+        {
+            fs::remove_dir_all(entry.path()).ok();
         }
-        Ok(Arc::new(Self { folder, networks: Mutex::new(networks) }))
+        let lab = Self { folder, networks: Mutex::default() };
+        drop(lab.rescanned());
+        Ok(Arc::new(lab))
     }
 
     /// In order of their ids.
     pub(crate) fn all(&self) -> Vec<Arc<SavedNetwork>> {
-        self.networks().values().cloned().collect()
+        self.rescanned().values().cloned().collect()
+    }
+
+    /// Whether `path` is among the files that the lab keeps.
+    pub(crate) fn owns(&self, path: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().ok();
+        let (parent, own) = (path.parent().and_then(real), real(&self.folder));
+        parent.zip(own).is_some_and(|(parent, own)| parent.starts_with(own))
     }
 
     pub(crate) fn network(&self, id: u32) -> Result<Arc<SavedNetwork>, ToolError> {
-        let networks = self.networks();
+        if let Some(network) = self.networks().get(&id) {
+            return Ok(network.clone());
+        }
+        let networks = self.rescanned();
         networks.get(&id).cloned().ok_or_else(|| {
             let label = |network: &Arc<SavedNetwork>| {
                 let name = network.peek(|layout| suggest::excerpt(&layout.name));
@@ -83,7 +91,7 @@ impl Lab {
         let draft = scratch.path().join("network");
         environment::create_private_folder(&draft).map_err(|cause| file_error(&draft, cause))?;
         Store::create(&draft, records)?;
-        let mut networks = self.networks();
+        let mut networks = self.rescanned();
         let id = networks.last_key_value().map_or(1, |(id, _)| id.saturating_add(1));
         let folder = self.folder.join(id.to_string());
         fs::rename(&draft, &folder).map_err(|cause| file_error(&folder, cause))?;
@@ -119,7 +127,8 @@ impl Lab {
 
     /// Waits for the calls under way, and closes every file.
     pub async fn close(&self) {
-        for network in self.all() {
+        let networks: Vec<_> = self.networks().values().cloned().collect();
+        for network in networks {
             if let Ok(mut residence) = network.wait_for_turn(&Call::default()).await {
                 *residence = Residence::Gone;
             }
@@ -129,6 +138,19 @@ impl Lab {
     fn scratch(&self) -> Result<TempDir, ToolError> {
         TempDir::with_prefix_in(SCRATCH_PREFIX, &self.folder)
             .map_err(|cause| file_error(&self.folder, cause))
+    }
+
+    /// The networks, with any whose folder has appeared since the last look.
+    fn rescanned(&self) -> MutexGuard<'_, Networks> {
+        let mut networks = self.networks();
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let id = name.parse().ok().filter(|id: &u32| id.to_string() == name);
+            if let Some(id) = id.filter(|id| !networks.contains_key(id)) {
+                admit(&mut networks, SavedNetwork::discover(id, entry.path()));
+            }
+        }
+        networks
     }
 
     fn networks(&self) -> MutexGuard<'_, Networks> {

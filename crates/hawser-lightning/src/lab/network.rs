@@ -13,7 +13,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 use super::blocking;
 use super::state::{Pace, State, cancelled, read_layout};
 use crate::errors::Failure;
-use crate::model::{Layout, Node, view};
+use crate::model::{Layout, view};
 use crate::store::{Store, Unreadable};
 
 /// The layout as last committed, or why it cannot be read.
@@ -106,7 +106,7 @@ impl SavedNetwork {
             }
             store.commit(changes)?;
             self.publish(&state.layout);
-            if state.layout.nodes.iter().any(Node::is_running) {
+            if state.layout.is_running() {
                 *residence = Residence::InMemory(loaded);
             }
             Ok(outcome?)
@@ -149,7 +149,9 @@ impl SavedNetwork {
 
     fn note(&self, problem: &Unreadable) -> ToolError {
         let error = problem.report(&self.folder);
-        self.summary.send_replace(Err(error.clone())).ok();
+        if !matches!(problem, Unreadable::Unavailable(_)) {
+            self.summary.send_replace(Err(error.clone())).ok();
+        }
         error
     }
 }

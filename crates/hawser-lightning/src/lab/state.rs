@@ -185,6 +185,17 @@ impl State {
         Ok(self.engine.send(miner, address, sats)?)
     }
 
+    /// The first running bitcoin node that has `sats`, or can mine them.
+    pub(crate) fn sponsor(&mut self, sats: u64) -> Result<String, Failure> {
+        let first = self.miner(None)?;
+        let Self { layout, engine, .. } = self;
+        let mut running = layout.of_kind(Kind::Bitcoin).filter(|node| node.is_running());
+        match running.find(|node| engine.blocks_to_afford(&node.name, sats).is_ok()) {
+            Some(node) => Ok(node.name.clone()),
+            None => Ok(engine.blocks_to_afford(&first, sats).map(|_| first)?),
+        }
+    }
+
     /// Gives a Lightning node confirmed coins. Returns the txid.
     pub(crate) fn deposit(
         &mut self,
@@ -195,7 +206,7 @@ impl State {
         if !self.engine.node_info(node)?.is_synced {
             return Err(Error::NoChainAccess(node.to_owned()).into());
         }
-        let (miner, address) = (self.miner(None)?, self.engine.new_address(node)?);
+        let (miner, address) = (self.sponsor(sats)?, self.engine.new_address(node)?);
         let txid = self.send(&miner, &address, sats, pace)?;
         self.mine(&miner, CONFIRMATIONS, pace)?;
         Ok(txid)

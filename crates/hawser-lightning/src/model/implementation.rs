@@ -54,12 +54,14 @@ impl Implementation {
             .hint("Use ldk for Lightning nodes and bitcoind for the chain."));
         }
         match version {
-            Some(version) if !versions.contains(&version) => Err(ToolError::validation(format!(
-                "{self} cannot run as version '{}'. Available: {}.",
-                suggest::excerpt(version),
-                suggest::list(versions),
-            ))
-            .hint("Leave the version out to get the one built into Hawser.")),
+            Some(version) if version != "latest" && !versions.contains(&version) => {
+                Err(ToolError::validation(format!(
+                    "{self} cannot run as version '{}'. Available: {}.",
+                    suggest::excerpt(version),
+                    suggest::list(versions),
+                ))
+                .hint("Leave the version out to get the one built into Hawser."))
+            }
             _ => Ok(()),
         }
     }

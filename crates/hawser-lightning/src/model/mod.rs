@@ -156,6 +156,11 @@ impl Layout {
         }
     }
 
+    /// Whether the network, or any one node of it, is started.
+    pub(crate) fn is_running(&self) -> bool {
+        self.status == Status::Started || self.nodes.iter().any(Node::is_running)
+    }
+
     /// The first bitcoin node that is running.
     pub(crate) fn default_miner(&self) -> Option<&Node> {
         self.of_kind(Kind::Bitcoin).find(|node| node.is_running())

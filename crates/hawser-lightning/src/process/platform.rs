@@ -11,6 +11,7 @@ mod unix {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::path::Path;
 
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     use tempfile::TempDir;
     use tokio::net::{UnixListener, UnixStream};
     use tokio::process::Command;
@@ -84,6 +85,10 @@ mod unix {
     pub(crate) fn become_detached() {
         rustix::process::setsid().ok();
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+        // A running network holds three files open, and macOS starts a process with 256.
+        let limit = getrlimit(Resource::Nofile);
+        let current = limit.current.max(Some(limit.maximum.unwrap_or(u64::MAX).min(10_240)));
+        setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
     }
 }
 

@@ -6,10 +6,11 @@
 mod witness;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use hawser_core::ToolError;
+use hawser_core::{ErrorCode, ToolError};
 use hawser_regtest::{Change, Records};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction, params};
@@ -35,11 +36,30 @@ const TABLES: &str = "
 pub(crate) enum Unreadable {
     Damaged(String),
     Newer(u32),
+    /// Nothing is known to be wrong with it: it is locked, say, or descriptors have run out.
+    Unavailable(String),
 }
 
 impl From<rusqlite::Error> for Unreadable {
     fn from(cause: rusqlite::Error) -> Self {
-        Self::Damaged(cause.to_string())
+        use rusqlite::ErrorCode::{
+            CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, FileLockingProtocolFailed,
+            OutOfMemory, PermissionDenied, ReadOnly, SystemIoFailure,
+        };
+        match cause.sqlite_error_code() {
+            Some(
+                CannotOpen
+                | DatabaseBusy
+                | DatabaseLocked
+                | DiskFull
+                | FileLockingProtocolFailed
+                | OutOfMemory
+                | PermissionDenied
+                | ReadOnly
+                | SystemIoFailure,
+            ) => Self::Unavailable(cause.to_string()),
+            _ => Self::Damaged(cause.to_string()),
+        }
     }
 }
 
@@ -58,6 +78,11 @@ impl Unreadable {
                  been left as it is."
             ))
             .hint("Upgrade Hawser to use this network."),
+            Self::Unavailable(cause) => ToolError::new(
+                ErrorCode::Unavailable,
+                format!("The network's file {shown} cannot be opened just now: {cause}."),
+            )
+            .hint("Close any program that has it open, check its permissions, and try again."),
         };
         error.detail("path", path.to_string_lossy())
     }
@@ -93,6 +118,7 @@ impl Store {
         check_header(&path)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let database = Connection::open_with_flags(&path, flags)?;
+        database.busy_timeout(Duration::ZERO)?;
         database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         database.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL;")?;
         // Again, since an upgrade may still be in the write-ahead log.
@@ -126,8 +152,13 @@ impl Store {
 /// Read without SQLite, which would take an emptied file for a new one and delete its log.
 fn check_header(path: &Path) -> Result<(), Unreadable> {
     let mut header = [0; 100];
-    (File::open(path).and_then(|mut file| file.read_exact(&mut header)))
-        .map_err(|cause| Unreadable::Damaged(format!("its header cannot be read ({cause})")))?;
+    (File::open(path).and_then(|mut file| file.read_exact(&mut header))).map_err(|cause| {
+        match cause.kind() {
+            ErrorKind::NotFound => Unreadable::Damaged("it is missing".into()),
+            ErrorKind::UnexpectedEof => Unreadable::Damaged("it is cut short".into()),
+            _ => Unreadable::Unavailable(cause.to_string()),
+        }
+    })?;
     let number = |at: usize| u32::from_be_bytes([0, 1, 2, 3].map(|index| header[at + index]));
     if !header.starts_with(b"SQLite format 3\0") || number(68) != APPLICATION_ID {
         return Err(Unreadable::Damaged("it does not start as a network's file does".into()));

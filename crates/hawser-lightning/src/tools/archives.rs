@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{InNetwork, LabTool, NETWORK, Registry, success};
 use crate::lab::{Pace, blocking, restore};
-use crate::model::Status;
+use crate::model::{Layout, Status};
 use crate::store::Unreadable;
 use crate::{Lab, archive};
 
@@ -42,7 +42,10 @@ impl LabTool for InNetwork<ExportNetwork> {
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
         let (id, ExportNetwork { output_path, overwrite }) = (self.network_id, self.rest);
         let network = lab.network(id)?;
-        if network.peek(|layout| layout.status) == Some(Status::Started) {
+        if lab.owns(&output_path) {
+            return Err(ToolError::validation("outputPath is among the lab's own files."));
+        }
+        if network.peek(Layout::is_running) == Some(true) {
             return Err(ToolError::invalid_state(format!("Network {id} is running."))
                 .hint("Stop it with stop_network, then export it."));
         }
@@ -78,7 +81,9 @@ impl LabTool for ImportNetwork {
             let records = archive::read(&self.path)?;
             pace.advance(1, "Reading the zip")?;
             let mut state = restore(&records).map_err(|problem| match problem {
-                Unreadable::Damaged(cause) => archive::refusal(&self.path, cause),
+                Unreadable::Damaged(cause) | Unreadable::Unavailable(cause) => {
+                    archive::refusal(&self.path, cause)
+                }
                 Unreadable::Newer(format) => archive::newer(&self.path, format),
             })?;
             pace.advance(1, "Validating its chain and nodes")?;

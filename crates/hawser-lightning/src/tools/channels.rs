@@ -11,6 +11,7 @@ use crate::errors::Failure;
 use crate::lab::Turn;
 
 const CHANNELS_PER_PAGE: usize = 100;
+const FEE_MARGIN_SATS: u64 = 100_000;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<OpenChannel>();
@@ -57,7 +58,9 @@ impl NetworkTool for OpenChannel {
         let request = ChannelRequest::new(sats).private(self.is_private);
         state.engine.check_channel(from, to, request)?;
         if self.auto_fund && !state.engine.can_afford(from, sats)? {
-            state.deposit(from, sats.saturating_mul(2), &mut turn.pace)?;
+            let (ample, enough) = (sats.saturating_mul(2), sats.saturating_add(FEE_MARGIN_SATS));
+            let deposit = if state.sponsor(ample).is_ok() { ample } else { enough };
+            state.deposit(from, deposit, &mut turn.pace)?;
         }
         let point = state.engine.open_channel(from, to, request)?;
         state.confirm_for(from, &mut turn.pace)?;

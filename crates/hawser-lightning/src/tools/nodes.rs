@@ -104,7 +104,9 @@ impl NetworkTool for RenameNode {
         let (state, Self { old_name, new_name }) = (&mut *turn.state, self);
         state.layout.find(None, &old_name)?;
         check_node_name(&new_name)?;
-        state.engine.rename(&old_name, &new_name)?;
+        if old_name != new_name {
+            state.engine.rename(&old_name, &new_name)?;
+        }
         state.layout.update(&old_name, |node| node.name = new_name.to_string());
         state.layout.repoint(&old_name, &new_name);
         Ok(success(format!("Renamed {old_name} to {new_name}."), json!({})))

@@ -1,6 +1,9 @@
 //! The built binary, for what only a real process shows.
 #![cfg(test)]
 
+mod catalogue;
+#[cfg(all(unix, feature = "lab"))]
+mod lab;
 mod process;
 
 use std::process::Command;

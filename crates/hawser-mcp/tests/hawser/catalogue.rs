@@ -1,0 +1,92 @@
+//! Rules that hold for every tool of every service, each of which some client depends on.
+
+use serde_json::Value;
+
+use crate::hawser;
+
+const LONGEST_TEXT: usize = 2_000;
+/// Cursor allows 60 characters for the server's name and the tool's together.
+const LONGEST_NAME: usize = 60 - "hawser".len();
+const KEYWORDS: [&str; 14] = [
+    "type",
+    "description",
+    "properties",
+    "required",
+    "items",
+    "enum",
+    "default",
+    "minimum",
+    "exclusiveMinimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+];
+
+fn tools() -> Vec<Value> {
+    let output = hawser(&tempfile::tempdir().unwrap(), &["tools", "--json"]).output().unwrap();
+    let mut listing: Value = serde_json::from_slice(&output.stdout).unwrap();
+    serde_json::from_value(listing["tools"].take()).unwrap()
+}
+
+fn assert_plain(place: &str, schema: &Value) {
+    for keyword in schema.as_object().unwrap_or_else(|| panic!("{place} is no object")).keys() {
+        assert!(KEYWORDS.contains(&keyword.as_str()), "{place} uses {keyword}");
+    }
+    match schema["type"].as_str().unwrap_or_else(|| panic!("{place} has no single type")) {
+        "array" => assert_plain(place, &schema["items"]),
+        "object" => {
+            for (name, property) in schema["properties"].as_object().unwrap() {
+                let place = format!("{place}.{name}");
+                assert!(property["description"].is_string(), "{place} is not described");
+                assert_plain(&place, property);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn schemas_are_flat_plain_and_described() {
+    for tool in tools() {
+        assert_eq!(tool["inputSchema"]["type"], "object");
+        assert_plain(tool["name"].as_str().unwrap(), &tool["inputSchema"]);
+    }
+}
+
+#[test]
+fn names_are_unique_and_nothing_is_long_enough_to_be_cut() {
+    let mut names = std::collections::HashSet::new();
+    for tool in tools() {
+        let (name, description) =
+            (tool["name"].as_str().unwrap(), tool["description"].as_str().unwrap());
+        assert!(name.len() <= LONGEST_NAME && names.insert(name.to_owned()), "{name}");
+        assert!(
+            name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')),
+            "{name}"
+        );
+        assert!((20..LONGEST_TEXT).contains(&description.len()), "{name}");
+    }
+}
+
+#[test]
+fn annotations_are_complete_and_agree_with_names() {
+    for tool in tools() {
+        let name = tool["name"].as_str().unwrap().split_once('_').unwrap().1;
+        let hint = |hint: &str| {
+            tool["annotations"][hint].as_bool().unwrap_or_else(|| panic!("{name}: {hint}"))
+        };
+        let is_read = hint("readOnlyHint");
+        hint("openWorldHint");
+        assert!(!is_read || hint("idempotentHint") && !hint("destructiveHint"), "{name}");
+        match name.split('_').next().unwrap() {
+            "list" | "search" => assert!(is_read, "{name}"),
+            "delete" => assert!(hint("destructiveHint"), "{name}"),
+            "add" | "create" | "open" | "pay" | "remove" | "send" | "set" | "update" => {
+                assert!(!is_read, "{name}")
+            }
+            _ => {}
+        }
+    }
+}
