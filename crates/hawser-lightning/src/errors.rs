@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use hawser_core::{ErrorCode, ToolError};
-use hawser_regtest::{Error, PaymentFailure};
+use hawser_regtest::{Error, PaymentFailure, Shortfall};
 use serde_json::{Value, json};
 
 /// Why a tool gave no result. It lets `?` take both kinds of error.
@@ -30,6 +30,10 @@ impl From<Error> for Failure {
             Error::InvalidInput(_) | Error::NameTaken(_) => ToolError::validation(message),
             Error::UnknownChannel { .. } => ToolError::new(ErrorCode::NotFound, message)
                 .hint("list_channels gives each channel's channelPoint."),
+            Error::UnknownTransaction(_) | Error::UnknownInvoice(_) => {
+                ToolError::new(ErrorCode::NotFound, message)
+            }
+            Error::LinkCut(..) => state("Mend it with set_link."),
             Error::NodeStopped(_) => state(START_IT),
             Error::NoChainAccess(_) => state(
                 "Its backend is stopped. Start it with start_node, or choose another with \
@@ -48,38 +52,51 @@ impl From<Error> for Failure {
 pub(crate) const START_IT: &str = "Start it with start_node, or every node with start_network.";
 
 fn payment_error(failure: PaymentFailure) -> ToolError {
-    let error = ToolError::invalid_state(failure.to_string());
-    let because = |reason: &str, hint: &str| error.clone().detail("reason", reason).hint(hint);
+    let error = ToolError::invalid_state(failure.to_string()).detail("reason", failure.reason());
     match failure {
-        PaymentFailure::Expired { .. } => because("expired", "Create a new invoice."),
-        PaymentFailure::AlreadyPaid { preimage, .. } => {
-            because("already_paid", "Nothing more was sent. To pay again, create a new invoice.")
-                .detail("preimage", preimage)
+        PaymentFailure::Expired { .. } | PaymentFailure::Cancelled => {
+            error.hint("Create a new invoice.")
+        }
+        PaymentFailure::AlreadyPaid { preimage, .. } => error
+            .hint("Nothing more was sent. To pay again, create a new invoice.")
+            .detail("preimage", preimage),
+        PaymentFailure::InFlight { .. } => {
+            error.hint("Nothing more was sent. End it with settle_invoice or cancel_invoice.")
         }
         PaymentFailure::NoRoute(_) => {
-            because("no_route", "Clear what is in the way, or add a path with open_channel.")
+            error.hint("Clear what is in the way, or add a path with open_channel.")
         }
         PaymentFailure::NotEnoughOutbound { needed_sats, channels, .. } => {
-            let channels = channels.iter().take(20).map(|channel| {
+            let details = channels.iter().take(20).map(|channel| {
                 json!({
                     "fromNode": channel.from,
                     "toNode": channel.to,
                     "channelPoint": channel.point,
                     "spendable": channel.spendable_sats,
-                "balance": channel.balance_sats,
+                    "balance": channel.balance_sats,
                 })
             });
-            because(
-                "not_enough_outbound",
-                "Pay less, or open a channel from the node that is short. A new channel's funds \
-                 are all on its opener's side. Each side keeps a reserve of 1%, at least 1,000 \
-                 sats, and the opener about 1,400 more for closing.",
-            )
-            .detail("needed", needed_sats)
-            .detail("channels", channels.collect::<Value>())
+            let error =
+                error.detail("needed", needed_sats).detail("channels", details.collect::<Value>());
+            error.hint(remedy(needed_sats, &channels))
         }
-        _ => because("turned_back", "Nothing was paid. Check each node with get_node_info."),
+        _ => error.hint("Nothing was paid. Check each node with get_node_info."),
     }
+}
+
+/// The channel that would close the gap. It is sized to carry the whole payment, since one sent in
+/// parts pays more fees.
+fn remedy(needed_sats: u64, channels: &[Shortfall]) -> String {
+    let room: u64 = channels.iter().map(|channel| channel.spendable_sats).sum();
+    let (short, capacity) =
+        (needed_sats.saturating_sub(room), needed_sats + needed_sats / 50 + 5_000);
+    let (from, to) =
+        channels.first().map(|channel| (&*channel.from, &*channel.to)).unwrap_or_default();
+    format!(
+        "Pay {short} sats less, or open a channel of {capacity} sats from {from} to {to}. Of its \
+         balance a node keeps back a reserve of 1%, at least 1,000 sats, and if it opened the \
+         channel about 1,400 more for closing."
+    )
 }
 
 /// A file of the lab's own could not be read or written.

@@ -9,6 +9,7 @@ mod lab;
 mod limits;
 mod model;
 mod process;
+mod seeded;
 mod store;
 mod tools;
 

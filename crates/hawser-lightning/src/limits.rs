@@ -8,8 +8,10 @@ pub(crate) struct Limit {
 }
 
 pub(crate) const BLOCKS_PER_CALL: Limit = Limit { most: 10_000, of_what: "blocks in one call" };
+pub(crate) const PAYMENTS_PER_CALL: Limit = Limit { most: 10_000, of_what: "payments in one call" };
 pub(crate) const NODES: Limit = Limit { most: 2_000, of_what: "nodes in one network" };
-pub(crate) const NODE_NAME: Limit = Limit { most: 64, of_what: "bytes in a node's name" };
+pub(crate) const NAME: Limit =
+    Limit { most: 64, of_what: "bytes in the name of a node or snapshot" };
 pub(crate) const NETWORK_NAME: Limit = Limit { most: 200, of_what: "bytes in a network's name" };
 pub(crate) const DESCRIPTION: Limit = Limit { most: 2_000, of_what: "bytes in a description" };
 pub(crate) const UNPACKED_SIZE: Limit =

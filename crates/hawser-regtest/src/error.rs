@@ -20,6 +20,15 @@ pub enum Error {
         /// The channel point as given.
         point: String,
     },
+    /// No transaction in the chain or the mempool has this id.
+    #[error("There is no transaction {0} in the chain or the mempool.")]
+    UnknownTransaction(String),
+    /// The node has no hold invoice with this payment hash.
+    #[error("The node has no hold invoice with the payment hash {0}.")]
+    UnknownInvoice(String),
+    /// The two nodes must talk, and their link is cut.
+    #[error("The link between {0} and {1} is cut.")]
+    LinkCut(String, String),
     /// A node or wallet already has this name.
     #[error("The name '{0}' is taken.")]
     NameTaken(String),

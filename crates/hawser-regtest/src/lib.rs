@@ -4,24 +4,28 @@
 //! next.
 //!
 //! ```
-//! use hawser_regtest::{ChannelRequest, InvoiceRequest, Network};
+//! use hawser_regtest::{InvoiceRequest, Network};
 //!
-//! let mut network = Network::new();
-//! network.add_miner("miner")?;
-//! network.add_node("alice")?;
-//! network.add_node("bob")?;
-//! network.mine("miner", 101)?;
+//! let mut network = Network::with_nodes(["alice", "bob", "carol"])?;
+//! network.link("alice", "bob", 100_000)?;
+//! network.link("bob", "carol", 100_000)?;
 //!
-//! let address = network.new_address("alice")?;
-//! network.send("miner", &address, 500_000)?;
-//! network.open_channel("alice", "bob", ChannelRequest::new(250_000))?;
-//! network.mine("miner", 6)?;
+//! let invoice = network.create_invoice("carol", InvoiceRequest::new(2_500))?;
+//! let payment = network.pay("alice", &invoice)?;
 //!
-//! let invoice = network.create_invoice("bob", InvoiceRequest::new(1_000))?;
-//! network.pay("alice", &invoice, None)?;
-//! assert_eq!(network.channels("bob")?[0].local_msat, 1_000_000);
+//! assert_eq!(payment.fee_msat, 1_000);
+//! assert_eq!(network.channels("carol")?[0].local_msat, 2_500_000);
 //! # Ok::<(), hawser_regtest::Error>(())
 //! ```
+//!
+//! Everything is a method of [`Network`], and takes and gives plain strings and numbers:
+//!
+//! | To | Use |
+//! |---|---|
+//! | Set up step by step | [`add_node`](Network::add_node), [`mine`](Network::mine), [`send`](Network::send), [`open_channel`](Network::open_channel) |
+//! | Pay | [`pay`](Network::pay) with a [`PaymentRequest`], [`create_offer`](Network::create_offer), [`settle_invoice`](Network::settle_invoice) |
+//! | Break things | [`stop_node`](Network::stop_node), [`set_link`](Network::set_link), [`reorg`](Network::reorg), [`set_feerate`](Network::set_feerate), [`force_close_channel`](Network::force_close_channel), [`broadcast_revoked_state`](Network::broadcast_revoked_state) |
+//! | Look | [`channels`](Network::channels), [`payments`](Network::payments), [`transaction`](Network::transaction), [`events`](Network::events) |
 //!
 //! A network lives in memory. To keep one, store what [`Network::take_changes`] returns and give
 //! it to [`Network::restore`].
@@ -40,8 +44,13 @@ mod wallet;
 mod wire;
 
 pub use error::Error;
-pub use network::{ChainInfo, ChannelRequest, Network, NodeInfo, SMALLEST_CHANNEL_SATS};
-pub use node::{Channel, ChannelState};
-pub use payment::{InvoiceRequest, Payment, PaymentFailure, Shortfall};
+pub use network::{
+    ChainInfo, ChannelRequest, Network, NodeInfo, OutputInfo, Policy, PolicyChange, PublicChannel,
+    Purpose, SMALLEST_CHANNEL_SATS, TransactionInfo,
+};
+pub use node::{Channel, ChannelState, NodeEvent};
+pub use payment::{
+    Decoded, Hop, InvoiceRequest, Payment, PaymentFailure, PaymentRequest, PaymentStatus, Shortfall,
+};
 pub use records::{Change, Records};
 pub use wallet::Balance;

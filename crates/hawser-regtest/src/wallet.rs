@@ -24,7 +24,6 @@ use crate::records::{Change, Record};
 const BASE_VBYTES: u64 = 100;
 const INPUT_VBYTES: u64 = 69;
 const WITNESS_WEIGHT: Weight = Weight::from_wu(108);
-const SATS_PER_VBYTE: u64 = 1;
 /// As many as fit in a transaction that the mempool takes.
 const MOST_INPUTS: usize = 1_400;
 
@@ -132,6 +131,10 @@ impl Wallet {
         self.fixed_script.clone()
     }
 
+    pub(crate) fn owns(&self, script: &ScriptBuf) -> bool {
+        self.bdk.is_mine(script.clone())
+    }
+
     pub(crate) fn new_address(&mut self) -> Address {
         self.bdk.reveal_next_address(KeychainKind::External).address
     }
@@ -184,8 +187,8 @@ impl Wallet {
             .map(|blocks| (blocks + COINBASE_MATURITY, subsidy(chain.height() + blocks)))
             .take_while(|(_, reward)| *reward > Amount::ZERO);
         let (blocks, values): (Vec<u32>, Vec<Amount>) =
-            held.chain(to_come).filter(|(_, value)| is_worth_spending(*value)).unzip();
-        let needed = inputs_needed(&values, sats).map_err(|reachable_sats| {
+            held.chain(to_come).filter(|(_, value)| is_worth_spending(chain, *value)).unzip();
+        let needed = inputs_needed(chain, &values, sats).map_err(|reachable_sats| {
             Error::BeyondSupply { owner: self.owner.clone(), needed_sats: sats, reachable_sats }
         })?;
         Ok(blocks[needed - 1])
@@ -211,9 +214,11 @@ impl Wallet {
     ) -> Result<Psbt, Error> {
         Self::check_output(&script, sats)?;
         let mut coins = self.unspent(chain);
-        coins.retain(|coin| coin.blocks_to_mature == 0 && is_worth_spending(coin.output.value));
+        coins.retain(|coin| {
+            coin.blocks_to_mature == 0 && is_worth_spending(chain, coin.output.value)
+        });
         let values: Vec<_> = coins.iter().map(|coin| coin.output.value).collect();
-        coins.truncate(inputs_needed(&values, sats).map_err(|available_sats| {
+        coins.truncate(inputs_needed(chain, &values, sats).map_err(|available_sats| {
             Error::InsufficientFunds {
                 owner: self.owner.clone(),
                 needed_sats: sats,
@@ -234,7 +239,7 @@ impl Wallet {
             .only_witness_utxo()
             .add_recipient(script, Amount::from_sat(sats))
             .drain_to(change)
-            .fee_rate(FeeRate::from_sat_per_kwu(SATS_PER_VBYTE * 250))
+            .fee_rate(FeeRate::from_sat_per_kwu(chain.sats_per_1000_weight().into()))
             .nlocktime(absolute::LockTime::ZERO);
         builder.finish().map_err(failure)
     }
@@ -247,17 +252,17 @@ impl Wallet {
     }
 }
 
-fn is_worth_spending(value: Amount) -> bool {
-    value.to_sat() > INPUT_VBYTES * SATS_PER_VBYTE
+fn is_worth_spending(chain: &Chain, value: Amount) -> bool {
+    value.to_sat() > INPUT_VBYTES * chain.feerate()
 }
 
 /// How many of the first `values` cover `sats` and the fee, or else the most that they could send.
-fn inputs_needed(values: &[Amount], sats: u64) -> Result<usize, u64> {
+fn inputs_needed(chain: &Chain, values: &[Amount], sats: u64) -> Result<usize, u64> {
     let (mut gathered, mut sendable) = (0, 0);
     for (count, value) in (1..=MOST_INPUTS).zip(values) {
         gathered += value.to_sat();
         sendable =
-            gathered.saturating_sub((BASE_VBYTES + INPUT_VBYTES * count as u64) * SATS_PER_VBYTE);
+            gathered.saturating_sub((BASE_VBYTES + INPUT_VBYTES * count as u64) * chain.feerate());
         if sendable >= sats {
             return Ok(count);
         }

@@ -2,6 +2,7 @@
 
 mod auto_mine;
 mod network;
+mod snapshots;
 mod state;
 
 use std::collections::BTreeMap;
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
-use hawser_regtest::Change;
+use hawser_regtest::{Change, Records};
 use tempfile::TempDir;
 
 use self::network::Residence;
@@ -18,7 +19,7 @@ pub(crate) use self::network::{SavedNetwork, Turn, restore};
 pub(crate) use self::state::{CONFIRMATIONS, Pace, State};
 use crate::errors::file_error;
 use crate::model::Layout;
-use crate::store::{Store, Unreadable};
+use crate::store::{Store, Unreadable, puts};
 
 /// Marks a folder on its way in or out. One that a crash left behind is removed.
 const SCRATCH_PREFIX: &str = ".scratch-";
@@ -96,6 +97,19 @@ impl Lab {
         let folder = self.folder.join(id.to_string());
         fs::rename(&draft, &folder).map_err(|cause| file_error(&folder, cause))?;
         Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(layout))))
+    }
+
+    /// Saves `records` as a new network, once `adjust` has had its layout. This blocks.
+    pub(crate) fn add_copy(
+        &self,
+        records: Records,
+        adjust: impl FnOnce(&mut Layout),
+    ) -> Result<Arc<SavedNetwork>, ToolError> {
+        let mut layout = state::read_layout(&records).map_err(state::unusable_copy)?;
+        adjust(&mut layout);
+        layout.check_labels()?;
+        let changes = puts(records).chain([state::layout_record(&layout)]).collect();
+        self.add(layout, changes)
     }
 
     /// Removes a network with all its files, even damaged ones, but not those of a newer Hawser.

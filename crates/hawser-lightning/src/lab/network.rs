@@ -39,9 +39,15 @@ pub(crate) struct Turn<'a> {
     pub(crate) network: &'a SavedNetwork,
     pub(crate) state: &'a mut State,
     pub(crate) pace: Pace,
+    store: &'a Store,
 }
 
 impl Turn<'_> {
+    /// Every record as it was when the turn began.
+    pub(crate) fn committed_records(&self) -> Result<Records, ToolError> {
+        self.store.records().map_err(|problem| problem.report(&self.network.folder))
+    }
+
     /// The network as it now stands, for a result.
     pub(crate) fn view(&self) -> Value {
         view::network(self.network.id, &self.network.folder, &self.state.layout, 0)
@@ -74,17 +80,6 @@ impl SavedNetwork {
         self.summary.borrow().as_ref().ok().map(read)
     }
 
-    /// Every record as last committed.
-    pub(crate) async fn records(self: Arc<Self>, call: &Call) -> Result<Records, ToolError> {
-        let mut residence = self.wait_for_turn(call).await?;
-        blocking(move || {
-            // The file has one reader at a time.
-            *residence = Residence::OnDisk;
-            Ok(Store::open(&self.folder).map_err(|problem| self.note(&problem))?.1)
-        })
-        .await
-    }
-
     /// Runs `work` when its turn comes, off the threads that serve other networks.
     pub(crate) async fn transact<T: Send + 'static>(
         self: Arc<Self>,
@@ -99,7 +94,7 @@ impl SavedNetwork {
                 _ => self.load()?,
             };
             let (store, state) = &mut *loaded;
-            let outcome = work(&mut Turn { network: &self, state, pace: Pace::new(call) });
+            let outcome = work(&mut Turn { network: &self, state, pace: Pace::new(call), store });
             let changes = state.take_changes();
             if outcome.is_err() && !changes.is_empty() {
                 return Ok(outcome?);

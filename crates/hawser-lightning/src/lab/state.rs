@@ -5,7 +5,7 @@ use hawser_regtest::{Change, Error, Network, Records};
 
 use crate::errors::{Failure, START_IT};
 use crate::model::{Implementation, Kind, Layout, Node, Status};
-use crate::store::Unreadable;
+use crate::store::{Unreadable, puts};
 
 const LAYOUT_KEY: &str = "layout";
 /// Few enough that a cancellation is soon heard.
@@ -17,6 +17,8 @@ pub(crate) struct State {
     pub(crate) layout: Layout,
     pub(crate) engine: Network,
     saved_layout: Option<Layout>,
+    /// What must be written before the engine's own changes apply.
+    unsaved: Vec<Change>,
 }
 
 /// Counts one call's steps for its caller, and hears it cancel.
@@ -50,6 +52,20 @@ pub(super) fn cancelled() -> ToolError {
     ToolError::new(ErrorCode::Cancelled, "The call was cancelled, and changed nothing.")
 }
 
+pub(super) fn layout_record(layout: &Layout) -> Change {
+    // A plain struct always serialises.
+    Change::Put(LAYOUT_KEY.into(), serde_json::to_vec(layout).unwrap_or_default())
+}
+
+pub(super) fn unusable_copy(problem: Unreadable) -> ToolError {
+    ToolError::invalid_state(match problem {
+        Unreadable::Newer(format) => format!("That copy has format {format}, from a newer Hawser."),
+        Unreadable::Damaged(cause) | Unreadable::Unavailable(cause) => {
+            format!("That copy cannot be used: {cause}")
+        }
+    })
+}
+
 pub(super) fn read_layout(records: &Records) -> Result<Layout, Unreadable> {
     let damaged = |cause: String| Unreadable::Damaged(format!("its layout is not valid: {cause}"));
     let bytes = records.get(LAYOUT_KEY).ok_or_else(|| damaged("it is missing".into()))?;
@@ -61,7 +77,7 @@ pub(super) fn read_layout(records: &Records) -> Result<Layout, Unreadable> {
 
 impl State {
     pub(crate) fn new(layout: Layout) -> Self {
-        Self { layout, engine: Network::new(), saved_layout: None }
+        Self { layout, engine: Network::new(), saved_layout: None, unsaved: Vec::new() }
     }
 
     /// The saved network, with the engine's nodes not yet started.
@@ -77,15 +93,25 @@ impl State {
         {
             return Err(Unreadable::Damaged("its layout and its nodes disagree".into()));
         }
-        Ok(Self { saved_layout: Some(layout.clone()), layout, engine })
+        Ok(Self { saved_layout: Some(layout.clone()), layout, engine, unsaved: Vec::new() })
+    }
+
+    /// Becomes the network that `records` describe, under its present name.
+    pub(crate) fn replace_with(&mut self, records: Records) -> Result<(), Failure> {
+        let mut restored = super::restore(&records).map_err(unusable_copy)?;
+        restored.layout.name.clone_from(&self.layout.name);
+        restored.layout.description.clone_from(&self.layout.description);
+        restored.unsaved =
+            [Change::RemovePrefix(String::new())].into_iter().chain(puts(records)).collect();
+        *self = restored;
+        self.align()
     }
 
     pub(crate) fn take_changes(&mut self) -> Vec<Change> {
-        let mut changes = self.engine.take_changes();
+        let mut changes = std::mem::take(&mut self.unsaved);
+        changes.extend(self.engine.take_changes());
         if self.saved_layout.as_ref() != Some(&self.layout) {
-            // A plain struct always serialises.
-            let layout = serde_json::to_vec(&self.layout).unwrap_or_default();
-            changes.push(Change::Put(LAYOUT_KEY.into(), layout));
+            changes.push(layout_record(&self.layout));
             self.saved_layout = Some(self.layout.clone());
         }
         changes

@@ -10,7 +10,7 @@ use hawser_core::{ErrorCode, ToolError, suggest};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::implementation::{EMBEDDED, Implementation};
-pub(crate) use self::names::check_node_name;
+pub(crate) use self::names::check_name;
 use crate::limits;
 
 /// Starting and stopping take no time that a caller could see, so there are no states between.
@@ -86,7 +86,7 @@ impl Layout {
         limits::NODES.check(self.nodes.len())?;
         let (mut names, mut ids) = (HashSet::new(), HashSet::new());
         for node in &self.nodes {
-            check_node_name(&node.name)?;
+            check_name("node", &node.name)?;
             node.implementation.check_available(None)?;
             if !names.insert(&node.name) || !ids.insert((node.implementation, node.id)) {
                 return Err(ToolError::validation(format!("{} is listed twice.", node.name)));

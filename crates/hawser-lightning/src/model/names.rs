@@ -27,14 +27,14 @@ pub(super) fn free_name(node: &Node, others: &[Node]) -> String {
     (0..).map(nth).find(|name| !taken.contains(name.as_str())).unwrap_or_default()
 }
 
-pub(crate) fn check_node_name(name: &str) -> Result<(), ToolError> {
-    limits::NODE_NAME.check(name.len())?;
+pub(crate) fn check_name(what: &str, name: &str) -> Result<(), ToolError> {
+    limits::NAME.check(name.len())?;
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     if !name.is_empty() && name.bytes().all(is_allowed) {
         return Ok(());
     }
     Err(ToolError::validation(format!(
-        "'{}' cannot name a node: use only the letters a to z, digits, _ and -.",
+        "'{}' cannot name a {what}: use only the letters a to z, digits, _ and -.",
         suggest::excerpt(name)
     )))
 }

@@ -8,7 +8,7 @@ mod witness;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use hawser_core::{ErrorCode, ToolError};
 use hawser_regtest::{Change, Records};
@@ -134,6 +134,16 @@ impl Store {
         Ok((Self { path, database, witness }, records))
     }
 
+    /// When the file in `folder` last changed.
+    pub(crate) fn written_at(folder: &Path) -> Option<SystemTime> {
+        folder.join(FILE_NAME).metadata().ok()?.modified().ok()
+    }
+
+    /// Every record as last committed.
+    pub(crate) fn records(&self) -> Result<Records, Unreadable> {
+        Ok(read_records(&self.database)?.0)
+    }
+
     /// Applies all of `changes` or none.
     pub(crate) fn commit(&mut self, changes: Vec<Change>) -> Result<(), ToolError> {
         if changes.is_empty() {
@@ -147,6 +157,11 @@ impl Store {
         self.database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).ok();
         Ok(())
     }
+}
+
+/// The changes that write `records`.
+pub(crate) fn puts(records: Records) -> impl Iterator<Item = Change> {
+    records.into_iter().map(|(key, value)| Change::Put(key, value))
 }
 
 /// Read without SQLite, which would take an emptied file for a new one and delete its log.

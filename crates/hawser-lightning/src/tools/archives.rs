@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use hawser_core::{About, Call, Effect, FilePath, ToolError};
-use hawser_regtest::Change;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{InNetwork, LabTool, NETWORK, Registry, success};
 use crate::lab::{Pace, blocking, restore};
-use crate::model::{Layout, Status};
+use crate::model::Status;
 use crate::store::Unreadable;
 use crate::{Lab, archive};
 
@@ -45,16 +44,15 @@ impl LabTool for InNetwork<ExportNetwork> {
         if lab.owns(&output_path) {
             return Err(ToolError::validation("outputPath is among the lab's own files."));
         }
-        if network.peek(Layout::is_running) == Some(true) {
-            return Err(ToolError::invalid_state(format!("Network {id} is running."))
-                .hint("Stop it with stop_network, then export it."));
-        }
-        let records = network.records(&call).await?;
-        blocking(move || {
-            archive::write(&output_path, &records, overwrite)?;
+        let export = network.transact(call, move |turn| {
+            if turn.state.layout.is_running() {
+                let error = ToolError::invalid_state(format!("Network {id} is running."));
+                return Err(error.hint("Stop it with stop_network, then export it.").into());
+            }
+            archive::write(&output_path, &turn.committed_records()?, overwrite)?;
             Ok(success(format!("Exported network {id}."), json!({"outputPath": output_path})))
-        })
-        .await
+        });
+        export.await
     }
 }
 
@@ -80,16 +78,14 @@ impl LabTool for ImportNetwork {
             pace.expect(2);
             let records = archive::read(&self.path)?;
             pace.advance(1, "Reading the zip")?;
-            let mut state = restore(&records).map_err(|problem| match problem {
+            restore(&records).map_err(|problem| match problem {
                 Unreadable::Damaged(cause) | Unreadable::Unavailable(cause) => {
                     archive::refusal(&self.path, cause)
                 }
                 Unreadable::Newer(format) => archive::newer(&self.path, format),
             })?;
             pace.advance(1, "Validating its chain and nodes")?;
-            state.layout.set_status(Status::Stopped);
-            let saved = records.into_iter().map(|(key, value)| Change::Put(key, value));
-            lab.add(state.layout.clone(), saved.chain(state.take_changes()).collect())
+            lab.add_copy(records, |layout| layout.set_status(Status::Stopped))
         });
         let network = network.await?;
         let message = format!("Imported as network {}. It is stopped.", network.id);

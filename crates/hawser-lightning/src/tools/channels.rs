@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, Registry, count, success};
+use super::{LIGHTNING, NetworkTool, Registry, count, page, success};
 use crate::errors::Failure;
 use crate::lab::Turn;
 
@@ -29,6 +29,8 @@ struct OpenChannel {
     /// The capacity in satoshis, at least 5,000.
     #[schemars(range(min = 1))]
     sats: u64,
+    /// How much of that toNode starts with.
+    push_sats: Option<u64>,
     /// Keep it out of gossip, so that others cannot route through it.
     #[serde(default)]
     is_private: bool,
@@ -48,14 +50,15 @@ impl NetworkTool for OpenChannel {
         effect: Effect::Write,
         idempotent: false,
         description: "Opens a channel and mines six blocks. On return it is active and, unless \
-            private, known to every node. All of its funds start on fromNode's side.",
+            private, known to every node. Its funds start on fromNode's side.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (state, sats) = (&mut *turn.state, self.sats);
         let (from, to) =
             (state.lightning_node(&self.from_node)?, state.lightning_node(&self.to_node)?);
-        let request = ChannelRequest::new(sats).private(self.is_private);
+        let request =
+            ChannelRequest::new(sats).private(self.is_private).push(self.push_sats.unwrap_or(0));
         state.engine.check_channel(from, to, request)?;
         if self.auto_fund && !state.engine.can_afford(from, sats)? {
             let (ample, enough) = (sats.saturating_mul(2), sats.saturating_add(FEE_MARGIN_SATS));
@@ -151,18 +154,12 @@ impl NetworkTool for ListChannels {
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = turn.state.lightning_node(&self.node_name)?;
-        let (channels, offset) = (turn.state.engine.channels(name)?, self.offset.unwrap_or(0));
-        let next = offset.saturating_add(CHANNELS_PER_PAGE);
-        let omitted = (next < channels.len()).then(|| {
-            format!(
-                "{}: call again with offset {next}.",
-                count(channels.len() - next, "more channel")
-            )
-        });
-        let page: Value = channels.iter().take(next).skip(offset).map(view).collect();
+        let channels = turn.state.engine.channels(name)?;
+        let (shown, omitted) = page(&channels, self.offset, CHANNELS_PER_PAGE, "channel");
+        let shown: Value = shown.iter().map(view).collect();
         Ok(success(
             format!("{name} has {}.", count(channels.len(), "channel")),
-            json!({"networkId": turn.network.id, "nodeName": name, "channels": page, "omitted": omitted}),
+            json!({"networkId": turn.network.id, "nodeName": name, "channels": shown, "omitted": omitted}),
         ))
     }
 }
@@ -176,7 +173,7 @@ fn view(channel: &Channel) -> Value {
         _ => "Closing",
     };
     let sats = |msat: u64| (msat / 1000).to_string();
-    let mut view = json!({
+    json!({
         "pending": channel.state != ChannelState::Open,
         // The last twelve characters of the funding transaction's id.
         "uniqueId": channel.point.get(52..64),
@@ -189,9 +186,7 @@ fn view(channel: &Channel) -> Value {
         "status": status,
         "isPrivate": channel.is_private,
         "isActive": channel.is_active,
-    });
-    if let Some(peer) = &channel.peer {
-        view["peerName"] = peer.as_str().into();
-    }
-    view
+        "peerName": channel.peer,
+        "pendingBalance": (channel.pending_msat > 0).then(|| sats(channel.pending_msat)),
+    })
 }

@@ -4,10 +4,16 @@ mod archives;
 mod bitcoin;
 mod channels;
 mod daemons;
+mod failures;
+mod inspection;
+mod invoices;
 mod lightning;
 mod networks;
 mod nodes;
 mod payments;
+mod routing;
+mod snapshots;
+mod traffic;
 
 use std::sync::Arc;
 
@@ -25,6 +31,10 @@ use crate::{Lab, LabClient};
 const NETWORK: &str = "network";
 const BITCOIN: &str = "bitcoin";
 const LIGHTNING: &str = "lightning";
+const PAYMENTS: &str = "payments";
+const FAILURES: &str = "failures";
+const INSPECTION: &str = "inspection";
+const SNAPSHOTS: &str = "snapshots";
 
 const INSTRUCTIONS: &str = "\
 The lab runs private Lightning test networks on regtest. Its coins are worthless.
@@ -54,7 +64,13 @@ pub fn service(backend: Backend) -> Service {
     bitcoin::register(&mut tools);
     lightning::register(&mut tools);
     channels::register(&mut tools);
+    invoices::register(&mut tools);
     payments::register(&mut tools);
+    routing::register(&mut tools);
+    traffic::register(&mut tools);
+    failures::register(&mut tools);
+    inspection::register(&mut tools);
+    snapshots::register(&mut tools);
     Service { name: "lab", instructions: INSTRUCTIONS, tools: tools.tools }
 }
 
@@ -128,10 +144,35 @@ impl Registry {
 }
 
 /// As in Polar, a field with no value is left out.
-fn output(result: Value) -> Output {
-    let mut fields = if let Value::Object(fields) = result { fields } else { JsonObject::new() };
-    fields.retain(|_, value| !value.is_null());
-    Output::Json(fields)
+fn output(mut result: Value) -> Output {
+    fn drop_nulls(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+            Value::Object(fields) => fields.retain(|_, field| {
+                drop_nulls(field);
+                !field.is_null()
+            }),
+            _ => {}
+        }
+    }
+    drop_nulls(&mut result);
+    Output::Json(if let Value::Object(fields) = result { fields } else { JsonObject::new() })
+}
+
+/// One page of `items`, and if any come after it, the note that says how to get them.
+fn page<'a, T>(
+    items: &'a [T],
+    offset: Option<usize>,
+    size: usize,
+    noun: &str,
+) -> (&'a [T], Option<String>) {
+    let start = offset.unwrap_or(0).min(items.len());
+    let end = items.len().min(start + size);
+    let rest = count(items.len() - end, &format!("more {noun}"));
+    (
+        &items[start..end],
+        (end < items.len()).then(|| format!("{rest}: call again with offset {end}.")),
+    )
 }
 
 /// Polar's usual result: `success`, a `message` for people, then `fields`.

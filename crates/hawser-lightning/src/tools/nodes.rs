@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{NETWORK, NetworkTool, Registry, success};
 use crate::errors::Failure;
 use crate::lab::Turn;
-use crate::model::{Implementation, Kind, Status, check_node_name, view};
+use crate::model::{Implementation, Kind, Status, check_name, view};
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<AddNode>();
@@ -103,7 +103,7 @@ impl NetworkTool for RenameNode {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (state, Self { old_name, new_name }) = (&mut *turn.state, self);
         state.layout.find(None, &old_name)?;
-        check_node_name(&new_name)?;
+        check_name("node", &new_name)?;
         if old_name != new_name {
             state.engine.rename(&old_name, &new_name)?;
         }

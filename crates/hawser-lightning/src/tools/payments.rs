@@ -1,54 +1,21 @@
-//! Invoices and payments.
+//! Paying, and the record of payments.
 
 use hawser_core::{About, Effect, Id};
-use hawser_regtest::InvoiceRequest;
+use hawser_regtest::{Hop, Payment, PaymentRequest, PaymentStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, Registry, success};
+use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, page, success};
 use crate::errors::Failure;
-use crate::lab::Turn;
+use crate::lab::{State, Turn};
+use crate::model::Kind;
 
 pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<CreateInvoice>();
     tools.on_network::<PayInvoice>();
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct CreateInvoice {
-    /// The Lightning node to be paid.
-    node_name: Id,
-    /// In satoshis.
-    #[schemars(range(min = 1))]
-    amount: u64,
-    /// A description for the payer, at most 639 bytes.
-    memo: Option<String>,
-}
-
-impl NetworkTool for CreateInvoice {
-    const ABOUT: About = About {
-        name: "create_invoice",
-        toolset: LIGHTNING,
-        effect: Effect::Write,
-        idempotent: false,
-        description: "Creates a BOLT 11 invoice that can be paid once, within a day.",
-    };
-
-    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        let name = turn.state.lightning_node(&self.node_name)?;
-        let request =
-            InvoiceRequest::new(self.amount).memo(self.memo.as_deref().unwrap_or_default());
-        let fields = json!({
-            "networkId": turn.network.id,
-            "nodeName": name,
-            "amount": self.amount,
-            "memo": self.memo,
-            "invoice": turn.state.engine.create_invoice(name, request)?,
-        });
-        Ok(success(format!("{name} asks for {} sats.", self.amount), fields))
-    }
+    tools.on_network::<SendKeysend>();
+    tools.on_network::<QueryRoute>();
+    tools.on_network::<ListPayments>();
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -56,11 +23,13 @@ impl NetworkTool for CreateInvoice {
 struct PayInvoice {
     /// The Lightning node that pays.
     from_node: Id,
-    /// A BOLT 11 invoice from a node of this network.
+    /// A BOLT 11 invoice or a BOLT 12 offer.
     invoice: Id,
     /// In satoshis, for an invoice that has no amount.
     #[schemars(range(min = 1))]
     amount: Option<u64>,
+    /// The nodes to pass, in order. With these a node can pay itself, to rebalance.
+    via: Option<Vec<Id>>,
 }
 
 impl NetworkTool for PayInvoice {
@@ -68,28 +37,162 @@ impl NetworkTool for PayInvoice {
         name: "pay_invoice",
         toolset: LIGHTNING,
         effect: Effect::Write,
-        idempotent: true,
-        description: "Pays an invoice, over several hops and in several parts if needed, and \
-            gives the preimage. Each node on the way keeps 1 sat. If it cannot be paid, nothing \
-            moves and the error says what is in the way.",
+        // An invoice is paid once, but an offer each time.
+        idempotent: false,
+        description: "Pays an invoice or offer, over several hops and in several parts if needed, \
+            and gives the preimage, fee and route. A hold invoice leaves it `pending`. If it \
+            cannot be paid, nothing moves and the error says what is in the way.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = turn.state.lightning_node(&self.from_node)?;
-        let payment = turn.state.engine.pay(name, &self.invoice, self.amount)?;
-        let paths: Vec<_> = payment.paths.iter().map(|path| path.join(" → ")).collect();
-        let fields = json!({
-            "networkId": turn.network.id,
-            "fromNode": name,
-            "invoice": self.invoice,
-            "amount": self.amount,
-            "preimage": payment.preimage,
-            "destination": payment.destination,
-            "feeMsat": payment.fee_msat,
-        });
-        Ok(success(
-            format!("Paid {} sats: {}.", payment.amount_msat / 1000, paths.join(", ")),
-            fields,
-        ))
+        let request = self.amount.into_iter().fold((&*self.invoice).into(), PaymentRequest::sats);
+        let payment = turn.state.engine.pay(name, steer(turn.state, request, self.via)?)?;
+        let mut result = receipt(turn, &payment);
+        (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
+        Ok(result)
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SendKeysend {
+    /// The Lightning node that pays.
+    from_node: Id,
+    /// The Lightning node to pay.
+    to_node: Id,
+    /// In satoshis.
+    #[schemars(range(min = 1))]
+    amount: u64,
+    /// The nodes to pass, in order. With these a node can pay itself, to rebalance.
+    via: Option<Vec<Id>>,
+}
+
+impl SendKeysend {
+    fn request(self, state: &State) -> Result<(Id, PaymentRequest), Failure> {
+        state.lightning_node(&self.from_node)?;
+        state.layout.find(Some(Kind::Lightning), &self.to_node)?;
+        let request = PaymentRequest::keysend(&self.to_node, self.amount);
+        Ok((self.from_node, steer(state, request, self.via)?))
+    }
+}
+
+impl NetworkTool for SendKeysend {
+    const ABOUT: About = About {
+        name: "send_keysend",
+        toolset: PAYMENTS,
+        effect: Effect::Write,
+        idempotent: false,
+        description: "Pays a node without an invoice, and gives the preimage, fee and route.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let (from, request) = self.request(turn.state)?;
+        let payment = turn.state.engine.pay(&from, request)?;
+        Ok(receipt(turn, &payment))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct QueryRoute {
+    #[serde(flatten)]
+    payment: SendKeysend,
+}
+
+impl NetworkTool for QueryRoute {
+    const ABOUT: About = About {
+        name: "query_route",
+        toolset: PAYMENTS,
+        effect: Effect::Read,
+        idempotent: true,
+        description: "Gives the route and fee that a payment would have now, or says what is in \
+            its way. Nothing is sent.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let (from, request) = self.payment.request(turn.state)?;
+        let parts = turn.state.engine.find_route(&from, request)?;
+        let fee: u64 = parts.iter().flatten().map(|hop| hop.fee_msat).sum();
+        Ok(success(describe(&from, &parts), json!({"feeMsat": fee, "route": route(&parts)})))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ListPayments {
+    /// List only what this Lightning node sent or received.
+    node_name: Option<Id>,
+    /// How many payments to skip.
+    offset: Option<usize>,
+}
+
+impl NetworkTool for ListPayments {
+    const ABOUT: About = About {
+        name: "list_payments",
+        toolset: PAYMENTS,
+        effect: Effect::Read,
+        idempotent: true,
+        description: "Lists the payments that were sent, newest first and 25 at a time, with \
+            status (`succeeded`, `pending` or `failed`), fee and route.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let State { layout, engine, .. } = &*turn.state;
+        let node =
+            self.node_name.map(|name| layout.find(Some(Kind::Lightning), &name)).transpose()?;
+        let key = node.map(|node| engine.pubkey(&node.name)).transpose()?;
+        let concerns = |payment: &&Payment| {
+            key.as_ref().is_none_or(|key| *key == payment.source || *key == payment.destination)
+        };
+        let payments: Vec<_> = engine.payments().iter().rev().filter(concerns).collect();
+        let (shown, omitted) = page(&payments, self.offset, 25, "payment");
+        let shown: Value = shown.iter().map(|payment| view(payment)).collect();
+        Ok(json!({"total": payments.len(), "payments": shown, "omitted": omitted}))
+    }
+}
+
+/// An empty `via` is one that a client left unset.
+fn steer(
+    state: &State,
+    request: PaymentRequest,
+    via: Option<Vec<Id>>,
+) -> Result<PaymentRequest, Failure> {
+    let Some(via) = via.filter(|via| !via.is_empty()) else { return Ok(request) };
+    via.iter().try_for_each(|name| state.layout.find(Some(Kind::Lightning), name).map(drop))?;
+    Ok(request.via(via.iter().map(|name| &**name)))
+}
+
+fn receipt(turn: &Turn<'_>, payment: &Payment) -> Value {
+    let verb = if payment.status == PaymentStatus::Pending { "Pending" } else { "Paid" };
+    let (sats, way) = (payment.amount_msat / 1000, describe(&payment.payer, &payment.parts));
+    let mut result = success(format!("{verb} {sats} sats: {way}."), view(payment));
+    result["networkId"] = turn.network.id.into();
+    result
+}
+
+fn view(payment: &Payment) -> Value {
+    json!({
+        "status": payment.status,
+        "fromNode": payment.payer,
+        "toNode": payment.payee,
+        "destination": payment.destination,
+        "amountMsat": payment.amount_msat,
+        "feeMsat": payment.fee_msat,
+        "paymentHash": payment.payment_hash,
+        "preimage": payment.preimage,
+        "sentAt": payment.sent_at,
+        "route": route(&payment.parts),
+    })
+}
+
+/// A list of hops for each part.
+fn route(parts: &[Vec<Hop>]) -> Value {
+    let hop = |hop: &Hop| json!({"node": hop.node, "channelPoint": hop.point, "amountMsat": hop.amount_msat, "feeMsat": hop.fee_msat});
+    parts.iter().map(|part| part.iter().map(hop).collect::<Value>()).collect()
+}
+
+fn describe(payer: &str, parts: &[Vec<Hop>]) -> String {
+    let one =
+        |part: &Vec<Hop>| part.iter().fold(payer.to_owned(), |way, hop| way + " → " + &hop.node);
+    parts.iter().map(one).collect::<Vec<_>>().join(", ")
 }

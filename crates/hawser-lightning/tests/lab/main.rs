@@ -3,6 +3,7 @@
 
 mod archives;
 mod bitcoin;
+mod experiments;
 mod files;
 mod lightning;
 mod networks;

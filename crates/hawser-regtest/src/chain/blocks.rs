@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use bitcoin::block::{Header, Version};
 use bitcoin::hashes::Hash;
-use bitcoin::opcodes::OP_0;
 use bitcoin::script::Builder;
+use bitcoin::secp256k1::rand;
 use bitcoin::{
     Amount, Block, OutPoint, ScriptBuf, Transaction, TxIn, TxMerkleNode, TxOut, Weight, Witness,
     absolute, transaction,
@@ -42,7 +42,9 @@ impl Chain {
     pub(super) fn assemble(&self, reward_to: ScriptBuf) -> Block {
         let height = self.height() + 1;
         let (mut weight, mut signature_cost) = (RESERVED_WEIGHT, RESERVED_SIGNATURE_COST);
-        let fitting = self.mempool.iter().take_while(|waiting| {
+        // At the lowest rate there is no competition, and whatever the mempool took is mined.
+        let floor = if self.feerate > 1 { self.feerate() } else { 0 };
+        let fitting = self.mempool.paying(floor).take_while(|waiting| {
             weight += waiting.known.tx.weight();
             signature_cost += waiting.signature_cost;
             weight <= Weight::MAX_BLOCK && signature_cost <= HIGHEST_SIGNATURE_COST
@@ -53,7 +55,8 @@ impl Chain {
             version: transaction::Version::TWO,
             lock_time: absolute::LockTime::ZERO,
             input: vec![TxIn {
-                script_sig: height_push(height).push_opcode(OP_0).into_script(),
+                // Random, so that a block mined after a reorg differs from the one it replaces.
+                script_sig: height_push(height).push_slice(rand::random::<[u8; 8]>()).into_script(),
                 witness: Witness::from_slice(&[WITNESS_NONCE]),
                 ..TxIn::default()
             }],

@@ -41,6 +41,30 @@ impl Mempool {
         self.spenders.get(point).copied()
     }
 
+    /// Those that pay `sats_per_vbyte`, alone or together with the ancestors that do not.
+    pub(super) fn paying(&self, sats_per_vbyte: u64) -> impl Iterator<Item = &Waiting> {
+        let mut chosen = HashSet::new();
+        for waiting in self.iter() {
+            let (mut package, mut next) = (vec![waiting], 0);
+            while let Some(member) = package.get(next) {
+                for parent in member.known.spent_points().filter_map(|point| self.get(&point.txid))
+                {
+                    let txid = parent.known.txid;
+                    if !chosen.contains(&txid) && package.iter().all(|it| it.known.txid != txid) {
+                        package.push(parent);
+                    }
+                }
+                next += 1;
+            }
+            let fee: u64 = package.iter().map(|member| member.fee.to_sat()).sum();
+            let weight: u64 = package.iter().map(|member| member.known.tx.weight().to_wu()).sum();
+            if fee * 4 >= weight * sats_per_vbyte {
+                chosen.extend(package.iter().map(|member| member.known.txid));
+            }
+        }
+        self.iter().filter(move |waiting| chosen.contains(&waiting.known.txid))
+    }
+
     /// Drops what a block confirmed, and what it made impossible.
     pub(super) fn remove_for_block(&mut self, confirmed: &[KnownTx]) {
         self.remove(&confirmed.iter().map(|known| known.txid).collect());
@@ -130,15 +154,19 @@ impl Chain {
         Ok(())
     }
 
-    /// Takes back a saved mempool, whose fees were judged when each transaction first came.
     pub(super) fn restore_mempool(&mut self, txs: Vec<Transaction>) -> Result<(), Rejection> {
-        for tx in txs {
-            let waiting = self.examine(&KnownTx::new(Arc::new(tx)), &[])?;
-            if !self.mempool.conflicts([&waiting.known].into_iter()).is_empty() {
-                return Err(Rejection::Malformed("it spends one coin twice"));
-            }
-            self.enter(waiting);
+        txs.into_iter().try_for_each(|tx| self.admit_again(&KnownTx::new(Arc::new(tx))))
+    }
+
+    /// Takes back a transaction whose fee was judged when it first came, perhaps in a package.
+    pub(super) fn admit_again(&mut self, known: &KnownTx) -> Result<(), Rejection> {
+        let waiting = self.examine(known, &[])?;
+        if let Some(point) =
+            known.spent_points().find(|point| self.mempool.spender(point).is_some())
+        {
+            return Err(Rejection::MissingInput(point));
         }
+        self.enter(waiting);
         Ok(())
     }
 

@@ -3,11 +3,13 @@
 mod blocks;
 mod index;
 mod mempool;
+mod reorg;
 mod rules;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
+use std::num::NonZeroU16;
 use std::sync::Arc;
 
 use bitcoin::block::Header;
@@ -74,6 +76,8 @@ pub(crate) struct Chain {
     spenders: HashMap<OutPoint, Txid>,
     scripts: ScriptIndex,
     mempool: Mempool,
+    /// The going rate, in satoshis per virtual byte.
+    feerate: u32,
     is_unsaved: bool,
     saved_height: u32,
 }
@@ -90,6 +94,7 @@ impl Chain {
             spenders: HashMap::new(),
             scripts: ScriptIndex::default(),
             mempool: Mempool::default(),
+            feerate: 1,
             is_unsaved: true,
             saved_height: 0,
         }
@@ -145,6 +150,19 @@ impl Chain {
         self.transaction(&self.mempool.spender(point)?)
     }
 
+    pub(crate) fn feerate(&self) -> u64 {
+        self.feerate.into()
+    }
+
+    /// A little over the going rate, so that no rounding leaves a transaction below it.
+    pub(crate) fn sats_per_1000_weight(&self) -> u32 {
+        self.feerate * 253
+    }
+
+    pub(crate) fn set_feerate(&mut self, sats_per_vbyte: u32) {
+        (self.feerate, self.is_unsaved) = (sats_per_vbyte, true);
+    }
+
     pub(crate) fn save(&mut self, changes: &mut Vec<Change>) {
         if !self.is_unsaved {
             return;
@@ -154,6 +172,7 @@ impl Chain {
         }));
         let unconfirmed: Vec<_> = self.unconfirmed().map(|known| (*known.tx).clone()).collect();
         changes.push(Change::Put("mempool".into(), serialize(&unconfirmed)));
+        changes.push(Change::json("feerate".into(), &self.feerate));
         self.mark_saved();
     }
 
@@ -167,6 +186,7 @@ impl Chain {
         let record = Record::find(records, "mempool")?;
         let unconfirmed = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
         chain.restore_mempool(unconfirmed).map_err(|cause| record.damaged(cause))?;
+        chain.feerate = Record::find(records, "feerate")?.json::<NonZeroU16>()?.get().into();
         chain.mark_saved();
         Ok(chain)
     }

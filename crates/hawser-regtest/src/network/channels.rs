@@ -16,18 +16,32 @@ use crate::{Channel, Error};
 /// Below this, reserves and the cost of closing leave a channel next to nothing to carry.
 pub const SMALLEST_CHANNEL_SATS: u64 = 5_000;
 
+/// Two anchors, and a commitment's fee with room for the four payments that LDK insists on.
+const CLOSING_COST_SATS: u64 = 1_600;
+
 pub(super) const TERMS_PREFIX: &str = "channel/";
 
 /// A channel to open.
 #[derive(Clone, Copy, Debug)]
 pub struct ChannelRequest {
     terms: Terms,
+    push_sats: u64,
 }
 
 impl ChannelRequest {
     /// A public channel, all of it on the opener's side.
     pub fn new(capacity_sats: u64) -> Self {
-        Self { terms: Terms { capacity_sats, is_private: false } }
+        Self { terms: Terms { capacity_sats, is_private: false }, push_sats: 0 }
+    }
+
+    /// Gives the other end this much of the capacity from the start.
+    #[must_use]
+    pub fn push(self, push_sats: u64) -> Self {
+        Self { push_sats, ..self }
+    }
+
+    pub(super) fn capacity_sats(&self) -> u64 {
+        self.terms.capacity_sats
     }
 
     /// Keeps the channel out of gossip: only its ends, and invoices that name it, know of it.
@@ -35,6 +49,12 @@ impl ChannelRequest {
     pub fn private(mut self, is_private: bool) -> Self {
         self.terms.is_private = is_private;
         self
+    }
+}
+
+impl From<u64> for ChannelRequest {
+    fn from(capacity_sats: u64) -> Self {
+        Self::new(capacity_sats)
     }
 }
 
@@ -54,12 +74,20 @@ impl Network {
         request: ChannelRequest,
     ) -> Result<(), Error> {
         let capacity = request.terms.capacity_sats;
-        if self.synced_node(from)?.0 == self.synced_node(to)?.0 {
+        let (opener, peer) = (self.synced_node(from)?.1.id, self.synced_node(to)?.1.id);
+        let most_pushed = capacity.saturating_sub((capacity / 100).max(1_000) + CLOSING_COST_SATS);
+        if opener == peer {
             Err(Error::InvalidInput(format!("{from} cannot open a channel to itself.")))
         } else if capacity < SMALLEST_CHANNEL_SATS {
             Err(Error::InvalidInput(format!(
                 "A channel of {capacity} sats is too small: the least is {SMALLEST_CHANNEL_SATS}."
             )))
+        } else if request.push_sats > most_pushed {
+            Err(Error::InvalidInput(format!(
+                "At most {most_pushed} sats can be pushed: {from} keeps a reserve and the cost of closing."
+            )))
+        } else if self.is_link_cut(&opener, &peer) {
+            Err(Error::LinkCut(from.into(), to.into()))
         } else {
             Ok(())
         }
@@ -87,7 +115,14 @@ impl Network {
         let mut settings = manager.get_current_config();
         settings.channel_handshake_config.announce_for_forwarding = !terms.is_private;
         let channel_id = manager
-            .create_channel(peer_id, terms.capacity_sats, 0, 0, None, Some(settings))
+            .create_channel(
+                peer_id,
+                terms.capacity_sats,
+                request.push_sats * 1000,
+                0,
+                None,
+                Some(settings),
+            )
             .map_err(refusal)?;
         let script = outcome(self.settle([opener]), |event| match event {
             Event::FundingGenerationReady { output_script, .. } => Some(output_script.clone()),
@@ -118,7 +153,15 @@ impl Network {
         let peer_id = channel.counterparty.node_id;
         let (_, peer) =
             self.node_with_key(&peer_id).ok_or_else(|| Error::PeerRemoved(funding.to_string()))?;
+        if self.is_link_cut(&closer.id, &peer_id) {
+            return Err(Error::LinkCut(node.into(), peer.name().into()));
+        }
         let (peer, manager) = (self.running_node(peer.name())?.0, closer.manager.clone());
+        if !channel.pending_inbound_htlcs.is_empty() || !channel.pending_outbound_htlcs.is_empty() {
+            return Err(Error::Refused(format!(
+                "Channel {funding} has a payment pending. Settle or cancel it, or close by force."
+            )));
+        }
         self.connect(slot, peer);
         manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
         self.settle([slot]);
@@ -173,7 +216,7 @@ impl Network {
     }
 }
 
-fn find_channel(node: &Node, point: &str) -> Result<(OutPoint, ChannelDetails), Error> {
+pub(super) fn find_channel(node: &Node, point: &str) -> Result<(OutPoint, ChannelDetails), Error> {
     let funding: OutPoint = point.trim().parse().map_err(|_| {
         Error::InvalidInput("A channel point is a transaction id, a colon and an index.".into())
     })?;
@@ -198,6 +241,6 @@ fn outcome<T>(news: Vec<Event>, pick: impl Fn(&Event) -> Option<T>) -> Result<T,
     })
 }
 
-fn refusal(error: APIError) -> Error {
+pub(super) fn refusal(error: APIError) -> Error {
     Error::Refused(format!("The node refused: {error:?}."))
 }

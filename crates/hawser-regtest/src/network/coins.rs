@@ -21,6 +21,8 @@ pub struct ChainInfo {
     pub median_time: u32,
     /// The difficulty, relative to mainnet's easiest.
     pub difficulty: f64,
+    /// What it costs to confirm, in satoshis per virtual byte.
+    pub feerate: u64,
     /// How many transactions wait in the mempool.
     pub unconfirmed_transactions: usize,
 }
@@ -34,6 +36,7 @@ impl Network {
             best_block_hash: tip.hash.to_string(),
             median_time: self.chain.median_time(tip.height),
             difficulty: tip.header.difficulty_float(),
+            feerate: self.chain.feerate(),
             unconfirmed_transactions: self.chain.unconfirmed().count(),
         }
     }
@@ -125,7 +128,7 @@ impl Network {
         }
     }
 
-    fn short_id(&self, funding: &OutPoint) -> Option<u64> {
+    pub(super) fn short_id(&self, funding: &OutPoint) -> Option<u64> {
         let (height, index) = self.chain.place(&funding.txid)?;
         scid_from_parts(height.into(), index as u64, funding.vout.into()).ok()
     }

@@ -2,8 +2,13 @@
 
 mod channels;
 mod coins;
+mod failures;
+mod graph;
+mod inspection;
+mod narration;
 mod saving;
 mod settling;
+mod shortcuts;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -14,11 +19,15 @@ use bitcoin::secp256k1::PublicKey;
 use self::channels::Terms;
 pub use self::channels::{ChannelRequest, SMALLEST_CHANNEL_SATS};
 pub use self::coins::ChainInfo;
+use self::failures::Staging;
+pub use self::graph::{Policy, PolicyChange, PublicChannel};
+pub use self::inspection::{OutputInfo, Purpose, TransactionInfo};
 use crate::Error;
 use crate::chain::Chain;
 use crate::gossip::Gossip;
 use crate::node::{Node, Shared, Slot};
 use crate::payment::Ledger;
+use crate::payment::holds::Holds;
 use crate::records::Change;
 use crate::wallet::Wallet;
 use crate::wire::Wire;
@@ -46,13 +55,15 @@ pub struct Network {
     pub(crate) shared: Shared,
     pub(crate) nodes: BTreeMap<Slot, Node>,
     pub(crate) ledger: Ledger,
+    pub(crate) holds: Holds,
+    staging: Staging,
     miners: BTreeMap<Slot, Wallet>,
     slots_by_key: HashMap<PublicKey, Slot>,
     /// Every channel ever funded.
     terms: HashMap<OutPoint, Terms>,
     wire: Wire,
     /// Changes that no part of the network keeps track of itself.
-    unsaved: Vec<Change>,
+    pub(crate) unsaved: Vec<Change>,
 }
 
 impl Default for Network {
@@ -73,6 +84,8 @@ impl Network {
             shared: Shared { gossip: Arc::new(gossip), fees: Arc::default() },
             nodes: BTreeMap::new(),
             ledger: Ledger::default(),
+            holds: Holds::new(),
+            staging: Staging::default(),
             miners: BTreeMap::new(),
             slots_by_key: HashMap::new(),
             terms: HashMap::new(),
@@ -163,6 +176,11 @@ impl Network {
         Ok(())
     }
 
+    /// A node's public key, in hex, whether or not it is running.
+    pub fn pubkey(&self, name: &str) -> Result<String, Error> {
+        Ok(self.node(name)?.1.id.to_string())
+    }
+
     /// Whether a node is running.
     pub fn is_running(&self, name: &str) -> Result<bool, Error> {
         Ok(self.node(name)?.1.is_running)
@@ -206,6 +224,11 @@ impl Network {
     pub(crate) fn node_with_key(&self, key: &PublicKey) -> Option<(Slot, &Node)> {
         let slot = *self.slots_by_key.get(key)?;
         Some((slot, self.nodes.get(&slot)?))
+    }
+
+    /// A node's name, or its key if it is not here.
+    pub(crate) fn name_of(&self, key: &PublicKey) -> String {
+        self.node_with_key(key).map_or_else(|| key.to_string(), |(_, node)| node.name().to_owned())
     }
 
     fn miner_slot(&self, name: &str) -> Option<Slot> {

@@ -2,11 +2,12 @@
 
 use super::Network;
 use super::channels::TERMS_PREFIX;
+use super::failures::Staging;
 use crate::Error;
 use crate::chain::Chain;
 use crate::gossip::Gossip;
 use crate::node::{Node, Slot};
-use crate::payment::Ledger;
+use crate::payment::{Ledger, holds};
 use crate::records::{Change, Record, Records};
 use crate::wallet::Wallet;
 
@@ -49,6 +50,9 @@ impl Network {
         }
         let mut network = Self::on(Chain::restore(records)?, Gossip::restore(records)?);
         network.ledger = Ledger::restore(records)?;
+        network.holds = holds::restore(records)?;
+        network.staging = Staging::restore(records)?;
+        network.share_feerate();
         for (point, record) in Record::under(records, TERMS_PREFIX) {
             let point = point.parse().map_err(|cause| record.damaged(cause))?;
             network.terms.insert(point, record.json()?);

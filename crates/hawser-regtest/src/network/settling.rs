@@ -35,22 +35,35 @@ impl Network {
                 awake.insert(socket.owner);
             }
             let Some(slot) = awake.pop_first() else { return news };
-            if let Some(node) = self.nodes.get_mut(&slot).filter(|node| node.is_running) {
-                node.run(&mut self.chain, &mut news);
-                if self.shared.gossip.awaits_announcement(&node.id) {
-                    node.announce();
-                    node.peers.process_events();
+            let Some(node) = self.nodes.get_mut(&slot).filter(|node| node.is_running) else {
+                continue;
+            };
+            let old = news.len();
+            node.run(&mut self.chain, &mut news);
+            if self.shared.gossip.awaits_announcement(&node.id) {
+                node.announce();
+                node.peers.process_events();
+            }
+            for event in &news[old..] {
+                self.ledger.observe(event);
+                self.narrate(slot, event);
+                if let Event::PaymentClaimable { payment_hash, purpose, .. } = event
+                    && purpose.preimage().is_none()
+                    && !self.should_hold(payment_hash)
+                {
+                    self.nodes[&slot].manager.fail_htlc_backwards(payment_hash);
+                    awake.insert(slot);
                 }
             }
         }
     }
 
-    /// Connects two running nodes, unless they are connected.
-    pub(super) fn connect(&mut self, caller: Slot, callee: Slot) {
+    /// Connects two running nodes, unless they are connected or their link is cut.
+    pub(crate) fn connect(&mut self, caller: Slot, callee: Slot) {
         let (Some(from), Some(to)) = (self.nodes.get(&caller), self.nodes.get(&callee)) else {
             return;
         };
-        if from.peers.peer_by_node_id(&to.id).is_some() {
+        if from.peers.peer_by_node_id(&to.id).is_some() || self.is_link_cut(&from.id, &to.id) {
             return;
         }
         let mut socket = self.wire.socket(caller, callee);
@@ -66,12 +79,14 @@ impl Network {
     /// Connects a node to the running peers of its channels, and has gossip show it.
     pub(super) fn reconnect(&mut self, slot: Slot) {
         let Some(node) = self.nodes.get(&slot) else { return };
-        let open = node.manager.list_channels().into_iter();
+        let (id, open) = (node.id, node.manager.list_channels().into_iter());
         let open = open.map(|channel| (channel.counterparty.node_id, channel.short_channel_id));
         // A peer that was away when a channel closed learns of it on reconnecting.
         let closing = node.closing_channels().into_iter().map(|channel| (*channel.peer(), None));
         for (key, short_id) in open.chain(closing) {
-            let peer = self.node_with_key(&key).filter(|(_, peer)| peer.is_running);
+            let peer = self
+                .node_with_key(&key)
+                .filter(|(_, peer)| peer.is_running && !self.is_link_cut(&id, &key));
             let Some((peer, _)) = peer else { continue };
             self.connect(slot, peer);
             if short_id.is_some_and(|id| self.shared.gossip.shows_disabled(id)) {

@@ -51,6 +51,8 @@ pub struct Channel {
     pub remote_msat: u64,
     /// The most this end can send through it now.
     pub spendable_msat: u64,
+    /// What is locked in pending payments, in either direction, and so in neither share.
+    pub pending_msat: u64,
 }
 
 /// A channel that LDK has closed, with coins still on their way.
@@ -99,6 +101,7 @@ impl Channel {
             capacity_sats: details.channel_value_satoshis,
             local_msat,
             remote_msat,
+            pending_msat: details.channel_value_satoshis * 1000 - local_msat - remote_msat,
             spendable_msat: if details.is_usable {
                 details.next_outbound_htlc_limit_msat
             } else {
@@ -134,6 +137,7 @@ impl Closing {
             local_msat: due_sats * 1000,
             remote_msat: 0,
             spendable_msat: 0,
+            pending_msat: 0,
         }
     }
 }

@@ -8,8 +8,7 @@ use super::Node;
 use crate::chain::Chain;
 
 impl Node {
-    /// Works until only its peers or the chain can move it on. Events that are no concern of the
-    /// node's own are added to `news`.
+    /// Works until only its peers or the chain can move it on. Its events are added to `news`.
     pub(crate) fn run(&mut self, chain: &mut Chain, news: &mut Vec<Event>) {
         self.has_run = true;
         // LDK's own "work is waiting" flag stays set while a payment is held, so idleness is
@@ -21,7 +20,8 @@ impl Node {
             }
             let events = self.take_events();
             quiet_rounds = if events.is_empty() { quiet_rounds + 1 } else { 0 };
-            news.extend(events.into_iter().filter_map(|event| self.handle(event, chain)));
+            events.iter().for_each(|event| self.handle(event, chain));
+            news.extend(events);
             self.peers.process_events();
             self.broadcast(chain);
         }
@@ -38,22 +38,23 @@ impl Node {
         events.into_inner()
     }
 
-    fn handle(&mut self, event: Event, chain: &mut Chain) -> Option<Event> {
+    fn handle(&mut self, event: &Event, chain: &mut Chain) {
         match event {
             Event::OpenChannelRequest {
                 temporary_channel_id: id, counterparty_node_id, ..
             } => {
                 // On failure LDK tells the opener, whose call reports it.
-                self.manager.accept_inbound_channel(&id, &counterparty_node_id, 0, None).ok();
+                self.manager.accept_inbound_channel(id, counterparty_node_id, 0, None).ok();
             }
-            Event::PaymentClaimable { purpose, payment_hash, .. } => match purpose.preimage() {
-                Some(preimage) => self.manager.claim_funds(preimage),
-                None => self.manager.fail_htlc_backwards(&payment_hash),
-            },
-            Event::SpendableOutputs { outputs, .. } => self.sweep(outputs, chain),
-            Event::BumpTransaction(request) => self.pay_for_claim(&request, chain),
-            other => return Some(other),
+            Event::PaymentClaimable { purpose, .. } => {
+                purpose
+                    .preimage()
+                    .into_iter()
+                    .for_each(|preimage| self.manager.claim_funds(preimage));
+            }
+            Event::SpendableOutputs { outputs, .. } => self.sweep(outputs.clone(), chain),
+            Event::BumpTransaction(request) => self.pay_for_claim(request, chain),
+            _ => {}
         }
-        None
     }
 }

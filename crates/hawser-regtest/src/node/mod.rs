@@ -2,28 +2,36 @@
 
 mod channels;
 mod events;
+mod history;
 mod monitor_log;
 mod on_chain;
 mod parts;
+mod routers;
 mod saving;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bitcoin::Network;
 use bitcoin::secp256k1::PublicKey;
 use lightning::chain::BestBlock;
+use lightning::ln::channel_state::ChannelDetails;
 use lightning::ln::channelmanager::ChainParameters;
 use lightning::ln::peer_handler::{IgnoringMessageHandler, MessageHandler};
 use lightning::ln::types::ChannelId;
-use lightning::onion_message::messenger::NullMessageRouter;
+use lightning::routing::router::Route;
 use lightning::sign::{EntropySource, KeysManager, NodeSigner, SpendableOutputDescriptor};
 
 pub(crate) use self::channels::shares;
 pub use self::channels::{Channel, ChannelState};
+use self::history::History;
+pub(crate) use self::history::Log;
+pub use self::history::NodeEvent;
 use self::monitor_log::MonitorLog;
-use self::parts::{ChannelKeys, Manager, Monitors, Outbox, Peers, Router};
-pub(crate) use self::parts::{Fees, Log, scorer};
+pub(crate) use self::on_chain::is_commitment;
+pub(crate) use self::parts::Fees;
+use self::parts::{ChannelKeys, Manager, Messenger, Monitors, Outbox, Peers};
+use self::routers::Routers;
 use crate::chain::Chain;
 use crate::clock;
 use crate::gossip::Gossip;
@@ -46,7 +54,7 @@ struct Base {
     outbox: Arc<Outbox>,
     monitor_log: Arc<MonitorLog>,
     monitors: Arc<Monitors>,
-    router: Arc<Router>,
+    routers: Arc<Routers>,
 }
 
 impl Base {
@@ -63,9 +71,8 @@ impl Base {
             keys.manager.clone(),
             keys.manager.get_peer_storage_key(),
         ));
-        let (graph, scorer) = (shared.gossip.graph.clone(), Arc::new(Mutex::new(scorer())));
-        let router = Arc::new(Router::new(graph, log.clone(), keys.manager.clone(), scorer, ()));
-        Self { keys, log, fees, outbox, monitor_log, monitors, router }
+        let routers = Arc::new(Routers::new(keys.manager.clone()));
+        Self { keys, log, fees, outbox, monitor_log, monitors, routers }
     }
 }
 
@@ -76,6 +83,7 @@ pub(crate) struct Node {
     pub(crate) peers: Peers,
     pub(crate) is_running: bool,
     pub(crate) has_chain_access: bool,
+    pub(crate) history: History,
     base: Base,
     /// Outputs of closed channels that are ours and not yet on their way to the wallet.
     unswept: Vec<SpendableOutputDescriptor>,
@@ -94,8 +102,8 @@ impl Node {
             base.fees.clone(),
             base.monitors.clone(),
             base.outbox.clone(),
-            base.router.clone(),
-            Arc::new(NullMessageRouter {}),
+            base.routers.clone(),
+            base.routers.clone(),
             base.log.clone(),
             base.keys.manager.clone(),
             base.keys.manager.clone(),
@@ -109,14 +117,25 @@ impl Node {
 
     fn assemble(wallet: Wallet, base: Base, manager: Manager, shared: &Shared) -> Self {
         let manager = Arc::new(manager);
+        let keys = base.keys.manager.clone();
+        let messenger = Messenger::new(
+            keys.clone(),
+            keys.clone(),
+            base.log.clone(),
+            manager.clone(),
+            base.routers.clone(),
+            manager.clone(),
+            IgnoringMessageHandler {},
+            IgnoringMessageHandler {},
+            IgnoringMessageHandler {},
+        );
         let handlers = MessageHandler {
             chan_handler: manager.clone(),
             route_handler: shared.gossip.clone(),
-            onion_message_handler: IgnoringMessageHandler {},
+            onion_message_handler: Arc::new(messenger),
             custom_message_handler: IgnoringMessageHandler {},
             send_only_message_handler: IgnoringMessageHandler {},
         };
-        let keys = base.keys.manager.clone();
         let entropy = keys.get_secure_random_bytes();
         Self {
             id: manager.get_our_node_id(),
@@ -125,6 +144,7 @@ impl Node {
             peers: Peers::new(handlers, clock::timestamp(), &entropy, base.log.clone(), keys),
             is_running: false,
             has_chain_access: true,
+            history: History::default(),
             base,
             unswept: Vec::new(),
             has_run: false,
@@ -157,6 +177,20 @@ impl Node {
     /// The height of the last block it has seen.
     pub(crate) fn height(&self) -> u32 {
         self.manager.current_best_block().height
+    }
+
+    pub(crate) fn note(&mut self, kind: &str, text: String) {
+        self.history.add(self.height(), kind, text);
+    }
+
+    pub(crate) fn channel_with_short_id(&self, short_id: u64) -> Option<ChannelDetails> {
+        let mut channels = self.manager.list_channels().into_iter();
+        channels.find(|channel| channel.short_channel_id == Some(short_id))
+    }
+
+    /// Sets the route of its next payment.
+    pub(crate) fn plan(&self, route: Route) {
+        self.base.routers.plan(route);
     }
 
     pub(crate) fn announce(&self) {

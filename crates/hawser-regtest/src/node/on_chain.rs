@@ -4,12 +4,13 @@
 use bitcoin::hashes::Hash;
 use bitcoin::secp256k1::Secp256k1;
 use bitcoin::{Psbt, ScriptBuf, Transaction, WPubkeyHash};
-use lightning::chain::Confirm;
 use lightning::chain::chaininterface::{BroadcasterInterface, ConfirmationTarget, FeeEstimator};
+use lightning::chain::{BestBlock, Confirm, Listen};
 use lightning::events::bump_transaction::sync::{
     BumpTransactionEventHandlerSync, WalletSourceSync, WalletSync,
 };
 use lightning::events::bump_transaction::{BumpTransactionEvent, Utxo};
+use lightning::ln::types::ChannelId;
 use lightning::sign::{OutputSpender, SpendableOutputDescriptor};
 
 use super::Node;
@@ -42,6 +43,24 @@ impl Node {
         true
     }
 
+    /// Takes the node back to `fork`, if it has seen blocks after it. A stopped node acts on that
+    /// when it starts, as it would on finding the other chain then.
+    pub(crate) fn rewind(&self, fork: &StoredBlock) {
+        if self.height() > fork.height {
+            let fork = BestBlock::new(fork.hash, fork.height);
+            Listen::blocks_disconnected(&*self.base.monitors, fork);
+            Listen::blocks_disconnected(&*self.manager, fork);
+            let monitors = self.base.monitors.list_monitors().into_iter();
+            monitors.for_each(|id| self.base.monitor_log.request_rewrite(id));
+        }
+    }
+
+    /// Its latest commitment, ready to broadcast. Keeping one is how a node cheats.
+    pub(crate) fn signed_commitment(&self, channel: ChannelId) -> Option<Transaction> {
+        let monitor = self.base.monitors.get_monitor(channel).ok()?;
+        monitor.unsafe_get_latest_holder_commitment_txn(&self.base.log).into_iter().next()
+    }
+
     /// Whether the next block could make it act even if that block is empty.
     pub(crate) fn is_waiting_on_chain(&self) -> bool {
         let has_htlcs = self.manager.list_channels().iter().any(|channel| {
@@ -50,7 +69,7 @@ impl Node {
         has_htlcs || !self.closing_channels().is_empty()
     }
 
-    pub(super) fn broadcast(&self, chain: &mut Chain) {
+    pub(super) fn broadcast(&mut self, chain: &mut Chain) {
         if !self.has_chain_access {
             return;
         }
@@ -58,9 +77,14 @@ impl Node {
             if package.first().is_some_and(|tx| would_undo_agreed_close(chain, tx)) {
                 continue;
             }
+            let txids = package.iter().map(Transaction::compute_txid);
+            let new: Vec<_> = txids.filter(|txid| chain.transaction(txid).is_none()).collect();
             // Ordinary: both sides of a channel broadcast, and only one can win.
             if let Err(rejection) = chain.submit_package(package) {
                 tracing::debug!(node = self.name(), "a broadcast was rejected: {rejection}");
+            }
+            for txid in new.iter().filter(|txid| chain.transaction(txid).is_some()) {
+                self.note("broadcast", txid.to_string());
             }
         }
     }
@@ -114,11 +138,14 @@ impl Node {
     }
 }
 
+/// BOLT 3 marks a commitment in the top byte of its lock time.
+pub(crate) fn is_commitment(tx: &Transaction) -> bool {
+    tx.lock_time.to_consensus_u32() >> 24 == 0x20
+}
+
 /// Restarted before a cooperative close is mined, LDK broadcasts its commitment, whose higher fee
 /// would turn the close into a forced one.
 fn would_undo_agreed_close(chain: &Chain, tx: &Transaction) -> bool {
-    // BOLT 3 marks a commitment in the top byte of its lock time.
-    let is_commitment = |tx: &Transaction| tx.lock_time.to_consensus_u32() >> 24 == 0x20;
     let rival =
         tx.input.first().and_then(|input| chain.unconfirmed_spender(&input.previous_output));
     is_commitment(tx) && rival.is_some_and(|rival| !is_commitment(&rival.tx))

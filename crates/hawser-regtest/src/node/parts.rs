@@ -14,16 +14,15 @@ use lightning::chain::channelmonitor::ChannelMonitor;
 use lightning::ln::channelmanager::ChannelManager;
 use lightning::ln::peer_handler::{IgnoringMessageHandler, PeerManager};
 use lightning::ln::script::ShutdownScript;
-use lightning::onion_message::messenger::NullMessageRouter;
-use lightning::routing::router::DefaultRouter;
-use lightning::routing::scoring::FixedPenaltyScorer;
+use lightning::onion_message::messenger::OnionMessenger;
 use lightning::sign::{InMemorySigner, KeysManager, SignerProvider};
 use lightning::util::config::{MaxDustHTLCExposure, UserConfig};
-use lightning::util::logger::{Level, Logger, Record};
 
+use super::history::Log;
 use super::monitor_log::MonitorLog;
+use super::routers::Routers;
 use crate::clock;
-use crate::gossip::{Gossip, Graph};
+use crate::gossip::Gossip;
 use crate::wallet::Wallet;
 use crate::wire::Socket;
 
@@ -37,14 +36,6 @@ pub(super) type Monitors = ChainMonitor<
     Arc<MonitorLog>,
     Arc<KeysManager>,
 >;
-pub(super) type Router = DefaultRouter<
-    Arc<Graph>,
-    Arc<Log>,
-    Arc<KeysManager>,
-    Arc<Mutex<FixedPenaltyScorer>>,
-    (),
-    FixedPenaltyScorer,
->;
 pub(super) type Manager = ChannelManager<
     Arc<Monitors>,
     Arc<Outbox>,
@@ -52,15 +43,26 @@ pub(super) type Manager = ChannelManager<
     Arc<KeysManager>,
     Arc<ChannelKeys>,
     Arc<Fees>,
-    Arc<Router>,
-    Arc<NullMessageRouter>,
+    Arc<Routers>,
+    Arc<Routers>,
     Arc<Log>,
+>;
+pub(super) type Messenger = OnionMessenger<
+    Arc<KeysManager>,
+    Arc<KeysManager>,
+    Arc<Log>,
+    Arc<Manager>,
+    Arc<Routers>,
+    Arc<Manager>,
+    IgnoringMessageHandler,
+    IgnoringMessageHandler,
+    IgnoringMessageHandler,
 >;
 pub(super) type Peers = PeerManager<
     Socket,
     Arc<Manager>,
     Arc<Gossip>,
-    IgnoringMessageHandler,
+    Arc<Messenger>,
     Arc<Log>,
     IgnoringMessageHandler,
     Arc<KeysManager>,
@@ -77,39 +79,17 @@ pub(super) fn settings() -> UserConfig {
     let handshake = &mut config.channel_handshake_config;
     handshake.negotiate_anchors_zero_fee_htlc_tx = true;
     handshake.max_inbound_htlc_value_in_flight_percent_of_channel = 100;
+    // Room for many payments to be held at once.
+    handshake.our_max_accepted_htlcs = 483;
     config.channel_handshake_limits.force_announced_channel_preference = false;
     config.channel_handshake_limits.max_funding_satoshis = Amount::MAX_MONEY.to_sat();
     config.channel_config.max_dust_htlc_exposure = MaxDustHTLCExposure::FixedLimitMsat(500_000_000);
     config
 }
 
-/// Prefers the shorter of two equally cheap routes.
-pub(crate) fn scorer() -> FixedPenaltyScorer {
-    FixedPenaltyScorer::with_penalty(1_000)
-}
-
 /// Nothing here is left half-changed by a panic, so a poisoned lock is still good.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Passes LDK's log to `tracing`, quietly: it calls ordinary events here errors.
-pub(crate) struct Log(String);
-
-impl Log {
-    pub(crate) fn named(name: &str) -> Arc<Self> {
-        Arc::new(Self(name.to_owned()))
-    }
-}
-
-impl Logger for Log {
-    fn log(&self, record: Record<'_>) {
-        if record.level >= Level::Info {
-            tracing::debug!(target: "ldk", node = self.0, "{}", record.args);
-        } else {
-            tracing::trace!(target: "ldk", node = self.0, "{}", record.args);
-        }
-    }
 }
 
 /// Packages that a node wants broadcast, held until it can reach the chain.
@@ -147,6 +127,8 @@ impl FeeEstimator for Fees {
             ConfirmationTarget::AnchorChannelFee => 2 * FEERATE_FLOOR_SATS_PER_KW,
             ConfirmationTarget::UrgentOnChainSweep
             | ConfirmationTarget::OutputSpendingFee
+            | ConfirmationTarget::ChannelCloseMinimum
+            | ConfirmationTarget::NonAnchorChannelFee
             | ConfirmationTarget::MaximumFeeEstimate => self.urgent.load(Ordering::Relaxed),
             _ => FEERATE_FLOOR_SATS_PER_KW,
         }

@@ -1,16 +1,14 @@
-//! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, and for each channel
+//! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, `event/N`, and for each channel
 //! `monitor/ID` with the later `update/ID/NUMBER`s.
-
-use std::sync::Arc;
 
 use bitcoin::BlockHash;
 use lightning::chain::BestBlock;
 use lightning::chain::channelmonitor::ChannelMonitorUpdate;
 use lightning::ln::channelmanager::ChannelManagerReadArgs;
 use lightning::ln::types::ChannelId;
-use lightning::onion_message::messenger::NullMessageRouter;
 use lightning::util::ser::{Readable, ReadableArgs, Writeable};
 
+use super::history::History;
 use super::monitor_log::Unsaved;
 use super::on_chain::transfers;
 use super::parts::{self, Manager, Monitor};
@@ -37,6 +35,7 @@ impl Node {
         changes.push(Change::Put(format!("{prefix}manager"), self.manager.encode()));
         let unswept = self.unswept.iter().flat_map(Writeable::encode).collect();
         changes.push(Change::Put(format!("{prefix}unswept"), unswept));
+        self.history.save(&prefix, changes);
         let open = self.manager.list_channels();
         for (id, mut unsaved) in monitors {
             // A closed channel's updates depend on the blocks between them, so cannot be replayed.
@@ -104,7 +103,8 @@ impl Node {
         while !rest.is_empty() {
             unswept.push(Readable::read(&mut rest).map_err(|cause| record.damaged(cause))?);
         }
-        Ok(Self { unswept, ..Self::assemble(wallet, base, manager, shared) })
+        let history = History::restore(&prefix, records)?;
+        Ok(Self { unswept, history, ..Self::assemble(wallet, base, manager, shared) })
     }
 }
 
@@ -142,8 +142,8 @@ impl Base {
             self.fees.clone(),
             self.monitors.clone(),
             self.outbox.clone(),
-            self.router.clone(),
-            Arc::new(NullMessageRouter {}),
+            self.routers.clone(),
+            self.routers.clone(),
             self.log.clone(),
             parts::settings(),
             monitors.collect(),

@@ -7,15 +7,15 @@ use lightning::ln::channel_state::ChannelDetails;
 
 use super::routing::{LONGEST_ROUTE, MOST_PARTS};
 use super::{Order, PaymentFailure, Shortfall, bottleneck};
-use crate::Network;
 use crate::node::{Node, Slot, shares};
+use crate::{Error, Network};
 
 /// One direction of a channel.
-struct Step<'a> {
+pub(super) struct Step<'a> {
     from: &'a Node,
     to: &'a Node,
     ends: (Slot, Slot),
-    channel: ChannelDetails,
+    pub(super) channel: ChannelDetails,
 }
 
 impl Step<'_> {
@@ -36,7 +36,7 @@ impl Step<'_> {
         } else if !self.channel.is_channel_ready {
             "is not open yet"
         } else if !self.channel.is_usable {
-            "is not active"
+            "is not active, as their link is down"
         } else if !order.knows_of(self.from, &self.channel) {
             "is private, and the invoice does not name it"
         } else {
@@ -45,7 +45,7 @@ impl Step<'_> {
         Some(format!("the channel {} from {from} to {to} {state}", self.point()))
     }
 
-    fn fee_msat(&self, amount_msat: u64) -> u64 {
+    pub(super) fn fee_msat(&self, amount_msat: u64) -> u64 {
         self.channel.config.map_or(0, |policy| {
             let rate = u64::from(policy.forwarding_fee_proportional_millionths);
             u64::from(policy.forwarding_fee_base_msat)
@@ -103,6 +103,31 @@ impl Network {
             "the channels from {payer} to {payee} hold the amount, but not in at most \
              {MOST_PARTS} parts that each pay their fees"
         ))
+    }
+
+    /// The active channel from one node to another that can send most, if it can send enough.
+    pub(super) fn fullest_step<'a>(
+        &self,
+        from: &'a Node,
+        to: &'a Node,
+        amount_msat: u64,
+    ) -> Result<Step<'a>, Error> {
+        let channels = from.manager.list_channels_with_counterparty(&to.id).into_iter();
+        let fullest =
+            channels.filter(|it| it.is_usable).max_by_key(|it| it.next_outbound_htlc_limit_msat);
+        let channel = fullest.ok_or_else(|| {
+            PaymentFailure::NoRoute(format!(
+                "{} has no active channel to {}",
+                from.name(),
+                to.name()
+            ))
+        })?;
+        let step =
+            Step { from, to, ends: (self.node(from.name())?.0, self.node(to.name())?.0), channel };
+        if step.spendable_msat() < amount_msat {
+            return Err(not_enough(vec![&step], amount_msat).into());
+        }
+        Ok(step)
     }
 
     fn steps(&self) -> Vec<Step<'_>> {

@@ -61,9 +61,31 @@ pub enum PaymentFailure {
     /// It was sent, and a node on the way turned it back. Holds what is known of why.
     #[error("The payment was turned back: {0}.")]
     TurnedBack(String),
-    /// It was sent, and has neither arrived nor come back.
-    #[error("The payment is still in flight.")]
-    InFlight,
+    /// An earlier payment of the invoice is still pending.
+    #[error("A payment of this invoice, by {payer}, is still pending.")]
+    #[non_exhaustive]
+    InFlight {
+        /// The name that its payer had then.
+        payer: String,
+    },
+    /// The payee has cancelled its hold invoice.
+    #[error("The payee has cancelled the invoice.")]
+    Cancelled,
+}
+
+impl PaymentFailure {
+    /// Its kind in one word, such as `no_route`, for counting and for programs.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Expired { .. } => "expired",
+            Self::AlreadyPaid { .. } => "already_paid",
+            Self::NoRoute(_) => "no_route",
+            Self::NotEnoughOutbound { .. } => "not_enough_outbound",
+            Self::TurnedBack(_) => "turned_back",
+            Self::InFlight { .. } => "in_flight",
+            Self::Cancelled => "cancelled",
+        }
+    }
 }
 
 fn list(channels: &[Shortfall]) -> String {

@@ -1,4 +1,4 @@
-//! Writing and reading BOLT 11 invoices.
+//! Writing BOLT 11 invoices and BOLT 12 offers.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -6,11 +6,12 @@ use std::time::Duration;
 use bitcoin::hashes::{Hash, sha256};
 use lightning::ln::channel_state::ChannelDetails;
 use lightning::ln::channelmanager::MIN_FINAL_CLTV_EXPIRY_DELTA;
-use lightning::sign::{NodeSigner, Recipient};
-use lightning_invoice::{
-    Bolt11Invoice, Currency, InvoiceBuilder, RouteHint, RouteHintHop, RoutingFees,
-};
+use lightning::sign::{EntropySource, NodeSigner, Recipient};
+use lightning::types::payment::{PaymentHash, PaymentPreimage};
+use lightning_invoice::{Currency, InvoiceBuilder, RouteHint, RouteHintHop, RoutingFees};
 
+use super::holds::{Hold, bytes_of};
+use crate::node::Node;
 use crate::{Error, Network, clock};
 
 /// What an invoice's description field holds.
@@ -18,24 +19,34 @@ const LONGEST_MEMO_BYTES: usize = 639;
 /// An invoice counts tenths of a millisatoshi in 64 bits.
 const MOST_SATS: u64 = 18_000_000 * 100_000_000;
 const MOST_HINTS: usize = 20;
+/// LDK gives a payment back 39 blocks before its lock ends, so this lets one be held for about 100.
+const HOLD_LOCK_BLOCKS: u16 = 144;
 
-/// An invoice to create.
+/// An invoice or an offer to create.
 #[derive(Clone, Debug)]
 pub struct InvoiceRequest {
     sats: Option<u64>,
     memo: String,
-    expiry_seconds: u32,
+    expiry_seconds: Option<u32>,
+    is_held: bool,
+    payment_hash: Option<String>,
 }
 
 impl InvoiceRequest {
-    /// An invoice for `sats`, with no memo, that expires in a day.
+    /// For `sats`, with no memo.
     pub fn new(sats: u64) -> Self {
         Self { sats: Some(sats), ..Self::any_amount() }
     }
 
     /// An invoice whose payer chooses the amount.
     pub fn any_amount() -> Self {
-        Self { sats: None, memo: String::new(), expiry_seconds: 24 * 60 * 60 }
+        Self {
+            sats: None,
+            memo: String::new(),
+            expiry_seconds: None,
+            is_held: false,
+            payment_hash: None,
+        }
     }
 
     /// Sets the description that the payer sees.
@@ -44,54 +55,120 @@ impl InvoiceRequest {
         Self { memo: memo.to_owned(), ..self }
     }
 
-    /// Sets how long the invoice can be paid.
+    /// Sets how long it can be paid. By default that is a day for an invoice, and for ever for an offer.
     #[must_use]
     pub fn expiry_seconds(self, expiry_seconds: u32) -> Self {
-        Self { expiry_seconds, ..self }
+        Self { expiry_seconds: Some(expiry_seconds), ..self }
+    }
+
+    /// Makes it a hold invoice: a payment waits for [`Network::settle_invoice`] or
+    /// [`Network::cancel_invoice`], and goes back by itself after about 100 blocks.
+    #[must_use]
+    pub fn hold(self) -> Self {
+        Self { is_held: true, ..self }
+    }
+
+    /// Makes it a hold invoice for a hash, in hex, whose preimage the payee does not know yet.
+    #[must_use]
+    pub fn hold_for(self, payment_hash: &str) -> Self {
+        Self { payment_hash: Some(payment_hash.to_owned()), ..self.hold() }
+    }
+
+    fn checked_amount_msat(&self) -> Result<Option<u64>, Error> {
+        if self.memo.len() > LONGEST_MEMO_BYTES {
+            return Err(Error::InvalidInput(format!(
+                "The memo has {} bytes, and an invoice holds {LONGEST_MEMO_BYTES}.",
+                self.memo.len()
+            )));
+        }
+        self.sats.map(to_msat).transpose()
     }
 }
 
 impl Network {
     /// An invoice of a running node. It names the node's private channels, so payers can use them.
     pub fn create_invoice(&mut self, node: &str, request: InvoiceRequest) -> Result<String, Error> {
-        let (_, node) = self.running_node(node)?;
-        let amount_msat = request.sats.map(to_msat).transpose()?;
-        if request.memo.len() > LONGEST_MEMO_BYTES {
-            return Err(Error::InvalidInput(format!(
-                "The memo has {} bytes, and an invoice holds {LONGEST_MEMO_BYTES}.",
-                request.memo.len()
-            )));
-        }
+        let (slot, amount_msat) = (self.running_node(node)?.0, request.checked_amount_msat()?);
+        let held = request.is_held.then(|| self.start_hold(node, &request)).transpose()?;
+        let (node, expiry) = (&self.nodes[&slot], request.expiry_seconds.unwrap_or(24 * 60 * 60));
         // The node expires invoices by block time, which leaps ahead when an idle chain resumes.
         let last_block_time = self.chain.block(node.height()).map_or(0, |block| block.header.time);
-        let lifetime = (clock::timestamp().saturating_sub(last_block_time))
-            .saturating_add(request.expiry_seconds);
-        let refused = || Error::Refused(format!("{} could not write the invoice.", node.name()));
-        let (hash, secret) = (node.manager.create_inbound_payment(amount_msat, lifetime, None))
-            .map_err(|()| refused())?;
+        let lifetime = clock::timestamp().saturating_sub(last_block_time).saturating_add(expiry);
+        let refused = |()| Error::Refused(format!("{} could not write the invoice.", node.name()));
+        let (hash, secret) = match held {
+            Some(hash) => {
+                (node.manager.create_inbound_payment_for_hash(hash, amount_msat, lifetime, None))
+                    .map(|secret| (hash, secret))
+            }
+            None => node.manager.create_inbound_payment(amount_msat, lifetime, None),
+        }
+        .map_err(refused)?;
 
+        let lock_blocks =
+            if request.is_held { HOLD_LOCK_BLOCKS } else { MIN_FINAL_CLTV_EXPIRY_DELTA };
         let mut builder = InvoiceBuilder::new(Currency::Regtest)
             .description(request.memo)
             .duration_since_epoch(clock::now())
-            .expiry_time(Duration::from_secs(request.expiry_seconds.into()))
+            .expiry_time(Duration::from_secs(expiry.into()))
             .payment_hash(sha256::Hash::from_byte_array(hash.0))
             .payment_secret(secret)
             .basic_mpp()
-            .min_final_cltv_expiry_delta(MIN_FINAL_CLTV_EXPIRY_DELTA.into());
+            .min_final_cltv_expiry_delta(lock_blocks.into());
         if let Some(amount_msat) = amount_msat {
             builder = builder.amount_milli_satoshis(amount_msat);
         }
-        // LDK's own invoices leave private channels out once the node has a public one.
-        let mut private = node.manager.list_channels();
-        private.retain(|channel| !channel.is_announced);
-        private.sort_by_key(|channel| Reverse(channel.inbound_capacity_msat));
-        for hint in private.iter().filter_map(route_hint).take(MOST_HINTS) {
-            builder = builder.private_route(hint);
-        }
-        let unsigned = builder.build_raw().map_err(|_| refused())?;
+        let builder = private_hints(node).into_iter().fold(builder, InvoiceBuilder::private_route);
+        let unsigned = builder.build_raw().map_err(drop).map_err(refused)?;
         let signature = node.keys().sign_invoice(&unsigned, Recipient::Node);
-        Ok(unsigned.sign(|_| signature).map_err(|()| refused())?.to_string())
+        Ok(unsigned.sign(|_| signature).map_err(refused)?.to_string())
     }
+
+    /// A BOLT 12 offer of a running node, which can be paid any number of times.
+    pub fn create_offer(&mut self, node: &str, request: InvoiceRequest) -> Result<String, Error> {
+        let ((_, node), amount_msat) = (self.running_node(node)?, request.checked_amount_msat()?);
+        if request.is_held {
+            return Err(Error::InvalidInput("Only an invoice can be held, not an offer.".into()));
+        }
+        let refused = |_| Error::Refused(format!("{} could not write the offer.", node.name()));
+        let mut builder =
+            node.manager.create_offer_builder().map_err(refused)?.description(request.memo);
+        if let Some(amount_msat) = amount_msat {
+            builder = builder.amount_msats(amount_msat);
+        }
+        if let Some(seconds) = request.expiry_seconds {
+            builder = builder.absolute_expiry(clock::now() + Duration::from_secs(seconds.into()));
+        }
+        Ok(builder.build().map_err(refused)?.to_string())
+    }
+
+    fn start_hold(&mut self, node: &str, request: &InvoiceRequest) -> Result<PaymentHash, Error> {
+        let (_, node) = self.node(node)?;
+        let (hash, preimage) = match &request.payment_hash {
+            Some(hash) => (PaymentHash(bytes_of("payment hash", hash)?), None),
+            None => {
+                let preimage = node.keys().get_secure_random_bytes();
+                (PaymentPreimage(preimage).into(), Some(preimage))
+            }
+        };
+        if self.holds.contains_key(&hash.to_string())
+            || self.ledger.find(&hash.to_string()).is_some()
+        {
+            return Err(Error::InvalidInput(
+                "Another invoice in this network has that hash.".into(),
+            ));
+        }
+        let payee = node.id.to_string();
+        self.record_hold(hash, Hold { payee, preimage, is_cancelled: false, is_settled: false });
+        Ok(hash)
+    }
+}
+
+/// LDK's own invoices leave private channels out once the node has a public one.
+pub(super) fn private_hints(node: &Node) -> Vec<RouteHint> {
+    let mut private = node.manager.list_channels();
+    private.retain(|channel| !channel.is_announced);
+    private.sort_by_key(|channel| Reverse(channel.inbound_capacity_msat));
+    private.iter().filter_map(route_hint).take(MOST_HINTS).collect()
 }
 
 fn route_hint(channel: &ChannelDetails) -> Option<RouteHint> {
@@ -114,30 +191,4 @@ pub(super) fn to_msat(sats: u64) -> Result<u64, Error> {
         return Ok(sats * 1000);
     }
     Err(Error::InvalidInput(format!("{sats} sats is not between 1 sat and 18 million BTC.")))
-}
-
-/// Reads an invoice as people paste it: in either case, with or without `lightning:`.
-pub(super) fn parse(text: &str) -> Result<Bolt11Invoice, Error> {
-    let text = text.trim().to_ascii_lowercase();
-    let text = text.strip_prefix("lightning:").map_or(&*text, |rest| rest.trim_start_matches('/'));
-    let invalid = |cause: &str| Err(Error::InvalidInput(cause.to_owned()));
-    let foreign = |chain| {
-        invalid(&format!(
-            "That is a {chain} invoice. This chain is regtest, whose invoices start with lnbcrt."
-        ))
-    };
-    match text.parse::<Bolt11Invoice>() {
-        Ok(invoice) => match invoice.currency() {
-            Currency::Regtest => Ok(invoice),
-            Currency::Bitcoin => foreign("mainnet"),
-            Currency::BitcoinTestnet => foreign("testnet"),
-            Currency::Signet => foreign("signet"),
-            Currency::Simnet => foreign("simnet"),
-        },
-        Err(_) if text.starts_with("lno1") => invalid("That is a BOLT 12 offer, not an invoice."),
-        Err(_) if text.starts_with("lnurl") => invalid("That is an LNURL, not an invoice."),
-        // Old mainnet invoices lack fields that are required today; their chain matters more.
-        Err(_) if text.starts_with("lnbc") && !text.starts_with("lnbcrt") => foreign("mainnet"),
-        Err(cause) => invalid(&format!("That is not a valid BOLT 11 invoice ({cause}).")),
-    }
 }

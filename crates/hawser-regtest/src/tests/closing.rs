@@ -1,5 +1,3 @@
-use std::sync::atomic::Ordering;
-
 use super::*;
 use crate::ChannelState;
 
@@ -57,11 +55,13 @@ fn a_force_close_is_swept_by_both_sides_across_restarts() {
 #[test]
 fn when_fees_rise_the_anchor_pays_for_the_commitment() {
     let (mut network, point) = used_channel();
-    network.shared.fees.urgent.store(10_000, Ordering::Relaxed);
+    network.set_feerate(40).unwrap();
     network.force_close_channel("alice", &point).unwrap();
     let waiting: Vec<_> = network.chain.unconfirmed().collect();
     assert_eq!(waiting.len(), 2);
     assert!(waiting[1].spent_points().any(|spent| spent.txid == waiting[0].txid));
+    network.mine(MINER, 1).unwrap();
+    assert_eq!(network.mempool(), [""; 0]);
 }
 
 #[test]

@@ -16,6 +16,12 @@ enum Operation {
     Pay { from: &'static str, to: &'static str, sats: u64 },
     Send { from: &'static str, to: &'static str, sats: u64 },
     Close { node: &'static str, by_force: bool },
+    Hold { from: &'static str, to: &'static str, sats: u64 },
+    Resolve { is_settled: bool },
+    Cheat(&'static str),
+    Link { one: &'static str, other: &'static str, is_up: bool },
+    Reorg(u32),
+    Feerate(u32),
     Mine(u32),
     Stop(&'static str),
     StartAll,
@@ -32,6 +38,12 @@ fn operation() -> impl Strategy<Value = Operation> {
         1 => (node(), node(), 1..300_000_u64).prop_map(|(from, to, sats)| Operation::Send { from, to, sats }),
         2 => (node(), any::<bool>()).prop_map(|(node, by_force)| Operation::Close { node, by_force }),
         4 => prop_oneof![4 => 1..10_u32, 1 => 100..200_u32].prop_map(Operation::Mine),
+        3 => (node(), node(), 2_000..30_000_u64).prop_map(|(from, to, sats)| Operation::Hold { from, to, sats }),
+        2 => any::<bool>().prop_map(|is_settled| Operation::Resolve { is_settled }),
+        1 => node().prop_map(Operation::Cheat),
+        1 => (node(), node(), any::<bool>()).prop_map(|(one, other, is_up)| Operation::Link { one, other, is_up }),
+        1 => (1..6_u32).prop_map(Operation::Reorg),
+        1 => prop_oneof![Just(1), 2..5_u32].prop_map(Operation::Feerate),
         1 => node().prop_map(Operation::Stop),
         2 => Just(Operation::StartAll),
         2 => Just(Operation::Reopen),
@@ -52,10 +64,37 @@ fn apply(network: &mut Network, records: &mut Records, operation: &Operation) ->
             let channels = network.channels(node)?;
             match channels.iter().find(|channel| channel.state == crate::ChannelState::Open) {
                 Some(channel) if by_force => network.force_close_channel(node, &channel.point),
-                Some(channel) if channel.is_active => network.close_channel(node, &channel.point),
+                Some(channel) if channel.is_active && channel.pending_msat == 0 => {
+                    network.close_channel(node, &channel.point)
+                }
                 _ => Ok(()),
             }
         }
+        Operation::Hold { from, to, sats } => hold(network, from, to, sats).map(drop),
+        Operation::Resolve { is_settled } => {
+            let held = network.payments().iter().find(|it| it.status == PaymentStatus::Pending);
+            match held.and_then(|it| Some((it.payee.clone(), it.payment_hash.clone()?))) {
+                Some((payee, hash)) if is_settled => {
+                    drop(network.settle_invoice(&payee, &hash, None))
+                }
+                Some((payee, hash)) => drop(network.cancel_invoice(&payee, &hash)),
+                None => {}
+            }
+            Ok(())
+        }
+        Operation::Cheat(node) => {
+            // An unpunished cheat is theft, so its victims are made to watch.
+            NODES.iter().try_for_each(|node| network.start_node(node))?;
+            let channels = network.channels(node)?;
+            if channels.iter().any(|it| network.broadcast_revoked_state(node, &it.point).is_ok()) {
+                network.set_feerate(1)?;
+                network.mine(MINER, 2)?;
+            }
+            Ok(())
+        }
+        Operation::Link { one, other, is_up } => network.set_link(one, other, is_up),
+        Operation::Reorg(depth) => network.reorg(MINER, depth),
+        Operation::Feerate(rate) => network.set_feerate(rate),
         Operation::Mine(blocks) => network.mine(MINER, blocks),
         Operation::Stop(node) => network.stop_node(node),
         Operation::StartAll => NODES.iter().try_for_each(|node| network.start_node(node)),
@@ -84,7 +123,12 @@ fn checked_payment(network: &mut Network, from: &str, to: &str, sats: u64) -> Re
 
 fn wind_up(network: &mut Network) {
     NODES.iter().for_each(|node| network.start_node(node).unwrap());
-    network.mine(MINER, 6).unwrap();
+    for (one, other) in NODES.iter().flat_map(|one| NODES.map(|other| (one, other))) {
+        network.set_link(one, other, true).ok();
+    }
+    network.set_feerate(1).unwrap();
+    // Long enough for every held payment to go back.
+    network.mine(MINER, 600).unwrap();
     for node in NODES {
         for channel in network.channels(node).unwrap().iter().filter(|channel| channel.is_active) {
             network.close_channel(node, &channel.point).unwrap();
@@ -116,6 +160,7 @@ proptest! {
         }
         wind_up(&mut network);
 
+        prop_assert!(network.payments().iter().all(|it| it.status != PaymentStatus::Pending));
         prop_assert!(all_channels(&network).iter().all(Vec::is_empty));
         let issued: u64 = (1..=network.chain.height()).map(|height| subsidy(height).to_sat()).sum();
         let coins = network.chain.coin_values();

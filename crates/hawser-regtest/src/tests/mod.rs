@@ -2,19 +2,20 @@
 
 mod closing;
 mod conservation;
+mod failures;
+mod payment_kinds;
 mod payments;
 mod restarts;
 
-use crate::{Channel, ChannelRequest, Error, InvoiceRequest, Network, Payment, Records};
+use crate::{
+    Channel, ChannelRequest, Error, InvoiceRequest, Network, Payment, PaymentRequest,
+    PaymentStatus, Records,
+};
 
-const MINER: &str = "miner";
+const MINER: &str = Network::MINER;
 
 fn network(nodes: &[&str]) -> Network {
-    let mut network = Network::new();
-    network.add_miner(MINER).unwrap();
-    nodes.iter().for_each(|name| network.add_node(name).unwrap());
-    network.mine(MINER, 101).unwrap();
-    network
+    Network::with_nodes(nodes.iter().copied()).unwrap()
 }
 
 /// alice → bob → carol, 100,000 sats each way forward.
@@ -30,16 +31,24 @@ fn open(network: &mut Network, from: &str, to: &str, sats: u64) -> String {
 }
 
 fn open_as(network: &mut Network, from: &str, to: &str, sats: u64, is_private: bool) -> String {
-    let address = network.new_address(from).unwrap();
-    network.send(MINER, &address, sats + 50_000).unwrap();
-    let point = network.open_channel(from, to, ChannelRequest::new(sats).private(is_private));
-    network.mine(MINER, 6).unwrap();
-    point.unwrap()
+    network.link(from, to, ChannelRequest::new(sats).private(is_private)).unwrap()
 }
 
 fn pay(network: &mut Network, from: &str, to: &str, sats: u64) -> Result<Payment, Error> {
     let invoice = network.create_invoice(to, InvoiceRequest::new(sats))?;
-    network.pay(from, &invoice, None)
+    network.pay(from, &invoice)
+}
+
+/// Pays a new hold invoice, and returns its hash.
+fn hold(network: &mut Network, from: &str, to: &str, sats: u64) -> Result<String, Error> {
+    let invoice = network.create_invoice(to, InvoiceRequest::new(sats).hold())?;
+    let payment = network.pay(from, &invoice)?;
+    assert_eq!(payment.status, PaymentStatus::Pending);
+    Ok(payment.payment_hash.unwrap())
+}
+
+fn last_status(network: &Network) -> PaymentStatus {
+    network.payments().last().unwrap().status
 }
 
 fn in_channels_msat(network: &Network, node: &str) -> u64 {

@@ -15,7 +15,9 @@ fn failure(network: &mut Network, from: &str, to: &str, sats: u64) -> String {
 fn a_two_hop_payment_moves_exact_amounts() {
     let mut network = line();
     let payment = pay(&mut network, "alice", "carol", 100).unwrap();
-    assert_eq!(payment.paths, [["alice", "bob", "carol"]]);
+    let hops: Vec<_> =
+        payment.parts[0].iter().map(|hop| (&*hop.node, hop.amount_msat, hop.fee_msat)).collect();
+    assert_eq!(hops, [("bob", 101_000, 1_000), ("carol", 100_000, 0)]);
     assert_eq!((payment.amount_msat, payment.fee_msat), (100_000, 1_000));
     let held = ["alice", "bob", "carol"].map(|node| in_channels_msat(&network, node));
     assert_eq!(held, [99_899_000, 100_001_000, 100_000]);
@@ -49,7 +51,7 @@ fn everything_spendable_can_be_sent_in_one_part() {
     let most = network.channels("bob").unwrap()[1].spendable_msat / 1000;
     assert!(most > 49_000_000);
     assert!(failure(&mut network, "alice", "carol", most + 1).starts_with("Not enough outbound"));
-    assert_eq!(pay(&mut network, "alice", "carol", most).unwrap().paths.len(), 1);
+    assert_eq!(pay(&mut network, "alice", "carol", most).unwrap().parts.len(), 1);
 }
 
 #[test]
@@ -62,7 +64,7 @@ fn a_payment_splits_by_balances_that_gossip_does_not_show() {
         pay(&mut network, middle, "dave", 400_000).unwrap();
     }
     let payment = pay(&mut network, "alice", "dave", 150_000).unwrap();
-    assert_eq!(payment.paths.len(), 2);
+    assert_eq!(payment.parts.len(), 2);
     assert_eq!(in_channels_msat(&network, "dave"), 950_000_000);
 }
 
@@ -144,10 +146,11 @@ fn an_invoice_is_paid_once_however_it_is_written() {
     let (mut network, mut records) = (line(), Records::new());
     let invoice = network.create_invoice("carol", InvoiceRequest::new(5).memo("tea")).unwrap();
     let pasted = format!(" LIGHTNING:{}\n", invoice.to_uppercase());
-    let paid = network.pay("alice", &pasted, Some(5)).unwrap();
+    let paid = network.pay("alice", PaymentRequest::new(&pasted).sats(5)).unwrap();
     reopen(&mut network, &mut records);
-    let again = PaymentFailure::AlreadyPaid { payer: "alice".into(), preimage: paid.preimage };
-    assert_eq!(network.pay("bob", &invoice, None), Err(again.into()));
+    let again =
+        PaymentFailure::AlreadyPaid { payer: "alice".into(), preimage: paid.preimage.unwrap() };
+    assert_eq!(network.pay("bob", &invoice), Err(again.into()));
 }
 
 #[test]
@@ -162,16 +165,22 @@ fn unpayable_invoices_are_refused_with_the_reason() {
         ("alice", &fixed, Some(6), "is for 5000 msat"),
         ("alice", &open, None, "no amount"),
         ("alice", &open, Some(u64::MAX), "18 million"),
-        ("carol", &fixed, None, "its own invoice"),
+        ("carol", &fixed, None, "pay itself only"),
         ("alice", &foreign, None, "not a node of this network"),
         ("alice", &fixed[..fixed.len() - 1], None, "not a valid BOLT 11"),
         ("alice", "lnbc1qqq", None, "mainnet"),
         ("alice", "lno1qqq", None, "BOLT 12"),
     ] {
-        let message = network.pay(payer, invoice, sats).unwrap_err().to_string();
+        let message = network
+            .pay(payer, sats.into_iter().fold(invoice.into(), PaymentRequest::sats))
+            .unwrap_err()
+            .to_string();
         assert!(message.contains(reason), "{message}");
     }
-    assert_eq!(network.pay("alice", &open, Some(7)).unwrap().amount_msat, 7_000);
+    assert_eq!(
+        network.pay("alice", PaymentRequest::new(&open).sats(7)).unwrap().amount_msat,
+        7_000
+    );
 }
 
 #[test]
@@ -181,7 +190,7 @@ fn an_invoice_survives_the_leap_in_block_time_after_idle_days() {
     clock::SET_BACK.set(Duration::ZERO);
     let invoice = network.create_invoice("carol", InvoiceRequest::new(5)).unwrap();
     network.mine(MINER, 1).unwrap();
-    assert_eq!(network.pay("alice", &invoice, None).unwrap().amount_msat, 5_000);
+    assert_eq!(network.pay("alice", &invoice).unwrap().amount_msat, 5_000);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_restored_network_has_the_same_channels_and_pays_on() {
         (all_channels(&network), on_chain(&mut network, "bob"), network.chain_info()),
         before
     );
-    network.pay("alice", &invoice, None).unwrap();
+    network.pay("alice", &invoice).unwrap();
     pay(&mut network, "carol", "alice", 5_000).unwrap();
 }
 

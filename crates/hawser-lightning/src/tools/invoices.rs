@@ -1,0 +1,191 @@
+//! Asking to be paid: invoices, offers and holds.
+
+use hawser_core::{About, Effect, Id};
+use hawser_regtest::InvoiceRequest;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, success};
+use crate::errors::Failure;
+use crate::lab::Turn;
+
+pub(super) fn register(tools: &mut Registry) {
+    tools.on_network::<CreateInvoice>();
+    tools.on_network::<CreateOffer>();
+    tools.on_network::<DecodeInvoice>();
+    tools.on_network::<SettleInvoice>();
+    tools.on_network::<CancelInvoice>();
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct CreateOffer {
+    /// The Lightning node to be paid.
+    node_name: Id,
+    /// In satoshis. Left out, the payer chooses.
+    #[schemars(range(min = 1))]
+    amount: Option<u64>,
+    /// A description for the payer, at most 639 bytes.
+    memo: Option<String>,
+    /// Seconds until it expires.
+    #[schemars(range(min = 1))]
+    expiry: Option<u32>,
+}
+
+impl CreateOffer {
+    fn request(&self) -> InvoiceRequest {
+        let request = self.amount.map_or_else(InvoiceRequest::any_amount, InvoiceRequest::new);
+        let request = request.memo(self.memo.as_deref().unwrap_or_default());
+        self.expiry.into_iter().fold(request, InvoiceRequest::expiry_seconds)
+    }
+
+    fn result(self, turn: &Turn<'_>, key: &str, text: String) -> Value {
+        let amount = self.amount.map_or("any amount".to_owned(), |sats| format!("{sats} sats"));
+        let fields = json!({
+            "networkId": turn.network.id,
+            "nodeName": self.node_name,
+            "amount": self.amount,
+            "memo": self.memo,
+            key: text,
+        });
+        success(format!("{} asks for {amount}.", self.node_name), fields)
+    }
+}
+
+impl NetworkTool for CreateOffer {
+    const ABOUT: About = About {
+        name: "create_offer",
+        toolset: PAYMENTS,
+        effect: Effect::Write,
+        idempotent: false,
+        description: "Creates a BOLT 12 offer, which pay_invoice can pay any number of times.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let name = turn.state.lightning_node(&self.node_name)?;
+        let offer = turn.state.engine.create_offer(name, self.request())?;
+        Ok(self.result(turn, "offer", offer))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct CreateInvoice {
+    #[serde(flatten)]
+    terms: CreateOffer,
+    /// Keep its payment pending until settle_invoice or cancel_invoice, or for about 100 blocks.
+    #[serde(default)]
+    hold: bool,
+    /// Hold it for this hash, whose preimage the payee does not know yet.
+    payment_hash: Option<Id>,
+}
+
+impl NetworkTool for CreateInvoice {
+    const ABOUT: About = About {
+        name: "create_invoice",
+        toolset: LIGHTNING,
+        effect: Effect::Write,
+        idempotent: false,
+        description: "Creates a BOLT 11 invoice that can be paid once, by default within a day.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let name = turn.state.lightning_node(&self.terms.node_name)?;
+        let request = match (&self.payment_hash, self.terms.request()) {
+            (Some(hash), request) => request.hold_for(hash),
+            (None, request) if self.hold => request.hold(),
+            (None, request) => request,
+        };
+        let invoice = turn.state.engine.create_invoice(name, request)?;
+        let hash = turn.state.engine.decode(&invoice)?.payment_hash;
+        let mut result = self.terms.result(turn, "invoice", invoice);
+        result["paymentHash"] = hash.into();
+        Ok(result)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DecodeInvoice {
+    /// A BOLT 11 invoice or a BOLT 12 offer, for any chain.
+    invoice: Id,
+}
+
+impl NetworkTool for DecodeInvoice {
+    const ABOUT: About = About {
+        name: "decode_invoice",
+        toolset: PAYMENTS,
+        effect: Effect::Read,
+        idempotent: true,
+        description: "Reads an invoice or offer: payee, amount, memo, payment hash and expiry.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let decoded = turn.state.engine.decode(&self.invoice)?;
+        Ok(json!({
+            "type": if decoded.is_offer { "offer" } else { "invoice" },
+            "chain": decoded.chain,
+            "destination": decoded.destination,
+            "payee": decoded.payee,
+            "amountMsat": decoded.amount_msat,
+            "memo": decoded.memo,
+            "paymentHash": decoded.payment_hash,
+            "expiresAt": decoded.expires_at,
+        }))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SettleInvoice {
+    /// The payee.
+    node_name: Id,
+    /// The hold invoice's payment hash.
+    payment_hash: Id,
+    /// Needed only if the invoice was made for a given hash.
+    preimage: Option<Id>,
+}
+
+impl NetworkTool for SettleInvoice {
+    const ABOUT: About = About {
+        name: "settle_invoice",
+        toolset: PAYMENTS,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Takes the payment that a hold invoice is holding. Its status stays \
+            `pending` while a node on its route is away.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let name = turn.state.lightning_node(&self.node_name)?;
+        let payment =
+            turn.state.engine.settle_invoice(name, &self.payment_hash, self.preimage.as_deref())?;
+        let fields = json!({"status": payment.status, "preimage": payment.preimage});
+        Ok(success(format!("{name} took {} sats.", payment.amount_msat / 1000), fields))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct CancelInvoice {
+    /// The payee.
+    node_name: Id,
+    /// The hold invoice's payment hash.
+    payment_hash: Id,
+}
+
+impl NetworkTool for CancelInvoice {
+    const ABOUT: About = About {
+        name: "cancel_invoice",
+        toolset: PAYMENTS,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Gives back the payment that a hold invoice is holding, and refuses later ones.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let name = turn.state.lightning_node(&self.node_name)?;
+        turn.state.engine.cancel_invoice(name, &self.payment_hash)?;
+        Ok(success("Cancelled the invoice.", json!({})))
+    }
+}

@@ -1,0 +1,123 @@
+//! Forwarding policies, and the public graph that they are announced in.
+
+use lightning::routing::gossip::{ChannelUpdateInfo, NodeId};
+use lightning::util::config::ChannelConfigUpdate;
+use lightning::util::scid_utils::{block_from_scid, tx_index_from_scid, vout_from_scid};
+
+use super::Network;
+use super::channels::{find_channel, refusal};
+use crate::Error;
+
+/// LDK honours a channel's old policy for this many ticks after a change.
+const TICKS_TO_EXPIRE_POLICY: u8 = 5;
+
+/// Changes to what a node asks for forwarding. What is left `None` stays as it is.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PolicyChange {
+    /// The fixed part of the fee.
+    pub base_fee_msat: Option<u32>,
+    /// The proportional part, in millionths.
+    pub fee_rate_ppm: Option<u32>,
+    /// The blocks it wants between the time locks on either side, at least 48.
+    pub cltv_delta: Option<u16>,
+}
+
+/// What one end of a public channel has announced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Policy {
+    /// The node's name, or its key if it has been removed.
+    pub node: String,
+    /// The fixed part of the fee.
+    pub base_fee_msat: u32,
+    /// The proportional part, in millionths.
+    pub fee_rate_ppm: u32,
+    /// The blocks it wants between the time locks on either side.
+    pub cltv_delta: u16,
+    /// Whether it offers to forward.
+    pub is_enabled: bool,
+}
+
+/// A channel as gossip shows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PublicChannel {
+    /// Its block, transaction and output, as `107x1x0`.
+    pub short_id: String,
+    /// The channel point.
+    pub point: String,
+    /// The amount it was funded with.
+    pub capacity_sats: u64,
+    /// What each end has announced.
+    pub policies: Vec<Policy>,
+}
+
+impl Network {
+    /// Changes what `node` asks for forwarding into one of its channels, or into all it now has.
+    /// Returns how many that is.
+    pub fn set_policy(
+        &mut self,
+        node: &str,
+        point: Option<&str>,
+        change: PolicyChange,
+    ) -> Result<usize, Error> {
+        let (slot, node) = self.running_node(node)?;
+        if change.cltv_delta.is_some_and(|delta| delta < 48) {
+            return Err(Error::InvalidInput("The CLTV delta is at least 48 blocks.".into()));
+        }
+        let channels = match point {
+            Some(point) => vec![find_channel(node, point)?.1],
+            None => node.manager.list_channels(),
+        };
+        let update = ChannelConfigUpdate {
+            forwarding_fee_base_msat: change.base_fee_msat,
+            forwarding_fee_proportional_millionths: change.fee_rate_ppm,
+            cltv_expiry_delta: change.cltv_delta,
+            ..ChannelConfigUpdate::default()
+        };
+        for channel in &channels {
+            let (peer, ids) = (&channel.counterparty.node_id, [channel.channel_id]);
+            node.manager.update_partial_channel_config(peer, &ids, &update).map_err(refusal)?;
+        }
+        node.tick(TICKS_TO_EXPIRE_POLICY);
+        self.settle([slot]);
+        Ok(channels.len())
+    }
+
+    /// The announced channels, oldest first.
+    pub fn graph(&self) -> Vec<PublicChannel> {
+        let graph = self.shared.gossip.graph.read_only();
+        let mut announced: Vec<_> = graph.channels().unordered_iter().collect();
+        announced.sort_by_key(|(short_id, _)| **short_id);
+        let describe = announced.into_iter().filter_map(|(&id, info)| {
+            let (height, index, vout) =
+                (block_from_scid(id), tx_index_from_scid(id), vout_from_scid(id));
+            let funding = self.chain.block(height)?.txs.get(index as usize)?;
+            let (point, output) = funding.outputs().nth(vout.into())?;
+            let ends = [(&info.node_one, &info.one_to_two), (&info.node_two, &info.two_to_one)];
+            let mut policies: Vec<_> = ends
+                .into_iter()
+                .filter_map(|(node, update)| self.policy(node, update.as_ref()?))
+                .collect();
+            policies.sort_by(|one, other| one.node.cmp(&other.node));
+            Some(PublicChannel {
+                short_id: format!("{height}x{index}x{vout}"),
+                point: point.to_string(),
+                capacity_sats: output.value.to_sat(),
+                policies,
+            })
+        });
+        describe.collect()
+    }
+
+    fn policy(&self, node: &NodeId, update: &ChannelUpdateInfo) -> Option<Policy> {
+        Some(Policy {
+            node: self.name_of(&node.as_pubkey().ok()?),
+            base_fee_msat: update.fees.base_msat,
+            fee_rate_ppm: update.fees.proportional_millionths,
+            cltv_delta: update.cltv_expiry_delta,
+            is_enabled: update.enabled,
+        })
+    }
+}

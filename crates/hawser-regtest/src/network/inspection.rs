@@ -1,0 +1,135 @@
+//! Transactions, explained in terms of the network's nodes and channels.
+
+use bitcoin::consensus::encode::serialize_hex;
+use bitcoin::{Address, OutPoint, TxOut, Txid};
+
+use super::Network;
+use crate::Error;
+use crate::chain::KnownTx;
+use crate::node::is_commitment;
+
+/// What a transaction is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Purpose {
+    /// A block's reward.
+    Coinbase,
+    /// Opens a channel.
+    Funding,
+    /// Closes a channel by agreement.
+    CooperativeClose,
+    /// Closes a channel by force.
+    Commitment,
+    /// Takes the coins of a revoked commitment.
+    Justice,
+    /// Spends a commitment's output otherwise: an anchor, an HTLC or a sweep.
+    Claim,
+    /// Anything else.
+    Transfer,
+}
+
+/// An output, where it is made or where it is spent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutputInfo {
+    /// As `txid:index`.
+    pub point: String,
+    /// Its value.
+    pub sats: u64,
+    /// The address it pays, if its script has one.
+    pub address: Option<String>,
+    /// The node or miner whose wallet it is in.
+    pub owner: Option<String>,
+    /// The transaction that spends it, in a block or the mempool.
+    pub spent_by: Option<String>,
+}
+
+/// A transaction in the chain or the mempool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TransactionInfo {
+    /// Its id.
+    pub txid: String,
+    /// What it is for.
+    pub purpose: Purpose,
+    /// The height of its block, unless it is in the mempool.
+    pub height: Option<u32>,
+    /// What it leaves to the miner.
+    pub fee_sats: u64,
+    /// Its virtual size.
+    pub vbytes: u64,
+    /// What it spends.
+    pub inputs: Vec<OutputInfo>,
+    /// What it makes.
+    pub outputs: Vec<OutputInfo>,
+    /// The whole transaction, in hex.
+    pub hex: String,
+}
+
+impl Network {
+    /// The ids of the transactions in the mempool, oldest first.
+    pub fn mempool(&self) -> Vec<String> {
+        self.chain.unconfirmed().map(|known| known.txid.to_string()).collect()
+    }
+
+    /// A transaction in the chain or the mempool.
+    pub fn transaction(&self, txid: &str) -> Result<TransactionInfo, Error> {
+        let txid: Txid = (txid.trim().parse())
+            .map_err(|_| Error::InvalidInput("A transaction id is 64 hex digits.".into()))?;
+        let known =
+            self.chain.transaction(&txid).ok_or(Error::UnknownTransaction(txid.to_string()))?;
+        let spent =
+            known.spent_points().filter_map(|point| Some((point, self.chain.output(&point)?)));
+        let inputs: Vec<_> = spent.map(|output| self.explain_output(output)).collect();
+        let outputs: Vec<_> = known.outputs().map(|output| self.explain_output(output)).collect();
+        let total = |side: &[OutputInfo]| side.iter().map(|output| output.sats).sum::<u64>();
+        Ok(TransactionInfo {
+            txid: txid.to_string(),
+            purpose: self.purpose(known),
+            height: self.chain.place(&txid).map(|(height, _)| height),
+            fee_sats: total(&inputs).saturating_sub(total(&outputs)),
+            vbytes: known.tx.vsize() as u64,
+            inputs,
+            outputs,
+            hex: serialize_hex(&*known.tx),
+        })
+    }
+
+    fn explain_output(&self, (point, output): (OutPoint, &TxOut)) -> OutputInfo {
+        let script = &output.script_pubkey;
+        let mut wallets = self.miners.values().chain(self.nodes.values().map(|node| &node.wallet));
+        OutputInfo {
+            point: point.to_string(),
+            sats: output.value.to_sat(),
+            address: Address::from_script(script, bitcoin::Network::Regtest)
+                .ok()
+                .map(|it| it.to_string()),
+            owner: wallets.find(|wallet| wallet.owns(script)).map(|wallet| wallet.owner.clone()),
+            spent_by: self.chain.spender(&point).map(|txid| txid.to_string()),
+        }
+    }
+
+    fn purpose(&self, known: &KnownTx) -> Purpose {
+        let closes =
+            |known: &KnownTx| known.spent_points().any(|point| self.terms.contains_key(&point));
+        let mut claims = known.tx.input.iter().filter(|input| {
+            let parent = self.chain.transaction(&input.previous_output.txid);
+            parent.is_some_and(|parent| closes(parent) && is_commitment(&parent.tx))
+        });
+        if known.tx.is_coinbase() {
+            Purpose::Coinbase
+        } else if closes(known) {
+            if is_commitment(&known.tx) { Purpose::Commitment } else { Purpose::CooperativeClose }
+        } else if claims.clone().any(|input| input.witness.len() == 3 && input.witness[1] == [1]) {
+            // BOLT 3: a 1 between signature and script chooses the revocation branch.
+            Purpose::Justice
+        } else if claims.next().is_some() {
+            Purpose::Claim
+        } else if known.outputs().any(|(point, _)| self.terms.contains_key(&point)) {
+            Purpose::Funding
+        } else {
+            Purpose::Transfer
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Puts what LDK reports into words, for each node's history.
+
+use lightning::events::{Event, HTLCHandlingFailureReason};
+
+use super::Network;
+use crate::node::Slot;
+use crate::{Error, NodeEvent};
+
+impl Network {
+    /// A node's last 200 events, oldest first.
+    pub fn events(&self, node: &str) -> Result<Vec<NodeEvent>, Error> {
+        Ok(self.node(node)?.1.history.events.iter().cloned().collect())
+    }
+
+    /// The last 200 lines that LDK logged for a node since this network was made or restored.
+    pub fn log(&self, node: &str) -> Result<Vec<String>, Error> {
+        Ok(self.node(node)?.1.log().lines())
+    }
+
+    pub(super) fn narrate(&mut self, slot: Slot, event: &Event) {
+        if let Some((kind, text)) = self.describe(event)
+            && let Some(node) = self.nodes.get_mut(&slot)
+        {
+            node.note(kind, text);
+        }
+    }
+
+    fn describe(&self, event: &Event) -> Option<(&'static str, String)> {
+        let name = |key: &Option<_>| key.as_ref().map_or("a peer".into(), |key| self.name_of(key));
+        Some(match event {
+            Event::ChannelPending { funding_txo, counterparty_node_id: peer, .. } => {
+                ("channel_funded", format!("Channel {funding_txo} with {}", self.name_of(peer)))
+            }
+            Event::ChannelReady { funding_txo, counterparty_node_id: peer, .. } => (
+                "channel_opened",
+                format!("Channel {} with {}", (*funding_txo)?, self.name_of(peer)),
+            ),
+            Event::ChannelClosed { channel_funding_txo, counterparty_node_id, reason, .. } => {
+                let point = (*channel_funding_txo)?.into_bitcoin_outpoint();
+                (
+                    "channel_closed",
+                    format!("Channel {point} with {}: {reason}", name(counterparty_node_id)),
+                )
+            }
+            Event::PaymentSent { payment_hash, amount_msat, fee_paid_msat, .. } => {
+                let (amount, fee) = (amount_msat.unwrap_or(0), fee_paid_msat.unwrap_or(0));
+                ("payment_sent", format!("{amount} msat for {payment_hash}, fee {fee} msat"))
+            }
+            Event::PaymentFailed { payment_hash, .. } => {
+                ("payment_failed", format!("The payment for {} came back", (*payment_hash)?))
+            }
+            Event::PaymentClaimable {
+                payment_hash, amount_msat, purpose, claim_deadline, ..
+            } if purpose.preimage().is_none() => {
+                let until = claim_deadline.unwrap_or(0);
+                (
+                    "payment_held",
+                    format!("{amount_msat} msat for {payment_hash}, until height {until}"),
+                )
+            }
+            Event::PaymentClaimed { payment_hash, amount_msat, .. } => {
+                ("payment_received", format!("{amount_msat} msat for {payment_hash}"))
+            }
+            Event::PaymentForwarded {
+                prev_node_id,
+                next_node_id,
+                outbound_amount_forwarded_msat: amount,
+                total_fee_earned_msat: fee,
+                ..
+            } => {
+                let (from, to) = (name(prev_node_id), name(next_node_id));
+                let (amount, fee) = (amount.unwrap_or(0), fee.unwrap_or(0));
+                ("payment_forwarded", format!("{amount} msat from {from} to {to}, fee {fee} msat"))
+            }
+            Event::HTLCHandlingFailed { failure_reason, .. } => match failure_reason {
+                Some(HTLCHandlingFailureReason::Local { reason }) => {
+                    ("htlc_failed", format!("Turned a payment back: {reason:?}"))
+                }
+                _ => ("htlc_failed", "Passed a failure back".to_owned()),
+            },
+            Event::SpendableOutputs { outputs, .. } => {
+                let points =
+                    outputs.iter().map(|it| it.spendable_outpoint().into_bitcoin_outpoint());
+                ("coins_released", points.map(|it| it.to_string()).collect::<Vec<_>>().join(", "))
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! Reading invoices and offers.
+
+use bitcoin::constants::ChainHash;
+use bitcoin::secp256k1::PublicKey;
+use lightning::blinded_path::IntroductionNode;
+use lightning::offers::offer::{Amount, Offer};
+use lightning_invoice::{Bolt11Invoice, Currency};
+
+use crate::{Error, Network};
+
+/// What an invoice or an offer asks for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Decoded {
+    /// Whether it is a BOLT 12 offer, which can be paid many times, or else a BOLT 11 invoice.
+    pub is_offer: bool,
+    /// `regtest`, `mainnet` and so on.
+    pub chain: String,
+    /// The public key to pay. For an offer, that of the first node on its path.
+    pub destination: Option<String>,
+    /// The name of the node here that has that key.
+    pub payee: Option<String>,
+    /// The amount, unless the payer chooses it.
+    pub amount_msat: Option<u64>,
+    /// Its description.
+    pub memo: String,
+    /// An invoice's payment hash.
+    pub payment_hash: Option<String>,
+    /// When it expires, in Unix seconds.
+    pub expires_at: Option<u64>,
+}
+
+pub(super) enum Bill {
+    Invoice(Box<Bolt11Invoice>),
+    Offer(Box<Offer>),
+}
+
+impl Bill {
+    /// Reads it as people paste it: in either case, with or without `lightning:`.
+    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+        let text = text.trim().to_ascii_lowercase();
+        let text =
+            text.strip_prefix("lightning:").map_or(&*text, |rest| rest.trim_start_matches('/'));
+        let invalid = |cause: &str| Error::InvalidInput(cause.to_owned());
+        if text.starts_with("lno1") {
+            let offer = text.parse().map_err(|_| invalid("That is not a valid BOLT 12 offer."))?;
+            return Ok(Self::Offer(Box::new(offer)));
+        }
+        text.parse().map(|invoice| Self::Invoice(Box::new(invoice))).map_err(|cause| {
+            if text.starts_with("lnurl") {
+                invalid("That is an LNURL, not an invoice.")
+            } else if text.starts_with("lnbc") && !text.starts_with("lnbcrt") {
+                // Old mainnet invoices lack fields that are required today. Their chain matters more.
+                foreign("mainnet")
+            } else {
+                invalid(&format!("That is not a valid BOLT 11 invoice ({cause})."))
+            }
+        })
+    }
+
+    pub(super) fn require_regtest(&self) -> Result<(), Error> {
+        if self.chain() == "regtest" { Ok(()) } else { Err(foreign(self.chain())) }
+    }
+
+    fn chain(&self) -> &'static str {
+        match self {
+            Self::Invoice(invoice) => match invoice.currency() {
+                Currency::Regtest => "regtest",
+                Currency::Bitcoin => "mainnet",
+                Currency::BitcoinTestnet => "testnet",
+                Currency::Signet => "signet",
+                Currency::Simnet => "simnet",
+            },
+            Self::Offer(offer) if offer.supports_chain(ChainHash::REGTEST) => "regtest",
+            Self::Offer(offer) if offer.supports_chain(ChainHash::BITCOIN) => "mainnet",
+            Self::Offer(_) => "testnet or signet",
+        }
+    }
+
+    pub(super) fn destination(&self) -> Option<PublicKey> {
+        match self {
+            Self::Invoice(invoice) => Some(invoice.get_payee_pub_key()),
+            Self::Offer(offer) => {
+                match offer.paths().first().map(|path| path.introduction_node()) {
+                    Some(IntroductionNode::NodeId(key)) => Some(*key),
+                    Some(_) => None,
+                    None => offer.issuer_signing_pubkey(),
+                }
+            }
+        }
+    }
+
+    pub(super) fn amount_msat(&self) -> Option<u64> {
+        match self {
+            Self::Invoice(invoice) => invoice.amount_milli_satoshis(),
+            Self::Offer(offer) => match offer.amount()? {
+                Amount::Bitcoin { amount_msats } => Some(amount_msats),
+                Amount::Currency { .. } => None,
+            },
+        }
+    }
+
+    pub(super) fn expires_at(&self) -> Option<std::time::Duration> {
+        match self {
+            Self::Invoice(invoice) => invoice.expires_at(),
+            Self::Offer(offer) => offer.absolute_expiry(),
+        }
+    }
+}
+
+fn foreign(chain: &str) -> Error {
+    Error::InvalidInput(format!(
+        "That is for {chain}. This chain is regtest, whose invoices start with lnbcrt."
+    ))
+}
+
+impl Network {
+    /// Reads an invoice or an offer, for any chain.
+    pub fn decode(&self, invoice_or_offer: &str) -> Result<Decoded, Error> {
+        let bill = Bill::parse(invoice_or_offer)?;
+        let (memo, payment_hash) = match &bill {
+            Bill::Invoice(invoice) => {
+                (invoice.description().to_string(), Some(invoice.payment_hash().to_string()))
+            }
+            Bill::Offer(offer) => {
+                (offer.description().map(|memo| memo.to_string()).unwrap_or_default(), None)
+            }
+        };
+        let destination = bill.destination();
+        Ok(Decoded {
+            is_offer: matches!(bill, Bill::Offer(_)),
+            chain: bill.chain().to_owned(),
+            destination: destination.map(|key| key.to_string()),
+            payee: destination
+                .and_then(|key| self.node_with_key(&key))
+                .map(|(_, node)| node.name().into()),
+            amount_msat: bill.amount_msat(),
+            memo,
+            payment_hash,
+            expires_at: bill.expires_at().map(|time| time.as_secs()),
+        })
+    }
+}
