@@ -1,8 +1,9 @@
 //! The channel graph. Nodes sign and broadcast real announcements, but share one graph: the
 //! first to hear a message verifies it for all, and the rest drop it as a duplicate.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bitcoin::Network;
 use bitcoin::secp256k1::PublicKey;
@@ -23,6 +24,9 @@ const KEY: &str = "graph";
 
 pub(crate) type Graph = NetworkGraph<Arc<Log>>;
 
+/// The timestamp of the last update sent, by channel and direction.
+pub(crate) type Told = HashMap<(u64, u8), u32>;
+
 pub(crate) fn empty_graph() -> Graph {
     Graph::new(Network::Regtest, Log::named(KEY))
 }
@@ -30,18 +34,20 @@ pub(crate) fn empty_graph() -> Graph {
 pub(crate) struct Gossip {
     pub(crate) graph: Arc<Graph>,
     is_unsaved: AtomicBool,
+    /// Sent by the next node that processes its events.
+    queued: Mutex<Vec<MessageSendEvent>>,
 }
 
 impl Gossip {
     pub(crate) fn new() -> Self {
-        Self { graph: Arc::new(empty_graph()), is_unsaved: true.into() }
+        Self { graph: Arc::new(empty_graph()), is_unsaved: true.into(), queued: Mutex::default() }
     }
 
     pub(crate) fn restore(records: &Records) -> Result<Self, Error> {
         let record = Record::find(records, KEY)?;
         let graph = Graph::read(&mut &*record.bytes, Log::named(KEY));
         let graph = graph.map_err(|cause| record.damaged(cause))?;
-        Ok(Self { graph: Arc::new(graph), is_unsaved: false.into() })
+        Ok(Self { graph: Arc::new(graph), is_unsaved: false.into(), queued: Mutex::default() })
     }
 
     pub(crate) fn save(&self, changes: &mut Vec<Change>) {
@@ -68,6 +74,30 @@ impl Gossip {
         })
     }
 
+    /// Queues what `peer` has not been told, and says whether there was any.
+    pub(crate) fn queue_news_for(&self, peer: PublicKey, told: &mut Told) -> bool {
+        let (graph, mut queued) = (self.graph.read_only(), self.queued());
+        for (short_id, channel) in graph.channels().unordered_iter() {
+            let Some(announcement) = &channel.announcement_message else { continue };
+            let sides = [&channel.one_to_two, &channel.two_to_one].into_iter().flatten();
+            for update in sides.filter_map(|side| side.last_update_message.as_ref()) {
+                let (side, time) = (update.contents.channel_flags & 1, update.contents.timestamp);
+                if told.insert((*short_id, side), time) != Some(time) {
+                    queued.push(MessageSendEvent::SendChannelAnnouncement {
+                        node_id: peer,
+                        msg: announcement.clone(),
+                        update_msg: update.clone(),
+                    });
+                }
+            }
+        }
+        !queued.is_empty()
+    }
+
+    fn queued(&self) -> MutexGuard<'_, Vec<MessageSendEvent>> {
+        self.queued.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn accept(&self, outcome: Result<(), LightningError>) -> Result<bool, LightningError> {
         outcome?;
         self.is_unsaved.store(true, Ordering::Relaxed);
@@ -75,7 +105,7 @@ impl Gossip {
     }
 }
 
-/// With one graph there is never a backlog to send or to ask for, so queries are not offered.
+/// Queries are not offered: nodes here have one graph, and outside peers are sent it unasked.
 impl RoutingMessageHandler for Gossip {
     fn handle_node_announcement(
         &self,
@@ -151,7 +181,7 @@ impl RoutingMessageHandler for Gossip {
 
 impl BaseMessageHandler for Gossip {
     fn get_and_clear_pending_msg_events(&self) -> Vec<MessageSendEvent> {
-        Vec::new()
+        std::mem::take(&mut self.queued())
     }
 
     fn peer_connected(&self, _: PublicKey, _: &Init, _: bool) -> Result<(), ()> {

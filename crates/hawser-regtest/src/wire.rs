@@ -2,6 +2,7 @@
 //! until the network delivers them.
 
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use lightning::ln::peer_handler::SocketDescriptor;
@@ -16,7 +17,7 @@ pub(crate) enum Signal {
 /// One end of a connection.
 #[derive(Clone)]
 pub(crate) struct Socket {
-    connection: u64,
+    pub(crate) connection: u64,
     pub(crate) owner: Slot,
     peer: Slot,
     queue: Sender<(Socket, Signal)>,
@@ -64,18 +65,32 @@ pub(crate) struct Wire {
     connections: u64,
     sender: Sender<(Socket, Signal)>,
     receiver: Receiver<(Socket, Signal)>,
+    /// What is meant for outside peers, and so waits for the host.
+    outside: (Sender<(Socket, Signal)>, Receiver<(Socket, Signal)>),
 }
 
 impl Wire {
     pub(crate) fn new() -> Self {
         let (sender, receiver) = channel();
-        Self { connections: 0, sender, receiver }
+        Self { connections: 0, sender, receiver, outside: channel() }
     }
 
     /// `owner`'s end of a new connection.
     pub(crate) fn socket(&mut self, owner: Slot, peer: Slot) -> Socket {
         self.connections += 1;
         Socket { connection: self.connections, owner, peer, queue: self.sender.clone() }
+    }
+
+    /// `owner`'s end of a new connection with an outside peer.
+    pub(crate) fn outside_socket(&self, owner: Slot) -> Socket {
+        // Counted for the process, so that a restored network takes no old socket for a new one.
+        static NEXT: AtomicU64 = AtomicU64::new(1 << 63);
+        let connection = NEXT.fetch_add(1, Ordering::Relaxed);
+        Socket { connection, owner, peer: owner, queue: self.outside.0.clone() }
+    }
+
+    pub(crate) fn next_outside_signal(&self) -> Option<(Socket, Signal)> {
+        self.outside.1.try_recv().ok()
     }
 
     /// The oldest signal under way, with the end it arrives at.

@@ -2,6 +2,7 @@
 
 mod auto_mine;
 mod network;
+mod sequel;
 mod snapshots;
 mod state;
 
@@ -33,7 +34,7 @@ pub struct Lab {
 }
 
 impl Lab {
-    /// Finds the networks in `home` and resumes their auto-mining, on the current tokio runtime.
+    /// Finds the networks in `home` and resumes their auto-mining and ports, on the current runtime.
     /// One whose file cannot be read is kept, and reports that.
     pub fn open(home: &Path) -> Result<Arc<Self>, ToolError> {
         let folder = home.join("networks");
@@ -82,6 +83,10 @@ impl Lab {
         self.networks().values().any(|it| it.peek(Layout::auto_mine_period).flatten().is_some())
     }
 
+    pub(crate) fn has_open_ports(&self) -> bool {
+        self.networks().values().any(|network| network.servers.are_in_use())
+    }
+
     /// Saves a new network under the next id. It appears whole or not at all. This blocks.
     pub(crate) fn add(
         &self,
@@ -106,6 +111,7 @@ impl Lab {
         adjust: impl FnOnce(&mut Layout),
     ) -> Result<Arc<SavedNetwork>, ToolError> {
         let mut layout = state::read_layout(&records).map_err(state::unusable_copy)?;
+        layout.take_ports_from(None);
         adjust(&mut layout);
         layout.check_labels()?;
         let changes = puts(records).chain([state::layout_record(&layout)]).collect();
@@ -131,6 +137,7 @@ impl Lab {
                 Err(cause) if network.folder.exists() => Err(file_error(&network.folder, cause)),
                 _ => {
                     *residence = Residence::Gone;
+                    network.servers.close();
                     networks.remove(&network.id);
                     Ok(())
                 }
@@ -145,6 +152,7 @@ impl Lab {
         for network in networks {
             if let Ok(mut residence) = network.wait_for_turn(&Call::default()).await {
                 *residence = Residence::Gone;
+                network.servers.close();
             }
         }
     }
@@ -175,6 +183,7 @@ impl Lab {
 fn admit(networks: &mut Networks, network: SavedNetwork) -> Arc<SavedNetwork> {
     let network = Arc::new(network);
     auto_mine::follow(&network);
+    network.peek(|layout| network.servers.follow(&network, layout, Vec::new()));
     networks.insert(network.id, network.clone());
     network
 }

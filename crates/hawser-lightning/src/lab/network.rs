@@ -1,6 +1,7 @@
 //! One network of the lab. Its calls take turns, and each is a transaction: committed whole
 //! before it is answered, or undone.
 
+use std::net::TcpListener;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,9 +12,11 @@ use serde_json::Value;
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
 use super::blocking;
-use super::state::{Pace, State, cancelled, read_layout};
+use super::sequel::Sequel;
+use super::state::{Pace, State, cancelled, layout_record, read_layout};
 use crate::errors::Failure;
 use crate::model::{Layout, view};
+use crate::ports::Servers;
 use crate::store::{Store, Unreadable};
 
 /// The layout as last committed, or why it cannot be read.
@@ -31,21 +34,32 @@ pub(crate) struct SavedNetwork {
     pub(super) folder: PathBuf,
     /// Apart from the lock, so that listing never waits for a busy network.
     pub(super) summary: watch::Sender<Summary>,
+    pub(crate) servers: Servers,
+    /// Rung by each call that changed something.
+    commits: watch::Sender<()>,
     residence: Arc<Mutex<Residence>>,
 }
 
 /// What a tool works on during its turn.
 pub(crate) struct Turn<'a> {
-    pub(crate) network: &'a SavedNetwork,
+    pub(crate) network: &'a Arc<SavedNetwork>,
     pub(crate) state: &'a mut State,
     pub(crate) pace: Pace,
+    /// Sockets for the ports that this turn adds to the layout.
+    pub(crate) bound: Vec<TcpListener>,
+    pub(super) sequel: Option<Sequel>,
     store: &'a Store,
 }
 
 impl Turn<'_> {
-    /// Every record as it was when the turn began.
+    /// Every record as it was when the turn began, for a copy: so without ports.
     pub(crate) fn committed_records(&self) -> Result<Records, ToolError> {
-        self.store.records().map_err(|problem| problem.report(&self.network.folder))
+        let report = |problem: Unreadable| problem.report(&self.network.folder);
+        let mut records = self.store.records().map_err(report)?;
+        let mut layout = read_layout(&records).map_err(report)?;
+        layout.take_ports_from(None);
+        layout_record(&layout).apply(&mut records);
+        Ok(records)
     }
 
     /// The network as it now stands, for a result.
@@ -57,7 +71,8 @@ impl Turn<'_> {
 impl SavedNetwork {
     pub(super) fn new(id: u32, folder: PathBuf, summary: Summary) -> Self {
         let residence = Arc::new(Mutex::new(Residence::OnDisk));
-        Self { id, folder, summary: watch::Sender::new(summary), residence }
+        let (summary, commits) = (watch::Sender::new(summary), watch::Sender::new(()));
+        Self { id, folder, summary, servers: Servers::default(), commits, residence }
     }
 
     /// Verifies the network's file and reads its layout. The engine waits for the first call.
@@ -69,10 +84,19 @@ impl SavedNetwork {
 
     /// The network as last committed, with its nodes from `node_offset` on.
     pub(crate) fn view(&self, node_offset: usize) -> Value {
-        match &*self.summary.borrow() {
+        let mut view = match &*self.summary.borrow() {
             Ok(layout) => view::network(self.id, &self.folder, layout, node_offset),
             Err(error) => view::unreadable_network(self.id, &self.folder, error),
+        };
+        let blocked = self.servers.blocked();
+        if !blocked.is_empty() {
+            view["blockedPorts"] = blocked.into();
         }
+        view
+    }
+
+    pub(crate) fn commits(&self) -> watch::Receiver<()> {
+        self.commits.subscribe()
     }
 
     /// What `read` finds in the last committed layout, if there is one.
@@ -94,13 +118,28 @@ impl SavedNetwork {
                 _ => self.load()?,
             };
             let (store, state) = &mut *loaded;
-            let outcome = work(&mut Turn { network: &self, state, pace: Pace::new(call), store });
+            let (pace, bound) = (Pace::new(call), Vec::new());
+            let mut turn = Turn { network: &self, state, pace, bound, sequel: None, store };
+            let (outcome, bound) = (work(&mut turn), turn.bound);
+            let outgoing = state.engine.take_outgoing();
             let changes = state.take_changes();
+            if !changes.is_empty() {
+                // Whoever hears this waits for a turn, and so sees how this one ended.
+                self.commits.send_replace(());
+            }
             if outcome.is_err() && !changes.is_empty() {
                 return Ok(outcome?);
             }
-            store.commit(changes)?;
-            self.publish(&state.layout);
+            // What an outside peer has seen must outlast even a loss of power.
+            if outgoing.is_empty() {
+                store.commit(changes)
+            } else {
+                store.commit_and_sync(changes)
+            }?;
+            state.links.deliver(outgoing);
+            if self.publish(&state.layout) || !bound.is_empty() {
+                self.servers.follow(&self, &state.layout, bound);
+            }
             if state.layout.is_running() {
                 *residence = Residence::InMemory(loaded);
             }
@@ -126,20 +165,25 @@ impl SavedNetwork {
     }
 
     /// Reads the network and resumes the nodes that were running.
-    fn load(&self) -> Result<Box<(Store, State)>, ToolError> {
+    fn load(self: &Arc<Self>) -> Result<Box<(Store, State)>, ToolError> {
         let (mut store, records) =
             Store::open(&self.folder).map_err(|problem| self.note(&problem))?;
         let mut state = restore(&records).map_err(|problem| self.note(&problem))?;
         state.align()?;
         store.commit(state.take_changes())?;
-        self.publish(&state.layout);
+        if self.publish(&state.layout) {
+            self.servers.follow(self, &state.layout, Vec::new());
+        }
         Ok(Box::new((store, state)))
     }
 
-    fn publish(&self, layout: &Layout) {
-        if self.summary.borrow().as_ref() != Ok(layout) {
+    /// Says whether the layout is new.
+    fn publish(&self, layout: &Layout) -> bool {
+        let is_new = self.summary.borrow().as_ref() != Ok(layout);
+        if is_new {
             self.summary.send_replace(Ok(layout.clone())).ok();
         }
+        is_new
     }
 
     fn note(&self, problem: &Unreadable) -> ToolError {

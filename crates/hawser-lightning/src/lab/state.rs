@@ -5,6 +5,7 @@ use hawser_regtest::{Change, Error, Network, Records};
 
 use crate::errors::{Failure, START_IT};
 use crate::model::{Implementation, Kind, Layout, Node, Status};
+use crate::ports::peers::Links;
 use crate::store::{Unreadable, puts};
 
 const LAYOUT_KEY: &str = "layout";
@@ -16,6 +17,7 @@ pub(crate) const CONFIRMATIONS: u32 = 6;
 pub(crate) struct State {
     pub(crate) layout: Layout,
     pub(crate) engine: Network,
+    pub(crate) links: Links,
     saved_layout: Option<Layout>,
     /// What must be written before the engine's own changes apply.
     unsaved: Vec<Change>,
@@ -77,7 +79,13 @@ pub(super) fn read_layout(records: &Records) -> Result<Layout, Unreadable> {
 
 impl State {
     pub(crate) fn new(layout: Layout) -> Self {
-        Self { layout, engine: Network::new(), saved_layout: None, unsaved: Vec::new() }
+        Self {
+            layout,
+            engine: Network::new(),
+            links: Links::default(),
+            saved_layout: None,
+            unsaved: Vec::new(),
+        }
     }
 
     /// The saved network, with the engine's nodes not yet started.
@@ -93,14 +101,21 @@ impl State {
         {
             return Err(Unreadable::Damaged("its layout and its nodes disagree".into()));
         }
-        Ok(Self { saved_layout: Some(layout.clone()), layout, engine, unsaved: Vec::new() })
+        Ok(Self {
+            saved_layout: Some(layout.clone()),
+            layout,
+            engine,
+            links: Links::default(),
+            unsaved: Vec::new(),
+        })
     }
 
-    /// Becomes the network that `records` describe, under its present name.
+    /// Becomes the network that `records` describe, with its present name and ports.
     pub(crate) fn replace_with(&mut self, records: Records) -> Result<(), Failure> {
         let mut restored = super::restore(&records).map_err(unusable_copy)?;
         restored.layout.name.clone_from(&self.layout.name);
         restored.layout.description.clone_from(&self.layout.description);
+        restored.layout.take_ports_from(Some(&self.layout));
         restored.unsaved =
             [Change::RemovePrefix(String::new())].into_iter().chain(puts(records)).collect();
         *self = restored;

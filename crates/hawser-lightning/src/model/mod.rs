@@ -2,6 +2,7 @@
 
 mod implementation;
 mod names;
+mod ports;
 pub(crate) mod view;
 
 use std::collections::HashSet;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::implementation::{EMBEDDED, Implementation};
 pub(crate) use self::names::check_name;
+pub(crate) use self::ports::{Ports, Protocol, RPC_USER};
 use crate::limits;
 
 /// Starting and stopping take no time that a caller could see, so there are no states between.
@@ -37,6 +39,8 @@ pub(crate) struct Node {
     /// The bitcoin node that a Lightning node follows the chain through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) backend: Option<String>,
+    #[serde(default, skip_serializing_if = "Ports::is_empty")]
+    pub(crate) ports: Ports,
 }
 
 impl Node {
@@ -120,8 +124,14 @@ impl Layout {
     /// Adds a node with the next free id and name, running if the network is.
     pub(crate) fn add(&mut self, implementation: Implementation) -> Result<&Node, ToolError> {
         limits::NODES.check(self.nodes.len() + 1)?;
-        let mut node =
-            Node { id: 0, name: String::new(), implementation, status: self.status, backend: None };
+        let mut node = Node {
+            id: 0,
+            name: String::new(),
+            implementation,
+            status: self.status,
+            backend: None,
+            ports: Ports::default(),
+        };
         let last_id = self.of_kind(node.kind()).map(|other| other.id).max();
         node.id = last_id.map_or(0, |id| id.saturating_add(1));
         node.name = names::free_name(&node, &self.nodes);
@@ -145,6 +155,14 @@ impl Layout {
 
     pub(crate) fn update(&mut self, name: &str, change: impl FnOnce(&mut Node)) {
         self.nodes.iter_mut().find(|node| node.name == name).map(change);
+    }
+
+    /// Gives each node the ports that it has in `other`, and none if there is no other.
+    pub(crate) fn take_ports_from(&mut self, other: Option<&Self>) {
+        for node in &mut self.nodes {
+            let same = other.and_then(|it| it.of_kind(node.kind()).find(|it| it.id == node.id));
+            node.ports = same.map(|it| it.ports.clone()).unwrap_or_default();
+        }
     }
 
     /// Starts or stops the network with all its nodes. Stopping also ends auto-mining.

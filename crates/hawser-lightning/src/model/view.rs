@@ -5,7 +5,7 @@ use std::path::Path;
 use hawser_core::ToolError;
 use serde_json::{Value, json};
 
-use super::{EMBEDDED, Kind, Layout, Node};
+use super::{EMBEDDED, Kind, Layout, Node, RPC_USER};
 
 /// About 40 kB, which every client passes on whole.
 pub(crate) const NODES_PER_PAGE: usize = 200;
@@ -62,8 +62,11 @@ pub(crate) fn node(network_id: u32, layout: &Layout, node: &Node) -> Value {
         "version": EMBEDDED,
         "status": node.status,
         "docker": {"image": "", "command": ""},
-        "ports": {},
+        "ports": node.ports.numbers,
     });
+    if let Some(password) = &node.ports.rpc_password {
+        view["credentials"] = json!({"user": RPC_USER, "pass": password});
+    }
     match &node.backend {
         Some(backend) => view["backendName"] = backend.as_str().into(),
         None => view["peers"] = neighbours(layout, node),

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::outside::refuse_outside_channels;
 use super::{InNetwork, LabTool, NETWORK, Registry, success};
 use crate::lab::{Pace, blocking, restore};
 use crate::model::Status;
@@ -45,6 +46,7 @@ impl LabTool for InNetwork<ExportNetwork> {
             return Err(ToolError::validation("outputPath is among the lab's own files."));
         }
         let export = network.transact(call, move |turn| {
+            refuse_outside_channels(turn.state)?;
             if turn.state.layout.is_running() {
                 let error = ToolError::invalid_state(format!("Network {id} is running."));
                 return Err(error.hint("Stop it with stop_network, then export it.").into());

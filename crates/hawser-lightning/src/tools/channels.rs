@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, Registry, count, page, success};
+use super::{LIGHTNING, NetworkTool, Registry, count, outside, page, success};
 use crate::errors::Failure;
 use crate::lab::Turn;
 
@@ -24,7 +24,7 @@ pub(super) fn register(tools: &mut Registry) {
 struct OpenChannel {
     /// The Lightning node that funds the channel.
     from_node: Id,
-    /// The Lightning node at its other end.
+    /// The Lightning node at its other end, or a connected outside node's pubkey.
     to_node: Id,
     /// The capacity in satoshis, at least 5,000.
     #[schemars(range(min = 1))]
@@ -55,25 +55,33 @@ impl NetworkTool for OpenChannel {
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (state, sats) = (&mut *turn.state, self.sats);
-        let (from, to) =
-            (state.lightning_node(&self.from_node)?, state.lightning_node(&self.to_node)?);
+        let (from, to) = (state.lightning_node(&self.from_node)?, &*self.to_node);
         let request =
             ChannelRequest::new(sats).private(self.is_private).push(self.push_sats.unwrap_or(0));
-        state.engine.check_channel(from, to, request)?;
+        if outside::is_pubkey(to) {
+            state.engine.check_proposal(from, to, request)?;
+        } else {
+            state.engine.check_channel(from, state.lightning_node(to)?, request)?;
+        }
         if self.auto_fund && !state.engine.can_afford(from, sats)? {
             let (ample, enough) = (sats.saturating_mul(2), sats.saturating_add(FEE_MARGIN_SATS));
             let deposit = if state.sponsor(ample).is_ok() { ample } else { enough };
             state.deposit(from, deposit, &mut turn.pace)?;
         }
-        let point = state.engine.open_channel(from, to, request)?;
-        state.confirm_for(from, &mut turn.pace)?;
-        let fields = json!({
+        let mut fields = json!({
             "networkId": turn.network.id,
             "fromNode": from,
             "toNode": to,
             "capacity": sats,
-            "channelPoint": point,
         });
+        if outside::is_pubkey(to) {
+            let number = state.engine.propose_channel(from, to, request)?;
+            outside::await_opening(turn, from.to_owned(), number);
+            fields["pending"] = true.into();
+            return Ok(success("Proposed. The peer has not answered; see list_channels.", fields));
+        }
+        fields["channelPoint"] = state.engine.open_channel(from, to, request)?.into();
+        state.confirm_for(from, &mut turn.pace)?;
         Ok(success(format!("Opened a channel of {sats} sats from {from} to {to}."), fields))
     }
 }
@@ -110,8 +118,14 @@ impl NetworkTool for CloseChannel {
             (state.engine.close_channel(name, point), "Closed the channel.".to_owned())
         };
         closed.or_else(|error| Err(explain(error, &state.engine.channels(name)?)))?;
+        let mut fields =
+            json!({"networkId": turn.network.id, "nodeName": name, "channelPoint": point});
+        if !state.engine.is_funding_spent(point) {
+            outside::await_closing(turn, name.to_owned(), point.to_owned());
+            fields["pending"] = true.into();
+            return Ok(success("Asked to close. The peer has not agreed yet.", fields));
+        }
         state.confirm_for(name, &mut turn.pace)?;
-        let fields = json!({"networkId": turn.network.id, "nodeName": name, "channelPoint": point});
         Ok(success(message, fields))
     }
 }

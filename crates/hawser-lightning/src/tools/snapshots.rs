@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::outside::refuse_outside_channels;
 use super::{InNetwork, LabTool, NetworkTool, Registry, SNAPSHOTS, page, success};
 use crate::Lab;
 use crate::errors::Failure;
@@ -36,6 +37,7 @@ impl NetworkTool for SaveSnapshot {
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        refuse_outside_channels(turn.state)?;
         turn.network.save_snapshot(&self.snapshot, turn.committed_records()?)?;
         let height = turn.state.engine.chain_info().height;
         Ok(success(
@@ -86,6 +88,7 @@ impl NetworkTool for RestoreSnapshot {
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        refuse_outside_channels(turn.state)?;
         turn.state.replace_with(turn.network.read_snapshot(&self.snapshot)?)?;
         Ok(success(format!("Restored '{}'.", self.snapshot), json!({"network": turn.view()})))
     }
@@ -133,6 +136,7 @@ impl LabTool for InNetwork<ForkNetwork> {
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
         let (original, ForkNetwork { name, snapshot }) = (lab.network(self.network_id)?, self.rest);
         let copy = original.transact(call, move |turn| {
+            refuse_outside_channels(turn.state)?;
             let records = match snapshot {
                 Some(snapshot) => turn.network.read_snapshot(&snapshot)?,
                 None => turn.committed_records()?,

@@ -1,9 +1,11 @@
 //! Opening, listing and closing channels.
 
 use bitcoin::hashes::Hash;
+use bitcoin::secp256k1::PublicKey;
 use bitcoin::{OutPoint, ScriptBuf, WScriptHash};
 use lightning::events::Event;
 use lightning::ln::channel_state::ChannelDetails;
+use lightning::ln::types::ChannelId;
 use lightning::util::errors::APIError;
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +33,7 @@ pub struct ChannelRequest {
 impl ChannelRequest {
     /// A public channel, all of it on the opener's side.
     pub fn new(capacity_sats: u64) -> Self {
-        Self { terms: Terms { capacity_sats, is_private: false }, push_sats: 0 }
+        Self { terms: Terms { capacity_sats, is_private: false, is_outside: false }, push_sats: 0 }
     }
 
     /// Gives the other end this much of the capacity from the start.
@@ -42,6 +44,38 @@ impl ChannelRequest {
 
     pub(super) fn capacity_sats(&self) -> u64 {
         self.terms.capacity_sats
+    }
+
+    pub(super) fn check(&self, from: &str) -> Result<(), Error> {
+        let capacity = self.terms.capacity_sats;
+        let most_pushed = capacity.saturating_sub((capacity / 100).max(1_000) + CLOSING_COST_SATS);
+        if capacity < SMALLEST_CHANNEL_SATS {
+            Err(Error::InvalidInput(format!(
+                "A channel of {capacity} sats is too small: the least is {SMALLEST_CHANNEL_SATS}."
+            )))
+        } else if self.push_sats > most_pushed {
+            Err(Error::InvalidInput(format!(
+                "At most {most_pushed} sats can be pushed: {from} keeps a reserve and the cost of closing."
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Has `opener` ask for the channel. LDK's events about it carry `number`.
+    pub(super) fn propose(
+        &self,
+        opener: &Node,
+        peer: PublicKey,
+        number: u128,
+    ) -> Result<ChannelId, Error> {
+        let mut settings = opener.manager.get_current_config();
+        settings.channel_handshake_config.announce_for_forwarding = !self.terms.is_private;
+        let (sats, push_msat) = (self.terms.capacity_sats, self.push_sats * 1000);
+        opener
+            .manager
+            .create_channel(peer, sats, push_msat, number, None, Some(settings))
+            .map_err(refusal)
     }
 
     /// Keeps the channel out of gossip: only its ends, and invoices that name it, know of it.
@@ -61,8 +95,11 @@ impl From<u64> for ChannelRequest {
 /// What LDK forgets of a channel when it closes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Terms {
-    capacity_sats: u64,
-    is_private: bool,
+    pub(super) capacity_sats: u64,
+    pub(super) is_private: bool,
+    /// Whether its peer was never a node of this network.
+    #[serde(default)]
+    pub(super) is_outside: bool,
 }
 
 impl Network {
@@ -73,24 +110,15 @@ impl Network {
         to: &str,
         request: ChannelRequest,
     ) -> Result<(), Error> {
-        let capacity = request.terms.capacity_sats;
         let (opener, peer) = (self.synced_node(from)?.1.id, self.synced_node(to)?.1.id);
-        let most_pushed = capacity.saturating_sub((capacity / 100).max(1_000) + CLOSING_COST_SATS);
         if opener == peer {
-            Err(Error::InvalidInput(format!("{from} cannot open a channel to itself.")))
-        } else if capacity < SMALLEST_CHANNEL_SATS {
-            Err(Error::InvalidInput(format!(
-                "A channel of {capacity} sats is too small: the least is {SMALLEST_CHANNEL_SATS}."
-            )))
-        } else if request.push_sats > most_pushed {
-            Err(Error::InvalidInput(format!(
-                "At most {most_pushed} sats can be pushed: {from} keeps a reserve and the cost of closing."
-            )))
-        } else if self.is_link_cut(&opener, &peer) {
-            Err(Error::LinkCut(from.into(), to.into()))
-        } else {
-            Ok(())
+            return Err(Error::InvalidInput(format!("{from} cannot open a channel to itself.")));
         }
+        request.check(from)?;
+        if self.is_link_cut(&opener, &peer) {
+            return Err(Error::LinkCut(from.into(), to.into()));
+        }
+        Ok(())
     }
 
     /// Funds a channel from `from`'s wallet and returns its channel point. It opens, and if public
@@ -112,18 +140,7 @@ impl Network {
         let (peer, peer_id) = self.node(to).map(|(slot, node)| (slot, node.id))?;
         self.connect(opener, peer);
         let manager = self.node(from)?.1.manager.clone();
-        let mut settings = manager.get_current_config();
-        settings.channel_handshake_config.announce_for_forwarding = !terms.is_private;
-        let channel_id = manager
-            .create_channel(
-                peer_id,
-                terms.capacity_sats,
-                request.push_sats * 1000,
-                0,
-                None,
-                Some(settings),
-            )
-            .map_err(refusal)?;
+        let channel_id = request.propose(self.node(from)?.1, peer_id, 0)?;
         let script = outcome(self.settle([opener]), |event| match event {
             Event::FundingGenerationReady { output_script, .. } => Some(output_script.clone()),
             _ => None,
@@ -139,8 +156,7 @@ impl Network {
             Event::ChannelPending { funding_txo, .. } => Some(*funding_txo),
             _ => None,
         })?;
-        self.terms.insert(point, terms);
-        self.unsaved.push(Change::json(format!("{TERMS_PREFIX}{point}"), &terms));
+        self.record_terms(point, terms);
         self.require_broadcast(|chain| chain.transaction(&point.txid).is_some(), "funding")?;
         Ok(point.to_string())
     }
@@ -151,6 +167,16 @@ impl Network {
         let (slot, closer) = self.synced_node(node)?;
         let (funding, channel) = find_channel(closer, point)?;
         let peer_id = channel.counterparty.node_id;
+        if self.terms.get(&funding).is_some_and(|terms| terms.is_outside) {
+            if closer.peers.peer_by_node_id(&peer_id).is_none() {
+                return Err(Error::Refused(format!(
+                    "{node} is not connected to {peer_id}. Connect them, or close by force."
+                )));
+            }
+            closer.manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
+            self.settle([slot]);
+            return Ok(());
+        }
         let (_, peer) =
             self.node_with_key(&peer_id).ok_or_else(|| Error::PeerRemoved(funding.to_string()))?;
         if self.is_link_cut(&closer.id, &peer_id) {
@@ -194,7 +220,7 @@ impl Network {
             Some((details.funding_txo?.into_bitcoin_outpoint(), view))
         });
         let closing = closing.iter().filter_map(|channel| {
-            let Terms { capacity_sats, is_private } = *self.terms.get(&channel.point)?;
+            let Terms { capacity_sats, is_private, .. } = *self.terms.get(&channel.point)?;
             Some((channel.point, channel.view(name_of(channel.peer()), capacity_sats, is_private)))
         });
         let mut all: Vec<_> = open.chain(closing).collect();
@@ -202,6 +228,15 @@ impl Network {
             (self.chain.place(&point.txid).unwrap_or((u32::MAX, 0)), *point)
         });
         Ok(all.into_iter().map(|(_, channel)| channel).collect())
+    }
+
+    pub(crate) fn has_had_outside_channel(&self) -> bool {
+        self.terms.values().any(|terms| terms.is_outside)
+    }
+
+    pub(super) fn record_terms(&mut self, point: OutPoint, terms: Terms) {
+        self.terms.insert(point, terms);
+        self.unsaved.push(Change::json(format!("{TERMS_PREFIX}{point}"), &terms));
     }
 
     fn require_broadcast(

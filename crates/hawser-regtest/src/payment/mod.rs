@@ -8,6 +8,7 @@ pub(crate) mod holds;
 mod invoice;
 mod ledger;
 mod order;
+mod outside;
 mod request;
 mod routing;
 
@@ -44,6 +45,9 @@ impl Network {
         request: impl Into<PaymentRequest>,
     ) -> Result<Payment, Error> {
         let request = request.into();
+        if let Some(invoice) = self.outside_invoice(&request) {
+            return self.pay_outside(from, invoice, &request);
+        }
         let order = self.check_order(from, &request)?;
         let route = self.plan_route(&order, request.via.as_deref())?;
         let payment = Payment {

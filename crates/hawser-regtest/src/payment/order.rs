@@ -91,8 +91,7 @@ impl Network {
         })
     }
 
-    /// The payee, if `bill` can still be paid.
-    fn check_bill(&self, bill: &Bill) -> Result<(Slot, &Node), Error> {
+    pub(super) fn check_payable(&self, bill: &Bill) -> Result<(), Error> {
         bill.require_regtest()?;
         if let Bill::Invoice(invoice) = bill {
             let hash = invoice.payment_hash().to_string();
@@ -115,6 +114,12 @@ impl Network {
         if let Some(overdue) = bill.expires_at().and_then(|end| clock::now().checked_sub(end)) {
             return Err(PaymentFailure::Expired { seconds_ago: overdue.as_secs() }.into());
         }
+        Ok(())
+    }
+
+    /// The payee, if `bill` can still be paid.
+    fn check_bill(&self, bill: &Bill) -> Result<(Slot, &Node), Error> {
+        self.check_payable(bill)?;
         let key = bill.destination();
         key.and_then(|key| self.node_with_key(&key)).ok_or_else(|| {
             let key = key.map(|key| format!(" {key}")).unwrap_or_default();
@@ -127,7 +132,7 @@ pub(super) fn no_route(cause: String) -> Error {
     PaymentFailure::NoRoute(cause).into()
 }
 
-fn amount_to_pay(asked_msat: Option<u64>, sats: Option<u64>) -> Result<u64, Error> {
+pub(super) fn amount_to_pay(asked_msat: Option<u64>, sats: Option<u64>) -> Result<u64, Error> {
     match (asked_msat, sats.map(to_msat).transpose()?) {
         (Some(asked), Some(given)) if asked != given => Err(Error::InvalidInput(format!(
             "The invoice is for {asked} msat, not {given}. Give an amount only when it has none."

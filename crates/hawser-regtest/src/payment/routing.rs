@@ -24,7 +24,7 @@ use crate::{Error, Network, clock};
 /// The most hops that an onion holds.
 pub(super) const LONGEST_ROUTE: usize = 19;
 /// Just inside what a forwarding node accepts; LDK's default stops a route at 13 hops.
-const LONGEST_LOCK_BLOCKS: u32 = 2_000;
+pub(super) const LONGEST_LOCK_BLOCKS: u32 = 2_000;
 pub(super) const MOST_PARTS: u8 = 16;
 
 /// Prefers the shorter of two equally cheap routes, then that over older channels, so that the
@@ -89,7 +89,11 @@ impl Network {
             if let Payee::Clear { route_hints, .. } = &mut wanted.payment_params.payee {
                 route_hints.clear();
             }
-            search(order.payer, &wanted, &self.graph_of_balances(order))
+            search(
+                order.payer,
+                &wanted,
+                &self.graph_of_balances(|node, it| order.knows_of(node, it)),
+            )
         });
         route.ok_or_else(|| self.explain_no_route(order).into())
     }
@@ -132,24 +136,30 @@ impl Network {
         Ok(Route { paths: vec![Path { hops, blinded_tail: None }], route_params: None })
     }
 
-    fn can_carry(&self, payer: PublicKey, route: &Route) -> bool {
+    /// What outside nodes can send is not known, and is taken on trust.
+    pub(super) fn can_carry(&self, payer: PublicKey, route: &Route) -> bool {
         let mut loads: HashMap<(PublicKey, u64), u64> = HashMap::new();
         for (sender, hop, amount) in route.paths.iter().flat_map(|path| legs(payer, path)) {
             *loads.entry((sender, hop.short_channel_id)).or_default() += amount;
         }
         loads.into_iter().all(|((sender, short_id), load)| {
-            let sender = self.node_with_key(&sender).map(|(_, node)| node);
-            let channel = sender.and_then(|node| node.channel_with_short_id(short_id));
+            let Some((_, sender)) = self.node_with_key(&sender) else {
+                return self.has_had_outside_channel();
+            };
+            let channel = sender.channel_with_short_id(short_id);
             channel.is_some_and(|it| it.is_usable && it.next_outbound_htlc_limit_msat >= load)
         })
     }
 
     /// The channels that the payer knows of, each limited to what it can carry now.
-    fn graph_of_balances(&self, order: &Order<'_>) -> Graph {
+    pub(super) fn graph_of_balances(
+        &self,
+        is_known: impl Fn(&Node, &ChannelDetails) -> bool,
+    ) -> Graph {
         let graph = empty_graph();
         for node in self.nodes.values() {
             for channel in node.manager.list_usable_channels() {
-                if order.knows_of(node, &channel) {
+                if is_known(node, &channel) {
                     add_direction(&graph, &node.id, &channel);
                 }
             }
@@ -158,7 +168,7 @@ impl Network {
     }
 }
 
-fn search(payer: &Node, wanted: &RouteParameters, graph: &Graph) -> Option<Route> {
+pub(super) fn search(payer: &Node, wanted: &RouteParameters, graph: &Graph) -> Option<Route> {
     let own = payer.manager.list_usable_channels();
     let own: Vec<_> = own.iter().collect();
     // A fixed seed for the padding of time locks, so that a payment times out at a known height.

@@ -1,0 +1,150 @@
+//! Opening and closing a node's ports.
+
+use std::num::NonZeroU16;
+
+use hawser_core::{About, Effect, Id, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{NetworkTool, Registry, success};
+use crate::errors::Failure;
+use crate::lab::Turn;
+use crate::model::{Kind, Ports, Protocol, view};
+use crate::ports;
+
+pub(super) const PORTS: &str = "ports";
+
+pub(super) fn register(tools: &mut Registry) {
+    tools.on_network::<OpenPorts>();
+    tools.on_network::<ClosePorts>();
+    tools.on_network::<super::outside::ConnectPeer>();
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct OpenPorts {
+    /// A bitcoin or Lightning node.
+    node_name: Id,
+    /// Pins the JSON-RPC port.
+    rpc: Option<NonZeroU16>,
+    /// Pins the Esplora port.
+    esplora: Option<NonZeroU16>,
+    /// Pins the Electrum port.
+    electrum: Option<NonZeroU16>,
+    /// Pins the peer port.
+    p2p: Option<NonZeroU16>,
+}
+
+impl NetworkTool for OpenPorts {
+    const ABOUT: About = About {
+        name: "open_ports",
+        toolset: PORTS,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Opens ports on 127.0.0.1 for outside software: a bitcoin node's JSON-RPC, \
+            Esplora and Electrum, or a Lightning node's peer port.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let name = &*self.node_name;
+        let mut node = turn.state.layout.find(None, name)?.clone();
+        let mut wanted = [
+            (Protocol::Rpc, self.rpc),
+            (Protocol::Esplora, self.esplora),
+            (Protocol::Electrum, self.electrum),
+            (Protocol::P2p, self.p2p),
+        ];
+        // Pinned numbers first, so that the system does not pick one of them for another port.
+        wanted.sort_by_key(|(_, pinned)| pinned.is_none());
+        for (protocol, pinned) in wanted {
+            if protocol.spoken_by() == node.kind() {
+                let number = listen(turn, pinned, node.ports.numbers.get(&protocol).copied())?;
+                node.ports.numbers.insert(protocol, number);
+            } else if pinned.is_some() {
+                return Err(ToolError::validation(format!(
+                    "{name} has no {} port.",
+                    json!(protocol)
+                ))
+                .hint("A bitcoin node has rpc, esplora and electrum; a Lightning node has p2p.")
+                .into());
+            }
+        }
+        if node.kind() == Kind::Bitcoin && node.ports.rpc_password.is_none() {
+            node.ports.rpc_password = Some(new_password()?);
+        }
+        let uri = match node.ports.numbers.get(&Protocol::P2p) {
+            Some(port) => Some(format!("{}@127.0.0.1:{port}", turn.state.engine.pubkey(name)?)),
+            None => None,
+        };
+        let shown = view::node(turn.network.id, &turn.state.layout, &node);
+        turn.state.layout.update(name, |old| *old = node);
+        Ok(success(
+            format!("Opened {name}'s ports on 127.0.0.1."),
+            json!({"node": shown, "uri": uri}),
+        ))
+    }
+}
+
+/// Binds now, so that a port in use fails the call. It is served once the call is committed.
+fn listen(
+    turn: &mut Turn<'_>,
+    pinned: Option<NonZeroU16>,
+    held: Option<NonZeroU16>,
+) -> Result<NonZeroU16, ToolError> {
+    let is_served = |port: &NonZeroU16| !turn.network.servers.blocked().contains(&port.get());
+    if let Some(port) = held.filter(|port| pinned.is_none_or(|it| it == *port) && is_served(port)) {
+        return Ok(port);
+    }
+    let asked = pinned.map_or(0, NonZeroU16::get);
+    let refused = |cause| {
+        ToolError::invalid_state(format!("Port {asked} cannot be opened: {cause}."))
+            .hint("Pin another number, or none to get one that is free.")
+    };
+    let socket = ports::bind(asked).map_err(refused)?;
+    let port = NonZeroU16::new(socket.local_addr().map_err(refused)?.port());
+    turn.bound.push(socket);
+    port.ok_or_else(|| ToolError::internal("The system gave no port."))
+}
+
+fn new_password() -> Result<String, ToolError> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| ToolError::internal(format!("No randomness: {cause}.")))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ClosePorts {
+    /// Default: every node.
+    node_name: Option<Id>,
+}
+
+impl NetworkTool for ClosePorts {
+    const ABOUT: About = About {
+        name: "close_ports",
+        toolset: PORTS,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Closes a node's ports and outside connections. Channels stay, inactive.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let (state, name) = (&mut *turn.state, self.node_name.as_deref());
+        name.map(|name| state.layout.find(None, name)).transpose()?;
+        for node in &mut state.layout.nodes {
+            if name.is_some_and(|name| name != node.name) {
+                continue;
+            }
+            node.ports = Ports::default();
+            if node.kind() == Kind::Lightning {
+                for connection in state.links.of_node(node.id) {
+                    state.links.hang_up(connection);
+                    state.engine.detach(connection);
+                }
+            }
+        }
+        Ok(success(format!("Closed {}'s ports.", name.unwrap_or("every node")), json!({})))
+    }
+}
