@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bitcoin::Network;
+use bitcoin::constants::ChainHash;
 use bitcoin::secp256k1::PublicKey;
 use lightning::ln::msgs::{
-    BaseMessageHandler, ChannelAnnouncement, ChannelUpdate, Init, LightningError, MessageSendEvent,
-    NodeAnnouncement, QueryChannelRange, QueryShortChannelIds, ReplyChannelRange,
-    ReplyShortChannelIdsEnd, RoutingMessageHandler,
+    BaseMessageHandler, ChannelAnnouncement, ChannelUpdate, GossipTimestampFilter, Init,
+    LightningError, MessageSendEvent, NodeAnnouncement, QueryChannelRange, QueryShortChannelIds,
+    ReplyChannelRange, ReplyShortChannelIdsEnd, RoutingMessageHandler,
 };
 use lightning::routing::gossip::{NetworkGraph, NodeId};
 use lightning::types::features::{InitFeatures, NodeFeatures};
@@ -34,20 +35,31 @@ pub(crate) fn empty_graph() -> Graph {
 pub(crate) struct Gossip {
     pub(crate) graph: Arc<Graph>,
     is_unsaved: AtomicBool,
+    outside: Outside,
+}
+
+#[derive(Default)]
+struct Outside {
+    /// Whether the message in hand is from an outside peer.
+    is_speaking: AtomicBool,
     /// Sent by the next node that processes its events.
     queued: Mutex<Vec<MessageSendEvent>>,
 }
 
 impl Gossip {
     pub(crate) fn new() -> Self {
-        Self { graph: Arc::new(empty_graph()), is_unsaved: true.into(), queued: Mutex::default() }
+        Self {
+            graph: Arc::new(empty_graph()),
+            is_unsaved: true.into(),
+            outside: Outside::default(),
+        }
     }
 
     pub(crate) fn restore(records: &Records) -> Result<Self, Error> {
         let record = Record::find(records, KEY)?;
         let graph = Graph::read(&mut &*record.bytes, Log::named(KEY));
         let graph = graph.map_err(|cause| record.damaged(cause))?;
-        Ok(Self { graph: Arc::new(graph), is_unsaved: false.into(), queued: Mutex::default() })
+        Ok(Self { graph: Arc::new(graph), is_unsaved: false.into(), outside: Outside::default() })
     }
 
     pub(crate) fn save(&self, changes: &mut Vec<Change>) {
@@ -74,6 +86,14 @@ impl Gossip {
         })
     }
 
+    /// Runs `read`, in which a node reads what an outside peer sent.
+    pub(crate) fn hear_outsider<T>(&self, read: impl FnOnce() -> T) -> T {
+        self.outside.is_speaking.store(true, Ordering::Relaxed);
+        let outcome = read();
+        self.outside.is_speaking.store(false, Ordering::Relaxed);
+        outcome
+    }
+
     /// Queues what `peer` has not been told, and says whether there was any.
     pub(crate) fn queue_news_for(&self, peer: PublicKey, told: &mut Told) -> bool {
         let (graph, mut queued) = (self.graph.read_only(), self.queued());
@@ -95,7 +115,7 @@ impl Gossip {
     }
 
     fn queued(&self) -> MutexGuard<'_, Vec<MessageSendEvent>> {
-        self.queued.lock().unwrap_or_else(PoisonError::into_inner)
+        self.outside.queued.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn accept(&self, outcome: Result<(), LightningError>) -> Result<bool, LightningError> {
@@ -105,7 +125,8 @@ impl Gossip {
     }
 }
 
-/// Queries are not offered: nodes here have one graph, and outside peers are sent it unasked.
+/// Nodes here have one graph, and outside peers are sent it unasked, so no query finds anything.
+/// Queries are still offered to outside peers, since some insist on that.
 impl RoutingMessageHandler for Gossip {
     fn handle_node_announcement(
         &self,
@@ -160,9 +181,17 @@ impl RoutingMessageHandler for Gossip {
 
     fn handle_query_channel_range(
         &self,
-        _: PublicKey,
-        _: QueryChannelRange,
+        node_id: PublicKey,
+        query: QueryChannelRange,
     ) -> Result<(), LightningError> {
+        let msg = ReplyChannelRange {
+            chain_hash: query.chain_hash,
+            first_blocknum: query.first_blocknum,
+            number_of_blocks: query.number_of_blocks,
+            sync_complete: true,
+            short_channel_ids: Vec::new(),
+        };
+        self.queued().push(MessageSendEvent::SendReplyChannelRange { node_id, msg });
         Ok(())
     }
 
@@ -184,7 +213,16 @@ impl BaseMessageHandler for Gossip {
         std::mem::take(&mut self.queued())
     }
 
-    fn peer_connected(&self, _: PublicKey, _: &Init, _: bool) -> Result<(), ()> {
+    fn peer_connected(&self, node_id: PublicKey, init: &Init, _: bool) -> Result<(), ()> {
+        // Such a peer sends no gossip until it is asked to.
+        if init.features.supports_gossip_queries() {
+            let msg = GossipTimestampFilter {
+                chain_hash: ChainHash::REGTEST,
+                first_timestamp: 0,
+                timestamp_range: u32::MAX,
+            };
+            self.queued().push(MessageSendEvent::SendGossipTimestampFilter { node_id, msg });
+        }
         Ok(())
     }
 
@@ -195,6 +233,10 @@ impl BaseMessageHandler for Gossip {
     }
 
     fn provided_init_features(&self, _: PublicKey) -> InitFeatures {
-        InitFeatures::empty()
+        let mut features = InitFeatures::empty();
+        if self.outside.is_speaking.load(Ordering::Relaxed) {
+            features.set_gossip_queries_optional();
+        }
+        features
     }
 }

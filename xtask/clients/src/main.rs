@@ -10,6 +10,7 @@ use bitcoincore_rpc::bitcoin::{
 };
 use bitcoincore_rpc::{Auth, RpcApi};
 use electrum_client::ElectrumApi;
+use electrum_client::raw_client::RawClient;
 
 const DEPOSIT: Amount = Amount::from_sat(100_000);
 const FEE: Amount = Amount::from_sat(1_000);
@@ -123,7 +124,7 @@ fn check_esplora(bitcoind: &Bitcoind, port: &str) -> Result<()> {
 }
 
 fn check_electrum(bitcoind: &Bitcoind, port: &str) -> Result<()> {
-    let client = electrum_client::Client::new(&format!("tcp://127.0.0.1:{port}"))?;
+    let client = RawClient::new(format!("127.0.0.1:{port}"), None)?;
     let Coin { address, spend, .. } = bitcoind.coin(3)?;
     let script = address.script_pubkey();
     client.server_features()?;
@@ -147,7 +148,7 @@ fn check_electrum(bitcoind: &Bitcoind, port: &str) -> Result<()> {
 
 /// The client reads its socket only during a call.
 fn notification<T>(
-    client: &electrum_client::Client,
+    client: &impl ElectrumApi,
     pop: impl Fn() -> Result<Option<T>, electrum_client::Error>,
 ) -> Result<T> {
     let start = Instant::now();

@@ -192,3 +192,19 @@ pub(super) fn await_payment(turn: &mut Turn<'_>, receipt: fn(&Turn<'_>, &Payment
         _ => Ok(false),
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::resolve;
+
+    #[test]
+    fn only_loopback_is_resolved_unless_the_caller_allows_more() {
+        for place in ["127.0.0.1:9735", "[::1]:9735", "LocalHost:9735"] {
+            assert!(resolve(place, false).unwrap().ip().is_loopback());
+        }
+        for place in ["192.0.2.1:9735", "0.0.0.0:9735", "node.invalid:9735"] {
+            assert!(resolve(place, false).unwrap_err().message.contains("not a loopback address"));
+        }
+        assert_eq!(resolve("192.0.2.1:9735", true).unwrap().to_string(), "192.0.2.1:9735");
+    }
+}

@@ -65,7 +65,8 @@ impl Network {
     pub fn receive(&mut self, connection: Connection, bytes: &[u8]) {
         let Some(mut socket) = self.outside.sockets.get(&connection).cloned() else { return };
         let node = self.nodes.get(&socket.owner);
-        if node.is_none_or(|node| node.peers.read_event(&mut socket, bytes).is_err()) {
+        let read = || node.is_some_and(|node| node.peers.read_event(&mut socket, bytes).is_ok());
+        if !self.shared.gossip.hear_outsider(read) {
             socket.disconnect_socket();
         }
         self.settle_with_outside(socket.owner);

@@ -23,6 +23,10 @@ impl Chain {
         newest_first.find(|block| block.hash == *hash)
     }
 
+    pub(super) fn stale_block(&self, hash: &BlockHash) -> Option<&StoredBlock> {
+        self.stale.iter().find(|block| block.hash == *hash)
+    }
+
     pub(super) fn block_of(&self, txid: &Txid) -> Option<&StoredBlock> {
         self.block(self.place(txid)?.0)
     }

@@ -11,7 +11,8 @@ use crate::chain::{Chain, StoredBlock};
 pub(super) fn answer(chain: &Chain, method: &str, arguments: Arguments<'_>) -> Answer {
     let tip = chain.tip();
     let named_block = || {
-        let block = chain.block_with_hash(&arguments.hash(0, "blockhash")?);
+        let hash = arguments.hash(0, "blockhash")?;
+        let block = chain.block_with_hash(&hash).or_else(|| chain.stale_block(&hash));
         block.ok_or_else(|| Fault::new(INVALID_ADDRESS_OR_KEY, "Block not found"))
     };
     Ok(Some(match method {
@@ -70,10 +71,10 @@ fn chain_work(block: &StoredBlock) -> String {
 }
 
 fn header(chain: &Chain, block: &StoredBlock) -> Value {
-    let header = &block.header;
+    let (header, is_stale) = (&block.header, chain.stale_block(&block.hash).is_some());
     let mut view = json!({
         "hash": block.hash.to_string(),
-        "confirmations": chain.depth(block),
+        "confirmations": if is_stale { -1 } else { i64::from(chain.depth(block)) },
         "height": block.height,
         "version": header.version.to_consensus(),
         "versionHex": format!("{:08x}", header.version.to_consensus()),
@@ -89,7 +90,7 @@ fn header(chain: &Chain, block: &StoredBlock) -> Value {
     if block.height > 0 {
         view["previousblockhash"] = header.prev_blockhash.to_string().into();
     }
-    if let Some(next) = chain.block(block.height + 1) {
+    if let Some(next) = chain.block(block.height + 1).filter(|_| !is_stale) {
         view["nextblockhash"] = next.hash.to_string().into();
     }
     view
