@@ -28,8 +28,8 @@ async fn connecting_needs_the_right_key() {
 
     let generator = "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798";
     for (uri, code, words) in [
-        (key.to_owned(), ErrorCode::Validation, "A uri is"),
-        (format!("02@{place}"), ErrorCode::Validation, "66 hex digits"),
+        (key.to_owned(), ErrorCode::ValidationError, "A uri is"),
+        (format!("02@{place}"), ErrorCode::ValidationError, "66 hex digits"),
         (format!("{generator}@{place}"), ErrorCode::Unavailable, "handshake"),
     ] {
         bench.refused("connect_peer", json!({"nodeName": "alice", "uri": uri}), code, words).await;

@@ -188,7 +188,7 @@ async fn a_port_in_use_fails_the_call_or_is_reported_on_resuming() {
     let pinned = json!({"nodeName": "backend1", "electrum": port});
     bench.refused("open_ports", pinned, ErrorCode::InvalidState, "cannot be opened").await;
     let wrong = json!({"nodeName": "alice", "rpc": port});
-    bench.refused("open_ports", wrong, ErrorCode::Validation, "has no").await;
+    bench.refused("open_ports", wrong, ErrorCode::ValidationError, "has no").await;
     assert_eq!(bench.listed().await[0]["nodes"]["bitcoin"][0]["ports"], json!({}));
 
     let port = bench.on_node("open_ports", "alice").await["node"]["ports"]["p2p"].take();
