@@ -14,6 +14,9 @@ pub(crate) enum Signal {
     HangUp,
 }
 
+/// A signal, with the end it arrives at.
+type Delivery = (Socket, Signal);
+
 /// One end of a connection.
 #[derive(Clone)]
 pub(crate) struct Socket {
@@ -66,7 +69,7 @@ pub(crate) struct Wire {
     sender: Sender<(Socket, Signal)>,
     receiver: Receiver<(Socket, Signal)>,
     /// What is meant for outside peers, and so waits for the host.
-    outside: (Sender<(Socket, Signal)>, Receiver<(Socket, Signal)>),
+    outside: (Sender<Delivery>, Receiver<Delivery>),
 }
 
 impl Wire {
