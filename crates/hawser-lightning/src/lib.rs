@@ -8,6 +8,7 @@ mod errors;
 mod lab;
 mod limits;
 mod model;
+mod ports;
 mod process;
 mod seeded;
 mod store;

@@ -48,6 +48,9 @@ pub use network::{
     ChainInfo, ChannelRequest, Network, NodeInfo, OutputInfo, Policy, PolicyChange, PublicChannel,
     Purpose, SMALLEST_CHANNEL_SATS, TransactionInfo,
 };
+// For Hawser's own ports, and no part of the stable interface.
+#[doc(hidden)]
+pub use network::{Connection, ElectrumSession, EsploraReply, Opening, Outgoing};
 pub use node::{Channel, ChannelState, NodeEvent};
 pub use payment::{
     Decoded, Hop, InvoiceRequest, Payment, PaymentFailure, PaymentRequest, PaymentStatus, Shortfall,

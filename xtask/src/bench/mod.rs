@@ -3,6 +3,7 @@
 //! A benchmark is a module with a `measure` function, and a row in `BENCHMARKS`.
 
 mod figure;
+mod ldk_node;
 mod machine;
 mod memory;
 mod payments;
@@ -23,6 +24,7 @@ const BENCHMARKS: &[(&str, Measure)] = &[
     ("memory", memory::measure),
     ("first-payment", payments::measure_first),
     ("payment-rate", payments::measure_rate),
+    ("ldk-node", ldk_node::measure),
 ];
 
 /// The benchmarks' names, for the command line.

@@ -2,7 +2,9 @@
 //!
 //! A check is a module with a `check` function, and a row in `CHECKS`.
 
+mod chain_clients;
 mod compatibility;
+mod electrum_wallet;
 mod polar_schemas;
 mod python_client;
 mod tool_reference;
@@ -21,6 +23,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("tool-reference", Check::Always(tool_reference::check)),
     ("typescript-client", Check::Always(typescript_client::check)),
     ("python-client", Check::Always(python_client::check)),
+    ("chain-clients", Check::Always(chain_clients::check)),
+    ("electrum-wallet", Check::Always(electrum_wallet::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
 ];
 

@@ -71,6 +71,7 @@ pub async fn host(
                 let is_wanted = !connections.is_empty()
                     || server.must_stay.load(Ordering::Relaxed)
                     || lab.is_auto_mining()
+                    || lab.has_open_ports()
                     || idle_limit.is_none_or(|limit| last_used.elapsed() < limit);
                 // With its home deleted no client can find it, and another lab may move in.
                 if !is_wanted || !listener.is_reachable() || !files.address().exists() {

@@ -3,6 +3,7 @@
 //! The file is in write-ahead mode and is not synced at each commit. A commit survives the death
 //! of the process; a power cut can lose the last few, but only whole.
 
+mod durability;
 mod witness;
 
 use std::fs::File;

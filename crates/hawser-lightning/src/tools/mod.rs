@@ -10,7 +10,9 @@ mod invoices;
 mod lightning;
 mod networks;
 mod nodes;
+mod outside;
 mod payments;
+mod ports;
 mod routing;
 mod snapshots;
 mod traffic;
@@ -71,6 +73,7 @@ pub fn service(backend: Backend) -> Service {
     failures::register(&mut tools);
     inspection::register(&mut tools);
     snapshots::register(&mut tools);
+    ports::register(&mut tools);
     Service { name: "lab", instructions: INSTRUCTIONS, tools: tools.tools }
 }
 
@@ -109,7 +112,7 @@ impl<T: NetworkTool> LabTool for InNetwork<T> {
     const ABOUT: About = T::ABOUT;
 
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        lab.network(self.network_id)?.transact(call, |turn| self.rest.run(turn)).await
+        lab.network(self.network_id)?.perform(call, |turn| self.rest.run(turn)).await
     }
 }
 

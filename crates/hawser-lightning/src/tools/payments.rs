@@ -48,6 +48,7 @@ impl NetworkTool for PayInvoice {
         let name = turn.state.lightning_node(&self.from_node)?;
         let request = self.amount.into_iter().fold((&*self.invoice).into(), PaymentRequest::sats);
         let payment = turn.state.engine.pay(name, steer(turn.state, request, self.via)?)?;
+        super::outside::await_payment(turn, receipt);
         let mut result = receipt(turn, &payment);
         (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
         Ok(result)

@@ -7,6 +7,8 @@ mod experiments;
 mod files;
 mod lightning;
 mod networks;
+mod outside;
+mod ports;
 
 use std::path::PathBuf;
 use std::sync::Arc;

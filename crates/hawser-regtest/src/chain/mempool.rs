@@ -154,6 +154,16 @@ impl Chain {
         Ok(())
     }
 
+    /// The fee of each of `txs`, if the mempool would take them together.
+    pub(crate) fn would_admit(&self, txs: &[Transaction]) -> Result<Vec<Amount>, Rejection> {
+        let mut package = Vec::new();
+        for tx in txs {
+            package.push(self.examine(&KnownTx::new(Arc::new(tx.clone())), &package)?);
+        }
+        self.mempool.evictions(&package)?;
+        Ok(package.iter().map(|waiting| waiting.fee).collect())
+    }
+
     pub(super) fn restore_mempool(&mut self, txs: Vec<Transaction>) -> Result<(), Rejection> {
         txs.into_iter().try_for_each(|tx| self.admit_again(&KnownTx::new(Arc::new(tx))))
     }

@@ -69,6 +69,8 @@ impl StoredBlock {
 pub(crate) struct Chain {
     /// Indexed by height, so never empty.
     blocks: Vec<StoredBlock>,
+    /// Blocks that a reorg replaced, which outside software asks for to find the fork. Not saved.
+    pub(crate) stale: Vec<StoredBlock>,
     coins: HashMap<OutPoint, Coin>,
     /// The height and index of every confirmed transaction.
     places: HashMap<Txid, (u32, usize)>,
@@ -89,6 +91,7 @@ impl Chain {
         let genesis = StoredBlock { height: 0, hash: header.block_hash(), header, txs: Vec::new() };
         Self {
             blocks: vec![genesis],
+            stale: Vec::new(),
             coins: HashMap::new(),
             places: HashMap::new(),
             spenders: HashMap::new(),

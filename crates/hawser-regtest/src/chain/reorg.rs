@@ -18,7 +18,7 @@ impl Chain {
             }
             self.places.remove(&known.txid);
         }
-        self.blocks.truncate(height as usize + 1);
+        self.stale.extend(self.blocks.drain(height as usize + 1..));
         (self.saved_height, self.is_unsaved) = (self.saved_height.min(height), true);
         let waiting = std::mem::take(&mut self.mempool);
         let confirmed = undone.into_iter().filter(|known| !known.tx.is_coinbase());

@@ -1,7 +1,7 @@
 //! Mining, wallets and on-chain payments.
 
 use bitcoin::address::NetworkUnchecked;
-use bitcoin::{Address, OutPoint};
+use bitcoin::{Address, OutPoint, Script};
 use lightning::util::scid_utils::scid_from_parts;
 
 use super::Network;
@@ -45,10 +45,13 @@ impl Network {
     /// mined in the next.
     pub fn mine(&mut self, miner: &str, blocks: u32) -> Result<(), Error> {
         let slot = self.miner_slot(miner).ok_or_else(|| Error::UnknownWallet(miner.into()))?;
-        let reward_to = self.miners[&slot].fixed_script();
+        self.mine_to(&self.miners[&slot].fixed_script(), blocks)
+    }
+
+    pub(super) fn mine_to(&mut self, reward_to: &Script, blocks: u32) -> Result<(), Error> {
         let mut is_watched = self.is_any_node_waiting();
         let outcome = (0..blocks).try_for_each(|_| {
-            self.chain.mine(reward_to.clone())?;
+            self.chain.mine(reward_to.to_owned())?;
             // Empty blocks that nobody waits for are shown together, at the end.
             if is_watched || self.chain.tip().has_transfers() {
                 self.forget_closed_channels();

@@ -6,7 +6,10 @@ mod failures;
 mod graph;
 mod inspection;
 mod narration;
+mod outside;
+mod outside_channels;
 mod saving;
+mod serving;
 mod settling;
 mod shortcuts;
 
@@ -22,6 +25,10 @@ pub use self::coins::ChainInfo;
 use self::failures::Staging;
 pub use self::graph::{Policy, PolicyChange, PublicChannel};
 pub use self::inspection::{OutputInfo, Purpose, TransactionInfo};
+use self::outside::Outside;
+pub use self::outside::{Connection, Outgoing};
+pub use self::outside_channels::Opening;
+pub use self::serving::{ElectrumSession, EsploraReply};
 use crate::Error;
 use crate::chain::Chain;
 use crate::gossip::Gossip;
@@ -62,6 +69,7 @@ pub struct Network {
     /// Every channel ever funded.
     terms: HashMap<OutPoint, Terms>,
     wire: Wire,
+    outside: Outside,
     /// Changes that no part of the network keeps track of itself.
     pub(crate) unsaved: Vec<Change>,
 }
@@ -90,6 +98,7 @@ impl Network {
             slots_by_key: HashMap::new(),
             terms: HashMap::new(),
             wire: Wire::new(),
+            outside: Outside::default(),
             unsaved: Vec::new(),
         }
     }
