@@ -8,6 +8,7 @@ mod argument;
 mod call;
 mod catalogue;
 mod check;
+pub mod encoding;
 pub mod environment;
 mod error;
 pub mod guard;

@@ -9,10 +9,12 @@ mod lab;
 mod limits;
 mod model;
 mod process;
+mod scenario;
 mod seeded;
 mod store;
 mod tools;
 
 pub use lab::Lab;
 pub use process::{LabClient, LabStatus, host};
+pub use scenario::json_schema as scenario_schema;
 pub use tools::{Backend, service};

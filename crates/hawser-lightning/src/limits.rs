@@ -14,6 +14,7 @@ pub(crate) const NAME: Limit =
     Limit { most: 64, of_what: "bytes in the name of a node or snapshot" };
 pub(crate) const NETWORK_NAME: Limit = Limit { most: 200, of_what: "bytes in a network's name" };
 pub(crate) const DESCRIPTION: Limit = Limit { most: 2_000, of_what: "bytes in a description" };
+pub(crate) const SCENARIO_SIZE: Limit = Limit { most: 8 << 20, of_what: "bytes in a scenario" };
 pub(crate) const UNPACKED_SIZE: Limit =
     Limit { most: 1 << 30, of_what: "bytes in an unpacked zip" };
 

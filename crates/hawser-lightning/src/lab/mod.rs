@@ -99,6 +99,13 @@ impl Lab {
         Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(layout))))
     }
 
+    /// Saves a network that was built in memory, and keeps it there. This blocks.
+    pub(crate) fn add_running(&self, mut state: State) -> Result<Arc<SavedNetwork>, ToolError> {
+        let network = self.add(state.layout.clone(), state.take_changes())?;
+        network.adopt(state);
+        Ok(network)
+    }
+
     /// Saves `records` as a new network, once `adjust` has had its layout. This blocks.
     pub(crate) fn add_copy(
         &self,

@@ -125,6 +125,17 @@ impl SavedNetwork {
         Ok(residence)
     }
 
+    /// Spares a new network its first reading from disk, unless a call has got there first.
+    pub(super) fn adopt(&self, state: State) {
+        if let Ok(mut residence) = self.residence.try_lock()
+            && matches!(*residence, Residence::OnDisk)
+            && let Ok((store, _)) = Store::open(&self.folder)
+            && store.is_as_created()
+        {
+            *residence = Residence::InMemory(Box::new((store, state)));
+        }
+    }
+
     /// Reads the network and resumes the nodes that were running.
     fn load(&self) -> Result<Box<(Store, State)>, ToolError> {
         let (mut store, records) =

@@ -34,6 +34,11 @@ impl Pace {
         Self { call, ..Self::default() }
     }
 
+    /// A call that is cancelled with this one, and whose progress nobody hears.
+    pub(crate) fn quiet_call(&self) -> Call {
+        self.call.clone().on_progress(drop)
+    }
+
     pub(crate) fn expect(&mut self, steps: u64) {
         self.total += steps;
     }
@@ -119,7 +124,15 @@ impl State {
 
     /// Adds a node to the layout and the engine. [`align`](Self::align) then gives it its status.
     pub(crate) fn add_node(&mut self, implementation: Implementation) -> Result<Node, Failure> {
-        let node = self.layout.add(implementation)?.clone();
+        self.add_named_node(implementation, None)
+    }
+
+    pub(crate) fn add_named_node(
+        &mut self,
+        implementation: Implementation,
+        name: Option<&str>,
+    ) -> Result<Node, Failure> {
+        let node = self.layout.add(implementation, name)?.clone();
         match node.kind() {
             Kind::Bitcoin => self.engine.add_miner(&node.name)?,
             Kind::Lightning => self.engine.add_node(&node.name)?,

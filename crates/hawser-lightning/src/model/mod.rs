@@ -10,7 +10,7 @@ use hawser_core::{ErrorCode, ToolError, suggest};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::implementation::{EMBEDDED, Implementation};
-pub(crate) use self::names::check_name;
+pub(crate) use self::names::{check_name, lightning_name};
 use crate::limits;
 
 /// Starting and stopping take no time that a caller could see, so there are no states between.
@@ -117,14 +117,18 @@ impl Layout {
         })
     }
 
-    /// Adds a node with the next free id and name, running if the network is.
-    pub(crate) fn add(&mut self, implementation: Implementation) -> Result<&Node, ToolError> {
+    /// Adds a node with the next free id, and unless given one the next free name, running if the network is.
+    pub(crate) fn add(
+        &mut self,
+        implementation: Implementation,
+        name: Option<&str>,
+    ) -> Result<&Node, ToolError> {
         limits::NODES.check(self.nodes.len() + 1)?;
         let mut node =
             Node { id: 0, name: String::new(), implementation, status: self.status, backend: None };
         let last_id = self.of_kind(node.kind()).map(|other| other.id).max();
         node.id = last_id.map_or(0, |id| id.saturating_add(1));
-        node.name = names::free_name(&node, &self.nodes);
+        node.name = name.map_or_else(|| names::free_name(&node, &self.nodes), str::to_owned);
         if node.kind() == Kind::Lightning {
             let backends: Vec<_> = self.of_kind(Kind::Bitcoin).collect();
             let turn = (node.id as usize).checked_rem(backends.len()).ok_or_else(|| {

@@ -14,15 +14,22 @@ const LIGHTNING_NAMES: [&str; 26] = [
     "victor", "wendy", "xavior", "yuki", "zora",
 ];
 
-/// The name that goes with `node`'s id, with a higher number if a renamed node has taken it.
 /// After zora comes alice2.
+pub(crate) fn lightning_name(id: usize) -> String {
+    let name = LIGHTNING_NAMES[id % LIGHTNING_NAMES.len()];
+    match id / LIGHTNING_NAMES.len() {
+        0 => name.to_owned(),
+        round => format!("{name}{}", round + 1),
+    }
+}
+
+/// The name that goes with `node`'s id, with a higher number if a renamed node has taken it.
 pub(super) fn free_name(node: &Node, others: &[Node]) -> String {
     let taken: HashSet<&str> = others.iter().map(|other| other.name.as_str()).collect();
-    let (id, count) = (node.id as usize, LIGHTNING_NAMES.len());
-    let nth = |skipped: usize| match (node.kind(), id / count + skipped) {
-        (Kind::Bitcoin, _) => format!("backend{}", id + 1 + skipped),
-        (Kind::Lightning, 0) => LIGHTNING_NAMES[id % count].to_owned(),
-        (Kind::Lightning, round) => format!("{}{}", LIGHTNING_NAMES[id % count], round + 1),
+    let id = node.id as usize;
+    let nth = |skipped: usize| match node.kind() {
+        Kind::Bitcoin => format!("backend{}", id + 1 + skipped),
+        Kind::Lightning => lightning_name(id + skipped * LIGHTNING_NAMES.len()),
     };
     (0..).map(nth).find(|name| !taken.contains(name.as_str())).unwrap_or_default()
 }

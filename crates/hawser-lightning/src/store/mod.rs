@@ -139,6 +139,11 @@ impl Store {
         folder.join(FILE_NAME).metadata().ok()?.modified().ok()
     }
 
+    /// Whether nothing has been committed since [`create`](Self::create).
+    pub(crate) fn is_as_created(&self) -> bool {
+        self.database.query_row("SELECT commits = 1 FROM totals", [], |row| row.get(0)) == Ok(true)
+    }
+
     /// Every record as last committed.
     pub(crate) fn records(&self) -> Result<Records, Unreadable> {
         Ok(read_records(&self.database)?.0)

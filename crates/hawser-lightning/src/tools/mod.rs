@@ -12,6 +12,7 @@ mod networks;
 mod nodes;
 mod payments;
 mod routing;
+mod scenarios;
 mod snapshots;
 mod traffic;
 
@@ -71,6 +72,7 @@ pub fn service(backend: Backend) -> Service {
     failures::register(&mut tools);
     inspection::register(&mut tools);
     snapshots::register(&mut tools);
+    scenarios::register(&mut tools);
     Service { name: "lab", instructions: INSTRUCTIONS, tools: tools.tools }
 }
 

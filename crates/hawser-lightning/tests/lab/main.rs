@@ -7,6 +7,7 @@ mod experiments;
 mod files;
 mod lightning;
 mod networks;
+mod scenarios;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -3,25 +3,23 @@
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
-use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
+use hawser_core::{Call, Catalogue, ToolError};
 use hawser_lightning::{Backend, Lab};
 use serde_json::{Value, json};
 
-use super::Failure;
-use crate::terminal::{self, FAINT, NAME, STRONG};
+use super::{Failure, lab};
+use crate::terminal::{self, FAINT, GOOD, NAME, STRONG};
 
 const CAPACITY_SATS: u64 = 1_000_000;
 const PAYMENT_SATS: u64 = 250_000;
 const CHANNELS: [(&str, &str); 2] = [("alice", "bob"), ("bob", "carol")];
 const BAR_CELLS: u64 = 36;
 const LOCAL: Style = AnsiColor::Yellow.on_default();
-const GOOD: Style = AnsiColor::Green.on_default();
 
 pub(super) async fn run() -> Result<String, Failure> {
     let home = tempfile::tempdir()?;
     let lab = Lab::open(home.path())?;
-    let service = hawser_lightning::service(Backend::Here(lab.clone()));
-    let catalogue = Catalogue::new(vec![service], Naming::Bare, &Selection::default())?;
+    let catalogue = lab::catalogue(Backend::Here(lab.clone()))?;
     let outcome = Demo { catalogue, elapsed: Duration::ZERO }.perform().await;
     lab.close().await;
     outcome
@@ -89,11 +87,7 @@ impl Demo {
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Result<Value, ToolError> {
-        match self.catalogue.call(tool, arguments, Call::default()).await {
-            Ok(output) => Ok(output.structured().into()),
-            Err(CallError::Failed(error)) => Err(error),
-            Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
-        }
+        lab::call(&self.catalogue, tool, arguments, Call::default()).await
     }
 }
 

@@ -16,6 +16,9 @@ pub(super) enum Failure {
     Tool { error: ToolError, as_json: bool },
     /// The system refused something that the command needs.
     System(io::Error),
+    /// Everything has been said, and only the exit code is left.
+    #[cfg(feature = "lab")]
+    Exit(u8),
 }
 
 impl Failure {
@@ -35,6 +38,8 @@ impl Failure {
         let complaint = |text: &str| format!("{ALARM}error:{ALARM:#} {}\n", harmless(text));
         match self {
             Self::Usage(problem) => (String::new(), complaint(problem), 2),
+            #[cfg(feature = "lab")]
+            Self::Exit(code) => (String::new(), String::new(), *code),
             Self::System(cause) => (String::new(), complaint(&cause.to_string()), 1),
             Self::Tool { error, as_json: true } => {
                 (terminal::json(&error.envelope()), String::new(), 1)

@@ -1,7 +1,8 @@
 //! `hawser lab`.
 
-use hawser_lightning::LabStatus;
-use serde_json::json;
+use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
+use hawser_lightning::{Backend, LabStatus};
+use serde_json::{Value, json};
 
 use super::Failure;
 use crate::config::Config;
@@ -19,6 +20,8 @@ pub(super) enum Lab {
         #[arg(long)]
         json: bool,
     },
+    /// Build a scenario's network, run its steps and check what they expect
+    Run(super::scenario::Run),
     /// Be the lab process. Clients run this themselves
     #[command(hide = true)]
     Host,
@@ -35,6 +38,7 @@ impl Lab {
                 Some(pid) => format!("Stopped the lab (process {pid}).\n"),
                 None => describe(&LabStatus::default()),
             },
+            Self::Run(run) => run.run(config).await?,
             Self::Host => {
                 let stop = platform::stop_signal()?;
                 hawser_lightning::host(&config.home, config.lab.idle_limit(), stop).await?;
@@ -50,5 +54,23 @@ fn describe(status: &LabStatus) -> String {
             format!("The lab is running (process {pid}, Hawser {version}).\n")
         }
         _ => "The lab is not running.\n".to_owned(),
+    }
+}
+
+/// The lab's tools, for a command that calls them itself.
+pub(super) fn catalogue(backend: Backend) -> Result<Catalogue, ToolError> {
+    Catalogue::new(vec![hawser_lightning::service(backend)], Naming::Bare, &Selection::default())
+}
+
+pub(super) async fn call(
+    lab: &Catalogue,
+    tool: &str,
+    arguments: Value,
+    call: Call,
+) -> Result<Value, ToolError> {
+    match lab.call(tool, arguments, call).await {
+        Ok(output) => Ok(output.structured().into()),
+        Err(CallError::Failed(error)) => Err(error),
+        Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
     }
 }

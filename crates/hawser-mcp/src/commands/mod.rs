@@ -7,6 +7,8 @@ mod demo;
 mod failure;
 #[cfg(feature = "lab")]
 mod lab;
+#[cfg(feature = "lab")]
+mod scenario;
 mod serve;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,7 @@ use hawser_core::{Schema, suggest};
 use serde_json::Value;
 use toml::de::DeTable;
 
-use super::{Config, ConfigError, encoding};
+use super::{Config, ConfigError};
 use crate::logging;
 
 /// The newest format that this build reads.
@@ -26,7 +26,7 @@ pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
         }
         Err(cause) => return Err(ConfigError(format!("Cannot read {}: {cause}.", path.display()))),
     };
-    let (text, damage) = encoding::decode(&bytes);
+    let (text, damage) = hawser_core::encoding::decode(&bytes);
     parse(&text, damage).map_err(|mut problems| {
         problems.sort();
         let describe = |(offset, problem): &Problem| {

@@ -1,7 +1,6 @@
 //! Settings from variables and `config.toml`. Variables beat the file, and each command lays
 //! its flags over both.
 
-mod encoding;
 mod file;
 #[cfg(test)]
 mod tests;

@@ -15,6 +15,8 @@ pub(crate) use progress::ProgressLine;
 pub(crate) const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
 pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
+#[cfg(feature = "lab")]
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const ALARM: Style = AnsiColor::Red.on_default().bold();
 
 /// Writes to stdout, with styles only on a terminal. A reader that has left is no fault.

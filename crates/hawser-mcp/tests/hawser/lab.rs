@@ -274,6 +274,28 @@ fn an_idle_lab_exits_and_the_next_call_resumes_its_networks() {
 }
 
 #[test]
+fn a_scenario_gives_its_exit_code_a_report_and_a_command_its_network() {
+    let home = Home::new();
+    let [file, report] =
+        ["s.yaml", "junit.xml"].map(|name| home.0.path().join(name).display().to_string());
+    let run = |expected: &str, rest: &[&str]| {
+        let step = format!("{{call: get_blockchain_info, expect: {{chain: {expected}}}}}");
+        std::fs::write(&file, format!("version: 1\nname: a <b>\nsteps:\n- {step}")).unwrap();
+        hawser(&home.0, &[&["lab", "run", &file, "--junit", &report], rest].concat())
+            .output()
+            .unwrap()
+    };
+    let script = "test -d \"$HAWSER_HOME/networks/$HAWSER_NETWORK_ID\" && exit 7";
+    assert_eq!(run("regtest", &["--", "sh", "-c", script]).status.code(), Some(7));
+    assert_eq!(run("main", &["--", "sh", "-c", script]).status.code(), Some(1));
+    let report = std::fs::read_to_string(&report).unwrap();
+    assert!(report.contains(r#"name="a &lt;b&gt;" tests="1" failures="1""#), "{report}");
+    assert!(report.contains("line 4: chain is &quot;regtest&quot;"), "{report}");
+    assert!(run("regtest", &["--keep"]).status.success());
+    assert_eq!(home.0.path().join("networks").read_dir().unwrap().count(), 1);
+}
+
+#[test]
 fn a_home_too_long_for_a_socket_works() {
     let home = Home(TempDir::with_prefix("long name ".repeat(15)).unwrap());
     assert!(home.run(&["call", "lab", "list_networks", "--json"]).contains("\"networks\": []"));

@@ -157,11 +157,7 @@ impl Network {
             return Err(Error::LinkCut(node.into(), peer.name().into()));
         }
         let (peer, manager) = (self.running_node(peer.name())?.0, closer.manager.clone());
-        if !channel.pending_inbound_htlcs.is_empty() || !channel.pending_outbound_htlcs.is_empty() {
-            return Err(Error::Refused(format!(
-                "Channel {funding} has a payment pending. Settle or cancel it, or close by force."
-            )));
-        }
+        require_nothing_pending(funding, &channel)?;
         self.connect(slot, peer);
         manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
         self.settle([slot]);
@@ -227,6 +223,18 @@ pub(super) fn find_channel(node: &Node, point: &str) -> Result<(OutPoint, Channe
         Some(channel) => Ok((funding, channel)),
         None => Err(Error::UnknownChannel { node: node.name().into(), point: funding.to_string() }),
     }
+}
+
+pub(super) fn require_nothing_pending(
+    funding: OutPoint,
+    channel: &ChannelDetails,
+) -> Result<(), Error> {
+    if channel.pending_inbound_htlcs.is_empty() && channel.pending_outbound_htlcs.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Refused(format!(
+        "Channel {funding} has a payment pending. Settle or cancel it, or close by force."
+    )))
 }
 
 /// What `pick` finds in `news`, or else why the channel was given up.

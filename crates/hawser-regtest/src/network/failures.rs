@@ -9,7 +9,7 @@ use bitcoin::{OutPoint, Transaction};
 use lightning::util::scid_utils::block_from_scid;
 
 use super::Network;
-use super::channels::find_channel;
+use super::channels::{find_channel, require_nothing_pending};
 use crate::Error;
 use crate::chain::COINBASE_MATURITY;
 use crate::node::shares;
@@ -130,6 +130,8 @@ impl Network {
     pub fn broadcast_revoked_state(&mut self, node: &str, point: &str) -> Result<String, Error> {
         let (_, cheater) = self.synced_node(node)?;
         let (funding, channel) = find_channel(cheater, point)?;
+        // LDK never learns what became of a payment in a state that it has itself revoked.
+        require_nothing_pending(funding, &channel)?;
         let state = self.staging.richest.get(&state_key(funding, &cheater.id));
         let Some((_, commitment)) = state.filter(|(held, _)| *held > shares(&channel).0) else {
             return Err(Error::Refused(format!(

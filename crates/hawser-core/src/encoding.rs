@@ -1,7 +1,7 @@
 //! Text as editors and shells save it: UTF-8 or UTF-16, with or without a byte order mark.
 
 /// The text, with U+FFFD for what could not be read, and the offset of the first such place.
-pub(super) fn decode(bytes: &[u8]) -> (String, Option<usize>) {
+pub fn decode(bytes: &[u8]) -> (String, Option<usize>) {
     let (text, is_whole) = match bytes {
         [0xFF, 0xFE, ..] | [_, 0, ..] => utf16(bytes, u16::from_le_bytes),
         [0xFE, 0xFF, ..] | [0, _, ..] => utf16(bytes, u16::from_be_bytes),
