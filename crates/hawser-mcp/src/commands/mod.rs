@@ -1,5 +1,6 @@
 //! The command line: one module for each command.
 
+mod approvals;
 mod arguments;
 mod call;
 #[cfg(feature = "lab")]
@@ -7,6 +8,7 @@ mod demo;
 mod failure;
 #[cfg(feature = "lab")]
 mod lab;
+mod log;
 mod serve;
 #[cfg(test)]
 mod tests;
@@ -22,8 +24,11 @@ use crate::services::Offer;
 use crate::terminal::{self, STRONG};
 use failure::Failure;
 
-const VARIABLES: [(&str, &str); 2] = [
+const VARIABLES: &[(&str, &str)] = &[
     ("HAWSER_HOME", "Folder for state and config.toml [default: ~/.hawser]"),
+    ("HAWSER_APPROVAL", "Where a person approves a deal: ask, outside or off [default: ask]"),
+    ("HAWSER_TIMEOUT", "Seconds for one request to a service [default: 30]"),
+    ("HAWSER_CA_FILE", "PEM file of roots to trust besides the system's"),
     ("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),
 ];
 
@@ -45,6 +50,25 @@ enum Command {
     Call(call::CallTool),
     /// List the tools, or show one tool's arguments
     Tools(tools::Tools),
+    /// List the deals and the unknown outcomes that wait for a person
+    Approvals(approvals::Approvals),
+    /// Show a waiting deal, and let its call through once if you say yes
+    Approve {
+        /// The approval's id, as `hawser approvals` lists it
+        id: String,
+    },
+    /// Refuse a waiting deal
+    Deny {
+        /// The approval's id, as `hawser approvals` lists it
+        id: String,
+    },
+    /// Show a write whose outcome is unknown, and record whether it happened
+    Settle {
+        /// The write's id, as `hawser approvals` lists it
+        id: String,
+    },
+    /// List the writes that were sent, and what came of them
+    Log(log::Log),
     /// Manage the background process that runs the lab's networks
     #[cfg(feature = "lab")]
     #[command(subcommand)]
@@ -67,6 +91,11 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
         Command::Serve(serve) => block_on(serve.run(offers, &config)),
         Command::Call(call) => block_on(call.run(offers, &config)),
         Command::Tools(tools) => tools.run(offers, &config),
+        Command::Approvals(approvals) => block_on(approvals.run(&config)),
+        Command::Approve { id } => block_on(approvals::approve(&id, &config)),
+        Command::Deny { id } => block_on(approvals::deny(&id, &config)),
+        Command::Settle { id } => block_on(approvals::settle(&id, &config)),
+        Command::Log(log) => block_on(log.run(&config)),
         #[cfg(feature = "lab")]
         Command::Demo => block_on(demo::run()),
         #[cfg(feature = "lab")]
@@ -85,7 +114,7 @@ fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Fail
 
 fn help_footer(offers: &[Offer]) -> String {
     let services: Vec<_> = offers.iter().map(|offer| (offer.name, offer.summary)).collect();
-    let sections = [("Services", services.as_slice()), ("Variables", &VARIABLES)];
+    let sections = [("Services", services.as_slice()), ("Variables", VARIABLES)];
     let shown = sections.iter().filter(|(_, rows)| !rows.is_empty());
     shown.map(|(title, rows)| help_section(title, rows)).collect::<Vec<_>>().join("\n")
 }

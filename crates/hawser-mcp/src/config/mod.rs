@@ -3,6 +3,7 @@
 
 mod encoding;
 mod file;
+mod journal;
 #[cfg(test)]
 mod tests;
 
@@ -10,12 +11,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hawser_core::environment;
+use hawser_core::guard::ApprovalMode;
+use hawser_core::http::HttpSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::logging;
 
 const DEFAULT_HOME: &str = "~/.hawser";
+/// How the variables of Hawser and of its services begin.
+const PREFIXES: [&str; 4] = ["HAWSER_", "HASHLOCK_", "HULY_", "POLAR_"];
 
 /// Every setting. A field here is a key or a section of the file, checked like the others.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -24,6 +29,15 @@ pub struct Config {
     /// The absolute path of the folder for state. Whoever first writes there creates it.
     #[serde(skip)]
     pub home: PathBuf,
+    /// Where a person approves a deal.
+    #[serde(skip)]
+    pub approval: ApprovalMode,
+    /// The timeout and the trusted roots for requests to services.
+    #[serde(skip)]
+    pub outbound: HttpSettings,
+    /// See [`Self::guard`].
+    #[serde(skip)]
+    pub guard: journal::GuardSlot,
     /// The file format's version.
     #[schemars(range(min = 1, max = file::VERSION))]
     pub version: Option<u32>,
@@ -75,6 +89,13 @@ pub struct ConfigError(String);
 impl Config {
     /// Reads this process's variables and the file in its home. Creates nothing.
     pub fn load() -> Result<Self, ConfigError> {
+        // Taken for unset, such a value would silently mean another home or another account.
+        for (name, value) in std::env::vars_os() {
+            let name = name.to_string_lossy();
+            if value.to_str().is_none() && PREFIXES.iter().any(|start| name.starts_with(start)) {
+                return Err(ConfigError(format!("{name} is not valid Unicode.")));
+            }
+        }
         Self::from_variables(environment::variable)
     }
 
@@ -89,6 +110,13 @@ impl Config {
                 .map_err(|problem| ConfigError(format!("HAWSER_LOG: {problem}")))?;
             config.log = Some(filter);
         }
+        if let Some(mode) = variable("HAWSER_APPROVAL") {
+            config.approval = mode
+                .parse()
+                .map_err(|problem| ConfigError(format!("HAWSER_APPROVAL: {problem}")))?;
+        }
+        config.outbound =
+            HttpSettings::from_variables(&variable).map_err(|fault| ConfigError(fault.message))?;
         Ok(config)
     }
 }

@@ -9,7 +9,8 @@ fn load_with(file: impl AsRef<[u8]>, log: Option<&str>) -> Result<Config, String
     std::fs::write(&path, &file).unwrap();
     let loaded = Config::from_variables(|name| match name {
         "HAWSER_HOME" => home.path().to_str().map(str::to_owned),
-        _ => log.map(str::to_owned),
+        "HAWSER_LOG" => log.map(str::to_owned),
+        _ => None,
     });
     assert_eq!(std::fs::read(&path).unwrap(), file.as_ref());
     loaded

@@ -8,7 +8,7 @@ use rmcp::model::{
     CustomRequest, CustomResult, DiscoverResult, ErrorCode, GetPromptRequestParams,
     GetPromptResponse, Implementation, InitializeRequestParams, InitializeResult,
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
+    PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams,
     ReadResourceResponse, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::approval::{self, OpenQuestion};
 use super::listing;
 
 type Context = RequestContext<RoleServer>;
@@ -43,24 +44,53 @@ const METHODS_WITH_PARAMETERS: [&str; 8] = [
 pub(super) struct Handler {
     catalogue: Arc<Catalogue>,
     stopping: CancellationToken,
+    /// Cancelled when no answer to a question is worth waiting for any more.
+    pub(super) deaf: CancellationToken,
 }
 
 impl Handler {
     /// Once `stopping` is cancelled, so are the reads under way. Writes run to their end.
     pub(super) fn new(catalogue: Arc<Catalogue>, stopping: CancellationToken) -> Self {
-        Self { catalogue, stopping }
+        Self { catalogue, deaf: stopping.child_token(), stopping }
+    }
+
+    /// Lets `call` ask for approval in the way that the client's revision has for it.
+    fn asking(
+        &self,
+        call: Call,
+        request: &CallToolRequestParams,
+        context: &Context,
+        open: &OpenQuestion,
+    ) -> Call {
+        if !approval::can_ask(context.client_capabilities()) {
+            return call;
+        }
+        let first_stateless = ProtocolVersion::V_2026_07_28;
+        if context.protocol_version().is_some_and(|it| it.as_str() >= first_stateless.as_str()) {
+            return open.by_repeat(call, request);
+        }
+        let (peer, deaf) = (context.peer.clone(), self.deaf.clone());
+        approval::in_mid_call(call, move |form| {
+            let (peer, deaf) = (peer.clone(), deaf.clone());
+            async move {
+                let reply = deaf.run_until_cancelled(peer.send_request(form.into())).await?;
+                serde_json::to_value(reply.ok()?).ok()
+            }
+        })
     }
 
     async fn run(
         &self,
-        name: &str,
-        arguments: Value,
+        mut request: CallToolRequestParams,
         context: &Context,
+        open: &OpenQuestion,
     ) -> Result<Output, CallError> {
+        let arguments = request.arguments.take().unwrap_or_default().into();
+        let name = &request.name;
         let is_read = self.catalogue.find(name)?.tool.about().effect == Effect::Read;
         // A child, since the transport withholds the answer to a request that it sees cancelled.
         let cancellation = context.ct.child_token();
-        let call = Call::new(cancellation.clone());
+        let call = self.asking(Call::new(cancellation.clone()), &request, context, open);
         let mut running = std::pin::pin!(self.run_with_progress(name, arguments, call, context));
         tokio::select! {
             biased;
@@ -149,14 +179,17 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Answer<CallToolResponse> {
-        let arguments = request.arguments.unwrap_or_default().into();
-        match self.run(&request.name, arguments, &context).await {
+        let open = OpenQuestion::default();
+        match self.run(request, &context, &open).await {
             Ok(output) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(output.text())]);
                 result.structured_content = output.structured().map(Value::Object);
                 Ok(result.into())
             }
             Err(CallError::Failed(error)) => {
+                if let Some(question) = open.result() {
+                    return Ok(question.into());
+                }
                 let text = ContentBlock::text(error.envelope().to_string());
                 Ok(CallToolResult::error(vec![text]).into())
             }

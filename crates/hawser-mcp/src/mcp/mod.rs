@@ -1,5 +1,6 @@
 //! The Model Context Protocol. No other module knows the SDK.
 
+mod approval;
 mod handler;
 mod listing;
 mod stdio;

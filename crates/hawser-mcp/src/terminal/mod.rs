@@ -1,5 +1,6 @@
 //! Output for people. Results carry other people's text, so all of it is made harmless first.
 
+mod ask;
 mod outline;
 mod progress;
 
@@ -9,6 +10,7 @@ use std::io::{self, Write as _};
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
+pub(crate) use ask::{ask_yes_or_no, is_attended};
 pub(crate) use outline::outline;
 pub(crate) use progress::ProgressLine;
 

@@ -31,12 +31,10 @@ pub(crate) async fn serve(
         let stopping = stopping.clone();
         async move { lines::write_all(queue, writer).await.inspect_err(|_| stopping.cancel()) }
     });
+    let handler = Handler::new(Arc::new(catalogue), stopping.clone());
+    let transport = LineTransport::new(reader, outbox, stopping.clone(), handler.deaf.clone());
     // The SDK's own opening would bind the connection to the era of its first request.
-    let service = rmcp::service::serve_directly(
-        Handler::new(Arc::new(catalogue), stopping.clone()),
-        LineTransport::new(reader, outbox, stopping.clone()),
-        None,
-    );
+    let service = rmcp::service::serve_directly(handler, transport, None);
     let mut serving = std::pin::pin!(service.waiting());
     tokio::select! {
         ended = &mut serving => ended?,

@@ -23,6 +23,8 @@ pub(super) struct LineTransport {
     has_input: bool,
     outbox: mpsc::UnboundedSender<Vec<u8>>,
     stopping: CancellationToken,
+    /// Cancelled at the end of the input, after which no question gets its answer.
+    deaf: CancellationToken,
     /// Counts requests until their handlers return, cancelled ones included.
     running: TaskTracker,
     unanswered: HashSet<RequestId>,
@@ -34,6 +36,7 @@ impl LineTransport {
         reader: Reader,
         outbox: mpsc::UnboundedSender<Vec<u8>>,
         stopping: CancellationToken,
+        deaf: CancellationToken,
     ) -> Self {
         let running = TaskTracker::new();
         // Closed, it still counts, and `wait` resolves whenever the count is zero.
@@ -43,6 +46,7 @@ impl LineTransport {
             has_input: true,
             outbox,
             stopping,
+            deaf,
             running,
             unanswered: HashSet::new(),
             is_initialized: false,
@@ -135,6 +139,7 @@ impl Transport<RoleServer> for LineTransport {
             let line = line.inspect_err(|cause| tracing::warn!(%cause, "the input failed"));
             let Ok(Some(line)) = line else {
                 self.has_input = false;
+                self.deaf.cancel();
                 break;
             };
             match decode(line).and_then(|message| message.map(|m| self.admit(m)).transpose()) {

@@ -1,6 +1,7 @@
 //! The real server loop, driven over raw lines. The clock is paused, so minutes pass at once
 //! and a missing answer fails the test instead of hanging it.
 
+mod approvals;
 mod calls;
 mod endings;
 mod framing;

@@ -1,0 +1,115 @@
+//! `hawser approvals`, `approve`, `deny` and `settle`: what waits for a person.
+
+use hawser_core::journal::{Approval, Filter, Outcome};
+use hawser_core::{ErrorCode, ToolError, suggest};
+use serde_json::{Value, json};
+
+use super::{Failure, log};
+use crate::config::Config;
+use crate::terminal::{self, FAINT, NAME, STRONG, harmless};
+
+#[derive(clap::Args)]
+pub(super) struct Approvals {
+    /// Print JSON, with `approvals` and `unknown_outcomes`
+    #[arg(long)]
+    json: bool,
+}
+
+impl Approvals {
+    pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
+        let journal = config.guard().journal();
+        let (deals, writes) =
+            (journal.waiting_approvals().await?, journal.unknown_outcomes().await?);
+        if self.json {
+            return Ok(terminal::json(&json!({
+                "approvals": deals.iter().map(to_json).collect::<Value>(),
+                "unknown_outcomes": writes.iter().map(log::to_json).collect::<Value>(),
+            })));
+        }
+        let sections: [(_, Vec<_>); 2] = [
+            ("Deals to approve or deny", deals.iter().map(show).collect()),
+            ("Writes to settle", writes.iter().map(log::in_full).collect()),
+        ];
+        let shown: Vec<_> = sections
+            .iter()
+            .filter(|(_, items)| !items.is_empty())
+            .map(|(title, items)| format!("{STRONG}{title}{STRONG:#}\n{}", items.join("\n")))
+            .collect();
+        Ok(if shown.is_empty() { "Nothing is waiting.\n".to_owned() } else { shown.join("\n") })
+    }
+}
+
+pub(super) async fn approve(id: &str, config: &Config) -> Result<String, Failure> {
+    require_person("approve")?;
+    let journal = config.guard().journal();
+    let approval = journal.approval(id).await?;
+    terminal::print_aside(&format!("{}\n", show(&approval)));
+    if terminal::ask_yes_or_no("Approve this deal?")? != Some(true) {
+        return Err(ToolError::new(
+            ErrorCode::ApprovalDenied,
+            "Not approved. Nothing has changed.",
+        )
+        .hint(format!("`hawser deny {}` refuses the deal.", approval.id))
+        .into());
+    }
+    let Approval { expires_at, .. } = journal.decide(id, true).await?;
+    Ok(format!("Approved. The same call goes through once, until {expires_at:.0}.\n"))
+}
+
+/// Needs no terminal, since saying no puts nothing at risk.
+pub(super) async fn deny(id: &str, config: &Config) -> Result<String, Failure> {
+    let approval = config.guard().journal().decide(id, false).await?;
+    Ok(format!("{}\nDenied.\n", show(&approval)))
+}
+
+pub(super) async fn settle(id: &str, config: &Config) -> Result<String, Failure> {
+    require_person("settle")?;
+    let journal = config.guard().journal();
+    let filter = Filter {
+        id: Some(id.trim().into()),
+        outcomes: vec![Outcome::Unknown],
+        ..Filter::default()
+    };
+    let Some(record) = journal.log(filter).await?.pop() else {
+        let message = format!("No write of unknown outcome has the id '{}'.", suggest::excerpt(id));
+        return Err(ToolError::new(ErrorCode::NotFound, message)
+            .hint("`hawser approvals` lists what is waiting.")
+            .into());
+    };
+    terminal::print_aside(&format!(
+        "{}\nLook in {} before you answer: after a no, the same call is sent again.\n",
+        log::in_full(&record),
+        harmless(&record.scope.service),
+    ));
+    let Some(happened) = terminal::ask_yes_or_no("Did this write happen?")? else {
+        return Err(ToolError::invalid_state("Not settled. The outcome is still unknown.")
+            .hint("Answer yes or no.")
+            .into());
+    };
+    let record = journal.settle(id, happened).await?;
+    Ok(format!("Settled as {}.\n", record.outcome.name()))
+}
+
+fn require_person(command: &str) -> Result<(), Failure> {
+    terminal::is_attended().then_some(()).ok_or_else(|| {
+        Failure::usage(format!(
+            "`hawser {command}` asks a person, so it needs a terminal. Nothing has changed."
+        ))
+    })
+}
+
+fn show(approval: &Approval) -> String {
+    let Approval { id, caller, scope, tool, summary, limit_use, expires_at, .. } = approval;
+    let origin = format!("{} {tool} by {caller}, expires {expires_at:.0}", scope.service);
+    let lines = summary.lines().chain(limit_use.iter().map(String::as_str));
+    let deal: String = lines.map(|line| format!("  {}\n", harmless(line))).collect();
+    format!("{NAME}{id}{NAME:#}  {FAINT}{}{FAINT:#}\n{deal}", harmless(&origin))
+}
+
+fn to_json(approval: &Approval) -> Value {
+    let Approval { id, caller, scope, tool, summary, limit_use, expires_at, .. } = approval;
+    json!({
+        "id": id, "caller": caller, "service": scope.service, "place": scope.place, "tool": tool,
+        "summary": summary, "limit_use": limit_use, "expires_at": expires_at,
+    })
+}

@@ -1,0 +1,145 @@
+//! `hawser log`: the writes in the journal.
+
+use hawser_core::journal::{Filter, Outcome, Record};
+use hawser_core::suggest;
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp, civil};
+use serde_json::{Value, json};
+
+use super::Failure;
+use crate::config::Config;
+use crate::terminal::{self, FAINT, NAME, harmless};
+
+const OUTCOMES: [Outcome; 5] =
+    [Outcome::Done, Outcome::Failed, Outcome::Unknown, Outcome::Sending, Outcome::Checking];
+
+#[derive(clap::Args)]
+pub(super) struct Log {
+    /// Show this write in full
+    id: Option<String>,
+    /// Only this service's writes
+    #[arg(long)]
+    service: Option<String>,
+    /// Only this tool's, named without its service
+    #[arg(long)]
+    tool: Option<String>,
+    /// Only this caller's. On stdio and the command line the caller is `local`
+    #[arg(long)]
+    caller: Option<String>,
+    /// Only those with this client_request_id
+    #[arg(long, value_name = "ID")]
+    request_id: Option<String>,
+    /// Only those that are done, failed, unknown, sending or checking
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = outcome)]
+    outcome: Vec<Outcome>,
+    /// Only those since a time ago (2h, 7d), a date in UTC, or a time with its offset
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    since: Option<Timestamp>,
+    /// At most this many, newest first
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Print JSON, with `writes` and `has_more`
+    #[arg(long)]
+    json: bool,
+}
+
+impl Log {
+    pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
+        let Self { id, service, tool, caller, request_id, outcome: outcomes, since, .. } = self;
+        let show = if id.is_some() { in_full } else { in_brief };
+        let limit = Some(self.limit.saturating_add(1));
+        let filter = Filter { id, service, tool, caller, request_id, ..Filter::default() };
+        let filter = Filter { outcomes, since, limit, ..filter };
+        let mut records = config.guard().journal().log(filter).await?;
+        let has_more = records.len() > self.limit as usize;
+        records.truncate(self.limit as usize);
+        Ok(if self.json {
+            let writes: Value = records.iter().map(to_json).collect();
+            terminal::json(&json!({"writes": writes, "has_more": has_more}))
+        } else if records.is_empty() {
+            "No write matches.\n".to_owned()
+        } else {
+            let rest = if has_more { "There are older ones: raise --limit.\n" } else { "" };
+            records.iter().map(show).collect::<String>() + rest
+        })
+    }
+}
+
+fn outcome(text: &str) -> Result<Outcome, String> {
+    let known = OUTCOMES.into_iter().find(|known| known.name().eq_ignore_ascii_case(text.trim()));
+    known.ok_or_else(|| suggest::unknown("outcome", text, OUTCOMES.map(Outcome::name)))
+}
+
+fn since(text: &str) -> Result<Timestamp, String> {
+    let ago = || {
+        let span = text.parse::<Span>().ok()?.abs();
+        Timestamp::now()
+            .checked_sub(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?)
+            .ok()
+    };
+    // The library would also take a date and time, and drop the time.
+    let day = || {
+        let date = civil::Date::strptime("%Y-%m-%d", text).ok()?;
+        Some(date.to_zoned(TimeZone::UTC).ok()?.timestamp())
+    };
+    let moment = text.parse().ok().or_else(day).or_else(ago);
+    moment.ok_or_else(|| "write it as 2h, 7d, 2027-03-04 or 2027-03-04T09:30:00Z".to_owned())
+}
+
+fn heading(record: &Record) -> String {
+    let Record { id, at, caller, scope, tool, outcome, .. } = record;
+    let what = harmless(&format!("{} {tool} by {caller}", scope.service));
+    format!("{NAME}{id}{NAME:#}  {FAINT}{at:.0}{FAINT:#}  {:8}  {what}", outcome.name())
+}
+
+fn in_brief(record: &Record) -> String {
+    let arguments = suggest::excerpt(&json!(record.arguments).to_string());
+    format!("{}  {FAINT}{}{FAINT:#}\n", heading(record), harmless(&arguments))
+}
+
+pub(super) fn in_full(record: &Record) -> String {
+    let facts = [
+        ("Deal", record.summary.clone()),
+        ("Sent to", Some(record.scope.place.clone())),
+        ("Arguments", Some(json!(record.arguments).to_string())),
+        ("Request id", record.request_id.clone()),
+        ("Approval", record.approval_id.clone()),
+        ("Result", record.result.as_ref().map(|result| result.text())),
+        ("Error", record.error.as_ref().map(ToString::to_string)),
+        ("Settled by hand", record.settled_at.map(|at| format!("{at:.0}"))),
+    ];
+    let line = |(label, text): (&str, Option<String>)| {
+        Some(format!("  {FAINT}{label}:{FAINT:#} {}\n", harmless(&text?).replace('\n', "\n    ")))
+    };
+    format!("{}\n{}", heading(record), facts.into_iter().filter_map(line).collect::<String>())
+}
+
+/// Field by field, so that the stored form can change and this one stay.
+pub(super) fn to_json(record: &Record) -> Value {
+    let result = record.result.clone().map(|result| {
+        let text = result.text();
+        result.structured().map_or_else(|| json!({ "text": text }), Value::Object)
+    });
+    json!({
+        "id": record.id, "at": record.at, "caller": record.caller,
+        "service": record.scope.service, "place": record.scope.place, "tool": record.tool,
+        "request_id": record.request_id, "arguments": record.arguments, "outcome": record.outcome,
+        "summary": record.summary, "approval_id": record.approval_id, "result": result,
+        "error": record.error, "settled_at": record.settled_at,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moment_is_read_whole_or_refused() {
+        assert_eq!(since("2027-03-04").unwrap().to_string(), "2027-03-04T00:00:00Z");
+        assert_eq!(since("2027-03-04T09:30+02:00").unwrap().to_string(), "2027-03-04T07:30:00Z");
+        assert_eq!(since("7d").unwrap().duration_until(Timestamp::now()).as_hours(), 168);
+        for unclear in ["2027-03-04T09:30", "5", "03/04/2027", "yesterday"] {
+            assert!(since(unclear).is_err(), "{unclear}");
+        }
+    }
+}
