@@ -8,6 +8,8 @@ use super::keyword;
 use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, parse_decimal};
 use crate::{Amount, JsonObject, environment, suggest};
 
+/// Marks text that may be a JSON object, which some clients send as the object itself.
+const JSON_FORMAT: &str = "json";
 /// From here on a float no longer tells neighbouring whole numbers apart.
 const FLOAT_PRECISION_LIMIT: f64 = (1_u64 << 53) as f64;
 
@@ -97,6 +99,7 @@ fn string(schema: &JsonObject, value: Value) -> Result<String, String> {
     let text = match value {
         Value::String(text) => text,
         Value::Number(_) => decimal("text", &value)?.to_string(),
+        Value::Object(_) if keyword(schema, "format") == Some(JSON_FORMAT) => value.to_string(),
         _ => return Err(expected("text", &value)),
     };
     match keyword(schema, "format") {
