@@ -1,0 +1,199 @@
+//! A loopback stand-in for both of Hashlock's APIs, which can be told to misbehave.
+//!
+//! `/v1` is the paper market, serving a live or a test key's chains. `/graphql` keeps what it is
+//! told, and a test moves its state by [`Fake::edit_graphql`].
+
+mod graphql;
+mod server;
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use graphql::GraphqlState;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::chain::Network;
+use crate::fields::Fields;
+use crate::paper::Market;
+
+/// One way for an exchange to go wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The connection closes before the request takes effect.
+    DropBefore,
+    /// It takes effect, and the connection closes.
+    DropAfter,
+    /// It takes effect, and no answer ever comes.
+    Silence,
+    /// It takes effect, and the body stops halfway.
+    StalledBody,
+    /// It takes effect, and the answer is 500.
+    ErrorAfter,
+    /// It takes no effect, and the answer is 503.
+    ErrorBefore,
+    /// It takes no effect, and the answer is 429 with `Retry-After: 1`.
+    TooManyRequests,
+    /// It takes effect, and the answer is a web page with status 200.
+    HtmlPage,
+    /// It takes effect, and the answer is 9 MiB long.
+    HugeBody,
+    /// It takes no effect, and the answer is a 307 to another path here.
+    Redirect,
+    /// It takes no effect, and the answer is 401.
+    Unauthorized,
+}
+
+/// A request as it arrived.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    /// A GraphQL operation's name, or a method and a path below `/v1`.
+    pub target: String,
+    /// The variables, the body, or a GET's query.
+    pub body: Value,
+    /// Whether it asks for a change.
+    pub is_write: bool,
+    /// The `Idempotency-Key` header.
+    pub key: Option<String>,
+    /// The `Authorization` header.
+    pub authorization: Option<String>,
+}
+
+type Rewrite = Box<dyn Fn(&Seen, &mut Value) + Send>;
+
+#[derive(Default)]
+struct State {
+    market: Market,
+    graphql: GraphqlState,
+    lead: SignedDuration,
+    seen: Vec<Seen>,
+    write_faults: VecDeque<Fault>,
+    read_fault: Option<(String, Fault)>,
+    rewrite: Option<Rewrite>,
+    is_stopped: bool,
+}
+
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<State>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The running server. It stops when dropped.
+pub struct Fake {
+    address: SocketAddr,
+    shared: Shared,
+}
+
+impl Fake {
+    /// Listens on a free loopback port, on threads of its own.
+    pub fn start() -> io::Result<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let fake = Self { address: listener.local_addr()?, shared: Shared::default() };
+        let shared = fake.shared.clone();
+        std::thread::spawn(move || server::listen(&listener, &shared));
+        Ok(fake)
+    }
+
+    /// For `HASHLOCK_ENDPOINT`.
+    pub fn graphql_url(&self) -> String {
+        format!("http://{}/graphql", self.address)
+    }
+
+    /// For `HASHLOCK_V1_URL`.
+    pub fn v1_url(&self) -> String {
+        format!("http://{}/v1", self.address)
+    }
+
+    /// Every request so far.
+    pub fn seen(&self) -> Vec<Seen> {
+        self.shared.lock().seen.clone()
+    }
+
+    /// How many requests for quote the user has, on both APIs together.
+    pub fn orders(&self) -> usize {
+        let mut state = self.shared.lock();
+        let (_, page) = state.market.serve("GET /rfqs/mine", &json!({"limit": u32::MAX}), None);
+        page.list("rfqs").map_or(0, <[_]>::len) + state.graphql.rfqs.len()
+    }
+
+    /// Sets what befalls the coming writes, one fault each.
+    pub fn fail_writes(&self, faults: impl IntoIterator<Item = Fault>) {
+        self.shared.lock().write_faults = faults.into_iter().collect();
+    }
+
+    /// Sets what befalls every read whose target starts with `prefix`.
+    pub fn fail_reads(&self, prefix: &str, fault: Option<Fault>) {
+        self.shared.lock().read_fault = fault.map(|fault| (prefix.to_owned(), fault));
+    }
+
+    /// Passes every answer's body through `rewrite`, as a backend that lies would.
+    pub fn rewrite(&self, rewrite: impl Fn(&Seen, &mut Value) + Send + 'static) {
+        self.shared.lock().rewrite = Some(Box::new(rewrite));
+    }
+
+    /// Changes what `/graphql` holds.
+    pub fn edit_graphql(&self, edit: impl FnOnce(&mut GraphqlState)) {
+        edit(&mut self.shared.lock().graphql);
+    }
+
+    /// Stops or restarts the traders on `/v1`.
+    pub fn silence_traders(&self, is_silent: bool) {
+        self.shared.lock().market.is_silent = is_silent;
+    }
+
+    /// Moves [`Self::clock`] forward.
+    pub fn advance(&self, seconds: i64) {
+        self.shared.lock().lead += SignedDuration::from_secs(seconds);
+    }
+
+    /// The backend's clock, for a journal to share.
+    pub fn clock(&self) -> impl Fn() -> Timestamp + Send + Sync + 'static {
+        let shared = self.shared.clone();
+        move || Timestamp::now() + shared.lock().lead
+    }
+}
+
+impl Drop for Fake {
+    fn drop(&mut self) {
+        self.shared.lock().is_stopped = true;
+        // Wakes the listener, so that it sees the flag.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+impl State {
+    fn fault_for(&mut self, seen: &Seen) -> Option<Fault> {
+        if seen.is_write {
+            return self.write_faults.pop_front();
+        }
+        self.read_fault
+            .as_ref()
+            .filter(|(prefix, _)| seen.target.starts_with(prefix))
+            .map(|(_, fault)| *fault)
+    }
+
+    fn serve(&mut self, seen: &Seen) -> (u16, Value) {
+        let now = Timestamp::now() + self.lead;
+        let (status, mut reply) = if seen.target.contains(' ') {
+            let is_test = seen.authorization.as_deref().is_some_and(|key| key.contains("_test_"));
+            self.market.network = if is_test { Network::Test } else { Network::Main };
+            self.market.wake(now);
+            self.market.serve(&seen.target, &seen.body, seen.key.clone())
+        } else {
+            (200, self.graphql.serve(&seen.target, &seen.body, now))
+        };
+        if let Some(Value::Object(swap)) = reply.get_mut("swap") {
+            swap.insert("dealUrl".to_owned(), "https://hashlock.invalid/deal".into());
+        }
+        if let Some(rewrite) = &self.rewrite {
+            rewrite(seen, &mut reply);
+        }
+        (status, reply)
+    }
+}

@@ -1,0 +1,110 @@
+//! HTTP by hand, since a framework would not drop a connection or stall a body on request.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+
+use hawser_core::http::Url;
+use serde_json::Value;
+
+use super::{Fault, Seen, Shared};
+use crate::fields::Fields;
+
+pub(super) fn listen(listener: &TcpListener, shared: &Shared) {
+    for stream in listener.incoming().flatten().take_while(|_| !shared.lock().is_stopped) {
+        let shared = shared.clone();
+        std::thread::spawn(move || converse(stream, &shared));
+    }
+}
+
+fn converse(stream: TcpStream, shared: &Shared) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    let mut stream = BufReader::new(stream);
+    loop {
+        let seen = receive(&mut stream)?;
+        let mut state = shared.lock();
+        let fault = state.fault_for(&seen);
+        let (status, body) = match fault {
+            Some(Fault::DropBefore | Fault::ErrorBefore) => {
+                (503, r#"{"error":"unavailable"}"#.to_owned())
+            }
+            Some(Fault::TooManyRequests) => (429, r#"{"error":"slow down"}"#.to_owned()),
+            Some(Fault::Redirect) => (307, String::new()),
+            Some(Fault::Unauthorized) => (
+                401,
+                format!(
+                    r#"{{"error":"refused {}"}}"#,
+                    seen.authorization.as_deref().unwrap_or_default()
+                ),
+            ),
+            _ => match (state.serve(&seen), fault) {
+                (_, Some(Fault::ErrorAfter)) => (500, r#"{"error":"internal"}"#.to_owned()),
+                (_, Some(Fault::HtmlPage)) => {
+                    (200, "<html>Checking your browser</html>".to_owned())
+                }
+                (_, Some(Fault::HugeBody)) => (200, " ".repeat(9 << 20)),
+                ((status, reply), _) => (status, reply.to_string()),
+            },
+        };
+        state.seen.push(seen);
+        drop(state);
+        let extra = match status {
+            429 => "retry-after: 1\r\n",
+            307 => "location: /v1/elsewhere\r\n",
+            _ => "",
+        };
+        let answer = format!(
+            "HTTP/1.1 {status} \r\ncontent-type: application/json\r\n{extra}content-length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        let length = match fault {
+            Some(Fault::DropBefore | Fault::DropAfter) => return Ok(()),
+            Some(Fault::Silence) => 0,
+            Some(Fault::StalledBody) => answer.len() - body.len() / 2,
+            _ => answer.len(),
+        };
+        // After a part, the next read waits until the client gives up.
+        stream.get_mut().write_all(&answer.as_bytes()[..length])?;
+    }
+}
+
+fn receive(stream: &mut BufReader<TcpStream>) -> io::Result<Seen> {
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") {
+        if stream.read_until(b'\n', &mut head)? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+    }
+    let mut headers = [httparse::EMPTY_HEADER; 32];
+    let mut request = httparse::Request::new(&mut headers);
+    request.parse(&head).map_err(io::Error::other)?;
+    let header = |name: &str| {
+        let found = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name));
+        found.map(|header| String::from_utf8_lossy(header.value).into_owned())
+    };
+    let mut body = Vec::new();
+    stream
+        .take(header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0))
+        .read_to_end(&mut body)?;
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let method = request.method.unwrap_or_default();
+    let url = Url::parse(&format!("http://localhost{}", request.path.unwrap_or_default()))
+        .map_err(io::Error::other)?;
+    let (target, is_write, body) = match url.path().strip_prefix("/v1") {
+        Some(path) if method == "GET" => {
+            (format!("GET {path}"), false, url.query_pairs().collect())
+        }
+        Some(path) => (format!("{method} {path}"), true, body),
+        None => {
+            let mut words = body.maybe("query").unwrap_or_default().split([' ', '(']);
+            let is_write = words.next() == Some("mutation");
+            (words.next().unwrap_or_default().to_owned(), is_write, body["variables"].clone())
+        }
+    };
+    Ok(Seen {
+        target,
+        body,
+        is_write,
+        key: header("idempotency-key"),
+        authorization: header("authorization"),
+    })
+}

@@ -1,0 +1,215 @@
+//! What a swap needs next, and by when. It depends on the swap and the time alone, so that a new
+//! chat or a machine that slept is told the same as one that watched.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Venue;
+use crate::fields::when;
+use crate::safety::{CLAIM_MARGIN, FUNDING_MARGIN, before};
+use crate::swap::{Lock, Swap};
+
+/// What the user should do about a swap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Name the payout and refund addresses.
+    SetAddress,
+    /// Lock the user's leg.
+    Fund,
+    /// Wait for the other side's lock or addresses, or for a confirmation.
+    WaitForFunding,
+    /// Wait for the other side to claim, which publishes the secret.
+    WaitForSecret,
+    /// Take the other side's leg.
+    Claim,
+    /// The swap will not complete, and the user's lock has not ended.
+    WaitForRefund,
+    /// Take the user's leg back.
+    Refund,
+    /// Hawser cannot tell: a person should look.
+    Inspect,
+    /// Nothing is left to do.
+    None,
+}
+
+pub(crate) struct Next {
+    pub(crate) action: Action,
+    pub(crate) deadline: Option<Timestamp>,
+    pub(crate) advice: String,
+}
+
+impl Next {
+    pub(crate) fn is_open(&self) -> bool {
+        self.action != Action::None
+    }
+}
+
+/// One line of `hawser swaps`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct OpenSwap {
+    /// The swap's or trade's id.
+    pub id: String,
+    /// Where it is.
+    pub venue: Venue,
+    /// What the user gives, such as "2 ETH on ethereum".
+    pub give: String,
+    /// What the user gets.
+    pub get: String,
+    /// What to do.
+    pub next_action: Action,
+    /// When to have done it, or, for a wait, when to be back.
+    pub deadline: Option<Timestamp>,
+    /// The same in a sentence or two.
+    pub next: String,
+    /// The swap's page, where a browser wallet can sign.
+    pub deal_url: Option<String>,
+}
+
+impl OpenSwap {
+    pub(crate) fn of(swap: &Swap, next: Next, venue: Venue) -> Option<Self> {
+        next.is_open().then(|| Self {
+            id: swap.id.clone(),
+            venue,
+            give: swap.mine.part.to_string(),
+            get: swap.theirs.part.to_string(),
+            next_action: next.action,
+            deadline: next.deadline,
+            next: next.advice,
+            deal_url: swap.deal_url.clone(),
+        })
+    }
+}
+
+/// `{}` in the advice stands for the deadline.
+fn step(action: Action, deadline: Option<Timestamp>, advice: &str) -> Next {
+    let time = deadline.map_or("a time that is not yet on record".to_owned(), when);
+    Next { action, deadline, advice: advice.replace("{}", &time) }
+}
+
+impl Swap {
+    pub(crate) fn next(&self, now: Timestamp) -> Next {
+        let (mine, theirs) = (&self.mine, &self.theirs);
+        let has_passed = |time: Option<Timestamp>| time.is_some_and(|time| now >= time);
+        if self.is_initiator.is_none() {
+            return match self.is_live || mine.lock.holds_funds() || theirs.lock.holds_funds() {
+                true => step(
+                    Action::Inspect,
+                    theirs.timelock.or(mine.timelock),
+                    "Hawser cannot tell which side is yours. Read get_htlc before {}.",
+                ),
+                false => step(Action::None, None, "The swap is over."),
+            };
+        }
+        if theirs.lock == Lock::Claimed {
+            return step(Action::None, None, "You have been paid.");
+        }
+        let is_secret_out = self.public_secret.is_some() || mine.lock == Lock::Claimed;
+        let can_refund = mine.lock.holds_funds() && has_passed(mine.timelock);
+        if is_secret_out && theirs.lock.holds_funds() {
+            if !has_passed(theirs.timelock) {
+                return step(
+                    Action::Claim,
+                    theirs.timelock,
+                    "The secret is public. Claim with build_claim before {}, or the payment can be lost.",
+                );
+            } else if !can_refund {
+                return step(
+                    Action::Claim,
+                    theirs.timelock,
+                    "The other side's lock ended at {}. Try build_claim at once: they can take it back at any moment.",
+                );
+            }
+        }
+        match mine.lock {
+            _ if can_refund => step(
+                Action::Refund,
+                mine.timelock,
+                "Your lock ended at {}. Take your funds back with build_refund. Bitcoin accepts a refund about an hour late.",
+            ),
+            Lock::Refunded => step(Action::None, None, "Your funds were refunded."),
+            Lock::Claimed if self.status == "COMPLETED" => {
+                step(Action::None, None, "The swap is complete.")
+            }
+            Lock::Claimed => step(
+                Action::Inspect,
+                None,
+                "Your leg was claimed and the other holds nothing. Check both on chain and contact Hashlock.",
+            ),
+            Lock::Unfunded => self.before_funding(now),
+            _ => self.while_locked(now),
+        }
+    }
+
+    fn before_funding(&self, now: Timestamp) -> Next {
+        let (mine, theirs) = (&self.mine, &self.theirs);
+        let last = self
+            .legs()
+            .iter()
+            .filter_map(|leg| leg.timelock)
+            .min()
+            .map(|end| before(end, FUNDING_MARGIN));
+        if !self.is_live || last.is_some_and(|last| now > last) {
+            step(
+                Action::None,
+                None,
+                "The swap is over, with nothing of yours on record as locked. Do not fund it.",
+            )
+        } else if self.takes_addresses
+            && (theirs.payout_address.is_none() || mine.refund_address.is_none())
+        {
+            step(
+                Action::SetAddress,
+                last,
+                "Name your payout and refund addresses with set_swap_address, then fund before {}.",
+            )
+        } else if !self.initiates() && theirs.lock != Lock::Funded {
+            step(
+                Action::WaitForFunding,
+                last,
+                "Do not fund until the other side's lock is confirmed in full. Look again before {}.",
+            )
+        } else if self.takes_addresses && mine.payout_address.is_none() {
+            step(
+                Action::WaitForFunding,
+                last,
+                "The other side has yet to name its payout address. Look again before {}.",
+            )
+        } else if last.is_none() {
+            step(
+                Action::Fund,
+                None,
+                "Fund your leg with build_fund. The deadlines start when you do.",
+            )
+        } else {
+            step(Action::Fund, last, "Fund your leg with build_fund before {}.")
+        }
+    }
+
+    fn while_locked(&self, now: Timestamp) -> Next {
+        let (mine, theirs) = (&self.mine, &self.theirs);
+        let last = theirs.timelock.or(mine.timelock).map(|end| before(end, CLAIM_MARGIN));
+        let is_hopeless = !self.is_live || theirs.lock == Lock::Refunded;
+        if is_hopeless || self.initiates() && last.is_some_and(|last| now > last) {
+            step(
+                Action::WaitForRefund,
+                mine.timelock,
+                "The swap cannot safely complete. Keep any secret private, and refund with build_refund from {}.",
+            )
+        } else if !self.initiates() {
+            step(
+                Action::WaitForSecret,
+                mine.timelock,
+                "Wait for the other side to claim. Be back at {} to claim or to refund.",
+            )
+        } else if (mine.lock, theirs.lock) == (Lock::Funded, Lock::Funded) {
+            step(Action::Claim, last, "Both legs are funded. Claim with build_claim before {}.")
+        } else {
+            step(
+                Action::WaitForFunding,
+                last,
+                "Wait until both legs are confirmed in full. Be back before {} to claim.",
+            )
+        }
+    }
+}

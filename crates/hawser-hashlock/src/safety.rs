@@ -1,0 +1,167 @@
+//! The two steps that can lose money for good: locking funds, and letting the secret out.
+
+use hawser_core::ToolError;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use crate::fields::{Fields, plain, when};
+use crate::swap::{Leg, Lock, Swap};
+use crate::{Result, money};
+
+/// A claim that is still unconfirmed when the lock ends has given the secret away for nothing.
+pub(crate) const CLAIM_MARGIN: SignedDuration = SignedDuration::from_mins(30);
+/// Time for a funding to confirm, and then the claim's margin.
+pub(crate) const FUNDING_MARGIN: SignedDuration = SignedDuration::from_hours(1);
+/// How much longer the initiator's lock must last. `/v1` promises two hours.
+const V1_GAP: SignedDuration = SignedDuration::from_mins(115);
+pub(crate) const GRAPHQL_GAP: SignedDuration = SignedDuration::from_mins(30);
+/// Bitcoin's 24 hours, the gap, and an hour to spare.
+const LONGEST_LOCK: SignedDuration = SignedDuration::from_hours(27);
+pub(crate) const MOST_FEE_BPS: u32 = 30;
+
+pub(crate) fn before(time: Timestamp, margin: SignedDuration) -> Timestamp {
+    time.checked_sub(margin).unwrap_or(Timestamp::MIN)
+}
+
+pub(crate) fn unsafe_to_fund(problems: &[String]) -> ToolError {
+    ToolError::invalid_state(format!(
+        "This swap must not be funded as it stands: {}.",
+        problems.join("; ")
+    ))
+    .hint("Tell the user. A swap that is never funded lapses at no cost.")
+    .detail("problems", problems)
+}
+
+/// Everything about the swap itself that speaks against funding it.
+pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
+    let (mine, theirs) = (&swap.mine, &swap.theirs);
+    let mut problems = Vec::new();
+    let mut unless =
+        |is_fine: bool, problem: &str| problems.extend((!is_fine).then(|| problem.to_owned()));
+    unless(swap.is_initiator.is_some(), "it is not known which side is yours");
+    unless(swap.is_live, &format!("it is {}", swap.status));
+    unless(matches!(mine.lock, Lock::Unfunded | Lock::Short), "your leg has been funded already");
+    unless(
+        mine.part.amount.is_some() && theirs.part.amount.is_some(),
+        "its amounts cannot be read",
+    );
+    if swap.initiates() {
+        unless(swap.public_secret.is_none(), "its secret is public already");
+    } else {
+        unless(theirs.lock != Lock::Short, "the other side's lock is short of the agreed amount");
+        unless(
+            matches!(theirs.lock, Lock::Funded | Lock::Short),
+            "the other side's lock is not confirmed",
+        );
+        unless(swap.hashlock.is_some(), "it has no hashlock");
+    }
+    if swap.takes_addresses {
+        unless(
+            theirs.payout_address.is_some(),
+            "your payout address is not set (use set_swap_address)",
+        );
+    }
+    if let (Some(fee), Some(size)) = (&swap.fee, &mine.part.amount) {
+        let is_small = fee.size().is_some_and(|fee| fee <= money::share(size, MOST_FEE_BPS));
+        unless(
+            is_small && fee.asset == mine.part.asset,
+            &format!("its fee of {fee} is not within {MOST_FEE_BPS} basis points of your leg"),
+        );
+    }
+    let [Some(long), Some(short)] = swap.legs().map(|leg| leg.timelock) else {
+        unless(false, "its timelocks cannot be read");
+        return problems;
+    };
+    let gap = if swap.takes_addresses { V1_GAP } else { GRAPHQL_GAP };
+    unless(
+        short <= before(long, gap),
+        &format!(
+            "the initiator's timelock ({}) does not outlast the other ({}) by {} minutes",
+            when(long),
+            when(short),
+            gap.as_mins()
+        ),
+    );
+    unless(
+        now <= before(short, FUNDING_MARGIN),
+        &format!("the shorter timelock ({}) is less than an hour away", when(short)),
+    );
+    let own = if swap.initiates() { long } else { short };
+    unless(
+        before(own, LONGEST_LOCK) <= now,
+        &format!("your timelock ({}) is more than 27 hours away", when(own)),
+    );
+    problems
+}
+
+/// Holds a funding transaction to the leg, as far as it can be read without decoding calls.
+pub(crate) fn check_material(swap: &Swap, material: &Value) -> Result<()> {
+    let part = &swap.mine.part;
+    let units = |amount: Option<&hawser_core::Amount>| {
+        amount
+            .and_then(|amount| money::to_units(amount, part.decimals).parse::<u128>().ok())
+            .unwrap_or(0)
+    };
+    let due = units(part.amount.as_ref())
+        .saturating_add(units(swap.fee.as_ref().and_then(|fee| fee.amount.as_ref())));
+    let number = |value: &Value| match value {
+        Value::Null => Some(0),
+        Value::String(text) => match text.strip_prefix("0x") {
+            Some("") => Some(0),
+            Some(digits) => u128::from_str_radix(digits, 16).ok(),
+            None => text.parse().ok(),
+        },
+        _ => value.as_u64().map(u128::from),
+    };
+    let values = material.list("txs").unwrap_or_default().iter().map(|tx| &tx["value"]);
+    let paid = values
+        .chain([&material["amountSats"], &material["feeAmountSats"]])
+        .try_fold(0_u128, |sum, value| sum.checked_add(number(value)?));
+    let mut problems = Vec::new();
+    if paid.is_none_or(|paid| paid > due) {
+        problems
+            .push(format!("the transaction that Hashlock built pays more than {part} and the fee"));
+    }
+    if let (Some(built), Some(chain)) = (material["chainId"].as_u64(), part.known_chain())
+        && chain.evm_id != Some(built)
+    {
+        problems.push(format!(
+            "the transaction that Hashlock built is for chain id {built}, not {}",
+            chain.name
+        ));
+    }
+    if let (Some(built), Some(escrow)) = (material.maybe("payTo"), &swap.mine.contract)
+        && built != escrow
+    {
+        problems.push(format!(
+            "the payment that Hashlock built goes to {}, not to the swap's escrow",
+            plain(built)
+        ));
+    }
+    if problems.is_empty() { Ok(()) } else { Err(unsafe_to_fund(&problems)) }
+}
+
+/// Whether a secret that is still private may leave. `swap` must be freshly read.
+pub(crate) fn check_release(swap: &Swap, now: Timestamp) -> Result<()> {
+    let is_funded = |leg: &Leg| leg.lock == Lock::Funded;
+    let problem = if swap.theirs.lock == Lock::Short {
+        "the other side's lock is short of the agreed amount".to_owned()
+    } else if !(swap.is_live && is_funded(&swap.mine) && is_funded(&swap.theirs)) {
+        "the two legs are not both funded in full".to_owned()
+    } else if swap.theirs.timelock.is_none_or(|end| now > before(end, CLAIM_MARGIN)) {
+        format!("less than {} minutes are left to claim", CLAIM_MARGIN.as_mins())
+    } else {
+        return Ok(());
+    };
+    Err(withheld(swap, &problem))
+}
+
+pub(crate) fn withheld(swap: &Swap, problem: &str) -> ToolError {
+    let refund = swap
+        .mine
+        .timelock
+        .map(|end| format!(" Whatever you locked can be refunded from {}.", when(end)));
+    ToolError::invalid_state(format!("The secret stays private: {problem}.{}", refund.unwrap_or_default()))
+        .hint("Follow list_swaps. Do not publish the secret another way: the other side could take both legs.")
+        .detail("refund_at", serde_json::json!(swap.mine.timelock))
+}

@@ -1,0 +1,272 @@
+//! Which venue, with which credential, under which limits.
+
+use std::collections::BTreeMap;
+
+use hawser_core::guard::{Limit, Limits};
+use hawser_core::http::{Url, is_loopback, origin};
+use hawser_core::{Amount, ErrorCode, Schema, ToolError, environment};
+use schemars::JsonSchema;
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Result;
+use crate::chain::Network;
+
+/// The variables that [`Settings::new`] asks for.
+pub const VARIABLES: [&str; 4] = [API_KEY, V1_URL, ACCESS_TOKEN, ENDPOINT];
+const API_KEY: &str = "HASHLOCK_API_KEY";
+const V1_URL: &str = "HASHLOCK_V1_URL";
+const ACCESS_TOKEN: &str = "HASHLOCK_ACCESS_TOKEN";
+const ENDPOINT: &str = "HASHLOCK_ENDPOINT";
+
+/// Where trades go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Venue {
+    /// The older API.
+    Graphql,
+    /// The REST API.
+    V1,
+    /// The built-in simulation.
+    Paper,
+}
+
+/// The `[hashlock]` section of `config.toml`.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    limits: Limits,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Section {
+    #[serde(default)]
+    limits: BTreeMap<String, Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TokenLimit {
+    per_trade: Option<Amount>,
+    per_day: Option<Amount>,
+}
+
+impl Config {
+    /// Reads the section, given as JSON. A limit that cannot be read is an error, never no limit.
+    pub fn from_section(section: Value) -> Result<Self> {
+        let refuse = |place: &str, problem: String| {
+            ToolError::validation(format!("In [{place}]: {problem}."))
+        };
+        let checked = |place: &str, schema: Schema, value| {
+            schema.check(value).map_err(|faults| {
+                refuse(place, faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+            })
+        };
+        // The check knows fixed keys only, and these are the user's tokens.
+        let mut outline = section.clone();
+        if let Some(Value::Object(tokens)) = outline.get_mut("limits") {
+            tokens.clear();
+        }
+        checked("hashlock", Schema::of::<Section>(), outline)?;
+        let section: Option<Section> = serde_json::from_value(section)
+            .map_err(|cause| refuse("hashlock", cause.to_string()))?;
+        let mut limits = Limits::new();
+        for (token, limit) in section.into_iter().flat_map(|section| section.limits) {
+            let place = format!("hashlock.limits.{token}");
+            let limit = checked(&place, Schema::of::<TokenLimit>(), limit)?;
+            let limit: TokenLimit = serde_json::from_value(limit.into())
+                .map_err(|cause| refuse(&place, cause.to_string()))?;
+            let [per_trade, per_day] =
+                [limit.per_trade, limit.per_day].map(|most| most.as_ref().map(Amount::value));
+            if per_trade.or(per_day).is_none() {
+                return Err(refuse(&place, "set per_trade, per_day or both".into()));
+            }
+            if limits.insert(token.trim().to_uppercase(), Limit { per_trade, per_day }).is_some() {
+                return Err(refuse(
+                    &place,
+                    "this token has a limit already, in another letter case".into(),
+                ));
+            }
+        }
+        Ok(Self { limits })
+    }
+}
+
+/// One account's settings.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    venue: Venue,
+    credential: Option<SecretString>,
+    /// A fault here is told to each call, so that it never stops the listing.
+    pub(crate) url: Result<Url>,
+    pub(crate) limits: Limits,
+}
+
+impl Settings {
+    /// Chooses a live venue by the [`VARIABLES`], whose values `variable` gives.
+    pub fn new(variable: impl Fn(&str) -> Option<String>, config: Config) -> Self {
+        let [key, v1_url, token, endpoint] = VARIABLES.map(|name| {
+            variable(name)
+                .filter(|value| environment::is_set(value))
+                .map(|value| value.trim().to_owned())
+        });
+        let (venue, url) = match &key {
+            Some(key) => {
+                let host = if is_test_key(key) { "api-sandbox" } else { "api" };
+                (
+                    Venue::V1,
+                    parse_url(
+                        V1_URL,
+                        &v1_url.unwrap_or(format!("https://{host}.hashlock.markets/v1")),
+                    ),
+                )
+            }
+            None if token.is_some() || endpoint.is_some() => (
+                Venue::Graphql,
+                parse_url(
+                    ENDPOINT,
+                    endpoint.as_deref().unwrap_or("https://hashlock.markets/graphql"),
+                ),
+            ),
+            None => {
+                (if v1_url.is_some() { Venue::V1 } else { Venue::Graphql }, Err(no_credential()))
+            }
+        };
+        Self {
+            venue,
+            credential: key.or(token).map(SecretString::from),
+            url,
+            limits: config.limits,
+        }
+    }
+
+    /// The paper market: no account and no network.
+    pub fn paper() -> Self {
+        Self {
+            venue: Venue::Paper,
+            credential: None,
+            url: Err(no_credential()),
+            limits: Limits::new(),
+        }
+    }
+
+    /// The venue chosen.
+    pub fn venue(&self) -> Venue {
+        self.venue
+    }
+
+    /// Whether a key or a token is set.
+    pub fn has_credential(&self) -> bool {
+        self.credential.is_some()
+    }
+
+    pub(crate) fn credential(&self) -> Option<&str> {
+        self.credential.as_ref().map(ExposeSecret::expose_secret)
+    }
+
+    /// Anything but a test key is taken for a live one.
+    pub(crate) fn network(&self) -> Network {
+        match self.venue {
+            Venue::Paper => Network::Paper,
+            Venue::V1 if self.credential().is_some_and(is_test_key) => Network::Test,
+            _ => Network::Main,
+        }
+    }
+}
+
+fn is_test_key(key: &str) -> bool {
+    key.starts_with("hk_test_") || key.starts_with("hk_oa_test_")
+}
+
+fn no_credential() -> ToolError {
+    ToolError::new(ErrorCode::Unauthorized, "No Hashlock credential is set.").hint(format!(
+        "Set {API_KEY} (keys are made at https://hashlock.markets/developers), or {ACCESS_TOKEN} \
+         for the older GraphQL API. To practise without an account, start Hawser with --paper."
+    ))
+}
+
+fn parse_url(name: &str, text: &str) -> Result<Url> {
+    let refuse = |problem: String| {
+        ToolError::validation(format!("{name} {problem}."))
+            .hint(format!("Correct {name} and restart the server."))
+    };
+    let url = Url::parse(text).map_err(|cause| refuse(format!("is not a URL ({cause})")))?;
+    match url.scheme() {
+        _ if !url.username().is_empty() || url.password().is_some() => {
+            Err(refuse("must not hold a user name or password".into()))
+        }
+        "https" => Ok(url),
+        "http" if is_loopback(&url) => Ok(url),
+        "http" => Err(refuse(format!(
+            "is {}: a credential goes over plain HTTP only to this machine",
+            origin(&url)
+        ))),
+        _ => Err(refuse("must start with https://".into())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn settings(variables: &[(&str, &str)]) -> Settings {
+        let value =
+            |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
+        Settings::new(value, Config::default())
+    }
+
+    #[test]
+    fn the_credential_chooses_the_venue_and_its_address() {
+        for (variables, venue, url) in [
+            (
+                &[(API_KEY, "hk_test_1"), (ACCESS_TOKEN, "t")][..],
+                Venue::V1,
+                "https://api-sandbox.hashlock.markets/v1",
+            ),
+            (&[(API_KEY, " hk_live_1\n")], Venue::V1, "https://api.hashlock.markets/v1"),
+            (
+                &[(API_KEY, "${key}"), (ACCESS_TOKEN, "t"), (ENDPOINT, "")],
+                Venue::Graphql,
+                "https://hashlock.markets/graphql",
+            ),
+            (&[(ENDPOINT, "http://[::1]:9/g")], Venue::Graphql, "http://[::1]:9/g"),
+        ] {
+            let settings = settings(variables);
+            assert!(!format!("{settings:?}").contains("hk_"));
+            assert_eq!((settings.venue, settings.url.unwrap().as_str()), (venue, url));
+        }
+    }
+
+    #[test]
+    fn plain_http_is_for_loopback_alone() {
+        for url in [
+            "http://example.invalid/v1",
+            "http://127.0.0.1.example.invalid",
+            "https://me:pw@example.invalid",
+            "localhost:9",
+        ] {
+            let error = settings(&[(API_KEY, "hk_live_1"), (V1_URL, url)]).url.unwrap_err();
+            assert!(error.message.starts_with(V1_URL) && !error.message.contains("pw"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_limit_is_read_exactly_or_refused() {
+        let config =
+            Config::from_section(json!({"limits": {"eth": {"per_trade": 0.1, "per_day": "5"}}}));
+        assert_eq!(config.unwrap().limits["ETH"].per_trade.unwrap().to_string(), "0.1");
+        assert!(Config::from_section(Value::Null).unwrap().limits.is_empty());
+        for (section, cause) in [
+            (json!({"limit": {}}), "did you mean 'limits'"),
+            (json!({"limits": {"ETH": {"perday": "1"}}}), "did you mean 'per_day'"),
+            (json!({"limits": {"ETH": {"per_day": "1,500"}}}), "ambiguous"),
+            (json!({"limits": {"ETH": {}}}), "set per_trade"),
+            (json!({"limits": {"ETH": "2"}}), "must be an object"),
+            (json!({"limits": {"ETH": {"per_day": 1}, "eth": {"per_day": 2}}}), "already"),
+        ] {
+            let error = Config::from_section(section).unwrap_err();
+            assert!(error.message.contains(cause), "{error}");
+        }
+    }
+}
