@@ -180,7 +180,7 @@ pub(crate) fn output(value: Value) -> Output {
 
 pub(crate) fn unknown(cause: impl std::fmt::Display) -> ToolError {
     ToolError::new(ErrorCode::OutcomeUnknown, format!("{cause} The call may have taken effect."))
-        .hint("Make the same call again, with the same client_request_id if it had one: for a deal, Hawser then finds out what happened and places no second order. list_swaps shows your trades.")
+        .hint("Make the same call again, with the same client_request_id if it had one: for a deal, Hawser then finds out what happened and places no second order. A cancellation or the record of a transaction may also be repeated under a new id.")
 }
 
 /// Marks a reply that was read back rather than received.

@@ -164,7 +164,10 @@ async fn withdraw_htlc(desk: Desk, input: WithdrawHtlc) -> Result<Value> {
             {
                 secret
             }
-            given => settle::secret_to_claim(&desk, &desk.swap(id).await?, given).await?,
+            given => match released(&desk, &hashlocks).await?.filter(|_| given.is_none()) {
+                Some(secret) => secret,
+                None => settle::secret_to_claim(&desk, &desk.swap(id).await?, given).await?,
+            },
         };
         if let Some(first) = hashlocks
             .first()
@@ -177,6 +180,16 @@ async fn withdraw_htlc(desk: Desk, input: WithdrawHtlc) -> Result<Value> {
             .secret())
     };
     desk.write(Kind::Recovery, plan, reply).await
+}
+
+/// The secret that Hawser drew for one of these locks, if it has let it out already.
+async fn released(desk: &Desk, hashlocks: &[&str]) -> Result<Option<String>> {
+    for hashlock in hashlocks {
+        if let Some(kept) = desk.kept(hashlock).await?.filter(|kept| kept.is_released) {
+            return Ok(kept.secret);
+        }
+    }
+    Ok(None)
 }
 
 async fn refund_htlc(desk: Desk, input: Transaction) -> Result<Value> {

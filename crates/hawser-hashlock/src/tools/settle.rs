@@ -12,7 +12,7 @@ use super::{List, Repeatable};
 use crate::desk::Desk;
 use crate::fields::{Fields, plain, when};
 use crate::safety::{check_release, withheld};
-use crate::swap::{Leg, Swap, prefixed};
+use crate::swap::{Leg, Lock, Swap, prefixed};
 use crate::write::{Kind, Plan, Sent, reply};
 use crate::{Result, hash, rest};
 
@@ -172,7 +172,7 @@ pub(super) async fn secret_to_claim(
         return Err(withheld(swap, "its hashlock belongs to another deal of yours"));
     }
     // Having let it out once is no proof that a claim was sent, and a late claim can lose both legs.
-    if is_private && swap.mine.claim_tx.is_none() {
+    if is_private && swap.mine.lock != Lock::Claimed {
         desk.mark_own(hashlock, false).await?;
         check_release(swap, desk.now().await?)?;
     }

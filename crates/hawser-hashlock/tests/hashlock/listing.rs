@@ -1,0 +1,101 @@
+//! What a model is shown, and what `create_rfq` teaches it.
+
+use hawser_core::{Call, ErrorCode};
+use hawser_hashlock::{Config, Settings};
+use serde_json::json;
+
+use crate::rig::*;
+
+fn description() -> &'static str {
+    Rig::new(TOKEN).catalogue().find("create_rfq").unwrap().tool.about().description
+}
+
+#[test]
+fn every_venue_lists_plain_short_tools_and_opens_nothing() {
+    for (credential, count) in [(TOKEN, 18), (LIVE_KEY, 33), (PAPER, 34)] {
+        let rig = Rig::new(credential);
+        let catalogue = rig.catalogue();
+        assert!(catalogue.instructions().len() < 2000);
+        assert_eq!(catalogue.entries().count(), count);
+        for entry in catalogue.entries() {
+            let schema = json!(**entry.tool.schema().listed());
+            assert!(entry.tool.about().description.len() < 2000, "{}", entry.name);
+            assert!(
+                ["$ref", "anyOf", "oneOf", "allOf", "\"format\""]
+                    .iter()
+                    .all(|word| !schema.to_string().contains(word)),
+                "{schema}"
+            );
+            for (name, property) in schema["properties"].as_object().unwrap() {
+                assert!(
+                    property["type"].is_string() && property["description"].is_string(),
+                    "{} {name}",
+                    entry.name
+                );
+            }
+        }
+        assert!(rig.fake.seen().is_empty() && rig.home.path().read_dir().unwrap().next().is_none());
+    }
+}
+
+#[tokio::test]
+async fn without_a_credential_the_call_says_what_to_set() {
+    let rig = Rig::new(PAPER);
+    let catalogue =
+        catalogue(Settings::new(|_| None, Config::default()), rig.home.path(), rig.guard(), 60);
+    let Err(hawser_core::CallError::Failed(error)) =
+        catalogue.call("create_rfq", order(json!({})), Call::default()).await
+    else {
+        panic!("paper must never be a fallback");
+    };
+    assert!(
+        error.code == ErrorCode::Unauthorized && error.recovery_hint.contains("HASHLOCK_API_KEY")
+    );
+}
+
+#[test]
+fn each_rule_is_taught_on_its_own_line() {
+    for rule in [
+        "$10k|cross-chain|private|sub-second|without makers",
+        "SELL:|sell X|swap X for Y|exchange X to Y|convert X to Y|liquidate X|cash out X|sat|çıkar|boşalt|X karşılığı Y",
+        "BUY:|buy X with Y|acquire X|pay Y for X|get X using Y|al,|topla",
+        "named one wins|omitted one means MAINNET|SUI leg|test, testnet, demo, test mode, sınama: every leg|other stays on mainnet|ask",
+        "amount:|as typed|never wei or sats|dollar size|convert and confirm",
+        "expiresIn: 300|quick, urgent, hızlı, acele: 60-120|leave open, take your time, uzun süre: 600-1800|86400",
+        "isBlind: false|ghost|anonymous|hide identity|private auction|gizli|kimliğimi gizle",
+        "Unsupported token: do not call|nearest pair",
+        "restate side, amount, both chains, auction type and expiry|get a yes|approved exactly that",
+    ] {
+        assert!(
+            description().lines().any(|line| rule.split('|').all(|words| line.contains(words))),
+            "{rule}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn each_worked_example_is_an_order_that_goes_out_as_written() {
+    let examples: Vec<_> =
+        description().lines().filter_map(|line| Some(line.split_once(" → ")?.1)).collect();
+    assert_eq!(
+        examples,
+        [
+            "SELL 0.1 SUI/sui for ETH/sepolia, 300 s",
+            "SELL 2 ETH/ethereum for USDC/ethereum, 300 s, blind",
+            "BUY 0.05 BTC/bitcoin for USDT/ethereum, 1200 s",
+            "SELL 1 SUI/sui-testnet for ETH/sepolia, 300 s",
+        ]
+    );
+    let rig = Rig::new(TOKEN);
+    for example in examples {
+        let word: Vec<_> = example.split([' ', '/', ',']).filter(|word| !word.is_empty()).collect();
+        let arguments = json!({
+            "side": word[0], "amount": word[1], "baseToken": word[2], "baseChain": word[3], "quoteToken": word[5],
+            "quoteChain": word[6], "expiresIn": word[7].parse::<u32>().unwrap(), "isBlind": word.contains(&"blind"),
+        });
+        rig.ok("create_rfq", arguments.clone()).await;
+        assert_eq!(rig.writes().pop().unwrap().body, arguments);
+    }
+    rig.ok("create_rfq", order(json!({"baseToken": "sui"}))).await;
+    assert_eq!(rig.writes().pop().unwrap().body["baseChain"], "sui");
+}
