@@ -1,0 +1,6 @@
+//! The plain journaled write, and the rules for HTTP. Deals are tested where they are made, in
+//! `hawser-hashlock`.
+#![cfg(test)]
+
+mod http;
+mod writes;
