@@ -41,8 +41,8 @@ pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
     unless(swap.is_initiator.is_some(), "it is not known which side is yours");
     unless(swap.is_live, &format!("it is {}", swap.status));
     // Only `/v1` can build a top-up. A second lock would be for the whole amount again.
- let is_top_up = mine.lock == Lock::Short && swap.takes_addresses;
- unless(mine.lock == Lock::Unfunded || is_top_up, "your leg has been funded already");
+    let is_top_up = mine.lock == Lock::Short && swap.takes_addresses;
+    unless(mine.lock == Lock::Unfunded || is_top_up, "your leg has been funded already");
     unless(
         mine.part.amount.is_some() && theirs.part.amount.is_some(),
         "its amounts cannot be read",

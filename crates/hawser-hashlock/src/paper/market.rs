@@ -118,7 +118,7 @@ impl Market {
     }
 
     pub(super) fn announce(&mut self, kind: &str, key: &str, id: &str) {
-        let number = (self.events.len() + 1).to_string();
+        let number = self.events.len() + 1;
         self.events.push(json!({"id": number, "type": kind, "createdAt": self.now, key: id}));
     }
 

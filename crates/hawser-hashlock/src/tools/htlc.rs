@@ -296,8 +296,10 @@ pub(super) async fn report(
                 "pending",
                 "Hashlock has not confirmed it in full yet. Do not send it again. Look again in a few minutes.",
             );
-            // Only an EVM funding can be announced. That stops the deal's page from offering it again.
+            // Only an EVM funding can be announced. It is not reserved beforehand, since a
+            // reservation would keep a browser wallet from funding for half an hour.
             if (step, leg.lock, leg.family()) == (Step::Fund, Lock::Unfunded, Some("evm")) {
+                let body = body.with(json!({"txHash": prefixed(&hash::bare(transaction))}));
                 let plan = async { Ok(Plan::send(path + "/fund-intent", body)) };
                 if let Err(error) =
                     desk.write(Kind::Recovery, plan, |_| async { Ok(json!({})) }).await
