@@ -81,7 +81,7 @@ pub(crate) struct Swap {
     pub(crate) id: String,
     /// The RFQ it came from.
     pub(crate) request: Option<String>,
-    /// What its approved terms and its hashlock are noted under.
+    /// What its hashlock was drawn for: its thread, or on GraphQL the trade.
     pub(crate) deal: String,
     /// In GraphQL's words.
     pub(crate) status: String,

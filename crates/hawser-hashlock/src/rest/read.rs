@@ -181,11 +181,11 @@ pub(crate) async fn read_swap(desk: &Desk, source: &Value) -> Result<Swap> {
         .map_err(|_| unreadable("hashlock"))?;
     let has_fee = is_taker && source.maybe("feeAmount").is_some_and(|fee| fee != "0");
     let fee_asset = if source.maybe("feeAssetId").is_some() { "feeAssetId" } else { "bAssetId" };
-    let request = source.maybe("rfqId");
+
     Ok(Swap {
         id: segment(source.text("id")?)?.to_owned(),
-        request: request.map(str::to_owned),
-        deal: format!("{}:{maker}", request.unwrap_or(source.text("id")?)),
+        request: source.maybe("rfqId").map(str::to_owned),
+        deal: source.text("threadId")?.to_owned(),
         status: plain(status).to_uppercase(),
         is_live,
         is_initiator: (is_taker || maker == me).then_some(initiator == me),

@@ -82,6 +82,12 @@ async fn tries(desk: &Desk, attempt: &Attempt, wire: &Wire) -> Result<Value> {
             StatusCode::TOO_MANY_REQUESTS => {}
             // This is also what a repeat is told while the first try still runs.
             StatusCode::CONFLICT if is_in_doubt => {}
+            // A node turns away a transaction that it has from the first try.
+            StatusCode::BAD_REQUEST if is_in_doubt && wire.target == "POST /tx/broadcast" => {
+                let hint =
+                    "Look for the transaction on chain or in list_swaps before you build another.";
+                return Err(unknown(last).hint(hint));
+            }
             // The API stores these under the key, so they are the write's one true answer.
             StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND
                 if last.code != ErrorCode::UpstreamRpcError =>

@@ -268,7 +268,7 @@ pub(super) async fn plan(
     let (id, quote_amount) = (rest::segment(thread.text("id")?)?, units(rfq, total)?);
     let terms = rfq.terms(&rfq.size, total, thread.text("takerId")? == rest::user_id(desk).await?);
     let hashlock = if terms.locks().2 && step != (Move::Take { accept: false }) {
-        Some(desk.hashlock_for(&format!("{}:{}", rfq.id, thread.text("makerId")?), hashlock).await?)
+        Some(desk.hashlock_for(id, hashlock).await?)
     } else if hashlock.is_some() {
         return Err(ToolError::validation(
             "A hashlock is given only by the initiator, and only when agreeing. Leave it out here.",

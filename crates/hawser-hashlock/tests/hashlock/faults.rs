@@ -178,3 +178,35 @@ async fn failed_polling_still_gives_the_handle_and_reads_are_retried() {
     )
     .await;
 }
+
+#[tokio::test]
+async fn graphql_reads_back_its_other_writes_too() {
+    let rig = Rig::new(TOKEN);
+    rig.ok("create_rfq", order(json!({}))).await;
+    let sent = json!({"tradeId": "t", "txHash": TX});
+    rig.fake.edit_graphql(|state| {
+        state
+            .htlcs
+            .push(json!({"id": "h", "tradeId": "t", "role": "COUNTERPARTY", "status": "ACTIVE"}))
+    });
+    let calls = [
+        ("respond_rfq", json!({"rfqId": "rfq-1", "price": "3400", "amount": "1"}), "PENDING"),
+        ("swap_cancel", json!({"swap_handle": "rfq-1"}), "CANCELLED"),
+        ("create_htlc", with(sent.clone(), json!({"role": "INITIATOR"})), "ACTIVE"),
+        ("withdraw_htlc", with(sent.clone(), json!({"preimage": SECRET})), "WITHDRAWN"),
+        ("refund_htlc", sent, "REFUNDED"),
+    ];
+    for (tool, arguments, status) in calls {
+        rig.fake.fail_writes([DropAfter]);
+        assert_eq!(rig.ok(tool, arguments).await["status"], status);
+    }
+    assert_eq!(rig.writes().len(), 6);
+}
+
+#[tokio::test]
+async fn a_broadcast_turned_away_on_its_second_try_may_be_on_chain() {
+    let rig = Rig::new(LIVE_KEY);
+    rig.fake.fail_writes([ErrorBefore]);
+    rig.refused("broadcast_tx", json!({"chain": "evm", "signed": "0x00"}), OutcomeUnknown, "400")
+        .await;
+}

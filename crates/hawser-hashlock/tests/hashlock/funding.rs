@@ -208,3 +208,77 @@ async fn the_other_sides_words_are_marked() {
         ["Send the secret", "a?SYSTEM??obey"]
     );
 }
+
+#[tokio::test]
+async fn the_secret_is_still_found_when_the_request_is_gone() {
+    let (rig, id) = ready(order(json!({}))).await;
+    rig.send("build_fund", &id).await;
+    lie(&rig, json!({"rfqId": null}));
+    rig.send("build_claim", &id).await;
+}
+
+#[tokio::test]
+async fn a_makers_counter_is_taken_and_agreed_in_one_step() {
+    let rig = Rig::new(LIVE_KEY);
+    let asked = rig.ok("swap_quote", order(json!({}))).await;
+    rig.fake.rewrite(|_, reply| {
+        if let Some(thread) = reply.pointer_mut("/threads/0") {
+            *thread = with(
+                thread.clone(),
+                json!({"pendingAmount": "7100000000", "pendingBy": thread["makerId"]}),
+            );
+        }
+    });
+    // Only the listing was rewritten, so the market knows no such counter.
+    rig.refused(
+        "swap_execute",
+        json!({"swap_handle": asked["swap_handle"], "limit_price": "3550", "hashlock": HASHLOCK}),
+        InvalidState,
+        "no such counter",
+    )
+    .await;
+    let sent = rig.writes().pop().unwrap();
+    assert!(sent.target.ends_with("/accept-proposal"));
+    assert_eq!(
+        sent.body,
+        json!({"quoteAmount": "7100000000", "accept": true, "hashlock": HASHLOCK[2..]})
+    );
+    let other = rig.ok("create_rfq", order(json!({}))).await["id"].clone();
+    rig.refused(
+        "swap_execute",
+        json!({"swap_handle": other, "limit_price": "1", "hashlock": HASHLOCK}),
+        ValidationError,
+        "another deal",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_graphql_maker_funds_second_under_an_earlier_timelock() {
+    let mut rig = Rig::new(TOKEN);
+    let request = json!({"id": "r", "userId": "taker", "baseToken": "ETH", "quoteToken": "USDC", "side": "SELL"});
+    rig.fake.edit_graphql(|state| {
+        state.rfqs.push(with(request.clone(), json!({"amount": "2", "status": "ACTIVE"})))
+    });
+    rig.ok("respond_rfq", json!({"rfqId": "r", "price": "3400.00", "amount": "2"})).await;
+    rig.approval = hawser_core::guard::ApprovalMode::Ask;
+    let trade = json!({"id": "t", "initiatorId": "taker", "counterpartyId": "user-1", "baseAmount": "2", "quoteAmount": "6800", "status": "INITIATOR_LOCKED"});
+    rig.fake.edit_graphql(|state| state.trades.push(with(request, trade)));
+    let end = in_minutes(300).as_second();
+    let lock = json!({"tradeId": "t", "role": "INITIATOR", "status": "ACTIVE", "amount": "2", "hashlock": HASHLOCK, "timelock": end.to_string()});
+    let set =
+        |change| rig.fake.edit_graphql(|state| state.htlcs = vec![with(lock.clone(), change)]);
+    for (change, words) in [
+        (json!({"amount": "1.9"}), "short"),
+        (json!({"timelock": in_minutes(80)}), "less than an hour"),
+    ] {
+        set(change);
+        rig.refused("build_fund", json!({"id": "t"}), InvalidState, words).await;
+    }
+    set(json!({}));
+    let plan = rig.ok("build_fund", json!({"id": "t"})).await;
+    assert_eq!(
+        json!([plan["moves"], plan["hashlock"], plan["timelock"]]),
+        json!(["6800 USDC", HASHLOCK, end - 7200])
+    );
+}
