@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use crate::services::Offer;
 
 pub(crate) const OFFERS: &[Offer] = &[
-    Offer { name: "toy", summary: "Plays", is_default: |_| true, build: |_| toy() },
-    Offer { name: "spare", summary: "Stands by", is_default: |_| false, build: |_| spare() },
+    Offer { name: "toy", summary: "Plays", is_default: |_| true, build: |_| Ok(toy()) },
+    Offer { name: "spare", summary: "Stands by", is_default: |_| false, build: |_| Ok(spare()) },
 ];
 
 #[derive(Deserialize, JsonSchema)]

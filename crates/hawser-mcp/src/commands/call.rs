@@ -22,6 +22,9 @@ pub(super) struct CallTool {
     /// Print the result, or the error, as JSON
     #[arg(long)]
     json: bool,
+    /// Trade on the paper market: no account, no network, no real funds
+    #[arg(long)]
+    paper: bool,
 }
 
 impl CallTool {
@@ -36,6 +39,7 @@ impl CallTool {
         config: &Config,
         stop: impl Future<Output = ()>,
     ) -> Result<String, Failure> {
+        let config = &Config { paper: self.paper, ..config.clone() };
         let named = [self.service];
         let catalogue =
             services::catalogue(offers, &named, |_| true, config, &Selection::default())

@@ -10,6 +10,8 @@ mod failure;
 mod lab;
 mod log;
 mod serve;
+#[cfg(feature = "hashlock")]
+mod swaps;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -69,6 +71,9 @@ enum Command {
     },
     /// List the writes that were sent, and what came of them
     Log(log::Log),
+    /// Say what each open swap needs next, and by when
+    #[cfg(feature = "hashlock")]
+    Swaps(swaps::Swaps),
     /// Manage the background process that runs the lab's networks
     #[cfg(feature = "lab")]
     #[command(subcommand)]
@@ -96,6 +101,8 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
         Command::Deny { id } => block_on(approvals::deny(&id, &config)),
         Command::Settle { id } => block_on(approvals::settle(&id, &config)),
         Command::Log(log) => block_on(log.run(&config)),
+        #[cfg(feature = "hashlock")]
+        Command::Swaps(swaps) => block_on(swaps.run(&config)),
         #[cfg(feature = "lab")]
         Command::Demo => block_on(demo::run()),
         #[cfg(feature = "lab")]

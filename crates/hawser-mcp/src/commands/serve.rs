@@ -20,6 +20,9 @@ pub(super) struct Serve {
     /// Offer only these toolsets
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     toolsets: Option<Vec<String>>,
+    /// Trade on the paper market: no account, no network, no real funds
+    #[arg(long)]
+    paper: bool,
 }
 
 impl Serve {
@@ -38,6 +41,7 @@ impl Serve {
         offers: &[Offer],
         config: &Config,
     ) -> Result<Catalogue, Failure> {
+        let config = &Config { paper: self.paper, ..config.clone() };
         let toolsets = self.toolsets.as_ref().unwrap_or(&config.serve.toolsets);
         let selection = Selection {
             read_only: self.read_only || config.serve.read_only,

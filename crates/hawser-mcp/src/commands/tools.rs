@@ -18,10 +18,14 @@ pub(super) struct Tools {
     /// Print what MCP lists, with each tool's service, toolset and effect
     #[arg(long)]
     json: bool,
+    /// List the tools of the paper market
+    #[arg(long)]
+    paper: bool,
 }
 
 impl Tools {
     pub(super) fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
+        let config = &Config { paper: self.paper, ..config.clone() };
         let named = self.service.as_slice();
         let catalogue = services::catalogue(offers, named, |_| true, config, &Selection::default())
             .map_err(Failure::usage)?;

@@ -7,7 +7,7 @@ use hawser_core::{Schema, suggest};
 use serde_json::Value;
 use toml::de::DeTable;
 
-use super::{Config, ConfigError, encoding};
+use super::{Config, ConfigError, Section, encoding};
 use crate::logging;
 
 /// The newest format that this build reads.
@@ -54,11 +54,20 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
         return Err(vec![(offset, problem.to_owned())]);
     }
     let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause, text)])?;
-    let checked = Schema::of::<Config>().check(to_json(table.into())).map_err(|faults| {
+    let mut file = to_json(table.into());
+    let hashlock = Section::take(&mut file, "hashlock");
+    let checked = Schema::of::<Config>().check(file).map_err(|faults| {
         faults.iter().map(|fault| at(&fault.path, format!("{fault}."))).collect::<Vec<_>>()
     })?;
     let mut config: Config =
         serde_json::from_value(checked.into()).map_err(|cause| vec![(0, format!("{cause}."))])?;
+    #[cfg(feature = "hashlock")]
+    if let Err(fault) = hawser_hashlock::Config::from_section(hashlock.written()) {
+        // The message names its table in brackets.
+        let table = fault.message.split(['[', ']']).nth(1).unwrap_or("hashlock").to_owned();
+        return Err(vec![at(&table, fault.message)]);
+    }
+    config.hashlock = hashlock;
     config.log.take_if(|filter| filter.trim().is_empty());
     if let Some(filter) = &config.log {
         logging::parse_filter(filter).map_err(|problem| vec![at("log", problem)])?;

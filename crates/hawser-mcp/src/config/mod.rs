@@ -4,6 +4,7 @@
 mod encoding;
 mod file;
 mod journal;
+mod section;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use hawser_core::http::HttpSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::section::Section;
 use crate::logging;
 
 const DEFAULT_HOME: &str = "~/.hawser";
@@ -35,6 +37,9 @@ pub struct Config {
     /// The timeout and the trusted roots for requests to services.
     #[serde(skip)]
     pub outbound: HttpSettings,
+    /// Whether `hashlock` trades on the paper market. Only a flag sets it.
+    #[serde(skip)]
+    pub paper: bool,
     /// See [`Self::guard`].
     #[serde(skip)]
     pub guard: journal::GuardSlot,
@@ -47,6 +52,8 @@ pub struct Config {
     pub serve: ServeConfig,
     /// The lab process.
     pub lab: LabConfig,
+    /// Limits on live trades.
+    pub hashlock: Section,
 }
 
 /// The `[serve]` section.

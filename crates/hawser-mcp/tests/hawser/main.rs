@@ -1,14 +1,47 @@
 //! The built binary, for what only a real process shows.
 #![cfg(test)]
 
+#[cfg(feature = "hashlock")]
+mod hashlock;
 mod process;
+#[cfg(all(unix, feature = "hashlock"))]
+mod terminal;
 
-use std::process::Command;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
+/// None of the user's own settings or credentials reach it.
 fn hawser(home: &TempDir, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hawser"));
-    command.args(arguments).env("HAWSER_HOME", home.path()).env_remove("HAWSER_LOG");
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if ["HAWSER_", "HASHLOCK_", "HULY_", "POLAR_"].iter().any(|start| text.starts_with(start)) {
+            command.env_remove(name);
+        }
+    }
+    command.args(arguments).env("HAWSER_HOME", home.path());
     command
+}
+
+/// What `command` prints, which must end with `code`.
+fn json_of(mut command: Command, code: i32) -> Value {
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(code), "{output:?}");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn stateless(method: &str, mut params: Value) -> Value {
+    params["_meta"]["io.modelcontextprotocol/protocolVersion"] = "2026-07-28".into();
+    params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+}
+
+/// The answer of the server that `command` starts to one request.
+fn over_stdio(mut command: Command, method: &str, params: Value) -> Value {
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(server.stdin.take().unwrap(), "{}", stateless(method, params)).unwrap();
+    serde_json::from_slice(&server.wait_with_output().unwrap().stdout).unwrap()
 }

@@ -1,5 +1,8 @@
 //! The table of services. Every command learns from it what this build offers.
 
+#[cfg(feature = "hashlock")]
+pub(crate) mod hashlock;
+
 use hawser_core::{Catalogue, Naming, Selection, Service, ToolError, suggest};
 
 use crate::config::Config;
@@ -13,7 +16,7 @@ pub struct Offer {
     /// Whether `hawser serve` includes it when no service is named.
     pub is_default: fn(&Config) -> bool,
     /// Makes its tools. This runs at every start, so it opens nothing.
-    pub build: fn(&Config) -> Service,
+    pub build: fn(&Config) -> Result<Service, ToolError>,
 }
 
 /// Every service in this build, in listing order.
@@ -24,9 +27,12 @@ pub const ALL: &[Offer] = &[
         summary: "Build Lightning test networks and pay across them",
         is_default: |_| true,
         build: |config| {
-            hawser_lightning::service(hawser_lightning::Backend::Process(lab_client(config).into()))
+            let backend = hawser_lightning::Backend::Process(lab_client(config).into());
+            Ok(hawser_lightning::service(backend))
         },
     },
+    #[cfg(feature = "hashlock")]
+    hashlock::OFFER,
 ];
 
 /// The lab process is this same program.
@@ -36,10 +42,7 @@ pub(crate) fn lab_client(config: &Config) -> hawser_lightning::LabClient {
     hawser_lightning::LabClient::new(&config.home, program)
 }
 
-/// The catalogue of the `named` services, or of those that `unnamed` picks when there are none.
-///
-/// Tools keep their bare names only when exactly one service is named, so that a name never
-/// depends on which credentials happen to be set.
+/// The catalogue of the services that [`build`] gives.
 pub(crate) fn catalogue(
     offers: &[Offer],
     named: &[String],
@@ -47,6 +50,25 @@ pub(crate) fn catalogue(
     config: &Config,
     selection: &Selection,
 ) -> Result<Catalogue, ToolError> {
+    Catalogue::new(build(offers, named, unnamed, config)?, naming(named), selection)
+}
+
+/// Tools keep their bare names only when exactly one service is named, so that a name never
+/// depends on which credentials happen to be set.
+pub(crate) fn naming(named: &[String]) -> Naming {
+    match named {
+        [first, rest @ ..] if rest.iter().all(|name| name == first) => Naming::Bare,
+        _ => Naming::Prefixed,
+    }
+}
+
+/// The `named` services, or those that `unnamed` picks when there are none.
+pub(crate) fn build(
+    offers: &[Offer],
+    named: &[String],
+    unnamed: impl Fn(&Offer) -> bool,
+    config: &Config,
+) -> Result<Vec<Service>, ToolError> {
     let known = || offers.iter().map(|offer| offer.name);
     if let Some(unknown) = named.iter().find(|name| !known().any(|known| known == *name)) {
         return Err(ToolError::validation(suggest::unknown("service", unknown, known())));
@@ -55,8 +77,10 @@ pub(crate) fn catalogue(
         [] => unnamed(offer),
         _ => named.iter().any(|name| name == offer.name),
     };
-    let services: Vec<_> =
-        offers.iter().filter(is_chosen).map(|offer| (offer.build)(config)).collect();
-    let is_single = !named.is_empty() && services.len() == 1;
-    Catalogue::new(services, if is_single { Naming::Bare } else { Naming::Prefixed }, selection)
+    let chosen = || offers.iter().filter(is_chosen);
+    // Whoever passes the flag believes that nothing real can happen.
+    if config.paper && !chosen().any(|offer| offer.name == "hashlock") {
+        return Err(ToolError::validation("--paper is for the service hashlock alone."));
+    }
+    chosen().map(|offer| (offer.build)(config)).collect()
 }

@@ -1,0 +1,117 @@
+//! Trading through the binary, on paper and against the fake.
+
+use std::process::Command;
+
+use hawser_hashlock::fake::Fake;
+use serde_json::json;
+use tempfile::{TempDir, tempdir};
+
+use crate::{hawser, json_of, over_stdio};
+
+const ORDER: &str =
+    "call hashlock create_rfq side=SELL amount=2 baseToken=ETH quoteToken=USDC --json";
+
+fn plain(home: &TempDir, line: &str) -> Command {
+    hawser(home, &line.split(' ').collect::<Vec<_>>())
+}
+
+fn live(home: &TempDir, fake: &Fake, line: &str) -> Command {
+    let mut command = plain(home, line);
+    command.env("HASHLOCK_ENDPOINT", fake.graphql_url()).env("HASHLOCK_ACCESS_TOKEN", "example");
+    command
+}
+
+#[test]
+fn a_paper_deal_lasts_from_one_process_to_the_next() {
+    let home = tempdir().unwrap();
+    let run = |line: &str| json_of(plain(&home, &format!("{line} --paper")), 0);
+    assert_eq!(run("swaps --json"), json!({"swaps": []}));
+    let asked = run(&ORDER.replace("create_rfq", "swap_quote"));
+    let [handle, quote] =
+        [&asked["swap_handle"], &asked["best_bid"]["quote_id"]].map(|id| id.as_str().unwrap());
+    let deal =
+        run(&format!("call hashlock swap_execute swap_handle={handle} quote_id={quote} --json"));
+    let swap = &run("swaps --json")["swaps"][0];
+    assert_eq!([&swap["id"], &swap["venue"]], [&deal["trade_id"], &json!("paper")]);
+    let shown = plain(&home, "swaps --paper").output().unwrap().stdout;
+    assert!(String::from_utf8(shown).unwrap().contains("Give 2 ETH"));
+    assert_eq!(plain(&home, "serve lab --paper").output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn hashlock_is_served_unasked_only_with_a_credential_or_on_paper() {
+    let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
+    let knows = |command| {
+        let answer = over_stdio(command, "tools/call", json!({"name": "hashlock_create_rfq"}));
+        answer.get("error").is_none()
+    };
+    assert!(!knows(plain(&home, "serve")));
+    assert!(knows(plain(&home, "serve --paper")) && knows(live(&home, &fake, "serve")));
+    assert!(fake.seen().is_empty());
+    assert_eq!(json_of(plain(&home, ORDER), 1)["error"]["code"], "UNAUTHORIZED");
+}
+
+#[test]
+fn limits_come_from_the_file_and_hold_without_approval() {
+    let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
+    let file = home.path().join("config.toml");
+    std::fs::write(&file, "[hashlock.limits]\nETH = { per_day = \"3\" }").unwrap();
+    let order = |code| {
+        let mut command = live(&home, &fake, ORDER);
+        command.env("HAWSER_APPROVAL", "off");
+        json_of(command, code)
+    };
+    order(0);
+    assert_eq!((&order(1)["error"]["code"], fake.orders()), (&json!("LIMIT_EXCEEDED"), 1));
+
+    std::fs::write(&file, "\n[hashlock.limits]\nETH = { perday = \"3\" }").unwrap();
+    let complaint = String::from_utf8(plain(&home, "tools").output().unwrap().stderr).unwrap();
+    assert!(complaint.contains("line 3") && complaint.contains("'per_day'"), "{complaint}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_person_approves_and_denies_on_a_terminal() {
+    use crate::terminal::typing;
+    let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
+    let refusal = || json_of(live(&home, &fake, ORDER), 1)["error"].clone();
+    let id = refusal()["details"]["approval_id"].as_str().unwrap().to_owned();
+    assert_eq!(json_of(plain(&home, "approvals --json"), 0)["approvals"][0]["id"], id);
+
+    let approve = || plain(&home, &format!("approve {id}"));
+    assert_eq!(approve().output().unwrap().status.code(), Some(2));
+    assert!(!typing(approve(), "\n").0);
+    assert_eq!((&refusal()["code"], fake.orders()), (&json!("APPROVAL_REQUIRED"), 0));
+    let (is_approved, screen) = typing(approve(), "yes\n");
+    assert!(is_approved && screen.contains("2 ETH"), "{screen}");
+    json_of(live(&home, &fake, ORDER), 0);
+
+    let second = refusal()["details"]["approval_id"].as_str().unwrap().to_owned();
+    assert!(plain(&home, &format!("deny {second}")).output().unwrap().status.success());
+    assert_eq!((&refusal()["code"], fake.orders()), (&json!("APPROVAL_DENIED"), 1));
+    let log = json_of(plain(&home, "log --json --tool create_rfq --outcome done --since 1h"), 0);
+    assert_eq!(log["writes"][0]["approval_id"], id);
+    assert_eq!(json_of(plain(&home, "log --json --service huly"), 0)["writes"], json!([]));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_unknown_outcome_blocks_its_call_until_a_person_settles_it() {
+    use hawser_hashlock::fake::Fault;
+    let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
+    let order = |code| {
+        let mut command = live(&home, &fake, ORDER);
+        command.env("HAWSER_APPROVAL", "off");
+        json_of(command, code)
+    };
+    fake.fail_writes([Fault::DropBefore]);
+    let id = order(1)["error"]["details"]["write_id"].as_str().unwrap().to_owned();
+    assert_eq!(order(1)["error"]["code"], "OUTCOME_UNKNOWN");
+    assert_eq!(json_of(plain(&home, "approvals --json"), 0)["unknown_outcomes"][0]["id"], id);
+    let settle = || plain(&home, &format!("settle {id}"));
+    assert_eq!(settle().output().unwrap().status.code(), Some(2));
+    assert!(!crate::terminal::typing(settle(), "maybe\n").0);
+    assert!(crate::terminal::typing(settle(), "no\n").0);
+    order(0);
+    assert_eq!(fake.orders(), 1);
+}
