@@ -1,5 +1,6 @@
 //! What a handler knows of the call it serves.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -7,6 +8,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use crate::confine::Reach;
 use crate::{About, JsonObject};
 
 /// How far a long call has come.
@@ -64,6 +66,7 @@ pub struct Call {
     listener: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     asker: Option<Arc<Asker>>,
     caller: Option<Arc<str>>,
+    pub(crate) reach: Reach,
     pub(crate) invocation: Option<Arc<Invocation>>,
 }
 
@@ -83,6 +86,13 @@ impl Call {
     /// Who calls: `local`, unless the front end said otherwise.
     pub fn caller(&self) -> &str {
         self.caller.as_deref().unwrap_or("local")
+    }
+
+    /// Lets the arguments name only files under `folder`, a canonical path, or none without one.
+    #[must_use]
+    pub fn confined_to(mut self, folder: Option<Arc<PathBuf>>) -> Self {
+        self.reach = folder.map_or(Reach::Nowhere, Reach::Within);
+        self
     }
 
     /// Lets the guard ask for approval in the client. Set it only if the client can ask.

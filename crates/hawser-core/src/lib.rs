@@ -8,6 +8,7 @@ mod argument;
 mod call;
 mod catalogue;
 mod check;
+mod confine;
 pub mod environment;
 mod error;
 pub mod guard;

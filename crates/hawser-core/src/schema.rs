@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
+use crate::confine::Reach;
 use crate::{Fault, JsonObject, check};
 
 /// The shape of a tool's arguments, or of a configuration file.
@@ -44,7 +45,15 @@ impl Schema {
 
     /// Converts `value` to this shape where that is exact, or gives every fault in it.
     pub fn check(&self, value: Value) -> Result<JsonObject, Vec<Fault>> {
-        check::check(&self.marked, value)
+        self.check_within(value, &Reach::Anywhere)
+    }
+
+    pub(crate) fn check_within(
+        &self,
+        value: Value,
+        reach: &Reach,
+    ) -> Result<JsonObject, Vec<Fault>> {
+        check::check(&self.marked, value, reach)
     }
 }
 

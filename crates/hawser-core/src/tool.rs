@@ -114,7 +114,7 @@ impl Tool {
     pub(crate) async fn run(&self, arguments: Value, call: Call) -> Result<Output, ToolError> {
         let arguments = self
             .schema()
-            .check(arguments)
+            .check_within(arguments, &call.reach)
             .map_err(|faults| crate::check::refusal(self.about.name, &faults))?;
         let call = match self.about.effect {
             Effect::Read => call,

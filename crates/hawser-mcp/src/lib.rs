@@ -8,6 +8,7 @@ pub mod config;
 mod fixture;
 mod logging;
 mod mcp;
+mod menu;
 mod platform;
 pub mod services;
 mod terminal;

@@ -4,6 +4,8 @@ use hawser_core::suggest;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::config::LogFormat;
+
 /// The SDK warns of each error it returns, which the client has already been told.
 const DEFAULT_FILTER: &str = "warn,rmcp=error";
 const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
@@ -23,11 +25,15 @@ pub(crate) fn parse_filter(filter: &str) -> Result<Targets, String> {
 }
 
 /// Starts logging for the rest of the process.
-pub(crate) fn start(filter: Option<&str>) -> Result<(), String> {
+pub(crate) fn start(filter: Option<&str>, format: LogFormat) -> Result<(), String> {
     let filter = parse_filter(filter.unwrap_or(DEFAULT_FILTER))?;
     // Reporting a failed write to stderr, on stderr, would panic.
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
+    let lines = match format {
+        LogFormat::Text => lines.boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+    };
     tracing_subscriber::registry().with(lines).with(filter).try_init().map_err(|e| e.to_string())
 }
 

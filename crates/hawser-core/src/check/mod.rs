@@ -8,6 +8,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT};
+use crate::confine::Reach;
 use crate::{JsonObject, ToolError, suggest};
 
 /// A list of a million bad items should not become a message of a million lines.
@@ -41,8 +42,12 @@ pub(crate) fn refusal(tool: &str, faults: &[Fault]) -> ToolError {
         .detail("faults", details)
 }
 
-pub(crate) fn check(schema: &JsonObject, value: Value) -> Result<JsonObject, Vec<Fault>> {
-    let mut checker = Checker::default();
+pub(crate) fn check(
+    schema: &JsonObject,
+    value: Value,
+    reach: &Reach,
+) -> Result<JsonObject, Vec<Fault>> {
+    let mut checker = Checker { faults: Vec::new(), reach };
     let value = if value.is_null() { JsonObject::new().into() } else { value };
     match checker.value(schema, "", value) {
         Value::Object(checked) if checker.faults.is_empty() => Ok(checked),
@@ -50,12 +55,12 @@ pub(crate) fn check(schema: &JsonObject, value: Value) -> Result<JsonObject, Vec
     }
 }
 
-#[derive(Default)]
-struct Checker {
+struct Checker<'a> {
+    reach: &'a Reach,
     faults: Vec<Fault>,
 }
 
-impl Checker {
+impl Checker<'_> {
     fn fault(&mut self, path: &str, problem: String) {
         if self.faults.len() < MOST_REPORTED {
             self.faults.push(Fault { path: path.to_owned(), problem });
@@ -73,7 +78,7 @@ impl Checker {
                 Value::Array(items) => Ok(self.array(schema, path, items).into()),
                 other => Err(scalar::expected("a list", &other)),
             },
-            _ => scalar::convert(schema, value),
+            _ => scalar::convert(schema, value, self.reach),
         };
         converted.unwrap_or_else(|problem| {
             self.fault(path, problem);

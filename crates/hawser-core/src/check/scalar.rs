@@ -6,6 +6,7 @@ use serde_json::{Number, Value};
 
 use super::keyword;
 use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, parse_decimal};
+use crate::confine::Reach;
 use crate::{Amount, JsonObject, environment, suggest};
 
 /// Marks text that may be a JSON object, which some clients send as the object itself.
@@ -13,12 +14,12 @@ const JSON_FORMAT: &str = "json";
 /// From here on a float no longer tells neighbouring whole numbers apart.
 const FLOAT_PRECISION_LIMIT: f64 = (1_u64 << 53) as f64;
 
-pub(super) fn convert(schema: &JsonObject, value: Value) -> Result<Value, String> {
+pub(super) fn convert(schema: &JsonObject, value: Value, reach: &Reach) -> Result<Value, String> {
     let value = match keyword(schema, "type") {
         Some("boolean") => boolean(&value)?.into(),
         Some("integer") => integer(schema, &value)?.into(),
         Some("number") => number(schema, &value)?.into(),
-        Some("string") => string(schema, value)?.into(),
+        Some("string") => string(schema, value, reach)?.into(),
         _ => value,
     };
     match schema.get("enum") {
@@ -95,7 +96,7 @@ fn bounded(schema: &JsonObject, amount: Decimal) -> Result<Decimal, String> {
     }
 }
 
-fn string(schema: &JsonObject, value: Value) -> Result<String, String> {
+fn string(schema: &JsonObject, value: Value, reach: &Reach) -> Result<String, String> {
     let text = match value {
         Value::String(text) => text,
         Value::Number(_) => decimal("text", &value)?.to_string(),
@@ -106,7 +107,7 @@ fn string(schema: &JsonObject, value: Value) -> Result<String, String> {
         Some(ID_FORMAT | PATH_FORMAT) if text.trim().is_empty() => Err("must not be empty".into()),
         Some(AMOUNT_FORMAT) => Amount::try_from(text).map(String::from),
         Some(ID_FORMAT) => Ok(text.trim().to_owned()),
-        Some(PATH_FORMAT) => environment::absolute_path(text.trim())
+        Some(PATH_FORMAT) => environment::absolute_path(reach.resolve(text)?.trim())
             .map_err(|cause| format!("is not a usable path ({cause})"))?
             .into_os_string()
             .into_string()

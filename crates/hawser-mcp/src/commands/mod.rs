@@ -19,6 +19,7 @@ mod tools;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime::Builder;
 
 use crate::config::Config;
 use crate::logging;
@@ -29,9 +30,11 @@ use failure::Failure;
 const VARIABLES: &[(&str, &str)] = &[
     ("HAWSER_HOME", "Folder for state and config.toml [default: ~/.hawser]"),
     ("HAWSER_APPROVAL", "Where a person approves a deal: ask, outside or off [default: ask]"),
+    ("HAWSER_TOKEN", "The bearer token that serve --http asks for"),
     ("HAWSER_TIMEOUT", "Seconds for one request to a service [default: 30]"),
     ("HAWSER_CA_FILE", "PEM file of roots to trust besides the system's"),
     ("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),
+    ("HAWSER_LOG_FORMAT", "text or json [default: text]"),
 ];
 
 #[derive(Parser)]
@@ -46,7 +49,7 @@ enum Command {
     /// Build a three-node Lightning network and pay across it
     #[cfg(feature = "lab")]
     Demo,
-    /// Serve MCP on stdin and stdout
+    /// Serve MCP on stdin and stdout, or over HTTP
     Serve(serve::Serve),
     /// Call one tool and print its result
     Call(call::CallTool),
@@ -91,8 +94,11 @@ pub fn run(offers: &[Offer]) -> ExitCode {
 /// Each command gives what is left to print on stdout.
 fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
     let config = Config::load().map_err(Failure::usage)?;
-    logging::start(config.log.as_deref()).map_err(Failure::usage)?;
+    logging::start(config.log.as_deref(), config.log_format).map_err(Failure::usage)?;
     match command {
+        Command::Serve(serve) if serve.is_shared() => {
+            run_on(Builder::new_multi_thread(), serve.run(offers, &config))
+        }
         Command::Serve(serve) => block_on(serve.run(offers, &config)),
         Command::Call(call) => block_on(call.run(offers, &config)),
         Command::Tools(tools) => tools.run(offers, &config),
@@ -112,7 +118,14 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
 
 /// One thread is enough for a process that only relays, and starts sooner than a pool.
 fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    run_on(Builder::new_current_thread(), work)
+}
+
+fn run_on<T>(
+    mut runtime: Builder,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(work);
     // A blocking read of stdin cannot be interrupted, and must not hold up the exit.
     runtime.shutdown_background();

@@ -31,7 +31,7 @@ async fn json_of(line: &str, expected_code: u8) -> Value {
 
 fn served(line: &str, config: &Config) -> Result<Vec<String>, Failure> {
     let Command::Serve(serve) = parse(line) else { panic!("{line}") };
-    Ok(serve.catalogue(OFFERS, config)?.entries().map(|entry| entry.name.clone()).collect())
+    Ok(serve.menu(OFFERS, config)?.catalogue().entries().map(|entry| entry.name.clone()).collect())
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use hawser_core::{Schema, suggest};
+use hawser_core::{Schema, environment, suggest};
 use serde_json::Value;
 use toml::de::DeTable;
 
@@ -68,7 +68,9 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
         return Err(vec![at(&table, fault.message)]);
     }
     config.hashlock = hashlock;
-    config.log.take_if(|filter| filter.trim().is_empty());
+    for text in [&mut config.log, &mut config.http.public_url, &mut config.http.files] {
+        text.take_if(|text| !environment::is_set(text));
+    }
     if let Some(filter) = &config.log {
         logging::parse_filter(filter).map_err(|problem| vec![at("log", problem)])?;
     }
@@ -82,7 +84,9 @@ fn newer_version<'a>(layout: &DeTable<'_>, text: &'a str) -> Option<&'a str> {
 
 fn syntax_problem(cause: &toml::de::Error, text: &str) -> Problem {
     let span = cause.span().unwrap_or_default();
-    let found = match text.get(span.clone()).unwrap_or_default() {
+    let line = text.get(..span.start).and_then(|before| before.rsplit('\n').next());
+    let is_secret = ["token", "password"].iter().any(|key| line.is_some_and(|it| it.contains(key)));
+    let found = match text.get(span.clone()).filter(|_| !is_secret).unwrap_or_default() {
         "" => String::new(),
         found => format!(" at {:?}", suggest::excerpt(found)),
     };
@@ -92,7 +96,14 @@ fn syntax_problem(cause: &toml::de::Error, text: &str) -> Problem {
 /// Where the key of `path`, such as `serve.toolsets[1]`, is written.
 fn offset_of(table: &DeTable<'_>, path: &str) -> Option<usize> {
     table.iter().find_map(|(key, value)| match path.strip_prefix(key.get_ref().as_ref())? {
-        rest if rest.is_empty() || rest.starts_with('[') => Some(key.span().start),
+        "" => Some(key.span().start),
+        rest if rest.starts_with('[') => {
+            let in_item = rest[1..].split_once("].").and_then(|(index, rest)| {
+                let item = value.get_ref().as_array()?.get(index.parse::<usize>().ok()?)?;
+                offset_of(item.get_ref().as_table()?, rest).or(Some(item.span().start))
+            });
+            in_item.or(Some(key.span().start))
+        }
         rest => {
             let rest = rest.strip_prefix('.')?;
             let inner = value.get_ref().as_table().and_then(|inner| offset_of(inner, rest));

@@ -3,11 +3,13 @@
 
 mod encoding;
 mod file;
+mod http;
 mod journal;
 mod section;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -17,6 +19,7 @@ use hawser_core::http::HttpSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::http::{HttpConfig, OAuthConfig, Secret, User};
 pub use self::section::Section;
 use crate::logging;
 
@@ -40,6 +43,10 @@ pub struct Config {
     /// Whether `hashlock` trades on the paper market. Only a flag sets it.
     #[serde(skip)]
     pub paper: bool,
+    /// By service, the credentials of the HTTP caller for whom services are being built. Each
+    /// takes the place of all the server's own for that service.
+    #[serde(skip)]
+    pub caller_tokens: BTreeMap<&'static str, Secret>,
     /// See [`Self::guard`].
     #[serde(skip)]
     pub guard: journal::GuardSlot,
@@ -48,8 +55,12 @@ pub struct Config {
     pub version: Option<u32>,
     /// The log filter.
     pub log: Option<String>,
+    /// The form of each log line.
+    pub log_format: LogFormat,
     /// Defaults for `hawser serve`.
     pub serve: ServeConfig,
+    /// `hawser serve --http`.
+    pub http: HttpConfig,
     /// The lab process.
     pub lab: LabConfig,
     /// Limits on live trades.
@@ -64,6 +75,28 @@ pub struct ServeConfig {
     pub read_only: bool,
     /// Offer only these toolsets, unless empty.
     pub toolsets: Vec<String>,
+    /// How to list the tools.
+    pub listing: Option<Listing>,
+}
+
+/// How tools are listed: `full` lists every one, `compact` a search and three tools for calling.
+// Comments on the variants would turn the schema's plain list into a union.
+#[expect(missing_docs)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Listing {
+    Full,
+    Compact,
+}
+
+/// Log lines as `text` for people, or as one `json` object each.
+#[expect(missing_docs)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 /// The `[lab]` section.
@@ -117,6 +150,11 @@ impl Config {
                 .map_err(|problem| ConfigError(format!("HAWSER_LOG: {problem}")))?;
             config.log = Some(filter);
         }
+        if let Some(format) = variable("HAWSER_LOG_FORMAT") {
+            config.log_format = serde_json::from_value(format.trim().to_lowercase().into())
+                .map_err(|_| ConfigError("HAWSER_LOG_FORMAT must be text or json.".to_owned()))?;
+        }
+        config.http.token = variable("HAWSER_TOKEN").as_deref().and_then(Secret::new);
         if let Some(mode) = variable("HAWSER_APPROVAL") {
             config.approval = mode
                 .parse()

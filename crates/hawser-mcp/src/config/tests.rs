@@ -38,7 +38,7 @@ fn every_key_is_read() {
     assert_eq!(config.log.as_deref(), Some("info"));
     assert_eq!(
         config.serve,
-        ServeConfig { read_only: true, toolsets: vec!["a".into(), "b".into()] }
+        ServeConfig { read_only: true, toolsets: vec!["a".into(), "b".into()], listing: None }
     );
     assert_eq!(config.lab.idle_limit(), Some(Duration::from_secs(30)));
     assert_eq!(load("lab.idle_minutes = 0").unwrap().lab.idle_limit(), None);
@@ -75,7 +75,13 @@ fn all_unknown_keys_are_given_with_their_lines_and_the_nearest() {
 
 #[test]
 fn a_fault_names_its_line_and_cause() {
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 12] = [
+        (
+            b"[[http.users]]\nname = 'a'\n[[http.users]]\nname = 'b'\ntokn = 'c'",
+            "line 5: 'http.users[1].tokn' is not",
+        ),
+        (b"[[http.users]]\ntoken = unquoted", "line 2: Not valid TOML: "),
+        (b"[serve]\nlisting = 'short'", "line 2: 'serve.listing' must be"),
         (b"[lab]\nidle_minutes = -1", "line 2: 'lab.idle_minutes' must be at least 0"),
         (b"[lab]\nidle_minutes = nan", "line 2: 'lab.idle_minutes' must be a number"),
         (b"[serve]\ntoolsets = [true]", "line 2: 'serve.toolsets[0]' must be text"),

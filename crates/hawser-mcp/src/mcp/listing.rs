@@ -1,17 +1,33 @@
 //! A tool as clients see it listed.
 
-use hawser_core::{Effect, Entry};
+use hawser_core::{About, Effect, Entry, Schema};
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-pub(super) fn tool(entry: &Entry) -> Tool {
-    let about = entry.tool.about();
-    let annotations = ToolAnnotations::with_title(title(&entry.name))
+use crate::menu::{Gateway, Menu};
+
+pub(super) fn tools(menu: &Menu) -> Vec<Tool> {
+    let entries = || menu.catalogue().entries();
+    let Some(gateways) = menu.gateways() else { return entries().map(tool).collect() };
+    let is_open_world = entries().any(|entry| entry.tool.is_open_world());
+    let gateway = |gateway: Gateway| {
+        let about = gateway.about();
+        listed(about.name, &about, &gateway.schema(), is_open_world && gateway != Gateway::Find)
+    };
+    gateways.into_iter().map(gateway).collect()
+}
+
+fn tool(entry: &Entry) -> Tool {
+    listed(&entry.name, entry.tool.about(), entry.tool.schema(), entry.tool.is_open_world())
+}
+
+fn listed(name: &str, about: &About, schema: &Schema, is_open_world: bool) -> Tool {
+    let annotations = ToolAnnotations::with_title(title(name))
         .read_only(about.effect == Effect::Read)
         .destructive(about.effect.is_destructive())
         .idempotent(about.idempotent)
-        .open_world(entry.tool.is_open_world());
-    Tool::new(entry.name.clone(), about.description, entry.tool.schema().listed().clone())
+        .open_world(is_open_world);
+    Tool::new(name.to_owned(), about.description, schema.listed().clone())
         .with_annotations(annotations)
 }
 

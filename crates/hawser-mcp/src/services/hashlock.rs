@@ -5,7 +5,7 @@ use hawser_core::{Service, ToolError, environment};
 use hawser_hashlock::Settings;
 
 use super::Offer;
-use crate::config::Config;
+use crate::config::{Config, Secret};
 
 pub(super) const OFFER: Offer = Offer {
     name: "hashlock",
@@ -24,5 +24,15 @@ pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
         return Ok(Settings::paper());
     }
     let section = hawser_hashlock::Config::from_section(config.hashlock.written())?;
-    Ok(Settings::new(environment::variable, section))
+    let Some(token) = config.caller_tokens.get(OFFER.name).map(Secret::expose) else {
+        return Ok(Settings::new(environment::variable, section));
+    };
+    // The addresses stay the server's. Of the credentials, there is only the caller's.
+    let is_key = token.starts_with("hk_");
+    let variable = |name: &str| match name {
+        "HASHLOCK_API_KEY" => is_key.then(|| token.to_owned()),
+        "HASHLOCK_ACCESS_TOKEN" => (!is_key).then(|| token.to_owned()),
+        _ => environment::variable(name),
+    };
+    Ok(Settings::new(variable, section))
 }

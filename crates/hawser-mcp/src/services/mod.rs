@@ -8,6 +8,7 @@ use hawser_core::{Catalogue, Naming, Selection, Service, ToolError, suggest};
 use crate::config::Config;
 
 /// One row of the table.
+#[derive(Clone, Copy)]
 pub struct Offer {
     /// The name on the command line.
     pub name: &'static str,

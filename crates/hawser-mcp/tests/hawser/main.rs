@@ -3,6 +3,8 @@
 
 #[cfg(feature = "hashlock")]
 mod hashlock;
+#[cfg(all(feature = "hashlock", feature = "lab"))]
+mod http;
 mod process;
 #[cfg(all(unix, feature = "hashlock"))]
 mod terminal;

@@ -14,8 +14,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::decode::{Refusal, decode, refusal};
-use super::lines::Lines;
+use super::lines::{LONGEST_LINE, Line, Lines};
+use crate::mcp::decode::{self, Refusal, refusal};
 use crate::platform::Reader;
 
 pub(super) struct LineTransport {
@@ -107,6 +107,14 @@ impl LineTransport {
             Some(ErrorData::invalid_params(message, None))
         }
     }
+}
+
+fn decode(line: Line) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+    let Line::Whole(line) = line else {
+        let most = LONGEST_LINE >> 20;
+        return Err(decode::invalid(None, format!("A message may be {most} MiB at most.")));
+    };
+    decode::message(&line)
 }
 
 impl Transport<RoleServer> for LineTransport {

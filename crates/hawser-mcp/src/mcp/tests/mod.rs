@@ -3,6 +3,7 @@
 
 mod approvals;
 mod calls;
+mod compact;
 mod endings;
 mod framing;
 mod revisions;
@@ -10,7 +11,7 @@ mod revisions;
 use std::io;
 use std::time::Duration;
 
-use hawser_core::{About, Catalogue, Effect, Naming, Selection, Tool};
+use hawser_core::{About, Effect, Naming, Selection, Tool};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
 use tokio::task::JoinHandle;
@@ -18,6 +19,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::fixture;
+use crate::menu::Menu;
 
 const PATIENCE: Duration = Duration::from_secs(3600);
 
@@ -48,12 +50,15 @@ impl Client {
     fn start_with(extra: Option<Tool>) -> Self {
         let mut service = fixture::toy();
         service.tools.extend(extra);
-        let catalogue = Catalogue::new(vec![service], Naming::Bare, &Selection::default()).unwrap();
+        Self::serving(Menu::new(vec![service], Naming::Bare, &Selection::default(), None).unwrap())
+    }
+
+    fn serving(menu: Menu) -> Self {
         let (input, reader) = tokio::io::duplex(1 << 16);
         let (writer, output) = tokio::io::duplex(1 << 16);
         let signal = CancellationToken::new();
         let stop = signal.clone().cancelled_owned();
-        let server = super::serve_lines(catalogue, (Box::new(reader), Box::new(writer)), stop);
+        let server = super::serve_lines(menu, (Box::new(reader), Box::new(writer)), stop);
         Self { input, output: BufReader::new(output).lines(), signal, server: tokio::spawn(server) }
     }
 

@@ -1,4 +1,4 @@
-//! Turns a line into a message, or into the error that answers it.
+//! Turns a line or a body into a message, or into the error that answers it.
 
 use hawser_core::JsonObject;
 use rmcp::ErrorData;
@@ -9,40 +9,35 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::lines::{LONGEST_LINE, Line};
-
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// The answer to a line that never reaches a handler.
+/// The answer to a message that never reaches a handler.
 pub(super) type Refusal = Box<JsonRpcError>;
 
 pub(super) fn refusal(id: Option<RequestId>, error: ErrorData) -> Refusal {
     Box::new(JsonRpcError::new(id, error))
 }
 
-/// `None` for a line that needs no answer and means nothing.
-pub(super) fn decode(line: Line) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
-    let Line::Whole(line) = line else {
-        return Err(invalid(None, format!("A message may be {} MiB at most.", LONGEST_LINE >> 20)));
-    };
-    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii();
+/// `None` for what needs no answer and means nothing.
+pub(super) fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
     if line.is_empty() {
         return Ok(None);
     }
     match serde_json::from_slice(line) {
-        Ok(Value::Object(fields)) => message(fields),
+        Ok(Value::Object(fields)) => from_fields(fields),
         Ok(Value::Array(_)) => {
-            Err(invalid(None, "Batches are not supported. Send each message on a line of its own."))
+            Err(invalid(None, "Batches are not supported. Send each message by itself."))
         }
         Ok(_) => Err(invalid(None, "A message must be a JSON object.")),
         Err(cause) => {
-            let message = format!("The line cannot be read as JSON: {cause}.");
+            let message = format!("The message cannot be read as JSON: {cause}.");
             Err(refusal(salvage_id(line), ErrorData::parse_error(message, None)))
         }
     }
 }
 
-fn message(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+fn from_fields(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
     let is_answer = fields.contains_key("result") || fields.contains_key("error");
     let expects_answer =
         if fields.contains_key("method") { fields.contains_key("id") } else { !is_answer };
@@ -96,6 +91,6 @@ fn salvage_id(line: &[u8]) -> Option<RequestId> {
     serde_json::from_slice::<Request>(line).ok().map(|request| request.id)
 }
 
-fn invalid(id: Option<RequestId>, message: impl Into<String>) -> Refusal {
+pub(super) fn invalid(id: Option<RequestId>, message: impl Into<String>) -> Refusal {
     refusal(id, ErrorData::invalid_request(message.into(), None))
 }

@@ -1,0 +1,91 @@
+//! Ranks tools for a request by BM25 over weighted fields.
+
+use std::collections::HashMap;
+
+use hawser_core::Entry;
+use serde_json::Value;
+
+use super::words;
+
+/// How soon more of the same word stops counting, and how much a long text is marked down.
+const SATURATION: f64 = 1.2;
+const LENGTH_PENALTY: f64 = 0.5;
+const NAME_WEIGHT: f64 = 4.0;
+const ARGUMENT_WEIGHT: f64 = 0.3;
+
+struct Document {
+    names: [String; 2],
+    weights: HashMap<String, f64>,
+    length: f64,
+}
+
+pub(super) struct Index {
+    documents: Vec<Document>,
+    mean_length: f64,
+}
+
+impl Index {
+    pub(super) fn new(entries: &[&Entry]) -> Self {
+        let documents: Vec<_> = entries.iter().map(|entry| Document::of(entry)).collect();
+        let total: f64 = documents.iter().map(|document| document.length).sum();
+        Self { mean_length: total / documents.len().max(1) as f64, documents }
+    }
+
+    /// The positions of the entries that match at all, best first.
+    pub(super) fn rank(&self, query: &str) -> Vec<usize> {
+        let mut scores = vec![0.0; self.documents.len()];
+        let mut terms: Vec<_> = words::of(query).take(words::MOST_IN_QUERY).collect();
+        terms.sort();
+        terms.dedup();
+        for term in terms {
+            let rarity = self.rarity(&term);
+            for (score, document) in scores.iter_mut().zip(&self.documents) {
+                *score += rarity * self.strength(document, &term);
+            }
+        }
+        for (score, document) in scores.iter_mut().zip(&self.documents) {
+            if document.names.iter().any(|name| name.eq_ignore_ascii_case(query)) {
+                *score = f64::INFINITY;
+            }
+        }
+        let mut ranked: Vec<_> = (0..scores.len()).filter(|at| scores[*at] > 0.0).collect();
+        ranked.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
+        ranked
+    }
+
+    fn rarity(&self, term: &str) -> f64 {
+        let holders = self.documents.iter().filter(|it| it.weights.contains_key(term)).count();
+        (1.0 + ((self.documents.len() - holders) as f64 + 0.5) / (holders as f64 + 0.5)).ln()
+    }
+
+    fn strength(&self, document: &Document, term: &str) -> f64 {
+        let weight = document.weights.get(term).copied().unwrap_or_default();
+        let length = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * document.length / self.mean_length;
+        weight / (weight + SATURATION * length)
+    }
+}
+
+impl Document {
+    fn of(entry: &Entry) -> Self {
+        let about = entry.tool.about();
+        let mut fields = vec![
+            (about.name, NAME_WEIGHT),
+            (entry.service, 1.0),
+            (about.toolset, 1.0),
+            (about.description, 1.0),
+        ];
+        let arguments = entry.tool.schema().listed().get("properties").and_then(Value::as_object);
+        for (name, argument) in arguments.into_iter().flatten() {
+            fields.push((name, ARGUMENT_WEIGHT));
+            fields.extend(argument["description"].as_str().map(|text| (text, ARGUMENT_WEIGHT)));
+        }
+        let mut weights = HashMap::new();
+        for (text, weight) in fields {
+            for word in words::of(text) {
+                *weights.entry(word).or_default() += weight;
+            }
+        }
+        let names = [entry.name.clone(), about.name.to_owned()];
+        Self { names, length: weights.values().sum(), weights }
+    }
+}

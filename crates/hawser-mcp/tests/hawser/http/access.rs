@@ -1,0 +1,118 @@
+//! Who gets in, and how far.
+
+use super::*;
+
+#[test]
+fn an_unsafe_or_unclear_server_does_not_start() {
+    let user =
+        |name: &str, token: &str| format!("[[http.users]]\nname = '{name}'\ntoken = '{token}'\n");
+    for (line, config, cause) in [
+        ("lab --http 0", String::new(), "needs authentication"),
+        ("--http 0 --no-auth", String::new(), "<SERVICE>"),
+        ("lab --http 0.0.0.0:0 --no-auth", String::new(), "loopback"),
+        ("lab --http 0 --no-auth --public-url example", String::new(), "public URL"),
+        ("lab --http 0 --no-auth --files /", String::new(), "holds HAWSER_HOME"),
+        ("lba --http 0 --no-auth", String::new(), "Unknown service"),
+        ("lab --http 0", user("ada", "${TOKEN}"), "needs a token"),
+        ("lab --http 0", user("local", "t"), "reserved"),
+        ("lab --http 0", user("ada", "t") + &user("ben", "t"), "same token"),
+        (
+            "lab --http 0",
+            "[http.oauth]\nissuer = 'http://id.invalid'\naudience = 'a'".into(),
+            "https://",
+        ),
+    ] {
+        let home = tempdir().unwrap();
+        std::fs::write(home.path().join("config.toml"), config).unwrap();
+        let output = hawser(&home, &["serve"]).args(line.split(' ')).output().unwrap();
+        assert_eq!(output.status.code(), Some(2), "{line}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+    }
+}
+
+#[test]
+fn a_token_is_needed_for_everything_but_health() {
+    let server = Server::start("hashlock --paper", "", &[("HAWSER_TOKEN", "right")]);
+    let call = || server.call("whoami", json!({}));
+    assert_eq!(call().send().header("www-authenticate"), r#"Bearer realm="hawser""#);
+    for refused in [
+        call().by("wrong"),
+        Request { line: "POST /mcp?access_token=right".into(), ..call() },
+        server.request("GET /metrics"),
+    ] {
+        assert_eq!(refused.send().status, 401);
+    }
+    assert_eq!(call().by("right").outcome()["venue"], "paper");
+    assert_eq!(server.request("GET /health").send().next()["status"], "ok");
+}
+
+#[test]
+fn host_and_origin_are_each_checked() {
+    let line = "hashlock --paper --no-auth --public-url https://mcp.example.com/mcp";
+    let server = Server::start(line, "", &[]);
+    let own = format!("http://{}", server.address);
+    for (host, origin, status) in [
+        (&*server.address, &*own, 200),
+        ("localhost:1", "", 200),
+        ("mcp.example.com", "https://mcp.example.com", 200),
+        ("other.example.com", "", 403),
+        ("localhost.example.com", "http://localhost.example.com", 403),
+        ("other.example.com@localhost", "", 403),
+        ("mcp.example.com", "http://mcp.example.com", 403),
+        (&server.address, "https://other.example.com", 403),
+        (&server.address, "http://127.0.0.1:1", 403),
+        (&server.address, "null", 403),
+    ] {
+        let request =
+            server.post(legacy("ping", json!({}))).with("host", host).with("origin", origin);
+        assert_eq!(request.send().status, status, "{host} {origin}");
+    }
+}
+
+#[test]
+fn each_limit_refuses_clearly_and_only_the_caller_who_met_it() {
+    let fake = Fake::start().unwrap();
+    let limits = "[http]\nmax_body_bytes = 2000\nrequests_per_minute = 1\n";
+    let server = Server::trading(&fake, "hashlock", &format!("{limits}{TEAM}"), &[]);
+    let mut large = server.post(" ".repeat(5 << 20)).by("ada-token").send();
+    assert!(large.status == 413 && large.text().contains("2000 bytes"));
+    let ping = |token| server.post(legacy("ping", json!({}))).by(token).send();
+    let (first, second) = (ping("ada-token"), ping("ada-token"));
+    assert_eq!([first.status, second.status, ping("ben-token").status], [200, 429, 200]);
+    assert!((1..=60).contains(&second.header("retry-after").parse::<u32>().unwrap()));
+
+    let server = Server::on_paper("[http]\nconnections = 1");
+    let _idle = TcpStream::connect(&server.address).unwrap();
+    assert_eq!(server.request("GET /health").send().status, 503);
+}
+
+#[cfg(unix)]
+#[test]
+fn files_stay_in_their_folder_and_commands_stay_unset() {
+    let (files, outside) = (tempdir().unwrap(), tempdir().unwrap());
+    std::os::unix::fs::symlink(outside.path(), files.path().join("link")).unwrap();
+    let config = format!("[http]\nfiles = {:?}", files.path());
+    let server = Server::start("lab --no-auth --listing compact", &config, &[]);
+    server.call("create_network", json!({"name": "one"})).outcome();
+    let export = |server: &Server, path: &str| {
+        let arguments = json!({"networkId": 1, "outputPath": path}).to_string();
+        let call = json!({"name": "export_network_to_zip", "arguments": arguments});
+        server.call("call_destructive", call).outcome()
+    };
+    assert_eq!(export(&server, "one.zip")["success"], true);
+    assert!(files.path().join("one.zip").is_file());
+    let absolute = outside.path().join("one.zip");
+    for path in ["../one.zip", "link/one.zip", absolute.to_str().unwrap()] {
+        assert!(export(&server, path).to_string().contains("folder for files"), "{path}");
+        let import = server.call("import_network_from_zip", json!({ "path": path })).outcome();
+        assert!(import.to_string().contains("folder for files"), "{path}");
+    }
+    let bare = Server::start("lab --no-auth --listing compact", "", &[]);
+    assert!(export(&bare, absolute.to_str().unwrap()).to_string().contains("--files"));
+    assert_eq!(outside.path().read_dir().unwrap().count(), 0);
+
+    let command = json!({"networkId": 1, "nodeName": "alice", "command": "true"});
+    assert!(
+        server.call("update_node_command", command).outcome().to_string().contains("over HTTP")
+    );
+}
