@@ -16,6 +16,8 @@ pub(super) enum Aim {
     AtLeast(f64),
     /// The baseline's median divided by this, or less.
     TimesBelowBaseline(f64),
+    /// The baseline's median multiplied by this, or more.
+    TimesAboveBaseline(f64),
 }
 
 impl Figure {
@@ -24,11 +26,14 @@ impl Figure {
 
     pub(super) fn row(&self) -> String {
         let (unit, median) = (self.unit, self.hawser.median());
-        let ratio = self.baseline.as_ref().map(|baseline| baseline.median() / median);
+        let ratio = self.baseline.as_ref().map(|baseline| match self.aim {
+            Some(Aim::TimesAboveBaseline(_)) => median / baseline.median(),
+            _ => baseline.median() / median,
+        });
         let verdict = self.aim.map(|aim| match aim {
             Aim::AtMost(most) => (format!("at most {most} {unit}"), median <= most),
             Aim::AtLeast(least) => (format!("at least {least} {unit}"), median >= least),
-            Aim::TimesBelowBaseline(times) => {
+            Aim::TimesBelowBaseline(times) | Aim::TimesAboveBaseline(times) => {
                 (format!("ratio at least {times}"), ratio.is_some_and(|ratio| ratio >= times))
             }
         });
@@ -98,10 +103,15 @@ mod tests {
 
     #[test]
     fn each_kind_of_aim_can_be_met_and_missed() {
-        for met in [Aim::AtMost(4.0), Aim::AtLeast(4.0)] {
+        for met in [Aim::AtMost(4.0), Aim::AtLeast(4.0), Aim::TimesAboveBaseline(0.04)] {
             assert!(row(met).ends_with("| yes |\n"));
         }
-        for missed in [Aim::AtMost(3.9), Aim::AtLeast(4.1), Aim::TimesBelowBaseline(25.1)] {
+        for missed in [
+            Aim::AtMost(3.9),
+            Aim::AtLeast(4.1),
+            Aim::TimesBelowBaseline(25.1),
+            Aim::TimesAboveBaseline(0.05),
+        ] {
             assert!(row(missed).ends_with("| **no** |\n"));
         }
     }

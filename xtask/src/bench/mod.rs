@@ -3,6 +3,8 @@
 //! A benchmark is a module with a `measure` function, and a row in `BENCHMARKS`.
 
 mod figure;
+mod http;
+mod http_connection;
 mod machine;
 mod memory;
 mod payments;
@@ -21,6 +23,7 @@ type Measure = fn(&Kit) -> Result<Vec<Figure>>;
 const BENCHMARKS: &[(&str, Measure)] = &[
     ("startup", startup::measure),
     ("memory", memory::measure),
+    ("http", http::measure),
     ("first-payment", payments::measure_first),
     ("payment-rate", payments::measure_rate),
 ];

@@ -3,6 +3,8 @@
 //! A check is a module with a `check` function, and a row in `CHECKS`.
 
 mod compatibility;
+mod conformance;
+mod http_clients;
 mod polar_schemas;
 mod python_client;
 mod tool_reference;
@@ -21,6 +23,9 @@ const CHECKS: &[(&str, Check)] = &[
     ("tool-reference", Check::Always(tool_reference::check)),
     ("typescript-client", Check::Always(typescript_client::check)),
     ("python-client", Check::Always(python_client::check)),
+    ("typescript-client-http", Check::Always(http_clients::check_typescript)),
+    ("python-client-http", Check::Always(http_clients::check_python)),
+    ("conformance", Check::Always(conformance::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
 ];
 

@@ -2,6 +2,7 @@
 
 pub mod cargo;
 mod hawser;
+mod http_server;
 mod install;
 mod node;
 mod process;
@@ -15,6 +16,7 @@ use anyhow::Result;
 
 pub use self::cargo::Profile;
 pub use self::hawser::{Hawser, Home};
+pub use self::http_server::HttpServer;
 pub use self::node::NodeProject;
 pub use self::process::Run;
 pub use self::python::PythonEnvironment;
