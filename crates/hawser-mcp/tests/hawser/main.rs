@@ -1,10 +1,13 @@
 //! The built binary, for what only a real process shows.
 #![cfg(test)]
 
+mod catalogue;
 #[cfg(feature = "hashlock")]
 mod hashlock;
 #[cfg(all(feature = "hashlock", feature = "lab"))]
 mod http;
+#[cfg(all(unix, feature = "lab"))]
+mod lab;
 mod process;
 #[cfg(all(unix, feature = "hashlock"))]
 mod terminal;
