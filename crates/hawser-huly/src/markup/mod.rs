@@ -1,0 +1,19 @@
+//! Markdown to and from Huly's markup, a ProseMirror tree.
+//!
+//! The conversion loses nothing. What Markdown cannot say travels in `<huly-…>` tags, and the
+//! writer reads back each block it writes, moving to a more explicit form until it gets the same
+//! tree again.
+
+mod html;
+mod inline;
+mod links;
+mod node;
+mod parse;
+mod render;
+mod schema;
+mod table;
+
+pub use links::Site;
+pub use node::{Mark, Node};
+pub use parse::from_markdown;
+pub use render::to_markdown;

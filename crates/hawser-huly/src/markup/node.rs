@@ -1,0 +1,98 @@
+//! The markup tree.
+
+use hawser_core::JsonObject;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::lenient::or_default;
+
+/// A node of any type, known to Hawser or not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    /// `paragraph`, `text`, `table` and so on.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Its attributes.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "JsonObject::is_empty")]
+    pub attrs: JsonObject,
+    /// Its children.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    pub content: Vec<Node>,
+    /// The characters of a `text` node.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// The styles of an inline node.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<Mark>,
+}
+
+/// A style or annotation on inline content.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    /// `bold`, `link` and so on.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// Its attributes.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "JsonObject::is_empty")]
+    pub attrs: JsonObject,
+}
+
+impl Node {
+    /// Reads a stored text. One that is not markup counts as a plain paragraph, as in Huly.
+    pub fn from_stored(stored: &str) -> Self {
+        let plain = || Self::of("doc", vec![Self::of("paragraph", vec![Self::text(stored)])]);
+        let root = serde_json::from_str::<Self>(stored).ok().filter(|root| root.kind == "doc");
+        root.unwrap_or_else(plain).normalized()
+    }
+
+    /// The JSON text that Huly stores.
+    pub fn to_stored(&self) -> String {
+        // Strings and JSON values always serialise.
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// The characters of this node and all below it, without structure.
+    pub fn plain_text(&self) -> String {
+        self.content.iter().fold(self.text.clone(), |text, child| text + &child.plain_text())
+    }
+
+    pub(super) fn new(kind: &str) -> Self {
+        Self::of(kind, Vec::new())
+    }
+
+    pub(super) fn of(kind: &str, content: Vec<Self>) -> Self {
+        Self { kind: kind.to_owned(), content, ..Self::default() }
+    }
+
+    pub(super) fn text(text: &str) -> Self {
+        Self { text: text.to_owned(), ..Self::new("text") }
+    }
+
+    pub(super) fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.attrs.insert(name.to_owned(), value.into());
+        self
+    }
+
+    pub(super) fn attr(&self, name: &str) -> Option<&str> {
+        self.attrs.get(name)?.as_str()
+    }
+
+    pub(super) fn is_empty_paragraph(&self) -> bool {
+        self.kind == "paragraph" && self.content.is_empty() && self.attrs.is_empty()
+    }
+}
+
+impl Mark {
+    pub(super) fn new(kind: &str) -> Self {
+        Self { kind: kind.to_owned(), attrs: JsonObject::new() }
+    }
+
+    pub(super) fn with(mut self, name: &str, value: &str) -> Self {
+        self.attrs.insert(name.to_owned(), value.into());
+        self
+    }
+
+    pub(super) fn attr(&self, name: &str) -> Option<&str> {
+        self.attrs.get(name)?.as_str()
+    }
+}

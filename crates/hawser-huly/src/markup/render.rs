@@ -1,0 +1,121 @@
+//! Markup to Markdown: the blocks.
+
+use super::html::own_tag;
+use super::inline::{self, Place};
+use super::{Node, Site, from_markdown, table};
+
+/// Converts a normalised document, such that [`from_markdown`] gives the same tree again.
+pub fn to_markdown(document: &Node, site: &Site) -> String {
+    if matches!(document.content.as_slice(), [only] if only.is_empty_paragraph()) {
+        return String::new();
+    }
+    let checked = |(node, text): (&Node, String)| {
+        if reads_back(&text, node, site) { text } else { own_tag("block", node) }
+    };
+    let written = document.content.iter().zip(blocks(&document.content, site));
+    written.map(checked).collect::<Vec<_>>().join("\n\n")
+}
+
+pub(super) fn reads_back(markdown: &str, block: &Node, site: &Site) -> bool {
+    from_markdown(markdown, site).is_ok_and(|read| read.content == std::slice::from_ref(block))
+}
+
+pub(super) fn blocks(nodes: &[Node], site: &Site) -> Vec<String> {
+    // Two lists in a row would merge if they used the same marker.
+    let (mut after_list, mut other_marker) = (false, false);
+    let write = |node: &Node| {
+        other_marker = after_list && !other_marker;
+        after_list = is_list(node);
+        match node.kind.as_str() {
+            "paragraph" if node.is_empty_paragraph() => "<p></p>".to_owned(),
+            "paragraph" => inline::write(node, "", Place::Paragraph, site),
+            "heading" => heading(node, site),
+            "horizontalRule" if node.attrs.is_empty() => "---".to_owned(),
+            "blockquote" => indent(&blocks(&node.content, site).join("\n\n"), "> ", "> "),
+            "codeBlock" | "mermaid" => code(node, site),
+            "table" => table::write(node, site),
+            _ if after_list => list(node, other_marker, site),
+            _ => own_tag("block", node),
+        }
+    };
+    nodes.iter().map(write).collect()
+}
+
+fn is_list(node: &Node) -> bool {
+    matches!(node.kind.as_str(), "bulletList" | "orderedList" | "todoList")
+}
+
+/// The tag for those of a node's attributes that its Markdown form does not show.
+pub(super) fn extra_attrs(node: &Node, shown: &[&str]) -> String {
+    let mut extra = Node { attrs: node.attrs.clone(), ..Node::new(&node.kind) };
+    extra.attrs.retain(|name, _| !shown.contains(&name.as_str()));
+    if extra.attrs.is_empty() { String::new() } else { own_tag("attrs", &extra) }
+}
+
+fn heading(node: &Node, site: &Site) -> String {
+    let level = node.attrs.get("level").and_then(|level| level.as_u64()).unwrap_or(1).clamp(1, 6);
+    let text = inline::write(node, "", Place::Heading, site);
+    format!("{} {text}", "#".repeat(level as usize))
+}
+
+fn code(node: &Node, site: &Site) -> String {
+    let code = node.plain_text();
+    let fence = "`".repeat(inline::longest_backtick_run(&code).max(2) + 1);
+    let text = format!("{fence}{}\n{code}\n{fence}", node.attr("language").unwrap_or_default());
+    if reads_back(&text, node, site) { text } else { own_tag("block", node) }
+}
+
+fn first_number(list: &Node) -> u64 {
+    list.attrs.get("start").and_then(|start| start.as_u64()).unwrap_or(1)
+}
+
+fn list(node: &Node, other_marker: bool, site: &Site) -> String {
+    let write = |(index, item): (usize, &Node)| {
+        let number = first_number(node).saturating_add(index as u64);
+        let marker = match (node.kind == "orderedList", other_marker) {
+            (true, false) => format!("{number}. "),
+            (true, true) => format!("{number}) "),
+            (false, false) => "- ".to_owned(),
+            (false, true) => "* ".to_owned(),
+        };
+        let mut tags = extra_attrs(item, &["checked"]);
+        if index == 0 {
+            tags += &extra_attrs(node, &["start"]);
+        }
+        indent(&list_item(item, &tags, site), &marker, &" ".repeat(marker.len()))
+    };
+    node.content.iter().enumerate().map(write).collect::<Vec<_>>().join("\n")
+}
+
+fn list_item(item: &Node, tags: &str, site: &Site) -> String {
+    let Some((first, rest)) = item.content.split_first() else { return String::new() };
+    let checkbox = match item.attrs.get("checked").and_then(|checked| checked.as_bool()) {
+        Some(true) => "[x] ",
+        Some(false) => "[ ] ",
+        None => "",
+    };
+    let mut line = inline::write(first, tags, Place::Paragraph, site);
+    if line.is_empty() && (!rest.is_empty() || !checkbox.is_empty()) {
+        // An item that starts empty ends at the first blank line.
+        line = own_tag("attrs", first);
+    }
+    // A sub-list can follow on the next line unless Markdown would take it for more text.
+    let follows_closely = |next: &Node| {
+        let starts_empty = next.content.first().is_none_or(|item| item.plain_text().is_empty());
+        is_list(next) && first_number(next) == 1 && !starts_empty && !line.starts_with('<')
+    };
+    let gap = match rest.first() {
+        None => "",
+        Some(next) if follows_closely(next) => "\n",
+        Some(_) => "\n\n",
+    };
+    format!("{checkbox}{line}{gap}{}", blocks(rest, site).join("\n\n"))
+}
+
+fn indent(text: &str, first: &str, others: &str) -> String {
+    let prefixed = |(index, line): (usize, &str)| {
+        let prefix = if index == 0 { first } else { others };
+        if line.is_empty() { prefix.trim_end().to_owned() } else { format!("{prefix}{line}") }
+    };
+    text.split('\n').enumerate().map(prefixed).collect::<Vec<_>>().join("\n")
+}

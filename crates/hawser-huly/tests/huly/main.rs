@@ -1,0 +1,4 @@
+#![cfg(test)]
+//! x
+mod markup;
+mod editor_schema;
