@@ -102,9 +102,8 @@ pub(super) fn decode(text: &str) -> String {
 pub(super) fn data_attribute(value: &impl Serialize) -> String {
     // Nodes, marks and attributes always serialise.
     let json = serde_json::to_string(value).unwrap_or_default();
-    let escape = |json: String, letter: char| {
-        json.replace(letter, &format!("\\u{:04x}", u32::from(letter)))
-    };
+    let escape =
+        |json: String, letter: char| json.replace(letter, &format!("\\u{:04x}", u32::from(letter)));
     format!(" data='{}'", "'|<>&`".chars().fold(json, escape))
 }
 

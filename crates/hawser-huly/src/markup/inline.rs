@@ -167,7 +167,8 @@ impl Writer {
 
     /// What opens and what closes a mark.
     fn signs(&self, mark: &Mark) -> (String, String) {
-        let tag = |name: &str, attributes: &str| (format!("<{name}{attributes}>"), format!("</{name}>"));
+        let tag =
+            |name: &str, attributes: &str| (format!("<{name}{attributes}>"), format!("</{name}>"));
         let sign = |sign: &str, name| match self.style {
             Style::Bare | Style::Escaped => (sign.to_owned(), sign.to_owned()),
             _ => tag(name, ""),
@@ -202,7 +203,8 @@ fn may_pair_with_later_text(mut text: &str, starts_line: bool) -> bool {
 /// `(address "title")`.
 fn target(address: &str, title: Option<&str>) -> String {
     let escape = |text: &str| {
-        let escaped = |letter| "\\<>\"|".contains(letter).then_some('\\').into_iter().chain([letter]);
+        let escaped =
+            |letter| "\\<>\"|".contains(letter).then_some('\\').into_iter().chain([letter]);
         text.chars().flat_map(escaped).collect::<String>()
     };
     let title = title.map(|title| format!(" \"{}\"", escape(title))).unwrap_or_default();

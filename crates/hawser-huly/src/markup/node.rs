@@ -1,10 +1,8 @@
 //! The markup tree.
 
 use hawser_core::JsonObject;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-
-use crate::lenient::or_default;
 
 /// A node of any type, known to Hawser or not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,7 +11,11 @@ pub struct Node {
     #[serde(rename = "type")]
     pub kind: String,
     /// Its attributes.
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "JsonObject::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "or_default",
+        skip_serializing_if = "JsonObject::is_empty"
+    )]
     pub attrs: JsonObject,
     /// Its children.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
@@ -33,7 +35,11 @@ pub struct Mark {
     #[serde(rename = "type")]
     pub kind: String,
     /// Its attributes.
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "JsonObject::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "or_default",
+        skip_serializing_if = "JsonObject::is_empty"
+    )]
     pub attrs: JsonObject,
 }
 
@@ -54,6 +60,11 @@ impl Node {
     /// The characters of this node and all below it, without structure.
     pub fn plain_text(&self) -> String {
         self.content.iter().fold(self.text.clone(), |text, child| text + &child.plain_text())
+    }
+
+    /// Whether this document holds nothing at all.
+    pub fn is_blank(&self) -> bool {
+        matches!(self.content.as_slice(), [only] if only.is_empty_paragraph())
     }
 
     pub(super) fn new(kind: &str) -> Self {
@@ -95,4 +106,13 @@ impl Mark {
     pub(super) fn attr(&self, name: &str) -> Option<&str> {
         self.attrs.get(name)?.as_str()
     }
+}
+
+/// Huly validates nothing that it stores, so any field may be null.
+fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

@@ -14,7 +14,8 @@ const DEEPEST: usize = 48;
 /// Converts `markdown`. It fails only on absurd nesting or a damaged `<huly-…>` tag.
 pub fn from_markdown(markdown: &str, site: &Site) -> Result<Node, ToolError> {
     let source = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut builder = Builder {
         site,
         source: &source,
@@ -171,7 +172,8 @@ impl Builder<'_> {
 
     fn end_paragraph(&mut self) {
         // An HTML paragraph needs no closing tag either.
-        let is_loose = |(node, opener): &(Node, _)| node.kind == "paragraph" && *opener != Opener::Markdown;
+        let is_loose =
+            |(node, opener): &(Node, _)| node.kind == "paragraph" && *opener != Opener::Markdown;
         if self.open.last().is_some_and(is_loose) {
             self.close_from(self.open.len() - 1);
         }
@@ -328,7 +330,8 @@ fn finish(mut node: Node, opener: Opener) -> Vec<Node> {
             node.content = vec![Node::text(code.strip_suffix('\n').unwrap_or(&code))];
         }
         "reference" | "image" => {
-            let (name, label) = (if node.kind == "image" { "alt" } else { "label" }, node.plain_text());
+            let (name, label) =
+                (if node.kind == "image" { "alt" } else { "label" }, node.plain_text());
             node = Node { content: Vec::new(), ..node }.with(name, label);
         }
         "bulletList" => return split_todos(node),

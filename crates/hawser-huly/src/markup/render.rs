@@ -6,7 +6,7 @@ use super::{Node, Site, from_markdown, table};
 
 /// Converts a normalised document, such that [`from_markdown`] gives the same tree again.
 pub fn to_markdown(document: &Node, site: &Site) -> String {
-    if matches!(document.content.as_slice(), [only] if only.is_empty_paragraph()) {
+    if document.is_blank() {
         return String::new();
     }
     let checked = |(node, text): (&Node, String)| {

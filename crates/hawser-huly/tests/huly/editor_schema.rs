@@ -4,8 +4,18 @@ use hawser_huly::markup::Node;
 
 const INLINE: &[&str] = &["text", "hardBreak", "reference", "image", "file", "emoji", "comment"];
 const BLOCKS: &[&str] = &[
-    "paragraph", "heading", "blockquote", "bulletList", "orderedList", "todoList", "codeBlock",
-    "mermaid", "markdown", "table", "horizontalRule", "embed",
+    "paragraph",
+    "heading",
+    "blockquote",
+    "bulletList",
+    "orderedList",
+    "todoList",
+    "codeBlock",
+    "mermaid",
+    "markdown",
+    "table",
+    "horizontalRule",
+    "embed",
 ];
 
 pub(crate) fn is_valid(node: &Node) -> bool {
@@ -21,7 +31,10 @@ pub(crate) fn is_valid(node: &Node) -> bool {
     };
     let has_code = node.marks.iter().any(|mark| mark.kind == "code");
     node.content.len() >= least
-        && node.content.iter().all(|child| allowed.contains(&child.kind.as_str()) && is_valid(child))
+        && node
+            .content
+            .iter()
+            .all(|child| allowed.contains(&child.kind.as_str()) && is_valid(child))
         && (!node.kind.ends_with("Item") || node.content[0].kind == "paragraph")
         && (node.kind != "text" || !node.text.is_empty())
         && (!has_code || node.marks.len() == 1)

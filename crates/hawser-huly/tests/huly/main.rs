@@ -1,4 +1,18 @@
+//! The Huly service, called through the catalogue as any front end calls it.
+//!
+//! The ignored tests need something from outside: `shared_data` the folder in
+//! `HAWSER_SHARED_DATA`, and `live` a Huly at `HULY_URL` whose workspace may be written to.
 #![cfg(test)]
-//! x
-mod markup;
+
+mod catalogue;
+mod connection;
 mod editor_schema;
+mod harness;
+mod live;
+mod login;
+mod markup;
+mod raw;
+mod results;
+mod scenario;
+mod shared_data;
+mod writes;

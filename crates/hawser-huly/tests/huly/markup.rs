@@ -137,7 +137,9 @@ fn text_that_is_not_markup_reads_as_a_paragraph() {
 #[test]
 fn damage_and_absurd_nesting_are_refused() {
     let damaged = "a <huly-inline data='{\"type'/>";
-    for markdown in [damaged, &">".repeat(100_000), &("<table><tr><td>".repeat(99) + "</td></tr></table>")] {
+    for markdown in
+        [damaged, &">".repeat(100_000), &("<table><tr><td>".repeat(99) + "</td></tr></table>")]
+    {
         assert!(from_markdown(markdown, &site()).is_err());
     }
 }

@@ -1,0 +1,117 @@
+//! `findAll`, as Huly answers it on PostgreSQL.
+
+use std::cmp::Ordering;
+
+use serde_json::{Value, json};
+
+use super::store::Store;
+use super::{fields, items, text};
+use crate::model::ROOT_SPACE;
+
+/// Fields with a column of their own. All others are compared as text, numbers too.
+const NUMERIC_COLUMNS: [&str; 2] = ["modifiedOn", "createdOn"];
+
+impl Store {
+    /// `account` sees only the content of spaces that it is a member of. `None` sees all.
+    pub(super) fn select(
+        &self,
+        class: &str,
+        query: &Value,
+        options: &Value,
+        account: Option<&str>,
+    ) -> Vec<&Value> {
+        let shows_archived = options["showArchived"] == true
+            || query["space"].is_string()
+            || query["_id"].is_string();
+        let is_visible = |object: &Value| {
+            let is_space = object["space"] == ROOT_SPACE;
+            let Some(space) = self.get(text(object, if is_space { "_id" } else { "space" })) else {
+                return true;
+            };
+            let is_member =
+                account.is_none_or(|account| items(&space["members"]).contains(&account.into()));
+            (is_member || is_space && space["private"] != true)
+                && (shows_archived || space["archived"] != true)
+        };
+        let is_wanted = |object: &&Value| {
+            (object["_class"] == class || object[class].is_object())
+                && fields(query).all(|(field, condition)| holds(field, &object[field], condition))
+                && is_visible(object)
+        };
+        self.objects.iter().filter(is_wanted).collect()
+    }
+
+    pub(super) fn find_all(
+        &self,
+        class: &str,
+        query: &Value,
+        options: &Value,
+        account: &str,
+    ) -> Value {
+        let mut found = self.select(class, query, options, Some(account));
+        found.sort_by(|left, right| {
+            let by_field = |(field, direction): (&String, &Value)| {
+                let order = compare(&left[field], &right[field], true);
+                if direction == -1 { order.reverse() } else { order }
+            };
+            fields(&options["sort"]).map(by_field).fold(Ordering::Equal, Ordering::then)
+        });
+        let total = if options["total"] == true { found.len() as i64 } else { -1 };
+        found.truncate(options["limit"].as_u64().map_or(usize::MAX, |limit| limit as usize));
+        let projection = &options["projection"];
+        let shown = |object: &Value| -> Value {
+            let is_shown = |(field, value): &(&String, &Value)| {
+                let is_wanted = projection.is_null()
+                    || projection[field] == 1
+                    || matches!(field.as_str(), "_id" | "_class");
+                // A field that the query matched with a plain value is left out.
+                is_wanted && (value.is_array() || query.get(field) != Some(value))
+            };
+            fields(object).filter(is_shown).map(|(field, value)| (field, value.clone())).collect()
+        };
+        json!({"dataType": "TotalArray", "total": total, "lookupMap": null, "value": Vec::from_iter(found.into_iter().map(shown))})
+    }
+}
+
+fn holds(field: &str, value: &Value, condition: &Value) -> bool {
+    if !fields(condition).any(|(name, _)| name.starts_with('$')) {
+        return value == condition || items(value).contains(condition);
+    }
+    let order =
+        |bound| (!value.is_null()).then(|| compare(value, bound, NUMERIC_COLUMNS.contains(&field)));
+    fields(condition).all(|(operator, operand)| match operator.as_str() {
+        "$in" => items(operand).contains(value),
+        "$nin" => !items(operand).contains(value),
+        "$ne" => value != operand,
+        "$exists" => *operand == !value.is_null(),
+        "$lt" => order(operand).is_some_and(Ordering::is_lt),
+        "$lte" => order(operand).is_some_and(Ordering::is_le),
+        "$gt" => order(operand).is_some_and(Ordering::is_gt),
+        "$gte" => order(operand).is_some_and(Ordering::is_ge),
+        "$like" => {
+            let letters =
+                |it: &Value| Vec::from_iter(it.as_str().unwrap_or_default().to_lowercase().chars());
+            is_like(&letters(value), &letters(operand))
+        }
+        _ => false,
+    })
+}
+
+fn compare(left: &Value, right: &Value, as_numbers: bool) -> Ordering {
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match left.as_f64().zip(right.as_f64()).filter(|_| as_numbers) {
+        Some((left, right)) => left.total_cmp(&right),
+        None => as_text(left).cmp(&as_text(right)),
+    }
+}
+
+fn is_like(text: &[char], pattern: &[char]) -> bool {
+    match pattern {
+        [] => text.is_empty(),
+        ['%', rest @ ..] => (0..=text.len()).any(|skipped| is_like(&text[skipped..], rest)),
+        ['_', rest @ ..] => !text.is_empty() && is_like(&text[1..], rest),
+        ['\\', letter, rest @ ..] | [letter, rest @ ..] => {
+            text.first() == Some(letter) && is_like(&text[1..], rest)
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The WebSocket, which answers JSON in binary frames.
+
+use axum::extract::ws::{Message, WebSocket};
+use serde_json::{Value, json};
+
+use super::{Index, Mishap, Shared, State, items, status, text};
+use crate::cached::lock;
+
+pub(super) async fn serve(state: Shared, token: String, mut socket: WebSocket) -> Option<()> {
+    let (bearer, mut broadcasts) = {
+        let state = lock(&state);
+        (state.bearer(&token), state.broadcasts.subscribe())
+    };
+    let Some((user, Some(workspace))) = bearer else {
+        let refusal = match bearer {
+            Some(_) => json!({"id": -1, "error": status("Forbidden"), "terminate": true}),
+            None => json!({"id": -1, "error": status("Unauthorized"), "result": "hello"}),
+        };
+        socket.send(Message::text(refusal.to_string())).await.ok()?;
+        return socket.recv().await.map(drop);
+    };
+    loop {
+        let replies = tokio::select! {
+            biased;
+            broadcast = broadcasts.recv() => match broadcast.ok()? {
+                (other, _) if other != workspace => continue,
+                (_, Value::Null) => return None,
+                (_, tx) => vec![json!({"result": [tx]})],
+            },
+            message = socket.recv() => match &*message?.ok()?.into_data() {
+                b"ping" => {
+                    socket.send(Message::text("pong!")).await.ok()?;
+                    continue;
+                }
+                bytes => lock(&state).answer(&serde_json::from_slice(bytes).ok()?, user, workspace)?,
+            },
+        };
+        for reply in replies {
+            socket.send(Message::binary(reply.to_string())).await.ok()?;
+        }
+    }
+}
+
+impl State {
+    /// `None` breaks the connection.
+    fn answer(&mut self, request: &Value, user: usize, workspace: usize) -> Option<Vec<Value>> {
+        if self.switches.is_down {
+            return None;
+        }
+        let (id, method, params) = (&request["id"], text(request, "method"), &request["params"]);
+        let class = params[0].as_str().unwrap_or_default();
+        self.requests.push(format!("{method} {class}").trim_end().to_owned());
+        let outcome = match method {
+            "hello" => return Some(vec![self.hello(user, workspace)]),
+            "findAll" if class.starts_with("no:") => Err(json!({})),
+            "findAll" => Ok(self.stores[workspace].find_all(
+                class,
+                &params[1],
+                &params[2],
+                &self.users[user].uuid,
+            )),
+            "searchFulltext" => Ok(self.search(&params[0], workspace)),
+            "tx" => match self.next_mishap() {
+                Mishap::None => self.transact(&params[0], user, workspace),
+                Mishap::Forbidden => Err(status("Forbidden")),
+                Mishap::LostRequest => return None,
+                Mishap::LostReply | Mishap::Crash => {
+                    self.transact(&params[0], user, workspace).ok();
+                    return None;
+                }
+                Mishap::RateLimit(pause) => {
+                    let limit = json!({"remaining": 0, "limit": 1500, "retryAfter": pause});
+                    return Some(vec![
+                        json!({"id": id, "rateLimit": limit, "error": status("UnknownError")}),
+                    ]);
+                }
+            },
+            _ => Err(status("UnknownError")),
+        };
+        Some(match outcome {
+            Ok(result) if self.switches.is_old_version && items(&result["value"]).len() > 1 => {
+                in_chunks(id, &result)
+            }
+            Ok(result) => vec![json!({"id": id, "result": result})],
+            Err(error) => vec![json!({"id": id, "result": "Failed", "error": error})],
+        })
+    }
+
+    fn hello(&self, user: usize, workspace: usize) -> Value {
+        let user = &self.users[user];
+        let version = if self.switches.is_old_version { "0.7.0" } else { "0.7.423" };
+        json!({"id": -1, "result": "hello", "binary": false, "serverVersion": version, "account": {
+            "uuid": user.uuid,
+            "role": user.roles[workspace],
+            "primarySocialId": user.social_ids[1],
+            "socialIds": user.social_ids,
+            "fullSocialIds": user.identities(),
+        }})
+    }
+
+    fn transact(&mut self, tx: &Value, user: usize, workspace: usize) -> Result<Value, Value> {
+        let user = &self.users[user];
+        if !user.social_ids.iter().any(|id| tx["modifiedBy"] == **id) {
+            return Err(status("AccountMismatch"));
+        } else if self.switches.is_old_version && tx["attributes"]["rank"] == "" {
+            return Err(status("BadRequest"));
+        }
+        let result = self.stores[workspace].transact(tx, &user.uuid)?;
+        for applied in tx["txes"].as_array().unwrap_or(&vec![tx.clone()]) {
+            self.broadcasts.send((workspace, applied.clone())).ok();
+        }
+        Ok(result)
+    }
+
+    fn search(&self, query: &Value, workspace: usize) -> Value {
+        let word = text(query, "query").trim_end_matches('*').to_lowercase();
+        let has_word = |object: &&Value| {
+            let blob = |field| self.blobs.get(&(workspace, text(object, field).to_owned()));
+            let body =
+                blob("description").or(blob("content")).map(|it| String::from_utf8_lossy(it));
+            items(&query["classes"]).contains(&object["_class"])
+                && format!("{} {body:?}", text(object, "title")).to_lowercase().contains(&word)
+        };
+        let hit = |it: &Value| json!({"id": it["_id"], "doc": {"_id": it["_id"], "_class": it["_class"]}});
+        let hits: Vec<_> =
+            self.stores[workspace].objects.iter().filter(has_word).map(hit).collect();
+        match self.switches.index {
+            Index::Behind => json!({"docs": [], "total": 0}),
+            Index::Current => json!({"total": hits.len(), "docs": hits}),
+            Index::Down => json!({"docs": []}),
+        }
+    }
+}
+
+fn in_chunks(id: &Value, result: &Value) -> Vec<Value> {
+    let rows = items(&result["value"]);
+    let chunk = |(row, index): (&Value, usize)| {
+        let result = json!({"dataType": "TotalArray", "total": result["total"], "value": [row]});
+        json!({"id": id, "result": result, "chunk": {"index": index, "final": index == rows.len()}})
+    };
+    rows.iter().zip(1..).map(chunk).collect()
+}

@@ -1,0 +1,6 @@
+//! Arguments as people type them.
+
+pub(crate) mod colour;
+pub(crate) mod date;
+pub(crate) mod link;
+pub(crate) mod name;

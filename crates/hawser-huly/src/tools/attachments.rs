@@ -1,0 +1,168 @@
+//! Files on issues.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use hawser_core::{ErrorCode, Id, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::show::{self, Paged, row};
+use super::{Change, Registry};
+use crate::Result;
+use crate::input::date;
+use crate::model::{Doc, class};
+use crate::workspace::{Find, LARGEST_FILE, Workspace};
+use crate::write::{Step, Writer};
+
+pub(super) fn register(tools: &mut Registry) {
+    tools.read("list_attachments", "Lists the files on an issue.", list);
+    tools.read(
+        "read_attachment",
+        "Gives a file on an issue: as text if it is text, otherwise as base64.",
+        read,
+    );
+    tools.write(
+        "attach_file",
+        Change::Adds,
+        "Attaches a file of up to 32 MiB to an issue.",
+        attach,
+    );
+    tools.write(
+        "delete_attachment",
+        Change::Overwrites,
+        "Deletes a file from an issue for good.",
+        delete,
+    );
+}
+
+fn file_row(file: &Doc) -> String {
+    let (size, day) = (format!("{} bytes", file.integer("size")), date::day(file.get("createdOn")));
+    row([file.text("name"), &size, file.text("type"), &day, &show::tagged("id", file.id())])
+}
+
+fn check_size(bytes: usize) -> Result<()> {
+    if bytes > LARGEST_FILE {
+        let message = format!("The file has {bytes} bytes, and the most is {LARGEST_FILE}.");
+        return Err(
+            ToolError::new(ErrorCode::LimitExceeded, message).hint("Use Huly's web app for it.")
+        );
+    }
+    Ok(())
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct List {
+    identifier: Id,
+    #[serde(flatten)]
+    paged: Paged,
+}
+
+async fn list(workspace: Workspace, input: List) -> Result<String> {
+    let issue = workspace.issue(&input.identifier).await?;
+    let files =
+        workspace.find(Find::attached(class::ATTACHMENT, &issue).ascending("createdOn")).await?;
+    input
+        .paged
+        .list(&format!("Attachments on {}", issue.text("identifier")), files.iter().map(file_row))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Attachment {
+    identifier: Id,
+    attachment_id: Id,
+}
+
+impl Attachment {
+    async fn find(&self, workspace: &Workspace) -> Result<Doc> {
+        let issue = workspace.issue(&self.identifier).await?;
+        let kind = format!("attachment on {}", issue.text("identifier"));
+        workspace
+            .require(&kind, &self.attachment_id, Find::attached(class::ATTACHMENT, &issue))
+            .await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Read {
+    #[serde(flatten)]
+    attachment: Attachment,
+    #[serde(flatten)]
+    paged: Paged,
+}
+
+async fn read(workspace: Workspace, input: Read) -> Result<String> {
+    let file = input.attachment.find(&workspace).await?;
+    check_size(file.number("size") as usize)?;
+    let bytes = workspace.download(file.text("file")).await?;
+    let (form, content) = match decode_text(&bytes) {
+        Some(text) => ("Text", text),
+        None => ("Base64", STANDARD.encode(bytes)),
+    };
+    let (part, notice) = input.paged.part(&content)?;
+    Ok(format!("{}\n\n{}\n{part}", file_row(&file), format!("## {form}\n{notice}").trim_end()))
+}
+
+/// UTF-8, or the UTF-16 that Windows tools write.
+fn decode_text(bytes: &[u8]) -> Option<String> {
+    let text = match bytes.strip_prefix(&[0xFF, 0xFE]).map(<[u8]>::as_chunks) {
+        Some((pairs, [])) => {
+            String::from_utf16(&Vec::from_iter(pairs.iter().copied().map(u16::from_le_bytes)))
+                .ok()?
+        }
+        _ => str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').to_owned(),
+    };
+    (!text.contains('\0')).then_some(text)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Attach {
+    identifier: Id,
+    filename: Id,
+    content_base64: Id,
+    mime_type: Option<Id>,
+}
+
+/// Accepts wrapped lines, the URL-safe alphabet, missing padding and a `data:` prefix.
+fn decode_base64(text: &str) -> Result<Vec<u8>> {
+    let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
+    let data = data
+        .map_or(text, |(_, data)| data)
+        .replace(['\r', '\n'], "")
+        .replace('-', "+")
+        .replace('_', "/");
+    STANDARD_NO_PAD
+        .decode(data.trim_end_matches('='))
+        .map_err(|cause| ToolError::validation(format!("'contentBase64' is not base64: {cause}")))
+}
+
+async fn attach(writer: Writer, input: Attach) -> Result<String> {
+    let bytes = decode_base64(&input.content_base64)?;
+    check_size(bytes.len())?;
+    let media_type = input.mime_type.as_deref().unwrap_or("application/octet-stream");
+    if !media_type.contains('/') || !media_type.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+        return Err(ToolError::validation("'mimeType' must be a media type such as text/plain."));
+    }
+    let issue = writer.issue(&input.identifier).await?;
+    let mut new = writer.new_attached(class::ATTACHMENT, "", &issue, "attachments");
+    let attributes = json!({
+        "name": *input.filename,
+        "file": writer.store_file(media_type, &bytes).await?,
+        "type": media_type,
+        "size": bytes.len(),
+        "lastModified": date::now(),
+    });
+    writer.apply(Step::create(&new, attributes.clone())).await?;
+    new.0.extend(Doc::from(attributes).0);
+    Ok(format!("Attached to {}:\n{}", issue.text("identifier"), file_row(&new)))
+}
+
+/// The server deletes the stored bytes by itself.
+async fn delete(writer: Writer, input: Attachment) -> Result<String> {
+    let file = input.find(&writer).await?;
+    writer
+        .remove(&file, format!("Deleted the attachment and its stored file:\n{}", file_row(&file)))
+        .await
+}

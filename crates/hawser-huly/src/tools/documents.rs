@@ -1,0 +1,244 @@
+//! Teamspaces, and the tree of documents in each.
+
+use std::collections::{HashMap, HashSet};
+
+use hawser_core::{Id, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::search::{self, Search};
+use super::show::{self, Paged, row};
+use super::{Change, Registry, spaces};
+use crate::Result;
+use crate::input::name;
+use crate::model::{Doc, NO_PARENT_DOCUMENT, ROOT_SPACE, class};
+use crate::workspace::{Find, Workspace};
+use crate::write::{Step, Writer};
+
+pub(super) fn register(tools: &mut Registry) {
+    tools.read("list_teamspaces", "Lists the teamspaces, which hold documents.", teamspaces);
+    tools.write(
+        "create_teamspace",
+        Change::Adds,
+        "Creates a teamspace with you as its owner.",
+        create_teamspace,
+    );
+    tools.read("list_documents", "Shows a teamspace's documents as a tree, with their ids.", list);
+    tools.read("search_documents", "Finds documents by words in their title or text.", find);
+    tools.write(
+        "create_document",
+        Change::Adds,
+        "Creates a document, under another if `parentId` is given.",
+        create,
+    );
+    tools.write("rename_document", Change::Overwrites, "Changes a document's title.", rename);
+    tools.write(
+        "move_document",
+        Change::Ensures,
+        "Moves a document under another in its teamspace, or to the top if no parent is given.",
+        relocate,
+    );
+    tools.write(
+        "delete_document",
+        Change::Overwrites,
+        "Deletes a document for good, with all the documents below it.",
+        delete,
+    );
+}
+
+async fn teamspace(workspace: &Workspace, given: &str) -> Result<Doc> {
+    let all = workspace.spaces(class::TEAMSPACE, true).await?;
+    workspace.as_member("teamspace", name::pick("teamspace", given, &all)?.clone())
+}
+
+async fn teamspaces(workspace: Workspace, paged: Paged) -> Result<String> {
+    let all = workspace.spaces(class::TEAMSPACE, false).await?;
+    let rows = all.iter().map(|it| {
+        let description = show::summary(it.text("description"));
+        row([it.text("name"), &show::tagged("id", it.id()), &workspace.standing(it), &description])
+    });
+    paged.list("Teamspaces", rows)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NewTeamspace {
+    name: Id,
+    description: Option<String>,
+    #[serde(default)]
+    is_private: bool,
+}
+
+async fn create_teamspace(writer: Writer, input: NewTeamspace) -> Result<String> {
+    let new = writer.new_object(class::TEAMSPACE, "", ROOT_SPACE);
+    let own = json!({
+        "description": input.description.unwrap_or_default(),
+        "type": "document:spaceType:DefaultTeamspaceType",
+    });
+    writer.apply(Step::create(&new, writer.new_space(&input.name, input.is_private, own))).await?;
+    writer.apply(Step::mixin(&new, "document:mixin:DefaultTeamspaceTypeData", json!({}))).await?;
+    Ok(format!("Created the teamspace {} · id {}", input.name, new.id()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct List {
+    teamspace_id: Id,
+    #[serde(flatten)]
+    paged: Paged,
+}
+
+async fn list(workspace: Workspace, input: List) -> Result<String> {
+    let teamspace = teamspace(&workspace, &input.teamspace_id).await?;
+    let find = Find::new(class::DOCUMENT, json!({"space": teamspace.id()}));
+    let mut all = workspace.find(find.fields(&["title", "parent", "rank", "snapshots"])).await?;
+    all.sort_by(|left, right| {
+        (left.text("rank"), left.id()).cmp(&(right.text("rank"), right.id()))
+    });
+    let rows = in_tree_order(&all).into_iter().map(|(depth, it)| {
+        let snapshots = show::count(it.integer("snapshots"), "snapshot");
+        "  ".repeat(depth) + &row([it.text("title"), &show::tagged("id", it.id()), &snapshots])
+    });
+    input.paged.list(&format!("Documents in {}", teamspace.text("name")), rows)
+}
+
+/// Each document once, with its depth. Those whose parent is gone come last.
+fn in_tree_order(all: &[Doc]) -> Vec<(usize, &Doc)> {
+    let mut children: HashMap<&str, Vec<&Doc>> = HashMap::new();
+    for document in all {
+        children.entry(document.text("parent")).or_default().push(document);
+    }
+    let roots = children.remove(NO_PARENT_DOCUMENT).unwrap_or_default();
+    let mut stack: Vec<_> =
+        roots.into_iter().chain(all).rev().map(|document| (0, document)).collect();
+    let (mut ordered, mut seen) = (Vec::new(), HashSet::new());
+    while let Some((depth, document)) = stack.pop() {
+        if seen.insert(document.id()) {
+            ordered.push((depth, document));
+            let below = children.remove(document.id()).unwrap_or_default();
+            stack.extend(below.into_iter().rev().map(|child| (depth + 1, child)));
+        }
+    }
+    ordered
+}
+
+async fn find(workspace: Workspace, input: Search) -> Result<String> {
+    let all = Find::new(class::DOCUMENT, json!({})).fields(&["title", "space"]);
+    let (found, teamspaces) = tokio::try_join!(
+        search::run(&workspace, &input, all),
+        workspace.spaces(class::TEAMSPACE, true)
+    )?;
+    let describe = |it: &Doc| {
+        let home = teamspaces
+            .iter()
+            .find(|space| space.id() == it.space())
+            .map_or("", |space| space.text("name"));
+        row([it.text("title"), &show::tagged("id", it.id()), &show::tagged("in", home)])
+    };
+    Ok(found.shown("Documents", &Vec::from_iter(found.rows.iter().map(describe))))
+}
+
+/// The id to store as the parent of a document in `space`.
+async fn parent_in(workspace: &Workspace, space: &str, given: Option<&str>) -> Result<String> {
+    let Some(given) = given else { return Ok(NO_PARENT_DOCUMENT.to_owned()) };
+    let parent = workspace.document(given).await?;
+    if parent.space() != space {
+        let title = parent.text("title");
+        return Err(ToolError::validation(format!(
+            "The parent '{title}' is in another teamspace."
+        )));
+    }
+    Ok(parent.id().to_owned())
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Create {
+    teamspace_id: Id,
+    title: Id,
+    parent_id: Option<Id>,
+    markdown: Option<String>,
+}
+
+async fn create(writer: Writer, input: Create) -> Result<String> {
+    let markup = writer.markup(input.markdown.as_deref().unwrap_or_default())?;
+    let teamspace = spaces::in_use(teamspace(&writer, &input.teamspace_id).await?)?;
+    let new = writer.new_object(class::DOCUMENT, "", teamspace.id());
+    let attributes = json!({
+        "title": *input.title,
+        "parent": parent_in(&writer, teamspace.id(), input.parent_id.as_deref()).await?,
+        "rank": writer.last_rank(&new).await?,
+        "content": writer.create_text(&new, "content", &markup).await?,
+        "attachments": 0, "embeddings": 0, "labels": 0, "comments": 0, "references": 0,
+    });
+    writer.apply(Step::create(&new, attributes)).await?;
+    Ok(format!(
+        "Created the document {} in {} · id {}",
+        input.title,
+        teamspace.text("name"),
+        new.id()
+    ))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Rename {
+    document_id: Id,
+    title: Id,
+}
+
+async fn rename(writer: Writer, input: Rename) -> Result<String> {
+    let document = writer.document(&input.document_id).await?;
+    writer.apply(Step::update(&document, json!({"title": *input.title}))).await?;
+    Ok(format!("Renamed '{}' to '{}' · id {}", document.text("title"), input.title, document.id()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Move {
+    document_id: Id,
+    parent_id: Option<Id>,
+}
+
+async fn relocate(writer: Writer, input: Move) -> Result<String> {
+    let document = writer.document(&input.document_id).await?;
+    let (parent, below) = tokio::try_join!(
+        parent_in(&writer, document.space(), input.parent_id.as_deref()),
+        writer.descendants(&document, class::DOCUMENT, "parent"),
+    )?;
+    if below.iter().chain([&document]).any(|it| it.id() == parent) {
+        return Err(ToolError::validation("A document cannot go under itself or one below it."));
+    }
+    if document.text("parent") != parent {
+        let siblings =
+            Find::new(class::DOCUMENT, json!({"space": document.space(), "parent": parent}));
+        let fields = json!({"parent": parent, "rank": writer.rank_after(siblings).await?});
+        writer.apply(Step::update(&document, fields)).await?;
+    }
+    let place = if input.parent_id.is_some() {
+        format!("under {parent}")
+    } else {
+        "at the top level".to_owned()
+    };
+    Ok(format!("'{}' is {place} · id {}", document.text("title"), document.id()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Delete {
+    document_id: Id,
+}
+
+async fn delete(writer: Writer, input: Delete) -> Result<String> {
+    let document = writer.document(&input.document_id).await?;
+    let below = writer.descendants(&document, class::DOCUMENT, "parent").await?;
+    let others = show::along_with([
+        show::counted_list(&below, "child document", "title"),
+        show::total(&document, &below, "comments", "comment"),
+        show::total(&document, &below, "attachments", "attachment"),
+    ]);
+    let result =
+        format!("Deleted the document {} · id {}\n{others}", document.text("title"), document.id());
+    writer.remove(&document, result).await
+}

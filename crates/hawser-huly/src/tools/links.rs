@@ -1,0 +1,200 @@
+//! Links between issues: relations, blockers, parents and documents.
+
+use hawser_core::{Id, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Change, Registry};
+use crate::Result;
+use crate::model::{Doc, NO_PARENT_ISSUE, class};
+use crate::workspace::Find;
+use crate::write::{Step, Writer};
+
+pub(super) fn register(tools: &mut Registry) {
+    tools.write(
+        "add_relation",
+        Change::Ensures,
+        "Marks two issues as related to each other.",
+        relate,
+    );
+    tools.write("add_blocked_by", Change::Ensures, "Marks an issue as blocked by another.", block);
+    tools.write("link_document", Change::Ensures, "Links a document to an issue.", link_document);
+    tools.write(
+        "remove_relation",
+        Change::Ensures,
+        "Undoes add_relation, add_blocked_by or link_document. Give one of the three.",
+        unlink,
+    );
+    tools.write(
+        "set_parent",
+        Change::Ensures,
+        "Makes an issue a sub-issue of another, or top-level if no parent is given.",
+        set_parent,
+    );
+}
+
+/// The `parents` of a child of `parent`: nearest first.
+pub(super) fn lineage(parent: &Doc) -> Vec<Value> {
+    let nearest = json!({
+        "parentId": parent.id(),
+        "parentTitle": parent.text("title"),
+        "identifier": parent.text("identifier"),
+        "space": parent.space(),
+    });
+    [nearest].into_iter().chain(parent.list("parents").iter().cloned()).collect()
+}
+
+async fn two_issues(writer: &Writer, first: &str, second: &str) -> Result<(Doc, Doc)> {
+    let (first, second) = tokio::try_join!(writer.issue(first), writer.issue(second))?;
+    if first.id() == second.id() {
+        return Err(ToolError::validation(format!(
+            "{} cannot be linked to itself.",
+            first.text("identifier")
+        )));
+    }
+    Ok((first, second))
+}
+
+/// False if `from` had the link already.
+async fn add(writer: &Writer, from: &Doc, field: &str, to: &Doc) -> Result<bool> {
+    Ok(!from.ids(field).contains(&to.id())
+        && writer.apply(Step::push(from, field, to.reference(), None)).await?)
+}
+
+/// False if `from` had no such link.
+async fn take(writer: &Writer, from: &Doc, field: &str, to: &Doc) -> Result<bool> {
+    Ok(from.ids(field).contains(&to.id()) && writer.apply(Step::pull(from, field, to.id())).await?)
+}
+
+fn stated(issue: &Doc, is_new: bool, link: &str, other: &str) -> String {
+    format!(
+        "{} is {} {link} {other}.",
+        issue.text("identifier"),
+        if is_new { "now" } else { "already" }
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Relate {
+    identifier: Id,
+    related_to: Id,
+}
+
+async fn relate(writer: Writer, input: Relate) -> Result<String> {
+    let (issue, other) = two_issues(&writer, &input.identifier, &input.related_to).await?;
+    let is_new = add(&writer, &issue, "relations", &other).await?
+        | add(&writer, &other, "relations", &issue).await?;
+    Ok(stated(&issue, is_new, "related to", other.text("identifier")))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Block {
+    identifier: Id,
+    blocked_by: Id,
+}
+
+async fn block(writer: Writer, input: Block) -> Result<String> {
+    let (issue, blocker) = two_issues(&writer, &input.identifier, &input.blocked_by).await?;
+    let is_new = add(&writer, &issue, "blockedBy", &blocker).await?;
+    Ok(stated(&issue, is_new, "blocked by", blocker.text("identifier")))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct LinkDocument {
+    identifier: Id,
+    document_id: Id,
+}
+
+async fn link_document(writer: Writer, input: LinkDocument) -> Result<String> {
+    let (issue, document) =
+        tokio::try_join!(writer.issue(&input.identifier), writer.document(&input.document_id))?;
+    let is_new = add(&writer, &issue, "relations", &document).await?;
+    Ok(stated(&issue, is_new, "linked to the document", &format!("'{}'", document.text("title"))))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Unlink {
+    identifier: Id,
+    related_to: Option<Id>,
+    blocked_by: Option<Id>,
+    document_id: Option<Id>,
+}
+
+async fn unlink(writer: Writer, input: Unlink) -> Result<String> {
+    let (link, field, other) = match (&input.related_to, &input.blocked_by, &input.document_id) {
+        (Some(given), None, None) => ("related to", "relations", writer.issue(given).await?),
+        (None, Some(given), None) => ("blocked by", "blockedBy", writer.issue(given).await?),
+        (None, None, Some(given)) => ("linked to", "relations", writer.document(given).await?),
+        _ => {
+            return Err(ToolError::validation(
+                "Give exactly one of 'relatedTo', 'blockedBy' and 'documentId'.",
+            ));
+        }
+    };
+    let issue = writer.issue(&input.identifier).await?;
+    let mut was_linked = take(&writer, &issue, field, &other).await?;
+    if input.related_to.is_some() {
+        was_linked |= take(&writer, &other, field, &issue).await?;
+    }
+    let name = other.get("identifier").as_str().unwrap_or(other.text("title"));
+    Ok(format!(
+        "{} is {} {link} {name}.",
+        issue.text("identifier"),
+        if was_linked { "no longer" } else { "not" }
+    ))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SetParent {
+    identifier: Id,
+    parent_identifier: Option<Id>,
+}
+
+async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
+    let (issue, parent) = match &input.parent_identifier {
+        Some(given) => {
+            two_issues(&writer, &input.identifier, given).await.map(|(a, b)| (a, Some(b)))?
+        }
+        None => (writer.issue(&input.identifier).await?, None),
+    };
+    let (identifier, target) =
+        (issue.text("identifier"), parent.as_ref().map_or(NO_PARENT_ISSUE, Doc::id));
+    // Huly's server accepts a cycle.
+    if parent.is_some()
+        && writer
+            .descendants(&issue, class::ISSUE, "attachedTo")
+            .await?
+            .iter()
+            .any(|it| it.id() == target)
+    {
+        return Err(ToolError::validation(format!(
+            "That issue is below {identifier}, so it cannot be its parent."
+        )));
+    }
+    let is_moved = issue.text("attachedTo") != target;
+    if is_moved {
+        let mut siblings = Find::new(class::ISSUE, json!({"attachedTo": target}));
+        if parent.is_none() {
+            siblings = siblings.and("space", issue.space());
+        }
+        let fields = json!({"attachedTo": target, "rank": writer.rank_after(siblings).await?});
+        // The server takes one off the old parent's counter each time it sees this.
+        let unmoved =
+            Find::by_id(class::ISSUE, issue.id()).and("attachedTo", issue.text("attachedTo"));
+        if !writer.apply(Step::update(&issue, fields).provided(unmoved)).await? {
+            return Err(ToolError::invalid_state(format!(
+                "Someone has just moved or deleted {identifier}."
+            )));
+        }
+    }
+    let place = parent.map_or("a top-level issue, with no parent".to_owned(), |parent| {
+        format!("a sub-issue of {}", parent.text("identifier"))
+    });
+    Ok(format!("{identifier} is {} {place}.", if is_moved { "now" } else { "already" }))
+}

@@ -1,0 +1,191 @@
+//! The wording of results: short, paged, and with the ids for the next call.
+
+use hawser_core::{ToolError, suggest};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::Result;
+use crate::model::Doc;
+use crate::workspace::Page;
+
+/// Bytes of one page, well within what clients pass to a model.
+pub(super) const PAGE_BYTES: usize = 40_000;
+const PAGE_ROWS: usize = 200;
+const LONGEST_SUMMARY: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Paged {
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "is_zero")]
+    pub(super) offset: usize,
+}
+
+pub(super) fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
+impl Paged {
+    /// A page of `rows` under a heading with their count.
+    pub(super) fn list(
+        &self,
+        what: &str,
+        rows: impl IntoIterator<Item = String>,
+    ) -> Result<String> {
+        let rows: Vec<String> = rows.into_iter().collect();
+        if rows.is_empty() {
+            return Ok(none(what));
+        }
+        let rest = rows.get(self.offset..).filter(|rest| !rest.is_empty());
+        let rest = rest.ok_or_else(|| self.past_the_end(rows.len()))?;
+        let shown = &rest[..fitting(rest).min(PAGE_ROWS)];
+        let mut text = format!("## {what} ({})\n{}", rows.len(), shown.join("\n"));
+        if let more @ 1.. = rest.len() - shown.len() {
+            text +=
+                &format!("\n\n{more} more: call again with offset {}.", self.offset + shown.len());
+        }
+        Ok(text)
+    }
+
+    /// A page of `text`, and a notice to put before it if that is not the whole.
+    pub(super) fn part<'a>(&self, text: &'a str) -> Result<(&'a str, String)> {
+        let rest = text.get(self.offset..).ok_or_else(|| self.past_the_end(text.len()))?;
+        let most =
+            (0..=PAGE_BYTES.min(rest.len())).rfind(|at| rest.is_char_boundary(*at)).unwrap_or(0);
+        let line_end = rest[..most].rfind('\n').filter(|at| most < rest.len() && *at > most / 2);
+        let part = &rest[..line_end.map_or(most, |at| at + 1)];
+        let (end, all) = (self.offset + part.len(), text.len());
+        let notice = match (self.offset, end < all) {
+            (0, false) => String::new(),
+            (start, false) => format!("The last part only: bytes {start} to {end}."),
+            (start, true) => {
+                format!("A part only: bytes {start} to {end} of {all}. Go on with offset {end}.")
+            }
+        };
+        Ok((part, notice))
+    }
+
+    fn past_the_end(&self, length: usize) -> ToolError {
+        let offset = self.offset;
+        ToolError::validation(format!("No page starts at offset {offset}; the length is {length}."))
+    }
+}
+
+pub(super) fn none(what: &str) -> String {
+    let mut letters = what.chars();
+    let first = letters.next().map(|letter| letter.to_ascii_lowercase());
+    format!("No {}.", first.into_iter().chain(letters).collect::<String>())
+}
+
+/// How many of `rows` fit on a page: at least one.
+pub(super) fn fitting(rows: &[String]) -> usize {
+    let mut size = 0;
+    let fits = |row: &&String| {
+        size += row.len();
+        size <= PAGE_BYTES
+    };
+    rows.iter().take_while(fits).count().max(1)
+}
+
+/// The heading and footer around a page's `body`.
+pub(super) fn page(what: &str, page: &Page, body: &str) -> String {
+    let shown = page.rows.len();
+    match page.cursor() {
+        None if shown == 0 => none(what),
+        None => format!("## {what} ({shown})\n{body}"),
+        Some(cursor) => format!(
+            "## {what} ({shown} of {})\n{body}\n\n{} older: call again with cursor {cursor}",
+            page.total,
+            page.total - shown
+        ),
+    }
+}
+
+/// `- first · second`, without the parts that are empty.
+pub(super) fn row<const PARTS: usize>(parts: [&str; PARTS]) -> String {
+    let parts: Vec<_> = parts.into_iter().map(one_line).filter(|part| !part.is_empty()).collect();
+    format!("- {}", parts.join(" · "))
+}
+
+/// A heading, then `- Name: value` for each value that is not empty.
+pub(super) fn record(title: &str, fields: &[(&str, &str)]) -> String {
+    let filled = fields.iter().filter(|(_, value)| !value.is_empty());
+    let lines: String =
+        filled.map(|(name, value)| format!("\n- {name}: {}", one_line(value))).collect();
+    format!("# {}{lines}", one_line(title))
+}
+
+/// A section to append, or nothing if `body` is empty.
+pub(super) fn section(heading: &str, body: &str) -> String {
+    if body.is_empty() { String::new() } else { format!("\n\n## {heading}\n{body}") }
+}
+
+/// `prefix` and `value`, or nothing if there is no value.
+pub(super) fn tagged(prefix: &str, value: &str) -> String {
+    if value.is_empty() { String::new() } else { format!("{prefix} {value}") }
+}
+
+pub(super) fn when(holds: bool, text: &str) -> &str {
+    if holds { text } else { "" }
+}
+
+/// `2 comments`, or nothing for none.
+pub(super) fn count(number: i64, noun: &str) -> String {
+    match number {
+        ..=0 => String::new(),
+        1 => format!("1 {noun}"),
+        _ => format!("{number} {noun}s"),
+    }
+}
+
+/// `2 sub-issues (A-1, A-2)`, naming each by `field`, or nothing for none.
+pub(super) fn counted_list(docs: &[Doc], noun: &str, field: &str) -> String {
+    let names: Vec<_> = docs.iter().map(|doc| doc.text(field)).collect();
+    let text = format!("{} ({})", count(docs.len() as i64, noun), suggest::list(&names));
+    when(!docs.is_empty(), &text).to_owned()
+}
+
+/// The sum of a counter over an object and those below it, as a [`count`].
+pub(super) fn total(root: &Doc, below: &[Doc], counter: &str, noun: &str) -> String {
+    count(
+        below.iter().chain([root]).map(|doc| doc.integer(counter)).fold(0, i64::saturating_add),
+        noun,
+    )
+}
+
+/// The parts that are not empty, joined by commas.
+pub(super) fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let filled: Vec<_> = parts.into_iter().filter(|part| !part.as_ref().is_empty()).collect();
+    filled.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ")
+}
+
+/// The start of a description, for a list.
+pub(super) fn summary(text: &str) -> String {
+    let start: String = text.chars().take(LONGEST_SUMMARY).collect();
+    if start.len() < text.len() { start + "…" } else { start }
+}
+
+/// The end of a deletion's result.
+pub(super) fn along_with(others: impl IntoIterator<Item = String>) -> String {
+    match joined(others).as_str() {
+        "" => "Nothing else went with it.".to_owned(),
+        others => format!("With it went {others}."),
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.trim().replace(['\n', '\r'], " ")
+}
+
+/// The default of a `limit` argument.
+pub(super) fn limit<const ROWS: usize>() -> usize {
+    ROWS
+}
+
+/// The first line of the result of a create that may have found its object there.
+pub(super) fn made(kind: &str, is_new: bool) -> String {
+    if is_new {
+        format!("Created the {kind}:")
+    } else {
+        format!("Nothing changed: the {kind} already exists.")
+    }
+}

@@ -1,0 +1,142 @@
+//! Rich texts and files, which live outside the socket. The token goes only in the header.
+
+use hawser_core::http::{Failure, Method, Request, Response, StatusCode};
+use hawser_core::{ErrorCode, ToolError, random};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::Workspace;
+use crate::Result;
+use crate::account::{Grant, below, brief, json_of, unexpected};
+use crate::markup::Node;
+use crate::model::Doc;
+
+pub(crate) const LARGEST_FILE: usize = 32 << 20;
+
+/// One rich-text attribute of one object.
+#[derive(Clone, Copy)]
+pub(crate) struct Text<'a> {
+    pub(crate) class: &'a str,
+    pub(crate) id: &'a str,
+    pub(crate) attribute: &'a str,
+}
+
+impl<'a> Text<'a> {
+    pub(crate) fn of(doc: &'a Doc, attribute: &'a str) -> Self {
+        Self { class: doc.class(), id: doc.id(), attribute }
+    }
+}
+
+impl Workspace {
+    /// The text as the editor shows it now. The stored blob may be older.
+    pub(crate) async fn text(&self, doc: &Doc, attribute: &str) -> Result<Node> {
+        let blob = doc.text(attribute);
+        if blob.is_empty() {
+            return Ok(Node::from_stored(""));
+        }
+        let (text, payload) = (Text::of(doc, attribute), json!({"source": blob}));
+        let reply = self.collaborate(text, "getContent", payload).await.map_err(super::as_read)?;
+        reply.get("content")[attribute].as_str().map(Node::from_stored).ok_or_else(|| {
+            ToolError::new(ErrorCode::NotFound, format!("The stored text {blob} is missing."))
+        })
+    }
+
+    /// Calls the collaborator. Each of its methods is harmless to repeat.
+    pub(crate) async fn collaborate(
+        &self,
+        text: Text<'_>,
+        method: &str,
+        payload: Value,
+    ) -> Result<Doc> {
+        let session = self.session().await?;
+        let grant = &session.grant;
+        let base = grant.server.service(grant.collaborator.as_ref(), "COLLABORATOR_URL").await?;
+        let name = [self.uuid(), text.class, text.id, text.attribute].join("|");
+        let name: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
+        let mut url = below(&base, &["rpc"]);
+        url.set_path(&format!("{}/{name}", url.path()));
+        let body = json!({"method": method, "payload": payload});
+        let response =
+            send(grant, method, Request::new(Method::POST, url.clone()).json(&body)).await?;
+        let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        let mut error = match json_of(&url, &response) {
+            Ok(reply) if reply.get("error").is_null() => return Ok(reply),
+            Ok(_) => ToolError::invalid_state("It refused."),
+            Err(error) => error,
+        };
+        let cause = reply["error"].as_str().map(|cause| format!(" {}", brief(cause)));
+        error.message =
+            format!("Huly's text service failed: {}{}", error.message, cause.unwrap_or_default());
+        // A gateway may give up on a request that the service still carries out.
+        if response.status.is_server_error() {
+            error = ToolError::new(ErrorCode::OutcomeUnknown, error.message);
+        }
+        Err(error)
+    }
+
+    /// Stores `bytes` under `blob`, replacing what had that id.
+    pub(crate) async fn upload(&self, blob: &str, media_type: &str, bytes: &[u8]) -> Result<()> {
+        let session = self.session().await?;
+        let url = match session.grant.server.announced("DATALAKE_URL").await? {
+            Some(lake) => below(&lake, &["upload", "form-data", self.uuid()]),
+            None => self.front_files(&session.grant).await?,
+        };
+        let boundary = random::hex::<16>()?;
+        let head = format!(
+            "--{boundary}\r\nContent-Disposition: form-data; name=\"file\"; filename=\"{blob}\"\r\n\
+             Content-Type: {media_type}\r\n\r\n"
+        );
+        let body = [head.as_bytes(), bytes, format!("\r\n--{boundary}--\r\n").as_bytes()].concat();
+        let request = Request::new(Method::POST, url.clone())
+            .header("content-type", &format!("multipart/form-data; boundary={boundary}"))?;
+        // A blob that nothing points to changes nothing, so its loss is no unknown outcome.
+        let response =
+            send(&session.grant, "upload", request.body(body)).await.map_err(super::as_read)?;
+        let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        match reply[0]["error"].as_str() {
+            Some(cause) => {
+                Err(ToolError::invalid_state(format!("Huly refused the file: {}", brief(cause))))
+            }
+            None if response.status.is_success() && reply.is_array() => Ok(()),
+            None => Err(unexpected(&url, &response)),
+        }
+    }
+
+    pub(crate) async fn download(&self, blob: &str) -> Result<Vec<u8>> {
+        let session = self.session().await?;
+        let url = match session.grant.server.announced("DATALAKE_URL").await? {
+            Some(lake) => below(&lake, &["blob", self.uuid(), blob]),
+            None => {
+                let mut url = self.front_files(&session.grant).await?;
+                url.query_pairs_mut().append_pair("file", blob);
+                url
+            }
+        };
+        let request = Request::new(Method::GET, url.clone()).body_cap(LARGEST_FILE);
+        let response = send(&session.grant, "download", request).await.map_err(super::as_read)?;
+        match response.status {
+            StatusCode::OK => Ok(response.body),
+            StatusCode::NOT_FOUND => Err(ToolError::new(
+                ErrorCode::NotFound,
+                format!("The stored file {blob} is missing."),
+            )),
+            _ => Err(unexpected(&url, &response)),
+        }
+    }
+
+    async fn front_files(&self, grant: &Grant) -> Result<Url> {
+        // An address with placeholders is a template for the web app's own use.
+        let announced =
+            grant.server.announced("UPLOAD_URL").await?.filter(|it| !it.path().contains(':'));
+        let mut url = announced.unwrap_or(below(grant.server.front()?, &["files"]));
+        url.query_pairs_mut().append_pair("workspace", self.uuid());
+        Ok(url)
+    }
+}
+
+async fn send(grant: &Grant, name: &str, request: Request) -> Result<Response> {
+    tracing::debug!(request = name);
+    let request = request.bearer(grant.token.expose_secret())?;
+    grant.server.http.read(&request).await.map_err(Failure::of_write)
+}

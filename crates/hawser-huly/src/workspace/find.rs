@@ -1,0 +1,161 @@
+//! Queries.
+
+use hawser_core::{ErrorCode, JsonObject, ToolError, suggest};
+use serde_json::{Value, json};
+
+use super::Workspace;
+use super::pump::rows_in;
+use crate::Result;
+use crate::model::Doc;
+
+#[derive(Clone)]
+pub(crate) struct Find {
+    pub(crate) class: String,
+    pub(crate) query: Value,
+    options: Value,
+}
+
+impl Find {
+    pub(crate) fn new(class: &str, query: Value) -> Self {
+        Self { class: class.to_owned(), query, options: json!({}) }
+    }
+
+    pub(crate) fn by_id(class: &str, id: &str) -> Self {
+        Self::new(class, json!({"_id": id}))
+    }
+
+    /// The objects that are attached to `parent`.
+    pub(crate) fn attached(class: &str, parent: &Doc) -> Self {
+        Self::new(class, json!({"attachedTo": parent.id()})).with_archived()
+    }
+
+    /// Adds a condition.
+    pub(crate) fn and(mut self, field: &str, condition: impl Into<Value>) -> Self {
+        self.query[field] = condition.into();
+        self
+    }
+
+    /// Fetches only these fields, besides id and class.
+    pub(crate) fn fields(self, fields: &[&str]) -> Self {
+        let wanted: JsonObject =
+            fields.iter().map(|field| ((*field).to_owned(), 1.into())).collect();
+        self.option("projection", wanted)
+    }
+
+    pub(crate) fn ascending(self, field: &str) -> Self {
+        self.option("sort", json!({field: 1}))
+    }
+
+    /// Ties go by id, so that pages neither overlap nor skip.
+    pub(crate) fn descending(self, field: &str) -> Self {
+        self.option("sort", json!({field: -1, "_id": -1}))
+    }
+
+    pub(crate) fn limit(self, most: usize) -> Self {
+        self.option("limit", most)
+    }
+
+    pub(crate) fn with_archived(self) -> Self {
+        self.option("showArchived", true)
+    }
+
+    fn option(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.options[name] = value.into();
+        self
+    }
+
+    fn matches_nothing(&self) -> bool {
+        self.query.as_object().into_iter().flatten().any(|(_, it)| it["$in"] == json!([]))
+    }
+}
+
+/// One page of a list that runs from newest to oldest.
+pub(crate) struct Page {
+    pub(crate) rows: Vec<Doc>,
+    /// These rows and all older ones.
+    pub(crate) total: usize,
+    clock: &'static str,
+}
+
+impl Page {
+    /// What gives the rows after these, if there are any.
+    pub(crate) fn cursor(&self) -> Option<String> {
+        let last = self.rows.last().filter(|_| self.total > self.rows.len())?;
+        Some(format!("{}-{}", last.integer(self.clock), last.id()))
+    }
+}
+
+impl Workspace {
+    pub(crate) async fn find(&self, find: Find) -> Result<Vec<Doc>> {
+        Ok(self.run(find).await?.0)
+    }
+
+    pub(crate) async fn find_one(&self, find: Find) -> Result<Option<Doc>> {
+        Ok(self.find(find.limit(1)).await?.pop())
+    }
+
+    /// The object that the caller named by `id`, which must exist.
+    pub(crate) async fn require(&self, kind: &str, id: &str, find: Find) -> Result<Doc> {
+        self.find_one(find.and("_id", id)).await?.ok_or_else(|| {
+            let (id, workspace) = (suggest::excerpt(id), self.slug());
+            ToolError::new(
+                ErrorCode::NotFound,
+                format!("No {kind} has the id '{id}' in {workspace}."),
+            )
+        })
+    }
+
+    /// The rows, and how many there are without the limit.
+    pub(crate) async fn find_counted(&self, find: Find) -> Result<(Vec<Doc>, usize)> {
+        self.run(find.option("total", true)).await
+    }
+
+    /// Huly cannot skip rows, so a page starts from the time and id at which the last one ended.
+    pub(crate) async fn page(
+        &self,
+        find: Find,
+        clock: &'static str,
+        limit: usize,
+        cursor: Option<&str>,
+    ) -> Result<Page> {
+        let find = find.descending(clock).limit(limit);
+        let Some(cursor) = cursor else {
+            let (rows, total) = self.find_counted(find).await?;
+            return Ok(Page { rows, total, clock });
+        };
+        let (time, id) = (cursor.split_once('-'))
+            .and_then(|(time, id)| Some((time.parse::<i64>().ok()?, id)))
+            .ok_or_else(|| {
+                ToolError::validation("'cursor' must be one that an earlier page gave.")
+            })?;
+        let mut tied = find.clone().and(clock, time);
+        tied.query["_id"]["$lt"] = id.into();
+        let older = find.and(clock, json!({"$lt": time}));
+        let ((mut rows, tied), (more, older)) =
+            tokio::try_join!(self.find_counted(tied), self.find_counted(older))?;
+        rows.extend(more);
+        rows.truncate(limit);
+        Ok(Page { rows, total: tied + older, clock })
+    }
+
+    async fn run(&self, find: Find) -> Result<(Vec<Doc>, usize)> {
+        if find.matches_nothing() {
+            return Ok((Vec::new(), 0));
+        }
+        let mut result =
+            self.read("findAll", json!([find.class, find.query, find.options])).await?;
+        let rows = rows_in(&mut result).map(std::mem::take);
+        let rows =
+            rows.ok_or_else(|| ToolError::invalid_state("Huly answered a query with no list."))?;
+        let mut rows = Doc::all(rows.into());
+        // Huly leaves out each field that the query matched with a plain value.
+        for (field, value) in find.query.as_object().into_iter().flatten() {
+            for row in rows.iter_mut().filter(|_| !value.is_object()) {
+                row.0.entry(field).or_insert_with(|| value.clone());
+            }
+        }
+        let total = result["total"].as_u64().unwrap_or_default() as usize;
+        let total = total.max(rows.len());
+        Ok((rows, total))
+    }
+}

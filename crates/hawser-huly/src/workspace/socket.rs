@@ -1,0 +1,155 @@
+//! The WebSocket to a workspace, shared by concurrent calls.
+//!
+//! Its URL holds the token, so no message here quotes the URL or what a server echoed of it.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use hawser_core::http::{Response, origin};
+use hawser_core::{ErrorCode, ToolError, random};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::{Connector, connect_async_tls_with_config};
+
+use super::pump::{self, Outgoing, Stream};
+use crate::Result;
+use crate::account::{Grant, below, refusal, unexpected};
+use crate::cached::lock;
+
+const LARGEST_MESSAGE: usize = 64 << 20;
+
+pub(super) struct Socket {
+    outgoing: mpsc::UnboundedSender<Outgoing>,
+    pump: tokio::task::AbortHandle,
+    timeout: Duration,
+    paused_until: Mutex<Instant>,
+}
+
+impl Socket {
+    /// Connects and greets. Gives the server's greeting too.
+    pub(super) async fn open(
+        grant: &Grant,
+        on_broadcast: impl Fn(&Value) + Send + 'static,
+    ) -> Result<(Self, Value)> {
+        let timeout = grant.server.http.timeout();
+        let greeted = async {
+            let mut stream = connect(grant).await?;
+            greet(&mut stream).await.map(|hello| (stream, hello))
+        };
+        let (stream, hello) =
+            tokio::time::timeout(timeout, greeted).await.unwrap_or_else(|_| {
+                Err(unavailable(format!("{} gave no greeting in time.", origin(&grant.transactor))))
+            })?;
+        let (outgoing, queue) = mpsc::unbounded_channel();
+        let pump = tokio::spawn(pump::run(stream, queue, on_broadcast)).abort_handle();
+        Ok((Self { outgoing, pump, timeout, paused_until: Mutex::new(Instant::now()) }, hello))
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.outgoing.is_closed()
+    }
+
+    /// Sends one request, waiting out the rate limit. `OutcomeUnknown` means that the reply was
+    /// lost, and `Unavailable` that nothing was sent.
+    pub(super) async fn request(&self, method: &str, params: &Value) -> Result<Value> {
+        let give_up = Instant::now() + self.timeout;
+        loop {
+            let resume = *lock(&self.paused_until);
+            let pause = resume.saturating_duration_since(Instant::now());
+            if resume > give_up {
+                let seconds = pause.as_secs() + 1;
+                let message = format!("Huly's rate limit is used up for the next {seconds} s.");
+                return Err(
+                    ToolError::new(ErrorCode::RateLimited, message).detail("retry_after", seconds)
+                );
+            } else if !pause.is_zero() {
+                tokio::time::sleep(pause).await;
+            }
+            let mut reply = self.exchange(method, params).await?;
+            match (&reply["error"], reply["rateLimit"]["retryAfter"].as_f64()) {
+                (Value::Null, _) => return Ok(reply["result"].take()),
+                // Refused before it ran, so even a write may be sent again.
+                (_, Some(wait)) if reply["rateLimit"]["remaining"] == 0 => {
+                    let wait = Duration::from_millis((wait as u64).clamp(10, 3_600_000));
+                    *lock(&self.paused_until) = Instant::now() + wait;
+                }
+                (status, _) => return Err(refusal(status)),
+            }
+        }
+    }
+
+    async fn exchange(&self, method: &str, params: &Value) -> Result<Value> {
+        tracing::debug!(request = method, class = params[0].as_str());
+        let (answer, answered) = oneshot::channel();
+        let request = json!({"method": method, "params": params});
+        let closed = |_| unavailable("The connection to Huly has closed.".to_owned());
+        self.outgoing.send(Outgoing { request, answer }).map_err(closed)?;
+        let cause = match tokio::time::timeout(self.timeout, answered).await {
+            Ok(Ok(reply)) => return Ok(reply),
+            Ok(Err(_)) => "The connection to Huly closed before it answered.".to_owned(),
+            Err(_) => {
+                // The line may be dead without having closed.
+                self.pump.abort();
+                self.outgoing.closed().await;
+                format!("Huly gave no answer within {:?}.", self.timeout)
+            }
+        };
+        Err(ToolError::new(ErrorCode::OutcomeUnknown, cause))
+    }
+}
+
+async fn connect(grant: &Grant) -> Result<Stream> {
+    let mut url = below(&grant.transactor, &[grant.token.expose_secret()]);
+    url.query_pairs_mut().append_pair("sessionId", &random::hex::<12>()?);
+    let connector = match url.scheme() {
+        "https" => Connector::Rustls(grant.server.http.tls().await.map_err(|it| it.of_read())?),
+        _ => Connector::Plain,
+    };
+    let most = Some(LARGEST_MESSAGE);
+    let config = WebSocketConfig::default().max_message_size(most).max_frame_size(most);
+    let url = url.as_str().replacen("http", "ws", 1);
+    tracing::debug!(request = "socket");
+    let cause = match connect_async_tls_with_config(url, Some(config), true, Some(connector)).await
+    {
+        Ok((stream, _)) => return Ok(stream),
+        Err(Error::Http(answer)) => {
+            let (status, headers) = (answer.status(), answer.headers().clone());
+            let mut error =
+                unexpected(&grant.transactor, &Response { status, headers, body: Vec::new() });
+            error.message += " A WebSocket was expected there.";
+            return Err(error);
+        }
+        Err(Error::Io(cause)) => cause.to_string(),
+        Err(Error::Tls(cause)) => cause.to_string(),
+        Err(_) => "the handshake failed".to_owned(),
+    };
+    Err(unavailable(format!("Cannot open a WebSocket to {}: {cause}.", origin(&grant.transactor))))
+}
+
+async fn greet(stream: &mut Stream) -> Result<Value> {
+    let hello =
+        json!({"id": -1, "method": "hello", "params": [], "binary": false, "compression": false});
+    tracing::debug!(request = "hello");
+    // A server that refuses closes at once, and its reason is still there to read.
+    stream.send(Message::text(hello.to_string())).await.ok();
+    while let Some(Ok(message)) = stream.next().await {
+        let reply = pump::decode(message);
+        if !reply["error"].is_null() {
+            return Err(refusal(&reply["error"]));
+        } else if reply["result"] == "hello" {
+            return Ok(reply);
+        } else if reply["result"]["state"] == "upgrading" {
+            return Err(unavailable("The workspace is being upgraded.".to_owned()));
+        }
+    }
+    Err(unavailable("Huly closed the connection without a greeting.".to_owned()))
+}
+
+fn unavailable(message: String) -> ToolError {
+    ToolError::new(ErrorCode::Unavailable, message)
+}

@@ -1,0 +1,330 @@
+//! How a tool changes a workspace: through the journal, in steps that survive a lost reply.
+//!
+//! The ids of new objects derive from a seed that the journal holds. A call that repeats one of
+//! unknown outcome therefore runs the same handler to the same ids, and skips what is there.
+
+mod profile;
+mod step;
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use hawser_core::guard::Attempt;
+use hawser_core::{ErrorCode, ToolError, random};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use step::Fact;
+pub(crate) use step::Step;
+use tokio::sync::OnceCell;
+
+use crate::Result;
+use crate::account::status_of;
+use crate::input::date;
+use crate::markup::Node;
+use crate::model::{Doc, rank};
+use crate::workspace::{Find, Text, Workspace, as_read};
+
+/// A workspace that one call may change, cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Writer {
+    workspace: Workspace,
+    state: Arc<State>,
+}
+
+struct State {
+    attempt: Attempt,
+    seed: String,
+    /// What an earlier try of unknown outcome noted, if this call repeats one.
+    earlier: Option<Value>,
+    recorded: OnceCell<()>,
+    has_changed: AtomicBool,
+}
+
+impl Deref for Writer {
+    type Target = Workspace;
+
+    fn deref(&self) -> &Workspace {
+        &self.workspace
+    }
+}
+
+impl Writer {
+    /// Runs `handler`, so that its error never claims that nothing happened when something did.
+    pub(crate) async fn run<Handled: Future<Output = Result<String>>>(
+        workspace: Workspace,
+        attempt: Attempt,
+        handler: impl FnOnce(Self) -> Handled,
+    ) -> Result<String> {
+        let memo = attempt.earlier();
+        let seed = memo.as_ref().and_then(|memo| memo["seed"].as_str());
+        let state = State {
+            seed: seed.map_or_else(fresh_id, |seed| Ok(seed.to_owned()))?,
+            earlier: memo.map(|memo| memo["note"].clone()),
+            attempt,
+            recorded: OnceCell::new(),
+            has_changed: AtomicBool::new(false),
+        };
+        let writer = Self { workspace, state: Arc::new(state) };
+        if let Some(result) = writer.earlier_removal().await? {
+            return Ok(result);
+        }
+        writer
+            .line
+            .introduced
+            .get_or_try_init(|| profile::ensure(&writer))
+            .await
+            .map_err(as_read)?;
+        writer.state.has_changed.store(false, Ordering::Relaxed);
+        let outcome = handler(writer.clone()).await;
+        outcome.map_err(|error| {
+            let message = match error.code {
+                ErrorCode::OutcomeUnknown => error.message,
+                _ if writer.state.has_changed.load(Ordering::Relaxed) => {
+                    format!("The change was made only in part. {error}")
+                }
+                _ => return error,
+            };
+            ToolError::new(ErrorCode::OutcomeUnknown, message).hint(
+                "If the call had a client_request_id, send it again unchanged: it finishes what is \
+                 missing and repeats nothing. Otherwise read the object before writing again.",
+            )
+        })
+    }
+
+    /// What an earlier try of this call passed to [`Self::note`]: null if nothing, and `None` if
+    /// this try is the first.
+    pub(crate) fn earlier(&self) -> Option<&Value> {
+        self.state.earlier.as_ref()
+    }
+
+    /// Leaves `note` in the journal, for a later try that cannot tell otherwise what was done.
+    pub(crate) async fn note(&self, note: Value) -> Result<()> {
+        self.record(note).await?;
+        self.state.recorded.set(()).ok();
+        Ok(())
+    }
+
+    async fn record(&self, note: Value) -> Result<()> {
+        // A repeat keeps the first record, which stays in doubt until a try succeeds.
+        if self.earlier().is_none() {
+            self.state.attempt.sending(json!({"seed": self.state.seed, "note": note})).await?;
+        }
+        Ok(())
+    }
+
+    async fn begin(&self) -> Result<()> {
+        self.state.recorded.get_or_try_init(|| self.record(Value::Null)).await.copied()
+    }
+
+    /// An id that is the same in every try of this call.
+    pub(crate) fn id(&self, purpose: &str) -> String {
+        let digest = Sha256::digest(format!("{}{purpose}", self.state.seed));
+        format!("{:.8}{}", self.state.seed, hex::encode(&digest[..8]))
+    }
+
+    /// An object to create. `key` tells apart those of one class within one call.
+    pub(crate) fn new_object(&self, class: &str, key: &str, space: &str) -> Doc {
+        json!({"_id": self.id(&format!("{class}{key}")), "_class": class, "space": space}).into()
+    }
+
+    /// An object to create in a collection of `parent`.
+    pub(crate) fn new_attached(
+        &self,
+        class: &str,
+        key: &str,
+        parent: &Doc,
+        collection: &str,
+    ) -> Doc {
+        let is_space = parent.space() == crate::model::ROOT_SPACE;
+        let mut new =
+            self.new_object(class, key, if is_space { parent.id() } else { parent.space() });
+        let place = [
+            ("attachedTo", parent.id()),
+            ("attachedToClass", parent.class()),
+            ("collection", collection),
+        ];
+        new.0.extend(place.map(|(name, value)| (name.to_owned(), value.into())));
+        new
+    }
+
+    /// `new` as an earlier try of this call created it, if one did.
+    pub(crate) async fn created_earlier(&self, new: &Doc) -> Result<Option<Doc>> {
+        match self.earlier() {
+            Some(_) => self.find_one(Find::by_id(new.class(), new.id())).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Makes a change. False if its condition failed and the change is not there.
+    pub(crate) async fn apply(&self, step: Step) -> Result<bool> {
+        let is_done = self.send(&step).await?.is_some();
+        self.state.has_changed.fetch_or(is_done, Ordering::Relaxed);
+        Ok(is_done)
+    }
+
+    /// Creates `new` unless `rival` finds another, and gives whichever is there.
+    pub(crate) async fn create_unique(
+        &self,
+        mut new: Doc,
+        attributes: Value,
+        rival: Find,
+    ) -> Result<Doc> {
+        if self.apply(Step::create(&new, attributes.clone()).unless(rival.clone())).await? {
+            new.0.extend(Doc::from(attributes).0);
+            return Ok(new);
+        }
+        self.find_one(rival.with_archived()).await?.ok_or_else(|| {
+            ToolError::invalid_state(
+                "That name is taken by something that this account cannot see.",
+            )
+        })
+    }
+
+    /// Takes the next number of a counter. A lost reply skips a number, and never repeats one.
+    pub(crate) async fn take_number(&self, doc: &Doc, counter: &str) -> Result<i64> {
+        let result = self.send(&Step::increment(doc, counter)).await.map_err(as_read)?;
+        result.and_then(|result| result["object"][counter].as_i64()).ok_or_else(|| {
+            ToolError::invalid_state("Huly gave no number. The project may just have been deleted.")
+        })
+    }
+
+    /// Removes `doc` and answers `result`, which a later try could no longer work out.
+    pub(crate) async fn remove(&self, doc: &Doc, result: String) -> Result<String> {
+        self.note(json!({"removed": doc.reference(), "result": result})).await?;
+        self.apply(Step::remove(doc)).await?;
+        Ok(result)
+    }
+
+    async fn earlier_removal(&self) -> Result<Option<String>> {
+        let Some(note) = self.earlier().filter(|note| note["removed"].is_object()) else {
+            return Ok(None);
+        };
+        let removed = Doc::from(note["removed"].clone());
+        let is_gone = self.find_one(Find::by_id(removed.class(), removed.id())).await?.is_none();
+        Ok(note["result"].as_str().filter(|_| is_gone).map(str::to_owned))
+    }
+
+    /// Stores the text of an object that is yet to be created. Gives the attribute's value.
+    pub(crate) async fn create_text(
+        &self,
+        new: &Doc,
+        attribute: &str,
+        markup: &Node,
+    ) -> Result<Value> {
+        if markup.is_blank() {
+            return Ok(Value::Null);
+        }
+        self.begin().await?;
+        let payload = json!({"content": {attribute: markup.to_stored()}});
+        let reply = self.collaborate(Text::of(new, attribute), "createContent", payload).await;
+        let blob = reply.map_err(as_read)?.get("content")[attribute].clone();
+        Some(blob)
+            .filter(Value::is_string)
+            .ok_or_else(|| ToolError::invalid_state("Huly did not store the text."))
+    }
+
+    /// Replaces a text. Only the collaborator can: the editor ignores a new blob.
+    pub(crate) async fn replace_text(
+        &self,
+        doc: &Doc,
+        attribute: &str,
+        markup: &Node,
+    ) -> Result<()> {
+        self.begin().await?;
+        let payload = json!({"content": {attribute: markup.to_stored()}});
+        self.collaborate(Text::of(doc, attribute), "updateContent", payload).await?;
+        self.state.has_changed.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Stores a file, and gives its blob's id.
+    pub(crate) async fn store_file(&self, media_type: &str, bytes: &[u8]) -> Result<String> {
+        self.begin().await?;
+        let blob = self.id("blob");
+        self.upload(&blob, media_type, bytes).await.map(|()| blob)
+    }
+
+    /// A rank after all that `siblings` finds.
+    pub(crate) async fn rank_after(&self, siblings: Find) -> Result<String> {
+        let last = self.find_one(siblings.descending("rank").fields(&["rank"])).await?;
+        Ok(rank::after(last.unwrap_or_default().text("rank")))
+    }
+
+    /// The rank that puts `new` last in its space.
+    pub(crate) async fn last_rank(&self, new: &Doc) -> Result<String> {
+        if self.me.server_ranks {
+            return Ok(String::new());
+        }
+        self.rank_after(Find::new(new.class(), json!({"space": new.space()}))).await
+    }
+
+    /// The transaction's result, which is null if only its proof was seen, or `None` if its
+    /// condition failed.
+    async fn send(&self, step: &Step) -> Result<Option<Value>> {
+        self.begin().await?;
+        let mut tries = self.tries();
+        let mut may_be_there = self.earlier().is_some();
+        loop {
+            let error = match self.try_once(step, may_be_there).await {
+                Ok(result) => return Ok(result),
+                Err(error) => error,
+            };
+            may_be_there |= error.code == ErrorCode::OutcomeUnknown;
+            if !tries.again(&error).await {
+                let code = ErrorCode::OutcomeUnknown;
+                return Err(if may_be_there { ToolError::new(code, error.message) } else { error });
+            }
+        }
+    }
+
+    async fn try_once(&self, step: &Step, may_be_there: bool) -> Result<Option<Value>> {
+        if may_be_there && self.is_proven(step).await? {
+            return Ok(Some(Value::Null));
+        }
+        let mut tx = self.stamped(step.tx.clone())?;
+        if let Some(Fact { find, exists }) = &step.condition {
+            let mut guarded = json!({
+                "_class": "core:class:TxApplyIf",
+                "objectSpace": tx["objectSpace"],
+                // Without a scope, Huly ignores the conditions.
+                "scope": format!("{}{}", find.class, find.query),
+                "match": [],
+                "notMatch": [],
+                "txes": [tx],
+            });
+            guarded[if *exists { "match" } else { "notMatch" }] =
+                json!([{"_class": find.class, "query": find.query}]);
+            tx = self.stamped(guarded)?;
+        }
+        let outcome = match self.transact(&tx).await {
+            Ok(result) if result["success"] == false => Ok(None),
+            // A duplicate key from a slow first try, or a trigger that failed after the change.
+            Err(error) if status_of(&error) == Some("UnknownError") => Err(error),
+            outcome => return outcome.map(Some),
+        };
+        match self.is_proven(step).await {
+            Ok(true) => Ok(Some(Value::Null)),
+            Ok(false) => outcome,
+            Err(error) => Err(ToolError::new(ErrorCode::OutcomeUnknown, error.message)),
+        }
+    }
+
+    async fn is_proven(&self, step: &Step) -> Result<bool> {
+        let Some(Fact { find, exists }) = &step.proof else { return Ok(false) };
+        Ok(self.find_one(find.clone().fields(&["_id"])).await?.is_some() == *exists)
+    }
+
+    fn stamped(&self, mut tx: Value) -> Result<Value> {
+        tx["_id"] = fresh_id()?.into();
+        tx["space"] = "core:space:Tx".into();
+        tx["modifiedBy"] = self.me.social_id.as_str().into();
+        tx["modifiedOn"] = date::now().into();
+        Ok(tx)
+    }
+}
+
+/// In Huly's form: 24 hex digits, of which the first eight are the time.
+fn fresh_id() -> Result<String> {
+    Ok(format!("{:08x}{}", date::now() / 1000, random::hex::<8>()?))
+}

@@ -1,0 +1,58 @@
+//! The profile that Huly's web app makes at an account's first visit. Without one, all that a
+//! bot account writes shows no author.
+
+use serde_json::json;
+
+use super::{Step, Writer};
+use crate::Result;
+use crate::model::{CONTACTS_SPACE, Doc, any_of, class};
+use crate::workspace::Find;
+
+pub(super) async fn ensure(writer: &Writer) -> Result<()> {
+    let me = &writer.me;
+    let may_create = matches!(me.role.as_str(), "OWNER" | "MAINTAINER" | "USER");
+    if !may_create || writer.people().await?.me().is_ok() {
+        return Ok(());
+    }
+    let query = json!({"_id": any_of(me.identities.iter().map(Doc::id))});
+    let known = writer.find(Find::new(class::SOCIAL_IDENTITY, query)).await?;
+    let person = person(writer, &known).await?;
+    for identity in me.identities.iter().filter(|it| known.iter().all(|own| own.id() != it.id())) {
+        let mut new = writer.new_attached(class::SOCIAL_IDENTITY, "", &person, "socialIds");
+        new.0.insert("_id".to_owned(), identity.id().into());
+        let (kind, value) = (identity.text("type"), identity.text("value"));
+        let attributes = json!({
+            "type": kind,
+            "value": value,
+            "key": format!("{kind}:{value}"),
+            "verifiedOn": identity.get("verifiedOn"),
+            "isDeleted": identity.flag("isDeleted"),
+        });
+        writer.apply(Step::create(&new, attributes)).await?;
+    }
+    // Last, since it sets off triggers that look for the identities.
+    writer
+        .apply(Step::mixin(&person, class::EMPLOYEE, json!({"active": true, "role": "USER"})))
+        .await?;
+    Ok(())
+}
+
+async fn person(writer: &Writer, identities: &[Doc]) -> Result<Doc> {
+    let account = &writer.me.account;
+    let own = Find::new(class::PERSON, json!({"personUuid": account}));
+    if let Some(person) = writer.find_one(own.clone()).await? {
+        return Ok(person);
+    }
+    if let Some(identity) = identities.first() {
+        let any = Find::new(class::PERSON, json!({}));
+        let contact = writer.require("person", identity.text("attachedTo"), any).await?;
+        writer.apply(Step::update(&contact, json!({"personUuid": account}))).await?;
+        return Ok(contact);
+    }
+    let names = Doc::from(writer.ask_accounts("getPerson").await?);
+    let name = format!("{},{}", names.text("lastName"), names.text("firstName"));
+    let new = writer.new_object(class::PERSON, "", CONTACTS_SPACE);
+    let attributes =
+        json!({"personUuid": account, "name": name, "city": "", "avatarType": "color"});
+    writer.create_unique(new, attributes, own).await
+}
