@@ -155,22 +155,14 @@ impl Store {
         }
     }
 
-    /// Rewrites `parents` of a moved issue and of those below it.
+    /// Rewrites `parents` of a moved issue. As on PostgreSQL, those below it keep theirs.
     fn retrace(&mut self, id: &str, parent: &str) {
         let entry = |it: &Value| json!({"parentId": it["_id"], "parentTitle": it["title"], "identifier": it["identifier"], "space": it["space"]});
         let line = self
             .get(parent)
             .map(|it| [&[entry(it)], items(&it["parents"])].concat())
             .unwrap_or_default();
-        if line.iter().any(|it| it["parentId"] == id) {
-            return;
-        }
         self.get_mut(id).into_iter().for_each(|issue| issue["parents"] = line.clone().into());
-        for child in self.children(id) {
-            if self.get(&child).is_some_and(|it| it["_class"] == class::ISSUE) {
-                self.retrace(&child, id);
-            }
-        }
     }
 
     fn children(&self, id: &str) -> Vec<String> {

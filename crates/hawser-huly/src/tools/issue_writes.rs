@@ -196,6 +196,9 @@ async fn change(
     if !settings.is_empty() {
         writer.apply(Step::update(issue, Setting::attributes(&settings).into())).await?;
     }
+    if issue.integer("subIssues") > 0 && settings.iter().any(|it| it.attribute == "title") {
+        links::retrace(writer, issue).await?;
+    }
     if let Some(markup) =
         description.filter(|it| !it.is_blank() || !issue.get("description").is_null())
     {

@@ -1,5 +1,7 @@
 //! Links between issues: relations, blockers, parents and documents.
 
+use std::collections::HashMap;
+
 use hawser_core::{Id, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,6 +45,29 @@ pub(super) fn lineage(parent: &Doc) -> Vec<Value> {
         "space": parent.space(),
     });
     [nearest].into_iter().chain(parent.list("parents").iter().cloned()).collect()
+}
+
+/// Brings `parents` up to date in every issue below one that has moved or has a new title. The
+/// server means to, but on PostgreSQL its query for them finds nothing.
+pub(super) async fn retrace(writer: &Writer, changed: &Doc) -> Result<()> {
+    let (root, below) = tokio::try_join!(
+        writer.issue(changed.id()),
+        writer.descendants(changed, class::ISSUE, "attachedTo"),
+    )?;
+    let mut lines = HashMap::from([(root.id().to_owned(), lineage(&root))]);
+    let mut updates = Vec::new();
+    for mut issue in below {
+        let line = Value::from(lines.get(issue.text("attachedTo")).cloned().unwrap_or_default());
+        if *issue.get("parents") != line {
+            updates.push(Step::update(&issue, json!({"parents": line})));
+        }
+        issue.0.insert("parents".to_owned(), line);
+        lines.insert(issue.id().to_owned(), lineage(&issue));
+    }
+    if !updates.is_empty() {
+        writer.apply(Step::together(updates)).await?;
+    }
+    Ok(())
 }
 
 async fn two_issues(writer: &Writer, first: &str, second: &str) -> Result<(Doc, Doc)> {
@@ -165,14 +190,9 @@ async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
     };
     let (identifier, target) =
         (issue.text("identifier"), parent.as_ref().map_or(NO_PARENT_ISSUE, Doc::id));
+    let below = writer.descendants(&issue, class::ISSUE, "attachedTo").await?;
     // Huly's server accepts a cycle.
-    if parent.is_some()
-        && writer
-            .descendants(&issue, class::ISSUE, "attachedTo")
-            .await?
-            .iter()
-            .any(|it| it.id() == target)
-    {
+    if below.iter().any(|it| it.id() == target) {
         return Err(ToolError::validation(format!(
             "That issue is below {identifier}, so it cannot be its parent."
         )));
@@ -192,6 +212,9 @@ async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
                 "Someone has just moved or deleted {identifier}."
             )));
         }
+    }
+    if !below.is_empty() {
+        retrace(&writer, &issue).await?;
     }
     let place = parent.map_or("a top-level issue, with no parent".to_owned(), |parent| {
         format!("a sub-issue of {}", parent.text("identifier"))

@@ -23,8 +23,9 @@ mod texts;
 
 use std::sync::Arc;
 
-use hawser_core::guard::Guard;
-use hawser_core::{About, Call, Effect, Id, Output, Tool, ToolError};
+use futures_util::FutureExt;
+use hawser_core::guard::{Guard, Write};
+use hawser_core::{About, Call, Effect, Id, JsonObject, Output, Schema, Tool, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -155,23 +156,29 @@ impl Registry {
         let idempotent = matches!(change, Change::Ensures | Change::Overwrites);
         let about = About { name, toolset: self.toolset, effect, idempotent, description };
         let (workspaces, guard) = (self.workspaces.clone(), self.guard.clone());
-        let run = move |given: Writing<Input>, call: Call| {
+        let run = move |mut arguments: JsonObject, call: Call| {
             let (workspaces, guard) = (workspaces.clone(), guard.clone());
-            async move {
+            let written = async move {
                 let account = &workspaces.account;
                 refuse_if_restricted(account)?;
+                let given = Writing::<Input>::deserialize(&arguments)
+                    .map_err(|cause| ToolError::validation(cause.to_string()))?;
                 let opened = workspaces.open(Some(&given.workspace)).await;
                 let workspace = opened.map_err(|error| redacted_error(account, error))?;
-                let scope = workspace.me.scope.clone();
+                // The scope names the workspace, so another spelling of it is still the same call.
+                arguments
+                    .retain(|name, _| !matches!(name.as_str(), "workspace" | "client_request_id"));
+                let write = Write::from(workspace.me.scope.clone()).meaning(arguments.into());
                 let work = |attempt| async move {
                     let written =
                         Writer::run(workspace, attempt, |writer| handler(writer, given.input));
                     redacted(account, written.await)
                 };
-                guard.write(&call, scope, work).await
-            }
+                guard.write(&call, write, work).await
+            };
+            written.boxed()
         };
-        self.tools.push(Tool::new(about, run).open_world());
+        self.tools.push(Tool::untyped(about, Schema::of::<Writing<Input>>, run).open_world());
     }
 }
 

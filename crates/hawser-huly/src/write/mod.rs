@@ -282,21 +282,8 @@ impl Writer {
         if may_be_there && self.is_proven(step).await? {
             return Ok(Some(Value::Null));
         }
-        let mut tx = self.stamped(step.tx.clone())?;
-        if let Some(Fact { find, exists }) = &step.condition {
-            let mut guarded = json!({
-                "_class": "core:class:TxApplyIf",
-                "objectSpace": tx["objectSpace"],
-                // Without a scope, Huly ignores the conditions.
-                "scope": format!("{}{}", find.class, find.query),
-                "match": [],
-                "notMatch": [],
-                "txes": [tx],
-            });
-            guarded[if *exists { "match" } else { "notMatch" }] =
-                json!([{"_class": find.class, "query": find.query}]);
-            tx = self.stamped(guarded)?;
-        }
+        let mut tx = step.to_send();
+        self.stamp(&mut tx)?;
         let outcome = match self.transact(&tx).await {
             Ok(result) if result["success"] == false => Ok(None),
             // A duplicate key from a slow first try, or a trigger that failed after the change.
@@ -315,12 +302,13 @@ impl Writer {
         Ok(self.find_one(find.clone().fields(&["_id"])).await?.is_some() == *exists)
     }
 
-    fn stamped(&self, mut tx: Value) -> Result<Value> {
+    fn stamp(&self, tx: &mut Value) -> Result<()> {
         tx["_id"] = fresh_id()?.into();
         tx["space"] = "core:space:Tx".into();
         tx["modifiedBy"] = self.me.social_id.as_str().into();
         tx["modifiedOn"] = date::now().into();
-        Ok(tx)
+        let inner = tx.get_mut("txes").and_then(Value::as_array_mut);
+        inner.into_iter().flatten().try_for_each(|inner| self.stamp(inner))
     }
 }
 

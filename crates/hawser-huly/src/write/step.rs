@@ -15,12 +15,11 @@ pub(super) struct Fact {
 /// One change. Huly applies a repeated transaction twice, so each step either is harmless to
 /// repeat or carries a condition that its own success makes false.
 pub(crate) struct Step {
-    /// Without id, author and time.
-    pub(super) tx: Value,
+    tx: Value,
     /// What holds once it is done.
     pub(super) proof: Option<Fact>,
     /// What the server checks, under a lock, before it applies the transaction.
-    pub(super) condition: Option<Fact>,
+    condition: Option<Fact>,
 }
 
 impl Step {
@@ -71,6 +70,12 @@ impl Step {
         Self { proof: proof.map(|find| Fact { find, exists: true }), ..step }
     }
 
+    /// Several plain updates in one request.
+    pub(crate) fn together(updates: Vec<Self>) -> Self {
+        let tx = envelope(updates.into_iter().map(|update| update.tx).collect());
+        Self { tx, proof: None, condition: None }
+    }
+
     pub(crate) fn remove(doc: &Doc) -> Self {
         Self::on(doc, "TxRemoveDoc", "", Value::Null).proven_by(itself(doc), false).once()
     }
@@ -101,6 +106,17 @@ impl Step {
         step
     }
 
+    /// The transaction under its condition, without ids, author and time.
+    pub(super) fn to_send(&self) -> Value {
+        let Some(Fact { find, exists }) = &self.condition else { return self.tx.clone() };
+        let mut guarded = envelope(vec![self.tx.clone()]);
+        // Without a scope, Huly ignores the conditions.
+        guarded["scope"] = format!("{}{}", find.class, find.query).into();
+        guarded[if *exists { "match" } else { "notMatch" }] =
+            json!([{"_class": find.class, "query": find.query}]);
+        guarded
+    }
+
     /// Applies only while `find` finds nothing.
     pub(crate) fn unless(self, find: Find) -> Self {
         Self { condition: Some(Fact { find, exists: false }), ..self }
@@ -110,6 +126,12 @@ impl Step {
     pub(crate) fn provided(self, find: Find) -> Self {
         Self { condition: Some(Fact { find, exists: true }), ..self }
     }
+}
+
+/// Wraps `txes`, with no conditions yet. It is no transaction: a failure undoes nothing.
+fn envelope(txes: Vec<Value>) -> Value {
+    let space = txes.first().map(|first| &first["objectSpace"]);
+    json!({"_class": "core:class:TxApplyIf", "objectSpace": space, "match": [], "notMatch": [], "txes": txes})
 }
 
 fn itself(doc: &Doc) -> Find {

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::http::{Http, HttpSettings};
-use hawser_core::{Call, CallError, Catalogue, Effect, ErrorCode, Naming, Selection, ToolError};
+use hawser_core::{Call, CallError, Catalogue, ErrorCode, Naming, Selection, ToolError};
 use hawser_huly::fake::{ADA, FakeHuly, PASSWORD};
 use hawser_huly::{Config, Settings};
 use serde_json::{Value, json};
@@ -96,10 +96,6 @@ impl Client {
     pub(crate) async fn issue(&self, project: &str, title: &str, mut more: Value) -> String {
         (more["projectIdentifier"], more["title"]) = (json!(project), json!(title));
         word_after("Created ", &self.ok("create_issue", more, &[]).await).replace(':', "")
-    }
-
-    pub(crate) fn is_read(&self, tool: &str) -> bool {
-        self.catalogue.find(tool).unwrap().tool.about().effect == Effect::Read
     }
 }
 

@@ -10,7 +10,7 @@ use crate::harness::Client;
 use crate::raw::{Raw, accounts};
 use crate::scenario;
 
-fn client() -> (Client, TempDir) {
+pub(crate) fn client() -> (Client, TempDir) {
     let home = tempfile::tempdir().unwrap();
     let settings = Settings::new(home.path(), Config::default(), variable).unwrap();
     let client =
@@ -22,7 +22,7 @@ fn required(name: &str) -> String {
     variable(name).unwrap_or_else(|| panic!("set {name}"))
 }
 
-async fn raw() -> Raw {
+pub(crate) async fn raw() -> Raw {
     let front = required("HULY_URL").trim_end_matches('/').to_owned();
     let token = match variable("HULY_TOKEN") {
         Some(token) => token,

@@ -1,9 +1,10 @@
 //! The Huly service, called through the catalogue as any front end calls it.
 //!
 //! The ignored tests need something from outside: `shared_data` the folder in
-//! `HAWSER_SHARED_DATA`, and `live` a Huly at `HULY_URL` whose workspace may be written to.
+//! `HAWSER_SHARED_DATA`, and `live` and `benchmark` a Huly at `HULY_URL` whose workspace may be written to.
 #![cfg(test)]
 
+mod benchmark;
 mod catalogue;
 mod connection;
 mod editor_schema;
@@ -15,4 +16,5 @@ mod raw;
 mod results;
 mod scenario;
 mod shared_data;
+mod transport;
 mod writes;

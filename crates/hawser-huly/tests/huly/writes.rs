@@ -1,1 +1,158 @@
-//! x
+//! Writes whose request or reply is lost.
+
+use hawser_core::ErrorCode::{OutcomeUnknown, RateLimited, Unauthorized, ValidationError};
+use hawser_huly::fake::{ADA, Mishap};
+use serde_json::{Value, json};
+
+use crate::harness::{ACME, Client, ISSUE, World};
+
+/// Each kind of write, in an order in which each builds on the last.
+fn writes(document: &str) -> Vec<(&'static str, Value)> {
+    vec![
+        ("create_label", json!({"title": "oil"})),
+        ("create_issue_status", json!({"name": "Review", "category": "InProgress"})),
+        ("create_project", json!({"name": "Buoy", "identifier": "BUOY"})),
+        (
+            "create_milestone",
+            json!({"projectIdentifier": "LAMP", "label": "Spring", "targetDate": "2027-03-21"}),
+        ),
+        (
+            "create_issue",
+            json!({"projectIdentifier": "TSK", "title": "New", "description": "Text", "labels": ["oil"]}),
+        ),
+        (
+            "update_issue",
+            json!({"identifier": "LAMP-1", "title": "Renamed", "description": "Other"}),
+        ),
+        ("bulk_update_issues", json!({"identifiers": ["LAMP-1", "LAMP-2"], "priority": "Low"})),
+        ("add_comment", json!({"identifier": "LAMP-1", "message": "Hello"})),
+        ("log_time", json!({"identifier": "LAMP-1", "hours": 2})),
+        ("add_label", json!({"identifier": "LAMP-1", "labelName": "wick"})),
+        ("remove_label", json!({"identifier": "LAMP-1", "labelName": "wick"})),
+        ("add_relation", json!({"identifier": "LAMP-1", "relatedTo": "LAMP-2"})),
+        ("attach_file", json!({"identifier": "LAMP-1", "filename": "a", "contentBase64": "YQ=="})),
+        ("set_parent", json!({"identifier": "LAMP-2", "parentIdentifier": "LAMP-1"})),
+        ("delete_issue", json!({"identifier": "LAMP-3"})),
+        ("start_direct_message", json!({"member": "Ben"})),
+        ("send_message", json!({"spaceId": "general", "message": "Hello"})),
+        ("create_document", json!({"teamspaceId": "Manuals", "title": "Second"})),
+        (
+            "edit_document",
+            json!({"documentId": document, "oldText": "lamp", "newText": "lamp oil"}),
+        ),
+    ]
+}
+
+/// What is stored, without what differs from run to run.
+async fn outcome(world: &World, ada: &Client, document: &str) -> Value {
+    let classes = [
+        ISSUE,
+        "tracker:class:Project",
+        "tracker:class:IssueStatus",
+        "task:class:TaskType",
+        "task:class:ProjectType",
+        "tracker:class:Milestone",
+        "tracker:class:TimeSpendReport",
+        "tags:class:TagElement",
+        "tags:class:TagReference",
+        "chunter:class:ChatMessage",
+        "chunter:class:DirectMessage",
+        "attachment:class:Attachment",
+        "document:class:Document",
+    ];
+    let sketch = |object: Value| {
+        let counts = [
+            "title",
+            "priority",
+            "comments",
+            "labels",
+            "subIssues",
+            "attachments",
+            "reportedTime",
+            "refCount",
+        ];
+        let lengths = ["relations", "statuses", "parents"]
+            .map(|field| object[field].as_array().map(Vec::len));
+        json!([counts.map(|field| &object[field]), lengths, object.as_object().unwrap().len()])
+    };
+    let text = ada.ok("get_document", json!({"documentId": document}), &[]).await;
+    let stored = classes
+        .map(|class| world.huly.objects(ACME, class).into_iter().map(sketch).collect::<Value>());
+    json!([stored, text.split_once("## Text").unwrap().1])
+}
+
+/// Makes every write, with `mishap` befalling the request at `position` in each.
+async fn day_with(mishap: Mishap, position: usize) -> Value {
+    let (world, mut ada) = World::with_issue().await;
+    ada.issue("LAMP", "Second", json!({})).await;
+    ada.issue("LAMP", "Third", json!({"parentIdentifier": "LAMP-2"})).await;
+    ada.ok("create_teamspace", json!({"name": "Manuals"}), &[]).await;
+    let new = json!({"teamspaceId": "Manuals", "title": "First", "markdown": "The lamp"});
+    let document = ada.create("create_document", new).await;
+    for (tool, mut arguments) in writes(&document) {
+        arguments["client_request_id"] = tool.into();
+        world.huly.switch(|it| it.mishaps = [vec![Mishap::None; position], vec![mishap]].concat());
+        let first = ada.call(tool, arguments.clone()).await;
+        world.huly.switch(|it| (it.is_down, it.mishaps) = (false, Vec::new()));
+        if let Err(error) = &first {
+            assert!(matches!(mishap, Mishap::Crash | Mishap::Forbidden), "{tool}: {error:?}");
+            ada = world.user(ADA);
+        }
+        let second = ada.ok(tool, arguments, &[]).await;
+        assert_eq!(first.unwrap_or(second.clone()), second);
+    }
+    outcome(&world, &ada, &document).await
+}
+
+#[tokio::test]
+async fn every_write_happens_once_whatever_befalls_any_of_its_steps() {
+    let expected = day_with(Mishap::None, 0).await;
+    let mishaps = [
+        Mishap::LostRequest,
+        Mishap::LostReply,
+        Mishap::Crash,
+        Mishap::Forbidden,
+        Mishap::RateLimit(1),
+    ];
+    let cases =
+        mishaps.into_iter().flat_map(|mishap| (0..3).map(move |position| (mishap, position)));
+    let check = async |(mishap, position)| {
+        assert_eq!(day_with(mishap, position).await, expected, "{mishap:?} {position}")
+    };
+    futures_util::future::join_all(cases.map(check)).await;
+}
+
+#[tokio::test]
+async fn an_outcome_that_cannot_be_learnt_is_reported_as_unknown() {
+    let (world, ada) = World::with_issue().await;
+    let issue = json!({"projectIdentifier": "LAMP", "title": "Second", "client_request_id": "a"});
+    world.huly.switch(|it| it.mishaps = vec![Mishap::None, Mishap::Crash]);
+    let error = ada.fails("create_issue", issue.clone(), OutcomeUnknown, "Look for LAMP-2").await;
+    assert!(!error.is_retryable);
+    world.huly.switch(|it| it.is_down = false);
+    ada.ok("create_issue", issue, &["LAMP-2"]).await;
+    assert_eq!(ada.issue("LAMP", "Third", json!({})).await, "LAMP-3");
+}
+
+#[tokio::test]
+async fn a_request_id_replays_within_its_workspace_only() {
+    let (world, ada) = World::with_issue().await;
+    let issue = |workspace, title| json!({"workspace": workspace, "projectIdentifier": "TSK", "title": title, "client_request_id": "a"});
+    let first = ada.ok("create_issue", issue(ACME, "One"), &[]).await;
+    assert_eq!(world.user(ADA).ok("create_issue", issue("Acme Works", "One"), &[]).await, first);
+    ada.fails("create_issue", issue(ACME, "Two"), ValidationError, "other arguments").await;
+    ada.ok("create_issue", issue("sidegarden", "Two"), &["TSK-1: Two"]).await;
+    assert_eq!(world.huly.objects(ACME, ISSUE).len(), 2);
+}
+
+#[tokio::test]
+async fn a_refusal_is_plain_and_a_long_rate_limit_is_not_waited_for() {
+    let (world, ada) = World::with_issue().await;
+    let comment = json!({"identifier": "LAMP-1", "message": "Hello"});
+    world.huly.switch(|it| it.mishaps = vec![Mishap::Forbidden, Mishap::RateLimit(600_000)]);
+    ada.fails("add_comment", comment.clone(), Unauthorized, "does not allow").await;
+    ada.fails("add_comment", comment, RateLimited, "rate limit").await;
+    world.huly.take_requests();
+    ada.fails("list_projects", json!({}), RateLimited, "rate limit").await;
+    assert!(world.huly.take_requests().is_empty());
+}

@@ -23,7 +23,7 @@ pub(crate) fn fresh_identifier() -> String {
     hex::decode(new_id()).unwrap().iter().take(5).map(|byte| char::from(b'A' + byte % 26)).collect()
 }
 
-pub(crate) async fn run(client: &Client, raw: Raw) {
+pub(crate) async fn one_call_at_a_time(client: &Client, raw: Raw) -> Day<'_> {
     let slug = raw.grant["workspaceUrl"].as_str().unwrap();
     client.ok("list_workspaces", json!({}), &[slug]).await;
     let mut day = Day { client, raw, key: fresh_identifier() };
@@ -41,6 +41,11 @@ pub(crate) async fn run(client: &Client, raw: Raw) {
     day.chat().await;
     day.keep_contacts().await;
     day.delete_issues().await;
+    day
+}
+
+pub(crate) async fn run(client: &Client, raw: Raw) {
+    let mut day = one_call_at_a_time(client, raw).await;
     day.create_at_once().await;
     day.leave_project().await;
 
