@@ -14,6 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 pub(crate) use server::{Server, below, brief, json_of, refusal, status_of, unexpected};
 pub(crate) use sign_in::{Login, by_token, token_in};
+use tokio::sync::Semaphore;
 use url::Url;
 
 use crate::cached::{Cached, lock};
@@ -23,6 +24,9 @@ use crate::{Result, Settings};
 
 /// Anything shorter is no token of Huly's, and blanking it would garble ordinary words.
 const SHORTEST_TOKEN: usize = 12;
+/// Each transaction holds one of Huly's ten database connections and may wait for a second, so a
+/// burst of them deadlocks the server, for all its users, until it is restarted.
+const WRITES_AT_ONCE: usize = 2;
 
 pub(crate) struct Account {
     pub(crate) settings: Settings,
@@ -30,6 +34,10 @@ pub(crate) struct Account {
     login: Cached<Login>,
     listing: Cached<(Instant, Vec<Listed>)>,
     tokens: Mutex<Vec<SecretString>>,
+    /// Turns at sending a transaction, over all workspaces.
+    pub(crate) transactions: Semaphore,
+    /// Turns at replacing a text, for which the collaborator sends a transaction of its own.
+    pub(crate) text_updates: Semaphore,
 }
 
 /// A workspace as the account service lists it.
@@ -58,6 +66,8 @@ impl Account {
             http,
             login: Cached::default(),
             listing: Cached::default(),
+            transactions: Semaphore::new(WRITES_AT_ONCE),
+            text_updates: Semaphore::new(WRITES_AT_ONCE),
             tokens,
         })
     }

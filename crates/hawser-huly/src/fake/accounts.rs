@@ -81,7 +81,9 @@ impl State {
                     self.stores.iter().position(|store| params["workspaceUrl"] == *store.slug);
                 let workspace = named.or(current).unwrap_or(0);
                 user.roles[workspace].ok_or("Forbidden")?;
-                Ok(self.login_info(index, Some(workspace)))
+                let mut info = self.login_info(index, Some(workspace));
+                (info["name"], info["socialId"]) = Default::default();
+                Ok(info)
             }
             "getWorkspaceMembers" => {
                 let workspace = current.ok_or("Forbidden")?;

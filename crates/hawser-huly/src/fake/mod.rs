@@ -13,6 +13,7 @@ mod transactor;
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::Value;
 use store::Store;
@@ -50,6 +51,8 @@ pub struct Switches {
     pub needs_second_factor: bool,
     /// Lists come in pieces, and the client must rank new issues.
     pub is_old_version: bool,
+    /// How long each request on a socket takes, which lets later ones pile up behind it.
+    pub delay: Duration,
     /// The address to announce, for a server behind a proxy.
     pub public_url: Option<String>,
 }
@@ -63,6 +66,8 @@ pub enum Mishap {
     LostRequest,
     /// The connection breaks after it.
     LostReply,
+    /// It is applied, and no reply comes.
+    Silence,
     /// As `LostReply`, and then [`Switches::is_down`] is set.
     Crash,
     /// It is refused for the rate limit, with a pause of so many milliseconds.
@@ -93,6 +98,7 @@ struct State {
     /// The collaborator's own copies, by their names.
     texts: HashMap<String, String>,
     requests: Vec<String>,
+    most_transactions_at_once: usize,
     /// Applied transactions with their workspace. Null closes the workspace's sockets.
     broadcasts: broadcast::Sender<(usize, Value)>,
 }
@@ -132,6 +138,7 @@ impl FakeHuly {
             blobs: HashMap::new(),
             texts: HashMap::new(),
             requests: Vec::new(),
+            most_transactions_at_once: 0,
             broadcasts: broadcast::channel(4096).0,
         }));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -196,6 +203,11 @@ impl FakeHuly {
             .filter(|store| store.slug == workspace)
             .flat_map(|store| &store.objects);
         all.filter(|object| object["_class"] == class).cloned().collect()
+    }
+
+    /// The most that were ever waiting on one socket. Ten can deadlock the real server.
+    pub fn most_transactions_at_once(&self) -> usize {
+        lock(&self.state).most_transactions_at_once
     }
 
     /// The requests since this was last called: `login`, `hello`, `findAll CLASS`, `tx` and so on.

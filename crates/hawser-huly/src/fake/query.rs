@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::store::Store;
 use super::{fields, items, text};
-use crate::model::ROOT_SPACE;
+use crate::model::{MODEL_SPACE, ROOT_SPACE};
 
 /// Fields with a column of their own. All others are compared as text, numbers too.
 const NUMERIC_COLUMNS: [&str; 2] = ["modifiedOn", "createdOn"];
@@ -56,12 +56,14 @@ impl Store {
             };
             fields(&options["sort"]).map(by_field).fold(Ordering::Equal, Ordering::then)
         });
-        let total = if options["total"] == true { found.len() as i64 } else { -1 };
+        let is_model = found.first().is_some_and(|first| first["space"] == MODEL_SPACE);
+        let total = if options["total"] == true || is_model { found.len() as i64 } else { -1 };
         found.truncate(options["limit"].as_u64().map_or(usize::MAX, |limit| limit as usize));
         let projection = &options["projection"];
         let shown = |object: &Value| -> Value {
             let is_shown = |(field, value): &(&String, &Value)| {
-                let is_wanted = projection.is_null()
+                let is_wanted = is_model
+                    || projection.is_null()
                     || projection[field] == 1
                     || matches!(field.as_str(), "_id" | "_class");
                 // A field that the query matched with a plain value is left out.

@@ -34,6 +34,7 @@ pub(super) fn router(state: Shared) -> Router {
         .route("/_transactor/{token}", get(socket))
         .route("/_collaborator/rpc/{name}", post(collaborator))
         .route("/files", get(from_front).post(upload))
+        .route("/files/{workspace}", post(upload))
         .route("/_datalake/upload/form-data/{workspace}", post(upload))
         .route("/_datalake/blob/{workspace}/{blob}", get(from_lake))
         .layer(from_fn_with_state(state.clone(), gate))

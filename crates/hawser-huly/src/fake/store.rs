@@ -74,7 +74,11 @@ impl Store {
             }
             _ => return Err(status("BadRequest")),
         }
-        Ok(if tx["retrieve"] == true { json!({"object": self.get(id)}) } else { json!([]) })
+        Ok(if tx["retrieve"] == true {
+            self.get(id).map_or(json!([]), |object| json!({"object": object}))
+        } else {
+            json!([])
+        })
     }
 
     /// Without a scope the conditions count for nothing, and a failure undoes nothing.

@@ -1,6 +1,7 @@
 //! The WebSocket, which answers JSON in binary frames.
 
 use axum::extract::ws::{Message, WebSocket};
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use super::{Index, Mishap, Shared, State, items, status, text};
@@ -25,24 +26,50 @@ pub(super) async fn serve(state: Shared, token: String, mut socket: WebSocket) -
             broadcast = broadcasts.recv() => match broadcast.ok()? {
                 (other, _) if other != workspace => continue,
                 (_, Value::Null) => return None,
-                (_, tx) => vec![json!({"result": [tx]})],
+                (_, tx) => vec![frame(&json!({"result": [tx]}))],
             },
-            message = socket.recv() => match &*message?.ok()?.into_data() {
-                b"ping" => {
-                    socket.send(Message::text("pong!")).await.ok()?;
-                    continue;
+            message = socket.recv() => {
+                let mut waiting = vec![message?.ok()?];
+                let delay = lock(&state).switches.delay;
+                if !delay.is_zero() {
+                    tokio::time::sleep(delay).await;
                 }
-                bytes => lock(&state).answer(&serde_json::from_slice(bytes).ok()?, user, workspace)?,
-            },
+                waiting.extend(std::iter::from_fn(|| socket.recv().now_or_never()??.ok()));
+                lock(&state).answer_all(waiting, user, workspace)?
+            }
         };
         for reply in replies {
-            socket.send(Message::binary(reply.to_string())).await.ok()?;
+            socket.send(reply).await.ok()?;
         }
     }
 }
 
+fn frame(reply: &Value) -> Message {
+    Message::binary(reply.to_string())
+}
+
 impl State {
     /// `None` breaks the connection.
+    fn answer_all(
+        &mut self,
+        waiting: Vec<Message>,
+        user: usize,
+        workspace: usize,
+    ) -> Option<Vec<Message>> {
+        let (mut replies, mut transactions) = (Vec::new(), 0);
+        for bytes in waiting.into_iter().map(Message::into_data) {
+            if bytes == "ping" {
+                replies.push(Message::text("pong!"));
+                continue;
+            }
+            let request: Value = serde_json::from_slice(&bytes).ok()?;
+            transactions += usize::from(request["method"] == "tx");
+            replies.extend(self.answer(&request, user, workspace)?.iter().map(frame));
+        }
+        self.most_transactions_at_once = self.most_transactions_at_once.max(transactions);
+        Some(replies)
+    }
+
     fn answer(&mut self, request: &Value, user: usize, workspace: usize) -> Option<Vec<Value>> {
         if self.switches.is_down {
             return None;
@@ -64,9 +91,9 @@ impl State {
                 Mishap::None => self.transact(&params[0], user, workspace),
                 Mishap::Forbidden => Err(status("Forbidden")),
                 Mishap::LostRequest => return None,
-                Mishap::LostReply | Mishap::Crash => {
+                mishap @ (Mishap::LostReply | Mishap::Crash | Mishap::Silence) => {
                     self.transact(&params[0], user, workspace).ok();
-                    return None;
+                    return (mishap == Mishap::Silence).then(Vec::new);
                 }
                 Mishap::RateLimit(pause) => {
                     let limit = json!({"remaining": 0, "limit": 1500, "retryAfter": pause});

@@ -17,14 +17,18 @@ pub(crate) const LARGEST_FILE: usize = 32 << 20;
 /// One rich-text attribute of one object.
 #[derive(Clone, Copy)]
 pub(crate) struct Text<'a> {
-    pub(crate) class: &'a str,
-    pub(crate) id: &'a str,
-    pub(crate) attribute: &'a str,
+    class: &'a str,
+    id: &'a str,
+    attribute: &'a str,
 }
 
 impl<'a> Text<'a> {
     pub(crate) fn of(doc: &'a Doc, attribute: &'a str) -> Self {
         Self { class: doc.class(), id: doc.id(), attribute }
+    }
+
+    fn payload(self, markup: &Node) -> Value {
+        json!({"content": {self.attribute: markup.to_stored()}})
     }
 }
 
@@ -42,13 +46,23 @@ impl Workspace {
         })
     }
 
+    /// Stores a blob for an object that is yet to be created, and gives its id.
+    pub(crate) async fn create_content(&self, text: Text<'_>, markup: &Node) -> Result<String> {
+        let reply = self
+            .collaborate(text, "createContent", text.payload(markup))
+            .await
+            .map_err(super::as_read)?;
+        let blob = reply.get("content")[text.attribute].as_str().map(str::to_owned);
+        blob.ok_or_else(|| ToolError::invalid_state("Huly did not store the text."))
+    }
+
+    pub(crate) async fn update_content(&self, text: Text<'_>, markup: &Node) -> Result<()> {
+        let _turn = self.account.text_updates.acquire().await;
+        self.collaborate(text, "updateContent", text.payload(markup)).await.map(drop)
+    }
+
     /// Calls the collaborator. Each of its methods is harmless to repeat.
-    pub(crate) async fn collaborate(
-        &self,
-        text: Text<'_>,
-        method: &str,
-        payload: Value,
-    ) -> Result<Doc> {
+    async fn collaborate(&self, text: Text<'_>, method: &str, payload: Value) -> Result<Doc> {
         let session = self.session().await?;
         let grant = &session.grant;
         let base = grant.server.service(grant.collaborator.as_ref(), "COLLABORATOR_URL").await?;

@@ -207,6 +207,7 @@ impl Workspace {
 
     /// Sends a transaction, once.
     pub(crate) async fn transact(&self, tx: &Value) -> Result<Value> {
+        let _turn = self.account.transactions.acquire().await;
         let outcome = self.session().await?.socket.request("tx", &json!([tx])).await;
         // The broadcast of one's own change may come after the next query.
         self.line.caches.notice(tx);

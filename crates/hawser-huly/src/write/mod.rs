@@ -216,12 +216,7 @@ impl Writer {
             return Ok(Value::Null);
         }
         self.begin().await?;
-        let payload = json!({"content": {attribute: markup.to_stored()}});
-        let reply = self.collaborate(Text::of(new, attribute), "createContent", payload).await;
-        let blob = reply.map_err(as_read)?.get("content")[attribute].clone();
-        Some(blob)
-            .filter(Value::is_string)
-            .ok_or_else(|| ToolError::invalid_state("Huly did not store the text."))
+        self.create_content(Text::of(new, attribute), markup).await.map(Value::from)
     }
 
     /// Replaces a text. Only the collaborator can: the editor ignores a new blob.
@@ -232,8 +227,7 @@ impl Writer {
         markup: &Node,
     ) -> Result<()> {
         self.begin().await?;
-        let payload = json!({"content": {attribute: markup.to_stored()}});
-        self.collaborate(Text::of(doc, attribute), "updateContent", payload).await?;
+        self.update_content(Text::of(doc, attribute), markup).await?;
         self.state.has_changed.store(true, Ordering::Relaxed);
         Ok(())
     }

@@ -38,13 +38,17 @@ impl Socket {
     }
 }
 
-/// The status and the body, as JSON or else as a string.
-pub(crate) async fn fetch(url: &str, token: Option<&str>, body: Option<&Value>) -> (u16, Value) {
+async fn fetch(url: &str, token: Option<&str>, body: Option<&Value>) -> (u16, Value) {
     let mut request =
         Request::new(body.map_or(Method::GET, |_| Method::POST), url.parse().unwrap());
     request = body.into_iter().fold(request, Request::json);
     request = token.into_iter().try_fold(request, Request::bearer).unwrap();
-    let response = Http::default().write(&request).await.unwrap();
+    send(&request).await
+}
+
+/// The status and the body, as JSON or else as a string.
+pub(crate) async fn send(request: &Request) -> (u16, Value) {
+    let response = Http::default().write(request).await.unwrap();
     let text = String::from_utf8_lossy(&response.body);
     (response.status.as_u16(), serde_json::from_str(&text).unwrap_or(text.into()))
 }

@@ -38,7 +38,10 @@ async fn behind_tls(world: &World) -> (String, String) {
         .signed_by(&key, &authority)
         .unwrap();
     let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
-    let config = ServerConfig::builder()
+    let provider = Arc::new(tokio_rustls::rustls::crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![leaf.der().clone()], key);
     let (acceptor, listener) = (

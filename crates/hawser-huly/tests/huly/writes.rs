@@ -1,6 +1,7 @@
 //! Writes whose request or reply is lost.
 
 use hawser_core::ErrorCode::{OutcomeUnknown, RateLimited, Unauthorized, ValidationError};
+use hawser_core::http::HttpSettings;
 use hawser_huly::fake::{ADA, Mishap};
 use serde_json::{Value, json};
 
@@ -92,6 +93,10 @@ async fn day_with(mishap: Mishap, position: usize) -> Value {
     for (tool, mut arguments) in writes(&document) {
         arguments["client_request_id"] = tool.into();
         world.huly.switch(|it| it.mishaps = [vec![Mishap::None; position], vec![mishap]].concat());
+        if (tool, mishap) == ("bulk_update_issues", Mishap::Forbidden) {
+            // There a refusal is one issue's result, and final.
+            world.huly.switch(|it| it.mishaps.clear());
+        }
         let first = ada.call(tool, arguments.clone()).await;
         world.huly.switch(|it| (it.is_down, it.mishaps) = (false, Vec::new()));
         if let Err(error) = &first {
@@ -155,4 +160,27 @@ async fn a_refusal_is_plain_and_a_long_rate_limit_is_not_waited_for() {
     world.huly.take_requests();
     ada.fails("list_projects", json!({}), RateLimited, "rate limit").await;
     assert!(world.huly.take_requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_burst_of_calls_reaches_the_server_two_transactions_at_a_time() {
+    let (world, ada) = World::with_issue().await;
+    world.huly.switch(|it| it.delay = std::time::Duration::from_millis(20));
+    futures_util::future::join_all((0..20).map(|_| ada.issue("LAMP", "At once", json!({})))).await;
+    assert!(world.huly.most_transactions_at_once() <= 2);
+}
+
+#[tokio::test]
+async fn a_line_that_falls_silent_is_given_up_and_a_slow_write_is_not_doubled() {
+    let (world, ada) = World::with_issue().await;
+    let hasty = HttpSettings { timeout: std::time::Duration::from_secs(2), ca_file: None };
+    let settings = world.settings(&[("HULY_TOKEN", &world.huly.token(ADA, None))]);
+    let client = Client::new(world.home.path(), settings, hasty).within(ACME);
+    world.huly.switch(|it| it.mishaps = vec![Mishap::Silence]);
+    let comment = json!({"identifier": "LAMP-1", "message": "Hello", "client_request_id": "a"});
+    // On a busy machine the short timeout may cost this call its answer, but never its effect.
+    client.call("add_comment", comment.clone()).await.ok();
+    world.huly.switch(|it| it.mishaps.clear());
+    ada.ok("add_comment", comment, &[]).await;
+    assert_eq!(world.huly.objects(ACME, "chunter:class:ChatMessage").len(), 1);
 }
