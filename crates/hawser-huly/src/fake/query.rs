@@ -35,7 +35,9 @@ impl Store {
         };
         let is_wanted = |object: &&Value| {
             (object["_class"] == class || object[class].is_object())
-                && fields(query).all(|(field, condition)| holds(field, &object[field], condition))
+                && fields(query).all(|(field, condition)| {
+                    holds(field, object[class].get(field).unwrap_or(&object[field]), condition)
+                })
                 && is_visible(object)
         };
         self.objects.iter().filter(is_wanted).collect()

@@ -74,11 +74,9 @@ impl Store {
             }
             _ => return Err(status("BadRequest")),
         }
-        Ok(if tx["retrieve"] == true {
-            self.get(id).map_or(json!([]), |object| json!({"object": object}))
-        } else {
-            json!([])
-        })
+        let has_operator = fields(&tx["operations"]).any(|(name, _)| name.starts_with('$'));
+        let retrieves = tx["retrieve"] == true && (self.get(id).is_some() || !has_operator);
+        Ok(if retrieves { json!({"object": self.get(id)}) } else { json!([]) })
     }
 
     /// Without a scope the conditions count for nothing, and a failure undoes nothing.

@@ -261,7 +261,7 @@ async fn bulk_update(writer: Writer, input: BulkUpdate) -> Result<String> {
         let own = local.get(&(issue.space(), issue.text("kind"))).cloned().transpose()?;
         change(&writer, issue, [common.clone(), own.unwrap_or_default()].concat(), None).await
     };
-    let updates: Vec<_> = names.iter().map(|name| one(name)).collect();
+    let updates: Vec<_> = names.iter().map(one).collect();
     let outcomes: Vec<Result<String>> =
         stream::iter(updates).buffered(BULK_AT_ONCE).collect().await;
     let line = |(name, outcome): (&String, &Result<String>)| match outcome {

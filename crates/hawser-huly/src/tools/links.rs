@@ -51,7 +51,7 @@ pub(super) fn lineage(parent: &Doc) -> Vec<Value> {
 /// server means to, but on PostgreSQL its query for them finds nothing.
 pub(super) async fn retrace(writer: &Writer, changed: &Doc) -> Result<()> {
     let (root, below) = tokio::try_join!(
-        writer.issue(changed.id()),
+        writer.require("issue", changed.id(), Find::new(class::ISSUE, json!({}))),
         writer.descendants(changed, class::ISSUE, "attachedTo"),
     )?;
     let mut lines = HashMap::from([(root.id().to_owned(), lineage(&root))]);

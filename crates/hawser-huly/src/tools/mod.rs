@@ -35,10 +35,12 @@ use crate::account::Account;
 use crate::workspace::{Workspace, Workspaces};
 use crate::write::Writer;
 
+type Register = fn(&mut Registry);
+
 pub(crate) fn all(account: Arc<Account>, guard: Guard) -> Vec<Tool> {
     let workspaces = Arc::new(Workspaces::new(account));
     let mut tools = Registry { workspaces, guard, toolset: "", tools: Vec::new() };
-    let toolsets: [(_, &[fn(&mut Registry)]); 7] = [
+    let toolsets: [(_, &[Register]); 7] = [
         ("workspaces", &[members::register]),
         ("projects", &[projects::register, planning::register, statuses::register]),
         (

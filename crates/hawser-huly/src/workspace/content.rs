@@ -13,17 +13,18 @@ use crate::markup::Node;
 use crate::model::Doc;
 
 pub(crate) const LARGEST_FILE: usize = 32 << 20;
+const UPDATE: &str = "updateContent";
 
 /// One rich-text attribute of one object.
 #[derive(Clone, Copy)]
-pub(crate) struct Text<'a> {
+struct Text<'a> {
     class: &'a str,
     id: &'a str,
     attribute: &'a str,
 }
 
 impl<'a> Text<'a> {
-    pub(crate) fn of(doc: &'a Doc, attribute: &'a str) -> Self {
+    fn of(doc: &'a Doc, attribute: &'a str) -> Self {
         Self { class: doc.class(), id: doc.id(), attribute }
     }
 
@@ -39,15 +40,25 @@ impl Workspace {
         if blob.is_empty() {
             return Ok(Node::from_stored(""));
         }
-        let (text, payload) = (Text::of(doc, attribute), json!({"source": blob}));
-        let reply = self.collaborate(text, "getContent", payload).await.map_err(super::as_read)?;
-        reply.get("content")[attribute].as_str().map(Node::from_stored).ok_or_else(|| {
+        self.current_text(doc, attribute).await?.ok_or_else(|| {
             ToolError::new(ErrorCode::NotFound, format!("The stored text {blob} is missing."))
         })
     }
 
+    async fn current_text(&self, doc: &Doc, attribute: &str) -> Result<Option<Node>> {
+        let payload = doc.get(attribute).as_str().map_or(json!({}), |blob| json!({"source": blob}));
+        let reply = self.collaborate(Text::of(doc, attribute), "getContent", payload).await;
+        Ok(reply.map_err(super::as_read)?.get("content")[attribute].as_str().map(Node::from_stored))
+    }
+
     /// Stores a blob for an object that is yet to be created, and gives its id.
-    pub(crate) async fn create_content(&self, text: Text<'_>, markup: &Node) -> Result<String> {
+    pub(crate) async fn create_content(
+        &self,
+        new: &Doc,
+        attribute: &str,
+        markup: &Node,
+    ) -> Result<String> {
+        let text = Text::of(new, attribute);
         let reply = self
             .collaborate(text, "createContent", text.payload(markup))
             .await
@@ -56,12 +67,33 @@ impl Workspace {
         blob.ok_or_else(|| ToolError::invalid_state("Huly did not store the text."))
     }
 
-    pub(crate) async fn update_content(&self, text: Text<'_>, markup: &Node) -> Result<()> {
+    /// After a lost reply, the text is read before it is sent again.
+    pub(crate) async fn update_content(
+        &self,
+        doc: &Doc,
+        attribute: &str,
+        markup: &Node,
+    ) -> Result<()> {
         let _turn = self.account.text_updates.acquire().await;
-        self.collaborate(text, "updateContent", text.payload(markup)).await.map(drop)
+        let (text, mut tries) = (Text::of(doc, attribute), self.tries());
+        let mut doubt = None;
+        loop {
+            let error = match self.collaborate(text, UPDATE, text.payload(markup)).await {
+                Ok(_) => return Ok(()),
+                Err(error) if error.code != ErrorCode::OutcomeUnknown => {
+                    return Err(doubt.unwrap_or(error));
+                }
+                Err(error) => error,
+            };
+            let may_repeat = tries.again(&error).await;
+            match self.current_text(doc, attribute).await {
+                Ok(Some(current)) if current == *markup => return Ok(()),
+                Ok(_) if may_repeat => doubt = Some(error),
+                _ => return Err(error),
+            }
+        }
     }
 
-    /// Calls the collaborator. Each of its methods is harmless to repeat.
     async fn collaborate(&self, text: Text<'_>, method: &str, payload: Value) -> Result<Doc> {
         let session = self.session().await?;
         let grant = &session.grant;
@@ -152,5 +184,9 @@ impl Workspace {
 async fn send(grant: &Grant, name: &str, request: Request) -> Result<Response> {
     tracing::debug!(request = name);
     let request = request.bearer(grant.token.expose_secret())?;
-    grant.server.http.read(&request).await.map_err(Failure::of_write)
+    let http = &grant.server.http;
+    // All others change nothing that anyone sees, and so are harmless to repeat.
+    let outcome =
+        if name == UPDATE { http.write(&request).await } else { http.read(&request).await };
+    outcome.map_err(Failure::of_write)
 }

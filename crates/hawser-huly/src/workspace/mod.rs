@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub(crate) use content::{LARGEST_FILE, Text};
+pub(crate) use content::LARGEST_FILE;
 pub(crate) use find::{Find, Page};
 use hawser_core::http::origin;
 use hawser_core::journal::Scope;

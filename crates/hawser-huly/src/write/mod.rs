@@ -23,7 +23,7 @@ use crate::account::status_of;
 use crate::input::date;
 use crate::markup::Node;
 use crate::model::{Doc, rank};
-use crate::workspace::{Find, Text, Workspace, as_read};
+use crate::workspace::{Find, Workspace, as_read};
 
 /// A workspace that one call may change, cheap to clone.
 #[derive(Clone)]
@@ -216,7 +216,7 @@ impl Writer {
             return Ok(Value::Null);
         }
         self.begin().await?;
-        self.create_content(Text::of(new, attribute), markup).await.map(Value::from)
+        self.create_content(new, attribute, markup).await.map(Value::from)
     }
 
     /// Replaces a text. Only the collaborator can: the editor ignores a new blob.
@@ -227,7 +227,7 @@ impl Writer {
         markup: &Node,
     ) -> Result<()> {
         self.begin().await?;
-        self.update_content(Text::of(doc, attribute), markup).await?;
+        self.update_content(doc, attribute, markup).await?;
         self.state.has_changed.store(true, Ordering::Relaxed);
         Ok(())
     }

@@ -38,6 +38,7 @@ async fn behind_tls(world: &World) -> (String, String) {
         .signed_by(&key, &authority)
         .unwrap();
     let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
+    #[allow(deprecated, reason = "the other provider needs more than a C compiler")]
     let provider = Arc::new(tokio_rustls::rustls::crypto::ring::default_provider());
     let config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()

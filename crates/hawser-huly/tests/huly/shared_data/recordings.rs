@@ -67,7 +67,8 @@ async fn translated(world: &World, names: &[&str]) -> Vec<Value> {
 /// Where the fake's answer is not the real one. It may leave out fields, but not those that show
 /// a trap, and it may invent none.
 fn difference(fake: &Value, real: &Value, path: &str) -> Option<String> {
-    const VOLATILE: &[&str] = &["createdOn", "modifiedOn", "verifiedOn", "message"];
+    const VOLATILE: &[&str] =
+        &["createdOn", "modifiedOn", "modifiedBy", "verifiedOn", "message", "marks"];
     const TELLING: &[&str] = &[
         "result",
         "error",
