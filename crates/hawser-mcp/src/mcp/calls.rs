@@ -140,7 +140,10 @@ impl Handler {
         let perform = async |call| {
             let outcome = self.menu.catalogue().call(&entry.name, arguments, call).await;
             outcome.map_err(|error| match error {
-                CallError::Failed(error) => error,
+                CallError::Failed(error) => match &self.visit {
+                    Some(visit) => visit.advise(entry, error),
+                    None => error,
+                },
                 CallError::UnknownTool(message) => ToolError::internal(message),
             })
         };

@@ -33,6 +33,8 @@ pub(super) struct Offer {
     /// The services that are listed but cannot be called for want of a credential, each with the
     /// header that would bring one.
     pub(super) lacking: Vec<(&'static str, &'static str)>,
+    /// The same, of those that use the caller's own.
+    pub(super) personal: Vec<(&'static str, &'static str)>,
 }
 
 type Key = (Arc<str>, [Option<[u8; 32]>; PERSONAL.len()]);
@@ -86,11 +88,13 @@ impl Menus {
         };
         let lacking =
             PERSONAL.iter().filter(|it| is_lacking(it.0)).map(|it| (it.0, it.1)).collect();
+        let personal =
+            PERSONAL.iter().filter(|it| tokens.contains_key(it.0)).map(|it| (it.0, it.1)).collect();
         config.serve.read_only |= caller.user.as_ref().is_some_and(|user| user.read_only);
         config.caller_tokens = tokens;
         let menu = (self.make)(&config)
             .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.message))?;
-        Ok(Offer { menu: Arc::new(menu), lacking })
+        Ok(Offer { menu: Arc::new(menu), lacking, personal })
     }
 }
 

@@ -18,6 +18,8 @@ use super::menus::Offer;
 
 /// Never reaches a client: the transport answers 403 in its place.
 pub(super) const LACKS_SCOPE: rmcp::model::ErrorCode = rmcp::model::ErrorCode(-32003);
+/// No tool reads an argument that lies deeper, and text within text could exhaust the stack.
+const DEEPEST_ARGUMENT: usize = 16;
 
 #[derive(Clone)]
 pub(in crate::mcp) struct Visit {
@@ -55,11 +57,22 @@ impl Visit {
                  {service}_token for you, or shares the server's own with --share-credentials."
             )));
         }
-        if matches!(entry.service, "lab" | "polar") && sets_command(arguments) {
+        if matches!(entry.service, "lab" | "polar") && sets_command(arguments, 0) {
             return Err(ToolError::invalid_state("A node's command cannot be set over HTTP.")
                 .hint("Set it on the server's own machine, with `hawser call`."));
         }
         Ok(call.by(&self.caller.name).confined_to(self.server.files.clone()))
+    }
+
+    /// A service advises on its variables, which are no concern of a caller with a credential.
+    pub(in crate::mcp) fn advise(&self, entry: &Entry, error: ToolError) -> ToolError {
+        match self.offer.personal.iter().find(|it| it.0 == entry.service) {
+            Some((service, header)) if error.code == ErrorCode::Unauthorized => error.hint(format!(
+                "Check your own {service} credential: the header {header}, or {service}_token in \
+                 your entry on the server."
+            )),
+            _ => error,
+        }
     }
 
     pub(in crate::mcp) fn count(&self, tool: &str, outcome: &str, time: Duration) {
@@ -92,17 +105,17 @@ impl Visit {
 }
 
 /// Looks everywhere that the argument check would, JSON sent as text included.
-fn sets_command(value: &Value) -> bool {
+fn sets_command(value: &Value, depth: usize) -> bool {
     let is_blank =
         |value: &Value| value.is_null() || value.as_str().is_some_and(|it| it.trim().is_empty());
+    let below = |value: &Value| sets_command(value, depth + 1);
     match value {
-        Value::Object(fields) => fields
-            .iter()
-            .any(|(name, value)| name == "command" && !is_blank(value) || sets_command(value)),
-        Value::Array(items) => items.iter().any(sets_command),
-        Value::String(text) => {
-            serde_json::from_str(text).is_ok_and(|inner: Value| sets_command(&inner))
+        _ if depth > DEEPEST_ARGUMENT => false,
+        Value::Object(fields) => {
+            fields.iter().any(|(name, value)| name == "command" && !is_blank(value) || below(value))
         }
+        Value::Array(items) => items.iter().any(below),
+        Value::String(text) => serde_json::from_str(text).is_ok_and(|inner| below(&inner)),
         _ => false,
     }
 }
