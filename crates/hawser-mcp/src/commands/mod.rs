@@ -9,6 +9,8 @@ mod failure;
 #[cfg(feature = "lab")]
 mod lab;
 mod log;
+#[cfg(feature = "huly")]
+mod login;
 mod serve;
 #[cfg(feature = "hashlock")]
 mod swaps;
@@ -77,6 +79,10 @@ enum Command {
     /// Say what each open swap needs next, and by when
     #[cfg(feature = "hashlock")]
     Swaps(swaps::Swaps),
+    /// Log in to a service
+    #[cfg(feature = "huly")]
+    #[command(subcommand)]
+    Login(login::Login),
     /// Manage the background process that runs the lab's networks
     #[cfg(feature = "lab")]
     #[command(subcommand)]
@@ -109,6 +115,8 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
         Command::Log(log) => block_on(log.run(&config)),
         #[cfg(feature = "hashlock")]
         Command::Swaps(swaps) => block_on(swaps.run(&config)),
+        #[cfg(feature = "huly")]
+        Command::Login(login) => block_on(login.run(&config)),
         #[cfg(feature = "lab")]
         Command::Demo => block_on(demo::run()),
         #[cfg(feature = "lab")]

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use hawser_core::{Schema, environment, suggest};
+use hawser_core::{Fault, Schema, environment, suggest};
 use serde_json::Value;
 use toml::de::DeTable;
 
@@ -41,6 +41,9 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
     let (layout, _) = DeTable::parse_recoverable(text);
     let layout = layout.get_ref();
     let at = |path: &str, problem: String| (offset_of(layout, path).unwrap_or(0), problem);
+    let located = |faults: Vec<Fault>| {
+        faults.iter().map(|fault| at(&fault.path, format!("{fault}."))).collect::<Vec<_>>()
+    };
 
     // First, since whatever else looks wrong may be right in the newer format.
     if let Some(version) = newer_version(layout, text) {
@@ -55,10 +58,8 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
     }
     let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause, text)])?;
     let mut file = to_json(table.into());
-    let hashlock = Section::take(&mut file, "hashlock");
-    let checked = Schema::of::<Config>().check(file).map_err(|faults| {
-        faults.iter().map(|fault| at(&fault.path, format!("{fault}."))).collect::<Vec<_>>()
-    })?;
+    let [hashlock, huly] = ["hashlock", "huly"].map(|name| Section::take(&mut file, name));
+    let checked = Schema::of::<Config>().check(file).map_err(located)?;
     let mut config: Config =
         serde_json::from_value(checked.into()).map_err(|cause| vec![(0, format!("{cause}."))])?;
     #[cfg(feature = "hashlock")]
@@ -67,7 +68,15 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
         let table = fault.message.split(['[', ']']).nth(1).unwrap_or("hashlock").to_owned();
         return Err(vec![at(&table, fault.message)]);
     }
-    config.hashlock = hashlock;
+    #[cfg(feature = "huly")]
+    Schema::of::<hawser_huly::Config>().check(huly.written()).map_err(|faults| {
+        let within = |Fault { path, problem }| Fault {
+            path: format!("huly.{path}").trim_end_matches('.').to_owned(),
+            problem,
+        };
+        located(faults.into_iter().map(within).collect())
+    })?;
+    (config.hashlock, config.huly) = (hashlock, huly);
     for text in [&mut config.log, &mut config.http.public_url, &mut config.http.files] {
         text.take_if(|text| !environment::is_set(text));
     }

@@ -65,6 +65,8 @@ pub struct Config {
     pub lab: LabConfig,
     /// Limits on live trades.
     pub hashlock: Section,
+    /// Where Huly is, and who to be there.
+    pub huly: Section,
 }
 
 /// The `[serve]` section.

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "hashlock")]
 pub(crate) mod hashlock;
+#[cfg(feature = "huly")]
+pub(crate) mod huly;
 
 use hawser_core::{Catalogue, Naming, Selection, Service, ToolError, suggest};
 
@@ -34,6 +36,8 @@ pub const ALL: &[Offer] = &[
     },
     #[cfg(feature = "hashlock")]
     hashlock::OFFER,
+    #[cfg(feature = "huly")]
+    huly::OFFER,
 ];
 
 /// The lab process is this same program.

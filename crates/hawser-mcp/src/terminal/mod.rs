@@ -10,6 +10,8 @@ use std::io::{self, Write as _};
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
+#[cfg(feature = "huly")]
+pub(crate) use ask::ask;
 pub(crate) use ask::{ask_yes_or_no, is_attended};
 pub(crate) use outline::outline;
 pub(crate) use progress::ProgressLine;

@@ -6,6 +6,8 @@ mod catalogue;
 mod hashlock;
 #[cfg(all(feature = "hashlock", feature = "lab"))]
 mod http;
+#[cfg(feature = "huly")]
+mod huly;
 #[cfg(all(unix, feature = "lab"))]
 mod lab;
 mod process;

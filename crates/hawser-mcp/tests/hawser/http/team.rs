@@ -42,3 +42,23 @@ fn a_shared_credential_still_leaves_each_caller_their_own_ids_and_rights() {
     let log = crate::json_of(hawser(&server.home, &["log", "--json", "--caller", "ben"]), 0);
     assert_eq!(log["writes"].as_array().unwrap().len(), 1);
 }
+
+#[cfg(feature = "huly")]
+#[test]
+fn each_caller_sees_the_workspaces_of_their_own_huly_token() {
+    use hawser_huly::fake::{ADA, BEN, FakeHuly, PASSWORD};
+    let huly = FakeHuly::start().unwrap();
+    let config = format!("{TEAM}huly_token = '{}'", huly.token(BEN, None));
+    let own = [("HULY_URL", &*huly.url()), ("HULY_EMAIL", ADA), ("HULY_PASSWORD", PASSWORD)];
+    let server = Server::start("huly", &config, &own);
+    let list = |token, brought: &str| {
+        let call = server.call("list_workspaces", json!({})).by(token);
+        call.with("x-huly-token", brought).outcome().to_string()
+    };
+    assert!(list("ben-token", "").contains("X-Huly-Token") && huly.take_requests().is_empty());
+    assert!(list("ada-token", &huly.token(ADA, None)).contains("sidegarden"));
+    for bens in [list("cy-token", ""), list("ada-token", &huly.token(BEN, None))] {
+        assert!(bens.contains("acmeworks") && !bens.contains("sidegarden"), "{bens}");
+    }
+    assert!(list("ada-token", "expired").contains("Check your own huly credential"));
+}
