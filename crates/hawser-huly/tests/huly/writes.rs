@@ -112,9 +112,10 @@ async fn day_with(mishap: Mishap, position: usize) -> Value {
 #[tokio::test]
 async fn every_write_happens_once_whatever_befalls_any_of_its_steps() {
     let expected = day_with(Mishap::None, 0).await;
-let anywhere = |mishap| [(mishap, 0), (mishap, 1), (mishap, 2)];
-let others = [(Mishap::LostRequest, 0), (Mishap::Forbidden, 1), (Mishap::RateLimit(1), 0)];
-let cases = [anywhere(Mishap::LostReply), anywhere(Mishap::Crash), others].into_iter().flatten();
+    let anywhere = |mishap| [(mishap, 0), (mishap, 1), (mishap, 2)];
+    let others = [(Mishap::LostRequest, 0), (Mishap::Forbidden, 1), (Mishap::RateLimit(1), 0)];
+    let cases =
+        [anywhere(Mishap::LostReply), anywhere(Mishap::Crash), others].into_iter().flatten();
     let check = async |(mishap, position)| {
         assert_eq!(day_with(mishap, position).await, expected, "{mishap:?} {position}")
     };

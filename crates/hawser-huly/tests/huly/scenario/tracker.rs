@@ -64,6 +64,22 @@ impl Day<'_> {
         );
         let owner = self.raw.one("task:class:ProjectType", "_id", kind["parent"].clone()).await;
         assert!(owner["statuses"].as_array().unwrap().iter().map(|it| &it["_id"]).eq(order));
+
+        // Someone else's change reaches the cache by broadcast, in its own time.
+        let status = self.raw.one("tracker:class:IssueStatus", "_id", id).await;
+        self.raw.update(&status, json!({"name": self.named("REVIEW")})).await;
+        for _ in 0..600 {
+            if self
+                .client
+                .ok("list_issue_statuses", json!({}), &[])
+                .await
+                .contains(&self.named("REVIEW"))
+            {
+                return;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+        panic!("the cache kept the old name");
     }
 
     pub(super) async fn comment(&mut self) {
