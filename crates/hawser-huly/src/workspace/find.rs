@@ -64,6 +64,10 @@ impl Find {
         self
     }
 
+    fn params(&self) -> Value {
+        json!([self.class, self.query, self.options])
+    }
+
     fn matches_nothing(&self) -> bool {
         self.query.as_object().into_iter().flatten().any(|(_, it)| it["$in"] == json!([]))
     }
@@ -92,6 +96,12 @@ impl Workspace {
 
     pub(crate) async fn find_one(&self, find: Find) -> Result<Option<Doc>> {
         Ok(self.find(find.limit(1)).await?.pop())
+    }
+
+    /// Whether `find` finds anything. It is asked once, for a caller that paces its own tries.
+    pub(crate) async fn exists(&self, find: Find) -> Result<bool> {
+        let params = find.fields(&["_id"]).limit(1).params();
+        Ok(!take_rows(&mut self.request("findAll", &params).await?)?.is_empty())
     }
 
     /// The object that the caller named by `id`, which must exist.
@@ -142,12 +152,8 @@ impl Workspace {
         if find.matches_nothing() {
             return Ok((Vec::new(), 0));
         }
-        let mut result =
-            self.read("findAll", json!([find.class, find.query, find.options])).await?;
-        let rows = rows_in(&mut result).map(std::mem::take);
-        let rows =
-            rows.ok_or_else(|| ToolError::invalid_state("Huly answered a query with no list."))?;
-        let mut rows = Doc::all(rows.into());
+        let mut result = self.read("findAll", find.params()).await?;
+        let mut rows = take_rows(&mut result)?;
         // Huly leaves out each field that the query matched with a plain value.
         for (field, value) in find.query.as_object().into_iter().flatten() {
             for row in rows.iter_mut().filter(|_| !value.is_object()) {
@@ -158,4 +164,9 @@ impl Workspace {
         let total = total.max(rows.len());
         Ok((rows, total))
     }
+}
+
+fn take_rows(result: &mut Value) -> Result<Vec<Doc>> {
+    let rows = rows_in(result).map(|rows| Doc::all(std::mem::take(rows).into()));
+    rows.ok_or_else(|| ToolError::invalid_state("Huly answered a query with no list."))
 }

@@ -192,13 +192,15 @@ impl Workspace {
         Tries { pauses: [10, 400].into_iter(), give_up: Instant::now() + self.me.timeout * 3 / 2 }
     }
 
+    async fn request(&self, method: &str, params: &Value) -> Result<Value> {
+        self.session().await?.socket.request(method, params).await
+    }
+
     /// Sends a request that changes nothing, again if its reply is lost.
     pub(crate) async fn read(&self, method: &str, params: Value) -> Result<Value> {
         let mut tries = self.tries();
         loop {
-            let outcome =
-                async { self.session().await?.socket.request(method, &params).await }.await;
-            match outcome {
+            match self.request(method, &params).await {
                 Err(error) if tries.again(&error).await => {}
                 outcome => return outcome.map_err(as_read),
             }
@@ -208,7 +210,7 @@ impl Workspace {
     /// Sends a transaction, once.
     pub(crate) async fn transact(&self, tx: &Value) -> Result<Value> {
         let _turn = self.account.transactions.acquire().await;
-        let outcome = self.session().await?.socket.request("tx", &json!([tx])).await;
+        let outcome = self.request("tx", &json!([tx])).await;
         // The broadcast of one's own change may come after the next query.
         self.line.caches.notice(tx);
         outcome

@@ -293,7 +293,7 @@ impl Writer {
 
     async fn is_proven(&self, step: &Step) -> Result<bool> {
         let Some(Fact { find, exists }) = &step.proof else { return Ok(false) };
-        Ok(self.find_one(find.clone().fields(&["_id"])).await?.is_some() == *exists)
+        Ok(self.exists(find.clone()).await? == *exists)
     }
 
     fn stamp(&self, tx: &mut Value) -> Result<()> {

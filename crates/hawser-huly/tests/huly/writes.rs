@@ -84,7 +84,10 @@ async fn outcome(world: &World, ada: &Client, document: &str) -> Value {
 
 /// Makes every write, with `mishap` befalling the request at `position` in each.
 async fn day_with(mishap: Mishap, position: usize) -> Value {
-    let (world, mut ada) = World::with_issue().await;
+    let (world, _) = World::with_issue().await;
+    // With this token an outage is met at the socket, without pauses for the account service.
+    let start = || world.client(&[("HULY_TOKEN", &world.huly.token(ADA, Some(ACME)))]).within(ACME);
+    let mut ada = start();
     ada.issue("LAMP", "Second", json!({})).await;
     ada.issue("LAMP", "Third", json!({"parentIdentifier": "LAMP-2"})).await;
     ada.ok("create_teamspace", json!({"name": "Manuals"}), &[]).await;
@@ -101,7 +104,7 @@ async fn day_with(mishap: Mishap, position: usize) -> Value {
         world.huly.switch(|it| (it.is_down, it.mishaps) = (false, Vec::new()));
         if let Err(error) = &first {
             assert!(matches!(mishap, Mishap::Crash | Mishap::Forbidden), "{tool}: {error:?}");
-            ada = world.user(ADA);
+            ada = start();
         }
         let second = ada.ok(tool, arguments, &[]).await;
         assert_eq!(first.unwrap_or(second.clone()), second);
