@@ -19,6 +19,7 @@ mod market;
 mod money;
 mod next;
 mod paper;
+mod recall;
 mod rest;
 mod safety;
 mod settings;

@@ -1,5 +1,5 @@
-//! What a swap needs next, and by when. It depends on the swap and the time alone, so that a new
-//! chat or a machine that slept is told the same as one that watched.
+//! What a swap needs next, and by when. It depends on stored records and the time alone, so that a
+//! new chat or a machine that slept is told the same as one that watched.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -136,8 +136,23 @@ impl Swap {
                 None,
                 "Your leg was claimed and the other holds nothing. Check both on chain and contact Hashlock.",
             ),
-            Lock::Unfunded => self.before_funding(now),
+            Lock::Unfunded => self.warning_of_earlier_funding(self.before_funding(now)),
+            _ if self.needs_top_up() && self.before_funding(now).action == Action::Fund => self
+                .warning_of_earlier_funding(step(
+                    Action::Fund,
+                    self.before_funding(now).deadline,
+                    "Your lock is short of the agreed amount. Top it up with build_fund before {}.",
+                )),
             _ => self.while_locked(now),
+        }
+    }
+
+    fn warning_of_earlier_funding(&self, next: Next) -> Next {
+        match self.earlier_funding.as_ref().filter(|_| next.action == Action::Fund) {
+            Some(earlier) => {
+                Next { advice: format!("{} {}", next.advice, earlier.warning()), ..next }
+            }
+            None => next,
         }
     }
 
@@ -190,7 +205,14 @@ impl Swap {
         let (mine, theirs) = (&self.mine, &self.theirs);
         let last = theirs.timelock.or(mine.timelock).map(|end| before(end, CLAIM_MARGIN));
         let is_hopeless = !self.is_live || theirs.lock == Lock::Refunded;
-        if is_hopeless || self.initiates() && last.is_some_and(|last| now > last) {
+        let is_late = self.initiates() && last.is_some_and(|last| now > last);
+        if is_late && self.is_secret_released && theirs.timelock.is_some_and(|end| now < end) {
+            step(
+                Action::Claim,
+                theirs.timelock,
+                "A claim was built and is not on record, so the secret may be out. Unless that claim is confirming, claim again with build_claim before {}.",
+            )
+        } else if is_hopeless || is_late {
             step(
                 Action::WaitForRefund,
                 mine.timelock,
@@ -202,7 +224,7 @@ impl Swap {
                 mine.timelock,
                 "Wait for the other side to claim. Be back at {} to claim or to refund.",
             )
-        } else if (mine.lock, theirs.lock) == (Lock::Funded, Lock::Funded) {
+        } else if self.is_locked_in_full() {
             step(Action::Claim, last, "Both legs are funded. Claim with build_claim before {}.")
         } else {
             step(

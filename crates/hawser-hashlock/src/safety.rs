@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::fields::{Fields, plain, when};
-use crate::swap::{Leg, Lock, Swap};
+use crate::swap::{Lock, Swap};
 use crate::{Result, money};
 
 /// A claim that is still unconfirmed when the lock ends has given the secret away for nothing.
@@ -40,9 +40,10 @@ pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
         |is_fine: bool, problem: &str| problems.extend((!is_fine).then(|| problem.to_owned()));
     unless(swap.is_initiator.is_some(), "it is not known which side is yours");
     unless(swap.is_live, &format!("it is {}", swap.status));
-    // Only `/v1` can build a top-up. A second lock would be for the whole amount again.
-    let is_top_up = mine.lock == Lock::Short && swap.takes_addresses;
-    unless(mine.lock == Lock::Unfunded || is_top_up, "your leg has been funded already");
+    unless(
+        mine.lock == Lock::Unfunded || swap.needs_top_up(),
+        "your leg has been funded already, or its funding is on its way",
+    );
     unless(
         mine.part.amount.is_some() && theirs.part.amount.is_some(),
         "its amounts cannot be read",
@@ -104,8 +105,8 @@ pub(crate) fn check_material(swap: &Swap, material: &Value) -> Result<()> {
             .and_then(|amount| money::to_units(amount, part.decimals).parse::<u128>().ok())
             .unwrap_or(0)
     };
-    let due = units(part.amount.as_ref())
-        .saturating_add(units(swap.fee.as_ref().and_then(|fee| fee.amount.as_ref())));
+    let fee = units(swap.fee.as_ref().and_then(|fee| fee.amount.as_ref()));
+    let lacking = units(part.amount.as_ref()).saturating_sub(swap.mine.held.unwrap_or(0));
     let number = |value: &Value| match value {
         Value::Null => Some(0),
         Value::String(text) => match text.strip_prefix("0x") {
@@ -120,9 +121,12 @@ pub(crate) fn check_material(swap: &Swap, material: &Value) -> Result<()> {
         .chain([&material["amountSats"], &material["feeAmountSats"]])
         .try_fold(0_u128, |sum, value| sum.checked_add(number(value)?));
     let mut problems = Vec::new();
-    if paid.is_none_or(|paid| paid > due) {
-        problems
-            .push(format!("the transaction that Hashlock built pays more than {part} and the fee"));
+    if paid.is_none_or(|paid| paid > lacking.saturating_add(fee))
+        || number(&material["feeAmountSats"]) > Some(fee)
+    {
+        problems.push(format!(
+            "the transaction that Hashlock built pays more than is due for {part} or its fee"
+        ));
     }
     if let (Some(built), Some(chain)) = (material["chainId"].as_u64(), part.known_chain())
         && chain.evm_id != Some(built)
@@ -145,12 +149,14 @@ pub(crate) fn check_material(swap: &Swap, material: &Value) -> Result<()> {
 
 /// Whether a secret that is still private may leave. `swap` must be freshly read.
 pub(crate) fn check_release(swap: &Swap, now: Timestamp) -> Result<()> {
-    let is_funded = |leg: &Leg| leg.lock == Lock::Funded;
+    // Once a claim has been built, the other side may know the secret, and not claiming could
+    // lose both legs.
+    let margin = if swap.is_secret_released { SignedDuration::ZERO } else { CLAIM_MARGIN };
     let problem = if swap.theirs.lock == Lock::Short {
         "the other side's lock is short of the agreed amount".to_owned()
-    } else if !(swap.is_live && is_funded(&swap.mine) && is_funded(&swap.theirs)) {
+    } else if !swap.is_locked_in_full() {
         "the two legs are not both funded in full".to_owned()
-    } else if swap.theirs.timelock.is_none_or(|end| now > before(end, CLAIM_MARGIN)) {
+    } else if swap.theirs.timelock.is_none_or(|end| now > before(end, margin)) {
         format!("less than {} minutes are left to claim", CLAIM_MARGIN.as_mins())
     } else {
         return Ok(());

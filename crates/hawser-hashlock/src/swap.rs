@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::deal::{Part, Terms};
 use crate::fields::Fields;
 use crate::next::Next;
+use crate::recall::Funding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,6 +37,8 @@ pub(crate) struct Leg {
     pub(crate) lock: Lock,
     pub(crate) timelock: Option<Timestamp>,
     pub(crate) contract: Option<String>,
+    /// What a Bitcoin escrow holds, in satoshis.
+    pub(crate) held: Option<u128>,
     pub(crate) payout_address: Option<String>,
     /// On Bitcoin the payout address is a key, and this is where its claim pays.
     pub(crate) claim_address: Option<String>,
@@ -53,6 +56,7 @@ impl Leg {
             lock: Lock::Unfunded,
             timelock: None,
             contract: None,
+            held: None,
             payout_address: None,
             claim_address: None,
             refund_address: None,
@@ -102,6 +106,9 @@ pub(crate) struct Swap {
     /// What the user pays on top of `mine`.
     pub(crate) fee: Option<Part>,
     pub(crate) deal_url: Option<String>,
+    pub(crate) earlier_funding: Option<Funding>,
+    /// Whether Hawser has built a claim with the user's secret, which others may then have seen.
+    pub(crate) is_secret_released: bool,
     /// The swap or trade, as the backend gave it.
     pub(crate) source: Value,
 }
@@ -117,6 +124,17 @@ impl Swap {
 
     pub(crate) fn initiates(&self) -> bool {
         self.is_initiator != Some(false)
+    }
+
+    pub(crate) fn is_locked_in_full(&self) -> bool {
+        self.is_live && (self.mine.lock, self.theirs.lock) == (Lock::Funded, Lock::Funded)
+    }
+
+    /// Only a Bitcoin escrow on `/v1` takes more. Any other lock would be for the whole amount again.
+    pub(crate) fn needs_top_up(&self) -> bool {
+        self.mine.lock == Lock::Short
+            && self.takes_addresses
+            && self.mine.family() == Some("bitcoin")
     }
 
     /// The initiator's leg, which is the long one, and then the other.

@@ -3,6 +3,7 @@
 use hawser_core::guard::{Attempt, Deal, Write};
 use hawser_core::http::{Response, StatusCode};
 use hawser_core::{ErrorCode, Output, ToolError};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -38,6 +39,7 @@ pub(crate) struct Plan {
     deal: Option<Deal>,
     approves: Option<(String, Value)>,
     is_secret: bool,
+    until: Option<Timestamp>,
     /// The result, where nothing is to be sent.
     answer: Option<Value>,
 }
@@ -66,6 +68,11 @@ impl Plan {
     /// Adds `item` to the list under `key` once the deal is approved, and before it is sent.
     pub(crate) fn approves(self, key: String, item: Value) -> Self {
         Self { approves: Some((key, item)), ..self }
+    }
+
+    /// Holds the write back if an approval takes until `expiry`.
+    pub(crate) fn until(self, expiry: Option<Timestamp>) -> Self {
+        Self { until: self.until.into_iter().chain(expiry).min(), ..self }
     }
 
     /// Keeps the body out of the journal.
@@ -143,6 +150,14 @@ impl Desk {
             Some(deal) => self.commit(attempt, deal, memo).await?,
             None => attempt.sending(memo).await?,
         }
+        if let Some(expiry) = plan.until
+            && self.now().await? >= expiry
+        {
+            return Err(ToolError::new(
+                ErrorCode::RfqExpired,
+                "The offer expired before the deal was approved. Nothing was sent.",
+            ));
+        }
         if let Some((key, item)) = plan.approves {
             self.add_note(key, item).await?;
         }
@@ -162,11 +177,16 @@ impl Desk {
         let requests: std::collections::BTreeSet<_> =
             held.into_iter().filter_map(|record| record.hold?.deal).collect();
         for request in requests {
-            if self.has_lapsed(&request).await.unwrap_or(false) {
-                self.guard.release(&self.call, &scope, &request).await?;
-            }
+            self.release_if_lapsed(&request).await?;
         }
         attempt.committing(deal, memo).await
+    }
+
+    pub(crate) async fn release_if_lapsed(&self, request: &str) -> Result<()> {
+        if !self.settings.limits.is_empty() && self.has_lapsed(request).await.unwrap_or(false) {
+            self.guard.release(&self.call, &self.scope().await?, request).await?;
+        }
+        Ok(())
     }
 }
 
@@ -232,7 +252,7 @@ pub(crate) fn is_refusal(status: StatusCode) -> bool {
 }
 
 /// Whether the object was made about when a write was sent, allowing for a skewed clock.
-pub(crate) fn is_from_then(object: &Value, sent_at: jiff::Timestamp) -> bool {
+pub(crate) fn is_from_then(object: &Value, sent_at: Timestamp) -> bool {
     object
         .time("createdAt")
         .is_some_and(|made| (-30..=600).contains(&made.duration_since(sent_at).as_secs()))

@@ -91,10 +91,23 @@ pub(super) fn claim(
             .hint("Use a new id for a new write, or the earlier arguments to get that result."));
         }
     }
+    // An id that met another call's unknown outcome goes on meaning that write, however it ends.
+    let alias = fresh.request_id.as_ref().map(|id| format!("same-as:{}:{id}", fresh.fingerprint));
+    if let Some(alias) = alias.as_ref().filter(|_| earlier.is_none() && commits_funds)
+        && let Some(Value::String(id)) = tx.note(&fresh.caller, &fresh.scope, alias)?
+    {
+        let found = tx.records(&Filter { id: Some(id), ..ours.clone() })?;
+        earlier = found.into_iter().find(|record| record.outcome != Outcome::Failed);
+    }
     if earlier.is_none() && commits_funds {
         let outcomes = vec![Outcome::Checking, Outcome::Sending, Outcome::Unknown];
         let fingerprint = Some(fresh.fingerprint.clone());
         earlier = tx.records(&Filter { fingerprint, outcomes, ..ours })?.pop();
+        if let Some((alias, record)) = alias.zip(earlier.as_ref())
+            && record.outcome == Outcome::Unknown
+        {
+            tx.save_note(&fresh.caller, &fresh.scope, &alias, &json!(record.id))?;
+        }
     }
     let mut record = match earlier {
         None => fresh,

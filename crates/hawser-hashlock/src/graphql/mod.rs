@@ -11,7 +11,9 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hawser_core::guard::Attempt;
 use hawser_core::http::{Failure, Method, Request, Response};
 use hawser_core::{ErrorCode, ToolError};
-pub(crate) use read::{book, legs, quoted_key, quotes, remember, resolve, rfq, swap, swaps};
+pub(crate) use read::{
+    author, book, legs, quoted_key, quotes, remember, resolve, rfq, swap, swaps,
+};
 use serde_json::{Value, json};
 
 use crate::Result;

@@ -59,6 +59,11 @@ pub(crate) async fn remember(
     }
 }
 
+/// The user's id in a write's reply. An object that was read back could be a stranger's.
+pub(crate) fn author<'a>(reply: &'a Value, key: &str) -> Option<&'a str> {
+    reply.maybe(key).filter(|_| reply["recovered"] != true)
+}
+
 /// None where it cannot be told.
 pub(super) async fn is_me(desk: &Desk, user: Option<&str>) -> Result<Option<bool>> {
     let Some(user) = user else { return Ok(None) };
@@ -181,14 +186,15 @@ async fn with_legs(desk: &Desk, trade: Value) -> Result<Swap> {
             amount: trade.amount(amount),
             ..part(trade.maybe(token).unwrap_or("?"))
         });
-    if request.is_none() && is_initiator == Some(false) {
-        request = desk.note(&quoted_key(&base, &quote)).await?;
-    }
     if let Some(request) = &request
         && let Some([opened_base, opened_quote]) =
             desk.note::<[Part; 2]>(&format!("rfq:{request}")).await?
     {
         (base.chain, quote.chain) = (opened_base.chain, opened_quote.chain);
+    }
+    // Equal amounts point to a request, but prove nothing about its chains.
+    if request.is_none() && is_initiator == Some(false) {
+        request = desk.note(&quoted_key(&base, &quote)).await?;
     }
     // A trade's side is its initiator's. Without one, neither amount can be given to a leg.
     let side = Side::deserialize(&trade["side"]).unwrap_or_else(|_| {
@@ -214,7 +220,7 @@ async fn with_legs(desk: &Desk, trade: Value) -> Result<Swap> {
         .map(hash::bare)
         .find(|secret| is_claimed && Some(hash::lock_of(secret)) == hashlock);
     let (mine, theirs) = if is_initiator == Some(false) { (short, long) } else { (long, short) };
-    Ok(Swap {
+    let swap = Swap {
         deal: id.clone(),
         id,
         request,
@@ -231,8 +237,11 @@ async fn with_legs(desk: &Desk, trade: Value) -> Result<Swap> {
         public_secret,
         fee: None,
         deal_url: None,
+        earlier_funding: None,
+        is_secret_released: false,
         source: trade,
-    })
+    };
+    desk.recall(swap).await
 }
 
 /// A trade does not name its request, so a maker's is found by the amounts that were quoted.
@@ -260,7 +269,7 @@ fn leg(blank: Leg, source: &Value, hashlock: Option<&str>) -> Leg {
         Some("REFUNDED") => Lock::Refunded,
         Some("UNDER_FUNDED") => Lock::Short,
         Some("ACTIVE" | "EXPIRED") if is_short => Lock::Short,
-        Some("ACTIVE" | "EXPIRED") if is_same_lock => Lock::Funded,
+        Some("ACTIVE") if is_same_lock => Lock::Funded,
         Some("PENDING") | None if source.maybe("txHash").is_none() => Lock::Unfunded,
         _ => Lock::Unconfirmed,
     };

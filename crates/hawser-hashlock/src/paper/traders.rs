@@ -96,9 +96,14 @@ impl Market {
         };
         let hashlock = hash::lock_of(&secret_of(&thread.id));
         match &thread.pending_amount {
+            Some(_) if thread.pending_by.as_ref() == Some(trader) => Ok(()),
             Some(total) if is_fair(total) => {
                 self.take(trader, &thread.id, total)?;
                 self.accept(trader, &thread.id, total, Some(&hashlock))
+            }
+            Some(_) => {
+                let reference = self.worth(&rfq, 0).unwrap_or_default().to_string();
+                self.propose(trader, &thread.id, &reference, Some(&hashlock))
             }
             None if !has_accepted && is_fair(&thread.current_quote_amount) => {
                 self.accept(trader, &thread.id, &thread.current_quote_amount, Some(&hashlock))

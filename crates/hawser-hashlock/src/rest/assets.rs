@@ -105,7 +105,7 @@ pub(super) fn part_of(
         }
         None if id.len() > 120 => return Err(unreadable(id_key)),
         None => Part {
-            token: format!("unlisted-asset-{}", plain(id)),
+            token: format!("unknown-asset-{}", plain(id)),
             chain: None,
             amount: None,
             asset: Some(id.to_owned()),

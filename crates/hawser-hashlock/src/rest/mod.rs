@@ -73,7 +73,7 @@ fn answer(desk: &Desk, response: &Response) -> Result<Value> {
     })
 }
 
-/// Sends a request that changes nothing.
+/// Sends a request that is harmless to repeat.
 async fn ask(desk: &Desk, target: &str, body: Value, key: Option<String>) -> Result<Value> {
     if desk.venue() == Venue::Paper {
         return answer(desk, &paper::exchange(desk, target, body, None).await?);

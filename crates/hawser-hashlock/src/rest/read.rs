@@ -118,15 +118,21 @@ pub(crate) async fn swap(desk: &Desk, id: &str) -> Result<Swap> {
 }
 
 pub(crate) async fn swaps(desk: &Desk) -> Result<Vec<Swap>> {
-    let mut swaps = Vec::new();
-    for source in pages(desk, "/swaps", "swaps", usize::MAX).await? {
-        swaps.push(read_swap(desk, &source).await?);
+    let sources = pages(desk, "/swaps", "swaps", usize::MAX).await?;
+    let (mut swaps, assets) = (Vec::new(), assets(desk).await.unwrap_or_default());
+    for source in sources {
+        swaps.push(swap_among(desk, &assets, &source).await?);
     }
     Ok(swaps)
 }
 
+/// Without the registry a swap has no amounts, which stops its funding but no claim or refund.
 pub(crate) async fn read_swap(desk: &Desk, source: &Value) -> Result<Swap> {
-    let (me, assets) = (user_id(desk).await?, assets(desk).await?);
+    swap_among(desk, &assets(desk).await.unwrap_or_default(), source).await
+}
+
+async fn swap_among(desk: &Desk, assets: &[Asset], source: &Value) -> Result<Swap> {
+    let me = user_id(desk).await?;
     let (maker, initiator) = (source.text("makerId")?, source.text("initiatorUserId")?);
     let is_taker = source.text("takerId")? == me;
     // How many legs the backend vouches for. The initiator's is the first.
@@ -145,7 +151,7 @@ pub(crate) async fn read_swap(desk: &Desk, source: &Value) -> Result<Swap> {
     let read_leg = |name: &'static str| -> Result<Leg> {
         let key = |field: &str| format!("{name}{field}");
         let owned = |field: &str| source.maybe(&key(field)).map(plain);
-        let mut part = part_of(&assets, source, &key("AssetId"), &key("Amount"))?;
+        let mut part = part_of(assets, source, &key("AssetId"), &key("Amount"))?;
         part.chain = Some(chain_name(source.text(&key("Chain"))?, desk.settings.network()));
         let rank = if (name == "a") == (initiator == maker) { 1 } else { 2 };
         let (fund_tx, claim_tx, refund_tx) = (owned("FundTx"), owned("ClaimTx"), owned("RefundTx"));
@@ -154,11 +160,7 @@ pub(crate) async fn read_swap(desk: &Desk, source: &Value) -> Result<Swap> {
             () if refund_tx.is_some() => Lock::Refunded,
             () if is_short(source, name, confirmed >= rank) => Lock::Short,
             () if confirmed >= rank => Lock::Funded,
-            () if fund_tx.is_some()
-                || source["meta"]["fundIntent"][name].maybe("txHash").is_some() =>
-            {
-                Lock::Unconfirmed
-            }
+            () if fund_tx.is_some() || is_under_way(source, name) => Lock::Unconfirmed,
             () => Lock::Unfunded,
         };
         Ok(Leg {
@@ -167,6 +169,7 @@ pub(crate) async fn read_swap(desk: &Desk, source: &Value) -> Result<Swap> {
             lock,
             timelock: source.time(&key("Timelock")),
             contract: owned("HtlcAddress"),
+            held: held(source, name),
             payout_address: owned("PayoutAddress"),
             claim_address: owned("ClaimTo"),
             refund_address: owned("RefundAddress"),
@@ -182,7 +185,7 @@ pub(crate) async fn read_swap(desk: &Desk, source: &Value) -> Result<Swap> {
     let has_fee = is_taker && source.maybe("feeAmount").is_some_and(|fee| fee != "0");
     let fee_asset = if source.maybe("feeAssetId").is_some() { "feeAssetId" } else { "bAssetId" };
 
-    Ok(Swap {
+    let swap = Swap {
         id: segment(source.text("id")?)?.to_owned(),
         request: source.maybe("rfqId").map(str::to_owned),
         deal: source.text("threadId")?.to_owned(),
@@ -197,22 +200,36 @@ pub(crate) async fn read_swap(desk: &Desk, source: &Value) -> Result<Swap> {
             .map(hash::bare)
             .filter(|secret| hash::lock_of(secret) == hashlock),
         hashlock: Some(hashlock),
-        fee: has_fee.then(|| part_of(&assets, source, fee_asset, "feeAmount")).transpose()?,
+        fee: has_fee.then(|| part_of(assets, source, fee_asset, "feeAmount")).transpose()?,
         deal_url: source.maybe("dealUrl").map(|url| url.replace(char::is_control, "")),
+        earlier_funding: None,
+        is_secret_released: false,
         source: source.clone(),
-    })
+    };
+    desk.recall(swap).await
+}
+
+fn funding_turn<'a>(swap: &'a Value, leg: &str) -> &'a Value {
+    &swap["timeline"][format!("fund{}", leg.to_uppercase())]
+}
+
+/// Whether some client has reserved the funding, or the watcher has seen it sent.
+fn is_under_way(swap: &Value, leg: &str) -> bool {
+    !swap["meta"]["fundIntent"][leg]["at"].is_null()
+        || funding_turn(swap, leg).maybe("sentAt").is_some()
+}
+
+fn held(swap: &Value, leg: &str) -> Option<u128> {
+    let outputs = swap.list(&format!("{leg}FundOutpoints")).ok().filter(|list| !list.is_empty())?;
+    Some(outputs.iter().filter_map(|output| output["value"].as_u64()).map(u128::from).sum())
 }
 
 /// Bitcoin legs list their outputs. For the rest, the timeline marks a short funding.
 fn is_short(swap: &Value, leg: &str, is_confirmed: bool) -> bool {
-    if let Ok(outputs @ [_, ..]) = swap.list(&format!("{leg}FundOutpoints")) {
-        let held: u128 =
-            outputs.iter().filter_map(|output| output["value"].as_u64()).map(u128::from).sum();
-        return swap
-            .maybe(&format!("{leg}Amount"))
-            .and_then(|due| due.parse().ok())
-            .is_none_or(|due| held < due);
+    if let Some(held) = held(swap, leg) {
+        let due = swap.maybe(&format!("{leg}Amount")).and_then(|due| due.parse().ok());
+        return due.is_none_or(|due| held < due);
     }
-    let turn = &swap["timeline"][format!("fund{}", leg.to_uppercase())];
+    let turn = funding_turn(swap, leg);
     !is_confirmed && turn.maybe("shortAt").is_some() && turn.maybe("doneAt").is_none()
 }

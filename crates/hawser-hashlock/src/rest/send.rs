@@ -37,6 +37,11 @@ pub(crate) async fn write(desk: &Desk, attempt: &Attempt, wire: &Wire) -> Result
             "The same call was sent too long ago for Hashlock to recognise a repeat, so it was not sent again.",
         ))
     } else {
+        if wire.target.ends_with("/fund-intent") {
+            // A hash is attached to a reservation. This is refused where there is one already.
+            let (leg, key) = (json!({"leg": wire.body["leg"]}), attempt.id() + "-reserve");
+            let _ = ask(desk, &wire.target, leg, Some(key)).await;
+        }
         tries(desk, attempt, wire).await
     };
     match outcome {

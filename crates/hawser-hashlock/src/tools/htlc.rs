@@ -11,7 +11,7 @@ use crate::desk::Desk;
 use crate::fields::{Fields, MILLISECONDS_FROM, when};
 use crate::swap::{Lock, Swap, prefixed};
 use crate::write::{Kind, Plan, reply};
-use crate::{Result, Venue, graphql, hash};
+use crate::{Result, Venue, graphql, hash, safety};
 
 pub(super) fn tools(list: &mut List) {
     list.add("create_htlc", Effect::Write, create_htlc,
@@ -162,6 +162,7 @@ async fn withdraw_htlc(desk: Desk, input: WithdrawHtlc) -> Result<Value> {
                     .await?
                     .is_none_or(|kept| kept.is_released || kept.secret.is_none()) =>
             {
+                check_claimable(&desk, id, &secret).await?;
                 secret
             }
             given => match released(&desk, &hashlocks).await?.filter(|_| given.is_none()) {
@@ -180,6 +181,18 @@ async fn withdraw_htlc(desk: Desk, input: WithdrawHtlc) -> Result<Value> {
             .secret())
     };
     desk.write(Kind::Recovery, plan, reply).await
+}
+
+/// Refuses an initiator's own secret where the trade shows that no safe claim can have published
+/// it. A lookup that fails holds nothing up.
+async fn check_claimable(desk: &Desk, id: &str, secret: &str) -> Result<()> {
+    let (Ok(swap), hashlock) = (desk.swap(id).await, hash::lock_of(secret)) else { return Ok(()) };
+    let is_out = swap.legs().iter().any(|leg| leg.lock == Lock::Claimed)
+        || desk.kept(&hashlock).await?.is_some_and(|kept| kept.is_released);
+    if is_out || !swap.initiates() || swap.hashlock.as_ref().is_some_and(|own| *own != hashlock) {
+        return Ok(());
+    }
+    safety::check_release(&swap, desk.now().await?)
 }
 
 /// The secret that Hawser drew for one of these locks, if it has let it out already.
@@ -296,9 +309,13 @@ pub(super) async fn report(
                 "pending",
                 "Hashlock has not confirmed it in full yet. Do not send it again. Look again in a few minutes.",
             );
-            // Only an EVM funding can be announced. It is not reserved beforehand, since a
-            // reservation would keep a browser wallet from funding for half an hour.
-            if (step, leg.lock, leg.family()) == (Step::Fund, Lock::Unfunded, Some("evm")) {
+            let is_news = step == Step::Fund && recorded.is_none();
+            if is_news {
+                desk.note_funding(swap, Some(transaction)).await?;
+            }
+            // Only an EVM funding can be announced. It is not reserved when it is built, since
+            // that would keep a browser wallet from funding for half an hour.
+            if is_news && leg.family() == Some("evm") {
                 let body = body.with(json!({"txHash": prefixed(&hash::bare(transaction))}));
                 let plan = async { Ok(Plan::send(path + "/fund-intent", body)) };
                 if let Err(error) =

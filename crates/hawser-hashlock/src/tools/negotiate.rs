@@ -150,6 +150,7 @@ pub(super) fn plan_quote(
         format!("Quote on request {}. The quote binds you while the request is open.", rfq.id);
     Ok(Plan::send(format!("POST /rfqs/{}/quotes", rfq.id), json!({"quoteAmount": units(rfq, total)?, "expiresIn": expires_in}))
         .context(json!({"rfqId": rfq.id, "price": money::unit_price(total, &rfq.size), "amount": rfq.size, "total": total}))
+        .until(rfq.expires_at)
         .deal(desk.deal(&action, &terms, Some(&rfq.id), Value::Null))
         .approves(format!("approved:{}", rfq.id), json!(terms)))
 }
@@ -281,6 +282,7 @@ pub(super) async fn plan(
         format!("POST /threads/{id}/{route}"),
         json!({"quoteAmount": quote_amount, "accept": accept, "hashlock": hashlock}),
     )
+    .until(rfq.expires_at)
     .deal(desk.deal(action, &terms, Some(&rfq.id), json!([id, hashlock])))
     .approves(format!("approved:{}", rfq.id), json!(terms)))
 }

@@ -76,15 +76,21 @@ pub(super) async fn open(desk: &Desk, order: &Order, is_blind: Option<bool>) -> 
         seconds,
         is_blind == Some(true)
     ]);
-    let conclude = |Sent { reply, context, attempt }| async move {
+    let conclude = |Sent { reply, mut context, attempt }| async move {
         let view = match desk.is_graphql() {
             true => reply,
             false => rest::rfq_view(&rest::assets(desk).await?, &reply["rfq"])?
                 .with(json!({"recovered": reply["recovered"]}).present()),
         };
         attempt.opened(view.text("id")?);
-        graphql::remember(desk, format!("rfq:{}", view.text("id")?), context, view.maybe("userId"))
-            .await?;
+        if desk.is_graphql() && view["recovered"] == true {
+            // The match was made without chains, so it could be a mainnet request.
+            for part in context.as_array_mut().into_iter().flatten() {
+                part["chain"] = Value::Null;
+            }
+        }
+        let key = format!("rfq:{}", view.text("id")?);
+        graphql::remember(desk, key, context, graphql::author(&view, "userId")).await?;
         Ok(view)
     };
     desk.write(Kind::Meaning(meaning), plan(desk, order, is_blind), conclude).await
@@ -204,6 +210,7 @@ async fn respond_rfq(desk: Desk, input: RespondRfq) -> Result<Value> {
             json!({"rfqId": rfq_id, "price": price, "amount": amount, "expiresIn": expires_in}),
         )
         .context(key.into())
+        .until(rfq.expires_at)
         .deal(desk.deal(&action, &terms, Some(rfq_id), Value::Null))
         .approves(format!("approved:{rfq_id}"), json!(terms)))
     };
@@ -213,7 +220,8 @@ async fn respond_rfq(desk: Desk, input: RespondRfq) -> Result<Value> {
         }
         desk.set_note(sent.context.as_str().unwrap_or_default().to_owned(), json!(rfq_id)).await?;
         let key = format!("quote:{}", sent.reply.text("id")?);
-        graphql::remember(desk, key, json!(rfq_id), sent.reply.maybe("marketMakerId")).await?;
+        graphql::remember(desk, key, json!(rfq_id), graphql::author(&sent.reply, "marketMakerId"))
+            .await?;
         Ok(sent.reply)
     };
     let meaning =

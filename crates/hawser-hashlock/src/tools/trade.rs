@@ -211,6 +211,13 @@ async fn plan_execution(desk: &Desk, input: &SwapExecute) -> Result<Plan> {
         return Ok(Plan::answer(refusal.with(json!({"rfq_status": rfq.status_at(now)}))));
     }
     let book = desk.book(&rfq).await?;
+    // A maker is shown its own thread, and its limit would be read the wrong way round.
+    if !desk.is_graphql() {
+        let me = rest::user_id(desk).await?;
+        if book.bids.iter().any(|bid| bid.source["makerId"] == me) {
+            return Ok(Plan::answer(no_such_handle(handle)));
+        }
+    }
     let bid = match choose(&rfq, &book, input) {
         Ok(bid) => bid,
         Err(refusal) => return Ok(Plan::answer(refusal)),
@@ -234,6 +241,8 @@ async fn plan_execution(desk: &Desk, input: &SwapExecute) -> Result<Plan> {
     );
     Ok(Plan::send("AcceptQuote", json!({"quoteId": bid.id}))
         .context(context)
+        .until(rfq.expires_at)
+        .until(bid.expires_at)
         .deal(desk.deal(&action, &terms, Some(&rfq.id), json!(bid.id)))
         .approves(format!("approved:{}", rfq.id), json!(terms)))
 }
@@ -304,9 +313,7 @@ async fn swap_cancel(desk: Desk, input: SwapCancel) -> Result<Value> {
     let conclude = |Sent { reply, .. }| async move {
         let status = reply.get("rfq").unwrap_or(&reply).text("status")?.to_uppercase();
         // A release that fails here is made up for when a limit is next reached.
-        if let (true, Ok(scope)) = (status == "CANCELLED", desk.scope().await)
-            && let Err(error) = desk.guard.release(&desk.call, &scope, handle).await
-        {
+        if let Err(error) = desk.release_if_lapsed(handle).await {
             tracing::warn!(%error, "a cancelled request still counts against the limits");
         }
         Ok(

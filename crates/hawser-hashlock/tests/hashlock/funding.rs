@@ -2,29 +2,9 @@
 
 use hawser_core::ErrorCode::*;
 use hawser_hashlock::fake::Fault;
-use jiff::{SignedDuration, Timestamp};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::rig::*;
-
-fn in_minutes(minutes: i64) -> Timestamp {
-    Timestamp::now() + SignedDuration::from_mins(minutes)
-}
-
-fn lie(rig: &Rig, change: Value) {
-    rig.fake.rewrite(move |_, reply| {
-        if let Some(swap) = reply.get_mut("swap") {
-            *swap = with(swap.clone(), change.clone());
-        }
-    });
-}
-
-async fn ready(order: Value) -> (Rig, Value) {
-    let rig = Rig::new(LIVE_KEY);
-    let id = rig.agree(order).await;
-    rig.set_addresses().await;
-    (rig, id)
-}
 
 #[tokio::test]
 async fn an_initiator_completes_on_v1_and_the_secret_leaves_last() {
@@ -34,6 +14,8 @@ async fn an_initiator_completes_on_v1_and_the_secret_leaves_last() {
     assert_eq!(rig.ok("create_htlc", fund.clone()).await["status"], "pending");
     assert!(rig.writes().last().unwrap().target.ends_with("/fund-intent"));
     rig.fake.silence_traders(true);
+    // That transaction is never mined.
+    rig.fake.advance(31 * 60);
     let sent = rig.send("build_fund", &id).await;
     assert_eq!(rig.ok("create_htlc", fund).await["status"], "mismatch");
     let found = rig.ok("build_fund", json!({"id": id, "txHash": sent})).await;
@@ -42,7 +24,7 @@ async fn an_initiator_completes_on_v1_and_the_secret_leaves_last() {
     rig.refused("build_claim", json!({"id": id}), InvalidState, "can be refunded from").await;
     rig.fake.silence_traders(false);
     for change in [
-        json!({"aTimelock": in_minutes(29)}),
+        json!({"aTimelock": in_minutes(31 + 29)}),
         json!({"aFundOutpoints": [{"value": 1}]}),
         json!({"status": "failed"}),
     ] {

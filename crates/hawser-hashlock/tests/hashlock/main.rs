@@ -11,4 +11,6 @@ mod paper;
 mod processes;
 mod recorded;
 mod rig;
+mod sequences;
+mod settling;
 mod waking;

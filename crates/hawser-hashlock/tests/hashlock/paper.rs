@@ -89,7 +89,7 @@ async fn a_maker_quotes_and_initiates() {
 }
 
 #[tokio::test]
-async fn a_fair_counter_is_taken_and_a_greedy_one_is_not() {
+async fn a_fair_counter_is_taken_and_a_greedy_one_is_countered() {
     let rig = Rig::new(PAPER);
     let handle = rig.ok("create_rfq", order(json!({}))).await["id"].clone();
     let thread = rig.ok("list_rfq_threads", json!({"id": handle})).await["threads"][0].clone();
@@ -99,7 +99,7 @@ async fn a_fair_counter_is_taken_and_a_greedy_one_is_not() {
         "accept_proposal",
         json!({"id": thread["id"], "total": "9000"}),
         InvalidState,
-        "no such counter",
+        "7000 USDC in all",
     )
     .await;
     assert!(rig.swap().await.is_null());

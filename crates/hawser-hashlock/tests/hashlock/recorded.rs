@@ -24,7 +24,10 @@ async fn every_request_goes_out_with_the_recorded_variables() {
         // Hawser's own checks read more than was recorded, and are answered from the other examples.
         let script = [requests.clone(), all.clone()].concat();
         rig.fake.rewrite(move |seen, reply| {
-            *reply = json!({"data": script.iter().find(|request| request["operation"] == seen.target).unwrap()["mockData"]});
+            if let Some(request) = script.iter().find(|request| request["operation"] == seen.target)
+            {
+                *reply = json!({"data": request["mockData"]});
+            }
         });
         let mut result =
             rig.ok(example["tool"].as_str().unwrap(), example["arguments"].clone()).await;

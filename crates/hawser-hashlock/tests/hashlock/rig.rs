@@ -7,6 +7,7 @@ use hawser_core::journal::Journal;
 use hawser_core::{Call, CallError, Catalogue, ErrorCode, Naming, Selection, ToolError};
 use hawser_hashlock::fake::{Fake, Seen};
 use hawser_hashlock::{Config, Settings};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 pub(crate) const ADDRESS: &str = "0x1111111111111111111111111111111111111111";
@@ -33,6 +34,27 @@ pub(crate) fn order(more: Value) -> Value {
 /// Bitcoin's lock is the long one, so its buyer funds second.
 pub(crate) fn bitcoin_order() -> Value {
     order(json!({"side": "BUY", "amount": "0.1", "baseToken": "BTC"}))
+}
+
+pub(crate) fn in_minutes(minutes: i64) -> Timestamp {
+    Timestamp::now() + SignedDuration::from_mins(minutes)
+}
+
+/// Changes each swap that `/v1` shows.
+pub(crate) fn lie(rig: &Rig, change: Value) {
+    rig.fake.rewrite(move |_, reply| {
+        if let Some(swap) = reply.get_mut("swap") {
+            *swap = with(swap.clone(), change.clone());
+        }
+    });
+}
+
+/// A swap on `/v1` that is agreed and has its addresses.
+pub(crate) async fn ready(order: Value) -> (Rig, Value) {
+    let rig = Rig::new(LIVE_KEY);
+    let id = rig.agree(order).await;
+    rig.set_addresses().await;
+    (rig, id)
 }
 
 pub(crate) fn url(fake: &Fake, credential: &str) -> String {

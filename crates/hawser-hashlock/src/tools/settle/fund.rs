@@ -9,6 +9,7 @@ use crate::chain::{Chain, lock_hours};
 use crate::deal::Terms;
 use crate::desk::Desk;
 use crate::fields::Fields;
+use crate::recall::Funding;
 use crate::safety::{GRAPHQL_GAP, before, check_material, funding_problems, unsafe_to_fund};
 use crate::swap::{Leg, Swap, prefixed};
 use crate::tools::htlc::{self, Step};
@@ -24,6 +25,7 @@ pub(super) async fn build_fund(desk: Desk, build: Build) -> Result<Value> {
     if desk.is_graphql() {
         propose_timelocks(&mut swap, now);
     }
+    swap.request = own_request(&desk, &swap).await?;
     let mut review = Review { problems: funding_problems(&swap, now), unseen: Vec::new() };
     review.terms(&desk, &swap).await?;
     if swap.takes_addresses {
@@ -41,6 +43,13 @@ pub(super) async fn build_fund(desk: Desk, build: Build) -> Result<Value> {
             return Err(unsafe_to_fund(&problems));
         }
     }
+    let warning = json!({"warning": swap.earlier_funding.as_ref().map(Funding::warning)});
+    let prepared = prepare(&desk, &swap).await?;
+    desk.note_funding(&swap, None).await?;
+    Ok(prepared.with(warning.present()))
+}
+
+async fn prepare(desk: &Desk, swap: &Swap) -> Result<Value> {
     if desk.is_graphql() {
         let hashlock = match &swap.hashlock {
             Some(hashlock) if !swap.initiates() => hashlock.clone(),
@@ -52,10 +61,19 @@ pub(super) async fn build_fund(desk: Desk, build: Build) -> Result<Value> {
             "next": "This API builds no transaction. Have the user's wallet lock the amount under this hashlock and timelock, then record it with create_htlc.",
         }));
     }
-    let material = material(&desk, &swap.id, swap.mine.name, "fund", json!({})).await?;
-    check_material(&swap, &material)?;
+    let material = material(desk, &swap.id, swap.mine.name, "fund", json!({})).await?;
+    check_material(swap, &material)?;
     let facts = json!({"fee": swap.fee.as_ref().map(ToString::to_string), "refundableFrom": swap.mine.timelock});
-    Ok(to_sign(material, &swap, &swap.mine, "build_fund").with(facts.present()))
+    Ok(to_sign(material, swap, &swap.mine, "build_fund").with(facts.present()))
+}
+
+/// The request whose approval and share of the limits this swap may use. The first swap that is
+/// prepared on a request takes them, and any other is a deal of its own.
+async fn own_request(desk: &Desk, swap: &Swap) -> Result<Option<String>> {
+    let Some(request) = &swap.request else { return Ok(None) };
+    let id = json!(swap.id);
+    let first = desk.change_note(format!("swap-of:{request}"), |known| known.unwrap_or(id)).await?;
+    Ok((first == swap.id).then(|| request.clone()))
 }
 
 /// On GraphQL each side picks its own timelock as it funds.

@@ -1,0 +1,125 @@
+//! The gaps between a wallet's transaction and the venue's record of it.
+
+use hawser_core::ErrorCode::*;
+use hawser_hashlock::fake::Fault;
+use serde_json::json;
+
+use crate::rig::*;
+
+#[tokio::test]
+async fn a_funding_that_the_venue_has_yet_to_see_is_not_asked_for_again() {
+    for order in [order(json!({})), order(json!({"baseToken": "BTC", "amount": "0.1"}))] {
+        let (rig, id) = ready(order).await;
+        rig.ok("build_fund", json!({"id": id})).await;
+        assert!(rig.swap().await["next"].as_str().unwrap().contains("do not fund again"));
+        assert_eq!(
+            rig.ok("build_fund", json!({"id": id, "txHash": TX})).await["status"],
+            "pending"
+        );
+        assert_eq!(rig.swap().await["next_action"], "wait_for_funding");
+        rig.refused("build_fund", json!({"id": id}), InvalidState, "funded already").await;
+        // It never showed up, so the wallet may have dropped it.
+        rig.fake.advance(31 * 60);
+        let again = rig.ok("build_fund", json!({"id": id})).await;
+        assert!(again["warning"].as_str().unwrap().contains(TX), "{again}");
+    }
+}
+
+#[tokio::test]
+async fn an_evm_funding_is_reserved_before_its_hash_is_attached() {
+    let (rig, id) = ready(order(json!({}))).await;
+    rig.ok("build_fund", json!({"id": id, "txHash": TX})).await;
+    let writes = rig.writes().into_iter().filter(|seen| seen.target.ends_with("/fund-intent"));
+    assert_eq!(
+        writes.map(|seen| seen.body).collect::<Vec<_>>(),
+        [json!({"leg": "b"}), json!({"leg": "b", "txHash": TX})]
+    );
+}
+
+#[tokio::test]
+async fn a_funding_under_way_in_another_client_is_not_built_again() {
+    let (rig, id) = ready(order(json!({}))).await;
+    for change in [
+        json!({"meta": {"fundIntent": {"b": {"at": in_minutes(0)}}}}),
+        json!({"timeline": {"fundB": {"sentAt": in_minutes(0)}}}),
+    ] {
+        lie(&rig, change);
+        rig.refused("build_fund", json!({"id": id}), InvalidState, "funded already").await;
+    }
+    lie(&rig, json!({"timeline": {"fundB": {"shortAt": in_minutes(0)}}}));
+    rig.refused("build_fund", json!({"id": id}), InvalidState, "funded already").await;
+}
+
+#[tokio::test]
+async fn a_short_bitcoin_leg_is_topped_up_by_what_it_lacks_and_no_more() {
+    let (rig, id) = ready(order(json!({"baseToken": "BTC", "amount": "0.1"}))).await;
+    let build = async |escrow: &'static str, fee: &'static str| {
+        rig.fake.rewrite(move |_, reply| {
+            for place in ["/swap", "/swaps/0"] {
+                if let Some(swap) = reply.pointer_mut(place) {
+                    swap["bFundOutpoints"] = json!([{"value": 9_000_000}]);
+                }
+            }
+            *reply = with(reply.clone(), json!({"amountSats": escrow, "feeAmountSats": fee}));
+        });
+        rig.call("build_fund", json!({"id": id})).await.is_ok()
+    };
+    assert!(build("1000000", "8000").await);
+    assert_eq!(rig.swap().await["next_action"], "fund");
+    assert!(!build("10000000", "8000").await);
+    assert!(!build("8000", "1000000").await);
+}
+
+#[tokio::test]
+async fn a_claim_that_failed_can_be_built_again_until_the_lock_ends() {
+    let (rig, id) = ready(order(json!({}))).await;
+    rig.send("build_fund", &id).await;
+    rig.ok("build_claim", json!({"id": id})).await;
+    rig.fake.advance(220 * 60);
+    assert_eq!(rig.swap().await["next_action"], "claim");
+    rig.ok("build_claim", json!({"id": id})).await;
+    rig.fake.advance(21 * 60);
+    assert_eq!(rig.swap().await["next_action"], "wait_for_refund");
+    rig.refused("build_claim", json!({"id": id}), InvalidState, "refunded from").await;
+}
+
+#[tokio::test]
+async fn a_claim_does_not_wait_for_the_asset_registry() {
+    let (rig, id) = ready(bitcoin_order()).await;
+    rig.fake.fail_reads("GET /assets", Some(Fault::HtmlPage));
+    rig.refused("build_fund", json!({"id": id}), InvalidState, "amounts cannot be read").await;
+    rig.fake.fail_reads("", None);
+    rig.send("build_fund", &id).await;
+    rig.fake.fail_reads("GET /assets", Some(Fault::HtmlPage));
+    assert_eq!(rig.swap().await["next_action"], "claim");
+    rig.send("build_claim", &id).await;
+}
+
+#[tokio::test]
+async fn on_graphql_the_users_own_secret_stays_here_until_a_claim_is_possible() {
+    let rig = Rig::new(TOKEN);
+    let sent = json!({"tradeId": rig.agree(order(json!({}))).await, "txHash": TX});
+    let lock =
+        json!({"role": "INITIATOR", "hashlock": HASHLOCK, "timelock": in_minutes(360).as_second()});
+    rig.ok("create_htlc", with(sent.clone(), lock.clone())).await;
+    let claim = with(sent.clone(), json!({"preimage": SECRET}));
+    rig.refused("withdraw_htlc", claim.clone(), InvalidState, "can be refunded from").await;
+    let theirs =
+        with(with(sent, lock), json!({"role": "COUNTERPARTY", "timelock": in_minutes(120)}));
+    let set = |status: &str| {
+        rig.fake.edit_graphql(|state| {
+            state.htlcs =
+                vec![state.htlcs[0].clone(), with(theirs.clone(), json!({"status": status}))]
+        })
+    };
+    for status in ["UNDER_FUNDED", "EXPIRED"] {
+        set(status);
+        rig.refused("withdraw_htlc", claim.clone(), InvalidState, "stays private").await;
+    }
+    assert!(!format!("{:?}", rig.fake.seen()).contains(&SECRET[2..]));
+    set("ACTIVE");
+    rig.ok("withdraw_htlc", claim.clone()).await;
+    set("UNDER_FUNDED");
+    rig.fake.fail_reads("", Some(Fault::HtmlPage));
+    rig.ok("withdraw_htlc", claim).await;
+}
