@@ -1,0 +1,47 @@
+//! The loopback stand-ins for Hashlock's two APIs.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use anyhow::{Context, Result};
+
+use super::{Kit, Profile, cargo};
+
+/// The running example `fake_hashlock`. Dropping it closes its input, at which it exits.
+pub struct FakeHashlock {
+    server: Child,
+    addresses: BTreeMap<String, String>,
+}
+
+impl FakeHashlock {
+    /// Builds it with the kit's profile, and waits until it listens.
+    pub fn start(kit: &Kit) -> Result<Self> {
+        let server = cargo::command()
+            .args(["run", "--quiet", "--package", "hawser-hashlock", "--features", "fake"])
+            .args(["--example", "fake_hashlock"])
+            .args(matches!(kit.profile, Profile::Release).then_some("--release"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot start cargo")?;
+        let mut fake = Self { server, addresses: BTreeMap::new() };
+        let mut line = String::new();
+        let output = fake.server.stdout.as_mut().context("the fake has no output")?;
+        BufReader::new(output).read_line(&mut line)?;
+        fake.addresses = serde_json::from_str(&line).context("the fake did not start")?;
+        Ok(fake)
+    }
+
+    /// `HASHLOCK_ENDPOINT` and `HASHLOCK_V1_URL`, which keep any credential on loopback.
+    pub fn variables(&self) -> &BTreeMap<String, String> {
+        &self.addresses
+    }
+}
+
+impl Drop for FakeHashlock {
+    fn drop(&mut self) {
+        // Waiting closes the input first.
+        drop(self.server.wait());
+    }
+}
