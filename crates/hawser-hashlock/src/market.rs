@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::chain::Chain;
 use crate::deal::{Part, Side, Terms};
 use crate::desk::Desk;
-use crate::fields::plain;
+use crate::fields::{Fields, plain};
 use crate::next::Next;
 use crate::swap::Swap;
 use crate::{Result, graphql, rest};
@@ -70,7 +70,7 @@ pub(crate) struct Bid {
 impl Bid {
     pub(crate) fn view(&self) -> Value {
         let expires_at =
-            self.source.get("expiresAt").cloned().unwrap_or_else(|| json!(self.expires_at));
+            self.source.maybe("expiresAt").map_or_else(|| json!(self.expires_at), Value::from);
         json!({"quote_id": self.id, "price": self.price, "amount": self.size, "expires_at": expires_at})
     }
 }
@@ -113,7 +113,7 @@ impl Desk {
         });
         book.bids.sort_by_key(|bid| {
             let cost = if rfq.side == Side::Sell { -bid.total.value() } else { bid.total.value() };
-            (cost, crate::fields::Fields::time(&bid.source, "createdAt"))
+            (cost, bid.source.time("createdAt"))
         });
         Ok(book)
     }

@@ -10,6 +10,7 @@ mod traders;
 pub(crate) use assets::reference_prices;
 use hawser_core::http::{Response, StatusCode};
 pub(crate) use market::Market;
+pub(crate) use routes::receipt;
 use serde_json::Value;
 
 use crate::desk::Desk;

@@ -24,6 +24,16 @@ fn page(key: &str, items: impl DoubleEndedIterator<Item = Value>, query: &Value)
     json!({key: items, "nextCursor": rest.next().map(|_| (skipped + limit).to_string())})
 }
 
+/// What GraphQL would answer to the record of a transaction.
+pub(crate) fn receipt(swap: &str, transaction: &str, step: &str) -> Value {
+    let status = match step {
+        "fund" => "ACTIVE",
+        "claim" => "WITHDRAWN",
+        _ => "REFUNDED",
+    };
+    json!({"tradeId": swap, "txHash": transaction, "status": status})
+}
+
 impl Market {
     /// The status and the body. `target` is a method and a path, and a GET's `body` is its query.
     pub(crate) fn serve(
@@ -214,12 +224,7 @@ impl Market {
             ["record"] => {
                 let transaction =
                     self.execute(USER, id, leg_index(text("leg"))?, text("step"), body)?;
-                let status = match text("step") {
-                    "fund" => "ACTIVE",
-                    "claim" => "WITHDRAWN",
-                    _ => "REFUNDED",
-                };
-                json!({"tradeId": id, "txHash": transaction, "status": status})
+                receipt(id, &transaction, text("step"))
             }
             _ => return Err(missing("route")),
         })

@@ -11,7 +11,7 @@ use crate::desk::Desk;
 use crate::fields::{Fields, MILLISECONDS_FROM, when};
 use crate::swap::{Lock, Swap, prefixed};
 use crate::write::{Kind, Plan, reply};
-use crate::{Result, Venue, graphql, hash, safety};
+use crate::{Result, Venue, graphql, hash, paper, safety};
 
 pub(super) fn tools(list: &mut List) {
     list.add("create_htlc", Effect::Write, create_htlc,
@@ -289,6 +289,14 @@ pub(super) async fn report(
     let (path, body) =
         (format!("POST /swaps/{}", swap.id), json!({"leg": leg.name, "txHash": transaction}));
     if desk.venue() == Venue::Paper {
+        // The id of a broadcast is passed on as it would be live, and must not act again.
+        if recorded.as_deref().is_some_and(|recorded| hash::same(recorded, transaction)) {
+            return Ok(paper::receipt(
+                &swap.id,
+                transaction,
+                json!(step).as_str().unwrap_or_default(),
+            ));
+        }
         let plan =
             Plan::send(path + "/record", body.with(more).with(json!({"step": step}))).secret();
         return desk.write(Kind::Recovery, async { Ok(plan) }, reply).await;

@@ -107,7 +107,8 @@ async fn material(desk: &Desk, swap: &str, leg: &str, step: &str, body: Value) -
 fn to_sign(material: Value, swap: &Swap, leg: &Leg, tool: &str) -> Value {
     let next = format!(
         "Have the user's wallet sign this, then call broadcast_tx, unless the wallet sends it \
-         itself or signs at dealUrl. Either way, give the transaction's id to {tool} as txHash."
+         itself or signs at dealUrl. Either way, give the id of the last transaction to {tool} as \
+         txHash."
     );
     material.with(json!({"swapId": swap.id, "leg": leg.name, "moves": leg.part.to_string(), "dealUrl": swap.deal_url, "next": next}))
 }

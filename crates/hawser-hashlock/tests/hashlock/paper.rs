@@ -142,3 +142,14 @@ async fn a_newer_or_damaged_market_is_refused_and_left_alone() {
         assert_eq!(std::fs::read_to_string(&path).unwrap(), content);
     }
 }
+
+#[tokio::test]
+async fn a_broadcast_can_be_reported_as_the_advice_says() {
+    let rig = Rig::new(PAPER);
+    let id = rig.agree(order(json!({}))).await;
+    for (builder, status) in [("build_fund", "ACTIVE"), ("build_claim", "WITHDRAWN")] {
+        let sent = rig.send(builder, &id).await;
+        assert_eq!(rig.ok(builder, json!({"id": id, "txHash": sent})).await["status"], status);
+        rig.refused(builder, json!({"id": id, "txHash": TX}), InvalidState, "the leg").await;
+    }
+}
