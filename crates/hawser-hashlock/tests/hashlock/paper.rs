@@ -89,7 +89,7 @@ async fn a_maker_quotes_and_initiates() {
 }
 
 #[tokio::test]
-async fn a_fair_counter_is_taken_and_a_greedy_one_is_not() {
+async fn a_fair_counter_is_taken_and_a_greedy_one_is_countered() {
     let rig = Rig::new(PAPER);
     let handle = rig.ok("create_rfq", order(json!({}))).await["id"].clone();
     let thread = rig.ok("list_rfq_threads", json!({"id": handle})).await["threads"][0].clone();
@@ -99,7 +99,7 @@ async fn a_fair_counter_is_taken_and_a_greedy_one_is_not() {
         "accept_proposal",
         json!({"id": thread["id"], "total": "9000"}),
         InvalidState,
-        "no such counter",
+        "7000 USDC in all",
     )
     .await;
     assert!(rig.swap().await.is_null());
@@ -140,5 +140,16 @@ async fn a_newer_or_damaged_market_is_refused_and_left_alone() {
         std::fs::write(&path, content).unwrap();
         rig.refused("list_swaps", json!({}), Internal, words).await;
         assert_eq!(std::fs::read_to_string(&path).unwrap(), content);
+    }
+}
+
+#[tokio::test]
+async fn a_broadcast_can_be_reported_as_the_advice_says() {
+    let rig = Rig::new(PAPER);
+    let id = rig.agree(order(json!({}))).await;
+    for (builder, status) in [("build_fund", "ACTIVE"), ("build_claim", "WITHDRAWN")] {
+        let sent = rig.send(builder, &id).await;
+        assert_eq!(rig.ok(builder, json!({"id": id, "txHash": sent})).await["status"], status);
+        rig.refused(builder, json!({"id": id, "txHash": TX}), InvalidState, "the leg").await;
     }
 }
