@@ -9,6 +9,7 @@ mod call;
 mod catalogue;
 mod check;
 pub mod encoding;
+mod confine;
 pub mod environment;
 mod error;
 pub mod guard;

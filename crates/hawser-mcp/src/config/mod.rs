@@ -2,19 +2,29 @@
 //! its flags over both.
 
 mod file;
+mod http;
+mod journal;
+mod section;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use hawser_core::environment;
+use hawser_core::guard::ApprovalMode;
+use hawser_core::http::HttpSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::http::{HttpConfig, OAuthConfig, Secret, User};
+pub use self::section::Section;
 use crate::logging;
 
 const DEFAULT_HOME: &str = "~/.hawser";
+/// How the variables of Hawser and of its services begin.
+const PREFIXES: [&str; 4] = ["HAWSER_", "HASHLOCK_", "HULY_", "POLAR_"];
 
 /// Every setting. A field here is a key or a section of the file, checked like the others.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -23,15 +33,39 @@ pub struct Config {
     /// The absolute path of the folder for state. Whoever first writes there creates it.
     #[serde(skip)]
     pub home: PathBuf,
+    /// Where a person approves a deal.
+    #[serde(skip)]
+    pub approval: ApprovalMode,
+    /// The timeout and the trusted roots for requests to services.
+    #[serde(skip)]
+    pub outbound: HttpSettings,
+    /// Whether `hashlock` trades on the paper market. Only a flag sets it.
+    #[serde(skip)]
+    pub paper: bool,
+    /// By service, the credentials of the HTTP caller for whom services are being built. Each
+    /// takes the place of all the server's own for that service.
+    #[serde(skip)]
+    pub caller_tokens: BTreeMap<&'static str, Secret>,
+    /// See [`Self::guard`].
+    #[serde(skip)]
+    pub guard: journal::GuardSlot,
     /// The file format's version.
     #[schemars(range(min = 1, max = file::VERSION))]
     pub version: Option<u32>,
     /// The log filter.
     pub log: Option<String>,
+    /// The form of each log line.
+    pub log_format: LogFormat,
     /// Defaults for `hawser serve`.
     pub serve: ServeConfig,
+    /// `hawser serve --http`.
+    pub http: HttpConfig,
     /// The lab process.
     pub lab: LabConfig,
+    /// Limits on live trades.
+    pub hashlock: Section,
+    /// Where Huly is, and who to be there.
+    pub huly: Section,
 }
 
 /// The `[serve]` section.
@@ -42,6 +76,28 @@ pub struct ServeConfig {
     pub read_only: bool,
     /// Offer only these toolsets, unless empty.
     pub toolsets: Vec<String>,
+    /// How to list the tools.
+    pub listing: Option<Listing>,
+}
+
+/// How tools are listed: `full` lists every one, `compact` a search and three tools for calling.
+// Comments on the variants would turn the schema's plain list into a union.
+#[expect(missing_docs)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Listing {
+    Full,
+    Compact,
+}
+
+/// Log lines as `text` for people, or as one `json` object each.
+#[expect(missing_docs)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 /// The `[lab]` section.
@@ -74,6 +130,13 @@ pub struct ConfigError(String);
 impl Config {
     /// Reads this process's variables and the file in its home. Creates nothing.
     pub fn load() -> Result<Self, ConfigError> {
+        // Taken for unset, such a value would silently mean another home or another account.
+        for (name, value) in std::env::vars_os() {
+            let name = name.to_string_lossy();
+            if value.to_str().is_none() && PREFIXES.iter().any(|start| name.starts_with(start)) {
+                return Err(ConfigError(format!("{name} is not valid Unicode.")));
+            }
+        }
         Self::from_variables(environment::variable)
     }
 
@@ -88,6 +151,18 @@ impl Config {
                 .map_err(|problem| ConfigError(format!("HAWSER_LOG: {problem}")))?;
             config.log = Some(filter);
         }
+        if let Some(format) = variable("HAWSER_LOG_FORMAT") {
+            config.log_format = serde_json::from_value(format.trim().to_lowercase().into())
+                .map_err(|_| ConfigError("HAWSER_LOG_FORMAT must be text or json.".to_owned()))?;
+        }
+        config.http.token = variable("HAWSER_TOKEN").as_deref().and_then(Secret::new);
+        if let Some(mode) = variable("HAWSER_APPROVAL") {
+            config.approval = mode
+                .parse()
+                .map_err(|problem| ConfigError(format!("HAWSER_APPROVAL: {problem}")))?;
+        }
+        config.outbound =
+            HttpSettings::from_variables(&variable).map_err(|fault| ConfigError(fault.message))?;
         Ok(config)
     }
 }
