@@ -302,7 +302,20 @@ pub(super) async fn report(
         return desk.write(Kind::Recovery, async { Ok(plan) }, reply).await;
     }
     hash::check_transaction(transaction, leg.family())?;
-    Ok(match recorded.as_deref() {
+    // A Bitcoin escrow can be filled by several transactions.
+    let outputs = swap.source.list(&format!("{}FundOutpoints", leg.name)).unwrap_or_default();
+    let is_ours =
+        |output: &Value| output.maybe("txid").is_some_and(|id| hash::same(id, transaction));
+    let recorded = match step {
+        Step::Fund if outputs.iter().any(is_ours) => Some(transaction),
+        Step::Fund
+            if !outputs.is_empty() && matches!(leg.lock, Lock::Short | Lock::Unconfirmed) =>
+        {
+            None
+        }
+        _ => recorded.as_deref(),
+    };
+    Ok(match recorded {
         Some(recorded) if !hash::same(recorded, transaction) => {
             let next = "Hashlock has another transaction on record for this step. Check both on chain, and tell the user.";
             finding(swap, transaction, "mismatch", next).with(json!({"recordedTxHash": recorded}))

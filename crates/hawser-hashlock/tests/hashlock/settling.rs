@@ -68,6 +68,16 @@ async fn a_short_bitcoin_leg_is_topped_up_by_what_it_lacks_and_no_more() {
     assert_eq!(rig.swap().await["next_action"], "fund");
     assert!(!build("10000000", "8000").await);
     assert!(!build("8000", "1000000").await);
+    let first = json!({"txid": "first", "value": 9_000_000});
+    let top_up = json!({"txid": TX[2..], "value": 1_000_000});
+    for (outputs, status) in [(json!([first]), "pending"), (json!([first, top_up]), "confirmed")] {
+        lie(
+            &rig,
+            json!({"status": "initiator_funded", "bFundTx": "first", "bFundOutpoints": outputs}),
+        );
+        assert_eq!(rig.ok("build_fund", json!({"id": id, "txHash": TX})).await["status"], status);
+        rig.refused("build_fund", json!({"id": id}), InvalidState, "funded already").await;
+    }
 }
 
 #[tokio::test]
