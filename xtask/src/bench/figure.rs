@@ -59,7 +59,7 @@ impl FromIterator<f64> for Samples {
 }
 
 impl Samples {
-    fn median(&self) -> f64 {
+    pub(super) fn median(&self) -> f64 {
         self.quartile(2)
     }
 

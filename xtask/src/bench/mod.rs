@@ -3,6 +3,7 @@
 //! A benchmark is a module with a `measure` function, and a row in `BENCHMARKS`.
 
 mod figure;
+mod hashlock;
 mod machine;
 mod memory;
 mod payments;
@@ -23,6 +24,7 @@ const BENCHMARKS: &[(&str, Measure)] = &[
     ("memory", memory::measure),
     ("first-payment", payments::measure_first),
     ("payment-rate", payments::measure_rate),
+    ("hashlock", hashlock::measure),
 ];
 
 /// The benchmarks' names, for the command line.

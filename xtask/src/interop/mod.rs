@@ -3,6 +3,7 @@
 //! A check is a module with a `check` function, and a row in `CHECKS`.
 
 mod compatibility;
+mod hashlock;
 mod polar_schemas;
 mod python_client;
 mod tool_reference;
@@ -22,6 +23,9 @@ const CHECKS: &[(&str, Check)] = &[
     ("typescript-client", Check::Always(typescript_client::check)),
     ("python-client", Check::Always(python_client::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
+    ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
+    ("hashlock-python", Check::Always(hashlock::check_python)),
+    ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
 ];
 
 /// Missing data is the only reason to skip. A missing program fails its check.

@@ -1,6 +1,7 @@
 //! What checks and benchmarks share.
 
 pub mod cargo;
+mod fake_hashlock;
 mod hawser;
 mod install;
 mod node;
@@ -14,6 +15,7 @@ use std::cell::OnceCell;
 use anyhow::Result;
 
 pub use self::cargo::Profile;
+pub use self::fake_hashlock::FakeHashlock;
 pub use self::hawser::{Hawser, Home};
 pub use self::node::NodeProject;
 pub use self::process::Run;
