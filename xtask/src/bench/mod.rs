@@ -5,6 +5,7 @@
 mod figure;
 mod http;
 mod http_connection;
+mod hashlock;
 mod machine;
 mod memory;
 mod payments;
@@ -26,6 +27,7 @@ const BENCHMARKS: &[(&str, Measure)] = &[
     ("http", http::measure),
     ("first-payment", payments::measure_first),
     ("payment-rate", payments::measure_rate),
+    ("hashlock", hashlock::measure),
 ];
 
 /// The benchmarks' names, for the command line.
