@@ -24,11 +24,18 @@ pub struct LabStatus {
     pub pid: Option<u32>,
     /// The version of Hawser that it runs.
     pub version: Option<String>,
+    /// The loopback port on which it serves Polar's bridge.
+    pub bridge_port: Option<u16>,
 }
 
 impl From<&Greeting> for LabStatus {
     fn from(greeting: &Greeting) -> Self {
-        Self { running: true, pid: Some(greeting.pid), version: Some(greeting.version.to_string()) }
+        Self {
+            running: true,
+            pid: Some(greeting.pid),
+            version: Some(greeting.version.to_string()),
+            bridge_port: greeting.bridge_port,
+        }
     }
 }
 
@@ -52,9 +59,20 @@ impl LabClient {
     /// Starts the lab unless it is running, and keeps it from exiting when idle.
     pub async fn start(&self) -> Result<LabStatus, ToolError> {
         let (mut connection, greeting) = self.connect().await?;
-        let stay = exchange(&mut connection, &Request::Stay, &Call::default()).await;
-        stay.map_err(|cause| self.unavailable("did not answer", &cause))??;
+        self.ask(&mut connection, &Request::Stay).await?;
         Ok((&greeting).into())
+    }
+
+    /// Starts the lab unless it is running, and has it serve Polar's bridge on a loopback `port`
+    /// until it is stopped. 0 is any free port.
+    pub async fn open_bridge(&self, port: u16) -> Result<LabStatus, ToolError> {
+        self.ask(&mut self.connect().await?.0, &Request::Bridge(port)).await?;
+        self.status().await
+    }
+
+    async fn ask(&self, connection: &mut Connection, request: &Request) -> Result<(), ToolError> {
+        let outcome = exchange(connection, request, &Call::default()).await;
+        outcome.map_err(|cause| self.unavailable("did not answer", &cause))?.map(drop)
     }
 
     /// Returns when the lab has finished its calls and exited, with the status it had before.
@@ -97,16 +115,25 @@ impl LabClient {
             return Ok((connection, greeting));
         }
         let _launching = self.lock_launch().await?;
+        let mut bridge_port = None;
         // Whoever held the lock before may have started one.
         if let Some((connection, greeting)) = self.greet().await? {
             if !is_outdated(&greeting)? {
                 return Ok((connection, greeting));
             }
+            bridge_port = greeting.bridge_port;
             self.retire(connection).await?;
         }
         let launched = launch::launch(&self.program, &self.files).await;
         launched.map_err(|cause| self.unavailable("could not be started", &cause))?;
         let gone = || self.unavailable("could not be started", &io::Error::other("it exited"));
+        // The bridge's clients cannot start a lab, so an upgrade must not leave them without one.
+        if let Some(port) = bridge_port {
+            let (mut connection, _) = self.greet().await?.ok_or_else(gone)?;
+            if let Err(error) = self.ask(&mut connection, &Request::Bridge(port)).await {
+                tracing::warn!(%error, "the new lab did not take over the bridge");
+            }
+        }
         self.greet().await?.ok_or_else(gone)
     }
 

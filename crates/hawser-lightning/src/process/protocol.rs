@@ -22,6 +22,7 @@ pub(super) struct Greeting {
     pub(super) protocol: u32,
     pub(super) version: Version,
     pub(super) pid: u32,
+    pub(super) bridge_port: Option<u16>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub(super) enum Request {
     Cancel,
     /// Do not exit when idle.
     Stay,
+    /// Serve Polar's bridge on this port, in place of any other.
+    Bridge(u16),
     Stop,
 }
 

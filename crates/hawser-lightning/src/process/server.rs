@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hawser_core::{Call, CallError, Catalogue, JsonObject, Naming, Selection, ToolError};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::platform::{self, Listener};
 use super::protocol::{Connection, Greeting, PROTOCOL, Reply, Request, own_version};
 use super::{Files, PATIENCE};
+use crate::bridge::Bridge;
 use crate::errors::file_error;
 use crate::{Backend, Lab, service};
 
@@ -22,7 +23,8 @@ use crate::{Backend, Lab, service};
 const REVIEW_PERIOD: Duration = Duration::from_secs(1);
 
 struct Server {
-    catalogue: Catalogue,
+    catalogue: Arc<Catalogue>,
+    bridge: Mutex<Option<Bridge>>,
     stopping: CancellationToken,
     must_stay: AtomicBool,
 }
@@ -41,7 +43,8 @@ pub async fn host(
     let lab = Lab::open(home)?;
     let tools = vec![service(Backend::Here(lab.clone()))];
     let server = Arc::new(Server {
-        catalogue: Catalogue::new(tools, Naming::Bare, &Selection::default())?,
+        catalogue: Catalogue::new(tools, Naming::Bare, &Selection::default())?.into(),
+        bridge: Mutex::new(None),
         stopping: CancellationToken::new(),
         must_stay: false.into(),
     });
@@ -70,6 +73,7 @@ pub async fn host(
             _ = reviews.tick() => {
                 let is_wanted = !connections.is_empty()
                     || server.must_stay.load(Ordering::Relaxed)
+                    || server.bridge_port().await.is_some()
                     || lab.is_auto_mining()
                     || idle_limit.is_none_or(|limit| last_used.elapsed() < limit);
                 // With its home deleted no client can find it, and another lab may move in.
@@ -81,14 +85,17 @@ pub async fn host(
     }
     drop(listener);
     while connections.join_next().await.is_some() {}
+    if let Some(bridge) = server.bridge.lock().await.take() {
+        bridge.close().await;
+    }
     lab.close().await;
     Ok(())
 }
 
 impl Server {
     async fn attend(self: Arc<Self>, mut connection: Connection) -> io::Result<()> {
-        let greeting =
-            Greeting { protocol: PROTOCOL, version: own_version(), pid: std::process::id() };
+        let (pid, bridge_port) = (std::process::id(), self.bridge_port().await);
+        let greeting = Greeting { protocol: PROTOCOL, version: own_version(), pid, bridge_port };
         connection.send(&greeting).await?;
         let outcome = match tokio::time::timeout(PATIENCE, connection.receive()).await?? {
             Request::Call { tool, arguments } => self.call(&tool, arguments, &mut connection).await,
@@ -96,6 +103,7 @@ impl Server {
                 self.must_stay.store(true, Ordering::Relaxed);
                 Ok(JsonObject::new())
             }
+            Request::Bridge(port) => self.open_bridge(port).await.map(|()| JsonObject::new()),
             Request::Stop => {
                 self.stopping.cancel();
                 Ok(JsonObject::new())
@@ -103,6 +111,25 @@ impl Server {
             Request::Cancel => return Ok(()),
         };
         connection.send(&Reply::Done(outcome)).await
+    }
+
+    async fn bridge_port(&self) -> Option<u16> {
+        self.bridge.lock().await.as_ref().map(Bridge::port)
+    }
+
+    /// A bridge that is open stays so unless the new one opens.
+    async fn open_bridge(&self, port: u16) -> Result<(), ToolError> {
+        let mut current = self.bridge.lock().await;
+        if current.as_ref().is_some_and(|bridge| port == 0 || port == bridge.port()) {
+            return Ok(());
+        }
+        let replaced = current.replace(Bridge::open(port, self.catalogue.clone()).await?);
+        // Greetings must not wait for the old bridge's calls.
+        drop(current);
+        if let Some(bridge) = replaced {
+            bridge.close().await;
+        }
+        Ok(())
     }
 
     /// Only a request cancels a call. If its client merely disappears, the call is finished.
