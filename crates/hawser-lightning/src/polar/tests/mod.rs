@@ -1,0 +1,44 @@
+mod calls;
+mod discovery;
+mod fake;
+
+use std::path::Path;
+
+use hawser_core::guard::{ApprovalMode, Guard};
+use hawser_core::http::Http;
+use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
+use serde_json::{Value, json};
+
+use self::fake::FakeApp;
+
+/// One `hawser serve polar`.
+struct Server(Catalogue);
+
+impl Server {
+    fn new(port: impl ToString, home: &Path) -> Self {
+        let guard = Guard::new(home, ApprovalMode::Ask);
+        let service = super::service(Some(&port.to_string()), home, guard, Http::default());
+        Self(Catalogue::new(vec![service], Naming::Bare, &Selection::default()).unwrap())
+    }
+
+    async fn call_as(&self, call: Call, tool: &str, arguments: Value) -> Result<Value, ToolError> {
+        match self.0.call(tool, arguments, call).await {
+            Ok(output) => Ok(output.text().parse().unwrap()),
+            Err(CallError::Failed(error)) => Err(error),
+            Err(unknown) => panic!("{unknown}"),
+        }
+    }
+
+    async fn call(&self, tool: &str, arguments: Value) -> Result<Value, ToolError> {
+        self.call_as(Call::default(), tool, arguments).await
+    }
+}
+
+fn on(node: &str) -> Value {
+    json!({"networkId": 1, "nodeName": node})
+}
+
+fn with_id(mut arguments: Value, id: &str) -> Value {
+    arguments["client_request_id"] = id.into();
+    arguments
+}
