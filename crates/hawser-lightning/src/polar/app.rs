@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hawser_core::guard::Guard;
+use hawser_core::guard::{Guard, Write};
 use hawser_core::http::{Http, Method, Request, Url};
 use hawser_core::journal::Scope;
 use hawser_core::{Call, JsonObject, Output, ToolError, suggest};
@@ -53,25 +53,28 @@ impl App {
         self.send(tool, &request).await.map(answer::output).map_err(Setback::of_read)
     }
 
-    /// Sends a write at most once. `arguments` is awaited only if there is no result to replay.
+    /// Sends a write at most once. It is recognised by the arguments `given`, and sent with those
+    /// that `checked` yields, which is awaited only if there is no result to replay.
     pub(super) async fn write(
         &self,
         tool: &str,
-        arguments: impl Future<Output = Result<JsonObject, ToolError>>,
+        given: &JsonObject,
+        checked: impl Future<Output = Result<JsonObject, ToolError>>,
         call: &Call,
     ) -> Result<Output, ToolError> {
         let port = self.port.clone()?;
         let scope = Scope::new("polar", [format!("localhost:{port}").as_str()]);
+        let write = Write::from(scope).meaning(json!([tool, given]));
         let mut whole_result = None;
         let whole = &mut whole_result;
-        let recorded = self.guard.write(call, scope, |attempt| async move {
+        let recorded = self.guard.write(call, write, |attempt| async move {
             // Polar keeps no record of calls, so nothing can be learnt from it.
             if attempt.earlier().is_some() {
                 let cause = "The same call was sent before and its outcome is unknown, so it was \
                     not sent again.";
                 return Err(Setback::Unknown(cause.to_owned()).of_write(tool));
             }
-            let request = self.execution(tool, arguments.await?)?;
+            let request = self.execution(tool, checked.await?)?;
             let _turn = self.turns.take(port, tool, call).await?;
             attempt.sending(Value::Null).await?;
             let result = self.send(tool, &request).await.map_err(|it| it.of_write(tool))?;

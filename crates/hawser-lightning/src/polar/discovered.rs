@@ -68,8 +68,9 @@ impl ListAppTools {
 struct CallAppTool {
     /// The tool's name in the app.
     tool: Id,
-    /// Its arguments, by the schema that list_app_tools gives.
-    arguments: Option<JsonObject>,
+    /// Its arguments as a JSON object, by the schema that list_app_tools gives.
+    #[schemars(extend("format" = "json"))]
+    arguments: Option<String>,
 }
 
 impl CallAppTool {
@@ -85,9 +86,12 @@ impl CallAppTool {
     };
 
     async fn run(self, app: Arc<App>, call: Call) -> Result<Output, ToolError> {
-        let given = self.arguments.unwrap_or_default();
+        let text = self.arguments.as_deref().filter(|text| !text.trim().is_empty());
+        let given: JsonObject = serde_json::from_str(text.unwrap_or("{}")).map_err(|cause| {
+            ToolError::validation(format!("'arguments' must be a JSON object: {cause}."))
+        })?;
         let checked = consult(&app, |tools| check(find(tools, &self.tool)?, given.clone()));
-        app.write(&self.tool, checked, &call).await
+        app.write(&self.tool, &given, checked, &call).await
     }
 }
 

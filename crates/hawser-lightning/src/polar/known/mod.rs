@@ -109,7 +109,7 @@ impl Registry {
             async move {
                 match effect {
                     Effect::Read => app.read(name, arguments, &call).await,
-                    _ => app.write(name, ready(Ok(arguments)), &call).await,
+                    _ => app.write(name, &arguments, ready(Ok(arguments.clone())), &call).await,
                 }
             }
             .boxed()

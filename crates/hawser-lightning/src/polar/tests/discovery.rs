@@ -56,8 +56,9 @@ async fn a_tool_that_an_upgrade_adds_is_checked_and_journaled_like_the_rest() {
     let given = json!({"rounds": "2", "labels": {"a": 1}, "seed": "x", "extra": [1]});
     let mut sent = json!({"tool": "simulate", "arguments": given});
     sent["arguments"]["rounds"] = 2.into();
-    for _ in 0..2 {
-        assert_eq!(simulate(given.clone()).await.unwrap(), sent);
+    let respelt = json!(r#"{"extra": [1], "seed": "x", "labels": {"a": 1}, "rounds": "2"}"#);
+    for arguments in [given, respelt] {
+        assert_eq!(simulate(arguments).await.unwrap(), sent);
     }
     assert_eq!(app.calls(), [sent]);
 }
