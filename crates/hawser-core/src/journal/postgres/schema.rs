@@ -1,0 +1,41 @@
+//! The tables, and their format's version.
+
+use super::Durability;
+use super::session::{Session, fault};
+use crate::ToolError;
+
+const FORMAT: i32 = 1;
+const TABLES: &str = "
+    CREATE TABLE hawser_format (version INTEGER NOT NULL);
+    CREATE TABLE hawser_records (
+        id TEXT PRIMARY KEY, at BIGINT NOT NULL, caller TEXT NOT NULL, service TEXT NOT NULL,
+        place TEXT NOT NULL, tool TEXT NOT NULL, request_id TEXT, fingerprint TEXT NOT NULL,
+        outcome TEXT NOT NULL, held BOOLEAN NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX ON hawser_records (at);
+    CREATE INDEX ON hawser_records (request_id) WHERE request_id IS NOT NULL;
+    CREATE INDEX ON hawser_records (outcome, fingerprint);
+    CREATE TABLE hawser_approvals (
+        id TEXT PRIMARY KEY, expires_at BIGINT NOT NULL, ticket TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE INDEX ON hawser_approvals (expires_at);
+    CREATE TABLE hawser_notes (
+        caller TEXT, service TEXT, place TEXT, key TEXT, body TEXT NOT NULL,
+        PRIMARY KEY (caller, service, place, key));";
+
+/// Creates the tables unless they are there. Of servers that start together, one does.
+pub(super) fn prepare(session: &Session) -> Result<(), ToolError> {
+    session.lock(Durability::PowerCut)?;
+    let find = "SELECT FROM pg_class WHERE relname = 'hawser_format' AND pg_table_is_visible(oid)";
+    if session.query(find, &[])?.is_empty() {
+        session.run(&format!("{TABLES} INSERT INTO hawser_format VALUES ({FORMAT})"))?;
+    }
+    session.commit()
+}
+
+/// Asked in every transaction, since a newer server may upgrade the tables while this one runs.
+pub(super) fn check(session: &Session) -> Result<(), ToolError> {
+    match session.value::<i32>("SELECT max(version) FROM hawser_format", &[])? {
+        FORMAT => Ok(()),
+        format => Err(fault(format_args!("it has format {format}, from a newer Hawser"))
+            .hint("Upgrade this server.")),
+    }
+}
