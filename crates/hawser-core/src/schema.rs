@@ -27,7 +27,8 @@ impl Schema {
         Self::from_derived(std::mem::take(root.ensure_object()))
     }
 
-    fn from_derived(mut marked: JsonObject) -> Self {
+    /// From a JSON Schema without references.
+    pub fn from_derived(mut marked: JsonObject) -> Self {
         marked.shift_remove("description");
         visit(&mut marked, simplify);
         let mut listed = marked.clone();

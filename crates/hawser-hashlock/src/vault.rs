@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::desk::Desk;
-use crate::{Result, files, hash};
+use crate::{Result, Venue, files, hash};
 
 /// A hashlock that is the user's own.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -48,6 +48,12 @@ impl Desk {
         let (hashlock, secret) = match (brought, self.note::<String>(&key).await?) {
             (Some(brought), _) => (brought, None),
             (None, Some(earlier)) => return Ok(earlier),
+            (None, None) if self.venue() != Venue::Paper && self.guard.journal().spans_hosts() => {
+                return Err(ToolError::invalid_state(
+                    "This server shares its journal with other hosts, so it keeps no swap secrets.",
+                )
+                .hint("Ask the user for the hashlock of a secret that they hold, and use that."));
+            }
             (None, None) => {
                 random::hex::<32>().map(|secret| (hash::lock_of(&secret), Some(secret)))?
             }

@@ -4,10 +4,12 @@
 //! This crate is internal to Hawser and has no stable API.
 
 mod archive;
+mod bridge;
 mod errors;
 mod lab;
 mod limits;
 mod model;
+pub mod polar;
 mod process;
 mod store;
 mod tools;

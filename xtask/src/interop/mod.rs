@@ -4,6 +4,8 @@
 
 mod compatibility;
 mod polar_schemas;
+mod polar_service;
+mod postgresql;
 mod python_client;
 mod tool_reference;
 mod typescript_client;
@@ -22,6 +24,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("typescript-client", Check::Always(typescript_client::check)),
     ("python-client", Check::Always(python_client::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
+    ("polar-service", Check::WithSharedData(polar_service::check)),
+    ("postgresql", Check::Always(postgresql::check)),
 ];
 
 /// Missing data is the only reason to skip. A missing program fails its check.

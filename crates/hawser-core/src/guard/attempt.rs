@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{ApprovalMode, Guard, Limits, approval, fingerprint, limits};
+use super::{ApprovalMode, Guard, Limits, approval, fence, fingerprint, limits};
 use crate::journal::{Durability, Filter, Hold, Outcome, Record, abandon};
 use crate::{Call, ErrorCode, Output, ToolError};
 
@@ -130,6 +130,11 @@ impl Attempt {
         let journal = &self.0.guard.journal;
         let (plain, now, attempt) = (self.ready()?, journal.now(), self.clone());
         let saved = journal.transact(Durability::PowerCut, move |tx| {
+            let is_claimed = attempt.state().is_open;
+            if is_claimed && let Some(refusal) = fence::lost(tx, &plain)? {
+                attempt.state().is_open = false;
+                return Err(refusal);
+            }
             let record = match deal {
                 None => plain,
                 Some((record, limits)) => {

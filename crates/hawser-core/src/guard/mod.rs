@@ -25,6 +25,7 @@
 mod approval;
 mod attempt;
 mod claim;
+mod fence;
 mod limits;
 
 use std::path::PathBuf;

@@ -1,8 +1,11 @@
 //! The durable record of writes and approvals, shared by every process of one user, and what a
 //! person can ask of it.
 
+#[cfg(feature = "postgres")]
+mod postgres;
 mod presence;
 mod record;
+mod shared;
 mod sqlite;
 mod store;
 

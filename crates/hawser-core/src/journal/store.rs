@@ -23,6 +23,11 @@ pub trait Store: Send + Sync {
     /// Runs `work` as if no other transaction of any process ran meanwhile, and commits unless
     /// it fails.
     fn transact(&self, durability: Durability, work: Work<'_>) -> Result<(), ToolError>;
+
+    /// Whether processes on other hosts may share it.
+    fn spans_hosts(&self) -> bool {
+        false
+    }
 }
 
 /// The reads and writes of one transaction.

@@ -3,4 +3,5 @@
 #![cfg(test)]
 
 mod http;
+mod stores;
 mod writes;

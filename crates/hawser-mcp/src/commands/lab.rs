@@ -10,12 +10,16 @@ use crate::{platform, services, terminal};
 #[derive(clap::Subcommand)]
 pub(super) enum Lab {
     /// Start the lab process now, and keep it running while idle
-    Start,
+    Start {
+        /// Also serve Polar's bridge, which has no token, on this loopback port (0: any free one)
+        #[arg(long, value_name = "PORT")]
+        bridge: Option<u16>,
+    },
     /// Stop the lab process once its calls have finished. Networks resume at the next call
     Stop,
     /// Say whether the lab process is running
     Status {
-        /// Print JSON, with `running` and `pid`
+        /// Print JSON, with `running`, `pid` and `bridge_port`
         #[arg(long)]
         json: bool,
     },
@@ -28,7 +32,8 @@ impl Lab {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
         let client = services::lab_client(config);
         Ok(match self {
-            Self::Start => describe(&client.start().await?),
+            Self::Start { bridge: None } => describe(&client.start().await?),
+            Self::Start { bridge: Some(port) } => describe(&client.open_bridge(port).await?),
             Self::Status { json: false } => describe(&client.status().await?),
             Self::Status { json: true } => terminal::json(&json!(client.status().await?)),
             Self::Stop => match client.stop().await?.pid {
@@ -47,7 +52,9 @@ impl Lab {
 fn describe(status: &LabStatus) -> String {
     match (status.pid, &status.version) {
         (Some(pid), Some(version)) => {
-            format!("The lab is running (process {pid}, Hawser {version}).\n")
+            let bridge = |port| format!("Polar's bridge is open at http://localhost:{port}.\n");
+            let bridge = status.bridge_port.map(bridge).unwrap_or_default();
+            format!("The lab is running (process {pid}, Hawser {version}).\n{bridge}")
         }
         _ => "The lab is not running.\n".to_owned(),
     }

@@ -29,6 +29,7 @@ use failure::Failure;
 const VARIABLES: &[(&str, &str)] = &[
     ("HAWSER_HOME", "Folder for state and config.toml [default: ~/.hawser]"),
     ("HAWSER_APPROVAL", "Where a person approves a deal: ask, outside or off [default: ask]"),
+    ("HAWSER_DATABASE_URL", "PostgreSQL journal to share with other servers [default: SQLite]"),
     ("HAWSER_TIMEOUT", "Seconds for one request to a service [default: 30]"),
     ("HAWSER_CA_FILE", "PEM file of roots to trust besides the system's"),
     ("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),

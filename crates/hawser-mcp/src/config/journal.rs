@@ -4,17 +4,28 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use hawser_core::guard::Guard;
+use hawser_core::journal::Journal;
 
-use super::Config;
+use super::{Config, ConfigError};
 
 /// Shared by every copy of a [`Config`]. It is no setting, so it takes no part in comparisons.
 #[derive(Clone, Default)]
-pub struct GuardSlot(Arc<OnceLock<Guard>>);
+pub struct GuardSlot(Arc<OnceLock<Guard>>, Option<Journal>);
 
 impl Config {
     /// The guard that every service writes through. Nothing is opened before its first use.
     pub fn guard(&self) -> &Guard {
-        self.guard.0.get_or_init(|| Guard::new(&self.home, self.approval))
+        self.guard.0.get_or_init(|| {
+            let journal = self.guard.1.clone().unwrap_or_else(|| Journal::in_home(&self.home));
+            Guard::new(&self.home, self.approval).with_journal(journal)
+        })
+    }
+
+    /// The URL is not kept, since it may hold a password.
+    pub(super) fn choose_journal(&mut self, url: Option<String>) -> Result<(), ConfigError> {
+        let journal = url.map(|url| Journal::on_database(&url, &self.outbound)).transpose();
+        self.guard.1 = journal.map_err(|fault| ConfigError(fault.message))?;
+        Ok(())
     }
 }
 

@@ -124,6 +124,7 @@ impl Config {
         }
         config.outbound =
             HttpSettings::from_variables(&variable).map_err(|fault| ConfigError(fault.message))?;
+        config.choose_journal(variable("HAWSER_DATABASE_URL"))?;
         Ok(config)
     }
 }

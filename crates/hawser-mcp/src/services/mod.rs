@@ -2,6 +2,8 @@
 
 #[cfg(feature = "hashlock")]
 pub(crate) mod hashlock;
+#[cfg(feature = "polar")]
+mod polar;
 
 use hawser_core::{Catalogue, Naming, Selection, Service, ToolError, suggest};
 
@@ -31,6 +33,8 @@ pub const ALL: &[Offer] = &[
             Ok(hawser_lightning::service(backend))
         },
     },
+    #[cfg(feature = "polar")]
+    polar::OFFER,
     #[cfg(feature = "hashlock")]
     hashlock::OFFER,
 ];

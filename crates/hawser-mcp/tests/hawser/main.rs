@@ -1,11 +1,15 @@
 //! The built binary, for what only a real process shows.
 #![cfg(test)]
 
+#[cfg(all(feature = "lab", feature = "polar"))]
+mod bridge;
 mod catalogue;
 #[cfg(feature = "hashlock")]
 mod hashlock;
 #[cfg(all(unix, feature = "lab"))]
 mod lab;
+#[cfg(all(feature = "hashlock", feature = "postgres"))]
+mod postgres;
 mod process;
 #[cfg(all(unix, feature = "hashlock"))]
 mod terminal;

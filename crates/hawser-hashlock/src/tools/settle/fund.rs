@@ -110,9 +110,16 @@ impl Review {
         let Some(hashlock) = swap.hashlock.as_ref().filter(|_| swap.initiates()) else {
             return Ok(());
         };
+        let sent = desk.note::<String>(&format!("hashlock:{}", swap.deal)).await?;
         match desk.kept(hashlock).await?.and_then(|kept| kept.deal) {
             Some(deal) if deal == swap.deal => {}
-            None if desk.note::<String>(&format!("hashlock:{}", swap.deal)).await?.is_none() => {
+            // The user brought it, through a server on another host.
+            None if desk.guard.journal().spans_hosts()
+                && sent.as_ref().is_some_and(|sent| crate::hash::same(sent, hashlock)) =>
+            {
+                desk.mark_own(hashlock, false).await?;
+            }
+            None if sent.is_none() => {
                 desk.mark_own(hashlock, false).await?;
                 self.unseen.push(format!("Its hashlock {hashlock} was not sent by Hawser: fund only if you hold its secret."));
             }
