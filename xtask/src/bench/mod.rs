@@ -3,9 +3,9 @@
 //! A benchmark is a module with a `measure` function, and a row in `BENCHMARKS`.
 
 mod figure;
+mod hashlock;
 mod http;
 mod http_connection;
-mod hashlock;
 mod machine;
 mod memory;
 mod payments;

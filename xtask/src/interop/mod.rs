@@ -4,9 +4,11 @@
 
 mod compatibility;
 mod conformance;
-mod http_clients;
 mod hashlock;
+mod http_clients;
 mod polar_schemas;
+mod polar_service;
+mod postgresql;
 mod python_client;
 mod tool_reference;
 mod typescript_client;
@@ -31,6 +33,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
     ("hashlock-python", Check::Always(hashlock::check_python)),
     ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
+    ("polar-service", Check::WithSharedData(polar_service::check)),
+    ("postgresql", Check::Always(postgresql::check)),
 ];
 
 /// Missing data is the only reason to skip. A missing program fails its check.

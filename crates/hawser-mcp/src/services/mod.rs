@@ -4,6 +4,8 @@
 pub(crate) mod hashlock;
 #[cfg(feature = "huly")]
 pub(crate) mod huly;
+#[cfg(feature = "polar")]
+mod polar;
 
 use hawser_core::{Catalogue, Naming, Selection, Service, ToolError, suggest};
 
@@ -34,6 +36,8 @@ pub const ALL: &[Offer] = &[
             Ok(hawser_lightning::service(backend))
         },
     },
+    #[cfg(feature = "polar")]
+    polar::OFFER,
     #[cfg(feature = "hashlock")]
     hashlock::OFFER,
     #[cfg(feature = "huly")]

@@ -1,6 +1,8 @@
 //! The built binary, for what only a real process shows.
 #![cfg(test)]
 
+#[cfg(all(feature = "lab", feature = "polar"))]
+mod bridge;
 mod catalogue;
 #[cfg(feature = "hashlock")]
 mod hashlock;
@@ -10,6 +12,8 @@ mod http;
 mod huly;
 #[cfg(all(unix, feature = "lab"))]
 mod lab;
+#[cfg(all(feature = "hashlock", feature = "postgres"))]
+mod postgres;
 mod process;
 #[cfg(all(unix, feature = "hashlock"))]
 mod terminal;
