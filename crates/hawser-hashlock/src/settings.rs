@@ -99,6 +99,7 @@ pub struct Settings {
     /// A fault here is told to each call, so that it never stops the listing.
     pub(crate) url: Result<Url>,
     pub(crate) limits: Limits,
+    pub(crate) draws_secrets: bool,
 }
 
 impl Settings {
@@ -136,6 +137,7 @@ impl Settings {
             credential: key.or(token).map(SecretString::from),
             url,
             limits: config.limits,
+            draws_secrets: true,
         }
     }
 
@@ -146,7 +148,14 @@ impl Settings {
             credential: None,
             url: Err(no_credential()),
             limits: Limits::new(),
+            draws_secrets: true,
         }
+    }
+
+    /// For one of several servers: a secret drawn here would be out of the others' reach.
+    #[must_use]
+    pub fn drawing_no_secrets(self) -> Self {
+        Self { draws_secrets: false, ..self }
     }
 
     /// The venue chosen.

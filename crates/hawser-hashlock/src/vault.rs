@@ -48,6 +48,15 @@ impl Desk {
         let (hashlock, secret) = match (brought, self.note::<String>(&key).await?) {
             (Some(brought), _) => (brought, None),
             (None, Some(earlier)) => return Ok(earlier),
+            (None, None) if !self.settings.draws_secrets => {
+                return Err(ToolError::validation(
+                    "This server shares its journal with others, so it draws no swap secret. \
+                     Nothing was sent.",
+                )
+                .hint(
+                    "Ask the user for the hashlock of a secret that they keep. Never invent one.",
+                ));
+            }
             (None, None) => {
                 random::hex::<32>().map(|secret| (hash::lock_of(&secret), Some(secret)))?
             }

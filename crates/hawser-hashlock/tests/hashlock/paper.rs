@@ -153,3 +153,22 @@ async fn a_broadcast_can_be_reported_as_the_advice_says() {
         rig.refused(builder, json!({"id": id, "txHash": TX}), InvalidState, "the leg").await;
     }
 }
+
+#[tokio::test]
+async fn one_of_several_servers_draws_no_secret_and_takes_the_users_hashlock() {
+    use hawser_core::guard::{ApprovalMode, Guard};
+    let home = tempfile::tempdir().unwrap();
+    let (settings, guard) =
+        (hawser_hashlock::Settings::paper(), Guard::new(home.path(), ApprovalMode::Ask));
+    let tools = catalogue(settings.drawing_no_secrets(), home.path(), guard, 60);
+    let call = async |tool, arguments| {
+        let outcome = tools.call(tool, arguments, hawser_core::Call::default()).await;
+        outcome.map(|output| json!(output.structured()))
+    };
+    let asked = call("swap_quote", order(json!({}))).await.unwrap();
+    let choice =
+        json!({"swap_handle": asked["swap_handle"], "quote_id": asked["best_bid"]["quote_id"]});
+    let refusal = call("swap_execute", choice.clone()).await.unwrap_err();
+    assert!(refusal.to_string().contains("draws no swap secret"), "{refusal}");
+    call("swap_execute", with(choice, json!({ "hashlock": HASHLOCK }))).await.unwrap();
+}

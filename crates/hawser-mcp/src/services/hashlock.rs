@@ -20,6 +20,11 @@ fn build(config: &Config) -> Result<Service, ToolError> {
 }
 
 pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
+    let is_one_of_several = environment::variable("HAWSER_DATABASE_URL").is_some();
+    account(config).map(|it| if is_one_of_several { it.drawing_no_secrets() } else { it })
+}
+
+fn account(config: &Config) -> Result<Settings, ToolError> {
     if config.paper {
         return Ok(Settings::paper());
     }
