@@ -80,7 +80,7 @@ async fn request(
     let room = server.limits.admit(&caller)?;
     let (mut opened, mut session) = (None, None);
     match &request {
-        ClientRequest::InitializeRequest(_) if is_stateless => {
+        _ if is_stateless && request.method() == "initialize" => {
             let error = rmcp::ErrorData::new(
                 ErrorCode::METHOD_NOT_FOUND,
                 "This revision has no initialize.",

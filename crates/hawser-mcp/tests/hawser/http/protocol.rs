@@ -18,6 +18,7 @@ fn a_faulty_message_gets_its_status_and_code() {
         (ping().with("mcp-protocol-version", "1999-01-01"), 400, -32600),
         (ping().with("mcp-session-id", "unheard-of"), 404, -32600),
         (server.stateless(&stateless("nothing/much", json!({}))), 404, -32601),
+        (server.stateless(&stateless("initialize", json!({}))), 404, -32601),
         (call().with("content-type", "text/plain"), 415, -32600),
         (call().with("accept", "text/html"), 406, -32600),
         (server.request("GET /mcp"), 405, -32600),
