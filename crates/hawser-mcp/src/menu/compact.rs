@@ -65,7 +65,8 @@ impl Gateway {
                 "find_tools",
                 Effect::Read,
                 "Searches this server's tools, best match first. Each comes with its inputSchema \
-                 and with call_with, the tool that runs it. Search once for each step of a task.",
+                 and with call_with, the tool that runs it. If none fits, search for a name \
+                 from other_tools.",
             ),
             Self::Read => {
                 ("call_read", Effect::Read, "Runs a tool from find_tools that changes nothing.")
@@ -131,9 +132,9 @@ fn find(menu: &Menu, Find { query, service, limit }: Find) -> Result<Output, Too
     let entries: Vec<_> = menu.catalogue.entries().collect();
     let ranked = menu.index.get_or_init(|| Index::new(&entries)).rank(&query);
     let mut matches: Vec<_> = ranked.into_iter().map(|position| entries[position]).collect();
-    matches.retain(|entry| service.as_deref().is_none_or(|name| name == entry.service));
-    let left_out = matches.len().saturating_sub(limit.unwrap_or(USUAL_MATCHES));
-    matches.truncate(matches.len() - left_out);
+    let is_wanted = |entry: &&Entry| service.as_deref().is_none_or(|name| name == entry.service);
+    matches.retain(is_wanted);
+    matches.truncate(limit.unwrap_or(USUAL_MATCHES));
 
     let describe = |entry: &&Entry| {
         json!({
@@ -143,16 +144,15 @@ fn find(menu: &Menu, Find { query, service, limit }: Find) -> Result<Output, Too
             "inputSchema": **entry.tool.schema().listed(),
         })
     };
-    let mut found = JsonObject::new();
-    found.insert("tools".into(), matches.iter().map(describe).collect());
-    found.insert("left_out".into(), left_out.into());
-    match matches.first() {
-        Some(best) => {
-            let guide = menu.guides.iter().find(|(name, _)| *name == best.service);
-            found.insert("guide".into(), guide.map(|(_, guide)| *guide).into())
-        }
-        // Nothing matched, so the names are the best help there is.
-        None => found.insert("all_tools".into(), entries.iter().map(|it| &*it.name).collect()),
-    };
-    Ok(found.into())
+    // A search by words misses wording that it does not know, where a model reading names will not.
+    let others = entries.iter().copied().filter(is_wanted).map(|entry| &*entry.name);
+    let others = others.filter(|name| matches.iter().all(|found| found.name != *name));
+    let best = matches.first().map(|entry| entry.service);
+    let guide = menu.guides.iter().find(|(name, _)| Some(*name) == best).map(|(_, guide)| *guide);
+    let found = [
+        ("tools", matches.iter().map(describe).collect()),
+        ("other_tools", others.collect()),
+        ("guide", Value::from(guide)),
+    ];
+    Ok(Output::Json(found.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()))
 }

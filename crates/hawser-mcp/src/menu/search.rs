@@ -5,16 +5,19 @@ use std::collections::HashMap;
 use hawser_core::Entry;
 use serde_json::Value;
 
-use super::words;
+use super::words::{self, Vocabulary};
 
 /// How soon more of the same word stops counting, and how much a long text is marked down.
 const SATURATION: f64 = 1.2;
 const LENGTH_PENALTY: f64 = 0.5;
 const NAME_WEIGHT: f64 = 4.0;
 const ARGUMENT_WEIGHT: f64 = 0.3;
+/// For a request that has every word of a tool's name.
+const WHOLE_NAME_BONUS: f64 = 2.0;
 
 struct Document {
     names: [String; 2],
+    name_words: Vec<String>,
     weights: HashMap<String, f64>,
     length: f64,
 }
@@ -22,28 +25,31 @@ struct Document {
 pub(super) struct Index {
     documents: Vec<Document>,
     mean_length: f64,
+    vocabulary: Vocabulary,
 }
 
 impl Index {
     pub(super) fn new(entries: &[&Entry]) -> Self {
         let documents: Vec<_> = entries.iter().map(|entry| Document::of(entry)).collect();
         let total: f64 = documents.iter().map(|document| document.length).sum();
-        Self { mean_length: total / documents.len().max(1) as f64, documents }
+        let mean_length = total / documents.len().max(1) as f64;
+        Self { documents, mean_length, vocabulary: Vocabulary::load() }
     }
 
     /// The positions of the entries that match at all, best first.
     pub(super) fn rank(&self, query: &str) -> Vec<usize> {
         let mut scores = vec![0.0; self.documents.len()];
-        let mut terms: Vec<_> = words::of(query).take(words::MOST_IN_QUERY).collect();
-        terms.sort();
-        terms.dedup();
-        for term in terms {
-            let rarity = self.rarity(&term);
+        let terms = self.vocabulary.read(query);
+        for (term, weight) in &terms {
+            let worth = weight * self.rarity(term);
             for (score, document) in scores.iter_mut().zip(&self.documents) {
-                *score += rarity * self.strength(document, &term);
+                *score += worth * self.strength(document, term);
             }
         }
         for (score, document) in scores.iter_mut().zip(&self.documents) {
+            let named = document.name_words.iter().filter(|word| terms.contains_key(*word)).count();
+            let share = named as f64 / document.name_words.len().max(1) as f64;
+            *score += WHOLE_NAME_BONUS * share * share;
             if document.names.iter().any(|name| name.eq_ignore_ascii_case(query)) {
                 *score = f64::INFINITY;
             }
@@ -53,9 +59,11 @@ impl Index {
         ranked
     }
 
+    /// A mention among the arguments makes a word only a little more common.
     fn rarity(&self, term: &str) -> f64 {
-        let holders = self.documents.iter().filter(|it| it.weights.contains_key(term)).count();
-        (1.0 + ((self.documents.len() - holders) as f64 + 0.5) / (holders as f64 + 0.5)).ln()
+        let weights = self.documents.iter().filter_map(|document| document.weights.get(term));
+        let holders: f64 = weights.map(|weight| weight.min(1.0)).sum();
+        (1.0 + (self.documents.len() as f64 - holders + 0.5) / (holders + 0.5)).ln()
     }
 
     fn strength(&self, document: &Document, term: &str) -> f64 {
@@ -86,6 +94,7 @@ impl Document {
             }
         }
         let names = [entry.name.clone(), about.name.to_owned()];
-        Self { names, length: weights.values().sum(), weights }
+        let name_words = words::of(about.name).collect();
+        Self { names, name_words, length: weights.values().sum(), weights }
     }
 }

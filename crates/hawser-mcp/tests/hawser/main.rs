@@ -11,6 +11,8 @@ mod huly;
 #[cfg(all(unix, feature = "lab"))]
 mod lab;
 mod process;
+#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
+mod search;
 #[cfg(all(unix, feature = "hashlock"))]
 mod terminal;
 

@@ -22,6 +22,7 @@ async fn a_tool_is_found_and_then_called_through_its_gateway_or_by_name() {
         [&best["name"], &best["call_with"], &found["guide"]],
         ["toy_echo", "call_read", "Play nicely."]
     );
+    assert_eq!(found["other_tools"], json!(["toy_slow_read", "toy_slow_write", "toy_blow_up"]));
     assert_eq!(best["inputSchema"]["properties"]["text"]["type"], "string");
     for (tool, arguments) in [
         ("toy_echo", json!({"text": "hi"})),
@@ -61,6 +62,7 @@ async fn what_is_withheld_is_neither_found_nor_run() {
     assert_eq!(names(&listing["result"]["tools"]), ["find_tools", "call_read"]);
     let found = client.ask(call(2, "find_tools", json!({"query": "toy"}))).await;
     assert_eq!(names(&found["result"]["structuredContent"]["tools"]), ["toy_slow_read"]);
+    assert_eq!(found["result"]["structuredContent"]["other_tools"], json!([]));
     for name in ["toy_slow_write", "toy_echo"] {
         let answer = client.ask(call(3, "call_destructive", json!({ "name": name }))).await;
         assert_eq!(tool_error(&answer)["code"], "INVALID_STATE");
