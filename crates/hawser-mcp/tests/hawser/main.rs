@@ -15,6 +15,8 @@ mod lab;
 #[cfg(all(feature = "hashlock", feature = "postgres"))]
 mod postgres;
 mod process;
+#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
+mod search;
 #[cfg(all(unix, feature = "hashlock"))]
 mod terminal;
 
