@@ -1,6 +1,7 @@
 //! Logs. They go to stderr, since stdout carries results and the protocol.
 
 use hawser_core::suggest;
+use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -34,13 +35,14 @@ pub(crate) fn start(filter: Option<&str>, format: LogFormat) -> Result<(), Strin
         LogFormat::Text => lines.boxed(),
         LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
-    tracing_subscriber::registry().with(lines).with(filter).try_init().map_err(|e| e.to_string())
+    // Below this level the SDK logs whole messages, and an argument can be a swap's secret.
+    let discretion = Targets::new().with_default(Level::TRACE).with_target("rmcp", Level::INFO);
+    let logs = tracing_subscriber::registry().with(lines).with(filter).with(discretion);
+    logs.try_init().map_err(|cause| cause.to_string())
 }
 
 #[cfg(test)]
 mod tests {
-    use tracing::Level;
-
     use super::*;
 
     #[test]

@@ -47,10 +47,15 @@ fn pages(hawser: &Hawser) -> Result<Vec<(String, String)>> {
     let tools = hawser.tools(None)?;
     let services: BTreeSet<_> = tools.iter().filter_map(|tool| tool["service"].as_str()).collect();
     ensure!(!services.is_empty(), "the catalogue names no service");
-    let page = |service| {
-        Ok((format!("{service}.md"), page::render(service, &hawser.tools(Some(service))?)))
+    // The paper market has the tools of Hashlock's REST API, which differ from the default ones.
+    let variants =
+        services.into_iter().map(|service| vec![service]).chain([vec!["hashlock", "--paper"]]);
+    let page = |arguments: Vec<&str>| {
+        let text =
+            page::render(arguments[0], &arguments.join(" "), &hawser.tools(arguments.clone())?);
+        Ok((arguments.join("").replace("--", "-") + ".md", text))
     };
-    services.into_iter().map(page).collect()
+    variants.map(page).collect()
 }
 
 fn changes(folder: &Path, pages: Vec<(String, String)>) -> Result<Changes> {

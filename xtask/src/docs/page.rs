@@ -15,7 +15,7 @@ const BOUNDS: [(&str, &str); 8] = [
     ("maxItems", "length at most"),
 ];
 
-pub(super) fn render(service: &str, tools: &[Value]) -> String {
+pub(super) fn render(service: &str, arguments: &str, tools: &[Value]) -> String {
     let mut toolsets = Vec::new();
     for tool in tools {
         if !toolsets.contains(&text(&tool["toolset"])) {
@@ -33,8 +33,8 @@ pub(super) fn render(service: &str, tools: &[Value]) -> String {
         sections.extend(members().map(section));
     }
     format!(
-        "{MARK}\n\n# `{service}` tools\n\n\
-         `hawser serve {service}` offers these {} tools. Beside other services, each name starts \
+        "{MARK}\n\n# `{arguments}` tools\n\n\
+         `hawser serve {arguments}` offers these {} tools. Beside other services, each name starts \
          with `{service}_`.\n`--toolsets` picks toolsets, and `--read-only` keeps only the tools \
          whose effect is read.\n\n{index}{sections}",
         tools.len()

@@ -18,7 +18,7 @@ pub(super) fn check_python(kit: &Kit) -> Result<()> {
 }
 
 pub(super) fn check_recordings(_: &Kit, _: &Path) -> Result<()> {
-    cargo::run_ignored_tests("hawser-hashlock", "recorded::", &[])
+    cargo::run_ignored_tests("recorded::", &[])
 }
 
 /// `client` completes a paper swap, then refuses one deal on the fake and approves another.

@@ -22,8 +22,7 @@ pub(super) fn check(_: &Kit) -> Result<()> {
         ("HAWSER_TEST_DATABASE_URL", OsStr::new(&server.url)),
         ("HAWSER_TEST_DATABASE_CA", certificate.as_os_str()),
     ];
-    cargo::run_ignored_tests("hawser-core", "postgres", &variables)?;
-    cargo::run_ignored_tests("hawser-mcp", "postgres", &variables)
+    cargo::run_ignored_tests("postgres", &variables)
 }
 
 /// Dropping it stops the server and removes its files.

@@ -27,37 +27,41 @@ pub fn command() -> Command {
     cargo
 }
 
-/// Builds a binary and gives its path.
-pub fn build(package: &str, binary: &str, profile: Profile) -> Result<PathBuf> {
-    let profile = match profile {
-        Profile::Dev => "dev",
-        Profile::Release => "release",
+/// Builds the program `name` and gives its path. `target` selects it for a release build.
+///
+/// A dev build takes what `cargo test --workspace` does. Asking for less would change the
+/// dependencies' features, and so compile most of them again.
+pub fn build(name: &str, target: &[&str], profile: Profile) -> Result<PathBuf> {
+    let selection = match profile {
+        Profile::Dev => vec!["test", "--workspace", "--no-run"],
+        Profile::Release => [&["build", "--release"], target].concat(),
     };
     let messages = command()
-        .args(["build", "--package", package, "--bin", binary, "--profile", profile])
+        .args(selection)
         .arg("--message-format=json-render-diagnostics")
         .read()
         // The compiler has shown what is wrong; the output is only a list of artifacts.
-        .map_err(|_| anyhow!("{package} does not build"))?;
+        .map_err(|_| anyhow!("{name} does not build"))?;
     let executable = |line: &str| {
         let message: Value = serde_json::from_str(line).ok()?;
-        message["executable"].as_str().map(PathBuf::from)
+        let is_wanted = message["target"]["name"] == name && message["profile"]["test"] == false;
+        message["executable"].as_str().filter(|_| is_wanted).map(PathBuf::from)
     };
-    messages.lines().rev().find_map(executable).with_context(|| format!("cargo built no {binary}"))
+    messages.lines().rev().find_map(executable).with_context(|| format!("cargo built no {name}"))
 }
 
-/// Runs a package's `#[ignore]`d tests whose names contain `filter`, with `variables` set.
+/// Runs the `#[ignore]`d tests whose names contain `filter`, with `variables` set.
 ///
 /// They also get `HAWSER_SHARED_DATA` where that folder exists. Matching no test is an error, so
 /// that a renamed test cannot drop out unnoticed.
-pub fn run_ignored_tests(package: &str, filter: &str, variables: &[(&str, &OsStr)]) -> Result<()> {
+pub fn run_ignored_tests(filter: &str, variables: &[(&str, &OsStr)]) -> Result<()> {
     let report = command()
-        .args(["test", "--package", package, "--tests", "--", "--ignored", filter])
+        .args(["test", "--workspace", "--tests", "--", "--ignored", filter])
         .envs(workspace::shared_data().map(|folder| ("HAWSER_SHARED_DATA", folder)))
         .envs(variables.iter().copied())
         .read()?;
     let passed = passed_tests(&report);
-    ensure!(passed > 0, "{package} has no ignored test with '{filter}' in its name");
+    ensure!(passed > 0, "no ignored test has '{filter}' in its name");
     println!("Tests passed: {passed}.");
     Ok(())
 }

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::{Kit, Profile, cargo};
+use super::{Kit, cargo};
+
+const NAME: &str = "fake_hashlock";
 
 /// The running example `fake_hashlock`. Dropping it closes its input, at which it exits.
 pub struct FakeHashlock {
@@ -17,14 +19,12 @@ pub struct FakeHashlock {
 impl FakeHashlock {
     /// Builds it with the kit's profile, and waits until it listens.
     pub fn start(kit: &Kit) -> Result<Self> {
-        let server = cargo::command()
-            .args(["run", "--quiet", "--package", "hawser-hashlock", "--features", "fake"])
-            .args(["--example", "fake_hashlock"])
-            .args(matches!(kit.profile, Profile::Release).then_some("--release"))
+        let target = ["--package", "hawser-hashlock", "--features", "fake", "--example", NAME];
+        let server = Command::new(cargo::build(NAME, &target, kit.profile)?)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
-            .context("cannot start cargo")?;
+            .context("cannot start the fake")?;
         let mut fake = Self { server, addresses: BTreeMap::new() };
         let mut line = String::new();
         let output = fake.server.stdout.as_mut().context("the fake has no output")?;

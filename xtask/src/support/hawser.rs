@@ -21,7 +21,7 @@ pub struct Hawser {
 impl Hawser {
     /// Brings the binary up to date.
     pub fn build(profile: Profile) -> Result<Self> {
-        Ok(Self { program: cargo::build("hawser-mcp", "hawser", profile)? })
+        Ok(Self { program: cargo::build("hawser", &["--package", "hawser-mcp"], profile)? })
     }
 
     /// The binary's absolute path, for a client that starts it.
@@ -36,8 +36,8 @@ impl Hawser {
     }
 
     /// What `hawser tools --json` lists: one service's tools by their bare names, or all tools.
-    pub fn tools(&self, service: Option<&str>) -> Result<Vec<Value>> {
-        let listing = self.home()?.hawser().arg("tools").args(service).arg("--json").read()?;
+    pub fn tools<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Vec<Value>> {
+        let listing = self.home()?.hawser().arg("tools").args(arguments).arg("--json").read()?;
         let mut listing: Value = serde_json::from_str(&listing)?;
         serde_json::from_value(listing["tools"].take()).context("hawser listed no tools")
     }

@@ -88,7 +88,8 @@ fn since(text: &str) -> Result<Timestamp, String> {
 
 fn heading(record: &Record) -> String {
     let Record { id, at, caller, scope, tool, outcome, .. } = record;
-    let what = harmless(&format!("{} {tool} by {caller}", scope.service));
+    let venue = if scope.place == "paper" { " (paper)" } else { "" };
+    let what = harmless(&format!("{}{venue} {tool} by {caller}", scope.service));
     format!("{NAME}{id}{NAME:#}  {FAINT}{at:.0}{FAINT:#}  {:8}  {what}", outcome.name())
 }
 

@@ -60,6 +60,24 @@ fn an_unused_server_logs_only_to_stderr_and_creates_nothing() {
 }
 
 #[test]
+fn no_log_level_shows_a_calls_arguments() {
+    let (home, piped) = (tempdir().unwrap(), Stdio::piped);
+    let mut command = hawser(&home, &["serve"]);
+    command.env("HAWSER_LOG", "trace").stdin(piped()).stdout(piped()).stderr(piped());
+    let mut server = command.spawn().unwrap();
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let params = json!({"name": "none", "arguments": {"secret": "hush"}, "_meta": meta});
+    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    writeln!(server.stdin.take().unwrap(), "{request}").unwrap();
+    let output = server.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("Unknown tool"));
+    assert!(!String::from_utf8_lossy(&output.stderr).contains("hush"));
+}
+
+#[test]
 fn a_closed_stdout_is_no_fault() {
     let (home, (reader, writer)) = (tempdir().unwrap(), std::io::pipe().unwrap());
     drop(reader);
