@@ -4,6 +4,7 @@
 
 mod compatibility;
 mod conformance;
+mod hashlock;
 mod http_clients;
 mod polar_schemas;
 mod python_client;
@@ -27,6 +28,9 @@ const CHECKS: &[(&str, Check)] = &[
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
+    ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
+    ("hashlock-python", Check::Always(hashlock::check_python)),
+    ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
 ];
 
 /// Missing data is the only reason to skip. A missing program fails its check.

@@ -1,6 +1,7 @@
 //! What checks and benchmarks share.
 
 pub mod cargo;
+mod fake_hashlock;
 mod hawser;
 mod http_server;
 mod install;
@@ -15,6 +16,7 @@ use std::cell::OnceCell;
 use anyhow::Result;
 
 pub use self::cargo::Profile;
+pub use self::fake_hashlock::FakeHashlock;
 pub use self::hawser::{Hawser, Home};
 pub use self::http_server::HttpServer;
 pub use self::node::NodeProject;
