@@ -38,7 +38,8 @@ fn inside(folder: &Path, given: &Path) -> Option<PathBuf> {
     if given.starts_with("~") || given.components().any(|part| part == Component::ParentDir) {
         return None;
     }
-    let path = folder.join(given);
+    // Rebuilt without a closing slash, behind which a broken link would look like a new file.
+    let path: PathBuf = folder.join(given).components().collect();
     // Even looking at another drive or a network share could reach another machine.
     if cfg!(windows) && !path.starts_with(folder) {
         return None;
@@ -68,7 +69,17 @@ mod tests {
         for good in [folder.join("sub/a.zip"), "./sub/a.zip".into(), "in/a.zip".into()] {
             assert_eq!(inside(&folder, &good), Some(folder.join("sub/a.zip")));
         }
-        let bad = ["../a", "new/../../a", "out/a", "out/new/a", "broken", "broken/", ".", "~/a"];
+        let bad = [
+            "../a",
+            "new/../../a",
+            "out/a",
+            "out/new/a",
+            "broken",
+            "broken/",
+            "broken/.",
+            ".",
+            "~/a",
+        ];
         for bad in bad.map(PathBuf::from).into_iter().chain([twin.join("a")]) {
             assert_eq!(inside(&folder, &bad), None, "{bad:?}");
         }
