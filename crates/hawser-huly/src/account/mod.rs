@@ -3,18 +3,19 @@
 mod saved;
 mod server;
 mod sign_in;
+mod turns;
 
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use hawser_core::http::Http;
+use hawser_core::http::{Http, origin};
 use hawser_core::{ErrorCode, ToolError, suggest};
 pub(crate) use saved::{Saved, SavedLogin};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 pub(crate) use server::{Server, below, brief, json_of, refusal, status_of, unexpected};
 pub(crate) use sign_in::{Login, by_token, token_in};
-use tokio::sync::Semaphore;
+use turns::Turns;
 use url::Url;
 
 use crate::cached::{Cached, lock};
@@ -24,9 +25,6 @@ use crate::{Result, Settings};
 
 /// Anything shorter is no token of Huly's, and blanking it would garble ordinary words.
 const SHORTEST_TOKEN: usize = 12;
-/// Each transaction holds one of Huly's ten database connections and may wait for a second, so a
-/// burst of them deadlocks the server, for all its users, until it is restarted.
-const WRITES_AT_ONCE: usize = 2;
 
 pub(crate) struct Account {
     pub(crate) settings: Settings,
@@ -35,9 +33,9 @@ pub(crate) struct Account {
     listing: Cached<(Instant, Vec<Listed>)>,
     tokens: Mutex<Vec<SecretString>>,
     /// Turns at sending a transaction, over all workspaces.
-    pub(crate) transactions: Semaphore,
+    pub(crate) transactions: Turns,
     /// Turns at replacing a text, for which the collaborator sends a transaction of its own.
-    pub(crate) text_updates: Semaphore,
+    pub(crate) text_updates: Turns,
 }
 
 /// A workspace as the account service lists it.
@@ -61,13 +59,14 @@ pub(crate) struct Grant {
 impl Account {
     pub(crate) fn new(settings: Settings, http: Http) -> Arc<Self> {
         let tokens = Mutex::new(settings.token.iter().cloned().collect());
+        let server = settings.addresses.main().map(origin).unwrap_or_default();
         Arc::new(Self {
             settings,
             http,
             login: Cached::default(),
             listing: Cached::default(),
-            transactions: Semaphore::new(WRITES_AT_ONCE),
-            text_updates: Semaphore::new(WRITES_AT_ONCE),
+            transactions: Turns::new(&server, "transactions"),
+            text_updates: Turns::new(&server, "texts"),
             tokens,
         })
     }

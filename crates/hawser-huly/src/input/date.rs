@@ -20,6 +20,12 @@ pub(crate) fn parse(argument: &str, text: &str) -> Result<i64> {
     let iso = text.parse().ok().or_else(|| in_utc(text.parse().ok()?));
     let readings = readings(text);
     let shown = suggest::excerpt(text);
+    // The parser would pass over the name of a zone.
+    if text.contains('[') && text.parse::<Timestamp>().is_err() {
+        return Err(ToolError::validation(format!(
+            "'{argument}' must give its zone as an offset, such as -05:00, not as in '{shown}'."
+        )));
+    }
     let moment = match (iso, readings.as_slice()) {
         (None, [only]) => in_utc((*only).into()),
         (None, [first, second]) => {
@@ -39,7 +45,7 @@ pub(crate) fn parse(argument: &str, text: &str) -> Result<i64> {
 
 /// As [`parse`], but a bare date is its last moment.
 pub(crate) fn parse_end(argument: &str, text: &str) -> Result<i64> {
-    Ok(parse(argument, text)? + if text.contains(':') { 0 } else { DAY - 1 })
+    Ok(parse(argument, text)? + if text.contains(['T', 't', ' ']) { 0 } else { DAY - 1 })
 }
 
 /// The days that three numbers with a full year could mean.

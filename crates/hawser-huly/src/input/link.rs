@@ -5,16 +5,23 @@ use url::Url;
 
 use crate::Result;
 
+const ISSUE_PANEL: &str = "tracker:component:EditIssue";
+
+/// Whether `text` has the form of `PROJ-12`.
+pub(crate) fn is_identifier(text: &str) -> bool {
+    text.split_once('-')
+        .is_some_and(|(project, number)| !project.is_empty() && number.parse::<u64>().is_ok())
+}
+
 /// `PROJ-12` from `proj-12`, `#PROJ-12` or the issue's URL. Anything else may be an id.
 pub(crate) fn issue(given: &str, workspace: &str) -> Result<String> {
-    let is_identifier = |text: &str| {
-        text.split_once('-')
-            .is_some_and(|(project, number)| !project.is_empty() && number.parse::<u64>().is_ok())
-    };
     let name = match parts_of_url(given, workspace)? {
         None => given.trim_start_matches('#').to_owned(),
         Some(parts) => {
-            parts.into_iter().rfind(|it| is_identifier(it)).ok_or_else(|| names_no("issue"))?
+            // A panel lies over the page, and may name its issue by id.
+            let in_panel = parts.iter().skip_while(|part| *part != ISSUE_PANEL).nth(1);
+            let on_page = parts.iter().rfind(|it| is_identifier(it));
+            in_panel.or(on_page).cloned().ok_or_else(|| names_no("issue"))?
         }
     };
     Ok(if is_identifier(&name) { name.to_uppercase() } else { name })
@@ -36,8 +43,8 @@ fn names_no(kind: &str) -> ToolError {
 /// What follows the workspace in a URL of the web app.
 fn parts_of_url(given: &str, workspace: &str) -> Result<Option<Vec<String>>> {
     let Some(url) = Url::parse(given).ok().filter(Url::has_host) else { return Ok(None) };
-    let place =
-        format!("{}/{}", url.path(), url.fragment().unwrap_or_default()).replace("%7C", "|");
+    let place = format!("{}/{}", url.path(), url.fragment().unwrap_or_default());
+    let place = place.replace("%7C", "|").replace("%3A", ":");
     let mut parts = place.split(['/', '|']).skip_while(|part| *part != "workbench").skip(1);
     match parts.next() {
         // The same identifier may well exist here, and be another issue.

@@ -29,6 +29,16 @@ pub(crate) fn fold(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
+/// Also without separators, except between digits: `1-2` is not `12`.
+fn squeezed(name: &str) -> String {
+    let is_digit = |letter: char| letter.is_numeric();
+    let join = |joined: String, word: &str| {
+        let is_apart = joined.ends_with(is_digit) && word.starts_with(is_digit);
+        joined + if is_apart { " " } else { "" } + word
+    };
+    fold(name).split([' ', '_', '-']).fold(String::new(), join)
+}
+
 /// The item that already has this name, in any letter case.
 pub(crate) fn existing<'a, T: Named>(name: &str, items: &'a [T]) -> Option<&'a T> {
     let exact = items.iter().find(|item| item.name() == name);
@@ -37,7 +47,6 @@ pub(crate) fn existing<'a, T: Named>(name: &str, items: &'a [T]) -> Option<&'a T
 
 /// All items that `given` names, by the closest kind of match that finds any.
 pub(crate) fn all<'a, T: Named>(kind: &str, given: &str, items: &'a [T]) -> Result<Vec<&'a T>> {
-    let squeezed = |name: &str| fold(name).replace([' ', '_', '-'], "");
     let tests: [&dyn Fn(&&T) -> bool; 3] = [
         &|item| item.id() == given || item.name() == given,
         &|item| fold(item.name()) == fold(given),

@@ -193,11 +193,15 @@ impl Writer {
     }
 }
 
-/// Whether `text` holds HTML that is harmless alone, but that a later block could close.
+/// Whether `text` holds what is harmless alone but not beside other blocks: HTML that a later one
+/// could close, or a link definition that any could use.
 fn may_pair_with_later_text(mut text: &str, starts_line: bool) -> bool {
     let starts_block = starts_line && text.starts_with('<') || text.contains("\n<");
+    let may_define = text.contains("]:");
     let mut tokens = std::iter::from_fn(|| next_token(&mut text));
-    starts_block || tokens.any(|token| matches!(token, Token::Tag(tag) if tag.mark().is_some()))
+    starts_block
+        || may_define
+        || tokens.any(|token| matches!(token, Token::Tag(tag) if tag.mark().is_some()))
 }
 
 /// `(address "title")`.

@@ -4,9 +4,11 @@
 //! writer reads back each block it writes, moving to a more explicit form until it gets the same
 //! tree again.
 
+mod events;
 mod html;
 mod inline;
 mod links;
+mod machinery;
 mod node;
 mod parse;
 mod render;
@@ -14,6 +16,7 @@ mod schema;
 mod table;
 
 pub use links::Site;
+pub(crate) use machinery::Machinery;
 pub use node::{Mark, Node};
 pub use parse::from_markdown;
 pub use render::to_markdown;

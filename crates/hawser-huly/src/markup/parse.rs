@@ -3,19 +3,18 @@
 use std::collections::HashMap;
 
 use hawser_core::{ToolError, suggest};
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
 
 use super::html::{self, Token};
-use super::{Mark, Node, Site};
+use super::{Mark, Node, Site, events};
 
 /// Keeps recursion shallow, and the stored JSON within the depth that parsers accept.
 const DEEPEST: usize = 48;
 
-/// Converts `markdown`. It fails only on absurd nesting or a damaged `<huly-…>` tag.
+/// Converts `markdown`. It fails only on absurd nesting, a damaged `<huly-…>` tag, or a table row
+/// that is longer than its header.
 pub fn from_markdown(markdown: &str, site: &Site) -> Result<Node, ToolError> {
     let source = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let options =
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut builder = Builder {
         site,
         source: &source,
@@ -27,7 +26,7 @@ pub fn from_markdown(markdown: &str, site: &Site) -> Result<Node, ToolError> {
         columns: Vec::new(),
         html_block: String::new(),
     };
-    for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
+    for (event, range) in events::read(&source)? {
         builder.offset = range.start;
         builder.event(event)?;
     }

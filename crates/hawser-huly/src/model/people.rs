@@ -130,21 +130,27 @@ impl People {
             &|it| each_part(it, |word, part| word.starts_with(part)),
         ];
         let active: Vec<_> = self.all.iter().filter(|person| person.is_active).collect();
+        // Those who have left are looked at too, or "Dan" would go on to match Daniel.
         let matches = |test: &dyn Fn(&Person) -> bool| -> Vec<&Person> {
-            active.iter().copied().filter(|person| test(person)).collect()
+            self.all.iter().filter(|person| test(person)).collect()
         };
-        let found =
+        let closest =
             tests.into_iter().map(matches).find(|found| !found.is_empty()).unwrap_or_default();
+        let (found, former): (Vec<_>, Vec<_>) = closest.into_iter().partition(|it| it.is_active);
         let list = |people: &[&Person]| {
             suggest::list(&Vec::from_iter(people.iter().map(|it| it.described())))
         };
         let given = suggest::excerpt(given);
         match found.as_slice() {
             [only] => Ok(only),
-            [] => Err(ToolError::new(
-                ErrorCode::NotFound,
-                format!("No member matches '{given}'. Members: {}.", list(&active)),
-            )),
+            [] => {
+                let problem = match former.first() {
+                    Some(person) => format!("{} is no longer a member", person.name),
+                    None => format!("No member matches '{given}'"),
+                };
+                let message = format!("{problem}. Members: {}.", list(&active));
+                Err(ToolError::new(ErrorCode::NotFound, message))
+            }
             several => Err(ToolError::validation(format!("'{given}' could be {}.", list(several)))
                 .hint("Name the person by email.")),
         }

@@ -15,6 +15,8 @@ use crate::model::{Doc, class};
 use crate::workspace::{Find, LARGEST_FILE, Workspace};
 use crate::write::{Step, Writer};
 
+const ANY_BYTES: &str = "application/octet-stream";
+
 pub(super) fn register(tools: &mut Registry) {
     tools.read("list_attachments", "Lists the files on an issue.", list);
     tools.read(
@@ -122,6 +124,7 @@ struct Attach {
     identifier: Id,
     filename: Id,
     content_base64: Id,
+    #[schemars(extend("default" = ANY_BYTES))]
     mime_type: Option<Id>,
 }
 
@@ -141,7 +144,7 @@ fn decode_base64(text: &str) -> Result<Vec<u8>> {
 async fn attach(writer: Writer, input: Attach) -> Result<String> {
     let bytes = decode_base64(&input.content_base64)?;
     check_size(bytes.len())?;
-    let media_type = input.mime_type.as_deref().unwrap_or("application/octet-stream");
+    let media_type = input.mime_type.as_deref().unwrap_or(ANY_BYTES);
     if !media_type.contains('/') || !media_type.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
         return Err(ToolError::validation("'mimeType' must be a media type such as text/plain."));
     }

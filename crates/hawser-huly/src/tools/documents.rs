@@ -202,6 +202,7 @@ struct Move {
 }
 
 async fn relocate(writer: Writer, input: Move) -> Result<String> {
+    let _editing = writer.line.editing.lock().await;
     let document = writer.document(&input.document_id).await?;
     let (parent, below) = tokio::try_join!(
         parent_in(&writer, document.space(), input.parent_id.as_deref()),

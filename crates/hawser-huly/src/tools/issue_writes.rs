@@ -50,6 +50,7 @@ pub(super) fn register(tools: &mut Registry) {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = show_default_priority)]
 struct Create {
     project_identifier: Id,
     title: Id,
@@ -58,6 +59,13 @@ struct Create {
     fields: Fields,
     labels: Option<Vec<Id>>,
     parent_identifier: Option<Id>,
+}
+
+/// [`Fields`] cannot say this itself, since an update has no default.
+fn show_default_priority(schema: &mut schemars::Schema) {
+    if let Some(Value::Object(priority)) = schema.pointer_mut("/properties/priority") {
+        priority.insert("default".to_owned(), Priority::name(0).into());
+    }
 }
 
 async fn create(writer: Writer, input: Create) -> Result<String> {

@@ -78,11 +78,16 @@ pub(super) async fn attach(writer: &Writer, issue: &Doc, label: &Doc) -> Result<
     writer.apply(Step::create(&new, attributes).unless(rival)).await
 }
 
-/// The label with this title, and whether this call made it.
-async fn ensure(writer: &Writer, title: &str, colour: Option<&str>) -> Result<(Doc, bool)> {
+/// The `known` label or else a new one with this title, and whether this call made it.
+async fn ensure(
+    writer: &Writer,
+    known: Option<&Doc>,
+    title: &str,
+    colour: Option<&str>,
+) -> Result<(Doc, bool)> {
     let colour = colour::choose(colour, title)?;
     let new = writer.new_object(class::LABEL, "", "core:space:Workspace");
-    let label = match name::existing(title, &writer.find(all()).await?) {
+    let label = match known {
         Some(label) => label.clone(),
         None => {
             let usual = writer
@@ -129,7 +134,9 @@ struct Create {
 }
 
 async fn create(writer: Writer, input: Create) -> Result<String> {
-    let (label, is_new) = ensure(&writer, &input.title, input.color.as_deref()).await?;
+    let labels = writer.find(all()).await?;
+    let known = name::existing(&input.title, &labels);
+    let (label, is_new) = ensure(&writer, known, &input.title, input.color.as_deref()).await?;
     Ok(format!("{}\n{}", show::made("label", is_new), label_row(&label)))
 }
 
@@ -141,8 +148,9 @@ struct OnIssue {
 }
 
 async fn add(writer: Writer, input: OnIssue) -> Result<String> {
-    let issue = writer.issue(&input.identifier).await?;
-    let (label, is_new) = ensure(&writer, &input.label_name, None).await?;
+    let (issue, labels) = tokio::try_join!(writer.issue(&input.identifier), writer.find(all()))?;
+    let meant = name::all("label", &input.label_name, &labels).unwrap_or_default();
+    let (label, is_new) = ensure(&writer, meant.first().copied(), &input.label_name, None).await?;
     let (identifier, title) = (issue.text("identifier"), label.text("title"));
     Ok(match attach(&writer, &issue, &label).await? {
         true => format!("Added the {}label '{title}' to {identifier}.", show::when(is_new, "new ")),

@@ -182,6 +182,7 @@ struct SetParent {
 }
 
 async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
+    let _editing = writer.line.editing.lock().await;
     let (issue, parent) = match &input.parent_identifier {
         Some(given) => {
             two_issues(&writer, &input.identifier, given).await.map(|(a, b)| (a, Some(b)))?

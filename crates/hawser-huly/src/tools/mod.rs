@@ -163,6 +163,7 @@ impl Registry {
             let written = async move {
                 let account = &workspaces.account;
                 refuse_if_restricted(account)?;
+                refuse_nul(&arguments)?;
                 let given = Writing::<Input>::deserialize(&arguments)
                     .map_err(|cause| ToolError::validation(cause.to_string()))?;
                 let opened = workspaces.open(Some(&given.workspace)).await;
@@ -190,6 +191,16 @@ fn refuse_if_restricted(account: &Account) -> Result<()> {
         "Writes are off, because {restriction} is set and Hawser cannot enforce it."
     ))
     .hint("Only the person who runs the server can unset it."))
+}
+
+/// Huly's database would refuse it only in mid-write, when an issue's number is already taken.
+fn refuse_nul(arguments: &JsonObject) -> Result<()> {
+    match arguments.iter().find(|(_, it)| it.as_str().is_some_and(|text| text.contains('\0'))) {
+        Some((name, _)) => Err(ToolError::validation(format!(
+            "'{name}' holds a NUL character, which Huly cannot store."
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn redacted(account: &Account, outcome: Result<String>) -> Result<Output> {

@@ -137,6 +137,7 @@ struct NewMilestone {
     #[serde(flatten)]
     part: NewPart,
     target_date: Id,
+    #[schemars(extend("default" = "Planned"))]
     status: Option<Stage>,
 }
 

@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::show;
 use crate::Result;
+use crate::input::link;
 use crate::input::name::{fold, literal};
-use crate::model::{Doc, any_of};
+use crate::model::{Doc, any_of, class};
 use crate::workspace::{Find, Workspace};
 
 /// How many titles with the longest word are searched for the other words.
@@ -43,17 +44,20 @@ impl Found {
     }
 }
 
-/// What the index finds among `all`, best first, followed by other matching titles.
+/// Among `all`: an issue that the query names, what the index finds, then other matching titles.
 pub(super) async fn run(workspace: &Workspace, search: &Search, all: Find) -> Result<Found> {
     let most = search.limit + 1;
-    let (indexed, titled) = tokio::join!(
+    let is_name = all.class == class::ISSUE && link::is_identifier(&search.query);
+    let name = is_name.then(|| search.query.to_uppercase());
+    let (named, indexed, titled) = tokio::join!(
+        workspace.find(all.clone().and("identifier", any_of(name.as_deref()))),
         in_index(workspace, &search.query, &all, most),
         in_titles(workspace, &search.query, &all, most)
     );
     let indexed = indexed?;
     let index_answered = indexed.is_some();
     let mut rows: Vec<Doc> = Vec::new();
-    for row in indexed.into_iter().flatten().chain(titled?) {
+    for row in named?.into_iter().chain(indexed.into_iter().flatten()).chain(titled?) {
         if rows.iter().all(|known| known.id() != row.id()) {
             rows.push(row);
         }

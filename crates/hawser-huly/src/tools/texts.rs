@@ -10,7 +10,7 @@ use super::show::{self, Paged};
 use super::{Change, Registry};
 use crate::Result;
 use crate::input::date;
-use crate::markup::Node;
+use crate::markup::{Machinery, Node};
 use crate::model::{Doc, NO_PARENT_DOCUMENT, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::Writer;
@@ -135,15 +135,37 @@ struct Edit {
 impl Edit {
     fn applied_to(&self, markdown: &str) -> Result<String> {
         let old = self.old_text.replace("\r\n", "\n");
-        match markdown.matches(&old).count() {
-            _ if old.is_empty() => Err(ToolError::validation("'oldText' must not be empty.")),
-            0 => Err(ToolError::new(ErrorCode::NotFound, "'oldText' is not in the document.")
-                .hint("Copy the passage from get_document, with its Markdown signs.")),
+        let (mut edited, mut end) = (String::new(), 0);
+        for start in self.places(markdown, &old)? {
+            if let Some(between) = markdown.get(end..start) {
+                edited.extend([between, &self.new_text]);
+                end = start + old.len();
+            }
+        }
+        Ok(edited + &markdown[end..])
+    }
+
+    /// Where `old` starts, overlaps included. The "Issue" in a mention's address does not count.
+    fn places(&self, markdown: &str, old: &str) -> Result<Vec<usize>> {
+        let first = old.chars().next();
+        let first = first.ok_or_else(|| ToolError::validation("'oldText' must not be empty."))?;
+        let next = |from: usize| markdown[from..].find(old).map(|at| from + at);
+        let mut places: Vec<_> =
+            std::iter::successors(next(0), |last| next(last + first.len_utf8())).collect();
+        if places.is_empty() {
+            return Err(ToolError::new(ErrorCode::NotFound, "'oldText' is not in the document.")
+                .hint("Copy the passage from get_document, with its Markdown signs."));
+        }
+        let machinery = Machinery::of(markdown);
+        places.retain(|start| !machinery.hides(&(*start..start + old.len())));
+        match places.len() {
+            0 => Err(ToolError::invalid_state("'oldText' occurs only within tags or addresses.")
+                .hint("To change one of those, give the whole tag or link.")),
             times @ 2.. if !self.replace_all => {
                 Err(ToolError::validation(format!("'oldText' occurs {times} times."))
                     .hint("Include more of the text around it, or set replaceAll."))
             }
-            _ => Ok(markdown.replace(&old, &self.new_text)),
+            _ => Ok(places),
         }
     }
 }

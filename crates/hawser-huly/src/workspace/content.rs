@@ -74,7 +74,7 @@ impl Workspace {
         attribute: &str,
         markup: &Node,
     ) -> Result<()> {
-        let _turn = self.account.text_updates.acquire().await;
+        let _turn = self.account.text_updates.take().await;
         let (text, mut tries) = (Text::of(doc, attribute), self.tries());
         let mut doubt = None;
         loop {

@@ -38,7 +38,8 @@ pub(crate) struct Workspaces {
 pub(crate) struct Line {
     session: Cached<Session>,
     caches: Arc<Caches>,
-    /// Held from reading a text to writing it back, so that two edits do not undo each other.
+    /// Held from a read to the write that relies on it, so that two edits do not undo each other
+    /// and two moves make no cycle.
     pub(crate) editing: tokio::sync::Mutex<()>,
     /// Set once this account is known to have a profile in the workspace.
     pub(crate) introduced: tokio::sync::OnceCell<()>,
@@ -209,7 +210,7 @@ impl Workspace {
 
     /// Sends a transaction, once.
     pub(crate) async fn transact(&self, tx: &Value) -> Result<Value> {
-        let _turn = self.account.transactions.acquire().await;
+        let _turn = self.account.transactions.take().await;
         let outcome = self.request("tx", &json!([tx])).await;
         // The broadcast of one's own change may come after the next query.
         self.line.caches.notice(tx);

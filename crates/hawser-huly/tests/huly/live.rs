@@ -41,3 +41,30 @@ async fn every_tool_works_on_a_real_server() {
     let (client, _home) = client();
     scenario::run(&client, raw().await).await;
 }
+
+#[tokio::test]
+#[ignore = "needs HULY_URL and HULY_OTHER_WORKSPACE"]
+async fn two_workspaces_with_one_project_identifier_never_mix_on_a_real_server() {
+    let slugs = [required("HULY_WORKSPACE"), required("HULY_OTHER_WORKSPACE")];
+    let home = tempfile::tempdir().unwrap();
+    let unpinned = |name: &str| variable(name).filter(|_| name != "HULY_WORKSPACE");
+    let settings = Settings::new(home.path(), Config::default(), unpinned).unwrap();
+    let client =
+        Client::new(home.path(), settings, HttpSettings::from_variables(variable).unwrap());
+    let key = scenario::fresh_identifier();
+    let in_one = async |own: &str, other: &str| {
+        let project = json!({"workspace": own, "name": key, "identifier": key});
+        client.ok("create_project", project, &[]).await;
+        let (own_words, other_words) = (format!("Only in {own}."), format!("!Only in {other}."));
+        for number in 1..=3 {
+            let more = json!({"workspace": own, "description": own_words, "assignee": "me"});
+            let identifier = client.issue(&key, &own_words, more).await;
+            assert_eq!(identifier, format!("{key}-{number}"));
+            let issue = json!({"workspace": own, "identifier": identifier});
+            client.ok("get_issue", issue, &[&format!("Description\n{own_words}")]).await;
+        }
+        let list = json!({"workspace": own, "projectIdentifier": key});
+        client.ok("list_issues", list, &["(3)", &other_words]).await;
+    };
+    tokio::join!(in_one(&slugs[0], &slugs[1]), in_one(&slugs[1], &slugs[0]));
+}

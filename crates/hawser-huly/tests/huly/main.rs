@@ -12,6 +12,7 @@ mod harness;
 mod live;
 mod login;
 mod markup;
+mod misreads;
 mod raw;
 mod results;
 mod scenario;

@@ -117,6 +117,34 @@ fn angle_brackets_in_prose_stay_text() {
 }
 
 #[test]
+fn single_tildes_stay_text() {
+    for prose in ["PATH=~/a:~/b", "(~5)~", "~about~"] {
+        assert_eq!(parse(prose).plain_text(), prose);
+    }
+}
+
+#[test]
+fn a_line_that_looks_like_an_unused_link_definition_stays_text() {
+    let parsed = parse("[TODO]: later\n\n- [bug]: fixed\n\nSee [Plan].\n\n[plan]: /a\n[^1]: Smith");
+    assert_eq!(
+        to_markdown(&parsed, &site()),
+        "\\[TODO\\]: later\n\n- \\[bug\\]: fixed\n\nSee [Plan](/a).\n\n\\[^1\\]: Smith"
+    );
+    let apart = parse("\\[a]\n\n\\[a]: b");
+    assert_eq!(parse(&to_markdown(&apart, &site())), apart);
+}
+
+#[test]
+fn a_table_row_with_cells_to_spare_is_refused() {
+    let table = |row| from_markdown(&format!("| a | b |\n|---|---|\n{row}"), &site());
+    let error = table("| `x|y` | lost |").unwrap_err();
+    assert!(error.message.contains("line 3") && error.message.contains("'lost'"), "{error}");
+    assert!(
+        ["| x |", "x | y", "| x | y | |", "| x\\|y | z |"].iter().all(|row| table(row).is_ok())
+    );
+}
+
+#[test]
 fn a_link_wins_over_code_and_code_over_a_style() {
     assert_eq!(to_markdown(&parse("[`a`](b) **`c`**"), &site()), "[a](b) `c`");
 }
@@ -216,7 +244,9 @@ proptest! {
 
     #[test]
     fn any_markdown_gives_a_valid_document_that_survives(markdown in soup(40)) {
-        let parsed = parse(&markdown);
+        let parsed = from_markdown(&markdown, &site());
+        prop_assume!(!parsed.as_ref().is_err_and(|error| error.message.contains("more cells")));
+        let parsed = parsed.unwrap();
         prop_assert!(is_valid(&parsed), "{}", parsed.to_stored());
         prop_assert_eq!(parse(&to_markdown(&parsed, &site())), parsed);
     }

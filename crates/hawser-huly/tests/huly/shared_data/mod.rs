@@ -72,6 +72,9 @@ fn every_upstream_tool_takes_its_upstream_arguments() {
             for keyword in ["enum", "minimum", "maximum", "exclusiveMinimum"] {
                 assert_eq!(own[keyword], property[keyword], "{name}.{argument}");
             }
+            if let Some(default) = property.get("default") {
+                assert_eq!(&own["default"], default, "{name}.{argument}");
+            }
         }
         let required = |schema: &Value| {
             BTreeSet::from_iter(
