@@ -36,8 +36,8 @@ pub(super) fn write(block: &Node, tags: &str, place: Place, site: &Site) -> Stri
 
 fn reads_back(line: &str, content: &[Node], place: Place, site: &Site) -> bool {
     let (probe, depth) = match place {
-        // Inside a list item, where a leading `[x]` has a meaning too.
-        Place::Paragraph => (format!("- {}", line.replace('\n', "\n  ")), 3),
+        // Inside a list item, where a leading `[x]` has a meaning too if anything follows it.
+        Place::Paragraph => (format!("- {}\n", line.replace('\n', "\n  ")), 3),
         Place::Heading => (format!("# {line}"), 1),
         Place::Cell => (format!("| {line} |\n|---|"), 4),
     };

@@ -1,4 +1,5 @@
-//! Against a real Huly. These write to the workspace in `HULY_WORKSPACE`, so use a spare one.
+//! Against a real Huly. These write to `HULY_WORKSPACE` and `HULY_OTHER_WORKSPACE`, so use
+//! spare ones.
 
 use hawser_core::environment::variable;
 use hawser_core::http::HttpSettings;

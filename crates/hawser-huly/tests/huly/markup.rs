@@ -135,6 +135,12 @@ fn a_line_that_looks_like_an_unused_link_definition_stays_text() {
 }
 
 #[test]
+fn a_list_item_that_only_spells_a_checkbox_stays_text() {
+    let original = parse("- \\[x]\n\nMore");
+    assert_eq!(parse(&to_markdown(&original, &site())), original);
+}
+
+#[test]
 fn a_table_row_with_cells_to_spare_is_refused() {
     let table = |row| from_markdown(&format!("| a | b |\n|---|---|\n{row}"), &site());
     let error = table("| `x|y` | lost |").unwrap_err();
