@@ -36,8 +36,8 @@ pub(super) fn write(block: &Node, tags: &str, place: Place, site: &Site) -> Stri
 
 fn reads_back(line: &str, content: &[Node], place: Place, site: &Site) -> bool {
     let (probe, depth) = match place {
-        // Inside a list item, where a leading `[x]` has a meaning too.
-        Place::Paragraph => (format!("- {}", line.replace('\n', "\n  ")), 3),
+        // Inside a list item, where a leading `[x]` has a meaning too if anything follows it.
+        Place::Paragraph => (format!("- {}\n", line.replace('\n', "\n  ")), 3),
         Place::Heading => (format!("# {line}"), 1),
         Place::Cell => (format!("| {line} |\n|---|"), 4),
     };
@@ -193,11 +193,15 @@ impl Writer {
     }
 }
 
-/// Whether `text` holds HTML that is harmless alone, but that a later block could close.
+/// Whether `text` holds what is harmless alone but not beside other blocks: HTML that a later one
+/// could close, or a link definition that any could use.
 fn may_pair_with_later_text(mut text: &str, starts_line: bool) -> bool {
     let starts_block = starts_line && text.starts_with('<') || text.contains("\n<");
+    let may_define = text.contains("]:");
     let mut tokens = std::iter::from_fn(|| next_token(&mut text));
-    starts_block || tokens.any(|token| matches!(token, Token::Tag(tag) if tag.mark().is_some()))
+    starts_block
+        || may_define
+        || tokens.any(|token| matches!(token, Token::Tag(tag) if tag.mark().is_some()))
 }
 
 /// `(address "title")`.
