@@ -4,6 +4,7 @@
 
 mod figure;
 mod hashlock;
+mod huly;
 mod http;
 mod http_connection;
 mod machine;
@@ -28,6 +29,7 @@ const BENCHMARKS: &[(&str, Measure)] = &[
     ("first-payment", payments::measure_first),
     ("payment-rate", payments::measure_rate),
     ("hashlock", hashlock::measure),
+    ("huly", huly::measure),
 ];
 
 /// The benchmarks' names, for the command line.

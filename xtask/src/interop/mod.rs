@@ -5,6 +5,7 @@
 mod compatibility;
 mod conformance;
 mod hashlock;
+mod huly;
 mod http_clients;
 mod polar_schemas;
 mod polar_service;
@@ -33,6 +34,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
     ("hashlock-python", Check::Always(hashlock::check_python)),
     ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
+    ("huly-recordings", Check::WithSharedData(huly::check_recordings)),
     ("polar-service", Check::WithSharedData(polar_service::check)),
     ("postgresql", Check::Always(postgresql::check)),
 ];
