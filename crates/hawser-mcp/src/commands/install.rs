@@ -1,0 +1,180 @@
+//! `hawser install`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write as _;
+use std::path::Path;
+
+use hawser_core::{environment, suggest};
+use serde_json::Value;
+
+use super::Failure;
+use crate::config::Config;
+use crate::install::{Change, Client, ClientFile, Entry, InstallError, System};
+use crate::services::Offer;
+use crate::terminal::{FAINT, NAME, STRONG, harmless};
+use crate::variables::{self, Variable};
+
+#[derive(clap::Args)]
+pub(super) struct Install {
+    /// The client to add Hawser to
+    #[arg(ignore_case = true)]
+    client: Client,
+    /// Services to add, one entry each [default: those that `hawser serve` would offer]
+    #[arg(value_name = "SERVICE")]
+    services: Vec<String>,
+    /// Say what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Use this file, such as a project's, instead of the client's own
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath)]
+    file: Option<String>,
+}
+
+impl Install {
+    pub(super) fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
+        let services = chosen(offers, &self.services, |offer| (offer.is_default)(config))?;
+        if services.is_empty() {
+            return Err(Failure::usage("Name a service: none has credentials yet."));
+        }
+        let program = std::env::current_exe()?;
+        let command = text_of(&program)?;
+        let untouched =
+            |error: InstallError| Failure::usage(format!("{error} Nothing was written."));
+        let mut file = open(self.client, self.file.as_deref()).map_err(untouched)?;
+
+        let (mut rows, mut notes) = (String::new(), Vec::new());
+        notes.extend(file.objection().map(|objection| objection.to_string()));
+        for service in services.iter().map(|offer| offer.name) {
+            let wanted = Entry {
+                name: format!("hawser-{service}"),
+                command: command.clone(),
+                args: vec!["serve".to_owned(), service.to_owned()],
+                env: settings_of(service, config)?,
+                ..Entry::default()
+            };
+            let (change, entry) = file.install(wanted.clone()).map_err(untouched)?;
+            rows += &row(change, &entry, &wanted, self.dry_run);
+            notes.extend(self.left_out(service, &entry, &wanted));
+        }
+        if program.components().any(|part| part.as_os_str() == "_npx") {
+            notes.push(
+                "This copy of Hawser is in npx's cache, which npm may clear. Install the package \
+                 with `npm install --global`, and run this command again."
+                    .to_owned(),
+            );
+        }
+        if !self.dry_run {
+            file.save().map_err(|error| std::io::Error::other(error.to_string()))?;
+        }
+
+        let (title, path) = (self.client.title(), harmless(&file.path().display().to_string()));
+        let mut report = format!("{STRONG}{title}{STRONG:#}  {path}\n{rows}");
+        for note in notes {
+            let _ = writeln!(report, "{STRONG}note:{STRONG:#} {}", harmless(&note));
+        }
+        Ok(report + &self.next_step())
+    }
+
+    /// What this shell has set and the client's server will not get.
+    fn left_out(&self, service: &str, entry: &Entry, wanted: &Entry) -> Vec<String> {
+        let (name, mut notes) = (&entry.name, Vec::new());
+        for (variable, value) in &wanted.env {
+            if entry.env.get(variable) != Some(value) {
+                notes.push(format!(
+                    "{name} keeps its own variables, and its {variable} is not this shell's."
+                ));
+            }
+        }
+        let is_missing = |it: &&Variable| it.is_secret && !entry.env.contains_key(it.name);
+        for (secret, _) in set_for(service).filter(|(variable, _)| is_missing(variable)) {
+            if !self.client.passes_on_the_shell() {
+                notes.push(format!(
+                    "{} is a credential, so it was not copied. Add it to the env of {name}.",
+                    secret.name
+                ));
+            }
+        }
+        notes
+    }
+
+    fn next_step(&self) -> String {
+        if self.dry_run {
+            return "Nothing was written.\n".to_owned();
+        }
+        let (title, name) = (self.client.title(), self.client.name());
+        let same_file = if self.file.is_some() { " with the same --file" } else { "" };
+        format!(
+            "Restart {title}. To check the set-up, run `hawser doctor --client {name}`{same_file}.\n"
+        )
+    }
+}
+
+/// The file at `path`, or else the client's own.
+pub(super) fn open(client: Client, path: Option<&str>) -> Result<ClientFile, InstallError> {
+    let path = match path {
+        Some(path) => environment::absolute_path(path).unwrap_or_else(|_| path.into()),
+        None => System::current()?.file_of(client)?,
+    };
+    ClientFile::open(client, path)
+}
+
+/// The `named` services, or those that `unnamed` picks when there are none.
+pub(super) fn chosen<'a>(
+    offers: &'a [Offer],
+    named: &[String],
+    unnamed: impl Fn(&Offer) -> bool,
+) -> Result<Vec<&'a Offer>, Failure> {
+    let known = || offers.iter().map(|offer| offer.name);
+    if let Some(unknown) = named.iter().find(|name| !known().any(|known| known == *name)) {
+        return Err(Failure::Usage(suggest::unknown("service", unknown, known())));
+    }
+    let is_chosen = |offer: &&Offer| match named {
+        [] => unnamed(offer),
+        _ => named.iter().any(|name| name == offer.name),
+    };
+    Ok(offers.iter().filter(is_chosen).collect())
+}
+
+/// The service's own variables that this shell has set.
+fn set_for(service: &str) -> impl Iterator<Item = (&'static Variable, String)> {
+    let own = variables::ALL.iter().filter(move |variable| variable.service == Some(service));
+    own.filter_map(|variable| Some((variable, environment::variable(variable.name)?)))
+}
+
+/// What a new entry takes from this shell, so that the client and the terminal agree.
+fn settings_of(service: &str, config: &Config) -> Result<BTreeMap<String, Value>, Failure> {
+    let plain = set_for(service).filter(|(variable, _)| !variable.is_secret);
+    let mut settings: BTreeMap<_, _> =
+        plain.map(|(variable, value)| (variable.name.to_owned(), value.into())).collect();
+    if environment::variable("HAWSER_HOME").is_some() {
+        settings.insert("HAWSER_HOME".to_owned(), text_of(&config.home)?.into());
+    }
+    Ok(settings)
+}
+
+fn text_of(path: &Path) -> Result<String, Failure> {
+    path.to_str().map(str::to_owned).ok_or_else(|| {
+        Failure::usage(format!(
+            "A client's file cannot hold the path {}: it is not Unicode.",
+            path.display()
+        ))
+    })
+}
+
+/// Of the variables only the names are shown, and only in a new entry.
+fn row(change: Change, entry: &Entry, wanted: &Entry, is_dry_run: bool) -> String {
+    let verb = match (change, is_dry_run) {
+        (Change::Added, false) => "added",
+        (Change::Added, true) => "would add",
+        (Change::Repointed, false) => "updated",
+        (Change::Repointed, true) => "would update",
+        (Change::None, _) => "unchanged",
+    };
+    let line = harmless(&format!("{} {}", entry.command, entry.args.join(" ")));
+    let mut row = format!("  {verb} {NAME}{}{NAME:#}: {line}", entry.name);
+    if change == Change::Added && !wanted.env.is_empty() {
+        let names = suggest::list(&Vec::from_iter(wanted.env.keys()));
+        let _ = write!(row, " {FAINT}(with {names}){FAINT:#}");
+    }
+    row + "\n"
+}

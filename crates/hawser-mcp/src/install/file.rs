@@ -1,0 +1,91 @@
+//! Another program's text file, replaced whole or not at all.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::{InstallError, Problem};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub(super) struct TextFile {
+    path: PathBuf,
+    /// `None` if there is no file.
+    original: Option<String>,
+}
+
+impl TextFile {
+    pub(super) fn read(path: PathBuf) -> Result<Self, InstallError> {
+        let bytes = bytes_of(&path)
+            .map_err(|cause| InstallError(format!("Cannot read {}: {cause}.", path.display())))?;
+        let Some(bytes) = bytes else { return Ok(Self { path, original: None }) };
+        let file = Self { path, original: Some(String::from_utf8_lossy(&bytes).into_owned()) };
+        let damage = match str::from_utf8(&bytes) {
+            // UTF-16 without a mark passes for UTF-8 that is full of NULs.
+            Ok(_) => file.text().find('\0'),
+            Err(_) => file.text().find(char::REPLACEMENT_CHARACTER),
+        };
+        let problem = "The text is not UTF-8, which clients expect. Save the file as UTF-8.";
+        match damage {
+            Some(offset) => Err(file.at((offset, problem.to_owned()))),
+            None => Ok(file),
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn has_mark(&self) -> bool {
+        self.original.as_ref().is_some_and(|text| text.starts_with(BYTE_ORDER_MARK))
+    }
+
+    /// The text as it was read, after any byte order mark.
+    pub(super) fn text(&self) -> &str {
+        self.original.as_deref().unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK)
+    }
+
+    pub(super) fn at(&self, (offset, problem): Problem) -> InstallError {
+        let line = 1 + self.text().bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        InstallError(format!("{}, line {line}: {problem}", self.path.display()))
+    }
+
+    /// Keeps the file's byte order mark and permissions, and writes through a symbolic link.
+    pub(super) fn replace(&self, text: &str) -> Result<(), InstallError> {
+        let mark = if self.has_mark() { BYTE_ORDER_MARK } else { "" };
+        self.swap_in(&[mark, text].concat()).map_err(|cause| {
+            InstallError(format!("Cannot write {}: {cause}.", self.path.display()))
+        })
+    }
+
+    fn swap_in(&self, text: &str) -> io::Result<()> {
+        let exists = self.original.is_some();
+        let target = if exists { self.path.canonicalize()? } else { self.path.clone() };
+        let folder = target.parent().ok_or(ErrorKind::IsADirectory)?;
+        std::fs::create_dir_all(folder)?;
+        // A new file is the user's alone, since credentials may be added to it.
+        let mut draft = tempfile::Builder::new().prefix(".hawser-").tempfile_in(folder)?;
+        if exists {
+            let permissions = target.metadata()?.permissions();
+            if permissions.readonly() {
+                return Err(io::Error::other("it is read-only"));
+            }
+            draft.as_file().set_permissions(permissions)?;
+        }
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        // Running clients rewrite these files, and share no lock with anyone.
+        if bytes_of(&self.path)?.as_deref() != self.original.as_deref().map(str::as_bytes) {
+            return Err(io::Error::other("another program has just changed it, so try again"));
+        }
+        draft.persist(target).map(drop).map_err(|refusal| refusal.error)
+    }
+}
+
+fn bytes_of(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause),
+        Err(_) if path.is_symlink() => Err(io::Error::other("it links to a file that is missing")),
+        Err(_) => Ok(None),
+    }
+}

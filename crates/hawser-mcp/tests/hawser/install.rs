@@ -1,0 +1,97 @@
+//! `hawser install` and `hawser completions`, for a user who exists only in a temporary folder.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_hawser");
+
+/// The binary with none of this machine's variables, so that it finds no real file or service.
+pub(crate) fn as_user(home: &TempDir, arguments: &[&str]) -> Command {
+    let mut command = Command::new(PROGRAM);
+    command.args(arguments).current_dir(home).env_clear();
+    command.env("HOME", home.path()).env("USERPROFILE", home.path());
+    command.envs(std::env::var_os("SystemRoot").map(|root| ("SystemRoot", root)));
+    command
+}
+
+/// The exit code, and stdout followed by stderr.
+pub(crate) fn outcome(command: &mut Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (output.status.code().unwrap(), said)
+}
+
+#[cfg(feature = "lab")]
+#[test]
+fn every_client_gets_an_entry_once() {
+    for (client, title, key) in [
+        ("claude-desktop", "Claude Desktop", "mcpServers"),
+        ("claude-code", "Claude Code", "mcpServers"),
+        ("cursor", "Cursor", "mcpServers"),
+        ("windsurf", "Windsurf", "mcpServers"),
+        ("vscode", "VS Code", "servers"),
+        ("codex", "Codex", "mcp_servers"),
+        ("gemini-cli", "Gemini CLI", "mcpServers"),
+        ("zed", "Zed", "context_servers"),
+    ] {
+        let home = tempdir().unwrap();
+        let (code, said) = outcome(&mut as_user(&home, &["install", client, "--dry-run"]));
+        assert!(code == 0 && said.contains("would add hawser-lab"), "{said}");
+        assert_eq!(home.path().read_dir().unwrap().count(), 0);
+
+        let (_, said) = outcome(&mut as_user(&home, &["install", client]));
+        let path = Path::new(said.lines().next().unwrap().strip_prefix(title).unwrap().trim());
+        assert!(path.starts_with(&home), "{said}");
+        let text = fs::read_to_string(path).unwrap();
+        let file: Value = serde_json::from_str(&text).or(toml::from_str(&text)).unwrap();
+        let entry = &file[key]["hawser-lab"];
+        let program = Path::new(entry["command"].as_str().unwrap()).canonicalize().unwrap();
+        assert_eq!(program, Path::new(PROGRAM).canonicalize().unwrap());
+        assert_eq!((&entry["args"], entry.get("env")), (&json!(["serve", "lab"]), None));
+
+        let (code, said) = outcome(&mut as_user(&home, &["install", client, "lab", "lab"]));
+        assert!(code == 0 && said.contains("unchanged hawser-lab"), "{said}");
+        assert_eq!(fs::read_to_string(path).unwrap(), text);
+    }
+}
+
+#[cfg(feature = "lab")]
+#[test]
+fn a_faulty_file_or_service_is_refused() {
+    let home = tempdir().unwrap();
+    fs::write(home.path().join("mcp.json"), "{\n  oops").unwrap();
+    let (code, said) = outcome(&mut as_user(&home, &["install", "Cursor", "--file", "mcp.json"]));
+    assert!(code == 2 && said.contains("mcp.json, line 2: Not valid JSON"), "{said}");
+    let (code, said) = outcome(&mut as_user(&home, &["install", "cursor", "labs"]));
+    assert!(code == 2 && said.contains("Did you mean 'lab'?"), "{said}");
+    assert_eq!(home.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn every_shell_gets_a_script_that_knows_the_commands() {
+    let home = tempdir().unwrap();
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let (code, script) = outcome(&mut as_user(&home, &["completions", shell]));
+        assert!(code == 0 && script.contains("dry-run"), "{shell}");
+    }
+}
+
+#[cfg(all(unix, feature = "lab"))]
+#[test]
+fn bash_completes_clients_and_services() {
+    let home = tempdir().unwrap();
+    let (_, script) = outcome(&mut as_user(&home, &["completions", "bash"]));
+    fs::write(home.path().join("script"), script).unwrap();
+    for (command, typed, expected) in [("install", "wi", "windsurf\n"), ("serve", "la", "lab\n")] {
+        let ask = format!(
+            ". ./script; COMP_WORDS=(hawser {command} {typed}); COMP_CWORD=2; \
+             _hawser hawser {typed} {command}; echo ${{COMPREPLY[*]}}"
+        );
+        let (_, offered) = outcome(Command::new("bash").args(["-c", &ask]).current_dir(&home));
+        assert_eq!(offered, expected);
+    }
+}
