@@ -1,0 +1,100 @@
+//! Each way of getting Hawser gives a program that runs outside the checkout.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::dist::{Binary, Dist, VERSION};
+use crate::support::{Home, Kit, Run, Session, cargo, workspace};
+
+const NPX: &str = if cfg!(windows) { "npx.cmd" } else { "npx" };
+const PROGRAM: &str = if cfg!(windows) { "hawser.exe" } else { "hawser" };
+
+/// The archive, the npm package and the bundle, made from the development build.
+pub(super) fn packages(kit: &Kit) -> Result<()> {
+    let (hawser, folder) = (kit.hawser()?, TempDir::with_prefix("hawser-dist-")?);
+    let (home, folder) = (hawser.home()?, folder.path());
+    let binaries = vec![Binary::native(hawser.program())?];
+    let files = Dist { binaries, out: Some(folder.into()), ..Dist::default() }.run()?;
+    let file = |ending: &str| {
+        let found = files.iter().find(|path| path.to_string_lossy().ends_with(ending));
+        found.with_context(|| format!("the release has no {ending} file"))
+    };
+
+    let archive = file(if cfg!(windows) { ".zip" } else { ".tar.gz" })?;
+    Command::new("tar").arg("-xf").arg(archive).current_dir(folder).run()?;
+    let unpacked = file(".mcpb")?.with_extension("");
+    demo("the archive", &home, Command::new(unpacked.join(PROGRAM)))?;
+
+    // Offline and with an empty cache, npm has nothing but the file.
+    let package = file(".tgz")?;
+    let npx = || {
+        let mut npx = Command::new(NPX);
+        npx.args(["--yes", "--offline", "--no-update-notifier", "--ignore-scripts", "--cache"]);
+        npx.arg(folder.join("npm-cache")).arg(format!("file:{}", package.display()));
+        npx
+    };
+    demo("the npm package", &home, npx())?;
+    let in_home = || {
+        let mut npx = home.confine(npx());
+        npx.current_dir(home.path());
+        npx
+    };
+    let misuse = in_home().arg("no-such-command").output()?.status;
+    ensure!(misuse.code() == Some(2), "npx did not pass on the exit code 2 ({misuse})");
+    Session::open(in_home().args(["serve", "lab"]))?.call("list_networks", json!({}))?;
+    // A running lab would keep the next server from showing that it can start one.
+    home.hawser().args(["lab", "stop"]).read()?;
+
+    let mut opener = home.confine(kit.node()?.script("scripts/open-bundle.js"));
+    opener.arg(file(".mcpb")?).arg(folder.join("bundle")).arg(VERSION).run()
+}
+
+/// `cargo install --git` of the last commit.
+pub(super) fn cargo_install(kit: &Kit) -> Result<()> {
+    let root = TempDir::with_prefix("hawser-install-")?;
+    let checkout = workspace::root().display().to_string().replace('\\', "/");
+    let commit = Command::new("git").args(["-C", &checkout, "rev-parse", "HEAD"]).read()?;
+    let url = format!("file:///{}", checkout.trim_start_matches('/'));
+    cargo::command()
+        .args(["install", "--debug", "--locked", "--git", &url, "--rev", commit.trim()])
+        .args(["hawser-mcp", "--root"])
+        .arg(root.path())
+        .env("CARGO_TARGET_DIR", build_folder())
+        .current_dir(root.path())
+        .run()?;
+    demo(
+        "cargo install",
+        &kit.hawser()?.home()?,
+        Command::new(root.path().join("bin").join(PROGRAM)),
+    )
+}
+
+/// `cargo package`, which builds each crate again from nothing but its package.
+pub(super) fn cargo_package(_: &Kit) -> Result<()> {
+    let options = ["--workspace", "--exclude", "xtask", "--locked", "--allow-dirty"];
+    cargo::command().arg("package").args(options).env("CARGO_TARGET_DIR", build_folder()).run()
+}
+
+/// actionlint, from the `PATH`, on every workflow.
+pub(super) fn workflows(_: &Kit) -> Result<()> {
+    let files = fs::read_dir(workspace::root().join(".github/workflows"))?;
+    let files: Vec<_> = files.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    Command::new("actionlint").args(files).run()
+}
+
+/// Kept between runs, and apart from the checkout's own build, whose binary it would replace.
+fn build_folder() -> PathBuf {
+    workspace::scratch("packaged")
+}
+
+fn demo(source: &str, home: &Home, hawser: Command) -> Result<()> {
+    let shown = home.confine(hawser).arg("demo").current_dir(home.path()).read()?;
+    ensure!(shown.contains("carol"), "the demo from {source} showed no balances:\n{shown}");
+    println!("The demo runs from {source}.");
+    Ok(())
+}
