@@ -45,6 +45,7 @@ pub const ALL: &[Variable] = &[
     own("NODE_EXTRA_CA_CERTS", "Another name for HAWSER_CA_FILE"),
     own("HAWSER_TIMEOUT", "Seconds for one request to a service [default: 30]"),
     own("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),
+    own("HAWSER_LOG_FORMAT", "How log lines are written: text or json [default: text]"),
     of("polar", "POLAR_MCP_PORT", "Port of the Polar app's bridge [default: 37373]"),
     of("hashlock", "HASHLOCK_API_KEY", "Key for Hashlock's REST API. A test key uses the sandbox").secret().asked(),
     of("hashlock", "HASHLOCK_V1_URL", "Hashlock's REST API, if not where the key implies"),
