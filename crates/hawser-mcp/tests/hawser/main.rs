@@ -4,6 +4,8 @@
 mod catalogue;
 #[cfg(feature = "hashlock")]
 mod hashlock;
+#[cfg(all(feature = "hashlock", feature = "lab"))]
+mod http;
 #[cfg(all(unix, feature = "lab"))]
 mod lab;
 mod process;
