@@ -1,7 +1,7 @@
 //! Each way of getting Hawser gives a program that runs outside the checkout.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +9,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::dist::{Binary, Dist, VERSION};
-use crate::support::{Home, Kit, Run, Session, cargo, workspace};
+use crate::support::{Kit, Run, Session, cargo, workspace};
 
 const NPX: &str = if cfg!(windows) { "npx.cmd" } else { "npx" };
 const PROGRAM: &str = if cfg!(windows) { "hawser.exe" } else { "hawser" };
@@ -28,7 +28,7 @@ pub(super) fn packages(kit: &Kit) -> Result<()> {
     let archive = file(if cfg!(windows) { ".zip" } else { ".tar.gz" })?;
     Command::new("tar").arg("-xf").arg(archive).current_dir(folder).run()?;
     let unpacked = file(".mcpb")?.with_extension("");
-    demo("the archive", &home, Command::new(unpacked.join(PROGRAM)))?;
+    demo("the archive", home.path(), Command::new(unpacked.join(PROGRAM)))?;
 
     // Offline and with an empty cache, npm has nothing but the file.
     let package = file(".tgz")?;
@@ -38,7 +38,7 @@ pub(super) fn packages(kit: &Kit) -> Result<()> {
         npx.arg(folder.join("npm-cache")).arg(format!("file:{}", package.display()));
         npx
     };
-    demo("the npm package", &home, npx())?;
+    demo("the npm package", home.path(), npx())?;
     let in_home = || {
         let mut npx = home.confine(npx());
         npx.current_dir(home.path());
@@ -55,7 +55,7 @@ pub(super) fn packages(kit: &Kit) -> Result<()> {
 }
 
 /// `cargo install --git` of the last commit.
-pub(super) fn cargo_install(kit: &Kit) -> Result<()> {
+pub(super) fn cargo_install(_: &Kit) -> Result<()> {
     let root = TempDir::with_prefix("hawser-install-")?;
     let checkout = workspace::root().display().to_string().replace('\\', "/");
     let commit = Command::new("git").args(["-C", &checkout, "rev-parse", "HEAD"]).read()?;
@@ -67,11 +67,7 @@ pub(super) fn cargo_install(kit: &Kit) -> Result<()> {
         .env("CARGO_TARGET_DIR", build_folder())
         .current_dir(root.path())
         .run()?;
-    demo(
-        "cargo install",
-        &kit.hawser()?.home()?,
-        Command::new(root.path().join("bin").join(PROGRAM)),
-    )
+    demo("cargo install", root.path(), Command::new(root.path().join("bin").join(PROGRAM)))
 }
 
 /// `cargo package`, which builds each crate again from nothing but its package.
@@ -92,8 +88,8 @@ fn build_folder() -> PathBuf {
     workspace::scratch("packaged")
 }
 
-fn demo(source: &str, home: &Home, hawser: Command) -> Result<()> {
-    let shown = home.confine(hawser).arg("demo").current_dir(home.path()).read()?;
+fn demo(source: &str, folder: &Path, mut hawser: Command) -> Result<()> {
+    let shown = hawser.arg("demo").env("HAWSER_HOME", folder).current_dir(folder).read()?;
     ensure!(shown.contains("carol"), "the demo from {source} showed no balances:\n{shown}");
     println!("The demo runs from {source}.");
     Ok(())
