@@ -1,6 +1,7 @@
 //! Hawser's development tasks, run as `cargo xtask`. This crate is internal.
 
 pub mod bench;
+pub mod dist;
 pub mod docs;
 pub mod interop;
 pub mod lint;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use xtask::{bench, docs, interop, lint};
+use xtask::{bench, dist, docs, interop, lint};
 
 /// Hawser's development tasks
 #[derive(Parser)]
@@ -27,6 +27,8 @@ enum Task {
         #[arg(value_name = "NAME", value_parser = bench::names())]
         names: Vec<String>,
     },
+    /// Make the release archives, MCPB bundles, npm package and listings
+    Dist(dist::Dist),
     /// Lint and type-check the JavaScript and the Python
     Lint,
 }
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         Task::Docs { check } => docs::run(check),
         Task::Interop { checks } => return interop::run(&checks),
         Task::Bench { names } => bench::run(&names),
+        Task::Dist(dist) => dist.run().map(drop),
         Task::Lint => lint::run(),
     };
     if let Err(error) = outcome {

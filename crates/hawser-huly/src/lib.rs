@@ -13,6 +13,7 @@ mod input;
 mod login;
 pub mod markup;
 mod model;
+mod probe;
 mod settings;
 mod tools;
 mod workspace;
@@ -22,6 +23,7 @@ use hawser_core::guard::Guard;
 use hawser_core::http::Http;
 use hawser_core::{Service, ToolError};
 pub use login::{LoggedIn, LoginMethod, Prompter, login};
+pub use probe::{Part, probe};
 pub use settings::{Config, Settings, VARIABLES};
 
 type Result<T> = std::result::Result<T, ToolError>;

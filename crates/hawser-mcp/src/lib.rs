@@ -4,13 +4,16 @@
 
 mod commands;
 pub mod config;
+mod doctor;
 #[cfg(test)]
 mod fixture;
+mod install;
 mod logging;
 mod mcp;
 mod menu;
 mod platform;
 pub mod services;
 mod terminal;
+pub mod variables;
 
 pub use commands::run;

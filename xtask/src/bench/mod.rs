@@ -4,9 +4,9 @@
 
 mod figure;
 mod hashlock;
-mod huly;
 mod http;
 mod http_connection;
+mod huly;
 mod machine;
 mod memory;
 mod payments;

@@ -4,9 +4,10 @@
 
 mod compatibility;
 mod conformance;
+mod distribution;
 mod hashlock;
-mod huly;
 mod http_clients;
+mod huly;
 mod polar_schemas;
 mod polar_service;
 mod postgresql;
@@ -30,6 +31,10 @@ const CHECKS: &[(&str, Check)] = &[
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),
+    ("packages", Check::Always(distribution::packages)),
+    ("cargo-install", Check::OnRequest(distribution::cargo_install)),
+    ("cargo-package", Check::OnRequest(distribution::cargo_package)),
+    ("workflows", Check::OnRequest(distribution::workflows)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
     ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
     ("hashlock-python", Check::Always(hashlock::check_python)),
@@ -42,6 +47,8 @@ const CHECKS: &[(&str, Check)] = &[
 /// Missing data is the only reason to skip. A missing program fails its check.
 enum Check {
     Always(fn(&Kit) -> Result<()>),
+    /// Runs only when named: it builds everything again, or needs a program that few have.
+    OnRequest(fn(&Kit) -> Result<()>),
     /// Gets the folder `../shared/data`, and is skipped where there is none.
     WithSharedData(fn(&Kit, &Path) -> Result<()>),
 }
@@ -63,7 +70,8 @@ pub fn run(chosen: &[String]) -> ExitCode {
     let kit = Kit::new(Profile::Dev);
     let (mut outcomes, mut summary) = (Vec::new(), String::new());
     for (name, check) in CHECKS {
-        if !chosen.is_empty() && !chosen.iter().any(|choice| choice == name) {
+        let is_usual = chosen.is_empty() && !matches!(check, Check::OnRequest(_));
+        if !is_usual && !chosen.iter().any(|choice| choice == name) {
             continue;
         }
         println!("== {name}");
@@ -86,7 +94,7 @@ pub fn run(chosen: &[String]) -> ExitCode {
 impl Check {
     fn perform(&self, kit: &Kit) -> Outcome {
         let result = match (self, workspace::shared_data()) {
-            (Self::Always(check), _) => check(kit),
+            (Self::Always(check) | Self::OnRequest(check), _) => check(kit),
             (Self::WithSharedData(check), Some(data)) => check(kit, &data),
             (Self::WithSharedData(_), None) => {
                 println!("There is no ../shared/data.");

@@ -3,9 +3,12 @@
 mod approvals;
 mod arguments;
 mod call;
+mod completions;
 #[cfg(feature = "lab")]
 mod demo;
+mod doctor;
 mod failure;
+mod install;
 #[cfg(feature = "lab")]
 mod lab;
 mod log;
@@ -30,17 +33,6 @@ use crate::logging;
 use crate::services::Offer;
 use crate::terminal::{self, STRONG};
 use failure::Failure;
-
-const VARIABLES: &[(&str, &str)] = &[
-    ("HAWSER_HOME", "Folder for state and config.toml [default: ~/.hawser]"),
-    ("HAWSER_APPROVAL", "Where a person approves a deal: ask, outside or off [default: ask]"),
-    ("HAWSER_TOKEN", "The bearer token that serve --http asks for"),
-    ("HAWSER_DATABASE_URL", "PostgreSQL journal to share with other servers [default: SQLite]"),
-    ("HAWSER_TIMEOUT", "Seconds for one request to a service [default: 30]"),
-    ("HAWSER_CA_FILE", "PEM file of roots to trust besides the system's"),
-    ("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),
-    ("HAWSER_LOG_FORMAT", "text or json [default: text]"),
-];
 
 #[derive(Parser)]
 #[command(name = "hawser", version, about)]
@@ -90,6 +82,12 @@ enum Command {
     #[cfg(feature = "lab")]
     #[command(subcommand)]
     Lab(lab::Lab),
+    /// Add Hawser to an MCP client
+    Install(install::Install),
+    /// Check each service with a real read, and say how to fix what fails
+    Doctor(doctor::Doctor),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
 }
 
 /// Runs the command in this process's arguments, with `offers` as its services.
@@ -111,6 +109,9 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
         Command::Serve(serve) => block_on(serve.run(offers, &config)),
         Command::Call(call) => block_on(call.run(offers, &config)),
         Command::Tools(tools) => tools.run(offers, &config),
+        Command::Install(install) => install.run(offers, &config),
+        Command::Doctor(doctor) => block_on(doctor.run(offers, &config)),
+        Command::Completions(completions) => Ok(completions.run(offers)),
         Command::Approvals(approvals) => block_on(approvals.run(&config)),
         Command::Approve { id } => block_on(approvals::approve(&id, &config)),
         Command::Deny { id } => block_on(approvals::deny(&id, &config)),
@@ -145,7 +146,8 @@ fn run_on<T>(
 
 fn help_footer(offers: &[Offer]) -> String {
     let services: Vec<_> = offers.iter().map(|offer| (offer.name, offer.summary)).collect();
-    let sections = [("Services", services.as_slice()), ("Variables", VARIABLES)];
+    let variables = crate::variables::described(&Vec::from_iter(offers.iter().map(|it| it.name)));
+    let sections = [("Services", services.as_slice()), ("Variables", &variables)];
     let shown = sections.iter().filter(|(_, rows)| !rows.is_empty());
     shown.map(|(title, rows)| help_section(title, rows)).collect::<Vec<_>>().join("\n")
 }

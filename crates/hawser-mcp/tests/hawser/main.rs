@@ -4,12 +4,15 @@
 #[cfg(all(feature = "lab", feature = "polar"))]
 mod bridge;
 mod catalogue;
+#[cfg(feature = "lab")]
+mod doctor;
 #[cfg(feature = "hashlock")]
 mod hashlock;
 #[cfg(all(feature = "hashlock", feature = "lab"))]
 mod http;
 #[cfg(feature = "huly")]
 mod huly;
+mod install;
 #[cfg(all(unix, feature = "lab"))]
 mod lab;
 #[cfg(all(feature = "hashlock", feature = "postgres"))]
