@@ -86,13 +86,9 @@ impl Handler {
         // A child, since the transport withholds the answer to a request that it sees cancelled.
         let cancellation = context.ct.child_token();
         let mut call = Call::new(cancellation.clone());
-        let _turn = match &self.visit {
-            Some(visit) => {
-                call = visit.admit(entry, &arguments, call)?;
-                visit.turn(entry, &call).await?
-            }
-            None => None,
-        };
+        if let Some(visit) = &self.visit {
+            call = visit.admit(entry, &arguments, call)?;
+        }
         if effect != Effect::Read {
             call = self.asking(call, request, context, open);
         }

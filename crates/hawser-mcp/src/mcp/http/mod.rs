@@ -44,9 +44,6 @@ use crate::config::Config;
 const HEADER_PATIENCE: Duration = Duration::from_secs(75);
 /// For clients to take their last answers, once every call has ended.
 const LAST_WORDS: Duration = Duration::from_secs(5);
-/// Over all callers. Each sends two transactions at a time, and Huly's transactor, which takes
-/// eight at once, locks up for good at twenty.
-const HULY_WRITES: usize = 4;
 
 pub(crate) struct Server {
     site: address::Site,
@@ -58,7 +55,6 @@ pub(crate) struct Server {
     files: Option<Arc<PathBuf>>,
     max_body_bytes: usize,
     connections: Arc<Semaphore>,
-    huly_writes: Semaphore,
     /// The SDK wants one in each request's context. Nothing is sent through it.
     peer: Peer<RoleServer>,
     calls: TaskTracker,
@@ -91,7 +87,6 @@ impl Server {
             files: files.transpose()?.map(Arc::new),
             max_body_bytes: http.max_body_bytes,
             connections: Arc::new(Semaphore::new(http.connections as usize)),
-            huly_writes: Semaphore::new(HULY_WRITES),
             calls: TaskTracker::new(),
             stopping: CancellationToken::new(),
         })

@@ -10,7 +10,7 @@ use rmcp::model::{
     ServerJsonRpcMessage,
 };
 use serde_json::Value;
-use tokio::sync::{SemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 
 use super::Server;
 use super::callers::Caller;
@@ -62,23 +62,6 @@ impl Visit {
                 .hint("Set it on the server's own machine, with `hawser call`."));
         }
         Ok(call.by(&self.caller.name).confined_to(self.server.files.clone()))
-    }
-
-    /// Waits until `entry` may run, for a backend that must not get everyone's writes at once.
-    pub(in crate::mcp) async fn turn(
-        &self,
-        entry: &Entry,
-        call: &Call,
-    ) -> Result<Option<SemaphorePermit<'_>>, ToolError> {
-        if entry.service != "huly" || entry.tool.about().effect == Effect::Read {
-            return Ok(None);
-        }
-        tokio::select! {
-            turn = self.server.huly_writes.acquire() => Ok(turn.ok()),
-            () = call.cancelled() => {
-                Err(ToolError::new(ErrorCode::Cancelled, "The call was cancelled before it was sent."))
-            }
-        }
     }
 
     /// A service advises on its variables, which are no concern of a caller with a credential.
