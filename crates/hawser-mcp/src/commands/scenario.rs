@@ -110,17 +110,18 @@ impl Run {
 /// `HAWSER_NETWORK_ID`, and for each node such as `HAWSER_BACKEND1_RPC_PORT`.
 fn variables(network: &Value) -> Vec<(String, String)> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let mut variables = vec![("HAWSER_NETWORK_ID".to_owned(), text(&network["id"]))];
+    let mut facts = vec![("network_id".to_owned(), text(&network["id"]))];
     let kinds = network["nodes"].as_object().into_iter().flat_map(|kinds| kinds.values());
     for node in kinds.filter_map(Value::as_array).flatten() {
-        for (field, suffix) in [("ports", "_PORT"), ("credentials", "")] {
-            variables.extend(node[field].as_object().into_iter().flatten().map(|(key, value)| {
-                let name = format!("HAWSER_{}_{key}{suffix}", text(&node["name"]));
-                (name.to_uppercase().replace('-', "_"), text(value))
+        for (field, suffix) in [("ports", "_port"), ("credentials", "")] {
+            let entries = node[field].as_object().into_iter().flatten();
+            facts.extend(entries.map(|(key, value)| {
+                (format!("{}_{key}{suffix}", text(&node["name"])), text(value))
             }));
         }
     }
-    variables
+    let variable = |fact: &str| format!("HAWSER_{}", fact.to_uppercase().replace('-', "_"));
+    facts.into_iter().map(|(fact, value)| (variable(&fact), value)).collect()
 }
 
 impl Report {
