@@ -17,7 +17,7 @@ pub enum ApprovalMode {
     /// In the client where it can ask, otherwise outside it.
     #[default]
     Ask,
-    /// Only on the terminal or in the console.
+    /// Only on the terminal.
     Outside,
     /// Nowhere. Limits still hold.
     Off,

@@ -21,7 +21,8 @@ pub struct Limit {
     pub per_day: Option<Decimal>,
 }
 
-/// Caps by token. They span all of one caller's venues and accounts within a service.
+/// Caps by token. Within a service they span all of one caller's venues and accounts, and all who
+/// share the account in use.
 pub type Limits = BTreeMap<String, Limit>;
 
 impl Guard {
@@ -75,8 +76,9 @@ pub(super) fn check(
         let tokens = Vec::from_iter(hold.amounts.keys().map(String::as_str)).join(" or ");
         return Err(exceeded(format!("Limits are set, and none of them is for {tokens}.")));
     }
-    let (caller, service) = (Some(record.caller.clone()), Some(record.scope.service.clone()));
-    let mut records = counted(tx, Filter { caller, service, ..Filter::default() }, now)?;
+    let service = Some(record.scope.service.clone());
+    let mut records = counted(tx, Filter { service, ..Filter::default() }, now)?;
+    records.retain(|other| other.caller == record.caller || other.scope == record.scope);
     records.push(record.clone());
     let mut limit_use = Vec::new();
     for (token, amount) in &hold.amounts {

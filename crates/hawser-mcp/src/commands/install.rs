@@ -85,8 +85,8 @@ impl Install {
                 ));
             }
         }
-        let is_missing = |it: &&Variable| it.is_secret && !entry.env.contains_key(it.name);
-        for (secret, _) in set_for(service).filter(|(variable, _)| is_missing(variable)) {
+        let secrets = set_for(service).filter(|(variable, value)| is_credential(variable, value));
+        for (secret, _) in secrets.filter(|(variable, _)| !entry.env.contains_key(variable.name)) {
             if !self.client.passes_on_the_shell() {
                 notes.push(format!(
                     "{} is a credential, so it was not copied. Add it to the env of {name}.",
@@ -135,21 +135,37 @@ pub(super) fn chosen<'a>(
     Ok(offers.iter().filter(is_chosen).collect())
 }
 
-/// The service's own variables that this shell has set.
+/// They decide how a service's writes are guarded, so the client must not quietly go without them.
+const GUARDING: [&str; 3] = ["HAWSER_APPROVAL", "HAWSER_CA_FILE", "HAWSER_DATABASE_URL"];
+
+/// The variables that this shell has set and that bear on the service.
 fn set_for(service: &str) -> impl Iterator<Item = (&'static Variable, String)> {
-    let own = variables::ALL.iter().filter(move |variable| variable.service == Some(service));
+    let own = variables::ALL.iter().filter(move |variable| {
+        variable.service == Some(service) || service != "lab" && GUARDING.contains(&variable.name)
+    });
     own.filter_map(|variable| Some((variable, environment::variable(variable.name)?)))
 }
 
 /// What a new entry takes from this shell, so that the client and the terminal agree.
 fn settings_of(service: &str, config: &Config) -> Result<BTreeMap<String, Value>, Failure> {
-    let plain = set_for(service).filter(|(variable, _)| !variable.is_secret);
+    // Approval is never turned off as a side effect.
+    let is_off = |variable: &Variable, value: &str| {
+        variable.name == "HAWSER_APPROVAL" && value.trim().eq_ignore_ascii_case("off")
+    };
+    let plain = set_for(service)
+        .filter(|(variable, value)| !is_credential(variable, value) && !is_off(variable, value));
     let mut settings: BTreeMap<_, _> =
         plain.map(|(variable, value)| (variable.name.to_owned(), value.into())).collect();
     if environment::variable("HAWSER_HOME").is_some() {
         settings.insert("HAWSER_HOME".to_owned(), text_of(&config.home)?.into());
     }
     Ok(settings)
+}
+
+/// An address can hold a password too.
+fn is_credential(variable: &Variable, value: &str) -> bool {
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    variable.is_secret || authority.is_some_and(|authority| authority.contains('@'))
 }
 
 fn text_of(path: &Path) -> Result<String, Failure> {

@@ -42,7 +42,7 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
     let layout = layout.get_ref();
     let at = |path: &str, problem: String| (offset_of(layout, path).unwrap_or(0), problem);
     let located = |faults: Vec<Fault>| {
-        faults.iter().map(|fault| at(&fault.path, format!("{fault}."))).collect::<Vec<_>>()
+        faults.iter().map(|fault| at(&fault.path, without_secrets(fault))).collect::<Vec<_>>()
     };
 
     // First, since whatever else looks wrong may be right in the newer format.
@@ -84,6 +84,15 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
         logging::parse_filter(filter).map_err(|problem| vec![at("log", problem)])?;
     }
     Ok(config)
+}
+
+/// A fault quotes the value that it refuses, and these sections hold credentials.
+fn without_secrets(fault: &Fault) -> String {
+    let (text, section) = (fault.to_string(), fault.path.split(['.', '[']).next());
+    match (section, text.split_once(", not ")) {
+        (Some("http" | "huly"), Some((rule, _))) => format!("{rule}."),
+        _ => text + ".",
+    }
 }
 
 fn newer_version<'a>(layout: &DeTable<'_>, text: &'a str) -> Option<&'a str> {

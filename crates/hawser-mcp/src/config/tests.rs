@@ -109,3 +109,11 @@ fn a_newer_version_is_the_only_complaint() {
         );
     }
 }
+
+#[test]
+fn a_fault_never_quotes_a_credential() {
+    for file in ["[http.users]\nname = 'a'\ntoken = 'hush'", "[[http.users]]\ntoken = ['hush']"] {
+        let fault = load(file).unwrap_err();
+        assert!(fault.contains("must be") && !fault.contains("hush"), "{fault}");
+    }
+}

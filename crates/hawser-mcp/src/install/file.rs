@@ -69,6 +69,7 @@ impl TextFile {
             if permissions.readonly() {
                 return Err(io::Error::other("it is read-only"));
             }
+            crate::platform::copy_owner(&target.metadata()?, draft.as_file())?;
             draft.as_file().set_permissions(permissions)?;
         }
         draft.write_all(text.as_bytes())?;

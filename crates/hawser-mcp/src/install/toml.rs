@@ -35,6 +35,14 @@ impl Document {
     }
 }
 
+/// The place in the file of the last header at or under `table`.
+fn last_position(table: &Table) -> Option<isize> {
+    let children = table.iter().flat_map(|(_, item)| {
+        item.as_table().into_iter().chain(item.as_array_of_tables().into_iter().flatten())
+    });
+    children.map(last_position).fold(table.position(), Option::max)
+}
+
 impl Servers for Document {
     fn list(&self) -> Vec<(String, usize, Value)> {
         self.listed.clone()
@@ -43,13 +51,16 @@ impl Servers for Document {
     fn add(&mut self, name: &str, entry: &Value) {
         let fields = entry.as_object().into_iter().flatten();
         let mut table: Table = fields.map(|(key, value)| (key, from_json(value))).collect();
+        // Closing comments are often settings turned off, which must stay in their own table.
+        let closing = self.root.trailing().as_str().unwrap_or_default().trim_end().to_owned();
+        let goes_last = self.root.get(self.key).is_none_or(|servers| {
+            servers.as_table().is_some_and(|it| last_position(it) == last_position(&self.root))
+        });
+        if goes_last && !closing.is_empty() {
+            table.decor_mut().set_prefix(closing + "\n\n");
+            self.root.set_trailing("");
+        }
         if !self.root.contains_key(self.key) {
-            // Closing comments are often settings turned off, which must stay in their own table.
-            let closing = self.root.trailing().as_str().unwrap_or_default().trim_end().to_owned();
-            if !closing.is_empty() {
-                table.decor_mut().set_prefix(closing + "\n\n");
-                self.root.set_trailing("");
-            }
             let mut servers = Table::new();
             servers.set_implicit(true);
             self.root.insert(self.key, servers.into());

@@ -78,3 +78,19 @@ fn pipe_reader() -> Option<Reader> {
 fn pipe_writer() -> Option<Writer> {
     None
 }
+
+/// Gives `file` the owner of `original`, which differs when root edits a user's file.
+#[cfg(unix)]
+pub(crate) fn copy_owner(original: &std::fs::Metadata, file: &std::fs::File) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    if file.metadata()?.uid() == original.uid() {
+        return Ok(());
+    }
+    fchown(file, Some(original.uid()), Some(original.gid()))
+}
+
+/// A new file takes its access list from its folder.
+#[cfg(windows)]
+pub(crate) fn copy_owner(_: &std::fs::Metadata, _: &std::fs::File) -> io::Result<()> {
+    Ok(())
+}

@@ -1,7 +1,7 @@
 //! The `huly` service under Hawser's settings.
 
 use hawser_core::http::Http;
-use hawser_core::{Service, ToolError, environment};
+use hawser_core::{Schema, Service, ToolError, environment};
 use hawser_huly::Settings;
 
 use super::Offer;
@@ -21,9 +21,11 @@ fn build(config: &Config) -> Result<Service, ToolError> {
 }
 
 pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
-    let section: Option<_> = serde_json::from_value(config.huly.written())
-        .map_err(|cause| ToolError::validation(format!("In [huly]: {cause}.")))?;
-    let settings = Settings::new(&config.home, section.unwrap_or_default(), environment::variable)?;
+    // The file's faults were reported as it was read, and their words could hold a password.
+    let section = Schema::of::<hawser_huly::Config>().check(config.huly.written()).ok();
+    let section = section.and_then(|section| serde_json::from_value(section.into()).ok());
+    let section = section.ok_or_else(|| ToolError::validation("[huly] is not valid."))?;
+    let settings = Settings::new(&config.home, section, environment::variable)?;
     Ok(match config.caller_tokens.get(OFFER.name) {
         Some(token) => settings.with_token(token.expose()),
         None => settings,

@@ -95,3 +95,17 @@ fn bash_completes_clients_and_services() {
         assert_eq!(offered, expected);
     }
 }
+
+#[cfg(feature = "huly")]
+#[test]
+fn an_entry_is_guarded_as_the_shell_is_and_holds_no_password() {
+    for (approval, is_copied) in [("outside", true), ("off", false)] {
+        let home = tempdir().unwrap();
+        let mut install = as_user(&home, &["install", "cursor", "huly"]);
+        install.env("HAWSER_APPROVAL", approval).env("HULY_URL", "http://me:hush@localhost:1");
+        let (code, said) = outcome(&mut install);
+        assert!(code == 0 && said.contains("HULY_URL is a credential"), "{said}");
+        let file = fs::read_to_string(home.path().join(".cursor/mcp.json")).unwrap();
+        assert!(file.contains("HAWSER_APPROVAL") == is_copied && !file.contains("hush"), "{file}");
+    }
+}

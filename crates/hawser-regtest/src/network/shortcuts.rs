@@ -26,8 +26,8 @@ impl Network {
         to: &str,
         request: impl Into<ChannelRequest>,
     ) -> Result<String, Error> {
-        let miner = self.miner_names().next().ok_or(Error::UnknownWallet(Self::MINER.into()))?;
-        let mut points = self.link_all(&miner.to_owned(), &[(from, to, request.into())])?;
+        let miner = self.miner_names().next().unwrap_or(Self::MINER).to_owned();
+        let mut points = self.link_all(&miner, &[(from, to, request.into())])?;
         Ok(points.pop().unwrap_or_default())
     }
 

@@ -66,6 +66,12 @@ fn a_setting_that_is_commented_out_stays_in_its_table() {
 }
 
 #[test]
+fn a_setting_that_is_commented_out_stays_with_the_last_server() {
+    let before = "[mcp_servers.a]\ncommand = 'a'\n# args = ['off']";
+    assert!(installed(Client::Codex, before).unwrap().starts_with(before));
+}
+
+#[test]
 fn every_spelling_of_a_toml_table_takes_the_entry() {
     for before in [
         "mcp_servers = { other = { command = 'o' } }",

@@ -75,6 +75,9 @@ impl Server {
             )));
         }
         let http = &config.http;
+        if is_open && http.public_url.is_some() {
+            tracing::warn!("with --no-auth, whoever the proxy lets through is served as `local`");
+        }
         let files = http.files.as_deref().map(|path| folder_for_files(path, &config.home));
         Ok(Self {
             site: address::Site::new(http.public_url.as_deref())?,
@@ -159,10 +162,14 @@ impl Server {
 fn folder_for_files(path: &str, home: &Path) -> Result<PathBuf, ToolError> {
     let refuse =
         |problem| ToolError::validation(format!("The folder for files, {path}, {problem}."));
+    let home = home.canonicalize().unwrap_or(home.into());
     match environment::absolute_path(path).and_then(|path| path.canonicalize()) {
-        Ok(folder) if home.canonicalize().unwrap_or(home.into()).starts_with(&folder) => {
+        Ok(folder) if home.starts_with(&folder) => {
             Err(refuse("holds HAWSER_HOME, with its secrets".to_owned()))
         }
+        Ok(folder) if folder.starts_with(&home) && !folder.starts_with(home.join("files")) => Err(
+            refuse("is inside HAWSER_HOME, where only a folder named files may serve".to_owned()),
+        ),
         Ok(folder) if folder.is_dir() => Ok(folder),
         Ok(_) => Err(refuse("is not a folder".to_owned())),
         Err(cause) => Err(refuse(format!("cannot be used: {cause}"))),

@@ -57,6 +57,11 @@ impl Visit {
                  {service}_token for you, or shares the server's own with --share-credentials."
             )));
         }
+        if (entry.service, entry.tool.about().name) == ("polar", "call_app_tool") {
+            let message =
+                "call_app_tool is off over HTTP, since its file paths cannot be confined.";
+            return Err(ToolError::invalid_state(message).hint("Call the tool by its own name."));
+        }
         if matches!(entry.service, "lab" | "polar") && sets_command(arguments, 0) {
             return Err(ToolError::invalid_state("A node's command cannot be set over HTTP.")
                 .hint("Set it on the server's own machine, with `hawser call`."));

@@ -116,3 +116,23 @@ fn files_stay_in_their_folder_and_commands_stay_unset() {
         server.call("update_node_command", command).outcome().to_string().contains("over HTTP")
     );
 }
+
+#[cfg(feature = "polar")]
+#[test]
+fn the_apps_tools_cannot_be_reached_around_the_confinement() {
+    let nobody = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let server =
+        Server::start("polar --no-auth", "", &[("POLAR_MCP_PORT", &nobody.port().to_string())]);
+    let call = json!({"tool": "export_network_to_zip", "arguments": {"outputPath": "/x.zip"}});
+    assert!(server.call("call_app_tool", call).outcome().to_string().contains("off over HTTP"));
+}
+
+#[test]
+fn the_folder_for_files_is_not_among_the_homes_secrets() {
+    let home = tempdir().unwrap();
+    let vault = home.path().join("hashlock");
+    std::fs::create_dir(&vault).unwrap();
+    let mut command = hawser(&home, &["serve", "lab", "--http", "0", "--no-auth", "--files"]);
+    let output = command.arg(vault).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("inside HAWSER_HOME"));
+}

@@ -43,6 +43,18 @@ fn a_shared_credential_still_leaves_each_caller_their_own_ids_and_rights() {
     assert_eq!(log["writes"].as_array().unwrap().len(), 1);
 }
 
+#[test]
+fn those_who_share_an_account_share_its_limit() {
+    let fake = Fake::start().unwrap();
+    let config = format!("[hashlock.limits]\nETH = {{ per_day = '3' }}\n{TEAM}");
+    let server = Server::trading(&fake, "hashlock", &config, &[("HAWSER_APPROVAL", "off")]);
+    let sell = |token| {
+        server.call("create_rfq", order()).by(token).with("x-hashlock-token", "ours").outcome()
+    };
+    assert_eq!(sell("ada-token")["error"], Value::Null);
+    assert_eq!((&sell("ben-token")["error"]["code"], fake.orders()), (&json!("LIMIT_EXCEEDED"), 1));
+}
+
 #[cfg(feature = "huly")]
 #[test]
 fn each_caller_sees_the_workspaces_of_their_own_huly_token() {
