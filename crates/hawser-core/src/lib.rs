@@ -8,6 +8,8 @@ mod argument;
 mod call;
 mod catalogue;
 mod check;
+mod confine;
+pub mod encoding;
 pub mod environment;
 mod error;
 pub mod guard;

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
+use crate::confine::Reach;
 use crate::{Fault, JsonObject, check};
 
 /// The shape of a tool's arguments, or of a configuration file.
@@ -27,7 +28,8 @@ impl Schema {
         Self::from_derived(std::mem::take(root.ensure_object()))
     }
 
-    fn from_derived(mut marked: JsonObject) -> Self {
+    /// From a JSON Schema without references.
+    pub fn from_derived(mut marked: JsonObject) -> Self {
         marked.shift_remove("description");
         visit(&mut marked, simplify);
         let mut listed = marked.clone();
@@ -44,7 +46,15 @@ impl Schema {
 
     /// Converts `value` to this shape where that is exact, or gives every fault in it.
     pub fn check(&self, value: Value) -> Result<JsonObject, Vec<Fault>> {
-        check::check(&self.marked, value)
+        self.check_within(value, &Reach::Anywhere)
+    }
+
+    pub(crate) fn check_within(
+        &self,
+        value: Value,
+        reach: &Reach,
+    ) -> Result<JsonObject, Vec<Fault>> {
+        check::check(&self.marked, value, reach)
     }
 }
 

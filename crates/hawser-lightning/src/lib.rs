@@ -4,16 +4,20 @@
 //! This crate is internal to Hawser and has no stable API.
 
 mod archive;
+mod bridge;
 mod errors;
 mod lab;
 mod limits;
 mod model;
+pub mod polar;
 mod ports;
 mod process;
+mod scenario;
 mod seeded;
 mod store;
 mod tools;
 
 pub use lab::Lab;
 pub use process::{LabClient, LabStatus, host};
+pub use scenario::json_schema as scenario_schema;
 pub use tools::{Backend, service};

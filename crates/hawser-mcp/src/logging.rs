@@ -1,8 +1,11 @@
 //! Logs. They go to stderr, since stdout carries results and the protocol.
 
 use hawser_core::suggest;
+use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+
+use crate::config::LogFormat;
 
 /// The SDK warns of each error it returns, which the client has already been told.
 const DEFAULT_FILTER: &str = "warn,rmcp=error";
@@ -23,18 +26,23 @@ pub(crate) fn parse_filter(filter: &str) -> Result<Targets, String> {
 }
 
 /// Starts logging for the rest of the process.
-pub(crate) fn start(filter: Option<&str>) -> Result<(), String> {
+pub(crate) fn start(filter: Option<&str>, format: LogFormat) -> Result<(), String> {
     let filter = parse_filter(filter.unwrap_or(DEFAULT_FILTER))?;
     // Reporting a failed write to stderr, on stderr, would panic.
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
-    tracing_subscriber::registry().with(lines).with(filter).try_init().map_err(|e| e.to_string())
+    let lines = match format {
+        LogFormat::Text => lines.boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+    // Below this level the SDK logs whole messages, and an argument can be a swap's secret.
+    let discretion = Targets::new().with_default(Level::TRACE).with_target("rmcp", Level::INFO);
+    let logs = tracing_subscriber::registry().with(lines).with(filter).with(discretion);
+    logs.try_init().map_err(|cause| cause.to_string())
 }
 
 #[cfg(test)]
 mod tests {
-    use tracing::Level;
-
     use super::*;
 
     #[test]

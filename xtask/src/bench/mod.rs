@@ -3,7 +3,10 @@
 //! A benchmark is a module with a `measure` function, and a row in `BENCHMARKS`.
 
 mod figure;
-mod ldk_node;
+mod hashlock;
+mod http;
+mod http_connection;
+mod huly;
 mod machine;
 mod memory;
 mod payments;
@@ -22,9 +25,11 @@ type Measure = fn(&Kit) -> Result<Vec<Figure>>;
 const BENCHMARKS: &[(&str, Measure)] = &[
     ("startup", startup::measure),
     ("memory", memory::measure),
+    ("http", http::measure),
     ("first-payment", payments::measure_first),
     ("payment-rate", payments::measure_rate),
-    ("ldk-node", ldk_node::measure),
+    ("hashlock", hashlock::measure),
+    ("huly", huly::measure),
 ];
 
 /// The benchmarks' names, for the command line.

@@ -1,7 +1,9 @@
 //! What checks and benchmarks share.
 
 pub mod cargo;
+mod fake_hashlock;
 mod hawser;
+mod http_server;
 mod install;
 mod node;
 mod process;
@@ -14,7 +16,9 @@ use std::cell::OnceCell;
 use anyhow::Result;
 
 pub use self::cargo::Profile;
+pub use self::fake_hashlock::FakeHashlock;
 pub use self::hawser::{Hawser, Home};
+pub use self::http_server::HttpServer;
 pub use self::node::NodeProject;
 pub use self::process::Run;
 pub use self::python::PythonEnvironment;

@@ -11,7 +11,7 @@ use hawser_core::{ErrorCode, ToolError, suggest};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::implementation::{EMBEDDED, Implementation};
-pub(crate) use self::names::check_name;
+pub(crate) use self::names::{check_name, lightning_name};
 pub(crate) use self::ports::{Ports, Protocol, RPC_USER};
 use crate::limits;
 
@@ -121,8 +121,12 @@ impl Layout {
         })
     }
 
-    /// Adds a node with the next free id and name, running if the network is.
-    pub(crate) fn add(&mut self, implementation: Implementation) -> Result<&Node, ToolError> {
+    /// Adds a node under the next free id and, unless given one, name. It runs if the network does.
+    pub(crate) fn add(
+        &mut self,
+        implementation: Implementation,
+        name: Option<&str>,
+    ) -> Result<&Node, ToolError> {
         limits::NODES.check(self.nodes.len() + 1)?;
         let mut node = Node {
             id: 0,
@@ -134,7 +138,7 @@ impl Layout {
         };
         let last_id = self.of_kind(node.kind()).map(|other| other.id).max();
         node.id = last_id.map_or(0, |id| id.saturating_add(1));
-        node.name = names::free_name(&node, &self.nodes);
+        node.name = name.map_or_else(|| names::free_name(&node, &self.nodes), str::to_owned);
         if node.kind() == Kind::Lightning {
             let backends: Vec<_> = self.of_kind(Kind::Bitcoin).collect();
             let turn = (node.id as usize).checked_rem(backends.len()).ok_or_else(|| {

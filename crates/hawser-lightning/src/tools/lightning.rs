@@ -41,7 +41,7 @@ impl NetworkTool for GetNodeInfo {
         let info = json!({
             "pubkey": info.pubkey,
             "alias": info.alias,
-            // Port 0: the node listens on none.
+            // Port 0: not an address to dial. open_ports gives one.
             "rpcUrl": format!("{}@{name}:0", info.pubkey),
             "syncedToChain": info.is_synced,
             "blockHeight": info.height,

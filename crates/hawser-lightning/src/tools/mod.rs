@@ -14,6 +14,7 @@ mod outside;
 mod payments;
 mod ports;
 mod routing;
+mod scenarios;
 mod snapshots;
 mod traffic;
 
@@ -74,6 +75,7 @@ pub fn service(backend: Backend) -> Service {
     inspection::register(&mut tools);
     snapshots::register(&mut tools);
     ports::register(&mut tools);
+    scenarios::register(&mut tools);
     Service { name: "lab", instructions: INSTRUCTIONS, tools: tools.tools }
 }
 

@@ -9,6 +9,7 @@ mod lightning;
 mod networks;
 mod outside;
 mod ports;
+mod scenarios;
 
 use std::path::PathBuf;
 use std::sync::Arc;

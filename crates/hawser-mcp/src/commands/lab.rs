@@ -1,7 +1,8 @@
 //! `hawser lab`.
 
-use hawser_lightning::LabStatus;
-use serde_json::json;
+use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
+use hawser_lightning::{Backend, LabStatus};
+use serde_json::{Value, json};
 
 use super::Failure;
 use crate::config::Config;
@@ -10,15 +11,21 @@ use crate::{platform, services, terminal};
 #[derive(clap::Subcommand)]
 pub(super) enum Lab {
     /// Start the lab process now, and keep it running while idle
-    Start,
+    Start {
+        /// Also serve Polar's bridge, which has no token, on this loopback port (0: any free one)
+        #[arg(long, value_name = "PORT")]
+        bridge: Option<u16>,
+    },
     /// Stop the lab process once its calls have finished. Networks resume at the next call
     Stop,
     /// Say whether the lab process is running
     Status {
-        /// Print JSON, with `running` and `pid`
+        /// Print JSON, with `running`, `pid` and `bridge_port`
         #[arg(long)]
         json: bool,
     },
+    /// Build a scenario's network, run its steps and check what they expect
+    Run(super::scenario::Run),
     /// Be the lab process. Clients run this themselves
     #[command(hide = true)]
     Host,
@@ -28,13 +35,15 @@ impl Lab {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
         let client = services::lab_client(config);
         Ok(match self {
-            Self::Start => describe(&client.start().await?),
+            Self::Start { bridge: None } => describe(&client.start().await?),
+            Self::Start { bridge: Some(port) } => describe(&client.open_bridge(port).await?),
             Self::Status { json: false } => describe(&client.status().await?),
             Self::Status { json: true } => terminal::json(&json!(client.status().await?)),
             Self::Stop => match client.stop().await?.pid {
                 Some(pid) => format!("Stopped the lab (process {pid}).\n"),
                 None => describe(&LabStatus::default()),
             },
+            Self::Run(run) => run.run(config).await?,
             Self::Host => {
                 let stop = platform::stop_signal()?;
                 hawser_lightning::host(&config.home, config.lab.idle_limit(), stop).await?;
@@ -47,8 +56,28 @@ impl Lab {
 fn describe(status: &LabStatus) -> String {
     match (status.pid, &status.version) {
         (Some(pid), Some(version)) => {
-            format!("The lab is running (process {pid}, Hawser {version}).\n")
+            let bridge = |port| format!("Polar's bridge is open at http://localhost:{port}.\n");
+            let bridge = status.bridge_port.map(bridge).unwrap_or_default();
+            format!("The lab is running (process {pid}, Hawser {version}).\n{bridge}")
         }
         _ => "The lab is not running.\n".to_owned(),
+    }
+}
+
+/// The lab's tools, for a command that calls them itself.
+pub(super) fn catalogue(backend: Backend) -> Result<Catalogue, ToolError> {
+    Catalogue::new(vec![hawser_lightning::service(backend)], Naming::Bare, &Selection::default())
+}
+
+pub(super) async fn call(
+    lab: &Catalogue,
+    tool: &str,
+    arguments: Value,
+    call: Call,
+) -> Result<Value, ToolError> {
+    match lab.call(tool, arguments, call).await {
+        Ok(output) => Ok(output.structured().into()),
+        Err(CallError::Failed(error)) => Err(error),
+        Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
     }
 }

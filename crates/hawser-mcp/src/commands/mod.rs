@@ -1,13 +1,24 @@
 //! The command line: one module for each command.
 
+mod approvals;
 mod arguments;
 mod call;
+mod completions;
 #[cfg(feature = "lab")]
 mod demo;
+mod doctor;
 mod failure;
+mod install;
 #[cfg(feature = "lab")]
 mod lab;
+mod log;
+#[cfg(feature = "huly")]
+mod login;
+#[cfg(feature = "lab")]
+mod scenario;
 mod serve;
+#[cfg(feature = "hashlock")]
+mod swaps;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -15,17 +26,13 @@ mod tools;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime::Builder;
 
 use crate::config::Config;
 use crate::logging;
 use crate::services::Offer;
 use crate::terminal::{self, STRONG};
 use failure::Failure;
-
-const VARIABLES: [(&str, &str); 2] = [
-    ("HAWSER_HOME", "Folder for state and config.toml [default: ~/.hawser]"),
-    ("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),
-];
 
 #[derive(Parser)]
 #[command(name = "hawser", version, about)]
@@ -39,16 +46,48 @@ enum Command {
     /// Build a three-node Lightning network and pay across it
     #[cfg(feature = "lab")]
     Demo,
-    /// Serve MCP on stdin and stdout
+    /// Serve MCP on stdin and stdout, or over HTTP
     Serve(serve::Serve),
     /// Call one tool and print its result
     Call(call::CallTool),
     /// List the tools, or show one tool's arguments
     Tools(tools::Tools),
+    /// List the deals and the unknown outcomes that wait for a person
+    Approvals(approvals::Approvals),
+    /// Show a waiting deal, and let its call through once if you say yes
+    Approve {
+        /// The approval's id, as `hawser approvals` lists it
+        id: String,
+    },
+    /// Refuse a waiting deal
+    Deny {
+        /// The approval's id, as `hawser approvals` lists it
+        id: String,
+    },
+    /// Show a write whose outcome is unknown, and record whether it happened
+    Settle {
+        /// The write's id, as `hawser approvals` lists it
+        id: String,
+    },
+    /// List the writes that were sent, and what came of them
+    Log(log::Log),
+    /// Say what each open swap needs next, and by when
+    #[cfg(feature = "hashlock")]
+    Swaps(swaps::Swaps),
+    /// Log in to a service
+    #[cfg(feature = "huly")]
+    #[command(subcommand)]
+    Login(login::Login),
     /// Manage the background process that runs the lab's networks
     #[cfg(feature = "lab")]
     #[command(subcommand)]
     Lab(lab::Lab),
+    /// Add Hawser to an MCP client
+    Install(install::Install),
+    /// Check each service with a real read, and say how to fix what fails
+    Doctor(doctor::Doctor),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
 }
 
 /// Runs the command in this process's arguments, with `offers` as its services.
@@ -62,11 +101,26 @@ pub fn run(offers: &[Offer]) -> ExitCode {
 /// Each command gives what is left to print on stdout.
 fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
     let config = Config::load().map_err(Failure::usage)?;
-    logging::start(config.log.as_deref()).map_err(Failure::usage)?;
+    logging::start(config.log.as_deref(), config.log_format).map_err(Failure::usage)?;
     match command {
+        Command::Serve(serve) if serve.is_shared() => {
+            run_on(Builder::new_multi_thread(), serve.run(offers, &config))
+        }
         Command::Serve(serve) => block_on(serve.run(offers, &config)),
         Command::Call(call) => block_on(call.run(offers, &config)),
         Command::Tools(tools) => tools.run(offers, &config),
+        Command::Install(install) => install.run(offers, &config),
+        Command::Doctor(doctor) => block_on(doctor.run(offers, &config)),
+        Command::Completions(completions) => Ok(completions.run(offers)),
+        Command::Approvals(approvals) => block_on(approvals.run(&config)),
+        Command::Approve { id } => block_on(approvals::approve(&id, &config)),
+        Command::Deny { id } => block_on(approvals::deny(&id, &config)),
+        Command::Settle { id } => block_on(approvals::settle(&id, &config)),
+        Command::Log(log) => block_on(log.run(&config)),
+        #[cfg(feature = "hashlock")]
+        Command::Swaps(swaps) => block_on(swaps.run(&config)),
+        #[cfg(feature = "huly")]
+        Command::Login(login) => block_on(login.run(&config)),
         #[cfg(feature = "lab")]
         Command::Demo => block_on(demo::run()),
         #[cfg(feature = "lab")]
@@ -76,7 +130,14 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
 
 /// One thread is enough for a process that only relays, and starts sooner than a pool.
 fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    run_on(Builder::new_current_thread(), work)
+}
+
+fn run_on<T>(
+    mut runtime: Builder,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(work);
     // A blocking read of stdin cannot be interrupted, and must not hold up the exit.
     runtime.shutdown_background();
@@ -85,7 +146,8 @@ fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Fail
 
 fn help_footer(offers: &[Offer]) -> String {
     let services: Vec<_> = offers.iter().map(|offer| (offer.name, offer.summary)).collect();
-    let sections = [("Services", services.as_slice()), ("Variables", &VARIABLES)];
+    let variables = crate::variables::described(&Vec::from_iter(offers.iter().map(|it| it.name)));
+    let sections = [("Services", services.as_slice()), ("Variables", &variables)];
     let shown = sections.iter().filter(|(_, rows)| !rows.is_empty());
     shown.map(|(title, rows)| help_section(title, rows)).collect::<Vec<_>>().join("\n")
 }

@@ -3,11 +3,11 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use hawser_core::{Schema, suggest};
+use hawser_core::{Fault, Schema, environment, suggest};
 use serde_json::Value;
 use toml::de::DeTable;
 
-use super::{Config, ConfigError, encoding};
+use super::{Config, ConfigError, Section};
 use crate::logging;
 
 /// The newest format that this build reads.
@@ -26,7 +26,7 @@ pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
         }
         Err(cause) => return Err(ConfigError(format!("Cannot read {}: {cause}.", path.display()))),
     };
-    let (text, damage) = encoding::decode(&bytes);
+    let (text, damage) = hawser_core::encoding::decode(&bytes);
     parse(&text, damage).map_err(|mut problems| {
         problems.sort();
         let describe = |(offset, problem): &Problem| {
@@ -41,6 +41,9 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
     let (layout, _) = DeTable::parse_recoverable(text);
     let layout = layout.get_ref();
     let at = |path: &str, problem: String| (offset_of(layout, path).unwrap_or(0), problem);
+    let located = |faults: Vec<Fault>| {
+        faults.iter().map(|fault| at(&fault.path, without_secrets(fault))).collect::<Vec<_>>()
+    };
 
     // First, since whatever else looks wrong may be right in the newer format.
     if let Some(version) = newer_version(layout, text) {
@@ -54,16 +57,42 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
         return Err(vec![(offset, problem.to_owned())]);
     }
     let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause, text)])?;
-    let checked = Schema::of::<Config>().check(to_json(table.into())).map_err(|faults| {
-        faults.iter().map(|fault| at(&fault.path, format!("{fault}."))).collect::<Vec<_>>()
-    })?;
+    let mut file = to_json(table.into());
+    let [hashlock, huly] = ["hashlock", "huly"].map(|name| Section::take(&mut file, name));
+    let checked = Schema::of::<Config>().check(file).map_err(located)?;
     let mut config: Config =
         serde_json::from_value(checked.into()).map_err(|cause| vec![(0, format!("{cause}."))])?;
-    config.log.take_if(|filter| filter.trim().is_empty());
+    #[cfg(feature = "hashlock")]
+    if let Err(fault) = hawser_hashlock::Config::from_section(hashlock.written()) {
+        // The message names its table in brackets.
+        let table = fault.message.split(['[', ']']).nth(1).unwrap_or("hashlock").to_owned();
+        return Err(vec![at(&table, fault.message)]);
+    }
+    #[cfg(feature = "huly")]
+    Schema::of::<hawser_huly::Config>().check(huly.written()).map_err(|faults| {
+        let within = |Fault { path, problem }| Fault {
+            path: format!("huly.{path}").trim_end_matches('.').to_owned(),
+            problem,
+        };
+        located(faults.into_iter().map(within).collect())
+    })?;
+    (config.hashlock, config.huly) = (hashlock, huly);
+    for text in [&mut config.log, &mut config.http.public_url, &mut config.http.files] {
+        text.take_if(|text| !environment::is_set(text));
+    }
     if let Some(filter) = &config.log {
         logging::parse_filter(filter).map_err(|problem| vec![at("log", problem)])?;
     }
     Ok(config)
+}
+
+/// A fault quotes the value that it refuses, and these sections hold credentials.
+fn without_secrets(fault: &Fault) -> String {
+    let (text, section) = (fault.to_string(), fault.path.split(['.', '[']).next());
+    match (section, text.split_once(", not ")) {
+        (Some("http" | "huly"), Some((rule, _))) => format!("{rule}."),
+        _ => text + ".",
+    }
 }
 
 fn newer_version<'a>(layout: &DeTable<'_>, text: &'a str) -> Option<&'a str> {
@@ -73,7 +102,9 @@ fn newer_version<'a>(layout: &DeTable<'_>, text: &'a str) -> Option<&'a str> {
 
 fn syntax_problem(cause: &toml::de::Error, text: &str) -> Problem {
     let span = cause.span().unwrap_or_default();
-    let found = match text.get(span.clone()).unwrap_or_default() {
+    let line = text.get(..span.start).and_then(|before| before.rsplit('\n').next());
+    let is_secret = ["token", "password"].iter().any(|key| line.is_some_and(|it| it.contains(key)));
+    let found = match text.get(span.clone()).filter(|_| !is_secret).unwrap_or_default() {
         "" => String::new(),
         found => format!(" at {:?}", suggest::excerpt(found)),
     };
@@ -83,7 +114,14 @@ fn syntax_problem(cause: &toml::de::Error, text: &str) -> Problem {
 /// Where the key of `path`, such as `serve.toolsets[1]`, is written.
 fn offset_of(table: &DeTable<'_>, path: &str) -> Option<usize> {
     table.iter().find_map(|(key, value)| match path.strip_prefix(key.get_ref().as_ref())? {
-        rest if rest.is_empty() || rest.starts_with('[') => Some(key.span().start),
+        "" => Some(key.span().start),
+        rest if rest.starts_with('[') => {
+            let in_item = rest[1..].split_once("].").and_then(|(index, rest)| {
+                let item = value.get_ref().as_array()?.get(index.parse::<usize>().ok()?)?;
+                offset_of(item.get_ref().as_table()?, rest).or(Some(item.span().start))
+            });
+            in_item.or(Some(key.span().start))
+        }
         rest => {
             let rest = rest.strip_prefix('.')?;
             let inner = value.get_ref().as_table().and_then(|inner| offset_of(inner, rest));

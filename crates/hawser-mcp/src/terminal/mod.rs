@@ -1,5 +1,6 @@
 //! Output for people. Results carry other people's text, so all of it is made harmless first.
 
+mod ask;
 mod outline;
 mod progress;
 
@@ -9,12 +10,17 @@ use std::io::{self, Write as _};
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
 
+#[cfg(feature = "huly")]
+pub(crate) use ask::ask;
+pub(crate) use ask::{ask_yes_or_no, is_attended};
 pub(crate) use outline::outline;
 pub(crate) use progress::ProgressLine;
 
 pub(crate) const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
 pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
+#[cfg(feature = "lab")]
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const ALARM: Style = AnsiColor::Red.on_default().bold();
 
 /// Writes to stdout, with styles only on a terminal. A reader that has left is no fault.

@@ -38,11 +38,43 @@ fn a_faulty_configuration_is_wrong_usage() {
 }
 
 #[test]
+fn a_faulty_variable_is_named() {
+    let home = tempdir().unwrap();
+    let mut cases: Vec<(_, std::ffi::OsString)> =
+        vec![("HAWSER_APPROVAL", "of".into()), ("HAWSER_TIMEOUT", "1,5".into())];
+    #[cfg(unix)]
+    cases.push(("HAWSER_HOME", std::os::unix::ffi::OsStringExt::from_vec(b"caf\xe9".to_vec())));
+    for (name, value) in cases {
+        let output = hawser(&home, &["tools"]).env(name, value).output().unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(String::from_utf8_lossy(&output.stderr).contains(name), "{output:?}");
+    }
+}
+
+#[test]
 fn an_unused_server_logs_only_to_stderr_and_creates_nothing() {
     let home = tempdir().unwrap();
     let output = hawser(&home, &["serve"]).env("HAWSER_LOG", "trace").output().unwrap();
     assert!(output.status.success() && output.stdout.is_empty() && !output.stderr.is_empty());
     assert_eq!(home.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn no_log_level_shows_a_calls_arguments() {
+    let (home, piped) = (tempdir().unwrap(), Stdio::piped);
+    let mut command = hawser(&home, &["serve"]);
+    command.env("HAWSER_LOG", "trace").stdin(piped()).stdout(piped()).stderr(piped());
+    let mut server = command.spawn().unwrap();
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let params = json!({"name": "none", "arguments": {"secret": "hush"}, "_meta": meta});
+    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    writeln!(server.stdin.take().unwrap(), "{request}").unwrap();
+    let output = server.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("Unknown tool"));
+    assert!(!String::from_utf8_lossy(&output.stderr).contains("hush"));
 }
 
 #[test]
