@@ -5,6 +5,7 @@
 
 mod archive;
 mod bridge;
+mod daemons;
 mod errors;
 mod lab;
 mod limits;
@@ -17,6 +18,7 @@ mod seeded;
 mod store;
 mod tools;
 
+pub use daemons::{ProgramPaths, Programs, keep};
 pub use lab::Lab;
 pub use process::{LabClient, LabStatus, host};
 pub use scenario::json_schema as scenario_schema;

@@ -18,6 +18,7 @@ use tempfile::TempDir;
 use self::network::Residence;
 pub(crate) use self::network::{SavedNetwork, Turn, restore};
 pub(crate) use self::state::{CONFIRMATIONS, Pace, State};
+use crate::Programs;
 use crate::errors::file_error;
 use crate::model::Layout;
 use crate::store::{Store, Unreadable, puts};
@@ -31,12 +32,18 @@ type Networks = BTreeMap<u32, Arc<SavedNetwork>>;
 pub struct Lab {
     folder: PathBuf,
     networks: Mutex<Networks>,
+    pub(crate) programs: Programs,
 }
 
 impl Lab {
     /// Finds the networks in `home` and resumes their auto-mining and ports, on the current runtime.
     /// One whose file cannot be read is kept, and reports that.
     pub fn open(home: &Path) -> Result<Arc<Self>, ToolError> {
+        Self::with_programs(home, Programs::default())
+    }
+
+    /// Opens a lab that can also run daemons.
+    pub fn with_programs(home: &Path, programs: Programs) -> Result<Arc<Self>, ToolError> {
         let folder = home.join("networks");
         let failed = |cause| file_error(&folder, cause);
         environment::create_private_folder(&folder).map_err(failed)?;
@@ -46,7 +53,7 @@ impl Lab {
         {
             fs::remove_dir_all(entry.path()).ok();
         }
-        let lab = Self { folder, networks: Mutex::default() };
+        let lab = Self { folder, networks: Mutex::default(), programs };
         drop(lab.rescanned());
         Ok(Arc::new(lab))
     }
@@ -79,12 +86,12 @@ impl Lab {
         })
     }
 
-    pub(crate) fn is_auto_mining(&self) -> bool {
-        self.networks().values().any(|it| it.peek(Layout::auto_mine_period).flatten().is_some())
-    }
-
-    pub(crate) fn has_open_ports(&self) -> bool {
-        self.networks().values().any(|network| network.servers.are_in_use())
+    /// Whether a network does something that would end with the lab.
+    pub(crate) fn has_work_between_calls(&self) -> bool {
+        self.networks().values().any(|network| {
+            network.peek(Layout::auto_mine_period).flatten().is_some()
+                || network.servers.are_in_use()
+        })
     }
 
     /// Saves a new network under the next id. It appears whole or not at all. This blocks.

@@ -17,7 +17,7 @@ use super::protocol::{Connection, Greeting, PROTOCOL, Reply, Request, own_versio
 use super::{Files, PATIENCE};
 use crate::bridge::Bridge;
 use crate::errors::file_error;
-use crate::{Backend, Lab, service};
+use crate::{Backend, Lab, Programs, service};
 
 /// How often the lab asks itself whether it is still wanted.
 const REVIEW_PERIOD: Duration = Duration::from_secs(1);
@@ -34,13 +34,14 @@ struct Server {
 pub async fn host(
     home: &Path,
     idle_limit: Option<Duration>,
+    programs: Programs,
     signal: impl Future<Output = ()>,
 ) -> Result<(), ToolError> {
     platform::become_detached();
     let files = Files::of(home);
     let failed = |cause| file_error(&files.folder, cause);
     let _lock = files.lock_lab().await.map_err(failed)?;
-    let lab = Lab::open(home)?;
+    let lab = Lab::with_programs(home, programs)?;
     let tools = vec![service(Backend::Here(lab.clone()))];
     let server = Arc::new(Server {
         catalogue: Catalogue::new(tools, Naming::Bare, &Selection::default())?.into(),
@@ -74,8 +75,7 @@ pub async fn host(
                 let is_wanted = !connections.is_empty()
                     || server.must_stay.load(Ordering::Relaxed)
                     || server.bridge_port().await.is_some()
-                    || lab.is_auto_mining()
-                    || lab.has_open_ports()
+                    || lab.has_work_between_calls()
                     || idle_limit.is_none_or(|limit| last_used.elapsed() < limit);
                 // With its home deleted no client can find it, and another lab may move in.
                 if !is_wanted || !listener.is_reachable() || !files.address().exists() {

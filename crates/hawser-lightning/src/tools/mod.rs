@@ -12,6 +12,7 @@ mod networks;
 mod nodes;
 mod outside;
 mod payments;
+mod picture;
 mod ports;
 mod routing;
 mod scenarios;
@@ -73,6 +74,7 @@ pub fn service(backend: Backend) -> Service {
     traffic::register(&mut tools);
     failures::register(&mut tools);
     inspection::register(&mut tools);
+    picture::register(&mut tools);
     snapshots::register(&mut tools);
     ports::register(&mut tools);
     scenarios::register(&mut tools);

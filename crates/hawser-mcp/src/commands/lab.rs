@@ -1,5 +1,7 @@
 //! `hawser lab`.
 
+use std::ffi::OsString;
+
 use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
 use hawser_lightning::{Backend, LabStatus};
 use serde_json::{Value, json};
@@ -29,6 +31,14 @@ pub(super) enum Lab {
     /// Be the lab process. Clients run this themselves
     #[command(hide = true)]
     Host,
+    /// Run a daemon for as long as the lab lives. The lab runs this itself
+    #[command(hide = true)]
+    Keep {
+        lab: u32,
+        program: OsString,
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
+    },
 }
 
 impl Lab {
@@ -46,8 +56,15 @@ impl Lab {
             Self::Run(run) => run.run(config).await?,
             Self::Host => {
                 let stop = platform::stop_signal()?;
-                hawser_lightning::host(&config.home, config.lab.idle_limit(), stop).await?;
+                let (idle_limit, programs) = (config.lab.idle_limit(), services::lab_programs());
+                hawser_lightning::host(&config.home, idle_limit, programs, stop).await?;
                 String::new()
+            }
+            Self::Keep { lab, program, arguments } => {
+                match hawser_lightning::keep(lab, &program, &arguments).await? {
+                    0 => String::new(),
+                    code => return Err(Failure::Exit(code)),
+                }
             }
         })
     }

@@ -107,11 +107,18 @@ pub struct LabConfig {
     /// Minutes without a call after which the lab exits. 0 is never.
     #[schemars(range(min = 0, max = 1_000_000))]
     pub idle_minutes: f64,
+    /// Where the daemons are, if not on `PATH`.
+    #[cfg(feature = "lab")]
+    pub programs: hawser_lightning::ProgramPaths,
 }
 
 impl Default for LabConfig {
     fn default() -> Self {
-        Self { idle_minutes: 30.0 }
+        Self {
+            idle_minutes: 30.0,
+            #[cfg(feature = "lab")]
+            programs: hawser_lightning::ProgramPaths::default(),
+        }
     }
 }
 

@@ -47,8 +47,21 @@ pub const ALL: &[Offer] = &[
 /// The lab process is this same program.
 #[cfg(feature = "lab")]
 pub(crate) fn lab_client(config: &Config) -> hawser_lightning::LabClient {
-    let program = std::env::current_exe().unwrap_or_else(|_| "hawser".into());
-    hawser_lightning::LabClient::new(&config.home, program)
+    hawser_lightning::LabClient::new(&config.home, this_program())
+}
+
+/// The daemons that the configuration names at the time of asking.
+#[cfg(feature = "lab")]
+pub(crate) fn lab_programs() -> hawser_lightning::Programs {
+    hawser_lightning::Programs::new(this_program(), || {
+        let config = Config::load().map_err(|cause| ToolError::invalid_state(cause.to_string()));
+        Ok(config?.lab.programs)
+    })
+}
+
+#[cfg(feature = "lab")]
+fn this_program() -> std::path::PathBuf {
+    std::env::current_exe().unwrap_or_else(|_| "hawser".into())
 }
 
 /// The catalogue of the services that [`build`] gives.

@@ -1,0 +1,5 @@
+//! A network as a picture.
+
+use super::Registry;
+
+pub(super) fn register(_: &mut Registry) {}
