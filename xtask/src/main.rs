@@ -1,5 +1,6 @@
 //! `cargo xtask`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -26,6 +27,9 @@ enum Task {
         /// Run only these benchmarks
         #[arg(value_name = "NAME", value_parser = bench::names())]
         names: Vec<String>,
+        /// Measure this `hawser` instead of building one
+        #[arg(long, value_name = "PATH")]
+        binary: Option<PathBuf>,
     },
     /// Make the release archives, MCPB bundles, npm package and listings
     Dist(dist::Dist),
@@ -37,7 +41,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Docs { check } => docs::run(check),
         Task::Interop { checks } => return interop::run(&checks),
-        Task::Bench { names } => bench::run(&names),
+        Task::Bench { names, binary } => bench::run(&names, binary.as_deref()),
         Task::Dist(dist) => dist.run().map(drop),
         Task::Lint => lint::run(),
     };

@@ -1,10 +1,10 @@
 //! One row of the results.
 
 pub(super) struct Figure {
-    pub(super) what: &'static str,
+    pub(super) what: String,
     pub(super) unit: &'static str,
     pub(super) hawser: Samples,
-    /// The same, of the server on the TypeScript SDK.
+    /// The same, of what it is compared with.
     pub(super) baseline: Option<Samples>,
     pub(super) aim: Option<Aim>,
 }
@@ -21,8 +21,18 @@ pub(super) enum Aim {
 }
 
 impl Figure {
-    pub(super) const HEADER: &str = "| Measure | Runs | Hawser | TypeScript SDK | Ratio | Aim | Met |\n\
+    pub(super) const HEADER: &str = "| Measure | Runs | Hawser | Baseline | Ratio | Aim | Met |\n\
          |---|--:|--:|--:|--:|---|---|\n";
+
+    /// A figure with no baseline and no aim.
+    pub(super) fn plain(
+        what: &str,
+        unit: &'static str,
+        values: impl IntoIterator<Item = f64>,
+    ) -> Self {
+        let hawser = values.into_iter().collect();
+        Self { what: what.into(), unit, hawser, baseline: None, aim: None }
+    }
 
     pub(super) fn row(&self) -> String {
         let (unit, median) = (self.unit, self.hawser.median());
@@ -45,7 +55,9 @@ impl Figure {
             self.hawser.0.len(),
             self.hawser.describe(unit),
             self.baseline.as_ref().map(|baseline| baseline.describe(unit)).unwrap_or_default(),
-            ratio.map(|ratio| format!("{ratio:.1}")).unwrap_or_default(),
+            ratio
+                .map(|ratio| format!("{ratio:.*}", if ratio < 2.0 { 2 } else { 1 }))
+                .unwrap_or_default(),
             aim.unwrap_or_default(),
             met.unwrap_or_default(),
         )
@@ -79,6 +91,9 @@ impl Samples {
     fn describe(&self, unit: &str) -> String {
         let decimals = usize::from(self.median() < 100.0);
         let [low, median, high] = [1, 2, 3].map(|which| self.quartile(which));
+        if self.0.len() == 1 {
+            return format!("{median:.decimals$} {unit}");
+        }
         format!("{median:.decimals$} {unit} ({low:.decimals$}–{high:.decimals$})")
     }
 }
@@ -90,14 +105,14 @@ mod tests {
     fn row(aim: Aim) -> String {
         let hawser = [9.0, 1.0, 3.0, 5.0].into_iter().collect();
         let baseline = Some([100.0].into_iter().collect());
-        Figure { what: "Start", unit: "ms", hawser, baseline, aim: Some(aim) }.row()
+        Figure { what: "Start".into(), unit: "ms", hawser, baseline, aim: Some(aim) }.row()
     }
 
     #[test]
     fn a_row_gives_medians_quartiles_and_their_ratio() {
         assert_eq!(
             row(Aim::TimesBelowBaseline(25.0)),
-            "| Start | 4 | 4.0 ms (2.5–6.0) | 100 ms (100–100) | 25.0 | ratio at least 25 | yes |\n"
+            "| Start | 4 | 4.0 ms (2.5–6.0) | 100 ms | 25.0 | ratio at least 25 | yes |\n"
         );
     }
 

@@ -52,7 +52,13 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
         ])
     })?;
     let allowed = (forwarded_write.median() + sync.median()).round();
-    let figure = |what, hawser, baseline, aim| Figure { what, unit: "µs", hawser, baseline, aim };
+    let figure = |what: &str, hawser, baseline, aim| Figure {
+        what: what.into(),
+        unit: "µs",
+        hawser,
+        baseline,
+        aim,
+    };
     Ok(vec![
         figure("`get_htlc`", read, Some(forwarded_read), Some(Aim::TimesBelowBaseline(3.0))),
         figure("`create_rfq`", write, Some(forwarded_write), Some(Aim::AtMost(allowed))),

@@ -47,9 +47,9 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
     let (after, their_memory) =
         (machine::resident_mib(hawser.pid())?, machine::resident_mib(baseline.pid())?);
 
-    let both = |what, unit, part: fn(&Load) -> f64, aim| {
+    let both = |what: &str, unit, part: fn(&Load) -> f64, aim| {
         let [hawser, baseline] = [&ours, &theirs].map(|runs| runs.iter().map(part).collect());
-        Figure { what, unit, hawser, baseline: Some(baseline), aim }
+        Figure { what: what.into(), unit, hawser, baseline: Some(baseline), aim }
     };
     let once = |value| Samples::from_iter([value]);
     Ok(vec![
@@ -61,14 +61,14 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
         ),
         both("HTTP call at 64 connections, 99th percentile", "ms", |it| it.p99_ms, None),
         Figure {
-            what: "HTTP server after the load, resident memory",
+            what: "HTTP server after the load, resident memory".into(),
             unit: "MiB",
             hawser: once(after),
             baseline: Some(once(their_memory)),
             aim: None,
         },
         Figure {
-            what: "HTTP server, growth over 100,000 calls",
+            what: "HTTP server, growth over 100,000 calls".into(),
             unit: "MiB",
             hawser: once(after - before),
             baseline: None,

@@ -115,5 +115,5 @@ fn sample(mut run: impl FnMut() -> Result<f64>) -> Result<Samples> {
 }
 
 fn figure(what: &'static str, hawser: Samples) -> Figure {
-    Figure { what, unit: "ms", hawser, baseline: None, aim: None }
+    Figure { what: what.into(), unit: "ms", hawser, baseline: None, aim: None }
 }

@@ -27,14 +27,14 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
     std::thread::sleep(IDLE);
     Ok(vec![
         Figure {
-            what: "Idle server, resident memory",
+            what: "Idle server, resident memory".into(),
             unit: "MiB",
             hawser: resident(servers.iter().map(|server| Ok(server.pid())))?,
             baseline: Some(resident(baselines.iter().map(|server| Ok(server.pid())))?),
             aim: Some(Aim::TimesBelowBaseline(4.0)),
         },
         Figure {
-            what: "Lab process with three nodes, resident memory",
+            what: "Lab process with three nodes, resident memory".into(),
             unit: "MiB",
             hawser: resident(networks.iter().map(|network| network.home.lab_pid()))?,
             baseline: None,

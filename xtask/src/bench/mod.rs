@@ -7,12 +7,16 @@ mod hashlock;
 mod http;
 mod http_connection;
 mod huly;
+mod ldk_node;
 mod machine;
 mod memory;
 mod payments;
 mod rivals;
+mod scale;
 mod startup;
 mod two_hops;
+
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
@@ -28,22 +32,29 @@ const BENCHMARKS: &[(&str, Measure)] = &[
     ("http", http::measure),
     ("first-payment", payments::measure_first),
     ("payment-rate", payments::measure_rate),
+    ("scale", scale::measure),
+    ("ldk-node", ldk_node::measure),
     ("hashlock", hashlock::measure),
     ("huly", huly::measure),
 ];
+
+/// These run only when named, since they compile other people's programs.
+const ON_REQUEST: &[&str] = &["ldk-node"];
 
 /// The benchmarks' names, for the command line.
 pub fn names() -> PossibleValuesParser {
     PossibleValuesParser::new(BENCHMARKS.iter().map(|(name, _)| name))
 }
 
-/// Runs the `chosen` benchmarks, or all when none is. A missed aim is a figure, not an error.
-pub fn run(chosen: &[String]) -> Result<()> {
-    let kit = Kit::new(Profile::Release);
+/// Runs the `chosen` benchmarks, or the usual ones when none is, on `binary` or else on a release
+/// build. A missed aim is a figure, not an error.
+pub fn run(chosen: &[String], binary: Option<&Path>) -> Result<()> {
+    let kit = binary.map_or_else(|| Ok(Kit::new(Profile::Release)), Kit::with_binary)?;
     kit.hawser()?;
     let mut rows = String::new();
     for (name, measure) in BENCHMARKS {
-        if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
+        let is_usual = chosen.is_empty() && !ON_REQUEST.contains(name);
+        if is_usual || chosen.iter().any(|choice| choice == name) {
             eprintln!("Measuring {name}");
             let figures = measure(&kit).with_context(|| format!("{name} failed"))?;
             rows.extend(figures.iter().map(Figure::row));

@@ -18,7 +18,7 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
     let pairs = (0..WARM_UP_RUNS + RUNS).map(pair).collect::<Result<Vec<_>>>()?;
     let counted = || pairs.iter().skip(WARM_UP_RUNS);
     Ok(vec![Figure {
-        what: "Spawn to `tools/list`",
+        what: "Spawn to `tools/list`".into(),
         unit: "ms",
         hawser: counted().map(|(hawser, _)| *hawser).collect(),
         baseline: Some(counted().map(|(_, baseline)| *baseline).collect()),

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, Session};
 
-const CAPACITY_SATS: u64 = 10_000_000;
+/// Enough for 10,000 payments and their fees.
+const CAPACITY_SATS: u64 = 16_000_000;
 /// Above the dust limit, so that each payment has outputs of its own to sign.
 const PAYMENT_SATS: u64 = 1_000;
 

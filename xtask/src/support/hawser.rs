@@ -24,6 +24,11 @@ impl Hawser {
         Ok(Self { program: cargo::build("hawser", &["--package", "hawser-mcp"], profile)? })
     }
 
+    pub(super) fn at(path: &Path) -> Result<Self> {
+        anyhow::ensure!(path.is_file(), "there is no binary at {}", path.display());
+        Ok(Self { program: std::path::absolute(path)? })
+    }
+
     /// The binary's absolute path, for a client that starts it.
     pub fn program(&self) -> &Path {
         &self.program

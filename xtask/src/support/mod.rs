@@ -12,6 +12,7 @@ mod session;
 pub mod workspace;
 
 use std::cell::OnceCell;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -36,6 +37,11 @@ impl Kit {
     /// A kit whose `hawser` is built with `profile`.
     pub fn new(profile: Profile) -> Self {
         Self { profile, hawser: OnceCell::new(), node: OnceCell::new(), python: OnceCell::new() }
+    }
+
+    /// A kit whose `hawser` is already built.
+    pub fn with_binary(path: &Path) -> Result<Self> {
+        Ok(Self { hawser: Hawser::at(path)?.into(), ..Self::new(Profile::Release) })
     }
 
     /// The binary of this checkout.
