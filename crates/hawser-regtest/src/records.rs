@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use lightning::util::ser::Writeable;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -69,4 +70,12 @@ impl<'a> Record<'a> {
     pub(crate) fn damaged(self, cause: impl Display) -> Error {
         Error::Damaged { key: self.key.to_owned(), cause: cause.to_string() }
     }
+}
+
+/// As [`Writeable::encode`], which takes twice as long since it first writes only to measure.
+pub(crate) fn encoded(value: &impl Writeable) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    // Writing to memory cannot fail.
+    value.write(&mut bytes).ok();
+    bytes
 }

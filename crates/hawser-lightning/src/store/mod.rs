@@ -14,7 +14,7 @@ use std::time::{Duration, SystemTime};
 use hawser_core::{ErrorCode, ToolError};
 use hawser_regtest::{Change, Records};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, Transaction, params};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, params};
 
 use self::witness::Witness;
 use crate::errors::file_error;
@@ -221,23 +221,11 @@ fn read_records(database: &Connection) -> Result<(Records, i64), Unreadable> {
 
 /// Returns the number of commits so far.
 fn apply(transaction: Transaction<'_>, changes: Vec<Change>) -> rusqlite::Result<i64> {
-    let remove = |first: &str, last: &str| -> rusqlite::Result<i64> {
-        transaction
-            .prepare_cached("DELETE FROM records WHERE key BETWEEN ?1 AND ?2 RETURNING checksum")?
-            .query_map([first, last], |row| row.get::<_, i64>(0))?
-            .sum()
-    };
     let mut difference = 0;
     for change in changes {
         difference += match change {
-            Change::RemovePrefix(prefix) => -remove(&prefix, &format!("{prefix}{}", char::MAX))?,
-            Change::Put(key, value) => {
-                let (old, new) = (remove(&key, &key)?, checksum(&key, &value));
-                let mut insert =
-                    transaction.prepare_cached("INSERT INTO records VALUES (?1, ?2, ?3)")?;
-                insert.execute(params![key, new, value])?;
-                new - old
-            }
+            Change::RemovePrefix(prefix) => remove(&transaction, &prefix)?,
+            Change::Put(key, value) => put(&transaction, &key, &value)?,
         };
     }
     let commits = transaction
@@ -246,4 +234,28 @@ fn apply(transaction: Transaction<'_>, changes: Vec<Change>) -> rusqlite::Result
         )?
         .query_one([difference], |row| row.get(0))?;
     transaction.commit().map(|()| commits)
+}
+
+/// Returns the change in the sum of checksums.
+fn remove(transaction: &Transaction<'_>, prefix: &str) -> rusqlite::Result<i64> {
+    transaction
+        .prepare_cached("DELETE FROM records WHERE key BETWEEN ?1 AND ?2 RETURNING -checksum")?
+        .query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| row.get::<_, i64>(0))?
+        .sum()
+}
+
+/// Returns the change in the sum of checksums. A record is replaced where it lies, so that only
+/// the pages that differ are written, and none of the index's.
+fn put(transaction: &Transaction<'_>, key: &str, value: &[u8]) -> rusqlite::Result<i64> {
+    let old: Option<i64> = transaction
+        .prepare_cached("SELECT checksum FROM records WHERE key = ?1")?
+        .query_row([key], |row| row.get(0))
+        .optional()?;
+    let write = match old {
+        Some(_) => "UPDATE records SET checksum = ?2, value = ?3 WHERE key = ?1",
+        None => "INSERT INTO records VALUES (?1, ?2, ?3)",
+    };
+    let new = checksum(key, value);
+    transaction.prepare_cached(write)?.execute(params![key, new, value])?;
+    Ok(new - old.unwrap_or(0))
 }

@@ -12,9 +12,9 @@ use lightning::chain::channelmonitor::ChannelMonitorUpdate;
 use lightning::ln::types::ChannelId;
 use lightning::sign::InMemorySigner;
 use lightning::util::persist::MonitorName;
-use lightning::util::ser::Writeable;
 
 use super::parts::{Monitor, lock};
+use crate::records::encoded;
 
 /// What one monitor has yet to save.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Persist<InMemorySigner> for MonitorLog {
         let unsaved = log.entry(monitor.channel_id()).or_default();
         match update {
             Some(update) if !unsaved.needs_rewrite && unsaved.updates.len() < MOST_HELD => {
-                unsaved.updates.push((update.update_id, update.encode()));
+                unsaved.updates.push((update.update_id, encoded(update)));
             }
             _ => *unsaved = Unsaved { needs_rewrite: true, updates: Vec::new() },
         }

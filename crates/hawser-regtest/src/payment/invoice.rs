@@ -112,6 +112,8 @@ impl Network {
             .expiry_time(Duration::from_secs(expiry.into()))
             .payment_hash(sha256::Hash::from_byte_array(hash.0))
             .payment_secret(secret)
+            // Spares each reader of the invoice recovering the key from its signature.
+            .payee_pub_key(node.id)
             .basic_mpp()
             .min_final_cltv_expiry_delta(lock_blocks.into());
         if let Some(amount_msat) = amount_msat {
