@@ -23,6 +23,7 @@ use crate::records::{Change, Record};
 /// Upper bounds on the size of a two-output spend.
 const BASE_VBYTES: u64 = 100;
 const INPUT_VBYTES: u64 = 69;
+const OUTPUT_VBYTES: u64 = 44;
 const WITNESS_WEIGHT: Weight = Weight::from_wu(108);
 /// As many as fit in a transaction that the mempool takes.
 const MOST_INPUTS: usize = 1_400;
@@ -212,7 +213,20 @@ impl Wallet {
         script: ScriptBuf,
         sats: u64,
     ) -> Result<Psbt, Error> {
-        Self::check_output(&script, sats)?;
+        self.draft_many(chain, vec![(script, Amount::from_sat(sats))])
+    }
+
+    /// An unsigned spend to several scripts.
+    pub(crate) fn draft_many(
+        &mut self,
+        chain: &Chain,
+        outputs: Vec<(ScriptBuf, Amount)>,
+    ) -> Result<Psbt, Error> {
+        let mut sats = outputs.len().saturating_sub(1) as u64 * OUTPUT_VBYTES * chain.feerate();
+        for (script, amount) in &outputs {
+            Self::check_output(script, amount.to_sat())?;
+            sats = sats.saturating_add(amount.to_sat());
+        }
         let mut coins = self.unspent(chain);
         coins.retain(|coin| {
             coin.blocks_to_mature == 0 && is_worth_spending(chain, coin.output.value)
@@ -237,7 +251,7 @@ impl Wallet {
         builder
             .manually_selected_only()
             .only_witness_utxo()
-            .add_recipient(script, Amount::from_sat(sats))
+            .set_recipients(outputs)
             .drain_to(change)
             .fee_rate(FeeRate::from_sat_per_kwu(chain.sats_per_1000_weight().into()))
             .nlocktime(absolute::LockTime::ZERO);

@@ -1,7 +1,7 @@
 //! Mining, wallets and on-chain payments.
 
 use bitcoin::address::NetworkUnchecked;
-use bitcoin::{Address, OutPoint, Script};
+use bitcoin::{Address, Amount, OutPoint, Script, ScriptBuf};
 use lightning::util::scid_utils::scid_from_parts;
 
 use super::Network;
@@ -101,8 +101,16 @@ impl Network {
     /// Sends coins from a miner or a node. Returns the id of the transaction, now in the mempool.
     pub fn send(&mut self, owner: &str, address: &str, sats: u64) -> Result<String, Error> {
         let script = parse_address(address)?.script_pubkey();
+        self.send_many(owner, vec![(script, Amount::from_sat(sats))])
+    }
+
+    pub(super) fn send_many(
+        &mut self,
+        owner: &str,
+        outputs: Vec<(ScriptBuf, Amount)>,
+    ) -> Result<String, Error> {
         let (wallet, chain) = self.usable_wallet(owner)?;
-        let draft = wallet.draft(chain, script, sats)?;
+        let draft = wallet.draft_many(chain, outputs)?;
         let txid = chain.submit(wallet.sign(draft)?).map_err(|cause| {
             Error::Refused(format!("The chain rejected the transaction: {cause}."))
         })?;

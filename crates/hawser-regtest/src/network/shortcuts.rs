@@ -1,10 +1,21 @@
 //! One-line set-up, for tests that care about what comes after it.
 
+use std::collections::HashMap;
+
+use bitcoin::Amount;
+
 use super::Network;
 use crate::{ChannelRequest, Error};
 
 /// Left in the opener's wallet, for the funding's fee and for paying its way out of a forced close.
 const SPARE_SATS: u64 = 100_000;
+/// LDK takes four unconfirmed channels from one peer, and from fewer than fifty peers.
+const MOST_FROM_ONE_PEER: usize = 4;
+const MOST_TO_ONE_NODE: usize = 48;
+/// Few enough for one transaction to fund, and for one block to hold.
+const MOST_AT_ONCE: usize = 1_000;
+
+type Link<'a> = (&'a str, &'a str, ChannelRequest);
 
 impl Network {
     /// The name of the mining wallet that [`with_nodes`](Self::with_nodes) adds.
@@ -38,8 +49,6 @@ impl Network {
         miner: &str,
         channels: &[(&str, &str, ChannelRequest)],
     ) -> Result<Vec<String>, Error> {
-        /// LDK accepts four unconfirmed channels from one peer, and them from fifty peers.
-        const MOST_PENDING: usize = 4;
         channels
             .iter()
             .try_for_each(|(from, to, request)| self.check_channel(from, to, *request))?;
@@ -52,18 +61,35 @@ impl Network {
         let blocks = self.blocks_to_afford(miner, total.saturating_add(fees))?;
         self.mine(miner, blocks)?;
 
-        let (mut points, mut pending) = (Vec::new(), Vec::new());
-        for ((from, to, request), sats) in channels.iter().zip(deposits) {
-            if pending.iter().filter(|peer| **peer == to).count() == MOST_PENDING {
+        let mut points = Vec::new();
+        while points.len() < channels.len() {
+            if !points.is_empty() {
                 self.mine(miner, 1)?;
-                pending.clear();
             }
-            let address = self.new_address(from)?;
-            self.send(miner, &address, sats)?;
-            points.push(self.open_channel(from, to, *request)?);
-            pending.push(to);
+            let batch = next_batch(&channels[points.len()..]);
+            let mut outputs = Vec::new();
+            for ((from, ..), sats) in batch.iter().zip(&deposits[points.len()..]) {
+                let script = self.wallet(from)?.0.new_address().script_pubkey();
+                outputs.push((script, Amount::from_sat(*sats)));
+            }
+            self.send_many(miner, outputs)?;
+            for (from, to, request) in batch {
+                points.push(self.open_channel(from, to, *request)?);
+            }
         }
         self.mine(miner, 6)?;
         Ok(points)
     }
+}
+
+/// The first of `channels` that can wait for a block together: at least one, if there is any.
+fn next_batch<'a>(channels: &'a [Link<'a>]) -> &'a [Link<'a>] {
+    let mut openers: HashMap<&str, Vec<&str>> = HashMap::new();
+    let fitting = channels.iter().take(MOST_AT_ONCE).take_while(|(from, to, _)| {
+        let openers = openers.entry(to).or_default();
+        openers.push(from);
+        openers.len() <= MOST_TO_ONE_NODE
+            && openers.iter().filter(|opener| *opener == from).count() <= MOST_FROM_ONE_PEER
+    });
+    &channels[..fitting.count()]
 }

@@ -8,6 +8,7 @@ mod on_chain;
 mod parts;
 mod routers;
 mod saving;
+mod watchlist;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -32,6 +33,7 @@ pub(crate) use self::on_chain::is_commitment;
 pub(crate) use self::parts::Fees;
 use self::parts::{ChannelKeys, Manager, Messenger, Monitors, Outbox, Peers};
 use self::routers::Routers;
+use self::watchlist::Watchlist;
 use crate::chain::Chain;
 use crate::clock;
 use crate::gossip::Gossip;
@@ -55,6 +57,7 @@ struct Base {
     monitor_log: Arc<MonitorLog>,
     monitors: Arc<Monitors>,
     routers: Arc<Routers>,
+    watchlist: Arc<Watchlist>,
 }
 
 impl Base {
@@ -62,8 +65,9 @@ impl Base {
         let keys = Arc::new(ChannelKeys::derive(wallet));
         let (log, fees) = (Log::named(&wallet.owner), shared.fees.clone());
         let (outbox, monitor_log) = (Arc::<Outbox>::default(), Arc::<MonitorLog>::default());
+        let watchlist = Arc::<Watchlist>::default();
         let monitors = Arc::new(Monitors::new(
-            None,
+            Some(watchlist.clone()),
             outbox.clone(),
             log.clone(),
             fees.clone(),
@@ -72,7 +76,7 @@ impl Base {
             keys.manager.get_peer_storage_key(),
         ));
         let routers = Arc::new(Routers::new(keys.manager.clone()));
-        Self { keys, log, fees, outbox, monitor_log, monitors, routers }
+        Self { keys, log, fees, outbox, monitor_log, monitors, routers, watchlist }
     }
 }
 
@@ -164,6 +168,10 @@ impl Node {
 
     pub(crate) fn keys(&self) -> &KeysManager {
         &self.base.keys.manager
+    }
+
+    pub(crate) fn watchlist(&self) -> &Watchlist {
+        &self.base.watchlist
     }
 
     pub(crate) fn log(&self) -> Arc<Log> {

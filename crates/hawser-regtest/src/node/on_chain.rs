@@ -17,11 +17,6 @@ use super::Node;
 use crate::chain::{Chain, StoredBlock};
 use crate::wallet::Wallet;
 
-/// A block's transactions with their indexes, as LDK takes them. No coinbase concerns it.
-pub(super) fn transfers(block: &StoredBlock) -> Vec<(usize, &Transaction)> {
-    block.txs.iter().map(|known| &*known.tx).enumerate().skip(1).collect()
-}
-
 impl Node {
     /// Shows the node the blocks it has missed, and says whether there were any.
     pub(crate) fn catch_up(&self, chain: &Chain) -> bool {
@@ -32,9 +27,9 @@ impl Node {
         }
         let listeners: [&dyn Confirm; 2] = [&*self.base.monitors, &*self.manager];
         for block in missed.iter().filter(|block| block.has_transfers()) {
-            let transfers = transfers(block);
-            for listener in listeners {
-                listener.transactions_confirmed(&block.header, &transfers, block.height);
+            let txs = self.watchlist().sift(block);
+            for listener in listeners.iter().filter(|_| !txs.is_empty()) {
+                listener.transactions_confirmed(&block.header, &txs, block.height);
             }
         }
         for listener in listeners {

@@ -6,16 +6,16 @@ use lightning::chain::BestBlock;
 use lightning::chain::channelmonitor::ChannelMonitorUpdate;
 use lightning::ln::channelmanager::ChannelManagerReadArgs;
 use lightning::ln::types::ChannelId;
-use lightning::util::ser::{Readable, ReadableArgs, Writeable};
+use lightning::util::ser::{Readable, ReadableArgs};
 
 use super::history::History;
 use super::monitor_log::Unsaved;
-use super::on_chain::transfers;
 use super::parts::{self, Manager, Monitor};
+use super::watchlist::Watchlist;
 use super::{Base, Node, Shared, Slot};
 use crate::Error;
 use crate::chain::Chain;
-use crate::records::{Change, Record, Records};
+use crate::records::{Change, Record, Records, encoded};
 use crate::wallet::Wallet;
 
 impl Node {
@@ -32,8 +32,8 @@ impl Node {
             return;
         }
         let prefix = Self::key_prefix(slot);
-        changes.push(Change::Put(format!("{prefix}manager"), self.manager.encode()));
-        let unswept = self.unswept.iter().flat_map(Writeable::encode).collect();
+        changes.push(Change::Put(format!("{prefix}manager"), encoded(&*self.manager)));
+        let unswept = self.unswept.iter().flat_map(encoded).collect();
         changes.push(Change::Put(format!("{prefix}unswept"), unswept));
         self.history.save(&prefix, changes);
         let open = self.manager.list_channels();
@@ -59,7 +59,7 @@ impl Node {
                 Change::Put(format!("{prefix}update/{id}/{number:020}"), update)
             }));
         } else if let Ok(monitor) = self.base.monitors.get_monitor(id) {
-            let whole = monitor.encode();
+            let whole = encoded(&*monitor);
             *allowance = whole.len();
             changes.push(Change::RemovePrefix(format!("{prefix}update/{id}/")));
             changes.push(Change::Put(format!("{prefix}monitor/{id}"), whole));
@@ -157,8 +157,12 @@ impl Base {
         let missed = chain.blocks_after(monitor.current_best_block().height).iter();
         let (outbox, fees, log) = (&*self.outbox, &*self.fees, &self.log);
         for block in missed.take_while(|block| block.height <= height) {
+            let watchlist = Watchlist::default();
             if block.has_transfers() {
-                let txs = transfers(block);
+                monitor.load_outputs_to_watch(&&watchlist, log);
+            }
+            let txs = watchlist.sift(block);
+            if !txs.is_empty() {
                 monitor.transactions_confirmed(
                     &block.header,
                     &txs,

@@ -3,6 +3,7 @@
 mod closing;
 mod conservation;
 mod failures;
+mod large;
 mod payment_kinds;
 mod payments;
 mod restarts;
