@@ -10,6 +10,7 @@ mod electrum_wallet;
 mod hashlock;
 mod http_clients;
 mod huly;
+mod kernel;
 mod polar_schemas;
 mod polar_service;
 mod postgresql;
@@ -39,6 +40,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("cargo-install", Check::OnRequest(distribution::cargo_install)),
     ("cargo-package", Check::OnRequest(distribution::cargo_package)),
     ("workflows", Check::OnRequest(distribution::workflows)),
+    ("bitcoinkernel", Check::OnRequest(kernel::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
     ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
     ("hashlock-python", Check::Always(hashlock::check_python)),
