@@ -132,6 +132,12 @@ impl Call {
         }
     }
 
+    /// The same call, for work that must be seen through even if the caller gives up.
+    #[must_use]
+    pub fn uncancellable(self) -> Self {
+        Self { cancellation: CancellationToken::new(), ..self }
+    }
+
     /// Whether the caller has given up.
     pub fn is_cancelled(&self) -> bool {
         self.cancellation.is_cancelled()

@@ -10,6 +10,8 @@ pub(crate) struct Limit {
 pub(crate) const BLOCKS_PER_CALL: Limit = Limit { most: 10_000, of_what: "blocks in one call" };
 pub(crate) const PAYMENTS_PER_CALL: Limit = Limit { most: 10_000, of_what: "payments in one call" };
 pub(crate) const NODES: Limit = Limit { most: 2_000, of_what: "nodes in one network" };
+pub(crate) const DAEMONS: Limit = Limit { most: 64, of_what: "daemons in one network" };
+pub(crate) const COMMAND: Limit = Limit { most: 16_000, of_what: "bytes in a command" };
 pub(crate) const NAME: Limit =
     Limit { most: 64, of_what: "bytes in the name of a node or snapshot" };
 pub(crate) const NETWORK_NAME: Limit = Limit { most: 200, of_what: "bytes in a network's name" };

@@ -20,12 +20,14 @@ pub struct Request {
     pub(super) headers: HeaderMap,
     pub(super) body: Option<Bytes>,
     pub(super) body_cap: usize,
+    pub(super) is_enough: Option<fn(&[u8]) -> bool>,
 }
 
 impl Request {
     /// A request with no body, whose answer may be up to 8 MiB.
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: HeaderMap::new(), body: None, body_cap: DEFAULT_BODY_CAP }
+        let (headers, body_cap) = (HeaderMap::new(), DEFAULT_BODY_CAP);
+        Self { method, url, headers, body: None, body_cap, is_enough: None }
     }
 
     /// Sets a header, whose `name` is in lower case. The value is never shown.
@@ -56,6 +58,13 @@ impl Request {
     #[must_use]
     pub fn body(mut self, body: impl Into<Bytes>) -> Self {
         self.body = Some(body.into());
+        self
+    }
+
+    /// Hangs up on a streamed answer once `is_enough` holds of what has come.
+    #[must_use]
+    pub fn until(mut self, is_enough: fn(&[u8]) -> bool) -> Self {
+        self.is_enough = Some(is_enough);
         self
     }
 

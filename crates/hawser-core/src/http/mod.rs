@@ -68,6 +68,8 @@ pub struct Http(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     settings: HttpSettings,
+    /// The file of the only certificate to accept.
+    pinned: Option<PathBuf>,
     tls: OnceCell<Arc<ClientConfig>>,
     /// By whether the host is this machine, then by whether TLS is used.
     clients: [[OnceCell<Client>; 2]; 2],
@@ -79,6 +81,11 @@ impl Http {
         Self(Arc::new(Shared { settings, ..Shared::default() }))
     }
 
+    /// A client that accepts only the server whose own certificate is in the PEM file `pinned`.
+    pub fn pinned_to(pinned: PathBuf, settings: HttpSettings) -> Self {
+        Self(Arc::new(Shared { settings, pinned: Some(pinned), ..Shared::default() }))
+    }
+
     /// The time allowed for one request.
     pub fn timeout(&self) -> Duration {
         self.0.settings.timeout
@@ -86,10 +93,12 @@ impl Http {
 
     /// The TLS configuration, for a WebSocket to trust what HTTP trusts.
     pub async fn tls(&self) -> Result<Arc<ClientConfig>, Failure> {
-        let ca_file = self.0.settings.ca_file.clone();
+        let (pinned, ca_file) = (self.0.pinned.clone(), self.0.settings.ca_file.clone());
         let load = || async {
-            let loaded =
-                tokio::task::spawn_blocking(move || tls::trusting_system(ca_file.as_deref()));
+            let loaded = tokio::task::spawn_blocking(move || match pinned {
+                Some(pinned) => tls::trusting_only(&pinned),
+                None => tls::trusting_system(ca_file.as_deref()),
+            });
             loaded.await.map_err(|cause| cause.to_string())?.map(Arc::new)
         };
         self.0.tls.get_or_try_init(load).await.cloned().map_err(unusable)
@@ -139,7 +148,8 @@ impl Http {
         self.once(request).await
     }
 
-    async fn once(&self, request: &Request) -> Result<Response, Failure> {
+    /// Sends a request one time, for a caller that paces its own tries.
+    pub async fn once(&self, request: &Request) -> Result<Response, Failure> {
         let url = &request.url;
         let mut builder = self.client(url).await?.request(request.method.clone(), url.clone());
         builder = builder.headers(request.headers.clone());
@@ -155,6 +165,9 @@ impl Http {
                     return Err(lost(format!("answered more than {} bytes", request.body_cap)));
                 }
                 body.extend_from_slice(&chunk);
+                if request.is_enough.is_some_and(|is_enough| is_enough(&body)) {
+                    break;
+                }
             }
             let headers = std::mem::take(answer.headers_mut());
             Ok(Response { status: answer.status(), headers, body })

@@ -1,12 +1,18 @@
-//! One TLS set-up for HTTP and WebSockets: the system's roots, plus the user's own.
+//! One TLS set-up for HTTP and WebSockets: the system's roots plus the user's own, or else
+//! one pinned certificate.
 
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-use rustls::pki_types::CertificateDer;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{
+    ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    WantsVerifier,
+};
 use rustls_platform_verifier::Verifier;
 
 // Newer rustls steers users to aws-lc, which needs more than a C compiler to build.
@@ -24,7 +30,8 @@ pub(super) fn trusting_nobody() -> Result<ClientConfig, String> {
 
 /// Reads files, so it may block.
 pub(super) fn trusting_system(ca_file: Option<&Path>) -> Result<ClientConfig, String> {
-    let extra = ca_file.map(read_roots).transpose()?.unwrap_or_default();
+    let extra =
+        ca_file.map(|path| read_certificates("CA file", path)).transpose()?.unwrap_or_default();
     let builder = builder()?;
     let verifier = Verifier::new_with_extra_roots(extra, builder.crypto_provider().clone())
         .map_err(|cause| format!("the trusted roots cannot be loaded ({cause})"))?;
@@ -35,9 +42,65 @@ pub(super) fn trusting_system(ca_file: Option<&Path>) -> Result<ClientConfig, St
         .with_no_client_auth())
 }
 
-fn read_roots(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+/// Reads a file, so it may block.
+pub(super) fn trusting_only(path: &Path) -> Result<ClientConfig, String> {
+    let builder = builder()?;
+    let pin = Pin {
+        certificate: read_certificates("certificate", path)?.swap_remove(0),
+        algorithms: builder.crypto_provider().signature_verification_algorithms,
+    };
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(pin)).with_no_client_auth())
+}
+
+/// Accepts whoever proves that it holds the key of one certificate. As a root that certificate
+/// would not do: LND's is its own authority, which a chain's last link may not be.
+#[derive(Debug)]
+struct Pin {
+    certificate: CertificateDer<'static>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Pin {
+    fn verify_server_cert(
+        &self,
+        shown: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        (*shown == self.certificate)
+            .then(ServerCertVerified::assertion)
+            .ok_or_else(|| rustls::Error::General("its certificate is not the pinned one".into()))
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
+
+/// Never empty.
+fn read_certificates(what: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     let fault =
-        |cause: &dyn Display| format!("the CA file {} is unusable ({cause})", path.display());
+        |cause: &dyn Display| format!("the {what} {} is unusable ({cause})", path.display());
     let bytes = std::fs::read(path).map_err(|cause| fault(&cause))?;
     let pem = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {

@@ -1,7 +1,21 @@
-//! Nodes that are programs of their own.
+//! Nodes that are programs of their own: what they are started with, what runs them, and the
+//! drivers through which tools reach any node.
 
-mod keeper;
+pub(crate) mod command;
+pub(crate) mod drivers;
+mod enlist;
+mod fleet;
+pub(crate) mod launcher;
+mod patience;
+mod ports;
 mod programs;
+mod startup;
+mod supervisor;
 
-pub use self::keeper::keep;
+pub(crate) use self::enlist::{Wish, enlist};
+pub(crate) use self::fleet::{FEE_MARGIN_SATS, Fleet, unfinished};
+pub use self::launcher::keep;
+pub(crate) use self::patience::Patience;
+pub(crate) use self::ports::assign_ports;
 pub use self::programs::{ProgramPaths, Programs};
+pub(crate) use self::supervisor::{Daemons, halt, resume, suspend};

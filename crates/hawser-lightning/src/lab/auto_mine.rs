@@ -8,6 +8,7 @@ use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use super::network::{SavedNetwork, Summary};
+use crate::daemons::Fleet;
 
 /// Follows `network` until it is dropped.
 pub(super) fn follow(network: &Arc<SavedNetwork>) {
@@ -38,10 +39,7 @@ async fn mine_every(period: Option<Duration>, network: &Weak<SavedNetwork>) {
         ticks.tick().await;
         let Some(network) = network.upgrade() else { return std::future::pending().await };
         let id = network.id;
-        let mined = network.transact(Call::default(), |turn| {
-            let miner = turn.state.miner(None)?;
-            turn.state.mine(&miner, 1, &mut turn.pace)
-        });
+        let mined = async { Fleet::new(network, Call::default())?.chain(None)?.mine(1).await };
         if let Err(error) = mined.await {
             tracing::warn!(network = id, "an automatic block was not mined: {error}");
         }

@@ -11,16 +11,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures_util::future::join_all;
 use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
 use hawser_regtest::{Change, Records};
 use tempfile::TempDir;
 
 use self::network::Residence;
 pub(crate) use self::network::{SavedNetwork, Turn, restore};
-pub(crate) use self::state::{CONFIRMATIONS, Pace, State};
-use crate::Programs;
+pub(crate) use self::state::{CONFIRMATIONS, Pace, State, cancelled, only_for_ldk};
+use crate::daemons::{self, Programs};
 use crate::errors::file_error;
-use crate::model::Layout;
+use crate::model::{Layout, Node};
 use crate::store::{Store, Unreadable, puts};
 
 /// Marks a folder on its way in or out. One that a crash left behind is removed.
@@ -36,7 +37,7 @@ pub struct Lab {
 }
 
 impl Lab {
-    /// Finds the networks in `home` and resumes their auto-mining and ports, on the current runtime.
+    /// Finds the networks in `home` and resumes their auto-mining, ports and daemons, on the current runtime.
     /// One whose file cannot be read is kept, and reports that.
     pub fn open(home: &Path) -> Result<Arc<Self>, ToolError> {
         Self::with_programs(home, Programs::default())
@@ -90,6 +91,7 @@ impl Lab {
     pub(crate) fn has_work_between_calls(&self) -> bool {
         self.networks().values().any(|network| {
             network.peek(Layout::auto_mine_period).flatten().is_some()
+                || network.peek(|layout| layout.daemons().any(Node::is_up)) == Some(true)
                 || network.servers.are_in_use()
         })
     }
@@ -108,7 +110,7 @@ impl Lab {
         let id = networks.last_key_value().map_or(1, |(id, _)| id.saturating_add(1));
         let folder = self.folder.join(id.to_string());
         fs::rename(&draft, &folder).map_err(|cause| file_error(&folder, cause))?;
-        Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(layout))))
+        Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(layout), self.programs.clone())))
     }
 
     /// Saves a network that was built in memory, and keeps it there. This blocks.
@@ -138,6 +140,7 @@ impl Lab {
         network: Arc<SavedNetwork>,
         call: &Call,
     ) -> Result<(), ToolError> {
+        let _halted = daemons::halt(&network, call).await?;
         let mut residence = network.wait_for_turn(call).await?;
         blocking(move || {
             if matches!(std::mem::replace(&mut *residence, Residence::OnDisk), Residence::OnDisk)
@@ -160,10 +163,11 @@ impl Lab {
         .await
     }
 
-    /// Waits for the calls under way, and closes every file.
+    /// Stops the daemons, waits for the calls under way, and closes every file.
     pub async fn close(&self) {
         let networks: Vec<_> = self.networks().values().cloned().collect();
-        for network in networks {
+        join_all(networks.iter().map(daemons::suspend)).await;
+        for network in &networks {
             if let Ok(mut residence) = network.wait_for_turn(&Call::default()).await {
                 *residence = Residence::Gone;
                 network.servers.close();
@@ -183,7 +187,10 @@ impl Lab {
             let name = entry.file_name().to_string_lossy().into_owned();
             let id = name.parse().ok().filter(|id: &u32| id.to_string() == name);
             if let Some(id) = id.filter(|id| !networks.contains_key(id)) {
-                admit(&mut networks, SavedNetwork::discover(id, entry.path()));
+                admit(
+                    &mut networks,
+                    SavedNetwork::discover(id, entry.path(), self.programs.clone()),
+                );
             }
         }
         networks
@@ -198,6 +205,7 @@ fn admit(networks: &mut Networks, network: SavedNetwork) -> Arc<SavedNetwork> {
     let network = Arc::new(network);
     auto_mine::follow(&network);
     network.peek(|layout| network.servers.follow(&network, layout, Vec::new()));
+    daemons::resume(&network);
     networks.insert(network.id, network.clone());
     network
 }

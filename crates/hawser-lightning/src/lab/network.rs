@@ -14,6 +14,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 use super::blocking;
 use super::sequel::Sequel;
 use super::state::{Pace, State, cancelled, layout_record, read_layout};
+use crate::daemons::{Daemons, Programs};
 use crate::errors::Failure;
 use crate::model::{Layout, view};
 use crate::ports::Servers;
@@ -31,10 +32,11 @@ pub(super) enum Residence {
 
 pub(crate) struct SavedNetwork {
     pub(crate) id: u32,
-    pub(super) folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// Apart from the lock, so that listing never waits for a busy network.
     pub(super) summary: watch::Sender<Summary>,
     pub(crate) servers: Servers,
+    pub(crate) daemons: Daemons,
     /// Rung by each call that changed something.
     commits: watch::Sender<()>,
     residence: Arc<Mutex<Residence>>,
@@ -66,20 +68,34 @@ impl Turn<'_> {
     pub(crate) fn view(&self) -> Value {
         view::network(self.network.id, &self.network.folder, &self.state.layout, 0)
     }
+
+    /// One node as it now stands, for a result.
+    pub(crate) fn view_node(&self, name: &str) -> Result<Value, ToolError> {
+        let layout = &self.state.layout;
+        Ok(view::node(self.network.id, &self.network.folder, layout, layout.find(None, name)?))
+    }
 }
 
 impl SavedNetwork {
-    pub(super) fn new(id: u32, folder: PathBuf, summary: Summary) -> Self {
+    pub(super) fn new(id: u32, folder: PathBuf, summary: Summary, programs: Programs) -> Self {
         let residence = Arc::new(Mutex::new(Residence::OnDisk));
         let (summary, commits) = (watch::Sender::new(summary), watch::Sender::new(()));
-        Self { id, folder, summary, servers: Servers::default(), commits, residence }
+        Self {
+            id,
+            folder,
+            summary,
+            servers: Servers::default(),
+            daemons: Daemons::new(programs),
+            commits,
+            residence,
+        }
     }
 
     /// Verifies the network's file and reads its layout. The engine waits for the first call.
-    pub(super) fn discover(id: u32, folder: PathBuf) -> Self {
+    pub(super) fn discover(id: u32, folder: PathBuf, programs: Programs) -> Self {
         let layout = Store::open(&folder).and_then(|(_, records)| read_layout(&records));
         let summary = layout.map_err(|problem| problem.report(&folder));
-        Self::new(id, folder, summary)
+        Self::new(id, folder, summary, programs)
     }
 
     /// The network as last committed, with its nodes from `node_offset` on.
@@ -97,6 +113,11 @@ impl SavedNetwork {
 
     pub(crate) fn commits(&self) -> watch::Receiver<()> {
         self.commits.subscribe()
+    }
+
+    /// The layout as last committed.
+    pub(crate) fn layout(&self) -> Result<Layout, ToolError> {
+        self.summary.borrow().clone()
     }
 
     /// What `read` finds in the last committed layout, if there is one.

@@ -3,8 +3,9 @@
 use hawser_core::{Call, ErrorCode, Progress, ToolError};
 use hawser_regtest::{Change, Error, Network, Records};
 
-use crate::errors::{Failure, START_IT};
-use crate::model::{Implementation, Kind, Layout, Node, Status};
+use crate::daemons::assign_ports;
+use crate::errors::Failure;
+use crate::model::{Kind, Layout, Node, Recruit, Status};
 use crate::ports::peers::Links;
 use crate::store::{Unreadable, puts};
 
@@ -55,7 +56,16 @@ impl Pace {
     }
 }
 
-pub(super) fn cancelled() -> ToolError {
+/// `what` starts a sentence.
+pub(crate) fn only_for_ldk(what: &str, node: &Node) -> ToolError {
+    let (name, implementation) = (&node.name, node.implementation);
+    ToolError::invalid_state(format!(
+        "{what} works only on ldk nodes, and {name} is {implementation}."
+    ))
+    .hint("Use an ldk node, or the daemon's own API: its record has the ports and credentials.")
+}
+
+pub(crate) fn cancelled() -> ToolError {
     ToolError::new(ErrorCode::Cancelled, "The call was cancelled, and changed nothing.")
 }
 
@@ -100,7 +110,7 @@ impl State {
             other => Unreadable::Damaged(other.to_string()),
         })?;
         let layout = read_layout(records)?;
-        let names = |kind| layout.of_kind(kind).map(|node| node.name.as_str());
+        let names = |kind| layout.embedded(kind).map(|node| node.name.as_str());
         if !engine.miner_names().eq(names(Kind::Bitcoin))
             || !engine.node_names().eq(names(Kind::Lightning))
         {
@@ -138,19 +148,12 @@ impl State {
     }
 
     /// Adds a node to the layout and the engine. [`align`](Self::align) then gives it its status.
-    pub(crate) fn add_node(&mut self, implementation: Implementation) -> Result<Node, Failure> {
-        self.add_named_node(implementation, None)
-    }
-
-    pub(crate) fn add_named_node(
-        &mut self,
-        implementation: Implementation,
-        name: Option<&str>,
-    ) -> Result<Node, Failure> {
-        let node = self.layout.add(implementation, name)?.clone();
+    pub(crate) fn add_node(&mut self, recruit: Recruit) -> Result<Node, Failure> {
+        let node = self.layout.add(recruit)?.clone();
         match node.kind() {
+            _ if node.is_daemon() => assign_ports(&mut self.layout, node.key())?,
             Kind::Bitcoin => self.engine.add_miner(&node.name)?,
-            Kind::Lightning => self.engine.add_node(&node.name)?,
+            _ => self.engine.add_node(&node.name)?,
         }
         Ok(node)
     }
@@ -158,10 +161,8 @@ impl State {
     /// Makes the engine's nodes run, and reach the chain, as the layout says.
     pub(crate) fn align(&mut self) -> Result<(), Failure> {
         let Self { layout, engine, .. } = self;
-        for node in layout.of_kind(Kind::Lightning) {
-            let backend =
-                layout.find(Some(Kind::Bitcoin), node.backend.as_deref().unwrap_or(""))?;
-            engine.set_chain_access(&node.name, backend.is_running())?;
+        for node in layout.embedded(Kind::Lightning) {
+            engine.set_chain_access(&node.name, layout.backend_of(node)?.is_running())?;
             match (engine.is_running(&node.name)?, node.status) {
                 (false, Status::Started) => engine.start_node(&node.name)?,
                 (true, Status::Stopped) => engine.stop_node(&node.name)?,
@@ -173,13 +174,19 @@ impl State {
 
     /// The running node called `name`.
     pub(crate) fn running(&self, kind: Option<Kind>, name: &str) -> Result<&Node, ToolError> {
-        let node = self.layout.find(kind, name)?;
-        if node.is_running() { Ok(node) } else { Err(self.stopped(name)) }
+        self.layout.running(kind, name)
     }
 
-    /// `name`, if it is that of a running Lightning node.
+    /// `name`, if it is that of a running ldk node.
     pub(crate) fn lightning_node<'a>(&self, name: &'a str) -> Result<&'a str, ToolError> {
+        self.ldk_node(name)?;
         self.running(Some(Kind::Lightning), name).map(|_| name)
+    }
+
+    /// The ldk node called `name`, running or not.
+    pub(crate) fn ldk_node(&self, name: &str) -> Result<&Node, ToolError> {
+        let node = self.layout.find(Some(Kind::Lightning), name)?;
+        if node.is_daemon() { Err(only_for_ldk("This", node)) } else { Ok(node) }
     }
 
     /// Confirms what a Lightning node has broadcast, on its own backend.
@@ -190,24 +197,7 @@ impl State {
 
     /// The name of the running bitcoin node that was asked for, or else of the first.
     pub(crate) fn miner(&self, name: Option<&str>) -> Result<String, ToolError> {
-        let first = self.layout.default_miner().or(self.layout.of_kind(Kind::Bitcoin).next());
-        let name = name.or(first.map(|node| node.name.as_str())).ok_or_else(|| {
-            ToolError::invalid_state("The network has no bitcoin node.")
-                .hint("Add a bitcoind node with add_node.")
-        })?;
-        Ok(self.running(Some(Kind::Bitcoin), name)?.name.clone())
-    }
-
-    fn stopped(&self, name: &str) -> ToolError {
-        match self.layout.status {
-            Status::Started => {
-                ToolError::invalid_state(format!("{name} is stopped.")).hint(START_IT)
-            }
-            Status::Stopped => {
-                ToolError::invalid_state(format!("{name} is stopped, as is its network."))
-                    .hint("Start it with start_network.")
-            }
-        }
+        Ok(self.layout.miner(name)?.name.clone())
     }
 
     pub(crate) fn mine(

@@ -1,15 +1,15 @@
-//! The kinds of node that can be asked for, and which of them run.
+//! The kinds of node that can be asked for.
 
 use std::fmt;
 
-use hawser_core::{ToolError, suggest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The version of everything that runs inside Hawser.
-pub(crate) const EMBEDDED: &str = "embedded";
+use super::{Kind, Protocol};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Implementation {
     Ldk,
@@ -36,33 +36,38 @@ impl Implementation {
         Self::Btcd,
     ];
 
-    /// The versions that the lab can run, newest first.
-    pub(crate) fn versions(self) -> &'static [&'static str] {
+    pub(crate) fn kind(self) -> Kind {
         match self {
-            Self::Ldk | Self::Bitcoind => &[EMBEDDED],
-            _ => &[],
+            Self::Bitcoind | Self::Btcd => Kind::Bitcoin,
+            Self::Tapd => Kind::Tap,
+            _ => Kind::Lightning,
         }
     }
 
-    /// Refuses what the lab cannot run, rather than running something else in its place.
-    pub(crate) fn check_available(self, version: Option<&str>) -> Result<(), ToolError> {
-        let versions = self.versions();
-        if versions.is_empty() {
-            return Err(ToolError::validation(format!(
-                "{self} is an outside daemon, which this version of Hawser cannot run."
-            ))
-            .hint("Use ldk for Lightning nodes and bitcoind for the chain."));
+    /// The first word of its command.
+    pub(crate) fn program(self) -> &'static str {
+        match self {
+            Self::Ldk | Self::Btcd => "",
+            Self::Bitcoind => "bitcoind",
+            Self::Lnd => "lnd",
+            Self::CoreLightning => "lightningd",
+            Self::Eclair => "polar-eclair",
+            Self::Litd => "litd",
+            Self::Tapd => "tapd",
         }
-        match version {
-            Some(version) if version != "latest" && !versions.contains(&version) => {
-                Err(ToolError::validation(format!(
-                    "{self} cannot run as version '{}'. Available: {}.",
-                    suggest::excerpt(version),
-                    suggest::list(versions),
-                ))
-                .hint("Leave the version out to get the one built into Hawser."))
-            }
-            _ => Ok(()),
+    }
+
+    /// The ports that it listens on as a daemon, each with Polar's number for the node of id 0.
+    pub(crate) fn ports(self) -> &'static [(Protocol, u16)] {
+        use Protocol::{Grpc, P2p, Rest, Rpc, Web, ZmqBlock, ZmqTx};
+        match self {
+            Self::Ldk | Self::Btcd => &[],
+            Self::Bitcoind => &[(Rpc, 18443), (P2p, 19444), (ZmqBlock, 28334), (ZmqTx, 29335)],
+            Self::Lnd => &[(Rest, 8081), (Grpc, 10001), (P2p, 9735)],
+            Self::CoreLightning => &[(Rest, 8181), (Grpc, 11001), (P2p, 9835)],
+            Self::Eclair => &[(Rest, 8281), (P2p, 9935)],
+            Self::Litd => &[(Rest, 8381), (Grpc, 13001), (P2p, 9635), (Web, 8443)],
+            Self::Tapd => &[(Rest, 8289), (Grpc, 12029)],
         }
     }
 }

@@ -1,8 +1,11 @@
 //! What the lab knows of a network besides its chain and channels, in Polar's terms.
 
+pub(crate) mod daemon;
 mod implementation;
 mod names;
+mod node;
 mod ports;
+mod versions;
 pub(crate) mod view;
 
 use std::collections::HashSet;
@@ -10,50 +13,23 @@ use std::collections::HashSet;
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::implementation::{EMBEDDED, Implementation};
+pub(crate) use self::daemon::{Daemon, File, LauncherKind};
+pub(crate) use self::implementation::Implementation;
 pub(crate) use self::names::{check_name, lightning_name};
+pub(crate) use self::node::{Key, Kind, Node, Status};
 pub(crate) use self::ports::{Ports, Protocol, RPC_USER};
+pub(crate) use self::versions::{EMBEDDED, is_older};
+use crate::errors::START_IT;
 use crate::limits;
 
-/// Starting and stopping take no time that a caller could see, so there are no states between.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Status {
-    Started,
-    Stopped,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
-    Bitcoin,
-    Lightning,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Node {
-    /// Unique among the nodes of its kind.
-    pub(crate) id: u32,
-    pub(crate) name: String,
+/// A node to add.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Recruit {
     pub(crate) implementation: Implementation,
-    pub(crate) status: Status,
-    /// The bitcoin node that a Lightning node follows the chain through.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) backend: Option<String>,
-    #[serde(default, skip_serializing_if = "Ports::is_empty")]
-    pub(crate) ports: Ports,
-}
-
-impl Node {
-    pub(crate) fn kind(&self) -> Kind {
-        match self.implementation {
-            Implementation::Bitcoind => Kind::Bitcoin,
-            _ => Kind::Lightning,
-        }
-    }
-
-    pub(crate) fn is_running(&self) -> bool {
-        self.status == Status::Started
-    }
+    /// `None` for a node that runs inside Hawser.
+    pub(crate) daemon: Option<Daemon>,
+    /// `None` for the next free one.
+    pub(crate) name: Option<String>,
 }
 
 /// A network as it is saved and exported. Its id is its folder's name.
@@ -64,6 +40,11 @@ pub(crate) struct Layout {
     pub(crate) status: Status,
     /// 0 is off.
     pub(crate) auto_mine_seconds: u32,
+    #[serde(default)]
+    pub(crate) launcher: LauncherKind,
+    /// Whether its daemons listen on every interface, and not only on loopback.
+    #[serde(default)]
+    pub(crate) is_exposed: bool,
     pub(crate) nodes: Vec<Node>,
 }
 
@@ -74,6 +55,8 @@ impl Layout {
             description: description.to_owned(),
             status: Status::Stopped,
             auto_mine_seconds: 0,
+            launcher: LauncherKind::default(),
+            is_exposed: false,
             nodes: Vec::new(),
         };
         layout.check_labels().map(|()| layout)
@@ -88,18 +71,63 @@ impl Layout {
     pub(crate) fn check(&self) -> Result<(), ToolError> {
         self.check_labels()?;
         limits::NODES.check(self.nodes.len())?;
-        let (mut names, mut ids) = (HashSet::new(), HashSet::new());
+        limits::DAEMONS.check(self.daemons().count())?;
+        let (mut names, mut keys) = (HashSet::new(), HashSet::new());
         for node in &self.nodes {
             check_name("node", &node.name)?;
-            node.implementation.check_available(None)?;
-            if !names.insert(&node.name) || !ids.insert((node.implementation, node.id)) {
+            self.check_hosting(node)?;
+            if !names.insert(&node.name) || !keys.insert(node.key()) {
                 return Err(ToolError::validation(format!("{} is listed twice.", node.name)));
             }
-            if node.kind() == Kind::Lightning {
-                self.find(Some(Kind::Bitcoin), node.backend.as_deref().unwrap_or_default())?;
+            if node.kind() != Kind::Bitcoin {
+                self.backend_of(node)?;
             }
         }
         Ok(())
+    }
+
+    /// Docker runs only daemons. Beside processes, the chain and ldk nodes run inside Hawser.
+    fn check_hosting(&self, node: &Node) -> Result<(), ToolError> {
+        use Implementation::{Bitcoind, Btcd, Eclair, Ldk};
+        let is_possible = match (self.launcher, node.implementation) {
+            (_, Btcd) | (LauncherKind::Docker, Ldk) | (LauncherKind::Process, Eclair) => false,
+            (LauncherKind::Process, Ldk | Bitcoind) => !node.is_daemon(),
+            _ => node.is_daemon(),
+        };
+        if !is_possible {
+            let (name, implementation) = (&node.name, node.implementation);
+            let message = format!("{name} ({implementation}) cannot run in this network.");
+            return Err(ToolError::validation(message));
+        }
+        node.daemon.as_ref().map_or(Ok(()), Daemon::check)
+    }
+
+    pub(crate) fn daemons(&self) -> impl Iterator<Item = &Node> + Clone {
+        self.nodes.iter().filter(|node| node.is_daemon())
+    }
+
+    /// The nodes of `kind` that run inside Hawser.
+    pub(crate) fn embedded(&self, kind: Kind) -> impl Iterator<Item = &Node> + Clone {
+        self.of_kind(kind).filter(|node| !node.is_daemon())
+    }
+
+    /// Whether its tools must talk to other programs.
+    pub(crate) fn needs_drivers(&self) -> bool {
+        self.launcher == LauncherKind::Docker || self.daemons().next().is_some()
+    }
+
+    pub(crate) fn with_key(&self, key: Key) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.key() == key)
+    }
+
+    pub(crate) fn backend_of(&self, node: &Node) -> Result<&Node, ToolError> {
+        let kind = if node.kind() == Kind::Tap { Kind::Lightning } else { Kind::Bitcoin };
+        self.find(Some(kind), node.backend.as_deref().unwrap_or_default())
+    }
+
+    /// The nodes whose backend is `name`.
+    pub(crate) fn users_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> {
+        self.nodes.iter().filter(move |node| node.backend.as_deref() == Some(name))
     }
 
     pub(crate) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Node> + Clone {
@@ -114,6 +142,7 @@ impl Layout {
             let what = match kind {
                 Some(Kind::Bitcoin) => "bitcoin node",
                 Some(Kind::Lightning) => "Lightning node",
+                Some(Kind::Tap) => "tapd node",
                 None => "node",
             };
             let known = candidates.map(|node| node.name.as_str());
@@ -121,37 +150,90 @@ impl Layout {
         })
     }
 
-    /// Adds a node under the next free id and, unless given one, name. It runs if the network does.
-    pub(crate) fn add(
-        &mut self,
-        implementation: Implementation,
-        name: Option<&str>,
-    ) -> Result<&Node, ToolError> {
+    /// The running node called `name`.
+    pub(crate) fn running(&self, kind: Option<Kind>, name: &str) -> Result<&Node, ToolError> {
+        let node = self.find(kind, name)?;
+        let refuse = |state: &str, hint: &str| {
+            Err(ToolError::invalid_state(format!("{name} {state}")).hint(hint))
+        };
+        match (node.status, self.status) {
+            (Status::Started, _) => Ok(node),
+            (Status::Starting, _) => {
+                refuse("is still starting.", "list_networks shows when it runs.")
+            }
+            (Status::Error, _) => {
+                let cause = node.daemon.as_ref().and_then(|daemon| daemon.error.as_deref());
+                refuse(&format!("is down. {}", cause.unwrap_or_default()), START_IT)
+            }
+            (_, Status::Stopped) => {
+                refuse("is stopped, as is its network.", "Start it with start_network.")
+            }
+            _ => refuse("is stopped.", START_IT),
+        }
+    }
+
+    /// The running bitcoin node that was asked for, or else the first.
+    pub(crate) fn miner(&self, name: Option<&str>) -> Result<&Node, ToolError> {
+        let first = self.default_miner().or(self.of_kind(Kind::Bitcoin).next());
+        let name = name.or(first.map(|node| node.name.as_str())).ok_or_else(|| {
+            ToolError::invalid_state("The network has no bitcoin node.")
+                .hint("Add a bitcoind node with add_node.")
+        })?;
+        self.running(Some(Kind::Bitcoin), name)
+    }
+
+    /// Adds a node under the next free id. It runs if the network does.
+    pub(crate) fn add(&mut self, recruit: Recruit) -> Result<&Node, ToolError> {
         limits::NODES.check(self.nodes.len() + 1)?;
+        let Recruit { implementation, daemon, name } = recruit;
+        if daemon.is_some() {
+            limits::DAEMONS.check(self.daemons().count() + 1)?;
+        }
+        let last_id = self.of_kind(implementation.kind()).map(|other| other.id).max();
         let mut node = Node {
-            id: 0,
+            id: last_id.map_or(0, |id| id.saturating_add(1)),
             name: String::new(),
             implementation,
-            status: self.status,
+            status: Status::Stopped,
             backend: None,
             ports: Ports::default(),
+            daemon,
         };
-        let last_id = self.of_kind(node.kind()).map(|other| other.id).max();
-        node.id = last_id.map_or(0, |id| id.saturating_add(1));
-        node.name = name.map_or_else(|| names::free_name(&node, &self.nodes), str::to_owned);
-        if node.kind() == Kind::Lightning {
-            let backends: Vec<_> = self.of_kind(Kind::Bitcoin).collect();
-            let turn = (node.id as usize).checked_rem(backends.len()).ok_or_else(|| {
-                ToolError::validation("A Lightning node needs a bitcoind node in its network.")
-                    .hint("Add a node whose implementation is bitcoind.")
-            })?;
-            node.backend = Some(backends[turn].name.clone());
+        node.set_status(self.status);
+        if node.kind() != Kind::Bitcoin {
+            node.backend = Some(self.backend_for(&node)?.name.clone());
         }
+        node.name = name.unwrap_or_else(|| names::free_name(&node, &self.nodes));
+        self.check_hosting(&node)?;
         self.nodes.push(node);
         Ok(&self.nodes[self.nodes.len() - 1])
     }
 
-    /// Points the Lightning nodes that use the backend `old` at `new`.
+    /// Lightning nodes take the bitcoin nodes in turn, and a tapd the first LND that has none.
+    fn backend_for(&self, node: &Node) -> Result<&Node, ToolError> {
+        let is_tap = node.kind() == Kind::Tap;
+        let is_candidate = |other: &&Node| match other.implementation {
+            Implementation::Lnd => is_tap && self.users_of(&other.name).next().is_none(),
+            Implementation::Bitcoind => !is_tap,
+            _ => false,
+        };
+        let mut candidates = self.nodes.iter().filter(is_candidate);
+        let fit: Vec<_> = candidates.clone().filter(|it| node.check_backend(it).is_ok()).collect();
+        let turn = if is_tap { 0 } else { node.id as usize % fit.len().max(1) };
+        fit.get(turn).copied().ok_or_else(|| {
+            match candidates.find_map(|other| node.check_backend(other).err()) {
+                Some(mismatch) => mismatch,
+                None if is_tap => ToolError::validation("Each tapd needs an LND node of its own.")
+                    .hint("Add a node whose implementation is LND."),
+                None => {
+                    ToolError::validation("A Lightning node needs a bitcoind node in its network.")
+                        .hint("Add a node whose implementation is bitcoind.")
+                }
+            }
+        })
+    }
+
+    /// Points the nodes that use the backend `old` at `new`.
     pub(crate) fn repoint(&mut self, old: &str, new: &str) {
         let backends = self.nodes.iter_mut().filter_map(|node| node.backend.as_mut());
         backends.filter(|backend| *backend == old).for_each(|backend| *backend = new.to_owned());
@@ -164,7 +246,7 @@ impl Layout {
     /// Gives each node the ports that it has in `other`, and none if there is no other.
     pub(crate) fn take_ports_from(&mut self, other: Option<&Self>) {
         for node in &mut self.nodes {
-            let same = other.and_then(|it| it.of_kind(node.kind()).find(|it| it.id == node.id));
+            let same = other.and_then(|it| it.with_key(node.key()));
             node.ports = same.map(|it| it.ports.clone()).unwrap_or_default();
         }
     }
@@ -172,7 +254,7 @@ impl Layout {
     /// Starts or stops the network with all its nodes. Stopping also ends auto-mining.
     pub(crate) fn set_status(&mut self, status: Status) {
         self.status = status;
-        self.nodes.iter_mut().for_each(|node| node.status = status);
+        self.nodes.iter_mut().for_each(|node| node.set_status(status));
         if status == Status::Stopped {
             self.auto_mine_seconds = 0;
         }
@@ -180,7 +262,8 @@ impl Layout {
 
     /// Whether the network, or any one node of it, is started.
     pub(crate) fn is_running(&self) -> bool {
-        self.status == Status::Started || self.nodes.iter().any(Node::is_running)
+        self.status == Status::Started
+            || self.nodes.iter().any(|node| node.status != Status::Stopped)
     }
 
     /// The first bitcoin node that is running.

@@ -30,6 +30,11 @@ pub(super) fn free_name(node: &Node, others: &[Node]) -> String {
     let nth = |skipped: usize| match node.kind() {
         Kind::Bitcoin => format!("backend{}", id + 1 + skipped),
         Kind::Lightning => lightning_name(id + skipped * LIGHTNING_NAMES.len()),
+        Kind::Tap => {
+            let number = if skipped == 0 { String::new() } else { (skipped + 1).to_string() };
+            let lnd = node.backend.as_deref().unwrap_or_default();
+            format!("{lnd:.56}-tap{number}")
+        }
     };
     (0..).map(nth).find(|name| !taken.contains(name.as_str())).unwrap_or_default()
 }

@@ -13,15 +13,24 @@ pub(crate) const RPC_USER: &str = "hawser";
 
 /// Named as in a node's `ports`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "camelCase")]
 pub(crate) enum Protocol {
     Rpc,
     Esplora,
     Electrum,
+    /// The JSON-RPC port that the network's own daemons use. No record shows it, so that users
+    /// are free to move and close the other.
+    DaemonRpc,
+    Rest,
+    Grpc,
     P2p,
+    Web,
+    ZmqBlock,
+    ZmqTx,
 }
 
 impl Protocol {
+    /// Of the nodes that run inside Hawser.
     pub(crate) fn spoken_by(self) -> Kind {
         if self == Self::P2p { Kind::Lightning } else { Kind::Bitcoin }
     }
@@ -39,5 +48,12 @@ pub(crate) struct Ports {
 impl Ports {
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// Closes all but what the network's daemons rely on.
+    pub(crate) fn close(&mut self) {
+        self.numbers.retain(|protocol, _| *protocol == Protocol::DaemonRpc);
+        self.rpc_password.take_if(|_| self.numbers.is_empty());
+        self.peers.clear();
     }
 }

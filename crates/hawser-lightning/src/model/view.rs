@@ -1,11 +1,13 @@
 //! Networks and nodes as results show them: Polar's objects, field for field.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use hawser_core::ToolError;
 use serde_json::{Value, json};
 
-use super::{EMBEDDED, Kind, Layout, Node, RPC_USER};
+use super::daemon::{BITCOIND_PASSWORD, BITCOIND_USER, ECLAIR_PASSWORD, LITD_PASSWORD};
+use super::{Implementation, Kind, Layout, Node, Protocol, RPC_USER, Status};
 
 /// About 40 kB, which every client passes on whole.
 pub(crate) const NODES_PER_PAGE: usize = 200;
@@ -14,18 +16,28 @@ pub(crate) const NODES_PER_PAGE: usize = 200;
 pub(crate) fn network(id: u32, folder: &Path, layout: &Layout, offset: usize) -> Value {
     let page = layout.nodes.iter().skip(offset).take(NODES_PER_PAGE);
     let of_kind = |kind| -> Value {
-        page.clone().filter(|it| it.kind() == kind).map(|it| node(id, layout, it)).collect()
+        page.clone().filter(|it| it.kind() == kind).map(|it| node(id, folder, layout, it)).collect()
     };
+    let is_starting = layout.status == Status::Started
+        && layout.daemons().any(|node| node.status == Status::Starting);
     let mut view = json!({
         "id": id,
         "name": layout.name,
         "description": layout.description,
-        "status": layout.status,
+        "status": if is_starting { Status::Starting } else { layout.status },
         "path": folder.to_string_lossy(),
-        "nodes": {"bitcoin": of_kind(Kind::Bitcoin), "lightning": of_kind(Kind::Lightning), "tap": []},
+        "nodes": {
+            "bitcoin": of_kind(Kind::Bitcoin),
+            "lightning": of_kind(Kind::Lightning),
+            "tap": of_kind(Kind::Tap),
+        },
         "autoMineMode": layout.auto_mine_seconds,
         "manualMineCount": 6,
+        "launcher": layout.launcher,
     });
+    if layout.is_exposed {
+        view["exposePorts"] = true.into();
+    }
     let next = offset.saturating_add(NODES_PER_PAGE);
     if next < layout.nodes.len() {
         let rest = layout.nodes.len() - next;
@@ -52,26 +64,53 @@ pub(crate) fn unreadable_network(id: u32, folder: &Path, error: &ToolError) -> V
     })
 }
 
-pub(crate) fn node(network_id: u32, layout: &Layout, node: &Node) -> Value {
+pub(crate) fn node(network_id: u32, folder: &Path, layout: &Layout, node: &Node) -> Value {
+    let daemon = node.daemon.clone().unwrap_or_default();
+    let mut ports = node.ports.numbers.clone();
+    ports.remove(&Protocol::DaemonRpc);
     let mut view = json!({
         "id": node.id,
         "networkId": network_id,
         "name": node.name,
         "type": node.kind(),
         "implementation": node.implementation,
-        "version": EMBEDDED,
+        "version": node.version(),
         "status": node.status,
-        "docker": {"image": "", "command": ""},
-        "ports": node.ports.numbers,
+        "docker": {"image": daemon.image, "command": daemon.command},
+        "ports": ports,
     });
-    if let Some(password) = &node.ports.rpc_password {
-        view["credentials"] = json!({"user": RPC_USER, "pass": password});
+    if let Some((user, password)) = credentials(node) {
+        view["credentials"] = json!({"user": user, "pass": password});
     }
-    match &node.backend {
-        Some(backend) => view["backendName"] = backend.as_str().into(),
-        None => view["peers"] = neighbours(layout, node),
+    match node.kind() {
+        Kind::Bitcoin => view["peers"] = neighbours(layout, node),
+        Kind::Lightning => view["backendName"] = json!(node.backend),
+        Kind::Tap => view["lndName"] = json!(node.backend),
+    }
+    if node.implementation == Implementation::Litd {
+        view["lndName"] = node.name.as_str().into();
+    }
+    let files = node.files(folder);
+    if !files.is_empty() {
+        let paths = files.iter().map(|(file, path)| (file, path.to_string_lossy()));
+        view["paths"] = json!(paths.collect::<BTreeMap<_, _>>());
+    }
+    for (field, value) in [("pubkey", daemon.pubkey), ("errorMsg", daemon.error)] {
+        if let Some(value) = value {
+            view[field] = value.into();
+        }
     }
     view
+}
+
+fn credentials(node: &Node) -> Option<(&str, &str)> {
+    match node.implementation {
+        Implementation::Bitcoind if node.is_daemon() => Some((BITCOIND_USER, BITCOIND_PASSWORD)),
+        Implementation::Eclair => Some(("", ECLAIR_PASSWORD)),
+        Implementation::Litd => Some(("", LITD_PASSWORD)),
+        _ if !node.ports.numbers.contains_key(&Protocol::Rpc) => None,
+        _ => Some((RPC_USER, node.ports.rpc_password.as_deref()?)),
+    }
 }
 
 /// Polar chains its bitcoin nodes in a line. Worked out each time, the line cannot go stale.

@@ -67,9 +67,10 @@ async fn serve(host: Host, protocol: Protocol, port: u16, socket: Weak<Socket>) 
         let host = host.clone();
         connections.spawn(async move {
             match protocol {
-                Protocol::Rpc | Protocol::Esplora => http::attend(host, protocol, stream).await,
+                Protocol::Esplora => http::attend(host, protocol, stream).await,
                 Protocol::Electrum => drop(electrum::attend(host, stream).await),
                 Protocol::P2p => peers::attend(host, stream).await,
+                _ => http::attend(host, Protocol::Rpc, stream).await,
             }
         });
     }

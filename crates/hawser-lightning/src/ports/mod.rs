@@ -75,7 +75,8 @@ impl Servers {
     ) {
         let mut tasks = self.tasks();
         let mut old = std::mem::take(&mut *tasks);
-        for node in &layout.nodes {
+        let mut daemon_peers = peers::daemons_to_dial(layout);
+        for node in layout.nodes.iter().filter(|node| !node.is_daemon()) {
             let host = || Host { network: Arc::downgrade(network), kind: node.kind(), id: node.id };
             for (&protocol, port) in &node.ports.numbers {
                 let key = (node.id, protocol, port.get());
@@ -90,7 +91,9 @@ impl Servers {
                 };
                 tasks.listeners.insert(key, listener);
             }
-            for (peer, &address) in node.ports.peers.iter().filter(|_| node.is_running()) {
+            let daemons = daemon_peers.remove(&node.key()).unwrap_or_default();
+            let callees = node.ports.peers.iter().chain(&daemons);
+            for (peer, &address) in callees.filter(|_| node.is_running()) {
                 let key = (node.id, peer.clone(), address);
                 let dialler = old.diallers.remove(&key).unwrap_or_else(|| {
                     AbortOnDropHandle::new(tokio::spawn(peers::stay_connected(
@@ -110,7 +113,9 @@ impl Servers {
 
     pub(crate) fn are_in_use(&self) -> bool {
         let tasks = self.tasks();
-        !tasks.listeners.is_empty() || !tasks.diallers.is_empty()
+        let is_for_users =
+            |(_, protocol, _): &(u32, Protocol, u16)| *protocol != Protocol::DaemonRpc;
+        tasks.listeners.keys().any(is_for_users) || !tasks.diallers.is_empty()
     }
 
     /// The ports that another program took while the lab was away.

@@ -1,8 +1,8 @@
 //! Connections between Lightning nodes and outside peers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use super::Host;
 use crate::errors::Failure;
 use crate::lab::Turn;
-use crate::model::Kind;
+use crate::model::{Key, Kind, Layout, Protocol};
 
 const MOST_LINKS: usize = 256;
 /// A peer that leaves this many commits' worth of bytes unread is dropped.
@@ -60,13 +60,31 @@ impl Links {
         self.0.remove(&connection);
     }
 
-    pub(crate) fn of_node(&self, id: u32) -> Vec<Connection> {
-        self.0.iter().filter(|(_, link)| link.node_id == id).map(|(it, _)| *it).collect()
+    /// A node's connections, but for those that it made to the keys in `except`.
+    pub(crate) fn of_node(&self, id: u32, except: &[String]) -> Vec<Connection> {
+        let is_kept = |link: &Link| link.callee.as_ref().is_some_and(|key| except.contains(key));
+        let own = self.0.iter().filter(|(_, link)| link.node_id == id && !is_kept(link));
+        own.map(|(connection, _)| *connection).collect()
     }
 
     fn is_dialling(&self, id: u32, key: &str) -> bool {
         self.0.values().any(|link| link.node_id == id && link.callee.as_deref() == Some(key))
     }
+}
+
+/// By ldk node, the running daemons that it stays connected to. The first dials them all, so that
+/// gossip flows between the daemons and the graph that ldk nodes share.
+pub(super) fn daemons_to_dial(layout: &Layout) -> HashMap<Key, BTreeMap<String, SocketAddr>> {
+    let first = layout.embedded(Kind::Lightning).find(|node| node.is_running()).map(|it| it.id);
+    let mut callees = HashMap::<_, BTreeMap<_, _>>::new();
+    for node in layout.daemons().filter(|node| node.is_running()) {
+        let (Some(key), Ok(port)) = (node.pubkey(), node.port(Protocol::P2p)) else { continue };
+        for id in node.daemon.iter().flat_map(|daemon| &daemon.ldk_peers).chain(&first) {
+            let address = (Ipv4Addr::LOCALHOST, port).into();
+            callees.entry((Kind::Lightning, *id)).or_default().insert(key.to_owned(), address);
+        }
+    }
+    callees
 }
 
 /// Blocks until `address` takes the connection.

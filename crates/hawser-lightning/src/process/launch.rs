@@ -11,8 +11,17 @@ use tokio::process::Command;
 use super::{Files, platform};
 
 /// All that the lab inherits. A list of what to keep cannot miss a credential.
-const INHERITED: [&str; 6] =
-    ["HAWSER_LOG", "HOME", "PATH", "RUST_BACKTRACE", "SystemRoot", "USERPROFILE"];
+const INHERITED: [&str; 9] = [
+    "DOCKER_CONFIG",
+    "DOCKER_CONTEXT",
+    "DOCKER_HOST",
+    "HAWSER_LOG",
+    "HOME",
+    "PATH",
+    "RUST_BACKTRACE",
+    "SystemRoot",
+    "USERPROFILE",
+];
 const LARGEST_LOG_BYTES: u64 = 8 << 20;
 
 /// Returns when the lab says on its stdout that it is listening.

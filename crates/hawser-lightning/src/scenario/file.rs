@@ -15,7 +15,8 @@ use crate::model::check_name;
 
 const VERSION: u64 = 1;
 /// These reach beyond the scenario's own network.
-const NOT_STEPS: [&str; 5] = [
+const NOT_STEPS: [&str; 6] = [
+    "add_litd_session",
     "connect_peer",
     "delete_network",
     "export_network_to_zip",

@@ -19,7 +19,7 @@ use self::shape::Shape;
 use self::yaml::{Fault, Lines};
 use crate::errors::Failure;
 use crate::lab::{Pace, SavedNetwork, State, blocking};
-use crate::model::{Implementation, Layout, Status};
+use crate::model::{Implementation, Layout, Recruit, Status};
 use crate::{Backend, Lab, service};
 
 const MINER: &str = "backend1";
@@ -88,11 +88,19 @@ fn build(
 ) -> Result<(Arc<SavedNetwork>, Value, Pace), Failure> {
     let mut state = State::new(Layout::new(scenario.name.as_deref().unwrap_or("scenario"), "")?);
     state.layout.set_status(Status::Started);
-    state.add_node(Implementation::Bitcoind)?;
+    state.add_node(Recruit {
+        implementation: Implementation::Bitcoind,
+        daemon: None,
+        name: None,
+    })?;
     let names = scenario.node_names();
     pace.expect((names.len() + 1 + scenario.steps.len()) as u64);
     for name in &names {
-        state.add_named_node(Implementation::Ldk, Some(name))?;
+        state.add_node(Recruit {
+            implementation: Implementation::Ldk,
+            daemon: None,
+            name: Some(name.clone()),
+        })?;
         pace.advance(1, "Creating nodes")?;
     }
 

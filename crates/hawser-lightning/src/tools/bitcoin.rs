@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Number, Value, json};
 
-use super::{BITCOIN, NetworkTool, Registry, count, success};
+use super::{BITCOIN, NetworkTool, Registry, beside_daemons, count, success};
+use crate::daemons::Fleet;
 use crate::errors::Failure;
 use crate::lab::{CONFIRMATIONS, Turn};
 use crate::limits;
+use crate::model::Kind;
 
 const BTC_DECIMALS: u32 = 8;
 
@@ -215,14 +217,24 @@ impl NetworkTool for GetNewBitcoinAddress {
         let name =
             self.node_name.map_or_else(|| turn.state.miner(None), |name| Ok(name.to_string()))?;
         let kind = turn.state.running(None, &name)?.kind();
-        let fields = json!({
-            "networkId": turn.network.id,
-            "nodeName": name,
-            "address": turn.state.engine.new_address(&name)?,
-            "nodeType": kind,
-        });
-        Ok(success(format!("A new address of {name}."), fields))
+        Ok(address_result(turn.network.id, &name, kind, &turn.state.engine.new_address(&name)?))
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let node = self.node_name.as_ref().map(|name| fleet.layout().find(None, name));
+        match node.transpose()?.filter(|node| node.kind() != Kind::Bitcoin) {
+            Some(node) => {
+                let address = fleet.lightning(&node.name)?.new_address().await?;
+                Ok(address_result(fleet.site.id, &node.name, node.kind(), &address))
+            }
+            None => beside_daemons(self, fleet).await,
+        }
+    }
+}
+
+fn address_result(id: u32, name: &str, kind: Kind, address: &str) -> Value {
+    let fields = json!({"networkId": id, "nodeName": name, "address": address, "nodeType": kind});
+    success(format!("A new address of {name}."), fields)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -241,6 +253,7 @@ impl NetworkTool for SetAutoMineMode {
         description: "Mines a block at a steady pace while the network runs, even with no client \
             connected, until it is turned off or the network is stopped.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         turn.state.layout.auto_mine_seconds = self.mode;

@@ -1,17 +1,18 @@
 //! Opening, closing and listing channels.
 
 use hawser_core::{About, Effect, ErrorCode, Id, ToolError, suggest};
-use hawser_regtest::{Channel, ChannelRequest, ChannelState, Error};
+use hawser_regtest::{ChannelRequest, ChannelState, Error};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, Registry, count, outside, page, success};
+use super::{LIGHTNING, NetworkTool, Registry, beside_daemons, count, outside, page, success};
+use crate::daemons::drivers::{Channel, ChannelStatus, ChannelTerms};
+use crate::daemons::{FEE_MARGIN_SATS, Fleet};
 use crate::errors::Failure;
 use crate::lab::Turn;
 
 const CHANNELS_PER_PAGE: usize = 100;
-const FEE_MARGIN_SATS: u64 = 100_000;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<OpenChannel>();
@@ -68,12 +69,7 @@ impl NetworkTool for OpenChannel {
             let deposit = if state.sponsor(ample).is_ok() { ample } else { enough };
             state.deposit(from, deposit, &mut turn.pace)?;
         }
-        let mut fields = json!({
-            "networkId": turn.network.id,
-            "fromNode": from,
-            "toNode": to,
-            "capacity": sats,
-        });
+        let mut fields = self.fields(turn.network.id);
         if outside::is_pubkey(to) {
             let number = state.engine.propose_channel(from, to, request)?;
             outside::await_opening(turn, from.to_owned(), number);
@@ -82,20 +78,55 @@ impl NetworkTool for OpenChannel {
         }
         fields["channelPoint"] = state.engine.open_channel(from, to, request)?.into();
         state.confirm_for(from, &mut turn.pace)?;
-        Ok(success(format!("Opened a channel of {sats} sats from {from} to {to}."), fields))
+        Ok(self.opened(fields))
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        if outside::is_pubkey(&self.to_node)
+            && !fleet.with_chain_access(&self.from_node)?.is_daemon()
+        {
+            return beside_daemons(self, fleet).await;
+        }
+        let (capacity, push) = (self.sats, self.push_sats.unwrap_or(0));
+        let terms =
+            ChannelTerms { capacity, push, is_private: self.is_private, ..Default::default() };
+        let opened = fleet.open_channel(&self.from_node, &self.to_node, terms, self.auto_fund);
+        let ((point, delay), mut fields) = (opened.await?, self.fields(fleet.site.id));
+        fields["channelPoint"] = point.into();
+        Ok(match delay {
+            Some(delay) => still_opening(&delay, fields),
+            None => self.opened(fields),
+        })
+    }
+}
+
+impl OpenChannel {
+    fn fields(&self, id: u32) -> Value {
+        json!({"networkId": id, "fromNode": self.from_node, "toNode": self.to_node, "capacity": self.sats})
+    }
+
+    fn opened(&self, fields: Value) -> Value {
+        let Self { from_node: from, to_node: to, sats, .. } = self;
+        success(format!("Opened a channel of {sats} sats from {from} to {to}."), fields)
+    }
+}
+
+/// For a channel that is funded and mined, but not yet of use.
+pub(super) fn still_opening(delay: &str, mut fields: Value) -> Value {
+    fields["pending"] = true.into();
+    success(format!("The channel is funded and mined. {delay}"), fields)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct CloseChannel {
+pub(super) struct CloseChannel {
     /// Either end of the channel.
-    node_name: Id,
+    pub(super) node_name: Id,
     /// As open_channel and list_channels give it.
-    channel_point: Id,
-    /// Close without the peer. nodeName's coins then stay locked for 144 blocks.
+    pub(super) channel_point: Id,
+    /// Close without the peer. nodeName's coins then stay locked for 144 blocks or more.
     #[serde(default)]
-    force: bool,
+    pub(super) force: bool,
 }
 
 impl NetworkTool for CloseChannel {
@@ -128,9 +159,24 @@ impl NetworkTool for CloseChannel {
         state.confirm_for(name, &mut turn.pace)?;
         Ok(success(message, fields))
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let Self { node_name: name, channel_point: point, force } = self;
+        fleet.close_channel(&name, &point, force).await?;
+        let message = match force {
+            true => {
+                format!("Closed by force. {name}'s coins are free once enough blocks are mined.")
+            }
+            false => "Closed the channel.".to_owned(),
+        };
+        Ok(success(
+            message,
+            json!({"networkId": fleet.site.id, "nodeName": name, "channelPoint": point}),
+        ))
+    }
 }
 
-fn explain(error: Error, channels: &[Channel]) -> Failure {
+fn explain(error: Error, channels: &[hawser_regtest::Channel]) -> Failure {
     match error {
         Error::UnknownChannel { .. } => {
             let open = channels.iter().filter(|channel| channel.state == ChannelState::Open);
@@ -169,38 +215,47 @@ impl NetworkTool for ListChannels {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = turn.state.lightning_node(&self.node_name)?;
         let channels = turn.state.engine.channels(name)?;
-        let (shown, omitted) = page(&channels, self.offset, CHANNELS_PER_PAGE, "channel");
-        let shown: Value = shown.iter().map(view).collect();
-        Ok(success(
-            format!("{name} has {}.", count(channels.len(), "channel")),
-            json!({"networkId": turn.network.id, "nodeName": name, "channels": shown, "omitted": omitted}),
-        ))
+        let named = channels.into_iter().map(|channel| (Channel::from(&channel), channel.peer));
+        Ok(self.result(turn.network.id, &named.collect::<Vec<_>>()))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let channels = fleet.lightning(&self.node_name)?.channels().await?;
+        let names = fleet.names_by_key().await?;
+        let named = channels.into_iter().map(|it| (names.get(&it.peer).cloned(), it));
+        Ok(self.result(fleet.site.id, &named.map(|(name, it)| (it, name)).collect::<Vec<_>>()))
     }
 }
 
-fn view(channel: &Channel) -> Value {
-    let status = match channel.state {
-        ChannelState::Opening => "Opening",
-        ChannelState::Open => "Open",
-        ChannelState::WaitingToClose => "Waiting to Close",
-        ChannelState::ForceClosing => "Force Closing",
-        _ => "Closing",
-    };
-    let sats = |msat: u64| (msat / 1000).to_string();
+impl ListChannels {
+    /// Each channel comes with its peer's name.
+    fn result(&self, id: u32, channels: &[(Channel, Option<String>)]) -> Value {
+        let (shown, omitted) = page(channels, self.offset, CHANNELS_PER_PAGE, "channel");
+        let (name, shown) = (&self.node_name, shown.iter().map(view).collect::<Value>());
+        success(
+            format!("{name} has {}.", count(channels.len(), "channel")),
+            json!({"networkId": id, "nodeName": name, "channels": shown, "omitted": omitted}),
+        )
+    }
+}
+
+fn view((channel, peer_name): &(Channel, Option<String>)) -> Value {
     json!({
-        "pending": channel.state != ChannelState::Open,
+        "pending": channel.status != ChannelStatus::Open,
         // The last twelve characters of the funding transaction's id.
         "uniqueId": channel.point.get(52..64),
         "channelPoint": channel.point,
-        "pubkey": channel.peer_pubkey,
-        "capacity": channel.capacity_sats.to_string(),
-        "localBalance": sats(channel.local_msat),
-        "remoteBalance": sats(channel.remote_msat),
-        "spendable": sats(channel.spendable_msat),
-        "status": status,
+        "pubkey": channel.peer,
+        "capacity": channel.capacity.to_string(),
+        "localBalance": channel.local.to_string(),
+        "remoteBalance": channel.remote.to_string(),
+        "spendable": channel.spendable.map(|sats| sats.to_string()),
+        "status": channel.status,
         "isPrivate": channel.is_private,
         "isActive": channel.is_active,
-        "peerName": channel.peer,
-        "pendingBalance": (channel.pending_msat > 0).then(|| sats(channel.pending_msat)),
+        "peerName": peer_name,
+        "pendingBalance": (channel.pending_sats > 0).then(|| channel.pending_sats.to_string()),
+        "channelId": channel.id,
+        "assets": channel.assets,
     })
 }

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use super::{FAILURES, NetworkTool, Registry, count, success};
 use crate::errors::Failure;
 use crate::lab::{State, Turn};
-use crate::model::Kind;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<SetLink>();
@@ -43,8 +42,8 @@ impl NetworkTool for SetLink {
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let Self { node_name, peer_name, online } = self;
-        turn.state.layout.find(Some(Kind::Lightning), &node_name)?;
-        turn.state.layout.find(Some(Kind::Lightning), &peer_name)?;
+        turn.state.ldk_node(&node_name)?;
+        turn.state.ldk_node(&peer_name)?;
         turn.state.engine.set_link(&node_name, &peer_name, online)?;
         let state = if online { "up" } else { "cut" };
         Ok(success(format!("The link between {node_name} and {peer_name} is {state}."), json!({})))

@@ -1,16 +1,18 @@
 //! Looking at the mempool, a transaction, and what a node has been through.
 
-use hawser_core::{About, Effect, Id};
+use hawser_core::{About, Effect, Id, ToolError};
 use hawser_regtest::{OutputInfo, TransactionInfo};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{INSPECTION, NetworkTool, Registry, page};
+use crate::daemons::Fleet;
 use crate::errors::Failure;
 use crate::lab::Turn;
 use crate::model::Kind;
 
+const LOG_LINES: usize = 200;
 const PER_PAGE: usize = 50;
 const LONGEST_HEX: usize = 20_000;
 
@@ -105,9 +107,9 @@ fn output(output: &OutputInfo) -> Value {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct GetNodeEvents {
-    /// A Lightning node.
+    /// A Lightning node, or any daemon.
     node_name: Id,
-    /// Give the lines that LDK logged instead.
+    /// Give its log instead. A daemon has only that.
     #[serde(default)]
     log: bool,
     /// How many to skip.
@@ -138,5 +140,16 @@ impl NetworkTool for GetNodeEvents {
         entries.reverse();
         let (shown, omitted) = page(&entries, self.offset, PER_PAGE, noun);
         Ok(json!({"nodeName": name, key: shown, "omitted": omitted}))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let node = fleet.layout().find(None, &self.node_name)?;
+        if !node.is_daemon() {
+            return super::beside_daemons(self, fleet).await;
+        }
+        let mut lines = fleet.launcher.log(&fleet.site, node, LOG_LINES).await;
+        lines.reverse();
+        let (shown, omitted) = page(&lines, self.offset, PER_PAGE, "line");
+        Ok(json!({"nodeName": node.name, "log": shown, "omitted": omitted}))
     }
 }

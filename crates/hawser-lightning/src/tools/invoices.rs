@@ -1,14 +1,18 @@
 //! Asking to be paid: invoices, offers and holds.
 
-use hawser_core::{About, Effect, Id};
+use hawser_core::{About, Effect, Id, ToolError};
 use hawser_regtest::InvoiceRequest;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, success};
+use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, beside_daemons, success};
+use crate::daemons::Fleet;
+use crate::daemons::drivers::InvoiceTerms;
 use crate::errors::Failure;
-use crate::lab::Turn;
+use crate::lab::{Turn, only_for_ldk};
+
+const USUAL_EXPIRY_SECONDS: u32 = 86_400;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<CreateInvoice>();
@@ -40,10 +44,10 @@ impl CreateOffer {
         self.expiry.into_iter().fold(request, InvoiceRequest::expiry_seconds)
     }
 
-    fn result(self, turn: &Turn<'_>, key: &str, text: String) -> Value {
+    fn result(self, id: u32, key: &str, text: String) -> Value {
         let amount = self.amount.map_or("any amount".to_owned(), |sats| format!("{sats} sats"));
         let fields = json!({
-            "networkId": turn.network.id,
+            "networkId": id,
             "nodeName": self.node_name,
             "amount": self.amount,
             "memo": self.memo,
@@ -65,7 +69,7 @@ impl NetworkTool for CreateOffer {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = turn.state.lightning_node(&self.node_name)?;
         let offer = turn.state.engine.create_offer(name, self.request())?;
-        Ok(self.result(turn, "offer", offer))
+        Ok(self.result(turn.network.id, "offer", offer))
     }
 }
 
@@ -99,7 +103,29 @@ impl NetworkTool for CreateInvoice {
         };
         let invoice = turn.state.engine.create_invoice(name, request)?;
         let hash = turn.state.engine.decode(&invoice)?.payment_hash;
-        let mut result = self.terms.result(turn, "invoice", invoice);
+        let mut result = self.terms.result(turn.network.id, "invoice", invoice);
+        result["paymentHash"] = hash.into();
+        Ok(result)
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let (terms, is_held) = (&self.terms, self.hold || self.payment_hash.is_some());
+        let driver = fleet.lightning(&terms.node_name)?;
+        match fleet.layout().find(None, &terms.node_name)? {
+            node if is_held && node.is_daemon() => {
+                return Err(only_for_ldk("A hold invoice", node));
+            }
+            _ if is_held => return beside_daemons(self, fleet).await,
+            _ => {}
+        }
+        let wanted = InvoiceTerms {
+            sats: terms.amount,
+            memo: terms.memo.clone().unwrap_or_default(),
+            expiry_seconds: terms.expiry.unwrap_or(USUAL_EXPIRY_SECONDS),
+        };
+        let invoice = driver.create_invoice(&wanted).await?;
+        let hash = fleet.decode(&invoice).await?.payment_hash;
+        let mut result = self.terms.result(fleet.site.id, "invoice", invoice);
         result["paymentHash"] = hash.into();
         Ok(result)
     }
@@ -122,16 +148,22 @@ impl NetworkTool for DecodeInvoice {
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let decoded = turn.state.engine.decode(&self.invoice)?;
+        let key = decoded.destination.as_deref();
+        let daemon = turn.state.layout.daemons().find(|it| key.is_some() && it.pubkey() == key);
         Ok(json!({
             "type": if decoded.is_offer { "offer" } else { "invoice" },
             "chain": decoded.chain,
             "destination": decoded.destination,
-            "payee": decoded.payee,
+            "payee": decoded.payee.as_ref().or(daemon.map(|node| &node.name)),
             "amountMsat": decoded.amount_msat,
             "memo": decoded.memo,
             "paymentHash": decoded.payment_hash,
             "expiresAt": decoded.expires_at,
         }))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        fleet.network.perform(fleet.call, |turn| self.run(turn)).await
     }
 }
 
@@ -163,6 +195,10 @@ impl NetworkTool for SettleInvoice {
         let fields = json!({"status": payment.status, "preimage": payment.preimage});
         Ok(success(format!("{name} took {} sats.", payment.amount_msat / 1000), fields))
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        end_hold(self, fleet).await
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -188,4 +224,14 @@ impl NetworkTool for CancelInvoice {
         turn.state.engine.cancel_invoice(name, &self.payment_hash)?;
         Ok(success("Cancelled the invoice.", json!({})))
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        end_hold(self, fleet).await
+    }
+}
+
+async fn end_hold(tool: impl NetworkTool, fleet: Fleet) -> Result<Value, ToolError> {
+    let result = beside_daemons(tool, fleet.clone()).await?;
+    fleet.await_balances().await;
+    Ok(result)
 }

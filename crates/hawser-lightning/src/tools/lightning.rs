@@ -1,14 +1,16 @@
 //! A Lightning node and its on-chain wallet.
 
-use hawser_core::{About, Effect, Id};
-use hawser_regtest::ChannelState;
+use hawser_core::{About, Effect, Id, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{LIGHTNING, NetworkTool, Registry, success};
+use crate::daemons::Fleet;
+use crate::daemons::drivers::{Balance, Channel, ChannelStatus, NodeInfo};
 use crate::errors::Failure;
 use crate::lab::Turn;
+use crate::model::Protocol;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<GetNodeInfo>();
@@ -34,23 +36,48 @@ impl NetworkTool for GetNodeInfo {
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = turn.state.lightning_node(&self.node_name)?;
-        let (info, channels) =
-            (turn.state.engine.node_info(name)?, turn.state.engine.channels(name)?);
-        let open = channels.iter().filter(|channel| channel.state == ChannelState::Open).count();
+        let info = turn.state.engine.node_info(name)?.into();
+        let channels: Vec<_> =
+            turn.state.engine.channels(name)?.iter().map(Channel::from).collect();
+        Ok(self.result(turn.network.id, info, None, &channels))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let (driver, node) =
+            (fleet.lightning(&self.node_name)?, fleet.layout().find(None, &self.node_name)?);
+        let address = node.is_daemon().then(|| fleet.launcher.address(node, Protocol::P2p));
+        let (info, channels) = (driver.info().await?, driver.channels().await?);
+        Ok(self.result(fleet.site.id, info, address.transpose()?, &channels))
+    }
+}
+
+impl GetNodeInfo {
+    fn result(
+        &self,
+        id: u32,
+        info: NodeInfo,
+        address: Option<String>,
+        channels: &[Channel],
+    ) -> Value {
+        let name = &self.node_name;
+        let open = channels.iter().filter(|channel| channel.status == ChannelStatus::Open).count();
         let active = channels.iter().filter(|channel| channel.is_active).count();
+        // Port 0: not an address to dial. open_ports gives one.
+        let address = address.unwrap_or_else(|| format!("{name}:0"));
         let info = json!({
             "pubkey": info.pubkey,
             "alias": info.alias,
-            // Port 0: not an address to dial. open_ports gives one.
-            "rpcUrl": format!("{}@{name}:0", info.pubkey),
+            "rpcUrl": format!("{}@{address}", info.pubkey),
             "syncedToChain": info.is_synced,
             "blockHeight": info.height,
             "numActiveChannels": active,
             "numPendingChannels": channels.len() - open,
             "numInactiveChannels": open.saturating_sub(active),
         });
-        let fields = json!({"networkId": turn.network.id, "nodeName": name, "info": info});
-        Ok(success(format!("{name} is running."), fields))
+        success(
+            format!("{name} is running."),
+            json!({"networkId": id, "nodeName": name, "info": info}),
+        )
     }
 }
 
@@ -73,15 +100,24 @@ impl NetworkTool for GetWalletBalance {
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = turn.state.lightning_node(&self.node_name)?;
-        let balance = turn.state.engine.balance(name)?;
-        let (total, confirmed) = (balance.spendable_sats(), balance.confirmed_sats);
+        Ok(self.result(turn.network.id, turn.state.engine.balance(name)?.into()))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        Ok(self.result(fleet.site.id, fleet.lightning(&self.node_name)?.balance().await?))
+    }
+}
+
+impl GetWalletBalance {
+    fn result(&self, id: u32, Balance { confirmed, unconfirmed }: Balance) -> Value {
+        let (name, total) = (&self.node_name, confirmed.saturating_add(unconfirmed));
         let balance = json!({
             "total": total.to_string(),
             "confirmed": confirmed.to_string(),
-            "unconfirmed": (total - confirmed).to_string(),
+            "unconfirmed": unconfirmed.to_string(),
         });
-        let fields = json!({"networkId": turn.network.id, "nodeName": name, "balance": balance});
-        Ok(success(format!("{name} has {total} sats on chain."), fields))
+        let fields = json!({"networkId": id, "nodeName": name, "balance": balance});
+        success(format!("{name} has {total} sats on chain."), fields)
     }
 }
 
@@ -106,10 +142,22 @@ impl NetworkTool for DepositFunds {
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        let (name, sats) = (turn.state.lightning_node(&self.node_name)?, self.sats);
-        let txid = turn.state.deposit(name, sats, &mut turn.pace)?;
-        let fields =
-            json!({"networkId": turn.network.id, "nodeName": name, "sats": sats, "txid": txid});
-        Ok(success(format!("Deposited {sats} sats to {name}."), fields))
+        let name = turn.state.lightning_node(&self.node_name)?;
+        let txid = turn.state.deposit(name, self.sats, &mut turn.pace)?;
+        Ok(self.result(turn.network.id, &txid))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        fleet.with_chain_access(&self.node_name)?;
+        let _purse = fleet.take_purse().await?;
+        Ok(self.result(fleet.site.id, &fleet.deposit(&self.node_name, self.sats).await?))
+    }
+}
+
+impl DepositFunds {
+    fn result(&self, id: u32, txid: &str) -> Value {
+        let Self { node_name: name, sats } = self;
+        let fields = json!({"networkId": id, "nodeName": name, "sats": sats, "txid": txid});
+        success(format!("Deposited {sats} sats to {name}."), fields)
     }
 }

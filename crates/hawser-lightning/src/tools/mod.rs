@@ -1,9 +1,11 @@
-//! The `lab` service. A tool is a struct of its arguments that implements one of two traits.
+//! The `lab` service. A tool is a struct of its arguments that implements one of three traits.
 
 mod archives;
+mod asset_channels;
+mod assets;
 mod bitcoin;
 mod channels;
-mod daemons;
+mod commands;
 mod failures;
 mod inspection;
 mod invoices;
@@ -14,28 +16,33 @@ mod outside;
 mod payments;
 mod picture;
 mod ports;
+mod renaming;
 mod routing;
 mod scenarios;
+mod sessions;
 mod snapshots;
 mod traffic;
 
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use hawser_core::{About, Call, JsonObject, Output, Schema, Service, Tool, ToolError};
+use hawser_core::{About, Call, Effect, JsonObject, Output, Schema, Service, Tool, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::daemons::Fleet;
 use crate::errors::Failure;
 use crate::lab::Turn;
+use crate::model::LauncherKind;
 use crate::{Lab, LabClient};
 
 const NETWORK: &str = "network";
 const BITCOIN: &str = "bitcoin";
 const LIGHTNING: &str = "lightning";
 const PAYMENTS: &str = "payments";
+const TAP: &str = "tap";
 const FAILURES: &str = "failures";
 const INSPECTION: &str = "inspection";
 const SNAPSHOTS: &str = "snapshots";
@@ -45,8 +52,8 @@ The lab runs private Lightning test networks on regtest. Its coins are worthless
 To make a payment: create_network, start_network, open_channel (which funds the opener by \
 itself), create_invoice on the payee, pay_invoice from the payer. Lightning nodes are named \
 alice, bob, carol and so on, and bitcoin nodes backend1, backend2.
-A call returns when its effect is complete, so never wait or poll. A call that fails changes \
-nothing. Amounts are in satoshis, except that send_bitcoin takes BTC. A new channel's funds are \
+A call returns when its effect is complete, so never wait or poll. Unless its network has daemons \
+(LND and the like), a call that fails changes nothing. Amounts are in satoshis, except that send_bitcoin takes BTC. A new channel's funds are \
 all on its opener's side, so open channels in the direction that payments will flow.";
 
 /// Where the tools do their work.
@@ -64,12 +71,15 @@ pub fn service(backend: Backend) -> Service {
     networks::register(&mut tools);
     archives::register(&mut tools);
     nodes::register(&mut tools);
-    daemons::register(&mut tools);
+    commands::register(&mut tools);
     bitcoin::register(&mut tools);
     lightning::register(&mut tools);
     channels::register(&mut tools);
     invoices::register(&mut tools);
     payments::register(&mut tools);
+    assets::register(&mut tools);
+    asset_channels::register(&mut tools);
+    sessions::register(&mut tools);
     routing::register(&mut tools);
     traffic::register(&mut tools);
     failures::register(&mut tools);
@@ -88,8 +98,49 @@ impl<T: JsonSchema + DeserializeOwned + Send + 'static> Arguments for T {}
 /// A tool that works on one network, as one transaction. It gets `networkId` for free.
 trait NetworkTool: Arguments {
     const ABOUT: About;
+    /// Whether [`run`](Self::run) does no more than change the layout, which daemons then follow.
+    const ONLY_ARRANGES: bool = false;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure>;
+
+    /// In place of [`run`](Self::run), in a network that has daemons.
+    fn with_daemons(self, fleet: Fleet) -> impl Future<Output = Result<Value, ToolError>> + Send {
+        beside_daemons(self, fleet)
+    }
+}
+
+/// Runs a tool on the embedded chain and nodes, and lets the daemons catch up with what it did.
+async fn beside_daemons<T: NetworkTool>(tool: T, fleet: Fleet) -> Result<Value, ToolError> {
+    if fleet.layout().launcher == LauncherKind::Docker {
+        let message = format!("{} needs the chain built into Hawser.", T::ABOUT.name);
+        return Err(ToolError::invalid_state(message + " This network runs in Docker.")
+            .hint("Use a network whose launcher is 'process'."));
+    }
+    let work = fleet.network.clone().perform(fleet.call.clone(), |turn| tool.run(turn));
+    let mut result = work.await?;
+    if T::ABOUT.effect != Effect::Read
+        && let Err(delay) = fleet.await_blocks().await
+    {
+        result["warning"] = delay.message.into();
+    }
+    Ok(result)
+}
+
+/// Runs a tool that changes nodes' statuses, and has the daemons follow.
+async fn rearrange<T: NetworkTool>(tool: T, mut fleet: Fleet) -> Result<Value, ToolError> {
+    let mut result = fleet.change(|turn| tool.run(turn)).await?;
+    // The turn saw its daemons only as they were about to start.
+    if let Some(network) = result.get_mut("network") {
+        *network = fleet.network.view(0);
+    }
+    Ok(result)
+}
+
+/// A tool that only daemons answer. It gets `networkId` for free.
+trait DaemonTool: Arguments {
+    const ABOUT: About;
+
+    fn run(self, fleet: Fleet) -> impl Future<Output = Result<Value, ToolError>> + Send;
 }
 
 /// A tool that works on the set of networks.
@@ -116,7 +167,32 @@ impl<T: NetworkTool> LabTool for InNetwork<T> {
     const ABOUT: About = T::ABOUT;
 
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        lab.network(self.network_id)?.perform(call, |turn| self.rest.run(turn)).await
+        let network = lab.network(self.network_id)?;
+        if network.peek(|layout| layout.needs_drivers()) != Some(true) {
+            return network.perform(call, |turn| self.rest.run(turn)).await;
+        }
+        let mut fleet = Fleet::new(network, call)?;
+        if T::ONLY_ARRANGES {
+            return rearrange(self.rest, fleet).await;
+        }
+        drop(fleet.take_helm().await?);
+        self.rest.with_daemons(fleet).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OfDaemons<T> {
+    #[serde(flatten)]
+    arguments: InNetwork<T>,
+}
+
+impl<T: DaemonTool> LabTool for OfDaemons<T> {
+    const ABOUT: About = T::ABOUT;
+
+    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
+        let mut fleet = Fleet::new(lab.network(self.arguments.network_id)?, call)?;
+        drop(fleet.take_helm().await?);
+        self.arguments.rest.run(fleet).await
     }
 }
 
@@ -128,6 +204,10 @@ struct Registry {
 impl Registry {
     fn on_network<T: NetworkTool>(&mut self) {
         self.on_lab::<InNetwork<T>>();
+    }
+
+    fn on_daemons<T: DaemonTool>(&mut self) {
+        self.on_lab::<OfDaemons<T>>();
     }
 
     fn on_lab<T: LabTool>(&mut self) {

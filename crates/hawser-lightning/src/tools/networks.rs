@@ -8,10 +8,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{InNetwork, LabTool, NETWORK, NetworkTool, Registry, count, success};
+use crate::daemons::{Wish, enlist};
 use crate::errors::Failure;
 use crate::lab::{Pace, State, Turn, blocking};
 use crate::model::view::NODES_PER_PAGE;
-use crate::model::{Implementation, Layout, Node, Status};
+use crate::model::{Implementation, LauncherKind, Layout, Node, Status};
 use crate::{Lab, limits};
 
 pub(super) fn register(tools: &mut Registry) {
@@ -68,6 +69,7 @@ impl LabTool for ListNetworks {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct CreateNetwork {
     /// A label, which need not be unique.
     name: Id,
@@ -75,11 +77,16 @@ struct CreateNetwork {
     description: Option<String>,
     /// The nodes, at most 2,000 in all. Default: two ldk and one bitcoind.
     nodes: Option<Vec<NodeGroup>>,
+    /// What runs its daemons. Default: process if they are installed.
+    launcher: Option<LauncherKind>,
+    /// Have daemons listen on every interface, not only loopback.
+    #[serde(default)]
+    expose_ports: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct NodeGroup {
-    /// Only ldk and bitcoind can run.
+    /// The kind of node.
     implementation: Implementation,
     /// One from list_node_versions. Default: the latest.
     version: Option<Id>,
@@ -89,22 +96,23 @@ struct NodeGroup {
 }
 
 impl CreateNetwork {
-    /// Backends come first, whatever order they were asked for in.
-    fn wanted_nodes(&self) -> Result<Vec<Implementation>, ToolError> {
+    /// In the order in which they are added and named, whatever order they were asked for in.
+    fn wishes(&self) -> Result<Vec<Wish>, ToolError> {
         let Some(groups) = &self.nodes else {
-            return Ok(vec![Implementation::Bitcoind, Implementation::Ldk, Implementation::Ldk]);
+            let is_docker = self.launcher == Some(LauncherKind::Docker);
+            let lightning = if is_docker { Implementation::Lnd } else { Implementation::Ldk };
+            let usual = [Implementation::Bitcoind, lightning, lightning];
+            return Ok(usual.map(|it| Wish::new(it, None)).into());
         };
         let size = |group: &NodeGroup| group.count.unwrap_or(1);
-        for group in groups {
-            group.implementation.check_available(group.version.as_deref())?;
-        }
         limits::NODES.check(groups.iter().map(|group| u64::from(size(group))).sum::<u64>())?;
-        let mut wanted: Vec<_> = groups
-            .iter()
-            .flat_map(|group| (0..size(group)).map(|_| group.implementation))
-            .collect();
-        wanted.sort_by_key(|implementation| *implementation != Implementation::Bitcoind);
-        Ok(wanted)
+        let mut ranked = Vec::new();
+        for group in groups {
+            let wish = Wish::new(group.implementation, group.version.as_deref());
+            ranked.extend((0..size(group)).map(|round| (wish.rank(round), wish.clone())));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(ranked.into_iter().map(|(_, wish)| wish).collect())
     }
 }
 
@@ -114,20 +122,21 @@ impl LabTool for CreateNetwork {
         toolset: NETWORK,
         effect: Effect::Write,
         idempotent: false,
-        description: "Creates a regtest network, stopped; start it with start_network. `ldk` is \
-            a real Lightning node and `bitcoind` is a wallet on the built-in chain, of which \
-            Lightning nodes need at least one. For three Lightning nodes, pass nodes \
+        description: "Creates a regtest network, stopped. `ldk` (a real Lightning node) and \
+            `bitcoind` (a wallet on the built-in chain, one at least) need nothing installed. The \
+            rest are daemons, which need their programs or Docker. Example nodes: \
             [{\"implementation\":\"ldk\",\"count\":3},{\"implementation\":\"bitcoind\"}].",
     };
 
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let wanted = self.wanted_nodes()?;
-        let layout = Layout::new(&self.name, self.description.as_deref().unwrap_or_default())?;
+        let mut layout = Layout::new(&self.name, self.description.as_deref().unwrap_or_default())?;
+        let (launcher, wanted) = enlist(&lab.programs, self.launcher, &self.wishes()?).await?;
+        (layout.launcher, layout.is_exposed) = (launcher, self.expose_ports);
         let network = blocking(move || {
             let (mut state, mut pace) = (State::new(layout), Pace::new(call));
             pace.expect(wanted.len() as u64);
-            for implementation in wanted {
-                state.add_node(implementation)?;
+            for recruit in wanted {
+                state.add_node(recruit)?;
                 pace.advance(1, "Creating nodes")?;
             }
             lab.add(state.layout.clone(), state.take_changes())
@@ -148,15 +157,17 @@ impl NetworkTool for StartNetwork {
         effect: Effect::Write,
         idempotent: true,
         description: "Starts every stopped node of a network and mines one block. On return the \
-            nodes are ready and their channels active.",
+            nodes are ready and their channels active. Meanwhile list_networks shows who is Starting.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let state = &mut *turn.state;
         let was_running = state.layout.nodes.iter().all(Node::is_running);
         state.layout.set_status(Status::Started);
         state.align()?;
-        if !was_running {
+        // The supervisor mines this block for a bitcoind that is a daemon.
+        if !was_running && state.layout.launcher == LauncherKind::Process {
             state.mine(&state.miner(None)?, 1, &mut turn.pace)?;
         }
         let message = format!("Network {} is running.", turn.network.id);
@@ -176,6 +187,7 @@ impl NetworkTool for StopNetwork {
         description: "Stops every node of a network and turns auto-mining off. Its chain, \
             wallets and channels are kept.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         turn.state.layout.set_status(Status::Stopped);
@@ -222,6 +234,7 @@ impl NetworkTool for RenameNetwork {
         idempotent: true,
         description: "Changes a network's name and, if one is given, its description.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let layout = &mut turn.state.layout;

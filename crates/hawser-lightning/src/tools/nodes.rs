@@ -1,19 +1,24 @@
-//! Adding, removing, renaming, starting and stopping nodes.
+//! Adding, removing, starting and stopping nodes.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use std::sync::Arc;
+
+use hawser_core::{About, Call, Effect, Id, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{NETWORK, NetworkTool, Registry, success};
+use super::{InNetwork, LabTool, NETWORK, NetworkTool, Registry, success};
+use crate::Lab;
+use crate::daemons::launcher::Site;
+use crate::daemons::{Fleet, Wish, enlist};
 use crate::errors::Failure;
 use crate::lab::Turn;
-use crate::model::{Implementation, Kind, Status, check_name, view};
+use crate::model::{Implementation, Kind, Layout, Node, Status, view};
 
 pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<AddNode>();
+    tools.on_lab::<InNetwork<AddNode>>();
     tools.on_network::<RemoveNode>();
-    tools.on_network::<RenameNode>();
+    tools.on_network::<super::renaming::RenameNode>();
     tools.on_network::<StartNode>();
     tools.on_network::<StopNode>();
     tools.on_network::<RestartNode>();
@@ -22,13 +27,13 @@ pub(super) fn register(tools: &mut Registry) {
 
 #[derive(Deserialize, JsonSchema)]
 struct AddNode {
-    /// Only ldk and bitcoind can run.
+    /// The kind of node.
     implementation: Implementation,
     /// One from list_node_versions. Default: the latest.
     version: Option<Id>,
 }
 
-impl NetworkTool for AddNode {
+impl LabTool for InNetwork<AddNode> {
     const ABOUT: About = About {
         name: "add_node",
         toolset: NETWORK,
@@ -38,12 +43,25 @@ impl NetworkTool for AddNode {
             return.",
     };
 
-    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        self.implementation.check_available(self.version.as_deref())?;
-        let node = turn.state.add_node(self.implementation)?;
-        set_status(turn, &node.name, node.status)?;
-        let view = view::node(turn.network.id, &turn.state.layout, &node);
-        Ok(success(format!("Added {}.", node.name), json!({"node": view})))
+    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
+        let mut fleet = Fleet::new(lab.network(self.network_id)?, call)?;
+        let wish = [Wish::new(self.rest.implementation, self.rest.version.as_deref())];
+        let (_, mut recruits) = enlist(&lab.programs, Some(fleet.layout().launcher), &wish).await?;
+        let added = fleet.change(move |turn| {
+            let Node { name, .. } = turn.state.add_node(recruits.remove(0))?;
+            set_status(turn, &name, turn.state.layout.status)?;
+            Ok(name)
+        });
+        let name =
+            added.await.map_err(|error| match error.details.contains_key("failedNodes") {
+                true => {
+                    error.hint("The node was added. Mend it and call start_node, or remove it.")
+                }
+                false => error,
+            })?;
+        let Site { id, folder, layout, .. } = &fleet.site;
+        let view = view::node(*id, folder, layout, layout.find(None, &name)?);
+        Ok(success(format!("Added {name}."), json!({"node": view})))
     }
 }
 
@@ -64,53 +82,43 @@ impl NetworkTool for RemoveNode {
             it, inactive, so close those first. Users of a removed bitcoin node move to the first \
             one left; the last one cannot be removed.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (state, name) = (&mut *turn.state, &*self.node_name);
-        if state.layout.find(None, name)?.kind() == Kind::Bitcoin {
-            let heir = state.layout.of_kind(Kind::Bitcoin).find(|node| node.name != name);
-            let heir = heir.map(|node| node.name.clone()).ok_or_else(|| {
-                ToolError::invalid_state(format!("{name} is the network's only bitcoin node."))
-                    .hint("Add another with add_node first.")
-            })?;
-            state.layout.repoint(name, &heir);
+        let node = state.layout.find(None, name)?.clone();
+        if node.kind() == Kind::Bitcoin {
+            hand_over_users(&mut state.layout, name)?;
+        } else if let Some(tap) = state.layout.users_of(name).next() {
+            let error = ToolError::invalid_state(format!("{} uses {name}.", tap.name));
+            return Err(error.hint("Remove that node first.").into());
         }
         state.layout.nodes.retain(|node| node.name != name);
-        state.engine.remove(name)?;
+        if !node.is_daemon() {
+            state.engine.remove(name)?;
+        }
         state.align()?;
         Ok(success(format!("Removed {name}."), json!({})))
     }
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct RenameNode {
-    /// The node's name now.
-    old_name: Id,
-    /// An unused name of letters, digits, _ and -.
-    new_name: Id,
-}
-
-impl NetworkTool for RenameNode {
-    const ABOUT: About = About {
-        name: "rename_node",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        idempotent: true,
-        description: "Renames a node without stopping it. Its keys, coins and channels stay.",
-    };
-
-    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        let (state, Self { old_name, new_name }) = (&mut *turn.state, self);
-        state.layout.find(None, &old_name)?;
-        check_name("node", &new_name)?;
-        if old_name != new_name {
-            state.engine.rename(&old_name, &new_name)?;
-        }
-        state.layout.update(&old_name, |node| node.name = new_name.to_string());
-        state.layout.repoint(&old_name, &new_name);
-        Ok(success(format!("Renamed {old_name} to {new_name}."), json!({})))
+/// Moves each user of the bitcoin node `name` to the first other one that it can work with.
+fn hand_over_users(layout: &mut Layout, name: &str) -> Result<(), ToolError> {
+    let heirs = layout.of_kind(Kind::Bitcoin).filter(|node| node.name != name);
+    let heirs: Vec<_> = heirs.cloned().collect();
+    let refuse =
+        |cause: String| ToolError::invalid_state(cause).hint("Add another with add_node first.");
+    if heirs.is_empty() {
+        return Err(refuse(format!("{name} is the network's only bitcoin node.")));
     }
+    for user in layout.nodes.iter_mut().filter(|node| node.backend.as_deref() == Some(name)) {
+        let heir = heirs.iter().find(|heir| user.check_backend(heir).is_ok());
+        let heir =
+            heir.ok_or_else(|| refuse(format!("{} works with no other bitcoin node.", user.name)))?;
+        user.backend = Some(heir.name.clone());
+        user.relaunch();
+    }
+    Ok(())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -129,6 +137,7 @@ impl NetworkTool for StartNode {
         description: "Starts one node. A Lightning node has caught up with the chain and \
             reconnected on return. A bitcoin node mines one block.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         change_status(turn, &self.node_name, Status::Started)
@@ -151,6 +160,7 @@ impl NetworkTool for StopNode {
         description: "Stops one node. A Lightning node's channels stay, inactive until it \
             starts. Lightning nodes that use a stopped bitcoin node see no new blocks.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         change_status(turn, &self.node_name, Status::Stopped)
@@ -172,9 +182,12 @@ impl NetworkTool for RestartNode {
         idempotent: false,
         description: "Stops a running node and starts it again, as stop_node and start_node do.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        turn.state.running(None, &self.node_name)?;
+        if turn.state.layout.find(None, &self.node_name)?.status != Status::Error {
+            turn.state.running(None, &self.node_name)?;
+        }
         set_status(turn, &self.node_name, Status::Stopped)?;
         change_status(turn, &self.node_name, Status::Started)
     }
@@ -193,9 +206,9 @@ fn change_status(turn: &mut Turn<'_>, name: &str, status: Status) -> Result<Valu
 
 /// A bitcoin node mines a block as it starts, so that heights match those in Polar.
 fn set_status(turn: &mut Turn<'_>, name: &str, status: Status) -> Result<(), Failure> {
-    turn.state.layout.update(name, |node| node.status = status);
+    turn.state.layout.update(name, |node| node.set_status(status));
     turn.state.align()?;
-    if turn.state.running(Some(Kind::Bitcoin), name).is_ok() {
+    if turn.state.running(Some(Kind::Bitcoin), name).is_ok_and(|node| !node.is_daemon()) {
         turn.state.mine(name, 1, &mut turn.pace)?;
     }
     Ok(())
@@ -217,20 +230,27 @@ impl NetworkTool for SetLightningBackend {
         effect: Effect::Write,
         idempotent: true,
         description: "Chooses the bitcoin node through which a Lightning node follows the chain. \
-            If that one is running, it mines a block.",
+            A daemon restarts.",
     };
+    const ONLY_ARRANGES: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (name, backend) = (&*self.lightning_node_name, &*self.bitcoin_node_name);
         let layout = &mut turn.state.layout;
-        let current = &layout.find(Some(Kind::Lightning), name)?.backend;
-        let backend_status = layout.find(Some(Kind::Bitcoin), backend)?.status;
-        if current.as_deref() == Some(backend) {
+        let node = layout.find(Some(Kind::Lightning), name)?;
+        let chosen = layout.find(Some(Kind::Bitcoin), backend)?.clone();
+        if node.backend.as_deref() == Some(backend) {
             let error = ToolError::invalid_state(format!("{name} already uses {backend}."));
             return Err(error.hint("There is nothing to do.").into());
         }
-        layout.update(name, |node| node.backend = Some(backend.to_owned()));
-        set_status(turn, backend, backend_status)?;
+        node.check_backend(&chosen)?;
+        layout.update(name, |node| {
+            node.backend = Some(backend.to_owned());
+            node.relaunch();
+        });
+        if !chosen.is_daemon() {
+            set_status(turn, backend, chosen.status)?;
+        }
         let fields = json!({
             "networkId": turn.network.id,
             "lightningNodeName": name,

@@ -106,6 +106,12 @@ pub(super) fn is_pubkey(text: &str) -> bool {
 
 /// An older copy of such a channel is a revoked state, and using it forfeits the channel's funds.
 pub(super) fn refuse_outside_channels(state: &State) -> Result<(), ToolError> {
+    if state.layout.needs_drivers() {
+        return Err(ToolError::invalid_state(
+            "The network has daemons, whose state Hawser cannot copy or roll back while they run.",
+        )
+        .hint("Stop it, and copy it with export_network_to_zip and import_network_from_zip."));
+    }
     let points = state.engine.outside_channels();
     if points.is_empty() {
         return Ok(());

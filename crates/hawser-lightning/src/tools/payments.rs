@@ -1,14 +1,16 @@
 //! Paying, and the record of payments.
 
-use hawser_core::{About, Effect, Id};
+use hawser_core::{About, Effect, Id, ToolError};
 use hawser_regtest::{Hop, Payment, PaymentRequest, PaymentStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, page, success};
+use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, beside_daemons, page, success};
+use crate::daemons::Fleet;
+use crate::daemons::drivers;
 use crate::errors::Failure;
-use crate::lab::{State, Turn};
+use crate::lab::{State, Turn, only_for_ldk};
 use crate::model::Kind;
 
 pub(super) fn register(tools: &mut Registry) {
@@ -53,6 +55,21 @@ impl NetworkTool for PayInvoice {
         (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
         Ok(result)
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let payer = fleet.layout().running(Some(Kind::Lightning), &self.from_node)?;
+        let is_steered = self.via.as_ref().is_some_and(|via| !via.is_empty());
+        if payer.is_daemon() && is_steered {
+            return Err(only_for_ldk("Choosing the route", payer));
+        } else if !payer.is_daemon() && (is_steered || fleet.decode(&self.invoice).await?.is_offer)
+        {
+            return beside_daemons(self, fleet).await;
+        }
+        let bill = fleet.bill(&self.invoice, self.amount).await?;
+        let mut result = daemon_receipt(&fleet, &payer.name, &bill).await?;
+        (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
+        Ok(result)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,7 +89,7 @@ struct SendKeysend {
 impl SendKeysend {
     fn request(self, state: &State) -> Result<(Id, PaymentRequest), Failure> {
         state.lightning_node(&self.from_node)?;
-        state.layout.find(Some(Kind::Lightning), &self.to_node)?;
+        state.ldk_node(&self.to_node)?;
         let request = PaymentRequest::keysend(&self.to_node, self.amount);
         Ok((self.from_node, steer(state, request, self.via)?))
     }
@@ -133,14 +150,13 @@ impl NetworkTool for ListPayments {
         toolset: PAYMENTS,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists the payments that were sent, newest first and 25 at a time, with \
+        description: "Lists the payments that ldk nodes sent, newest first and 25 at a time, with \
             status (`succeeded`, `pending` or `failed`), fee and route.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        let State { layout, engine, .. } = &*turn.state;
-        let node =
-            self.node_name.map(|name| layout.find(Some(Kind::Lightning), &name)).transpose()?;
+        let (state, engine) = (&*turn.state, &turn.state.engine);
+        let node = self.node_name.map(|name| state.ldk_node(&name)).transpose()?;
         let key = node.map(|node| engine.pubkey(&node.name)).transpose()?;
         let concerns = |payment: &&Payment| {
             key.as_ref().is_none_or(|key| *key == payment.source || *key == payment.destination)
@@ -159,7 +175,7 @@ fn steer(
     via: Option<Vec<Id>>,
 ) -> Result<PaymentRequest, Failure> {
     let Some(via) = via.filter(|via| !via.is_empty()) else { return Ok(request) };
-    via.iter().try_for_each(|name| state.layout.find(Some(Kind::Lightning), name).map(drop))?;
+    via.iter().try_for_each(|name| state.ldk_node(name).map(drop))?;
     Ok(request.via(via.iter().map(|name| &**name)))
 }
 
@@ -169,6 +185,34 @@ fn receipt(turn: &Turn<'_>, payment: &Payment) -> Value {
     let mut result = success(format!("{verb} {sats} sats: {way}."), view(payment));
     result["networkId"] = turn.network.id.into();
     result
+}
+
+/// Pays through a node's driver, and gives the fields that [`receipt`] does.
+async fn daemon_receipt(
+    fleet: &Fleet,
+    payer: &str,
+    bill: &drivers::Bill,
+) -> Result<Value, ToolError> {
+    let payee = fleet.names_by_key().await?.remove(&bill.destination);
+    let (payee, paid) =
+        (payee.unwrap_or_else(|| bill.destination.clone()), fleet.pay(payer, bill).await?);
+    let (verb, status) = match paid.preimage {
+        Some(_) => ("Paid", PaymentStatus::Succeeded),
+        None => ("Pending", PaymentStatus::Pending),
+    };
+    let fields = json!({
+        "status": status,
+        "fromNode": payer,
+        "toNode": payee,
+        "destination": bill.destination,
+        "amountMsat": bill.amount_msat,
+        "feeMsat": paid.fee_msat,
+        "paymentHash": bill.payment_hash,
+        "preimage": paid.preimage,
+        "route": paid.parts,
+        "networkId": fleet.site.id,
+    });
+    Ok(success(format!("{verb} {} sats from {payer} to {payee}.", bill.amount_msat / 1000), fields))
 }
 
 fn view(payment: &Payment) -> Value {
@@ -188,7 +232,7 @@ fn view(payment: &Payment) -> Value {
 
 /// A list of hops for each part.
 fn route(parts: &[Vec<Hop>]) -> Value {
-    let hop = |hop: &Hop| json!({"node": hop.node, "channelPoint": hop.point, "amountMsat": hop.amount_msat, "feeMsat": hop.fee_msat});
+    let hop = |hop: &Hop| json!(drivers::Hop::from(hop));
     parts.iter().map(|part| part.iter().map(hop).collect::<Value>()).collect()
 }
 

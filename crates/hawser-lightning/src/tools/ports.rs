@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU16;
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, ToolError, random};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{NetworkTool, Registry, success};
 use crate::errors::Failure;
 use crate::lab::Turn;
-use crate::model::{Kind, Ports, Protocol, view};
+use crate::model::{Kind, Protocol};
 use crate::ports;
 
 pub(super) const PORTS: &str = "ports";
@@ -49,6 +49,9 @@ impl NetworkTool for OpenPorts {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = &*self.node_name;
         let mut node = turn.state.layout.find(None, name)?.clone();
+        if node.is_daemon() {
+            return Err(has_its_own_ports(name).into());
+        }
         let mut wanted = [
             (Protocol::Rpc, self.rpc),
             (Protocol::Esplora, self.esplora),
@@ -71,17 +74,16 @@ impl NetworkTool for OpenPorts {
             }
         }
         if node.kind() == Kind::Bitcoin && node.ports.rpc_password.is_none() {
-            node.ports.rpc_password = Some(new_password()?);
+            node.ports.rpc_password = Some(random::hex::<16>()?);
         }
         let uri = match node.ports.numbers.get(&Protocol::P2p) {
             Some(port) => Some(format!("{}@127.0.0.1:{port}", turn.state.engine.pubkey(name)?)),
             None => None,
         };
-        let shown = view::node(turn.network.id, &turn.state.layout, &node);
         turn.state.layout.update(name, |old| *old = node);
         Ok(success(
             format!("Opened {name}'s ports on 127.0.0.1."),
-            json!({"node": shown, "uri": uri}),
+            json!({"node": turn.view_node(name)?, "uri": uri}),
         ))
     }
 }
@@ -107,11 +109,9 @@ fn listen(
     port.ok_or_else(|| ToolError::internal("The system gave no port."))
 }
 
-fn new_password() -> Result<String, ToolError> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|cause| ToolError::internal(format!("No randomness: {cause}.")))?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+fn has_its_own_ports(name: &str) -> ToolError {
+    ToolError::invalid_state(format!("{name} is a daemon, whose ports are open while it runs."))
+        .hint("Its record in list_networks has them.")
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -132,14 +132,19 @@ impl NetworkTool for ClosePorts {
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (state, name) = (&mut *turn.state, self.node_name.as_deref());
-        name.map(|name| state.layout.find(None, name)).transpose()?;
-        for node in &mut state.layout.nodes {
+        let named = name.map(|name| state.layout.find(None, name)).transpose()?;
+        if let Some(daemon) = named.filter(|node| node.is_daemon()) {
+            return Err(has_its_own_ports(&daemon.name).into());
+        }
+        let daemons: Vec<_> =
+            state.layout.daemons().filter_map(|it| it.pubkey()).map(str::to_owned).collect();
+        for node in state.layout.nodes.iter_mut().filter(|node| !node.is_daemon()) {
             if name.is_some_and(|name| name != node.name) {
                 continue;
             }
-            node.ports = Ports::default();
+            node.ports.close();
             if node.kind() == Kind::Lightning {
-                for connection in state.links.of_node(node.id) {
+                for connection in state.links.of_node(node.id, &daemons) {
                     state.links.hang_up(connection);
                     state.engine.detach(connection);
                 }

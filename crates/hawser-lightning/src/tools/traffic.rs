@@ -56,12 +56,10 @@ impl NetworkTool for SimulateTraffic {
         limits::PAYMENTS_PER_CALL.check(self.payments)?;
         let spread = (self.max_amount.checked_sub(self.min_amount))
             .ok_or_else(|| ToolError::validation("maxAmount is below minAmount."))?;
-        let running = turn.state.layout.of_kind(Kind::Lightning).filter(|node| node.is_running());
+        let running = turn.state.layout.embedded(Kind::Lightning).filter(|node| node.is_running());
         let nodes: Vec<_> = running.map(|node| node.name.clone()).collect();
         if nodes.len() < 2 {
-            return Err(
-                ToolError::invalid_state("Traffic needs two running Lightning nodes.").into()
-            );
+            return Err(ToolError::invalid_state("Traffic needs two running ldk nodes.").into());
         }
         let (mut random, mut tally) = (Seeded(self.seed), Tally::default());
         turn.pace.expect(self.payments.into());

@@ -17,6 +17,8 @@ pub struct ChainInfo {
     pub height: u32,
     /// The hash of the last block, in hex.
     pub best_block_hash: String,
+    /// The time of the last block, in Unix seconds.
+    pub time: u32,
     /// The median time of the last eleven blocks, in Unix seconds.
     pub median_time: u32,
     /// The difficulty, relative to mainnet's easiest.
@@ -34,6 +36,7 @@ impl Network {
         ChainInfo {
             height: tip.height,
             best_block_hash: tip.hash.to_string(),
+            time: tip.header.time,
             median_time: self.chain.median_time(tip.height),
             difficulty: tip.header.difficulty_float(),
             feerate: self.chain.feerate(),

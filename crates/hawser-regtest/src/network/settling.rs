@@ -46,6 +46,7 @@ impl Network {
             }
             for event in &news[old..] {
                 self.ledger.observe(event);
+                self.follow_hold(event);
                 self.narrate(slot, event);
                 if let Event::PaymentClaimable { payment_hash, purpose, .. } = event
                     && purpose.preimage().is_none()

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use bitcoin::hashes::{Hash, sha256};
 use bitcoin::hex::FromHex;
+use lightning::events::{Event, HTLCHandlingFailureType};
 use lightning::types::payment::{PaymentHash, PaymentPreimage};
 use serde::{Deserialize, Serialize};
 
 use super::{Payment, PaymentStatus};
 use crate::records::{Change, Record, Records};
-use crate::{Error, Network};
+use crate::{Error, Network, clock};
 
 const PREFIX: &str = "hold/";
 
@@ -20,6 +21,9 @@ pub(crate) struct Hold {
     pub(super) preimage: Option<[u8; 32]>,
     pub(super) is_cancelled: bool,
     pub(super) is_settled: bool,
+    /// The payment that has reached the payee and not gone back.
+    #[serde(default)]
+    pub(super) arrived_msat: Option<u64>,
 }
 
 /// By payment hash.
@@ -62,6 +66,8 @@ impl Network {
             Some(PaymentStatus::Pending) => "",
             Some(PaymentStatus::Succeeded) => "is already settled",
             Some(PaymentStatus::Failed) => "was held too long, and its payment went back",
+            None if hold.is_settled => "is already settled",
+            None if hold.arrived_msat.is_some() => "",
             None => "has not been paid yet",
         };
         if !state.is_empty() {
@@ -70,8 +76,46 @@ impl Network {
         let (slot, payee) = self.node(node)?;
         payee.manager.claim_funds(PaymentPreimage(preimage));
         self.settle([slot]);
+        // Of a payment from outside, only its end is known.
+        let from_outside = Payment {
+            status: PaymentStatus::Succeeded,
+            payment_hash: Some(hash.to_string()),
+            preimage: Some(PaymentPreimage(preimage).to_string()),
+            payer: String::new(),
+            payee: node.to_owned(),
+            source: String::new(),
+            destination: hold.payee.clone(),
+            amount_msat: hold.arrived_msat.unwrap_or_default(),
+            fee_msat: 0,
+            parts: Vec::new(),
+            sent_at: clock::now().as_secs(),
+        };
         self.record_hold(hash, Hold { preimage: Some(preimage), is_settled: true, ..hold });
-        self.ledger.find(&hash.to_string()).cloned().ok_or(Error::UnknownInvoice(hash.to_string()))
+        Ok(self.ledger.find(&hash.to_string()).cloned().unwrap_or(from_outside))
+    }
+
+    /// Whether a payment for this hash is with its payee, who has yet to take or refuse it.
+    #[doc(hidden)]
+    pub fn is_holding(&self, payment_hash: &str) -> bool {
+        let hold = self.holds.get(payment_hash);
+        hold.is_some_and(|it| it.arrived_msat.is_some() && !it.is_settled && !it.is_cancelled)
+    }
+
+    /// Notes a payment that reaches a hold invoice, or that is given back.
+    pub(crate) fn follow_hold(&mut self, event: &Event) {
+        let (hash, arrived_msat) = match event {
+            Event::PaymentClaimable { payment_hash, amount_msat, .. } => {
+                (payment_hash, Some(*amount_msat))
+            }
+            Event::HTLCHandlingFailed {
+                failure_type: HTLCHandlingFailureType::Receive { payment_hash },
+                ..
+            } => (payment_hash, None),
+            _ => return,
+        };
+        if let Some(hold) = self.holds.get(&hash.to_string()).cloned() {
+            self.record_hold(*hash, Hold { arrived_msat, ..hold });
+        }
     }
 
     /// Gives back the payment that a hold invoice is holding, if any, and refuses later ones.

@@ -158,7 +158,10 @@ impl Network {
             ));
         }
         let payee = node.id.to_string();
-        self.record_hold(hash, Hold { payee, preimage, is_cancelled: false, is_settled: false });
+        self.record_hold(
+            hash,
+            Hold { payee, preimage, is_cancelled: false, is_settled: false, arrived_msat: None },
+        );
         Ok(hash)
     }
 }

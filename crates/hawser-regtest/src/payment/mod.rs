@@ -49,7 +49,15 @@ impl Network {
             return self.pay_outside(from, invoice, &request);
         }
         let order = self.check_order(from, &request)?;
-        let route = self.plan_route(&order, request.via.as_deref())?;
+        let route = match (self.plan_route(&order, request.via.as_deref()), &order.bill) {
+            // The way between two nodes of this network may lead through outside ones.
+            (Err(error), Some(Bill::Invoice(invoice))) if self.has_had_outside_channel() => {
+                let (invoice, sent) = (invoice.clone(), self.ledger.payments.len());
+                let detour = self.pay_outside(from, invoice, &request);
+                return if self.ledger.payments.len() > sent { detour } else { Err(error) };
+            }
+            (route, _) => route?,
+        };
         let payment = Payment {
             status: PaymentStatus::Pending,
             payment_hash: None,

@@ -1,4 +1,4 @@
-//! Paying the invoice of a node outside the network.
+//! Paying an invoice to or through a node outside the network.
 
 use lightning::routing::router::{PaymentParameters, Route, RouteParameters};
 use lightning_invoice::Bolt11Invoice;
@@ -55,7 +55,7 @@ impl Network {
             payment_hash: Some(invoice.payment_hash().to_string()),
             preimage: None,
             payer: from.to_owned(),
-            payee: payee.to_string(),
+            payee: self.name_of(&payee),
             source: payer.id.to_string(),
             destination: payee.to_string(),
             amount_msat,

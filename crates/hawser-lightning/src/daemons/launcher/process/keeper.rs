@@ -41,6 +41,15 @@ pub(super) async fn ask_to_stop(keeper: &mut Child, orders: &mut tokio::process:
     }
 }
 
+/// Kills a kept daemon whose orders have been closed. A keeper does that itself, and would leave
+/// an orphan if it were killed first.
+pub(super) async fn insist(keeper: &mut Child) {
+    if cfg!(target_os = "linux") {
+        keeper.start_kill().ok();
+    }
+    keeper.wait().await.ok();
+}
+
 /// Has Linux kill this process when the lab dies.
 #[cfg(target_os = "linux")]
 fn is_tethered(lab: u32) -> io::Result<bool> {

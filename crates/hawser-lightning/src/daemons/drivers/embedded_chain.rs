@@ -1,0 +1,63 @@
+//! The chain that runs inside Hawser.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use hawser_core::{Call, ToolError};
+
+use super::{Chain, Tip};
+use crate::errors::Failure;
+use crate::lab::{SavedNetwork, Turn};
+use crate::model::Node;
+
+pub(crate) struct EmbeddedChain {
+    network: Arc<SavedNetwork>,
+    miner: String,
+    /// Whether the miner was asked for by name. If not, any that has the coins may send them.
+    is_chosen: bool,
+}
+
+impl EmbeddedChain {
+    pub(crate) fn new(network: &Arc<SavedNetwork>, miner: &Node, is_chosen: bool) -> Self {
+        Self { network: network.clone(), miner: miner.name.clone(), is_chosen }
+    }
+
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Turn<'_>, String) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        let miner = self.miner.clone();
+        self.network.clone().transact(Call::default(), |turn| work(turn, miner)).await
+    }
+}
+
+#[async_trait]
+impl Chain for EmbeddedChain {
+    async fn tip(&self) -> Result<Tip, ToolError> {
+        let chain = self.in_turn(|turn, _| Ok(turn.state.engine.chain_info())).await?;
+        Ok(Tip { height: chain.height, time: chain.time.into(), feerate: chain.feerate })
+    }
+
+    async fn mine(&self, blocks: u32) -> Result<(), ToolError> {
+        self.in_turn(move |turn, miner| turn.state.mine(&miner, blocks, &mut turn.pace)).await
+    }
+
+    async fn send(&self, address: &str, sats: u64) -> Result<String, ToolError> {
+        let (address, is_chosen) = (address.to_owned(), self.is_chosen);
+        let sent = self.in_turn(move |turn, miner| {
+            let miner = if is_chosen { miner } else { turn.state.sponsor(sats)? };
+            turn.state.send(&miner, &address, sats, &mut turn.pace)
+        });
+        sent.await
+    }
+
+    async fn has_transaction(&self, txid: &str) -> Result<bool, ToolError> {
+        let txid = txid.to_owned();
+        self.in_turn(move |turn, _| Ok(turn.state.engine.transaction(&txid).is_ok())).await
+    }
+
+    async fn is_spent(&self, point: &str) -> Result<bool, ToolError> {
+        let point = point.to_owned();
+        self.in_turn(move |turn, _| Ok(turn.state.engine.is_funding_spent(&point))).await
+    }
+}

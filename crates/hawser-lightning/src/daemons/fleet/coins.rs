@@ -1,0 +1,100 @@
+//! Mining and depositing, with every daemon kept abreast.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use futures_util::future::try_join_all;
+use hawser_core::ToolError;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Fleet, unfinished};
+use crate::daemons::Patience;
+use crate::lab::{CONFIRMATIONS, cancelled};
+use crate::model::{Kind, Node};
+
+/// LND takes a chain whose last block is two hours old for one that it has not caught up with.
+const STALE_SECONDS: u64 = 3_600;
+
+impl Fleet {
+    /// Waits until this call alone spends on chain, and the daemons are ready for it.
+    pub(crate) async fn take_purse(&self) -> Result<OwnedMutexGuard<()>, ToolError> {
+        let purse = tokio::select! {
+            biased;
+            () = self.call.cancelled() => return Err(cancelled()),
+            purse = self.network.daemons.purse.clone().lock_owned() => purse,
+        };
+        self.freshen_chain().await?;
+        self.await_blocks().await.map(|()| purse)
+    }
+
+    /// Mines a block if the last one is old.
+    pub(in crate::daemons) async fn freshen_chain(&self) -> Result<(), ToolError> {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let chain = self.chain(None)?;
+        if chain.tip().await?.time + STALE_SECONDS < now {
+            chain.mine(1).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until every daemon whose backend runs has taken in the last block.
+    pub(crate) async fn await_blocks(&self) -> Result<(), ToolError> {
+        let Ok(chain) = self.chain(None) else { return Ok(()) };
+        let (height, patience) = (chain.tip().await?.height, &Patience::default());
+        let follows_chain = |node: &&Node| {
+            node.is_daemon() && self.layout().backend_of(node).is_ok_and(Node::is_running)
+        };
+        let catch_up = |node| async move {
+            let (driver, name) = (self.driver(node)?, &node.name);
+            let runs = || self.network.peek(|it| it.running(None, name).is_ok()) == Some(true);
+            loop {
+                match driver.info().await {
+                    Ok(info) if info.height >= height && info.is_synced => return Ok(()),
+                    _ if !runs() => return Ok::<_, ToolError>(()),
+                    _ => patience.pause(&format!("{name} has not seen block {height}")).await?,
+                }
+            }
+        };
+        try_join_all(self.running_lightning().filter(follows_chain).map(catch_up)).await.map(drop)
+    }
+
+    /// Waits for a transaction to reach the chain through `node`'s backend, and confirms it.
+    pub(crate) async fn confirm(&self, node: &Node, txid: &str) -> Result<(), ToolError> {
+        let (chain, patience) = (self.chain(node.backend.as_deref())?, Patience::default());
+        while !chain.has_transaction(txid).await? {
+            patience.pause(&format!("the transaction {txid} has not been broadcast")).await?;
+        }
+        chain.mine(CONFIRMATIONS).await?;
+        self.await_blocks().await
+    }
+
+    /// Gives a Lightning node confirmed coins, and returns the txid. The caller holds the purse.
+    pub(crate) async fn deposit(&self, name: &str, sats: u64) -> Result<String, ToolError> {
+        let (node, chain) = (self.with_chain_access(name)?, self.chain(None)?);
+        let txid = chain.send(&self.driver(node)?.new_address().await?, sats).await?;
+        let confirmed = async {
+            chain.mine(CONFIRMATIONS).await?;
+            self.await_blocks().await
+        };
+        confirmed.await.map_err(unfinished(format!("{sats} sats were sent to {name}")))?;
+        Ok(txid)
+    }
+
+    /// Deposits `deposit` unless the node already has `needed` confirmed.
+    pub(crate) async fn top_up(
+        &self,
+        name: &str,
+        needed: u64,
+        deposit: u64,
+    ) -> Result<(), ToolError> {
+        if self.lightning(name)?.balance().await?.confirmed < needed {
+            self.deposit(name, deposit.max(needed)).await?;
+        }
+        Ok(())
+    }
+
+    /// The running Lightning node called `name`, if its backend runs too.
+    pub(crate) fn with_chain_access(&self, name: &str) -> Result<&Node, ToolError> {
+        let node = self.layout().running(Some(Kind::Lightning), name)?;
+        self.layout().miner(node.backend.as_deref()).map(|_| node)
+    }
+}

@@ -1,0 +1,94 @@
+//! Connecting the Lightning nodes of a network with one another.
+
+use futures_util::future::try_join_all;
+use hawser_core::ToolError;
+
+use super::Fleet;
+use crate::daemons::Patience;
+use crate::daemons::drivers::{Channel, ChannelStatus};
+use crate::model::{Kind, Node, Protocol};
+
+const RECONNECT_SECONDS: u64 = 15;
+
+impl Fleet {
+    /// Connects daemons that have just started to every other, and waits for their channels.
+    pub(in crate::daemons) async fn connect_all(&self, new: &[&Node]) -> Result<(), ToolError> {
+        let daemons = self.running_lightning().filter(|node| node.is_daemon());
+        let is_new = |node: &Node| new.iter().any(|it| it.key() == node.key());
+        // One at a time, since two nodes that dial each other at once may drop both calls.
+        for (index, caller) in daemons.clone().enumerate() {
+            for callee in daemons.clone().take(index).filter(|it| is_new(it) || is_new(caller)) {
+                self.dial(caller, callee).await?;
+            }
+        }
+        self.await_channels().await
+    }
+
+    /// Waits until the daemons' open channels are active wherever both ends run.
+    pub(crate) async fn await_channels(&self) -> Result<(), ToolError> {
+        let (names, patience) =
+            (&self.names_by_key().await?, &Patience::seconds(RECONNECT_SECONDS));
+        let is_awaited = |channel: &Channel| {
+            let peer = names.get(&channel.peer);
+            channel.status == ChannelStatus::Open
+                && !channel.is_active
+                && peer.is_some_and(|peer| self.layout().running(None, peer).is_ok())
+        };
+        let activate = |node| async move {
+            let driver = self.driver(node)?;
+            while driver.channels().await?.iter().any(is_awaited) {
+                patience.pause(&format!("a channel of {} is not active", node.name)).await?;
+            }
+            Ok::<_, ToolError>(())
+        };
+        let daemons = self.running_lightning().filter(|node| node.is_daemon());
+        try_join_all(daemons.map(activate)).await.map(drop)
+    }
+
+    /// Connects two running Lightning nodes. Two ldk nodes need nothing.
+    pub(crate) async fn connect(&self, one: &Node, other: &Node) -> Result<(), ToolError> {
+        let (ldk, daemon) = match (one.is_daemon(), other.is_daemon()) {
+            (true, true) => return self.dial(one, other).await,
+            (false, false) => return Ok(()),
+            (false, true) => (one, other),
+            (true, false) => (other, one),
+        };
+        // An ldk node has no port unless one is opened, so it is the one that dials.
+        let (id, key) = (ldk.id, (Kind::Lightning, daemon.id));
+        let mut fleet = self.clone();
+        let amended = fleet.amend(move |layout| {
+            let nodes = layout.nodes.iter_mut().filter(|node| node.key() == key);
+            nodes.filter_map(|it| it.daemon.as_mut()).for_each(|it| it.ldk_peers.extend([id]));
+        });
+        amended.await?;
+        self.await_connection(ldk, daemon).await
+    }
+
+    async fn dial(&self, caller: &Node, callee: &Node) -> Result<(), ToolError> {
+        let (driver, key) = (self.driver(caller)?, callee.pubkey().unwrap_or_default());
+        let (address, patience) =
+            (self.launcher.address(callee, Protocol::P2p)?, Patience::seconds(RECONNECT_SECONDS));
+        while !driver.is_connected(key).await? {
+            match driver.connect(key, &address).await {
+                Ok(()) => break,
+                Err(_) if patience.lasts().await => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.await_connection(caller, callee).await
+    }
+
+    async fn await_connection(&self, one: &Node, other: &Node) -> Result<(), ToolError> {
+        let (ends, patience) =
+            ([self.driver(one)?, self.driver(other)?], Patience::seconds(RECONNECT_SECONDS));
+        for (near, far) in [(&ends[0], &ends[1]), (&ends[1], &ends[0])] {
+            let key = far.info().await?.pubkey;
+            while !near.is_connected(&key).await? {
+                patience
+                    .pause(&format!("{} and {} are not connected", one.name, other.name))
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+}

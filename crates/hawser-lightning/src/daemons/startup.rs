@@ -1,0 +1,218 @@
+//! Bringing up the daemons that are `Starting`: bitcoin nodes, then Lightning nodes, then tapd.
+
+use std::collections::{BTreeSet, HashMap};
+use std::num::NonZeroU16;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use hawser_core::{Call, ToolError, random};
+
+use super::launcher::process;
+use super::{Fleet, Patience, assign_ports};
+use crate::errors::Failure;
+use crate::lab::Turn;
+use crate::model::{Implementation, Key, Kind, LauncherKind, Layout, Node, Protocol, Status};
+use crate::ports;
+
+const START_SECONDS: u64 = 120;
+const LOG_LINES: usize = 12;
+const LONGEST_LOG_LINE: usize = 300;
+
+fn starting(layout: &Layout, kind: Kind) -> impl Iterator<Item = &Node> {
+    layout.of_kind(kind).filter(|node| node.status == Status::Starting)
+}
+
+/// Each ends as `Started` or `Error`, unless it is stopped meanwhile.
+pub(super) async fn start(fleet: &mut Fleet) -> Result<(), ToolError> {
+    let daemons = fleet.site.layout.daemons().filter(|node| node.status == Status::Starting);
+    let batch: BTreeSet<Key> = daemons.map(Node::key).collect();
+    if batch.is_empty() {
+        return Ok(());
+    }
+    for kind in [Kind::Bitcoin, Kind::Lightning, Kind::Tap] {
+        fleet.refresh()?;
+        let keys = starting(&fleet.site.layout, kind).map(Node::key);
+        let keys: Vec<_> = keys.filter(|key| batch.contains(key)).collect();
+        if !keys.is_empty()
+            && let Err(error) = start_tier(fleet, kind, &keys).await
+        {
+            let cause = format!("{error} {}", error.recovery_hint);
+            for key in keys {
+                fleet.amend(fail(key, Status::Starting, cause.clone())).await?;
+            }
+        }
+    }
+    fleet.refresh()?;
+    let nodes = || batch.iter().filter_map(|key| fleet.site.layout.with_key(*key));
+    if let Err(error) = fleet.connect_all(&nodes().collect::<Vec<_>>()).await {
+        tracing::warn!(network = fleet.site.id, "its nodes are not all connected: {error}");
+    }
+    let failed: Vec<_> = nodes().filter(|node| !node.is_running()).collect();
+    let Some(first) = failed.first() else { return Ok(()) };
+    let cause = first.daemon.as_ref().and_then(|daemon| daemon.error.as_deref());
+    let cause = cause.unwrap_or("It was stopped meanwhile.");
+    Err(ToolError::invalid_state(format!("{} did not start. {cause}", first.name))
+        .hint("Remove the cause, then call start_node or start_network. Other nodes keep running.")
+        .detail("failedNodes", failed.iter().map(|node| node.name.as_str()).collect::<Vec<_>>()))
+}
+
+async fn start_tier(fleet: &mut Fleet, kind: Kind, keys: &[Key]) -> Result<(), ToolError> {
+    let (wanted, versions) = (keys.to_vec(), installed_versions(fleet, keys).await);
+    let prepared = move |turn: &mut Turn<'_>| {
+        wanted.into_iter().try_for_each(|key| prepare(turn, key, &versions))
+    };
+    fleet.network.clone().transact(Call::default(), prepared).await?;
+    fleet.refresh()?;
+    let is_wanted = |node: &&Node| keys.contains(&node.key());
+    let nodes: Vec<_> = starting(&fleet.site.layout, kind).filter(is_wanted).collect();
+    if nodes.is_empty() {
+        return Ok(());
+    } else if kind == Kind::Lightning {
+        fleet.freshen_chain().await?;
+    }
+    fleet.launcher.launch(&fleet.site, &nodes).await?;
+    join_all(nodes.iter().map(|node| see_through(fleet, node)))
+        .await
+        .into_iter()
+        .collect::<Result<(), _>>()?;
+    fleet.refresh()?;
+    if kind == Kind::Bitcoin && fleet.site.layout.default_miner().is_some() {
+        fleet.chain(None)?.mine(1).await?;
+    }
+    Ok(())
+}
+
+/// A program may have been upgraded or removed since its node was made.
+async fn installed_versions(
+    fleet: &Fleet,
+    keys: &[Key],
+) -> HashMap<Implementation, Result<String, ToolError>> {
+    let (layout, mut versions) = (&fleet.site.layout, HashMap::new());
+    let nodes = keys.iter().filter_map(|key| layout.with_key(*key));
+    let kinds: BTreeSet<_> = nodes.map(|node| node.implementation).collect();
+    for kind in kinds.into_iter().filter(|_| layout.launcher == LauncherKind::Process) {
+        versions.insert(kind, process::version(&fleet.site.programs, kind).await);
+    }
+    versions
+}
+
+/// Gives a daemon free ports and a way to its backend, or else the reason why it cannot start.
+fn prepare(
+    turn: &mut Turn<'_>,
+    key: Key,
+    versions: &HashMap<Implementation, Result<String, ToolError>>,
+) -> Result<(), Failure> {
+    let layout = &mut turn.state.layout;
+    let Some(node) = layout.with_key(key).cloned() else { return Ok(()) };
+    let backend = layout.backend_of(&node).ok().cloned();
+    let obstacle = match (versions.get(&node.implementation), &backend) {
+        (Some(Err(error)), _) => Some(format!("{error} {}", error.recovery_hint)),
+        (_, Some(backend)) if !backend.is_running() => {
+            Some(format!("Its backend {} is not running.", backend.name))
+        }
+        _ => None,
+    };
+    if let Some(cause) = obstacle {
+        fail(key, Status::Starting, cause)(layout);
+        return Ok(());
+    }
+    if let Some(Ok(version)) = versions.get(&node.implementation) {
+        layout.update(&node.name, |it| {
+            it.daemon.iter_mut().for_each(|it| it.version.clone_from(version))
+        });
+    }
+    assign_ports(layout, key)?;
+    backend.filter(|it| !it.is_daemon()).map_or(Ok(()), |backend| open_chain_port(turn, backend))
+}
+
+fn open_chain_port(turn: &mut Turn<'_>, mut backend: Node) -> Result<(), Failure> {
+    let is_new =
+        |port| turn.bound.iter().any(|it| it.local_addr().is_ok_and(|it| it.port() == port));
+    let is_served = |port| is_new(port) || !turn.network.servers.blocked().contains(&port);
+    if backend.port(Protocol::DaemonRpc).is_ok_and(is_served) {
+        return Ok(());
+    }
+    let refused = |cause| ToolError::invalid_state(format!("No port can be opened: {cause}."));
+    let socket = ports::bind(0).map_err(refused)?;
+    let port = NonZeroU16::new(socket.local_addr().map_err(refused)?.port());
+    turn.bound.push(socket);
+    backend.ports.numbers.extend(port.map(|port| (Protocol::DaemonRpc, port)));
+    if backend.ports.rpc_password.is_none() {
+        backend.ports.rpc_password = Some(random::hex::<16>()?);
+    }
+    turn.state.layout.update(&backend.name, |node| node.ports = backend.ports);
+    Ok(())
+}
+
+/// Follows a launched daemon until it is ready or has failed, and records which.
+async fn see_through(fleet: &Fleet, node: &Node) -> Result<(), ToolError> {
+    let (key, mut fleet) = (node.key(), fleet.clone());
+    let outcome = tokio::select! {
+        biased;
+        Some(how) = fleet.launcher.crash(&fleet.site, node) => Err(format!("It ended ({how}).")),
+        ready = await_readiness(&fleet, node) => ready,
+    };
+    let pubkey = match outcome {
+        Ok(pubkey) => pubkey,
+        Err(cause) => {
+            let cause = with_log(&fleet, node, cause).await;
+            fleet.launcher.stop(&fleet.site, &[node]).await.ok();
+            return fleet.amend(fail(key, Status::Starting, cause)).await;
+        }
+    };
+    let succeed = move |layout: &mut Layout| {
+        let nodes = layout.nodes.iter_mut();
+        for node in nodes.filter(|it| it.key() == key && it.status == Status::Starting) {
+            node.status = Status::Started;
+            node.daemon.iter_mut().for_each(|daemon| daemon.pubkey.clone_from(&pubkey));
+        }
+    };
+    fleet.amend(succeed).await?;
+    watch(fleet, node.clone());
+    Ok(())
+}
+
+/// A Lightning node's public key comes with its readiness.
+async fn await_readiness(fleet: &Fleet, node: &Node) -> Result<Option<String>, String> {
+    let patience = Patience::seconds(START_SECONDS);
+    let is_wanted = |layout: &Layout| starting(layout, node.kind()).any(|it| it.id == node.id);
+    while fleet.network.peek(is_wanted) == Some(true) {
+        match fleet.probe(node).await {
+            Ok(pubkey) => return Ok(pubkey),
+            Err(_) if patience.lasts().await => {}
+            Err(error) => return Err(format!("It was not ready in {START_SECONDS} s: {error}")),
+        }
+    }
+    Err(String::new())
+}
+
+/// Marks a running daemon that ends unasked.
+fn watch(fleet: Fleet, node: Node) {
+    let (network, Fleet { launcher, site, .. }) = (Arc::downgrade(&fleet.network), fleet);
+    tokio::spawn(async move {
+        let how = launcher.crash(&site, &node).await?;
+        let mut fleet = Fleet::new(network.upgrade()?, Call::default()).ok()?;
+        let cause = with_log(&fleet, &node, format!("It ended ({how}).")).await;
+        fleet.amend(fail(node.key(), Status::Started, cause)).await.ok()
+    });
+}
+
+async fn with_log(fleet: &Fleet, node: &Node, cause: String) -> String {
+    let log = fleet.launcher.log(&fleet.site, node, LOG_LINES).await;
+    let lines = log.iter().map(|line| format!("\n{line:.LONGEST_LOG_LINE$}"));
+    if log.is_empty() {
+        cause
+    } else {
+        format!("{cause} Its log ends:{}", String::from_iter(lines))
+    }
+}
+
+/// Puts a daemon in `Error`, unless a tool has moved it on from the status `expected`.
+fn fail(key: Key, expected: Status, cause: String) -> impl FnOnce(&mut Layout) {
+    move |layout| {
+        let node = layout.nodes.iter_mut().find(|it| it.key() == key && it.status == expected);
+        if let Some(Node { status, daemon: Some(daemon), .. }) = node {
+            (*status, daemon.error) = (Status::Error, Some(cause));
+        }
+    }
+}

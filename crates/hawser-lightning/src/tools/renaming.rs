@@ -1,0 +1,104 @@
+//! Renaming a node. A daemon's name is also that of its folder, and in Docker of its host.
+
+use std::fs;
+use std::path::Path;
+
+use hawser_core::{About, Effect, Id, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{NETWORK, NetworkTool, success};
+use crate::daemons::Fleet;
+use crate::errors::{Failure, file_error};
+use crate::lab::Turn;
+use crate::model::{File, Implementation, LauncherKind, Layout, Node, Status, check_name};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RenameNode {
+    /// The node's name now.
+    old_name: Id,
+    /// An unused name of letters, digits, _ and -.
+    new_name: Id,
+}
+
+impl RenameNode {
+    fn check(&self, layout: &Layout) -> Result<Node, ToolError> {
+        let Self { old_name, new_name } = self;
+        let node = layout.find(None, old_name)?;
+        check_name("node", new_name)?;
+        if old_name != new_name && layout.find(None, new_name).is_ok() {
+            return Err(ToolError::validation(format!("The name {new_name} is taken.")));
+        }
+        Ok(node.clone())
+    }
+}
+
+impl NetworkTool for RenameNode {
+    const ABOUT: About = About {
+        name: "rename_node",
+        toolset: NETWORK,
+        effect: Effect::Write,
+        idempotent: true,
+        description: "Renames a node. Its keys, coins and channels stay. A daemon restarts.",
+    };
+
+    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
+        let (node, state) = (self.check(&turn.state.layout)?, &mut *turn.state);
+        let Self { old_name, new_name } = self;
+        if old_name != new_name && node.is_daemon() {
+            move_folder(&turn.network.folder, &node, &new_name)?;
+        } else if old_name != new_name {
+            state.engine.rename(&old_name, &new_name)?;
+        }
+        state.layout.update(&old_name, |node| node.name = new_name.to_string());
+        state.layout.repoint(&old_name, &new_name);
+        Ok(success(format!("Renamed {old_name} to {new_name}."), json!({})))
+    }
+
+    async fn with_daemons(self, mut fleet: Fleet) -> Result<Value, ToolError> {
+        let (node, layout) = (self.check(fleet.layout())?, fleet.layout());
+        let is_docker = layout.launcher == LauncherKind::Docker;
+        let is_affected = |other: &&Node| {
+            node.is_daemon()
+                && other.status != Status::Stopped
+                && (is_docker
+                    || other.name == node.name
+                    || other.backend.as_ref() == Some(&node.name))
+        };
+        let affected: Vec<_> = layout.daemons().filter(is_affected).map(Node::key).collect();
+        let turn_to = |status| {
+            let affected = affected.clone();
+            move |turn: &mut Turn<'_>| {
+                let nodes = turn.state.layout.nodes.iter_mut();
+                nodes
+                    .filter(|it| affected.contains(&it.key()))
+                    .for_each(|it| it.set_status(status));
+                Ok(())
+            }
+        };
+        // Once begun it is seen through, or the daemons would be left stopped.
+        fleet.call = fleet.call.clone().uncancellable();
+        fleet.change(turn_to(Status::Stopped)).await?;
+        let renamed = fleet.change(|turn| self.run(turn)).await;
+        fleet.change(turn_to(Status::Started)).await.and(renamed)
+    }
+}
+
+/// Drops the certificates, which name the host, so that the daemon makes new ones.
+fn move_folder(network: &Path, node: &Node, new_name: &str) -> Result<(), ToolError> {
+    let renamed = Node { name: new_name.to_owned(), ..node.clone() };
+    let (old, new) = (node.folder(network), renamed.folder(network));
+    if old.exists() {
+        fs::rename(&old, &new).map_err(|cause| file_error(&new, cause))?;
+    }
+    for (file, path) in renamed.files(network) {
+        if matches!(file, File::TlsCert | File::LitTlsCert)
+            && node.implementation != Implementation::CoreLightning
+        {
+            fs::remove_file(path.with_extension("key")).and(fs::remove_file(&path)).ok();
+        }
+    }
+    Ok(())
+}
