@@ -87,13 +87,12 @@ fn payment_error(failure: PaymentFailure) -> ToolError {
 /// The channel that would close the gap. It is sized to carry the whole payment, since one sent in
 /// parts pays more fees.
 fn remedy(needed_sats: u64, channels: &[Shortfall]) -> String {
-    let room: u64 = channels.iter().map(|channel| channel.spendable_sats).sum();
-    let (short, capacity) =
-        (needed_sats.saturating_sub(room), needed_sats + needed_sats / 50 + 5_000);
+    let capacity = needed_sats + needed_sats / 50 + 5_000;
     let (from, to) =
         channels.first().map(|channel| (&*channel.from, &*channel.to)).unwrap_or_default();
     format!(
-        "Pay {short} sats less, or open a channel of {capacity} sats from {from} to {to}. Of its \
+        "Pay less, or get past this point with a channel of {capacity} sats from {from} to {to}. \
+         query_route then tells whether another hop is short too. Of its \
          balance a node keeps back a reserve of 1%, at least 1,000 sats, and if it opened the \
          channel about 1,400 more for closing."
     )

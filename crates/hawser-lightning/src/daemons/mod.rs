@@ -13,7 +13,7 @@ mod startup;
 mod supervisor;
 
 pub(crate) use self::enlist::{Wish, enlist};
-pub(crate) use self::fleet::{FEE_MARGIN_SATS, Fleet, unfinished};
+pub(crate) use self::fleet::{Fleet, fee_margin, unfinished};
 pub use self::launcher::keep;
 pub(crate) use self::patience::Patience;
 pub(crate) use self::ports::assign_ports;

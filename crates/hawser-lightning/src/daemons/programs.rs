@@ -7,6 +7,9 @@ use hawser_core::{ToolError, environment};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::launcher::{docker, process};
+use crate::model::Implementation;
+
 /// The `[lab.programs]` section. A program that it does not name is looked for on `PATH`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -37,6 +40,19 @@ impl Programs {
         configured: impl Fn() -> Result<ProgramPaths, ToolError> + Send + Sync + 'static,
     ) -> Self {
         Self(Some((hawser, Arc::new(configured))))
+    }
+
+    /// Each program that a launcher could use, with its version or else why it cannot be used.
+    /// The flag says whether the configuration is at fault.
+    pub async fn survey(&self) -> Vec<(&'static str, Result<String, (ToolError, bool)>)> {
+        use Implementation::{CoreLightning, Litd, Lnd, Tapd};
+        let mut found = Vec::new();
+        for implementation in [Lnd, Tapd, Litd, CoreLightning] {
+            found.push((implementation.program(), process::version(self, implementation).await));
+        }
+        found.push(("docker", docker::version(self).await));
+        let judge = |name, error| (error, self.find(name).is_err());
+        found.into_iter().map(|(name, it)| (name, it.map_err(|error| judge(name, error)))).collect()
     }
 
     /// The binary whose `lab keep` ties a daemon's life to the lab's.

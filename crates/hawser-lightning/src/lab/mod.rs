@@ -27,6 +27,9 @@ use crate::store::{Store, Unreadable, puts};
 /// Marks a folder on its way in or out. One that a crash left behind is removed.
 const SCRATCH_PREFIX: &str = ".scratch-";
 
+/// A file in the folder of a scenario's network, for as long as its steps run.
+const TEMPORARY_MARK: &str = "temporary";
+
 type Networks = BTreeMap<u32, Arc<SavedNetwork>>;
 
 /// The networks of one home. Only one `Lab` may have a home open.
@@ -49,9 +52,11 @@ impl Lab {
         let failed = |cause| file_error(&folder, cause);
         environment::create_private_folder(&folder).map_err(failed)?;
         let entries = fs::read_dir(&folder).map_err(failed)?.flatten();
-        for entry in
-            entries.filter(|it| it.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX))
-        {
+        let is_left_over = |entry: &fs::DirEntry| {
+            entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX)
+                || entry.path().join(TEMPORARY_MARK).exists()
+        };
+        for entry in entries.filter(is_left_over) {
             fs::remove_dir_all(entry.path()).ok();
         }
         let lab = Self { folder, networks: Mutex::default(), programs };

@@ -11,12 +11,12 @@ use hawser_regtest::Records;
 use serde_json::Value;
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
-use super::blocking;
 use super::sequel::Sequel;
 use super::state::{Pace, State, cancelled, layout_record, read_layout};
+use super::{TEMPORARY_MARK, blocking};
 use crate::daemons::{Daemons, Programs};
-use crate::errors::Failure;
-use crate::model::{Layout, view};
+use crate::errors::{Failure, file_error};
+use crate::model::{LauncherKind, Layout, view};
 use crate::ports::Servers;
 use crate::store::{Store, Unreadable};
 
@@ -109,6 +109,18 @@ impl SavedNetwork {
             view["blockedPorts"] = blocked.into();
         }
         view
+    }
+
+    /// Marks it to be removed when the lab next starts, should this one die first. Containers
+    /// outlive a lab, so their network always stays.
+    pub(crate) fn set_temporary(&self, is_temporary: bool) -> Result<(), ToolError> {
+        let mark = self.folder.join(TEMPORARY_MARK);
+        let marked = match is_temporary && self.layout()?.launcher == LauncherKind::Process {
+            true => std::fs::write(&mark, ""),
+            false if mark.exists() => std::fs::remove_file(&mark),
+            false => Ok(()),
+        };
+        marked.map_err(|cause| file_error(&mark, cause))
     }
 
     pub(crate) fn commits(&self) -> watch::Receiver<()> {

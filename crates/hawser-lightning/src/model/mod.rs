@@ -251,12 +251,12 @@ impl Layout {
         }
     }
 
-    /// Starts or stops the network with all its nodes. Stopping also ends auto-mining.
+    /// Starts or stops the network with all its nodes. Stopping ends auto-mining and exposure.
     pub(crate) fn set_status(&mut self, status: Status) {
         self.status = status;
         self.nodes.iter_mut().for_each(|node| node.set_status(status));
         if status == Status::Stopped {
-            self.auto_mine_seconds = 0;
+            (self.auto_mine_seconds, self.is_exposed) = (0, false);
         }
     }
 

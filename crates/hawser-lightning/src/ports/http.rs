@@ -27,8 +27,13 @@ type Response = hyper::Response<Full<Bytes>>;
 type Refusal = (StatusCode, String);
 
 pub(super) async fn attend(host: Host, protocol: Protocol, stream: TcpStream) {
-    let service = service_fn(|request| async {
-        Ok::<_, Infallible>(answer(&host, protocol, request).await.unwrap_or_else(refusal))
+    let service = service_fn(|request: Request<Incoming>| async {
+        let is_readable = protocol == Protocol::Esplora && is_local(request.headers());
+        let origin = request.headers().get(header::ORIGIN).filter(|_| is_readable).cloned();
+        let mut response = answer(&host, protocol, request).await.unwrap_or_else(refusal);
+        // So that a wallet in a page on this machine can read it.
+        response.headers_mut().extend(origin.map(|it| (header::ACCESS_CONTROL_ALLOW_ORIGIN, it)));
+        Ok::<_, Infallible>(response)
     });
     let mut server = http1::Builder::new();
     // Some clients keep one connection and do not expect it to close while idle.

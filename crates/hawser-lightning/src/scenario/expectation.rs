@@ -20,11 +20,8 @@ pub(super) fn misuse(wanted: &Value) -> Option<String> {
 /// `null` expects that the last step of the path is absent.
 pub(super) fn check(result: &Value, path: &str, wanted: &Value) -> Result<(), String> {
     let found = match follow(result, path) {
-        Err(_)
-            if wanted.is_null()
-                && follow(result, path.rsplit_once('.').unwrap_or_default().0).is_ok() =>
-        {
-            return Ok(());
+        Err(cause) if wanted.is_null() => {
+            return if is_absent(result, path) { Ok(()) } else { Err(format!("{path}: {cause}")) };
         }
         found => found.map_err(|cause| format!("{path}: {cause}"))?,
     };
@@ -42,6 +39,16 @@ pub(super) fn check(result: &Value, path: &str, wanted: &Value) -> Result<(), St
     }
 }
 
+/// Whether what holds the path's last step is there, without that step or a near miss of it. A
+/// slip of the pen would otherwise pass.
+fn is_absent(result: &Value, path: &str) -> bool {
+    let (parent, last) = path.rsplit_once(['.', '[']).unwrap_or(("", path));
+    follow(result, parent).is_ok_and(|parent| {
+        let mut fields = parent.as_object().into_iter().flat_map(|fields| fields.keys());
+        !fields.any(|field| field.len() > 4 && strsim::osa_distance(field, last) <= 1)
+    })
+}
+
 /// Results give some amounts as text, and a scenario should not have to care which.
 fn number(value: &Value) -> Option<Decimal> {
     let text = as_text(value);
@@ -49,7 +56,9 @@ fn number(value: &Value) -> Option<Decimal> {
 }
 
 fn is_same(found: &Value, wanted: &Value) -> bool {
-    found == wanted || number(found).is_some_and(|found| Some(found) == number(wanted))
+    let is_numeric = found.is_number() || wanted.is_number();
+    found == wanted
+        || is_numeric && number(found).is_some_and(|found| Some(found) == number(wanted))
 }
 
 fn passes(found: &Value, test: &str, bound: &Value) -> bool {

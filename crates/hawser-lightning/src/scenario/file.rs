@@ -1,8 +1,8 @@
 //! The scenario format, and every check that can be made before anything is built.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use hawser_core::{Catalogue, Entry, JsonObject, Schema, suggest};
+use hawser_core::{Catalogue, Entry, ErrorCode, JsonObject, Schema, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use super::shape::Shape;
 use super::yaml::{self, Fault, Lines};
 use super::{expectation, variables};
 use crate::limits;
-use crate::model::check_name;
+use crate::model::{Implementation, Kind, LauncherKind, check_name};
 
 const VERSION: u64 = 1;
 /// These reach beyond the scenario's own network.
@@ -34,15 +34,33 @@ pub(super) struct Scenario {
     pub(super) name: Option<String>,
     /// Generated nodes, named alice, bob and so on, and channels between them.
     pub(super) shape: Option<Shape>,
-    /// Lightning nodes, after any that the shape makes.
+    /// What runs the daemons. Default: process if they are installed.
+    pub(super) launcher: Option<LauncherKind>,
+    /// Nodes, after any that the shape makes. A bare name is an ldk node.
     #[serde(default)]
-    pub(super) nodes: Vec<String>,
+    pub(super) nodes: Vec<Member>,
     /// Channels, open before the first step.
     #[serde(default)]
     pub(super) channels: Vec<Channel>,
     /// Tool calls, in order. The first to fail ends the run.
     #[serde(default)]
     pub(super) steps: Vec<Step>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub(super) struct Member {
+    /// Letters, digits, _ and -.
+    pub(super) name: String,
+    /// Default: ldk.
+    pub(super) implementation: Option<Implementation>,
+    /// Default: the one installed, or else the latest.
+    pub(super) version: Option<String>,
+}
+
+impl Member {
+    pub(super) fn implementation(&self) -> Implementation {
+        self.implementation.unwrap_or(Implementation::Ldk)
+    }
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -109,11 +127,15 @@ pub fn json_schema() -> Value {
         schema[key] = value.clone();
     }
     close(&mut schema);
+    let member = &mut schema["properties"]["nodes"]["items"];
+    member["type"] = json!(["string", "object"]);
+    member["properties"]["version"]["type"] = json!(["string", "number"]);
     schema
 }
 
 pub(super) fn parse(text: &str, tools: &Catalogue) -> Result<(Scenario, Lines), Vec<Fault>> {
-    let (value, lines) = yaml::read(text).map_err(|fault| vec![fault])?;
+    let (mut value, lines) = yaml::read(text).map_err(|fault| vec![fault])?;
+    value.get_mut("nodes").and_then(Value::as_array_mut).into_iter().flatten().for_each(spell_out);
     let version = value["version"].as_u64().or_else(|| value["version"].as_str()?.parse().ok());
     if let Some(version) = version.filter(|version| *version > VERSION) {
         let cause =
@@ -144,30 +166,54 @@ pub(super) fn parse(text: &str, tools: &Catalogue) -> Result<(Scenario, Lines), 
     if faults.is_empty() { Ok((scenario, lines)) } else { Err(faults) }
 }
 
+/// A node may be just a name, and YAML reads a version such as 27.0 as a number.
+fn spell_out(node: &mut Value) {
+    if !node.is_object() {
+        *node = json!({"name": node.take()});
+    } else if node["version"].is_number() {
+        node["version"] = node["version"].to_string().into();
+    }
+}
+
 impl Scenario {
-    pub(super) fn node_names(&self) -> Vec<String> {
-        self.shape.iter().flat_map(Shape::node_names).chain(self.nodes.iter().cloned()).collect()
+    /// Every node, with the path of what describes it. Without a bitcoind there is `backend1`.
+    pub(super) fn members(&self) -> Vec<(String, Member)> {
+        let generated =
+            self.shape.iter().flat_map(Shape::members).map(|it| ("shape".to_owned(), it));
+        let listed =
+            self.nodes.iter().enumerate().map(|(at, it)| (format!("nodes[{at}]"), it.clone()));
+        let has_backend = self.nodes.iter().any(|it| it.implementation().kind() == Kind::Bitcoin);
+        let implementation = Some(Implementation::Bitcoind);
+        let usual = Member { name: "backend1".into(), implementation, version: None };
+        let backend = (!has_backend).then(|| ("nodes".to_owned(), usual));
+        backend.into_iter().chain(generated).chain(listed).collect()
     }
 
     /// What the parts say of each other. Each fault comes with its path.
     fn cross_check(&self, tools: &Catalogue) -> Vec<(String, String)> {
         let mut faults = Vec::new();
-        let (nodes, mut seen) = (self.node_names(), HashSet::from(["backend1"]));
+        let (members, mut seen) = (self.members(), HashSet::new());
         faults.extend(
-            limits::NODES.check(nodes.len() + 1).err().map(|error| ("nodes".into(), error.message)),
+            limits::NODES.check(members.len()).err().map(|error| ("nodes".into(), error.message)),
         );
-        let generated = nodes.len() - self.nodes.len();
-        for (index, name) in nodes.iter().enumerate() {
+        for (path, Member { name, .. }) in &members {
             let taken = (!seen.insert(name)).then(|| format!("the name '{name}' is taken"));
             let fault = check_name("node", name).err().map(|error| error.message).or(taken);
-            faults.extend(
-                fault.map(|cause| (format!("nodes[{}]", index.saturating_sub(generated)), cause)),
-            );
+            faults.extend(fault.map(|cause| (path.clone(), cause)));
         }
+        let ends = members.iter().map(|(_, it)| (it.name.as_str(), it.implementation()));
+        let ends: BTreeMap<_, _> = ends.filter(|(_, it)| it.kind() == Kind::Lightning).collect();
         let mut defined: Vec<&str> = Vec::new();
         for (index, channel) in self.channels.iter().enumerate() {
-            for end in [&channel.from, &channel.to].into_iter().filter(|end| !nodes.contains(end)) {
-                let cause = suggest::unknown("node", end, nodes.iter().map(String::as_str));
+            let has_fees = channel.base_fee_msat.or(channel.fee_rate_ppm).is_some();
+            for end in [&channel.from, &channel.to] {
+                let cause = match ends.get(end.as_str()) {
+                    None => suggest::unknown("node", end, ends.keys().copied()),
+                    Some(&other) if has_fees && other != Implementation::Ldk => {
+                        format!("fees can be set only between ldk nodes, and {end} is {other}")
+                    }
+                    Some(_) => continue,
+                };
                 faults.push((format!("channels[{index}]"), cause));
             }
             defined.extend(channel.variable.as_deref());
@@ -198,6 +244,17 @@ impl Step {
         if arguments.insert("networkId".into(), 1.into()).is_some() {
             faults
                 .push(("with.networkId".into(), "networkId is filled in, so leave it out".into()));
+        }
+        if arguments.contains_key("exposePorts") {
+            let cause = "only whoever runs a scenario can expose its ports";
+            faults.push(("with.exposePorts".into(), cause.into()));
+        }
+        if let Some(code) = &self.error
+            && serde_json::from_value::<ErrorCode>(code.to_ascii_uppercase().into()).is_err()
+        {
+            let cause =
+                format!("'{}' is not an error code, as NOT_FOUND is", suggest::excerpt(code));
+            faults.push(("error".into(), cause));
         }
         // What holds a variable can be checked only when it has its value.
         let is_literal = |path: &str| {

@@ -2,6 +2,7 @@
 
 mod expectation;
 mod file;
+mod plan;
 mod shape;
 mod variables;
 mod yaml;
@@ -10,41 +11,50 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hawser_core::{Call, CallError, Catalogue, ErrorCode, Naming, Selection, ToolError};
-use hawser_regtest::{ChannelRequest, PolicyChange};
 use serde_json::{Value, json};
 
+use self::file::Step;
 pub use self::file::json_schema;
-use self::file::{Channel, Scenario, Step};
-use self::shape::Shape;
+use self::plan::Plan;
 use self::yaml::{Fault, Lines};
-use crate::errors::Failure;
-use crate::lab::{Pace, SavedNetwork, State, blocking};
-use crate::model::{Implementation, Layout, Recruit, Status};
+use crate::lab::{Pace, blocking};
 use crate::{Backend, Lab, service};
 
-const MINER: &str = "backend1";
+/// What the caller chooses, and no file can.
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    pub(crate) keep: bool,
+    pub(crate) expose_ports: bool,
+}
 
 /// Builds the scenario in `text` and runs its steps. A step that fails is reported in the result;
 /// an error means that the scenario could not be run, and leaves no network.
 pub(crate) async fn run(
     lab: Arc<Lab>,
     text: &str,
-    keep: bool,
+    Options { keep, expose_ports }: Options,
     call: Call,
 ) -> Result<Value, ToolError> {
     let tools = vec![service(Backend::Here(lab.clone()))];
     let tools = Catalogue::new(tools, Naming::Bare, &Selection::default())?;
     let (scenario, lines) = file::parse(text, &tools).map_err(refusal)?;
-    let (scenario, lines) = (Arc::new(scenario), Arc::new(lines));
+    let plan = Arc::new(Plan::new(&lab, &scenario, lines).await?);
+    let mut pace = Pace::new(call);
+    pace.expect(scenario.steps.len() as u64);
     let (network, variables, pace) = blocking({
-        let (lab, scenario, lines, call) =
-            (lab.clone(), scenario.clone(), lines.clone(), call.clone());
-        move || Ok(build(&lab, &scenario, &lines, Pace::new(call))?)
+        let (lab, plan) = (lab.clone(), plan.clone());
+        move || Ok(plan.build(&lab, pace)?)
     })
     .await?;
 
     let mut runner = Runner { tools, network_id: network.id, variables, pace };
-    let steps = runner.perform(&scenario.steps, &lines).await;
+    let steps = async {
+        network.set_temporary(true)?;
+        runner.bring_up_daemons(&plan, expose_ports).await?;
+        let steps = runner.perform(&scenario.steps, &plan.lines).await?;
+        network.set_temporary(!keep).map(|()| steps)
+    };
+    let steps = steps.await;
     if !keep || steps.is_err() {
         lab.delete(network.clone(), &Call::default()).await?;
     }
@@ -79,64 +89,6 @@ fn refusal(mut faults: Vec<Fault>) -> ToolError {
     .detail("lines", faults.iter().take(20).map(|(line, _)| *line).collect::<Value>())
 }
 
-/// The running network, and the variables that name its channels.
-fn build(
-    lab: &Lab,
-    scenario: &Scenario,
-    lines: &Lines,
-    mut pace: Pace,
-) -> Result<(Arc<SavedNetwork>, Value, Pace), Failure> {
-    let mut state = State::new(Layout::new(scenario.name.as_deref().unwrap_or("scenario"), "")?);
-    state.layout.set_status(Status::Started);
-    state.add_node(Recruit {
-        implementation: Implementation::Bitcoind,
-        daemon: None,
-        name: None,
-    })?;
-    let names = scenario.node_names();
-    pace.expect((names.len() + 1 + scenario.steps.len()) as u64);
-    for name in &names {
-        state.add_node(Recruit {
-            implementation: Implementation::Ldk,
-            daemon: None,
-            name: Some(name.clone()),
-        })?;
-        pace.advance(1, "Creating nodes")?;
-    }
-
-    let generated: Vec<_> = scenario.shape.iter().flat_map(Shape::channels).collect();
-    let listed =
-        scenario.channels.iter().enumerate().map(|(index, it)| (format!("channels[{index}]"), it));
-    let channels: Vec<_> =
-        generated.iter().map(|it| ("shape".to_owned(), it)).chain(listed).collect();
-    let mut requests = Vec::new();
-    for (path, Channel { from, to, capacity, push, private, .. }) in &channels {
-        let request =
-            ChannelRequest::new(*capacity).push(push.unwrap_or(0)).private(*private == Some(true));
-        (state.engine.check_channel(from, to, request))
-            .map_err(|cause| refusal(vec![(lines.of(path), cause.to_string())]))?;
-        requests.push((from.as_str(), to.as_str(), request));
-    }
-    state.engine.mine(MINER, 1)?;
-    let points = state.engine.link_all(MINER, &requests)?;
-    pace.advance(1, "Opening channels")?;
-
-    let mut variables = json!({});
-    for ((_, channel), point) in channels.iter().zip(points) {
-        if channel.base_fee_msat.or(channel.fee_rate_ppm).is_some() {
-            let mut change = PolicyChange::default();
-            (change.base_fee_msat, change.fee_rate_ppm) =
-                (channel.base_fee_msat, channel.fee_rate_ppm);
-            state.engine.set_policy(&channel.from, Some(&point), change)?;
-            state.engine.set_policy(&channel.to, Some(&point), change)?;
-        }
-        if let Some(name) = &channel.variable {
-            variables[name] = point.into();
-        }
-    }
-    Ok((lab.add_running(state)?, variables, pace))
-}
-
 struct Runner {
     tools: Catalogue,
     network_id: u32,
@@ -145,6 +97,48 @@ struct Runner {
 }
 
 impl Runner {
+    /// Starts the daemons, and opens the channels that have one at an end.
+    async fn bring_up_daemons(&mut self, plan: &Plan, expose_ports: bool) -> Result<(), ToolError> {
+        if plan.has_daemons() {
+            self.set_up("start_network", json!({"exposePorts": expose_ports})).await?;
+        }
+        for (path, channel) in plan.daemon_channels() {
+            let arguments = json!({
+                "fromNode": channel.from,
+                "toNode": channel.to,
+                "sats": channel.capacity,
+                "pushSats": channel.push,
+                "isPrivate": channel.private,
+            });
+            let line = plan.lines.of(path);
+            let unopened = |cause: &str| {
+                ToolError::invalid_state(format!(
+                    "The channel of line {line} did not open. {cause}"
+                ))
+            };
+            let opened = self.set_up("open_channel", arguments).await;
+            let mut opened = opened.map_err(|error| unopened(&error.message))?;
+            if opened["pending"] == true {
+                return Err(unopened(&variables::as_text(&opened["message"])));
+            } else if let Some(name) = &channel.variable {
+                self.variables[name] = opened["channelPoint"].take();
+            }
+        }
+        Ok(())
+    }
+
+    async fn set_up(&mut self, tool: &str, mut arguments: Value) -> Result<Value, ToolError> {
+        arguments["networkId"] = self.network_id.into();
+        self.pace.expect(1);
+        let outcome = self.tools.call(tool, arguments, self.pace.quiet_call()).await;
+        self.pace.advance(1, "Setting up the daemons")?;
+        match outcome {
+            Ok(output) => Ok(output.structured().into()),
+            Err(CallError::Failed(error)) => Err(error),
+            Err(unknown) => Err(ToolError::internal(unknown.to_string())),
+        }
+    }
+
     /// A report on each step. Those after a failure are skipped.
     async fn perform(&mut self, steps: &[Step], lines: &Lines) -> Result<Vec<Value>, ToolError> {
         let (mut reports, mut has_failed) = (Vec::new(), false);
@@ -186,8 +180,13 @@ impl Runner {
                 return Err(at(".error")(format!("It succeeded, and {code} was expected.")));
             }
             (Err(CallError::Failed(error)), _) if expects(error.code) => json!(error),
-            (Err(CallError::Failed(error)), _) => {
-                return Err(at("")(format!("{}: {error}", error.code)));
+            (Err(CallError::Failed(error)), expected) => {
+                let instead = expected.as_ref().map(|code| format!(" {code} was expected."));
+                return Err(at("")(format!(
+                    "{}: {error}{}",
+                    error.code,
+                    instead.unwrap_or_default()
+                )));
             }
             (Err(unknown), _) => return Err(at("")(unknown.to_string())),
         };

@@ -1,10 +1,11 @@
 //! Generated networks.
 
+use hawser_regtest::SMALLEST_CHANNEL_SATS;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::file::Channel;
-use crate::model::lightning_name;
+use super::file::{Channel, Member};
+use crate::model::{Implementation, lightning_name};
 use crate::seeded::Seeded;
 
 #[derive(Deserialize, JsonSchema)]
@@ -14,6 +15,8 @@ pub(super) struct Shape {
     /// How many nodes.
     #[schemars(range(min = 2, max = 1_999))]
     nodes: u32,
+    /// Of every node. Default: ldk.
+    implementation: Option<Implementation>,
     /// Of each channel, in satoshis. Default: 1,000,000.
     #[schemars(range(min = 5_000))]
     capacity: Option<u64>,
@@ -33,8 +36,13 @@ enum Kind {
 }
 
 impl Shape {
-    pub(super) fn node_names(&self) -> impl Iterator<Item = String> {
-        (0..self.nodes as usize).map(lightning_name)
+    pub(super) fn members(&self) -> impl Iterator<Item = Member> {
+        let implementation = self.implementation;
+        (0..self.nodes as usize).map(move |id| Member {
+            name: lightning_name(id),
+            implementation,
+            version: None,
+        })
     }
 
     pub(super) fn channels(&self) -> impl Iterator<Item = Channel> {
@@ -45,7 +53,9 @@ impl Shape {
             Kind::Star => (1..count).map(|node| (node, 0)).collect(),
             Kind::ScaleFree => scale_free(count, Seeded(self.seed.unwrap_or(0))),
         };
-        let push = self.push.or(Some(capacity / 2));
+        // The opener must keep its reserve and the cost of closing.
+        let push =
+            self.push.or(Some((capacity / 2).min(capacity.saturating_sub(SMALLEST_CHANNEL_SATS))));
         pairs.into_iter().map(move |(from, to)| Channel {
             from: lightning_name(from),
             to: lightning_name(to),

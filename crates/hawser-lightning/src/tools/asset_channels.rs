@@ -188,8 +188,8 @@ impl DaemonTool for PayAssetInvoice {
         let peer = richest_peer(&fleet, name, &id, ("send", 1), |it| it.local_balance).await?;
         let (bill, tapd) = (fleet.bill(&self.invoice, None).await?, fleet.tapd(name)?);
         let lnd = Lnd::new(&fleet.site, fleet.running_as(name, &[Litd])?)?;
-        let preimage = tapd.pay(&lnd, &peer, &id, &bill).await?.preimage;
-        fleet.await_balances().await;
+        let preimage =
+            fleet.see_paid(name, &bill, tapd.pay(&lnd, &peer, &id, &bill)).await?.preimage;
         let message =
             if preimage.is_some() { "Paid the invoice." } else { "It is still under way." };
         let fields = json!({

@@ -1,14 +1,14 @@
 //! Opening, closing and listing channels.
 
 use hawser_core::{About, Effect, ErrorCode, Id, ToolError, suggest};
-use hawser_regtest::{ChannelRequest, ChannelState, Error};
+use hawser_regtest::{ChannelRequest, ChannelState, Error, Network, NodeEvent};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{LIGHTNING, NetworkTool, Registry, beside_daemons, count, outside, page, success};
 use crate::daemons::drivers::{Channel, ChannelStatus, ChannelTerms};
-use crate::daemons::{FEE_MARGIN_SATS, Fleet};
+use crate::daemons::{Fleet, fee_margin};
 use crate::errors::Failure;
 use crate::lab::Turn;
 
@@ -65,7 +65,13 @@ impl NetworkTool for OpenChannel {
             state.engine.check_channel(from, state.lightning_node(to)?, request)?;
         }
         if self.auto_fund && !state.engine.can_afford(from, sats)? {
-            let (ample, enough) = (sats.saturating_mul(2), sats.saturating_add(FEE_MARGIN_SATS));
+            let feerate = state.engine.chain_info().feerate;
+            let enough = sats.saturating_add(fee_margin(feerate));
+            let ample = if feerate > 1 {
+                enough.max(sats.saturating_mul(2))
+            } else {
+                sats.saturating_mul(2)
+            };
             let deposit = if state.sponsor(ample).is_ok() { ample } else { enough };
             state.deposit(from, deposit, &mut turn.pace)?;
         }
@@ -142,11 +148,9 @@ impl NetworkTool for CloseChannel {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (state, point) = (&mut *turn.state, &*self.channel_point);
         let name = state.lightning_node(&self.node_name)?;
-        let (closed, message) = if self.force {
-            let message = format!("Closed by force. Mine 140 more blocks to free {name}'s coins.");
-            (state.engine.force_close_channel(name, point), message)
-        } else {
-            (state.engine.close_channel(name, point), "Closed the channel.".to_owned())
+        let closed = match self.force {
+            true => state.engine.force_close_channel(name, point),
+            false => state.engine.close_channel(name, point),
         };
         closed.or_else(|error| Err(explain(error, &state.engine.channels(name)?)))?;
         let mut fields =
@@ -157,7 +161,7 @@ impl NetworkTool for CloseChannel {
             return Ok(success("Asked to close. The peer has not agreed yet.", fields));
         }
         state.confirm_for(name, &mut turn.pace)?;
-        Ok(success(message, fields))
+        Ok(success(describe_close(&state.engine, name, point, self.force)?, fields))
     }
 
     async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
@@ -174,6 +178,26 @@ impl NetworkTool for CloseChannel {
             json!({"networkId": fleet.site.id, "nodeName": name, "channelPoint": point}),
         ))
     }
+}
+
+/// A peer that hears of a close by force broadcasts its own commitment, and in a fee spike the one
+/// that pays more wins.
+fn describe_close(engine: &Network, name: &str, point: &str, force: bool) -> Result<String, Error> {
+    let (txid, index) = point.split_once(':').unwrap_or_default();
+    let outputs = engine.transaction(txid)?.outputs;
+    let spender = index.parse().ok().and_then(|index: usize| outputs.get(index)?.spent_by.clone());
+    let closing = engine.transaction(&spender.unwrap_or_default())?;
+    let is_own = |event: &NodeEvent| event.kind == "broadcast" && event.text == closing.txid;
+    Ok(match (closing.height, force) {
+        (None, _) => "The closing transaction pays too little to be mined at this feerate.".into(),
+        (_, false) => "Closed the channel.".into(),
+        _ if engine.events(name)?.iter().any(is_own) => {
+            format!("Closed by force. Mine 140 more blocks to free {name}'s coins.")
+        }
+        _ => "Closed by force. The peer's commitment paid more and won, so its coins are the \
+              ones locked for 140 more blocks."
+            .into(),
+    })
 }
 
 fn explain(error: Error, channels: &[hawser_regtest::Channel]) -> Failure {

@@ -83,7 +83,7 @@ impl NetworkTool for BroadcastRevokedState {
             (Some(_), _) => format!("{name} cheated, and its peer took the whole channel."),
             (None, None) => "The revoked state pays too little to be mined at this feerate.".into(),
             (None, _) => {
-                format!("{name} cheated. Its peer has not answered, and has 144 blocks to.")
+                format!("{name} cheated. Its peer will answer once it runs and sees the chain.")
             }
         };
         Ok(success(

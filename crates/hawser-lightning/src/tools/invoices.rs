@@ -78,7 +78,7 @@ impl NetworkTool for CreateOffer {
 struct CreateInvoice {
     #[serde(flatten)]
     terms: CreateOffer,
-    /// Keep its payment pending until settle_invoice or cancel_invoice, or for about 100 blocks.
+    /// Keep its payment pending until settle_invoice or cancel_invoice, or for 100 to 250 blocks.
     #[serde(default)]
     hold: bool,
     /// Hold it for this hash, whose preimage the payee does not know yet.

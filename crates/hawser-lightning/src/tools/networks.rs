@@ -79,9 +79,6 @@ struct CreateNetwork {
     nodes: Option<Vec<NodeGroup>>,
     /// What runs its daemons. Default: process if they are installed.
     launcher: Option<LauncherKind>,
-    /// Have daemons listen on every interface, not only loopback.
-    #[serde(default)]
-    expose_ports: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -131,7 +128,7 @@ impl LabTool for CreateNetwork {
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
         let mut layout = Layout::new(&self.name, self.description.as_deref().unwrap_or_default())?;
         let (launcher, wanted) = enlist(&lab.programs, self.launcher, &self.wishes()?).await?;
-        (layout.launcher, layout.is_exposed) = (launcher, self.expose_ports);
+        layout.launcher = launcher;
         let network = blocking(move || {
             let (mut state, mut pace) = (State::new(layout), Pace::new(call));
             pace.expect(wanted.len() as u64);
@@ -148,7 +145,12 @@ impl LabTool for CreateNetwork {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct StartNetwork {}
+#[serde(rename_all = "camelCase")]
+struct StartNetwork {
+    /// Until it stops, daemons listen on every interface and not only loopback.
+    #[serde(default)]
+    expose_ports: bool,
+}
 
 impl NetworkTool for StartNetwork {
     const ABOUT: About = About {
@@ -164,6 +166,9 @@ impl NetworkTool for StartNetwork {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let state = &mut *turn.state;
         let was_running = state.layout.nodes.iter().all(Node::is_running);
+        if self.expose_ports && !std::mem::replace(&mut state.layout.is_exposed, true) {
+            state.layout.nodes.iter_mut().for_each(Node::relaunch);
+        }
         state.layout.set_status(Status::Started);
         state.align()?;
         // The supervisor mines this block for a bitcoind that is a daemon.

@@ -173,7 +173,7 @@ pub(super) fn await_closing(turn: &mut Turn<'_>, name: String, point: String) {
 }
 
 /// If the payment just made is to an outside node, waits for its end and then shows its `receipt`.
-pub(super) fn await_payment(turn: &mut Turn<'_>, receipt: fn(&Turn<'_>, &Payment) -> Value) {
+pub(super) fn await_payment(turn: &mut Turn<'_>, receipt: fn(u32, &Payment) -> Value) {
     let engine = &turn.state.engine;
     let Some((sent, earlier)) = engine.payments().split_last() else { return };
     if sent.status != PaymentStatus::Pending || engine.check_outside_key(&sent.destination).is_err()
@@ -184,7 +184,7 @@ pub(super) fn await_payment(turn: &mut Turn<'_>, receipt: fn(&Turn<'_>, &Payment
     turn.then_wait(move |turn, wait| match turn.state.engine.payments().get(index) {
         Some(payment) if payment.status == PaymentStatus::Succeeded => {
             if let (Some(result), Value::Object(news)) =
-                (wait.result.as_object_mut(), receipt(turn, payment))
+                (wait.result.as_object_mut(), receipt(turn.network.id, payment))
             {
                 result.extend(news);
             }

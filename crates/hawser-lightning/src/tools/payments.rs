@@ -51,7 +51,7 @@ impl NetworkTool for PayInvoice {
         let request = self.amount.into_iter().fold((&*self.invoice).into(), PaymentRequest::sats);
         let payment = turn.state.engine.pay(name, steer(turn.state, request, self.via)?)?;
         super::outside::await_payment(turn, receipt);
-        let mut result = receipt(turn, &payment);
+        let mut result = receipt(turn.network.id, &payment);
         (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
         Ok(result)
     }
@@ -66,7 +66,7 @@ impl NetworkTool for PayInvoice {
             return beside_daemons(self, fleet).await;
         }
         let bill = fleet.bill(&self.invoice, self.amount).await?;
-        let mut result = daemon_receipt(&fleet, &payer.name, &bill).await?;
+        let mut result = receipt(fleet.site.id, &fleet.pay(&payer.name, &bill).await?);
         (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
         Ok(result)
     }
@@ -107,7 +107,7 @@ impl NetworkTool for SendKeysend {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (from, request) = self.request(turn.state)?;
         let payment = turn.state.engine.pay(&from, request)?;
-        Ok(receipt(turn, &payment))
+        Ok(receipt(turn.network.id, &payment))
     }
 }
 
@@ -150,14 +150,19 @@ impl NetworkTool for ListPayments {
         toolset: PAYMENTS,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists the payments that ldk nodes sent, newest first and 25 at a time, with \
+        description: "Lists the payments that were sent, newest first and 25 at a time, with \
             status (`succeeded`, `pending` or `failed`), fee and route.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        let (state, engine) = (&*turn.state, &turn.state.engine);
-        let node = self.node_name.map(|name| state.ldk_node(&name)).transpose()?;
-        let key = node.map(|node| engine.pubkey(&node.name)).transpose()?;
+        let State { layout, engine, .. } = &*turn.state;
+        let node =
+            self.node_name.map(|name| layout.find(Some(Kind::Lightning), &name)).transpose()?;
+        let key = node.map(|node| match node.is_daemon() {
+            true => Ok(node.pubkey().unwrap_or_default().to_owned()),
+            false => engine.pubkey(&node.name),
+        });
+        let key = key.transpose()?;
         let concerns = |payment: &&Payment| {
             key.as_ref().is_none_or(|key| *key == payment.source || *key == payment.destination)
         };
@@ -165,6 +170,10 @@ impl NetworkTool for ListPayments {
         let (shown, omitted) = page(&payments, self.offset, 25, "payment");
         let shown: Value = shown.iter().map(|payment| view(payment)).collect();
         Ok(json!({"total": payments.len(), "payments": shown, "omitted": omitted}))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        fleet.network.perform(fleet.call, |turn| self.run(turn)).await
     }
 }
 
@@ -179,40 +188,15 @@ fn steer(
     Ok(request.via(via.iter().map(|name| &**name)))
 }
 
-fn receipt(turn: &Turn<'_>, payment: &Payment) -> Value {
+fn receipt(network_id: u32, payment: &Payment) -> Value {
     let verb = if payment.status == PaymentStatus::Pending { "Pending" } else { "Paid" };
     let (sats, way) = (payment.amount_msat / 1000, describe(&payment.payer, &payment.parts));
+    // Not every daemon tells its route.
+    let way =
+        if way.is_empty() { format!("from {} to {}", payment.payer, payment.payee) } else { way };
     let mut result = success(format!("{verb} {sats} sats: {way}."), view(payment));
-    result["networkId"] = turn.network.id.into();
+    result["networkId"] = network_id.into();
     result
-}
-
-/// Pays through a node's driver, and gives the fields that [`receipt`] does.
-async fn daemon_receipt(
-    fleet: &Fleet,
-    payer: &str,
-    bill: &drivers::Bill,
-) -> Result<Value, ToolError> {
-    let payee = fleet.names_by_key().await?.remove(&bill.destination);
-    let (payee, paid) =
-        (payee.unwrap_or_else(|| bill.destination.clone()), fleet.pay(payer, bill).await?);
-    let (verb, status) = match paid.preimage {
-        Some(_) => ("Paid", PaymentStatus::Succeeded),
-        None => ("Pending", PaymentStatus::Pending),
-    };
-    let fields = json!({
-        "status": status,
-        "fromNode": payer,
-        "toNode": payee,
-        "destination": bill.destination,
-        "amountMsat": bill.amount_msat,
-        "feeMsat": paid.fee_msat,
-        "paymentHash": bill.payment_hash,
-        "preimage": paid.preimage,
-        "route": paid.parts,
-        "networkId": fleet.site.id,
-    });
-    Ok(success(format!("{verb} {} sats from {payer} to {payee}.", bill.amount_msat / 1000), fields))
 }
 
 fn view(payment: &Payment) -> Value {

@@ -101,7 +101,7 @@ fn listen(
     let asked = pinned.map_or(0, NonZeroU16::get);
     let refused = |cause| {
         ToolError::invalid_state(format!("Port {asked} cannot be opened: {cause}."))
-            .hint("Pin another number, or none to get one that is free.")
+            .hint("Pin another number, or none. list_networks shows if a network here has it.")
     };
     let socket = ports::bind(asked).map_err(refused)?;
     let port = NonZeroU16::new(socket.local_addr().map_err(refused)?.port());

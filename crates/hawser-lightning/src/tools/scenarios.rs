@@ -16,6 +16,7 @@ pub(super) fn register(tools: &mut Registry) {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct RunScenario {
     /// The scenario's text.
     yaml: Option<String>,
@@ -24,6 +25,9 @@ struct RunScenario {
     /// Leave the network running afterwards.
     #[serde(default)]
     keep: bool,
+    /// As in start_network.
+    #[serde(default)]
+    expose_ports: bool,
 }
 
 impl LabTool for RunScenario {
@@ -36,7 +40,7 @@ impl LabTool for RunScenario {
             removes it unless `keep` is set. The quickest way to a large network. Example:\n\
             version: 1\n\
             shape: {kind: ring, nodes: 4} # or line, star, scale-free; named alice, bob, ...\n\
-            nodes: [shop]\n\
+            nodes: [shop] # or {name: shop, implementation: LND}\n\
             channels: [{from: bob, to: shop, capacity: 90000, push: 0, feeRatePpm: 50}]\n\
             steps:\n\
             - {call: create_invoice, with: {nodeName: shop, amount: 5}, as: bill}\n\
@@ -50,7 +54,8 @@ impl LabTool for RunScenario {
             (None, Some(path)) => read(&path)?,
             _ => return Err(ToolError::validation("Give either yaml or path.")),
         };
-        scenario::run(lab, text.trim_start_matches('\u{feff}'), self.keep, call).await
+        let options = scenario::Options { keep: self.keep, expose_ports: self.expose_ports };
+        scenario::run(lab, text.trim_start_matches('\u{feff}'), options, call).await
     }
 }
 

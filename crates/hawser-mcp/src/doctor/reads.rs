@@ -17,7 +17,7 @@ pub(crate) async fn check_services(
     for offer in chosen {
         match offer.name {
             #[cfg(feature = "lab")]
-            "lab" => findings.push(lab(offer, config).await),
+            "lab" => findings.extend([lab(offer, config).await, daemons().await]),
             "polar" => findings.push(polar(offer, config).await),
             #[cfg(feature = "hashlock")]
             "hashlock" => findings.push(hashlock(offer, config).await),
@@ -58,6 +58,34 @@ async fn networks(offer: &Offer, config: &Config) -> Result<String, ToolError> {
         Some(count) => Ok(format!("{count} networks")),
         None => Err(ToolError::invalid_state("The answer holds no list of networks.")),
     }
+}
+
+/// The lab works without daemons, so their absence is no failure.
+#[cfg(feature = "lab")]
+async fn daemons() -> Finding {
+    let (mut found, mut missing, mut fixes) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, outcome) in crate::services::lab_programs().survey().await {
+        match outcome {
+            Ok(version) => found.push(format!("{name} {version}")),
+            Err((error, true)) => return Finding::of("daemons", Err(error), ""),
+            Err((error, false)) => {
+                missing.push(name);
+                fixes.extend(
+                    matches!(name, "lnd" | "docker")
+                        .then(|| format!("{error} {}", error.recovery_hint)),
+                );
+            }
+        }
+    }
+    if found.is_empty() {
+        let message = "None can run, so networks have only ldk nodes.";
+        return Finding {
+            fix: Some(fixes.join("\nOr else: ")),
+            ..Finding::skipped("daemons", message)
+        };
+    }
+    let lacking = (!missing.is_empty()).then(|| format!(" Not usable: {}.", missing.join(", ")));
+    Finding::ok("daemons", format!("{}.{}", found.join(", "), lacking.unwrap_or_default()))
 }
 
 #[cfg(feature = "lab")]

@@ -24,6 +24,16 @@ pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send> {
     })
 }
 
+/// Resolves when the terminal closes. From this call on, that does not end the process.
+#[cfg(feature = "lab")]
+pub(crate) fn hang_up() -> io::Result<impl Future<Output = ()> + Send> {
+    #[cfg(unix)]
+    let mut closed = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
+    #[cfg(windows)]
+    let mut closed = tokio::signal::windows::ctrl_close()?;
+    Ok(async move { closed.recv().await.unwrap_or_default() })
+}
+
 /// Resolves at the first Ctrl-C or Ctrl-Break. From this call on, neither ends the process.
 #[cfg(windows)]
 pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send> {

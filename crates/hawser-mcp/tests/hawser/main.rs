@@ -4,6 +4,8 @@
 #[cfg(all(feature = "lab", feature = "polar"))]
 mod bridge;
 mod catalogue;
+#[cfg(all(unix, feature = "lab"))]
+mod daemons;
 #[cfg(feature = "lab")]
 mod doctor;
 #[cfg(feature = "hashlock")]
@@ -39,6 +41,8 @@ fn hawser(home: &TempDir, arguments: &[&str]) -> Command {
         }
     }
     command.args(arguments).env("HAWSER_HOME", home.path());
+    // Nor does it reach the user's Docker engine.
+    command.env("DOCKER_HOST", format!("unix://{}/no-engine", home.path().display()));
     command
 }
 

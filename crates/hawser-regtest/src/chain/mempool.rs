@@ -7,6 +7,7 @@ use bitcoin::{Amount, OutPoint, Transaction, Txid, Weight};
 
 use super::rules::{self, Coin, Rejection};
 use super::{Chain, KnownTx};
+use crate::clock;
 
 /// Bitcoin Core 30's relay floor, which is also the step that a replacement must add.
 const RELAY_SATS_PER_1000_VBYTES: u64 = 100;
@@ -26,6 +27,9 @@ pub(super) struct Mempool {
     order: Vec<Txid>,
     entries: HashMap<Txid, Waiting>,
     spenders: HashMap<OutPoint, Txid>,
+    /// In Unix seconds. No two are equal, since ldk-node skips an entry as old as one it has seen.
+    arrivals: HashMap<Txid, u64>,
+    last_arrival: u64,
 }
 
 impl Mempool {
@@ -75,6 +79,8 @@ impl Mempool {
         let txid = waiting.known.txid;
         self.spenders.extend(waiting.known.spent_points().map(|point| (point, txid)));
         self.order.push(txid);
+        self.last_arrival = clock::now().as_secs().max(self.last_arrival + 1);
+        self.arrivals.insert(txid, self.last_arrival);
         self.entries.insert(txid, waiting);
     }
 
@@ -85,6 +91,7 @@ impl Mempool {
             }
         }
         self.order.retain(|txid| !txids.contains(txid));
+        self.arrivals.retain(|txid, _| !txids.contains(txid));
     }
 
     fn conflicts<'a>(&self, txs: impl Iterator<Item = &'a KnownTx>) -> HashSet<Txid> {
@@ -132,6 +139,11 @@ impl Mempool {
 }
 
 impl Chain {
+    /// When a transaction that is in the mempool came in.
+    pub(crate) fn arrival(&self, txid: &Txid) -> Option<u64> {
+        self.mempool.arrivals.get(txid).copied()
+    }
+
     /// Admits one transaction to the mempool.
     pub(crate) fn submit(&mut self, tx: Transaction) -> Result<Txid, Rejection> {
         let known = KnownTx::new(Arc::new(tx));

@@ -243,7 +243,14 @@ impl Network {
         if is_there(&self.chain) {
             return Ok(());
         }
-        Err(Error::Refused(format!("The {kind} transaction did not reach the mempool.")))
+        let cause = match self.chain.feerate() {
+            1 => String::new(),
+            feerate => format!(
+                " At {feerate} sat/vB its fee is more than the node can pay. Give it coins on \
+                 chain, or lower the feerate."
+            ),
+        };
+        Err(Error::Refused(format!("The {kind} transaction did not reach the mempool.{cause}")))
     }
 }
 

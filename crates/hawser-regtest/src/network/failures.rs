@@ -126,7 +126,8 @@ impl Network {
     }
 
     /// Has `node` cheat: broadcasts the revoked commitment in which it held most. Returns its
-    /// txid. A running peer answers with a justice transaction once that is in a block.
+    /// txid. A running peer answers with a justice transaction once that is in a block. The cheat
+    /// never collects, so the peer can answer however late.
     pub fn broadcast_revoked_state(&mut self, node: &str, point: &str) -> Result<String, Error> {
         let (_, cheater) = self.synced_node(node)?;
         let (funding, channel) = find_channel(cheater, point)?;

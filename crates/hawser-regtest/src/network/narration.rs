@@ -20,6 +20,8 @@ impl Network {
     pub(super) fn narrate(&mut self, slot: Slot, event: &Event) {
         if let Some((kind, text)) = self.describe(event)
             && let Some(node) = self.nodes.get_mut(&slot)
+            // LDK repeats this one.
+            && !(kind == "coins_released" && node.history.events.iter().any(|it| it.text == text))
         {
             node.note(kind, text);
         }

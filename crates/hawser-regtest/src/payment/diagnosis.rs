@@ -5,10 +5,13 @@ use std::collections::{BinaryHeap, HashMap};
 
 use lightning::ln::channel_state::ChannelDetails;
 
-use super::routing::{LONGEST_ROUTE, MOST_PARTS};
+use super::routing::{LONGEST_LOCK_BLOCKS, LONGEST_ROUTE, MOST_PARTS};
 use super::{Order, PaymentFailure, Shortfall, bottleneck};
 use crate::node::{Node, Slot, shares};
 use crate::{Error, Network};
+
+/// What LDK's router keeps free of the longest lock, for its padding.
+const LOCK_ALLOWANCE_BLOCKS: u32 = 80;
 
 /// One direction of a channel.
 pub(super) struct Step<'a> {
@@ -62,7 +65,9 @@ impl Network {
             let has_channels = |node: &Node| steps.iter().any(|step| step.from.id == node.id);
             let alone = [order.payer, order.payee].into_iter().find(|node| !has_channels(node));
             return PaymentFailure::NoRoute(match alone {
-                Some(node) => format!("{} has no channel to another node", node.name()),
+                Some(node) => {
+                    format!("{} has no channel to another node of the network", node.name())
+                }
                 None => format!("no channels connect {payer} and {payee}"),
             });
         };
@@ -73,6 +78,17 @@ impl Network {
             return PaymentFailure::NoRoute(format!(
                 "{payee} is {} hops from {payer}, and a payment takes at most {LONGEST_ROUTE}",
                 path.len()
+            ));
+        }
+
+        let deltas = path.iter().skip(1).filter_map(|step| step.channel.config);
+        let lock =
+            deltas.map(|it| u32::from(it.cltv_expiry_delta)).sum::<u32>() + order.final_lock_blocks;
+        if lock + LOCK_ALLOWANCE_BLOCKS > LONGEST_LOCK_BLOCKS {
+            return PaymentFailure::NoRoute(format!(
+                "the CLTV deltas from {payer} to {payee} add up to {lock} blocks, and a route has \
+                 room for {}",
+                LONGEST_LOCK_BLOCKS - LOCK_ALLOWANCE_BLOCKS
             ));
         }
 
@@ -106,19 +122,23 @@ impl Network {
     }
 
     /// The active channel from one node to another that can send most, if it can send enough.
+    /// `except` is the short id of one to leave out.
     pub(super) fn fullest_step<'a>(
         &self,
         from: &'a Node,
         to: &'a Node,
         amount_msat: u64,
+        except: Option<u64>,
     ) -> Result<Step<'a>, Error> {
         let channels = from.manager.list_channels_with_counterparty(&to.id).into_iter();
+        let channels = channels.filter(|it| except.is_none() || it.short_channel_id != except);
         let fullest =
             channels.filter(|it| it.is_usable).max_by_key(|it| it.next_outbound_htlc_limit_msat);
         let channel = fullest.ok_or_else(|| {
             PaymentFailure::NoRoute(format!(
-                "{} has no active channel to {}",
+                "{} has no {}active channel to {}",
                 from.name(),
+                if except.is_some() { "second " } else { "" },
                 to.name()
             ))
         })?;

@@ -62,7 +62,7 @@ impl InvoiceRequest {
     }
 
     /// Makes it a hold invoice: a payment waits for [`Network::settle_invoice`] or
-    /// [`Network::cancel_invoice`], and goes back by itself after about 100 blocks.
+    /// [`Network::cancel_invoice`], and goes back by itself after 100 to 250 blocks.
     #[must_use]
     pub fn hold(self) -> Self {
         Self { is_held: true, ..self }

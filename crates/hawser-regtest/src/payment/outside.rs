@@ -12,6 +12,18 @@ use crate::node::Node;
 use crate::{Error, Network, clock};
 
 impl Network {
+    /// Refuses an invoice that has expired, or that is known to be paid, pending or cancelled.
+    #[doc(hidden)]
+    pub fn check_invoice(&self, invoice: &str) -> Result<(), Error> {
+        self.check_payable(&Bill::parse(invoice)?)
+    }
+
+    /// Enters a payment that an outside node has made, so that its invoice is not paid again.
+    #[doc(hidden)]
+    pub fn record_outside_payment(&mut self, payment: Payment) {
+        self.ledger.add(payment);
+    }
+
     /// The request's invoice, if its payee could be beyond a channel with an outside peer.
     pub(super) fn outside_invoice(&self, request: &PaymentRequest) -> Option<Box<Bolt11Invoice>> {
         let Target::Text(text) = &request.target else { return None };

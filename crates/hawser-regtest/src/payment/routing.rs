@@ -114,11 +114,29 @@ impl Network {
             return Err(no_route(format!("a payment takes at most {LONGEST_ROUTE} hops")));
         }
         nodes.push(order.payee);
+        // There and back again takes two channels. The way out has first choice, and then the other.
+        let is_round_trip = nodes.len() == 3 && order.payer.id == order.payee.id;
+        let way_out = is_round_trip.then(|| self.fullest_step(nodes[0], nodes[1], 0, None));
+        let way_out = way_out.transpose()?.and_then(|step| step.channel.short_channel_id);
+        self.route_along(order, &nodes, way_out).or_else(|error| match way_out {
+            Some(_) => self.route_along(order, &nodes, None).or(Err(error)),
+            None => Err(error),
+        })
+    }
+
+    /// No channel is used twice in a row, nor `reserved` for the last hop.
+    fn route_along(
+        &self,
+        order: &Order<'_>,
+        nodes: &[&Node],
+        mut reserved: Option<u64>,
+    ) -> Result<Route, Error> {
         let mut hops = Vec::new();
         let (mut amount, mut fee_msat, mut lock) =
             (order.amount_msat, order.amount_msat, order.final_lock_blocks);
         for (from, to) in nodes.iter().zip(&nodes[1..]).rev() {
-            let step = self.fullest_step(from, to, amount)?;
+            let step = self.fullest_step(from, to, amount, reserved)?;
+            reserved = step.channel.short_channel_id.filter(|_| nodes[0].id == to.id);
             hops.push(RouteHop {
                 pubkey: to.id,
                 node_features: to.manager.node_features(),

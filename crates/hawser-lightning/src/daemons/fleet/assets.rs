@@ -2,7 +2,7 @@
 
 use hawser_core::ToolError;
 
-use super::{FEE_MARGIN_SATS, Fleet, unfinished};
+use super::{Fleet, unfinished};
 use crate::daemons::Patience;
 use crate::daemons::drivers::Tapd;
 use crate::daemons::drivers::tapd::Seedling;
@@ -11,7 +11,7 @@ use crate::model::{Implementation, Kind, Node, Protocol};
 /// What Polar deposits.
 const DEPOSIT_SATS: u64 = 1_000_000;
 /// Enough that the node can go on to fund an asset channel.
-const AMPLE_SATS: u64 = 3 * FEE_MARGIN_SATS;
+const AMPLE_SATS: u64 = 300_000;
 const TAP_NODES: [Implementation; 2] = [Implementation::Tapd, Implementation::Litd];
 
 pub(crate) struct Mint {

@@ -9,10 +9,13 @@ use crate::daemons::drivers::{Channel, ChannelStatus, ChannelTerms};
 use crate::lab::CONFIRMATIONS;
 use crate::model::Node;
 
-/// Beyond a channel's capacity, for fees and for the reserve that anchor channels need.
-pub(crate) const FEE_MARGIN_SATS: u64 = 100_000;
 const GOSSIP_SECONDS: u64 = 30;
 const SWEEP_SECONDS: u64 = 10;
+
+/// What an opener needs beyond a channel's capacity: fees, and the reserve of anchor channels.
+pub(crate) fn fee_margin(sats_per_vbyte: u64) -> u64 {
+    sats_per_vbyte.saturating_mul(1_000).max(100_000)
+}
 
 impl Fleet {
     /// Opens a channel to a node, or to a connected outside node's key. Gives its point, and what
@@ -39,11 +42,11 @@ impl Fleet {
             self.connect(ends[0], ends[1]).await?;
         }
         let _purse = self.take_purse().await?;
+        terms.feerate = self.chain(None)?.tip().await?.feerate;
         if auto_fund {
-            let needed = capacity.saturating_add(FEE_MARGIN_SATS);
+            let needed = capacity.saturating_add(fee_margin(terms.feerate));
             self.top_up(from, needed, capacity.saturating_mul(2)).await?;
         }
-        terms.feerate = self.chain(None)?.tip().await?.feerate;
         let point = opener.open_channel(&terms).await?;
         let delay = self.see_open(&ends, &point).await?;
         Ok((point, delay))

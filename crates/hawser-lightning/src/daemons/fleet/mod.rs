@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use hawser_core::{Call, ErrorCode, ToolError};
 
-pub(crate) use self::channels::FEE_MARGIN_SATS;
+pub(crate) use self::channels::fee_margin;
 use super::drivers::{
     Bitcoind, Chain, CoreLightning, Eclair, EmbeddedChain, Ldk, LightningNode, Litd, Lnd, Tapd,
 };

@@ -1,11 +1,14 @@
 //! Paying an invoice from any node.
 
-use hawser_core::{Call, ToolError};
-use hawser_regtest::Decoded;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::Fleet;
+use hawser_core::{Call, ToolError};
+use hawser_regtest::{Decoded, Network, Payment, PaymentStatus};
+use serde_json::{Value, json};
+
+use super::{Fleet, unfinished};
 use crate::daemons::Patience;
-use crate::daemons::drivers::{Bill, Receipt};
+use crate::daemons::drivers::{Bill, Hop, Receipt};
 
 /// Short, since a payment that is being held keeps its channels busy for longer.
 const SETTLING_SECONDS: u64 = 2;
@@ -13,8 +16,7 @@ const SETTLING_SECONDS: u64 = 2;
 impl Fleet {
     pub(crate) async fn decode(&self, invoice: &str) -> Result<Decoded, ToolError> {
         let text = invoice.to_owned();
-        let network = self.network.clone();
-        network.transact(Call::default(), move |turn| Ok(turn.state.engine.decode(&text)?)).await
+        self.on_engine(move |engine| engine.decode(&text)).await
     }
 
     /// Checks a BOLT 11 invoice before any daemon sees it. `sats` is for one that has no amount.
@@ -45,32 +47,82 @@ impl Fleet {
         Ok(Bill { text, payment_hash, destination, amount_msat, is_open })
     }
 
-    /// The receipt has nodes by name where they have one.
-    pub(crate) async fn pay(&self, from: &str, bill: &Bill) -> Result<Receipt, ToolError> {
-        let names = self.names_by_key().await?;
+    pub(crate) async fn pay(&self, from: &str, bill: &Bill) -> Result<Payment, ToolError> {
         let payer = self.lightning(from)?;
-        if names.get(&bill.destination).is_some_and(|payee| payee == from) {
+        let paying = async {
+            tokio::select! {
+                biased;
+                receipt = payer.pay(bill) => receipt,
+                () = self.await_hold(&bill.payment_hash) => Ok(Receipt::default()),
+            }
+        };
+        self.see_paid(from, bill, paying).await
+    }
+
+    /// Runs `paying` if the bill is still open, and enters what a daemon paid in the ledger.
+    pub(crate) async fn see_paid(
+        &self,
+        from: &str,
+        bill: &Bill,
+        paying: impl Future<Output = Result<Receipt, ToolError>>,
+    ) -> Result<Payment, ToolError> {
+        let (names, text) = (self.names_by_key().await?, bill.text.clone());
+        let name_of = |key: &String| names.get(key).unwrap_or(key).clone();
+        if name_of(&bill.destination) == from {
             return Err(ToolError::validation(format!("The invoice is {from}'s own.")));
         }
-        let mut receipt = tokio::select! {
-            biased;
-            receipt = payer.pay(bill) => receipt?,
-            () = self.await_hold(&bill.payment_hash) => Receipt::default(),
+        self.on_engine(move |engine| engine.check_invoice(&text)).await?;
+        let Receipt { preimage, fee_msat, parts } = paying.await?;
+        let hop = |hop: &Hop| {
+            json!({
+                "node": name_of(&hop.node),
+                "point": hop.channel_point.as_deref().unwrap_or_default(),
+                "amount_msat": hop.amount_msat.unwrap_or_default(),
+                "fee_msat": hop.fee_msat.unwrap_or_default(),
+            })
         };
-        for hop in receipt.parts.iter_mut().flatten() {
-            names.get(&hop.node).inspect(|name| hop.node.clone_from(name));
-        }
-        if receipt.preimage.is_some() {
+        // The library's records can be made only by reading them.
+        let payment = serde_json::from_value(json!({
+            "status": if preimage.is_some() { PaymentStatus::Succeeded } else { PaymentStatus::Pending },
+            "payment_hash": bill.payment_hash,
+            "preimage": preimage,
+            "payer": from,
+            "payee": name_of(&bill.destination),
+            "source": names.iter().find(|(_, name)| *name == from).map_or("", |(key, _)| key),
+            "destination": bill.destination,
+            "amount_msat": bill.amount_msat,
+            "fee_msat": fee_msat.unwrap_or_default(),
+            "parts": parts.iter().map(|part| part.iter().map(hop).collect::<Value>()).collect::<Value>(),
+            "sent_at": SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
+        }));
+        let payment: Payment = payment.map_err(|cause| ToolError::internal(cause.to_string()))?;
+        if payment.status == PaymentStatus::Succeeded {
+            if self.layout().find(None, from)?.is_daemon() {
+                let entry = payment.clone();
+                let entered = self.on_engine(|engine| {
+                    engine.record_outside_payment(entry);
+                    Ok(())
+                });
+                entered.await.map_err(unfinished("The invoice was paid"))?;
+            }
             self.await_balances().await;
         }
-        Ok(receipt)
+        Ok(payment)
+    }
+
+    async fn on_engine<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Network) -> Result<T, hawser_regtest::Error> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        let network = self.network.clone();
+        network.transact(Call::default(), |turn| Ok(work(&mut turn.state.engine)?)).await
     }
 
     /// Resolves if an ldk node comes to hold this payment, of which its payer hears nothing.
     async fn await_hold(&self, payment_hash: &str) {
         let is_holding = || {
-            let (network, hash) = (self.network.clone(), payment_hash.to_owned());
-            network.transact(Call::default(), move |turn| Ok(turn.state.engine.is_holding(&hash)))
+            let hash = payment_hash.to_owned();
+            self.on_engine(move |engine| Ok(engine.is_holding(&hash)))
         };
         // One that is held already is another payment, and this one will be refused.
         let (was_held, patience) = (is_holding().await == Ok(true), Patience::default());

@@ -20,6 +20,12 @@ use super::menus::Offer;
 pub(super) const LACKS_SCOPE: rmcp::model::ErrorCode = rmcp::model::ErrorCode(-32003);
 /// No tool reads an argument that lies deeper, and text within text could exhaust the stack.
 const DEEPEST_ARGUMENT: usize = 16;
+/// Each decides what runs or listens on the server's machine.
+const LOCAL_ARGUMENTS: [(&str, &str); 3] = [
+    ("command", "A node's command cannot be set"),
+    ("keepCustom", "An archive's images and commands cannot be kept"),
+    ("exposePorts", "A network's ports cannot be exposed"),
+];
 
 #[derive(Clone)]
 pub(in crate::mcp) struct Visit {
@@ -62,14 +68,18 @@ impl Visit {
                 "call_app_tool is off over HTTP, since its file paths cannot be confined.";
             return Err(ToolError::invalid_state(message).hint("Call the tool by its own name."));
         }
-        if (entry.service, entry.tool.about().name) == ("lab", "connect_peer") {
+        let name = entry.tool.about().name;
+        if entry.service == "lab" && matches!(name, "connect_peer" | "add_litd_session") {
             let message =
-                "connect_peer is off over HTTP, since it dials from the server's machine.";
+                format!("{name} is off over HTTP, since it dials from the server's machine.");
             return Err(ToolError::invalid_state(message).hint("Run it there, with `hawser call`."));
         }
-        if matches!(entry.service, "lab" | "polar") && sets_command(arguments, 0) {
-            return Err(ToolError::invalid_state("A node's command cannot be set over HTTP.")
-                .hint("Set it on the server's own machine, with `hawser call`."));
+        let is_set = |(argument, _): &(&str, _)| sets(arguments, argument, 0);
+        if matches!(entry.service, "lab" | "polar")
+            && let Some((_, what)) = LOCAL_ARGUMENTS.into_iter().find(is_set)
+        {
+            return Err(ToolError::invalid_state(format!("{what} over HTTP."))
+                .hint("Do it on the server's own machine, with `hawser call`."));
         }
         Ok(call.by(&self.caller.name).confined_to(self.server.files.clone()))
     }
@@ -115,14 +125,16 @@ impl Visit {
 }
 
 /// Looks everywhere that the argument check would, JSON sent as text included.
-fn sets_command(value: &Value, depth: usize) -> bool {
-    let is_blank =
-        |value: &Value| value.is_null() || value.as_str().is_some_and(|it| it.trim().is_empty());
-    let below = |value: &Value| sets_command(value, depth + 1);
+fn sets(value: &Value, argument: &str, depth: usize) -> bool {
+    let is_blank = |value: &Value| {
+        matches!(value, Value::Null | Value::Bool(false))
+            || value.as_str().is_some_and(|it| it.trim().is_empty())
+    };
+    let below = |value: &Value| sets(value, argument, depth + 1);
     match value {
         _ if depth > DEEPEST_ARGUMENT => false,
         Value::Object(fields) => {
-            fields.iter().any(|(name, value)| name == "command" && !is_blank(value) || below(value))
+            fields.iter().any(|(name, value)| name == argument && !is_blank(value) || below(value))
         }
         Value::Array(items) => items.iter().any(below),
         Value::String(text) => serde_json::from_str(text).is_ok_and(|inner| below(&inner)),

@@ -12,7 +12,55 @@ use super::{INVALID_PARAMETER, MISCELLANEOUS, WRONG_TYPE};
 #[derive(Clone, Copy)]
 pub(super) struct Arguments<'a>(pub(super) &'a Value);
 
+/// Bitcoin Core's names for the parameters of the methods here that have any.
+fn parameter_names(method: &str) -> &'static str {
+    match method {
+        "createwallet" => {
+            "wallet_name disable_private_keys blank passphrase avoid_reuse descriptors \
+             load_on_startup external_signer"
+        }
+        "decoderawtransaction" => "hexstring iswitness",
+        "estimatesmartfee" => "conf_target estimate_mode",
+        "generatetoaddress" => "nblocks address maxtries",
+        "getbalance" => "dummy minconf include_watchonly avoid_reuse",
+        "getblock" | "getblockheader" => "blockhash verbosity verbose",
+        "getblockhash" => "height",
+        "getdeploymentinfo" => "blockhash",
+        "getindexinfo" => "index_name",
+        "getmempoolentry" => "txid",
+        "getnewaddress" => "label address_type",
+        "getnodeaddresses" => "count network",
+        "getrawmempool" => "verbose mempool_sequence",
+        "getrawtransaction" => "txid verbosity verbose blockhash",
+        "gettxout" => "txid n include_mempool",
+        "gettxspendingprevout" => "outputs",
+        "listunspent" => "minconf maxconf addresses include_unsafe query_options",
+        "loadwallet" => "filename load_on_startup",
+        "sendrawtransaction" => "hexstring maxfeerate maxburnamount",
+        "sendtoaddress" => {
+            "address amount comment comment_to subtractfeefromamount replaceable conf_target \
+             estimate_mode avoid_reuse fee_rate verbose"
+        }
+        "submitpackage" => "package maxfeerate maxburnamount",
+        "testmempoolaccept" => "rawtxs maxfeerate",
+        "validateaddress" => "address",
+        _ => "",
+    }
+}
+
 impl<'a> Arguments<'a> {
+    /// A misspelt name would otherwise be passed over, and the call do something else.
+    pub(super) fn check_names(self, method: &str) -> Result<(), Fault> {
+        let known = parameter_names(method).split_whitespace();
+        let mut given = self.0.as_object().into_iter().flat_map(|named| named.keys());
+        match given.find(|name| !known.clone().any(|it| it == *name)) {
+            Some(name) if known.clone().next().is_some() => {
+                Err(Fault::new(INVALID_PARAMETER, format!("Unknown named parameter {name:.64}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn optional<T: Deserialize<'a>>(
         self,
         index: usize,

@@ -5,6 +5,9 @@ mod blocks;
 mod transactions;
 mod wallet;
 
+use std::sync::LazyLock;
+use std::time::Instant;
+
 use bitcoin::Amount;
 use serde_json::{Value, json};
 
@@ -15,6 +18,8 @@ use crate::Network;
 
 /// For 1,000 virtual bytes.
 pub(super) const RELAY_FEE: Amount = Amount::from_sat(100);
+
+static FIRST_CALL: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Bitcoin Core's error codes.
 const MISCELLANEOUS: i32 = -1;
@@ -47,6 +52,8 @@ impl Network {
     fn call_rpc(&mut self, miner: &str, request: &Value) -> Result<Value, Fault> {
         let (method, params) = open_request(request)?;
         let arguments = Arguments(params);
+        arguments.check_names(method)?;
+        LazyLock::force(&FIRST_CALL);
         let answer = (blocks::answer(&self.chain, method, arguments).transpose())
             .or_else(|| transactions::answer(&mut self.chain, method, arguments).transpose())
             .or_else(|| wallet::answer(self, miner, method, arguments).transpose())
@@ -94,6 +101,8 @@ fn about_the_daemon(method: &str) -> Option<Value> {
             "localaddresses": [],
             "warnings": [],
         }),
+        // LND's health check.
+        "uptime" => json!(FIRST_CALL.elapsed().as_secs()),
         "getconnectioncount" => json!(0),
         "getpeerinfo" | "getzmqnotifications" | "getnodeaddresses" => json!([]),
         "ping" => Value::Null,

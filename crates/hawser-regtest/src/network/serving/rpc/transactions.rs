@@ -167,7 +167,6 @@ fn unspent_output(chain: &Chain, point: OutPoint, with_mempool: bool) -> Option<
     }))
 }
 
-/// The mempool keeps no arrival times, so every entry is as old as the tip.
 fn mempool_entry(chain: &Chain, known: &KnownTx) -> Value {
     let parents = |known: &KnownTx| chain.unconfirmed_parents(known).into_iter().collect();
     let children = |known: &KnownTx| {
@@ -184,7 +183,7 @@ fn mempool_entry(chain: &Chain, known: &KnownTx) -> Value {
     json!({
         "vsize": known.tx.vsize(),
         "weight": known.tx.weight().to_wu(),
-        "time": chain.tip().header.time,
+        "time": chain.arrival(&known.txid),
         "height": chain.height(),
         "descendantcount": descendants.len(),
         "descendantsize": size(&descendants),

@@ -32,6 +32,16 @@ pub(super) fn answer(
     let btc = |sats| Amount::from_sat(sats).to_btc();
     Ok(Some(match method {
         "listwallets" => json!([""]),
+        // Scripts begin with one of these. Every name stands for the one wallet.
+        "createwallet" => json!({"name": arguments.required::<&str>(0, "wallet_name")?}),
+        "loadwallet" => json!({"name": arguments.required::<&str>(0, "filename")?}),
+        "getwalletinfo" => json!({
+            "walletname": "",
+            "txcount": network.balance(miner)?.transactions,
+            "private_keys_enabled": true,
+            "descriptors": true,
+            "scanning": false,
+        }),
         "getnewaddress" => match arguments.optional(1, "address_type")? {
             None | Some("bech32") => network.new_address(miner)?.into(),
             Some(_) => {
