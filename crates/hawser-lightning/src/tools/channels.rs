@@ -32,7 +32,7 @@ struct OpenChannel {
     sats: u64,
     /// How much of that toNode starts with.
     push_sats: Option<u64>,
-    /// Keep it out of gossip, so that others cannot route through it.
+    /// Keep it out of gossip.
     #[serde(default)]
     is_private: bool,
     /// If fromNode has too little, first deposit twice the capacity.
@@ -141,8 +141,8 @@ impl NetworkTool for CloseChannel {
         toolset: LIGHTNING,
         effect: Effect::Destructive,
         idempotent: true,
-        description: "Closes a channel by agreement and mines six blocks, after which each \
-            side's share is in its on-chain wallet. The peer must be running, unless `force` is set.",
+        description: "Closes a channel by agreement and mines six blocks, after which each side's \
+            share is in its on-chain wallet.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
@@ -231,9 +231,8 @@ impl NetworkTool for ListChannels {
         toolset: LIGHTNING,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists a Lightning node's channels, whichever side opened them, oldest first \
-            and 100 at a time. Balances are in satoshis, from this node's side. `spendable` is \
-            what it can send now: its balance less the reserve and the cost of closing.",
+        description: "Lists a Lightning node's channels, oldest first. Balances are in satoshis, \
+            from its side. `spendable` is what it can send now.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {

@@ -34,8 +34,7 @@ impl ListNodeVersions {
         toolset: NETWORK,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists each implementation's versions, with the newest bitcoind that an LND \
-            or litd takes and the oldest LND that a tapd takes.",
+        description: "Lists each implementation's versions, and which work together.",
     };
 
     fn run(self) -> Result<Value, ToolError> {

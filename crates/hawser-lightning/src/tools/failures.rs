@@ -36,8 +36,8 @@ impl NetworkTool for SetLink {
         toolset: FAILURES,
         effect: Effect::Write,
         idempotent: true,
-        description: "Cuts or mends the connection between two Lightning nodes. While it is cut \
-            their channels with each other are inactive, and their others work.",
+        description: "Cuts or mends the connection between two Lightning nodes. Their channels \
+            with each other are inactive meanwhile.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
@@ -65,9 +65,8 @@ impl NetworkTool for BroadcastRevokedState {
         toolset: FAILURES,
         effect: Effect::Destructive,
         idempotent: true,
-        description: "Has a node cheat, by broadcasting the old state of a channel in which it \
-            held most, and mines six blocks. A running peer takes the whole channel with a \
-            justice transaction, whose id is given.",
+        description: "Has a node cheat with the old channel state in which it held most, and mines \
+            six blocks. A running peer answers with a justice transaction.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {

@@ -123,7 +123,7 @@ impl NetworkTool for GetNodeEvents {
         effect: Effect::Read,
         idempotent: true,
         description: "Lists what happened to a Lightning node, newest first: channels opened and \
-            closed and why, payments, forwards and broadcasts. The last 200 are kept.",
+            closed and why, payments, forwards and broadcasts.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {

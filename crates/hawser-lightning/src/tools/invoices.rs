@@ -25,12 +25,12 @@ pub(super) fn register(tools: &mut Registry) {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct CreateOffer {
-    /// The Lightning node to be paid.
+    /// The payee.
     node_name: Id,
     /// In satoshis. Left out, the payer chooses.
     #[schemars(range(min = 1))]
     amount: Option<u64>,
-    /// A description for the payer, at most 639 bytes.
+    /// A description for the payer.
     memo: Option<String>,
     /// Seconds until it expires.
     #[schemars(range(min = 1))]

@@ -157,7 +157,7 @@ trait LabTool: Arguments {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct InNetwork<T> {
-    /// The network's id.
+    // Not described: the name says it all, and nearly every tool would repeat it.
     network_id: u32,
     #[serde(flatten)]
     rest: T,

@@ -41,8 +41,7 @@ impl LabTool for ListNetworks {
         toolset: NETWORK,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists the lab's networks with their ids, statuses and nodes. A long list \
-            is cut, and `omitted` then says how to get the rest.",
+        description: "Lists the lab's networks with their ids, statuses and nodes.",
     };
 
     async fn run(self, lab: Arc<Lab>, _: Call) -> Result<Value, ToolError> {
@@ -75,7 +74,7 @@ struct CreateNetwork {
     name: Id,
     /// A note on what it is for.
     description: Option<String>,
-    /// The nodes, at most 2,000 in all. Default: two ldk and one bitcoind.
+    /// Default: two ldk and one bitcoind.
     nodes: Option<Vec<NodeGroup>>,
     /// What runs its daemons. Default: process if they are installed.
     launcher: Option<LauncherKind>,
@@ -85,7 +84,7 @@ struct CreateNetwork {
 struct NodeGroup {
     /// The kind of node.
     implementation: Implementation,
-    /// One from list_node_versions. Default: the latest.
+    /// Default: the latest that can run.
     version: Option<Id>,
     /// How many. Default: 1.
     #[schemars(range(min = 1))]
@@ -147,7 +146,7 @@ impl LabTool for CreateNetwork {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct StartNetwork {
-    /// Until it stops, daemons listen on every interface and not only loopback.
+    /// Daemons listen on every interface until it stops.
     #[serde(default)]
     expose_ports: bool,
 }
@@ -158,8 +157,8 @@ impl NetworkTool for StartNetwork {
         toolset: NETWORK,
         effect: Effect::Write,
         idempotent: true,
-        description: "Starts every stopped node of a network and mines one block. On return the \
-            nodes are ready and their channels active. Meanwhile list_networks shows who is Starting.",
+        description: "Starts every stopped node and mines one block. On return the nodes are ready \
+            and their channels active.",
     };
     const ONLY_ARRANGES: bool = true;
 

@@ -29,7 +29,7 @@ pub(super) fn register(tools: &mut Registry) {
 struct AddNode {
     /// The kind of node.
     implementation: Implementation,
-    /// One from list_node_versions. Default: the latest.
+    /// Default: the latest that can run.
     version: Option<Id>,
 }
 
@@ -79,8 +79,7 @@ impl NetworkTool for RemoveNode {
         effect: Effect::Destructive,
         idempotent: false,
         description: "Removes a node with its keys and coins. Its peers keep their channels with \
-            it, inactive, so close those first. Users of a removed bitcoin node move to the first \
-            one left; the last one cannot be removed.",
+            it, inactive, so close those first.",
     };
     const ONLY_ARRANGES: bool = true;
 
@@ -134,8 +133,7 @@ impl NetworkTool for StartNode {
         toolset: NETWORK,
         effect: Effect::Write,
         idempotent: true,
-        description: "Starts one node. A Lightning node has caught up with the chain and \
-            reconnected on return. A bitcoin node mines one block.",
+        description: "Starts one node, which is ready on return. A bitcoin node mines one block.",
     };
     const ONLY_ARRANGES: bool = true;
 
@@ -157,8 +155,8 @@ impl NetworkTool for StopNode {
         toolset: NETWORK,
         effect: Effect::Write,
         idempotent: true,
-        description: "Stops one node. A Lightning node's channels stay, inactive until it \
-            starts. Lightning nodes that use a stopped bitcoin node see no new blocks.",
+        description: "Stops one node. Its channels stay, inactive. Users of a stopped bitcoin node \
+            see no new blocks.",
     };
     const ONLY_ARRANGES: bool = true;
 

@@ -23,14 +23,14 @@ pub(super) fn register(tools: &mut Registry) {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct PayInvoice {
-    /// The Lightning node that pays.
+    /// The payer.
     from_node: Id,
     /// A BOLT 11 invoice or a BOLT 12 offer.
     invoice: Id,
     /// In satoshis, for an invoice that has no amount.
     #[schemars(range(min = 1))]
     amount: Option<u64>,
-    /// The nodes to pass, in order. With these a node can pay itself, to rebalance.
+    /// Nodes to pass, in order. With these it can rebalance.
     via: Option<Vec<Id>>,
 }
 
@@ -41,9 +41,9 @@ impl NetworkTool for PayInvoice {
         effect: Effect::Write,
         // An invoice is paid once, but an offer each time.
         idempotent: false,
-        description: "Pays an invoice or offer, over several hops and in several parts if needed, \
-            and gives the preimage, fee and route. A hold invoice leaves it `pending`. If it \
-            cannot be paid, nothing moves and the error says what is in the way.",
+        description: "Pays an invoice or offer, and gives the preimage, fee and route. A hold \
+            invoice leaves it `pending`. If it cannot be paid, the error says what is in \
+            the way.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
@@ -75,14 +75,14 @@ impl NetworkTool for PayInvoice {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SendKeysend {
-    /// The Lightning node that pays.
+    /// The payer.
     from_node: Id,
-    /// The Lightning node to pay.
+    /// The payee.
     to_node: Id,
     /// In satoshis.
     #[schemars(range(min = 1))]
     amount: u64,
-    /// The nodes to pass, in order. With these a node can pay itself, to rebalance.
+    /// Nodes to pass, in order. With these it can rebalance.
     via: Option<Vec<Id>>,
 }
 
@@ -138,7 +138,7 @@ impl NetworkTool for QueryRoute {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ListPayments {
-    /// List only what this Lightning node sent or received.
+    /// List only what it sent or received.
     node_name: Option<Id>,
     /// How many payments to skip.
     offset: Option<usize>,
@@ -150,8 +150,7 @@ impl NetworkTool for ListPayments {
         toolset: PAYMENTS,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists the payments that were sent, newest first and 25 at a time, with \
-            status (`succeeded`, `pending` or `failed`), fee and route.",
+        description: "Lists the payments that were sent, newest first, with status, fee and route.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {

@@ -37,8 +37,7 @@ impl NetworkTool for SetChannelPolicy {
         toolset: PAYMENTS,
         effect: Effect::Write,
         idempotent: true,
-        description: "Sets a node's forwarding fees. What is left out stays as it is. Every node \
-            knows the new policy on return.",
+        description: "Sets a node's forwarding fees. What is left out stays as it is.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
@@ -70,8 +69,7 @@ impl NetworkTool for DescribeGraph {
         toolset: PAYMENTS,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists the public channels as gossip shows them, 100 at a time, with each \
-            end's fees. Balances are in list_channels.",
+        description: "Lists the public channels as gossip shows them, with each end's fees.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {

@@ -3,6 +3,8 @@
 
 mod archives;
 mod bitcoin;
+#[cfg(unix)]
+mod daemons;
 mod experiments;
 mod files;
 mod lightning;
@@ -31,7 +33,10 @@ impl Bench {
     }
 
     fn in_home(home: TempDir) -> Self {
-        let lab = Lab::open(home.path()).unwrap();
+        Self::around(Lab::open(home.path()).unwrap(), home)
+    }
+
+    fn around(lab: Arc<Lab>, home: TempDir) -> Self {
         let tools = vec![service(Backend::Here(lab.clone()))];
         let catalogue = Catalogue::new(tools, Naming::Bare, &Selection::default()).unwrap().into();
         Self { catalogue, lab, home }

@@ -8,7 +8,7 @@ async fn the_default_network_is_two_ldk_nodes_and_a_backend() {
     let network = bench.ok("create_network", json!({"name": "first"})).await["network"].take();
     assert_eq!(
         keys(&network),
-        "id name description status path nodes autoMineMode manualMineCount"
+        "id name description status path nodes autoMineMode manualMineCount launcher"
     );
     assert_eq!((&network["id"], &network["status"]), (&json!(1), &json!("Stopped")));
     assert_eq!(column(&network["nodes"]["lightning"], "name"), json!(["alice", "bob"]));
@@ -28,30 +28,33 @@ async fn nothing_runs_in_place_of_what_was_asked_for() {
     let bench = Bench::started(1, 1).await;
     for implementation in ["LND", "c-lightning", "eclair", "litd", "tapd", "btcd"] {
         let one = json!({"implementation": implementation});
+        let code = if implementation == "btcd" { ValidationError } else { InvalidState };
         let create = json!({"name": "x", "nodes": [{"implementation": "bitcoind"}, one]});
-        bench.refused("create_network", create, ValidationError, implementation).await;
-        bench.refused("add_node", one.clone(), ValidationError, "outside daemon").await;
-        bench.refused("get_default_node_command", one, ValidationError, "outside daemon").await;
+        bench.refused("create_network", create, code, implementation).await;
+        bench.refused("add_node", one, code, implementation).await;
     }
-    let core = json!({"implementation": "bitcoind", "version": "30.0"});
-    bench.refused("add_node", core, ValidationError, "Available: embedded").await;
+    let core = |version| json!({"implementation": "bitcoind", "version": version});
+    bench.refused("add_node", core("30.0"), InvalidState, "only in Docker").await;
+    bench.refused("add_node", core("3.0"), ValidationError, "Available: embedded, 30.0").await;
     let versions = bench.ok("list_node_versions", json!({})).await;
     assert_eq!(
-        (&versions["latest"]["ldk"], &versions["versions"]["LND"]),
-        (&json!("embedded"), &json!([]))
+        [&versions["latest"]["ldk"], &versions["latest"]["LND"]],
+        ["embedded", "0.20.0-beta"]
     );
+    assert_eq!(keys(&versions["compatibility"]), "LND litd tapd");
+    assert_eq!(versions["compatibility"]["LND"]["0.18.3-beta"], "27.0");
     assert_eq!(column(&bench.listed().await, "id"), json!([1]));
 }
 
 #[tokio::test]
-async fn commands_are_for_outside_daemons_only() {
+async fn commands_are_for_daemons_only() {
     let bench = Bench::started(1, 1).await;
     let default = bench.ok("get_default_node_command", json!({"implementation": "ldk"})).await;
-    assert!(default["message"].as_str().unwrap().contains("only to outside daemons"));
+    assert!(default["message"].as_str().unwrap().contains("only to daemons"));
     let update = json!({"nodeName": "alice", "command": "lnd --debug"});
-    bench.refused("update_node_command", update, InvalidState, "only to outside daemons").await;
+    bench.refused("update_node_command", update, InvalidState, "only to daemons").await;
     let tap = json!({"tapNodeName": "alice-tap", "lndNodeName": "alice"});
-    bench.refused("set_tap_backend", tap, NotFound, "no tapd node").await;
+    bench.refused("set_tap_backend", tap, NotFound, "Unknown tapd node").await;
 }
 
 #[tokio::test]

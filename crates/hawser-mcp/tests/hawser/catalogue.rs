@@ -40,7 +40,9 @@ fn assert_plain(place: &str, schema: &Value) {
             for (name, property) in schema["properties"].as_object().unwrap() {
                 let place = format!("{place}.{name}");
                 // Huly's listing has a budget in bytes, so it describes only what a name leaves open.
-                let is_clear = property["description"].is_string() || place.starts_with("huly_");
+                let is_clear = property["description"].is_string()
+                    || place.starts_with("huly_")
+                    || name == "networkId";
                 assert!(is_clear, "{place} is not described");
                 assert_plain(&place, property);
             }
@@ -91,4 +93,16 @@ fn annotations_are_complete_and_agree_with_names() {
             _ => {}
         }
     }
+}
+
+/// A client pays for the list in every conversation.
+#[cfg(feature = "lab")]
+#[test]
+fn the_labs_list_stays_within_its_budget() {
+    let home = tempfile::tempdir().unwrap();
+    let answer =
+        crate::over_stdio(hawser(&home, &["serve", "lab"]), "tools/list", serde_json::json!({}));
+    let tools = &answer["result"]["tools"];
+    let (count, bytes) = (tools.as_array().unwrap().len(), tools.to_string().len());
+    assert!((48..80).contains(&count) && bytes < 45_000, "{count} tools in {bytes} bytes");
 }

@@ -1,0 +1,106 @@
+use hawser_core::ErrorCode::{Internal, InvalidState, NotFound, OutcomeUnknown, Unavailable};
+use serde_json::json;
+
+use super::fake::Answer::{self, Lost, Refusal, Stream};
+use super::{KEYS, base64, open_channel, payment, reversed, some_invoice};
+use crate::{Bench, column};
+
+const SEND: (&str, &str) = ("POST /v2/router/send", "routerrpc.Router.SendPaymentV2");
+
+#[tokio::test]
+async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
+    let (bench, [alice, bob]) = Bench::with_fakes(["LND", "LND"]).await;
+    let txid = bench.some_txid().await;
+    let point = format!("{txid}:1");
+    let funding = json!({"funding_txid_bytes": base64(&reversed(&txid)), "output_index": 1});
+    let address = bench.ok("get_new_bitcoin_address", json!({})).await["address"].take();
+    alice.on("GET /v1/newaddress", "lnrpc.Lightning.NewAddress", [json!({"address": address})]);
+    alice.on("POST /v1/channels", "lnrpc.Lightning.OpenChannelSync", [funding]);
+    let peers = [json!({"peers": []}), json!({"peers": [{"pub_key": KEYS[1]}]})];
+    alice.on("GET /v1/peers", "lnrpc.Lightning.ListPeers", peers);
+    alice.on("POST /v1/peers", "lnrpc.Lightning.ConnectPeer", [json!({})]);
+    for (fake, peer) in [(&alice, KEYS[1]), (&bob, KEYS[0])] {
+        let lists = [json!({"channels": []}), json!({"channels": [open_channel(&point, peer)]})];
+        fake.on("GET /v1/channels", "lnrpc.Lightning.ListChannels", lists);
+        let edge = |second| Answer::Json(json!({"node1_policy": {}, "node2_policy": second}));
+        let edges = [Refusal(5, "edge not found"), edge(json!(null)), edge(json!({}))];
+        fake.on("GET /v1/graph/edge/*", "lnrpc.Lightning.GetChanInfo", edges);
+    }
+
+    assert_eq!(bench.open("alice", "bob", 100_000).await, point);
+    assert_eq!(alice.requests("POST /v1/channels")[0]["body"]["node_pubkey"], base64(KEYS[1]));
+    assert_eq!(alice.requests("POST /v1/peers").len(), 1);
+    assert_eq!(bob.requests("GET /v1/graph/edge/*").len(), 3);
+    assert_eq!(alice.requests("GET /v1/newaddress").len(), 0, "it had enough");
+    let channel = bench.channels("alice").await[0].take();
+    assert_eq!([&channel["peerName"], &channel["spendable"]], ["bob", "89000"]);
+
+    bench.ok("deposit_funds", json!({"nodeName": "alice", "sats": 9_000})).await;
+    assert_eq!(alice.requests("GET /v1/newaddress").len(), 1);
+
+    let close = |point| json!({"nodeName": "alice", "channelPoint": point});
+    alice.on(
+        "DELETE /v1/channels/*",
+        "lnrpc.Lightning.CloseChannel",
+        [Refusal(2, "has active htlcs")],
+    );
+    bench.refused("close_channel", close(&*point), InvalidState, "has active htlcs").await;
+    bench.refused("close_channel", close("ab:0"), NotFound, &point).await;
+    alice.on("DELETE /v1/channels/*", "lnrpc.Lightning.CloseChannel", [Lost]);
+    bench.refused("close_channel", close(&*point), OutcomeUnknown, "alice did not answer").await;
+    let sent = alice.requests("DELETE /v1/channels/*");
+    assert_eq!(
+        column(&sent.into(), "target"),
+        json!([format!("DELETE /v1/channels/{txid}/1?force=false")])
+    );
+}
+
+#[tokio::test]
+async fn a_payment_is_sent_once_and_its_end_is_looked_up_if_the_answer_is_lost() {
+    let (bench, [alice]) = Bench::with_fakes(["LND"]).await;
+    let order = json!({"fromNode": "alice", "invoice": some_invoice(5_000)});
+    alice.on("POST /v2/router/mc/reset", "routerrpc.Router.ResetMissionControl", [json!({})]);
+    alice.on(SEND.0, SEND.1, [Stream(vec![payment("FAILED", "FAILURE_REASON_NO_ROUTE")])]);
+    let error = bench.refused("pay_invoice", order.clone(), InvalidState, "no route").await;
+    assert_eq!(error.details["reason"], "no_route");
+
+    alice.on(SEND.0, SEND.1, [Lost]);
+    bench.refused("pay_invoice", order.clone(), OutcomeUnknown, "was lost").await;
+    let succeeded = Stream(vec![payment("SUCCEEDED", "FAILURE_REASON_NONE")]);
+    alice.on("GET /v2/router/track/*", "routerrpc.Router.TrackPaymentV2", [succeeded]);
+    let paid = bench.ok("pay_invoice", order.clone()).await;
+    assert_eq!((&paid["preimage"], &paid["feeMsat"]), (&json!("ab".repeat(32)), &json!(1005)));
+    assert_eq!(paid["route"][0][0]["amountMsat"], 5_001_005);
+    bench.refused("pay_invoice", order, InvalidState, "already paid, by alice").await;
+    assert_eq!(alice.requests(SEND.0).len(), 2);
+    assert_eq!(bench.on_node("list_payments", "alice").await["total"], 1);
+}
+
+#[tokio::test]
+async fn only_the_nodes_own_certificate_and_well_formed_answers_are_believed() {
+    let (bench, [alice]) = Bench::with_fakes(["LND"]).await;
+    let node = json!({"nodeName": "alice"});
+    assert_eq!(bench.on_node("get_wallet_balance", "alice").await["balance"]["total"], "5000007");
+    let invoice = some_invoice(21);
+    alice.on(
+        "POST /v1/invoices",
+        "lnrpc.Lightning.AddInvoice",
+        [json!({"payment_request": invoice})],
+    );
+    assert_eq!(bench.invoice("alice", 21).await, invoice);
+    let hold = json!({"nodeName": "alice", "amount": 1, "hold": true});
+    bench.refused("create_invoice", hold, InvalidState, "only on ldk nodes").await;
+    bench.refused("save_snapshot", json!({"snapshot": "s"}), InvalidState, "has daemons").await;
+
+    alice.on(
+        "GET /v1/balance/blockchain",
+        "lnrpc.Lightning.WalletBalance",
+        [json!({"total_balance": "1"})],
+    );
+    bench.refused("get_wallet_balance", node.clone(), Internal, "confirmed_balance").await;
+
+    let other = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let path = bench.listed().await[0]["nodes"]["lightning"][0]["paths"]["tlsCert"].take();
+    std::fs::write(path.as_str().unwrap(), other.cert.pem()).unwrap();
+    bench.refused("get_node_info", node, Unavailable, "not the pinned one").await;
+}
