@@ -1,4 +1,20 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.nodeBuiltin } }];
+const MARKUP = ["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc"];
+
+export default [
+  js.configs.recommended,
+  { ignores: ["page/**"], languageOptions: { globals: globals.nodeBuiltin } },
+  {
+    // `cargo xtask lint` copies the console's source here.
+    files: ["page/**"],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      "no-restricted-properties": [
+        "error",
+        ...MARKUP.map((property) => ({ property, message: "Build elements with dom.js." })),
+      ],
+    },
+  },
+];

@@ -10,6 +10,7 @@ mod errors;
 mod lab;
 mod limits;
 mod model;
+mod picture;
 pub mod polar;
 mod ports;
 mod process;
@@ -20,6 +21,6 @@ mod tools;
 
 pub use daemons::{ProgramPaths, Programs, keep};
 pub use lab::Lab;
-pub use process::{LabClient, LabStatus, host};
+pub use process::{LabClient, LabStatus, LabWatch, host};
 pub use scenario::json_schema as scenario_schema;
 pub use tools::{Backend, service};

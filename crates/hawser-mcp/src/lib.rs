@@ -4,10 +4,12 @@
 
 mod commands;
 pub mod config;
+mod console;
 mod doctor;
 #[cfg(test)]
 mod fixture;
 mod install;
+mod journal_json;
 mod logging;
 mod mcp;
 mod menu;

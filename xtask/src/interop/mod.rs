@@ -5,6 +5,7 @@
 mod chain_clients;
 mod compatibility;
 mod conformance;
+mod console;
 mod distribution;
 mod electrum_wallet;
 mod hashlock;
@@ -35,6 +36,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),
+    ("console", Check::Always(console::check_page)),
+    ("mcp-app", Check::Always(console::check_app)),
     ("packages", Check::Always(distribution::packages)),
     ("cargo-install", Check::OnRequest(distribution::cargo_install)),
     ("cargo-package", Check::OnRequest(distribution::cargo_package)),

@@ -29,9 +29,15 @@ impl NodeProject {
             Command::new(NPM).arg("ci").args(options).current_dir(&folder).read().map(drop)
         })?;
         copy_files(&source, &folder)?;
-        install::make_empty(&folder.join("scripts"))?;
-        copy_files(&source.join("scripts"), &folder.join("scripts"))?;
-        Ok(Self { folder })
+        let project = Self { folder };
+        project.take_in("scripts", &source.join("scripts"))?;
+        Ok(project)
+    }
+
+    /// Makes the project's folder `name` a copy of the files in `source`.
+    pub fn take_in(&self, name: &str, source: &Path) -> Result<()> {
+        install::make_empty(&self.folder.join(name))?;
+        copy_files(source, &self.folder.join(name))
     }
 
     /// The copy's folder.

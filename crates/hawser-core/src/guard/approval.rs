@@ -17,7 +17,7 @@ pub enum ApprovalMode {
     /// In the client where it can ask, otherwise outside it.
     #[default]
     Ask,
-    /// Only on the terminal.
+    /// Only on the terminal or in the console.
     Outside,
     /// Nowhere. Limits still hold.
     Off,
@@ -51,7 +51,7 @@ pub(super) async fn obtain(
     let (record, limits, now) = (record.clone(), limits.clone(), guard.journal.now());
     let approval = guard.journal.transact(Durability::Crash, move |tx| {
         // Nobody is asked about a deal that the limits would refuse.
-        let limit_use = limits::check(tx, &record, &limits, now)?;
+        let limit_shares = limits::check(tx, &record, &limits, now)?;
         let stands =
             |known: &Approval| known.fingerprint == fingerprint && known.decision != Decision::Used;
         if let Some(known) = tx.approvals(now)?.into_iter().find(stands) {
@@ -63,7 +63,8 @@ pub(super) async fn obtain(
             scope: record.scope,
             tool: record.tool,
             summary: record.summary.unwrap_or_default(),
-            limit_use,
+            limit_use: limit_shares.iter().map(ToString::to_string).collect(),
+            limit_shares,
             fingerprint,
             decision: Decision::Waiting,
             expires_at: now + LIFETIME,
@@ -91,8 +92,8 @@ pub(super) async fn obtain(
     let command = guard.command(&format!("approve {}", approval.id));
     Err(ToolError::new(code, format!("{lead}. Nothing was sent.\n{}", approval.summary))
         .hint(format!(
-            "If the user wants the deal, they run this in their own terminal, and you then make \
-             the same call again. Never run it for them: {command}"
+            "If the user wants the deal, they approve it in Hawser's console or run this in their \
+             own terminal, and you then make the same call again. Never run it for them: {command}"
         ))
         .detail("approval_id", approval.id)
         .detail("command", command)

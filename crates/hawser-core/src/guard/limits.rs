@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use rust_decimal::Decimal;
 
 use super::Guard;
-use crate::journal::{Durability, Filter, Outcome, Record, Scope, Transaction};
+use crate::journal::{Durability, Filter, LimitShare, Outcome, Record, Scope, Transaction};
 use crate::{Amount, Call, ErrorCode, ToolError};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -68,7 +68,7 @@ pub(super) fn check(
     record: &Record,
     limits: &Limits,
     now: Timestamp,
-) -> Result<Vec<String>, ToolError> {
+) -> Result<Vec<LimitShare>, ToolError> {
     let Some(hold) = record.hold.as_ref().filter(|_| !limits.is_empty()) else {
         return Ok(Vec::new());
     };
@@ -80,7 +80,7 @@ pub(super) fn check(
     let mut records = counted(tx, Filter { service, ..Filter::default() }, now)?;
     records.retain(|other| other.caller == record.caller || other.scope == record.scope);
     records.push(record.clone());
-    let mut limit_use = Vec::new();
+    let mut shares = Vec::new();
     for (token, amount) in &hold.amounts {
         let (Some(limit), Some(amount)) = (limits.get(token), amount) else { continue };
         let refusal = |name: &str, most: Decimal, problem: String| {
@@ -97,11 +97,11 @@ pub(super) fn check(
                 let problem = format!("This deal would make {total} {token} in 24 hours, over");
                 return Err(refusal("per_day", most, problem));
             }
-            limit_use
-                .push(format!("With it, {total} of the daily limit of {most} {token} is used."));
+            let (used, limit) = (total.to_string(), most.to_string());
+            shares.push(LimitShare { token: token.clone(), used, limit });
         }
     }
-    Ok(limit_use)
+    Ok(shares)
 }
 
 /// Each deal counts once, at the most that any of its writes named.

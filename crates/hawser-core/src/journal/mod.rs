@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-pub use record::{Approval, Decision, Filter, Hold, Outcome, Record, Scope};
+pub use record::{Approval, Decision, Filter, Hold, LimitShare, Outcome, Record, Scope};
 pub use store::{Durability, Store, Transaction, Work};
 
 use crate::{ErrorCode, ToolError, suggest};
@@ -105,9 +105,16 @@ impl Journal {
 
     /// The deals that wait for a person, oldest first.
     pub async fn waiting_approvals(&self) -> Result<Vec<Approval>, ToolError> {
+        let mut approvals = self.open_approvals().await?;
+        approvals.retain(|approval| approval.decision == Decision::Waiting);
+        Ok(approvals)
+    }
+
+    /// The deals on which a person can still decide or change their mind, oldest first.
+    pub async fn open_approvals(&self) -> Result<Vec<Approval>, ToolError> {
         let now = self.now();
         let mut approvals = self.transact(Durability::Crash, move |tx| tx.approvals(now)).await?;
-        approvals.retain(|approval| approval.decision == Decision::Waiting);
+        approvals.retain(|approval| approval.decision != Decision::Used);
         Ok(approvals)
     }
 

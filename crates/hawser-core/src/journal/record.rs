@@ -1,6 +1,7 @@
 //! What the journal holds. These types are also its stored form: a new field needs a default.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -118,6 +119,24 @@ pub enum Decision {
     Used,
 }
 
+/// How much of one token's daily limit is used, once a deal is counted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LimitShare {
+    /// The token.
+    pub token: String,
+    /// The last 24 hours' deals with this one, as a decimal.
+    pub used: String,
+    /// The limit, as a decimal.
+    pub limit: String,
+}
+
+impl fmt::Display for LimitShare {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { token, used, limit } = self;
+        write!(formatter, "With it, {used} of the daily limit of {limit} {token} is used.")
+    }
+}
+
 /// One deal put to a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
@@ -134,6 +153,9 @@ pub struct Approval {
     pub summary: String,
     /// How much of each daily limit the deal would use, in words.
     pub limit_use: Vec<String>,
+    /// The same in figures, in the same order.
+    #[serde(default)]
+    pub limit_shares: Vec<LimitShare>,
     /// Equal only for the same caller, call and terms.
     pub fingerprint: String,
     /// Where it stands.
@@ -181,5 +203,19 @@ impl Filter {
             place: Some(scope.place.clone()),
             ..Self::default()
         }
+    }
+
+    /// Each column that must hold a given text, with that text.
+    pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let columns = [
+            ("id", &self.id),
+            ("caller", &self.caller),
+            ("service", &self.service),
+            ("place", &self.place),
+            ("tool", &self.tool),
+            ("request_id", &self.request_id),
+            ("fingerprint", &self.fingerprint),
+        ];
+        columns.into_iter().filter_map(|(column, wanted)| Some((column, wanted.as_deref()?)))
     }
 }

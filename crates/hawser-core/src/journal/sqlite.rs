@@ -136,19 +136,9 @@ impl Transaction for Statements<'_> {
     fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError> {
         let mut sql = "SELECT id, body FROM records WHERE true".to_owned();
         let mut values = Vec::new();
-        for (column, wanted) in [
-            ("id", &filter.id),
-            ("caller", &filter.caller),
-            ("service", &filter.service),
-            ("place", &filter.place),
-            ("tool", &filter.tool),
-            ("request_id", &filter.request_id),
-            ("fingerprint", &filter.fingerprint),
-        ] {
-            if let Some(wanted) = wanted {
-                sql += &format!(" AND {column} = ?");
-                values.push(Sql::Text(wanted.clone()));
-            }
+        for (column, wanted) in filter.equalities() {
+            sql += &format!(" AND {column} = ?");
+            values.push(Sql::Text(wanted.to_owned()));
         }
         if !filter.outcomes.is_empty() {
             let names: Vec<_> = filter.outcomes.iter().map(|outcome| outcome.name()).collect();

@@ -1,6 +1,7 @@
 //! The networks of one home, each in a numbered folder under `networks/`.
 
 mod auto_mine;
+mod events;
 mod network;
 mod sequel;
 mod snapshots;
@@ -15,6 +16,7 @@ use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
 use hawser_regtest::{Change, Records};
 use tempfile::TempDir;
 
+pub(crate) use self::events::Changes;
 use self::network::Residence;
 pub(crate) use self::network::{SavedNetwork, Turn, restore};
 pub(crate) use self::state::{CONFIRMATIONS, Pace, State};

@@ -16,6 +16,7 @@ use super::sequel::Sequel;
 use super::state::{Pace, State, cancelled, layout_record, read_layout};
 use crate::errors::Failure;
 use crate::model::{Layout, view};
+use crate::picture::Seating;
 use crate::ports::Servers;
 use crate::store::{Store, Unreadable};
 
@@ -35,6 +36,7 @@ pub(crate) struct SavedNetwork {
     /// Apart from the lock, so that listing never waits for a busy network.
     pub(super) summary: watch::Sender<Summary>,
     pub(crate) servers: Servers,
+    pub(crate) seating: Seating,
     /// Rung by each call that changed something.
     commits: watch::Sender<()>,
     residence: Arc<Mutex<Residence>>,
@@ -72,7 +74,15 @@ impl SavedNetwork {
     pub(super) fn new(id: u32, folder: PathBuf, summary: Summary) -> Self {
         let residence = Arc::new(Mutex::new(Residence::OnDisk));
         let (summary, commits) = (watch::Sender::new(summary), watch::Sender::new(()));
-        Self { id, folder, summary, servers: Servers::default(), commits, residence }
+        Self {
+            id,
+            folder,
+            summary,
+            servers: Servers::default(),
+            seating: Seating::default(),
+            commits,
+            residence,
+        }
     }
 
     /// Verifies the network's file and reads its layout. The engine waits for the first call.

@@ -39,6 +39,16 @@ impl From<&Greeting> for LabStatus {
     }
 }
 
+/// News of a running lab. While it is held, the lab does not count as idle.
+pub struct LabWatch(Connection);
+
+impl LabWatch {
+    /// True at once, and then whenever a network may have changed. False once the lab has gone.
+    pub async fn changed(&mut self) -> bool {
+        matches!(self.0.receive().await, Ok(Reply::Changed))
+    }
+}
+
 /// The way to the lab of one home.
 pub struct LabClient {
     files: Files,
@@ -54,6 +64,13 @@ impl LabClient {
     /// Asks without starting anything.
     pub async fn status(&self) -> Result<LabStatus, ToolError> {
         Ok(self.greet().await?.map(|(_, greeting)| (&greeting).into()).unwrap_or_default())
+    }
+
+    /// Follows the lab, if one is running. This starts none.
+    pub async fn watch(&self) -> Option<LabWatch> {
+        let (mut connection, _) = self.greet().await.ok()??;
+        connection.send(&Request::Watch).await.ok()?;
+        Some(LabWatch(connection))
     }
 
     /// Starts the lab unless it is running, and keeps it from exiting when idle.
@@ -199,6 +216,7 @@ async fn exchange(
         tokio::select! {
             reply = connection.receive() => match reply? {
                 Reply::Progress(progress) => call.report(progress),
+                Reply::Changed => {}
                 Reply::Done(outcome) => return Ok(outcome),
             },
             () = call.cancelled(), if !has_cancelled => {

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use hawser_core::environment;
 
-pub use self::client::{LabClient, LabStatus};
+pub use self::client::{LabClient, LabStatus, LabWatch};
 pub use self::server::host;
 
 /// How long to wait for another lab to finish starting or stopping.

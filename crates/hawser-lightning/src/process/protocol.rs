@@ -38,6 +38,8 @@ pub(super) enum Request {
     Stay,
     /// Serve Polar's bridge on this port, in place of any other.
     Bridge(u16),
+    /// Answered by [`Reply::Changed`] at once and after each change, until either side leaves.
+    Watch,
     Stop,
 }
 
@@ -45,6 +47,7 @@ pub(super) enum Request {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Reply {
     Progress(Progress),
+    Changed,
     Done(Result<JsonObject, ToolError>),
 }
 

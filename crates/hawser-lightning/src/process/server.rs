@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use hawser_core::{Call, CallError, Catalogue, JsonObject, Naming, Selection, ToolError};
+use hawser_core::{Call, CallError, Catalogue, Effect, JsonObject, Naming, Selection, ToolError};
 use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior};
@@ -17,12 +17,14 @@ use super::protocol::{Connection, Greeting, PROTOCOL, Reply, Request, own_versio
 use super::{Files, PATIENCE};
 use crate::bridge::Bridge;
 use crate::errors::file_error;
+use crate::lab::Changes;
 use crate::{Backend, Lab, Programs, service};
 
 /// How often the lab asks itself whether it is still wanted.
 const REVIEW_PERIOD: Duration = Duration::from_secs(1);
 
 struct Server {
+    changes: Changes,
     catalogue: Arc<Catalogue>,
     bridge: Mutex<Option<Bridge>>,
     stopping: CancellationToken,
@@ -44,6 +46,7 @@ pub async fn host(
     let lab = Lab::with_programs(home, programs)?;
     let tools = vec![service(Backend::Here(lab.clone()))];
     let server = Arc::new(Server {
+        changes: Changes::of(lab.clone()),
         catalogue: Catalogue::new(tools, Naming::Bare, &Selection::default())?.into(),
         bridge: Mutex::new(None),
         stopping: CancellationToken::new(),
@@ -85,6 +88,7 @@ pub async fn host(
         }
     }
     drop(listener);
+    server.stopping.cancel();
     while connections.join_next().await.is_some() {}
     if let Some(bridge) = server.bridge.lock().await.take() {
         bridge.close().await;
@@ -99,7 +103,18 @@ impl Server {
         let greeting = Greeting { protocol: PROTOCOL, version: own_version(), pid, bridge_port };
         connection.send(&greeting).await?;
         let outcome = match tokio::time::timeout(PATIENCE, connection.receive()).await?? {
-            Request::Call { tool, arguments } => self.call(&tool, arguments, &mut connection).await,
+            Request::Call { tool, arguments } => {
+                let outcome = self.call(&tool, arguments, &mut connection).await;
+                let entry = self.catalogue.find(&tool);
+                if entry.is_ok_and(|entry| entry.tool.about().effect != Effect::Read) {
+                    self.changes.announce();
+                }
+                outcome
+            }
+            Request::Watch => {
+                let watching = self.report_changes(connection);
+                return self.stopping.run_until_cancelled(watching).await.unwrap_or(Ok(()));
+            }
             Request::Stay => {
                 self.must_stay.store(true, Ordering::Relaxed);
                 Ok(JsonObject::new())
@@ -112,6 +127,17 @@ impl Server {
             Request::Cancel => return Ok(()),
         };
         connection.send(&Reply::Done(outcome)).await
+    }
+
+    async fn report_changes(&self, mut connection: Connection) -> io::Result<()> {
+        loop {
+            let change = self.changes.next();
+            connection.send(&Reply::Changed).await?;
+            tokio::select! {
+                () = change => {}
+                _ = connection.receive::<Request>() => return Ok(()),
+            }
+        }
     }
 
     async fn bridge_port(&self) -> Option<u16> {

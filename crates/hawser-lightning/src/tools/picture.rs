@@ -1,5 +1,74 @@
 //! A network as a picture.
 
-use super::Registry;
+use std::sync::Arc;
 
-pub(super) fn register(_: &mut Registry) {}
+use hawser_core::{About, Call, Effect, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{INSPECTION, LabTool, Registry};
+use crate::lab::{Lab, blocking};
+use crate::picture::survey;
+
+pub(super) fn register(tools: &mut Registry) {
+    tools.on_lab::<ShowNetwork>();
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ShowNetwork {
+    /// The network's id.
+    network_id: u32,
+    /// Default: mermaid.
+    format: Option<Format>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Mermaid,
+    Svg,
+    Data,
+}
+
+impl LabTool for ShowNetwork {
+    const ABOUT: About = About {
+        name: "show_network",
+        toolset: INSPECTION,
+        effect: Effect::Read,
+        idempotent: true,
+        description: "Draws a network: its nodes, and each channel's state and both balances in sats.",
+    };
+
+    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
+        let (id, network) = (self.network_id, lab.network(self.network_id)?);
+        let surveyed = network.clone().transact(call, move |turn| Ok(survey(id, turn.state)));
+        let mut picture = surveyed.await?;
+        let mut result = json!({
+            "networkId": id,
+            "name": picture.name,
+            "status": picture.status,
+            "height": picture.height,
+        });
+        // Outside the network's turn, so that no call waits for a drawing.
+        blocking(move || {
+            match self.format.unwrap_or(Format::Mermaid) {
+                Format::Mermaid => {
+                    let (diagram, omitted) = picture.mermaid();
+                    (result["mermaid"], result["omitted"]) = (diagram.into(), omitted.into());
+                }
+                Format::Svg => {
+                    network.seating.arrange(&mut picture);
+                    result["svg"] = picture.svg().into();
+                }
+                Format::Data => {
+                    network.seating.arrange(&mut picture);
+                    result = json!(picture);
+                }
+            }
+            Ok(result)
+        })
+        .await
+    }
+}

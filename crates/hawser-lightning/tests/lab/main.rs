@@ -8,6 +8,7 @@ mod files;
 mod lightning;
 mod networks;
 mod outside;
+mod picture;
 mod ports;
 mod scenarios;
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Failure, log};
 use crate::config::Config;
+use crate::journal_json;
 use crate::terminal::{self, FAINT, NAME, STRONG, harmless};
 
 #[derive(clap::Args)]
@@ -22,8 +23,8 @@ impl Approvals {
             (journal.waiting_approvals().await?, journal.unknown_outcomes().await?);
         if self.json {
             return Ok(terminal::json(&json!({
-                "approvals": deals.iter().map(to_json).collect::<Value>(),
-                "unknown_outcomes": writes.iter().map(log::to_json).collect::<Value>(),
+                "approvals": deals.iter().map(journal_json::approval).collect::<Value>(),
+                "unknown_outcomes": writes.iter().map(journal_json::write).collect::<Value>(),
             })));
         }
         let sections: [(_, Vec<_>); 2] = [
@@ -104,12 +105,4 @@ fn show(approval: &Approval) -> String {
     let lines = summary.lines().chain(limit_use.iter().map(String::as_str));
     let deal: String = lines.map(|line| format!("  {}\n", harmless(line))).collect();
     format!("{NAME}{id}{NAME:#}  {FAINT}{}{FAINT:#}\n{deal}", harmless(&origin))
-}
-
-fn to_json(approval: &Approval) -> Value {
-    let Approval { id, caller, scope, tool, summary, limit_use, expires_at, .. } = approval;
-    json!({
-        "id": id, "caller": caller, "service": scope.service, "place": scope.place, "tool": tool,
-        "summary": summary, "limit_use": limit_use, "expires_at": expires_at,
-    })
 }

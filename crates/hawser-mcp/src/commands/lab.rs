@@ -28,6 +28,14 @@ pub(super) enum Lab {
     },
     /// Build a scenario's network, run its steps and check what they expect
     Run(super::scenario::Run),
+    /// Print a picture of a network, as SVG
+    Graph {
+        /// The network's id or name
+        network: String,
+        /// Print a Mermaid diagram instead
+        #[arg(long)]
+        mermaid: bool,
+    },
     /// Be the lab process. Clients run this themselves
     #[command(hide = true)]
     Host,
@@ -54,6 +62,10 @@ impl Lab {
                 None => describe(&LabStatus::default()),
             },
             Self::Run(run) => run.run(config).await?,
+            Self::Graph { network, mermaid } => {
+                let lab = catalogue(Backend::Process(client.into()))?;
+                super::graph::draw(&lab, &network, mermaid).await?
+            }
             Self::Host => {
                 let stop = platform::stop_signal()?;
                 let (idle_limit, programs) = (config.lab.idle_limit(), services::lab_programs());

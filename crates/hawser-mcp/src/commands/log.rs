@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Failure;
 use crate::config::Config;
+use crate::journal_json;
 use crate::terminal::{self, FAINT, NAME, harmless};
 
 const OUTCOMES: [Outcome; 5] =
@@ -54,7 +55,7 @@ impl Log {
         let has_more = records.len() > self.limit as usize;
         records.truncate(self.limit as usize);
         Ok(if self.json {
-            let writes: Value = records.iter().map(to_json).collect();
+            let writes: Value = records.iter().map(journal_json::write).collect();
             terminal::json(&json!({"writes": writes, "has_more": has_more}))
         } else if records.is_empty() {
             "No write matches.\n".to_owned()
@@ -113,21 +114,6 @@ pub(super) fn in_full(record: &Record) -> String {
         Some(format!("  {FAINT}{label}:{FAINT:#} {}\n", harmless(&text?).replace('\n', "\n    ")))
     };
     format!("{}\n{}", heading(record), facts.into_iter().filter_map(line).collect::<String>())
-}
-
-/// Field by field, so that the stored form can change and this one stay.
-pub(super) fn to_json(record: &Record) -> Value {
-    let result = record.result.clone().map(|result| {
-        let text = result.text();
-        result.structured().map_or_else(|| json!({ "text": text }), Value::Object)
-    });
-    json!({
-        "id": record.id, "at": record.at, "caller": record.caller,
-        "service": record.scope.service, "place": record.scope.place, "tool": record.tool,
-        "request_id": record.request_id, "arguments": record.arguments, "outcome": record.outcome,
-        "summary": record.summary, "approval_id": record.approval_id, "result": result,
-        "error": record.error, "settled_at": record.settled_at,
-    })
 }
 
 #[cfg(test)]

@@ -4,10 +4,13 @@ mod approvals;
 mod arguments;
 mod call;
 mod completions;
+mod console;
 #[cfg(feature = "lab")]
 mod demo;
 mod doctor;
 mod failure;
+#[cfg(feature = "lab")]
+mod graph;
 mod install;
 #[cfg(feature = "lab")]
 mod lab;
@@ -48,6 +51,8 @@ enum Command {
     Demo,
     /// Serve MCP on stdin and stdout, or over HTTP
     Serve(serve::Serve),
+    /// Open a web page with the networks, the deals that wait for you, and what was done
+    Console(console::Console),
     /// Call one tool and print its result
     Call(call::CallTool),
     /// List the tools, or show one tool's arguments
@@ -107,6 +112,7 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
             run_on(Builder::new_multi_thread(), serve.run(offers, &config))
         }
         Command::Serve(serve) => block_on(serve.run(offers, &config)),
+        Command::Console(console) => block_on(console.run(offers, &config)),
         Command::Call(call) => block_on(call.run(offers, &config)),
         Command::Tools(tools) => tools.run(offers, &config),
         Command::Install(install) => install.run(offers, &config),

@@ -45,7 +45,8 @@ impl Handler {
             Ok(Route::Found(output)) => (&*request.name, Ok(output)),
             Ok(Route::To(entry, arguments)) => {
                 self.visit.iter().try_for_each(|visit| visit.check_scope(entry))?;
-                (&*entry.name, self.run(entry, arguments, &request, context, &open).await)
+                let asking = |call| self.asking(call, &request, context, &open);
+                (&*entry.name, self.run(entry, arguments, context, asking).await)
             }
         };
         self.record(name, &outcome, start);
@@ -63,7 +64,7 @@ impl Handler {
     }
 
     /// Arguments and results stay out of the log.
-    fn record(&self, tool: &str, outcome: &Outcome, start: Instant) {
+    pub(super) fn record(&self, tool: &str, outcome: &Outcome, start: Instant) {
         let code = outcome.as_ref().err().map(|error| error.code.to_string());
         let (outcome, time) = (code.as_deref().unwrap_or("OK"), start.elapsed());
         let caller = self.visit.as_ref().map(|visit| visit.caller());
@@ -74,13 +75,13 @@ impl Handler {
         }
     }
 
-    async fn run(
+    /// `asking` gives a write its way to ask for approval.
+    pub(super) async fn run(
         &self,
         entry: &Entry,
         arguments: Value,
-        request: &CallToolRequestParams,
         context: &Context,
-        open: &OpenQuestion,
+        asking: impl FnOnce(Call) -> Call,
     ) -> Outcome {
         let effect = entry.tool.about().effect;
         // A child, since the transport withholds the answer to a request that it sees cancelled.
@@ -90,7 +91,7 @@ impl Handler {
             call = visit.admit(entry, &arguments, call)?;
         }
         if effect != Effect::Read {
-            call = self.asking(call, request, context, open);
+            call = asking(call);
         }
         let mut running = std::pin::pin!(self.run_with_progress(entry, arguments, call, context));
         tokio::select! {

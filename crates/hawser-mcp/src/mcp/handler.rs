@@ -12,11 +12,10 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::http::Visit;
-use super::listing;
+use super::{listing, prompts, resources};
 use crate::menu::Menu;
 
 pub(super) type Context = RequestContext<RoleServer>;
@@ -62,7 +61,6 @@ impl Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        // Some clients list resources and prompts regardless, and show a refusal as a fault.
         let capabilities =
             ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools();
         let mut info = ServerConfig::new(capabilities.build())
@@ -114,7 +112,8 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListResourcesResult> {
-        Ok(ListResourcesResult::default().with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
+        let result = ListResourcesResult::with_all_items(resources::fixed(&self.menu));
+        Ok(result.with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
     }
 
     async fn list_resource_templates(
@@ -122,17 +121,16 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListResourceTemplatesResult> {
-        let result = ListResourceTemplatesResult::default();
+        let result = ListResourceTemplatesResult::with_all_items(resources::templates(&self.menu));
         Ok(result.with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
     }
 
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        _: Context,
+        context: Context,
     ) -> Answer<ReadResourceResponse> {
-        let message = suggest::unknown("resource", &request.uri, []);
-        Err(ErrorData::resource_not_found(message, Some(json!({ "uri": request.uri }))))
+        Ok(self.answer_read(&request.uri, &context).await?.into())
     }
 
     async fn list_prompts(
@@ -140,7 +138,8 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListPromptsResult> {
-        Ok(ListPromptsResult::default().with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
+        let result = ListPromptsResult::with_all_items(prompts::list(&self.menu));
+        Ok(result.with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
     }
 
     async fn get_prompt(
@@ -148,7 +147,7 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         _: Context,
     ) -> Answer<GetPromptResponse> {
-        Err(ErrorData::invalid_params(suggest::unknown("prompt", &request.name, []), None))
+        Ok(prompts::get(&self.menu, request)?.into())
     }
 
     async fn on_custom_request(&self, request: CustomRequest, _: Context) -> Answer<CustomResult> {

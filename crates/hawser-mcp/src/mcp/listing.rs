@@ -4,7 +4,7 @@ use hawser_core::{About, Effect, Entry, Schema};
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::menu::{Gateway, Menu};
+use crate::menu::{Gateway, Menu, resources};
 
 pub(super) fn tools(menu: &Menu) -> Vec<Tool> {
     let entries = || menu.catalogue().entries();
@@ -18,7 +18,15 @@ pub(super) fn tools(menu: &Menu) -> Vec<Tool> {
 }
 
 fn tool(entry: &Entry) -> Tool {
-    listed(&entry.name, entry.tool.about(), entry.tool.schema(), entry.tool.is_open_world())
+    let Entry { name, tool, .. } = entry;
+    let mut listed = listed(name, tool.about(), tool.schema(), tool.is_open_world());
+    if resources::has_app(entry) {
+        listed
+            .meta
+            .get_or_insert_default()
+            .insert("ui".into(), json!({"resourceUri": resources::APP}));
+    }
+    listed
 }
 
 fn listed(name: &str, about: &About, schema: &Schema, is_open_world: bool) -> Tool {

@@ -6,6 +6,8 @@ mod decode;
 mod handler;
 pub(crate) mod http;
 mod listing;
+mod prompts;
+mod resources;
 mod stdio;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,8 @@
 //! What one client is offered: a catalogue, listed in full or behind a search.
 
 mod compact;
+pub(crate) mod prompts;
+pub(crate) mod resources;
 mod search;
 mod words;
 
@@ -79,6 +81,12 @@ impl Menu {
             Listing::Full => format!("Services: {services}. {COMMON_RULES}"),
             Listing::Compact => format!("Services: {services}. {HOW_TO_SEARCH}\n{COMMON_RULES}"),
         }
+    }
+
+    /// The tool that `service` calls `tool`, if it is offered.
+    fn offered(&self, service: &str, tool: &str) -> Option<&Entry> {
+        let mut entries = self.catalogue.entries();
+        entries.find(|entry| entry.service == service && entry.tool.about().name == tool)
     }
 
     /// A tool is found by its own name whatever the listing.

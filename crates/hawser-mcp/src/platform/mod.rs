@@ -79,6 +79,15 @@ fn pipe_writer() -> Option<Writer> {
     None
 }
 
+/// The program that opens a URL in the user's browser.
+pub(crate) const OPENER: &str = if cfg!(windows) {
+    "explorer"
+} else if cfg!(target_os = "macos") {
+    "open"
+} else {
+    "xdg-open"
+};
+
 /// Gives `file` the owner of `original`, which differs when root edits a user's file.
 #[cfg(unix)]
 pub(crate) fn copy_owner(original: &std::fs::Metadata, file: &std::fs::File) -> io::Result<()> {

@@ -4,6 +4,8 @@
 #[cfg(all(feature = "lab", feature = "polar"))]
 mod bridge;
 mod catalogue;
+#[cfg(all(feature = "hashlock", feature = "lab"))]
+mod console;
 #[cfg(feature = "lab")]
 mod doctor;
 #[cfg(feature = "hashlock")]
@@ -18,6 +20,8 @@ mod lab;
 #[cfg(all(feature = "hashlock", feature = "postgres"))]
 mod postgres;
 mod process;
+#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
+mod resources;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
 mod search;
 #[cfg(all(unix, feature = "hashlock"))]

@@ -208,7 +208,13 @@ impl Network {
 
     /// A running node's channels, oldest first, until its coins from each are free again.
     pub fn channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
-        let (_, node) = self.running_node(node)?;
+        self.running_node(node)?;
+        self.last_known_channels(node)
+    }
+
+    /// As [`channels`](Self::channels), and for a stopped node as they were when it stopped.
+    pub fn last_known_channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
+        let (_, node) = self.node(node)?;
         let name_of = |key| self.node_with_key(key).map(|(_, peer)| peer.name());
         let (open, closing) = (node.manager.list_channels(), node.closing_channels());
         let open = open.iter().filter_map(|details| {

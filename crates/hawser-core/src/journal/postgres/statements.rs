@@ -42,19 +42,9 @@ impl Transaction for Session {
     fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError> {
         let mut sql = "SELECT body FROM hawser_records WHERE true".to_owned();
         let mut values = Vec::new();
-        for (column, wanted) in [
-            ("id", &filter.id),
-            ("caller", &filter.caller),
-            ("service", &filter.service),
-            ("place", &filter.place),
-            ("tool", &filter.tool),
-            ("request_id", &filter.request_id),
-            ("fingerprint", &filter.fingerprint),
-        ] {
-            if let Some(wanted) = wanted {
-                values.push(key(wanted));
-                sql += &format!(" AND {column} = ${}", values.len());
-            }
+        for (column, wanted) in filter.equalities() {
+            values.push(key(wanted));
+            sql += &format!(" AND {column} = ${}", values.len());
         }
         if !filter.outcomes.is_empty() {
             let names: Vec<_> = filter.outcomes.iter().map(|outcome| outcome.name()).collect();

@@ -104,6 +104,7 @@ pub(super) async fn approvals_keep_their_tickets_until_they_expire(place: Place)
         tool: "buy".into(),
         summary: "Buy.".into(),
         limit_use: Vec::new(),
+        limit_shares: Vec::new(),
         fingerprint: "f".into(),
         decision: Decision::Waiting,
         expires_at: at(expiry),

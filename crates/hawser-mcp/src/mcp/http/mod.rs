@@ -12,7 +12,7 @@ mod limits;
 mod menus;
 mod metrics;
 mod oauth;
-mod reply;
+pub(crate) mod reply;
 mod routes;
 mod sessions;
 mod visit;

@@ -13,30 +13,30 @@ use rmcp::ErrorData;
 use rmcp::model::{JsonRpcError, RequestId};
 use serde::Serialize;
 
-pub(super) type Reply = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
+pub(crate) type Reply = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
-pub(super) fn empty(status: StatusCode) -> Reply {
+pub(crate) fn empty(status: StatusCode) -> Reply {
     let mut reply = Reply::default();
     *reply.status_mut() = status;
     reply
 }
 
-pub(super) fn whole(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Reply {
+pub(crate) fn whole(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Reply {
     let mut reply = empty(status).map(|_| Full::new(body.into()).boxed_unsync());
     reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
     reply
 }
 
-pub(super) fn json(status: StatusCode, body: &impl Serialize) -> Reply {
+pub(crate) fn json(status: StatusCode, body: &impl Serialize) -> Reply {
     // Protocol messages always serialise.
     whole(status, JSON, serde_json::to_vec(body).unwrap_or_default())
 }
 
 /// Server-sent events. `None` is a comment, which keeps a proxy from giving up.
-pub(super) fn events<Message: Serialize>(
+pub(crate) fn events<Message: Serialize>(
     messages: impl Stream<Item = Option<Message>> + Send + 'static,
 ) -> Reply {
     let frames = messages.map(|message| {

@@ -74,3 +74,16 @@ fn each_caller_sees_the_workspaces_of_their_own_huly_token() {
     }
     assert!(list("ada-token", "expired").contains("Check your own huly credential"));
 }
+
+#[test]
+fn a_resource_is_read_with_the_callers_own_credential_too() {
+    let fake = Fake::start().unwrap();
+    let server = Server::trading(&fake, "hashlock", TEAM, &[]);
+    let uri = "hawser://hashlock/swaps";
+    let request = server.stateless(&stateless("resources/read", json!({ "uri": uri })));
+    let read = |token| request.clone().with("mcp-name", uri).by(token).send().next();
+    assert_eq!(read("ben-token")["error"]["data"]["error"]["code"], "UNAUTHORIZED");
+    assert!(fake.seen().is_empty());
+    assert_eq!(read("ada-token")["result"]["contents"][0]["uri"], uri);
+    assert_eq!(last_credential(&fake), "Bearer ada-hashlock");
+}

@@ -1,0 +1,91 @@
+// The graph as an MCP App: a sandboxed frame that speaks JSON-RPC with the client around it.
+// The model's result holds only a diagram, so this asks the same tool for the data.
+
+import { badge, button, fill, html } from "./dom.js";
+import { grouped } from "./format.js";
+import { Graph } from "./graph.js";
+
+/** @import { Picture } from "./types.js" */
+
+const APP_HEIGHT = 460;
+
+/** @type {Map<number, {resolve: (result: any) => void, reject: (error: Error) => void}>} */
+const asked = new Map();
+let lastId = 0;
+const heading = html("header");
+const fallback = html("pre", { hidden: true });
+const graph = new Graph((choice) => graph.choose(choice), { ownsWheel: false });
+document.body.append(heading, graph.element, fallback);
+
+/** @param {object} message */
+function post(message) {
+  parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
+}
+
+/**
+ * @param {string} method
+ * @param {object} params
+ * @returns {Promise<any>}
+ */
+function askHost(method, params) {
+  post({ id: ++lastId, method, params });
+  return new Promise((resolve, reject) => asked.set(lastId, { resolve, reject }));
+}
+
+/** @param {{theme?: string}} [context] */
+function adopt(context) {
+  if (context?.theme) document.documentElement.dataset.theme = context.theme;
+}
+
+/**
+ * @param {string} title
+ * @param {string} text
+ */
+function showText(title, text) {
+  fill(heading, html("strong", {}, title));
+  fill(fallback, text);
+  [graph.element.hidden, fallback.hidden] = [true, false];
+}
+
+/** @param {any} result The tool's result, as the model got it. */
+async function present(result) {
+  const { networkId, name, mermaid } = result.structuredContent ?? {};
+  if (!networkId) return showText("No network to draw", result.content?.[0]?.text ?? "");
+  try {
+    const call = { name: document.body.dataset.tool, arguments: { networkId, format: "data" } };
+    const answer = await askHost("tools/call", call);
+    if (answer.isError) throw new Error(JSON.parse(answer.content[0].text).error.message);
+    /** @type {Picture} */
+    const picture = answer.structuredContent;
+    const height = html("span", {}, `block ${grouped(picture.height)}`);
+    const refresh = button("Refresh", () => present(result));
+    fill(heading, html("strong", {}, picture.name), badge(picture.status), height, refresh);
+    [graph.element.hidden, fallback.hidden] = [false, true];
+    graph.show(picture);
+  } catch (error) {
+    showText(name, `The graph could not be loaded. ${error}\n\n${mermaid ?? ""}`);
+  }
+}
+
+addEventListener("message", ({ source, data }) => {
+  if (source !== parent || data?.jsonrpc !== "2.0") return;
+  const { id, method, params, result, error } = data;
+  if (method === undefined) {
+    if (error) asked.get(id)?.reject(new Error(error.message));
+    else asked.get(id)?.resolve(result);
+    asked.delete(id);
+  } else if (method === "ui/notifications/tool-result") present(params);
+  else if (method === "ui/notifications/tool-cancelled") showText("The call was cancelled", "");
+  else if (method === "ui/notifications/host-context-changed") adopt(params);
+  else if (method === "ping" || method === "ui/resource-teardown") post({ id, result: {} });
+  else if (id !== undefined) post({ id, error: { code: -32601, message: "Unknown method." } });
+});
+
+const welcome = await askHost("ui/initialize", {
+  protocolVersion: "2026-01-26",
+  appInfo: { name: "hawser-network", version: "1" },
+  appCapabilities: {},
+});
+adopt(welcome.hostContext);
+post({ method: "ui/notifications/initialized" });
+post({ method: "ui/notifications/size-changed", params: { height: APP_HEIGHT } });

@@ -1,0 +1,238 @@
+// The live graph. The lab decides where nodes belong; this glides them there and draws them.
+
+import { Camera } from "./camera.js";
+import { badge, button, fill, html, set, svg } from "./dom.js";
+import { colourOf, counted, hopsOf, sats, wayOf } from "./format.js";
+import { Floor } from "./labels.js";
+import { ChannelShape, NodeShape, ROOMY } from "./shapes.js";
+
+/** @import { Choice, Payment, Picture } from "./types.js" */
+
+const GLIDE_MS = 110;
+const NOTICE_MS = 4500;
+const STILLNESS = matchMedia("(prefers-reduced-motion: reduce)");
+
+export class Graph {
+  /** @type {Picture | undefined} */
+  #picture;
+  /** @type {Choice} */
+  #choice = {};
+  /** @type {Map<string, NodeShape>} */
+  #nodes = new Map();
+  /** @type {Map<string, ChannelShape>} */
+  #channels = new Map();
+  /** @type {Set<NodeShape | ChannelShape>} What the choice concerns. The rest is dimmed. */
+  #focus = new Set();
+  #layers = { channels: svg("g"), nodes: svg("g"), tags: svg("g", { "aria-hidden": "true" }) };
+  #surface = svg("svg", { tabindex: 0, role: "img" }, Object.values(this.#layers));
+  #notice = html("p", { class: "notice", role: "status" });
+  #noticeTimer = 0;
+  #isDue = false;
+  #mustSnap = true;
+  #camera;
+
+  /**
+   * @param {(choice: Choice) => void} onChoice
+   * @param {{ownsWheel: boolean}} options
+   */
+  constructor(onChoice, { ownsWheel }) {
+    const camera = (this.#camera = new Camera(this.#surface, () => this.#request(), ownsWheel));
+    const controls = html(
+      "div",
+      { class: "zoom" },
+      button("−", () => camera.zoom(1 / 1.4), { "aria-label": "Zoom out" }),
+      button("+", () => camera.zoom(1.4), { "aria-label": "Zoom in" }),
+      button("Fit", () => camera.fit()),
+    );
+    const legend = html(
+      "p",
+      { class: "legend" },
+      html("i", { "aria-hidden": "true" }),
+      "Each node's balance in its own colour, in sats",
+    );
+    this.element = html("div", { class: "graph" }, this.#surface, this.#notice, legend, controls);
+    this.#surface.addEventListener("click", ({ target }) => {
+      const hit = target instanceof Element ? target.closest(".node, .channel") : null;
+      const { node, channel } = hit instanceof SVGElement ? hit.dataset : {};
+      if (!camera.wasDragged) onChoice({ node, channel });
+    });
+    new ResizeObserver(() => {
+      this.#mustSnap = true;
+      this.#request();
+    }).observe(this.element);
+  }
+
+  /**
+   * Shows `picture`, and lights the routes of the payments that are new in it.
+   * @param {Picture} picture
+   */
+  show(picture) {
+    const before = this.#picture?.networkId === picture.networkId ? this.#picture : undefined;
+    this.#picture = picture;
+    if (!before) {
+      [this.#nodes, this.#channels] = [new Map(), new Map()];
+      this.#mustSnap = this.#camera.isFitting = true;
+      fill(this.#notice);
+    }
+    this.#reconcile(picture);
+    const size = `${counted(picture.nodes.length, "node")} and ${counted(picture.channels.length, "channel")}`;
+    set(this.#surface, { "aria-label": `A graph of ${size}. Arrow keys pan, + and - zoom, 0 fits.` });
+    const isNew = (/** @type {Payment} */ { number, status }) =>
+      !before?.payments.some((old) => old.number === number && old.status === status);
+    if (before) picture.payments.filter(isNew).reverse().forEach((it) => this.#light(picture, it));
+    this.choose(this.#choice);
+  }
+
+  /** @param {Picture} picture */
+  #reconcile(picture) {
+    const colours = new Map(picture.nodes.map(({ name }) => [name, colourOf(picture, name)]));
+    const colour = (/** @type {string} */ name) => colours.get(name) ?? "";
+    const [oldNodes, oldChannels, lanes] = [this.#nodes, this.#channels, new Map()];
+    [this.#nodes, this.#channels] = [new Map(), new Map()];
+    for (const node of picture.nodes) {
+      const shape = oldNodes.get(node.name) ?? new NodeShape(node);
+      shape.update(node, colour(node.name));
+      shape.degree = 0;
+      this.#nodes.set(node.name, shape);
+    }
+    for (const channel of picture.channels) {
+      const [near, far] = channel.ends.map((end) => this.#nodes.get(end.node));
+      if (!near || !far) continue;
+      const shape = oldChannels.get(channel.point) ?? new ChannelShape(channel, [near, far]);
+      const pair = [near.node.name, far.node.name].sort().join(" ");
+      shape.ends = [near, far];
+      shape.lane = lanes.get(pair) ?? 0;
+      lanes.set(pair, shape.lane + 1);
+      shape.ends.forEach((end) => end.degree++);
+      shape.update(channel, colour);
+      this.#channels.set(channel.point, shape);
+    }
+    const [nodes, channels] = [[...this.#nodes.values()], [...this.#channels.values()]];
+    keepOnly(this.#layers.nodes, nodes.map((shape) => shape.element));
+    keepOnly(this.#layers.channels, channels.map((shape) => shape.element));
+    keepOnly(this.#layers.tags, [...nodes, ...channels].map((shape) => shape.tag));
+  }
+
+  /**
+   * Marks a node, a channel or a payment's route.
+   * @param {Choice} choice
+   */
+  choose(choice) {
+    const picture = this.#picture;
+    const payment = picture?.payments.find(({ number }) => number === choice.payment);
+    if (picture && payment && choice !== this.#choice) this.#light(picture, payment);
+    this.#choice = choice;
+    const route = new Set(payment?.route.flat());
+    const channels = [...this.#channels.values()].filter(
+      ({ channel: { point, ends } }) =>
+        point === choice.channel || route.has(point) || ends.some((end) => end.node === choice.node),
+    );
+    const node = this.#nodes.get(choice.node ?? "");
+    this.#focus = new Set([...(node ? [node] : []), ...channels, ...channels.flatMap((it) => it.ends)]);
+    for (const shape of [...this.#nodes.values(), ...this.#channels.values()]) {
+      const isDim = this.#focus.size > 0 && !this.#focus.has(shape);
+      const isChosen = node ? shape === node : shape instanceof ChannelShape && this.#focus.has(shape);
+      shape.element.classList.toggle("dim", isDim);
+      shape.element.classList.toggle("chosen", isChosen);
+      shape.tag.classList.toggle("dim", isDim);
+    }
+    this.#request();
+  }
+
+  /** Brings what is chosen into view, if it is outside or too small to read. */
+  approach() {
+    const nodes = [...this.#focus].filter((shape) => shape instanceof NodeShape);
+    const isLegible = this.#radius() >= ROOMY && nodes.every((it) => this.#camera.sees(it.spot));
+    if (isLegible || nodes.length === 0) return;
+    this.#camera.isFitting = false;
+    this.#camera.frame(nodes.map((shape) => shape.node));
+    this.#request();
+  }
+
+  /**
+   * @param {Picture} picture
+   * @param {Payment} payment
+   */
+  #light(picture, payment) {
+    for (const hops of hopsOf(picture, payment)) {
+      hops.forEach(({ channel, from }, turn) => {
+        this.#channels.get(channel.point)?.light(from, turn, payment.status);
+      });
+    }
+    const amount = html("strong", {}, sats(payment.amountMsat / 1000));
+    const status = payment.status !== "succeeded" && badge(payment.status);
+    fill(this.#notice, amount, html("span", {}, wayOf(picture, payment)), status);
+    clearTimeout(this.#noticeTimer);
+    this.#noticeTimer = setTimeout(() => fill(this.#notice), NOTICE_MS);
+  }
+
+  #radius() {
+    return Math.min(Math.max(52 * this.#camera.now.scale, 5), 38);
+  }
+
+  #request(since = performance.now()) {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    requestAnimationFrame(() => {
+      const now = performance.now();
+      this.#isDue = false;
+      const isMoving = this.#advance(1 - Math.exp((since - now) / GLIDE_MS));
+      this.#draw();
+      this.element.classList.toggle("moving", isMoving);
+      if (isMoving) this.#request(now);
+    });
+  }
+
+  /**
+   * Says whether anything is still on its way.
+   * @param {number} usualShare
+   */
+  #advance(usualShare) {
+    const camera = this.#camera;
+    const share = this.#mustSnap || STILLNESS.matches ? 1 : usualShare;
+    this.#mustSnap = false;
+    camera.size = { x: this.element.clientWidth, y: this.element.clientHeight };
+    if (camera.isFitting) camera.frame(this.#picture?.nodes ?? []);
+    let left = camera.advance(share);
+    for (const { place, node } of this.#nodes.values()) {
+      left = Math.max(left, Math.hypot(node.x - place.x, node.y - place.y) * camera.now.scale);
+      place.x += (node.x - place.x) * share;
+      place.y += (node.y - place.y) * share;
+    }
+    return left > 0.3;
+  }
+
+  #draw() {
+    const [camera, radius, floor] = [this.#camera, this.#radius(), new Floor()];
+    const isNear = radius >= ROOMY;
+    this.#surface.classList.toggle("far", !isNear);
+    set(this.#surface, { "--line": `${Math.min(Math.max(radius / 6, 1.25), 6).toFixed(1)}px` });
+    for (const shape of this.#nodes.values()) {
+      shape.draw(camera.project(shape.place), radius);
+      if (camera.sees(shape.spot) && !shape.element.matches(".dim")) floor.occupy(shape.spot, shape.radius);
+    }
+    for (const shape of this.#channels.values()) shape.draw();
+
+    const byDegree = [...this.#nodes.values()].sort((one, other) => other.degree - one.degree);
+    const isCrowded = byDegree.filter((shape) => camera.sees(shape.spot)).length > 60;
+    for (const shape of new Set([...this.#focus, ...byDegree, ...this.#channels.values()])) {
+      const isInFocus = this.#focus.has(shape);
+      const isWanted =
+        shape instanceof NodeShape
+          ? !isNear && camera.sees(shape.spot) && (isInFocus || !isCrowded || shape.degree > 4 || shape.degree === 0)
+          : shape.ends.some((end) => camera.sees(end.spot)) && (isInFocus || !isCrowded);
+      shape.label(isWanted ? floor : undefined);
+    }
+  }
+}
+
+/**
+ * Leaves in place the elements that stay, so that their transitions run on.
+ * @param {Element} layer
+ * @param {Element[]} elements
+ */
+function keepOnly(layer, elements) {
+  const kept = new Set(elements);
+  [...layer.children].filter((child) => !kept.has(child)).forEach((child) => child.remove());
+  layer.append(...elements.filter((element) => element.parentNode !== layer));
+}

@@ -1,0 +1,119 @@
+// The side panel while no node or channel is chosen: latest payments, and every node by name.
+
+import { addNode, deleteNetwork, downloadPicture, restoreSnapshot } from "./actions.js";
+import { acting } from "./dialog.js";
+import { badge, button, html } from "./dom.js";
+import { abridged, brief, colourOf, counted, grouped, sats, wayOf, when } from "./format.js";
+
+/** @import { Attributes, Child } from "./dom.js" */
+/** @import { Choice, NetworkNode, Payment, Picture } from "./types.js" */
+
+/**
+ * What a panel is drawn from.
+ * @typedef {{picture: Picture, choice: Choice, choose: (choice: Choice) => void}} Scene
+ */
+
+const PAYMENTS_SHOWN = 6;
+
+/**
+ * @param {string} title
+ * @param {...(Child | Child[])} content
+ */
+export const section = (title, ...content) => html("section", {}, html("h3", {}, title), ...content);
+
+/**
+ * @param {Picture} picture
+ * @param {string} name
+ */
+export const dot = (picture, name) => html("i", { class: "dot", "--colour": colourOf(picture, name) });
+
+/**
+ * A line of a list, which chooses something.
+ * @param {Scene} scene
+ * @param {Choice} choice
+ * @param {Attributes} attributes
+ * @param {...Child} content
+ */
+export function row({ choose }, choice, attributes, ...content) {
+  const [key, onclick] = [JSON.stringify(choice), () => choose(choice)];
+  return html("button", { class: "row", "data-key": key, onclick, ...attributes }, content);
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Payment[]} payments
+ */
+export function paymentRows(scene, payments) {
+  return payments.slice(0, PAYMENTS_SHOWN).map((payment) => {
+    const isChosen = scene.choice.payment === payment.number;
+    const fee = payment.feeMsat > 0 ? ` · fee ${sats(payment.feeMsat / 1000)}` : "";
+    return row(
+      scene,
+      isChosen ? {} : { payment: payment.number },
+      { "aria-pressed": String(isChosen), "data-key": `payment ${payment.number}` },
+      html("span", { class: "grow" }, wayOf(scene.picture, payment)),
+      html("strong", {}, grouped(payment.amountMsat / 1000)),
+      html("small", {}, when(new Date(payment.sentAt * 1000)) + fee, payment.status !== "succeeded" && badge(payment.status)),
+    );
+  });
+}
+
+/**
+ * @param {Scene} scene
+ * @param {NetworkNode[]} nodes
+ */
+export function nodeRows(scene, nodes) {
+  const { picture } = scene;
+  return nodes.map(({ name, kind, implementation, status }) => {
+    const ends = picture.channels.flatMap((channel) => channel.ends).filter((end) => end.node === name);
+    const balance = ends.reduce((sum, end) => sum + end.sats, 0);
+    return row(
+      scene,
+      { node: name },
+      {},
+      dot(picture, name),
+      html("span", { class: "grow" }, abridged(name), " ", html("span", { class: "muted" }, implementation || kind)),
+      status && status !== "Started" && badge(status),
+      ends.length > 0 && html("span", { class: "muted", title: `${sats(balance)} in ${counted(ends.length, "channel")}` }, brief(balance)),
+    );
+  });
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string} search
+ */
+export function overview(scene, search) {
+  const { picture } = scene;
+  if (search) {
+    const matches = (/** @type {NetworkNode} */ node) =>
+      `${node.name} ${node.implementation} ${node.status}`.toLowerCase().includes(search) ||
+      (search.length > 5 && node.pubkey?.startsWith(search));
+    const found = picture.nodes.filter(matches);
+    return [section(`${counted(found.length, "node")} found`, nodeRows(scene, found))];
+  }
+  const capacity = picture.channels.reduce((sum, channel) => sum + channel.capacity, 0);
+  const figure = (/** @type {string} */ label, /** @type {string} */ value) =>
+    html("div", {}, html("strong", {}, value), html("span", { class: "muted" }, label));
+  const figures = html(
+    "div",
+    { class: "figures" },
+    figure("nodes", grouped(picture.nodes.length)),
+    figure("channels", grouped(picture.channels.length)),
+    figure("sats in them", brief(capacity)),
+  );
+  const none = html("p", { class: "muted" }, "None yet. Each one lights up its route as it is made.");
+  return [
+    html("section", { "data-network": picture.networkId }, picture.description && html("p", { class: "muted" }, picture.description), figures),
+    section("Latest payments", picture.payments.length ? paymentRows(scene, picture.payments) : none),
+    section("Nodes", html("div", { class: "roll" }, nodeRows(scene, picture.nodes))),
+    html(
+      "section",
+      { class: "buttons", "data-network": `${picture.networkId} ${picture.name}` },
+      button("Add node", acting(() => addNode(picture))),
+      button("Restore", acting(() => restoreSnapshot(picture))),
+      button("Save SVG", acting(() => downloadPicture(picture))),
+      button("Delete", () => deleteNetwork(picture), { class: "wary" }),
+    ),
+  ];
+}

@@ -1,0 +1,28 @@
+//! The journal's rows as the commands and the console give them: field by field, so that the
+//! stored form can change and this one stay.
+
+use hawser_core::journal::{Approval, Record};
+use serde_json::{Value, json};
+
+pub(crate) fn write(record: &Record) -> Value {
+    let result = record.result.clone().map(|result| {
+        let text = result.text();
+        result.structured().map_or_else(|| json!({ "text": text }), Value::Object)
+    });
+    json!({
+        "id": record.id, "at": record.at, "caller": record.caller,
+        "service": record.scope.service, "place": record.scope.place, "tool": record.tool,
+        "request_id": record.request_id, "arguments": record.arguments, "outcome": record.outcome,
+        "summary": record.summary, "approval_id": record.approval_id, "result": result,
+        "error": record.error, "settled_at": record.settled_at,
+    })
+}
+
+pub(crate) fn approval(approval: &Approval) -> Value {
+    let Approval { id, caller, scope, tool, summary, limit_use, expires_at, .. } = approval;
+    json!({
+        "id": id, "caller": caller, "service": scope.service, "place": scope.place, "tool": tool,
+        "summary": summary, "limit_use": limit_use, "limit_shares": approval.limit_shares,
+        "decision": approval.decision, "expires_at": expires_at,
+    })
+}
