@@ -17,7 +17,11 @@ impl Point {
 
     /// Never zero, so that it can divide.
     pub(super) fn length(self) -> f64 {
-        (self.x * self.x + self.y * self.y).sqrt().max(1e-9)
+        self.dot(self).sqrt().max(1e-9)
+    }
+
+    pub(super) fn dot(self, other: Self) -> f64 {
+        self.x * other.x + self.y * other.y
     }
 
     pub(super) fn turned(self, angle: f64) -> Self {
@@ -92,7 +96,7 @@ pub(super) fn align(points: &mut [Point], model: &[Point]) {
     let fit = |sign| {
         points.iter().zip(model).fold(Point::default(), |sum, (point, model)| {
             let (a, b) = (mirrored(*point - middle, sign), *model - target);
-            sum + Point { x: a.x * b.x + a.y * b.y, y: a.x * b.y - a.y * b.x }
+            sum + Point { x: a.dot(b), y: a.x * b.y - a.y * b.x }
         })
     };
     let sign = if fit(-1.0).length() > fit(1.0).length() { -1.0 } else { 1.0 };

@@ -17,6 +17,10 @@ use self::geometry::Point;
 pub(crate) use self::seating::Seating;
 pub(crate) use self::survey::survey;
 
+/// The page's `theme.css` has the same.
+const COLOURS: [&str; 8] =
+    ["#3d82f0", "#e8862e", "#1fa88a", "#d9559b", "#8b6cf0", "#c2a014", "#22a3c9", "#e0604f"];
+
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Picture {
@@ -42,7 +46,8 @@ pub(crate) struct Node {
     pub(crate) pubkey: Option<String>,
     /// The node as `list_networks` shows it, with its ports, paths and credentials.
     pub(crate) record: Value,
-    /// Set by [`Seating::arrange`].
+    /// Which of the [`COLOURS`] it has. This and its place are set by [`Seating::arrange`].
+    pub(crate) colour: usize,
     #[serde(flatten)]
     pub(crate) place: Point,
 }

@@ -4,14 +4,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
-use super::Picture;
 use super::geometry::{Point, bounds};
 use super::stress::{self, CLEARANCE};
+use super::{COLOURS, Picture};
 
 /// Between unconnected groups.
 const AISLE: f64 = 170.0;
 /// Screens are wider than tall.
-const STRETCH: f64 = 1.2;
+const STRETCH: f64 = 1.3;
 
 type Edges = BTreeSet<[usize; 2]>;
 
@@ -27,7 +27,7 @@ struct Memory {
 }
 
 impl Seating {
-    /// Gives each node its place. For a large network whose channels have changed, this is slow.
+    /// Gives each node its place and colour. This is slow when a large network has changed.
     pub(crate) fn arrange(&self, picture: &mut Picture) {
         let mut memory = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let links = picture.links().into_iter();
@@ -36,7 +36,9 @@ impl Seating {
             let names: Vec<_> = picture.nodes.iter().map(|node| node.name.as_str()).collect();
             *memory = memory.after(&names, edges);
         }
-        for (node, place) in picture.nodes.iter_mut().zip(&memory.places) {
+        let colours = colours(picture.nodes.len(), &memory.edges);
+        for ((node, place), colour) in picture.nodes.iter_mut().zip(&memory.places).zip(colours) {
+            node.colour = colour;
             node.place = Point { x: (place.x * STRETCH).round(), y: place.y.round() };
         }
     }
@@ -68,6 +70,20 @@ impl Memory {
         }
         Self { edges, places, seats }
     }
+}
+
+/// The colours in turn, except that a node passes over those of its earlier neighbours.
+fn colours(count: usize, edges: &Edges) -> Vec<usize> {
+    let mut taken = vec![[false; COLOURS.len()]; count];
+    let pick = |node: usize| {
+        let mut choices = (0..COLOURS.len()).map(|step| (node + 3 * step) % COLOURS.len());
+        let colour = choices.find(|it| !taken[node][*it]).unwrap_or(node % COLOURS.len());
+        for [_, later] in edges.range([node, 0]..[node + 1, 0]) {
+            taken[*later][colour] = true;
+        }
+        colour
+    };
+    (0..count).map(pick).collect()
 }
 
 /// The connected groups, each in rising order.
@@ -152,6 +168,12 @@ mod tests {
                 assert!(places[..index].iter().all(is_clear), "node {index} of {count}");
             }
         }
+    }
+
+    #[test]
+    fn the_ends_of_a_channel_differ_in_colour() {
+        let colours = colours(200, &web(200));
+        assert!(web(200).iter().all(|[one, other]| colours[*one] != colours[*other]));
     }
 
     #[test]

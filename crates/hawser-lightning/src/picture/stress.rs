@@ -32,7 +32,7 @@ pub(super) fn place(neighbours: &[Vec<usize>], earlier: &[Option<Point>]) -> Vec
         attempts.min_by(|one, other| one.1.total_cmp(&other.1)).unwrap_or_default();
     if earlier.iter().flatten().count() < 3 {
         lay_flat(&mut fresh);
-        return spread(fresh);
+        return spread(sidestep(fresh, neighbours));
     }
     let start = |(own, neighbours): (&Option<Point>, &Vec<usize>)| {
         let near: Vec<_> = neighbours.iter().filter_map(|other| earlier[*other]).collect();
@@ -42,7 +42,7 @@ pub(super) fn place(neighbours: &[Vec<usize>], earlier: &[Option<Point>]) -> Vec
     let (eased, eased_stress) = descend(start.clone(), &pairs, CLEARANCE, 20);
     let mut best = if fresh_stress < eased_stress * WORTH_MOVING { fresh } else { eased };
     align(&mut best, &start);
-    spread(best)
+    spread(sidestep(best, neighbours))
 }
 
 /// How far apart each two nodes should be. Busy nodes get longer edges, and so room for them.
@@ -92,6 +92,31 @@ fn pull(places: &mut [Point], [one, other]: [usize; 2], distance: f64, share: f6
     let gap = places[one] - places[other];
     let step = gap * (share * (1.0 - distance / gap.length()) / 2.0);
     (places[one], places[other]) = (places[one] - step, places[other] + step);
+}
+
+/// Moves nodes off the edges that merely pass them, which would look like their own. In a large
+/// graph every spot is on some edge.
+fn sidestep(mut places: Vec<Point>, neighbours: &[Vec<usize>]) -> Vec<Point> {
+    const BERTH: f64 = 70.0;
+    for _ in 0..if places.len() <= 60 { 40 } else { 0 } {
+        for (from, to) in
+            neighbours.iter().enumerate().flat_map(|(a, all)| all.iter().map(move |b| (a, *b)))
+        {
+            for node in (0..places.len()).filter(|node| from < to && *node != from && *node != to) {
+                let (edge, way) = (places[to] - places[from], places[node] - places[from]);
+                let along = edge.dot(way) / edge.dot(edge);
+                let aside = edge.normal().dot(way);
+                if along > 0.0 && along < 1.0 && aside.abs() < BERTH {
+                    let step = edge.normal() * ((BERTH - aside.abs()) * aside.signum() * 0.2);
+                    places[node] = places[node] + step;
+                    places[from] = places[from] - step * (1.0 - along);
+                    places[to] = places[to] - step * along;
+                }
+            }
+        }
+        places = spread(places);
+    }
+    places
 }
 
 /// Pushes apart the nodes that would overlap.

@@ -7,21 +7,26 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Channel, ChannelState, End, Node, Payment, Picture};
-use crate::lab::State;
+use crate::lab::{State, Turn};
 use crate::model::view;
 
 const LATEST_PAYMENTS: usize = 30;
 
 /// The network as it stands, running or not. Its nodes have no places yet.
-pub(crate) fn survey(network_id: u32, State { layout, engine, .. }: &State) -> Picture {
-    let nodes = layout.nodes.iter().map(|node| Node {
-        name: node.name.clone(),
-        kind: word(node.kind()),
-        implementation: word(node.implementation),
-        status: word(node.status),
-        pubkey: engine.pubkey(&node.name).ok(),
-        record: view::node(network_id, layout, node),
-        ..Node::default()
+pub(crate) fn survey(turn: &Turn<'_>) -> Picture {
+    let (network_id, State { layout, engine, .. }) = (turn.network.id, &*turn.state);
+    let nodes = layout.nodes.iter().map(|node| {
+        let record = view::node(network_id, &turn.network.folder, layout, node);
+        let recorded_key = record["pubkey"].as_str().map(str::to_owned);
+        Node {
+            name: node.name.clone(),
+            kind: word(node.kind()),
+            implementation: word(node.implementation),
+            status: word(node.status),
+            pubkey: recorded_key.or_else(|| engine.pubkey(&node.name).ok()),
+            record,
+            ..Node::default()
+        }
     });
     let sightings = engine.node_names().flat_map(|name| {
         let channels = engine.last_known_channels(name).unwrap_or_default();
@@ -43,12 +48,17 @@ pub(crate) fn survey(network_id: u32, State { layout, engine, .. }: &State) -> P
 }
 
 impl Picture {
-    /// Takes channels as single nodes see them, with that node as the first end. Two sightings of
-    /// one channel become one, and a peer that is no node of the network is added as an outsider.
+    /// Takes channels as single nodes see them, with that node as the first end and its peer
+    /// by name or by key. Two sightings of one channel become one, and a peer that is no node of
+    /// the network is added as an outsider.
     pub(crate) fn add_channels(&mut self, sightings: impl IntoIterator<Item = Channel>) {
         let points = self.channels.iter().map(|channel| channel.point.clone());
         let mut known: HashMap<_, _> = points.zip(0..).collect();
-        for sighting in sightings {
+        for mut sighting in sightings {
+            let peer = &mut sighting.ends[1].node;
+            if let Some(node) = self.nodes.iter().find(|it| it.pubkey.as_ref() == Some(peer)) {
+                peer.clone_from(&node.name);
+            }
             let index = *known.entry(sighting.point.clone()).or_insert(self.channels.len());
             let Some(channel) = self.channels.get_mut(index) else {
                 self.channels.push(sighting);

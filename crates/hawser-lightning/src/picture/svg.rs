@@ -3,16 +3,14 @@
 use std::collections::HashMap;
 
 use super::geometry::{Point, bounds};
-use super::{Channel, Node, Picture, clipped, grouped};
+use super::{COLOURS, Channel, Node, Picture, clipped, grouped};
 
 const RADIUS: f64 = 34.0;
 const MARGIN: Point = Point { x: 90.0, y: 80.0 };
 const HEADING: f64 = 50.0;
 const NARROWEST: f64 = 560.0;
 /// Beyond this, written balances would hide the graph. Each channel's tooltip still has them.
-const MOST_LABELLED: usize = 60;
-const COLOURS: [&str; 8] =
-    ["#3d82f0", "#e8862e", "#1fa88a", "#d9559b", "#8b6cf0", "#c2a014", "#22a3c9", "#e0604f"];
+const MOST_LABELLED: usize = 40;
 const STYLE: &str = "\
 text{font:500 13px system-ui,sans-serif;fill:#1b2230;text-anchor:middle}\
 .paper{fill:#fff}.halo{paint-order:stroke;stroke:#fff;stroke-width:4px;font-size:12px}\
@@ -33,14 +31,12 @@ impl Picture {
             let lane: &mut i32 = lanes.entry((one.min(other), one.max(other))).or_default();
             let curve = Curve::between(ends.map(|end| self.nodes[end].place + shift), *lane);
             *lane += 1;
-            strokes += &stroke(channel, &curve, ends.map(colour));
+            strokes += &stroke(channel, &curve, ends.map(|end| COLOURS[self.nodes[end].colour]));
             if self.channels.len() <= MOST_LABELLED {
                 labels += &balances(channel, &curve);
             }
         }
-        let nodes = self.nodes.iter().enumerate();
-        let nodes: String =
-            nodes.map(|(index, it)| node(it, it.place + shift, colour(index))).collect();
+        let nodes: String = self.nodes.iter().map(|it| node(it, it.place + shift)).collect();
         let name = escape(&self.name, 48);
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" \
@@ -110,9 +106,9 @@ fn balances(channel: &Channel, curve: &Curve) -> String {
     label(0.24, -9, &near) + &label(0.76, -9, &far) + &remark.unwrap_or_default()
 }
 
-fn node(node: &Node, Point { x, y }: Point, colour: &str) -> String {
+fn node(node: &Node, Point { x, y }: Point) -> String {
     let (colour, corner) =
-        if node.kind == "bitcoin" { ("#8a93a5", 12.0) } else { (colour, RADIUS) };
+        if node.kind == "bitcoin" { ("#8a93a5", 12.0) } else { (COLOURS[node.colour], RADIUS) };
     format!(
         "<g transform=\"translate({x} {y})\"><title>{}</title>\
          <rect class=\"paper\" x=\"-{RADIUS}\" y=\"-{RADIUS}\" width=\"{side}\" height=\"{side}\" \
@@ -124,10 +120,6 @@ fn node(node: &Node, Point { x, y }: Point, colour: &str) -> String {
         escape(&node.caption(), 11),
         side = 2.0 * RADIUS,
     )
-}
-
-fn colour(node: usize) -> &'static str {
-    COLOURS[node % COLOURS.len()]
 }
 
 /// For the content of an element. No text of a network's goes into an attribute.

@@ -43,7 +43,7 @@ impl LabTool for ShowNetwork {
 
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
         let (id, network) = (self.network_id, lab.network(self.network_id)?);
-        let surveyed = network.clone().transact(call, move |turn| Ok(survey(id, turn.state)));
+        let surveyed = network.clone().transact(call, |turn| Ok(survey(turn)));
         let mut picture = surveyed.await?;
         let mut result = json!({
             "networkId": id,

@@ -91,8 +91,14 @@ fn swaps_and_issues_are_read_as_their_tools_give_them() {
         over_stdio(command, method, params)
     };
     let call = |name, arguments| serve("tools/call", json!({"name": name, "arguments": arguments}));
-    call("create_project", json!({"name": "Docks", "identifier": "DOCK"}));
-    call("create_issue", json!({"projectIdentifier": "DOCK", "title": "Mend the rope"}));
+    call(
+        "create_project",
+        json!({"workspace": "acmeworks", "name": "Docks", "identifier": "DOCK"}),
+    );
+    call(
+        "create_issue",
+        json!({"workspace": "acmeworks", "projectIdentifier": "DOCK", "title": "Mend the rope"}),
+    );
     for path in [
         "issues",
         "issues/DOCK-1",

@@ -56,7 +56,7 @@ export function nodeDetails(scene, node, { onChain, events }) {
   const hasPorts = Object.keys(record.ports ?? {}).length > 0;
   const about = facts([
     ["Runs", [node.implementation, record.version].filter(Boolean).join(", ")],
-    ["Backend", record.backendName],
+    ["Backend", record.backendName ?? record.lndName],
     ["On chain", onChain !== undefined && sats(onChain)],
     ["In channels", channels.length > 0 && sats(inChannels)],
     ["Error", record.errorMsg],

@@ -4,7 +4,6 @@
 
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const BRIEF = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const COLOURS = 8;
 
 /** @param {number} number */
 export const grouped = (number) => WHOLE.format(number);
@@ -49,9 +48,8 @@ export function when(moment) {
  * @param {string} name
  */
 export function colourOf(picture, name) {
-  const index = picture.nodes.findIndex((node) => node.name === name);
-  const isNeutral = index < 0 || picture.nodes[index]?.kind === "bitcoin";
-  return isNeutral ? "var(--neutral)" : `var(--node-${index % COLOURS})`;
+  const node = picture.nodes.find((it) => it.name === name);
+  return !node || node.kind === "bitcoin" ? "var(--neutral)" : `var(--node-${node.colour})`;
 }
 
 /**

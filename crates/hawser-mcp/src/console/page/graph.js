@@ -10,6 +10,8 @@ import { ChannelShape, NodeShape, ROOMY } from "./shapes.js";
 
 const GLIDE_MS = 110;
 const NOTICE_MS = 4500;
+const MOST_NAMES = 60;
+const MOST_BALANCES = 22;
 const STILLNESS = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Graph {
@@ -128,7 +130,7 @@ export class Graph {
         point === choice.channel || route.has(point) || ends.some((end) => end.node === choice.node),
     );
     const node = this.#nodes.get(choice.node ?? "");
-    this.#focus = new Set([...(node ? [node] : []), ...channels, ...channels.flatMap((it) => it.ends)]);
+    this.#focus = new Set([...(node ? [node] : []), ...channels.flatMap((it) => it.ends), ...channels]);
     for (const shape of [...this.#nodes.values(), ...this.#channels.values()]) {
       const isDim = this.#focus.size > 0 && !this.#focus.has(shape);
       const isChosen = node ? shape === node : shape instanceof ChannelShape && this.#focus.has(shape);
@@ -213,15 +215,27 @@ export class Graph {
     }
     for (const shape of this.#channels.values()) shape.draw();
 
-    const byDegree = [...this.#nodes.values()].sort((one, other) => other.degree - one.degree);
-    const isCrowded = byDegree.filter((shape) => camera.sees(shape.spot)).length > 60;
-    for (const shape of new Set([...this.#focus, ...byDegree, ...this.#channels.values()])) {
-      const isInFocus = this.#focus.has(shape);
-      const isWanted =
-        shape instanceof NodeShape
-          ? !isNear && camera.sees(shape.spot) && (isInFocus || !isCrowded || shape.degree > 4 || shape.degree === 0)
-          : shape.ends.some((end) => camera.sees(end.spot)) && (isInFocus || !isCrowded);
-      shape.label(isWanted ? floor : undefined);
+    this.#label(floor, isNear);
+  }
+
+  /**
+   * Writes what is in focus first, and the rest only where the view is not too busy for it.
+   * @param {Floor} floor
+   * @param {boolean} isNear Whether nodes hold their own names.
+   */
+  #label(floor, isNear) {
+    const sees = (/** @type {NodeShape} */ shape) => this.#camera.sees(shape.spot);
+    const nodes = [...this.#nodes.values()].sort((one, other) => other.degree - one.degree);
+    const channels = [...this.#channels.values()];
+    const isCrowded = nodes.filter(sees).length > MOST_NAMES;
+    const isTangled = channels.filter(({ ends }) => ends.some(sees)).length > MOST_BALANCES;
+    const isWanted = (/** @type {NodeShape | ChannelShape} */ shape) => {
+      if (shape instanceof ChannelShape) return this.#focus.has(shape) || !isTangled;
+      const standsOut = shape.degree > 4 || shape.degree === 0 || this.#focus.has(shape);
+      return !isNear && sees(shape) && (standsOut || !isCrowded);
+    };
+    for (const shape of new Set([...this.#focus, ...nodes, ...channels])) {
+      shape.label(isWanted(shape) ? floor : undefined);
     }
   }
 }

@@ -72,7 +72,7 @@ export function nodeRows(scene, nodes) {
       { node: name },
       {},
       dot(picture, name),
-      html("span", { class: "grow" }, abridged(name), " ", html("span", { class: "muted" }, implementation || kind)),
+      html("span", { class: "grow" }, abridged(name), " ", html("span", { class: "muted kind" }, implementation || kind)),
       status && status !== "Started" && badge(status),
       ends.length > 0 && html("span", { class: "muted", title: `${sats(balance)} in ${counted(ends.length, "channel")}` }, brief(balance)),
     );

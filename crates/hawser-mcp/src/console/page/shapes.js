@@ -64,7 +64,7 @@ export class NodeShape {
     set(this.#body, box(radius));
     set(this.#ring, box(radius + 5));
     const hasCaption = radius >= 29;
-    const size = Math.min(14, (3.1 * radius) / Math.max(Math.min(this.node.name.length, 9), 5.5));
+    const size = Math.min(14, (2.75 * radius) / Math.max(Math.min(this.node.name.length, 9), 5));
     set(this.#name, { y: hasCaption ? 1 : size * 0.35, "font-size": size });
     this.#caption.classList.toggle("unseen", !hasCaption);
   }

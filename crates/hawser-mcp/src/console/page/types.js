@@ -20,6 +20,7 @@
  * @property {string} status
  * @property {string} [pubkey]
  * @property {NodeRecord} [record]
+ * @property {number} colour
  * @property {number} x
  * @property {number} y
  */
@@ -28,6 +29,7 @@
  * @typedef {object} NodeRecord
  * @property {string} [version]
  * @property {string} [backendName]
+ * @property {string} [lndName]
  * @property {string} [errorMsg]
  * @property {Record<string, number>} [ports]
  * @property {Record<string, string>} [paths]
