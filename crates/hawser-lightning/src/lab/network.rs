@@ -17,6 +17,7 @@ use super::{TEMPORARY_MARK, blocking};
 use crate::daemons::{Daemons, Programs};
 use crate::errors::{Failure, file_error};
 use crate::model::{LauncherKind, Layout, view};
+use crate::picture::Seating;
 use crate::ports::Servers;
 use crate::store::{Store, Unreadable};
 
@@ -36,6 +37,7 @@ pub(crate) struct SavedNetwork {
     /// Apart from the lock, so that listing never waits for a busy network.
     pub(super) summary: watch::Sender<Summary>,
     pub(crate) servers: Servers,
+    pub(crate) seating: Seating,
     pub(crate) daemons: Daemons,
     /// Rung by each call that changed something.
     commits: watch::Sender<()>,
@@ -85,6 +87,7 @@ impl SavedNetwork {
             folder,
             summary,
             servers: Servers::default(),
+            seating: Seating::default(),
             daemons: Daemons::new(programs),
             commits,
             residence,
