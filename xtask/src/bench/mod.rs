@@ -8,6 +8,7 @@ mod http;
 mod http_connection;
 mod huly;
 mod ldk_node;
+mod lnd;
 mod machine;
 mod memory;
 mod payments;
@@ -34,12 +35,13 @@ const BENCHMARKS: &[(&str, Measure)] = &[
     ("payment-rate", payments::measure_rate),
     ("scale", scale::measure),
     ("ldk-node", ldk_node::measure),
+    ("lnd", lnd::measure),
     ("hashlock", hashlock::measure),
     ("huly", huly::measure),
 ];
 
-/// These run only when named, since they compile other people's programs.
-const ON_REQUEST: &[&str] = &["ldk-node"];
+/// These run only when named, since they need other people's programs.
+const ON_REQUEST: &[&str] = &["ldk-node", "lnd"];
 
 /// The benchmarks' names, for the command line.
 pub fn names() -> PossibleValuesParser {

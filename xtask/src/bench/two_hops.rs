@@ -1,5 +1,7 @@
 //! A network in which alice pays carol through bob, driven through MCP.
 
+use std::time::Instant;
+
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
@@ -14,6 +16,8 @@ pub(super) struct TwoHops {
     // Before the home, so that the server exits before its lab is stopped.
     session: Session,
     pub(super) home: Home,
+    /// When its nodes were ready.
+    pub(super) started_at: Instant,
     id: Value,
     payments: u64,
 }
@@ -21,11 +25,17 @@ pub(super) struct TwoHops {
 impl TwoHops {
     /// Starts a server in `home`, whose first call starts the lab.
     pub(super) fn build(home: Home) -> Result<Self> {
+        Self::build_of("ldk", home)
+    }
+
+    pub(super) fn build_of(implementation: &str, home: Home) -> Result<Self> {
         let mut session = Session::open(home.hawser().args(["serve", "lab"]))?;
-        let nodes = json!([{"implementation": "ldk", "count": 3}, {"implementation": "bitcoind"}]);
+        let nodes =
+            json!([{"implementation": implementation, "count": 3}, {"implementation": "bitcoind"}]);
         let created = session.call("create_network", json!({"name": "bench", "nodes": nodes}))?;
-        let mut network = Self { session, home, id: created["network"]["id"].clone(), payments: 0 };
-        network.call("start_network", json!({}))?;
+        let id = created["network"]["id"].clone();
+        session.call("start_network", json!({"networkId": id}))?;
+        let mut network = Self { session, home, started_at: Instant::now(), id, payments: 0 };
         for (from, to) in [("alice", "bob"), ("bob", "carol")] {
             let channel = json!({"fromNode": from, "toNode": to, "sats": CAPACITY_SATS});
             network.call("open_channel", channel)?;

@@ -6,6 +6,7 @@ mod chain_clients;
 mod compatibility;
 mod conformance;
 mod console;
+mod daemon_apis;
 mod distribution;
 mod electrum_wallet;
 mod hashlock;
@@ -33,6 +34,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("python-client", Check::Always(python_client::check)),
     ("chain-clients", Check::Always(chain_clients::check)),
     ("electrum-wallet", Check::Always(electrum_wallet::check)),
+    ("daemon-apis", Check::Always(daemon_apis::check)),
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),

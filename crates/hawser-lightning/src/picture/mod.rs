@@ -1,6 +1,7 @@
 //! A network as plain data for drawing. The console, the MCP App, the SVG and the Mermaid diagram
 //! all show this one struct.
 
+mod daemons;
 mod geometry;
 mod mermaid;
 mod seating;
@@ -95,6 +96,9 @@ pub(crate) struct Payment {
     pub(crate) sent_at: u64,
     /// The channel points of each part, from the payer on.
     pub(crate) route: Vec<Vec<String>>,
+    /// The node that each of those channels leads to.
+    #[serde(skip)]
+    pub(crate) stops: Vec<Vec<String>>,
 }
 
 impl Picture {

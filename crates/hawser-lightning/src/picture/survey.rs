@@ -104,6 +104,7 @@ fn seen_from(name: &str, channel: engine::Channel) -> Channel {
 
 fn payment(number: usize, payment: &engine::Payment) -> Payment {
     let points = |part: &Vec<engine::Hop>| part.iter().map(|hop| hop.point.clone()).collect();
+    let nodes = |part: &Vec<engine::Hop>| part.iter().map(|hop| hop.node.clone()).collect();
     Payment {
         number,
         status: word(payment.status),
@@ -113,6 +114,7 @@ fn payment(number: usize, payment: &engine::Payment) -> Payment {
         fee_msat: payment.fee_msat,
         sent_at: payment.sent_at,
         route: payment.parts.iter().map(points).collect(),
+        stops: payment.parts.iter().map(nodes).collect(),
     }
 }
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{INSPECTION, LabTool, Registry};
+use crate::daemons::Fleet;
 use crate::lab::{Lab, blocking};
 use crate::picture::survey;
 
@@ -18,7 +19,6 @@ pub(super) fn register(tools: &mut Registry) {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ShowNetwork {
-    /// The network's id.
     network_id: u32,
     /// Default: mermaid.
     format: Option<Format>,
@@ -43,8 +43,11 @@ impl LabTool for ShowNetwork {
 
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
         let (id, network) = (self.network_id, lab.network(self.network_id)?);
-        let surveyed = network.clone().transact(call, |turn| Ok(survey(turn)));
+        let surveyed = network.clone().transact(call.clone(), |turn| Ok(survey(turn)));
         let mut picture = surveyed.await?;
+        if network.peek(|layout| layout.needs_drivers()) == Some(true) {
+            picture.ask_daemons(&Fleet::new(network.clone(), call)?).await;
+        }
         let mut result = json!({
             "networkId": id,
             "name": picture.name,

@@ -145,3 +145,38 @@ async fn a_snapshot_restores_and_forks_and_the_same_seed_gives_the_same_traffic(
     bench.ok("delete_snapshot", calm.clone()).await;
     bench.refused("restore_snapshot", calm, NotFound, "Known: none").await;
 }
+
+#[tokio::test]
+async fn a_round_trip_takes_two_channels() {
+    let bench = Bench::line().await;
+    let trip = json!({"fromNode": "alice", "toNode": "alice", "amount": 1_000, "via": ["bob"]});
+    bench.pay("alice", "bob", 50_000).await;
+    bench.refused("query_route", trip.clone(), ErrorCode::InvalidState, "no second active").await;
+    bench.open("bob", "alice", 30_000).await;
+    let hops = bench.ok("send_keysend", trip).await["route"][0].take();
+    assert_ne!(hops[0]["channelPoint"], hops[1]["channelPoint"]);
+}
+
+#[tokio::test]
+async fn time_locks_that_add_up_to_too_much_are_named() {
+    let bench = Bench::line().await;
+    bench.ok("add_node", json!({"implementation": "ldk"})).await;
+    bench.open("carol", "dave", 100_000).await;
+    for node in ["bob", "carol"] {
+        bench.ok("set_channel_policy", json!({"nodeName": node, "cltvDelta": 1008})).await;
+    }
+    let order = json!({"fromNode": "alice", "toNode": "dave", "amount": 5});
+    bench.refused("send_keysend", order, ErrorCode::InvalidState, "CLTV deltas").await;
+}
+
+#[tokio::test]
+async fn in_a_fee_spike_a_forced_close_says_whose_commitment_won_and_an_open_is_funded() {
+    let bench = Bench::line().await;
+    let point = bench.channels("carol").await[0]["channelPoint"].take();
+    bench.ok("set_feerate", json!({"satsPerVbyte": 20})).await;
+    let order = json!({"nodeName": "carol", "channelPoint": point, "force": true});
+    let closed = bench.ok("close_channel", order).await;
+    assert!(closed["message"].as_str().unwrap().contains("The peer's commitment"), "{closed}");
+    bench.ok("set_feerate", json!({"satsPerVbyte": 500})).await;
+    bench.open("carol", "alice", 20_000).await;
+}

@@ -199,3 +199,22 @@ async fn a_port_in_use_fails_the_call_or_is_reported_on_resuming() {
     assert_ne!(bench.on_node("open_ports", "alice").await["node"]["ports"]["p2p"], port);
     assert_eq!(bench.listed().await[0]["blockedPorts"], Value::Null);
 }
+
+#[tokio::test]
+async fn what_lnd_ldk_node_and_scripts_rely_on_is_answered() {
+    let (bench, node) = backend().await;
+    assert!(rpc(&node, "uptime", json!([])).await["result"].is_u64());
+    assert_eq!(rpc(&node, "createwallet", json!(["w"])).await["result"]["name"], "w");
+    bench.ok("mine_blocks", json!({"blocks": 102})).await;
+    let address = "bcrt1qw508d6qejxtdg4y5r3zarvary0c5xw7kygt080";
+    let slip = json!({"address": address, "amount": 1, "feerate": 50});
+    assert_eq!(rpc(&node, "sendtoaddress", slip).await["error"]["code"], -8);
+    let mut times = Vec::new();
+    for _ in 0..2 {
+        let txid = rpc(&node, "sendtoaddress", json!([address, 1])).await["result"].take();
+        times.push(
+            rpc(&node, "getmempoolentry", json!([txid])).await["result"]["time"].as_u64().unwrap(),
+        );
+    }
+    assert!(times[0] < times[1]);
+}

@@ -77,6 +77,17 @@ async fn a_faulty_scenario_is_refused_with_line_and_cause_before_anything_is_bui
             "nodes: [a, b]\nchannels:\n- {from: a, to: b, capacity: 9000, push: 9000}",
             "line 4: At most",
         ),
+        ("nodes: [a, b]\nchannels:\n- {from: a, to: b, capacity: 2000000000000000}", "line 4: "),
+        ("nodes:\n- {name: a, implementation: LDN}", "line 3: 'nodes[0].implementation'"),
+        (
+            "nodes: [a, {name: b, implementation: LND}]\nchannels:\n- {from: a, to: b, capacity: 90000, feeRatePpm: 1}",
+            "line 4: fees can be set only between ldk nodes",
+        ),
+        ("steps:\n- call: start_network\n  with: {exposePorts: true}", "line 4: only whoever runs"),
+        (
+            "steps:\n- call: mine_blocks\n  error: NOTFOUND",
+            "line 4: 'NOTFOUND' is not an error code",
+        ),
         ("steps:\n- call: mine_block", "line 3: Unknown step tool 'mine_block'. Did you mean"),
         ("steps:\n- call: export_network_to_zip", "line 3: Unknown step tool"),
         ("steps:\n- call: mine_blocks\n  with: {block: 1}", "line 4: 'block' is not known"),
@@ -98,6 +109,39 @@ async fn a_faulty_scenario_is_refused_with_line_and_cause_before_anything_is_bui
         .refused("run_scenario", json!({"yaml": "version: 2\nnew: 1"}), ValidationError, "newer")
         .await;
     assert_eq!(bench.listed().await, json!([]));
+}
+
+#[tokio::test]
+async fn an_expectation_is_not_met_by_a_slip_or_by_other_text_of_equal_value() {
+    let bench = Bench::empty();
+    for (expectation, is_met) in [
+        ("{memo: '007', omitted: null}", true),
+        ("{memo: '7.0'}", false),
+        ("{invoce: null}", false),
+        ("{'nothing[0]': null}", false),
+    ] {
+        let step = format!(
+            "{{call: create_invoice, with: {{nodeName: bob, memo: '007'}}, expect: {expectation}}}"
+        );
+        let yaml =
+            format!("version: 1\nshape: {{kind: line, nodes: 2, capacity: 5000}}\nsteps: [{step}]");
+        assert_eq!(
+            bench.ok("run_scenario", json!({"yaml": yaml})).await["passed"],
+            is_met,
+            "{expectation}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_network_of_a_run_that_died_with_the_lab_is_removed() {
+    let bench = Bench::empty();
+    for _ in 0..2 {
+        bench.ok("run_scenario", json!({"yaml": "version: 1", "keep": true})).await;
+    }
+    let bench =
+        bench.reopened(|networks| std::fs::write(networks.join("1/temporary"), "").unwrap()).await;
+    assert_eq!(column(&bench.listed().await, "id"), json!([2]));
 }
 
 /// Set `HAWSER_UPDATE_SCHEMA` to rewrite the file.

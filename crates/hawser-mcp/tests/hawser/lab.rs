@@ -287,12 +287,23 @@ fn a_scenario_gives_its_exit_code_a_report_and_a_command_its_network() {
     };
     let script = "test -d \"$HAWSER_HOME/networks/$HAWSER_NETWORK_ID\" && exit 7";
     assert_eq!(run("regtest", &["--", "sh", "-c", script]).status.code(), Some(7));
+    assert!(std::fs::read_to_string(&report).unwrap().contains("It exited with 7"));
+    assert_eq!(run("[", &[]).status.code(), Some(1));
+    assert!(std::fs::read_to_string(&report).unwrap().contains("not YAML"));
     assert_eq!(run("main", &["--", "sh", "-c", script]).status.code(), Some(1));
     let report = std::fs::read_to_string(&report).unwrap();
     assert!(report.contains(r#"name="a &lt;b&gt;" tests="1" failures="1""#), "{report}");
     assert!(report.contains("line 4: chain is &quot;regtest&quot;"), "{report}");
     assert!(run("regtest", &["--keep"]).status.success());
     assert_eq!(home.0.path().join("networks").read_dir().unwrap().count(), 1);
+
+    // A later network takes the id of the run's own, and is not the run's to remove.
+    let script =
+        r#""$0" call lab delete_network networkId=2 && "$0" call lab create_network name=later"#;
+    assert!(
+        run("regtest", &["--", "sh", "-c", script, env!("CARGO_BIN_EXE_hawser")]).status.success()
+    );
+    assert_eq!(home.0.path().join("networks").read_dir().unwrap().count(), 2);
 }
 
 #[test]

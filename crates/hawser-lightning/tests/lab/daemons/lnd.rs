@@ -34,6 +34,8 @@ async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
     assert_eq!(alice.requests("GET /v1/newaddress").len(), 0, "it had enough");
     let channel = bench.channels("alice").await[0].take();
     assert_eq!([&channel["peerName"], &channel["spendable"]], ["bob", "89000"]);
+    let drawn = bench.ok("show_network", json!({"format": "data"})).await["channels"].take();
+    assert_eq!(column(&drawn[0]["ends"], "node"), json!(["alice", "bob"]));
 
     bench.ok("deposit_funds", json!({"nodeName": "alice", "sats": 9_000})).await;
     assert_eq!(alice.requests("GET /v1/newaddress").len(), 1);

@@ -114,6 +114,16 @@ fn files_stay_in_their_folder_and_commands_stay_unset() {
     let dial =
         server.call("connect_peer", json!({"networkId": 1, "nodeName": "alice", "uri": "x"}));
     assert!(dial.outcome().to_string().contains("off over HTTP"));
+    for (tool, arguments) in [
+        ("start_network", json!({"networkId": 1, "exposePorts": "true"})),
+        ("import_network_from_zip", json!({"path": "a.zip", "keepCustom": true})),
+        (
+            "add_litd_session",
+            json!({"networkId": 1, "nodeName": "a", "label": "a", "type": "admin"}),
+        ),
+    ] {
+        assert!(server.call(tool, arguments).outcome().to_string().contains("over HTTP"), "{tool}");
+    }
     let command = json!({"networkId": 1, "nodeName": "alice", "command": "true"});
     assert!(
         server.call("update_node_command", command).outcome().to_string().contains("over HTTP")

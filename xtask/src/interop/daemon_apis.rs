@@ -1,0 +1,15 @@
+//! What the drivers send, and what their fakes answer, against the protos of LND, tapd and litd.
+
+use anyhow::Result;
+
+use crate::support::{Kit, Run, cargo};
+
+pub(super) fn check(kit: &Kit) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let transcript = folder.path().join("transcript.jsonl");
+    cargo::command()
+        .args(["test", "--workspace", "--test", "lab", "daemons::"])
+        .env("HAWSER_TEST_TRANSCRIPT", &transcript)
+        .read()?;
+    kit.node()?.script("scripts/daemon-apis.js").arg(&transcript).run()
+}
