@@ -44,6 +44,11 @@ impl Implementation {
         }
     }
 
+    /// Whether it is LND, or has one within.
+    pub(crate) fn is_lnd(self) -> bool {
+        matches!(self, Self::Lnd | Self::Litd)
+    }
+
     /// The first word of its command.
     pub(crate) fn program(self) -> &'static str {
         match self {

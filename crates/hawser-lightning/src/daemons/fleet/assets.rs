@@ -129,9 +129,14 @@ impl Fleet {
         Ok((point, delay))
     }
 
-    async fn check_holding(&self, name: &str, id: &str, amount: u64) -> Result<(), ToolError> {
+    /// How much of an asset a node has on chain.
+    pub(super) async fn holding(&self, name: &str, id: &str) -> Result<u64, ToolError> {
         let balances = self.tapd(name)?.balances().await?;
-        let held = balances.iter().find(|it| it.id == id).map_or(0, |it| it.balance);
+        Ok(balances.iter().find(|it| it.id == id).map_or(0, |it| it.balance))
+    }
+
+    async fn check_holding(&self, name: &str, id: &str, amount: u64) -> Result<(), ToolError> {
+        let held = self.holding(name, id).await?;
         if held >= amount {
             return Ok(());
         }

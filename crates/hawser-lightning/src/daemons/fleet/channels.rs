@@ -76,6 +76,13 @@ impl Fleet {
                         }
                     }
                 };
+                // Until LND has even a private channel in its graph, its invoices cannot name it.
+                let own_id = channel.short_id.filter(|_| node.implementation.is_lnd());
+                while let Some(id) = own_id
+                    && !driver.can_route_over(id).await?
+                {
+                    patience.pause(&format!("{} lacks its peer's fees", node.name)).await?;
+                }
                 short_id = channel.short_id.filter(|_| !channel.is_private).or(short_id);
             }
             match short_id {
@@ -112,6 +119,8 @@ impl Fleet {
         let node = self.with_chain_access(name)?;
         let (driver, _purse) = (self.driver(node)?, self.take_purse().await?);
         let channel = closable(name, driver.channels().await?, point, force)?;
+        let peer = self.names_by_key().await?.remove(&channel.peer);
+        let payouts = self.asset_payouts([Some(name), peer.as_deref()], &channel).await?;
         driver.close_channel(&channel, force).await?;
         let closed = async {
             let (chain, patience) = (self.chain(node.backend.as_deref())?, Patience::default());
@@ -123,8 +132,7 @@ impl Fleet {
         };
         closed.await.map_err(unfinished(format!("{name} was asked to close {}", channel.point)))?;
         // The close is done. This only lets both ends' lists and wallets show it.
-        let (peer, patience) =
-            (self.names_by_key().await?.remove(&channel.peer), Patience::seconds(SWEEP_SECONDS));
+        let patience = Patience::seconds(SWEEP_SECONDS);
         let is_behind = |it: &Channel| {
             it.point == channel.point && !(force && it.status == ChannelStatus::ForceClosing)
         };
@@ -135,7 +143,29 @@ impl Fleet {
                 && patience.lasts().await
             {}
         }
+        for (name, id, total) in payouts.iter().filter(|_| !force) {
+            while self.holding(name, id).await.is_ok_and(|held| held < *total)
+                && patience.lasts().await
+            {}
+        }
         Ok(())
+    }
+
+    /// What each running end of a channel will hold on chain of each asset, once it is closed.
+    async fn asset_payouts(
+        &self,
+        ends: [Option<&str>; 2],
+        channel: &Channel,
+    ) -> Result<Vec<(String, String, u64)>, ToolError> {
+        let mut payouts = Vec::new();
+        for asset in channel.assets.iter().flatten() {
+            for (end, share) in ends.into_iter().zip([asset.local_balance, asset.remote_balance]) {
+                let Some(name) = end.filter(|name| self.tapd(name).is_ok()) else { continue };
+                let total = self.holding(name, &asset.id).await?.saturating_add(share);
+                payouts.push((name.to_owned(), asset.id.clone(), total));
+            }
+        }
+        Ok(payouts)
     }
 }
 

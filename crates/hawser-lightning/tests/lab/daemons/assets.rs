@@ -138,6 +138,8 @@ async fn an_asset_channel_is_funded_listed_and_paid_through() {
             "lnrpc.Lightning.ListChannels",
             [json!({"channels": [channel]})],
         );
+        let edge = json!({"node1_policy": {}, "node2_policy": {}});
+        fake.on("GET /v1/graph/edge/*", "lnrpc.Lightning.GetChanInfo", [edge]);
     }
     bob.on(
         "POST /universe/sync",
@@ -149,6 +151,7 @@ async fn an_asset_channel_is_funded_listed_and_paid_through() {
     let funding = json!({"fromNode": "alice", "toNode": "bob", "assetId": ID, "amount": 600});
     assert_eq!(bench.ok("fund_tap_channel", funding).await["channelPoint"], format!("{txid}:0"));
     assert_eq!(bob.requests("POST /universe/sync").len(), 1);
+    assert_eq!(bob.requests("GET /v1/graph/edge/*").len(), 1, "an invoice needs the peer's fees");
     let rows = bench.on_node("get_assets_in_channels", "bob").await["assetsInChannels"].take();
     let asset = json!({"id": ID, "name": "beans", "capacity": "600", "localBalance": "0", "remoteBalance": "600", "decimals": 2});
     assert_eq!(rows, json!([{"asset": asset, "peerPubkey": KEYS[0]}]));

@@ -30,7 +30,7 @@ async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
     assert_eq!(bench.open("alice", "bob", 100_000).await, point);
     assert_eq!(alice.requests("POST /v1/channels")[0]["body"]["node_pubkey"], base64(KEYS[1]));
     assert_eq!(alice.requests("POST /v1/peers").len(), 1);
-    assert_eq!(bob.requests("GET /v1/graph/edge/*").len(), 3);
+    assert!(bob.requests("GET /v1/graph/edge/*").len() >= 3);
     assert_eq!(alice.requests("GET /v1/newaddress").len(), 0, "it had enough");
     let channel = bench.channels("alice").await[0].take();
     assert_eq!([&channel["peerName"], &channel["spendable"]], ["bob", "89000"]);

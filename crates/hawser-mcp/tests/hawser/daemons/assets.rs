@@ -36,7 +36,7 @@ fn tapd_mints_syncs_and_sends() {
     assert_eq!(listed["assets"][0]["groupKey"].as_str().unwrap().len(), 66);
 
     let wanted = json!({"nodeName": "bob-tap", "assetId": id, "amount": "1500"});
-    lab.refused("get_tap_address", wanted.clone(), "unknown asset");
+    lab.refused("get_tap_address", wanted.clone(), "unable to find asset");
     let sync = json!({"nodeName": "bob-tap", "universeNodeName": "alice-tap"});
     assert_eq!(lab.ok("sync_tap_universe", sync)["syncedAssets"], 1);
     let address = lab.ok("get_tap_address", wanted)["encoded"].take();

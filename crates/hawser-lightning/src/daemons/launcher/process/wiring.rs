@@ -105,13 +105,13 @@ fn own_flags(site: &Site, node: &Node) -> Result<Vec<String>, ToolError> {
         ];
         Ok::<_, ToolError>(wiring.into_iter().chain(LND_PACE.map(str::to_owned)))
     };
-    // A receiver's own universe carries its proofs. tapd's default courier is on the internet.
-    let tapd = |folder: &std::path::Path, universe| {
+    // tapd's default proof courier is on the internet.
+    let tapd = |folder: &std::path::Path, courier: String| {
         let wiring = [
             format!("tapddir={}", folder.display()),
-            format!("proofcourieraddr=universerpc://{}", on_loopback(node, universe)?),
+            format!("proofcourieraddr=universerpc://{courier}"),
         ];
-        Ok::<_, ToolError>(wiring.into_iter().chain(TAPD_PACE.map(str::to_owned)))
+        wiring.into_iter().chain(TAPD_PACE.map(str::to_owned))
     };
     Ok(match node.implementation {
         Implementation::Lnd => lnd(&folder)?.collect(),
@@ -125,7 +125,7 @@ fn own_flags(site: &Site, node: &Node) -> Result<Vec<String>, ToolError> {
                 format!("lnd.tlspath={}", of_lnd(File::TlsCert)?.display()),
                 "debuglevel=info".to_owned(),
             ];
-            tapd(&folder, Protocol::Grpc)?.chain(wiring).collect()
+            tapd(&folder, on_loopback(node, Protocol::Grpc)?).chain(wiring).collect()
         }
         Implementation::Litd => {
             let wiring = [
@@ -134,7 +134,10 @@ fn own_flags(site: &Site, node: &Node) -> Result<Vec<String>, ToolError> {
                 "faraday-mode=disable".to_owned(),
             ];
             let lnd = lnd(&folder.join("lnd"))?.map(|flag| format!("lnd.{flag}"));
-            let tapd = tapd(&folder.join("tapd"), Protocol::Web)?;
+            // The two ends of an asset channel cannot close it unless they share a courier.
+            let first = site.layout.daemons().find(|it| it.implementation == Implementation::Litd);
+            let tapd =
+                tapd(&folder.join("tapd"), on_loopback(first.unwrap_or(node), Protocol::Web)?);
             lnd.chain(tapd.map(|flag| format!("taproot-assets.{flag}"))).chain(wiring).collect()
         }
         other => return Err(ToolError::invalid_state(format!("{other} runs only in Docker."))),
