@@ -16,7 +16,9 @@ const PATIENCE_MS = 120_000;
 export async function openBrowser() {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const names = ["chromium", "chromium-browser", "google-chrome"];
-  const executablePath = names.flatMap((name) => folders.map((it) => join(it, name))).find(existsSync);
+  const executablePath = names
+    .flatMap((name) => folders.map((it) => join(it, name)))
+    .find(existsSync);
   assert(executablePath, "chromium is not on PATH");
   const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking"];
   const browser = await chromium.launch({ executablePath, args });
@@ -26,7 +28,8 @@ export async function openBrowser() {
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
   page.on("console", (message) => {
-    if (/Content Security Policy|Trusted|attribute/.test(message.text())) faults.push(message.text());
+    if (/Content Security Policy|Trusted|attribute/.test(message.text()))
+      faults.push(message.text());
   });
   return { browser, page, faults };
 }
@@ -48,7 +51,9 @@ export async function startAgent(command, service, env) {
    * @param {string} [code] The error that the call must end in, if any.
    */
   async function call(name, args, code) {
-    const answer = await client.callTool({ name, arguments: args }, undefined, { timeout: PATIENCE_MS });
+    const answer = await client.callTool({ name, arguments: args }, undefined, {
+      timeout: PATIENCE_MS,
+    });
     const [block] = CallToolResultSchema.parse(answer).content;
     assert(block?.type === "text", `${name} gave no text`);
     heard.push(block.text);

@@ -3,7 +3,11 @@
 
 import assert from "node:assert/strict";
 
-import { AppBridge, RESOURCE_MIME_TYPE, getToolUiResourceUri } from "@modelcontextprotocol/ext-apps/app-bridge";
+import {
+  AppBridge,
+  RESOURCE_MIME_TYPE,
+  getToolUiResourceUri,
+} from "@modelcontextprotocol/ext-apps/app-bridge";
 
 import { line, openBrowser, startAgent } from "./browser.js";
 
@@ -47,9 +51,13 @@ try {
     await bridge.sendToolResult(await forward(request));
   };
   await bridge.connect(transport);
-  await page.exposeFunction("toHost", (/** @type {any} */ message) => transport.onmessage?.(message));
+  await page.exposeFunction("toHost", (/** @type {any} */ message) =>
+    transport.onmessage?.(message),
+  );
   await page.setContent(HOST);
-  await page.locator("iframe").evaluate((frame, html) => frame.setAttribute("srcdoc", html), resource.text);
+  await page
+    .locator("iframe")
+    .evaluate((frame, html) => frame.setAttribute("srcdoc", html), resource.text);
 
   const app = page.frameLocator("iframe");
   await app.locator("[data-node=carol]").waitFor();
@@ -57,7 +65,10 @@ try {
   assert.equal(await app.locator("html").getAttribute("data-theme"), "dark");
   await call("send_keysend", { networkId: 1, fromNode: "alice", toNode: "bob", amount: 50_000 });
   await app.getByRole("button", { name: "Refresh" }).click();
-  await app.locator(".tag").getByText(/^200(k|,000)$/).waitFor();
+  await app
+    .locator(".tag")
+    .getByText(/^200(k|,000)$/)
+    .waitFor();
 
   bridge.oncalltool = () => Promise.reject(new Error("This host lets Apps call no tools."));
   await app.getByRole("button", { name: "Refresh" }).click();

@@ -42,9 +42,14 @@ async function aPaymentOverMcpAppearsWithoutAReload() {
   await see("No network yet");
   await lab.call("run_scenario", line(MARKUP));
   await page.locator(".graph:not(.moving) .tag").getByText("250,000").first().waitFor();
-  const places = () => page.locator(".node").evaluateAll((all) => all.map((it) => it.getAttribute("transform")));
+  const places = () =>
+    page.locator(".node").evaluateAll((all) => all.map((it) => it.getAttribute("transform")));
   const before = await places();
-  const { invoice } = await lab.call("create_invoice", { networkId: 1, nodeName: "carol", amount: 60_000 });
+  const { invoice } = await lab.call("create_invoice", {
+    networkId: 1,
+    nodeName: "carol",
+    amount: 60_000,
+  });
   await Promise.all([
     page.locator(".channel[data-lit=succeeded]").nth(1).waitFor({ state: "attached" }),
     lab.call("pay_invoice", { networkId: 1, fromNode: "alice", invoice }),
@@ -55,7 +60,12 @@ async function aPaymentOverMcpAppearsWithoutAReload() {
 }
 
 async function markupStaysText() {
-  const { invoice } = await lab.call("create_invoice", { networkId: 1, nodeName: "bob", amount: 7, memo: MARKUP });
+  const { invoice } = await lab.call("create_invoice", {
+    networkId: 1,
+    nodeName: "bob",
+    amount: 7,
+    memo: MARKUP,
+  });
   await press("Pay");
   await dialog.getByLabel("Or an invoice").fill(invoice);
   await dialog.getByText(MARKUP, { exact: true }).waitFor();
@@ -117,7 +127,12 @@ async function anApprovalLetsExactlyOneCallThrough() {
   await page.getByRole("link", { name: "Approvals" }).click();
   await see("Nothing is waiting");
   await desk.call("create_rfq", ORDER, "APPROVAL_REQUIRED");
-  for (const words of ["2 ETH on ethereum (mainnet)", "2 of the daily limit of 5 ETH", "Expires in"]) await see(words);
+  for (const words of [
+    "2 ETH on ethereum (mainnet)",
+    "2 of the daily limit of 5 ETH",
+    "Expires in",
+  ])
+    await see(words);
   await press("Approve…");
   await desk.call("create_rfq", ORDER, "APPROVAL_REQUIRED");
   await submit("Approve once");
@@ -137,7 +152,10 @@ async function anApprovalLetsExactlyOneCallThrough() {
 
 /** A page on another port of this machine has learnt the address, token and all. */
 async function strangersAreRefused() {
-  const elsewhere = createServer((_, response) => response.end("<!doctype html>")).listen(0, "127.0.0.1");
+  const elsewhere = createServer((_, response) => response.end("<!doctype html>")).listen(
+    0,
+    "127.0.0.1",
+  );
   await once(elsewhere, "listening");
   const { port } = /** @type {import("node:net").AddressInfo} */ (elsewhere.address());
   const stranger = await browser.newPage();
@@ -146,7 +164,10 @@ async function strangersAreRefused() {
     await stranger.goto(`http://127.0.0.1:${port}/`);
     const body = JSON.stringify({ tool: "delete_network", arguments: { networkId: 1 } });
     const post = { url: `${address}api/call`, body };
-    await stranger.evaluate(({ url, body }) => fetch(url, { method: "POST", mode: "no-cors", body }).then(String, String), post);
+    await stranger.evaluate(
+      ({ url, body }) => fetch(url, { method: "POST", mode: "no-cors", body }).then(String, String),
+      post,
+    );
     assert.equal((await lab.call("list_networks", {})).networks.length, 2);
   } finally {
     await stranger.close();

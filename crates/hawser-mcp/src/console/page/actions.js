@@ -35,7 +35,10 @@ export function createNetwork() {
     title: "New network",
     content: [
       input("Name", "name", { value: "playground" }),
-      sideBySide(input("Lightning nodes", "count", { ...NUMERIC, value: 3 }), select("Shape", "kind", shapes)),
+      sideBySide(
+        input("Lightning nodes", "count", { ...NUMERIC, value: 3 }),
+        select("Shape", "kind", shapes),
+      ),
     ],
     verb: "Create and start",
     async work({ name, count, kind }) {
@@ -47,7 +50,10 @@ export function createNetwork() {
         await call("start_network", { networkId: network.id });
         location.hash = `networks/${network.id}`;
       } else {
-        const { network } = await call("run_scenario", { yaml: JSON.stringify(scenario), keep: true });
+        const { network } = await call("run_scenario", {
+          yaml: JSON.stringify(scenario),
+          keep: true,
+        });
         location.hash = `networks/${network.id}`;
       }
       return {};
@@ -102,7 +108,11 @@ export function openChannel(picture, opener) {
       sideBySide(from, to),
       sideBySide(
         input("Capacity, in sats", "sats", { ...NUMERIC, value: 250000 }),
-        input("Of that, the peer starts with", "pushSats", { ...NUMERIC, required: false, placeholder: 0 }),
+        input("Of that, the peer starts with", "pushSats", {
+          ...NUMERIC,
+          required: false,
+          placeholder: 0,
+        }),
       ),
       checkbox("Private: keep it out of gossip", "isPrivate"),
       note("The opener is funded if need be, and six blocks are mined."),
@@ -117,11 +127,17 @@ export function openChannel(picture, opener) {
  * @param {Channel} channel
  */
 export function closeChannel({ networkId, nodes }, { point, ends }) {
-  const own = nodes.filter((it) => it.kind !== "outside" && ends.some((end) => end.node === it.name));
+  const own = nodes.filter(
+    (it) => it.kind !== "outside" && ends.some((end) => end.node === it.name),
+  );
   openForm({
     title: `Close the channel between ${abridged(ends.map((end) => end.node).join(" and "))}?`,
     content: [
-      select("Closed by", "nodeName", own.map((node) => node.name)),
+      select(
+        "Closed by",
+        "nodeName",
+        own.map((node) => node.name),
+      ),
       checkbox("By force, without the peer. The closer's coins stay locked for a while", "force"),
     ],
     verb: "Close channel",
@@ -141,26 +157,36 @@ export function pay(picture, payer) {
   const preview = html("div", { "aria-live": "polite" });
   const oninput = async (/** @type {{target: HTMLInputElement}} */ { target }) => {
     const invoice = target.value.trim();
-    const read = invoice && (await call("decode_invoice", { networkId, invoice }).catch((error) => error));
+    const read =
+      invoice && (await call("decode_invoice", { networkId, invoice }).catch((error) => error));
     if (invoice !== target.value.trim()) return;
     to.hidden = invoice !== "";
     amount.hidden = Boolean(read.amountMsat);
     if (!invoice) return fill(preview);
     if (read instanceof Error) return fill(preview, note(read.message));
-    fill(preview, facts([
-      ["To", abridged(read.payee ?? read.destination ?? "")],
-      ["Amount", read.amountMsat && sats(read.amountMsat / 1000)],
-      ["Memo", read.memo],
-      ["Expires", read.expiresAt && when(new Date(read.expiresAt * 1000))],
-    ]));
+    fill(
+      preview,
+      facts([
+        ["To", abridged(read.payee ?? read.destination ?? "")],
+        ["Amount", read.amountMsat && sats(read.amountMsat / 1000)],
+        ["Memo", read.memo],
+        ["Expires", read.expiresAt && when(new Date(read.expiresAt * 1000))],
+      ]),
+    );
   };
-  const pasted = input("Or an invoice or offer", "invoice", { required: false, placeholder: "lnbcrt…", oninput });
+  const pasted = input("Or an invoice or offer", "invoice", {
+    required: false,
+    placeholder: "lnbcrt…",
+    oninput,
+  });
   openForm({
     title: "Pay",
     content: [sideBySide(from, to), amount, pasted, preview],
     verb: "Pay",
     async work({ fromNode, toNode, amount: typed, invoice }) {
-      const bill = invoice ?? (await call("create_invoice", { networkId, nodeName: toNode, amount: typed })).invoice;
+      const bill =
+        invoice ??
+        (await call("create_invoice", { networkId, nodeName: toNode, amount: typed })).invoice;
       const open = invoice && !amount.hidden ? typed : undefined;
       return call("pay_invoice", { networkId, fromNode, invoice: bill, amount: open });
     },

@@ -24,7 +24,12 @@ export class Activity {
   element = html(
     "div",
     { class: "sheet wide" },
-    html("div", { class: "filters" }, html("h1", { class: "grow" }, "Activity"), Object.values(this.#filters)),
+    html(
+      "div",
+      { class: "filters" },
+      html("h1", { class: "grow" }, "Activity"),
+      Object.values(this.#filters),
+    ),
     this.#list,
   );
 
@@ -38,7 +43,10 @@ export class Activity {
    * @param {string[]} values
    */
   #filter(label, all, values) {
-    const options = [html("option", { value: "" }, all), ...values.map((it) => html("option", {}, it))];
+    const options = [
+      html("option", { value: "" }, all),
+      ...values.map((it) => html("option", {}, it)),
+    ];
     return html("select", { "aria-label": label, onchange: () => this.refresh() }, options);
   }
 
@@ -48,18 +56,35 @@ export class Activity {
     /** @type {{writes: Write[], has_more: boolean} | Error} */
     const page = await ask("log", { ...filter, limit: this.#limit }).catch((error) => error);
     if (page instanceof Error) {
-      return fill(this.#list, emptyState("The journal cannot be read", html("p", { class: "lines" }, explanation(page))));
+      return fill(
+        this.#list,
+        emptyState("The journal cannot be read", html("p", { class: "lines" }, explanation(page))),
+      );
     }
     this.#offerTools(page.writes);
     const nothing = chosen.length
       ? emptyState("No write matches")
-      : emptyState("Nothing has been written yet", html("p", {}, "Every change that an agent makes in Hashlock, Huly or the Polar app is recorded here. The lab's history is with each node, under Networks."));
+      : emptyState(
+          "Nothing has been written yet",
+          html(
+            "p",
+            {},
+            "Every change that an agent makes in Hashlock, Huly or the Polar app is recorded here. The lab's history is with each node, under Networks.",
+          ),
+        );
     const more = () => {
       this.#limit = Math.min(this.#limit * 2, MOST);
       this.refresh();
     };
-    const rest = this.#limit < MOST ? button("Show older", more) : html("p", { class: "muted" }, "hawser log has the older ones.");
-    fill(this.#list, page.writes.length ? page.writes.map((it) => this.#row(it)) : nothing, page.has_more && rest);
+    const rest =
+      this.#limit < MOST
+        ? button("Show older", more)
+        : html("p", { class: "muted" }, "hawser log has the older ones.");
+    fill(
+      this.#list,
+      page.writes.length ? page.writes.map((it) => this.#row(it)) : nothing,
+      page.has_more && rest,
+    );
   }
 
   /** @param {Write[]} writes */
@@ -68,7 +93,10 @@ export class Activity {
     for (const tool of new Set(writes.map((write) => write.tool))) {
       const options = [...select.options].slice(1);
       if (options.some(({ value }) => value === tool)) continue;
-      select.add(html("option", {}, tool), options.find(({ value }) => value > tool));
+      select.add(
+        html("option", {}, tool),
+        options.find(({ value }) => value > tool),
+      );
     }
   }
 
@@ -83,7 +111,12 @@ export class Activity {
       { "data-key": id },
       html("time", { class: "muted" }, when(new Date(write.at))),
       html("span", {}, badge(write.outcome)),
-      html("span", {}, html("span", { class: "muted" }, place === "paper" ? `${service} (paper) ` : `${service} `), html("strong", {}, write.tool)),
+      html(
+        "span",
+        {},
+        html("span", { class: "muted" }, place === "paper" ? `${service} (paper) ` : `${service} `),
+        html("strong", {}, write.tool),
+      ),
       html("span", { class: "muted" }, clipped(gist.join("  "), 200)),
     );
     const ontoggle = (/** @type {ToggleEvent} */ { newState }) =>
@@ -101,7 +134,10 @@ export function writeFacts(write) {
     ["Sent to", write.place],
     ["Caller", write.caller],
     ["Arguments", json(write.arguments)],
-    ["Result", typeof text === "string" ? html("pre", {}, text) : write.result && json(write.result)],
+    [
+      "Result",
+      typeof text === "string" ? html("pre", {}, text) : write.result && json(write.result),
+    ],
     ["Error", write.error?.message],
     ["Request id", write.request_id],
     ["Approval", write.approval_id],

@@ -11,6 +11,8 @@ import { when } from "./format.js";
 export class Approvals {
   element = html("div", { class: "sheet" });
   #refresh;
+  /** Old and new cards count down from one moment, so that an unchanged card is left in place. */
+  #now = Date.now();
 
   /** @param {() => void} refresh Has the journal read again. */
   constructor(refresh) {
@@ -27,9 +29,14 @@ export class Approvals {
    * @param {Write[]} writes
    */
   show(deals, writes) {
+    this.#tick();
     const nothing = emptyState(
       "Nothing is waiting for you",
-      html("p", {}, "When an agent wants to commit real funds, the deal waits here until you decide. Paper and testnet deals need no approval."),
+      html(
+        "p",
+        {},
+        "When an agent wants to commit real funds, the deal waits here until you decide. Paper and testnet deals need no approval.",
+      ),
     );
     fill(
       this.element,
@@ -39,17 +46,18 @@ export class Approvals {
       writes.length > 0 && html("h1", {}, "Unknown outcomes"),
       writes.map((write) => this.#unknown(write)),
     );
-    this.#tick();
   }
 
-  /** The time left is no part of a card's markup, so that a card is not replaced as it is read. */
   #tick() {
-    const expiries = [...this.element.querySelectorAll("time")];
-    for (const time of expiries) {
-      const seconds = Math.max(Math.floor((Date.parse(time.dateTime) - Date.now()) / 1000), 0);
-      const left = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-      fill(shadowOf(time), `Expires in ${left}`);
-    }
+    this.#now = Date.now();
+    for (const time of this.element.querySelectorAll("time"))
+      fill(time, this.#expiry(time.dateTime));
+  }
+
+  /** @param {string} moment */
+  #expiry(moment) {
+    const seconds = Math.max(Math.floor((Date.parse(moment) - this.#now) / 1000), 0);
+    return `Expires in ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
   }
 
   /**
@@ -71,7 +79,12 @@ export class Approvals {
         content: [terms(deal)],
         verb: "Approve once",
         isGrave: true,
-        work: () => this.#answer("decide", { id, approved: true }, "Approved. Tell the agent to make the same call again."),
+        work: () =>
+          this.#answer(
+            "decide",
+            { id, approved: true },
+            "Approved. Tell the agent to make the same call again.",
+          ),
       });
     const deny = acting(() => this.#answer("decide", { id, approved: false }, "Denied."));
     const remark = {
@@ -87,16 +100,31 @@ export class Approvals {
         {},
         badge("mainnet"),
         decision !== "waiting" && badge(decision),
-        html("span", { class: "muted grow" }, `${deal.service} ${deal.tool}, by ${deal.caller} · ${id}`),
-        html("time", { datetime: expires_at, title: when(new Date(expires_at)) }),
+        html(
+          "span",
+          { class: "muted grow" },
+          `${deal.service} ${deal.tool}, by ${deal.caller} · ${id}`,
+        ),
+        html(
+          "time",
+          { datetime: expires_at, title: when(new Date(expires_at)) },
+          this.#expiry(expires_at),
+        ),
       ),
       terms(deal),
       html(
         "footer",
         {},
         html("span", { class: "muted grow" }, remark[decision]),
-        decision !== "denied" && button(decision === "waiting" ? "Deny" : "Withdraw approval", deny, { "data-key": `deny ${id}` }),
-        decision !== "approved" && button("Approve…", approve, { class: decision === "waiting" && "primary", "data-key": `approve ${id}` }),
+        decision !== "denied" &&
+          button(decision === "waiting" ? "Deny" : "Withdraw approval", deny, {
+            "data-key": `deny ${id}`,
+          }),
+        decision !== "approved" &&
+          button("Approve…", approve, {
+            class: decision === "waiting" && "primary",
+            "data-key": `approve ${id}`,
+          }),
       ),
     );
   }
@@ -120,22 +148,27 @@ export class Approvals {
     return html(
       "article",
       { class: "card", "aria-label": `Write ${id}` },
-      html("header", {}, badge("unknown"), html("span", { class: "muted grow" }, `${service} ${tool}, by ${write.caller}`), when(new Date(write.at))),
+      html(
+        "header",
+        {},
+        badge("unknown"),
+        html("span", { class: "muted grow" }, `${service} ${tool}, by ${write.caller}`),
+        when(new Date(write.at)),
+      ),
       writeFacts(write),
       html(
         "footer",
         {},
-        html("span", { class: "muted grow" }, `It was sent, and no answer came. Look in ${service} first.`),
+        html(
+          "span",
+          { class: "muted grow" },
+          `It was sent, and no answer came. Look in ${service} first.`,
+        ),
         settle("It did not happen", false),
         settle("It happened", true),
       ),
     );
   }
-}
-
-/** @param {HTMLElement} element */
-function shadowOf(element) {
-  return element.shadowRoot ?? element.attachShadow({ mode: "open" });
 }
 
 /**
@@ -147,13 +180,30 @@ function terms({ summary, limit_use, limit_shares }) {
   const line = (/** @type {string} */ text) => {
     const [, label, rest = text] = /^([\w ]{1,12}): (.*)$/.exec(text) ?? [];
     const isSide = label?.startsWith("You ");
-    return html("p", { class: isSide ? "side" : "term" }, html("span", { class: "muted" }, label), html("span", {}, isSide ? rest.replace(/\.$/, "") : rest));
+    return html(
+      "p",
+      { class: isSide ? "side" : "term" },
+      html("span", { class: "muted" }, label),
+      html("span", {}, isSide ? rest.replace(/\.$/, "") : rest),
+    );
   };
   const limit = (/** @type {string} */ text, /** @type {number} */ index) => {
     const share = limit_shares[index];
-    const meter = share && html("meter", { value: share.used, max: share.limit, "aria-hidden": "true" });
-    return html("p", { class: "term" }, html("span", { class: "muted" }, "Limit"), html("span", {}, text, meter));
+    const meter =
+      share && html("meter", { value: share.used, max: share.limit, "aria-hidden": "true" });
+    return html(
+      "p",
+      { class: "term" },
+      html("span", { class: "muted" }, "Limit"),
+      html("span", {}, text, meter),
+    );
   };
   const limits = limit_use.length > 0 ? limit_use : ["No daily limit counts this call."];
-  return html("div", { class: "terms" }, html("p", { class: "action" }, action), lines.map(line), limits.map(limit));
+  return html(
+    "div",
+    { class: "terms" },
+    html("p", { class: "action" }, action),
+    lines.map(line),
+    limits.map(limit),
+  );
 }

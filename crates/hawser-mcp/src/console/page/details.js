@@ -61,19 +61,35 @@ export function nodeDetails(scene, node, { onChain, events }) {
     ["In channels", channels.length > 0 && sats(inChannels)],
     ["Error", record.errorMsg],
   ]);
-  const buttons = node.kind !== "outside" && html(
-    "div",
-    { class: "buttons" },
-    status === "Started" ? button("Stop node", act("stop_node"), { "data-key": "power" }) : button("Start node", act("start_node"), { "data-key": "power" }),
-    !hasPorts && button("Open ports", act("open_ports")),
-  );
+  const buttons =
+    node.kind !== "outside" &&
+    html(
+      "div",
+      { class: "buttons" },
+      status === "Started"
+        ? button("Stop node", act("stop_node"), { "data-key": "power" })
+        : button("Start node", act("start_node"), { "data-key": "power" }),
+      !hasPorts && button("Open ports", act("open_ports")),
+    );
   return [
-    html("section", {}, title(scene, dot(picture, name), abridged(name), badge(status || node.kind)), about, buttons),
-    channels.length > 0 && section("Channels", channels.map((it) => channelRow(scene, it, name))),
+    html(
+      "section",
+      {},
+      title(scene, dot(picture, name), abridged(name), badge(status || node.kind)),
+      about,
+      buttons,
+    ),
+    channels.length > 0 &&
+      section(
+        "Channels",
+        channels.map((it) => channelRow(scene, it, name)),
+      ),
     section(
       "Connect",
       settings(node).map(([label, value]) => copyable(label, value)),
-      !hasPorts && node.kind !== "outside" && html("p", { class: "muted" }, "Open its ports to connect outside software."),
+      !hasPorts &&
+        node.kind !== "outside" &&
+        html("p", { class: "muted" }, "Open its ports to connect outside software."),
     ),
     eventList(events),
   ];
@@ -89,7 +105,12 @@ export function channelDetails(scene, channel, { events }) {
   const { point, ends, state } = channel;
   const payments = picture.payments.filter(({ route }) => route.flat().includes(point));
   const share = (/** @type {End} */ end) =>
-    html("div", {}, html("strong", {}, grouped(end.sats)), html("span", { class: "muted" }, abridged(end.node)));
+    html(
+      "div",
+      {},
+      html("strong", {}, grouped(end.sats)),
+      html("span", { class: "muted" }, abridged(end.node)),
+    );
   const isOpen = state !== "closing" && state !== "force_closing";
   return [
     html(
@@ -104,9 +125,20 @@ export function channelDetails(scene, channel, { events }) {
         ["Gossip", channel.isPrivate ? "private" : "public"],
       ]),
       copyable("channel point", point),
-      isOpen && html("div", { class: "buttons" }, button("Close channel", () => closeChannel(picture, channel), { class: "wary" })),
+      isOpen &&
+        html(
+          "div",
+          { class: "buttons" },
+          button("Close channel", () => closeChannel(picture, channel), { class: "wary" }),
+        ),
     ),
-    section("Ends", nodeRows(scene, picture.nodes.filter(({ name }) => ends.some((end) => end.node === name)))),
+    section(
+      "Ends",
+      nodeRows(
+        scene,
+        picture.nodes.filter(({ name }) => ends.some((end) => end.node === name)),
+      ),
+    ),
     payments.length > 0 && section("Latest payments", paymentRows(scene, payments)),
     eventList(events),
   ];
@@ -120,9 +152,14 @@ export function channelDetails(scene, channel, { events }) {
 function settings({ pubkey, record = {} }) {
   const { ports = {}, paths = {}, credentials = {} } = record;
   /** @type {Record<string, string | undefined>} */
-  const all = { pubkey, "peer URI": pubkey && ports.p2p ? `${pubkey}@127.0.0.1:${ports.p2p}` : undefined };
+  const all = {
+    pubkey,
+    "peer URI": pubkey && ports.p2p ? `${pubkey}@127.0.0.1:${ports.p2p}` : undefined,
+  };
   for (const [name, port] of Object.entries(ports)) all[name] = `127.0.0.1:${port}`;
-  return Object.entries({ ...all, ...credentials, ...paths }).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return Object.entries({ ...all, ...credentials, ...paths }).flatMap(([name, value]) =>
+    value ? [[name, String(value)]] : [],
+  );
 }
 
 /**
@@ -130,7 +167,10 @@ function settings({ pubkey, record = {} }) {
  * @param {...Child} content
  */
 function title({ choose }, ...content) {
-  const close = button("×", () => choose({}), { class: "quiet", "aria-label": "Back to the network" });
+  const close = button("×", () => choose({}), {
+    class: "quiet",
+    "aria-label": "Back to the network",
+  });
   return html("div", { class: "title" }, html("h2", {}, content), close);
 }
 
@@ -141,7 +181,13 @@ function title({ choose }, ...content) {
 function copyable(label, value) {
   const attributes = { class: "quiet", "aria-label": `Copy ${label}`, "data-key": `copy ${label}` };
   const text = html("code", { title: value }, value);
-  return html("div", { class: "copyable" }, html("span", { class: "muted" }, label), text, button("Copy", () => copy(value), attributes));
+  return html(
+    "div",
+    { class: "copyable" },
+    html("span", { class: "muted" }, label),
+    text,
+    button("Copy", () => copy(value), attributes),
+  );
 }
 
 /**

@@ -57,7 +57,12 @@ export function input(label, name, attributes = {}) {
  * @param {string} name
  */
 export function checkbox(label, name) {
-  return html("label", { class: "check" }, html("input", { type: "checkbox", name, value: "true" }), label);
+  return html(
+    "label",
+    { class: "check" },
+    html("input", { type: "checkbox", name, value: "true" }),
+    label,
+  );
 }
 
 /**
@@ -67,7 +72,8 @@ export function checkbox(label, name) {
  * @param {string} [chosen]
  */
 export function select(label, name, options, chosen) {
-  const option = (/** @type {string} */ value) => html("option", { value, selected: value === chosen }, value);
+  const option = (/** @type {string} */ value) =>
+    html("option", { value, selected: value === chosen }, value);
   return html("label", {}, label, html("select", { name, required: true }, options.map(option)));
 }
 

@@ -59,8 +59,9 @@ export function svg(tag, attributes = {}, ...children) {
 
 /**
  * Replaces only those children that differ, which spares a selection or a click under way. If
- * the focus was in one, it passes to the new element with the same `data-key`.
- * @param {ParentNode} parent
+ * the focus was in one, it passes to the new element with the same `data-key`. A child that stays
+ * keeps its listeners, so whatever they act on must show in its markup.
+ * @param {Element} parent
  * @param {...(Child | Child[])} children
  */
 export function fill(parent, ...children) {

@@ -77,11 +77,18 @@ export class Graph {
       fill(this.#notice);
     }
     this.#reconcile(picture);
+    this.#surface.classList.toggle("crowd", picture.nodes.length > MOST_NAMES);
     const size = `${counted(picture.nodes.length, "node")} and ${counted(picture.channels.length, "channel")}`;
-    set(this.#surface, { "aria-label": `A graph of ${size}. Arrow keys pan, + and - zoom, 0 fits.` });
+    set(this.#surface, {
+      "aria-label": `A graph of ${size}. Arrow keys pan, + and - zoom, 0 fits.`,
+    });
     const isNew = (/** @type {Payment} */ { number, status }) =>
       !before?.payments.some((old) => old.number === number && old.status === status);
-    if (before) picture.payments.filter(isNew).reverse().forEach((it) => this.#light(picture, it));
+    if (before)
+      picture.payments
+        .filter(isNew)
+        .reverse()
+        .forEach((it) => this.#light(picture, it));
     this.choose(this.#choice);
   }
 
@@ -110,9 +117,18 @@ export class Graph {
       this.#channels.set(channel.point, shape);
     }
     const [nodes, channels] = [[...this.#nodes.values()], [...this.#channels.values()]];
-    keepOnly(this.#layers.nodes, nodes.map((shape) => shape.element));
-    keepOnly(this.#layers.channels, channels.map((shape) => shape.element));
-    keepOnly(this.#layers.tags, [...nodes, ...channels].map((shape) => shape.tag));
+    keepOnly(
+      this.#layers.nodes,
+      nodes.map((shape) => shape.element),
+    );
+    keepOnly(
+      this.#layers.channels,
+      channels.map((shape) => shape.element),
+    );
+    keepOnly(
+      this.#layers.tags,
+      [...nodes, ...channels].map((shape) => shape.tag),
+    );
   }
 
   /**
@@ -127,13 +143,21 @@ export class Graph {
     const route = new Set(payment?.route.flat());
     const channels = [...this.#channels.values()].filter(
       ({ channel: { point, ends } }) =>
-        point === choice.channel || route.has(point) || ends.some((end) => end.node === choice.node),
+        point === choice.channel ||
+        route.has(point) ||
+        ends.some((end) => end.node === choice.node),
     );
     const node = this.#nodes.get(choice.node ?? "");
-    this.#focus = new Set([...(node ? [node] : []), ...channels.flatMap((it) => it.ends), ...channels]);
+    this.#focus = new Set([
+      ...(node ? [node] : []),
+      ...channels.flatMap((it) => it.ends),
+      ...channels,
+    ]);
     for (const shape of [...this.#nodes.values(), ...this.#channels.values()]) {
       const isDim = this.#focus.size > 0 && !this.#focus.has(shape);
-      const isChosen = node ? shape === node : shape instanceof ChannelShape && this.#focus.has(shape);
+      const isChosen = node
+        ? shape === node
+        : shape instanceof ChannelShape && this.#focus.has(shape);
       shape.element.classList.toggle("dim", isDim);
       shape.element.classList.toggle("chosen", isChosen);
       shape.tag.classList.toggle("dim", isDim);
@@ -208,10 +232,14 @@ export class Graph {
     const [camera, radius, floor] = [this.#camera, this.#radius(), new Floor()];
     const isNear = radius >= ROOMY;
     this.#surface.classList.toggle("far", !isNear);
-    set(this.#surface, { "--line": `${Math.min(Math.max(radius / 6, 1.25), 6).toFixed(1)}px` });
+    const line = isNear ? Math.min(radius / 6.5, 6) : Math.max(radius / 11, 1);
+    set(this.#surface, { "--line": `${line.toFixed(1)}px` });
     for (const shape of this.#nodes.values()) {
-      shape.draw(camera.project(shape.place), radius);
-      if (camera.sees(shape.spot) && !shape.element.matches(".dim")) floor.occupy(shape.spot, shape.radius);
+      const isDim = this.#focus.size > 0 && !this.#focus.has(shape);
+      // In a crowd, what is out of focus also shrinks, so as not to cover the rest.
+      const isAside = isDim && this.#nodes.size > MOST_NAMES;
+      shape.draw(camera.project(shape.place), isAside ? Math.min(radius, ROOMY - 1) : radius);
+      if (camera.sees(shape.spot) && !isDim) floor.occupy(shape.spot, shape.radius);
     }
     for (const shape of this.#channels.values()) shape.draw();
 
@@ -231,7 +259,7 @@ export class Graph {
     const isTangled = channels.filter(({ ends }) => ends.some(sees)).length > MOST_BALANCES;
     const isWanted = (/** @type {NodeShape | ChannelShape} */ shape) => {
       if (shape instanceof ChannelShape) return this.#focus.has(shape) || !isTangled;
-      const standsOut = shape.degree > 4 || shape.degree === 0 || this.#focus.has(shape);
+      const standsOut = shape.degree > 5 || shape.degree === 0 || this.#focus.has(shape);
       return !isNear && sees(shape) && (standsOut || !isCrowded);
     };
     for (const shape of new Set([...this.#focus, ...nodes, ...channels])) {

@@ -12,7 +12,11 @@ import { Networks } from "./networks.js";
 const POLL_MS = 1500;
 
 const poll = coalesced(readJournal);
-const views = { networks: new Networks(), approvals: new Approvals(poll), activity: new Activity() };
+const views = {
+  networks: new Networks(),
+  approvals: new Approvals(poll),
+  activity: new Activity(),
+};
 const count = html("span", { class: "count" });
 const tabs = {
   networks: html("a", { href: "#networks" }, "Networks"),
@@ -35,7 +39,8 @@ async function readJournal() {
   try {
     /** @type {{approvals: Approval[], unknown_outcomes: Write[]}} */
     const { approvals, unknown_outcomes } = await ask("waiting");
-    const waiting = approvals.filter((it) => it.decision === "waiting").length + unknown_outcomes.length;
+    const waiting =
+      approvals.filter((it) => it.decision === "waiting").length + unknown_outcomes.length;
     views.approvals.show(approvals, unknown_outcomes);
     fill(count, waiting > 0 && String(waiting));
     document.title = waiting > 0 ? `(${waiting}) Hawser` : "Hawser";
@@ -46,7 +51,13 @@ async function readJournal() {
     if (!(error instanceof Refusal)) throw error;
     main.inert = error.code === "DISCONNECTED";
     const command = html("code", {}, "hawser console");
-    if (main.inert) fill(banner, "Disconnected: what you see may be out of date. Run ", command, " and open its new address.");
+    if (main.inert)
+      fill(
+        banner,
+        "Disconnected: what you see may be out of date. Run ",
+        command,
+        " and open its new address.",
+      );
     else fill(banner, `${error.message} ${error.hint}`);
   }
 }
@@ -58,8 +69,15 @@ function switchTheme() {
 }
 
 const brand = html("span", { class: "brand" }, html("img", { src: "icon.svg", alt: "" }), "Hawser");
-const theme = button("", switchTheme, { class: "quiet theme", "aria-label": "Switch between light and dark" });
-document.body.prepend(html("header", { class: "top" }, brand, html("nav", {}, Object.values(tabs)), theme), banner, main);
+const theme = button("", switchTheme, {
+  class: "quiet theme",
+  "aria-label": "Switch between light and dark",
+});
+document.body.prepend(
+  html("header", { class: "top" }, brand, html("nav", {}, Object.values(tabs)), theme),
+  banner,
+  main,
+);
 addEventListener("hashchange", route);
 route();
 poll();

@@ -27,9 +27,18 @@ export class Networks {
   #isLabStopped = false;
   #graph = new Graph((choice) => this.#choose(choice), { ownsWheel: true });
   #toolbar = html("div", { class: "toolbar" });
-  #search = html("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node" });
+  #search = html("input", {
+    type: "search",
+    placeholder: "Find a node",
+    "aria-label": "Find a node",
+  });
   #panel = html("div", { class: "panel" });
-  #stage = html("div", { class: "stage", hidden: true }, this.#graph.element, html("aside", {}, this.#search, this.#panel));
+  #stage = html(
+    "div",
+    { class: "stage", hidden: true },
+    this.#graph.element,
+    html("aside", {}, this.#search, this.#panel),
+  );
   #blank = html("div", { class: "blank" });
   #refresh = coalesced(() => this.#load());
   element = html("div", { class: "networks" }, this.#toolbar, this.#stage, this.#blank);
@@ -65,7 +74,9 @@ export class Networks {
     try {
       const networks = (this.#networks = await listAll("list_networks", "networks"));
       this.#isLabStopped = false;
-      const followed = networks.findLast((it) => it.status === "Started" || it.id === this.#picture?.networkId);
+      const followed = networks.findLast(
+        (it) => it.status === "Started" || it.id === this.#picture?.networkId,
+      );
       const shown = networks.find(({ id }) => id === this.#pinned) ?? followed ?? networks.at(-1);
       if (!shown) return this.#showWelcome();
       this.#showToolbar(shown.id);
@@ -76,7 +87,11 @@ export class Networks {
       // The page as a whole says when it is cut off, and the last picture is better than none.
       if (error.code === "DISCONNECTED") return;
       const retry = button("Try again", () => this.#refresh());
-      this.#showBlank("This cannot be shown", html("p", { class: "lines" }, explanation(error)), retry);
+      this.#showBlank(
+        "This cannot be shown",
+        html("p", { class: "lines" }, explanation(error)),
+        retry,
+      );
     }
   }
 
@@ -106,7 +121,8 @@ export class Networks {
     this.#graph.choose(choice);
     this.#showPanel();
     if (choice.payment === undefined) this.#panel.scrollTop = 0;
-    if (hadFocus && document.activeElement === document.body) this.#panel.querySelector("button")?.focus();
+    if (hadFocus && document.activeElement === document.body)
+      this.#panel.querySelector("button")?.focus();
     this.#loadExtras();
   }
 
@@ -134,7 +150,11 @@ export class Networks {
     const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => {
       location.hash = `networks/${target.value}`;
     };
-    const chooser = html("select", { "aria-label": "Network", "data-key": "network", onchange }, options);
+    const chooser = html(
+      "select",
+      { "aria-label": "Network", "data-key": "network", onchange },
+      options,
+    );
     const picture = this.#picture?.networkId === networkId ? this.#picture : undefined;
     fill(this.#toolbar, chooser, button("New", createNetwork), picture && this.#controls(picture));
   }
@@ -146,8 +166,13 @@ export class Networks {
       if (this.#picture) action(this.#picture, this.#choice.node);
     };
     const disabled = !nodes.some((node) => node.status === "Started");
-    const [verb, tool] = status === "Stopped" ? ["Start", "start_network"] : ["Stop", "stop_network"];
-    const power = { "data-key": "network power", "data-network": networkId, class: disabled && "primary" };
+    const [verb, tool] =
+      status === "Stopped" ? ["Start", "start_network"] : ["Stop", "stop_network"];
+    const power = {
+      "data-key": "network power",
+      "data-network": networkId,
+      class: disabled && "primary",
+    };
     return [
       badge(status),
       html("span", { class: "muted grow" }, `block ${grouped(height)}`),
@@ -155,7 +180,11 @@ export class Networks {
       button("Open channel", now(openChannel), { disabled }),
       button("Mine", now(mine), { disabled }),
       button("Snapshot", now(saveSnapshot)),
-      button(verb, acting(() => call(tool, { networkId })), power),
+      button(
+        verb,
+        acting(() => call(tool, { networkId })),
+        power,
+      ),
     ];
   }
 

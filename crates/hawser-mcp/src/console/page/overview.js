@@ -19,13 +19,15 @@ const PAYMENTS_SHOWN = 6;
  * @param {string} title
  * @param {...(Child | Child[])} content
  */
-export const section = (title, ...content) => html("section", {}, html("h3", {}, title), ...content);
+export const section = (title, ...content) =>
+  html("section", {}, html("h3", {}, title), ...content);
 
 /**
  * @param {Picture} picture
  * @param {string} name
  */
-export const dot = (picture, name) => html("i", { class: "dot", "--colour": colourOf(picture, name) });
+export const dot = (picture, name) =>
+  html("i", { class: "dot", "--colour": colourOf(picture, name) });
 
 /**
  * A line of a list, which chooses something.
@@ -53,7 +55,12 @@ export function paymentRows(scene, payments) {
       { "aria-pressed": String(isChosen), "data-key": `payment ${payment.number}` },
       html("span", { class: "grow" }, wayOf(scene.picture, payment)),
       html("strong", {}, grouped(payment.amountMsat / 1000)),
-      html("small", {}, when(new Date(payment.sentAt * 1000)) + fee, payment.status !== "succeeded" && badge(payment.status)),
+      html(
+        "small",
+        {},
+        when(new Date(payment.sentAt * 1000)) + fee,
+        payment.status !== "succeeded" && badge(payment.status),
+      ),
     );
   });
 }
@@ -65,16 +72,29 @@ export function paymentRows(scene, payments) {
 export function nodeRows(scene, nodes) {
   const { picture } = scene;
   return nodes.map(({ name, kind, implementation, status }) => {
-    const ends = picture.channels.flatMap((channel) => channel.ends).filter((end) => end.node === name);
+    const ends = picture.channels
+      .flatMap((channel) => channel.ends)
+      .filter((end) => end.node === name);
     const balance = ends.reduce((sum, end) => sum + end.sats, 0);
     return row(
       scene,
       { node: name },
       {},
       dot(picture, name),
-      html("span", { class: "grow" }, abridged(name), " ", html("span", { class: "muted kind" }, implementation || kind)),
+      html(
+        "span",
+        { class: "grow" },
+        abridged(name),
+        " ",
+        html("span", { class: "muted kind" }, implementation || kind),
+      ),
       status && status !== "Started" && badge(status),
-      ends.length > 0 && html("span", { class: "muted", title: `${sats(balance)} in ${counted(ends.length, "channel")}` }, brief(balance)),
+      ends.length > 0 &&
+        html(
+          "span",
+          { class: "muted", title: `${sats(balance)} in ${counted(ends.length, "channel")}` },
+          brief(balance),
+        ),
     );
   });
 }
@@ -102,18 +122,35 @@ export function overview(scene, search) {
     figure("channels", grouped(picture.channels.length)),
     figure("sats in them", brief(capacity)),
   );
-  const none = html("p", { class: "muted" }, "None yet. Each one lights up its route as it is made.");
-  return [
-    html("section", { "data-network": picture.networkId }, picture.description && html("p", { class: "muted" }, picture.description), figures),
-    section("Latest payments", picture.payments.length ? paymentRows(scene, picture.payments) : none),
-    section("Nodes", html("div", { class: "roll" }, nodeRows(scene, picture.nodes))),
-    html(
-      "section",
-      { class: "buttons", "data-network": `${picture.networkId} ${picture.name}` },
-      button("Add node", acting(() => addNode(picture))),
-      button("Restore", acting(() => restoreSnapshot(picture))),
-      button("Save SVG", acting(() => downloadPicture(picture))),
-      button("Delete", () => deleteNetwork(picture), { class: "wary" }),
+  const none = html(
+    "p",
+    { class: "muted" },
+    "None yet. Each one lights up its route as it is made.",
+  );
+  const about = picture.description && html("p", { class: "muted" }, picture.description);
+  const buttons = html(
+    "div",
+    { class: "buttons", "aria-label": picture.name, role: "group" },
+    button(
+      "Add node",
+      acting(() => addNode(picture)),
     ),
+    button(
+      "Restore",
+      acting(() => restoreSnapshot(picture)),
+    ),
+    button(
+      "Save SVG",
+      acting(() => downloadPicture(picture)),
+    ),
+    button("Delete", () => deleteNetwork(picture), { class: "wary" }),
+  );
+  return [
+    html("section", { "data-network": picture.networkId }, about, figures, buttons),
+    section(
+      "Latest payments",
+      picture.payments.length ? paymentRows(scene, picture.payments) : none,
+    ),
+    section("Nodes", nodeRows(scene, picture.nodes)),
   ];
 }

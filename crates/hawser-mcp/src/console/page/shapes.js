@@ -20,7 +20,15 @@ export class NodeShape {
   #name = svg("text", { class: "name" });
   #caption = svg("text", { class: "caption", y: 15 });
   #tooltip = svg("title");
-  element = svg("g", { class: "node" }, this.#tooltip, this.#ring, this.#body, this.#name, this.#caption);
+  element = svg(
+    "g",
+    { class: "node" },
+    this.#tooltip,
+    this.#ring,
+    this.#body,
+    this.#name,
+    this.#caption,
+  );
   /** The name beside a node that is too small to hold it. */
   tag = svg("text", { class: "tag" });
 
@@ -52,9 +60,12 @@ export class NodeShape {
    */
   draw(spot, usual) {
     const isRoomy = usual >= ROOMY;
-    const radius = isRoomy ? usual : Math.min(usual * (0.5 + 0.13 * Math.sqrt(this.degree)), 17);
+    const radius = isRoomy
+      ? usual
+      : Math.min(usual * (0.16 + 0.11 * Math.sqrt(this.degree || 4)), 16);
     this.spot = spot;
     set(this.element, { transform: `translate(${spot.x} ${spot.y})` });
+    this.element.classList.toggle("speck", !isRoomy);
     if (radius === this.radius) return;
     this.radius = radius;
     const box = (/** @type {number} */ half) => {
@@ -73,7 +84,12 @@ export class NodeShape {
   label(floor) {
     const { length } = this.tag.textContent;
     const [aside, below] = [this.radius + 8 + length * 3.3, this.radius + 12];
-    const ways = [{ x: 0, y: below }, { x: 0, y: -below }, { x: aside, y: 0 }, { x: -aside, y: 0 }];
+    const ways = [
+      { x: 0, y: below },
+      { x: 0, y: -below },
+      { x: aside, y: 0 },
+      { x: -aside, y: 0 },
+    ];
     const spots = ways.map(({ x, y }) => ({ x: this.spot.x + x, y: this.spot.y + y }));
     const spot = floor && spots.find((it) => floor.claim(it, length));
     this.tag.classList.toggle("unseen", !spot);
@@ -83,7 +99,11 @@ export class NodeShape {
 
 export class ChannelShape {
   /** @type {[Point, Point, Point]} A quadratic curve, from one node's rim to the other's. */
-  #curve = [{ x: 0, y: 0 }, { x: 0, y: 0 }, { x: 0, y: 0 }];
+  #curve = [
+    { x: 0, y: 0 },
+    { x: 0, y: 0 },
+    { x: 0, y: 0 },
+  ];
   #paths = {
     glow: stroke("glow"),
     track: stroke("track"),
@@ -121,7 +141,10 @@ export class ChannelShape {
     // A notch keeps the two shares apart where their colours are alike.
     const notch = Math.min(nearShare, farShare) > 0.01 ? 0.5 : 0;
     const farStart = Math.max(100 - 100 * farShare + notch, 0);
-    set(this.#paths.near, { "--colour": colour(near.node), "--dashes": `0 0 ${100 * nearShare - notch} 200` });
+    set(this.#paths.near, {
+      "--colour": colour(near.node),
+      "--dashes": `0 0 ${100 * nearShare - notch} 200`,
+    });
     set(this.#paths.far, { "--colour": colour(far.node), "--dashes": `0 ${farStart} 100 200` });
     set(this.element, { "data-channel": channel.point, "data-state": channel.state });
     this.element.classList.toggle("pending", channel.pending > 0);
@@ -142,7 +165,10 @@ export class ChannelShape {
   draw() {
     const [{ spot: a }, { spot: b }] = this.ends;
     const bow = Math.ceil(this.lane / 2) * (this.lane % 2 ? 0.3 : -0.3);
-    const control = { x: (a.x + b.x) / 2 + (b.y - a.y) * bow, y: (a.y + b.y) / 2 - (b.x - a.x) * bow };
+    const control = {
+      x: (a.x + b.x) / 2 + (b.y - a.y) * bow,
+      y: (a.y + b.y) / 2 - (b.x - a.x) * bow,
+    };
     const rim = (/** @type {NodeShape} */ { spot: { x, y }, radius }) => {
       const share = radius / (Math.hypot(control.x - x, control.y - y) || 1);
       return { x: x + (control.x - x) * share, y: y + (control.y - y) * share };
@@ -183,10 +209,13 @@ export class ChannelShape {
       x: here.x - Math.sin(angle) * by,
       y: here.y + Math.cos(angle) * by,
     });
-    const spot = text && [below, -below].map(beside).find((it) => floor.claim(it, text.length, angle));
+    const spot =
+      text && [below, -below].map(beside).find((it) => floor.claim(it, text.length, angle));
     fill(element, spot && text);
     if (!spot) return;
-    set(element, { transform: `translate(${spot.x} ${spot.y}) rotate(${(angle * 180) / Math.PI})` });
+    set(element, {
+      transform: `translate(${spot.x} ${spot.y}) rotate(${(angle * 180) / Math.PI})`,
+    });
   }
 
   /** @param {number} along */
