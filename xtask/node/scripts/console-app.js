@@ -45,7 +45,8 @@ try {
   /** @returns {Promise<any>} */
   const forward = (/** @type {{name: string}} */ request) => client.callTool(request);
   const request = { name: "show_network", arguments: { networkId: 1 } };
-  bridge.oncalltool = forward;
+  let mayCall = true;
+  bridge.oncalltool = (call) => (mayCall ? forward(call) : Promise.reject(new Error("No calls.")));
   bridge.oninitialized = async () => {
     await bridge.sendToolInput({ arguments: request.arguments });
     await bridge.sendToolResult(await forward(request));
@@ -70,7 +71,7 @@ try {
     .getByText(/^200(k|,000)$/)
     .waitFor();
 
-  bridge.oncalltool = () => Promise.reject(new Error("This host lets Apps call no tools."));
+  mayCall = false;
   await app.getByRole("button", { name: "Refresh" }).click();
   await app.getByText("flowchart LR").waitFor();
   assert.deepEqual(faults, []);

@@ -3,7 +3,7 @@
 /** @import { Point } from "./types.js" */
 
 const SCALES = { least: 0.02, most: 2.5, mostFitted: 1.2 };
-const FRAME = { x: 64, y: 72 };
+const FRAME = { x: 64, y: 84 };
 /** A press that travels further than this is a drag, and no click. */
 const SLOP = 4;
 /** @type {Record<string, [number, number]>} */

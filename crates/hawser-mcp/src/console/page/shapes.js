@@ -189,9 +189,9 @@ export class ChannelShape {
     const write = length > 170 ? grouped : brief;
     const [near, far] = [write(this.channel.ends[0].sats), write(this.channel.ends[1].sats)];
     const inset = (/** @type {string} */ text) => Math.min((16 + text.length * 3.3) / length, 0.27);
-    this.#put(floor, this.#texts.near, near, inset(near), -12);
-    this.#put(floor, this.#texts.far, far, 1 - inset(far), -12);
-    this.#put(floor, this.#texts.remark, this.#remark(), 0.5, 13);
+    this.#put(floor, this.#texts.near, near, inset(near), -15);
+    this.#put(floor, this.#texts.far, far, 1 - inset(far), -15);
+    this.#put(floor, this.#texts.remark, this.#remark(), 0.5, 15);
   }
 
   /**
