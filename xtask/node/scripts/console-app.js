@@ -3,7 +3,11 @@
 
 import assert from "node:assert/strict";
 
-import { AppBridge, RESOURCE_MIME_TYPE, getToolUiResourceUri } from "@modelcontextprotocol/ext-apps/app-bridge";
+import {
+  AppBridge,
+  RESOURCE_MIME_TYPE,
+  getToolUiResourceUri,
+} from "@modelcontextprotocol/ext-apps/app-bridge";
 
 import { line, openBrowser, startAgent } from "./browser.js";
 
@@ -41,15 +45,20 @@ try {
   /** @returns {Promise<any>} */
   const forward = (/** @type {{name: string}} */ request) => client.callTool(request);
   const request = { name: "show_network", arguments: { networkId: 1 } };
-  bridge.oncalltool = forward;
+  let mayCall = true;
+  bridge.oncalltool = (call) => (mayCall ? forward(call) : Promise.reject(new Error("No calls.")));
   bridge.oninitialized = async () => {
     await bridge.sendToolInput({ arguments: request.arguments });
     await bridge.sendToolResult(await forward(request));
   };
   await bridge.connect(transport);
-  await page.exposeFunction("toHost", (/** @type {any} */ message) => transport.onmessage?.(message));
+  await page.exposeFunction("toHost", (/** @type {any} */ message) =>
+    transport.onmessage?.(message),
+  );
   await page.setContent(HOST);
-  await page.locator("iframe").evaluate((frame, html) => frame.setAttribute("srcdoc", html), resource.text);
+  await page
+    .locator("iframe")
+    .evaluate((frame, html) => frame.setAttribute("srcdoc", html), resource.text);
 
   const app = page.frameLocator("iframe");
   await app.locator("[data-node=carol]").waitFor();
@@ -57,9 +66,12 @@ try {
   assert.equal(await app.locator("html").getAttribute("data-theme"), "dark");
   await call("send_keysend", { networkId: 1, fromNode: "alice", toNode: "bob", amount: 50_000 });
   await app.getByRole("button", { name: "Refresh" }).click();
-  await app.locator(".tag").getByText(/^200(k|,000)$/).waitFor();
+  await app
+    .locator(".tag")
+    .getByText(/^200(k|,000)$/)
+    .waitFor();
 
-  bridge.oncalltool = () => Promise.reject(new Error("This host lets Apps call no tools."));
+  mayCall = false;
   await app.getByRole("button", { name: "Refresh" }).click();
   await app.getByText("flowchart LR").waitFor();
   assert.deepEqual(faults, []);
