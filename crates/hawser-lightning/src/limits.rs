@@ -19,6 +19,7 @@ pub(crate) const DESCRIPTION: Limit = Limit { most: 2_000, of_what: "bytes in a 
 pub(crate) const SCENARIO_SIZE: Limit = Limit { most: 8 << 20, of_what: "bytes in a scenario" };
 pub(crate) const UNPACKED_SIZE: Limit =
     Limit { most: 1 << 30, of_what: "bytes in an unpacked zip" };
+pub(crate) const ZIP_ENTRIES: Limit = Limit { most: 100_000, of_what: "entries in a zip" };
 
 impl Limit {
     pub(crate) fn check(&self, amount: impl TryInto<u64>) -> Result<(), ToolError> {

@@ -77,7 +77,10 @@ async fn start_tier(fleet: &mut Fleet, kind: Kind, keys: &[Key]) -> Result<(), T
         .collect::<Result<(), _>>()?;
     fleet.refresh()?;
     if kind == Kind::Bitcoin && fleet.site.layout.default_miner().is_some() {
+        // One that was away would otherwise mine a fork.
+        fleet.await_chains().await.ok();
         fleet.chain(None)?.mine(1).await?;
+        fleet.await_chains().await?;
     }
     Ok(())
 }

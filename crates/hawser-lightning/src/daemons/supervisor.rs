@@ -25,6 +25,7 @@ pub(crate) type Helm = OwnedMutexGuard<()>;
 pub(crate) struct Daemons {
     pub(crate) programs: Programs,
     processes: Arc<Processes>,
+    docker: Arc<Docker>,
     helm: Arc<Mutex<()>>,
     /// Held by a call that spends on chain and mines, so that two do not choose the same coins.
     pub(super) purse: Arc<Mutex<()>>,
@@ -34,14 +35,14 @@ pub(crate) struct Daemons {
 
 impl Daemons {
     pub(crate) fn new(programs: Programs) -> Self {
-        let (processes, helm, purse, closing) = Default::default();
-        Self { programs, processes, helm, purse, closing }
+        let (processes, docker, helm, purse, closing) = Default::default();
+        Self { programs, processes, docker, helm, purse, closing }
     }
 
     pub(super) fn launcher(&self, kind: LauncherKind) -> Arc<dyn Launcher> {
         match kind {
             LauncherKind::Process => self.processes.clone(),
-            LauncherKind::Docker => Arc::new(Docker),
+            LauncherKind::Docker => self.docker.clone(),
         }
     }
 }

@@ -102,9 +102,21 @@ impl Lab {
         layout: Layout,
         records: Vec<Change>,
     ) -> Result<Arc<SavedNetwork>, ToolError> {
+        self.add_with_files(layout, records, |_| Ok(()))
+    }
+
+    /// As [`add`](Self::add), once `furnish` has put files in its folder.
+    pub(crate) fn add_with_files(
+        &self,
+        layout: Layout,
+        mut records: Vec<Change>,
+        furnish: impl FnOnce(&Path) -> Result<(), ToolError>,
+    ) -> Result<Arc<SavedNetwork>, ToolError> {
+        records.push(state::layout_record(&layout));
         let scratch = self.scratch()?;
         let draft = scratch.path().join("network");
         environment::create_private_folder(&draft).map_err(|cause| file_error(&draft, cause))?;
+        furnish(&draft)?;
         Store::create(&draft, records)?;
         let mut networks = self.rescanned();
         let id = networks.last_key_value().map_or(1, |(id, _)| id.saturating_add(1));
@@ -130,8 +142,7 @@ impl Lab {
         layout.take_ports_from(None);
         adjust(&mut layout);
         layout.check_labels()?;
-        let changes = puts(records).chain([state::layout_record(&layout)]).collect();
-        self.add(layout, changes)
+        self.add(layout, puts(records).collect())
     }
 
     /// Removes a network with all its files, even damaged ones, but not those of a newer Hawser.

@@ -82,10 +82,14 @@ pub(crate) enum File {
 }
 
 impl Node {
+    /// A daemon's own folder, from its network's and with `/` on any system.
+    pub(crate) fn volume(&self) -> String {
+        format!("volumes/{}/{}", self.implementation.to_string().to_lowercase(), self.name)
+    }
+
     /// A daemon's own folder, within its network's.
     pub(crate) fn folder(&self, network: &Path) -> PathBuf {
-        let family = self.implementation.to_string().to_lowercase();
-        network.join("volumes").join(family).join(&self.name)
+        self.volume().split('/').fold(network.to_owned(), |path, part| path.join(part))
     }
 
     /// Its certificates and credentials, where Polar has them.

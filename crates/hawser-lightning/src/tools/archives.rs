@@ -7,12 +7,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::outside::refuse_outside_channels;
+use super::outside::refuse_channels_beyond_daemons;
 use super::{InNetwork, LabTool, NETWORK, Registry, success};
-use crate::lab::{Pace, blocking, restore};
-use crate::model::Status;
-use crate::store::Unreadable;
+use crate::daemons::Fleet;
+use crate::lab::{Pace, blocking};
 use crate::{Lab, archive};
+
+/// An image, a command and a file of settings for each daemon that a network can have.
+const CUSTOM_SHOWN: usize = 3 * crate::limits::DAEMONS.most as usize;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_lab::<InNetwork<ExportNetwork>>();
@@ -35,8 +37,8 @@ impl LabTool for InNetwork<ExportNetwork> {
         toolset: NETWORK,
         effect: Effect::Destructive,
         idempotent: true,
-        description: "Saves a stopped network as a zip, with its chain, keys and channels. An \
-            existing file is replaced only if `overwrite` is set.",
+        description: "Saves a stopped network as a zip, with its chain, keys and channels. A \
+            Docker network's is in Polar's format.",
     };
 
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
@@ -45,13 +47,18 @@ impl LabTool for InNetwork<ExportNetwork> {
         if lab.owns(&output_path) {
             return Err(ToolError::validation("outputPath is among the lab's own files."));
         }
+        // Daemons may still be writing their files as they stop.
+        let _helm = match network.peek(|layout| layout.needs_drivers()) {
+            Some(true) => Some(Fleet::new(network.clone(), call.clone())?.take_helm().await?),
+            _ => None,
+        };
         let export = network.transact(call, move |turn| {
-            refuse_outside_channels(turn.state)?;
+            refuse_channels_beyond_daemons(turn.state)?;
             if turn.state.layout.is_running() {
                 let error = ToolError::invalid_state(format!("Network {id} is running."));
                 return Err(error.hint("Stop it with stop_network, then export it.").into());
             }
-            archive::write(&output_path, &turn.committed_records()?, overwrite)?;
+            archive::export(turn.network, &turn.committed_records()?, &output_path, overwrite)?;
             Ok(success(format!("Exported network {id}."), json!({"outputPath": output_path})))
         });
         export.await
@@ -59,9 +66,13 @@ impl LabTool for InNetwork<ExportNetwork> {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct ImportNetwork {
     /// The zip, at most 1 GiB unpacked.
     path: FilePath,
+    /// Keep its custom images and commands, which then run.
+    #[serde(default)]
+    keep_custom: bool,
 }
 
 impl LabTool for ImportNetwork {
@@ -70,27 +81,27 @@ impl LabTool for ImportNetwork {
         toolset: NETWORK,
         effect: Effect::Write,
         idempotent: false,
-        description: "Adds the network in a zip from export_network_to_zip, stopped and under a \
-            new id, with its chain and channels.",
+        description: "Adds the network in a zip of Hawser's or Polar's, stopped, under a new id.",
     };
 
     async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let network = blocking(move || {
-            let mut pace = Pace::new(call);
-            pace.expect(2);
-            let records = archive::read(&self.path)?;
-            pace.advance(1, "Reading the zip")?;
-            restore(&records).map_err(|problem| match problem {
-                Unreadable::Damaged(cause) | Unreadable::Unavailable(cause) => {
-                    archive::refusal(&self.path, cause)
-                }
-                Unreadable::Newer(format) => archive::newer(&self.path, format),
-            })?;
-            pace.advance(1, "Validating its chain and nodes")?;
-            lab.add_copy(records, |layout| layout.set_status(Status::Stopped))
+        let Self { path, keep_custom } = self;
+        let import = move || archive::import(&lab, &path, keep_custom, &mut Pace::new(call));
+        let (network, custom) = blocking(import).await?;
+        let caveat = match (custom.iter().all(|it| it.kept), keep_custom) {
+            (true, _) => "",
+            (false, false) => {
+                " What `custom` lists was dropped. If you trust it, import again with keepCustom."
+            }
+            (false, true) => " Files of settings are kept only in a Docker network.",
+        };
+        let shown = &custom[..custom.len().min(CUSTOM_SHOWN)];
+        let fields = json!({
+            "network": network.view(0),
+            "custom": (!shown.is_empty()).then_some(shown),
+            "omitted": (shown.len() < custom.len())
+                .then(|| format!("{} more files of settings.", custom.len() - shown.len())),
         });
-        let network = network.await?;
-        let message = format!("Imported as network {}. It is stopped.", network.id);
-        Ok(success(message, json!({"network": network.view(0)})))
+        Ok(success(format!("Imported as network {}. It is stopped.{caveat}", network.id), fields))
     }
 }

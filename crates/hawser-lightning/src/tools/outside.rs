@@ -112,7 +112,13 @@ pub(super) fn refuse_outside_channels(state: &State) -> Result<(), ToolError> {
         )
         .hint("Stop it, and copy it with export_network_to_zip and import_network_from_zip."));
     }
-    let points = state.engine.outside_channels();
+    refuse_channels_beyond_daemons(state)
+}
+
+/// As [`refuse_outside_channels`], for a copy that takes the network's daemons along.
+pub(super) fn refuse_channels_beyond_daemons(state: &State) -> Result<(), ToolError> {
+    let own: Vec<_> = state.layout.daemons().filter_map(|node| node.pubkey()).collect();
+    let points = state.engine.outside_channels(&own);
     if points.is_empty() {
         return Ok(());
     }

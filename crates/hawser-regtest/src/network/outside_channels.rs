@@ -24,20 +24,23 @@ pub enum Opening {
 #[doc(hidden)]
 impl Network {
     /// The channels with outside peers that are open or not yet wound up. While there are any,
-    /// an older copy of the network holds revoked states.
-    pub fn outside_channels(&self) -> Vec<String> {
+    /// an older copy of the network holds revoked states. Peers whose keys are `copied_along` do
+    /// not count.
+    pub fn outside_channels(&self, copied_along: &[&str]) -> Vec<String> {
         let is_outside = |point: &OutPoint| self.terms.get(point).is_some_and(|it| it.is_outside);
         if !self.has_had_outside_channel() {
             return Vec::new();
         }
         let points = self.nodes.values().flat_map(|node| {
-            let open = node.manager.list_channels().into_iter().filter_map(|it| it.funding_txo);
-            let closing = node.closing_channels().into_iter().map(|channel| channel.point);
+            let open = node.manager.list_channels().into_iter().filter_map(|it| {
+                Some((it.funding_txo?.into_bitcoin_outpoint(), it.counterparty.node_id))
+            });
+            let closing = node.closing_channels().into_iter().map(|it| (it.point, it.peer));
             // One that closed before it was funded has nothing to wind up.
-            let closing = closing.filter(|point| self.chain.output(point).is_some());
-            open.map(|txo| txo.into_bitcoin_outpoint()).chain(closing)
+            let closing = closing.filter(|(point, _)| self.chain.output(point).is_some());
+            open.chain(closing).filter(|(_, peer)| !copied_along.contains(&&*peer.to_string()))
         });
-        points.filter(is_outside).map(|point| point.to_string()).collect()
+        points.map(|(point, _)| point).filter(is_outside).map(|point| point.to_string()).collect()
     }
 
     /// Checks that [`propose_channel`](Self::propose_channel) would take this request, funds aside.

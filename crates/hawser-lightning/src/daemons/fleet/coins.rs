@@ -38,8 +38,10 @@ impl Fleet {
 
     /// Waits until every daemon whose backend runs has taken in the last block.
     pub(crate) async fn await_blocks(&self) -> Result<(), ToolError> {
-        let Ok(chain) = self.chain(None) else { return Ok(()) };
-        let (height, patience) = (chain.tip().await?.height, &Patience::default());
+        if self.layout().default_miner().is_none() {
+            return Ok(());
+        }
+        let (height, patience) = (self.await_chains().await?, &Patience::default());
         let follows_chain = |node: &&Node| {
             node.is_daemon() && self.layout().backend_of(node).is_ok_and(Node::is_running)
         };

@@ -8,6 +8,7 @@ mod channels;
 mod coins;
 mod payments;
 mod peers;
+mod propagation;
 
 use std::sync::Arc;
 

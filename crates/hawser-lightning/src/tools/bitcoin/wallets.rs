@@ -1,4 +1,4 @@
-//! The chain and the bitcoin nodes' wallets.
+//! The bitcoin nodes' wallets.
 
 use hawser_core::{About, Effect, ExactNumber, Id, ToolError};
 use rust_decimal::Decimal;
@@ -7,23 +7,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Number, Value, json};
 
-use super::{BITCOIN, NetworkTool, Registry, beside_daemons, count, success};
-use crate::daemons::Fleet;
+use super::{bitcoind, with_delay};
+use crate::daemons::drivers::Chain;
+use crate::daemons::{Fleet, unfinished};
 use crate::errors::Failure;
 use crate::lab::{CONFIRMATIONS, Turn};
-use crate::limits;
 use crate::model::Kind;
+use crate::tools::{BITCOIN, NetworkTool, beside_daemons, success};
 
 const BTC_DECIMALS: u32 = 8;
-
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<MineBlocks>();
-    tools.on_network::<GetBlockchainInfo>();
-    tools.on_network::<GetBitcoinWalletInfo>();
-    tools.on_network::<SendBitcoin>();
-    tools.on_network::<GetNewBitcoinAddress>();
-    tools.on_network::<SetAutoMineMode>();
-}
 
 fn to_sats(btc: Decimal) -> Result<u64, ToolError> {
     let sats = btc.checked_mul(Decimal::from(10_u64.pow(BTC_DECIMALS)));
@@ -43,77 +35,7 @@ fn to_btc(sats: u64) -> Option<Number> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct MineBlocks {
-    /// How many, at most 10,000.
-    #[serde(default = "default_blocks")]
-    #[schemars(range(min = 1))]
-    blocks: u32,
-    /// The bitcoin node that gets the rewards. Default: the first that is running.
-    node_name: Option<Id>,
-}
-
-fn default_blocks() -> u32 {
-    CONFIRMATIONS
-}
-
-impl NetworkTool for MineBlocks {
-    const ABOUT: About = About {
-        name: "mine_blocks",
-        toolset: BITCOIN,
-        effect: Effect::Write,
-        idempotent: false,
-        description: "Mines blocks, confirming what is in the mempool. Running nodes have seen \
-            them on return. A reward can be spent 100 blocks later, and halves every 150.",
-    };
-
-    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        limits::BLOCKS_PER_CALL.check(self.blocks)?;
-        let miner = turn.state.miner(self.node_name.as_deref())?;
-        turn.state.mine(&miner, self.blocks, &mut turn.pace)?;
-        let height = turn.state.engine.chain_info().height;
-        Ok(success(
-            format!("Mined {}. The height is {height}.", count(self.blocks as usize, "block")),
-            json!({"networkId": turn.network.id, "nodeName": miner, "blocksMined": self.blocks}),
-        ))
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct GetBlockchainInfo {
-    /// The bitcoin node to ask. Default: the first that is running.
-    node_name: Option<Id>,
-}
-
-impl NetworkTool for GetBlockchainInfo {
-    const ABOUT: About = About {
-        name: "get_blockchain_info",
-        toolset: BITCOIN,
-        effect: Effect::Read,
-        idempotent: true,
-        description: "Gives the chain's height, best block hash and median time.",
-    };
-
-    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        let (name, chain) =
-            (turn.state.miner(self.node_name.as_deref())?, turn.state.engine.chain_info());
-        Ok(json!({
-            "success": true,
-            "nodeName": name,
-            "chain": "regtest",
-            "blocks": chain.height,
-            "headers": chain.height,
-            "bestblockhash": chain.best_block_hash,
-            "difficulty": chain.difficulty,
-            "mediantime": chain.median_time,
-            "verificationprogress": 1,
-        }))
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct GetBitcoinWalletInfo {
+pub(super) struct GetBitcoinWalletInfo {
     /// The bitcoin node. Default: the first that is running.
     node_name: Option<Id>,
 }
@@ -147,11 +69,18 @@ impl NetworkTool for GetBitcoinWalletInfo {
             },
         }))
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let Some((name, node)) = bitcoind(&fleet, self.node_name.as_deref())? else {
+            return beside_daemons(self, fleet).await;
+        };
+        Ok(json!({"success": true, "nodeName": name, "walletInfo": node.wallet_info().await?}))
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct SendBitcoin {
+pub(super) struct SendBitcoin {
     /// The bitcoin node that pays.
     from_node: Id,
     /// A regtest address.
@@ -181,25 +110,45 @@ impl NetworkTool for SendBitcoin {
         if self.auto_mine {
             turn.state.mine(&miner, CONFIRMATIONS, &mut turn.pace)?;
         }
+        Ok(self.result(turn.network.id, &txid))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let Some((_, sender)) = bitcoind(&fleet, Some(&self.from_node))? else {
+            return beside_daemons(self, fleet).await;
+        };
+        let sats = to_sats(self.amount.value())?;
+        let _purse = fleet.take_purse().await?;
+        let txid = sender.send(&self.to_address, sats).await?;
+        if self.auto_mine {
+            sender.mine(CONFIRMATIONS).await.map_err(unfinished(format!("{txid} was sent")))?;
+        }
+        let spread = async {
+            fleet.await_blocks().await?;
+            fleet.await_relay(&txid).await
+        };
+        Ok(with_delay(self.result(fleet.site.id, &txid), spread.await))
+    }
+}
+
+impl SendBitcoin {
+    fn result(&self, id: u32, txid: &str) -> Value {
         let status = if self.auto_mine { "confirmed" } else { "in the mempool" };
         let fields = json!({
-            "networkId": turn.network.id,
-            "fromNode": miner,
+            "networkId": id,
+            "fromNode": self.from_node,
             "toAddress": self.to_address,
             "amount": self.amount,
             "txid": txid,
             "autoMined": self.auto_mine.then_some(true),
         });
-        Ok(success(
-            format!("Sent {} BTC. The transaction is {status}.", self.amount.value()),
-            fields,
-        ))
+        success(format!("Sent {} BTC. The transaction is {status}.", self.amount.value()), fields)
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct GetNewBitcoinAddress {
+pub(super) struct GetNewBitcoinAddress {
     /// A bitcoin or Lightning node. Default: the first bitcoin node that is running.
     node_name: Option<Id>,
 }
@@ -227,7 +176,13 @@ impl NetworkTool for GetNewBitcoinAddress {
                 let address = fleet.lightning(&node.name)?.new_address().await?;
                 Ok(address_result(fleet.site.id, &node.name, node.kind(), &address))
             }
-            None => beside_daemons(self, fleet).await,
+            None => match bitcoind(&fleet, self.node_name.as_deref())? {
+                Some((name, node)) => {
+                    let address = node.new_address().await?;
+                    Ok(address_result(fleet.site.id, &name, Kind::Bitcoin, &address))
+                }
+                None => beside_daemons(self, fleet).await,
+            },
         }
     }
 }
@@ -235,38 +190,4 @@ impl NetworkTool for GetNewBitcoinAddress {
 fn address_result(id: u32, name: &str, kind: Kind, address: &str) -> Value {
     let fields = json!({"networkId": id, "nodeName": name, "address": address, "nodeType": kind});
     success(format!("A new address of {name}."), fields)
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct SetAutoMineMode {
-    /// Seconds between blocks. 0 is off.
-    #[schemars(extend("enum" = [0, 30, 60, 300, 600]))]
-    mode: u32,
-}
-
-impl NetworkTool for SetAutoMineMode {
-    const ABOUT: About = About {
-        name: "set_auto_mine_mode",
-        toolset: BITCOIN,
-        effect: Effect::Write,
-        idempotent: true,
-        description: "Mines a block at a steady pace while the network runs, even with no client \
-            connected, until it is turned off or the network is stopped.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
-        turn.state.layout.auto_mine_seconds = self.mode;
-        let name = match self.mode {
-            0 => "Off".to_owned(),
-            seconds @ ..60 => format!("Every {seconds} seconds"),
-            seconds => format!("Every {}", count(seconds as usize / 60, "minute")),
-        };
-        let is_waiting = self.mode > 0 && turn.state.layout.auto_mine_period().is_none();
-        let caveat = if is_waiting { ", once a bitcoin node is running" } else { "" };
-        Ok(success(
-            format!("Auto-mining: {}{caveat}.", name.to_lowercase()),
-            json!({"networkId": turn.network.id, "mode": self.mode, "modeName": name}),
-        ))
-    }
 }
