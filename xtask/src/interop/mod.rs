@@ -4,6 +4,7 @@
 
 mod chain_clients;
 mod compatibility;
+mod compose;
 mod conformance;
 mod distribution;
 mod electrum_wallet;
@@ -45,6 +46,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
     ("huly-recordings", Check::WithSharedData(huly::check_recordings)),
     ("polar-service", Check::WithSharedData(polar_service::check)),
+    ("compose", Check::Always(compose::check)),
     ("postgresql", Check::Always(postgresql::check)),
 ];
 

@@ -16,7 +16,7 @@ async fn export(bench: &Bench) -> PathBuf {
     path
 }
 
-fn entries(path: &Path) -> Entries {
+pub(crate) fn entries(path: &Path) -> Entries {
     let mut zip = zip::ZipArchive::new(File::open(path).unwrap()).unwrap();
     let read = |name: &str| {
         let mut bytes = Vec::new();
@@ -26,7 +26,7 @@ fn entries(path: &Path) -> Entries {
     ["hawser.json", "records.bin"].map(read).into()
 }
 
-fn write_zip(path: &Path, entries: Entries) {
+pub(crate) fn write_zip(path: &Path, entries: Entries) {
     let mut zip = zip::ZipWriter::new(File::create(path).unwrap());
     for (name, bytes) in entries {
         zip.start_file(name, SimpleFileOptions::default()).unwrap();
@@ -89,9 +89,9 @@ async fn bad_archives_are_refused_with_nothing_added() {
         (with("a\\..\\..\\evil"), "outside its folder"),
         (with("/tmp/evil"), "outside its folder"),
         (with("C:evil"), "outside its folder"),
-        (vec![("export.json".into(), vec![])], "Polar's export"),
+        (vec![("export.json".into(), vec![])], "export.json is not valid"),
         (vec![], "no hawser.json"),
-        (edited(0, |manifest| *manifest = br#"{"version":2}"#.into()), "newer Hawser"),
+        (edited(0, |manifest| *manifest = br#"{"version":3}"#.into()), "newer Hawser"),
         (edited(1, |records| records.truncate(999)), "records.bin is not valid"),
         (edited(1, |records| records[100] ^= 1), "saved record 'block/"),
     ] {

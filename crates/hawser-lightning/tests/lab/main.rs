@@ -3,11 +3,14 @@
 
 mod archives;
 mod bitcoin;
+#[cfg(unix)]
+mod docker;
 mod experiments;
 mod files;
 mod lightning;
 mod networks;
 mod outside;
+mod polar_zips;
 mod ports;
 mod scenarios;
 

@@ -59,7 +59,7 @@ pub struct Channel {
 pub(crate) struct Closing {
     pub(crate) id: ChannelId,
     pub(crate) point: OutPoint,
-    peer: PublicKey,
+    pub(crate) peer: PublicKey,
     balances: Vec<Balance>,
 }
 

@@ -1,0 +1,71 @@
+use hawser_core::ErrorCode::{InvalidState, ValidationError};
+
+use super::fake_bitcoind::ADDRESS;
+use super::*;
+
+fn payment(from: &str, btc: f64) -> Value {
+    json!({"fromNode": from, "toAddress": ADDRESS, "amount": btc})
+}
+
+#[tokio::test]
+async fn a_payment_mines_the_fewest_blocks_that_afford_it() {
+    let docker = StandIn::new();
+    let (bench, fakes) = docker.network(1, &[]).await;
+    bench.ok("start_network", json!({})).await;
+    let mut astray = payment("backend1", 1.0);
+    astray["toAddress"] = "bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4".into();
+    bench.refused("send_bitcoin", astray, ValidationError, "regtest").await;
+    bench.refused("send_bitcoin", payment("backend1", 15e3), InvalidState, "too small").await;
+    assert_eq!(bench.height().await, 1);
+
+    // 7,450 BTC are mined before the first halving, so the last payment needs three of 25.
+    for (btc, height) in [(0.00000546, 101), (10.0, 101), (7_500.0, 252)] {
+        bench.ok("send_bitcoin", payment("backend1", btc)).await;
+        assert_eq!(bench.height().await, height);
+    }
+    assert_eq!(fakes.world().payments[0].1, "0.00000546");
+}
+
+#[tokio::test]
+async fn chain_and_wallet_are_shown_in_polars_fields() {
+    let docker = StandIn::new();
+    let (bench, _fakes) = docker.network(1, &[]).await;
+    bench.ok("start_network", json!({})).await;
+    let mined = bench.ok("mine_blocks", json!({"blocks": 101})).await;
+    assert_eq!(mined["message"], "Mined 101 blocks. The height is 102.");
+    assert_eq!(
+        keys(&bench.ok("get_blockchain_info", json!({})).await),
+        "success nodeName chain blocks headers bestblockhash difficulty mediantime \
+         verificationprogress"
+    );
+    assert_eq!(
+        bench.ok("get_bitcoin_wallet_info", json!({})).await["walletInfo"],
+        json!({
+            "walletname": "", "txcount": 102,
+            "balance": 100.0, "unconfirmed_balance": 0.0, "immature_balance": 5000.0,
+        })
+    );
+    let address = bench.ok("get_new_bitcoin_address", json!({})).await;
+    assert_eq!((&address["address"], &address["nodeType"]), (&json!(ADDRESS), &json!("bitcoin")));
+    assert_eq!(bench.ok("set_auto_mine_mode", json!({"mode": 600})).await["mode"], 600);
+}
+
+#[tokio::test]
+async fn every_bitcoind_has_heard_by_the_time_a_call_returns() {
+    let docker = StandIn::new();
+    let (bench, fakes) = docker.network(3, &[]).await;
+    let heard =
+        || Vec::from_iter(fakes.world().nodes.values().map(|it| (it.height, it.payments_seen)));
+    bench.ok("start_network", json!({})).await;
+    assert_eq!(heard(), [(1, 0); 3]);
+    assert_eq!(fakes.world().nodes["backend3"].peers.len(), 2);
+    bench.ok("mine_blocks", json!({"blocks": 4, "nodeName": "backend3"})).await;
+    assert_eq!(heard(), [(5, 0); 3]);
+    bench.ok("send_bitcoin", payment("backend2", 1.0)).await;
+    assert_eq!(heard(), [(106, 1); 3]);
+
+    bench.on_node("stop_node", "backend1").await;
+    assert_eq!(bench.ok("mine_blocks", json!({"blocks": 2})).await["nodeName"], "backend2");
+    bench.on_node("start_node", "backend1").await;
+    assert_eq!((heard(), fakes.world().forks), (vec![(109, 1); 3], 0));
+}
