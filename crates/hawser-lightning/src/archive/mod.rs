@@ -19,7 +19,7 @@ use self::reader::Reader;
 use crate::Lab;
 use crate::daemons::assign_ports;
 use crate::lab::{Pace, SavedNetwork, State};
-use crate::model::{LauncherKind, Layout, Node, Status};
+use crate::model::{LauncherKind, Node, Status};
 use crate::store::puts;
 
 /// Writes a stopped network, whose committed state is `records`.

@@ -13,7 +13,9 @@ async fn launched(docker: &StandIn, is_exposed: bool) -> Bench {
     let command = format!("lnd --bitcoin.regtest '{AWKWARD_ALIAS}'");
     bench.ok("update_node_command", json!({"nodeName": "alice", "command": command})).await;
     docker.set("unpullable", "backend1");
-    bench.refused("start_network", json!({"exposePorts": is_exposed}), InvalidState, "manifest").await;
+    bench
+        .refused("start_network", json!({"exposePorts": is_exposed}), InvalidState, "manifest")
+        .await;
     bench
 }
 

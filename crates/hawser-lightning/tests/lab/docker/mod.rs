@@ -19,10 +19,7 @@ fn bench_with(docker: &Path) -> Bench {
     let home = tempfile::tempdir().unwrap();
     let paths = ProgramPaths { docker: docker.to_str().map(Into::into), ..ProgramPaths::default() };
     let programs = Programs::new("hawser".into(), move || Ok(paths.clone()));
-    let lab = Lab::with_programs(home.path(), programs).unwrap();
-    let tools = vec![service(Backend::Here(lab.clone()))];
-    let catalogue = Catalogue::new(tools, Naming::Bare, &Selection::default()).unwrap().into();
-    Bench { catalogue, lab, home }
+    Bench::around(Lab::with_programs(home.path(), programs).unwrap(), home)
 }
 
 /// The folder in which `stand-in.sh` keeps its state.
