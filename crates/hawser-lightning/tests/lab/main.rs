@@ -5,12 +5,15 @@ mod archives;
 mod bitcoin;
 #[cfg(unix)]
 mod daemons;
+#[cfg(unix)]
+mod docker;
 mod experiments;
 mod files;
 mod lightning;
 mod networks;
 mod outside;
 mod picture;
+mod polar_zips;
 mod ports;
 mod scenarios;
 
