@@ -152,9 +152,21 @@ async fn converge(mut fleet: Fleet, before: &Site) -> Result<(), ToolError> {
             std::fs::remove_dir_all(&folder).map_err(|cause| file_error(&folder, cause))?;
         }
     }
+    let has_launched = now.daemons().any(|node| node.status == Status::Starting);
     let closing = fleet.network.daemons.closing.clone();
-    let started = closing.run_until_cancelled(startup::start(&mut fleet)).await;
-    started.unwrap_or_else(|| Err(ToolError::invalid_state("The lab is stopping."))).and(stopped)
+    let started = closing.run_until_cancelled(async {
+        let started = startup::start(&mut fleet).await;
+        let runs =
+            |layout: &Layout| Vec::from_iter(layout.of_kind(Kind::Lightning).map(Node::is_running));
+        if (has_launched || runs(&before.layout) != runs(fleet.layout()))
+            && let Err(error) = fleet.await_channels().await
+        {
+            tracing::warn!(network = before.id, "its channels have not settled: {error}");
+        }
+        started
+    });
+    let interrupted = || Err(ToolError::invalid_state("The lab is stopping."));
+    started.await.unwrap_or_else(interrupted).and(stopped)
 }
 
 /// Launches again, in the background, the daemons that ran when the lab last did.

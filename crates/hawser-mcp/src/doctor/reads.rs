@@ -78,11 +78,11 @@ async fn daemons() -> Finding {
         }
     }
     if found.is_empty() {
-        let message = "None can run, so networks have only ldk nodes.";
-        return Finding {
-            fix: Some(fixes.join("\nOr else: ")),
-            ..Finding::skipped("daemons", message)
-        };
+        let advice = fixes.join("\nOr else: ");
+        return Finding::skipped(
+            "daemons",
+            format!("None can run, so only ldk nodes can.\n{advice}"),
+        );
     }
     let lacking = (!missing.is_empty()).then(|| format!(" Not usable: {}.", missing.join(", ")));
     Finding::ok("daemons", format!("{}.{}", found.join(", "), lacking.unwrap_or_default()))

@@ -55,7 +55,7 @@ fn with_nothing_set_up_only_the_lab_is_read_and_it_is_left_as_it_was() {
     hawser(&["call", "lab", "create_network", "name=one"]);
     let shown = hawser(&["doctor", "lab"]);
     let stopped = hawser(&["lab", "stop"]);
-    assert!(shown.starts_with("ok       lab  1 network in "), "{shown}");
+    assert!(shown.starts_with("ok       lab      1 network in "), "{shown}");
     assert!(stopped.starts_with("Stopped"), "{stopped}");
 }
 

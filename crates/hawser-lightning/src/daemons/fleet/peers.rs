@@ -11,7 +11,7 @@ use crate::model::{Kind, Node, Protocol};
 const RECONNECT_SECONDS: u64 = 15;
 
 impl Fleet {
-    /// Connects daemons that have just started to every other, and waits for their channels.
+    /// Connects daemons that have just started to every other.
     pub(in crate::daemons) async fn connect_all(&self, new: &[&Node]) -> Result<(), ToolError> {
         let daemons = self.running_lightning().filter(|node| node.is_daemon());
         let is_new = |node: &Node| new.iter().any(|it| it.key() == node.key());
@@ -21,23 +21,24 @@ impl Fleet {
                 self.dial(caller, callee).await?;
             }
         }
-        self.await_channels().await
+        Ok(())
     }
 
-    /// Waits until the daemons' open channels are active wherever both ends run.
+    /// Waits until the daemons call a channel active if its other end runs, and only then.
     pub(crate) async fn await_channels(&self) -> Result<(), ToolError> {
         let (names, patience) =
             (&self.names_by_key().await?, &Patience::seconds(RECONNECT_SECONDS));
         let is_awaited = |channel: &Channel| {
             let peer = names.get(&channel.peer);
-            channel.status == ChannelStatus::Open
-                && !channel.is_active
-                && peer.is_some_and(|peer| self.layout().running(None, peer).is_ok())
+            let runs = peer.map(|peer| self.layout().running(None, peer).is_ok());
+            channel.status == ChannelStatus::Open && runs.is_some_and(|it| it != channel.is_active)
         };
         let activate = |node| async move {
             let driver = self.driver(node)?;
             while driver.channels().await?.iter().any(is_awaited) {
-                patience.pause(&format!("a channel of {} is not active", node.name)).await?;
+                patience
+                    .pause(&format!("a channel of {} has not followed its peer", node.name))
+                    .await?;
             }
             Ok::<_, ToolError>(())
         };
