@@ -4,7 +4,10 @@
 
 mod chain_clients;
 mod compatibility;
+mod compose;
 mod conformance;
+mod console;
+mod daemon_apis;
 mod distribution;
 mod electrum_wallet;
 mod hashlock;
@@ -33,9 +36,12 @@ const CHECKS: &[(&str, Check)] = &[
     ("python-client", Check::Always(python_client::check)),
     ("chain-clients", Check::Always(chain_clients::check)),
     ("electrum-wallet", Check::Always(electrum_wallet::check)),
+    ("daemon-apis", Check::Always(daemon_apis::check)),
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),
+    ("console", Check::Always(console::check_page)),
+    ("mcp-app", Check::Always(console::check_app)),
     ("packages", Check::Always(distribution::packages)),
     ("cargo-install", Check::OnRequest(distribution::cargo_install)),
     ("cargo-package", Check::OnRequest(distribution::cargo_package)),
@@ -47,6 +53,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
     ("huly-recordings", Check::WithSharedData(huly::check_recordings)),
     ("polar-service", Check::WithSharedData(polar_service::check)),
+    ("compose", Check::Always(compose::check)),
     ("postgresql", Check::Always(postgresql::check)),
 ];
 

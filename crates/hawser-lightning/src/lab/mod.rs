@@ -1,6 +1,7 @@
 //! The networks of one home, each in a numbered folder under `networks/`.
 
 mod auto_mine;
+mod events;
 mod network;
 mod sequel;
 mod snapshots;
@@ -11,20 +12,25 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures_util::future::join_all;
 use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
 use hawser_regtest::{Change, Records};
 use tempfile::TempDir;
 
+pub(crate) use self::events::Changes;
 use self::network::Residence;
 pub(crate) use self::network::{SavedNetwork, Turn, restore};
-pub(crate) use self::state::{CONFIRMATIONS, Pace, State};
-use crate::Programs;
+pub(crate) use self::state::{CONFIRMATIONS, Pace, State, cancelled, only_for_ldk};
+use crate::daemons::{self, Programs};
 use crate::errors::file_error;
-use crate::model::Layout;
+use crate::model::{Layout, Node};
 use crate::store::{Store, Unreadable, puts};
 
 /// Marks a folder on its way in or out. One that a crash left behind is removed.
 const SCRATCH_PREFIX: &str = ".scratch-";
+
+/// A file in the folder of a scenario's network, for as long as its steps run.
+const TEMPORARY_MARK: &str = "temporary";
 
 type Networks = BTreeMap<u32, Arc<SavedNetwork>>;
 
@@ -36,7 +42,7 @@ pub struct Lab {
 }
 
 impl Lab {
-    /// Finds the networks in `home` and resumes their auto-mining and ports, on the current runtime.
+    /// Finds the networks in `home` and resumes their auto-mining, ports and daemons, on the current runtime.
     /// One whose file cannot be read is kept, and reports that.
     pub fn open(home: &Path) -> Result<Arc<Self>, ToolError> {
         Self::with_programs(home, Programs::default())
@@ -48,9 +54,11 @@ impl Lab {
         let failed = |cause| file_error(&folder, cause);
         environment::create_private_folder(&folder).map_err(failed)?;
         let entries = fs::read_dir(&folder).map_err(failed)?.flatten();
-        for entry in
-            entries.filter(|it| it.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX))
-        {
+        let is_left_over = |entry: &fs::DirEntry| {
+            entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX)
+                || entry.path().join(TEMPORARY_MARK).exists()
+        };
+        for entry in entries.filter(is_left_over) {
             fs::remove_dir_all(entry.path()).ok();
         }
         let lab = Self { folder, networks: Mutex::default(), programs };
@@ -90,6 +98,7 @@ impl Lab {
     pub(crate) fn has_work_between_calls(&self) -> bool {
         self.networks().values().any(|network| {
             network.peek(Layout::auto_mine_period).flatten().is_some()
+                || network.peek(|layout| layout.daemons().any(Node::is_up)) == Some(true)
                 || network.servers.are_in_use()
         })
     }
@@ -100,15 +109,27 @@ impl Lab {
         layout: Layout,
         records: Vec<Change>,
     ) -> Result<Arc<SavedNetwork>, ToolError> {
+        self.add_with_files(layout, records, |_| Ok(()))
+    }
+
+    /// As [`add`](Self::add), once `furnish` has put files in its folder.
+    pub(crate) fn add_with_files(
+        &self,
+        layout: Layout,
+        mut records: Vec<Change>,
+        furnish: impl FnOnce(&Path) -> Result<(), ToolError>,
+    ) -> Result<Arc<SavedNetwork>, ToolError> {
+        records.push(state::layout_record(&layout));
         let scratch = self.scratch()?;
         let draft = scratch.path().join("network");
         environment::create_private_folder(&draft).map_err(|cause| file_error(&draft, cause))?;
+        furnish(&draft)?;
         Store::create(&draft, records)?;
         let mut networks = self.rescanned();
         let id = networks.last_key_value().map_or(1, |(id, _)| id.saturating_add(1));
         let folder = self.folder.join(id.to_string());
         fs::rename(&draft, &folder).map_err(|cause| file_error(&folder, cause))?;
-        Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(layout))))
+        Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(layout), self.programs.clone())))
     }
 
     /// Saves a network that was built in memory, and keeps it there. This blocks.
@@ -128,8 +149,7 @@ impl Lab {
         layout.take_ports_from(None);
         adjust(&mut layout);
         layout.check_labels()?;
-        let changes = puts(records).chain([state::layout_record(&layout)]).collect();
-        self.add(layout, changes)
+        self.add(layout, puts(records).collect())
     }
 
     /// Removes a network with all its files, even damaged ones, but not those of a newer Hawser.
@@ -138,6 +158,7 @@ impl Lab {
         network: Arc<SavedNetwork>,
         call: &Call,
     ) -> Result<(), ToolError> {
+        let _halted = daemons::halt(&network, call).await?;
         let mut residence = network.wait_for_turn(call).await?;
         blocking(move || {
             if matches!(std::mem::replace(&mut *residence, Residence::OnDisk), Residence::OnDisk)
@@ -160,10 +181,11 @@ impl Lab {
         .await
     }
 
-    /// Waits for the calls under way, and closes every file.
+    /// Stops the daemons, waits for the calls under way, and closes every file.
     pub async fn close(&self) {
         let networks: Vec<_> = self.networks().values().cloned().collect();
-        for network in networks {
+        join_all(networks.iter().map(daemons::suspend)).await;
+        for network in &networks {
             if let Ok(mut residence) = network.wait_for_turn(&Call::default()).await {
                 *residence = Residence::Gone;
                 network.servers.close();
@@ -183,7 +205,10 @@ impl Lab {
             let name = entry.file_name().to_string_lossy().into_owned();
             let id = name.parse().ok().filter(|id: &u32| id.to_string() == name);
             if let Some(id) = id.filter(|id| !networks.contains_key(id)) {
-                admit(&mut networks, SavedNetwork::discover(id, entry.path()));
+                admit(
+                    &mut networks,
+                    SavedNetwork::discover(id, entry.path(), self.programs.clone()),
+                );
             }
         }
         networks
@@ -198,6 +223,7 @@ fn admit(networks: &mut Networks, network: SavedNetwork) -> Arc<SavedNetwork> {
     let network = Arc::new(network);
     auto_mine::follow(&network);
     network.peek(|layout| network.servers.follow(&network, layout, Vec::new()));
+    daemons::resume(&network);
     networks.insert(network.id, network.clone());
     network
 }

@@ -1,17 +1,18 @@
 //! Opening, closing and listing channels.
 
 use hawser_core::{About, Effect, ErrorCode, Id, ToolError, suggest};
-use hawser_regtest::{Channel, ChannelRequest, ChannelState, Error};
+use hawser_regtest::{ChannelRequest, ChannelState, Error, Network, NodeEvent};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, Registry, count, outside, page, success};
+use super::{LIGHTNING, NetworkTool, Registry, beside_daemons, count, outside, page, success};
+use crate::daemons::drivers::{Channel, ChannelStatus, ChannelTerms};
+use crate::daemons::{Fleet, fee_margin};
 use crate::errors::Failure;
 use crate::lab::Turn;
 
 const CHANNELS_PER_PAGE: usize = 100;
-const FEE_MARGIN_SATS: u64 = 100_000;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<OpenChannel>();
@@ -31,7 +32,7 @@ struct OpenChannel {
     sats: u64,
     /// How much of that toNode starts with.
     push_sats: Option<u64>,
-    /// Keep it out of gossip, so that others cannot route through it.
+    /// Keep it out of gossip.
     #[serde(default)]
     is_private: bool,
     /// If fromNode has too little, first deposit twice the capacity.
@@ -64,16 +65,17 @@ impl NetworkTool for OpenChannel {
             state.engine.check_channel(from, state.lightning_node(to)?, request)?;
         }
         if self.auto_fund && !state.engine.can_afford(from, sats)? {
-            let (ample, enough) = (sats.saturating_mul(2), sats.saturating_add(FEE_MARGIN_SATS));
+            let feerate = state.engine.chain_info().feerate;
+            let enough = sats.saturating_add(fee_margin(feerate));
+            let ample = if feerate > 1 {
+                enough.max(sats.saturating_mul(2))
+            } else {
+                sats.saturating_mul(2)
+            };
             let deposit = if state.sponsor(ample).is_ok() { ample } else { enough };
             state.deposit(from, deposit, &mut turn.pace)?;
         }
-        let mut fields = json!({
-            "networkId": turn.network.id,
-            "fromNode": from,
-            "toNode": to,
-            "capacity": sats,
-        });
+        let mut fields = self.fields(turn.network.id);
         if outside::is_pubkey(to) {
             let number = state.engine.propose_channel(from, to, request)?;
             outside::await_opening(turn, from.to_owned(), number);
@@ -82,20 +84,55 @@ impl NetworkTool for OpenChannel {
         }
         fields["channelPoint"] = state.engine.open_channel(from, to, request)?.into();
         state.confirm_for(from, &mut turn.pace)?;
-        Ok(success(format!("Opened a channel of {sats} sats from {from} to {to}."), fields))
+        Ok(self.opened(fields))
     }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        if outside::is_pubkey(&self.to_node)
+            && !fleet.with_chain_access(&self.from_node)?.is_daemon()
+        {
+            return beside_daemons(self, fleet).await;
+        }
+        let (capacity, push) = (self.sats, self.push_sats.unwrap_or(0));
+        let terms =
+            ChannelTerms { capacity, push, is_private: self.is_private, ..Default::default() };
+        let opened = fleet.open_channel(&self.from_node, &self.to_node, terms, self.auto_fund);
+        let ((point, delay), mut fields) = (opened.await?, self.fields(fleet.site.id));
+        fields["channelPoint"] = point.into();
+        Ok(match delay {
+            Some(delay) => still_opening(&delay, fields),
+            None => self.opened(fields),
+        })
+    }
+}
+
+impl OpenChannel {
+    fn fields(&self, id: u32) -> Value {
+        json!({"networkId": id, "fromNode": self.from_node, "toNode": self.to_node, "capacity": self.sats})
+    }
+
+    fn opened(&self, fields: Value) -> Value {
+        let Self { from_node: from, to_node: to, sats, .. } = self;
+        success(format!("Opened a channel of {sats} sats from {from} to {to}."), fields)
+    }
+}
+
+/// For a channel that is funded and mined, but not yet of use.
+pub(super) fn still_opening(delay: &str, mut fields: Value) -> Value {
+    fields["pending"] = true.into();
+    success(format!("The channel is funded and mined. {delay}"), fields)
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct CloseChannel {
+pub(super) struct CloseChannel {
     /// Either end of the channel.
-    node_name: Id,
+    pub(super) node_name: Id,
     /// As open_channel and list_channels give it.
-    channel_point: Id,
-    /// Close without the peer. nodeName's coins then stay locked for 144 blocks.
+    pub(super) channel_point: Id,
+    /// Close without the peer. nodeName's coins then stay locked for 144 blocks or more.
     #[serde(default)]
-    force: bool,
+    pub(super) force: bool,
 }
 
 impl NetworkTool for CloseChannel {
@@ -104,18 +141,16 @@ impl NetworkTool for CloseChannel {
         toolset: LIGHTNING,
         effect: Effect::Destructive,
         idempotent: true,
-        description: "Closes a channel by agreement and mines six blocks, after which each \
-            side's share is in its on-chain wallet. The peer must be running, unless `force` is set.",
+        description: "Closes a channel by agreement and mines six blocks, after which each side's \
+            share is in its on-chain wallet.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (state, point) = (&mut *turn.state, &*self.channel_point);
         let name = state.lightning_node(&self.node_name)?;
-        let (closed, message) = if self.force {
-            let message = format!("Closed by force. Mine 140 more blocks to free {name}'s coins.");
-            (state.engine.force_close_channel(name, point), message)
-        } else {
-            (state.engine.close_channel(name, point), "Closed the channel.".to_owned())
+        let closed = match self.force {
+            true => state.engine.force_close_channel(name, point),
+            false => state.engine.close_channel(name, point),
         };
         closed.or_else(|error| Err(explain(error, &state.engine.channels(name)?)))?;
         let mut fields =
@@ -126,11 +161,46 @@ impl NetworkTool for CloseChannel {
             return Ok(success("Asked to close. The peer has not agreed yet.", fields));
         }
         state.confirm_for(name, &mut turn.pace)?;
-        Ok(success(message, fields))
+        Ok(success(describe_close(&state.engine, name, point, self.force)?, fields))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let Self { node_name: name, channel_point: point, force } = self;
+        fleet.close_channel(&name, &point, force).await?;
+        let message = match force {
+            true => {
+                format!("Closed by force. {name}'s coins are free once enough blocks are mined.")
+            }
+            false => "Closed the channel.".to_owned(),
+        };
+        Ok(success(
+            message,
+            json!({"networkId": fleet.site.id, "nodeName": name, "channelPoint": point}),
+        ))
     }
 }
 
-fn explain(error: Error, channels: &[Channel]) -> Failure {
+/// A peer that hears of a close by force broadcasts its own commitment, and in a fee spike the one
+/// that pays more wins.
+fn describe_close(engine: &Network, name: &str, point: &str, force: bool) -> Result<String, Error> {
+    let (txid, index) = point.split_once(':').unwrap_or_default();
+    let outputs = engine.transaction(txid)?.outputs;
+    let spender = index.parse().ok().and_then(|index: usize| outputs.get(index)?.spent_by.clone());
+    let closing = engine.transaction(&spender.unwrap_or_default())?;
+    let is_own = |event: &NodeEvent| event.kind == "broadcast" && event.text == closing.txid;
+    Ok(match (closing.height, force) {
+        (None, _) => "The closing transaction pays too little to be mined at this feerate.".into(),
+        (_, false) => "Closed the channel.".into(),
+        _ if engine.events(name)?.iter().any(is_own) => {
+            format!("Closed by force. Mine 140 more blocks to free {name}'s coins.")
+        }
+        _ => "Closed by force. The peer's commitment paid more and won, so its coins are the \
+              ones locked for 140 more blocks."
+            .into(),
+    })
+}
+
+fn explain(error: Error, channels: &[hawser_regtest::Channel]) -> Failure {
     match error {
         Error::UnknownChannel { .. } => {
             let open = channels.iter().filter(|channel| channel.state == ChannelState::Open);
@@ -161,46 +231,54 @@ impl NetworkTool for ListChannels {
         toolset: LIGHTNING,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists a Lightning node's channels, whichever side opened them, oldest first \
-            and 100 at a time. Balances are in satoshis, from this node's side. `spendable` is \
-            what it can send now: its balance less the reserve and the cost of closing.",
+        description: "Lists a Lightning node's channels, oldest first. Balances are in satoshis, \
+            from its side. `spendable` is what it can send now.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let name = turn.state.lightning_node(&self.node_name)?;
         let channels = turn.state.engine.channels(name)?;
-        let (shown, omitted) = page(&channels, self.offset, CHANNELS_PER_PAGE, "channel");
-        let shown: Value = shown.iter().map(view).collect();
-        Ok(success(
-            format!("{name} has {}.", count(channels.len(), "channel")),
-            json!({"networkId": turn.network.id, "nodeName": name, "channels": shown, "omitted": omitted}),
-        ))
+        let named = channels.into_iter().map(|channel| (Channel::from(&channel), channel.peer));
+        Ok(self.result(turn.network.id, &named.collect::<Vec<_>>()))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let channels = fleet.lightning(&self.node_name)?.channels().await?;
+        let names = fleet.names_by_key().await?;
+        let named = channels.into_iter().map(|it| (names.get(&it.peer).cloned(), it));
+        Ok(self.result(fleet.site.id, &named.map(|(name, it)| (it, name)).collect::<Vec<_>>()))
     }
 }
 
-fn view(channel: &Channel) -> Value {
-    let status = match channel.state {
-        ChannelState::Opening => "Opening",
-        ChannelState::Open => "Open",
-        ChannelState::WaitingToClose => "Waiting to Close",
-        ChannelState::ForceClosing => "Force Closing",
-        _ => "Closing",
-    };
-    let sats = |msat: u64| (msat / 1000).to_string();
+impl ListChannels {
+    /// Each channel comes with its peer's name.
+    fn result(&self, id: u32, channels: &[(Channel, Option<String>)]) -> Value {
+        let (shown, omitted) = page(channels, self.offset, CHANNELS_PER_PAGE, "channel");
+        let (name, shown) = (&self.node_name, shown.iter().map(view).collect::<Value>());
+        success(
+            format!("{name} has {}.", count(channels.len(), "channel")),
+            json!({"networkId": id, "nodeName": name, "channels": shown, "omitted": omitted}),
+        )
+    }
+}
+
+fn view((channel, peer_name): &(Channel, Option<String>)) -> Value {
     json!({
-        "pending": channel.state != ChannelState::Open,
+        "pending": channel.status != ChannelStatus::Open,
         // The last twelve characters of the funding transaction's id.
         "uniqueId": channel.point.get(52..64),
         "channelPoint": channel.point,
-        "pubkey": channel.peer_pubkey,
-        "capacity": channel.capacity_sats.to_string(),
-        "localBalance": sats(channel.local_msat),
-        "remoteBalance": sats(channel.remote_msat),
-        "spendable": sats(channel.spendable_msat),
-        "status": status,
+        "pubkey": channel.peer,
+        "capacity": channel.capacity.to_string(),
+        "localBalance": channel.local.to_string(),
+        "remoteBalance": channel.remote.to_string(),
+        "spendable": channel.spendable.map(|sats| sats.to_string()),
+        "status": channel.status,
         "isPrivate": channel.is_private,
         "isActive": channel.is_active,
-        "peerName": channel.peer,
-        "pendingBalance": (channel.pending_msat > 0).then(|| sats(channel.pending_msat)),
+        "peerName": peer_name,
+        "pendingBalance": (channel.pending_sats > 0).then(|| channel.pending_sats.to_string()),
+        "channelId": channel.id,
+        "assets": channel.assets,
     })
 }

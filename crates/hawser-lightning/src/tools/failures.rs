@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use super::{FAILURES, NetworkTool, Registry, count, success};
 use crate::errors::Failure;
 use crate::lab::{State, Turn};
-use crate::model::Kind;
 
 pub(super) fn register(tools: &mut Registry) {
     tools.on_network::<SetLink>();
@@ -37,14 +36,14 @@ impl NetworkTool for SetLink {
         toolset: FAILURES,
         effect: Effect::Write,
         idempotent: true,
-        description: "Cuts or mends the connection between two Lightning nodes. While it is cut \
-            their channels with each other are inactive, and their others work.",
+        description: "Cuts or mends the connection between two Lightning nodes. Their channels \
+            with each other are inactive meanwhile.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let Self { node_name, peer_name, online } = self;
-        turn.state.layout.find(Some(Kind::Lightning), &node_name)?;
-        turn.state.layout.find(Some(Kind::Lightning), &peer_name)?;
+        turn.state.ldk_node(&node_name)?;
+        turn.state.ldk_node(&peer_name)?;
         turn.state.engine.set_link(&node_name, &peer_name, online)?;
         let state = if online { "up" } else { "cut" };
         Ok(success(format!("The link between {node_name} and {peer_name} is {state}."), json!({})))
@@ -66,9 +65,8 @@ impl NetworkTool for BroadcastRevokedState {
         toolset: FAILURES,
         effect: Effect::Destructive,
         idempotent: true,
-        description: "Has a node cheat, by broadcasting the old state of a channel in which it \
-            held most, and mines six blocks. A running peer takes the whole channel with a \
-            justice transaction, whose id is given.",
+        description: "Has a node cheat with the old channel state in which it held most, and mines \
+            six blocks. A running peer answers with a justice transaction.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
@@ -84,7 +82,7 @@ impl NetworkTool for BroadcastRevokedState {
             (Some(_), _) => format!("{name} cheated, and its peer took the whole channel."),
             (None, None) => "The revoked state pays too little to be mined at this feerate.".into(),
             (None, _) => {
-                format!("{name} cheated. Its peer has not answered, and has 144 blocks to.")
+                format!("{name} cheated. Its peer will answer once it runs and sees the chain.")
             }
         };
         Ok(success(

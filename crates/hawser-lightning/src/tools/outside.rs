@@ -106,7 +106,19 @@ pub(super) fn is_pubkey(text: &str) -> bool {
 
 /// An older copy of such a channel is a revoked state, and using it forfeits the channel's funds.
 pub(super) fn refuse_outside_channels(state: &State) -> Result<(), ToolError> {
-    let points = state.engine.outside_channels();
+    if state.layout.needs_drivers() {
+        return Err(ToolError::invalid_state(
+            "The network has daemons, whose state Hawser cannot copy or roll back while they run.",
+        )
+        .hint("Stop it, and copy it with export_network_to_zip and import_network_from_zip."));
+    }
+    refuse_channels_beyond_daemons(state)
+}
+
+/// As [`refuse_outside_channels`], for a copy that takes the network's daemons along.
+pub(super) fn refuse_channels_beyond_daemons(state: &State) -> Result<(), ToolError> {
+    let own: Vec<_> = state.layout.daemons().filter_map(|node| node.pubkey()).collect();
+    let points = state.engine.outside_channels(&own);
     if points.is_empty() {
         return Ok(());
     }
@@ -167,7 +179,7 @@ pub(super) fn await_closing(turn: &mut Turn<'_>, name: String, point: String) {
 }
 
 /// If the payment just made is to an outside node, waits for its end and then shows its `receipt`.
-pub(super) fn await_payment(turn: &mut Turn<'_>, receipt: fn(&Turn<'_>, &Payment) -> Value) {
+pub(super) fn await_payment(turn: &mut Turn<'_>, receipt: fn(u32, &Payment) -> Value) {
     let engine = &turn.state.engine;
     let Some((sent, earlier)) = engine.payments().split_last() else { return };
     if sent.status != PaymentStatus::Pending || engine.check_outside_key(&sent.destination).is_err()
@@ -178,7 +190,7 @@ pub(super) fn await_payment(turn: &mut Turn<'_>, receipt: fn(&Turn<'_>, &Payment
     turn.then_wait(move |turn, wait| match turn.state.engine.payments().get(index) {
         Some(payment) if payment.status == PaymentStatus::Succeeded => {
             if let (Some(result), Value::Object(news)) =
-                (wait.result.as_object_mut(), receipt(turn, payment))
+                (wait.result.as_object_mut(), receipt(turn.network.id, payment))
             {
                 result.extend(news);
             }

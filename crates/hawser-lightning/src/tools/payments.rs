@@ -1,14 +1,16 @@
 //! Paying, and the record of payments.
 
-use hawser_core::{About, Effect, Id};
+use hawser_core::{About, Effect, Id, ToolError};
 use hawser_regtest::{Hop, Payment, PaymentRequest, PaymentStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, page, success};
+use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, beside_daemons, page, success};
+use crate::daemons::Fleet;
+use crate::daemons::drivers;
 use crate::errors::Failure;
-use crate::lab::{State, Turn};
+use crate::lab::{State, Turn, only_for_ldk};
 use crate::model::Kind;
 
 pub(super) fn register(tools: &mut Registry) {
@@ -21,14 +23,14 @@ pub(super) fn register(tools: &mut Registry) {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct PayInvoice {
-    /// The Lightning node that pays.
+    /// The payer.
     from_node: Id,
     /// A BOLT 11 invoice or a BOLT 12 offer.
     invoice: Id,
     /// In satoshis, for an invoice that has no amount.
     #[schemars(range(min = 1))]
     amount: Option<u64>,
-    /// The nodes to pass, in order. With these a node can pay itself, to rebalance.
+    /// Nodes to pass, in order. With these it can rebalance.
     via: Option<Vec<Id>>,
 }
 
@@ -39,9 +41,9 @@ impl NetworkTool for PayInvoice {
         effect: Effect::Write,
         // An invoice is paid once, but an offer each time.
         idempotent: false,
-        description: "Pays an invoice or offer, over several hops and in several parts if needed, \
-            and gives the preimage, fee and route. A hold invoice leaves it `pending`. If it \
-            cannot be paid, nothing moves and the error says what is in the way.",
+        description: "Pays an invoice or offer, and gives the preimage, fee and route. A hold \
+            invoice leaves it `pending`. If it cannot be paid, the error says what is in \
+            the way.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
@@ -49,7 +51,22 @@ impl NetworkTool for PayInvoice {
         let request = self.amount.into_iter().fold((&*self.invoice).into(), PaymentRequest::sats);
         let payment = turn.state.engine.pay(name, steer(turn.state, request, self.via)?)?;
         super::outside::await_payment(turn, receipt);
-        let mut result = receipt(turn, &payment);
+        let mut result = receipt(turn.network.id, &payment);
+        (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
+        Ok(result)
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        let payer = fleet.layout().running(Some(Kind::Lightning), &self.from_node)?;
+        let is_steered = self.via.as_ref().is_some_and(|via| !via.is_empty());
+        if payer.is_daemon() && is_steered {
+            return Err(only_for_ldk("Choosing the route", payer));
+        } else if !payer.is_daemon() && (is_steered || fleet.decode(&self.invoice).await?.is_offer)
+        {
+            return beside_daemons(self, fleet).await;
+        }
+        let bill = fleet.bill(&self.invoice, self.amount).await?;
+        let mut result = receipt(fleet.site.id, &fleet.pay(&payer.name, &bill).await?);
         (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
         Ok(result)
     }
@@ -58,21 +75,21 @@ impl NetworkTool for PayInvoice {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SendKeysend {
-    /// The Lightning node that pays.
+    /// The payer.
     from_node: Id,
-    /// The Lightning node to pay.
+    /// The payee.
     to_node: Id,
     /// In satoshis.
     #[schemars(range(min = 1))]
     amount: u64,
-    /// The nodes to pass, in order. With these a node can pay itself, to rebalance.
+    /// Nodes to pass, in order. With these it can rebalance.
     via: Option<Vec<Id>>,
 }
 
 impl SendKeysend {
     fn request(self, state: &State) -> Result<(Id, PaymentRequest), Failure> {
         state.lightning_node(&self.from_node)?;
-        state.layout.find(Some(Kind::Lightning), &self.to_node)?;
+        state.ldk_node(&self.to_node)?;
         let request = PaymentRequest::keysend(&self.to_node, self.amount);
         Ok((self.from_node, steer(state, request, self.via)?))
     }
@@ -90,7 +107,7 @@ impl NetworkTool for SendKeysend {
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let (from, request) = self.request(turn.state)?;
         let payment = turn.state.engine.pay(&from, request)?;
-        Ok(receipt(turn, &payment))
+        Ok(receipt(turn.network.id, &payment))
     }
 }
 
@@ -121,7 +138,7 @@ impl NetworkTool for QueryRoute {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ListPayments {
-    /// List only what this Lightning node sent or received.
+    /// List only what it sent or received.
     node_name: Option<Id>,
     /// How many payments to skip.
     offset: Option<usize>,
@@ -133,15 +150,18 @@ impl NetworkTool for ListPayments {
         toolset: PAYMENTS,
         effect: Effect::Read,
         idempotent: true,
-        description: "Lists the payments that were sent, newest first and 25 at a time, with \
-            status (`succeeded`, `pending` or `failed`), fee and route.",
+        description: "Lists the payments that were sent, newest first, with status, fee and route.",
     };
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         let State { layout, engine, .. } = &*turn.state;
         let node =
             self.node_name.map(|name| layout.find(Some(Kind::Lightning), &name)).transpose()?;
-        let key = node.map(|node| engine.pubkey(&node.name)).transpose()?;
+        let key = node.map(|node| match node.is_daemon() {
+            true => Ok(node.pubkey().unwrap_or_default().to_owned()),
+            false => engine.pubkey(&node.name),
+        });
+        let key = key.transpose()?;
         let concerns = |payment: &&Payment| {
             key.as_ref().is_none_or(|key| *key == payment.source || *key == payment.destination)
         };
@@ -149,6 +169,10 @@ impl NetworkTool for ListPayments {
         let (shown, omitted) = page(&payments, self.offset, 25, "payment");
         let shown: Value = shown.iter().map(|payment| view(payment)).collect();
         Ok(json!({"total": payments.len(), "payments": shown, "omitted": omitted}))
+    }
+
+    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
+        fleet.network.perform(fleet.call, |turn| self.run(turn)).await
     }
 }
 
@@ -159,15 +183,18 @@ fn steer(
     via: Option<Vec<Id>>,
 ) -> Result<PaymentRequest, Failure> {
     let Some(via) = via.filter(|via| !via.is_empty()) else { return Ok(request) };
-    via.iter().try_for_each(|name| state.layout.find(Some(Kind::Lightning), name).map(drop))?;
+    via.iter().try_for_each(|name| state.ldk_node(name).map(drop))?;
     Ok(request.via(via.iter().map(|name| &**name)))
 }
 
-fn receipt(turn: &Turn<'_>, payment: &Payment) -> Value {
+fn receipt(network_id: u32, payment: &Payment) -> Value {
     let verb = if payment.status == PaymentStatus::Pending { "Pending" } else { "Paid" };
     let (sats, way) = (payment.amount_msat / 1000, describe(&payment.payer, &payment.parts));
+    // Not every daemon tells its route.
+    let way =
+        if way.is_empty() { format!("from {} to {}", payment.payer, payment.payee) } else { way };
     let mut result = success(format!("{verb} {sats} sats: {way}."), view(payment));
-    result["networkId"] = turn.network.id.into();
+    result["networkId"] = network_id.into();
     result
 }
 
@@ -188,7 +215,7 @@ fn view(payment: &Payment) -> Value {
 
 /// A list of hops for each part.
 fn route(parts: &[Vec<Hop>]) -> Value {
-    let hop = |hop: &Hop| json!({"node": hop.node, "channelPoint": hop.point, "amountMsat": hop.amount_msat, "feeMsat": hop.fee_msat});
+    let hop = |hop: &Hop| json!(drivers::Hop::from(hop));
     parts.iter().map(|part| part.iter().map(hop).collect::<Value>()).collect()
 }
 

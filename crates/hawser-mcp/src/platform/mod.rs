@@ -24,6 +24,16 @@ pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send> {
     })
 }
 
+/// Resolves when the terminal closes. From this call on, that does not end the process.
+#[cfg(feature = "lab")]
+pub(crate) fn hang_up() -> io::Result<impl Future<Output = ()> + Send> {
+    #[cfg(unix)]
+    let mut closed = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
+    #[cfg(windows)]
+    let mut closed = tokio::signal::windows::ctrl_close()?;
+    Ok(async move { closed.recv().await.unwrap_or_default() })
+}
+
 /// Resolves at the first Ctrl-C or Ctrl-Break. From this call on, neither ends the process.
 #[cfg(windows)]
 pub(crate) fn stop_signal() -> io::Result<impl Future<Output = ()> + Send> {
@@ -78,6 +88,15 @@ fn pipe_reader() -> Option<Reader> {
 fn pipe_writer() -> Option<Writer> {
     None
 }
+
+/// The program that opens a URL in the user's browser.
+pub(crate) const OPENER: &str = if cfg!(windows) {
+    "explorer"
+} else if cfg!(target_os = "macos") {
+    "open"
+} else {
+    "xdg-open"
+};
 
 /// Gives `file` the owner of `original`, which differs when root edits a user's file.
 #[cfg(unix)]

@@ -4,6 +4,10 @@
 #[cfg(all(feature = "lab", feature = "polar"))]
 mod bridge;
 mod catalogue;
+#[cfg(all(feature = "hashlock", feature = "lab"))]
+mod console;
+#[cfg(all(unix, feature = "lab"))]
+mod daemons;
 #[cfg(feature = "lab")]
 mod doctor;
 #[cfg(feature = "hashlock")]
@@ -18,6 +22,8 @@ mod lab;
 #[cfg(all(feature = "hashlock", feature = "postgres"))]
 mod postgres;
 mod process;
+#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
+mod resources;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
 mod search;
 #[cfg(all(unix, feature = "hashlock"))]
@@ -39,6 +45,8 @@ fn hawser(home: &TempDir, arguments: &[&str]) -> Command {
         }
     }
     command.args(arguments).env("HAWSER_HOME", home.path());
+    // Nor does it reach the user's Docker engine.
+    command.env("DOCKER_HOST", format!("unix://{}/no-engine", home.path().display()));
     command
 }
 

@@ -208,7 +208,13 @@ impl Network {
 
     /// A running node's channels, oldest first, until its coins from each are free again.
     pub fn channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
-        let (_, node) = self.running_node(node)?;
+        self.running_node(node)?;
+        self.last_known_channels(node)
+    }
+
+    /// As [`channels`](Self::channels), and for a stopped node as they were when it stopped.
+    pub fn last_known_channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
+        let (_, node) = self.node(node)?;
         let name_of = |key| self.node_with_key(key).map(|(_, peer)| peer.name());
         let (open, closing) = (node.manager.list_channels(), node.closing_channels());
         let open = open.iter().filter_map(|details| {
@@ -243,7 +249,14 @@ impl Network {
         if is_there(&self.chain) {
             return Ok(());
         }
-        Err(Error::Refused(format!("The {kind} transaction did not reach the mempool.")))
+        let cause = match self.chain.feerate() {
+            1 => String::new(),
+            feerate => format!(
+                " At {feerate} sat/vB its fee is more than the node can pay. Give it coins on \
+                 chain, or lower the feerate."
+            ),
+        };
+        Err(Error::Refused(format!("The {kind} transaction did not reach the mempool.{cause}")))
     }
 }
 

@@ -62,7 +62,7 @@ impl InvoiceRequest {
     }
 
     /// Makes it a hold invoice: a payment waits for [`Network::settle_invoice`] or
-    /// [`Network::cancel_invoice`], and goes back by itself after about 100 blocks.
+    /// [`Network::cancel_invoice`], and goes back by itself after 100 to 250 blocks.
     #[must_use]
     pub fn hold(self) -> Self {
         Self { is_held: true, ..self }
@@ -160,7 +160,10 @@ impl Network {
             ));
         }
         let payee = node.id.to_string();
-        self.record_hold(hash, Hold { payee, preimage, is_cancelled: false, is_settled: false });
+        self.record_hold(
+            hash,
+            Hold { payee, preimage, is_cancelled: false, is_settled: false, arrived_msat: None },
+        );
         Ok(hash)
     }
 }

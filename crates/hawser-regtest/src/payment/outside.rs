@@ -1,4 +1,4 @@
-//! Paying the invoice of a node outside the network.
+//! Paying an invoice to or through a node outside the network.
 
 use lightning::routing::router::{PaymentParameters, Route, RouteParameters};
 use lightning_invoice::Bolt11Invoice;
@@ -12,6 +12,18 @@ use crate::node::Node;
 use crate::{Error, Network, clock};
 
 impl Network {
+    /// Refuses an invoice that has expired, or that is known to be paid, pending or cancelled.
+    #[doc(hidden)]
+    pub fn check_invoice(&self, invoice: &str) -> Result<(), Error> {
+        self.check_payable(&Bill::parse(invoice)?)
+    }
+
+    /// Enters a payment that an outside node has made, so that its invoice is not paid again.
+    #[doc(hidden)]
+    pub fn record_outside_payment(&mut self, payment: Payment) {
+        self.ledger.add(payment);
+    }
+
     /// The request's invoice, if its payee could be beyond a channel with an outside peer.
     pub(super) fn outside_invoice(&self, request: &PaymentRequest) -> Option<Box<Bolt11Invoice>> {
         let Target::Text(text) = &request.target else { return None };
@@ -55,7 +67,7 @@ impl Network {
             payment_hash: Some(invoice.payment_hash().to_string()),
             preimage: None,
             payer: from.to_owned(),
-            payee: payee.to_string(),
+            payee: self.name_of(&payee),
             source: payer.id.to_string(),
             destination: payee.to_string(),
             amount_msat,
