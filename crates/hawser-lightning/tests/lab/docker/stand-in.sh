@@ -56,6 +56,5 @@ logs)
     echo "2030-01-01T00:00:03.000000000Z giving up"
     echo "2030-01-01T00:00:02.000000000Z unknown flag" >&2
     ;;
-exec) echo '{"rune": "c3RhbmQtaW4", "unique_id": "0"}' ;;
 *) fail "unknown command: $1" ;;
 esac
