@@ -66,8 +66,11 @@ export class Networks {
 
   /** @param {string} [id] The network that the address names. */
   enter(id) {
-    this.#pinned = Number(id) || undefined;
-    if (!this.#isLabStopped) this.#refresh();
+    const pinned = Number(id) || undefined;
+    // The view keeps up while another is shown, and a needless call could restart a stopping lab.
+    const isCurrent = this.#picture !== undefined && pinned === this.#pinned;
+    this.#pinned = pinned;
+    if (!isCurrent && !this.#isLabStopped) this.#refresh();
   }
 
   async #load() {
