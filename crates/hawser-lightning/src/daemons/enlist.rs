@@ -1,6 +1,7 @@
 //! Deciding what will run the nodes that were asked for, and as which versions.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use hawser_core::{ErrorCode, ToolError, suggest};
 
@@ -90,10 +91,10 @@ async fn as_processes(programs: &Programs, wishes: &[Wish]) -> Result<Vec<Recrui
             }
             _ => {}
         }
-        if !installed.contains_key(&implementation) {
-            installed.insert(implementation, process::version(programs, implementation).await?);
-        }
-        let version = &installed[&implementation];
+        let version = match installed.entry(implementation) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(process::version(programs, implementation).await?),
+        };
         if let Some(asked) = asked.filter(|asked| asked != version) {
             let (program, asked) = (implementation.program(), suggest::excerpt(asked));
             let message = format!("The installed {program} is {version}, not {asked}.");

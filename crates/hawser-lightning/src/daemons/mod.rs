@@ -5,6 +5,7 @@ pub(crate) mod command;
 pub(crate) mod drivers;
 mod enlist;
 mod fleet;
+mod helm;
 pub(crate) mod launcher;
 mod patience;
 mod ports;

@@ -22,7 +22,7 @@ fn starting(layout: &Layout, kind: Kind) -> impl Iterator<Item = &Node> {
     layout.of_kind(kind).filter(|node| node.status == Status::Starting)
 }
 
-/// Each ends as `Started` or `Error`, unless it is stopped meanwhile.
+/// Each ends as `Started` or `Error`.
 pub(super) async fn start(fleet: &mut Fleet) -> Result<(), ToolError> {
     let daemons = fleet.site.layout.daemons().filter(|node| node.status == Status::Starting);
     let batch: BTreeSet<Key> = daemons.map(Node::key).collect();
@@ -31,8 +31,7 @@ pub(super) async fn start(fleet: &mut Fleet) -> Result<(), ToolError> {
     }
     for kind in [Kind::Bitcoin, Kind::Lightning, Kind::Tap] {
         fleet.refresh()?;
-        let keys = starting(&fleet.site.layout, kind).map(Node::key);
-        let keys: Vec<_> = keys.filter(|key| batch.contains(key)).collect();
+        let keys: Vec<_> = starting(&fleet.site.layout, kind).map(Node::key).collect();
         if !keys.is_empty()
             && let Err(error) = start_tier(fleet, kind, &keys).await
         {
@@ -50,7 +49,7 @@ pub(super) async fn start(fleet: &mut Fleet) -> Result<(), ToolError> {
     let failed: Vec<_> = nodes().filter(|node| !node.is_running()).collect();
     let Some(first) = failed.first() else { return Ok(()) };
     let cause = first.daemon.as_ref().and_then(|daemon| daemon.error.as_deref());
-    let cause = cause.unwrap_or("It was stopped meanwhile.");
+    let cause = cause.unwrap_or_default();
     Err(ToolError::invalid_state(format!("{} did not start. {cause}", first.name))
         .hint("Remove the cause, then call start_node or start_network. Other nodes keep running.")
         .detail("failedNodes", failed.iter().map(|node| node.name.as_str()).collect::<Vec<_>>()))
@@ -63,8 +62,7 @@ async fn start_tier(fleet: &mut Fleet, kind: Kind, keys: &[Key]) -> Result<(), T
     };
     fleet.network.clone().transact(Call::default(), prepared).await?;
     fleet.refresh()?;
-    let is_wanted = |node: &&Node| keys.contains(&node.key());
-    let nodes: Vec<_> = starting(&fleet.site.layout, kind).filter(is_wanted).collect();
+    let nodes: Vec<_> = starting(&fleet.site.layout, kind).collect();
     if nodes.is_empty() {
         return Ok(());
     } else if kind == Kind::Lightning {
@@ -178,15 +176,13 @@ async fn see_through(fleet: &Fleet, node: &Node) -> Result<(), ToolError> {
 /// A Lightning node's public key comes with its readiness.
 async fn await_readiness(fleet: &Fleet, node: &Node) -> Result<Option<String>, String> {
     let patience = Patience::seconds(START_SECONDS);
-    let is_wanted = |layout: &Layout| starting(layout, node.kind()).any(|it| it.id == node.id);
-    while fleet.network.peek(is_wanted) == Some(true) {
+    loop {
         match fleet.probe(node).await {
             Ok(pubkey) => return Ok(pubkey),
             Err(_) if patience.lasts().await => {}
             Err(error) => return Err(format!("It was not ready in {START_SECONDS} s: {error}")),
         }
     }
-    Err(String::new())
 }
 
 /// Marks a running daemon that ends unasked.

@@ -2,41 +2,38 @@
 //! supervisor then stops what is `Stopped` or gone and launches what is `Starting`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use hawser_core::{Call, ErrorCode, Progress, ToolError, suggest};
-use tokio::sync::{Mutex, OwnedMutexGuard};
-use tokio_util::sync::CancellationToken;
+use hawser_core::{Call, ErrorCode, ToolError};
+use tokio::sync::Mutex;
 
+use super::helm::{Helm, Wheelhouse};
 use super::launcher::docker::Docker;
 use super::launcher::process::Processes;
 use super::launcher::{Launcher, Site};
 use super::{Fleet, Programs, startup};
 use crate::errors::{Failure, file_error};
-use crate::lab::{SavedNetwork, Turn, cancelled};
-use crate::model::{Kind, LauncherKind, Layout, Node, Status};
-
-const REPORT_PERIOD: Duration = Duration::from_secs(1);
-
-/// While it is held, no daemon of the network is launched or stopped by anyone else.
-pub(crate) type Helm = OwnedMutexGuard<()>;
+use crate::lab::{SavedNetwork, Turn};
+use crate::model::{Implementation, Kind, LauncherKind, Layout, Node, Status};
 
 /// What a network keeps for its daemons while the lab runs.
 pub(crate) struct Daemons {
     pub(crate) programs: Programs,
     processes: Arc<Processes>,
     docker: Arc<Docker>,
-    helm: Arc<Mutex<()>>,
+    pub(super) wheelhouse: Wheelhouse,
     /// Held by a call that spends on chain and mines, so that two do not choose the same coins.
     pub(super) purse: Arc<Mutex<()>>,
-    /// Ends any start when the lab closes.
-    closing: CancellationToken,
 }
 
 impl Daemons {
     pub(crate) fn new(programs: Programs) -> Self {
-        let (processes, docker, helm, purse, closing) = Default::default();
-        Self { programs, processes, docker, helm, purse, closing }
+        let (processes, docker, wheelhouse, purse) = Default::default();
+        Self { programs, processes, docker, wheelhouse, purse }
+    }
+
+    /// For good, as the lab closes.
+    pub(crate) fn give_up_starts(&self) {
+        self.wheelhouse.forbid_starts();
     }
 
     pub(super) fn launcher(&self, kind: LauncherKind) -> Arc<dyn Launcher> {
@@ -51,21 +48,23 @@ impl Fleet {
     /// Runs `work` in a turn, and returns once the daemons are as it left the layout.
     pub(crate) async fn change<T: Send + 'static>(
         &mut self,
+        helm: &Helm,
         work: impl FnOnce(&mut Turn<'_>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, ToolError> {
         let turn = self.network.clone().transact(self.call.clone(), |turn| {
             let before = turn.state.layout.clone();
             let result = work(turn)?;
-            follow_backends(&mut turn.state.layout);
+            follow_dependencies(&before, &mut turn.state.layout);
             Ok((before, result))
         });
-        let (before, result) = turn.await?;
-        let (network, before) =
-            (self.network.clone(), Site { layout: before, ..self.site.clone() });
+        let (layout, result) = turn.await?;
+        let (fleet, before) =
+            (Self::new(self.network.clone(), Call::default())?, self.site.clone());
+        let helm = helm.clone();
         // A task of its own, so that it goes on when the caller gives up.
         let task = tokio::spawn(async move {
-            let _helm = network.daemons.helm.clone().lock_owned().await;
-            converge(Fleet::new(network, Call::default())?, &before).await
+            let _helm = helm;
+            converge(fleet, &Site { layout, ..before }).await
         });
         let outcome = self.reporting(task).await.ok_or_else(|| {
             ToolError::new(ErrorCode::OutcomeUnknown, "The daemons go on starting or stopping.")
@@ -75,19 +74,8 @@ impl Fleet {
         self.refresh().map(|()| result)
     }
 
-    /// Waits until no daemon is starting or stopping, and keeps it so while the helm is held.
-    pub(crate) async fn take_helm(&mut self) -> Result<Helm, ToolError> {
-        let helm = self.network.daemons.helm.clone().lock_owned();
-        let helm = self.reporting(helm).await.ok_or_else(cancelled)?;
-        self.refresh().map(|()| helm)
-    }
-
     /// Stops those of the daemons that `is_chosen` picks, users before their backends.
-    pub(crate) async fn stop(
-        &self,
-        site: &Site,
-        is_chosen: impl Fn(&Node) -> bool,
-    ) -> Result<(), ToolError> {
+    async fn stop(&self, site: &Site, is_chosen: impl Fn(&Node) -> bool) -> Result<(), ToolError> {
         for kind in [Kind::Tap, Kind::Lightning, Kind::Bitcoin] {
             let daemons = site.layout.daemons();
             let nodes: Vec<_> = daemons.filter(|it| it.kind() == kind && is_chosen(it)).collect();
@@ -97,35 +85,10 @@ impl Fleet {
         }
         Ok(())
     }
-
-    /// Awaits `work` unless the call is cancelled, and tells the caller who is still starting.
-    async fn reporting<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let report = async {
-            for done in 1.. {
-                tokio::time::sleep(REPORT_PERIOD).await;
-                let layout = self.network.layout();
-                let starting: Vec<_> = (layout.iter().flat_map(Layout::daemons))
-                    .filter_map(|node| (node.status == Status::Starting).then_some(&node.name))
-                    .collect();
-                let message = match starting.is_empty() {
-                    true => "Waiting for the daemons".to_owned(),
-                    false => format!("Starting {}", suggest::list(&starting)),
-                };
-                let total = done + 1 + starting.len() as u64;
-                self.call.report(Progress { done, total, message });
-            }
-        };
-        tokio::select! {
-            biased;
-            outcome = work => Some(outcome),
-            () = self.call.cancelled() => None,
-            () = report => None,
-        }
-    }
 }
 
-/// A tapd exits when its LND does, so it stops and starts again with it.
-fn follow_backends(layout: &mut Layout) {
+/// A tapd exits when its LND does. Every litd has the first as its proof courier.
+fn follow_dependencies(before: &Layout, layout: &mut Layout) {
     let taps = layout.of_kind(Kind::Tap).filter(|tap| tap.is_running());
     let statuses: Vec<_> = taps
         .filter_map(|tap| Some((tap.name.clone(), layout.backend_of(tap).ok()?.status)))
@@ -137,36 +100,68 @@ fn follow_backends(layout: &mut Layout) {
             Status::Started | Status::Error => {}
         }
     }
+    let is_litd = |node: &Node| node.implementation == Implementation::Litd;
+    let courier = before.daemons().find(|node| is_litd(node));
+    if courier.is_some_and(|courier| layout.with_key(courier.key()).is_none()) {
+        layout.nodes.iter_mut().filter(|node| is_litd(node)).for_each(Node::relaunch);
+    }
 }
 
 /// `before` is the network as it was ahead of the change. The caller holds the helm.
 async fn converge(mut fleet: Fleet, before: &Site) -> Result<(), ToolError> {
-    let now = &fleet.site.layout;
+    let now = fleet.layout().clone();
     let must_end = |node: &Node| {
-        node.status != Status::Stopped && now.with_key(node.key()).is_none_or(|it| !it.is_running())
+        let status = now.with_key(node.key()).map(|it| it.status);
+        node.status != Status::Stopped && !matches!(status, Some(Status::Started | Status::Error))
     };
-    let stopped = fleet.stop(before, must_end).await;
+    if let Err(error) = fleet.stop(before, must_end).await {
+        let unstopped = before.layout.daemons().filter(|node| must_end(node)).cloned().collect();
+        let cause = format!("It could not be stopped. {error}");
+        fleet.amend(move |layout| keep_in_error(layout, unstopped, &cause)).await?;
+        return Err(error);
+    }
     for gone in before.layout.daemons().filter(|node| now.with_key(node.key()).is_none()) {
         let folder = gone.folder(&before.folder);
-        if stopped.is_ok() && folder.exists() {
+        if folder.exists() {
             std::fs::remove_dir_all(&folder).map_err(|cause| file_error(&folder, cause))?;
         }
     }
-    let has_launched = now.daemons().any(|node| node.status == Status::Starting);
-    let closing = fleet.network.daemons.closing.clone();
-    let started = closing.run_until_cancelled(async {
+    let runs =
+        |layout: &Layout| Vec::from_iter(layout.of_kind(Kind::Lightning).map(Node::is_running));
+    let must_launch = now.daemons().any(|node| node.status == Status::Starting);
+    if !must_launch && runs(&before.layout) == runs(&now) {
+        return Ok(());
+    }
+    let network = fleet.network.clone();
+    let started = network.daemons.wheelhouse.unless_seized(async {
         let started = startup::start(&mut fleet).await;
-        let runs =
-            |layout: &Layout| Vec::from_iter(layout.of_kind(Kind::Lightning).map(Node::is_running));
-        if (has_launched || runs(&before.layout) != runs(fleet.layout()))
-            && let Err(error) = fleet.await_channels().await
-        {
+        if let Err(error) = fleet.await_channels().await {
             tracing::warn!(network = before.id, "its channels have not settled: {error}");
         }
         started
     });
-    let interrupted = || Err(ToolError::invalid_state("The lab is stopping."));
-    started.await.unwrap_or_else(interrupted).and(stopped)
+    match started.await {
+        None if must_launch => Err(ToolError::invalid_state(
+            "The start was given up for a stop of the network or the lab.",
+        )),
+        started => started.unwrap_or(Ok(())),
+    }
+}
+
+/// A daemon that may still run stays in the layout, even if it was removed, so that the next stop
+/// tries again. Nothing is launched beside it.
+fn keep_in_error(layout: &mut Layout, unstopped: Vec<Node>, cause: &str) {
+    for node in &unstopped {
+        if layout.with_key(node.key()).is_none() {
+            layout.nodes.push(node.clone());
+        }
+    }
+    for node in &mut layout.nodes {
+        if node.status == Status::Starting || unstopped.iter().any(|it| it.key() == node.key()) {
+            node.status = Status::Error;
+            node.daemon.iter_mut().for_each(|daemon| daemon.error = Some(cause.to_owned()));
+        }
+    }
 }
 
 /// Launches again, in the background, the daemons that ran when the lab last did.
@@ -176,17 +171,15 @@ pub(crate) fn resume(network: &Arc<SavedNetwork>) {
         return;
     }
     // Taken now, so that no call sees those daemons as running before they are.
-    let Ok(helm) = network.daemons.helm.clone().try_lock_owned() else { return };
+    let Some(helm) = network.daemons.wheelhouse.try_take() else { return };
     tokio::spawn(async move {
-        let (id, before) = (fleet.site.id, fleet.site.clone());
-        let resumed = async {
-            fleet.amend(|layout| layout.nodes.iter_mut().for_each(Node::relaunch)).await?;
-            converge(fleet, &before).await
-        };
+        let resumed = fleet.change(&helm, |turn| {
+            turn.state.layout.nodes.iter_mut().for_each(Node::relaunch);
+            Ok(())
+        });
         if let Err(error) = resumed.await {
-            tracing::warn!(network = id, "its daemons were not resumed: {error}");
+            tracing::warn!(network = fleet.site.id, "its daemons were not resumed: {error}");
         }
-        drop(helm);
     });
 }
 
@@ -196,24 +189,28 @@ pub(crate) async fn halt(
     call: &Call,
 ) -> Result<Option<Helm>, ToolError> {
     let Ok(mut fleet) = Fleet::new(network.clone(), call.clone()) else { return Ok(None) };
-    let before = fleet.site.clone();
-    let is_live = |node: &Node| node.status != Status::Stopped;
-    if before.layout.daemons().any(is_live) {
-        let stop_all = |layout: &mut Layout| {
-            let daemons = layout.nodes.iter_mut().filter(|node| node.is_daemon());
-            daemons.for_each(|node| node.set_status(Status::Stopped));
-        };
-        fleet.amend(stop_all).await?;
+    if !fleet.layout().needs_drivers() {
+        return Ok(None);
     }
-    let helm = fleet.take_helm().await?;
-    fleet.stop(&before, is_live).await.map(|()| Some(helm))
+    let helm = fleet.seize_helm().await?;
+    if fleet.layout().daemons().all(|node| node.status == Status::Stopped) {
+        // A lab that was killed in the middle of a stop may have left containers.
+        fleet.stop(&fleet.site, |_| true).await.ok();
+        return Ok(Some(helm));
+    }
+    let stopped = fleet.change(&helm, |turn| {
+        let daemons = turn.state.layout.nodes.iter_mut().filter(|node| node.is_daemon());
+        daemons.for_each(|node| node.set_status(Status::Stopped));
+        Ok(())
+    });
+    stopped.await?;
+    Ok(Some(helm))
 }
 
 /// Stops every daemon as the lab closes. Their statuses stay, for [`resume`].
 pub(crate) async fn suspend(network: &Arc<SavedNetwork>) {
+    let _helm = network.daemons.wheelhouse.seize().await;
     let Ok(fleet) = Fleet::new(network.clone(), Call::default()) else { return };
-    network.daemons.closing.cancel();
-    let _helm = network.daemons.helm.lock().await;
     if let Err(error) = fleet.stop(&fleet.site, |node| node.status != Status::Stopped).await {
         tracing::warn!(network = network.id, "its daemons were not stopped: {error}");
     }

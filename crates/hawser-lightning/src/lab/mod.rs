@@ -158,7 +158,9 @@ impl Lab {
         network: Arc<SavedNetwork>,
         call: &Call,
     ) -> Result<(), ToolError> {
-        let _halted = daemons::halt(&network, call).await?;
+        let halted = daemons::halt(&network, call).await?;
+        // With its daemons stopped, it is too late to say that nothing changed.
+        let call = if halted.is_some() { &Call::default() } else { call };
         let mut residence = network.wait_for_turn(call).await?;
         blocking(move || {
             if matches!(std::mem::replace(&mut *residence, Residence::OnDisk), Residence::OnDisk)
@@ -179,6 +181,11 @@ impl Lab {
             }
         })
         .await
+    }
+
+    /// Ends the starts under way, whose calls would otherwise hold up [`close`](Self::close).
+    pub(crate) fn give_up_starts(&self) {
+        self.networks().values().for_each(|network| network.daemons.give_up_starts());
     }
 
     /// Stops the daemons, waits for the calls under way, and closes every file.

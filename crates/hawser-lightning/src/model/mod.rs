@@ -99,6 +99,14 @@ impl Layout {
             let message = format!("{name} ({implementation}) cannot run in this network.");
             return Err(ToolError::validation(message));
         }
+        // Some file systems would give the two one folder.
+        let is_twin = |it: &&Node| it.name != node.name && it.name.eq_ignore_ascii_case(&node.name);
+        if node.is_daemon()
+            && let Some(twin) = self.daemons().find(is_twin)
+        {
+            let message = format!("{} and {} differ only in case.", node.name, twin.name);
+            return Err(ToolError::validation(message));
+        }
         node.daemon.as_ref().map_or(Ok(()), Daemon::check)
     }
 
@@ -243,9 +251,10 @@ impl Layout {
         self.nodes.iter_mut().find(|node| node.name == name).map(change);
     }
 
-    /// Gives each node the ports that it has in `other`, and none if there is no other.
+    /// Gives each node the ports that it has in `other`, and none if there is no other. A daemon
+    /// keeps its own for as long as they are free, since its asset addresses name one.
     pub(crate) fn take_ports_from(&mut self, other: Option<&Self>) {
-        for node in &mut self.nodes {
+        for node in self.nodes.iter_mut().filter(|node| !node.is_daemon()) {
             let same = other.and_then(|it| it.with_key(node.key()));
             node.ports = same.map(|it| it.ports.clone()).unwrap_or_default();
         }

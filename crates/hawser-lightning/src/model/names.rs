@@ -25,7 +25,7 @@ pub(crate) fn lightning_name(id: usize) -> String {
 
 /// The name that goes with `node`'s id, with a higher number if a renamed node has taken it.
 pub(super) fn free_name(node: &Node, others: &[Node]) -> String {
-    let taken: HashSet<&str> = others.iter().map(|other| other.name.as_str()).collect();
+    let taken: HashSet<_> = others.iter().map(|other| other.name.to_ascii_lowercase()).collect();
     let id = node.id as usize;
     let nth = |skipped: usize| match node.kind() {
         Kind::Bitcoin => format!("backend{}", id + 1 + skipped),
@@ -36,7 +36,7 @@ pub(super) fn free_name(node: &Node, others: &[Node]) -> String {
             format!("{lnd:.56}-tap{number}")
         }
     };
-    (0..).map(nth).find(|name| !taken.contains(name.as_str())).unwrap_or_default()
+    (0..).map(nth).find(|name| !taken.contains(&name.to_ascii_lowercase())).unwrap_or_default()
 }
 
 pub(crate) fn check_name(what: &str, name: &str) -> Result<(), ToolError> {

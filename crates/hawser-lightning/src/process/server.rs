@@ -88,6 +88,7 @@ pub async fn host(
         }
     }
     drop(listener);
+    lab.give_up_starts();
     server.stopping.cancel();
     while connections.join_next().await.is_some() {}
     if let Some(bridge) = server.bridge.lock().await.take() {

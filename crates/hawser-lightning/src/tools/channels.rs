@@ -183,10 +183,7 @@ impl NetworkTool for CloseChannel {
 /// A peer that hears of a close by force broadcasts its own commitment, and in a fee spike the one
 /// that pays more wins.
 fn describe_close(engine: &Network, name: &str, point: &str, force: bool) -> Result<String, Error> {
-    let (txid, index) = point.split_once(':').unwrap_or_default();
-    let outputs = engine.transaction(txid)?.outputs;
-    let spender = index.parse().ok().and_then(|index: usize| outputs.get(index)?.spent_by.clone());
-    let closing = engine.transaction(&spender.unwrap_or_default())?;
+    let closing = engine.transaction(&engine.spender_of(point).unwrap_or_default())?;
     let is_own = |event: &NodeEvent| event.kind == "broadcast" && event.text == closing.txid;
     Ok(match (closing.height, force) {
         (None, _) => "The closing transaction pays too little to be mined at this feerate.".into(),

@@ -100,6 +100,8 @@ trait NetworkTool: Arguments {
     const ABOUT: About;
     /// Whether [`run`](Self::run) does no more than change the layout, which daemons then follow.
     const ONLY_ARRANGES: bool = false;
+    /// Whether it stops every daemon, and so need not wait for a start to end.
+    const STOPS_ALL: bool = false;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure>;
 
@@ -128,7 +130,8 @@ async fn beside_daemons<T: NetworkTool>(tool: T, fleet: Fleet) -> Result<Value, 
 
 /// Runs a tool that changes nodes' statuses, and has the daemons follow.
 async fn rearrange<T: NetworkTool>(tool: T, mut fleet: Fleet) -> Result<Value, ToolError> {
-    let mut result = fleet.change(|turn| tool.run(turn)).await?;
+    let helm = if T::STOPS_ALL { fleet.seize_helm().await } else { fleet.take_helm().await }?;
+    let mut result = fleet.change(&helm, |turn| tool.run(turn)).await?;
     // The turn saw its daemons only as they were about to start.
     if let Some(network) = result.get_mut("network") {
         *network = fleet.network.view(0);

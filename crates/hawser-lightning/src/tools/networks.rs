@@ -192,6 +192,7 @@ impl NetworkTool for StopNetwork {
             wallets and channels are kept.",
     };
     const ONLY_ARRANGES: bool = true;
+    const STOPS_ALL: bool = true;
 
     fn run(self, turn: &mut Turn<'_>) -> Result<Value, Failure> {
         turn.state.layout.set_status(Status::Stopped);

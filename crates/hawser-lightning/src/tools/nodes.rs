@@ -47,7 +47,8 @@ impl LabTool for InNetwork<AddNode> {
         let mut fleet = Fleet::new(lab.network(self.network_id)?, call)?;
         let wish = [Wish::new(self.rest.implementation, self.rest.version.as_deref())];
         let (_, mut recruits) = enlist(&lab.programs, Some(fleet.layout().launcher), &wish).await?;
-        let added = fleet.change(move |turn| {
+        let helm = fleet.take_helm().await?;
+        let added = fleet.change(&helm, move |turn| {
             let Node { name, .. } = turn.state.add_node(recruits.remove(0))?;
             set_status(turn, &name, turn.state.layout.status)?;
             Ok(name)

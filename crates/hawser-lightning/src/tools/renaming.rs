@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::{NETWORK, NetworkTool, success};
 use crate::daemons::Fleet;
+use crate::daemons::launcher::docker::Project;
 use crate::errors::{Failure, file_error};
 use crate::lab::Turn;
 use crate::model::{File, Implementation, LauncherKind, Layout, Node, Status, check_name};
@@ -28,8 +29,15 @@ impl RenameNode {
         let Self { old_name, new_name } = self;
         let node = layout.find(None, old_name)?;
         check_name("node", new_name)?;
-        if old_name != new_name && layout.find(None, new_name).is_ok() {
+        let mut renamed = layout.clone();
+        renamed.update(old_name, |node| node.name = new_name.to_string());
+        renamed.repoint(old_name, new_name);
+        if renamed.nodes.iter().filter(|other| other.name == **new_name).count() > 1 {
             return Err(ToolError::validation(format!("The name {new_name} is taken.")));
+        }
+        renamed.check()?;
+        if layout.launcher == LauncherKind::Docker {
+            Project::for_export(&renamed).check_host_name(renamed.find(None, new_name)?)?;
         }
         Ok(node.clone())
     }
@@ -58,11 +66,12 @@ impl NetworkTool for RenameNode {
     }
 
     async fn with_daemons(self, mut fleet: Fleet) -> Result<Value, ToolError> {
+        let helm = fleet.take_helm().await?;
         let (node, layout) = (self.check(fleet.layout())?, fleet.layout());
         let is_docker = layout.launcher == LauncherKind::Docker;
         let is_affected = |other: &&Node| {
             node.is_daemon()
-                && other.status != Status::Stopped
+                && other.is_up()
                 && (is_docker
                     || other.name == node.name
                     || other.backend.as_ref() == Some(&node.name))
@@ -80,9 +89,14 @@ impl NetworkTool for RenameNode {
         };
         // Once begun it is seen through, or the daemons would be left stopped.
         fleet.call = fleet.call.clone().uncancellable();
-        fleet.change(turn_to(Status::Stopped)).await?;
-        let renamed = fleet.change(|turn| self.run(turn)).await;
-        fleet.change(turn_to(Status::Started)).await.and(renamed)
+        fleet.change(&helm, turn_to(Status::Stopped)).await?;
+        let renamed = fleet.change(&helm, |turn| self.run(turn)).await;
+        let restarted = fleet.change(&helm, turn_to(Status::Started)).await;
+        let result = renamed?;
+        restarted.map(|()| result).map_err(|mut error| {
+            error.message.insert_str(0, "The node was renamed. ");
+            error
+        })
     }
 }
 

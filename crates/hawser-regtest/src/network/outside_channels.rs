@@ -87,7 +87,12 @@ impl Network {
 
     /// Whether a transaction in the chain or the mempool spends a channel's funding.
     pub fn is_funding_spent(&self, point: &str) -> bool {
-        point.trim().parse().is_ok_and(|point| self.chain.spender(&point).is_some())
+        self.spender_of(point).is_some()
+    }
+
+    /// The id of the transaction that spends an output.
+    pub fn spender_of(&self, point: &str) -> Option<String> {
+        Some(self.chain.spender(&point.trim().parse().ok()?)?.to_string())
     }
 
     /// Settles, and takes the steps that an outside peer's words call for.

@@ -78,8 +78,10 @@ fn parse(implementation: Implementation, text: &str) -> Result<Vec<Flag>, ToolEr
     let refuse = |cause: String| {
         ToolError::validation(cause).hint("Start from what get_default_node_command gives.")
     };
-    let words = shell_words::split(text)
+    // A colour's # must not begin a comment. No word may have a NUL of its own.
+    let words = shell_words::split(&text.replace('\0', "\u{1}").replace('#', "\0"))
         .map_err(|_| refuse("The command has a quote that is not closed.".into()))?;
+    let words: Vec<_> = words.iter().map(|word| word.replace('\0', "#")).collect();
     let program = implementation.program();
     if words.first().is_none_or(|first| first != program) {
         return Err(refuse(format!("The command of {implementation} must start with {program}.")));
@@ -93,7 +95,7 @@ fn parse(implementation: Implementation, text: &str) -> Result<Vec<Flag>, ToolEr
         };
         check_placeholders(word).map_err(refuse)?;
         if let Some(Flag { value: value @ None, .. }) = flags.last_mut()
-            && word.starts_with(|first: char| first.is_alphanumeric() || "/.{".contains(first))
+            && word.starts_with(|first: char| first.is_alphanumeric() || "/.{#".contains(first))
         {
             *value = Some(word.clone());
             continue;

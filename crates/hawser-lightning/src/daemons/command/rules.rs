@@ -22,7 +22,8 @@ pub(super) fn check(implementation: Implementation, flags: &[Flag]) -> Result<()
         let value = flag.value.as_deref();
         let leaves_regtest = match last {
             "network" | "chain" => value != Some("regtest"),
-            "regtest" => !matches!(value, None | Some("1" | "true")),
+            // bitcoind reads "true" as the number 0.
+            "regtest" => !matches!(value, None | Some("1")),
             "noregtest" => true,
             "lnd-mode" => value != Some("integrated"),
             _ => OTHER_CHAINS.contains(&last) || name.contains("litecoin"),

@@ -52,6 +52,8 @@ fn no_flag_leaves_regtest() {
         (CoreLightning, "--network=bitcoin"),
         (Eclair, "--chain=mainnet"),
         (Bitcoind, "-regtest=0"),
+        (Bitcoind, "-regtest=true"),
+        (Lnd, "--color #ff0000 --bitcoin.mainnet"),
         (Bitcoind, "--noregtest"),
         (Bitcoind, "-chain=main"),
     ] {
@@ -82,6 +84,9 @@ fn a_process_keeps_the_ports_and_folders_that_the_lab_gives_it() {
     for (implementation, extra) in [
         (Lnd, "--restlisten=0.0.0.0:9000"),
         (Lnd, "--logdir=/elsewhere"),
+        (Lnd, "--watchtower.active"),
+        (Lnd, "--no-rest-tls"),
+        (Litd, "--taproot-assets-mode=remote"),
         (Litd, "--lnd.bitcoind.rpchost=elsewhere"),
         (Tapd, "--lnd.host=elsewhere:1"),
         (CoreLightning, "--plugin=/bin/date"),

@@ -60,4 +60,21 @@ impl Chain for EmbeddedChain {
         let point = point.to_owned();
         self.in_turn(move |turn, _| Ok(turn.state.engine.is_funding_spent(&point))).await
     }
+
+    async fn check_mined(&self, txid_or_point: &str) -> Result<(), ToolError> {
+        let named = txid_or_point.to_owned();
+        let checked = self.in_turn(move |turn, _| {
+            let engine = &turn.state.engine;
+            let spender = engine.spender_of(&named);
+            if engine.transaction(spender.as_ref().unwrap_or(&named))?.height.is_some() {
+                return Ok(());
+            }
+            let feerate = engine.chain_info().feerate;
+            Err(ToolError::invalid_state(format!(
+                "It pays too little to be mined at {feerate} sat/vB."
+            ))
+            .into())
+        });
+        checked.await
+    }
 }

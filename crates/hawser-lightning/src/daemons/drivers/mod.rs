@@ -80,4 +80,10 @@ pub(crate) trait Chain: Send + Sync {
 
     /// Whether a transaction in a block or in the mempool spends this output.
     async fn is_spent(&self, point: &str) -> Result<bool, ToolError>;
+
+    /// Fails if the blocks just mined left out the transaction with this id, or the one that spends
+    /// this output. Only the embedded chain's miners refuse any.
+    async fn check_mined(&self, _txid_or_point: &str) -> Result<(), ToolError> {
+        Ok(())
+    }
 }

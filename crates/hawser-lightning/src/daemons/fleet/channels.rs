@@ -128,6 +128,7 @@ impl Fleet {
                 patience.pause("no closing transaction has been broadcast").await?;
             }
             chain.mine(CONFIRMATIONS).await?;
+            chain.check_mined(&channel.point).await?;
             self.await_blocks().await
         };
         closed.await.map_err(unfinished(format!("{name} was asked to close {}", channel.point)))?;

@@ -66,6 +66,7 @@ impl Fleet {
             patience.pause(&format!("the transaction {txid} has not been broadcast")).await?;
         }
         chain.mine(CONFIRMATIONS).await?;
+        chain.check_mined(txid).await?;
         self.await_blocks().await
     }
 

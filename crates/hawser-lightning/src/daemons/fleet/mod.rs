@@ -11,6 +11,7 @@ mod peers;
 mod propagation;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use hawser_core::{Call, ErrorCode, ToolError};
 
@@ -29,6 +30,8 @@ pub(crate) struct Fleet {
     /// As of the last [`refresh`](Self::refresh).
     pub(crate) site: Site,
     pub(crate) launcher: Arc<dyn Launcher>,
+    /// Progress is counted in seconds from here.
+    pub(super) since: Instant,
 }
 
 /// For a failure after something was `done` that a second call would do again.
@@ -43,7 +46,7 @@ impl Fleet {
         let (layout, programs) = (network.layout()?, network.daemons.programs.clone());
         let launcher = network.daemons.launcher(layout.launcher);
         let site = Site { id: network.id, folder: network.folder.clone(), layout, programs };
-        Ok(Self { network, call, site, launcher })
+        Ok(Self { network, call, site, launcher, since: Instant::now() })
     }
 
     pub(crate) fn layout(&self) -> &Layout {

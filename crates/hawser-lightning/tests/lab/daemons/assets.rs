@@ -24,7 +24,8 @@ fn hold(fake: &Fake, txid: &str, bytes: fn(&str) -> String) {
 }
 
 fn batch(state: &str, txid: &str) -> Value {
-    json!({"batch_key": KEYS[1], "batch_txid": txid, "state": state, "assets": [{"name": "beans", "amount": "1000"}]})
+    let meta = json!({"data": hex::encode(r#"{"decimal_display":2}"#)});
+    json!({"batch_key": KEYS[1], "batch_txid": txid, "state": state, "assets": [{"name": "beans", "amount": "1000", "asset_type": "NORMAL", "asset_meta": meta}]})
 }
 
 #[tokio::test]
@@ -33,8 +34,13 @@ async fn a_mint_gives_its_asset_id_and_batch_key_once_it_is_confirmed() {
     let txid = bench.some_txid().await;
     hold(&tapd, &txid, str::to_owned);
     let listing = |state| json!({"batches": [{"batch": batch(state, &txid)}]});
-    let states =
-        ["BATCH_STATE_PENDING", "BATCH_STATE_BROADCAST", "BATCH_STATE_FINALIZED"].map(listing);
+    let states = [
+        "BATCH_STATE_PENDING",
+        "BATCH_STATE_PENDING",
+        "BATCH_STATE_BROADCAST",
+        "BATCH_STATE_FINALIZED",
+    ]
+    .map(listing);
     let lists = [json!({"batches": []})].into_iter().chain(states);
     tapd.on("GET /assets/mint/batches/", "mintrpc.Mint.ListBatches", lists);
     tapd.on(
@@ -48,10 +54,13 @@ async fn a_mint_gives_its_asset_id_and_batch_key_once_it_is_confirmed() {
     let order = |node, finalize| json!({"nodeName": node, "assetType": "normal", "name": "beans", "amount": 1000, "decimals": 2, "finalize": finalize});
     bench.refused("mint_tap_asset", order("alice", true), ValidationError, "a tapd or litd").await;
     assert!(bench.ok("mint_tap_asset", order("alice-tap", false)).await["assetId"].is_null());
+    let mut other = order("alice-tap", true);
+    other["decimals"] = 3.into();
+    bench.refused("mint_tap_asset", other, InvalidState, "decimals 2").await;
     let minted = bench.ok("mint_tap_asset", order("alice-tap", true)).await;
     assert_eq!([&minted["assetId"], &minted["batchKey"]], [ID, KEYS[1]]);
     assert_eq!(tapd.requests("POST /assets").len(), 1);
-    assert_eq!(tapd.requests("GET /assets/mint/batches/").len(), 4);
+    assert_eq!(tapd.requests("GET /assets/mint/batches/").len(), 5);
 
     let listed = bench.on_node("list_tap_assets", "alice-tap").await;
     assert_eq!(

@@ -40,6 +40,13 @@ async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
     bench.ok("deposit_funds", json!({"nodeName": "alice", "sats": 9_000})).await;
     assert_eq!(alice.requests("GET /v1/newaddress").len(), 1);
 
+    let cheap = bench.some_txid().await;
+    bench.ok("set_feerate", json!({"satsPerVbyte": 50})).await;
+    let funding = json!({"funding_txid_bytes": base64(&reversed(&cheap)), "output_index": 0});
+    alice.on("POST /v1/channels", "lnrpc.Lightning.OpenChannelSync", [funding]);
+    let order = json!({"fromNode": "alice", "toNode": "bob", "sats": 50_000});
+    bench.refused("open_channel", order, OutcomeUnknown, "too little to be mined").await;
+
     let close = |point| json!({"nodeName": "alice", "channelPoint": point});
     alice.on(
         "DELETE /v1/channels/*",

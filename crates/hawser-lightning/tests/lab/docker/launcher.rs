@@ -110,3 +110,21 @@ async fn a_start_that_compose_gives_up_leaves_no_container() {
     bench.refused("start_network", json!({}), InvalidState, "manifest for backend2").await;
     assert!(docker.list("containers").is_empty() && docker.list("networks").is_empty());
 }
+
+#[tokio::test]
+async fn a_stop_that_fails_is_tried_again_and_removes_no_data() {
+    let docker = StandIn::new();
+    let (bench, _fakes) = docker.network(2, &[]).await;
+    bench.ok("start_network", json!({})).await;
+    docker.set("no-engine", "");
+    let removal = json!({"nodeName": "backend2"});
+    bench.call("remove_node", removal, Call::default()).await.unwrap_err();
+    bench.call("delete_network", json!({}), Call::default()).await.unwrap_err();
+    let nodes = bench.listed().await[0]["nodes"]["bitcoin"].take();
+    assert_eq!(column(&nodes, "status"), json!(["Error", "Error"]));
+    assert!(bench.home.path().join("networks/1/volumes/bitcoind/backend2").exists());
+
+    fs::remove_file(docker.path("no-engine")).unwrap();
+    bench.ok("stop_network", json!({})).await;
+    assert!(docker.list("containers").is_empty());
+}

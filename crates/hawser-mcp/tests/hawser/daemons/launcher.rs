@@ -108,6 +108,26 @@ fn a_start_can_be_asked_about_and_stopped_and_no_daemon_outlives_the_lab() {
 }
 
 #[test]
+fn each_call_hears_of_its_own_start_and_a_stop_of_the_lab_does_not_wait_for_one() {
+    let script = "echo $$ > pid; while [ ! -e ../end ]; do sleep 0.05; done; exit 1";
+    let (lab, _folder) = with_stand_in(script);
+    lab.create(&[("LND", 1)]);
+    let (mut first, daemon) = begin_start(&lab);
+    assert!(hawser(&lab.0, &["lab", "stop"]).output().unwrap().status.success());
+    assert!(is_dead(daemon) && !first.wait().unwrap().success());
+    lab.ok("stop_network", json!({}));
+
+    let (mut first, _) = begin_start(&lab);
+    std::thread::scope(|scope| {
+        scope.spawn(|| lab.refused("start_network", json!({}), "alice did not start"));
+        scope.spawn(|| lab.ok("rename_network", json!({"name": "renamed"})));
+        std::thread::sleep(Duration::from_millis(300));
+        std::fs::write(file_of_alice(&lab, "../end"), "").unwrap();
+    });
+    assert!(!first.wait().unwrap().success());
+}
+
+#[test]
 fn what_cannot_run_is_refused_with_what_to_install() {
     let (lab, folder) = with_stand_in("exit 1");
     let with = |node| json!({"name": "n", "nodes": [{"implementation": "bitcoind"}, {"implementation": "ldk"}, node]});

@@ -2,7 +2,7 @@
 
 use hawser_core::ToolError;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Tapd;
 use crate::daemons::drivers::rest::{Count, Intent};
@@ -29,6 +29,15 @@ struct Batch {
 struct Waiting {
     name: String,
     amount: Count,
+    asset_type: String,
+    #[serde(default)]
+    new_grouped_asset: bool,
+    asset_meta: Option<Meta>,
+}
+
+#[derive(Deserialize)]
+struct Meta {
+    data: String,
 }
 
 #[derive(Deserialize)]
@@ -53,10 +62,12 @@ struct Listed {
 impl Tapd {
     /// Puts an asset in the pending batch, unless it waits there already. Gives the batch's key.
     pub(crate) async fn plant(&self, seedling: &Seedling<'_>) -> Result<String, ToolError> {
-        let is_same = |it: &Waiting| it.name == seedling.name && it.amount.0 == seedling.amount;
-        let is_waiting =
-            |it: &Batch| it.state == "BATCH_STATE_PENDING" && it.assets.iter().any(is_same);
-        if let Some(batch) = self.batches().await?.into_iter().find(is_waiting) {
+        let pending =
+            self.batches().await?.into_iter().find(|it| it.state == "BATCH_STATE_PENDING");
+        if let Some(batch) = pending
+            && let Some(waiting) = batch.assets.iter().find(|it| it.name == seedling.name)
+        {
+            self.check_same(waiting, seedling)?;
             return self.bytes_out(Intent::Read, &batch.batch_key);
         }
         let mut asset = json!({
@@ -72,6 +83,30 @@ impl Tapd {
         let body = json!({"asset": asset, "short_response": true});
         let planted: Holder = self.post(Intent::Write, "/assets", body).await?;
         self.bytes_out(Intent::Write, &planted.batch.batch_key)
+    }
+
+    /// What is minted cannot be changed, so a repeat must ask for exactly what waits.
+    fn check_same(&self, waiting: &Waiting, seedling: &Seedling<'_>) -> Result<(), ToolError> {
+        let meta =
+            self.bytes_out(Intent::Read, waiting.asset_meta.as_ref().map_or("", |it| &it.data))?;
+        let meta = serde_json::from_slice::<Value>(&hex::decode(meta).unwrap_or_default());
+        let decimals = meta.ok().and_then(|meta| meta["decimal_display"].as_u64()).unwrap_or(0);
+        let Waiting { name, amount: Count(amount), asset_type, new_grouped_asset: emits, .. } =
+            waiting;
+        let asked = (
+            seedling.amount,
+            seedling.is_collectible,
+            seedling.decimals.into(),
+            seedling.starts_group,
+        );
+        if (*amount, asset_type == "COLLECTIBLE", decimals, *emits) == asked {
+            return Ok(());
+        }
+        Err(ToolError::invalid_state(format!(
+            "Another {name} waits in the batch: {asset_type}, amount {amount}, decimals \
+             {decimals}, enableEmission {emits}."
+        ))
+        .hint("Repeat those arguments to mint it, or choose another name."))
     }
 
     /// Broadcasts the pending batch, and gives its txid.

@@ -134,7 +134,7 @@ impl<'a> Project<'a> {
         Ok(words)
     }
 
-    fn check_host_name(&self, node: &Node) -> Result<(), ToolError> {
+    pub(crate) fn check_host_name(&self, node: &Node) -> Result<(), ToolError> {
         let name = &node.name;
         let alike = self.layout.nodes.iter().filter(|it| it.name.eq_ignore_ascii_case(name));
         let fault = if alike.count() > 1 {

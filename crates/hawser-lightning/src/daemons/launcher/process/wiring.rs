@@ -49,9 +49,20 @@ fn is_wiring(flag: &Flag) -> bool {
             .contains(&name)
 }
 
+/// Whether a flag opens a port of its own, moves part of the daemon elsewhere, or shuts the API
+/// that the lab uses.
+fn escapes(flag: &Flag) -> bool {
+    let name = flag.own_name();
+    let groups = ["watchtower.active", "prometheus.", "db.etcd.", "db.postgres.", "postgres."];
+    groups.iter().chain(&["remote.", "remotesigner."]).any(|it| name.starts_with(it))
+        || ["norest", "no-rest-tls", "no-macaroons"].contains(&name)
+        || name.ends_with("-mode")
+}
+
 /// Refuses wiring other than the default's, which [`arguments`] replaces.
 pub(crate) fn check_flags(flags: &[Flag], defaults: &[Flag]) -> Result<(), ToolError> {
-    let Some(flag) = flags.iter().find(|flag| is_wiring(flag) && !defaults.contains(flag)) else {
+    let is_refused = |flag: &&Flag| (is_wiring(flag) || escapes(flag)) && !defaults.contains(flag);
+    let Some(flag) = flags.iter().find(is_refused) else {
         return Ok(());
     };
     Err(ToolError::validation(format!(
