@@ -18,7 +18,7 @@ mod seeded;
 mod store;
 mod tools;
 
-pub use daemons::{ProgramPaths, Programs, keep};
+pub use daemons::{ProgramPaths, Programs, bitcoin_cli, keep};
 pub use lab::Lab;
 pub use process::{LabClient, LabStatus, host};
 pub use scenario::json_schema as scenario_schema;

@@ -80,6 +80,14 @@ impl Gossip {
         graph.node(&NodeId::from_pubkey(node)).is_some_and(|info| info.announcement_info.is_none())
     }
 
+    /// Whether the graph has this channel, but not the policy of its end at `node`.
+    pub(crate) fn awaits_policy(&self, short_id: u64, node: &PublicKey) -> bool {
+        self.graph.read_only().channel(short_id).is_some_and(|info| {
+            let is_first = info.node_one == NodeId::from_pubkey(node);
+            if is_first { info.one_to_two.is_none() } else { info.two_to_one.is_none() }
+        })
+    }
+
     pub(crate) fn shows_disabled(&self, short_id: u64) -> bool {
         self.graph.read_only().channel(short_id).is_some_and(|info| {
             [&info.one_to_two, &info.two_to_one].into_iter().flatten().any(|side| !side.enabled)

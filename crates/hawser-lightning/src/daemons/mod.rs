@@ -14,7 +14,7 @@ mod supervisor;
 
 pub(crate) use self::enlist::{Wish, enlist};
 pub(crate) use self::fleet::{Fleet, fee_margin, unfinished};
-pub use self::launcher::keep;
+pub use self::launcher::{bitcoin_cli, keep};
 pub(crate) use self::patience::Patience;
 pub(crate) use self::ports::assign_ports;
 pub use self::programs::{ProgramPaths, Programs};

@@ -68,7 +68,7 @@ async fn answer(
         let engine = &mut turn.state.engine;
         Ok(if protocol == Protocol::Rpc {
             let (status, answer) = engine.answer_rpc(name, &body);
-            response(status, "application/json", format!("{answer}\n"))
+            response(status, "application/json", super::bitcoind_text(&answer))
         } else {
             let reply = EsploraReply::to(engine, head.method.as_str(), head.uri.path(), &body);
             response(reply.status, reply.content_type, reply.body)

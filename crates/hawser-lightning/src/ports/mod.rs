@@ -1,5 +1,6 @@
 //! Loopback ports for outside software. The layout says which are open, and the listeners follow it.
 
+mod amounts;
 mod electrum;
 mod http;
 mod listener;
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use hawser_core::{Call, ToolError};
 use tokio_util::task::AbortOnDropHandle;
 
+pub(crate) use self::amounts::bitcoind_text;
 use self::listener::Listener;
 pub(crate) use self::listener::bind;
 use crate::errors::Failure;

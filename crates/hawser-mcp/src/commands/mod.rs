@@ -2,6 +2,8 @@
 
 mod approvals;
 mod arguments;
+#[cfg(feature = "lab")]
+mod bitcoin_cli;
 mod call;
 mod completions;
 #[cfg(feature = "lab")]
@@ -92,6 +94,10 @@ enum Command {
 
 /// Runs the command in this process's arguments, with `offers` as its services.
 pub fn run(offers: &[Offer]) -> ExitCode {
+    #[cfg(feature = "lab")]
+    if bitcoin_cli::is_asked_for() {
+        return block_on(bitcoin_cli::run()).map_or_else(Failure::report, |()| ExitCode::SUCCESS);
+    }
     let matches = CommandLine::command().after_help(help_footer(offers)).get_matches();
     let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = dispatch(line.command, offers).and_then(|text| Ok(terminal::print(&text)?));

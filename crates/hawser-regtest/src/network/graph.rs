@@ -85,6 +85,31 @@ impl Network {
         Ok(channels.len())
     }
 
+    /// Publishes a node's policy for each channel that only its peer has announced. Core Lightning
+    /// may sign the announcement before it says that the channel is ready, and LDK then drops that.
+    pub(super) fn publish_missing_policies(&mut self, slot: super::Slot) {
+        let Some(node) = self.nodes.get(&slot) else { return };
+        let mut channels = node.manager.list_usable_channels();
+        channels.retain(|channel| {
+            channel
+                .short_channel_id
+                .is_some_and(|id| self.shared.gossip.awaits_policy(id, &node.id))
+        });
+        for channel in &channels {
+            let Some(config) = channel.config else { continue };
+            // LDK publishes only a change, so one is made and taken back.
+            let mut other = config;
+            other.forwarding_fee_base_msat ^= 1;
+            for config in [other, config] {
+                let (peer, ids) = (&channel.counterparty.node_id, [channel.channel_id]);
+                node.manager.update_channel_config(peer, &ids, &config).ok();
+            }
+        }
+        if !channels.is_empty() {
+            self.settle_with_outside(slot);
+        }
+    }
+
     /// The announced channels, oldest first.
     pub fn graph(&self) -> Vec<PublicChannel> {
         let graph = self.shared.gossip.graph.read_only();

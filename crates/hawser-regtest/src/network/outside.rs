@@ -70,6 +70,7 @@ impl Network {
             socket.disconnect_socket();
         }
         self.settle_with_outside(socket.owner);
+        self.publish_missing_policies(socket.owner);
     }
 
     /// Tells a node that a connection has closed.
@@ -105,6 +106,16 @@ impl Network {
     /// Whether `node` has shaken hands with the peer that has this key.
     pub fn is_connected(&self, node: &str, peer: &str) -> Result<bool, Error> {
         Ok(self.node(node)?.1.peers.peer_by_node_id(&parse_key(peer)?).is_some())
+    }
+
+    /// Lets time pass for the node with this key, if there is one. At the third call it gives
+    /// back the parts of an outside payment whose rest has not come.
+    pub fn age_parts(&mut self, payee: &str) {
+        let found = parse_key(payee).ok().and_then(|key| self.node_with_key(&key));
+        if let Some((slot, node)) = found.filter(|(_, node)| node.is_running) {
+            node.tick(1);
+            self.settle_with_outside(slot);
+        }
     }
 
     /// Checks that `key` could be that of an outside node.

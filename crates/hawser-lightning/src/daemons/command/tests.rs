@@ -85,6 +85,8 @@ fn a_process_keeps_the_ports_and_folders_that_the_lab_gives_it() {
         (Litd, "--lnd.bitcoind.rpchost=elsewhere"),
         (Tapd, "--lnd.host=elsewhere:1"),
         (CoreLightning, "--plugin=/bin/date"),
+        (CoreLightning, "--daemon"),
+        (CoreLightning, "--proxy=elsewhere:1"),
     ] {
         let node = with(implementation, extra);
         assert!(refusal(LauncherKind::Process, &node).contains("on this machine"), "{extra}");

@@ -4,11 +4,14 @@ mod bitcoind;
 mod core_lightning;
 mod eclair;
 mod embedded_chain;
+#[cfg(test)]
+mod fake;
 mod ldk;
 mod litd;
 mod lnd;
 mod records;
 mod rest;
+mod short_id;
 pub(crate) mod tapd;
 
 use async_trait::async_trait;

@@ -1,6 +1,7 @@
 //! What drivers take and give, the same for every implementation. Amounts are in satoshis unless
 //! their name says otherwise.
 
+use hawser_core::ToolError;
 use serde::{Serialize, Serializer};
 
 pub(crate) struct Tip {
@@ -115,6 +116,13 @@ impl Bill {
     /// 5%, and at least 1,000 sats, so that fees stop no payment in a lab.
     pub(super) fn most_fee_msat(&self) -> u64 {
         (self.amount_msat / 20).max(1_000_000)
+    }
+
+    pub(super) fn repeated_by(&self, payer: &str, has_paid: bool) -> ToolError {
+        let did = if has_paid { "has already paid" } else { "is already paying" };
+        ToolError::invalid_state(format!("{payer} {did} this invoice."))
+            .hint("Nothing more was paid. create_invoice makes another.")
+            .detail("paymentHash", self.payment_hash.as_str())
     }
 }
 

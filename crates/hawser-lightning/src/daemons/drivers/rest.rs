@@ -29,6 +29,15 @@ pub(super) enum Intent {
     Write,
 }
 
+impl Intent {
+    /// For a refusal that turns out to say only that the call was cut off.
+    pub(super) fn cut_off(self, refusal: ToolError) -> ToolError {
+        let code =
+            if self == Self::Read { ErrorCode::Unavailable } else { ErrorCode::OutcomeUnknown };
+        ToolError { details: refusal.details, ..ToolError::new(code, refusal.message) }
+    }
+}
+
 pub(super) struct Rest {
     pub(super) node: String,
     origin: String,

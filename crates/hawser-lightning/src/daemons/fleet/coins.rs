@@ -39,17 +39,23 @@ impl Fleet {
     /// Waits until every daemon whose backend runs has taken in the last block.
     pub(crate) async fn await_blocks(&self) -> Result<(), ToolError> {
         let Ok(chain) = self.chain(None) else { return Ok(()) };
-        let (height, patience) = (chain.tip().await?.height, &Patience::default());
+        let height = chain.tip().await?.height;
         let follows_chain = |node: &&Node| {
             node.is_daemon() && self.layout().backend_of(node).is_ok_and(Node::is_running)
         };
         let catch_up = |node| async move {
             let (driver, name) = (self.driver(node)?, &node.name);
             let runs = || self.network.peek(|it| it.running(None, name).is_ok()) == Some(true);
+            let (mut reached, mut patience) = (0, Patience::default());
             loop {
                 match driver.info().await {
                     Ok(info) if info.height >= height && info.is_synced => return Ok(()),
                     _ if !runs() => return Ok::<_, ToolError>(()),
+                    // Core Lightning takes blocks one by one, and is given time while it gains.
+                    Ok(info) if info.height > reached => {
+                        (reached, patience) = (info.height, Patience::default());
+                        patience.lasts().await;
+                    }
                     _ => patience.pause(&format!("{name} has not seen block {height}")).await?,
                 }
             }

@@ -1,6 +1,7 @@
 //! Paying an invoice from any node.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::convert::Infallible;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use hawser_core::{Call, ToolError};
 use hawser_regtest::{Decoded, Network, Payment, PaymentStatus};
@@ -12,6 +13,7 @@ use crate::daemons::drivers::{Bill, Hop, Receipt};
 
 /// Short, since a payment that is being held keeps its channels busy for longer.
 const SETTLING_SECONDS: u64 = 2;
+const PART_TICK: Duration = Duration::from_secs(2);
 
 impl Fleet {
     pub(crate) async fn decode(&self, invoice: &str) -> Result<Decoded, ToolError> {
@@ -54,6 +56,7 @@ impl Fleet {
                 biased;
                 receipt = payer.pay(bill) => receipt,
                 () = self.await_hold(&bill.payment_hash) => Ok(Receipt::default()),
+                never = self.age_parts(&bill.destination) => match never {},
             }
         };
         self.see_paid(from, bill, paying).await
@@ -116,6 +119,20 @@ impl Fleet {
     ) -> Result<T, ToolError> {
         let network = self.network.clone();
         network.transact(Call::default(), |turn| Ok(work(&mut turn.state.engine)?)).await
+    }
+
+    /// An ldk node has no clock, and would keep for ever the parts of a payment that falls short.
+    async fn age_parts(&self, payee: &str) -> Infallible {
+        tokio::time::sleep(PART_TICK).await;
+        loop {
+            tokio::time::sleep(PART_TICK).await;
+            let payee = payee.to_owned();
+            let aged = self.on_engine(move |engine| {
+                engine.age_parts(&payee);
+                Ok(())
+            });
+            aged.await.ok();
+        }
     }
 
     /// Resolves if an ldk node comes to hold this payment, of which its payer hears nothing.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 use hawser_core::ToolError;
 
-pub use self::process::keep;
+pub use self::process::{bitcoin_cli, keep};
 use super::Programs;
 use crate::model::{Layout, Node, Protocol};
 

@@ -1,6 +1,7 @@
 //! Daemons as processes: the launcher with a stand-in program, and opt-in runs of the real ones.
 
 mod assets;
+mod core_lightning;
 mod launcher;
 mod lnd;
 

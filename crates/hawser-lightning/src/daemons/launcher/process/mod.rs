@@ -1,5 +1,7 @@
 //! Daemons as processes on this machine, on the embedded chain.
 
+mod bitcoin_cli;
+mod core_lightning;
 mod keeper;
 mod output;
 mod wiring;
@@ -17,6 +19,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+pub use self::bitcoin_cli::bitcoin_cli;
 pub use self::keeper::keep;
 pub(crate) use self::wiring::check_flags;
 use super::{Launcher, Site};
@@ -175,8 +178,8 @@ impl Launcher for Processes {
         output::tail(&node.folder(&site.folder), lines).unwrap_or_default()
     }
 
-    async fn issue_rune(&self, _: &Site, node: &Node) -> Result<String, ToolError> {
-        Err(ToolError::invalid_state(format!("{} issues no rune.", node.name)))
+    async fn issue_rune(&self, site: &Site, node: &Node) -> Result<String, ToolError> {
+        core_lightning::issue_rune(site, node).await
     }
 
     fn address(&self, node: &Node, protocol: Protocol) -> Result<String, ToolError> {

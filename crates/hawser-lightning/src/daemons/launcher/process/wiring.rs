@@ -3,6 +3,7 @@
 
 use hawser_core::ToolError;
 
+use super::core_lightning;
 use crate::daemons::command::{self, Flag};
 use crate::daemons::launcher::Site;
 use crate::model::daemon::LITD_PASSWORD;
@@ -47,6 +48,7 @@ fn is_wiring(flag: &Flag) -> bool {
             .any(|it| name.starts_with(it) && !is_pace)
         || ["bitcoin.node", "externalip", "host", "nat", "addr", "bind-addr", "wallet"]
             .contains(&name)
+        || core_lightning::is_wiring(name)
 }
 
 /// Refuses wiring other than the default's, which [`arguments`] replaces.
@@ -137,6 +139,7 @@ fn own_flags(site: &Site, node: &Node) -> Result<Vec<String>, ToolError> {
             let tapd = tapd(&folder.join("tapd"), Protocol::Web)?;
             lnd.chain(tapd.map(|flag| format!("taproot-assets.{flag}"))).chain(wiring).collect()
         }
+        Implementation::CoreLightning => core_lightning::flags(site, node, host)?,
         other => return Err(ToolError::invalid_state(format!("{other} runs only in Docker."))),
     })
 }

@@ -1,0 +1,22 @@
+//! Standing in for `bitcoin-cli`. The lab names this binary to a Core Lightning that it runs.
+
+use std::env::args_os;
+
+use super::Failure;
+use crate::terminal;
+
+/// Core Lightning takes only a path, so the sign is the argument that it always puts first.
+pub(super) fn is_asked_for() -> bool {
+    args_os().nth(1).is_some_and(|first| first == "-regtest")
+}
+
+pub(super) async fn run() -> Result<(), Failure> {
+    let arguments: Vec<_> = args_os().skip(1).map(|it| it.to_string_lossy().into_owned()).collect();
+    match hawser_lightning::bitcoin_cli(&arguments, std::io::stdin().lock()).await {
+        Ok(text) => Ok(terminal::print(&text)?),
+        Err((code, complaint)) => {
+            terminal::print_aside(&complaint);
+            Err(Failure::Exit(code))
+        }
+    }
+}
