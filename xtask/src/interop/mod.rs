@@ -4,12 +4,16 @@
 
 mod chain_clients;
 mod compatibility;
+mod compose;
 mod conformance;
+mod console;
+mod daemon_apis;
 mod distribution;
 mod electrum_wallet;
 mod hashlock;
 mod http_clients;
 mod huly;
+mod kernel;
 mod polar_schemas;
 mod polar_service;
 mod postgresql;
@@ -32,19 +36,24 @@ const CHECKS: &[(&str, Check)] = &[
     ("python-client", Check::Always(python_client::check)),
     ("chain-clients", Check::Always(chain_clients::check)),
     ("electrum-wallet", Check::Always(electrum_wallet::check)),
+    ("daemon-apis", Check::Always(daemon_apis::check)),
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),
+    ("console", Check::Always(console::check_page)),
+    ("mcp-app", Check::Always(console::check_app)),
     ("packages", Check::Always(distribution::packages)),
     ("cargo-install", Check::OnRequest(distribution::cargo_install)),
     ("cargo-package", Check::OnRequest(distribution::cargo_package)),
     ("workflows", Check::OnRequest(distribution::workflows)),
+    ("bitcoinkernel", Check::OnRequest(kernel::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
     ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
     ("hashlock-python", Check::Always(hashlock::check_python)),
     ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
     ("huly-recordings", Check::WithSharedData(huly::check_recordings)),
     ("polar-service", Check::WithSharedData(polar_service::check)),
+    ("compose", Check::Always(compose::check)),
     ("postgresql", Check::Always(postgresql::check)),
 ];
 

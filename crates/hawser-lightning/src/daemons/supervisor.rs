@@ -25,6 +25,7 @@ pub(crate) type Helm = OwnedMutexGuard<()>;
 pub(crate) struct Daemons {
     pub(crate) programs: Programs,
     processes: Arc<Processes>,
+    docker: Arc<Docker>,
     helm: Arc<Mutex<()>>,
     /// Held by a call that spends on chain and mines, so that two do not choose the same coins.
     pub(super) purse: Arc<Mutex<()>>,
@@ -34,14 +35,14 @@ pub(crate) struct Daemons {
 
 impl Daemons {
     pub(crate) fn new(programs: Programs) -> Self {
-        let (processes, helm, purse, closing) = Default::default();
-        Self { programs, processes, helm, purse, closing }
+        let (processes, docker, helm, purse, closing) = Default::default();
+        Self { programs, processes, docker, helm, purse, closing }
     }
 
     pub(super) fn launcher(&self, kind: LauncherKind) -> Arc<dyn Launcher> {
         match kind {
             LauncherKind::Process => self.processes.clone(),
-            LauncherKind::Docker => Arc::new(Docker),
+            LauncherKind::Docker => self.docker.clone(),
         }
     }
 }
@@ -151,9 +152,21 @@ async fn converge(mut fleet: Fleet, before: &Site) -> Result<(), ToolError> {
             std::fs::remove_dir_all(&folder).map_err(|cause| file_error(&folder, cause))?;
         }
     }
+    let has_launched = now.daemons().any(|node| node.status == Status::Starting);
     let closing = fleet.network.daemons.closing.clone();
-    let started = closing.run_until_cancelled(startup::start(&mut fleet)).await;
-    started.unwrap_or_else(|| Err(ToolError::invalid_state("The lab is stopping."))).and(stopped)
+    let started = closing.run_until_cancelled(async {
+        let started = startup::start(&mut fleet).await;
+        let runs =
+            |layout: &Layout| Vec::from_iter(layout.of_kind(Kind::Lightning).map(Node::is_running));
+        if (has_launched || runs(&before.layout) != runs(fleet.layout()))
+            && let Err(error) = fleet.await_channels().await
+        {
+            tracing::warn!(network = before.id, "its channels have not settled: {error}");
+        }
+        started
+    });
+    let interrupted = || Err(ToolError::invalid_state("The lab is stopping."));
+    started.await.unwrap_or_else(interrupted).and(stopped)
 }
 
 /// Launches again, in the background, the daemons that ran when the lab last did.

@@ -1,6 +1,7 @@
 //! The networks of one home, each in a numbered folder under `networks/`.
 
 mod auto_mine;
+mod events;
 mod network;
 mod sequel;
 mod snapshots;
@@ -16,6 +17,7 @@ use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
 use hawser_regtest::{Change, Records};
 use tempfile::TempDir;
 
+pub(crate) use self::events::Changes;
 use self::network::Residence;
 pub(crate) use self::network::{SavedNetwork, Turn, restore};
 pub(crate) use self::state::{CONFIRMATIONS, Pace, State, cancelled, only_for_ldk};
@@ -107,9 +109,21 @@ impl Lab {
         layout: Layout,
         records: Vec<Change>,
     ) -> Result<Arc<SavedNetwork>, ToolError> {
+        self.add_with_files(layout, records, |_| Ok(()))
+    }
+
+    /// As [`add`](Self::add), once `furnish` has put files in its folder.
+    pub(crate) fn add_with_files(
+        &self,
+        layout: Layout,
+        mut records: Vec<Change>,
+        furnish: impl FnOnce(&Path) -> Result<(), ToolError>,
+    ) -> Result<Arc<SavedNetwork>, ToolError> {
+        records.push(state::layout_record(&layout));
         let scratch = self.scratch()?;
         let draft = scratch.path().join("network");
         environment::create_private_folder(&draft).map_err(|cause| file_error(&draft, cause))?;
+        furnish(&draft)?;
         Store::create(&draft, records)?;
         let mut networks = self.rescanned();
         let id = networks.last_key_value().map_or(1, |(id, _)| id.saturating_add(1));
@@ -135,8 +149,7 @@ impl Lab {
         layout.take_ports_from(None);
         adjust(&mut layout);
         layout.check_labels()?;
-        let changes = puts(records).chain([state::layout_record(&layout)]).collect();
-        self.add(layout, changes)
+        self.add(layout, puts(records).collect())
     }
 
     /// Removes a network with all its files, even damaged ones, but not those of a newer Hawser.
