@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use hawser_core::{Call, ToolError, random};
 
+use super::drivers::Bitcoind;
 use super::launcher::process;
 use super::{Fleet, Patience, assign_ports};
 use crate::errors::Failure;
@@ -69,6 +70,9 @@ async fn start_tier(fleet: &mut Fleet, kind: Kind, keys: &[Key]) -> Result<(), T
         return Ok(());
     } else if kind == Kind::Lightning {
         fleet.freshen_chain().await?;
+    }
+    for node in nodes.iter().filter(|node| node.implementation == Implementation::Eclair) {
+        Bitcoind::new(fleet.site.layout.backend_of(node)?)?.load_wallets(&fleet.site).await?;
     }
     fleet.launcher.launch(&fleet.site, &nodes).await?;
     join_all(nodes.iter().map(|node| see_through(fleet, node)))

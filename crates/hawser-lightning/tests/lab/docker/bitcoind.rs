@@ -69,3 +69,14 @@ async fn every_bitcoind_has_heard_by_the_time_a_call_returns() {
     bench.on_node("start_node", "backend1").await;
     assert_eq!((heard(), fakes.world().forks), (vec![(109, 1); 3], 0));
 }
+
+#[tokio::test]
+async fn an_eclair_has_a_wallet_of_its_own_before_it_is_launched() {
+    let docker = StandIn::new();
+    let (bench, fakes) = docker.network(1, &[]).await;
+    bench.ok("start_network", json!({})).await;
+    docker.set("unpullable", "alice");
+    let eclair = json!({"implementation": "eclair"});
+    bench.refused("add_node", eclair, InvalidState, "manifest").await;
+    assert_eq!(json!(fakes.world().nodes["backend1"].loaded), json!(["", "eclair-0"]));
+}

@@ -59,6 +59,8 @@ async fn each_implementation_has_polars_image_mounts_and_ports_on_loopback() {
         ("alice", AWKWARD_ALIAS.replace('$', "$$").as_str()),
         ("bob", "--bitcoin-rpcconnect=backend1"),
         ("carol", "polar-eclair"),
+        ("carol", "--bitcoind.wallet=eclair-2"),
+        ("carol", "--channel.min-depth-blocks=6"),
         ("dave", "--taproot-assets.proofcourieraddr=universerpc://dave:8443"),
         ("alice-tap", "--lnd.host=alice:10009"),
         ("alice-tap", "--proofcourieraddr=universerpc://alice-tap:10029"),

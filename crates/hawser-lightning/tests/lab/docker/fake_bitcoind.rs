@@ -33,8 +33,8 @@ pub(super) struct Fake {
     pub(super) payments_seen: usize,
     pub(super) peers: BTreeSet<String>,
     calls_behind: u32,
-    has_wallet: bool,
-    is_wallet_loaded: bool,
+    wallets: BTreeSet<String>,
+    pub(super) loaded: BTreeSet<String>,
 }
 
 pub(super) struct Bitcoinds {
@@ -77,7 +77,7 @@ async fn serve(
         let published = read_services(&compose)[name]["ports"][0].take();
         let address = published.as_str().unwrap().strip_suffix(":18443").unwrap();
         let listener = tokio::net::TcpListener::bind(address).await.unwrap();
-        world.lock().unwrap().nodes.entry(name.into()).or_default().is_wallet_loaded = false;
+        world.lock().unwrap().nodes.entry(name.into()).or_default().loaded.clear();
         let world = world.clone();
         let answer = move |headers: HeaderMap, body: String| async move {
             assert_eq!(headers["authorization"], AUTHORIZATION);
@@ -132,14 +132,15 @@ impl World {
             "addnode" => Value::Null,
             "getrawtransaction" if text.parse::<usize>().unwrap() <= node.payments_seen => json!("00"),
             "getrawtransaction" => return Err(-5),
-            "listwallets" => json!(Vec::from_iter(node.is_wallet_loaded.then_some(""))),
-            "loadwallet" if !node.has_wallet => return Err(-18),
-            "createwallet" if node.has_wallet => return Err(-4),
+            "listwallets" => json!(node.loaded),
+            "loadwallet" if !node.wallets.contains(text) => return Err(-18),
+            "createwallet" if node.wallets.contains(text) => return Err(-4),
             "loadwallet" | "createwallet" => {
-                (node.has_wallet, node.is_wallet_loaded) = (true, true);
-                json!({"name": ""})
+                node.wallets.insert(text.into());
+                node.loaded.insert(text.into());
+                json!({"name": text})
             }
-            _ if !node.is_wallet_loaded => return Err(-18),
+            _ if !node.loaded.contains("") => return Err(-18),
             "getnewaddress" => json!(ADDRESS),
             "getwalletinfo" => json!({"walletname": "", "txcount": ripe.len() + immature.len()}),
             "getbalances" => {

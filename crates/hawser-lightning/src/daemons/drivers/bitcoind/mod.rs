@@ -16,7 +16,7 @@ use crate::errors::Failure;
 use crate::model::daemon::{BITCOIND_PASSWORD, BITCOIND_USER};
 use crate::model::{Kind, Node, Protocol};
 
-/// The wallet without a name, which is the one that Polar makes and Eclair uses. Other calls
+/// The wallet without a name, which is the one that Polar makes and mines to. Other calls
 /// ignore the path.
 const WALLET_PATH: &str = "/wallet/";
 const SATS_PER_BTC: u64 = 100_000_000;
@@ -74,15 +74,9 @@ impl Bitcoind {
         Ok(Self { rest: Rest::new(&node.name, node.port(Protocol::Rpc)?, None, credential) })
     }
 
-    /// Fails until it answers, then gives it a wallet and its peers.
+    /// Fails until it answers, then gives it its wallets and its peers.
     pub(crate) async fn set_up(&self, site: &Site) -> Result<(), ToolError> {
-        let wallets: Vec<String> = self.read("listwallets", json!([])).await?;
-        if !wallets.iter().any(String::is_empty) {
-            let loaded = self.write::<Value>("loadwallet", json!([""])).await;
-            if unless(UNKNOWN_WALLET, loaded)?.is_none() {
-                self.write::<Value>("createwallet", json!([""])).await?;
-            }
-        }
+        self.load_wallets(site).await?;
         // Every other one, so that stopping one never splits the rest.
         let others = site.layout.of_kind(Kind::Bitcoin).filter(|it| it.name != self.rest.node);
         for peer in others.filter(|peer| peer.is_up()) {
@@ -92,6 +86,22 @@ impl Bitcoind {
             self.write::<Value>("addnode", json!([address, "onetry"])).await?;
             let added = self.write::<Value>("addnode", json!([address, "add"])).await;
             unless(PEER_ALREADY_ADDED, added)?;
+        }
+        Ok(())
+    }
+
+    /// Loads or makes its own wallet, and that of each Eclair which it serves.
+    pub(crate) async fn load_wallets(&self, site: &Site) -> Result<(), ToolError> {
+        let present: Vec<String> = self.read("listwallets", json!([])).await?;
+        let served =
+            site.layout.daemons().filter(|it| it.backend.as_ref() == Some(&self.rest.node));
+        let wanted: Vec<_> =
+            served.filter_map(super::Eclair::wallet).chain([String::new()]).collect();
+        for wallet in wanted.iter().filter(|wallet| !present.contains(wallet)) {
+            let loaded = self.write::<Value>("loadwallet", json!([wallet])).await;
+            if unless(UNKNOWN_WALLET, loaded)?.is_none() {
+                self.write::<Value>("createwallet", json!([wallet])).await?;
+            }
         }
         Ok(())
     }

@@ -17,8 +17,9 @@ use super::{
     Receipt, short_id,
 };
 use crate::daemons::launcher::Site;
+use crate::lab::CONFIRMATIONS;
 use crate::model::daemon::ECLAIR_PASSWORD;
-use crate::model::{Node, Protocol};
+use crate::model::{Implementation, Node, Protocol, is_older};
 
 type Form<'a> = [(&'a str, String)];
 
@@ -64,6 +65,23 @@ impl Eclair {
     pub(crate) fn new(site: &Site, node: &Node) -> Result<Self, ToolError> {
         let backend = Bitcoind::new(site.layout.backend_of(node)?)?;
         Ok(Self::at(&node.name, node.port(Protocol::Rest)?, Box::new(backend)))
+    }
+
+    /// Its coins are in a wallet of its bitcoind, which would otherwise be the miner's.
+    pub(crate) fn wallet(node: &Node) -> Option<String> {
+        (node.implementation == Implementation::Eclair).then(|| format!("eclair-{}", node.id))
+    }
+
+    /// The settings that the lab relies on, beyond Polar's command.
+    pub(crate) fn settings(node: &Node) -> Vec<(&'static str, String)> {
+        let Some(wallet) = Self::wallet(node) else { return Vec::new() };
+        // Left alone it gossips once a minute, and from 0.13 waits for more blocks than are mined.
+        let mut settings =
+            vec![("bitcoind.wallet", wallet), ("router.broadcast-interval", "1s".into())];
+        if !is_older(node.version(), "0.13") {
+            settings.push(("channel.min-depth-blocks", CONFIRMATIONS.to_string()));
+        }
+        settings
     }
 
     fn at(name: &str, port: u16, backend: Box<dyn Chain>) -> Self {

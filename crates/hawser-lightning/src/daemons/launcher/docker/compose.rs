@@ -6,6 +6,7 @@ use hawser_core::ToolError;
 use serde_json::{Map, Value, json};
 
 use crate::daemons::command;
+use crate::daemons::drivers::Eclair;
 use crate::daemons::launcher::Site;
 use crate::model::daemon::{BITCOIND_PASSWORD, BITCOIND_USER, ECLAIR_PASSWORD, LITD_PASSWORD};
 use crate::model::{Implementation, LauncherKind, Layout, Node, Protocol};
@@ -123,6 +124,9 @@ impl<'a> Project<'a> {
         };
         let mut words = vec![node.implementation.program().to_owned()];
         words.extend(flags.iter().map(|flag| flag.filled(meaning)));
+        let is_unset = |name: &str| flags.iter().all(|flag| flag.name != name);
+        let settings = Eclair::settings(node).into_iter().filter(|(name, _)| is_unset(name));
+        words.extend(settings.map(|(name, value)| format!("--{name}={value}")));
         // tapd's default courier is on the internet, so its own universe carries its proofs.
         let (group, universe) = match node.implementation {
             _ if flags.iter().any(|it| it.own_name() == "proofcourieraddr") => return Ok(words),
