@@ -3,6 +3,7 @@
 
 use hawser_core::ToolError;
 
+use super::core_lightning;
 use crate::daemons::command::{self, Flag};
 use crate::daemons::launcher::Site;
 use crate::model::daemon::LITD_PASSWORD;
@@ -47,6 +48,7 @@ fn is_wiring(flag: &Flag) -> bool {
             .any(|it| name.starts_with(it) && !is_pace)
         || ["bitcoin.node", "externalip", "host", "nat", "addr", "bind-addr", "wallet"]
             .contains(&name)
+        || core_lightning::is_wiring(name)
 }
 
 /// Whether a flag opens a port of its own, moves part of the daemon elsewhere, or shuts the API
@@ -151,6 +153,7 @@ fn own_flags(site: &Site, node: &Node) -> Result<Vec<String>, ToolError> {
                 tapd(&folder.join("tapd"), on_loopback(first.unwrap_or(node), Protocol::Web)?);
             lnd.chain(tapd.map(|flag| format!("taproot-assets.{flag}"))).chain(wiring).collect()
         }
+        Implementation::CoreLightning => core_lightning::flags(site, node, host)?,
         other => return Err(ToolError::invalid_state(format!("{other} runs only in Docker."))),
     })
 }
