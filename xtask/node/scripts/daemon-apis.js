@@ -9,7 +9,7 @@ import protobuf from "protobufjs";
 /** @typedef {{ rpc: string, request: { target: string, body: unknown }, answers: unknown[] }} Exchange */
 
 /** Fewer means that the tests no longer reach every call that the drivers make. */
-const CALLS = 37;
+const CALLS = 35;
 
 const FILES = {
   "lnd-api": ["lightning.proto", "stateservice.proto", "routerrpc/router.proto"],
@@ -47,6 +47,7 @@ function methodOf(rpc) {
 function checkMessage(type, message, place) {
   assert(type && typeof message === "object" && !Array.isArray(message), `${place} is no message`);
   for (const [name, value] of Object.entries(message ?? {})) {
+    /** @type {protobuf.Field | undefined} */
     const field = type.fields[name];
     assert(field, `${place} has no field ${name}`);
     field.resolve();

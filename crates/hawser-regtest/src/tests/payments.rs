@@ -97,7 +97,7 @@ fn a_failure_names_what_is_in_the_way() {
     network.add_node("dave").unwrap();
     assert_eq!(
         failure(&mut network, "alice", "dave", 1),
-        "No route: dave has no channel to another node."
+        "No route: dave has no channel to another node of the network."
     );
 
     let far = network.channels("carol").unwrap()[0].point.clone();
