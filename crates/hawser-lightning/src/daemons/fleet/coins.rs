@@ -9,7 +9,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::{Fleet, unfinished};
 use crate::daemons::Patience;
 use crate::lab::{CONFIRMATIONS, cancelled};
-use crate::model::{Kind, Node};
+use crate::model::{Implementation, Kind, Node};
 
 /// LND takes a chain whose last block is two hours old for one that it has not caught up with.
 const STALE_SECONDS: u64 = 3_600;
@@ -48,16 +48,15 @@ impl Fleet {
         let catch_up = |node| async move {
             let (driver, name) = (self.driver(node)?, &node.name);
             let runs = || self.network.peek(|it| it.running(None, name).is_ok()) == Some(true);
-            let (mut reached, mut patience) = (0, Patience::default());
+            // It runs a program twice for each block, and tells its height only after the last.
+            let patience = match node.implementation {
+                Implementation::CoreLightning => Patience::seconds(240),
+                _ => Patience::default(),
+            };
             loop {
                 match driver.info().await {
                     Ok(info) if info.height >= height && info.is_synced => return Ok(()),
                     _ if !runs() => return Ok::<_, ToolError>(()),
-                    // Core Lightning takes blocks one by one, and is given time while it gains.
-                    Ok(info) if info.height > reached => {
-                        (reached, patience) = (info.height, Patience::default());
-                        patience.lasts().await;
-                    }
                     _ => patience.pause(&format!("{name} has not seen block {height}")).await?,
                 }
             }
