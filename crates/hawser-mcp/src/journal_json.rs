@@ -19,10 +19,11 @@ pub(crate) fn write(record: &Record) -> Value {
 }
 
 pub(crate) fn approval(approval: &Approval) -> Value {
-    let Approval { id, caller, scope, tool, summary, limit_use, expires_at, .. } = approval;
+    let Approval { id, caller, scope, tool, summary, expires_at, .. } = approval;
     json!({
         "id": id, "caller": caller, "service": scope.service, "place": scope.place, "tool": tool,
-        "summary": summary, "limit_use": limit_use, "limit_shares": approval.limit_shares,
+        "summary": summary, "limit_use": approval.limit_use(),
+        "limit_shares": approval.limit_shares, "fits": approval.fits(),
         "decision": approval.decision, "expires_at": expires_at,
     })
 }

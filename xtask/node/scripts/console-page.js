@@ -81,6 +81,28 @@ async function markupStaysText() {
   await drawing.close();
 }
 
+async function payingTakesAnInvoicesOwnAmount() {
+  for (const typed of ["", "10000"]) {
+    const bill = { networkId: 1, nodeName: "bob", amount: 88 };
+    const { invoice } = await lab.call("create_invoice", bill);
+    await press("Pay");
+    await dialog.getByLabel("Amount").fill(typed);
+    // In one turn of the page, so that no preview can come between.
+    await dialog.getByLabel("Or an invoice").evaluate((field, text) => {
+      Object.assign(field, { value: text }).dispatchEvent(new Event("input"));
+      field.closest("form")?.requestSubmit();
+    }, invoice);
+    await dialog.waitFor({ state: "detached" });
+  }
+  const { mermaid } = await lab.call("show_network", { networkId: 1 });
+  assert.match(mermaid, /alice 189,816/);
+  await press("Pay");
+  await dialog.getByLabel(/^To/).selectOption("alice");
+  await dialog.getByRole("button", { name: "Pay" }).click();
+  await see("alice would be paying itself");
+  await submit("Cancel");
+}
+
 async function theKeyboardReachesANodesSettingsAndEvents() {
   await page.keyboard.press("/");
   await page.keyboard.type("bob");
@@ -90,6 +112,11 @@ async function theKeyboardReachesANodesSettingsAndEvents() {
   await see(/^[0-9a-f]{66}@127\.0\.0\.1:\d+$/);
   await page.keyboard.press("Escape");
   await see("Latest payments");
+  await page.getByLabel("Find a node").fill("zzz");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Escape");
+  await see("Latest payments");
+  assert.equal(await page.getByText("Scenario run").count(), 0);
 }
 
 async function thePageRunsANetworkThroughTheTools() {
@@ -122,6 +149,25 @@ async function thePageRunsANetworkThroughTheTools() {
   await page.locator(".channel[data-state=active]").waitFor({ state: "attached" });
 }
 
+async function nodesAndNetworksAreNotMistakenForOthers() {
+  await press("New");
+  await dialog.getByLabel("Lightning nodes").fill("1");
+  await dialog.getByRole("button", { name: "Create and start" }).click();
+  await see("A line needs two nodes or more");
+  await dialog.getByLabel("Lightning nodes").fill("2");
+  await submit("Create and start");
+  await page.locator("section[data-network='3']").waitFor();
+  await lab.call("rename_node", { networkId: 3, oldName: "bob", newName: "merchant-one" });
+  await page.locator("text.tag:not(.unseen)", { hasText: "merchant-one" }).waitFor();
+  await press("Add node");
+  await see("The others need their program installed");
+  assert.doesNotMatch(await dialog.innerText(), /eclair/);
+  await submit("Cancel");
+  await lab.call("delete_network", { networkId: 3 });
+  await see("There is no network 3 now");
+  await page.waitForURL(/#networks$/);
+}
+
 async function anApprovalLetsExactlyOneCallThrough() {
   const orders = async () => (await desk.call("list_my_rfqs", {})).rfqs.length;
   await page.getByRole("link", { name: "Approvals" }).click();
@@ -136,11 +182,13 @@ async function anApprovalLetsExactlyOneCallThrough() {
   await press("Approve…");
   await desk.call("create_rfq", ORDER, "APPROVAL_REQUIRED");
   await submit("Approve once");
+  await page.locator(".card[data-decision=approved]:focus").waitFor();
   await desk.call("create_rfq", ORDER);
   await desk.call("create_rfq", ORDER, "APPROVAL_REQUIRED");
   await see("4 of the daily limit of 5 ETH");
   await press("Deny");
   await see("The agent's call is refused");
+  await page.locator(".card[data-decision=denied]:focus").waitFor();
   await desk.call("create_rfq", ORDER, "APPROVAL_DENIED");
   assert.equal(await orders(), 1);
 
@@ -148,6 +196,33 @@ async function anApprovalLetsExactlyOneCallThrough() {
   await see("baseToken=ETH");
   await page.getByLabel("Outcome").selectOption("failed");
   await see("No write matches");
+}
+
+async function aDealThatNoLongerFitsIsMarkedEvenWhileItIsAsked() {
+  const [waiting, passing] = [{ ...ORDER, amount: "3" }, { ...ORDER, amount: "1" }];
+  await page.getByRole("link", { name: "Approvals" }).click();
+  await desk.call("create_rfq", waiting, "APPROVAL_REQUIRED");
+  const card = page.getByRole("article").filter({ hasText: "3 ETH on ethereum" });
+  await card.getByRole("button", { name: "Approve…" }).click();
+  await dialog.getByText("5 of the daily limit of 5 ETH").waitFor();
+  const unasked = await startAgent(command, "hashlock", { ...live, HAWSER_APPROVAL: "off" });
+  await unasked.call("create_rfq", passing).finally(() => unasked.client.close());
+  await dialog.getByText("It no longer fits: it would make 6 ETH").waitFor();
+  await submit("Cancel");
+  await card.getByText("over limit").waitFor();
+}
+
+async function aReloadKeepsTheThemeAndOffersEveryTool() {
+  const words = Object.entries(ORDER).map((pair) => pair.join("="));
+  execFileSync(command, ["call", "--paper", "hashlock", "swap_quote", ...words]);
+  await press("Switch between light and dark");
+  await page.reload();
+  await page.locator("html[data-theme=dark]").waitFor();
+  // No row is loaded, so the names cannot have come from one.
+  await page.route("**/api/log", (route) => route.abort());
+  await page.getByRole("link", { name: "Activity" }).click();
+  await page.getByLabel("Tool").selectOption("swap_quote");
+  await page.unroute("**/api/log");
 }
 
 /** A page on another port of this machine has learnt the address, token and all. */
@@ -191,9 +266,13 @@ try {
   for (const check of [
     aPaymentOverMcpAppearsWithoutAReload,
     markupStaysText,
+    payingTakesAnInvoicesOwnAmount,
     theKeyboardReachesANodesSettingsAndEvents,
     thePageRunsANetworkThroughTheTools,
+    nodesAndNetworksAreNotMistakenForOthers,
     anApprovalLetsExactlyOneCallThrough,
+    aDealThatNoLongerFitsIsMarkedEvenWhileItIsAsked,
+    aReloadKeepsTheThemeAndOffersEveryTool,
     strangersAreRefused,
     thePageSaysWhenTheLabOrTheConsoleHasGone,
   ]) {

@@ -55,6 +55,9 @@ pub(super) async fn obtain(
         let stands =
             |known: &Approval| known.fingerprint == fingerprint && known.decision != Decision::Used;
         if let Some(known) = tx.approvals(now)?.into_iter().find(stands) {
+            // The limits themselves may have changed since the first asking.
+            let known = Approval { limit_shares, ..known };
+            tx.save_approval(&known)?;
             return Ok(known);
         }
         let approval = Approval {
@@ -63,7 +66,7 @@ pub(super) async fn obtain(
             scope: record.scope,
             tool: record.tool,
             summary: record.summary.unwrap_or_default(),
-            limit_use: limit_shares.iter().map(ToString::to_string).collect(),
+            hold: record.hold,
             limit_shares,
             fingerprint,
             decision: Decision::Waiting,
@@ -78,8 +81,7 @@ pub(super) async fn obtain(
         Decision::Approved => return Ok(approval.id),
         Decision::Denied => return Err(denied(&approval.id)),
         _ if guard.approval == ApprovalMode::Ask => {
-            let text =
-                [std::slice::from_ref(&approval.summary), &approval.limit_use].concat().join("\n");
+            let text = [vec![approval.summary.clone()], approval.limit_use()].concat().join("\n");
             call.ask(Question { text, ticket: approval.ticket.clone() }).await
         }
         _ => Answer::Unanswered,

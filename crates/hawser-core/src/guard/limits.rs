@@ -1,16 +1,14 @@
-//! Caps per trade and per rolling day. Use is derived from the records themselves, so a write
-//! that failed gives its share back with no bookkeeping to go wrong.
+//! Caps per trade and per rolling day.
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use rust_decimal::Decimal;
 
 use super::Guard;
-use crate::journal::{Durability, Filter, LimitShare, Outcome, Record, Scope, Transaction};
-use crate::{Amount, Call, ErrorCode, ToolError};
-
-const DAY: SignedDuration = SignedDuration::from_hours(24);
+use crate::journal::usage::{Usage, counted};
+use crate::journal::{Durability, Filter, LimitShare, Record, Scope, Transaction};
+use crate::{Call, ErrorCode, ToolError};
 
 /// The caps on one token.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,16 +50,6 @@ impl Guard {
     }
 }
 
-fn counted(
-    tx: &mut dyn Transaction,
-    filter: Filter,
-    now: Timestamp,
-) -> Result<Vec<Record>, ToolError> {
-    let mut records = tx.records(&Filter { since: Some(now - DAY), only_held: true, ..filter })?;
-    records.retain(|record| record.outcome != Outcome::Failed);
-    Ok(records)
-}
-
 /// Refuses a record that would break a limit, or says how much of each daily one it uses.
 pub(super) fn check(
     tx: &mut dyn Transaction,
@@ -76,10 +64,7 @@ pub(super) fn check(
         let tokens = Vec::from_iter(hold.amounts.keys().map(String::as_str)).join(" or ");
         return Err(exceeded(format!("Limits are set, and none of them is for {tokens}.")));
     }
-    let service = Some(record.scope.service.clone());
-    let mut records = counted(tx, Filter { service, ..Filter::default() }, now)?;
-    records.retain(|other| other.caller == record.caller || other.scope == record.scope);
-    records.push(record.clone());
+    let usage = Usage::read(tx, &record.caller, &record.scope, now)?;
     let mut shares = Vec::new();
     for (token, amount) in &hold.amounts {
         let (Some(limit), Some(amount)) = (limits.get(token), amount) else { continue };
@@ -92,29 +77,16 @@ pub(super) fn check(
             return Err(refusal("per_trade", most, format!("{amount} {token} is over")));
         }
         if let Some(most) = limit.per_day {
-            let total = total(&records, token);
-            if total > most {
-                let problem = format!("This deal would make {total} {token} in 24 hours, over");
+            let share = usage.share(&record.id, hold, token, most);
+            if share.is_over {
+                let problem =
+                    format!("This deal would make {} {token} in 24 hours, over", share.used);
                 return Err(refusal("per_day", most, problem));
             }
-            let (used, limit) = (total.to_string(), most.to_string());
-            shares.push(LimitShare { token: token.clone(), used, limit });
+            shares.push(share);
         }
     }
     Ok(shares)
-}
-
-/// Each deal counts once, at the most that any of its writes named.
-fn total(records: &[Record], token: &str) -> Decimal {
-    let mut deals = BTreeMap::<_, Decimal>::new();
-    for record in records {
-        let Some(hold) = &record.hold else { continue };
-        let amount = hold.amounts.get(token).and_then(Option::as_ref).map(Amount::value);
-        let deal = (&record.scope.place, hold.deal.as_ref().unwrap_or(&record.id));
-        let most = deals.entry(deal).or_default();
-        *most = amount.unwrap_or_default().max(*most);
-    }
-    deals.into_values().fold(Decimal::ZERO, Decimal::saturating_add).normalize()
 }
 
 fn exceeded(problem: String) -> ToolError {

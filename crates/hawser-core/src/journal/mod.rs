@@ -8,6 +8,7 @@ mod record;
 mod shared;
 mod sqlite;
 mod store;
+pub(crate) mod usage;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -74,6 +75,13 @@ impl Journal {
         .await
     }
 
+    /// The name of every tool that has written, in order.
+    pub async fn tools(&self) -> Result<Vec<String>, ToolError> {
+        let mut tools = self.transact(Durability::Crash, |tx| tx.tools()).await?;
+        tools.sort();
+        Ok(tools)
+    }
+
     /// The writes that wait for a person to say what became of them.
     pub async fn unknown_outcomes(&self) -> Result<Vec<Record>, ToolError> {
         self.log(Filter { outcomes: vec![Outcome::Unknown], ..Filter::default() }).await
@@ -113,9 +121,11 @@ impl Journal {
     /// The deals on which a person can still decide or change their mind, oldest first.
     pub async fn open_approvals(&self) -> Result<Vec<Approval>, ToolError> {
         let now = self.now();
-        let mut approvals = self.transact(Durability::Crash, move |tx| tx.approvals(now)).await?;
-        approvals.retain(|approval| approval.decision != Decision::Used);
-        Ok(approvals)
+        self.transact(Durability::Crash, move |tx| {
+            let open = tx.approvals(now)?.into_iter().filter(|it| it.decision != Decision::Used);
+            open.map(|approval| usage::recounted(tx, approval, now)).collect()
+        })
+        .await
     }
 
     /// One approval that is neither used nor expired, to show before [`Self::decide`].
@@ -152,7 +162,7 @@ fn open_approval(
         Some(approval) if approval.decision == Decision::Used => Err(ToolError::invalid_state(
             format!("Approval {id} has been used: the call was made."),
         )),
-        Some(approval) => Ok(approval),
+        Some(approval) => usage::recounted(tx, approval, now),
     }
 }
 

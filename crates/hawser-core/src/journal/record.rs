@@ -128,11 +128,20 @@ pub struct LimitShare {
     pub used: String,
     /// The limit, as a decimal.
     pub limit: String,
+    /// Whether `used` is more than `limit`.
+    #[serde(default)]
+    pub is_over: bool,
 }
 
 impl fmt::Display for LimitShare {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { token, used, limit } = self;
+        let Self { token, used, limit, is_over } = self;
+        if *is_over {
+            return write!(
+                formatter,
+                "It no longer fits: it would make {used} {token}, over the daily limit of {limit}."
+            );
+        }
         write!(formatter, "With it, {used} of the daily limit of {limit} {token} is used.")
     }
 }
@@ -151,9 +160,10 @@ pub struct Approval {
     pub tool: String,
     /// The deal in plain words.
     pub summary: String,
-    /// How much of each daily limit the deal would use, in words.
-    pub limit_use: Vec<String>,
-    /// The same in figures, in the same order.
+    /// What the deal would count for against the limits.
+    pub hold: Option<Hold>,
+    /// How much of each daily limit would be used. The [`Journal`](super::Journal) counts it anew
+    /// whenever it gives the approval out.
     #[serde(default)]
     pub limit_shares: Vec<LimitShare>,
     /// Equal only for the same caller, call and terms.
@@ -165,6 +175,18 @@ pub struct Approval {
     /// See [`Question::ticket`](crate::Question::ticket). Stored beside the rest, never shown.
     #[serde(skip)]
     pub ticket: String,
+}
+
+impl Approval {
+    /// Each of [`Self::limit_shares`] in words.
+    pub fn limit_use(&self) -> Vec<String> {
+        self.limit_shares.iter().map(ToString::to_string).collect()
+    }
+
+    /// Whether the daily limits have room for the deal.
+    pub fn fits(&self) -> bool {
+        !self.limit_shares.iter().any(|share| share.is_over)
+    }
 }
 
 /// Which records to read. The default is all of them.

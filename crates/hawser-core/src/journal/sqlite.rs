@@ -159,6 +159,13 @@ impl Transaction for Statements<'_> {
         self.pairs(&sql, rusqlite::params_from_iter(values))?.into_iter().map(read).collect()
     }
 
+    fn tools(&mut self) -> Result<Vec<String>, ToolError> {
+        let sql = "SELECT DISTINCT tool FROM records";
+        let mut statement = self.connection.prepare_cached(sql).map_err(fault)?;
+        let rows = statement.query_map([], |row| row.get(0));
+        rows.and_then(Iterator::collect).map_err(fault)
+    }
+
     fn save_record(&mut self, record: &Record) -> Result<(), ToolError> {
         self.execute(
             "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)

@@ -38,6 +38,8 @@ pub trait Transaction {
     fn is_alive(&mut self, owner: &str) -> bool;
     /// The matching records, newest first.
     fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError>;
+    /// Each tool that has a record, once.
+    fn tools(&mut self) -> Result<Vec<String>, ToolError>;
     /// Adds a record, or replaces the one with its id.
     fn save_record(&mut self, record: &Record) -> Result<(), ToolError>;
     /// Removes the record of a write that was never sent.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Picture, clipped, grouped};
+use super::{Picture, clipped, grouped, squeezed};
 
 /// More is neither drawn legibly nor worth a model's context.
 const MOST_CHANNELS: usize = 100;
@@ -29,12 +29,7 @@ impl Picture {
         lines.extend(drawn.iter().map(|(channel, [one, other])| {
             let shares = channel.ends.each_ref();
             let shares = shares.map(|end| format!("{} {}", escape(&end.node), grouped(end.sats)));
-            let remarks = [
-                (channel.pending > 0).then(|| format!("{} pending", grouped(channel.pending))),
-                channel.is_private.then(|| "private".to_owned()),
-                channel.state.remark().map(str::to_owned),
-            ];
-            let label = Vec::from_iter(shares.into_iter().chain(remarks.into_iter().flatten()));
+            let label = Vec::from_iter(shares.into_iter().chain(channel.remarks()));
             let line = if channel.state.remark().is_some() { "-.-" } else { "---" };
             format!("  n{one} {line}|\"{}\"| n{other}", label.join(" · "))
         }));
@@ -54,7 +49,7 @@ fn escape(text: &str) -> String {
         _ if character.is_alphanumeric() => character.to_string(),
         _ => format!("#{};", u32::from(character)),
     };
-    clipped(text, 32).chars().map(spell).collect()
+    clipped(&squeezed(text, 32), 32).chars().map(spell).collect()
 }
 
 #[cfg(test)]

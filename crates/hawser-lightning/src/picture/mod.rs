@@ -129,6 +129,18 @@ impl Node {
     }
 }
 
+impl Channel {
+    /// What its two balances do not say.
+    fn remarks(&self) -> Vec<String> {
+        let remarks = [
+            (self.pending > 0).then(|| format!("{} pending", grouped(self.pending))),
+            self.is_private.then(|| "private".to_owned()),
+            self.state.remark().map(str::to_owned),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+}
+
 impl ChannelState {
     /// Nothing for the usual one.
     fn remark(self) -> Option<&'static str> {
@@ -148,6 +160,16 @@ fn grouped(number: u64) -> String {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
     }
+}
+
+/// `name` without its middle if it is longer than `most`, since names often differ only at one end.
+fn squeezed(name: &str, most: usize) -> String {
+    let length = name.chars().count();
+    if length <= most {
+        return name.to_owned();
+    }
+    let (head, tail) = (name.chars().take(most / 2), name.chars().skip(length - (most - 1) / 2));
+    head.chain(['…']).chain(tail).collect()
 }
 
 /// `text` on one line and at most `most` characters long, with nothing that reorders it.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::geometry::{Point, bounds};
-use super::{COLOURS, Channel, Node, Picture, clipped, grouped};
+use super::{COLOURS, Channel, Node, Picture, clipped, grouped, squeezed};
 
 const RADIUS: f64 = 34.0;
 const MARGIN: Point = Point { x: 90.0, y: 80.0 };
@@ -11,6 +11,9 @@ const HEADING: f64 = 50.0;
 const NARROWEST: f64 = 560.0;
 /// Beyond this, written balances would hide the graph. Each channel's tooltip still has them.
 const MOST_LABELLED: usize = 40;
+/// The characters that fit in a node. A longer name is also written under it.
+const LONGEST_INSIDE: usize = 8;
+const LONGEST_BELOW: usize = 24;
 const STYLE: &str = "\
 text{font:500 13px system-ui,sans-serif;fill:#1b2230;text-anchor:middle}\
 .paper{fill:#fff}.halo{paint-order:stroke;stroke:#fff;stroke-width:4px;font-size:12px}\
@@ -77,14 +80,14 @@ fn stroke(channel: &Channel, Curve([from, control, to]): &Curve, colours: [&str;
     let ends = channel.ends.each_ref();
     let [near, far] = ends.map(|end| 100.0 * end.sats as f64 / channel.capacity.max(1) as f64);
     let shares = ends.map(|end| format!("{} {} sats", escape(&end.node, 66), grouped(end.sats)));
-    let remark = channel.state.remark();
+    let remarks = Some(channel.remarks().join(", ")).filter(|it| !it.is_empty());
     format!(
         "<g{}><title>{}, {}</title>{path} stroke=\"#8884\"/>\
          {path} stroke=\"{}\" stroke-dasharray=\"{near:.1} 200\"/>\
          {path} stroke=\"{}\" stroke-dasharray=\"0 {:.1} 200\"/></g>\n",
-        if remark.is_some() { " class=\"faded\"" } else { "" },
+        if channel.state.remark().is_some() { " class=\"faded\"" } else { "" },
         shares.join(", "),
-        remark.unwrap_or("active"),
+        remarks.as_deref().unwrap_or("active"),
         colours[0],
         colours[1],
         (100.0 - far).max(0.0),
@@ -102,21 +105,28 @@ fn balances(channel: &Channel, curve: &Curve) -> String {
         )
     };
     let [near, far] = channel.ends.each_ref().map(|end| grouped(end.sats));
-    let remark = channel.state.remark().map(|remark| label(0.5, 18, remark));
+    let remarks = Some(channel.remarks().join(" · ")).filter(|it| !it.is_empty());
+    let remark = remarks.map(|remarks| label(0.5, 18, &remarks));
     label(0.24, -9, &near) + &label(0.76, -9, &far) + &remark.unwrap_or_default()
 }
 
 fn node(node: &Node, Point { x, y }: Point) -> String {
     let (colour, corner) =
         if node.kind == "bitcoin" { ("#8a93a5", 12.0) } else { (COLOURS[node.colour], RADIUS) };
+    let name = |most| escape(&squeezed(&node.name, most), most);
+    let (inside, below) = if node.name.chars().count() > LONGEST_INSIDE {
+        let below = format!("<text class=\"halo\" y=\"52\">{}</text>", name(LONGEST_BELOW));
+        (name(LONGEST_INSIDE - 1), below)
+    } else {
+        (name(LONGEST_INSIDE), String::new())
+    };
     format!(
         "<g transform=\"translate({x} {y})\"><title>{}</title>\
          <rect class=\"paper\" x=\"-{RADIUS}\" y=\"-{RADIUS}\" width=\"{side}\" height=\"{side}\" \
          rx=\"{corner}\" stroke=\"{colour}\" stroke-width=\"3\"{}/>\
-         <text y=\"1\">{}</text><text class=\"small\" y=\"15\">{}</text></g>\n",
+         <text y=\"1\">{inside}</text><text class=\"small\" y=\"15\">{}</text>{below}</g>\n",
         escape(&node.name, 66),
         if node.is_faded() { " stroke-dasharray=\"4 5\"" } else { "" },
-        escape(&node.name, 8),
         escape(&node.caption(), 11),
         side = 2.0 * RADIUS,
     )
@@ -125,4 +135,38 @@ fn node(node: &Node, Point { x, y }: Point) -> String {
 /// For the content of an element. No text of a network's goes into an attribute.
 fn escape(text: &str, most: usize) -> String {
     clipped(text, most).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{ChannelState, End};
+    use super::*;
+
+    #[test]
+    fn long_names_are_told_apart_and_funds_at_neither_end_are_explained() {
+        let names = ["merchant-one", "merchant-two"];
+        let node = |(name, x): (&str, f64)| Node {
+            name: name.into(),
+            place: Point { x, y: 0.0 },
+            ..Node::default()
+        };
+        let channel = Channel {
+            point: String::new(),
+            ends: names.map(|name| End { node: name.into(), sats: 400_000 }),
+            capacity: 1_000_000,
+            pending: 200_000,
+            state: ChannelState::Active,
+            is_private: true,
+        };
+        let nodes = names.into_iter().zip([0.0, 300.0]).map(node).collect();
+        let svg = Picture { nodes, channels: vec![channel], ..Picture::default() }.svg();
+        for part in [
+            ">mer…one</text>",
+            ">merchant-two</text>",
+            ">200,000 pending · private</text>",
+            "sats, 200,000 pending, private</title>",
+        ] {
+            assert!(svg.contains(part), "{part} in {svg}");
+        }
+    }
 }

@@ -20,7 +20,7 @@ pub(super) fn register(tools: &mut Registry) {
 #[serde(rename_all = "camelCase")]
 struct ShowNetwork {
     network_id: u32,
-    /// Default: mermaid.
+    /// Default: mermaid, by far the smallest.
     format: Option<Format>,
 }
 

@@ -53,8 +53,15 @@ pub(super) async fn approve(id: &str, config: &Config) -> Result<String, Failure
         .hint(format!("`hawser deny {}` refuses the deal.", approval.id))
         .into());
     }
-    let Approval { expires_at, .. } = journal.decide(id, true).await?;
-    Ok(format!("Approved. The same call goes through once, until {expires_at:.0}.\n"))
+    let decided = journal.decide(id, true).await?;
+    // Another deal may have gone through while the person was reading.
+    let limit_use: String =
+        decided.limit_use().iter().map(|it| format!("{}\n", harmless(it))).collect();
+    let outlook = match decided.fits() {
+        true => format!("The same call goes through once, until {:.0}.", decided.expires_at),
+        false => "But no approval lifts a limit: the call is refused until it fits.".to_owned(),
+    };
+    Ok(format!("Approved. {outlook}\n{limit_use}"))
 }
 
 /// Needs no terminal, since saying no puts nothing at risk.
@@ -78,7 +85,7 @@ pub(super) async fn settle(id: &str, config: &Config) -> Result<String, Failure>
             .into());
     };
     terminal::print_aside(&format!(
-        "{}\nLook in {} before you answer: after a no, the same call is sent again.\n",
+        "{}\nLook in {} before you answer: after a no, a repeat of the call is sent.\n",
         log::in_full(&record),
         harmless(&record.scope.service),
     ));
@@ -100,8 +107,9 @@ fn require_person(command: &str) -> Result<(), Failure> {
 }
 
 fn show(approval: &Approval) -> String {
-    let Approval { id, caller, scope, tool, summary, limit_use, expires_at, .. } = approval;
+    let Approval { id, caller, scope, tool, summary, expires_at, .. } = approval;
     let origin = format!("{} {tool} by {caller}, expires {expires_at:.0}", scope.service);
+    let limit_use = approval.limit_use();
     let lines = summary.lines().chain(limit_use.iter().map(String::as_str));
     let deal: String = lines.map(|line| format!("  {}\n", harmless(line))).collect();
     format!("{NAME}{id}{NAME:#}  {FAINT}{}{FAINT:#}\n{deal}", harmless(&origin))

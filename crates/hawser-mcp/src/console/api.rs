@@ -91,6 +91,7 @@ impl Server {
                 let Settle { id, happened } = read(body)?;
                 Ok(journal_json::write(&journal.settle(&id, happened).await?))
             }
+            "tools" => Ok(json!({ "tools": journal.tools().await? })),
             "log" => {
                 let Log { service, tool, outcome, limit } = read(body)?;
                 let (outcomes, most) = (Vec::from_iter(outcome), limit.min(MOST_WRITES));

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use hawser_core::{ErrorCode, ToolError, suggest};
+use hawser_core::{ErrorCode, Output, ToolError, suggest};
 use rmcp::ErrorData;
 use rmcp::model::{CacheScope, ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
@@ -55,8 +55,19 @@ impl Handler {
         let start = Instant::now();
         let outcome = self.run(entry, arguments.into(), context, |call| call).await;
         self.record(&entry.name, &outcome, start);
-        let output = outcome.map_err(|error| refusal(uri, &error))?;
+        let output = outcome.and_then(present).map_err(|error| refusal(uri, &error))?;
         Ok(result(uri, resource.media_type, output.text()))
+    }
+}
+
+/// `swap_status` answers an unknown handle with an outcome rather than an error.
+fn present(output: Output) -> Result<Output, ToolError> {
+    match &output {
+        Output::Json(body) if body.get("outcome").is_some_and(|it| it == "SWAP_NOT_FOUND") => {
+            Err(ToolError::new(ErrorCode::TradeNotFound, "This account has no such swap.")
+                .hint("hawser://hashlock/swaps lists those it has."))
+        }
+        _ => Ok(output),
     }
 }
 

@@ -72,9 +72,12 @@ one line what is locked, who can take it, and the next deadline.
 1. Ask for bids with `swap_quote`, and show me the best price and the fee.
 2. Accept it with `swap_execute`, giving a limit price.
 3. Fund my leg with `build_fund` and `broadcast_tx`. Say what a real wallet would ask me to sign.
-4. When `swap_status` shows both legs funded, claim with `build_claim` and `broadcast_tx`.
-5. Now the bad day. Agree and fund a second swap, but do not claim. Move time past my timelock \
-with `advance_clock`, and get my funds back with `build_refund` and `broadcast_tx`.
+4. Give `swap_status` the trade_id of step 2 as its handle. When it says to claim, do so with \
+`build_claim` and `broadcast_tx`.
+5. Now the bad day. Agree a second swap as in steps 1 and 2. Before funding it, have the other side \
+vanish: `advance_clock` by 0 seconds, with silent true. Fund as in step 3. Move time past my \
+timelock with `advance_clock`, and get my funds back with `build_refund` and `broadcast_tx`. Then \
+set silent to false with `advance_clock`, since it stays set.
 6. End with a short checklist for the real trade: when I must be present, and what I lose if not.",
     },
     Prompt {

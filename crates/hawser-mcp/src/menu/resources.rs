@@ -35,7 +35,7 @@ const ALL: &[Resource] = &[
     Resource {
         uri: "hawser://lab/networks/{networkId}",
         name: "network",
-        description: "One network's nodes, channels with both balances, and latest payments.",
+        description: "One network's nodes, channels with both balances, and latest payments. About 1 kB a node.",
         media_type: JSON,
         tool: "show_network",
         given: &[("format", "data")],

@@ -145,7 +145,10 @@ fn a_deal_is_shown_with_its_share_of_the_limit_and_an_approval_can_be_withdrawn(
     std::fs::write(console.home.path().join("config.toml"), limits).unwrap();
     let id = console.order(&fake, "outside", 1)["error"]["details"]["approval_id"].take();
     let deal = &console.ask("waiting", json!({}))["result"]["approvals"][0];
-    assert_eq!(deal["limit_shares"], json!([{"token": "ETH", "used": "2", "limit": "5"}]));
+    assert_eq!(
+        deal["limit_shares"],
+        json!([{"token": "ETH", "used": "2", "limit": "5", "is_over": false}])
+    );
     assert!(deal["id"] == id && deal.get("ticket").is_none(), "{deal}");
     for (approved, decision) in [(true, "approved"), (false, "denied")] {
         let decided = console.ask("decide", json!({"id": id, "approved": approved}));
@@ -153,6 +156,42 @@ fn a_deal_is_shown_with_its_share_of_the_limit_and_an_approval_can_be_withdrawn(
     }
     assert_eq!(console.order(&fake, "outside", 1)["error"]["code"], "APPROVAL_DENIED");
     assert_eq!(fake.orders(), 0);
+}
+
+#[test]
+fn a_waiting_deals_share_follows_the_day_and_one_that_no_longer_fits_is_marked() {
+    let (console, fake) = (Console::start(), Fake::start().unwrap());
+    let limit = |most: &str| {
+        let limits = format!("[hashlock.limits]\nETH = {{ per_day = '{most}' }}");
+        std::fs::write(console.home.path().join("config.toml"), limits).unwrap();
+    };
+    let shown = |words: &str, fits: bool| {
+        let deal = console.ask("waiting", json!({}))["result"]["approvals"][0].take();
+        assert_eq!([&deal["limit_use"], &deal["fits"]], [&json!([words]), &json!(fits)]);
+        assert!(String::from_utf8(console.run("approvals").stdout).unwrap().contains(words));
+    };
+    limit("5");
+    let id = console.order(&fake, "outside", 1)["error"]["details"]["approval_id"].take();
+    shown("With it, 2 of the daily limit of 5 ETH is used.", true);
+    console.order(&fake, "off", 0);
+    shown("With it, 4 of the daily limit of 5 ETH is used.", true);
+    console.order(&fake, "off", 0);
+    shown("It no longer fits: it would make 6 ETH, over the daily limit of 5.", false);
+    limit("6");
+    console.order(&fake, "outside", 1);
+    shown("With it, 6 of the daily limit of 6 ETH is used.", true);
+    console.order(&fake, "off", 0);
+
+    #[cfg(unix)]
+    {
+        let approve = hawser(&console.home, &["approve", id.as_str().unwrap()]);
+        let (_, screen) = crate::terminal::typing(approve, "yes\n");
+        let before = screen.split_once("Approve this deal?").unwrap().0;
+        assert!(before.contains("it would make 8 ETH"), "{screen}");
+    }
+    assert_eq!(console.ask("decide", json!({"id": id, "approved": true}))["result"]["fits"], false);
+    assert_eq!(console.order(&fake, "outside", 1)["error"]["code"], "LIMIT_EXCEEDED");
+    assert_eq!(fake.orders(), 3);
 }
 
 #[test]
@@ -165,6 +204,7 @@ fn an_unknown_outcome_waits_until_it_is_settled_and_the_log_is_filtered() {
     console.ask("settle", json!({"id": id, "happened": false}));
     assert_eq!(unknown(), json!([]));
     console.order(&fake, "off", 0);
+    assert_eq!(console.ask("tools", json!({}))["result"]["tools"], json!(["create_rfq"]));
     for (filter, count, has_more) in [
         (json!({"limit": 9, "service": "hashlock", "tool": "create_rfq"}), 2, false),
         (json!({"limit": 9, "outcome": "failed"}), 1, false),

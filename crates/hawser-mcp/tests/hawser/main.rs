@@ -23,6 +23,7 @@ mod lab;
 mod postgres;
 mod process;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
+mod rehearsal;
 mod resources;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
 mod search;

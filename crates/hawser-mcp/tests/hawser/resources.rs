@@ -83,6 +83,8 @@ fn swaps_and_issues_are_read_as_their_tools_give_them() {
     for uri in ["hawser://hashlock/swaps".into(), format!("hawser://hashlock/swaps/{id}")] {
         assert!(text(&read(&home, "serve --paper", &uri)).contains(id), "{uri}");
     }
+    let absent = read(&home, "serve --paper", "hawser://hashlock/swaps/nope");
+    assert_eq!(absent["error"]["data"]["error"]["code"], "TRADE_NOT_FOUND", "{absent}");
 
     let serve = |method, params| {
         let mut command = hawser(&home, &["serve", "huly"]);

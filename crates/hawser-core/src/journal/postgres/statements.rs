@@ -63,6 +63,11 @@ impl Transaction for Session {
         self.query(&sql, &texts(&values))?.iter().map(read).collect()
     }
 
+    fn tools(&mut self) -> Result<Vec<String>, ToolError> {
+        let rows = self.query("SELECT DISTINCT tool FROM hawser_records", &[])?;
+        rows.iter().map(|row| row.try_get("tool").map_err(fault)).collect()
+    }
+
     fn save_record(&mut self, record: &Record) -> Result<(), ToolError> {
         let sql = "INSERT INTO hawser_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
             ON CONFLICT (id) DO UPDATE SET at = $2, outcome = $9, held = $10, body = $11";

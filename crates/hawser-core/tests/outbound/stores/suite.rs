@@ -62,6 +62,7 @@ pub(super) async fn every_filter_selects_its_records(place: Place) {
     ] {
         assert_eq!(ids(&journal, filter.clone()).await, expected, "{filter:?}");
     }
+    assert_eq!(journal.tools().await.unwrap(), ["buy", "sell"]);
 
     let replaced = Record { outcome: Outcome::Unknown, hold: hold(false), ..record("a", 9) };
     save(&journal, vec![replaced]).await;
@@ -103,7 +104,7 @@ pub(super) async fn approvals_keep_their_tickets_until_they_expire(place: Place)
         scope: scope(),
         tool: "buy".into(),
         summary: "Buy.".into(),
-        limit_use: Vec::new(),
+        hold: None,
         limit_shares: Vec::new(),
         fingerprint: "f".into(),
         decision: Decision::Waiting,

@@ -10,6 +10,9 @@ import { abridged, sats, when } from "./format.js";
 
 const NUMERIC = { inputmode: "numeric" };
 const NO_CHANNELS = "no channels";
+/** The version of a node that runs inside Hawser. */
+const EMBEDDED = "embedded";
+const ONLY_IN_DOCKER = ["eclair", "btcd"];
 
 /** @param {...Child} fields */
 const sideBySide = (...fields) => html("div", { class: "pair" }, fields);
@@ -36,15 +39,17 @@ export function createNetwork() {
     content: [
       input("Name", "name", { value: "playground" }),
       sideBySide(
-        input("Lightning nodes", "count", { ...NUMERIC, value: 3 }),
+        input("Lightning nodes", "count", { type: "number", min: 1, max: 1999, value: 3 }),
         select("Shape", "kind", shapes),
       ),
     ],
     verb: "Create and start",
     async work({ name, count, kind }) {
       const nodes = Number(count);
+      if (nodes < 2 && kind !== NO_CHANNELS)
+        throw new Error(`A ${kind} needs two nodes or more. For one, choose "${NO_CHANNELS}".`);
       const scenario = { version: 1, name, shape: { kind, nodes } };
-      const kinds = [{ implementation: "bitcoind" }, { implementation: "ldk", count }];
+      const kinds = [{ implementation: "bitcoind" }, { implementation: "ldk", count: nodes }];
       if (kind === NO_CHANNELS) {
         const { network } = await call("create_network", { name, nodes: kinds });
         await call("start_network", { networkId: network.id });
@@ -64,7 +69,7 @@ export function createNetwork() {
 /** @param {Picture} picture */
 export function deleteNetwork({ networkId, name }) {
   openForm({
-    title: `Delete ${name}?`,
+    title: `Delete network ${networkId}, ${name}?`,
     content: [note("Its chain, keys, channels and snapshots go with it. This cannot be undone.")],
     verb: "Delete",
     isGrave: true,
@@ -76,10 +81,18 @@ export function deleteNetwork({ networkId, name }) {
 export async function addNode({ networkId }) {
   /** @type {{versions: Record<string, string[]>}} */
   const { versions } = await call("list_node_versions");
-  const runnable = Object.keys(versions).filter((name) => versions[name]?.length);
+  const networks = await listAll("list_networks", "networks");
+  const isDocker = networks.some((it) => it.id === networkId && it.launcher === "docker");
+  const runnable = Object.keys(versions).filter((name) =>
+    isDocker ? versions[name]?.some((it) => it !== EMBEDDED) : !ONLY_IN_DOCKER.includes(name),
+  );
+  const builtIn = runnable.filter((name) => versions[name]?.includes(EMBEDDED)).join(" and ");
   openForm({
     title: "Add a node",
-    content: [select("Implementation", "implementation", runnable)],
+    content: [
+      select("Implementation", "implementation", runnable, "ldk"),
+      !isDocker && note(`${builtIn} are built in. The others need their program installed.`),
+    ],
     verb: "Add",
     work: (values) => call("add_node", { networkId, ...values }),
   });
@@ -155,10 +168,13 @@ export function pay(picture, payer) {
   const [{ networkId }, { from, to }] = [picture, twoNodes(picture, payer)];
   const amount = input("Amount, in sats", "amount", { ...NUMERIC, value: 10000 });
   const preview = html("div", { "aria-live": "polite" });
+  const decode = (/** @type {string} */ invoice) =>
+    call("decode_invoice", { networkId, invoice }).catch((error) => error);
   const oninput = async (/** @type {{target: HTMLInputElement}} */ { target }) => {
     const invoice = target.value.trim();
-    const read =
-      invoice && (await call("decode_invoice", { networkId, invoice }).catch((error) => error));
+    // A required field that is empty and hidden would stop the form without a word.
+    amount.control?.toggleAttribute("required", invoice === "");
+    const read = invoice && (await decode(invoice));
     if (invoice !== target.value.trim()) return;
     to.hidden = invoice !== "";
     amount.hidden = Boolean(read.amountMsat);
@@ -184,10 +200,14 @@ export function pay(picture, payer) {
     content: [sideBySide(from, to), amount, pasted, preview],
     verb: "Pay",
     async work({ fromNode, toNode, amount: typed, invoice }) {
+      // The preview may not have come yet.
+      const read = invoice ? await decode(invoice) : { payee: toNode };
+      if (read.payee === fromNode)
+        throw new Error(`${fromNode} would be paying itself. Choose another node to pay from.`);
       const bill =
         invoice ??
         (await call("create_invoice", { networkId, nodeName: toNode, amount: typed })).invoice;
-      const open = invoice && !amount.hidden ? typed : undefined;
+      const open = invoice && !read.amountMsat ? typed : undefined;
       return call("pay_invoice", { networkId, fromNode, invoice: bill, amount: open });
     },
   });

@@ -35,6 +35,11 @@ export class Activity {
 
   enter() {
     this.refresh();
+    // If the journal cannot be read, the list says why.
+    ask("tools").then(
+      ({ tools }) => this.#offerTools(tools),
+      () => {},
+    );
   }
 
   /**
@@ -61,7 +66,7 @@ export class Activity {
         emptyState("The journal cannot be read", html("p", { class: "lines" }, explanation(page))),
       );
     }
-    this.#offerTools(page.writes);
+    this.#offerTools(page.writes.map((write) => write.tool));
     const nothing = chosen.length
       ? emptyState("No write matches")
       : emptyState(
@@ -73,6 +78,8 @@ export class Activity {
           ),
         );
     const more = () => {
+      // The button may go, and the reader goes on from the last row.
+      [...this.#list.querySelectorAll("summary")].at(-1)?.focus({ preventScroll: true });
       this.#limit = Math.min(this.#limit * 2, MOST);
       this.refresh();
     };
@@ -87,10 +94,10 @@ export class Activity {
     );
   }
 
-  /** @param {Write[]} writes */
-  #offerTools(writes) {
+  /** @param {string[]} tools */
+  #offerTools(tools) {
     const select = this.#filters.tool;
-    for (const tool of new Set(writes.map((write) => write.tool))) {
+    for (const tool of new Set(tools)) {
       const options = [...select.options].slice(1);
       if (options.some(({ value }) => value === tool)) continue;
       select.add(

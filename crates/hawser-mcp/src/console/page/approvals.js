@@ -8,11 +8,15 @@ import { when } from "./format.js";
 
 /** @import { Approval, Write } from "./types.js" */
 
+const OVER_LIMIT = "No approval lifts a limit: the call is refused until the deal fits.";
+
 export class Approvals {
-  element = html("div", { class: "sheet" });
+  element = html("div", { class: "sheet", tabindex: -1, "data-key": "approvals" });
   #refresh;
   /** Old and new cards count down from one moment, so that an unchanged card is left in place. */
   #now = Date.now();
+  /** @type {{id: string, place: HTMLElement} | undefined} The deal in the dialog, kept current. */
+  #asked;
 
   /** @param {() => void} refresh Has the journal read again. */
   constructor(refresh) {
@@ -30,6 +34,8 @@ export class Approvals {
    */
   show(deals, writes) {
     this.#tick();
+    const asked = deals.find((deal) => deal.id === this.#asked?.id);
+    if (asked && this.#asked) fill(this.#asked.place, terms(asked));
     const nothing = emptyState(
       "Nothing is waiting for you",
       html(
@@ -72,20 +78,22 @@ export class Approvals {
 
   /** @param {Approval} deal */
   #deal(deal) {
-    const { id, decision, expires_at } = deal;
-    const approve = () =>
+    const { id, decision, expires_at, fits } = deal;
+    const approve = () => {
+      this.#asked = { id, place: html("div", {}, terms(deal)) };
       openForm({
         title: "Approve this deal with real funds?",
-        content: [terms(deal)],
+        content: [this.#asked.place],
         verb: "Approve once",
         isGrave: true,
-        work: () =>
-          this.#answer(
-            "decide",
-            { id, approved: true },
-            "Approved. Tell the agent to make the same call again.",
-          ),
+        work: async () => {
+          /** @type {Approval} */
+          const decided = await ask("decide", { id, approved: true }).finally(this.#refresh);
+          const next = decided.fits ? "Tell the agent to make the same call again." : OVER_LIMIT;
+          return { message: `Approved. ${next}` };
+        },
       });
+    };
     const deny = acting(() => this.#answer("decide", { id, approved: false }, "Denied."));
     const remark = {
       waiting: "Nothing has been sent.",
@@ -94,12 +102,19 @@ export class Approvals {
     };
     return html(
       "article",
-      { class: "card", "data-decision": decision, "aria-label": `Deal ${id}` },
+      {
+        class: "card",
+        tabindex: -1,
+        "data-key": id,
+        "data-decision": decision,
+        "aria-label": `Deal ${id}`,
+      },
       html(
         "header",
         {},
         badge("mainnet"),
         decision !== "waiting" && badge(decision),
+        !fits && badge("over limit"),
         html(
           "span",
           { class: "muted grow" },
@@ -115,14 +130,18 @@ export class Approvals {
       html(
         "footer",
         {},
-        html("span", { class: "muted grow" }, remark[decision]),
+        html(
+          "span",
+          { class: "muted grow" },
+          fits || decision === "denied" ? remark[decision] : OVER_LIMIT,
+        ),
         decision !== "denied" &&
           button(decision === "waiting" ? "Deny" : "Withdraw approval", deny, {
             "data-key": `deny ${id}`,
           }),
         decision !== "approved" &&
           button("Approve…", approve, {
-            class: decision === "waiting" && "primary",
+            class: decision === "waiting" && fits && "primary",
             "data-key": `approve ${id}`,
           }),
       ),
@@ -135,7 +154,7 @@ export class Approvals {
     const settle = (/** @type {string} */ verb, /** @type {boolean} */ happened) => {
       const consequence = happened
         ? "It goes on counting against your limits, and a repeat under its request id sends nothing."
-        : "The same call will be sent again. If the first did arrive, it then happens twice.";
+        : "If the agent repeats the call, it is sent. If the first did arrive, it then happens twice.";
       const form = {
         title: `Have you checked in ${service}?`,
         content: [html("p", {}, consequence)],
@@ -195,7 +214,7 @@ function terms({ summary, limit_use, limit_shares }) {
       "p",
       { class: "term" },
       html("span", { class: "muted" }, "Limit"),
-      html("span", {}, text, meter),
+      html("span", { class: share?.is_over && "over" }, text, meter),
     );
   };
   const limits = limit_use.length > 0 ? limit_use : ["No daily limit counts this call."];

@@ -1,7 +1,7 @@
 // Forms in a modal dialog, and short messages at the foot of the page.
 
 import { Refusal } from "./api.js";
-import { button, fill, html } from "./dom.js";
+import { button, fill, html, noteFocus } from "./dom.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 
@@ -93,7 +93,12 @@ export function openForm({ title, content, verb, isGrave = false, work }) {
   const cancel = button("Cancel", () => dialog.close(), { autofocus: isGrave });
   const footer = html("footer", {}, cancel, confirm);
   const form = html("form", {}, html("h2", {}, title), ...content, problem, footer);
-  const dialog = html("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  const restoreFocus = noteFocus(document);
+  const onclose = () => {
+    dialog.remove();
+    restoreFocus();
+  };
+  const dialog = html("dialog", { "aria-label": title, onclose }, form);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (confirm.ariaBusy) return;

@@ -58,14 +58,34 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Replaces only those children that differ, which spares a selection or a click under way. If
- * the focus was in one, it passes to the new element with the same `data-key`. A child that stays
- * keeps its listeners, so whatever they act on must show in its markup.
+ * Notes where the focus is. If it is then lost, the function that this gives passes it to the
+ * element with the same `data-key`, or failing that, to one around it that has a key.
+ * @param {ParentNode} scope Where to look for that element.
+ */
+export function noteFocus(scope) {
+  /** @type {Element[]} */
+  const holders = [];
+  for (let at = document.activeElement; at; at = at.parentElement)
+    if (at.hasAttribute("data-key")) holders.push(at);
+  const heirOf = (/** @type {Element} */ old) =>
+    old.isConnected
+      ? old
+      : scope.querySelector(`[data-key="${CSS.escape(old.getAttribute("data-key") ?? "")}"]`);
+  return () => {
+    if (document.activeElement !== document.body) return;
+    const heir = holders.map(heirOf).find(Boolean);
+    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  };
+}
+
+/**
+ * Replaces only those children that differ, which spares a selection or a click under way. A child
+ * that stays keeps its listeners, so whatever they act on must show in its markup.
  * @param {Element} parent
  * @param {...(Child | Child[])} children
  */
 export function fill(parent, ...children) {
-  const key = document.activeElement?.getAttribute("data-key");
+  const restoreFocus = noteFocus(parent);
   const [before, after] = [[...parent.childNodes], nodesOf(children)];
   after.forEach((child, index) => {
     const old = before[index];
@@ -73,10 +93,7 @@ export function fill(parent, ...children) {
     else if (!old.isEqualNode(child)) old.replaceWith(child);
   });
   before.slice(after.length).forEach((old) => old.remove());
-  if (key && document.activeElement === document.body) {
-    const heir = parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
-    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
-  }
+  restoreFocus();
 }
 
 /**

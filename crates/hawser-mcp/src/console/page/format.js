@@ -27,6 +27,16 @@ export const sats = (amount) => counted(amount, "sat");
 export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 /**
+ * Leaves out the middle of a long name, since names often differ only at one end.
+ * @param {string} name
+ * @param {number} most An odd number.
+ */
+export function squeezed(name, most) {
+  const half = (most - 1) / 2;
+  return name.length > most ? `${name.slice(0, half)}…${name.slice(-half)}` : name;
+}
+
+/**
  * Cuts hashes, keys and channel points short.
  * @param {string} text
  */

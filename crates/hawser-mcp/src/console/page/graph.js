@@ -260,7 +260,7 @@ export class Graph {
     const isWanted = (/** @type {NodeShape | ChannelShape} */ shape) => {
       if (shape instanceof ChannelShape) return this.#focus.has(shape) || !isTangled;
       const standsOut = shape.degree > 5 || shape.degree === 0 || this.#focus.has(shape);
-      return !isNear && sees(shape) && (standsOut || !isCrowded);
+      return (!isNear || shape.hasLongName) && sees(shape) && (standsOut || !isCrowded);
     };
     for (const shape of new Set([...this.#focus, ...nodes, ...channels])) {
       shape.label(isWanted(shape) ? floor : undefined);

@@ -62,12 +62,23 @@ async function readJournal() {
   }
 }
 
+/** A browser that refuses storage only forgets the theme. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
+}
+
 function switchTheme() {
   const { dataset } = document.documentElement;
   const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   dataset.theme = (dataset.theme ?? usual) === "dark" ? "light" : "dark";
+  storage()?.setItem("theme", dataset.theme);
 }
 
+set(document.documentElement, { "data-theme": storage()?.getItem("theme") ?? undefined });
 const brand = html("span", { class: "brand" }, html("img", { src: "icon.svg", alt: "" }), "Hawser");
 const theme = button("", switchTheme, {
   class: "quiet theme",

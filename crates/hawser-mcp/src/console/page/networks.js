@@ -3,7 +3,7 @@
 import { createNetwork, mine, openChannel, pay, saveSnapshot } from "./actions.js";
 import { Refusal, call, coalesced, followLab, listAll } from "./api.js";
 import { channelDetails, fetchExtras, nodeDetails } from "./details.js";
-import { acting, explanation } from "./dialog.js";
+import { acting, explanation, toast } from "./dialog.js";
 import { badge, button, emptyState, fill, html } from "./dom.js";
 import { grouped } from "./format.js";
 import { Graph } from "./graph.js";
@@ -56,7 +56,10 @@ export class Networks {
     });
     addEventListener("keydown", (event) => {
       if (!this.element.isConnected || document.querySelector("dialog")) return;
-      if (event.key === "Escape") this.#choose({});
+      if (event.key === "Escape") {
+        this.#search.value = "";
+        this.#choose({});
+      }
       if (event.key === "/" && event.target !== this.#search) {
         event.preventDefault();
         this.#search.focus();
@@ -75,8 +78,10 @@ export class Networks {
 
   async #load() {
     try {
+      const wanted = this.#pinned ?? this.#picture?.networkId;
       const networks = (this.#networks = await listAll("list_networks", "networks"));
       this.#isLabStopped = false;
+      if (wanted && !networks.some(({ id }) => id === wanted)) this.#forget(wanted);
       const followed = networks.findLast(
         (it) => it.status === "Started" || it.id === this.#picture?.networkId,
       );
@@ -96,6 +101,14 @@ export class Networks {
         retry,
       );
     }
+  }
+
+  /** @param {number} id A network that is gone, for which another must not quietly stand in. */
+  #forget(id) {
+    toast([`There is no network ${id} now.`], "bad");
+    if (id !== this.#pinned) return;
+    this.#pinned = undefined;
+    if (this.element.isConnected) location.replace("#networks");
   }
 
   async #loadExtras() {

@@ -14,6 +14,8 @@ import { abridged, brief, colourOf, counted, grouped, sats, wayOf, when } from "
  */
 
 const PAYMENTS_SHOWN = 6;
+/** The description by which a scenario knows its network. It tells a person nothing. */
+const RUN_MARK = /^Scenario run [0-9a-f]{8}$/;
 
 /**
  * @param {string} title
@@ -127,7 +129,8 @@ export function overview(scene, search) {
     { class: "muted" },
     "None yet. Each one lights up its route as it is made.",
   );
-  const about = picture.description && html("p", { class: "muted" }, picture.description);
+  const description = picture.description.replace(RUN_MARK, "");
+  const about = description && html("p", { class: "muted" }, description);
   const buttons = html(
     "div",
     { class: "buttons", "aria-label": picture.name, role: "group" },

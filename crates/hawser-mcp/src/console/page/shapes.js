@@ -1,13 +1,14 @@
 // One node and one channel on the screen. They are drawn in pixels, so text keeps its size.
 
 import { fill, set, svg } from "./dom.js";
-import { abridged, brief, clipped, grouped, sats } from "./format.js";
+import { abridged, brief, clipped, grouped, sats, squeezed } from "./format.js";
 
 /** @import { Floor } from "./labels.js" */
 /** @import { Channel, NetworkNode, Point } from "./types.js" */
 
 /** From this radius on, a node has room for its name. */
 export const ROOMY = 22;
+const LONGEST_INSIDE = 9;
 const HOP_MS = 380;
 const AFTERGLOW_MS = 3200;
 
@@ -49,9 +50,13 @@ export class NodeShape {
     const caption = (status !== "started" && status) || node.implementation || node.kind;
     set(this.element, { "data-node": node.name, "data-status": status, "--colour": colour });
     fill(this.#tooltip, `${abridged(node.name)} · ${caption}`);
-    fill(this.#name, clipped(node.name, 9));
+    fill(this.#name, squeezed(abridged(node.name), LONGEST_INSIDE));
     fill(this.#caption, clipped(caption, 11));
-    fill(this.tag, clipped(abridged(node.name), 16));
+    fill(this.tag, squeezed(abridged(node.name), 21));
+  }
+
+  get hasLongName() {
+    return abridged(this.node.name).length > LONGEST_INSIDE;
   }
 
   /**
@@ -75,7 +80,8 @@ export class NodeShape {
     set(this.#body, box(radius));
     set(this.#ring, box(radius + 5));
     const hasCaption = radius >= 29;
-    const size = Math.min(14, (2.75 * radius) / Math.max(Math.min(this.node.name.length, 9), 5));
+    const letters = Math.max(Math.min(this.node.name.length, LONGEST_INSIDE), 5);
+    const size = Math.min(14, (2.75 * radius) / letters);
     set(this.#name, { y: hasCaption ? 1 : size * 0.35, "font-size": size });
     this.#caption.classList.toggle("unseen", !hasCaption);
   }

@@ -73,7 +73,8 @@
  * @property {string} tool
  * @property {string} summary
  * @property {string[]} limit_use
- * @property {{token: string, used: string, limit: string}[]} limit_shares
+ * @property {{token: string, used: string, limit: string, is_over: boolean}[]} limit_shares
+ * @property {boolean} fits Whether the daily limits have room for it now.
  * @property {"waiting" | "approved" | "denied"} decision
  * @property {string} expires_at
  */
