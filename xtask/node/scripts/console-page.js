@@ -199,7 +199,8 @@ async function anApprovalLetsExactlyOneCallThrough() {
 }
 
 async function aDealThatNoLongerFitsIsMarkedEvenWhileItIsAsked() {
-  const [waiting, passing] = [{ ...ORDER, amount: "3" }, { ...ORDER, amount: "1" }];
+  const waiting = { ...ORDER, amount: "3" };
+  const passing = { ...ORDER, amount: "1" };
   await page.getByRole("link", { name: "Approvals" }).click();
   await desk.call("create_rfq", waiting, "APPROVAL_REQUIRED");
   const card = page.getByRole("article").filter({ hasText: "3 ETH on ethereum" });

@@ -22,8 +22,9 @@ mod lab;
 #[cfg(all(feature = "hashlock", feature = "postgres"))]
 mod postgres;
 mod process;
-#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
+#[cfg(feature = "hashlock")]
 mod rehearsal;
+#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
 mod resources;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
 mod search;

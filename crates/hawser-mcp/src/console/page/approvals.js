@@ -209,7 +209,8 @@ function terms({ summary, limit_use, limit_shares }) {
   const limit = (/** @type {string} */ text, /** @type {number} */ index) => {
     const share = limit_shares[index];
     const meter =
-      share && html("meter", { value: share.used, max: share.limit, "aria-hidden": "true" });
+      share?.is_over === false &&
+      html("meter", { value: share.used, max: share.limit, "aria-hidden": "true" });
     return html(
       "p",
       { class: "term" },
