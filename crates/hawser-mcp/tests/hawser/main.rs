@@ -22,6 +22,8 @@ mod lab;
 #[cfg(all(feature = "hashlock", feature = "postgres"))]
 mod postgres;
 mod process;
+#[cfg(feature = "hashlock")]
+mod rehearsal;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
 mod resources;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
