@@ -11,7 +11,7 @@ use hawser_regtest::{
 
 use super::{
     Balance, Bill, Channel, ChannelStatus, ChannelTerms, Hop, InvoiceTerms, LightningNode,
-    NodeInfo, Receipt,
+    NodeInfo, Receipt, short_id,
 };
 use crate::daemons::{Patience, unfinished};
 use crate::errors::Failure;
@@ -40,13 +40,6 @@ impl Ldk {
             network.transact(Call::default(), move |turn| Ok(work(&mut turn.state.engine, &name)));
         turn.await?.map_err(|error| Failure::from(error).into())
     }
-}
-
-/// From the form `107x1x0`.
-pub(super) fn short_id(text: &str) -> Option<u64> {
-    let mut parts = text.split('x').map(str::parse::<u64>);
-    let (block, index, output) = (parts.next()?.ok()?, parts.next()?.ok()?, parts.next()?.ok()?);
-    Some(block << 40 | index << 16 | output)
 }
 
 impl From<&hawser_regtest::Channel> for Channel {
@@ -119,7 +112,10 @@ impl LightningNode for Ldk {
             let graph = engine.graph();
             let with_id = |channel: &hawser_regtest::Channel| {
                 let public = graph.iter().find(|it| it.point == channel.point);
-                Channel { short_id: public.and_then(|it| short_id(&it.short_id)), ..channel.into() }
+                Channel {
+                    short_id: public.and_then(|it| short_id::parse(&it.short_id).ok()),
+                    ..channel.into()
+                }
             };
             Ok(engine.channels(name)?.iter().map(with_id).collect())
         });
@@ -166,7 +162,9 @@ impl LightningNode for Ldk {
 
     async fn can_route_over(&self, wanted: u64) -> Result<bool, ToolError> {
         let graph = self.ask(|engine, _| Ok(engine.graph())).await?;
-        Ok(graph.iter().any(|it| short_id(&it.short_id) == Some(wanted) && it.policies.len() == 2))
+        Ok(graph
+            .iter()
+            .any(|it| short_id::parse(&it.short_id) == Ok(wanted) && it.policies.len() == 2))
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {

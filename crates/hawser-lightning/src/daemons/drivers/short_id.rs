@@ -1,4 +1,4 @@
-//! A short channel id as Core Lightning and Eclair write it: `block x transaction x output`.
+//! A short channel id as the engine, Core Lightning and Eclair write it: `block x transaction x output`.
 
 pub(super) fn text(short_id: u64) -> String {
     format!("{}x{}x{}", short_id >> 40, (short_id >> 16) & 0xff_ffff, short_id & 0xffff)
