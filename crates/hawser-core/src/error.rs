@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -123,6 +124,12 @@ impl ToolError {
     /// An [`ErrorCode::Internal`].
     pub fn internal(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::Internal, message)
+    }
+
+    /// One of Hawser's own files could not be read or written.
+    pub fn file(path: &Path, cause: impl fmt::Display) -> Self {
+        Self::internal(format!("Could not use {}: {cause}.", path.display()))
+            .hint("Check the disk's free space and the folder's permissions.")
     }
 
     /// The answer to a call whose handler panicked.

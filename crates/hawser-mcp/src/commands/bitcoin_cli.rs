@@ -12,7 +12,7 @@ pub(super) fn is_asked_for() -> bool {
 
 pub(super) async fn run() -> Result<(), Failure> {
     let arguments: Vec<_> = args_os().skip(1).map(|it| it.to_string_lossy().into_owned()).collect();
-    match hawser_lightning::bitcoin_cli(&arguments, std::io::stdin().lock()).await {
+    match hawser_lab::bitcoin_cli(&arguments, std::io::stdin().lock()).await {
         Ok(text) => Ok(terminal::print(&text)?),
         Err((code, complaint)) => {
             terminal::print_aside(&complaint);

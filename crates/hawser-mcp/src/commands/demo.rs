@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 use hawser_core::{Call, Catalogue, ToolError};
-use hawser_lightning::{Backend, Lab};
+use hawser_lab::{Backend, Lab};
 use serde_json::{Value, json};
 
 use super::{Failure, lab};

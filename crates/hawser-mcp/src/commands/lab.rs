@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
-use hawser_lightning::{Backend, LabStatus};
+use hawser_lab::{Backend, LabStatus};
 use serde_json::{Value, json};
 
 use super::Failure;
@@ -69,11 +69,11 @@ impl Lab {
             Self::Host => {
                 let stop = platform::stop_signal()?;
                 let (idle_limit, programs) = (config.lab.idle_limit(), services::lab_programs());
-                hawser_lightning::host(&config.home, idle_limit, programs, stop).await?;
+                hawser_lab::host(&config.home, idle_limit, programs, stop).await?;
                 String::new()
             }
             Self::Keep { lab, program, arguments } => {
-                match hawser_lightning::keep(lab, &program, &arguments).await? {
+                match hawser_lab::keep(lab, &program, &arguments).await? {
                     0 => String::new(),
                     code => return Err(Failure::Exit(code)),
                 }
@@ -95,7 +95,7 @@ fn describe(status: &LabStatus) -> String {
 
 /// The lab's tools, for a command that calls them itself.
 pub(super) fn catalogue(backend: Backend) -> Result<Catalogue, ToolError> {
-    Catalogue::new(vec![hawser_lightning::service(backend)], Naming::Bare, &Selection::default())
+    Catalogue::new(vec![hawser_lab::service(backend)], Naming::Bare, &Selection::default())
 }
 
 pub(super) async fn call(

@@ -109,7 +109,7 @@ pub struct LabConfig {
     pub idle_minutes: f64,
     /// Where the daemons are, if not on `PATH`.
     #[cfg(feature = "lab")]
-    pub programs: hawser_lightning::ProgramPaths,
+    pub programs: hawser_lab::ProgramPaths,
 }
 
 impl Default for LabConfig {
@@ -117,7 +117,7 @@ impl Default for LabConfig {
         Self {
             idle_minutes: 30.0,
             #[cfg(feature = "lab")]
-            programs: hawser_lightning::ProgramPaths::default(),
+            programs: hawser_lab::ProgramPaths::default(),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::config::Config;
 pub(super) fn follow(config: &Config) -> impl Stream<Item = Option<&'static str>> + use<> {
     use std::time::Duration;
 
-    use hawser_lightning::LabWatch;
+    use hawser_lab::LabWatch;
 
     let start = (crate::services::lab_client(config), None::<LabWatch>);
     stream::unfold(start, |(lab, watch)| async {

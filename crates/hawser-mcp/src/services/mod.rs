@@ -32,8 +32,8 @@ pub const ALL: &[Offer] = &[
         summary: "Build Lightning test networks and pay across them",
         is_default: |_| true,
         build: |config| {
-            let backend = hawser_lightning::Backend::Process(lab_client(config).into());
-            Ok(hawser_lightning::service(backend))
+            let backend = hawser_lab::Backend::Process(lab_client(config).into());
+            Ok(hawser_lab::service(backend))
         },
     },
     #[cfg(feature = "polar")]
@@ -46,14 +46,14 @@ pub const ALL: &[Offer] = &[
 
 /// The lab process is this same program.
 #[cfg(feature = "lab")]
-pub(crate) fn lab_client(config: &Config) -> hawser_lightning::LabClient {
-    hawser_lightning::LabClient::new(&config.home, this_program())
+pub(crate) fn lab_client(config: &Config) -> hawser_lab::LabClient {
+    hawser_lab::LabClient::new(&config.home, this_program())
 }
 
 /// The daemons that the configuration names at the time of asking.
 #[cfg(feature = "lab")]
-pub(crate) fn lab_programs() -> hawser_lightning::Programs {
-    hawser_lightning::Programs::new(this_program(), || {
+pub(crate) fn lab_programs() -> hawser_lab::Programs {
+    hawser_lab::Programs::new(this_program(), || {
         let config = Config::load().map_err(|cause| ToolError::invalid_state(cause.to_string()));
         Ok(config?.lab.programs)
     })

@@ -2,7 +2,7 @@
 
 use hawser_core::environment;
 use hawser_core::http::Http;
-use hawser_lightning::polar;
+use hawser_polar as polar;
 
 use super::Offer;
 

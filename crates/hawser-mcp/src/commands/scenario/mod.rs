@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use hawser_core::{Call, Catalogue, ErrorCode, ToolError, environment};
-use hawser_lightning::Backend;
+use hawser_lab::Backend;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;

@@ -1,0 +1,64 @@
+//! What in an archive would decide what runs on this machine.
+
+use std::mem::take;
+
+use serde::Serialize;
+
+use crate::daemons::command::{self, default_command};
+use hawser_nodes::spec::{NetworkSpec, NodeSpec};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Custom {
+    node_name: String,
+    #[serde(flatten)]
+    part: Part,
+    pub(crate) kept: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Part {
+    Image(String),
+    Command(String),
+    /// A file of settings in the node's folder.
+    File(String),
+}
+
+impl Custom {
+    pub(super) fn new(node: &NodeSpec, part: Part, kept: bool) -> Self {
+        Self { node_name: node.name.clone(), part, kept }
+    }
+}
+
+/// Lists the custom images and commands, and drops them unless they are to be kept.
+pub(super) fn vet(spec: &mut NetworkSpec, keep: bool) -> Result<Vec<Custom>, String> {
+    const LONGEST_SHOWN: usize = 4_000;
+    let mut found = Vec::new();
+    for node in &mut spec.nodes {
+        let default = default_command(node.implementation, node.version());
+        let Some(daemon) = &mut node.daemon else { continue };
+        let words = || daemon.command.split_whitespace();
+        if words().next().is_none() || words().eq(default.split_whitespace()) {
+            daemon.command.clear();
+        }
+        let (image, text) = match keep {
+            true => (daemon.image.clone(), daemon.command.clone()),
+            false => (take(&mut daemon.image), take(&mut daemon.command)),
+        };
+        command::flags(spec.launcher, node)
+            .map_err(|error| format!("{}'s command is refused. {error}", node.name))?;
+        if !image.is_empty() {
+            found.push(Custom::new(node, Part::Image(image), keep));
+        }
+        if !text.is_empty() {
+            let cut = if text.chars().count() > LONGEST_SHOWN { "…" } else { "" };
+            found.push(Custom::new(
+                node,
+                Part::Command(format!("{text:.LONGEST_SHOWN$}{cut}")),
+                keep,
+            ));
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,75 @@
+//! Snapshots: whole copies of a network's records, each a store of its own under `snapshots/`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use hawser_core::{ErrorCode, ToolError, environment, suggest};
+use hawser_regtest::Records;
+use tempfile::TempDir;
+
+use super::{SCRATCH_PREFIX, SavedNetwork};
+use crate::store::{Store, puts};
+use hawser_nodes::spec::check_name;
+
+impl SavedNetwork {
+    /// Each snapshot's name and when it was saved, in Unix seconds, oldest first.
+    pub(crate) fn snapshots(&self) -> Vec<(String, u64)> {
+        let entries = fs::read_dir(self.snapshots_folder()).into_iter().flatten().flatten();
+        let mut found: Vec<_> = entries
+            .filter_map(|entry| {
+                let name = entry.file_name().into_string().ok()?;
+                check_name("snapshot", &name).ok()?;
+                Some((Store::written_at(&entry.path())?, name))
+            })
+            .collect();
+        found.sort();
+        let seconds =
+            |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        found.into_iter().map(|(time, name)| (name, seconds(time))).collect()
+    }
+
+    /// It appears whole or not at all.
+    pub(crate) fn save_snapshot(&self, name: &str, records: Records) -> Result<(), ToolError> {
+        check_name("snapshot", name)?;
+        let place = self.snapshots_folder().join(name);
+        if place.exists() {
+            return Err(ToolError::invalid_state(format!("There is already a snapshot '{name}'."))
+                .hint("Choose another name, or remove that one with delete_snapshot."));
+        }
+        let draft = self.scratch()?;
+        Store::create(draft.path(), puts(records).collect())?;
+        fs::rename(draft.path(), &place).map_err(|cause| ToolError::file(&place, cause))
+    }
+
+    pub(crate) fn read_snapshot(&self, name: &str) -> Result<Records, ToolError> {
+        let place = self.find_snapshot(name)?;
+        let hint = "Use another snapshot, or remove this one with delete_snapshot.";
+        Ok(Store::open(&place).map_err(|problem| problem.report(&place).hint(hint))?.1)
+    }
+
+    pub(crate) fn delete_snapshot(&self, name: &str) -> Result<(), ToolError> {
+        let (place, bin) = (self.find_snapshot(name)?, self.scratch()?);
+        fs::rename(&place, bin.path().join(name)).map_err(|cause| ToolError::file(&place, cause))
+    }
+
+    fn find_snapshot(&self, name: &str) -> Result<PathBuf, ToolError> {
+        let known = self.snapshots();
+        if known.iter().any(|(known, _)| known == name) {
+            return Ok(self.snapshots_folder().join(name));
+        }
+        let known = known.iter().map(|(name, _)| name.as_str());
+        Err(ToolError::new(ErrorCode::NotFound, suggest::unknown("snapshot", name, known)))
+    }
+
+    fn scratch(&self) -> Result<TempDir, ToolError> {
+        let folder = self.snapshots_folder();
+        (environment::create_private_folder(&folder))
+            .and_then(|()| TempDir::with_prefix_in(SCRATCH_PREFIX, &folder))
+            .map_err(|cause| ToolError::file(&folder, cause))
+    }
+
+    fn snapshots_folder(&self) -> PathBuf {
+        self.folder.join("snapshots")
+    }
+}

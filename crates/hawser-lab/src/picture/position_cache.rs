@@ -1,0 +1,187 @@
+//! Where a network's nodes are drawn. Places last until the channels change, and then move as
+//! little as a readable picture allows.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Mutex, PoisonError};
+
+use super::geometry::{Point, bounds};
+use super::stress::{self, CLEARANCE};
+use super::{COLOURS, Picture};
+
+/// Between unconnected groups.
+const AISLE: f64 = 170.0;
+/// Screens are wider than tall.
+const STRETCH: f64 = 1.3;
+
+type Edges = BTreeSet<[usize; 2]>;
+
+#[derive(Default)]
+pub(crate) struct PositionCache(Mutex<Memory>);
+
+#[derive(Default)]
+struct Memory {
+    edges: Edges,
+    places: Vec<Point>,
+    /// Each connected node's place within its group.
+    seats: HashMap<String, Point>,
+}
+
+impl PositionCache {
+    /// Gives each node its place and colour. This is slow when a large network has changed.
+    pub(crate) fn arrange(&self, picture: &mut Picture) {
+        let mut memory = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let links = picture.links().into_iter();
+        let edges: Edges = links.map(|(_, [a, b])| [a.min(b), a.max(b)]).collect();
+        if memory.edges != edges || memory.places.len() != picture.nodes.len() {
+            let names: Vec<_> = picture.nodes.iter().map(|node| node.name.as_str()).collect();
+            *memory = memory.after(&names, edges);
+        }
+        let colours = colours(picture.nodes.len(), &memory.edges);
+        for ((node, place), colour) in picture.nodes.iter_mut().zip(&memory.places).zip(colours) {
+            node.colour = colour;
+            node.place = Point { x: (place.x * STRETCH).round(), y: place.y.round() };
+        }
+    }
+}
+
+impl Memory {
+    fn after(&self, names: &[&str], edges: Edges) -> Self {
+        let mut neighbours = vec![Vec::new(); names.len()];
+        for &[one, other] in &edges {
+            neighbours[one].push(other);
+            neighbours[other].push(one);
+        }
+        let (mut seats, mut blocks) = (HashMap::new(), Vec::new());
+        let (groups, loners): (Vec<_>, Vec<_>) =
+            groups(&neighbours).into_iter().partition(|group| group.len() > 1);
+        for group in &groups {
+            let within = |node: &usize| group.binary_search(node).ok();
+            let near = |node: &usize| neighbours[*node].iter().filter_map(within).collect();
+            let earlier = group.iter().map(|node| self.seats.get(names[*node]).copied());
+            let places =
+                stress::place(&Vec::from_iter(group.iter().map(near)), &Vec::from_iter(earlier));
+            seats.extend(group.iter().map(|node| names[*node].to_owned()).zip(places.clone()));
+            blocks.push(places);
+        }
+        let members = groups.iter().chain(&loners).flatten();
+        let mut places = vec![Point::default(); names.len()];
+        for (node, place) in members.zip(pack(blocks, loners.len())) {
+            places[*node] = place;
+        }
+        Self { edges, places, seats }
+    }
+}
+
+/// The colours in turn, except that a node passes over those of its earlier neighbours.
+fn colours(count: usize, edges: &Edges) -> Vec<usize> {
+    let mut taken = vec![[false; COLOURS.len()]; count];
+    let pick = |node: usize| {
+        let mut choices = (0..COLOURS.len()).map(|step| (node + 3 * step) % COLOURS.len());
+        let colour = choices.find(|it| !taken[node][*it]).unwrap_or(node % COLOURS.len());
+        for [_, later] in edges.range([node, 0]..[node + 1, 0]) {
+            taken[*later][colour] = true;
+        }
+        colour
+    };
+    (0..count).map(pick).collect()
+}
+
+/// The connected groups, each in rising order.
+fn groups(neighbours: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let (mut is_seen, mut groups) = (vec![false; neighbours.len()], Vec::new());
+    for first in 0..neighbours.len() {
+        let (mut group, mut waiting) = (Vec::new(), vec![first]);
+        while let Some(node) = waiting.pop() {
+            if !std::mem::replace(&mut is_seen[node], true) {
+                group.push(node);
+                waiting.extend(&neighbours[node]);
+            }
+        }
+        group.sort_unstable();
+        groups.extend((!group.is_empty()).then_some(group));
+    }
+    groups
+}
+
+/// Sets the blocks side by side in centred rows, and the nodes without channels in a grid below.
+fn pack(blocks: Vec<Vec<Point>>, loners: usize) -> Vec<Point> {
+    let size = |block: &Vec<Point>| bounds(block).1 - bounds(block).0;
+    let area: f64 = blocks.iter().map(size).map(|it| (it.x + AISLE) * (it.y + AISLE)).sum();
+    let area = area + loners as f64 * CLEARANCE * CLEARANCE;
+    let widest = blocks.iter().map(|block| size(block).x).fold(area.sqrt() * 1.2, f64::max);
+    let mut rows: Vec<Vec<Vec<Point>>> = Vec::new();
+    let width = |row: &[Vec<Point>]| row.iter().map(|it| size(it).x + AISLE).sum::<f64>();
+    for block in blocks {
+        match rows.last_mut().filter(|row| width(row) + size(&block).x <= widest) {
+            Some(row) => row.push(block),
+            None => rows.push(vec![block]),
+        }
+    }
+    let (mut places, mut top) = (Vec::new(), 0.0);
+    for row in rows {
+        let height = row.iter().map(|block| size(block).y).fold(0.0, f64::max);
+        let mut left = (AISLE - width(&row)) / 2.0;
+        for block in &row {
+            let corner = Point { x: left, y: top + (height - size(block).y) / 2.0 };
+            let shift = corner - bounds(block).0;
+            places.extend(block.iter().map(|place| *place + shift));
+            left += size(block).x + AISLE;
+        }
+        top += height + AISLE;
+    }
+    let columns = ((widest / CLEARANCE) as usize + 1).max(5);
+    places.extend((0..loners).map(|index| {
+        let (row, column) = (index / columns, index % columns);
+        let in_row = columns.min(loners - row * columns);
+        let x = (column as f64 - (in_row - 1) as f64 / 2.0) * CLEARANCE;
+        Point { x, y: top + row as f64 * CLEARANCE * STRETCH }
+    }));
+    places
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::seeded::Seeded;
+
+    fn seat(memory: &Memory, count: usize, edges: Edges) -> Memory {
+        let names: Vec<_> = (0..count).map(|number| number.to_string()).collect();
+        memory.after(&Vec::from_iter(names.iter().map(String::as_str)), edges)
+    }
+
+    fn web(count: usize) -> Edges {
+        let mut random = Seeded(7);
+        (1..count).flat_map(|node| [(); 2].map(|()| [random.index(node), node])).collect()
+    }
+
+    #[test]
+    fn no_two_nodes_overlap_in_any_shape() {
+        let line = (1..60).map(|node| [node - 1, node]).collect();
+        let star = (1..120).map(|node| [0, node]).collect();
+        let couples = (0..10).map(|pair| [2 * pair, 2 * pair + 1]).collect();
+        for (count, edges) in
+            [(0, Edges::new()), (30, couples), (60, line), (120, star), (200, web(200))]
+        {
+            let places = seat(&Memory::default(), count, edges).places;
+            for (index, one) in places.iter().enumerate() {
+                let is_clear = |other: &Point| (*one - *other).length() > CLEARANCE * 0.9;
+                assert!(places[..index].iter().all(is_clear), "node {index} of {count}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_ends_of_a_channel_differ_in_colour() {
+        let colours = colours(200, &web(200));
+        assert!(web(200).iter().all(|[one, other]| colours[*one] != colours[*other]));
+    }
+
+    #[test]
+    fn a_new_node_leaves_the_others_about_where_they_were() {
+        let before = seat(&Memory::default(), 40, web(40));
+        let after = seat(&before, 41, web(40).into_iter().chain([[3, 40]]).collect());
+        let moved = before.seats.iter().map(|(name, seat)| (*seat - after.seats[name]).length());
+        let mean = moved.sum::<f64>() / 40.0;
+        assert!(mean < CLEARANCE / 2.0, "{mean}");
+    }
+}

@@ -1,0 +1,282 @@
+//! The scenario format, and every check that can be made before anything is built.
+
+use std::collections::{BTreeMap, HashSet};
+
+use hawser_core::{Catalogue, Entry, ErrorCode, JsonObject, Schema, suggest};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::shape::Shape;
+use super::yaml::{self, Fault, Lines};
+use super::{expectation, variables};
+use hawser_nodes::limits;
+use hawser_nodes::spec::{Implementation, Kind, LauncherKind, check_name};
+
+const VERSION: u64 = 1;
+/// These reach beyond the scenario's own network.
+const NOT_STEPS: [&str; 6] = [
+    "add_litd_session",
+    "connect_peer",
+    "delete_network",
+    "export_network_to_zip",
+    "fork_network",
+    "update_node_command",
+];
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Scenario {
+    /// The version of this format.
+    #[schemars(range(min = 1, max = VERSION))]
+    #[expect(dead_code, reason = "it is read before the rest")]
+    version: u32,
+    /// The name of the network and of the test suite.
+    pub(super) name: Option<String>,
+    /// Generated nodes, named alice, bob and so on, and channels between them.
+    pub(super) shape: Option<Shape>,
+    /// What runs the daemons. Default: process if they are installed.
+    pub(super) launcher: Option<LauncherKind>,
+    /// Nodes, after any that the shape makes. A bare name is an ldk node.
+    #[serde(default)]
+    pub(super) nodes: Vec<Member>,
+    /// Channels, open before the first step.
+    #[serde(default)]
+    pub(super) channels: Vec<Channel>,
+    /// Tool calls, in order. The first to fail ends the run.
+    #[serde(default)]
+    pub(super) steps: Vec<Step>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub(super) struct Member {
+    /// Letters, digits, _ and -.
+    pub(super) name: String,
+    /// Default: ldk.
+    pub(super) implementation: Option<Implementation>,
+    /// Default: the one installed, or else the latest.
+    pub(super) version: Option<String>,
+}
+
+impl Member {
+    pub(super) fn implementation(&self) -> Implementation {
+        self.implementation.unwrap_or(Implementation::Ldk)
+    }
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Channel {
+    /// The node that funds it.
+    pub(super) from: String,
+    /// The node at its other end.
+    pub(super) to: String,
+    /// In satoshis.
+    #[schemars(range(min = 5_000))]
+    pub(super) capacity: u64,
+    /// How much of that `to` starts with.
+    pub(super) push: Option<u64>,
+    /// Keep it out of gossip.
+    pub(super) private: Option<bool>,
+    /// The fixed fee that both ends charge.
+    pub(super) base_fee_msat: Option<u32>,
+    /// The proportional fee that both ends charge, in millionths.
+    pub(super) fee_rate_ppm: Option<u32>,
+    /// A variable for its channel point.
+    #[serde(rename = "as")]
+    pub(super) variable: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Step {
+    /// A label for reports. Default: the tool's name.
+    pub(super) name: Option<String>,
+    /// A lab tool that takes networkId, which is filled in.
+    pub(super) call: String,
+    /// Its other arguments. `${variable.field}` stands for part of an earlier result.
+    #[serde(default)]
+    #[schemars(schema_with = "any_object")]
+    pub(super) with: JsonObject,
+    /// A variable for its result.
+    #[serde(rename = "as")]
+    pub(super) variable: Option<String>,
+    /// By path in the result: the value, or any of min, max, contains and length.
+    #[serde(default)]
+    #[schemars(schema_with = "any_object")]
+    pub(super) expect: JsonObject,
+    /// The error code that it must fail with. The error is then its result.
+    pub(super) error: Option<String>,
+}
+
+/// No `type`, so that the argument check passes the contents through.
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({ "additionalProperties": true })
+}
+
+/// The JSON Schema of a scenario file, for editors.
+pub fn json_schema() -> Value {
+    fn close(node: &mut Value) {
+        if node.get("properties").is_some() {
+            node["additionalProperties"] = false.into();
+        }
+        if let Value::Object(fields) = node {
+            fields.values_mut().for_each(close);
+        }
+    }
+    let mut schema = json!({"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Hawser scenario"});
+    for (key, value) in Schema::of::<Scenario>().listed().iter() {
+        schema[key] = value.clone();
+    }
+    close(&mut schema);
+    let member = &mut schema["properties"]["nodes"]["items"];
+    member["type"] = json!(["string", "object"]);
+    member["properties"]["version"]["type"] = json!(["string", "number"]);
+    schema
+}
+
+pub(super) fn parse(text: &str, tools: &Catalogue) -> Result<(Scenario, Lines), Vec<Fault>> {
+    let (mut value, lines) = yaml::read(text).map_err(|fault| vec![fault])?;
+    value.get_mut("nodes").and_then(Value::as_array_mut).into_iter().flatten().for_each(spell_out);
+    let version = value["version"].as_u64().or_else(|| value["version"].as_str()?.parse().ok());
+    if let Some(version) = version.filter(|version| *version > VERSION) {
+        let cause =
+            format!("version {version} is from a newer Hawser, and this one reads {VERSION}");
+        return Err(vec![(lines.of("version"), cause)]);
+    }
+    let steps = value["steps"].as_array().into_iter().flatten().enumerate();
+    let maps =
+        steps.flat_map(|(index, step)| ["with", "expect"].map(|key| (index, key, &step[key])));
+    let mut faults: Vec<_> = maps
+        .filter(|(.., map)| !map.is_object() && !map.is_null())
+        .map(|(index, key, _)| {
+            (lines.of(&format!("steps[{index}].{key}")), format!("'{key}' must be a mapping"))
+        })
+        .collect();
+    let checked = Schema::of::<Scenario>().check(value).unwrap_or_else(|found| {
+        faults.extend(found.iter().map(|fault| (lines.of(&fault.path), fault.to_string())));
+        JsonObject::new()
+    });
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    let scenario: Scenario =
+        serde_json::from_value(checked.into()).map_err(|cause| vec![(1, cause.to_string())])?;
+    let faults =
+        scenario.cross_check(tools).into_iter().map(|(path, cause)| (lines.of(&path), cause));
+    let faults: Vec<_> = faults.collect();
+    if faults.is_empty() { Ok((scenario, lines)) } else { Err(faults) }
+}
+
+/// A node may be just a name, and YAML reads a version such as 27.0 as a number.
+fn spell_out(node: &mut Value) {
+    if !node.is_object() {
+        *node = json!({"name": node.take()});
+    } else if node["version"].is_number() {
+        node["version"] = node["version"].to_string().into();
+    }
+}
+
+impl Scenario {
+    /// Every node, with the path of what describes it. Without a bitcoind there is `backend1`.
+    pub(super) fn members(&self) -> Vec<(String, Member)> {
+        let generated =
+            self.shape.iter().flat_map(Shape::members).map(|it| ("shape".to_owned(), it));
+        let listed =
+            self.nodes.iter().enumerate().map(|(at, it)| (format!("nodes[{at}]"), it.clone()));
+        let has_backend = self.nodes.iter().any(|it| it.implementation().kind() == Kind::Bitcoin);
+        let implementation = Some(Implementation::Bitcoind);
+        let usual = Member { name: "backend1".into(), implementation, version: None };
+        let backend = (!has_backend).then(|| ("nodes".to_owned(), usual));
+        backend.into_iter().chain(generated).chain(listed).collect()
+    }
+
+    /// What the parts say of each other. Each fault comes with its path.
+    fn cross_check(&self, tools: &Catalogue) -> Vec<(String, String)> {
+        let mut faults = Vec::new();
+        let (members, mut seen) = (self.members(), HashSet::new());
+        faults.extend(
+            limits::NODES.check(members.len()).err().map(|error| ("nodes".into(), error.message)),
+        );
+        for (path, Member { name, .. }) in &members {
+            let taken = (!seen.insert(name)).then(|| format!("the name '{name}' is taken"));
+            let fault = check_name("node", name).err().map(|error| error.message).or(taken);
+            faults.extend(fault.map(|cause| (path.clone(), cause)));
+        }
+        let ends = members.iter().map(|(_, it)| (it.name.as_str(), it.implementation()));
+        let ends: BTreeMap<_, _> = ends.filter(|(_, it)| it.kind() == Kind::Lightning).collect();
+        let mut defined: Vec<&str> = Vec::new();
+        for (index, channel) in self.channels.iter().enumerate() {
+            let has_fees = channel.base_fee_msat.or(channel.fee_rate_ppm).is_some();
+            for end in [&channel.from, &channel.to] {
+                let cause = match ends.get(end.as_str()) {
+                    None => suggest::unknown("node", end, ends.keys().copied()),
+                    Some(&other) if has_fees && other != Implementation::Ldk => {
+                        format!("fees can be set only between ldk nodes, and {end} is {other}")
+                    }
+                    Some(_) => continue,
+                };
+                faults.push((format!("channels[{index}]"), cause));
+            }
+            defined.extend(channel.variable.as_deref());
+        }
+        for (index, step) in self.steps.iter().enumerate() {
+            let found = step.faults(tools, &defined).into_iter();
+            faults.extend(found.map(|(key, cause)| (format!("steps[{index}].{key}"), cause)));
+            defined.extend(step.variable.as_deref());
+        }
+        faults
+    }
+}
+
+impl Step {
+    fn faults(&self, tools: &Catalogue, defined: &[&str]) -> Vec<(String, String)> {
+        let is_step = |entry: &&Entry| {
+            let required = entry.tool.schema().listed().get("required");
+            required.is_some_and(|names| names[0] == "networkId")
+                && !NOT_STEPS.contains(&&*entry.name)
+        };
+        let Some(entry) = tools.entries().filter(is_step).find(|entry| entry.name == self.call)
+        else {
+            let known = tools.entries().filter(is_step).map(|entry| entry.name.as_str());
+            return vec![("call".into(), suggest::unknown("step tool", &self.call, known))];
+        };
+        let mut faults = Vec::new();
+        let mut arguments = self.with.clone();
+        if arguments.insert("networkId".into(), 1.into()).is_some() {
+            faults
+                .push(("with.networkId".into(), "networkId is filled in, so leave it out".into()));
+        }
+        if arguments.contains_key("exposePorts") {
+            let cause = "only whoever runs a scenario can expose its ports";
+            faults.push(("with.exposePorts".into(), cause.into()));
+        }
+        if let Some(code) = &self.error
+            && serde_json::from_value::<ErrorCode>(code.to_ascii_uppercase().into()).is_err()
+        {
+            let cause =
+                format!("'{}' is not an error code, as NOT_FOUND is", suggest::excerpt(code));
+            faults.push(("error".into(), cause));
+        }
+        // What holds a variable can be checked only when it has its value.
+        let is_literal = |path: &str| {
+            let name = path.split(['.', '[']).next().unwrap_or_default();
+            self.with.get(name).is_none_or(|value| variables::used_in(value).is_empty())
+        };
+        let found = entry.tool.schema().check(arguments.into()).err().into_iter().flatten();
+        let found = found
+            .filter(|fault| is_literal(&fault.path) || fault.problem.starts_with("is not known"));
+        faults.extend(found.map(|fault| (format!("with.{}", fault.path), fault.to_string())));
+        for (section, fields) in [("with", &self.with), ("expect", &self.expect)] {
+            for (key, value) in fields {
+                let unknown = variables::used_in(value)
+                    .into_iter()
+                    .filter(|name| !defined.contains(&&**name));
+                let causes = unknown
+                    .map(|name| suggest::unknown("variable", &name, defined.iter().copied()));
+                let misuse = expectation::misuse(value).filter(|_| section == "expect");
+                faults
+                    .extend(causes.chain(misuse).map(|cause| (format!("{section}.{key}"), cause)));
+            }
+        }
+        faults
+    }
+}

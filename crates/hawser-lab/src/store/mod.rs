@@ -1,0 +1,260 @@
+//! One network on disk: an SQLite file of keyed records, changed by one transaction per call.
+//!
+//! The file is in write-ahead mode and is not synced at each commit. A commit survives the death
+//! of the process; a power cut can lose the last few, but only whole.
+
+mod commit_marker;
+mod durability;
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use hawser_core::{ErrorCode, ToolError};
+use hawser_regtest::{Change, Records};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, params};
+
+use self::commit_marker::CommitMarker;
+
+const FILE_NAME: &str = "network.db";
+/// "HWSR", where SQLite's header has room for the name of the application.
+const APPLICATION_ID: u32 = 0x4857_5352;
+/// The version of the tables and of the spec record.
+const FORMAT: u32 = 1;
+
+/// SQLite notices broken structure but not changed contents, so each record has a checksum, and
+/// their sum shows a record that has gone missing.
+const TABLES: &str = "
+    CREATE TABLE records (key TEXT PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL);
+    CREATE TABLE totals (commits INTEGER NOT NULL, checksums INTEGER NOT NULL);
+    INSERT INTO totals VALUES (0, 0);";
+
+/// Why a network's file cannot be used.
+#[derive(Debug)]
+pub(crate) enum Unreadable {
+    Damaged(String),
+    Newer(u32),
+    /// Nothing is known to be wrong with it: it is locked, say, or descriptors have run out.
+    Unavailable(String),
+}
+
+impl From<rusqlite::Error> for Unreadable {
+    fn from(cause: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::{
+            CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, FileLockingProtocolFailed,
+            OutOfMemory, PermissionDenied, ReadOnly, SystemIoFailure,
+        };
+        match cause.sqlite_error_code() {
+            Some(
+                CannotOpen
+                | DatabaseBusy
+                | DatabaseLocked
+                | DiskFull
+                | FileLockingProtocolFailed
+                | OutOfMemory
+                | PermissionDenied
+                | ReadOnly
+                | SystemIoFailure,
+            ) => Self::Unavailable(cause.to_string()),
+            _ => Self::Damaged(cause.to_string()),
+        }
+    }
+}
+
+impl Unreadable {
+    pub(crate) fn report(&self, folder: &Path) -> ToolError {
+        let path = folder.join(FILE_NAME);
+        let shown = path.display();
+        let error = match self {
+            Self::Damaged(cause) => ToolError::invalid_state(format!(
+                "The network's file {shown} is damaged, and has been left as it is: {}.",
+                cause.trim_end_matches('.')
+            ))
+            .hint("Put back a copy of its folder, or remove it with delete_network."),
+            Self::Newer(format) => ToolError::invalid_state(format!(
+                "The network's file {shown} has format {format}, from a newer Hawser, and has \
+                 been left as it is."
+            ))
+            .hint("Upgrade Hawser to use this network."),
+            Self::Unavailable(cause) => ToolError::new(
+                ErrorCode::Unavailable,
+                format!("The network's file {shown} cannot be opened just now: {cause}."),
+            )
+            .hint("Close any program that has it open, check its permissions, and try again."),
+        };
+        error.detail("path", path.to_string_lossy())
+    }
+}
+
+pub(crate) struct Store {
+    path: PathBuf,
+    database: Connection,
+    commit_marker: CommitMarker,
+}
+
+impl Store {
+    /// Writes a new file in `folder`, which nobody else may see until this returns.
+    pub(crate) fn create(folder: &Path, changes: Vec<Change>) -> Result<(), ToolError> {
+        let path = folder.join(FILE_NAME);
+        let write = || -> Result<(), Box<dyn std::error::Error>> {
+            let mut database = Connection::open(&path)?;
+            database.execute_batch(&format!(
+                "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;
+                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {TABLES}"
+            ))?;
+            apply(database.transaction()?, changes)?;
+            database.pragma_update(None, "journal_mode", "WAL")?;
+            database.close().map_err(|(_, cause)| cause)?;
+            Ok(File::options().write(true).open(&path)?.sync_all()?)
+        };
+        write().map_err(|cause| ToolError::file(&path, cause))
+    }
+
+    /// Reads and verifies every record. Nothing is written before the first commit.
+    pub(crate) fn open(folder: &Path) -> Result<(Self, Records), Unreadable> {
+        let path = folder.join(FILE_NAME);
+        check_header(&path)?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let database = Connection::open_with_flags(&path, flags)?;
+        database.busy_timeout(Duration::ZERO)?;
+        database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        database.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL;")?;
+        // Again, since an upgrade may still be in the write-ahead log.
+        check_format(database.pragma_query_value(None, "user_version", |row| row.get(0))?)?;
+        let structure: String =
+            database.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        if structure != "ok" {
+            return Err(Unreadable::Damaged(structure.replace('\n', " ")));
+        }
+        let (records, commits) = read_records(&database)?;
+        let commit_marker = CommitMarker::new(folder);
+        commit_marker.check(commits)?;
+        Ok((Self { path, database, commit_marker }, records))
+    }
+
+    /// When the file in `folder` last changed.
+    pub(crate) fn written_at(folder: &Path) -> Option<SystemTime> {
+        folder.join(FILE_NAME).metadata().ok()?.modified().ok()
+    }
+
+    /// Whether nothing has been committed since [`create`](Self::create).
+    pub(crate) fn is_as_created(&self) -> bool {
+        self.database.query_row("SELECT commits = 1 FROM totals", [], |row| row.get(0)) == Ok(true)
+    }
+
+    /// Every record as last committed.
+    pub(crate) fn records(&self) -> Result<Records, Unreadable> {
+        Ok(read_records(&self.database)?.0)
+    }
+
+    /// Applies all of `changes` or none.
+    pub(crate) fn commit(&mut self, changes: Vec<Change>) -> Result<(), ToolError> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let commits = (self.database.transaction())
+            .and_then(|transaction| apply(transaction, changes))
+            .map_err(|cause| ToolError::file(&self.path, cause))?;
+        self.commit_marker.record(commits);
+        // From now on the log is folded into the file on closing, which leaves that file whole.
+        self.database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).ok();
+        Ok(())
+    }
+}
+
+/// The changes that write `records`.
+pub(crate) fn puts(records: Records) -> impl Iterator<Item = Change> {
+    records.into_iter().map(|(key, value)| Change::Put(key, value))
+}
+
+/// Read without SQLite, which would take an emptied file for a new one and delete its log.
+fn check_header(path: &Path) -> Result<(), Unreadable> {
+    let mut header = [0; 100];
+    (File::open(path).and_then(|mut file| file.read_exact(&mut header))).map_err(|cause| {
+        match cause.kind() {
+            ErrorKind::NotFound => Unreadable::Damaged("it is missing".into()),
+            ErrorKind::UnexpectedEof => Unreadable::Damaged("it is cut short".into()),
+            _ => Unreadable::Unavailable(cause.to_string()),
+        }
+    })?;
+    let number = |at: usize| u32::from_be_bytes([0, 1, 2, 3].map(|index| header[at + index]));
+    if !header.starts_with(b"SQLite format 3\0") || number(68) != APPLICATION_ID {
+        return Err(Unreadable::Damaged("it does not start as a network's file does".into()));
+    }
+    check_format(number(60))
+}
+
+fn check_format(format: u32) -> Result<(), Unreadable> {
+    if format > FORMAT { Err(Unreadable::Newer(format)) } else { Ok(()) }
+}
+
+fn checksum(key: &str, value: &[u8]) -> i64 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(key.as_bytes());
+    hasher.update(value);
+    hasher.finalize().into()
+}
+
+/// The records, and the number of commits that made them.
+fn read_records(database: &Connection) -> Result<(Records, i64), Unreadable> {
+    let (mut records, mut sum) = (Records::new(), 0);
+    let mut statement = database.prepare("SELECT key, checksum, value FROM records")?;
+    let mut rows = statement.query([])?;
+    while let Some(row) = rows.next()? {
+        let (key, stored, value): (String, i64, Vec<u8>) = row.try_into()?;
+        if stored != checksum(&key, &value) {
+            return Err(Unreadable::Damaged(format!("the record {key:?} fails its checksum")));
+        }
+        sum += stored;
+        records.insert(key, value);
+    }
+    let (commits, checksums): (i64, i64) =
+        database.query_row("SELECT commits, checksums FROM totals", [], |row| row.try_into())?;
+    if sum != checksums {
+        return Err(Unreadable::Damaged("some of its records are missing".into()));
+    }
+    Ok((records, commits))
+}
+
+/// Returns the number of commits so far.
+fn apply(transaction: Transaction<'_>, changes: Vec<Change>) -> rusqlite::Result<i64> {
+    let mut difference = 0;
+    for change in changes {
+        difference += match change {
+            Change::RemovePrefix(prefix) => remove(&transaction, &prefix)?,
+            Change::Put(key, value) => put(&transaction, &key, &value)?,
+        };
+    }
+    let commits = transaction
+        .prepare_cached(
+            "UPDATE totals SET commits = commits + 1, checksums = checksums + ?1 RETURNING commits",
+        )?
+        .query_one([difference], |row| row.get(0))?;
+    transaction.commit().map(|()| commits)
+}
+
+/// Returns the change in the sum of checksums.
+fn remove(transaction: &Transaction<'_>, prefix: &str) -> rusqlite::Result<i64> {
+    transaction
+        .prepare_cached("DELETE FROM records WHERE key BETWEEN ?1 AND ?2 RETURNING -checksum")?
+        .query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| row.get::<_, i64>(0))?
+        .sum()
+}
+
+/// Returns the change in the sum of checksums. A record is replaced where it lies, so that only
+/// the pages that differ are written, and none of the index's.
+fn put(transaction: &Transaction<'_>, key: &str, value: &[u8]) -> rusqlite::Result<i64> {
+    let old: Option<i64> = transaction
+        .prepare_cached("SELECT checksum FROM records WHERE key = ?1")?
+        .query_row([key], |row| row.get(0))
+        .optional()?;
+    let write = match old {
+        Some(_) => "UPDATE records SET checksum = ?2, value = ?3 WHERE key = ?1",
+        None => "INSERT INTO records VALUES (?1, ?2, ?3)",
+    };
+    let new = checksum(key, value);
+    transaction.prepare_cached(write)?.execute(params![key, new, value])?;
+    Ok(new - old.unwrap_or(0))
+}

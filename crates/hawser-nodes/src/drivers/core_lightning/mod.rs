@@ -1,0 +1,219 @@
+//! Core Lightning, over its REST plugin with a rune.
+
+mod channels;
+mod payments;
+#[cfg(test)]
+mod tests;
+
+use std::io::Write;
+
+use async_trait::async_trait;
+use hawser_core::{ErrorCode, ToolError, environment, random};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+
+use super::rest::{Credential, Intent, Rest};
+use super::{
+    Balance, Channel, ChannelTerms, CheckedInvoice, InvoiceTerms, Node, NodeInfo, Receipt, short_id,
+};
+use crate::launcher::{Deployment, Launcher};
+use crate::spec::{File, NodeSpec, Protocol};
+
+/// The codes for a call that a plugin's death or the node's shutdown cut off.
+const CUT_OFF: [i64; 2] = [-4, -5];
+
+pub struct CoreLightning(Rest);
+
+#[derive(Deserialize)]
+struct Info {
+    id: String,
+    alias: String,
+    blockheight: u32,
+    warning_bitcoind_sync: Option<IgnoredAny>,
+    warning_lightningd_sync: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Funds {
+    outputs: Vec<Output>,
+}
+
+#[derive(Deserialize)]
+struct Output {
+    amount_msat: u64,
+    status: String,
+    /// For a transaction that spends it and has not confirmed.
+    reserved: bool,
+}
+
+#[derive(Deserialize)]
+struct Address {
+    p2tr: String,
+}
+
+#[derive(Deserialize)]
+struct Peers {
+    peers: Vec<Peer>,
+}
+
+#[derive(Deserialize)]
+struct Peer {
+    connected: bool,
+}
+
+#[derive(Deserialize)]
+struct Funding {
+    txid: String,
+    outnum: u32,
+}
+
+#[derive(Deserialize)]
+struct Directions {
+    channels: Vec<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Invoice {
+    bolt11: String,
+}
+
+impl CoreLightning {
+    pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
+        let rune = Credential::Rune(node.file(&deployment.folder, File::Rune)?);
+        Ok(Self(Rest::new(&node.name, node.port(Protocol::Rest)?, None, rune)))
+    }
+
+    /// Gets the node a rune, if it has none.
+    pub async fn set_up(
+        deployment: &Deployment,
+        node: &NodeSpec,
+        launcher: &dyn Launcher,
+    ) -> Result<(), ToolError> {
+        let path = node.file(&deployment.folder, File::Rune)?;
+        if path.metadata().is_ok_and(|file| file.len() > 0) {
+            return Ok(());
+        }
+        let rune = launcher.issue_rune(deployment, node).await?;
+        let file = environment::private_file().create(true).truncate(true).open(&path);
+        file.and_then(|mut file| file.write_all(rune.as_bytes()))
+            .map_err(|cause| ToolError::file(&path, cause))
+    }
+
+    async fn read<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T, ToolError> {
+        self.call(Intent::Read, method, params).await
+    }
+
+    async fn write<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<T, ToolError> {
+        self.call(Intent::Write, method, params).await
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        intent: Intent,
+        method: &str,
+        params: Value,
+    ) -> Result<T, ToolError> {
+        self.0.post(intent, &format!("/v1/{method}"), &params).await.map_err(|error| {
+            // An error without a code is the plugin's own: it lost touch with the node.
+            let is_cut_off = daemon_code(&error).is_none_or(|code| CUT_OFF.contains(&code));
+            match error.code {
+                ErrorCode::InvalidState if is_cut_off => intent.cut_off(error),
+                _ => error,
+            }
+        })
+    }
+}
+
+fn daemon_code(error: &ToolError) -> Option<i64> {
+    error.details.get("daemonCode")?.as_i64()
+}
+
+#[async_trait]
+impl Node for CoreLightning {
+    async fn info(&self) -> Result<NodeInfo, ToolError> {
+        let info: Info = self.read("getinfo", json!({})).await?;
+        Ok(NodeInfo {
+            pubkey: info.id,
+            alias: info.alias,
+            is_synced: info.warning_bitcoind_sync.or(info.warning_lightningd_sync).is_none(),
+            height: info.blockheight,
+        })
+    }
+
+    async fn balance(&self) -> Result<Balance, ToolError> {
+        let Funds { outputs } = self.read("listfunds", json!({})).await?;
+        let total = |statuses: &[&str]| {
+            let free = outputs.iter().filter(|it| !it.reserved && statuses.contains(&&*it.status));
+            free.fold(0, |sum: u64, output| sum.saturating_add(output.amount_msat / 1000))
+        };
+        Ok(Balance {
+            confirmed: total(&["confirmed"]),
+            unconfirmed: total(&["unconfirmed", "immature"]),
+        })
+    }
+
+    async fn new_address(&self) -> Result<String, ToolError> {
+        // Version 25.12 cannot spend from its other kind of address.
+        Ok(self.read::<Address>("newaddr", json!({"addresstype": "p2tr"})).await?.p2tr)
+    }
+
+    async fn is_connected(&self, peer: &str) -> Result<bool, ToolError> {
+        let Peers { peers } = self.read("listpeers", json!({"id": peer})).await?;
+        Ok(peers.iter().any(|peer| peer.connected))
+    }
+
+    async fn connect(&self, peer: &str, address: &str) -> Result<(), ToolError> {
+        let params = json!({"id": format!("{peer}@{address}")});
+        self.write::<IgnoredAny>("connect", params).await.map(drop)
+    }
+
+    async fn channels(&self) -> Result<Vec<Channel>, ToolError> {
+        channels::list(self).await
+    }
+
+    async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
+        let params = json!({
+            "id": terms.peer,
+            "amount": terms.capacity,
+            "push_msat": terms.push.saturating_mul(1000),
+            "announce": !terms.is_private,
+            "feerate": format!("{}perkb", terms.feerate.saturating_mul(1000)),
+        });
+        let Funding { txid, outnum } = self.write("fundchannel", params).await?;
+        Ok(format!("{txid}:{outnum}"))
+    }
+
+    async fn close_channel(&self, channel: &Channel, force: bool) -> Result<(), ToolError> {
+        if force {
+            channels::close_by_force(self, channel).await
+        } else {
+            channels::close_by_agreement(self, channel).await
+        }
+    }
+
+    async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError> {
+        let params = json!({"short_channel_id": short_id::text(short_id)});
+        Ok(self.read::<Directions>("listchannels", params).await?.channels.len() == 2)
+    }
+
+    async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
+        let amount = terms.sats.map_or(json!("any"), |sats| json!(sats.saturating_mul(1000)));
+        let params = json!({
+            "amount_msat": amount,
+            "label": format!("hawser-{}", random::hex::<8>()?),
+            "description": terms.memo,
+            "expiry": terms.expiry_seconds,
+            "exposeprivatechannels": true,
+        });
+        Ok(self.write::<Invoice>("invoice", params).await?.bolt11)
+    }
+
+    async fn pay(&self, bill: &CheckedInvoice) -> Result<Receipt, ToolError> {
+        payments::pay(self, bill).await
+    }
+}

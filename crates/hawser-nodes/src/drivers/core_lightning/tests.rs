@@ -1,0 +1,255 @@
+use std::sync::Arc;
+
+use hawser_core::ErrorCode::{Internal, InvalidState, OutcomeUnknown, Unavailable};
+use tempfile::NamedTempFile;
+
+use super::*;
+use crate::drivers::ChannelStatus;
+use crate::drivers::fake::{Answer, FakeApi, bill, private_terms};
+
+async fn start() -> (Arc<FakeApi>, CoreLightning, NamedTempFile) {
+    let (api, rune) = (FakeApi::start("/v1").await, NamedTempFile::new().unwrap());
+    std::fs::write(&rune, "sesame\n").unwrap();
+    let node =
+        CoreLightning(Rest::new("bob", api.port, None, Credential::Rune(rune.path().into())));
+    (api, node, rune)
+}
+
+fn params(api: &FakeApi, method: &str) -> Value {
+    api.heard(method).iter().map(|heard| heard.body.parse::<Value>().unwrap()).collect()
+}
+
+fn refused(code: impl Into<Value>, message: &str) -> Answer {
+    Answer::Refused(500, json!({"code": code.into(), "data": null, "message": message}))
+}
+
+fn entry(changes: Value) -> Value {
+    let mut entry = json!({
+        "peer_id": "02bb", "peer_connected": true, "reestablished": true, "opener": "remote",
+        "state": "CHANNELD_NORMAL", "status": ["CHANNELD_NORMAL:Channel ready for use."],
+        "channel_id": "c1", "short_channel_id": "1x2x3", "funding_txid": "f1", "funding_outnum": 3,
+        "private": false, "total_msat": 300_000_000, "to_us_msat": 100_000_999,
+        "spendable_msat": 90_000_000, "htlcs": [],
+    });
+    entry.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    entry
+}
+
+async fn listed(api: &FakeApi, node: &CoreLightning, changes: Value) -> Option<Channel> {
+    api.answer("listpeerchannels", json!({"channels": [entry(changes)]}));
+    node.channels().await.unwrap().pop()
+}
+
+#[tokio::test]
+async fn it_is_asked_with_its_rune_and_is_behind_while_it_warns() {
+    let (api, node, _rune) = start().await;
+    let mut info = json!({"id": "02aa", "alias": "bob", "blockheight": 9});
+    api.answer("getinfo", info.clone());
+    let synced =
+        NodeInfo { pubkey: "02aa".into(), alias: "bob".into(), is_synced: true, height: 9 };
+    assert_eq!(node.info().await, Ok(synced));
+    assert_eq!(api.heard("getinfo")[0].headers["rune"], "sesame");
+    info["warning_lightningd_sync"] = "Still loading latest blocks from bitcoind.".into();
+    api.answer("getinfo", info);
+    assert!(!node.info().await.unwrap().is_synced);
+}
+
+#[tokio::test]
+async fn coins_that_are_being_spent_are_not_in_the_balance() {
+    let (api, node, _rune) = start().await;
+    let outputs = [(1, "confirmed", false), (20, "confirmed", true), (300, "unconfirmed", false)]
+        .map(|it| json!({"amount_msat": it.0 * 1000, "status": it.1, "reserved": it.2}));
+    api.answer("listfunds", json!({"outputs": outputs, "channels": []}));
+    assert_eq!(node.balance().await, Ok(Balance { confirmed: 1, unconfirmed: 300 }));
+}
+
+#[tokio::test]
+async fn it_is_paid_at_a_taproot_address() {
+    let (api, node, _rune) = start().await;
+    api.answer("newaddr", json!({"p2tr": "bcrt1p"}));
+    assert_eq!(node.new_address().await.unwrap(), "bcrt1p");
+    assert_eq!(params(&api, "newaddr"), json!([{"addresstype": "p2tr"}]));
+}
+
+#[tokio::test]
+async fn the_point_that_opening_gives_is_the_one_that_is_listed() {
+    let (api, node, _rune) = start().await;
+    api.answer("fundchannel", json!({"txid": "f1", "outnum": 3, "channel_id": "c1"}));
+    let point = node.open_channel(&private_terms()).await.unwrap();
+    let sent = json!({"id": "02bb", "amount": 50_000, "push_msat": 9_000, "announce": false, "feerate": "2000perkb"});
+    assert_eq!(params(&api, "fundchannel"), json!([sent]));
+
+    let htlcs = [("out", 2_000_000), ("in", 5_000_000)]
+        .map(|(direction, msat)| json!({"direction": direction, "amount_msat": msat}));
+    let expected = Channel {
+        point,
+        id: Some("c1".into()),
+        short_id: Some(0x0100_0002_0003),
+        peer: "02bb".into(),
+        status: ChannelStatus::Open,
+        is_active: true,
+        is_private: false,
+        capacity: 300_000,
+        local: 98_000,
+        remote: 194_999,
+        spendable: Some(90_000),
+        pending_sats: 7_000,
+        assets: None,
+    };
+    assert_eq!(listed(&api, &node, json!({"htlcs": htlcs})).await, Some(expected));
+}
+
+#[tokio::test]
+async fn a_channel_is_listed_from_its_funding_until_its_coins_are_swept() {
+    use ChannelStatus::{ForceClosing, Open, Opening};
+    let (api, node, _rune) = start().await;
+    let on_chain = |last| json!({"state": "ONCHAIN", "status": ["ONCHAIN:Tracking", last]});
+    for (changes, expected) in [
+        (json!({"state": "OPENINGD", "funding_txid": null, "total_msat": null}), None),
+        (json!({"state": "CHANNELD_AWAITING_LOCKIN", "short_channel_id": null}), Some(Opening)),
+        (json!({"peer_connected": false}), Some(Open)),
+        (json!({"reestablished": false}), Some(Open)),
+        (on_chain("ONCHAIN:1 outputs unresolved: in 138 blocks will spend"), Some(ForceClosing)),
+        (on_chain("ONCHAIN:All outputs resolved: waiting 94 more blocks"), None),
+    ] {
+        let seen = listed(&api, &node, changes.clone()).await;
+        let seen = seen.map(|it| (it.status, it.is_active, it.spendable));
+        assert_eq!(seen, expected.map(|status| (status, false, Some(0))), "{changes}");
+    }
+}
+
+#[tokio::test]
+async fn a_close_by_agreement_has_no_deadline_and_may_fail() {
+    let (api, node, _rune) = start().await;
+    let channel = listed(&api, &node, json!({})).await.unwrap();
+    let closed = |manner| Answer::Ok(json!({"type": manner, "txids": ["d1"]}));
+    let unknown = refused(-32602, "Short channel ID not active");
+    api.answer_in_turn("close", [closed("mutual"), unknown, closed("unilateral"), Answer::Lost]);
+    assert_eq!(node.close_channel(&channel, false).await, Ok(()));
+    assert_eq!(params(&api, "close"), json!([{"id": "c1", "unilateraltimeout": 0}]));
+    for (code, words) in
+        [(InvalidState, "not active"), (InvalidState, "by force"), (OutcomeUnknown, "lost")]
+    {
+        let error = node.close_channel(&channel, false).await.unwrap_err();
+        assert!(error.code == code && error.message.contains(words), "{error:?}");
+    }
+    assert_eq!((api.heard("close").len(), api.heard("dev-fail").len()), (4, 0));
+}
+
+#[tokio::test]
+async fn a_close_by_force_gives_the_peer_no_chance_to_agree() {
+    let (api, node, _rune) = start().await;
+    let channel = listed(&api, &node, json!({})).await.unwrap();
+    let several = refused(-32602, "id: More than one channel with that peer");
+    api.answer_in_turn("dev-fail", [Answer::Ok(json!({})), several]);
+    assert_eq!(node.close_channel(&channel, true).await, Ok(()));
+    let refusal = node.close_channel(&channel, true).await.unwrap_err();
+    assert!(refusal.recovery_hint.starts_with("Stop the peer"), "{refusal:?}");
+    assert_eq!(params(&api, "close"), json!([]));
+
+    let channel = Channel { is_active: false, ..channel };
+    api.answer("close", json!({"type": "unilateral"}));
+    assert_eq!(node.close_channel(&channel, true).await, Ok(()));
+    assert_eq!(params(&api, "close"), json!([{"id": "c1", "unilateraltimeout": 1}]));
+    api.answer("close", json!({"type": "mutual"}));
+    assert!(node.close_channel(&channel, true).await.unwrap_err().message.contains("agreement"));
+}
+
+#[tokio::test]
+async fn a_write_is_sent_once_and_its_outcome_is_never_guessed() {
+    let (api, node, _rune) = start().await;
+    for (count, (answer, code)) in (1..).zip([
+        (refused(301, "Could not afford 50000sat using all 0 available UTXOs"), InvalidState),
+        (Answer::Lost, OutcomeUnknown),
+        (refused(-4, "Plugin terminated before replying to RPC call."), OutcomeUnknown),
+        (refused(Value::Null, "no response from lightningd"), OutcomeUnknown),
+        (Answer::Ok(json!({"txid": "f1"})), OutcomeUnknown),
+    ]) {
+        api.answer_in_turn("fundchannel", [answer]);
+        assert_eq!(node.open_channel(&private_terms()).await.unwrap_err().code, code, "{count}");
+        assert_eq!(api.heard("fundchannel").len(), count);
+    }
+}
+
+#[tokio::test]
+async fn a_read_that_fails_is_not_taken_for_an_empty_one() {
+    let (api, node, _rune) = start().await;
+    for (answer, code) in [
+        (Answer::Ok(json!({})), Internal),
+        (Answer::Ok(json!({"channels": [entry(json!({"to_us_msat": null}))]})), Internal),
+        (Answer::Ok(json!({"channels": [entry(json!({"total_msat": "3msat"}))]})), Internal),
+        (refused(-5, "lightningd is shutting down"), Unavailable),
+        (refused(1501, "Not authorized: Not derived from master"), InvalidState),
+    ] {
+        api.answer_in_turn("listpeerchannels", [answer]);
+        assert_eq!(node.channels().await.unwrap_err().code, code);
+    }
+}
+
+#[tokio::test]
+async fn a_channel_is_routable_once_both_its_ends_are_known() {
+    let (api, node, _rune) = start().await;
+    for ends in 0..=2 {
+        api.answer("listchannels", json!({"channels": vec![json!({"active": true}); ends]}));
+        assert_eq!(node.can_route_over(0x0100_0002_0003).await, Ok(ends == 2));
+    }
+    assert_eq!(params(&api, "listchannels")[0], json!({"short_channel_id": "1x2x3"}));
+}
+
+#[tokio::test]
+async fn each_invoice_has_a_label_of_its_own() {
+    let (api, node, _rune) = start().await;
+    api.answer("invoice", json!({"bolt11": "lnbcrt1"}));
+    for sats in [Some(7), None] {
+        let terms = InvoiceTerms { sats, memo: "tea".into(), expiry_seconds: 60 };
+        assert_eq!(node.create_invoice(&terms).await.unwrap(), "lnbcrt1");
+    }
+    let sent = params(&api, "invoice");
+    assert_eq!(json!([sent[0]["amount_msat"], sent[1]["amount_msat"]]), json!([7_000, "any"]));
+    assert_ne!(sent[0]["label"], sent[1]["label"]);
+}
+
+fn pays(statuses: &[&str]) -> Answer {
+    let pay = |status: &&str| match *status {
+        "complete" => {
+            json!({"status": status, "preimage": "ee", "amount_msat": 7_000, "amount_sent_msat": 7_002})
+        }
+        _ => json!({"status": status}),
+    };
+    Answer::Ok(json!({"pays": Value::from_iter(statuses.iter().map(pay))}))
+}
+
+fn paid() -> Receipt {
+    Receipt { preimage: Some("ee".into()), fee_msat: Some(2), parts: Vec::new() }
+}
+
+#[tokio::test]
+async fn an_invoice_is_paid_once_and_a_failure_has_a_reason() {
+    let (api, node, _rune) = start().await;
+    let complete = json!({"status": "complete", "payment_preimage": "ee", "amount_msat": 7_000, "amount_sent_msat": 7_002});
+    api.answer_in_turn("pay", [refused(205, "Unable to find a path"), Answer::Ok(complete)]);
+    api.answer_in_turn("listpays", [pays(&[]), pays(&["failed"]), pays(&["failed", "complete"])]);
+    assert_eq!(node.pay(&bill(false)).await.unwrap_err().details["reason"], "no_route");
+    assert_eq!(node.pay(&bill(true)).await, Ok(paid()));
+    assert!(node.pay(&bill(true)).await.unwrap_err().message.contains("already paid"));
+    let sent = params(&api, "pay");
+    let amounts: Value =
+        sent.as_array().unwrap().iter().map(|it| it["amount_msat"].clone()).collect();
+    assert_eq!(amounts, json!([null, 7_000]));
+}
+
+#[tokio::test]
+async fn a_payment_whose_answer_is_lost_is_looked_up() {
+    let (api, node, _rune) = start().await;
+    api.answer_in_turn("pay", [Answer::Lost]);
+    for (later, expected) in [
+        (pays(&["complete"]), Ok(paid())),
+        (pays(&["failed", "pending"]), Ok(Receipt::default())),
+        (pays(&["failed"]), Err(OutcomeUnknown)),
+        (Answer::Lost, Err(OutcomeUnknown)),
+    ] {
+        api.answer_in_turn("listpays", [pays(&[]), later]);
+        assert_eq!(node.pay(&bill(false)).await.map_err(|error| error.code), expected);
+    }
+    assert_eq!(api.heard("pay").len(), 4);
+}

@@ -1,0 +1,192 @@
+//! Eclair 0.9 to 0.13, over its API of forms. It tells of many refusals in a successful answer.
+
+mod channels;
+mod payments;
+#[cfg(test)]
+mod tests;
+
+use async_trait::async_trait;
+use hawser_core::http::{Method, Url};
+use hawser_core::{ErrorCode, ToolError};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::rest::{Credential, Intent, Rest};
+use super::{
+    Balance, Bitcoind, Chain, Channel, ChannelTerms, CheckedInvoice, InvoiceTerms, Node, NodeInfo,
+    Receipt, short_id,
+};
+use crate::CONFIRMATIONS;
+use crate::launcher::Deployment;
+use crate::spec::daemon::ECLAIR_PASSWORD;
+use crate::spec::{Implementation, NodeSpec, Protocol, is_older};
+
+type Form<'a> = [(&'a str, String)];
+
+pub struct Eclair {
+    rest: Rest,
+    /// Eclair does not say whether it has caught up, so its height is held against this.
+    backend: Box<dyn Chain>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Info {
+    node_id: String,
+    alias: String,
+    block_height: u32,
+}
+
+#[derive(Deserialize)]
+struct Wallet {
+    confirmed: u64,
+    unconfirmed: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Peer {
+    node_id: String,
+    state: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Update {
+    short_channel_id: String,
+}
+
+#[derive(Deserialize)]
+struct Invoice {
+    serialized: String,
+}
+
+impl Eclair {
+    pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
+        let backend = Bitcoind::new(deployment.spec.backend_of(node)?)?;
+        Ok(Self::at(&node.name, node.port(Protocol::Rest)?, Box::new(backend)))
+    }
+
+    /// Its coins are in a wallet of its bitcoind, which would otherwise be the miner's.
+    pub fn wallet(node: &NodeSpec) -> Option<String> {
+        (node.implementation == Implementation::Eclair).then(|| format!("eclair-{}", node.id))
+    }
+
+    /// The settings that the lab relies on, beyond Polar's command.
+    pub fn settings(node: &NodeSpec) -> Vec<(&'static str, String)> {
+        let Some(wallet) = Self::wallet(node) else { return Vec::new() };
+        // Left alone it gossips once a minute, and from 0.13 waits for more blocks than are mined.
+        let mut settings =
+            vec![("bitcoind.wallet", wallet), ("router.broadcast-interval", "1s".into())];
+        if !is_older(node.version(), "0.13") {
+            settings.push(("channel.min-depth-blocks", CONFIRMATIONS.to_string()));
+        }
+        settings
+    }
+
+    fn at(name: &str, port: u16, backend: Box<dyn Chain>) -> Self {
+        Self { rest: Rest::new(name, port, None, Credential::Basic("", ECLAIR_PASSWORD)), backend }
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        intent: Intent,
+        method: &str,
+        form: &Form<'_>,
+    ) -> Result<T, ToolError> {
+        // A form is encoded as a query is.
+        let encoded = Url::parse_with_params("form:", form)
+            .map_err(|cause| ToolError::internal(format!("The form is malformed: {cause}.")))?;
+        let request = (self.rest.request(Method::POST, &format!("/{method}"))?)
+            .header("content-type", "application/x-www-form-urlencoded")?
+            .body(encoded.query().unwrap_or_default().to_owned());
+        self.rest.send(intent, request).await.map_err(|error| unless_timed_out(intent, error))
+    }
+
+    /// For a write that was refused in the `words` of a successful answer.
+    fn refusal(&self, words: &str) -> ToolError {
+        let message = format!("{} answered: {:.600}.", self.rest.node, words.trim_end_matches('.'));
+        unless_timed_out(Intent::Write, ToolError::invalid_state(message))
+    }
+}
+
+/// When its API gives up waiting, the node carries on with the work.
+fn unless_timed_out(intent: Intent, error: ToolError) -> ToolError {
+    let says = |words: &&str| error.message.contains(*words);
+    match error.code {
+        ErrorCode::InvalidState if ["Ask timed out", "request timed out"].iter().any(says) => {
+            intent.cut_off(error)
+        }
+        _ => error,
+    }
+}
+
+#[async_trait]
+impl Node for Eclair {
+    async fn info(&self) -> Result<NodeInfo, ToolError> {
+        let tip = self.backend.tip().await;
+        let Info { node_id, alias, block_height } = self.call(Intent::Read, "getinfo", &[]).await?;
+        let is_synced = tip.is_ok_and(|tip| block_height >= tip.height);
+        Ok(NodeInfo { pubkey: node_id, alias, is_synced, height: block_height })
+    }
+
+    async fn balance(&self) -> Result<Balance, ToolError> {
+        let Wallet { confirmed, unconfirmed } =
+            self.call(Intent::Read, "onchainbalance", &[]).await?;
+        Ok(Balance { confirmed, unconfirmed })
+    }
+
+    async fn new_address(&self) -> Result<String, ToolError> {
+        self.call(Intent::Read, "getnewaddress", &[]).await
+    }
+
+    async fn is_connected(&self, peer: &str) -> Result<bool, ToolError> {
+        let peers: Vec<Peer> = self.call(Intent::Read, "peers", &[]).await?;
+        Ok(peers.iter().any(|it| it.node_id == peer && it.state == "CONNECTED"))
+    }
+
+    async fn connect(&self, peer: &str, address: &str) -> Result<(), ToolError> {
+        let form = [("uri", format!("{peer}@{address}"))];
+        match self.call::<String>(Intent::Write, "connect", &form).await?.as_str() {
+            "connected" | "already connected" => Ok(()),
+            words => Err(self.refusal(words)),
+        }
+    }
+
+    async fn channels(&self) -> Result<Vec<Channel>, ToolError> {
+        channels::list(self).await
+    }
+
+    async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
+        channels::open(self, terms).await
+    }
+
+    async fn close_channel(&self, channel: &Channel, force: bool) -> Result<(), ToolError> {
+        channels::close(self, channel, force).await
+    }
+
+    async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError> {
+        let updates: Vec<Update> = self.call(Intent::Read, "allupdates", &[]).await?;
+        let wanted = short_id::text(short_id);
+        Ok(updates.iter().filter(|update| update.short_channel_id == wanted).count() >= 2)
+    }
+
+    async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
+        let mut form = vec![
+            ("description", terms.memo.clone()),
+            ("expireIn", terms.expiry_seconds.to_string()),
+        ];
+        form.extend(terms.sats.map(|sats| ("amountMsat", sats.saturating_mul(1000).to_string())));
+        let private = self.channels().await?.into_iter().filter(|it| it.is_private && it.is_active);
+        let hinted: Vec<_> = private.filter_map(|channel| channel.id).collect();
+        if !hinted.is_empty() {
+            // Before 0.11 it passes over this field, and gives no hints.
+            form.push(("privateChannelIds", hinted.join(",")));
+        }
+        Ok(self.call::<Invoice>(Intent::Write, "createinvoice", &form).await?.serialized)
+    }
+
+    async fn pay(&self, bill: &CheckedInvoice) -> Result<Receipt, ToolError> {
+        payments::pay(self, bill).await
+    }
+}

@@ -1,0 +1,269 @@
+use std::sync::Arc;
+
+use hawser_core::ErrorCode::{Internal, InvalidState, OutcomeUnknown, Unavailable};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::drivers::fake::{Answer, FakeApi, bill, private_terms};
+use crate::drivers::{ChannelStatus, Tip};
+
+struct ChainOfTen;
+
+#[async_trait]
+impl Chain for ChainOfTen {
+    async fn tip(&self) -> Result<Tip, ToolError> {
+        Ok(Tip { height: 10, time: 0, feerate: 1 })
+    }
+    async fn mine(&self, _: u32) -> Result<(), ToolError> {
+        unreachable!()
+    }
+    async fn send(&self, _: &str, _: u64) -> Result<String, ToolError> {
+        unreachable!()
+    }
+    async fn has_transaction(&self, _: &str) -> Result<bool, ToolError> {
+        unreachable!()
+    }
+    async fn is_spent(&self, _: &str) -> Result<bool, ToolError> {
+        unreachable!()
+    }
+}
+
+async fn start() -> (Arc<FakeApi>, Eclair) {
+    let api = FakeApi::start("").await;
+    let node = Eclair::at("carol", api.port, Box::new(ChainOfTen));
+    (api, node)
+}
+
+fn forms(api: &FakeApi, method: &str) -> Vec<String> {
+    api.heard(method).into_iter().map(|heard| heard.body).collect()
+}
+
+fn refused(status: u16, words: &str) -> Answer {
+    Answer::Refused(status, json!({"error": words}))
+}
+
+/// A private channel as Eclair 0.`minor` lists it.
+fn entry(minor: u8, state: &str, kind: &str) -> Value {
+    let htlcs = json!([{"direction": "OUT", "id": 0, "amountMsat": 1_000_000}]);
+    let spec = json!({"htlcs": htlcs, "toLocal": 40_000_500, "toRemote": 8_999_500});
+    let mut active =
+        json!({"localFunding": {"status": "confirmed"}, "localCommit": {"spec": spec}});
+    let mut data = json!({"type": kind});
+    if minor < 12 {
+        data["shortIds"] = json!({"real": {"status": "final", "realScid": "1x2x3"}});
+    } else {
+        active["localFunding"]["shortChannelId"] = "1x2x3".into();
+    }
+    if minor < 13 {
+        active["fundingTx"] = json!({"outPoint": "f1:3", "amountSatoshis": 50_000});
+    } else {
+        (active["fundingInput"], active["fundingAmount"]) = ("f1:3".into(), 50_000.into());
+    }
+    let params = if minor < 13 { "params" } else { "channelParams" };
+    data["commitments"] =
+        json!({params: {"channelFlags": {"announceChannel": false}}, "active": [active]});
+    json!({"nodeId": "02bb", "channelId": "c1", "state": state, "data": data})
+}
+
+fn open_entry() -> Value {
+    entry(13, "NORMAL", "DATA_NORMAL")
+}
+
+fn channel() -> Channel {
+    Channel {
+        point: "f1:3".into(),
+        id: Some("c1".into()),
+        short_id: Some(0x0100_0002_0003),
+        peer: "02bb".into(),
+        status: ChannelStatus::Open,
+        is_active: true,
+        is_private: true,
+        capacity: 50_000,
+        local: 40_000,
+        remote: 8_999,
+        spendable: None,
+        pending_sats: 1_000,
+        assets: None,
+    }
+}
+
+#[tokio::test]
+async fn it_has_caught_up_only_at_the_height_of_its_backend() {
+    let (api, node) = start().await;
+    for (height, is_synced) in [(9, false), (10, true)] {
+        api.answer("getinfo", json!({"nodeId": "02aa", "alias": "c", "blockHeight": height}));
+        let expected = NodeInfo { pubkey: "02aa".into(), alias: "c".into(), is_synced, height };
+        assert_eq!(node.info().await, Ok(expected));
+    }
+    assert_eq!(api.heard("getinfo")[0].headers["authorization"], "Basic OmVjbGFpcnB3");
+    api.answer("onchainbalance", json!({"confirmed": 5, "unconfirmed": 6}));
+    assert_eq!(node.balance().await, Ok(Balance { confirmed: 5, unconfirmed: 6 }));
+}
+
+#[tokio::test]
+async fn a_channel_reads_the_same_from_every_version() {
+    let (api, node) = start().await;
+    for minor in 9..=13 {
+        api.answer("channels", json!([entry(minor, "NORMAL", "DATA_NORMAL")]));
+        assert_eq!(node.channels().await, Ok(vec![channel()]), "0.{minor}");
+    }
+}
+
+#[tokio::test]
+async fn a_channel_keeps_its_status_while_the_peer_is_away() {
+    use ChannelStatus::{Closing, ForceClosing, Open, Opening, WaitingToClose};
+    let (api, node) = start().await;
+    let (mut agreed, mut unfunded) = (entry(13, "CLOSING", "DATA_CLOSING"), open_entry());
+    agreed["data"]["mutualClosePublished"] = json!([{"txid": "d1"}]);
+    (unfunded["state"], unfunded["data"]) = ("WAIT_FOR_ACCEPT_CHANNEL".into(), json!({}));
+    for (entry, expected) in [
+        (unfunded, None),
+        (entry(9, "OFFLINE", "DATA_WAIT_FOR_FUNDING_CONFIRMED"), Some(Opening)),
+        (entry(13, "SYNCING", "DATA_NORMAL"), Some(Open)),
+        (entry(13, "OFFLINE", "DATA_SHUTDOWN"), Some(Closing)),
+        (entry(9, "NEGOTIATING", "DATA_NEGOTIATING"), Some(Closing)),
+        (agreed, Some(WaitingToClose)),
+        (entry(13, "CLOSING", "DATA_CLOSING"), Some(ForceClosing)),
+        (entry(9, "CLOSED", "DATA_CLOSING"), None),
+    ] {
+        api.answer("channels", json!([entry]));
+        let seen = node.channels().await.unwrap().pop().map(|it| (it.status, it.is_active));
+        assert_eq!(seen, expected.map(|status| (status, false)), "{entry}");
+    }
+}
+
+#[tokio::test]
+async fn opening_gives_the_funding_output() {
+    let (api, node) = start().await;
+    api.answer("open", json!("created channel c1 with fundingTxId=f1 and fees=300 sat"));
+    api.answer("channels", json!([open_entry()]));
+    assert_eq!(node.open_channel(&private_terms()).await.unwrap(), "f1:3");
+    let form = "nodeId=02bb&fundingSatoshis=50000&pushMsat=9000&announceChannel=false\
+        &fundingFeerateSatByte=2&fundingFeeBudgetSatoshis=50000";
+    assert_eq!(forms(&api, "open"), [form]);
+    // The channel is funded, so this must not read as a call that can be repeated.
+    api.answer_in_turn("channels", [Answer::Lost]);
+    let error = node.open_channel(&private_terms()).await.unwrap_err();
+    assert!(error.code == OutcomeUnknown && error.message.contains("fundingTxId=f1"), "{error:?}");
+}
+
+#[tokio::test]
+async fn a_write_is_sent_once_and_may_be_refused_in_a_successful_answer() {
+    let (api, node) = start().await;
+    for (count, (answer, code)) in (1..).zip([
+        (Answer::Ok(json!("peer aborted the channel funding flow: 'too small'")), InvalidState),
+        (refused(400, "The form field 'nodeId' was malformed"), InvalidState),
+        (refused(408, "request timed out"), OutcomeUnknown),
+        (refused(500, "Ask timed out on [Actor] after [30000 ms]"), OutcomeUnknown),
+        (Answer::Lost, OutcomeUnknown),
+        (Answer::Ok(json!({"channelId": "c1"})), OutcomeUnknown),
+    ]) {
+        api.answer_in_turn("open", [answer]);
+        assert_eq!(node.open_channel(&private_terms()).await.unwrap_err().code, code, "{count}");
+        assert_eq!(api.heard("open").len(), count);
+    }
+    for (words, is_ok) in [("already connected", true), ("connection failed to bob:9735", false)] {
+        api.answer("connect", json!(words));
+        assert_eq!(node.connect("02bb", "bob:9735").await.is_ok(), is_ok);
+    }
+}
+
+#[tokio::test]
+async fn a_close_names_the_channel_by_id_and_may_fail() {
+    let (api, node) = start().await;
+    api.answer("close", json!({"c1": "closed channel c1"}));
+    assert_eq!(node.close_channel(&channel(), false).await, Ok(()));
+    assert_eq!(forms(&api, "close"), ["channelId=c1"]);
+    assert_eq!(api.heard("forceclose").len(), 0);
+    for (answer, code) in
+        [(json!({"c1": "channel not found"}), InvalidState), (json!({}), OutcomeUnknown)]
+    {
+        api.answer("forceclose", answer);
+        assert_eq!(node.close_channel(&channel(), true).await.unwrap_err().code, code);
+    }
+}
+
+#[tokio::test]
+async fn a_read_that_fails_is_not_taken_for_an_empty_one() {
+    let (api, node) = start().await;
+    let mut changed = open_entry();
+    changed["data"]["commitments"]["active"][0]["fundingInput"] = Value::Null;
+    for (answer, code) in [
+        (Answer::Ok(json!({"channels": []})), Internal),
+        (Answer::Ok(json!([changed])), Internal),
+        (refused(408, "request timed out"), Unavailable),
+    ] {
+        api.answer_in_turn("channels", [answer]);
+        assert_eq!(node.channels().await.unwrap_err().code, code);
+    }
+}
+
+#[tokio::test]
+async fn a_channel_is_routable_once_both_its_ends_are_known() {
+    let (api, node) = start().await;
+    let updates = ["1x2x3", "1x2x4", "1x2x3"].map(|id| json!({"shortChannelId": id}));
+    api.answer("allupdates", json!(updates));
+    assert_eq!(node.can_route_over(0x0100_0002_0003).await, Ok(true));
+    assert_eq!(node.can_route_over(0x0100_0002_0004).await, Ok(false));
+}
+
+#[tokio::test]
+async fn an_invoice_keeps_its_memo_and_hints_at_private_channels() {
+    let (api, node) = start().await;
+    api.answer("channels", json!([open_entry()]));
+    api.answer("createinvoice", json!({"serialized": "lnbcrt1"}));
+    let terms = InvoiceTerms { sats: Some(7), memo: "a&b=é #".into(), expiry_seconds: 60 };
+    assert_eq!(node.create_invoice(&terms).await.unwrap(), "lnbcrt1");
+    let form = "description=a%26b%3D%C3%A9+%23&expireIn=60&amountMsat=7000&privateChannelIds=c1";
+    assert_eq!(forms(&api, "createinvoice"), [form]);
+}
+
+fn attempts(types: &[&str]) -> Answer {
+    let attempt = |kind: &&str| match *kind {
+        "sent" => {
+            let route = json!([{"nodeId": "02aa", "nextNodeId": "02bb"}]);
+            json!({"status": {"type": kind, "paymentPreimage": "ee", "feesPaid": 2, "route": route}})
+        }
+        "failed" => json!({"status": {"type": kind, "failures": []}}),
+        _ => json!({"status": {"type": kind}}),
+    };
+    Answer::Ok(types.iter().map(attempt).collect())
+}
+
+#[tokio::test]
+async fn an_invoice_is_paid_once_and_a_failure_has_its_causes() {
+    let (api, node) = start().await;
+    let failures =
+        json!([{"t": "route not found"}, {"e": {"failureMessage": "unknown next peer"}}]);
+    api.answer("payinvoice", json!({"type": "payment-failed", "failures": failures}));
+    api.answer_in_turn("getsentinfo", [attempts(&[]), attempts(&["failed"]), attempts(&["sent"])]);
+    let error = node.pay(&bill(false)).await.unwrap_err();
+    assert_eq!(error.message, "carol could not pay: route not found; unknown next peer.");
+
+    let parts = json!([{"feesPaid": 2}, {"feesPaid": 3}]);
+    api.answer(
+        "payinvoice",
+        json!({"type": "payment-sent", "paymentPreimage": "ee", "parts": parts}),
+    );
+    let Receipt { preimage, fee_msat, parts } = node.pay(&bill(true)).await.unwrap();
+    assert_eq!((preimage.as_deref(), fee_msat, &*parts[0][0].node), (Some("ee"), Some(5), "02bb"));
+    assert!(node.pay(&bill(true)).await.unwrap_err().message.contains("already paid"));
+    let form = "invoice=lnbcrt1&maxFeeFlatSat=1000&blocking=true&timeoutSeconds=30";
+    assert_eq!(forms(&api, "payinvoice"), [form.to_owned(), format!("{form}&amountMsat=7000")]);
+}
+
+#[tokio::test]
+async fn a_slow_payment_is_not_a_failed_one() {
+    let (api, node) = start().await;
+    let slow = refused(500, "Ask timed out on [Actor] after [30000 ms]");
+    for (answer, later, expected) in [
+        (slow.clone(), attempts(&["failed", "pending"]), Ok(None)),
+        (Answer::Lost, attempts(&["sent", "failed", "sent"]), Ok(Some(4))),
+        (slow, attempts(&["failed"]), Err(OutcomeUnknown)),
+    ] {
+        api.answer_in_turn("payinvoice", [answer]);
+        api.answer_in_turn("getsentinfo", [attempts(&[]), later]);
+        let outcome = node.pay(&bill(false)).await;
+        assert_eq!(outcome.map(|it| it.fee_msat).map_err(|error| error.code), expected);
+    }
+}

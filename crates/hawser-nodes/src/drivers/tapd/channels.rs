@@ -1,0 +1,88 @@
+//! Assets in Lightning channels, which only litd has.
+
+use hawser_core::ToolError;
+use hawser_core::http::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{ROOT, Tapd};
+use crate::drivers::lnd::Invoice;
+use crate::drivers::lnd::payments::{self, Payment};
+use crate::drivers::rest::Intent;
+use crate::drivers::{CheckedInvoice, Lnd, Receipt};
+
+/// Polar's terms. The push lets the peer meet its reserve, and so send assets back.
+const FEERATE: u32 = 50;
+const PUSH_SATS: &str = "5000";
+const INVOICE_SECONDS: &str = "3600";
+
+#[derive(Deserialize)]
+struct Funded {
+    txid: String,
+    output_index: u32,
+}
+
+#[derive(Deserialize)]
+struct Invoiced {
+    invoice_result: Invoice,
+}
+
+#[derive(Deserialize)]
+struct Paid {
+    payment_result: Payment,
+}
+
+impl Tapd {
+    /// Gives the channel point.
+    pub async fn fund_channel(
+        &self,
+        peer: &str,
+        id: &str,
+        amount: u64,
+    ) -> Result<String, ToolError> {
+        let body = json!({
+            "peer_pubkey": self.bytes_in(peer)?,
+            "asset_id": self.bytes_in(id)?,
+            "asset_amount": amount.to_string(),
+            "fee_rate_sat_per_vbyte": FEERATE,
+            "push_sat": PUSH_SATS,
+        });
+        let funded: Funded = self.post(Intent::Write, "/channels/fund", body).await?;
+        Ok(format!("{}:{}", funded.txid, funded.output_index))
+    }
+
+    /// An invoice for `amount` of an asset, at the rate that `peer` quotes.
+    pub async fn create_invoice(
+        &self,
+        peer: &str,
+        id: &str,
+        amount: u64,
+    ) -> Result<String, ToolError> {
+        let body = json!({
+            "peer_pubkey": self.bytes_in(peer)?,
+            "asset_id": self.bytes_in(id)?,
+            "asset_amount": amount.to_string(),
+            "invoice_request": {"expiry": INVOICE_SECONDS},
+        });
+        let made: Invoiced = self.post(Intent::Write, "/channels/invoice", body).await?;
+        Ok(made.invoice_result.payment_request)
+    }
+
+    /// Pays with an asset, at the rate that `peer` quotes. `lnd` is the same litd's.
+    pub async fn pay(
+        &self,
+        lnd: &Lnd,
+        peer: &str,
+        id: &str,
+        bill: &CheckedInvoice,
+    ) -> Result<Receipt, ToolError> {
+        let body = json!({
+            "peer_pubkey": self.bytes_in(peer)?,
+            "asset_id": self.bytes_in(id)?,
+            "payment_request": payments::order(bill),
+        });
+        let request = self.rest.request(Method::POST, &format!("{ROOT}/channels/send-payment"))?;
+        let paid = self.rest.stream::<Paid>(Intent::Write, request.json(&body)).await;
+        lnd.conclude(bill, paid.map(|paid| paid.payment_result)).await
+    }
+}

@@ -1,0 +1,130 @@
+//! Minting: assets wait in a batch until it is finalised, as one transaction.
+
+use hawser_core::ToolError;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Tapd;
+use crate::drivers::rest::{Count, Intent};
+
+/// An asset to mint.
+pub struct Seedling<'a> {
+    pub name: &'a str,
+    pub is_collectible: bool,
+    pub amount: u64,
+    pub decimals: u32,
+    /// Whether more of it may be minted later.
+    pub starts_group: bool,
+}
+
+#[derive(Deserialize)]
+struct Batch {
+    batch_key: String,
+    batch_txid: String,
+    state: String,
+    assets: Vec<Waiting>,
+}
+
+#[derive(Deserialize)]
+struct Waiting {
+    name: String,
+    amount: Count,
+    asset_type: String,
+    #[serde(default)]
+    new_grouped_asset: bool,
+    asset_meta: Option<Meta>,
+}
+
+#[derive(Deserialize)]
+struct Meta {
+    data: String,
+}
+
+#[derive(Deserialize)]
+struct Holder {
+    #[serde(alias = "pending_batch")]
+    batch: Batch,
+}
+
+/// tapd 0.3 lists bare batches.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Entry {
+    Held(Holder),
+    Bare(Batch),
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    batches: Vec<Entry>,
+}
+
+impl Tapd {
+    /// Puts an asset in the pending batch, unless it waits there already. Gives the batch's key.
+    pub async fn plant(&self, seedling: &Seedling<'_>) -> Result<String, ToolError> {
+        let pending =
+            self.batches().await?.into_iter().find(|it| it.state == "BATCH_STATE_PENDING");
+        if let Some(batch) = pending
+            && let Some(waiting) = batch.assets.iter().find(|it| it.name == seedling.name)
+        {
+            self.check_same(waiting, seedling)?;
+            return self.bytes_out(Intent::Read, &batch.batch_key);
+        }
+        let mut asset = json!({
+            "asset_type": if seedling.is_collectible { "COLLECTIBLE" } else { "NORMAL" },
+            "name": seedling.name,
+            "amount": seedling.amount.to_string(),
+            "new_grouped_asset": seedling.starts_group,
+        });
+        if seedling.decimals > 0 {
+            asset["decimal_display"] = seedling.decimals.into();
+            asset["asset_meta"] = json!({"type": "META_TYPE_JSON"});
+        }
+        let body = json!({"asset": asset, "short_response": true});
+        let planted: Holder = self.post(Intent::Write, "/assets", body).await?;
+        self.bytes_out(Intent::Write, &planted.batch.batch_key)
+    }
+
+    /// What is minted cannot be changed, so a repeat must ask for exactly what waits.
+    fn check_same(&self, waiting: &Waiting, seedling: &Seedling<'_>) -> Result<(), ToolError> {
+        let meta =
+            self.bytes_out(Intent::Read, waiting.asset_meta.as_ref().map_or("", |it| &it.data))?;
+        let meta = serde_json::from_slice::<Value>(&hex::decode(meta).unwrap_or_default());
+        let decimals = meta.ok().and_then(|meta| meta["decimal_display"].as_u64()).unwrap_or(0);
+        let Waiting { name, amount: Count(amount), asset_type, new_grouped_asset: emits, .. } =
+            waiting;
+        let asked = (
+            seedling.amount,
+            seedling.is_collectible,
+            seedling.decimals.into(),
+            seedling.starts_group,
+        );
+        if (*amount, asset_type == "COLLECTIBLE", decimals, *emits) == asked {
+            return Ok(());
+        }
+        Err(ToolError::invalid_state(format!(
+            "Another {name} waits in the batch: {asset_type}, amount {amount}, decimals \
+             {decimals}, enableEmission {emits}."
+        ))
+        .hint("Repeat those arguments to mint it, or choose another name."))
+    }
+
+    /// Broadcasts the pending batch, and gives its txid.
+    pub async fn finalize(&self) -> Result<String, ToolError> {
+        let body = json!({"short_response": true});
+        let sent: Holder = self.post(Intent::Write, "/assets/mint/finalize", body).await?;
+        Ok(sent.batch.batch_txid)
+    }
+
+    /// Whether the batch with this txid is confirmed, and its proofs are in the node's universe.
+    pub async fn has_minted(&self, txid: &str) -> Result<bool, ToolError> {
+        let batches = self.batches().await?;
+        Ok(batches.iter().any(|it| it.batch_txid == txid && it.state == "BATCH_STATE_FINALIZED"))
+    }
+
+    async fn batches(&self) -> Result<Vec<Batch>, ToolError> {
+        let listed: Listed = self.get("/assets/mint/batches/").await?;
+        let open = |(Entry::Held(Holder { batch }) | Entry::Bare(batch))| batch;
+        Ok(listed.batches.into_iter().map(open).collect())
+    }
+}

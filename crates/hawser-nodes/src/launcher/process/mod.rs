@@ -1,0 +1,209 @@
+//! Daemons as processes on this machine, on the embedded chain.
+
+mod amounts;
+mod bitcoin_cli;
+mod core_lightning;
+mod keeper;
+mod output;
+mod wiring;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use hawser_core::{ToolError, environment};
+use tokio::process::{Child, Command};
+use tokio::sync::watch;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+pub use self::bitcoin_cli::bitcoin_cli;
+pub use self::keeper::keep;
+pub use self::wiring::check_flags;
+use super::{Deployment, Launcher};
+use crate::launcher::Programs;
+use crate::spec::{Implementation, Key, NodeSpec, Protocol};
+
+/// How long a daemon has to stop in good order before it is killed.
+const GRACE: Duration = Duration::from_secs(15);
+const VERSION_PATIENCE: Duration = Duration::from_secs(20);
+
+fn program(programs: &Programs, implementation: Implementation) -> Result<PathBuf, ToolError> {
+    let name = implementation.program();
+    programs.find(name)?.ok_or_else(|| {
+        let project = match implementation {
+            Implementation::Lnd => "lightningnetwork/lnd",
+            Implementation::Tapd => "lightninglabs/taproot-assets",
+            Implementation::Litd => "lightninglabs/lightning-terminal",
+            _ => "ElementsProject/lightning",
+        };
+        ToolError::invalid_state(format!("{implementation} needs {name}, which is not installed."))
+            .hint(format!(
+                "Install {name} from https://github.com/{project}/releases, and give its path \
+                 under [lab.programs] in config.toml or have it on the PATH that the lab starts \
+                 with."
+            ))
+    })
+}
+
+/// The version of the installed program, written as in Polar's table.
+pub async fn version(
+    programs: &Programs,
+    implementation: Implementation,
+) -> Result<String, ToolError> {
+    let path = program(programs, implementation)?;
+    let mut command = Command::new(&path);
+    command.arg("--version").stdin(Stdio::null()).kill_on_drop(true);
+    let said = match tokio::time::timeout(VERSION_PATIENCE, command.output()).await {
+        Ok(Ok(output)) => version_in(&String::from_utf8_lossy(&output.stdout))
+            .ok_or_else(|| "it gave no version".to_owned()),
+        Ok(Err(cause)) => Err(cause.to_string()),
+        Err(_) => Err("it did not answer".to_owned()),
+    };
+    said.map_err(|cause| {
+        ToolError::invalid_state(format!("{} --version failed: {cause}.", path.display()))
+            .hint(format!("Check that this is {}.", implementation.program()))
+    })
+}
+
+fn version_in(text: &str) -> Option<String> {
+    let mut words = text.split_whitespace().map(|word| word.trim_start_matches('v'));
+    let word = words.find(|it| it.starts_with(|first: char| first.is_ascii_digit()))?;
+    let is_plain = |it: &char| it.is_ascii_alphanumeric() || "._-".contains(*it);
+    Some(word.chars().take_while(is_plain).take(64).collect())
+}
+
+#[derive(Clone, PartialEq)]
+enum Life {
+    Running,
+    Stopped,
+    Crashed(String),
+}
+
+struct Process {
+    /// Stops the daemon when dropped.
+    _leash: DropGuard,
+    life: watch::Receiver<Life>,
+}
+
+/// The daemons of one network.
+#[derive(Default)]
+pub struct Processes(Mutex<HashMap<Key, Process>>);
+
+impl Processes {
+    fn all(&self) -> MutexGuard<'_, HashMap<Key, Process>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn spawn(deployment: &Deployment, node: &NodeSpec) -> Result<Child, ToolError> {
+        let (program, folder) =
+            (program(&deployment.programs, node.implementation)?, node.folder(&deployment.folder));
+        let failed = |cause| ToolError::file(&folder, cause);
+        environment::create_private_folder(&folder).map_err(failed)?;
+        let log = output::begin(&folder).map_err(failed)?;
+        let keeper = deployment.programs.keeper().unwrap_or(&program);
+        Command::new(keeper)
+            .args(["lab", "keep", &std::process::id().to_string()])
+            .arg(&program)
+            .arg("--")
+            .args(wiring::arguments(deployment, node)?)
+            // So that it neither reads nor writes the user's own ~/.lnd and the like.
+            .env("HOME", &folder)
+            .current_dir(&folder)
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone().map_err(failed)?)
+            .stderr(log)
+            .kill_on_drop(true)
+            .spawn()
+            .map_err(|cause| {
+                ToolError::invalid_state(format!("{} does not run: {cause}.", keeper.display()))
+                    .hint("If Hawser was moved or replaced, run `hawser lab stop` and call again.")
+            })
+    }
+}
+
+async fn attend(mut child: Child, stop: CancellationToken, life: watch::Sender<Life>) {
+    // Waiting would close it, which the keeper takes for the lab's death.
+    let mut orders = child.stdin.take();
+    let ending = match stop.run_until_cancelled(child.wait()).await {
+        Some(status) => Life::Crashed(status.map_or_else(|it| it.to_string(), |it| it.to_string())),
+        None => {
+            if let Some(orders) = &mut orders {
+                keeper::ask_to_stop(&mut child, orders).await;
+            }
+            if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
+                drop(orders);
+                keeper::insist(&mut child).await;
+            }
+            Life::Stopped
+        }
+    };
+    life.send_replace(ending);
+}
+
+async fn ending(mut life: watch::Receiver<Life>) -> Life {
+    life.wait_for(|life| *life != Life::Running).await.map_or(Life::Stopped, |life| life.clone())
+}
+
+#[async_trait]
+impl Launcher for Processes {
+    async fn launch(&self, deployment: &Deployment, nodes: &[&NodeSpec]) -> Result<(), ToolError> {
+        for node in nodes {
+            let (stop, (ending, life)) = (CancellationToken::new(), watch::channel(Life::Running));
+            // One that cannot be spawned fails alone, as one that exits at once does.
+            match Self::spawn(deployment, node) {
+                Ok(child) => drop(tokio::spawn(attend(child, stop.clone(), ending))),
+                Err(error) => drop(ending.send_replace(Life::Crashed(error.message))),
+            }
+            self.all().insert(node.key(), Process { _leash: stop.drop_guard(), life });
+        }
+        Ok(())
+    }
+
+    async fn stop(&self, _: &Deployment, nodes: &[&NodeSpec]) -> Result<(), ToolError> {
+        let lives = nodes.iter().filter_map(|node| self.all().remove(&node.key()));
+        join_all(lives.map(|process| ending(process.life.clone()))).await;
+        Ok(())
+    }
+
+    async fn crash(&self, _: &Deployment, node: &NodeSpec) -> Option<String> {
+        let life = self.all().get(&node.key())?.life.clone();
+        if let Life::Crashed(how) = ending(life).await { Some(how) } else { None }
+    }
+
+    async fn log(&self, deployment: &Deployment, node: &NodeSpec, lines: usize) -> Vec<String> {
+        output::tail(&node.folder(&deployment.folder), lines).unwrap_or_default()
+    }
+
+    async fn issue_rune(
+        &self,
+        deployment: &Deployment,
+        node: &NodeSpec,
+    ) -> Result<String, ToolError> {
+        core_lightning::issue_rune(deployment, node).await
+    }
+
+    fn address(&self, node: &NodeSpec, protocol: Protocol) -> Result<String, ToolError> {
+        wiring::on_loopback(node, protocol)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::version_in;
+
+    #[test]
+    fn a_version_is_read_as_each_program_writes_it() {
+        for (said, version) in [
+            ("lnd version 0.20.0-beta commit=v0.20.0-beta\n", "0.20.0-beta"),
+            ("tapd version 0.7.0-alpha commit=\n", "0.7.0-alpha"),
+            ("v25.12\n", "25.12"),
+        ] {
+            assert_eq!(version_in(said).unwrap(), version);
+        }
+        assert_eq!(version_in("usage: other [flags]"), None);
+    }
+}

@@ -1,0 +1,85 @@
+//! Finding the programs that the launchers run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hawser_core::{ToolError, environment};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{docker, process};
+use crate::spec::Implementation;
+
+/// The `[lab.programs]` section. A program that it does not name is looked for on `PATH`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProgramPaths {
+    /// LND.
+    pub lnd: Option<String>,
+    /// The Taproot Assets daemon.
+    pub tapd: Option<String>,
+    /// Lightning Terminal's daemon.
+    pub litd: Option<String>,
+    /// Core Lightning.
+    pub lightningd: Option<String>,
+    /// Docker, with its Compose plugin.
+    pub docker: Option<String>,
+}
+
+type Reader = dyn Fn() -> Result<ProgramPaths, ToolError> + Send + Sync;
+
+/// Where the lab's programs are. The default has none, and so runs no daemons.
+#[derive(Clone, Default)]
+pub struct Programs(Option<(PathBuf, Arc<Reader>)>);
+
+impl Programs {
+    /// `hawser` is this binary. `configured` is asked at each use, since a lab outlives edits to
+    /// its configuration.
+    pub fn new(
+        hawser: PathBuf,
+        configured: impl Fn() -> Result<ProgramPaths, ToolError> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Some((hawser, Arc::new(configured))))
+    }
+
+    /// Each program that a launcher could use, with its version or else why it cannot be used.
+    /// The flag says whether the configuration is at fault.
+    pub async fn survey(&self) -> Vec<(&'static str, Result<String, (ToolError, bool)>)> {
+        use Implementation::{CoreLightning, Litd, Lnd, Tapd};
+        let mut found = Vec::new();
+        for implementation in [Lnd, Tapd, Litd, CoreLightning] {
+            found.push((implementation.program(), process::version(self, implementation).await));
+        }
+        found.push(("docker", docker::version(self).await));
+        let judge = |name, error| (error, self.find(name).is_err());
+        found.into_iter().map(|(name, it)| (name, it.map_err(|error| judge(name, error)))).collect()
+    }
+
+    /// The binary whose `lab keep` ties a daemon's life to the lab's.
+    pub fn keeper(&self) -> Option<&PathBuf> {
+        self.0.as_ref().map(|(hawser, _)| hawser)
+    }
+
+    /// The program called `name`, if it is installed. A configured path that is wrong is an error.
+    pub fn find(&self, name: &str) -> Result<Option<PathBuf>, ToolError> {
+        let Some((_, configured)) = &self.0 else { return Ok(None) };
+        let ProgramPaths { lnd, tapd, litd, lightningd, docker } = configured()?;
+        let path = match name {
+            "lnd" => lnd,
+            "tapd" => tapd,
+            "litd" => litd,
+            "lightningd" => lightningd,
+            "docker" => docker,
+            _ => None,
+        };
+        let Some(path) = path.filter(|path| environment::is_set(path)) else {
+            return Ok(which::which_global(name).ok());
+        };
+        let found =
+            environment::absolute_path(path.trim()).ok().and_then(|it| which::which(it).ok());
+        found.map(Some).ok_or_else(|| {
+            ToolError::invalid_state(format!("There is no program at {path}."))
+                .hint(format!("Correct {name} under [lab.programs] in config.toml."))
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! The interfaces through which the lab reaches any node, and what runs real daemons behind them.
+//!
+//! This crate is internal to Hawser and has no stable API.
+#![expect(missing_docs, reason = "its items were private until the crate was split off")]
+
+pub mod command;
+pub mod drivers;
+pub mod launcher;
+pub mod limits;
+mod poller;
+pub mod spec;
+
+use std::fmt::Display;
+
+use hawser_core::{ErrorCode, ToolError};
+
+pub use self::poller::Poller;
+
+/// What Polar mines after a deposit, an open or a close, and what a channel needs to open.
+pub const CONFIRMATIONS: u32 = 6;
+
+/// The hint for a node that is stopped.
+pub const START_IT: &str = "Start it with start_node, or every node with start_network.";
+
+/// Wraps a failure that came after something was `done` that a second call would do again.
+pub fn unfinished(done: impl Display) -> impl FnOnce(ToolError) -> ToolError {
+    move |error| {
+        ToolError::new(ErrorCode::OutcomeUnknown, format!("{done}, but the rest failed. {error}"))
+    }
+}

@@ -1,0 +1,288 @@
+//! What the lab knows of a network besides its chain and channels, in Polar's terms.
+
+pub mod daemon;
+mod implementation;
+mod names;
+mod node;
+mod ports;
+mod versions;
+
+use std::collections::HashSet;
+
+use hawser_core::{ErrorCode, ToolError, suggest};
+use serde::{Deserialize, Serialize};
+
+pub use self::daemon::{Daemon, File, LauncherKind};
+pub use self::implementation::Implementation;
+pub use self::names::{check_name, lightning_name};
+pub use self::node::{Key, Kind, NodeSpec, Status};
+pub use self::ports::{Ports, Protocol, RPC_USER};
+pub use self::versions::{EMBEDDED, is_older};
+use crate::START_IT;
+use crate::limits;
+
+/// A node to add.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewNode {
+    pub implementation: Implementation,
+    /// `None` for a node that runs inside Hawser.
+    pub daemon: Option<Daemon>,
+    /// `None` for the next free one.
+    pub name: Option<String>,
+}
+
+/// A network as it is saved and exported. Its id is its folder's name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NetworkSpec {
+    pub name: String,
+    pub description: String,
+    pub status: Status,
+    /// 0 is off.
+    pub auto_mine_seconds: u32,
+    #[serde(default)]
+    pub launcher: LauncherKind,
+    /// Whether its daemons listen on every interface, and not only on loopback.
+    #[serde(default)]
+    pub is_exposed: bool,
+    pub nodes: Vec<NodeSpec>,
+}
+
+impl NetworkSpec {
+    pub fn new(name: &str, description: &str) -> Result<Self, ToolError> {
+        let spec = Self {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            status: Status::Stopped,
+            auto_mine_seconds: 0,
+            launcher: LauncherKind::default(),
+            is_exposed: false,
+            nodes: Vec::new(),
+        };
+        spec.check_labels().map(|()| spec)
+    }
+
+    pub fn check_labels(&self) -> Result<(), ToolError> {
+        limits::NETWORK_NAME.check(self.name.len())?;
+        limits::DESCRIPTION.check(self.description.len())
+    }
+
+    /// The rules that the tools keep, for a spec that was read from a file.
+    pub fn check(&self) -> Result<(), ToolError> {
+        self.check_labels()?;
+        limits::NODES.check(self.nodes.len())?;
+        limits::DAEMONS.check(self.daemons().count())?;
+        let (mut names, mut keys) = (HashSet::new(), HashSet::new());
+        for node in &self.nodes {
+            check_name("node", &node.name)?;
+            self.check_hosting(node)?;
+            if !names.insert(&node.name) || !keys.insert(node.key()) {
+                return Err(ToolError::validation(format!("{} is listed twice.", node.name)));
+            }
+            if node.kind() != Kind::Bitcoin {
+                self.backend_of(node)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Docker runs only daemons. Beside processes, the chain and ldk nodes run inside Hawser.
+    fn check_hosting(&self, node: &NodeSpec) -> Result<(), ToolError> {
+        use Implementation::{Bitcoind, Btcd, Eclair, Ldk};
+        let is_possible = match (self.launcher, node.implementation) {
+            (_, Btcd) | (LauncherKind::Docker, Ldk) | (LauncherKind::Process, Eclair) => false,
+            (LauncherKind::Process, Ldk | Bitcoind) => !node.is_daemon(),
+            _ => node.is_daemon(),
+        };
+        if !is_possible {
+            let (name, implementation) = (&node.name, node.implementation);
+            let message = format!("{name} ({implementation}) cannot run in this network.");
+            return Err(ToolError::validation(message));
+        }
+        // Some file systems would give the two one folder.
+        let is_twin =
+            |it: &&NodeSpec| it.name != node.name && it.name.eq_ignore_ascii_case(&node.name);
+        if node.is_daemon()
+            && let Some(twin) = self.daemons().find(is_twin)
+        {
+            let message = format!("{} and {} differ only in case.", node.name, twin.name);
+            return Err(ToolError::validation(message));
+        }
+        node.daemon.as_ref().map_or(Ok(()), Daemon::check)
+    }
+
+    pub fn daemons(&self) -> impl Iterator<Item = &NodeSpec> + Clone {
+        self.nodes.iter().filter(|node| node.is_daemon())
+    }
+
+    /// The nodes of `kind` that run inside Hawser.
+    pub fn embedded(&self, kind: Kind) -> impl Iterator<Item = &NodeSpec> + Clone {
+        self.of_kind(kind).filter(|node| !node.is_daemon())
+    }
+
+    /// Whether its tools must talk to other programs.
+    pub fn needs_drivers(&self) -> bool {
+        self.launcher == LauncherKind::Docker || self.daemons().next().is_some()
+    }
+
+    pub fn with_key(&self, key: Key) -> Option<&NodeSpec> {
+        self.nodes.iter().find(|node| node.key() == key)
+    }
+
+    pub fn backend_of(&self, node: &NodeSpec) -> Result<&NodeSpec, ToolError> {
+        let kind = if node.kind() == Kind::Tap { Kind::Lightning } else { Kind::Bitcoin };
+        self.find(Some(kind), node.backend.as_deref().unwrap_or_default())
+    }
+
+    /// The nodes whose backend is `name`.
+    pub fn users_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a NodeSpec> {
+        self.nodes.iter().filter(move |node| node.backend.as_deref() == Some(name))
+    }
+
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &NodeSpec> + Clone {
+        self.nodes.iter().filter(move |node| node.kind() == kind)
+    }
+
+    /// The node called `name`, of `kind` if one is given.
+    pub fn find(&self, kind: Option<Kind>, name: &str) -> Result<&NodeSpec, ToolError> {
+        let candidates =
+            self.nodes.iter().filter(|node| kind.is_none_or(|kind| node.kind() == kind));
+        candidates.clone().find(|node| node.name == name).ok_or_else(|| {
+            let what = match kind {
+                Some(Kind::Bitcoin) => "bitcoin node",
+                Some(Kind::Lightning) => "Lightning node",
+                Some(Kind::Tap) => "tapd node",
+                None => "node",
+            };
+            let known = candidates.map(|node| node.name.as_str());
+            ToolError::new(ErrorCode::NotFound, suggest::unknown(what, name, known))
+        })
+    }
+
+    /// The running node called `name`.
+    pub fn running(&self, kind: Option<Kind>, name: &str) -> Result<&NodeSpec, ToolError> {
+        let node = self.find(kind, name)?;
+        let refuse = |state: &str, hint: &str| {
+            Err(ToolError::invalid_state(format!("{name} {state}")).hint(hint))
+        };
+        match (node.status, self.status) {
+            (Status::Started, _) => Ok(node),
+            (Status::Starting, _) => {
+                refuse("is still starting.", "list_networks shows when it runs.")
+            }
+            (Status::Error, _) => {
+                let cause = node.daemon.as_ref().and_then(|daemon| daemon.error.as_deref());
+                refuse(&format!("is down. {}", cause.unwrap_or_default()), START_IT)
+            }
+            (_, Status::Stopped) => {
+                refuse("is stopped, as is its network.", "Start it with start_network.")
+            }
+            _ => refuse("is stopped.", START_IT),
+        }
+    }
+
+    /// The running bitcoin node that was asked for, or else the first.
+    pub fn miner(&self, name: Option<&str>) -> Result<&NodeSpec, ToolError> {
+        let first = self.default_miner().or(self.of_kind(Kind::Bitcoin).next());
+        let name = name.or(first.map(|node| node.name.as_str())).ok_or_else(|| {
+            ToolError::invalid_state("The network has no bitcoin node.")
+                .hint("Add a bitcoind node with add_node.")
+        })?;
+        self.running(Some(Kind::Bitcoin), name)
+    }
+
+    /// Adds a node under the next free id. It runs if the network does.
+    pub fn add(&mut self, new_node: NewNode) -> Result<&NodeSpec, ToolError> {
+        limits::NODES.check(self.nodes.len() + 1)?;
+        let NewNode { implementation, daemon, name } = new_node;
+        if daemon.is_some() {
+            limits::DAEMONS.check(self.daemons().count() + 1)?;
+        }
+        let last_id = self.of_kind(implementation.kind()).map(|other| other.id).max();
+        let mut node = NodeSpec {
+            id: last_id.map_or(0, |id| id.saturating_add(1)),
+            name: String::new(),
+            implementation,
+            status: Status::Stopped,
+            backend: None,
+            ports: Ports::default(),
+            daemon,
+        };
+        node.set_status(self.status);
+        if node.kind() != Kind::Bitcoin {
+            node.backend = Some(self.backend_for(&node)?.name.clone());
+        }
+        node.name = name.unwrap_or_else(|| names::free_name(&node, &self.nodes));
+        self.check_hosting(&node)?;
+        self.nodes.push(node);
+        Ok(&self.nodes[self.nodes.len() - 1])
+    }
+
+    /// Lightning nodes take the bitcoin nodes in turn, and a tapd the first LND that has none.
+    fn backend_for(&self, node: &NodeSpec) -> Result<&NodeSpec, ToolError> {
+        let is_tap = node.kind() == Kind::Tap;
+        let is_candidate = |other: &&NodeSpec| match other.implementation {
+            Implementation::Lnd => is_tap && self.users_of(&other.name).next().is_none(),
+            Implementation::Bitcoind => !is_tap,
+            _ => false,
+        };
+        let mut candidates = self.nodes.iter().filter(is_candidate);
+        let fit: Vec<_> = candidates.clone().filter(|it| node.check_backend(it).is_ok()).collect();
+        let turn = if is_tap { 0 } else { node.id as usize % fit.len().max(1) };
+        fit.get(turn).copied().ok_or_else(|| {
+            match candidates.find_map(|other| node.check_backend(other).err()) {
+                Some(mismatch) => mismatch,
+                None if is_tap => ToolError::validation("Each tapd needs an LND node of its own.")
+                    .hint("Add a node whose implementation is LND."),
+                None => {
+                    ToolError::validation("A Lightning node needs a bitcoind node in its network.")
+                        .hint("Add a node whose implementation is bitcoind.")
+                }
+            }
+        })
+    }
+
+    /// Points the nodes that use the backend `old` at `new`.
+    pub fn repoint(&mut self, old: &str, new: &str) {
+        let backends = self.nodes.iter_mut().filter_map(|node| node.backend.as_mut());
+        backends.filter(|backend| *backend == old).for_each(|backend| *backend = new.to_owned());
+    }
+
+    pub fn update(&mut self, name: &str, change: impl FnOnce(&mut NodeSpec)) {
+        self.nodes.iter_mut().find(|node| node.name == name).map(change);
+    }
+
+    /// Gives each node the ports that it has in `other`, and none if there is no other. A daemon
+    /// keeps its own for as long as they are free, since its asset addresses name one.
+    pub fn take_ports_from(&mut self, other: Option<&Self>) {
+        for node in self.nodes.iter_mut().filter(|node| !node.is_daemon()) {
+            let same = other.and_then(|it| it.with_key(node.key()));
+            node.ports = same.map(|it| it.ports.clone()).unwrap_or_default();
+        }
+    }
+
+    /// Starts or stops the network with all its nodes. Stopping ends auto-mining and exposure.
+    pub fn set_status(&mut self, status: Status) {
+        self.status = status;
+        self.nodes.iter_mut().for_each(|node| node.set_status(status));
+        if status == Status::Stopped {
+            (self.auto_mine_seconds, self.is_exposed) = (0, false);
+        }
+    }
+
+    /// Whether the network, or any one node of it, is started.
+    pub fn is_running(&self) -> bool {
+        self.status == Status::Started
+            || self.nodes.iter().any(|node| node.status != Status::Stopped)
+    }
+
+    /// The first bitcoin node that is running.
+    pub fn default_miner(&self) -> Option<&NodeSpec> {
+        self.of_kind(Kind::Bitcoin).find(|node| node.is_running())
+    }
+
+    /// Seconds between automatic blocks, if any are being mined.
+    pub fn auto_mine_period(&self) -> Option<u32> {
+        Some(self.auto_mine_seconds)
+            .filter(|seconds| *seconds > 0 && self.default_miner().is_some())
+    }
+}

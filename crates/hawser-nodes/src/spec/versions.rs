@@ -1,0 +1,112 @@
+//! The versions that Polar has images of, and which of them work together.
+
+use std::cmp::Ordering;
+
+use hawser_core::{ToolError, suggest};
+
+use super::Implementation;
+
+/// The version of everything that runs inside Hawser.
+pub const EMBEDDED: &str = "embedded";
+/// The Bitcoin Core whose JSON-RPC the embedded chain speaks.
+const EMBEDDED_DIALECT: &str = "30.0";
+
+impl Implementation {
+    /// Newest first, after the one built into Hawser.
+    pub fn versions(self) -> impl Iterator<Item = &'static str> + Clone {
+        let listed = match self {
+            Self::Ldk => EMBEDDED,
+            Self::Bitcoind => "embedded 30.0 29.0 28.0 27.0 26.0",
+            Self::Lnd => {
+                "0.20.0-beta 0.19.3-beta 0.19.2-beta 0.19.1-beta 0.19.0-beta 0.18.5-beta \
+                 0.18.4-beta 0.18.3-beta 0.18.2-beta 0.18.1-beta 0.18.0-beta 0.17.5-beta \
+                 0.16.4-beta"
+            }
+            Self::CoreLightning => "25.12 25.09.3 25.05 25.02.2 25.02 24.11.1 24.08.1",
+            Self::Eclair => "0.13.1 0.12.0 0.11.0 0.10.0 0.9.0",
+            Self::Tapd => {
+                "0.7.0-alpha 0.6.1-alpha 0.6.0-alpha 0.5.1-alpha 0.5.0-alpha 0.4.1-alpha \
+                 0.3.3-alpha"
+            }
+            Self::Litd => "0.16.0-alpha 0.15.3-alpha 0.15.1-alpha 0.15.0-alpha 0.14.1-alpha",
+            Self::Btcd => "",
+        };
+        listed.split_whitespace()
+    }
+
+    /// The version of an image: the one asked for, or else the newest.
+    pub fn image_version(self, asked: Option<&str>) -> Result<&'static str, ToolError> {
+        let images = self.versions().filter(|version| *version != EMBEDDED);
+        let found = images.clone().find(|version| asked.is_none_or(|asked| asked == *version));
+        found.ok_or_else(|| {
+            let known: Vec<_> = self.versions().collect();
+            let message = match asked {
+                _ if known.is_empty() => format!("{self} cannot be added to a network."),
+                Some(asked) if asked != EMBEDDED || !known.contains(&EMBEDDED) => format!(
+                    "{self} cannot run as version '{}'. Available: {}.",
+                    suggest::excerpt(asked),
+                    suggest::list(&known),
+                ),
+                _ => format!("The {self} built into Hawser cannot join a Docker network."),
+            };
+            ToolError::validation(message).hint("list_node_versions gives what can run.")
+        })
+    }
+
+    /// The newest bitcoind that this LND or litd works with, or the oldest LND for this tapd.
+    pub fn backend_bound(self, version: &str) -> Option<&'static str> {
+        let from = |least| !is_older(version, least);
+        match self {
+            Self::Lnd if !from("0.18.4") => Some("27.0"),
+            Self::Lnd | Self::Litd => Some("30.0"),
+            Self::Tapd if from("0.6") => Some("0.19.0-beta"),
+            Self::Tapd if from("0.5.1") => Some("0.18.5-beta"),
+            Self::Tapd if from("0.5") => Some("0.18.4-beta"),
+            Self::Tapd if from("0.4") => Some("0.18.0-beta"),
+            Self::Tapd => Some("0.16.0-beta"),
+            _ => None,
+        }
+    }
+
+    /// What is lacking, if this version cannot work with a backend of version `backend`.
+    pub fn unmet_need(self, version: &str, backend: &str) -> Option<String> {
+        let bound = self.backend_bound(version)?;
+        let backend = if backend == EMBEDDED { EMBEDDED_DIALECT } else { backend };
+        match self {
+            Self::Tapd => is_older(backend, bound).then(|| format!("LND {bound} or later")),
+            _ => is_older(bound, backend).then(|| format!("bitcoind {bound} or earlier")),
+        }
+    }
+}
+
+/// Versions compare by their runs of digits, a missing one counting as 0.
+pub fn is_older(version: &str, than: &str) -> bool {
+    let numbers = |version: &str| {
+        let runs = version.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok());
+        runs.chain(std::iter::repeat(0)).take(4).collect::<Vec<u32>>()
+    };
+    numbers(version).cmp(&numbers(than)) == Ordering::Less
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Implementation::{Lnd, Tapd};
+    use super::*;
+
+    #[test]
+    fn versions_compare_by_their_numbers() {
+        assert!(is_older("0.9.0", "0.13.1") && is_older("25.02", "25.02.2"));
+        assert!(!is_older("0.18.4-beta", "0.18.4") && !is_older("0.6", "0.6.0-alpha"));
+    }
+
+    #[test]
+    fn a_backend_is_bounded_above_for_lnd_and_below_for_tapd() {
+        assert_eq!(Lnd.unmet_need("0.18.3-beta", "28.0").unwrap(), "bitcoind 27.0 or earlier");
+        assert_eq!(Lnd.unmet_need("0.18.4-beta", EMBEDDED), None);
+        assert_eq!(
+            Tapd.unmet_need("0.7.0-alpha", "0.18.5-beta").unwrap(),
+            "LND 0.19.0-beta or later"
+        );
+        assert_eq!(Tapd.unmet_need("0.5.1-alpha", "0.18.5-beta"), None);
+    }
+}

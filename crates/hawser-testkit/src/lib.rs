@@ -1,0 +1,1 @@
+//! Fakes of the systems that Hawser talks to, for its tests and benchmarks. Never shipped.
