@@ -1,5 +1,5 @@
-//! Argument types that the check treats specially. Each marks its schema with a `format` that
-//! the check reads and the listing leaves out.
+//! Argument types that the check treats specially. Each marks its schema with a `format` or a
+//! reach, which the check reads and the listing leaves out.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,11 +9,17 @@ use std::path::{Path, PathBuf};
 use rust_decimal::Decimal;
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::Number;
+use serde_json::{Number, json};
+
+use crate::Reach;
 
 pub(crate) const AMOUNT_FORMAT: &str = "amount";
 pub(crate) const ID_FORMAT: &str = "id";
 pub(crate) const PATH_FORMAT: &str = "path";
+/// The schema keyword that holds an argument's [`Reach`].
+pub(crate) const REACH_KEYWORD: &str = "x-reach";
+/// The argument by which the guard recognises a repeated write.
+pub(crate) const REQUEST_ID: &str = "client_request_id";
 
 /// A name or identifier: never empty, and without the spaces around it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +70,65 @@ impl JsonSchema for FilePath {
     fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
         json_schema!({ "type": "string", "format": PATH_FORMAT })
     }
+}
+
+/// Defines a wrapper that gives an argument a [`Reach`], and otherwise reads and lists as `T`.
+macro_rules! argument_with_reach {
+    ($(#[$doc:meta])* $name:ident, $reach:expr) => {
+        $(#[$doc])*
+        ///
+        /// The reach counts only when the argument is set: not `false`, blank or empty. For an
+        /// optional argument, put the `Option` outside.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name<T>(pub T);
+
+        impl<T> Deref for $name<T> {
+            type Target = T;
+
+            fn deref(&self) -> &T {
+                &self.0
+            }
+        }
+
+        impl<T: JsonSchema> JsonSchema for $name<T> {
+            fn schema_name() -> Cow<'static, str> {
+                format!("{}_{}", stringify!($name), T::schema_name()).into()
+            }
+
+            fn schema_id() -> Cow<'static, str> {
+                format!("{}<{}>", stringify!($name), T::schema_id()).into()
+            }
+
+            fn json_schema(generator: &mut SchemaGenerator) -> schemars::Schema {
+                add_reach(T::json_schema(generator), $reach)
+            }
+        }
+    };
+}
+
+argument_with_reach! {
+    /// An argument that decides what runs on the server's machine: [`Reach::RUNS`].
+    Runs, Reach::RUNS
+}
+
+argument_with_reach! {
+    /// An argument that opens ports to other machines: [`Reach::LISTENS`].
+    Listens, Reach::LISTENS
+}
+
+fn add_reach(mut schema: schemars::Schema, reach: Reach) -> schemars::Schema {
+    let node = schema.ensure_object();
+    node.insert(REACH_KEYWORD.into(), json!(reach_of(node).union(reach)));
+    schema
+}
+
+/// The reach that a schema declares for its value. A mark that cannot be read counts as all of
+/// it, so that a slip in a schema refuses calls and does not admit them.
+pub(crate) fn reach_of(schema: &crate::JsonObject) -> Reach {
+    schema
+        .get(REACH_KEYWORD)
+        .map_or(Reach::NONE, |mark| Reach::deserialize(mark).unwrap_or(Reach::ALL))
 }
 
 /// A JSON number read through its shortest decimal text, so `0.1` is exactly a tenth.

@@ -1,6 +1,5 @@
 //! What a handler knows of the call it serves.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -8,8 +7,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::confine::Reach;
-use crate::{About, JsonObject};
+use crate::{About, Grant, JsonObject};
 
 /// How far a long call has come.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,14 +57,15 @@ pub(crate) struct Invocation {
     pub(crate) arguments: JsonObject,
 }
 
-/// One call's link back to its caller. The default is never cancelled and reports to nobody.
+/// One call's link back to its caller. The default is the local user's, is never cancelled and
+/// reports to nobody.
 #[derive(Clone, Default)]
 pub struct Call {
     cancellation: CancellationToken,
     listener: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     asker: Option<Arc<Asker>>,
     caller: Option<Arc<str>>,
-    pub(crate) reach: Reach,
+    grant: Grant,
     pub(crate) invocation: Option<Arc<Invocation>>,
 }
 
@@ -88,11 +87,16 @@ impl Call {
         self.caller.as_deref().unwrap_or("local")
     }
 
-    /// Lets the arguments name only files under `folder`, a canonical path, or none without one.
+    /// Sets what the caller may do on the server's machine. A nested call that is made with a
+    /// clone of this one has the same grant.
     #[must_use]
-    pub fn confined_to(mut self, folder: Option<Arc<PathBuf>>) -> Self {
-        self.reach = folder.map_or(Reach::Nowhere, Reach::Within);
-        self
+    pub fn with_grant(self, grant: Grant) -> Self {
+        Self { grant, ..self }
+    }
+
+    /// What the caller may do on the server's machine.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
     }
 
     /// Lets the guard ask for approval in the client. Set it only if the client can ask.

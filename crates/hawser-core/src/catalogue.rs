@@ -6,7 +6,7 @@ use std::panic::AssertUnwindSafe;
 use futures_util::FutureExt;
 use serde_json::Value;
 
-use crate::{Call, Effect, Output, Tool, ToolError, suggest};
+use crate::{Access, Call, Effect, Output, Tool, ToolError, suggest};
 
 /// One system's tools.
 pub struct Service {
@@ -79,7 +79,8 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    /// Gathers `services`. Fails if the selection names a toolset that none of them has.
+    /// Gathers `services`. Fails if the selection names a toolset that none of them has, or if a
+    /// tool that is declared as a read has the means to write.
     pub fn new(
         services: Vec<Service>,
         naming: Naming,
@@ -97,6 +98,10 @@ impl Catalogue {
                 withheld: selection.reason_to_withhold(&tool),
                 tool,
             }));
+        }
+        if let Some(entry) = entries.iter().find(|entry| is_read_that_can_write(&entry.tool)) {
+            let message = format!("{} is declared as a read, but can write.", entry.name);
+            return Err(ToolError::internal(message));
         }
         let known: BTreeSet<_> = entries.iter().map(|entry| entry.tool.about().toolset).collect();
         if let Some(unknown) = selection.toolsets.iter().find(|set| !known.contains(set.as_str())) {
@@ -129,7 +134,8 @@ impl Catalogue {
         }
     }
 
-    /// Checks `arguments` and runs the tool. A handler that panics costs only this call.
+    /// Checks the caller's grant and `arguments`, and runs the tool. A handler
+    /// that panics costs only this call.
     pub async fn call(
         &self,
         name: &str,
@@ -147,4 +153,8 @@ impl Catalogue {
         }
         Ok(outcome?)
     }
+}
+
+fn is_read_that_can_write(tool: &Tool) -> bool {
+    tool.about().effect == Effect::Read && tool.access() != Access::Read
 }

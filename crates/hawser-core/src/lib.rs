@@ -1,6 +1,6 @@
-//! What every Hawser service and front end shares: the [`Tool`] record, the [`Catalogue`] that
-//! every call passes through, the argument check, the error envelope, the [`guard`] with its
-//! [`journal`], and the rules for outbound [`http`].
+//! What every Hawser service and front end shares: the [`Registry`] in which tools are declared,
+//! the [`Catalogue`] that every call passes through, the argument check, the caller's [`Grant`],
+//! the error envelope, the [`guard`] with its [`journal`], and the rules for outbound [`http`].
 //!
 //! This crate is internal to Hawser and has no stable API.
 
@@ -8,25 +8,32 @@ mod argument;
 mod call;
 mod catalogue;
 mod check;
-mod confine;
+mod context;
 pub mod encoding;
 pub mod environment;
 mod error;
+mod grant;
 pub mod guard;
 pub mod http;
 pub mod journal;
 mod output;
 pub mod random;
+mod reach;
+mod registry;
 mod schema;
 pub mod suggest;
 mod tool;
 
-pub use argument::{Amount, ExactNumber, FilePath, Id};
+pub use argument::{Amount, ExactNumber, FilePath, Id, Listens, Runs};
 pub use call::{Answer, Call, Progress, Question};
 pub use catalogue::{CallError, Catalogue, Entry, Naming, Selection, Service};
-pub use check::Fault;
+pub use check::{Fault, Rejection};
+pub use context::{Access, Context, Handler, NoArguments, Request};
 pub use error::{ErrorCode, ToolError};
-pub use output::Output;
+pub use grant::Grant;
+pub use output::{Format, Json, List, ListItem, Markdown, Output, SparseJson};
+pub use reach::Reach;
+pub use registry::Registry;
 pub use schema::Schema;
 pub use tool::{About, Effect, Tool};
 

@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-use crate::confine::Reach;
-use crate::{Fault, JsonObject, check};
+use crate::argument::{ID_FORMAT, REACH_KEYWORD, REQUEST_ID};
+use crate::{Fault, Grant, JsonObject, Rejection, check};
 
 /// The shape of a tool's arguments, or of a configuration file.
 #[derive(Debug)]
 pub struct Schema {
-    /// With the `format` marks that guide the check.
+    /// With the marks, `format` and `x-reach`, that guide the check.
     marked: JsonObject,
     listed: Arc<JsonObject>,
 }
@@ -35,8 +35,21 @@ impl Schema {
         let mut listed = marked.clone();
         visit(&mut listed, |node| {
             node.shift_remove("format");
+            node.shift_remove(REACH_KEYWORD);
         });
         Self { marked, listed: Arc::new(listed) }
+    }
+
+    /// Adds `client_request_id` as the last argument.
+    pub(crate) fn with_request_id(mut self, description: Option<&str>) -> Self {
+        let mut property = JsonObject::new();
+        property.insert("type".into(), "string".into());
+        property.insert("format".into(), ID_FORMAT.into());
+        property.extend(description.map(|text| ("description".into(), text.into())));
+        if let Some(Value::Object(properties)) = self.marked.get_mut("properties") {
+            properties.insert(REQUEST_ID.into(), property.into());
+        }
+        Self::from_derived(self.marked)
     }
 
     /// The JSON Schema that clients see.
@@ -46,15 +59,12 @@ impl Schema {
 
     /// Converts `value` to this shape where that is exact, or gives every fault in it.
     pub fn check(&self, value: Value) -> Result<JsonObject, Vec<Fault>> {
-        self.check_within(value, &Reach::Anywhere)
+        self.check_for(value, &Grant::default()).map_err(Rejection::into_faults)
     }
 
-    pub(crate) fn check_within(
-        &self,
-        value: Value,
-        reach: &Reach,
-    ) -> Result<JsonObject, Vec<Fault>> {
-        check::check(&self.marked, value, reach)
+    /// As [`Self::check`], for a caller who has `grant`.
+    pub fn check_for(&self, value: Value, grant: &Grant) -> Result<JsonObject, Rejection> {
+        check::check(&self.marked, value, grant)
     }
 }
 
@@ -83,12 +93,16 @@ fn simplify(node: &mut JsonObject) {
     if node.get("default").is_some_and(Value::is_null) {
         node.shift_remove("default");
     }
-    if let Some(Value::String(description)) = node.get_mut("description") {
-        // Doc comments are wrapped for the source, not for the reader.
-        *description = description.replace('\n', " ");
-    }
     if node.get("type").is_some_and(|name| name == "object") {
         node.entry("properties").or_insert_with(|| JsonObject::new().into());
+    }
+    tidy_annotations(node);
+}
+
+/// Removes the name of the Rust type, and the line breaks of its doc comment.
+pub(crate) fn tidy_annotations(node: &mut JsonObject) {
+    if let Some(Value::String(description)) = node.get_mut("description") {
+        *description = description.replace('\n', " ");
     }
     node.shift_remove("title");
 }

@@ -9,10 +9,10 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Call, JsonObject, Output, Schema, ToolError};
+use crate::{Access, Call, JsonObject, Output, Reach, Schema, ToolError};
 
 /// What a tool can do to the world.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
     /// Changes nothing.
@@ -42,6 +42,9 @@ pub struct About {
     pub toolset: &'static str,
     /// What it can do to the world.
     pub effect: Effect,
+    /// What it does on the server's machine with targets of the caller's choice, whatever its
+    /// arguments. An argument adds reach by its type, as [`Runs`](crate::Runs) does.
+    pub reach: Reach,
     /// Whether a repeat with the same arguments changes nothing more.
     pub idempotent: bool,
     /// What a model reads to choose and use it.
@@ -50,13 +53,17 @@ pub struct About {
 
 type Outcome = BoxFuture<'static, Result<Output, ToolError>>;
 
-/// A tool: its description, the schema of its input and its handler.
+/// A tool: its description, the schemas of its input and output, and its handler. Services make
+/// them with a [`Registry`](crate::Registry).
 pub struct Tool {
     about: About,
+    access: Access,
     is_open_world: bool,
     // Derived on first use, so that a single call pays for a single schema.
     schema: OnceLock<Schema>,
-    derive_schema: fn() -> Schema,
+    derive_schema: Box<dyn Fn() -> Schema + Send + Sync>,
+    output_schema: OnceLock<Option<Value>>,
+    derive_output_schema: fn() -> Option<Value>,
     handler: Box<dyn Fn(JsonObject, Call) -> Outcome + Send + Sync>,
 }
 
@@ -67,7 +74,7 @@ impl Tool {
         handler: impl Fn(Input, Call) -> Handled + Send + Sync + 'static,
     ) -> Self
     where
-        Input: JsonSchema + DeserializeOwned,
+        Input: JsonSchema + DeserializeOwned + 'static,
         Handled: Future<Output = Result<Output, ToolError>> + Send + 'static,
     {
         Self::untyped(about, Schema::of::<Input>, move |arguments, call| {
@@ -81,11 +88,31 @@ impl Tool {
     /// A tool that takes its checked arguments as JSON, to pass them on.
     pub fn untyped(
         about: About,
-        derive_schema: fn() -> Schema,
+        derive_schema: impl Fn() -> Schema + Send + Sync + 'static,
         handler: impl Fn(JsonObject, Call) -> Outcome + Send + Sync + 'static,
     ) -> Self {
-        let handler = Box::new(handler);
-        Self { about, is_open_world: false, schema: OnceLock::new(), derive_schema, handler }
+        Self {
+            about,
+            access: if about.effect == Effect::Read { Access::Read } else { Access::Write },
+            is_open_world: false,
+            schema: OnceLock::new(),
+            derive_schema: Box::new(derive_schema),
+            output_schema: OnceLock::new(),
+            derive_output_schema: || None,
+            handler: Box::new(handler),
+        }
+    }
+
+    pub(crate) fn with_access(self, access: Access) -> Self {
+        Self { access, ..self }
+    }
+
+    pub(crate) fn with_output_schema(self, derive_output_schema: fn() -> Option<Value>) -> Self {
+        Self { derive_output_schema, ..self }
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        self.access
     }
 
     /// Marks a tool that deals with other people, whose words its results may hold.
@@ -107,15 +134,22 @@ impl Tool {
 
     /// The schema of the arguments.
     pub fn schema(&self) -> &Schema {
-        self.schema.get_or_init(self.derive_schema)
+        self.schema.get_or_init(&self.derive_schema)
     }
 
-    /// Private, so that the catalogue is the only way in.
+    /// The JSON Schema of the structured result. A tool that answers in Markdown has none.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.output_schema.get_or_init(self.derive_output_schema).as_ref()
+    }
+
+    /// Checks the grant and the arguments, and runs the handler. Private, so that
+    /// the catalogue is the only way in.
     pub(crate) async fn run(&self, arguments: Value, call: Call) -> Result<Output, ToolError> {
+        call.grant().check_tool(&self.about)?;
         let arguments = self
             .schema()
-            .check_within(arguments, &call.reach)
-            .map_err(|faults| crate::check::refusal(self.about.name, &faults))?;
+            .check_for(arguments, call.grant())
+            .map_err(|rejection| rejection.into_error(self.about.name))?;
         let call = match self.about.effect {
             Effect::Read => call,
             _ => call.invoking(self.about, arguments.clone()),

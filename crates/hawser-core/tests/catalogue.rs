@@ -2,8 +2,8 @@
 #![cfg(test)]
 
 use hawser_core::{
-    About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Selection, Service, Tool,
-    ToolError,
+    About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Reach, Selection,
+    Service, Tool, ToolError,
 };
 use serde_json::{Value, json};
 
@@ -13,7 +13,14 @@ struct Input {
 }
 
 fn divide(name: &'static str, toolset: &'static str, effect: Effect) -> Tool {
-    let about = About { name, toolset, effect, idempotent: true, description: "Divides 12." };
+    let about = About {
+        name,
+        toolset,
+        effect,
+        reach: Reach::NONE,
+        idempotent: true,
+        description: "Divides 12.",
+    };
     Tool::new(about, |input: Input, _| async move {
         Ok(Output::Json([("quotient".to_owned(), json!(12 / input.divisor))].into_iter().collect()))
     })

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use hawser_core::{About, Call, Effect, ErrorCode, Output, Progress, Service, Tool, ToolError};
+use hawser_core::{
+    About, Call, Effect, ErrorCode, Output, Progress, Reach, Service, Tool, ToolError,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,7 +30,14 @@ struct Count {
 
 fn about(name: &'static str, toolset: &'static str, effect: Effect) -> About {
     let description = "Serves a test. Nothing more.";
-    About { name, toolset, effect, idempotent: effect == Effect::Read, description }
+    About {
+        name,
+        toolset,
+        effect,
+        reach: Reach::NONE,
+        idempotent: effect == Effect::Read,
+        description,
+    }
 }
 
 pub(crate) fn output(value: Value) -> Result<Output, ToolError> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    About, Call, Effect, ErrorCode, Id, JsonObject, Output, Schema, Tool, ToolError, suggest,
+    About, Call, Effect, ErrorCode, Id, JsonObject, Output, Reach, Schema, Tool, ToolError, suggest,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -41,6 +41,7 @@ impl ListAppTools {
         name: "list_app_tools",
         toolset: APP,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Shows how the running Polar app differs from this listing: `added` has the \
             schemas of its further tools, which call_app_tool runs, and `missing` names the \
@@ -79,6 +80,7 @@ impl CallAppTool {
         toolset: APP,
         // The app does not say what its tools do to the world.
         effect: Effect::Destructive,
+        reach: Reach::ALL,
         idempotent: false,
         description: "Runs any tool of the running Polar app, checked against the app's own \
             schema. Use it for a tool or an argument that a newer Polar has and this listing \

@@ -7,9 +7,8 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT};
-use crate::confine::Reach;
-use crate::{JsonObject, ToolError, suggest};
+use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, reach_of};
+use crate::{Grant, JsonObject, ToolError, grant, suggest};
 
 /// A list of a million bad items should not become a message of a million lines.
 const MOST_REPORTED: usize = 50;
@@ -32,32 +31,64 @@ impl fmt::Display for Fault {
     }
 }
 
-pub(crate) fn refusal(tool: &str, faults: &[Fault]) -> ToolError {
-    let sentences: Vec<String> = faults.iter().map(Fault::to_string).collect();
+/// Why the check turned arguments down.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rejection {
+    /// They set something that the caller's [`Grant`] does not allow. This outranks any other
+    /// fault, because correcting those would not help.
+    Denied(Vec<Fault>),
+    /// They do not fit the schema.
+    Invalid(Vec<Fault>),
+}
+
+impl Rejection {
+    /// The faults, of whichever kind.
+    pub fn into_faults(self) -> Vec<Fault> {
+        match self {
+            Self::Denied(faults) | Self::Invalid(faults) => faults,
+        }
+    }
+
+    /// The error for a call of `tool`.
+    pub fn into_error(self, tool: &str) -> ToolError {
+        match self {
+            Self::Denied(faults) => grant::argument_denied(join(&faults)),
+            Self::Invalid(faults) => invalid_arguments(tool, &faults),
+        }
+    }
+}
+
+fn join(faults: &[Fault]) -> String {
+    faults.iter().map(Fault::to_string).collect::<Vec<_>>().join("; ")
+}
+
+fn invalid_arguments(tool: &str, faults: &[Fault]) -> ToolError {
     let details: Value = faults
         .iter()
         .map(|fault| json!({"argument": fault.path, "problem": fault.problem}))
         .collect();
-    ToolError::validation(format!("Invalid arguments for {tool}: {}.", sentences.join("; ")))
+    ToolError::validation(format!("Invalid arguments for {tool}: {}.", join(faults)))
         .detail("faults", details)
 }
 
 pub(crate) fn check(
     schema: &JsonObject,
     value: Value,
-    reach: &Reach,
-) -> Result<JsonObject, Vec<Fault>> {
-    let mut checker = Checker { faults: Vec::new(), reach };
+    grant: &Grant,
+) -> Result<JsonObject, Rejection> {
+    let mut checker = Checker { grant, faults: Vec::new(), denials: Vec::new() };
     let value = if value.is_null() { JsonObject::new().into() } else { value };
     match checker.value(schema, "", value) {
+        _ if !checker.denials.is_empty() => Err(Rejection::Denied(checker.denials)),
         Value::Object(checked) if checker.faults.is_empty() => Ok(checked),
-        _ => Err(checker.faults),
+        _ => Err(Rejection::Invalid(checker.faults)),
     }
 }
 
 struct Checker<'a> {
-    reach: &'a Reach,
+    grant: &'a Grant,
     faults: Vec<Fault>,
+    denials: Vec<Fault>,
 }
 
 impl Checker<'_> {
@@ -78,12 +109,19 @@ impl Checker<'_> {
                 Value::Array(items) => Ok(self.array(schema, path, items).into()),
                 other => Err(scalar::expected("a list", &other)),
             },
-            _ => scalar::convert(schema, value, self.reach),
+            _ => scalar::convert(schema, value, self.grant),
         };
-        converted.unwrap_or_else(|problem| {
+        let value = converted.unwrap_or_else(|problem| {
             self.fault(path, problem);
             Value::Null
-        })
+        });
+        if let Some(problem) = self.grant.argument_problem(reach_of(schema))
+            && is_set(&value)
+            && self.denials.len() < MOST_REPORTED
+        {
+            self.denials.push(Fault { path: path.to_owned(), problem });
+        }
+        value
     }
 
     fn array(&mut self, schema: &JsonObject, path: &str, items: Vec<Value>) -> Vec<Value> {
@@ -129,6 +167,18 @@ fn is_absent(schema: &JsonObject, value: &Value) -> bool {
     let cannot_be_empty = schema.contains_key("enum")
         || matches!(keyword(schema, "format"), Some(AMOUNT_FORMAT | ID_FORMAT | PATH_FORMAT));
     value.is_null() || cannot_be_empty && value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+/// Whether a checked value asks for anything, and so has its argument's reach.
+fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(is_on) => *is_on,
+        Value::Number(_) => true,
+        Value::String(text) => !text.trim().is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+    }
 }
 
 /// Some clients send a list or an object as its JSON text.

@@ -6,20 +6,19 @@ use serde_json::{Number, Value};
 
 use super::keyword;
 use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, parse_decimal};
-use crate::confine::Reach;
-use crate::{Amount, JsonObject, environment, suggest};
+use crate::{Amount, Grant, JsonObject, environment, suggest};
 
 /// Marks text that may be a JSON object, which some clients send as the object itself.
 const JSON_FORMAT: &str = "json";
 /// From here on a float no longer tells neighbouring whole numbers apart.
 const FLOAT_PRECISION_LIMIT: f64 = (1_u64 << 53) as f64;
 
-pub(super) fn convert(schema: &JsonObject, value: Value, reach: &Reach) -> Result<Value, String> {
+pub(super) fn convert(schema: &JsonObject, value: Value, grant: &Grant) -> Result<Value, String> {
     let value = match keyword(schema, "type") {
         Some("boolean") => boolean(&value)?.into(),
         Some("integer") => integer(schema, &value)?.into(),
         Some("number") => number(schema, &value)?.into(),
-        Some("string") => string(schema, value, reach)?.into(),
+        Some("string") => string(schema, value, grant)?.into(),
         _ => value,
     };
     match schema.get("enum") {
@@ -96,7 +95,7 @@ fn bounded(schema: &JsonObject, amount: Decimal) -> Result<Decimal, String> {
     }
 }
 
-fn string(schema: &JsonObject, value: Value, reach: &Reach) -> Result<String, String> {
+fn string(schema: &JsonObject, value: Value, grant: &Grant) -> Result<String, String> {
     let text = match value {
         Value::String(text) => text,
         Value::Number(_) => decimal("text", &value)?.to_string(),
@@ -107,7 +106,7 @@ fn string(schema: &JsonObject, value: Value, reach: &Reach) -> Result<String, St
         Some(ID_FORMAT | PATH_FORMAT) if text.trim().is_empty() => Err("must not be empty".into()),
         Some(AMOUNT_FORMAT) => Amount::try_from(text).map(String::from),
         Some(ID_FORMAT) => Ok(text.trim().to_owned()),
-        Some(PATH_FORMAT) => environment::absolute_path(reach.resolve(text)?.trim())
+        Some(PATH_FORMAT) => environment::absolute_path(grant.resolve_path(text)?.trim())
             .map_err(|cause| format!("is not a usable path ({cause})"))?
             .into_os_string()
             .into_string()

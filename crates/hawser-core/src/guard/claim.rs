@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Write, fingerprint};
+use crate::argument::REQUEST_ID;
 use crate::journal::{Filter, Outcome, Record, Transaction, bury_orphans};
 use crate::{Call, Effect, Output, ToolError, random, suggest};
 
-const REQUEST_ID: &str = "client_request_id";
 const LONGEST_REQUEST_ID: usize = 256;
 /// The journal says what was done. It is no copy of every document and file.
 const LONGEST_STORED_ARGUMENT: usize = 1000;

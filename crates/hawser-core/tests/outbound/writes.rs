@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 use hawser_core::guard::{ApprovalMode, Guard, Write};
 use hawser_core::journal::{Filter, Journal, Outcome, Scope};
 use hawser_core::{
-    About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Selection, Service, Tool,
-    ToolError,
+    About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Reach, Selection,
+    Service, Tool, ToolError,
 };
 use serde_json::{Value, json};
 
@@ -32,6 +32,7 @@ impl Board {
             name: "post",
             toolset: "all",
             effect: Effect::Write,
+            reach: Reach::NONE,
             idempotent: false,
             description: "",
         };

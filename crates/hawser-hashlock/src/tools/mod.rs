@@ -10,7 +10,7 @@ mod request;
 mod settle;
 mod trade;
 
-use hawser_core::{About, Effect, Service, Tool};
+use hawser_core::{About, Effect, Reach, Service, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -90,6 +90,7 @@ impl List {
             name,
             toolset: self.toolset,
             effect,
+            reach: Reach::NONE,
             idempotent: effect == Effect::Read,
             description,
         };

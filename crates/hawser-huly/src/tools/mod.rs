@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use hawser_core::guard::{Guard, Write};
-use hawser_core::{About, Call, Effect, Id, JsonObject, Output, Schema, Tool, ToolError};
+use hawser_core::{About, Call, Effect, Id, JsonObject, Output, Reach, Schema, Tool, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -110,13 +110,14 @@ impl Registry {
         description: &'static str,
         handler: impl Fn(Arc<Workspaces>, Input) -> Handled + Send + Sync + 'static,
     ) where
-        Input: JsonSchema + DeserializeOwned,
+        Input: JsonSchema + DeserializeOwned + 'static,
         Handled: Future<Output = Result<String>> + Send + 'static,
     {
         let about = About {
             name,
             toolset: self.toolset,
             effect: Effect::Read,
+            reach: Reach::NONE,
             idempotent: true,
             description,
         };
@@ -156,7 +157,14 @@ impl Registry {
         let is_gentle = matches!(change, Change::Adds | Change::Ensures);
         let effect = if is_gentle { Effect::Write } else { Effect::Destructive };
         let idempotent = matches!(change, Change::Ensures | Change::Overwrites);
-        let about = About { name, toolset: self.toolset, effect, idempotent, description };
+        let about = About {
+            name,
+            toolset: self.toolset,
+            effect,
+            reach: Reach::NONE,
+            idempotent,
+            description,
+        };
         let (workspaces, guard) = (self.workspaces.clone(), self.guard.clone());
         let run = move |mut arguments: JsonObject, call: Call| {
             let (workspaces, guard) = (workspaces.clone(), guard.clone());

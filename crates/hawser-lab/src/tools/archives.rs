@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, FilePath, ToolError};
+use hawser_core::{About, Call, Effect, FilePath, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -36,6 +36,7 @@ impl LabTool for InNetwork<ExportNetwork> {
         name: "export_network_to_zip",
         toolset: NETWORK,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Saves a stopped network as a zip, with its chain, keys and channels. A \
             Docker network's is in Polar's format.",
@@ -80,6 +81,7 @@ impl LabTool for ImportNetwork {
         name: "import_network_from_zip",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Adds the network in a zip of Hawser's or Polar's, stopped, under a new id.",
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -70,6 +70,7 @@ impl DaemonTool for FundTapChannel {
         name: "fund_tap_channel",
         toolset: TAP,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Opens a channel that holds a Taproot asset, and 100,000 of fromNode's sats.",
     };
@@ -142,6 +143,7 @@ impl DaemonTool for CreateAssetInvoice {
         name: "create_asset_invoice",
         toolset: TAP,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Creates an invoice for a Taproot asset that a channel can bring in.",
     };
@@ -179,6 +181,7 @@ impl DaemonTool for PayAssetInvoice {
         name: "pay_asset_invoice",
         toolset: TAP,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Pays an invoice with a Taproot asset from a channel.",
     };
@@ -220,6 +223,7 @@ impl DaemonTool for GetAssetsInChannels {
         name: "get_assets_in_channels",
         toolset: TAP,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists each Taproot asset in a node's channels, by the one with most of it.",
     };

@@ -1,6 +1,6 @@
 //! Taproot Assets on chain, on tapd and litd nodes.
 
-use hawser_core::{About, Amount, Effect, Id, ToolError};
+use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
 use rust_decimal::prelude::ToPrimitive;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -57,6 +57,7 @@ impl DaemonTool for MintTapAsset {
         name: "mint_tap_asset",
         toolset: TAP,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Mints a Taproot asset, confirms it and gives its assetId.",
     };
@@ -105,6 +106,7 @@ impl DaemonTool for ListTapAssets {
         name: "list_tap_assets",
         toolset: TAP,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists a node's Taproot asset outputs.",
     };
@@ -130,6 +132,7 @@ impl DaemonTool for GetTapBalances {
         name: "get_tap_balances",
         toolset: TAP,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives a node's on-chain total of each Taproot asset.",
     };
@@ -157,6 +160,7 @@ impl DaemonTool for GetTapAddress {
         name: "get_tap_address",
         toolset: TAP,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Makes an address to receive a Taproot asset that the node knows of.",
     };
@@ -188,6 +192,7 @@ impl DaemonTool for DecodeTapAddress {
         name: "decode_tap_address",
         toolset: TAP,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives the Taproot asset and base units that an address asks for.",
     };
@@ -220,6 +225,7 @@ impl DaemonTool for SendTapAsset {
         name: "send_tap_asset",
         toolset: TAP,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Sends a Taproot asset on chain. On return the receiver has it.",
     };
@@ -251,6 +257,7 @@ impl DaemonTool for SyncTapUniverse {
         name: "sync_tap_universe",
         toolset: TAP,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Has a node learn the Taproot assets that another knows.",
     };

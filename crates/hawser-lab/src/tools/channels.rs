@@ -1,6 +1,6 @@
 //! Opening, closing and listing channels.
 
-use hawser_core::{About, Effect, ErrorCode, Id, ToolError, suggest};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError, suggest};
 use hawser_regtest::{ChannelRequest, ChannelState, Error, Network, NodeEvent};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -49,6 +49,7 @@ impl NetworkTool for OpenChannel {
         name: "open_channel",
         toolset: LIGHTNING,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Opens a channel and mines six blocks. On return it is active and, unless \
             private, known to every node. Its funds start on fromNode's side.",
@@ -140,6 +141,7 @@ impl NetworkTool for CloseChannel {
         name: "close_channel",
         toolset: LIGHTNING,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Closes a channel by agreement and mines six blocks, after which each side's \
             share is in its on-chain wallet.",
@@ -227,6 +229,7 @@ impl NetworkTool for ListChannels {
         name: "list_channels",
         toolset: LIGHTNING,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists a Lightning node's channels, oldest first. Balances are in satoshis, \
             from its side. `spendable` is what it can send now.",

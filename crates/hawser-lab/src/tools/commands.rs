@@ -1,6 +1,6 @@
 //! Versions, and the settings that only a daemon has.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -33,6 +33,7 @@ impl ListNodeVersions {
         name: "list_node_versions",
         toolset: NETWORK,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists each implementation's versions, and which work together.",
     };
@@ -69,6 +70,7 @@ impl GetDefaultNodeCommand {
         name: "get_default_node_command",
         toolset: NETWORK,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives the command that a daemon starts with, for update_node_command.",
     };
@@ -105,6 +107,7 @@ impl NetworkTool for UpdateNodeCommand {
         name: "update_node_command",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Sets a daemon's command, from its next start on. No shell reads it, and it \
             cannot leave regtest.",
@@ -144,6 +147,7 @@ impl NetworkTool for SetTapBackend {
         name: "set_tap_backend",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Moves a tapd node that has never run to an LND node that has no tapd.",
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hawser_core::{About, Effect, Id};
+use hawser_core::{About, Effect, Id, Reach};
 use hawser_regtest::{ChannelState, Purpose};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -35,6 +35,7 @@ impl NetworkTool for SetLink {
         name: "set_link",
         toolset: FAILURES,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Cuts or mends the connection between two Lightning nodes. Their channels \
             with each other are inactive meanwhile.",
@@ -64,6 +65,7 @@ impl NetworkTool for BroadcastRevokedState {
         name: "broadcast_revoked_state",
         toolset: FAILURES,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Has a node cheat with the old channel state in which it held most, and mines \
             six blocks. A running peer answers with a justice transaction.",
@@ -104,6 +106,7 @@ impl NetworkTool for ReorgChain {
         name: "reorg_chain",
         toolset: FAILURES,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Replaces the last blocks with one more than that, and mines their \
             transactions again. A channel funded in a replaced block is closed by force.",
@@ -146,6 +149,7 @@ impl NetworkTool for SetFeerate {
         name: "set_feerate",
         toolset: FAILURES,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Starts or ends a fee spike. Wallets and nodes pay this rate from now on, \
             and transactions that pay less stay in the mempool.",

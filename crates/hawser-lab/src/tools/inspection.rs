@@ -1,6 +1,6 @@
 //! Looking at the mempool, a transaction, and what a node has been through.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_regtest::{OutputInfo, TransactionInfo};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,6 +33,7 @@ impl NetworkTool for GetMempool {
         name: "get_mempool",
         toolset: INSPECTION,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists unconfirmed transactions, oldest first, with each one's purpose and \
             fee, and the feerate needed to confirm.",
@@ -64,6 +65,7 @@ impl NetworkTool for GetTransaction {
         name: "get_transaction",
         toolset: INSPECTION,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Explains a transaction: its purpose (such as funding, commitment or \
             justice), fee and confirmations, whose coins it moves, and what spends its outputs.",
@@ -121,6 +123,7 @@ impl NetworkTool for GetNodeEvents {
         name: "get_node_events",
         toolset: INSPECTION,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists what happened to a Lightning node, newest first: channels opened and \
             closed and why, payments, forwards and broadcasts.",

@@ -1,6 +1,6 @@
 //! Asking to be paid: invoices, offers and holds.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_regtest::InvoiceRequest;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -62,6 +62,7 @@ impl NetworkTool for CreateOffer {
         name: "create_offer",
         toolset: PAYMENTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Creates a BOLT 12 offer, which pay_invoice can pay any number of times.",
     };
@@ -90,6 +91,7 @@ impl NetworkTool for CreateInvoice {
         name: "create_invoice",
         toolset: LIGHTNING,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Creates a BOLT 11 invoice that can be paid once, by default within a day.",
     };
@@ -142,6 +144,7 @@ impl NetworkTool for DecodeInvoice {
         name: "decode_invoice",
         toolset: PAYMENTS,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Reads an invoice or offer: payee, amount, memo, payment hash and expiry.",
     };
@@ -183,6 +186,7 @@ impl NetworkTool for SettleInvoice {
         name: "settle_invoice",
         toolset: PAYMENTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Takes the payment that a hold invoice is holding. Its status stays \
             `pending` while a node on its route is away.",
@@ -215,6 +219,7 @@ impl NetworkTool for CancelInvoice {
         name: "cancel_invoice",
         toolset: PAYMENTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives back the payment that a hold invoice is holding, and refuses later ones.",
     };

@@ -1,6 +1,6 @@
 //! A Lightning node and its on-chain wallet.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -30,6 +30,7 @@ impl NetworkTool for GetNodeInfo {
         name: "get_node_info",
         toolset: LIGHTNING,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives a Lightning node's public key, block height and channel counts.",
     };
@@ -93,6 +94,7 @@ impl NetworkTool for GetWalletBalance {
         name: "get_wallet_balance",
         toolset: LIGHTNING,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives a Lightning node's on-chain balance in satoshis. What it holds in \
             channels is in list_channels.",
@@ -139,6 +141,7 @@ impl NetworkTool for DepositFunds {
         name: "deposit_funds",
         toolset: LIGHTNING,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Pays coins into a Lightning node's on-chain wallet, and mines whatever it \
             takes to confirm them.",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, Id, ToolError};
+use hawser_core::{About, Call, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -41,6 +41,7 @@ impl LabTool for ListNetworks {
         name: "list_networks",
         toolset: NETWORK,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists the lab's networks with their ids, statuses and nodes.",
     };
@@ -118,6 +119,7 @@ impl LabTool for CreateNetwork {
         name: "create_network",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Creates a regtest network, stopped. `ldk` (a real Lightning node) and \
             `bitcoind` (a wallet on the built-in chain, one at least) need nothing installed. The \
@@ -159,6 +161,7 @@ impl NetworkTool for StartNetwork {
         name: "start_network",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Starts every stopped node and mines one block. On return the nodes are ready \
             and their channels active.",
@@ -190,6 +193,7 @@ impl NetworkTool for StopNetwork {
         name: "stop_network",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Stops every node of a network and turns auto-mining off. Its chain, \
             wallets and channels are kept.",
@@ -214,6 +218,7 @@ impl LabTool for InNetwork<DeleteNetwork> {
         toolset: NETWORK,
         effect: Effect::Destructive,
         // The next network to be created may get the same id.
+        reach: Reach::NONE,
         idempotent: false,
         description: "Deletes a network, running or not, with its chain, keys and channels. This \
             cannot be undone.",
@@ -239,6 +244,7 @@ impl NetworkTool for RenameNetwork {
         name: "rename_network",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Changes a network's name and, if one is given, its description.",
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, Id, ToolError};
+use hawser_core::{About, Call, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -39,6 +39,7 @@ impl LabTool for InNetwork<AddNode> {
         name: "add_node",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Adds a node under the next free name. In a running network it is ready on \
             return.",
@@ -80,6 +81,7 @@ impl NetworkTool for RemoveNode {
         name: "remove_node",
         toolset: NETWORK,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Removes a node with its keys and coins. Its peers keep their channels with \
             it, inactive, so close those first.",
@@ -135,6 +137,7 @@ impl NetworkTool for StartNode {
         name: "start_node",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Starts one node, which is ready on return. A bitcoin node mines one block.",
     };
@@ -157,6 +160,7 @@ impl NetworkTool for StopNode {
         name: "stop_node",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Stops one node. Its channels stay, inactive. Users of a stopped bitcoin node \
             see no new blocks.",
@@ -180,6 +184,7 @@ impl NetworkTool for RestartNode {
         name: "restart_node",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Stops a running node and starts it again, as stop_node and start_node do.",
     };
@@ -229,6 +234,7 @@ impl NetworkTool for SetLightningBackend {
         name: "set_lightning_backend",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Chooses the bitcoin node through which a Lightning node follows the chain. \
             A daemon restarts.",

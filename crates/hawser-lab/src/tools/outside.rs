@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 
-use hawser_core::{About, Effect, ErrorCode, Id, ToolError, suggest};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError, suggest};
 use hawser_regtest::{ChannelState, Opening, Payment, PaymentStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -31,6 +31,7 @@ impl NetworkTool for ConnectPeer {
         name: "connect_peer",
         toolset: PORTS,
         effect: Effect::Write,
+        reach: Reach::DIALS,
         idempotent: true,
         description: "Keeps a node connected to an outside regtest node, whose pubkey can then be \
             open_channel's toNode.",

@@ -1,6 +1,6 @@
 //! Paying, and the record of payments.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_regtest::{Hop, Payment, PaymentRequest, PaymentStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,6 +39,7 @@ impl NetworkTool for PayInvoice {
         toolset: LIGHTNING,
         effect: Effect::Write,
         // An invoice is paid once, but an offer each time.
+        reach: Reach::NONE,
         idempotent: false,
         description: "Pays an invoice or offer, and gives the preimage, fee and route. A hold \
             invoice leaves it `pending`. If it cannot be paid, the error says what is in \
@@ -99,6 +100,7 @@ impl NetworkTool for SendKeysend {
         name: "send_keysend",
         toolset: PAYMENTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Pays a node without an invoice, and gives the preimage, fee and route.",
     };
@@ -121,6 +123,7 @@ impl NetworkTool for QueryRoute {
         name: "query_route",
         toolset: PAYMENTS,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives the route and fee that a payment would have now, or says what is in \
             its way. Nothing is sent.",
@@ -148,6 +151,7 @@ impl NetworkTool for ListPayments {
         name: "list_payments",
         toolset: PAYMENTS,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists the payments that were sent, newest first, with status, fee and route.",
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, ToolError};
+use hawser_core::{About, Call, Effect, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -37,6 +37,7 @@ impl LabTool for ShowNetwork {
         name: "show_network",
         toolset: INSPECTION,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Draws a network: its nodes, and each channel's state and both balances in sats.",
     };

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU16;
 
-use hawser_core::{About, Effect, Id, ToolError, random};
+use hawser_core::{About, Effect, Id, Reach, ToolError, random};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -41,6 +41,7 @@ impl NetworkTool for OpenPorts {
         name: "open_ports",
         toolset: PORTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Opens ports on 127.0.0.1 for outside software: a bitcoin node's JSON-RPC, \
             Esplora and Electrum, or a Lightning node's peer port.",
@@ -126,6 +127,7 @@ impl NetworkTool for ClosePorts {
         name: "close_ports",
         toolset: PORTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Closes a node's ports and outside connections. Channels stay, inactive.",
     };

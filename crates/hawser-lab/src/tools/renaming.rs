@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -50,6 +50,7 @@ impl NetworkTool for RenameNode {
         name: "rename_node",
         toolset: NETWORK,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Renames a node. Its keys, coins and channels stay. A daemon restarts.",
     };

@@ -1,6 +1,6 @@
 //! Forwarding fees and the public graph.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_regtest::{Policy, PolicyChange, PublicChannel};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -36,6 +36,7 @@ impl NetworkTool for SetChannelPolicy {
         name: "set_channel_policy",
         toolset: PAYMENTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Sets a node's forwarding fees. What is left out stays as it is.",
     };
@@ -68,6 +69,7 @@ impl NetworkTool for DescribeGraph {
         name: "describe_graph",
         toolset: PAYMENTS,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists the public channels as gossip shows them, with each end's fees.",
     };

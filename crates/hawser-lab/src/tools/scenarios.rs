@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, ErrorCode, FilePath, ToolError, encoding};
+use hawser_core::{About, Call, Effect, ErrorCode, FilePath, Reach, ToolError, encoding};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -36,6 +36,7 @@ impl LabTool for RunScenario {
         name: "run_scenario",
         toolset: "scenarios",
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Builds a network from YAML, runs its steps, checks what they expect, and \
             removes it unless `keep` is set. The quickest way to a large network. Example:\n\

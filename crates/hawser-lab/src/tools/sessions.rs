@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use hawser_core::{About, Effect, ErrorCode, Id, ToolError, suggest};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -42,6 +42,7 @@ impl DaemonTool for ListLitdSessions {
         name: "list_litd_sessions",
         toolset: LITD,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists Lightning Node Connect sessions and their pairing phrases.",
     };
@@ -84,6 +85,7 @@ impl DaemonTool for AddLitdSession {
         name: "add_litd_session",
         toolset: LITD,
         effect: Effect::Write,
+        reach: Reach::DIALS,
         idempotent: false,
         description: "Creates a Lightning Node Connect session. Its phrase gives remote access.",
     };
@@ -122,6 +124,7 @@ impl DaemonTool for RevokeLitdSession {
         name: "revoke_litd_session",
         toolset: LITD,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Ends a Lightning Node Connect session for good.",
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, Id, ToolError};
+use hawser_core::{About, Call, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -32,6 +32,7 @@ impl NetworkTool for SaveSnapshot {
         name: "save_snapshot",
         toolset: SNAPSHOTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Saves a network's whole state under a name, without stopping it.",
     };
@@ -58,6 +59,7 @@ impl LabTool for InNetwork<ListSnapshots> {
         name: "list_snapshots",
         toolset: SNAPSHOTS,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Lists a network's snapshots, oldest first.",
     };
@@ -82,6 +84,7 @@ impl NetworkTool for RestoreSnapshot {
         name: "restore_snapshot",
         toolset: SNAPSHOTS,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Puts a network back as it was in a snapshot, with the same nodes running. \
             Everything since is lost, except its snapshots.",
@@ -105,6 +108,7 @@ impl NetworkTool for DeleteSnapshot {
         name: "delete_snapshot",
         toolset: SNAPSHOTS,
         effect: Effect::Destructive,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Deletes one snapshot. The network stays as it is.",
     };
@@ -128,6 +132,7 @@ impl LabTool for InNetwork<ForkNetwork> {
         name: "fork_network",
         toolset: SNAPSHOTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Copies a network under a new id, with the same nodes running. The two then \
             go their own ways.",

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use hawser_core::{About, Effect, ToolError};
+use hawser_core::{About, Effect, Reach, ToolError};
 use hawser_regtest::{Error, PaymentRequest};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -47,6 +47,7 @@ impl NetworkTool for SimulateTraffic {
         name: "simulate_traffic",
         toolset: PAYMENTS,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Sends random keysend payments between running nodes. Gives the success \
             rate, the fees that each node earned, and the reasons for failures.",

@@ -2,7 +2,8 @@
 //! reads through and still ask before the rest.
 
 use hawser_core::{
-    About, CallError, Effect, Entry, ErrorCode, Id, JsonObject, Output, Schema, ToolError, suggest,
+    About, CallError, Effect, Entry, ErrorCode, Id, JsonObject, Output, Reach, Schema, ToolError,
+    suggest,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -82,7 +83,14 @@ impl Gateway {
                 "Runs a tool from find_tools that removes or overwrites something, or commits funds.",
             ),
         };
-        About { name, toolset: "search", effect, idempotent: effect == Effect::Read, description }
+        About {
+            name,
+            toolset: "search",
+            effect,
+            reach: Reach::NONE,
+            idempotent: effect == Effect::Read,
+            description,
+        }
     }
 
     pub(crate) fn schema(self) -> Schema {

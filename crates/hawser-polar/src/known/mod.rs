@@ -13,7 +13,7 @@ use std::future::ready;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use hawser_core::{About, Effect, Id, Schema, Tool};
+use hawser_core::{About, Effect, Id, Reach, Schema, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -101,7 +101,14 @@ impl Registry {
         description: &'static str,
         schema: fn() -> Schema,
     ) {
-        let about = About { name, toolset: self.toolset, effect, idempotent, description };
+        let about = About {
+            name,
+            toolset: self.toolset,
+            effect,
+            reach: Reach::NONE,
+            idempotent,
+            description,
+        };
         let app = self.app.clone();
         self.tools.push(Tool::untyped(about, schema, move |mut arguments, call| {
             let app = app.clone();

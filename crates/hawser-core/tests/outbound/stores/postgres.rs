@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::journal::{Filter, Journal, Scope};
 use hawser_core::{
-    About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Selection, Service, Tool,
-    ToolError, random,
+    About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Reach, Selection,
+    Service, Tool, ToolError, random,
 };
 use serde_json::json;
 use tokio::sync::Barrier;
@@ -66,7 +66,14 @@ fn server(journal: Journal, sent: &Arc<AtomicUsize>, pause: Arc<Barrier>) -> Cat
     }
     let (guard, sent) = (Guard::new("", ApprovalMode::Off).with_journal(journal), sent.clone());
     let effect = Effect::Write;
-    let about = About { name: "send", toolset: "all", effect, idempotent: false, description: "" };
+    let about = About {
+        name: "send",
+        toolset: "all",
+        effect,
+        reach: Reach::NONE,
+        idempotent: false,
+        description: "",
+    };
     let tool = Tool::new(about, move |_: Input, call| {
         let (guard, sent, pause) = (guard.clone(), sent.clone(), pause.clone());
         async move {

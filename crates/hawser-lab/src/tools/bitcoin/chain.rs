@@ -1,6 +1,6 @@
 //! Mining, and the state of the chain.
 
-use hawser_core::{About, Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -46,6 +46,7 @@ impl NetworkTool for MineBlocks {
         name: "mine_blocks",
         toolset: BITCOIN,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Mines blocks, confirming what is in the mempool. Running nodes have seen \
             them on return. A reward can be spent 100 blocks later, and halves every 150.",
@@ -103,6 +104,7 @@ impl NetworkTool for GetBlockchainInfo {
         name: "get_blockchain_info",
         toolset: BITCOIN,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives the chain's height, best block hash and median time.",
     };
@@ -148,6 +150,7 @@ impl NetworkTool for SetAutoMineMode {
         name: "set_auto_mine_mode",
         toolset: BITCOIN,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Mines a block at a steady pace while the network runs, even with no client \
             connected, until it is turned off or the network is stopped.",

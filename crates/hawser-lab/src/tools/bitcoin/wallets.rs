@@ -1,6 +1,6 @@
 //! The bitcoin nodes' wallets.
 
-use hawser_core::{About, Effect, ExactNumber, Id, ToolError};
+use hawser_core::{About, Effect, ExactNumber, Id, Reach, ToolError};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use schemars::JsonSchema;
@@ -45,6 +45,7 @@ impl NetworkTool for GetBitcoinWalletInfo {
         name: "get_bitcoin_wallet_info",
         toolset: BITCOIN,
         effect: Effect::Read,
+        reach: Reach::NONE,
         idempotent: true,
         description: "Gives a bitcoin node's spendable, unconfirmed and immature balances, in \
             BTC. For a Lightning node use get_wallet_balance.",
@@ -98,6 +99,7 @@ impl NetworkTool for SendBitcoin {
         name: "send_bitcoin",
         toolset: BITCOIN,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Sends BTC on chain from a bitcoin node, which first mines blocks if it has \
             too little. The transaction stays unconfirmed unless `autoMine` is set.",
@@ -158,6 +160,7 @@ impl NetworkTool for GetNewBitcoinAddress {
         name: "get_new_bitcoin_address",
         toolset: BITCOIN,
         effect: Effect::Write,
+        reach: Reach::NONE,
         idempotent: false,
         description: "Hands out a fresh on-chain address of a node's wallet.",
     };

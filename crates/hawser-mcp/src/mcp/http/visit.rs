@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hawser_core::{Call, Effect, Entry, ErrorCode, ToolError};
+use hawser_core::{Call, Effect, Entry, ErrorCode, Grant, ToolError};
 use rmcp::model::{
     ElicitRequest, JsonRpcMessage, ProgressNotification, ProgressNotificationParam,
     ServerJsonRpcMessage,
@@ -81,7 +81,9 @@ impl Visit {
             return Err(ToolError::invalid_state(format!("{what} over HTTP."))
                 .hint("Do it on the server's own machine, with `hawser call`."));
         }
-        Ok(call.by(&self.caller.name).confined_to(self.server.files.clone()))
+        Ok(call
+            .by(&self.caller.name)
+            .with_grant(Grant::over_http(self.server.files.as_deref().cloned())))
     }
 
     /// A service advises on its variables, which are no concern of a caller with a credential.

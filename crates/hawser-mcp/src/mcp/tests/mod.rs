@@ -11,7 +11,7 @@ mod revisions;
 use std::io;
 use std::time::Duration;
 
-use hawser_core::{About, Effect, Naming, Selection, Tool};
+use hawser_core::{About, Effect, Naming, Reach, Selection, Tool};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
 use tokio::task::JoinHandle;
@@ -28,6 +28,7 @@ const EXTRA: About = About {
     name: "extra",
     toolset: "own",
     effect: Effect::Write,
+    reach: Reach::NONE,
     idempotent: false,
     description: "",
 };

@@ -1,5 +1,9 @@
 //! A successful result, in the form its service is known for.
 
+mod format;
+mod schema;
+
+pub use format::{Format, Json, List, ListItem, Markdown, SparseJson};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

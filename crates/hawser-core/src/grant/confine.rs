@@ -1,40 +1,10 @@
 //! Keeps the file paths of a caller from another machine inside one folder.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
-/// The files that a call's arguments may name.
-#[derive(Clone, Default)]
-pub(crate) enum Reach {
-    #[default]
-    Anywhere,
-    /// Under this canonical path.
-    Within(Arc<PathBuf>),
-    Nowhere,
-}
-
-impl Reach {
-    /// The path to use for `given`, or the problem, worded to follow the argument's name.
-    pub(crate) fn resolve(&self, given: String) -> Result<String, String> {
-        match self {
-            Self::Anywhere => Ok(given),
-            Self::Nowhere => Err("names a file, and this server has no folder for files \
-                (whoever runs it sets one with --files)"
-                .to_owned()),
-            // One message for every cause, so that it tells nothing of what exists outside.
-            Self::Within(folder) => inside(folder, Path::new(given.trim()))
-                .and_then(|path| path.into_os_string().into_string().ok())
-                .ok_or_else(|| {
-                    "must be a file inside the server's folder for files: give a relative path, \
-                     without '..' or a link that leads out"
-                        .to_owned()
-                }),
-        }
-    }
-}
-
-/// The file need not exist yet, so links are followed as far as the path does.
-fn inside(folder: &Path, given: &Path) -> Option<PathBuf> {
+/// The real path of `given`, if it lies inside `folder`, a canonical path. The file need not
+/// exist yet, so links are followed as far as the path does.
+pub(super) fn inside(folder: &Path, given: &Path) -> Option<PathBuf> {
     if given.starts_with("~") || given.components().any(|part| part == Component::ParentDir) {
         return None;
     }
