@@ -8,10 +8,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 /// Which chains a `/v1` market serves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Network {
+pub enum Network {
+    /// The mainnets.
     Main,
+    /// The testnets.
     Test,
-    /// All of them, in name only.
+    /// Simulations of both.
     #[default]
     Paper,
 }

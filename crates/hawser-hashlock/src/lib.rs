@@ -9,8 +9,6 @@
 mod chain;
 mod deal;
 mod desk;
-#[cfg(feature = "fake")]
-pub mod fake;
 mod fields;
 mod files;
 mod graphql;
@@ -30,10 +28,12 @@ mod write;
 
 use std::path::Path;
 
+pub use chain::Network;
 use hawser_core::guard::Guard;
 use hawser_core::http::Http;
 use hawser_core::{Call, Service, ToolError};
 pub use next::{Action, OpenSwap};
+pub use paper::Market as PaperMarket;
 pub use settings::{Config, Settings, VARIABLES, Venue};
 
 type Result<T, E = ToolError> = std::result::Result<T, E>;

@@ -1,1 +1,4 @@
 //! Fakes of the systems that Hawser talks to, for its tests and benchmarks. Never shipped.
+
+#[cfg(feature = "hashlock")]
+pub mod hashlock;

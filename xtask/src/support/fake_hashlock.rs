@@ -19,7 +19,7 @@ pub struct FakeHashlock {
 impl FakeHashlock {
     /// Builds it with the kit's profile, and waits until it listens.
     pub fn start(kit: &Kit) -> Result<Self> {
-        let target = ["--package", "hawser-hashlock", "--features", "fake", "--example", NAME];
+        let target = ["--package", "hawser-testkit", "--features", "hashlock", "--example", NAME];
         let server = Command::new(cargo::build(NAME, &target, kit.profile)?)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -72,14 +72,17 @@ pub(super) struct Thread {
     pub(super) expires_at: Option<Timestamp>,
 }
 
+/// A simulated market that answers as `/v1` does. The fake of that API is built on it too.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Market {
-    pub(crate) network: Network,
+pub struct Market {
+    /// The chains that it serves.
+    pub network: Network,
     #[serde(skip)]
     pub(crate) now: Timestamp,
     /// How far the market's clock is ahead of the real one.
     lead_seconds: i64,
-    pub(crate) is_silent: bool,
+    /// Whether the simulated traders have stopped acting.
+    pub is_silent: bool,
     /// Part of every id, so that a new market's ids never meet an old one's notes.
     epoch: i64,
     last_id: u64,
@@ -93,7 +96,8 @@ pub(crate) struct Market {
 }
 
 impl Market {
-    pub(crate) fn wake(&mut self, real_time: Timestamp) {
+    /// Sets the market's clock from the real time, and lets everything happen that is due by then.
+    pub fn set_time(&mut self, real_time: Timestamp) {
         if self.epoch == 0 {
             self.epoch = real_time.as_millisecond();
         }

@@ -9,7 +9,7 @@ mod traders;
 
 pub(crate) use assets::reference_prices;
 use hawser_core::http::{Response, StatusCode};
-pub(crate) use market::Market;
+pub use market::Market;
 pub(crate) use routes::receipt;
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ pub(crate) async fn with<T: Send + 'static>(
     let now = desk.guard.journal().now();
     files::update(desk.folder().join("market.json"), move |market: &mut Option<Market>| {
         let market = market.get_or_insert_default();
-        market.wake(now);
+        market.set_time(now);
         work(market)
     })
     .await

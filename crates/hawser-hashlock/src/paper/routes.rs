@@ -35,13 +35,9 @@ pub(crate) fn receipt(swap: &str, transaction: &str, step: &str) -> Value {
 }
 
 impl Market {
-    /// The status and the body. `target` is a method and a path, and a GET's `body` is its query.
-    pub(crate) fn serve(
-        &mut self,
-        target: &str,
-        body: &Value,
-        key: Option<String>,
-    ) -> (u16, Value) {
+    /// Answers one request with an HTTP status and a body. `target` is a method and a path, a GET's
+    /// `body` is its query, and `key` is an idempotency key.
+    pub fn serve(&mut self, target: &str, body: &Value, key: Option<String>) -> (u16, Value) {
         let key = key.map(|key| format!("{target} {key}"));
         if let Some((_, status, reply)) = key.as_ref().and_then(|key| self.replies.get(key)) {
             return (*status, reply.clone());

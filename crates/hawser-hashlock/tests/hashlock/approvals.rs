@@ -7,10 +7,10 @@ use hawser_core::guard::ApprovalMode;
 use hawser_core::{Answer, Call, Question};
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::harness::*;
 
-async fn required(rig: &Rig, tool: &str, arguments: Value) -> String {
-    let error = rig.refused(tool, arguments, ApprovalRequired, "MAINNET").await;
+async fn required(harness: &Harness, tool: &str, arguments: Value) -> String {
+    let error = harness.refused(tool, arguments, ApprovalRequired, "MAINNET").await;
     error.details["approval_id"].as_str().unwrap().to_owned()
 }
 
@@ -23,14 +23,14 @@ fn agreeing() -> Call {
 }
 
 /// The first half of an exchange with a client that cannot be asked in mid-call.
-async fn question(rig: &Rig, arguments: Value) -> Question {
+async fn question(harness: &Harness, arguments: Value) -> Question {
     let asked = Arc::new(Mutex::new(None));
     let slot = asked.clone();
     let call = Call::default().on_question(move |question| {
         *slot.lock().unwrap() = Some(question);
         async { Answer::Unanswered }
     });
-    let error = rig.call_as(call, "create_rfq", arguments).await.unwrap_err();
+    let error = harness.call_as(call, "create_rfq", arguments).await.unwrap_err();
     let question: Question = asked.lock().unwrap().take().unwrap();
     assert!(!format!("{error:?}").contains(&question.ticket));
     question
@@ -39,9 +39,9 @@ async fn question(rig: &Rig, arguments: Value) -> Question {
 #[tokio::test]
 async fn an_approval_from_outside_lets_that_deal_through_once() {
     for credential in [TOKEN, LIVE_KEY] {
-        let rig = Rig::asking(credential);
-        let id = required(&rig, "create_rfq", order(json!({}))).await;
-        let summary = rig.journal.approval(&id).await.unwrap().summary;
+        let harness = Harness::asking(credential);
+        let id = required(&harness, "create_rfq", order(json!({}))).await;
+        let summary = harness.journal.approval(&id).await.unwrap().summary;
         for words in [
             "You give: 2 ETH on ethereum (mainnet)",
             "not named, which means mainnet",
@@ -50,117 +50,126 @@ async fn an_approval_from_outside_lets_that_deal_through_once() {
         ] {
             assert!(summary.contains(words), "{summary}");
         }
-        assert_eq!(required(&rig, "create_rfq", order(json!({}))).await, id);
-        rig.journal.decide(&id, true).await.unwrap();
-        assert_ne!(required(&rig, "create_rfq", order(json!({"amount": "20"}))).await, id);
-        rig.refused(
-            "create_rfq",
-            order(json!({"approval_id": id})),
-            ValidationError,
-            "approval_id",
-        )
-        .await;
+        assert_eq!(required(&harness, "create_rfq", order(json!({}))).await, id);
+        harness.journal.decide(&id, true).await.unwrap();
+        assert_ne!(required(&harness, "create_rfq", order(json!({"amount": "20"}))).await, id);
+        harness
+            .refused(
+                "create_rfq",
+                order(json!({"approval_id": id})),
+                ValidationError,
+                "approval_id",
+            )
+            .await;
         let stranger =
-            rig.call_as(Call::default().by("other"), "create_rfq", order(json!({}))).await;
-        assert_eq!((stranger.unwrap_err().code, rig.writes().len()), (ApprovalRequired, 0));
-        rig.ok("create_rfq", order(json!({}))).await;
-        assert_ne!(required(&rig, "create_rfq", order(json!({}))).await, id);
-        assert_eq!(rig.journal.decide(&id, true).await.unwrap_err().code, InvalidState);
-        assert_eq!(rig.writes().len(), 1);
+            harness.call_as(Call::default().by("other"), "create_rfq", order(json!({}))).await;
+        assert_eq!((stranger.unwrap_err().code, harness.writes().len()), (ApprovalRequired, 0));
+        harness.ok("create_rfq", order(json!({}))).await;
+        assert_ne!(required(&harness, "create_rfq", order(json!({}))).await, id);
+        assert_eq!(harness.journal.decide(&id, true).await.unwrap_err().code, InvalidState);
+        assert_eq!(harness.writes().len(), 1);
     }
 }
 
 #[tokio::test]
 async fn a_forged_borrowed_expired_or_replayed_ticket_sends_nothing() {
-    let rig = Rig::asking(TOKEN);
+    let harness = Harness::asking(TOKEN);
     let try_with = async |ticket: &str, arguments| {
         let call = answering(Answer::Approved { ticket: ticket.to_owned() });
-        rig.call_as(call, "create_rfq", arguments).await.map(drop).map_err(|error| error.code)
+        harness.call_as(call, "create_rfq", arguments).await.map(drop).map_err(|error| error.code)
     };
-    let ticket = question(&rig, order(json!({}))).await.ticket;
-    let id = required(&rig, "create_rfq", order(json!({}))).await;
+    let ticket = question(&harness, order(json!({}))).await.ticket;
+    let id = required(&harness, "create_rfq", order(json!({}))).await;
     for forged in ["", "yes", &id] {
         assert_eq!(try_with(forged, order(json!({}))).await, Err(ApprovalRequired));
     }
     assert_eq!(try_with(&ticket, order(json!({"amount": "3"}))).await, Err(ApprovalRequired));
-    rig.journal.decide(&id, true).await.unwrap();
-    rig.fake.advance(601);
+    harness.journal.decide(&id, true).await.unwrap();
+    harness.fake.advance(601);
     assert_eq!(try_with(&ticket, order(json!({}))).await, Err(ApprovalRequired));
-    assert_eq!(rig.journal.decide(&id, true).await.unwrap_err().code, NotFound);
-    assert!(rig.writes().is_empty());
-    let ticket = question(&rig, order(json!({}))).await.ticket;
+    assert_eq!(harness.journal.decide(&id, true).await.unwrap_err().code, NotFound);
+    assert!(harness.writes().is_empty());
+    let ticket = question(&harness, order(json!({}))).await.ticket;
     assert_eq!(try_with(&ticket, order(json!({}))).await, Ok(()));
     assert_eq!(try_with(&ticket, order(json!({}))).await, Err(ApprovalRequired));
-    assert_eq!(rig.writes().len(), 1);
+    assert_eq!(harness.writes().len(), 1);
 }
 
 #[tokio::test]
 async fn a_decline_leaves_the_outside_open_and_a_denial_does_not() {
-    let mut rig = Rig::asking(TOKEN);
-    let declined =
-        rig.call_as(answering(Answer::Declined), "create_rfq", order(json!({}))).await.unwrap_err();
+    let mut harness = Harness::asking(TOKEN);
+    let declined = harness
+        .call_as(answering(Answer::Declined), "create_rfq", order(json!({})))
+        .await
+        .unwrap_err();
     let id = declined.details["approval_id"].as_str().unwrap();
     assert_eq!(
-        (declined.code, rig.journal.waiting_approvals().await.unwrap()[0].id.as_str()),
+        (declined.code, harness.journal.waiting_approvals().await.unwrap()[0].id.as_str()),
         (ApprovalDenied, id)
     );
-    rig.journal.decide(id, false).await.unwrap();
+    harness.journal.decide(id, false).await.unwrap();
     assert_eq!(
-        rig.call_as(agreeing(), "create_rfq", order(json!({}))).await.unwrap_err().code,
+        harness.call_as(agreeing(), "create_rfq", order(json!({}))).await.unwrap_err().code,
         ApprovalDenied
     );
-    rig.call_as(agreeing(), "create_rfq", order(json!({"amount": "1"}))).await.unwrap();
-    rig.approval = ApprovalMode::Outside;
+    harness.call_as(agreeing(), "create_rfq", order(json!({"amount": "1"}))).await.unwrap();
+    harness.approval = ApprovalMode::Outside;
     assert_eq!(
-        rig.call_as(agreeing(), "create_rfq", order(json!({"amount": "1"})))
+        harness
+            .call_as(agreeing(), "create_rfq", order(json!({"amount": "1"})))
             .await
             .unwrap_err()
             .code,
         ApprovalRequired
     );
-    assert_eq!(rig.writes().len(), 1);
+    assert_eq!(harness.writes().len(), 1);
 }
 
 #[tokio::test]
 async fn an_approval_does_not_follow_a_price_that_moved() {
-    let rig = Rig::asking(TOKEN);
-    rig.call_as(agreeing(), "create_rfq", order(json!({}))).await.unwrap();
+    let harness = Harness::asking(TOKEN);
+    harness.call_as(agreeing(), "create_rfq", order(json!({}))).await.unwrap();
     let execute = json!({"swap_handle": "rfq-1", "quote_id": "quote-1"});
-    rig.journal.decide(&required(&rig, "swap_execute", execute.clone()).await, true).await.unwrap();
-    rig.fake.edit_graphql(|state| state.quotes[0]["price"] = json!("35"));
-    required(&rig, "swap_execute", execute).await;
-    rig.ok("swap_cancel", json!({"swap_handle": "rfq-1"})).await;
+    harness
+        .journal
+        .decide(&required(&harness, "swap_execute", execute.clone()).await, true)
+        .await
+        .unwrap();
+    harness.fake.edit_graphql(|state| state.quotes[0]["price"] = json!("35"));
+    required(&harness, "swap_execute", execute).await;
+    harness.ok("swap_cancel", json!({"swap_handle": "rfq-1"})).await;
 }
 
 #[tokio::test]
 async fn only_a_deal_proven_to_be_on_testnets_goes_unasked() {
-    let rig = Rig::asking(TOKEN);
-    rig.agree(order(json!({"baseChain": "sepolia", "quoteChain": "sepolia"}))).await;
-    required(&rig, "create_rfq", order(json!({"baseChain": "sepolia"}))).await;
-    rig.fake.edit_graphql(|state| {
+    let harness = Harness::asking(TOKEN);
+    harness.agree(order(json!({"baseChain": "sepolia", "quoteChain": "sepolia"}))).await;
+    required(&harness, "create_rfq", order(json!({"baseChain": "sepolia"}))).await;
+    harness.fake.edit_graphql(|state| {
         state.rfqs.push(with(state.rfqs[0].clone(), json!({"id": "other", "status": "ACTIVE"})))
     });
-    required(&rig, "respond_rfq", json!({"rfqId": "other", "price": "3400", "amount": "2"})).await;
-    Rig::asking(TEST_KEY).agree(order(json!({}))).await;
+    required(&harness, "respond_rfq", json!({"rfqId": "other", "price": "3400", "amount": "2"}))
+        .await;
+    Harness::asking(TEST_KEY).agree(order(json!({}))).await;
 }
 
 #[tokio::test]
 async fn addresses_and_a_swap_agreed_elsewhere_are_put_to_a_person() {
-    let mut rig = Rig::new(LIVE_KEY);
-    let id = rig.agree(order(json!({}))).await;
-    rig.set_addresses().await;
-    rig.approval = ApprovalMode::Ask;
-    rig.ok("build_fund", json!({"id": id})).await;
+    let mut harness = Harness::new(LIVE_KEY);
+    let id = harness.agree(order(json!({}))).await;
+    harness.set_addresses().await;
+    harness.approval = ApprovalMode::Ask;
+    harness.ok("build_fund", json!({"id": id})).await;
     required(
-        &rig,
+        &harness,
         "set_swap_address",
         json!({"id": id, "chain": "ethereum", "leg": "a", "address": ADDRESS}),
     )
     .await;
-    rig.home = tempfile::tempdir().unwrap();
-    rig.journal = hawser_core::journal::Journal::in_home(rig.home.path());
-    let approval = required(&rig, "build_fund", json!({"id": id})).await;
-    assert!(rig.journal.decide(&approval, true).await.unwrap().summary.contains(ADDRESS));
-    rig.ok("build_fund", json!({"id": id})).await;
-    rig.send("build_fund", &id).await;
+    harness.home = tempfile::tempdir().unwrap();
+    harness.journal = hawser_core::journal::Journal::in_home(harness.home.path());
+    let approval = required(&harness, "build_fund", json!({"id": id})).await;
+    assert!(harness.journal.decide(&approval, true).await.unwrap().summary.contains(ADDRESS));
+    harness.ok("build_fund", json!({"id": id})).await;
+    harness.send("build_fund", &id).await;
 }

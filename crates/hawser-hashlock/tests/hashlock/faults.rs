@@ -2,27 +2,27 @@
 
 use hawser_core::ErrorCode::*;
 use hawser_core::journal::Filter;
-use hawser_hashlock::fake::Fault::{self, *};
+use hawser_testkit::hashlock::Fault::{self, *};
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::harness::*;
 
 fn named() -> Value {
     order(json!({"client_request_id": "one"}))
 }
 
 async fn survives(credential: &'static str, fault: Fault, timeout: u64) {
-    let rig = Rig { timeout, ..Rig::new(credential) };
-    rig.fake.fail_writes([fault]);
-    let first = rig.ok("create_rfq", named()).await;
-    assert_eq!((&first["amount"], rig.fake.orders()), (&json!("2"), 1), "{fault:?}");
-    let writes = rig.writes();
+    let harness = Harness { timeout, ..Harness::new(credential) };
+    harness.fake.fail_writes([fault]);
+    let first = harness.ok("create_rfq", named()).await;
+    assert_eq!((&first["amount"], harness.fake.orders()), (&json!("2"), 1), "{fault:?}");
+    let writes = harness.writes();
     match credential {
         TOKEN => assert_eq!(writes.len(), 1, "{fault:?}"),
         _ => assert!(writes.iter().all(|seen| seen.key.is_some() && seen.key == writes[0].key)),
     }
-    assert_eq!(rig.ok("create_rfq", named()).await, first);
-    assert_eq!(rig.writes().len(), writes.len());
+    assert_eq!(harness.ok("create_rfq", named()).await, first);
+    assert_eq!(harness.writes().len(), writes.len());
 }
 
 #[tokio::test]
@@ -52,9 +52,9 @@ async fn v1_sends_again_under_the_same_key_what_did_not_arrive() {
 #[tokio::test]
 async fn graphql_blocks_the_same_order_until_a_person_settles_it() {
     for fault in [DropBefore, ErrorBefore] {
-        let rig = Rig::new(TOKEN);
-        rig.fake.fail_writes([fault]);
-        let error = rig.refused("create_rfq", named(), OutcomeUnknown, "may have").await;
+        let harness = Harness::new(TOKEN);
+        harness.fake.fail_writes([fault]);
+        let error = harness.refused("create_rfq", named(), OutcomeUnknown, "may have").await;
         assert!(
             !error.is_retryable
                 && error.details["command"].as_str().unwrap().contains(" settle w-")
@@ -64,59 +64,62 @@ async fn graphql_blocks_the_same_order_until_a_person_settles_it() {
         for repeat in
             [named(), order(json!({})), order(json!({"client_request_id": "two"})), respelled]
         {
-            rig.refused("create_rfq", repeat, OutcomeUnknown, "not sent again").await;
+            harness.refused("create_rfq", repeat, OutcomeUnknown, "not sent again").await;
         }
-        assert_eq!(rig.writes().len(), 1);
-        let id = rig.journal.unknown_outcomes().await.unwrap().remove(0).id;
-        rig.journal.settle(&id, false).await.unwrap();
-        rig.ok("create_rfq", named()).await;
-        assert_eq!(rig.fake.orders(), 1);
+        assert_eq!(harness.writes().len(), 1);
+        let id = harness.journal.unknown_outcomes().await.unwrap().remove(0).id;
+        harness.journal.settle(&id, false).await.unwrap();
+        harness.ok("create_rfq", named()).await;
+        assert_eq!(harness.fake.orders(), 1);
     }
 }
 
 #[tokio::test]
 async fn graphql_does_not_guess_between_two_matches_or_take_an_earlier_order() {
-    let rig = Rig::new(TOKEN);
-    rig.ok("create_rfq", order(json!({}))).await;
-    rig.fake.fail_writes([DropBefore]);
-    rig.refused("create_rfq", named(), OutcomeUnknown, "").await;
+    let harness = Harness::new(TOKEN);
+    harness.ok("create_rfq", order(json!({}))).await;
+    harness.fake.fail_writes([DropBefore]);
+    harness.refused("create_rfq", named(), OutcomeUnknown, "").await;
     let add = |id: &str, user: &str| {
-        rig.fake.edit_graphql(|state| {
+        harness.fake.edit_graphql(|state| {
             state.rfqs.push(with(state.rfqs[0].clone(), json!({"id": id, "userId": user})))
         })
     };
     add("theirs", "user-2");
-    rig.refused("create_rfq", named(), OutcomeUnknown, "").await;
+    harness.refused("create_rfq", named(), OutcomeUnknown, "").await;
     add("twin-1", "user-1");
     add("twin-2", "user-1");
-    let error = rig.refused("create_rfq", named(), OutcomeUnknown, "").await;
-    rig.journal.settle(error.details["write_id"].as_str().unwrap(), true).await.unwrap();
-    rig.refused("create_rfq", named(), InvalidState, "happened").await;
-    assert_eq!(rig.writes().len(), 2);
+    let error = harness.refused("create_rfq", named(), OutcomeUnknown, "").await;
+    harness.journal.settle(error.details["write_id"].as_str().unwrap(), true).await.unwrap();
+    harness.refused("create_rfq", named(), InvalidState, "happened").await;
+    assert_eq!(harness.writes().len(), 2);
 }
 
 #[tokio::test]
 async fn a_later_call_under_another_id_inherits_the_order() {
     for credential in [TOKEN, LIVE_KEY] {
-        let rig = Rig::new(credential);
-        rig.fake.fail_writes([DropAfter; 3]);
-        rig.fake.fail_reads(if credential == TOKEN { "" } else { "GET /rfqs" }, Some(HtmlPage));
-        rig.refused("create_rfq", named(), OutcomeUnknown, "").await;
-        rig.fake.fail_reads("", None);
-        let found = rig.ok("create_rfq", order(json!({"client_request_id": "two"}))).await;
-        assert_eq!(rig.ok("create_rfq", order(json!({"client_request_id": "two"}))).await, found);
-        assert_eq!((rig.ok("create_rfq", named()).await, rig.fake.orders()), (found, 1));
+        let harness = Harness::new(credential);
+        harness.fake.fail_writes([DropAfter; 3]);
+        harness.fake.fail_reads(if credential == TOKEN { "" } else { "GET /rfqs" }, Some(HtmlPage));
+        harness.refused("create_rfq", named(), OutcomeUnknown, "").await;
+        harness.fake.fail_reads("", None);
+        let found = harness.ok("create_rfq", order(json!({"client_request_id": "two"}))).await;
+        assert_eq!(
+            harness.ok("create_rfq", order(json!({"client_request_id": "two"}))).await,
+            found
+        );
+        assert_eq!((harness.ok("create_rfq", named()).await, harness.fake.orders()), (found, 1));
     }
 }
 
 #[tokio::test]
 async fn v1_does_not_send_again_once_the_key_is_forgotten() {
-    let rig = Rig::new(LIVE_KEY);
-    rig.fake.fail_writes([DropBefore; 3]);
-    rig.refused("create_rfq", named(), OutcomeUnknown, "").await;
-    rig.fake.advance(25 * 3600);
-    rig.refused("create_rfq", named(), OutcomeUnknown, "too long ago").await;
-    assert_eq!(rig.writes().len(), 3);
+    let harness = Harness::new(LIVE_KEY);
+    harness.fake.fail_writes([DropBefore; 3]);
+    harness.refused("create_rfq", named(), OutcomeUnknown, "").await;
+    harness.fake.advance(25 * 3600);
+    harness.refused("create_rfq", named(), OutcomeUnknown, "too long ago").await;
+    assert_eq!(harness.writes().len(), 3);
 }
 
 #[tokio::test]
@@ -128,21 +131,22 @@ async fn a_refusal_frees_the_id_and_shows_no_credential() {
         (TOKEN, Fault::Unauthorized, hawser_core::ErrorCode::Unauthorized, "expired on 2023-11-14"),
         (LIVE_KEY, Fault::Unauthorized, hawser_core::ErrorCode::Unauthorized, "refused"),
     ] {
-        let rig = Rig::new(credential);
-        rig.fake.fail_writes([fault]);
-        let error = rig.refused("create_rfq", named(), code, words).await;
-        assert!(!format!("{error:?}{}", rig.journal_text()).contains(credential));
-        assert!(rig.fake.seen().iter().all(|seen| !seen.target.contains("elsewhere")));
-        rig.ok("create_rfq", named()).await;
-        rig.refused(
-            "create_rfq",
-            with(named(), json!({"amount": "3"})),
-            ValidationError,
-            "other arguments",
-        )
-        .await;
+        let harness = Harness::new(credential);
+        harness.fake.fail_writes([fault]);
+        let error = harness.refused("create_rfq", named(), code, words).await;
+        assert!(!format!("{error:?}{}", harness.journal_text()).contains(credential));
+        assert!(harness.fake.seen().iter().all(|seen| !seen.target.contains("elsewhere")));
+        harness.ok("create_rfq", named()).await;
+        harness
+            .refused(
+                "create_rfq",
+                with(named(), json!({"amount": "3"})),
+                ValidationError,
+                "other arguments",
+            )
+            .await;
         assert_eq!(
-            (rig.fake.orders(), rig.journal.log(Filter::default()).await.unwrap().len()),
+            (harness.fake.orders(), harness.journal.log(Filter::default()).await.unwrap().len()),
             (1, 2)
         );
     }
@@ -151,40 +155,41 @@ async fn a_refusal_frees_the_id_and_shows_no_credential() {
 #[tokio::test]
 async fn a_lost_acceptance_gives_the_trade_back_even_after_the_request_closed() {
     for credential in [TOKEN, LIVE_KEY] {
-        let rig = Rig::new(credential);
-        let handle = rig.ok("create_rfq", order(json!({}))).await["id"].clone();
+        let harness = Harness::new(credential);
+        let handle = harness.ok("create_rfq", order(json!({}))).await["id"].clone();
         let execute =
             json!({"swap_handle": handle, "limit_price": "3000", "client_request_id": "go"});
-        rig.fake.fail_writes([DropAfter]);
-        let first = rig.ok("swap_execute", execute.clone()).await;
-        assert_eq!(first["trade_id"], rig.swap().await["id"]);
-        assert_eq!(rig.ok("swap_execute", execute).await, first);
-        assert_eq!(rig.ok("list_my_trades", json!({})).await["total"], 1);
+        harness.fake.fail_writes([DropAfter]);
+        let first = harness.ok("swap_execute", execute.clone()).await;
+        assert_eq!(first["trade_id"], harness.swap().await["id"]);
+        assert_eq!(harness.ok("swap_execute", execute).await, first);
+        assert_eq!(harness.ok("list_my_trades", json!({})).await["total"], 1);
     }
 }
 
 #[tokio::test]
 async fn failed_polling_still_gives_the_handle_and_reads_are_retried() {
-    let rig = Rig::new(TOKEN);
-    rig.fake.fail_reads("GetRFQ", Some(ErrorBefore));
-    assert_eq!(rig.ok("swap_quote", order(json!({}))).await["swap_handle"], "rfq-1");
-    assert_eq!(rig.fake.seen().iter().filter(|seen| seen.target == "GetRFQ").count(), 3);
-    rig.fake.fail_reads("", Some(Fault::Unauthorized));
-    rig.refused(
-        "swap_status",
-        json!({"swap_handle": "rfq-1"}),
-        hawser_core::ErrorCode::Unauthorized,
-        "expired",
-    )
-    .await;
+    let harness = Harness::new(TOKEN);
+    harness.fake.fail_reads("GetRFQ", Some(ErrorBefore));
+    assert_eq!(harness.ok("swap_quote", order(json!({}))).await["swap_handle"], "rfq-1");
+    assert_eq!(harness.fake.seen().iter().filter(|seen| seen.target == "GetRFQ").count(), 3);
+    harness.fake.fail_reads("", Some(Fault::Unauthorized));
+    harness
+        .refused(
+            "swap_status",
+            json!({"swap_handle": "rfq-1"}),
+            hawser_core::ErrorCode::Unauthorized,
+            "expired",
+        )
+        .await;
 }
 
 #[tokio::test]
 async fn graphql_reads_back_its_other_writes_too() {
-    let rig = Rig::new(TOKEN);
-    rig.ok("create_rfq", order(json!({}))).await;
+    let harness = Harness::new(TOKEN);
+    harness.ok("create_rfq", order(json!({}))).await;
     let sent = json!({"tradeId": "t", "txHash": TX});
-    rig.fake.edit_graphql(|state| {
+    harness.fake.edit_graphql(|state| {
         state
             .htlcs
             .push(json!({"id": "h", "tradeId": "t", "role": "COUNTERPARTY", "status": "ACTIVE"}))
@@ -197,16 +202,17 @@ async fn graphql_reads_back_its_other_writes_too() {
         ("refund_htlc", sent, "REFUNDED"),
     ];
     for (tool, arguments, status) in calls {
-        rig.fake.fail_writes([DropAfter]);
-        assert_eq!(rig.ok(tool, arguments).await["status"], status);
+        harness.fake.fail_writes([DropAfter]);
+        assert_eq!(harness.ok(tool, arguments).await["status"], status);
     }
-    assert_eq!(rig.writes().len(), 6);
+    assert_eq!(harness.writes().len(), 6);
 }
 
 #[tokio::test]
 async fn a_broadcast_turned_away_on_its_second_try_may_be_on_chain() {
-    let rig = Rig::new(LIVE_KEY);
-    rig.fake.fail_writes([ErrorBefore]);
-    rig.refused("broadcast_tx", json!({"chain": "evm", "signed": "0x00"}), OutcomeUnknown, "400")
+    let harness = Harness::new(LIVE_KEY);
+    harness.fake.fail_writes([ErrorBefore]);
+    harness
+        .refused("broadcast_tx", json!({"chain": "evm", "signed": "0x00"}), OutcomeUnknown, "400")
         .await;
 }

@@ -4,17 +4,17 @@ use hawser_core::{Call, ErrorCode};
 use hawser_hashlock::{Config, Settings};
 use serde_json::json;
 
-use crate::rig::*;
+use crate::harness::*;
 
 fn description() -> &'static str {
-    Rig::new(TOKEN).catalogue().find("create_rfq").unwrap().tool.about().description
+    Harness::new(TOKEN).catalogue().find("create_rfq").unwrap().tool.about().description
 }
 
 #[test]
 fn every_venue_lists_plain_short_tools_and_opens_nothing() {
     for (credential, count) in [(TOKEN, 18), (LIVE_KEY, 33), (PAPER, 34)] {
-        let rig = Rig::new(credential);
-        let catalogue = rig.catalogue();
+        let harness = Harness::new(credential);
+        let catalogue = harness.catalogue();
         assert!(catalogue.instructions().len() < 2000);
         assert_eq!(catalogue.entries().count(), count);
         for entry in catalogue.entries() {
@@ -34,15 +34,22 @@ fn every_venue_lists_plain_short_tools_and_opens_nothing() {
                 );
             }
         }
-        assert!(rig.fake.seen().is_empty() && rig.home.path().read_dir().unwrap().next().is_none());
+        assert!(
+            harness.fake.seen().is_empty()
+                && harness.home.path().read_dir().unwrap().next().is_none()
+        );
     }
 }
 
 #[tokio::test]
 async fn without_a_credential_the_call_says_what_to_set() {
-    let rig = Rig::new(PAPER);
-    let catalogue =
-        catalogue(Settings::new(|_| None, Config::default()), rig.home.path(), rig.guard(), 60);
+    let harness = Harness::new(PAPER);
+    let catalogue = catalogue(
+        Settings::new(|_| None, Config::default()),
+        harness.home.path(),
+        harness.guard(),
+        60,
+    );
     let Err(hawser_core::CallError::Failed(error)) =
         catalogue.call("create_rfq", order(json!({})), Call::default()).await
     else {
@@ -86,16 +93,16 @@ async fn each_worked_example_is_an_order_that_goes_out_as_written() {
             "SELL 1 SUI/sui-testnet for ETH/sepolia, 300 s",
         ]
     );
-    let rig = Rig::new(TOKEN);
+    let harness = Harness::new(TOKEN);
     for example in examples {
         let word: Vec<_> = example.split([' ', '/', ',']).filter(|word| !word.is_empty()).collect();
         let arguments = json!({
             "side": word[0], "amount": word[1], "baseToken": word[2], "baseChain": word[3], "quoteToken": word[5],
             "quoteChain": word[6], "expiresIn": word[7].parse::<u32>().unwrap(), "isBlind": word.contains(&"blind"),
         });
-        rig.ok("create_rfq", arguments.clone()).await;
-        assert_eq!(rig.writes().pop().unwrap().body, arguments);
+        harness.ok("create_rfq", arguments.clone()).await;
+        assert_eq!(harness.writes().pop().unwrap().body, arguments);
     }
-    rig.ok("create_rfq", order(json!({"baseToken": "sui"}))).await;
-    assert_eq!(rig.writes().pop().unwrap().body["baseChain"], "sui");
+    harness.ok("create_rfq", order(json!({"baseToken": "sui"}))).await;
+    assert_eq!(harness.writes().pop().unwrap().body["baseChain"], "sui");
 }

@@ -4,13 +4,13 @@
 mod approvals;
 mod faults;
 mod funding;
+mod harness;
 mod limits;
 mod listing;
+mod next_action;
 mod orders;
 mod paper;
+mod pending_transactions;
 mod processes;
 mod recorded;
-mod rig;
 mod sequences;
-mod settling;
-mod waking;

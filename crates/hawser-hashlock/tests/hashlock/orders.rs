@@ -3,12 +3,12 @@
 use hawser_core::ErrorCode::*;
 use serde_json::json;
 
-use crate::rig::*;
+use crate::harness::*;
 
 #[tokio::test]
 async fn a_bad_order_never_leaves() {
     for credential in [TOKEN, LIVE_KEY, PAPER] {
-        let rig = Rig::new(credential);
+        let harness = Harness::new(credential);
         for amount in [
             "1,5",
             "1,500",
@@ -22,7 +22,8 @@ async fn a_bad_order_never_leaves() {
             "2 ETH",
             "0.0000000000000000001",
         ] {
-            rig.refused("create_rfq", order(json!({"amount": amount})), ValidationError, "amount")
+            harness
+                .refused("create_rfq", order(json!({"amount": amount})), ValidationError, "amount")
                 .await;
         }
         for (change, words) in [
@@ -33,57 +34,69 @@ async fn a_bad_order_never_leaves() {
             (json!({"expiresIn": 999_999}), "at most 86400"),
             (json!({"is_blind": true}), "did you mean 'isBlind'"),
         ] {
-            rig.refused("create_rfq", order(change), ValidationError, words).await;
+            harness.refused("create_rfq", order(change), ValidationError, words).await;
         }
-        assert!(rig.writes().is_empty());
+        assert!(harness.writes().is_empty());
     }
 }
 
 #[tokio::test]
 async fn v1_refuses_what_it_cannot_do_and_sends_base_units() {
-    let rig = Rig::new(LIVE_KEY);
-    rig.refused("create_rfq", order(json!({"isBlind": true})), ValidationError, "no blind").await;
-    rig.refused("swap_quote", order(json!({"private": true})), ValidationError, "no blind").await;
-    rig.refused("create_rfq", order(json!({"baseChain": "sepolia"})), ValidationError, "live key")
+    let harness = Harness::new(LIVE_KEY);
+    harness
+        .refused("create_rfq", order(json!({"isBlind": true})), ValidationError, "no blind")
         .await;
-    Rig::new(TEST_KEY)
+    harness
+        .refused("swap_quote", order(json!({"private": true})), ValidationError, "no blind")
+        .await;
+    harness
+        .refused("create_rfq", order(json!({"baseChain": "sepolia"})), ValidationError, "live key")
+        .await;
+    Harness::new(TEST_KEY)
         .refused("create_rfq", order(json!({"baseChain": "ethereum"})), ValidationError, "test key")
         .await;
-    let open = rig.ok("list_open_rfqs", json!({})).await;
+    let open = harness.ok("list_open_rfqs", json!({})).await;
     let quote = json!({"rfqId": open["rfqs"][1]["id"], "price": "3450.5", "amount": "2"});
-    rig.refused(
-        "respond_rfq",
-        with(quote.clone(), json!({"amount": "1"})),
-        ValidationError,
-        "no partial",
-    )
-    .await;
-    rig.refused(
-        "respond_rfq",
-        with(quote.clone(), json!({"amount": "2000"})),
-        ValidationError,
-        "more than",
-    )
-    .await;
-    rig.refused(
-        "respond_rfq",
-        with(quote.clone(), json!({"expiresIn": 60})),
-        ValidationError,
-        "cannot expire",
-    )
-    .await;
-    rig.refused(
-        "respond_rfq",
-        with(quote.clone(), json!({"price": "3450.0000001"})),
-        ValidationError,
-        "6 decimals",
-    )
-    .await;
-    rig.refused("get_htlc", json!({"tradeId": "../me"}), ValidationError, "no id").await;
-    assert!(rig.writes().is_empty());
-    rig.ok("respond_rfq", quote).await;
-    assert_eq!(rig.ok("swap_quote", order(json!({"amount": 0.1}))).await["visibility"], "public");
-    let writes = rig.writes();
+    harness
+        .refused(
+            "respond_rfq",
+            with(quote.clone(), json!({"amount": "1"})),
+            ValidationError,
+            "no partial",
+        )
+        .await;
+    harness
+        .refused(
+            "respond_rfq",
+            with(quote.clone(), json!({"amount": "2000"})),
+            ValidationError,
+            "more than",
+        )
+        .await;
+    harness
+        .refused(
+            "respond_rfq",
+            with(quote.clone(), json!({"expiresIn": 60})),
+            ValidationError,
+            "cannot expire",
+        )
+        .await;
+    harness
+        .refused(
+            "respond_rfq",
+            with(quote.clone(), json!({"price": "3450.0000001"})),
+            ValidationError,
+            "6 decimals",
+        )
+        .await;
+    harness.refused("get_htlc", json!({"tradeId": "../me"}), ValidationError, "no id").await;
+    assert!(harness.writes().is_empty());
+    harness.ok("respond_rfq", quote).await;
+    assert_eq!(
+        harness.ok("swap_quote", order(json!({"amount": 0.1}))).await["visibility"],
+        "public"
+    );
+    let writes = harness.writes();
     assert_eq!(writes[0].body, json!({"quoteAmount": "6901000000"}));
     assert_eq!(
         writes[1].body,
@@ -96,8 +109,8 @@ async fn v1_refuses_what_it_cannot_do_and_sends_base_units() {
 
 #[tokio::test]
 async fn a_symbol_never_means_an_unverified_asset() {
-    let rig = Rig::new(LIVE_KEY);
-    rig.fake.rewrite(|_, reply| {
+    let harness = Harness::new(LIVE_KEY);
+    harness.fake.rewrite(|_, reply| {
         for asset in
             reply.get_mut("assets").and_then(|assets| assets.as_array_mut()).into_iter().flatten()
         {
@@ -106,24 +119,25 @@ async fn a_symbol_never_means_an_unverified_asset() {
             }
         }
     });
-    rig.refused("create_rfq", order(json!({"baseToken": "WBTC"})), ValidationError, "unverified")
+    harness
+        .refused("create_rfq", order(json!({"baseToken": "WBTC"})), ValidationError, "unverified")
         .await;
     assert_eq!(
-        rig.ok("create_rfq", order(json!({"baseToken": ADDRESS}))).await["baseToken"],
+        harness.ok("create_rfq", order(json!({"baseToken": ADDRESS}))).await["baseToken"],
         ADDRESS
     );
-    assert!(!rig.ok("list_supported_pairs", json!({})).await.to_string().contains("WBTC"));
+    assert!(!harness.ok("list_supported_pairs", json!({})).await.to_string().contains("WBTC"));
     assert_eq!(
-        rig.ok("list_assets", json!({"q": "wb"})).await["assets"][0]["untrustedSymbol"],
+        harness.ok("list_assets", json!({"q": "wb"})).await["assets"][0]["untrustedSymbol"],
         "WBTC"
     );
 }
 
 #[tokio::test]
 async fn only_a_live_bid_of_the_right_size_within_the_limit_is_accepted() {
-    let rig = Rig::new(TOKEN);
-    rig.ok("create_rfq", order(json!({}))).await;
-    rig.fake.edit_graphql(|state| {
+    let harness = Harness::new(TOKEN);
+    harness.ok("create_rfq", order(json!({}))).await;
+    harness.fake.edit_graphql(|state| {
         let bad = [
             json!({"amount": "2000"}),
             json!({"amount": "1"}),
@@ -148,19 +162,19 @@ async fn only_a_live_bid_of_the_right_size_within_the_limit_is_accepted() {
         (json!({"swap_handle": "none"}), "SWAP_NOT_FOUND"),
     ] {
         assert_eq!(
-            rig.ok("swap_execute", with(json!({"swap_handle": "rfq-1"}), choice)).await["outcome"],
+            harness.ok("swap_execute", with(json!({"swap_handle": "rfq-1"}), choice)).await["outcome"],
             outcome
         );
     }
-    assert_eq!(rig.writes().len(), 1);
+    assert_eq!(harness.writes().len(), 1);
     let execute = json!({"swap_handle": "rfq-1", "limit_price": "3500"});
-    assert_eq!(rig.ok("swap_execute", execute.clone()).await["accepted_price"], "3500");
-    assert_eq!(rig.ok("swap_execute", execute).await["outcome"], "SWAP_NOT_OPEN");
+    assert_eq!(harness.ok("swap_execute", execute.clone()).await["accepted_price"], "3500");
+    assert_eq!(harness.ok("swap_execute", execute).await["outcome"], "SWAP_NOT_OPEN");
 }
 
 #[tokio::test]
 async fn a_lock_is_checked_and_its_preimage_stays_here() {
-    let rig = Rig::new(TOKEN);
+    let harness = Harness::new(TOKEN);
     let lock = json!({"tradeId": "t", "txHash": TX, "role": "INITIATOR", "hashlock": HASHLOCK, "preimage": SECRET, "timelock": 2_100_000_000});
     for (change, words) in [
         (json!({"preimage": "0x0101"}), "32 bytes"),
@@ -170,37 +184,38 @@ async fn a_lock_is_checked_and_its_preimage_stays_here() {
         (json!({"timelock": 3600}), "in the past"),
         (json!({"timelock": 2_100_000_000_000_u64}), "milliseconds"),
     ] {
-        rig.refused("create_htlc", with(lock.clone(), change), ValidationError, words).await;
+        harness.refused("create_htlc", with(lock.clone(), change), ValidationError, words).await;
     }
-    assert!(rig.writes().is_empty());
-    rig.ok("create_htlc", lock).await;
-    assert!(!format!("{:?}", rig.fake.seen()).contains(&SECRET[2..]));
-    rig.refused(
-        "withdraw_htlc",
-        json!({"tradeId": "t", "txHash": TX, "preimage": TX}),
-        ValidationError,
-        "does not open",
-    )
-    .await;
-    rig.fake.fail_reads("", Some(hawser_hashlock::fake::Fault::HtmlPage));
-    rig.ok("withdraw_htlc", json!({"tradeId": "t", "txHash": TX, "preimage": SECRET})).await;
-    rig.ok("refund_htlc", json!({"tradeId": "t", "txHash": TX})).await;
-    assert!(!rig.journal_text().contains(&SECRET[2..]));
+    assert!(harness.writes().is_empty());
+    harness.ok("create_htlc", lock).await;
+    assert!(!format!("{:?}", harness.fake.seen()).contains(&SECRET[2..]));
+    harness
+        .refused(
+            "withdraw_htlc",
+            json!({"tradeId": "t", "txHash": TX, "preimage": TX}),
+            ValidationError,
+            "does not open",
+        )
+        .await;
+    harness.fake.fail_reads("", Some(hawser_testkit::hashlock::Fault::HtmlPage));
+    harness.ok("withdraw_htlc", json!({"tradeId": "t", "txHash": TX, "preimage": SECRET})).await;
+    harness.ok("refund_htlc", json!({"tradeId": "t", "txHash": TX})).await;
+    assert!(!harness.journal_text().contains(&SECRET[2..]));
 }
 
 #[tokio::test]
 async fn open_requests_include_quoted_ones_and_follow_cursors() {
-    let rig = Rig::new(TOKEN);
-    rig.ok("create_rfq", order(json!({}))).await;
-    rig.fake.edit_graphql(|state| state.rfqs[0]["status"] = json!("QUOTES_RECEIVED"));
-    assert_eq!(rig.ok("list_open_rfqs", json!({})).await["rfqs"][0]["id"], "rfq-1");
-    let rig = Rig::new(LIVE_KEY);
-    rig.fake.rewrite(|seen, reply| {
+    let harness = Harness::new(TOKEN);
+    harness.ok("create_rfq", order(json!({}))).await;
+    harness.fake.edit_graphql(|state| state.rfqs[0]["status"] = json!("QUOTES_RECEIVED"));
+    assert_eq!(harness.ok("list_open_rfqs", json!({})).await["rfqs"][0]["id"], "rfq-1");
+    let harness = Harness::new(LIVE_KEY);
+    harness.fake.rewrite(|seen, reply| {
         if seen.target == "GET /rfqs" {
             let number: u32 = seen.body["cursor"].as_str().map_or(0, |cursor| cursor[1..].parse().unwrap());
             *reply = json!({"rfqs": [with(reply["rfqs"][0].clone(), json!({"id": number.to_string()}))], "nextCursor": (number < 4).then(|| format!("c{}", number + 1))});
         }
     });
-    let page = rig.ok("list_open_rfqs", json!({"page": 3, "pageSize": 2})).await;
+    let page = harness.ok("list_open_rfqs", json!({"page": 3, "pageSize": 2})).await;
     assert_eq!((&page["rfqs"][0]["id"], &page["total"]), (&json!("4"), &json!(5)));
 }

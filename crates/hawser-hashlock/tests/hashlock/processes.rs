@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use hawser_core::Call;
 use hawser_core::guard::{ApprovalMode, Guard};
-use hawser_hashlock::fake::Fault;
+use hawser_testkit::hashlock::Fault;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::harness::*;
 
 #[tokio::test]
 #[ignore = "the child process of the other tests here"]
@@ -27,8 +27,8 @@ async fn child() {
     }
 }
 
-fn spawn(rig: &Rig, order: Value) -> Child {
-    let job = json!({"home": rig.home.path(), "credential": rig.credential, "url": url(&rig.fake, rig.credential), "limits": rig.limits, "order": order});
+fn spawn(harness: &Harness, order: Value) -> Child {
+    let job = json!({"home": harness.home.path(), "credential": harness.credential, "url": url(&harness.fake, harness.credential), "limits": harness.limits, "order": order});
     Command::new(std::env::current_exe().unwrap())
         .args(["--exact", "processes::child", "--ignored", "--nocapture"])
         .env("HAWSER_TEST_JOB", job.to_string())
@@ -46,20 +46,20 @@ fn outcome(child: Child) -> String {
 async fn a_write_cut_off_by_a_kill_is_found_after_the_restart() {
     for credential in [TOKEN, LIVE_KEY] {
         for order in [order(json!({})), order(json!({"client_request_id": "one"}))] {
-            let rig = Rig::new(credential);
-            rig.fake.fail_writes([Fault::Silence]);
-            let mut child = spawn(&rig, order.clone());
-            while rig.writes().is_empty() {
+            let harness = Harness::new(credential);
+            harness.fake.fail_writes([Fault::Silence]);
+            let mut child = spawn(&harness, order.clone());
+            while harness.writes().is_empty() {
                 assert!(child.try_wait().unwrap().is_none());
                 std::thread::sleep(Duration::from_millis(10));
             }
-            assert!(rig.journal.unknown_outcomes().await.unwrap().is_empty(), "it still runs");
+            assert!(harness.journal.unknown_outcomes().await.unwrap().is_empty(), "it still runs");
             child.kill().unwrap();
             child.wait().unwrap();
-            assert_eq!(rig.journal.unknown_outcomes().await.unwrap().len(), 1);
-            assert_eq!(rig.ok("create_rfq", order).await["amount"], "2");
+            assert_eq!(harness.journal.unknown_outcomes().await.unwrap().len(), 1);
+            assert_eq!(harness.ok("create_rfq", order).await["amount"], "2");
             assert_eq!(
-                (rig.fake.orders(), rig.journal.unknown_outcomes().await.unwrap().len()),
+                (harness.fake.orders(), harness.journal.unknown_outcomes().await.unwrap().len()),
                 (1, 0)
             );
         }
@@ -69,26 +69,27 @@ async fn a_write_cut_off_by_a_kill_is_found_after_the_restart() {
 #[test]
 fn processes_that_race_with_one_id_share_one_order() {
     for credential in [TOKEN, LIVE_KEY] {
-        let rig = Rig::new(credential);
-        let outcomes =
-            [(); 4].map(|()| spawn(&rig, order(json!({"client_request_id": "one"})))).map(outcome);
+        let harness = Harness::new(credential);
+        let outcomes = [(); 4]
+            .map(|()| spawn(&harness, order(json!({"client_request_id": "one"}))))
+            .map(outcome);
         assert!(
             outcomes.iter().all(|other| other.contains("rfq-") && *other == outcomes[0]),
             "{outcomes:?}"
         );
-        assert_eq!(rig.writes().len(), 1);
+        assert_eq!(harness.writes().len(), 1);
     }
 }
 
 #[test]
 fn limits_hold_across_processes() {
-    let rig = Rig { limits: json!({"ETH": {"per_day": "5"}}), ..Rig::new(TOKEN) };
+    let harness = Harness { limits: json!({"ETH": {"per_day": "5"}}), ..Harness::new(TOKEN) };
     let outcomes =
-        [1, 2, 3, 4].map(|n| spawn(&rig, order(json!({"expiresIn": 300 + n})))).map(outcome);
+        [1, 2, 3, 4].map(|n| spawn(&harness, order(json!({"expiresIn": 300 + n})))).map(outcome);
     assert_eq!(
         outcomes.iter().filter(|outcome| outcome.contains("per_day limit")).count(),
         2,
         "{outcomes:?}"
     );
-    assert_eq!(rig.fake.orders(), 2);
+    assert_eq!(harness.fake.orders(), 2);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::harness::*;
 
 fn recording(name: &str) -> Value {
     let folder = std::env::var("HAWSER_SHARED_DATA")
@@ -20,17 +20,17 @@ async fn every_request_goes_out_with_the_recorded_variables() {
         .collect();
     assert!(!all.is_empty());
     for example in examples {
-        let (rig, requests) = (Rig::new(TOKEN), example["requests"].as_array().unwrap());
+        let (harness, requests) = (Harness::new(TOKEN), example["requests"].as_array().unwrap());
         // Hawser's own checks read more than was recorded, and are answered from the other examples.
         let script = [requests.clone(), all.clone()].concat();
-        rig.fake.rewrite(move |seen, reply| {
+        harness.fake.rewrite(move |seen, reply| {
             if let Some(request) = script.iter().find(|request| request["operation"] == seen.target)
             {
                 *reply = json!({"data": request["mockData"]});
             }
         });
         let mut result =
-            rig.ok(example["tool"].as_str().unwrap(), example["arguments"].clone()).await;
+            harness.ok(example["tool"].as_str().unwrap(), example["arguments"].clone()).await;
         for (key, _) in example["result"]
             .as_object()
             .into_iter()
@@ -42,7 +42,8 @@ async fn every_request_goes_out_with_the_recorded_variables() {
         assert_eq!(result, example["result"]);
         for request in requests {
             assert!(
-                rig.fake
+                harness
+                    .fake
                     .seen()
                     .iter()
                     .any(|seen| request["operation"] == seen.target
@@ -51,7 +52,7 @@ async fn every_request_goes_out_with_the_recorded_variables() {
             );
         }
         assert_eq!(
-            rig.writes().len(),
+            harness.writes().len(),
             requests.iter().filter(|request| request["kind"] == "mutation").count()
         );
     }
@@ -60,7 +61,7 @@ async fn every_request_goes_out_with_the_recorded_variables() {
 #[test]
 #[ignore = "needs HAWSER_SHARED_DATA"]
 fn every_recorded_argument_is_taken_and_nothing_more_is_required() {
-    let (tools, catalogue) = (recording("tools.json"), Rig::new(TOKEN).catalogue());
+    let (tools, catalogue) = (recording("tools.json"), Harness::new(TOKEN).catalogue());
     let recorded: Vec<_> = tools["tools"]
         .as_array()
         .unwrap()

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use hawser_hashlock::fake::{Fake, Fault};
+use hawser_testkit::hashlock::{Fake, Fault};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 

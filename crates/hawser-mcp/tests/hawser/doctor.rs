@@ -108,7 +108,7 @@ fn polar_is_read_on_its_port() {
 
 #[cfg(feature = "hashlock")]
 mod hashlock {
-    use hawser_hashlock::fake::{Fake, Fault};
+    use hawser_testkit::hashlock::{Fake, Fault};
 
     use super::*;
 

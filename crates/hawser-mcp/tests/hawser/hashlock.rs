@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use hawser_hashlock::fake::Fake;
+use hawser_testkit::hashlock::Fake;
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
@@ -97,7 +97,7 @@ fn a_person_approves_and_denies_on_a_terminal() {
 #[cfg(unix)]
 #[test]
 fn an_unknown_outcome_blocks_its_call_until_a_person_settles_it() {
-    use hawser_hashlock::fake::Fault;
+    use hawser_testkit::hashlock::Fault;
     let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
     let order = |code| {
         let mut command = live(&home, &fake, ORDER);

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use hawser_hashlock::fake::{Fake, Fault};
+use hawser_testkit::hashlock::{Fake, Fault};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 

@@ -10,7 +10,7 @@ use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use hawser_hashlock::fake::Fake;
+use hawser_testkit::hashlock::Fake;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 

@@ -117,7 +117,7 @@ fn an_approval_by_repeat_is_the_callers_own_and_passes_through_a_gateway() {
 fn a_write_under_way_is_answered_before_the_server_stops() {
     use rustix::process::{Pid, Signal, kill_process};
     let fake = Fake::start().unwrap();
-    fake.fail_writes([hawser_hashlock::fake::Fault::Silence]);
+    fake.fail_writes([hawser_testkit::hashlock::Fault::Silence]);
     let variables = [("HAWSER_APPROVAL", "off"), ("HAWSER_TIMEOUT", "6")];
     let mut server = Server::trading(&fake, "hashlock", TEAM, &variables);
     let _idle = TcpStream::connect(&server.address).unwrap();

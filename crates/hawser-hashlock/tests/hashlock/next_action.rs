@@ -6,19 +6,19 @@ use hawser_core::http::Http;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use crate::rig::*;
+use crate::harness::*;
 
 /// `actions` are those due at each of `minutes`.
-async fn wake(rig: &Rig, minutes: &[i64], actions: &str) {
+async fn assert_actions(harness: &Harness, minutes: &[i64], actions: &str) {
     let (mut passed, mut told) = (0, Vec::new());
     for minute in minutes {
-        rig.fake.advance((minute - passed) * 60);
+        harness.fake.advance((minute - passed) * 60);
         passed = *minute;
-        let swap = rig.swap().await;
+        let swap = harness.swap().await;
         let open = hawser_hashlock::open_swaps(
-            rig.settings(),
-            rig.home.path(),
-            rig.guard(),
+            harness.settings(),
+            harness.home.path(),
+            harness.guard(),
             Http::default(),
             Call::default(),
         )
@@ -36,19 +36,19 @@ async fn wake(rig: &Rig, minutes: &[i64], actions: &str) {
     assert_eq!(told.join(" "), actions);
 }
 
-async fn silence(rig: &Rig, silent: bool) {
-    match rig.credential {
-        PAPER => drop(rig.ok("advance_clock", json!({"seconds": 0, "silent": silent})).await),
-        _ => rig.fake.silence_traders(silent),
+async fn silence(harness: &Harness, silent: bool) {
+    match harness.credential {
+        PAPER => drop(harness.ok("advance_clock", json!({"seconds": 0, "silent": silent})).await),
+        _ => harness.fake.silence_traders(silent),
     }
 }
 
 /// Takes a swap through `steps`, with the other side moving only when told.
-async fn reach(credential: &'static str, order: serde_json::Value, steps: &[&str]) -> Rig {
-    let rig = Rig::new(credential);
-    let asked = rig.ok("swap_quote", order).await;
-    silence(&rig, true).await;
-    let id = rig
+async fn swap_after(credential: &'static str, order: serde_json::Value, steps: &[&str]) -> Harness {
+    let harness = Harness::new(credential);
+    let asked = harness.ok("swap_quote", order).await;
+    silence(&harness, true).await;
+    let id = harness
         .ok(
             "swap_execute",
             json!({"swap_handle": asked["swap_handle"], "quote_id": asked["best_bid"]["quote_id"]}),
@@ -57,16 +57,16 @@ async fn reach(credential: &'static str, order: serde_json::Value, steps: &[&str
         .clone();
     for step in steps {
         match *step {
-            "addresses" => rig.set_addresses().await,
+            "addresses" => harness.set_addresses().await,
             "they move" => {
-                silence(&rig, false).await;
-                rig.swap().await;
-                silence(&rig, true).await;
+                silence(&harness, false).await;
+                harness.swap().await;
+                silence(&harness, true).await;
             }
-            builder => drop(rig.send(builder, &id).await),
+            builder => drop(harness.send(builder, &id).await),
         }
     }
-    rig
+    harness
 }
 
 #[tokio::test]
@@ -85,8 +85,8 @@ async fn the_initiator_with_locks_of_four_and_six_hours() {
         .enumerate()
         .skip(usize::from(credential == PAPER))
         {
-            wake(
-                &reach(credential, order(json!({})), &steps[..count]).await,
+            assert_actions(
+                &swap_after(credential, order(json!({})), &steps[..count]).await,
                 &[0, 195, 225, 245, 365],
                 actions,
             )
@@ -111,8 +111,8 @@ async fn the_counterparty_with_locks_of_four_and_twenty_four_hours() {
         .enumerate()
         .skip(usize::from(credential == PAPER))
         {
-            wake(
-                &reach(credential, bitcoin_order(), &steps[..count]).await,
+            assert_actions(
+                &swap_after(credential, bitcoin_order(), &steps[..count]).await,
                 &[0, 225, 245, 1425, 1445],
                 actions,
             )
@@ -136,9 +136,9 @@ async fn both_roles_on_graphql() {
         (false, "ACTIVE", "WITHDRAWN", "claim claim claim claim"),
         (false, "REFUNDED", "WITHDRAWN", "inspect inspect inspect inspect"),
     ] {
-        let rig = Rig::new(TOKEN);
-        let id = rig.agree(order(json!({}))).await;
-        rig.fake.edit_graphql(|state| {
+        let harness = Harness::new(TOKEN);
+        let id = harness.agree(order(json!({}))).await;
+        harness.fake.edit_graphql(|state| {
             if !is_initiator {
                 state.trades[0] = with(state.trades[0].clone(), json!({"initiatorId": "maker-1", "counterpartyId": "user-1"}));
             }
@@ -147,13 +147,13 @@ async fn both_roles_on_graphql() {
                 state.htlcs.push(json!({"tradeId": id, "role": role, "status": status, "timelock": end, "hashlock": HASHLOCK, "txHash": TX}));
             }
         });
-        wake(&rig, &[0, 225, 245, 365], actions).await;
+        assert_actions(&harness, &[0, 225, 245, 365], actions).await;
     }
 }
 
 #[tokio::test]
 async fn the_deadline_to_claim_is_half_an_hour_before_the_other_lock_ends() {
-    let swap = reach(LIVE_KEY, order(json!({})), &["addresses", "build_fund", "they move"])
+    let swap = swap_after(LIVE_KEY, order(json!({})), &["addresses", "build_fund", "they move"])
         .await
         .swap()
         .await;

@@ -1,3 +1,5 @@
+//! A temporary home, a fake venue and shorthands for calling the tools.
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -5,8 +7,8 @@ use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::http::{Http, HttpSettings};
 use hawser_core::journal::Journal;
 use hawser_core::{Call, CallError, Catalogue, ErrorCode, Naming, Selection, ToolError};
-use hawser_hashlock::fake::{Fake, Seen};
 use hawser_hashlock::{Config, Settings};
+use hawser_testkit::hashlock::{Fake, Seen};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -41,8 +43,8 @@ pub(crate) fn in_minutes(minutes: i64) -> Timestamp {
 }
 
 /// Changes each swap that `/v1` shows.
-pub(crate) fn lie(rig: &Rig, change: Value) {
-    rig.fake.rewrite(move |_, reply| {
+pub(crate) fn alter_swaps(harness: &Harness, change: Value) {
+    harness.fake.rewrite(move |_, reply| {
         if let Some(swap) = reply.get_mut("swap") {
             *swap = with(swap.clone(), change.clone());
         }
@@ -50,11 +52,11 @@ pub(crate) fn lie(rig: &Rig, change: Value) {
 }
 
 /// A swap on `/v1` that is agreed and has its addresses.
-pub(crate) async fn ready(order: Value) -> (Rig, Value) {
-    let rig = Rig::new(LIVE_KEY);
-    let id = rig.agree(order).await;
-    rig.set_addresses().await;
-    (rig, id)
+pub(crate) async fn agreed_swap(order: Value) -> (Harness, Value) {
+    let harness = Harness::new(LIVE_KEY);
+    let id = harness.agree(order).await;
+    harness.set_addresses().await;
+    (harness, id)
 }
 
 pub(crate) fn url(fake: &Fake, credential: &str) -> String {
@@ -81,8 +83,8 @@ pub(crate) fn catalogue(settings: Settings, home: &Path, guard: Guard, timeout: 
     Catalogue::new(vec![service], Naming::Bare, &Selection::default()).unwrap()
 }
 
-/// Every call goes to a server made anew, as after a restart.
-pub(crate) struct Rig {
+/// One account under test. Every call goes to a new server, as after a restart.
+pub(crate) struct Harness {
     pub(crate) home: tempfile::TempDir,
     pub(crate) fake: Fake,
     pub(crate) journal: Journal,
@@ -92,7 +94,7 @@ pub(crate) struct Rig {
     pub(crate) timeout: u64,
 }
 
-impl Rig {
+impl Harness {
     pub(crate) fn new(credential: &'static str) -> Self {
         let (home, fake) = (tempfile::tempdir().unwrap(), Fake::start().unwrap());
         let journal = Journal::in_home(home.path()).with_clock(fake.clock());

@@ -9,15 +9,13 @@ mod server;
 use std::collections::VecDeque;
 use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use graphql::GraphqlState;
+use hawser_hashlock::{Network, PaperMarket};
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-
-use crate::chain::Network;
-use crate::fields::Fields;
-use crate::paper::Market;
 
 /// One way for an exchange to go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,9 +63,10 @@ type Rewrite = Box<dyn Fn(&Seen, &mut Value) + Send>;
 
 #[derive(Default)]
 struct State {
-    market: Market,
+    market: PaperMarket,
     graphql: GraphqlState,
-    lead: SignedDuration,
+    /// How far the fake's clock is ahead of the system's.
+    clock_offset: SignedDuration,
     seen: Vec<Seen>,
     write_faults: VecDeque<Fault>,
     read_fault: Option<(String, Fault)>,
@@ -75,14 +74,7 @@ struct State {
     is_stopped: bool,
 }
 
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<State>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+type Shared = Arc<Mutex<State>>;
 
 /// The running server. It stops when dropped.
 pub struct Fake {
@@ -119,20 +111,20 @@ impl Fake {
     pub fn orders(&self) -> usize {
         let mut state = self.shared.lock();
         let (_, page) = state.market.serve("GET /rfqs/mine", &json!({"limit": u32::MAX}), None);
-        page.list("rfqs").map_or(0, <[_]>::len) + state.graphql.rfqs.len()
+        page["rfqs"].as_array().map_or(0, Vec::len) + state.graphql.rfqs.len()
     }
 
-    /// Sets what befalls the coming writes, one fault each.
+    /// Makes the next writes fail, with one fault each.
     pub fn fail_writes(&self, faults: impl IntoIterator<Item = Fault>) {
         self.shared.lock().write_faults = faults.into_iter().collect();
     }
 
-    /// Sets what befalls every read whose target starts with `prefix`.
+    /// Makes every read whose target starts with `prefix` fail with `fault`, or none.
     pub fn fail_reads(&self, prefix: &str, fault: Option<Fault>) {
         self.shared.lock().read_fault = fault.map(|fault| (prefix.to_owned(), fault));
     }
 
-    /// Passes every answer's body through `rewrite`, as a backend that lies would.
+    /// Passes every answer's body through `rewrite`, to play a dishonest backend.
     pub fn rewrite(&self, rewrite: impl Fn(&Seen, &mut Value) + Send + 'static) {
         self.shared.lock().rewrite = Some(Box::new(rewrite));
     }
@@ -149,13 +141,13 @@ impl Fake {
 
     /// Moves [`Self::clock`] forward.
     pub fn advance(&self, seconds: i64) {
-        self.shared.lock().lead += SignedDuration::from_secs(seconds);
+        self.shared.lock().clock_offset += SignedDuration::from_secs(seconds);
     }
 
     /// The backend's clock, for a journal to share.
     pub fn clock(&self) -> impl Fn() -> Timestamp + Send + Sync + 'static {
         let shared = self.shared.clone();
-        move || Timestamp::now() + shared.lock().lead
+        move || Timestamp::now() + shared.lock().clock_offset
     }
 }
 
@@ -179,11 +171,11 @@ impl State {
     }
 
     fn serve(&mut self, seen: &Seen) -> (u16, Value) {
-        let now = Timestamp::now() + self.lead;
+        let now = Timestamp::now() + self.clock_offset;
         let (status, mut reply) = if seen.target.contains(' ') {
             let is_test = seen.authorization.as_deref().is_some_and(|key| key.contains("_test_"));
             self.market.network = if is_test { Network::Test } else { Network::Main };
-            self.market.wake(now);
+            self.market.set_time(now);
             self.market.serve(&seen.target, &seen.body, seen.key.clone())
         } else {
             (200, self.graphql.serve(&seen.target, &seen.body, now))

@@ -3,13 +3,14 @@
 
 use std::io;
 
-use hawser_hashlock::fake::Fake;
+use hawser_testkit::hashlock::Fake;
 
 fn main() -> io::Result<()> {
     let fake = Fake::start()?;
-    println!(
-        "{}",
-        serde_json::json!({"HASHLOCK_ENDPOINT": fake.graphql_url(), "HASHLOCK_V1_URL": fake.v1_url()})
-    );
+    let variables = serde_json::json!({
+        "HASHLOCK_ENDPOINT": fake.graphql_url(),
+        "HASHLOCK_V1_URL": fake.v1_url(),
+    });
+    println!("{variables}");
     io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
 }

@@ -1,4 +1,5 @@
-//! HTTP by hand, since a framework would not drop a connection or stall a body on request.
+//! The fake's HTTP server. It is written by hand, since a framework would not drop a connection or
+//! stall a body on request.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -7,16 +8,15 @@ use hawser_core::http::Url;
 use serde_json::Value;
 
 use super::{Fault, Seen, Shared};
-use crate::fields::Fields;
 
 pub(super) fn listen(listener: &TcpListener, shared: &Shared) {
     for stream in listener.incoming().flatten().take_while(|_| !shared.lock().is_stopped) {
         let shared = shared.clone();
-        std::thread::spawn(move || converse(stream, &shared));
+        std::thread::spawn(move || serve_connection(stream, &shared));
     }
 }
 
-fn converse(stream: TcpStream, shared: &Shared) -> io::Result<()> {
+fn serve_connection(stream: TcpStream, shared: &Shared) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut stream = BufReader::new(stream);
     loop {
@@ -53,7 +53,8 @@ fn converse(stream: TcpStream, shared: &Shared) -> io::Result<()> {
             _ => "",
         };
         let answer = format!(
-            "HTTP/1.1 {status} \r\ncontent-type: application/json\r\n{extra}content-length: {}\r\n\r\n{body}",
+            "HTTP/1.1 {status} \r\ncontent-type: application/json\r\n{extra}\
+             content-length: {}\r\n\r\n{body}",
             body.len()
         );
         let length = match fault {
@@ -95,7 +96,7 @@ fn receive(stream: &mut BufReader<TcpStream>) -> io::Result<Seen> {
         }
         Some(path) => (format!("{method} {path}"), true, body),
         None => {
-            let mut words = body.maybe("query").unwrap_or_default().split([' ', '(']);
+            let mut words = body["query"].as_str().unwrap_or_default().split([' ', '(']);
             let is_write = words.next() == Some("mutation");
             (words.next().unwrap_or_default().to_owned(), is_write, body["variables"].clone())
         }
