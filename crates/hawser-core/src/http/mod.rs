@@ -13,13 +13,9 @@ use reqwest::Client;
 pub use reqwest::{Method, StatusCode, Url};
 pub use rustls::ClientConfig;
 use tokio::sync::OnceCell;
-use tokio::time::Instant;
 
+use crate::retry::Backoff;
 use crate::{Amount, ToolError, environment};
-
-const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
-/// A backend that asks for a longer pause has its answer passed on instead.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// What the user can set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,45 +103,34 @@ impl Http {
     /// Sends a request that is harmless to repeat: a read, or a write whose repeat the backend
     /// recognises. A failure, 429 or 5xx is tried twice more, unless the timeout has passed.
     pub async fn read(&self, request: &Request) -> Result<Response, Failure> {
-        let give_up = Instant::now() + self.timeout();
+        let mut backoff = Backoff::within(self.timeout());
         let mut may_have_arrived = false;
-        let mut outcome = self.once(request).await;
-        for usual in PAUSES {
-            let pause = match &outcome {
-                Ok(answer)
-                    if answer.status == StatusCode::TOO_MANY_REQUESTS
-                        || answer.status.is_server_error() =>
-                {
-                    answer.retry_after().unwrap_or(usual)
-                }
-                Ok(_) => break,
-                Err(_) => usual,
+        loop {
+            let outcome = self.once(request).await;
+            let retry_after = match &outcome {
+                Ok(answer) if !is_temporary(answer.status) => return outcome,
+                Ok(answer) => answer.retry_after(),
+                Err(_) => None,
             };
-            if pause > LONGEST_PAUSE || Instant::now() + pause > give_up {
-                break;
-            }
             may_have_arrived |= !matches!(outcome, Err(Failure::NotSent(_)));
-            tokio::time::sleep(pause).await;
-            outcome = self.once(request).await;
-        }
-        match outcome {
-            Err(Failure::NotSent(cause)) if may_have_arrived => Err(Failure::MayHaveArrived(cause)),
-            outcome => outcome,
+            if !backoff.wait(retry_after).await {
+                return outcome.map_err(|error| match error {
+                    Failure::NotSent(cause) if may_have_arrived => Failure::MayHaveArrived(cause),
+                    error => error,
+                });
+            }
         }
     }
 
     /// Sends a write. It is tried again only while no connection could be made.
     pub async fn write(&self, request: &Request) -> Result<Response, Failure> {
-        let give_up = Instant::now() + self.timeout();
-        for pause in PAUSES {
+        let mut backoff = Backoff::within(self.timeout());
+        loop {
             match self.once(request).await {
-                Err(Failure::NotSent(_)) if Instant::now() + pause < give_up => {
-                    tokio::time::sleep(pause).await
-                }
+                Err(Failure::NotSent(_)) if backoff.wait(None).await => {}
                 outcome => return outcome,
             }
         }
-        self.once(request).await
     }
 
     /// Sends a request one time, for a caller that paces its own tries.
@@ -198,6 +183,10 @@ impl Http {
         };
         self.0.clients[usize::from(is_local)][usize::from(is_secure)].get_or_try_init(build).await
     }
+}
+
+fn is_temporary(status: StatusCode) -> bool {
+    status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
 }
 
 fn unusable(cause: impl std::fmt::Display) -> Failure {

@@ -102,8 +102,8 @@ fn read_certificates(what: &str, path: &Path) -> Result<Vec<CertificateDer<'stat
     let fault =
         |cause: &dyn Display| format!("the {what} {} is unusable ({cause})", path.display());
     let bytes = std::fs::read(path).map_err(|cause| fault(&cause))?;
-    let pem = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+    let pem = crate::text::decode(&bytes).text;
+    match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(roots) if roots.is_empty() => Err(fault(&"it holds no PEM certificate")),
         roots => roots.map_err(|cause| fault(&cause)),
     }

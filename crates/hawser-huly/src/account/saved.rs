@@ -1,11 +1,11 @@
 //! What outlives the process: tokens from `hawser login huly`, and which passwords were refused.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use hawser_core::environment::{create_private_folder, private_file};
-use hawser_core::{ToolError, random};
+use hawser_core::{ToolError, files, random};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -109,17 +109,9 @@ impl Saved {
 
     /// Replaces the file in one step. Hold the lock.
     pub(crate) fn write(&self, contents: Contents) -> Result<()> {
-        let draft = self.folder.join("logins.new");
-        let replace = || {
-            let mut file = private_file().create(true).truncate(true).open(&draft)?;
-            file.write_all(&serde_json::to_vec_pretty(&Contents {
-                version: VERSION,
-                ..contents
-            })?)?;
-            file.sync_all()?;
-            std::fs::rename(&draft, self.path())
-        };
-        replace().map_err(|cause| self.fault(cause))
+        let bytes = serde_json::to_vec_pretty(&Contents { version: VERSION, ..contents });
+        let bytes = bytes.map_err(|cause| self.fault(cause))?;
+        files::replace(&self.path(), &bytes).map_err(|cause| self.fault(cause))
     }
 
     pub(crate) fn path(&self) -> PathBuf {

@@ -98,24 +98,12 @@ async fn read(workspace: Workspace, input: Read) -> Result<String> {
     let file = input.attachment.find(&workspace).await?;
     check_size(file.number("size") as usize)?;
     let bytes = workspace.download(file.text("file")).await?;
-    let (form, content) = match decode_text(&bytes) {
-        Some(text) => ("Text", text),
-        None => ("Base64", STANDARD.encode(bytes)),
+    let (form, content) = match hawser_core::text::decode(&bytes).into_text() {
+        Ok(text) => ("Text", text),
+        Err(_) => ("Base64", STANDARD.encode(bytes)),
     };
     let (part, notice) = input.paged.part(&content)?;
     Ok(format!("{}\n\n{}\n{part}", file_row(&file), format!("## {form}\n{notice}").trim_end()))
-}
-
-/// UTF-8, or the UTF-16 that Windows tools write.
-fn decode_text(bytes: &[u8]) -> Option<String> {
-    let text = match bytes.strip_prefix(&[0xFF, 0xFE]).map(<[u8]>::as_chunks) {
-        Some((pairs, [])) => {
-            String::from_utf16(&Vec::from_iter(pairs.iter().copied().map(u16::from_le_bytes)))
-                .ok()?
-        }
-        _ => str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').to_owned(),
-    };
-    (!text.contains('\0')).then_some(text)
 }
 
 #[derive(Deserialize, JsonSchema)]

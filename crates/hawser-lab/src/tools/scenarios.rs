@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, ErrorCode, FilePath, Reach, ToolError, encoding};
+use hawser_core::{About, Call, Effect, ErrorCode, FilePath, Reach, ToolError, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -70,13 +70,7 @@ fn read(path: &Path) -> Result<String, ToolError> {
     limits::SCENARIO_SIZE.check(file.len())?;
     let bytes = std::fs::read(path)
         .map_err(|cause| ToolError::invalid_state(format!("Could not read {shown}: {cause}.")))?;
-    match encoding::decode(&bytes) {
-        (text, None) => Ok(text),
-        (text, Some(damage)) => {
-            let line = 1 + text.get(..damage).unwrap_or_default().matches('\n').count();
-            Err(ToolError::validation(format!(
-                "{shown}, line {line}: it is not UTF-8 or UTF-16 text."
-            )))
-        }
-    }
+    text::decode(&bytes).into_text().map_err(|line| {
+        ToolError::validation(format!("{shown}, line {line}: {}", text::DAMAGE_ADVICE))
+    })
 }

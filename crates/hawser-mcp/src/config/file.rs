@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use hawser_core::text::{DAMAGE_ADVICE, Decoded, decode, line_at};
 use hawser_core::{Fault, Schema, environment, suggest};
 use serde_json::Value;
 use toml::de::DeTable;
@@ -26,11 +27,11 @@ pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
         }
         Err(cause) => return Err(ConfigError(format!("Cannot read {}: {cause}.", path.display()))),
     };
-    let (text, damage) = hawser_core::encoding::decode(&bytes);
+    let Decoded { text, damage, .. } = decode(&bytes);
     parse(&text, damage).map_err(|mut problems| {
         problems.sort();
         let describe = |(offset, problem): &Problem| {
-            let line = 1 + text.bytes().take(*offset).filter(|byte| *byte == b'\n').count();
+            let line = line_at(&text, *offset);
             format!("{}, line {line}: {problem}", path.display())
         };
         ConfigError(problems.iter().map(describe).collect::<Vec<_>>().join("\n"))
@@ -53,8 +54,7 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
         return Err(vec![at("version", problem)]);
     }
     if let Some(offset) = damage {
-        let problem = "The text is not valid UTF-8 or UTF-16. Save the file as UTF-8.";
-        return Err(vec![(offset, problem.to_owned())]);
+        return Err(vec![(offset, DAMAGE_ADVICE.to_owned())]);
     }
     let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause, text)])?;
     let mut file = to_json(table.into());

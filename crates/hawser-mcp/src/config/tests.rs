@@ -53,13 +53,17 @@ fn a_variable_beats_the_file() {
 }
 
 #[test]
-fn marks_line_ends_and_utf16_change_nothing() {
+fn marks_and_line_ends_change_nothing_and_utf16_needs_its_mark() {
     let expected = load(FULL).unwrap();
     for text in [FULL.to_owned(), format!("\u{feff}{}", FULL.replace('\n', "\r\n"))] {
         assert_eq!(load(&text).unwrap(), expected);
         for order in [u16::to_le_bytes, u16::to_be_bytes] {
             let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
-            assert_eq!(load(bytes).unwrap(), expected);
+            if text.starts_with('\u{feff}') {
+                assert_eq!(load(bytes).unwrap(), expected);
+            } else {
+                assert!(load(bytes).unwrap_err().contains("UTF-16 with a byte order mark"));
+            }
         }
     }
 }

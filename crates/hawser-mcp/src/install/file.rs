@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use hawser_core::text;
+
 use super::{InstallError, Problem};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -10,20 +12,17 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub(super) struct TextFile {
     path: PathBuf,
     /// `None` if there is no file.
-    original: Option<String>,
+    original: Option<Vec<u8>>,
+    text: String,
 }
 
 impl TextFile {
     pub(super) fn read(path: PathBuf) -> Result<Self, InstallError> {
-        let bytes = bytes_of(&path)
+        let original = bytes_of(&path)
             .map_err(|cause| InstallError(format!("Cannot read {}: {cause}.", path.display())))?;
-        let Some(bytes) = bytes else { return Ok(Self { path, original: None }) };
-        let file = Self { path, original: Some(String::from_utf8_lossy(&bytes).into_owned()) };
-        let damage = match str::from_utf8(&bytes) {
-            // UTF-16 without a mark passes for UTF-8 that is full of NULs.
-            Ok(_) => file.text().find('\0'),
-            Err(_) => file.text().find(char::REPLACEMENT_CHARACTER),
-        };
+        let decoded = text::decode(original.as_deref().unwrap_or_default());
+        let damage = if decoded.is_utf8 { decoded.damage } else { Some(0) };
+        let file = Self { path, original, text: decoded.text };
         let problem = "The text is not UTF-8, which clients expect. Save the file as UTF-8.";
         match damage {
             Some(offset) => Err(file.at((offset, problem.to_owned()))),
@@ -36,16 +35,16 @@ impl TextFile {
     }
 
     pub(super) fn has_mark(&self) -> bool {
-        self.original.as_ref().is_some_and(|text| text.starts_with(BYTE_ORDER_MARK))
+        self.original.as_ref().is_some_and(|bytes| bytes.starts_with(BYTE_ORDER_MARK.as_bytes()))
     }
 
     /// The text as it was read, after any byte order mark.
     pub(super) fn text(&self) -> &str {
-        self.original.as_deref().unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK)
+        &self.text
     }
 
     pub(super) fn at(&self, (offset, problem): Problem) -> InstallError {
-        let line = 1 + self.text().bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let line = text::line_at(&self.text, offset);
         InstallError(format!("{}, line {line}: {problem}", self.path.display()))
     }
 
@@ -75,7 +74,7 @@ impl TextFile {
         draft.write_all(text.as_bytes())?;
         draft.as_file().sync_all()?;
         // Running clients rewrite these files, and share no lock with anyone.
-        if bytes_of(&self.path)?.as_deref() != self.original.as_deref().map(str::as_bytes) {
+        if bytes_of(&self.path)? != self.original {
             return Err(io::Error::other("another program has just changed it, so try again"));
         }
         draft.persist(target).map(drop).map_err(|refusal| refusal.error)
