@@ -3,10 +3,12 @@
 //! This crate is internal to Hawser and has no stable API.
 #![expect(missing_docs, reason = "its items were private until the crate was split off")]
 
+pub mod chain;
 pub mod command;
 pub mod drivers;
 pub mod launcher;
 pub mod limits;
+pub mod node;
 mod poller;
 pub mod spec;
 

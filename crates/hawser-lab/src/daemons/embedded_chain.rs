@@ -7,7 +7,7 @@ use hawser_core::{Call, ToolError};
 
 use crate::errors::Failure;
 use crate::lab::{NetworkTxn, SavedNetwork};
-use hawser_nodes::drivers::{Chain, Tip};
+use hawser_nodes::chain::{Chain, ChainInfo, Tip, WalletInfo};
 use hawser_nodes::spec::NodeSpec;
 
 pub(crate) struct EmbeddedChain {
@@ -33,6 +33,26 @@ impl EmbeddedChain {
 
 #[async_trait]
 impl Chain for EmbeddedChain {
+    fn name(&self) -> &str {
+        &self.miner
+    }
+
+    async fn info(&self) -> Result<ChainInfo, ToolError> {
+        Err(ToolError::internal("The built-in chain's state is read in a transaction."))
+    }
+
+    async fn wallet_info(&self) -> Result<WalletInfo, ToolError> {
+        Err(ToolError::internal("The built-in chain's wallet is read in a transaction."))
+    }
+
+    async fn new_address(&self) -> Result<String, ToolError> {
+        self.in_turn(|txn, miner| Ok(txn.state.engine.new_address(&miner)?)).await
+    }
+
+    async fn check_can_send(&self, sats: u64) -> Result<(), ToolError> {
+        self.in_turn(move |txn, _| Ok(txn.state.sponsor(sats).map(drop)?)).await
+    }
+
     async fn tip(&self) -> Result<Tip, ToolError> {
         let chain = self.in_turn(|txn, _| Ok(txn.state.engine.chain_info())).await?;
         Ok(Tip { height: chain.height, time: chain.time.into(), feerate: chain.feerate })
@@ -61,19 +81,12 @@ impl Chain for EmbeddedChain {
         self.in_turn(move |txn, _| Ok(txn.state.engine.is_funding_spent(&point))).await
     }
 
-    async fn check_mined(&self, txid_or_point: &str) -> Result<(), ToolError> {
+    async fn is_left_out(&self, txid_or_point: &str) -> Result<bool, ToolError> {
         let named = txid_or_point.to_owned();
         let checked = self.in_turn(move |txn, _| {
             let engine = &txn.state.engine;
             let spender = engine.spender_of(&named);
-            if engine.transaction(spender.as_ref().unwrap_or(&named))?.height.is_some() {
-                return Ok(());
-            }
-            let feerate = engine.chain_info().feerate;
-            Err(ToolError::invalid_state(format!(
-                "It pays too little to be mined at {feerate} sat/vB."
-            ))
-            .into())
+            Ok(engine.transaction(spender.as_ref().unwrap_or(&named))?.height.is_none())
         });
         checked.await
     }

@@ -12,11 +12,12 @@ use hawser_regtest::{
 use crate::daemons::{Poller, unfinished};
 use crate::errors::Failure;
 use crate::lab::SavedNetwork;
-use hawser_nodes::drivers::{
-    Balance, Channel, ChannelStatus, ChannelTerms, CheckedInvoice, Hop, InvoiceTerms, Node,
-    NodeInfo, Receipt, short_id,
+use hawser_nodes::drivers::short_id;
+use hawser_nodes::node::{
+    Balance, Capability, Channel, ChannelStatus, ChannelTerms, Hop, InvoiceTerms, Node, NodeInfo,
+    Payment, PaymentTarget,
 };
-use hawser_nodes::spec::NodeSpec;
+use hawser_nodes::spec::{Implementation, NodeSpec};
 
 const PAYMENT_SECONDS: u64 = 30;
 
@@ -46,6 +47,7 @@ pub(crate) fn hop_of(hop: &hawser_regtest::Hop) -> Hop {
     Hop {
         node: hop.node.clone(),
         channel_point: Some(hop.point.clone()).filter(|point| !point.is_empty()),
+        short_id: None,
         amount_msat: Some(hop.amount_msat),
         fee_msat: Some(hop.fee_msat),
     }
@@ -89,6 +91,22 @@ pub(crate) fn balance_of(balance: hawser_regtest::Balance) -> Balance {
 
 #[async_trait]
 impl Node for Ldk {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn implementation(&self) -> Implementation {
+        Implementation::Ldk
+    }
+
+    fn supports(&self, _: Capability) -> bool {
+        false
+    }
+
+    async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {
+        Err(ToolError::internal(format!("{payment_hash} is looked up in a transaction.")))
+    }
+
     async fn info(&self) -> Result<NodeInfo, ToolError> {
         self.ask(|engine, name| engine.node_info(name).map(info_of)).await
     }
@@ -172,11 +190,18 @@ impl Node for Ldk {
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
         let request = terms.sats.map_or_else(InvoiceRequest::any_amount, InvoiceRequest::new);
-        let request = request.memo(&terms.memo).expiry_seconds(terms.expiry_seconds);
+        let request = request.memo(&terms.memo).expiry_seconds(terms.invoice_expiry());
         self.ask(|engine, name| engine.create_invoice(name, request)).await
     }
 
-    async fn pay(&self, bill: &CheckedInvoice) -> Result<Receipt, ToolError> {
+    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
+        let PaymentTarget::Invoice(bill) = target else {
+            return Err(self.lacks(target.capability().unwrap_or(Capability::Keysend)));
+        };
+        if !via.is_empty() {
+            return Err(self.lacks(Capability::ChooseRoute));
+        }
+
         let request = PaymentRequest::new(&bill.text);
         let request = if bill.is_open { request.sats(bill.amount_msat / 1000) } else { request };
         let sent =
@@ -193,6 +218,14 @@ impl Node for Ldk {
             .hint("Nothing was paid. list_channels shows what each node can pass on."));
         }
         let parts = payment.parts.iter().map(|part| part.iter().map(hop_of).collect()).collect();
-        Ok(Receipt { preimage: payment.preimage, fee_msat: Some(payment.fee_msat), parts })
+        let status = match payment.preimage {
+            Some(preimage) => hawser_nodes::node::PaymentStatus::Succeeded { preimage },
+            None => hawser_nodes::node::PaymentStatus::Pending,
+        };
+        Ok(Payment {
+            fee_msat: payment.fee_msat,
+            route: parts,
+            ..Payment::of_invoice(bill, status)
+        })
     }
 }

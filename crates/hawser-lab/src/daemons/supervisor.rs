@@ -64,7 +64,7 @@ impl Fleet {
         // A task of its own, so that it goes on when the caller gives up.
         let task = tokio::spawn(async move {
             let _helm = helm;
-            converge(fleet, &Deployment { spec, ..before }).await
+            converge(fleet, &Deployment { spec: spec.into(), ..before }).await
         });
         let outcome = self.reporting(task).await.ok_or_else(|| {
             ToolError::new(ErrorCode::OutcomeUnknown, "The daemons go on starting or stopping.")

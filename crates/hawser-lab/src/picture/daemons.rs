@@ -5,7 +5,8 @@ use hawser_core::ToolError;
 
 use super::{Channel, ChannelState, End, Picture};
 use crate::daemons::Fleet;
-use hawser_nodes::drivers::{self, ChannelStatus};
+use hawser_nodes::node;
+use hawser_nodes::node::ChannelStatus;
 use hawser_nodes::spec::NodeSpec;
 
 impl Picture {
@@ -49,11 +50,11 @@ impl Picture {
     }
 }
 
-async fn channels_of(fleet: &Fleet, node: &NodeSpec) -> Result<Vec<drivers::Channel>, ToolError> {
+async fn channels_of(fleet: &Fleet, node: &NodeSpec) -> Result<Vec<node::Channel>, ToolError> {
     fleet.driver(node)?.channels().await
 }
 
-fn seen_from(name: &str, channel: drivers::Channel) -> Channel {
+fn seen_from(name: &str, channel: node::Channel) -> Channel {
     Channel {
         point: channel.point,
         ends: [

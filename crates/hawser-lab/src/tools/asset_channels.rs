@@ -12,8 +12,9 @@ use super::{DaemonTool, NetworkTool, Registry, TAP, count, success};
 use crate::daemons::Fleet;
 use crate::errors::Failure;
 use crate::lab::NetworkTxn;
+use hawser_nodes::drivers::Lnd;
 use hawser_nodes::drivers::tapd::asset_id;
-use hawser_nodes::drivers::{Channel, ChannelAsset, ChannelStatus, Lnd};
+use hawser_nodes::node::{Channel, ChannelAsset, ChannelStatus};
 use hawser_nodes::spec::Implementation::Litd;
 
 pub(super) fn register(tools: &mut Registry) {

@@ -10,7 +10,7 @@ use super::{LIGHTNING, NetworkTool, Registry, beside_daemons, count, outside, pa
 use crate::daemons::{Fleet, fee_margin};
 use crate::errors::Failure;
 use crate::lab::NetworkTxn;
-use hawser_nodes::drivers::{Channel, ChannelStatus, ChannelTerms};
+use hawser_nodes::node::{Channel, ChannelStatus, ChannelTerms};
 
 const CHANNELS_PER_PAGE: usize = 100;
 

@@ -10,7 +10,7 @@ use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, beside_daemons, success}
 use crate::daemons::Fleet;
 use crate::errors::Failure;
 use crate::lab::{NetworkTxn, only_for_ldk};
-use hawser_nodes::drivers::InvoiceTerms;
+use hawser_nodes::node::InvoiceTerms;
 
 const USUAL_EXPIRY_SECONDS: u32 = 86_400;
 
@@ -123,7 +123,8 @@ impl NetworkTool for CreateInvoice {
         let wanted = InvoiceTerms {
             sats: terms.amount,
             memo: terms.memo.clone().unwrap_or_default(),
-            expiry_seconds: terms.expiry.unwrap_or(USUAL_EXPIRY_SECONDS),
+            expiry_seconds: Some(terms.expiry.unwrap_or(USUAL_EXPIRY_SECONDS)),
+            hold: None,
         };
         let invoice = driver.create_invoice(&wanted).await?;
         let hash = fleet.decode(&invoice).await?.payment_hash;

@@ -9,7 +9,7 @@ use super::{LIGHTNING, NetworkTool, Registry, success};
 use crate::daemons::Fleet;
 use crate::errors::Failure;
 use crate::lab::NetworkTxn;
-use hawser_nodes::drivers::{Balance, Channel, ChannelStatus, NodeInfo};
+use hawser_nodes::node::{Balance, Channel, ChannelStatus, NodeInfo};
 use hawser_nodes::spec::Protocol;
 
 pub(super) fn register(tools: &mut Registry) {

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use serde_json::Value;
 use tokio::net::TcpListener;
 
-use super::{ChannelTerms, CheckedInvoice};
+use crate::node::{ChannelTerms, CheckedInvoice, PaymentTarget};
 
 #[derive(Clone)]
 pub(super) enum Answer {
@@ -38,8 +38,9 @@ impl FakeApi {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
         let api = Arc::new(Self { port, answers: Mutex::default(), heard: Mutex::default() });
-        let routes =
-            Router::new().route(&format!("{prefix}/{{method}}"), axum::routing::post(serve));
+        let routes = Router::new()
+            .route(&format!("{prefix}/{{method}}"), axum::routing::post(serve))
+            .route("/wallet/", axum::routing::post(serve));
         tokio::spawn(axum::serve(listener, routes.with_state(api.clone())).into_future());
         api
     }
@@ -78,14 +79,14 @@ async fn serve(
     }
 }
 
-pub(super) fn bill(is_open: bool) -> CheckedInvoice {
-    CheckedInvoice {
+pub(super) fn bill(is_open: bool) -> PaymentTarget {
+    PaymentTarget::Invoice(CheckedInvoice {
         text: "lnbcrt1".into(),
         payment_hash: "aa".into(),
         destination: "02bb".into(),
         amount_msat: 7_000,
         is_open,
-    }
+    })
 }
 
 pub(super) fn private_terms() -> ChannelTerms {

@@ -7,6 +7,7 @@ mod programs;
 mod resolve;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use hawser_core::ToolError;
@@ -22,7 +23,7 @@ use crate::spec::{NetworkSpec, NodeSpec, Protocol};
 pub struct Deployment {
     pub id: u32,
     pub folder: PathBuf,
-    pub spec: NetworkSpec,
+    pub spec: Arc<NetworkSpec>,
     pub programs: Programs,
 }
 

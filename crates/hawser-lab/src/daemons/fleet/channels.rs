@@ -6,7 +6,7 @@ use hawser_core::{ErrorCode, ToolError, suggest};
 use super::{Fleet, unfinished};
 use crate::daemons::Poller;
 use crate::lab::CONFIRMATIONS;
-use hawser_nodes::drivers::{Channel, ChannelStatus, ChannelTerms};
+use hawser_nodes::node::{Channel, ChannelStatus, ChannelTerms};
 use hawser_nodes::spec::NodeSpec;
 
 const GOSSIP_SECONDS: u64 = 30;
@@ -131,7 +131,12 @@ impl Fleet {
                 poller.tick_or_timeout("no closing transaction has been broadcast").await?;
             }
             chain.mine(CONFIRMATIONS).await?;
-            chain.check_mined(&channel.point).await?;
+            if chain.is_left_out(&channel.point).await? {
+                let feerate = chain.tip().await?.feerate;
+                return Err(ToolError::invalid_state(format!(
+                    "It pays too little to be mined at {feerate} sat/vB."
+                )));
+            }
             self.await_blocks().await
         };
         closed.await.map_err(unfinished(format!("{name} was asked to close {}", channel.point)))?;

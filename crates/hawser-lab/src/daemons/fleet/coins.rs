@@ -77,7 +77,12 @@ impl Fleet {
                 .await?;
         }
         chain.mine(CONFIRMATIONS).await?;
-        chain.check_mined(txid).await?;
+        if chain.is_left_out(txid).await? {
+            let feerate = chain.tip().await?.feerate;
+            return Err(ToolError::invalid_state(format!(
+                "It pays too little to be mined at {feerate} sat/vB."
+            )));
+        }
         self.await_blocks().await
     }
 

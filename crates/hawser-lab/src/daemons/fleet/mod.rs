@@ -16,12 +16,14 @@ use std::time::Instant;
 use hawser_core::{Call, ToolError};
 
 pub(crate) use self::channels::fee_margin;
-use super::drivers::{Bitcoind, Chain, CoreLightning, Eclair, Litd, Lnd, Node, Tapd};
+use super::drivers::{Bitcoind, CoreLightning, Litd, Tapd};
 use super::embedded_chain::EmbeddedChain;
 use super::launcher::{Deployment, Launcher};
 use super::ldk::Ldk;
 use super::unfinished;
 use crate::lab::SavedNetwork;
+use hawser_nodes::chain::Chain;
+use hawser_nodes::node::Node;
 use hawser_nodes::spec::{Implementation, Kind, NetworkSpec, NodeSpec};
 
 #[derive(Clone)]
@@ -39,8 +41,12 @@ impl Fleet {
     pub(crate) fn new(network: Arc<SavedNetwork>, call: Call) -> Result<Self, ToolError> {
         let (spec, programs) = (network.spec()?, network.daemons.programs.clone());
         let launcher = network.daemons.launcher(spec.launcher);
-        let deployment =
-            Deployment { id: network.id, folder: network.folder.clone(), spec, programs };
+        let deployment = Deployment {
+            id: network.id,
+            folder: network.folder.clone(),
+            spec: spec.into(),
+            programs,
+        };
         Ok(Self { network, call, deployment, launcher, since: Instant::now() })
     }
 
@@ -49,7 +55,7 @@ impl Fleet {
     }
 
     pub(crate) fn refresh(&mut self) -> Result<(), ToolError> {
-        self.deployment.spec = self.network.spec()?;
+        self.deployment.spec = self.network.spec()?.into();
         Ok(())
     }
 
@@ -84,14 +90,10 @@ impl Fleet {
     }
 
     pub(crate) fn driver(&self, node: &NodeSpec) -> Result<Box<dyn Node>, ToolError> {
-        Ok(match node.implementation {
-            Implementation::Lnd | Implementation::Litd => {
-                Box::new(Lnd::new(&self.deployment, node)?)
-            }
-            Implementation::CoreLightning => Box::new(CoreLightning::new(&self.deployment, node)?),
-            Implementation::Eclair => Box::new(Eclair::new(&self.deployment, node)?),
-            _ => Box::new(Ldk::new(&self.network, node)),
-        })
+        match node.is_daemon() {
+            true => hawser_nodes::drivers::node(&self.deployment, node),
+            false => Ok(Box::new(Ldk::new(&self.network, node))),
+        }
     }
 
     /// The running node called `name`, if it is one of `wanted`.

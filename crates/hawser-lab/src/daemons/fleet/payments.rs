@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Fleet, unfinished};
 use crate::daemons::Poller;
-use hawser_nodes::drivers::{CheckedInvoice, Hop, Receipt};
+use hawser_nodes::node::{self, CheckedInvoice, Hop, PaymentTarget};
 
 /// Short, since a payment that is being held keeps its channels busy for longer.
 const SETTLING_SECONDS: u64 = 2;
@@ -59,11 +59,12 @@ impl Fleet {
         bill: &CheckedInvoice,
     ) -> Result<Payment, ToolError> {
         let payer = self.lightning(from)?;
+        let target = PaymentTarget::Invoice(bill.clone());
         let paying = async {
             tokio::select! {
                 biased;
-                receipt = payer.pay(bill) => receipt,
-                () = self.await_hold(&bill.payment_hash) => Ok(Receipt::default()),
+                receipt = payer.pay(&target, &[]) => receipt,
+                () = self.await_hold(&bill.payment_hash) => Ok(node::Payment::of_invoice(bill, node::PaymentStatus::Pending)),
                 never = self.age_parts(&bill.destination) => match never {},
             }
         };
@@ -75,7 +76,7 @@ impl Fleet {
         &self,
         from: &str,
         bill: &CheckedInvoice,
-        paying: impl Future<Output = Result<Receipt, ToolError>>,
+        paying: impl Future<Output = Result<node::Payment, ToolError>>,
     ) -> Result<Payment, ToolError> {
         let (names, text) = (self.names_by_key().await?, bill.text.clone());
         let name_of = |key: &String| names.get(key).unwrap_or(key).clone();
@@ -83,7 +84,22 @@ impl Fleet {
             return Err(ToolError::validation(format!("The invoice is {from}'s own.")));
         }
         self.on_engine(move |engine| engine.check_invoice(&text)).await?;
-        let Receipt { preimage, fee_msat, parts } = paying.await?;
+        let paid = paying.await?;
+        if let Some(failure) = paid.failure() {
+            let reason = match failure.kind {
+                node::FailureKind::NoRoute => "no_route",
+                node::FailureKind::NotEnoughOutbound => "insufficient_balance",
+                node::FailureKind::RefusedByPayee => "incorrect_payment_details",
+                node::FailureKind::TurnedBack => "error",
+            };
+            return Err(ToolError::invalid_state(format!(
+                "{from} could not pay: {}.",
+                failure.cause
+            ))
+            .hint("Nothing was paid. list_channels shows what each node can pass on.")
+            .detail("reason", reason));
+        }
+        let preimage = paid.preimage();
         let hop = |hop: &Hop| {
             json!({
                 "node": name_of(&hop.node),
@@ -102,8 +118,8 @@ impl Fleet {
             "source": names.iter().find(|(_, name)| *name == from).map_or("", |(key, _)| key),
             "destination": bill.destination,
             "amount_msat": bill.amount_msat,
-            "fee_msat": fee_msat.unwrap_or_default(),
-            "parts": parts.iter().map(|part| part.iter().map(hop).collect::<Value>()).collect::<Value>(),
+            "fee_msat": paid.fee_msat,
+            "parts": paid.route.iter().map(|part| part.iter().map(hop).collect::<Value>()).collect::<Value>(),
             "sent_at": SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
         }));
         let payment: Payment = payment.map_err(|cause| ToolError::internal(cause.to_string()))?;

@@ -5,7 +5,7 @@ use hawser_core::ToolError;
 
 use super::Fleet;
 use crate::daemons::Poller;
-use hawser_nodes::drivers::{Channel, ChannelStatus};
+use hawser_nodes::node::{Channel, ChannelStatus};
 use hawser_nodes::spec::{Kind, NodeSpec, Protocol};
 
 const RECONNECT_SECONDS: u64 = 15;

@@ -10,7 +10,7 @@ use crate::daemons::{Fleet, unfinished};
 use crate::errors::Failure;
 use crate::lab::{CONFIRMATIONS, NetworkTxn, ProgressTracker};
 use crate::tools::{BITCOIN, NetworkTool, beside_daemons, count, success};
-use hawser_nodes::drivers::Chain;
+use hawser_nodes::chain::Chain;
 use hawser_nodes::limits;
 
 /// Few enough that a cancellation is soon heard.
@@ -129,10 +129,10 @@ impl NetworkTool for GetBlockchainInfo {
         let Some((name, node)) = bitcoind(&fleet, self.node_name.as_deref())? else {
             return beside_daemons(self, fleet).await;
         };
-        let mut info = node.chain_info().await?;
+        let mut info = json!(node.info().await?);
         let mut result = json!({"success": true, "nodeName": name});
         for field in CHAIN_FIELDS {
-            result[field] = info.remove(field).into();
+            result[field] = info[field].take();
         }
         Ok(result)
     }

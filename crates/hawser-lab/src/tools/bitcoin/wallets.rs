@@ -12,7 +12,7 @@ use crate::daemons::{Fleet, unfinished};
 use crate::errors::Failure;
 use crate::lab::{CONFIRMATIONS, NetworkTxn};
 use crate::tools::{BITCOIN, NetworkTool, beside_daemons, success};
-use hawser_nodes::drivers::Chain;
+use hawser_nodes::chain::Chain;
 use hawser_nodes::spec::Kind;
 
 const BTC_DECIMALS: u32 = 8;

@@ -153,9 +153,10 @@ fn some_invoice(sats: u64) -> String {
 }
 
 fn payment(status: &str, reason: &str) -> Value {
-    let hop = json!({"pub_key": KEYS[1], "amt_to_forward_msat": "5000000", "fee_msat": "1005"});
+    let hop = json!({"chan_id": "118747255865344", "pub_key": KEYS[1], "amt_to_forward_msat": "5000000", "fee_msat": "1005"});
     json!({
         "status": status, "failure_reason": reason, "payment_preimage": "ab".repeat(32),
+        "payment_hash": "cd".repeat(32), "value_msat": "5000000", "creation_time_ns": "9000000000",
         "fee_msat": "1005", "htlcs": [{"status": status, "route": {"hops": [hop]}}],
     })
 }

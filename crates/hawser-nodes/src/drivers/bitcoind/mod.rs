@@ -3,13 +3,13 @@
 mod rewards;
 
 use async_trait::async_trait;
-use hawser_core::ToolError;
+use hawser_core::{JsonObject, ToolError};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Number, Value, json};
 
 use super::rest::{Credential, Intent, Rest};
-use super::{Chain, Tip};
+use crate::chain::{Chain, ChainInfo, Tip, WalletInfo};
 use crate::launcher::{Deployment, docker};
 use crate::spec::daemon::{BITCOIND_PASSWORD, BITCOIND_USER};
 use crate::spec::{Kind, NodeSpec, Protocol};
@@ -34,7 +34,7 @@ struct Answer<T> {
 }
 
 #[derive(Deserialize)]
-struct ChainInfo {
+struct LastBlock {
     blocks: u32,
     /// Missing before version 23.
     time: Option<u64>,
@@ -49,9 +49,17 @@ struct Balances {
 /// In BTC.
 #[derive(Deserialize)]
 struct OwnBalances {
-    trusted: f64,
-    untrusted_pending: f64,
-    immature: f64,
+    trusted: Number,
+    untrusted_pending: Number,
+    immature: Number,
+}
+
+#[derive(Deserialize)]
+struct Wallet {
+    walletname: String,
+    txcount: u64,
+    #[serde(flatten)]
+    other: JsonObject,
 }
 
 #[derive(Deserialize)]
@@ -68,8 +76,13 @@ fn to_sats(btc: f64) -> u64 {
 
 impl Bitcoind {
     pub fn new(node: &NodeSpec) -> Result<Self, ToolError> {
-        let credential = Credential::Basic(BITCOIND_USER, BITCOIND_PASSWORD);
-        Ok(Self { rest: Rest::new(&node.name, node.port(Protocol::Rpc)?, None, credential) })
+        Ok(Self::at(&node.name, node.port(Protocol::Rpc)?))
+    }
+
+    pub(super) fn at(name: &str, port: u16) -> Self {
+        Self {
+            rest: Rest::new(name, port, None, Credential::Basic(BITCOIND_USER, BITCOIND_PASSWORD)),
+        }
     }
 
     /// Fails until it answers, then gives it its wallets and its peers.
@@ -104,50 +117,30 @@ impl Bitcoind {
         Ok(())
     }
 
-    /// As `getblockchaininfo` gives it.
-    pub async fn chain_info(&self) -> Result<Map<String, Value>, ToolError> {
-        self.read("getblockchaininfo", json!([])).await
-    }
-
-    /// As `getwalletinfo` gives it, with the balances that it lost in version 30.
-    pub async fn wallet_info(&self) -> Result<Map<String, Value>, ToolError> {
-        let mut info: Map<String, Value> = self.read("getwalletinfo", json!([])).await?;
-        let OwnBalances { trusted, untrusted_pending, immature } = self.balances().await?;
-        info.insert("balance".into(), trusted.into());
-        info.insert("unconfirmed_balance".into(), untrusted_pending.into());
-        info.insert("immature_balance".into(), immature.into());
-        Ok(info)
-    }
-
-    pub async fn new_address(&self) -> Result<String, ToolError> {
-        // An address that is lost on the way costs nothing.
-        self.read("getnewaddress", json!([])).await
-    }
-
     async fn balances(&self) -> Result<OwnBalances, ToolError> {
         Ok(self.read::<Balances>("getbalances", json!([])).await?.mine)
     }
 
-    /// Mines the fewest blocks after which the wallet can spend `sats` and a fee.
-    async fn top_up(&self, sats: u64) -> Result<(), ToolError> {
+    /// The fewest blocks after which the wallet can spend `sats` and a fee.
+    async fn blocks_to_afford(&self, sats: u64) -> Result<u32, ToolError> {
         // A large amount is made of many rewards, each of which adds to the fee.
         let needed = sats.saturating_add(100_000 + sats / 10_000);
-        let shortfall = needed.saturating_sub(to_sats(self.balances().await?.trusted));
+        let shortfall =
+            needed.saturating_sub(to_sats(self.balances().await?.trusted.as_f64().unwrap_or(0.0)));
         if shortfall == 0 {
-            return Ok(());
+            return Ok(0);
         }
         let entries: Vec<WalletEntry> = self.read("listtransactions", json!(["*", 1_000])).await?;
         let immature = entries.iter().filter(|entry| entry.category == "immature");
         let immature: Vec<_> = immature.map(|it| (it.confirmations, to_sats(it.amount))).collect();
         let blocks = rewards::blocks_to_earn(shortfall, self.tip().await?.height, &immature);
-        let blocks = blocks.ok_or_else(|| {
+        blocks.ok_or_else(|| {
             let name = &self.rest.node;
             ToolError::invalid_state(format!(
                 "{name} cannot pay {sats} sats: the rewards still to be mined are too small."
             ))
             .hint("Ask for less, or use a newer network.")
-        })?;
-        self.mine(blocks).await
+        })
     }
 
     async fn read<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T, ToolError> {
@@ -184,8 +177,43 @@ fn unless<T>(code: i64, outcome: Result<T, ToolError>) -> Result<Option<T>, Tool
 
 #[async_trait]
 impl Chain for Bitcoind {
+    fn name(&self) -> &str {
+        &self.rest.node
+    }
+
+    async fn info(&self) -> Result<ChainInfo, ToolError> {
+        self.read("getblockchaininfo", json!([])).await
+    }
+
+    async fn wallet_info(&self) -> Result<WalletInfo, ToolError> {
+        let Wallet { walletname, txcount, mut other } =
+            self.read("getwalletinfo", json!([])).await?;
+        // Version 30 dropped the balances from that answer, so they are always asked for apart.
+        let balances = self.balances().await?;
+        other.retain(|key, _| {
+            !["balance", "unconfirmed_balance", "immature_balance"].contains(&&**key)
+        });
+        Ok(WalletInfo {
+            walletname,
+            balance: balances.trusted,
+            unconfirmed_balance: balances.untrusted_pending,
+            immature_balance: balances.immature,
+            txcount,
+            other,
+        })
+    }
+
+    async fn new_address(&self) -> Result<String, ToolError> {
+        // Sent as a read, since an address that is lost on the way costs nothing.
+        self.read("getnewaddress", json!([])).await
+    }
+
+    async fn check_can_send(&self, sats: u64) -> Result<(), ToolError> {
+        self.blocks_to_afford(sats).await.map(drop)
+    }
+
     async fn tip(&self) -> Result<Tip, ToolError> {
-        let info: ChainInfo = self.read("getblockchaininfo", json!([])).await?;
+        let info: LastBlock = self.read("getblockchaininfo", json!([])).await?;
         // Its blocks are never full, so the lowest rate that is relayed confirms.
         Ok(Tip { height: info.blocks, time: info.time.unwrap_or(info.mediantime), feerate: 1 })
     }
@@ -201,7 +229,10 @@ impl Chain for Bitcoind {
 
     async fn send(&self, address: &str, sats: u64) -> Result<String, ToolError> {
         // First, so that nothing is mined for a payment that cannot be made.
-        self.top_up(sats).await?;
+        match self.blocks_to_afford(sats).await? {
+            0 => {}
+            blocks => self.mine(blocks).await?,
+        }
         let btc = format!("{}.{:08}", sats / SATS_PER_BTC, sats % SATS_PER_BTC);
         self.write("sendtoaddress", json!([address, btc])).await
     }

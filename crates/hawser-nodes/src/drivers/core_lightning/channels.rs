@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::CoreLightning;
 use crate::drivers::rest::Intent;
-use crate::drivers::{Channel, ChannelStatus, short_id};
+use crate::drivers::short_id;
+use crate::node::{Channel, ChannelStatus};
 
 #[derive(Deserialize)]
 struct Listed {

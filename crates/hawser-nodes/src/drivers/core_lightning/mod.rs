@@ -14,11 +14,13 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::rest::{Credential, Intent, Rest};
-use super::{
-    Balance, Channel, ChannelTerms, CheckedInvoice, InvoiceTerms, Node, NodeInfo, Receipt, short_id,
-};
+use super::short_id;
 use crate::launcher::{Deployment, Launcher};
-use crate::spec::{File, NodeSpec, Protocol};
+use crate::node::{
+    Balance, Capability, Channel, ChannelTerms, InvoiceTerms, Node, NodeInfo, Payment,
+    PaymentTarget,
+};
+use crate::spec::{File, Implementation, NodeSpec, Protocol};
 
 /// The codes for a call that a plugin's death or the node's shutdown cut off.
 const CUT_OFF: [i64; 2] = [-4, -5];
@@ -135,6 +137,18 @@ fn daemon_code(error: &ToolError) -> Option<i64> {
 
 #[async_trait]
 impl Node for CoreLightning {
+    fn name(&self) -> &str {
+        &self.0.node
+    }
+
+    fn implementation(&self) -> Implementation {
+        Implementation::CoreLightning
+    }
+
+    fn supports(&self, _: Capability) -> bool {
+        false
+    }
+
     async fn info(&self) -> Result<NodeInfo, ToolError> {
         let info: Info = self.read("getinfo", json!({})).await?;
         Ok(NodeInfo {
@@ -202,18 +216,31 @@ impl Node for CoreLightning {
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
+        if terms.hold.is_some() {
+            return Err(self.lacks(Capability::HoldInvoices));
+        }
         let amount = terms.sats.map_or(json!("any"), |sats| json!(sats.saturating_mul(1000)));
         let params = json!({
             "amount_msat": amount,
             "label": format!("hawser-{}", random::hex::<8>()?),
             "description": terms.memo,
-            "expiry": terms.expiry_seconds,
+            "expiry": terms.invoice_expiry(),
             "exposeprivatechannels": true,
         });
         Ok(self.write::<Invoice>("invoice", params).await?.bolt11)
     }
 
-    async fn pay(&self, bill: &CheckedInvoice) -> Result<Receipt, ToolError> {
-        payments::pay(self, bill).await
+    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
+        let PaymentTarget::Invoice(invoice) = target else {
+            return Err(self.lacks(target.capability().unwrap_or(Capability::Keysend)));
+        };
+        if !via.is_empty() {
+            return Err(self.lacks(Capability::ChooseRoute));
+        }
+        payments::pay(self, invoice).await
+    }
+
+    async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {
+        payments::latest(self, payment_hash).await
     }
 }

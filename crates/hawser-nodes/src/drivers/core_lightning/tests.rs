@@ -4,8 +4,8 @@ use hawser_core::ErrorCode::{Internal, InvalidState, OutcomeUnknown, Unavailable
 use tempfile::NamedTempFile;
 
 use super::*;
-use crate::drivers::ChannelStatus;
 use crate::drivers::fake::{Answer, FakeApi, bill, private_terms};
+use crate::node::{ChannelStatus, FailureKind};
 
 async fn start() -> (Arc<FakeApi>, CoreLightning, NamedTempFile) {
     let (api, rune) = (FakeApi::start("/v1").await, NamedTempFile::new().unwrap());
@@ -201,7 +201,7 @@ async fn each_invoice_has_a_label_of_its_own() {
     let (api, node, _rune) = start().await;
     api.answer("invoice", json!({"bolt11": "lnbcrt1"}));
     for sats in [Some(7), None] {
-        let terms = InvoiceTerms { sats, memo: "tea".into(), expiry_seconds: 60 };
+        let terms = InvoiceTerms { sats, memo: "tea".into(), expiry_seconds: Some(60), hold: None };
         assert_eq!(node.create_invoice(&terms).await.unwrap(), "lnbcrt1");
     }
     let sent = params(&api, "invoice");
@@ -219,8 +219,12 @@ fn pays(statuses: &[&str]) -> Answer {
     Answer::Ok(json!({"pays": Value::from_iter(statuses.iter().map(pay))}))
 }
 
-fn paid() -> Receipt {
-    Receipt { preimage: Some("ee".into()), fee_msat: Some(2), parts: Vec::new() }
+fn proof_and_fee(payment: Payment) -> (Option<String>, u64) {
+    (payment.preimage().map(str::to_owned), payment.fee_msat)
+}
+
+fn paid() -> (Option<String>, u64) {
+    (Some("ee".into()), 2)
 }
 
 #[tokio::test]
@@ -229,9 +233,12 @@ async fn an_invoice_is_paid_once_and_a_failure_has_a_reason() {
     let complete = json!({"status": "complete", "payment_preimage": "ee", "amount_msat": 7_000, "amount_sent_msat": 7_002});
     api.answer_in_turn("pay", [refused(205, "Unable to find a path"), Answer::Ok(complete)]);
     api.answer_in_turn("listpays", [pays(&[]), pays(&["failed"]), pays(&["failed", "complete"])]);
-    assert_eq!(node.pay(&bill(false)).await.unwrap_err().details["reason"], "no_route");
-    assert_eq!(node.pay(&bill(true)).await, Ok(paid()));
-    assert!(node.pay(&bill(true)).await.unwrap_err().message.contains("already paid"));
+    assert_eq!(
+        node.pay(&bill(false), &[]).await.unwrap().failure().unwrap().kind,
+        FailureKind::NoRoute
+    );
+    assert_eq!(node.pay(&bill(true), &[]).await.map(proof_and_fee), Ok(paid()));
+    assert!(node.pay(&bill(true), &[]).await.unwrap_err().message.contains("already paid"));
     let sent = params(&api, "pay");
     let amounts: Value =
         sent.as_array().unwrap().iter().map(|it| it["amount_msat"].clone()).collect();
@@ -244,12 +251,15 @@ async fn a_payment_whose_answer_is_lost_is_looked_up() {
     api.answer_in_turn("pay", [Answer::Lost]);
     for (later, expected) in [
         (pays(&["complete"]), Ok(paid())),
-        (pays(&["failed", "pending"]), Ok(Receipt::default())),
+        (pays(&["failed", "pending"]), Ok((None, 0))),
         (pays(&["failed"]), Err(OutcomeUnknown)),
         (Answer::Lost, Err(OutcomeUnknown)),
     ] {
         api.answer_in_turn("listpays", [pays(&[]), later]);
-        assert_eq!(node.pay(&bill(false)).await.map_err(|error| error.code), expected);
+        assert_eq!(
+            node.pay(&bill(false), &[]).await.map(proof_and_fee).map_err(|error| error.code),
+            expected
+        );
     }
     assert_eq!(api.heard("pay").len(), 4);
 }

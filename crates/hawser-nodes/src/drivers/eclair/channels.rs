@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 
 use super::Eclair;
 use crate::drivers::rest::Intent;
-use crate::drivers::{Channel, ChannelStatus, ChannelTerms, short_id};
+use crate::drivers::short_id;
+use crate::node::{Channel, ChannelStatus, ChannelTerms};
 use crate::unfinished;
 
 #[derive(Deserialize)]

@@ -12,12 +12,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::rest::{Credential, Intent, Rest};
-use super::{
-    Balance, Bitcoind, Chain, Channel, ChannelTerms, CheckedInvoice, InvoiceTerms, Node, NodeInfo,
-    Receipt, short_id,
-};
+use super::{Bitcoind, short_id};
 use crate::CONFIRMATIONS;
+use crate::chain::Chain;
 use crate::launcher::Deployment;
+use crate::node::{
+    Balance, Capability, Channel, ChannelTerms, InvoiceTerms, Node, NodeInfo, Payment,
+    PaymentTarget,
+};
 use crate::spec::daemon::ECLAIR_PASSWORD;
 use crate::spec::{Implementation, NodeSpec, Protocol, is_older};
 
@@ -26,7 +28,7 @@ type Form<'a> = [(&'a str, String)];
 pub struct Eclair {
     rest: Rest,
     /// Eclair does not say whether it has caught up, so its height is held against this.
-    backend: Box<dyn Chain>,
+    backend: Bitcoind,
 }
 
 #[derive(Deserialize)]
@@ -64,7 +66,7 @@ struct Invoice {
 impl Eclair {
     pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let backend = Bitcoind::new(deployment.spec.backend_of(node)?)?;
-        Ok(Self::at(&node.name, node.port(Protocol::Rest)?, Box::new(backend)))
+        Ok(Self::at(&node.name, node.port(Protocol::Rest)?, backend))
     }
 
     /// Its coins are in a wallet of its bitcoind, which would otherwise be the miner's.
@@ -84,7 +86,7 @@ impl Eclair {
         settings
     }
 
-    fn at(name: &str, port: u16, backend: Box<dyn Chain>) -> Self {
+    fn at(name: &str, port: u16, backend: Bitcoind) -> Self {
         Self { rest: Rest::new(name, port, None, Credential::Basic("", ECLAIR_PASSWORD)), backend }
     }
 
@@ -123,6 +125,18 @@ fn unless_timed_out(intent: Intent, error: ToolError) -> ToolError {
 
 #[async_trait]
 impl Node for Eclair {
+    fn name(&self) -> &str {
+        &self.rest.node
+    }
+
+    fn implementation(&self) -> Implementation {
+        Implementation::Eclair
+    }
+
+    fn supports(&self, _: Capability) -> bool {
+        false
+    }
+
     async fn info(&self) -> Result<NodeInfo, ToolError> {
         let tip = self.backend.tip().await;
         let Info { node_id, alias, block_height } = self.call(Intent::Read, "getinfo", &[]).await?;
@@ -172,9 +186,12 @@ impl Node for Eclair {
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
+        if terms.hold.is_some() {
+            return Err(self.lacks(Capability::HoldInvoices));
+        }
         let mut form = vec![
             ("description", terms.memo.clone()),
-            ("expireIn", terms.expiry_seconds.to_string()),
+            ("expireIn", terms.invoice_expiry().to_string()),
         ];
         form.extend(terms.sats.map(|sats| ("amountMsat", sats.saturating_mul(1000).to_string())));
         let private = self.channels().await?.into_iter().filter(|it| it.is_private && it.is_active);
@@ -186,7 +203,17 @@ impl Node for Eclair {
         Ok(self.call::<Invoice>(Intent::Write, "createinvoice", &form).await?.serialized)
     }
 
-    async fn pay(&self, bill: &CheckedInvoice) -> Result<Receipt, ToolError> {
-        payments::pay(self, bill).await
+    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
+        let PaymentTarget::Invoice(invoice) = target else {
+            return Err(self.lacks(target.capability().unwrap_or(Capability::Keysend)));
+        };
+        if !via.is_empty() {
+            return Err(self.lacks(Capability::ChooseRoute));
+        }
+        payments::pay(self, invoice).await
+    }
+
+    async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {
+        payments::latest(self, payment_hash).await
     }
 }

@@ -5,7 +5,9 @@ use serde::Deserialize;
 
 use super::Eclair;
 use crate::drivers::rest::Intent;
-use crate::drivers::{CheckedInvoice, Hop, Receipt};
+use crate::node::{
+    CheckedInvoice, FailureKind, Hop, Payment, PaymentFailure, PaymentStatus, fee_limit_msat,
+};
 
 /// Within the time allowed for a request. The payment goes on after it.
 const WAIT_SECONDS: u32 = 30;
@@ -39,8 +41,17 @@ struct RemoteFailure {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Attempt {
+    recipient_node_id: String,
+    recipient_amount: u64,
+    created_at: Timestamp,
     status: Progress,
+}
+
+#[derive(Deserialize)]
+struct Timestamp {
+    unix: u64,
 }
 
 #[derive(Deserialize)]
@@ -57,64 +68,92 @@ struct Step {
     next_node_id: String,
 }
 
-pub(super) async fn pay(node: &Eclair, bill: &CheckedInvoice) -> Result<Receipt, ToolError> {
+pub(super) async fn pay(node: &Eclair, invoice: &CheckedInvoice) -> Result<Payment, ToolError> {
+    let live = async || {
+        let latest = latest(node, &invoice.payment_hash).await?;
+        Ok::<_, ToolError>(latest.filter(|payment| payment.failure().is_none()))
+    };
     // Asked again it would send again, and its records of the two could not be told apart.
-    if let Some(earlier) = live_payment(node, bill).await? {
-        return Err(bill.repeated_by(&node.rest.node, earlier.preimage.is_some()));
+    if let Some(earlier) = live().await? {
+        return Err(invoice.repeated_by(&node.rest.node, earlier.preimage().is_some()));
     }
     let mut form = vec![
-        ("invoice", bill.text.clone()),
-        ("maxFeeFlatSat", (bill.most_fee_msat() / 1000).to_string()),
+        ("invoice", invoice.text.clone()),
+        ("maxFeeFlatSat", (fee_limit_msat(invoice.amount_msat) / 1000).to_string()),
         ("blocking", "true".to_owned()),
         ("timeoutSeconds", WAIT_SECONDS.to_string()),
     ];
-    form.extend(bill.is_open.then(|| ("amountMsat", bill.amount_msat.to_string())));
+    form.extend(invoice.is_open.then(|| ("amountMsat", invoice.amount_msat.to_string())));
     match node.call(Intent::Write, "payinvoice", &form).await {
-        Ok(Outcome::PaymentSent { payment_preimage, parts }) => {
-            let fee = parts.iter().fold(0, |sum: u64, part| sum.saturating_add(part.fees_paid));
+        Ok(Outcome::PaymentSent { payment_preimage: preimage, parts }) => {
             // The routes are only in its records, and the payment stands without them.
-            let recorded = live_payment(node, bill).await.ok().flatten().unwrap_or_default();
-            Ok(Receipt { preimage: Some(payment_preimage), fee_msat: Some(fee), ..recorded })
+            let recorded = live().await.ok().flatten();
+            Ok(Payment {
+                fee_msat: parts.iter().fold(0, |sum, part| sum.saturating_add(part.fees_paid)),
+                route: recorded.map(|payment| payment.route).unwrap_or_default(),
+                ..Payment::of_invoice(invoice, PaymentStatus::Succeeded { preimage })
+            })
         }
-        Ok(Outcome::PaymentFailed { failures }) => Err(failure(&node.rest.node, failures)),
+        Ok(Outcome::PaymentFailed { failures }) => {
+            Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure(failures))))
+        }
         Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
-            live_payment(node, bill).await.ok().flatten().ok_or(lost)
+            live().await.ok().flatten().ok_or(lost)
         }
         Err(refusal) => Err(refusal),
     }
 }
 
-/// The payment of this invoice, if one has succeeded or may yet.
-async fn live_payment(node: &Eclair, bill: &CheckedInvoice) -> Result<Option<Receipt>, ToolError> {
-    let form = [("paymentHash", bill.payment_hash.clone())];
+/// The payment of this hash, put together from Eclair's record of each part.
+pub(super) async fn latest(
+    node: &Eclair,
+    payment_hash: &str,
+) -> Result<Option<Payment>, ToolError> {
+    let form = [("paymentHash", payment_hash.to_owned())];
     let attempts: Vec<Attempt> = node.call(Intent::Read, "getsentinfo", &form).await?;
+    let Some(last) = attempts.last() else { return Ok(None) };
+    let mut payment = Payment {
+        status: PaymentStatus::Failed(failure(Vec::new())),
+        payment_hash: Some(payment_hash.to_owned()),
+        destination: Some(last.recipient_node_id.clone()),
+        amount_msat: last.recipient_amount,
+        fee_msat: 0,
+        route: Vec::new(),
+        sent_at: last.created_at.unix,
+    };
     let hop = |step: Step| Hop {
         node: step.next_node_id,
         channel_point: None,
+        short_id: None,
         amount_msat: None,
         fee_msat: None,
     };
-    let mut live = None::<Receipt>;
-    for Attempt { status } in attempts {
-        match status {
-            Progress::Failed => {}
-            Progress::Pending => live = live.or(Some(Receipt::default())),
-            Progress::Sent { payment_preimage, fees_paid, route } => {
-                let receipt = live.get_or_insert_default();
-                receipt.preimage = Some(payment_preimage);
-                receipt.fee_msat = Some(fees_paid.saturating_add(receipt.fee_msat.unwrap_or(0)));
-                receipt.parts.push(route.into_iter().map(hop).collect());
+    for attempt in attempts {
+        match attempt.status {
+            Progress::Pending if payment.preimage().is_none() => {
+                payment.status = PaymentStatus::Pending
+            }
+            Progress::Pending | Progress::Failed => {}
+            Progress::Sent { payment_preimage: preimage, fees_paid, route } => {
+                payment.status = PaymentStatus::Succeeded { preimage };
+                payment.fee_msat = payment.fee_msat.saturating_add(fees_paid);
+                payment.route.push(route.into_iter().map(hop).collect());
             }
         }
     }
-    Ok(live)
+    Ok(Some(payment))
 }
 
-fn failure(payer: &str, failures: Vec<Failure>) -> ToolError {
+fn failure(failures: Vec<Failure>) -> PaymentFailure {
     let words = |it: Failure| it.local.or(it.remote.and_then(|remote| remote.failure_message));
     let mut causes: Vec<_> = failures.into_iter().filter_map(words).collect();
     causes.dedup();
     let cause = if causes.is_empty() { "it gave no reason".to_owned() } else { causes.join("; ") };
-    ToolError::invalid_state(format!("{payer} could not pay: {cause:.600}."))
-        .hint("Nothing was paid. list_channels shows what each node can pass on.")
+    let kind = match &cause {
+        it if it.contains("incorrect payment details") => FailureKind::RefusedByPayee,
+        it if it.contains("balance too low") => FailureKind::NotEnoughOutbound,
+        it if it.contains("route not found") => FailureKind::NoRoute,
+        _ => FailureKind::TurnedBack,
+    };
+    PaymentFailure::new(kind, format!("{cause:.600}"))
 }

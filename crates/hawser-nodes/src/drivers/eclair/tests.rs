@@ -5,32 +5,12 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::drivers::fake::{Answer, FakeApi, bill, private_terms};
-use crate::drivers::{ChannelStatus, Tip};
-
-struct ChainOfTen;
-
-#[async_trait]
-impl Chain for ChainOfTen {
-    async fn tip(&self) -> Result<Tip, ToolError> {
-        Ok(Tip { height: 10, time: 0, feerate: 1 })
-    }
-    async fn mine(&self, _: u32) -> Result<(), ToolError> {
-        unreachable!()
-    }
-    async fn send(&self, _: &str, _: u64) -> Result<String, ToolError> {
-        unreachable!()
-    }
-    async fn has_transaction(&self, _: &str) -> Result<bool, ToolError> {
-        unreachable!()
-    }
-    async fn is_spent(&self, _: &str) -> Result<bool, ToolError> {
-        unreachable!()
-    }
-}
+use crate::node::ChannelStatus;
 
 async fn start() -> (Arc<FakeApi>, Eclair) {
     let api = FakeApi::start("").await;
-    let node = Eclair::at("carol", api.port, Box::new(ChainOfTen));
+    api.answer("", json!({"result": {"blocks": 10, "mediantime": 0}}));
+    let node = Eclair::at("carol", api.port, Bitcoind::at("backend", api.port));
     (api, node)
 }
 
@@ -212,7 +192,12 @@ async fn an_invoice_keeps_its_memo_and_hints_at_private_channels() {
     let (api, node) = start().await;
     api.answer("channels", json!([open_entry()]));
     api.answer("createinvoice", json!({"serialized": "lnbcrt1"}));
-    let terms = InvoiceTerms { sats: Some(7), memo: "a&b=é #".into(), expiry_seconds: 60 };
+    let terms = InvoiceTerms {
+        sats: Some(7),
+        memo: "a&b=é #".into(),
+        expiry_seconds: Some(60),
+        hold: None,
+    };
     assert_eq!(node.create_invoice(&terms).await.unwrap(), "lnbcrt1");
     let form = "description=a%26b%3D%C3%A9+%23&expireIn=60&amountMsat=7000&privateChannelIds=c1";
     assert_eq!(forms(&api, "createinvoice"), [form]);
@@ -227,7 +212,13 @@ fn attempts(types: &[&str]) -> Answer {
         "failed" => json!({"status": {"type": kind, "failures": []}}),
         _ => json!({"status": {"type": kind}}),
     };
-    Answer::Ok(types.iter().map(attempt).collect())
+    let record = |mut attempt: Value| {
+        attempt["recipientNodeId"] = "02bb".into();
+        attempt["recipientAmount"] = 7_000.into();
+        attempt["createdAt"] = json!({"iso": "1970-01-01T00:00:09Z", "unix": 9});
+        attempt
+    };
+    Answer::Ok(types.iter().map(attempt).map(record).collect())
 }
 
 #[tokio::test]
@@ -237,17 +228,17 @@ async fn an_invoice_is_paid_once_and_a_failure_has_its_causes() {
         json!([{"t": "route not found"}, {"e": {"failureMessage": "unknown next peer"}}]);
     api.answer("payinvoice", json!({"type": "payment-failed", "failures": failures}));
     api.answer_in_turn("getsentinfo", [attempts(&[]), attempts(&["failed"]), attempts(&["sent"])]);
-    let error = node.pay(&bill(false)).await.unwrap_err();
-    assert_eq!(error.message, "carol could not pay: route not found; unknown next peer.");
+    let failed = node.pay(&bill(false), &[]).await.unwrap();
+    assert_eq!(failed.failure().unwrap().cause, "route not found; unknown next peer");
 
     let parts = json!([{"feesPaid": 2}, {"feesPaid": 3}]);
     api.answer(
         "payinvoice",
         json!({"type": "payment-sent", "paymentPreimage": "ee", "parts": parts}),
     );
-    let Receipt { preimage, fee_msat, parts } = node.pay(&bill(true)).await.unwrap();
-    assert_eq!((preimage.as_deref(), fee_msat, &*parts[0][0].node), (Some("ee"), Some(5), "02bb"));
-    assert!(node.pay(&bill(true)).await.unwrap_err().message.contains("already paid"));
+    let paid = node.pay(&bill(true), &[]).await.unwrap();
+    assert_eq!((paid.preimage(), paid.fee_msat, &*paid.route[0][0].node), (Some("ee"), 5, "02bb"));
+    assert!(node.pay(&bill(true), &[]).await.unwrap_err().message.contains("already paid"));
     let form = "invoice=lnbcrt1&maxFeeFlatSat=1000&blocking=true&timeoutSeconds=30";
     assert_eq!(forms(&api, "payinvoice"), [form.to_owned(), format!("{form}&amountMsat=7000")]);
 }
@@ -263,7 +254,10 @@ async fn a_slow_payment_is_not_a_failed_one() {
     ] {
         api.answer_in_turn("payinvoice", [answer]);
         api.answer_in_turn("getsentinfo", [attempts(&[]), later]);
-        let outcome = node.pay(&bill(false)).await;
-        assert_eq!(outcome.map(|it| it.fee_msat).map_err(|error| error.code), expected);
+        let outcome = node.pay(&bill(false), &[]).await;
+        assert_eq!(
+            outcome.map(|it| it.preimage().map(|_| it.fee_msat)).map_err(|error| error.code),
+            expected
+        );
     }
 }

@@ -6,7 +6,7 @@ use hawser_core::ToolError;
 use serde::Deserialize;
 
 use crate::drivers::rest::{Count, Intent, Rest};
-use crate::drivers::{Channel, ChannelAsset, ChannelStatus};
+use crate::node::{Channel, ChannelAsset, ChannelStatus};
 
 #[derive(Deserialize)]
 struct Listed {

@@ -12,15 +12,19 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use self::payments::Payment;
+use self::payments::Report;
 use super::rest::{Count, Credential, Intent, Rest, has_a_line, hex_argument, txid_of};
-use super::{
-    Balance, Channel, ChannelTerms, CheckedInvoice, InvoiceTerms, Node, NodeInfo, Receipt,
-};
 use crate::launcher::Deployment;
-use crate::spec::{File, NodeSpec, Protocol};
+use crate::node::{
+    Balance, Capability, Channel, ChannelTerms, CheckedInvoice, InvoiceTerms, Node, NodeInfo,
+    Payment, PaymentTarget,
+};
+use crate::spec::{File, Implementation, NodeSpec, Protocol};
 
-pub struct Lnd(Rest);
+pub struct Lnd {
+    rest: Rest,
+    implementation: Implementation,
+}
 
 #[derive(Deserialize)]
 struct Info {
@@ -77,36 +81,49 @@ impl Lnd {
     pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let certificate = node.file(&deployment.folder, File::TlsCert)?;
         let macaroon = Credential::Macaroon(node.file(&deployment.folder, File::AdminMacaroon)?);
-        Ok(Self(Rest::new(&node.name, node.port(Protocol::Rest)?, Some(certificate), macaroon)))
+        let rest = Rest::new(&node.name, node.port(Protocol::Rest)?, Some(certificate), macaroon);
+        Ok(Self { rest, implementation: node.implementation })
     }
 
     /// What became of a payment that was `sent`. If its answer was lost, the node is asked.
     pub(super) async fn conclude(
         &self,
-        bill: &CheckedInvoice,
-        sent: Result<Payment, ToolError>,
-    ) -> Result<Receipt, ToolError> {
+        invoice: &CheckedInvoice,
+        sent: Result<Report, ToolError>,
+    ) -> Result<Payment, ToolError> {
         let payment = match sent {
             Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
-                let hash = URL_SAFE.encode(hex_argument("A payment hash", &bill.payment_hash, 32)?);
-                let track = self.0.request(Method::GET, &format!("/v2/router/track/{hash}"))?;
-                self.0.stream(Intent::Read, track.until(has_a_line)).await.map_err(|_| lost)?
+                self.payment(&invoice.payment_hash).await.ok().flatten().ok_or(lost)?
             }
-            sent => sent?,
+            sent => sent?.into_payment(),
         };
-        let receipt = payment.receipt(&self.0.node);
-        if receipt.is_err() {
+        if payment.failure().is_some() {
             // Or it would shun that route for an hour, even once the cause has been removed.
-            self.0.post::<IgnoredAny>(Intent::Write, "/v2/router/mc/reset", &json!({})).await.ok();
+            self.rest
+                .post::<IgnoredAny>(Intent::Write, "/v2/router/mc/reset", &json!({}))
+                .await
+                .ok();
         }
-        receipt
+        Ok(Payment { destination: Some(invoice.destination.clone()), ..payment })
     }
 }
 
 #[async_trait]
 impl Node for Lnd {
+    fn name(&self) -> &str {
+        &self.rest.node
+    }
+
+    fn implementation(&self) -> Implementation {
+        self.implementation
+    }
+
+    fn supports(&self, _: Capability) -> bool {
+        false
+    }
+
     async fn check_ready(&self) -> Result<(), ToolError> {
-        match self.0.get::<WalletState>("/v1/state").await?.state.as_str() {
+        match self.rest.get::<WalletState>("/v1/state").await?.state.as_str() {
             "SERVER_ACTIVE" => Ok(()),
             state => Err(ToolError::invalid_state(format!("Its state is {state}."))),
         }
@@ -114,7 +131,7 @@ impl Node for Lnd {
 
     async fn info(&self) -> Result<NodeInfo, ToolError> {
         let Info { identity_pubkey, alias, synced_to_chain, block_height } =
-            self.0.get("/v1/getinfo").await?;
+            self.rest.get("/v1/getinfo").await?;
         Ok(NodeInfo {
             pubkey: identity_pubkey,
             alias,
@@ -124,7 +141,7 @@ impl Node for Lnd {
     }
 
     async fn balance(&self) -> Result<Balance, ToolError> {
-        let wallet: Wallet = self.0.get("/v1/balance/blockchain").await?;
+        let wallet: Wallet = self.rest.get("/v1/balance/blockchain").await?;
         Ok(Balance {
             confirmed: wallet.confirmed_balance.0,
             unconfirmed: wallet.unconfirmed_balance.0,
@@ -132,20 +149,20 @@ impl Node for Lnd {
     }
 
     async fn new_address(&self) -> Result<String, ToolError> {
-        Ok(self.0.get::<Address>("/v1/newaddress").await?.address)
+        Ok(self.rest.get::<Address>("/v1/newaddress").await?.address)
     }
 
     async fn is_connected(&self, peer: &str) -> Result<bool, ToolError> {
-        Ok(self.0.get::<Peers>("/v1/peers").await?.peers.iter().any(|it| it.pub_key == peer))
+        Ok(self.rest.get::<Peers>("/v1/peers").await?.peers.iter().any(|it| it.pub_key == peer))
     }
 
     async fn connect(&self, peer: &str, address: &str) -> Result<(), ToolError> {
         let body = json!({"addr": {"pubkey": peer, "host": address}, "timeout": "10"});
-        self.0.post::<IgnoredAny>(Intent::Write, "/v1/peers", &body).await.map(drop)
+        self.rest.post::<IgnoredAny>(Intent::Write, "/v1/peers", &body).await.map(drop)
     }
 
     async fn channels(&self) -> Result<Vec<Channel>, ToolError> {
-        channels::list(&self.0).await
+        channels::list(&self.rest).await
     }
 
     async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
@@ -156,20 +173,20 @@ impl Node for Lnd {
             "private": terms.is_private,
             "sat_per_vbyte": terms.feerate.to_string(),
         });
-        let funding: Funding = self.0.post(Intent::Write, "/v1/channels", &body).await?;
-        let hash = self.0.base64_to_hex(Intent::Write, &funding.funding_txid_bytes)?;
+        let funding: Funding = self.rest.post(Intent::Write, "/v1/channels", &body).await?;
+        let hash = self.rest.base64_to_hex(Intent::Write, &funding.funding_txid_bytes)?;
         Ok(format!("{}:{}", txid_of(&hash), funding.output_index))
     }
 
     async fn close_channel(&self, channel: &Channel, force: bool) -> Result<(), ToolError> {
         let path = format!("/v1/channels/{}?force={force}", channel.point.replace(':', "/"));
         // The stream would go on until the close is confirmed.
-        let request = self.0.request(Method::DELETE, &path)?.until(has_a_line);
-        self.0.stream::<IgnoredAny>(Intent::Write, request).await.map(drop)
+        let request = self.rest.request(Method::DELETE, &path)?.until(has_a_line);
+        self.rest.stream::<IgnoredAny>(Intent::Write, request).await.map(drop)
     }
 
     async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError> {
-        match self.0.get::<Edge>(&format!("/v1/graph/edge/{short_id}")).await {
+        match self.rest.get::<Edge>(&format!("/v1/graph/edge/{short_id}")).await {
             Ok(edge) => Ok(edge.node1_policy.is_some() && edge.node2_policy.is_some()),
             Err(unknown) if unknown.code == ErrorCode::InvalidState => Ok(false),
             Err(error) => Err(error),
@@ -177,18 +194,38 @@ impl Node for Lnd {
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
+        if terms.hold.is_some() {
+            return Err(self.lacks(Capability::HoldInvoices));
+        }
         let body = json!({
             "value": terms.sats.unwrap_or(0).to_string(),
             "memo": terms.memo,
-            "expiry": terms.expiry_seconds.to_string(),
+            "expiry": terms.invoice_expiry().to_string(),
             // Adds hints for its private channels.
             "private": true,
         });
-        Ok(self.0.post::<Invoice>(Intent::Write, "/v1/invoices", &body).await?.payment_request)
+        Ok(self.rest.post::<Invoice>(Intent::Write, "/v1/invoices", &body).await?.payment_request)
     }
 
-    async fn pay(&self, bill: &CheckedInvoice) -> Result<Receipt, ToolError> {
-        let request = self.0.request(Method::POST, "/v2/router/send")?.json(&payments::order(bill));
-        self.conclude(bill, self.0.stream(Intent::Write, request).await).await
+    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
+        let PaymentTarget::Invoice(invoice) = target else {
+            return Err(self.lacks(target.capability().unwrap_or(Capability::Keysend)));
+        };
+        if !via.is_empty() {
+            return Err(self.lacks(Capability::ChooseRoute));
+        }
+        let request =
+            self.rest.request(Method::POST, "/v2/router/send")?.json(&payments::order(invoice));
+        self.conclude(invoice, self.rest.stream(Intent::Write, request).await).await
+    }
+
+    async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {
+        let hash = URL_SAFE.encode(hex_argument("A payment hash", payment_hash, 32)?);
+        let track = self.rest.request(Method::GET, &format!("/v2/router/track/{hash}"))?;
+        match self.rest.stream::<Report>(Intent::Read, track.until(has_a_line)).await {
+            Ok(report) => Ok(Some(report.into_payment())),
+            Err(error) if error.details.get("daemonCode") == Some(&json!(5)) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 }

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{ROOT, Tapd};
+use crate::drivers::Lnd;
 use crate::drivers::lnd::Invoice;
-use crate::drivers::lnd::payments::{self, Payment};
+use crate::drivers::lnd::payments::{self, Report};
 use crate::drivers::rest::Intent;
-use crate::drivers::{CheckedInvoice, Lnd, Receipt};
+use crate::node::{CheckedInvoice, Payment};
 
 /// Polar's terms. The push lets the peer meet its reserve, and so send assets back.
 const FEERATE: u32 = 50;
@@ -29,7 +30,7 @@ struct Invoiced {
 
 #[derive(Deserialize)]
 struct Paid {
-    payment_result: Payment,
+    payment_result: Report,
 }
 
 impl Tapd {
@@ -74,15 +75,15 @@ impl Tapd {
         lnd: &Lnd,
         peer: &str,
         id: &str,
-        bill: &CheckedInvoice,
-    ) -> Result<Receipt, ToolError> {
+        invoice: &CheckedInvoice,
+    ) -> Result<Payment, ToolError> {
         let body = json!({
             "peer_pubkey": self.bytes_in(peer)?,
             "asset_id": self.bytes_in(id)?,
-            "payment_request": payments::order(bill),
+            "payment_request": payments::order(invoice),
         });
         let request = self.rest.request(Method::POST, &format!("{ROOT}/channels/send-payment"))?;
         let paid = self.rest.stream::<Paid>(Intent::Write, request.json(&body)).await;
-        lnd.conclude(bill, paid.map(|paid| paid.payment_result)).await
+        lnd.conclude(invoice, paid.map(|paid| paid.payment_result)).await
     }
 }

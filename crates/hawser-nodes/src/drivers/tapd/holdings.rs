@@ -6,8 +6,8 @@ use hawser_core::ToolError;
 use serde::{Deserialize, Serialize};
 
 use super::Tapd;
-use crate::drivers::records::as_text;
 use crate::drivers::rest::{Count, Intent};
+use crate::node::as_text;
 
 /// One output of an asset.
 #[derive(Serialize)]

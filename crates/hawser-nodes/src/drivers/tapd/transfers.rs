@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Tapd;
-use crate::drivers::records::as_text;
 use crate::drivers::rest::{Count, Intent, txid_of};
+use crate::node::as_text;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,0 +1,54 @@
+//! What some Lightning nodes can do and others cannot.
+
+use hawser_core::ToolError;
+use serde::Serialize;
+
+use crate::spec::Implementation;
+
+/// Something that a tool asks of a node before it relies on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Capability {
+    /// Paying without an invoice.
+    Keysend,
+    /// Invoices whose payment waits until it is settled or cancelled.
+    HoldInvoices,
+    /// Creating and paying BOLT 12 offers.
+    Offers,
+    /// Paying through nodes that the caller names.
+    ChooseRoute,
+    /// Finding a route without paying.
+    QueryRoute,
+    /// Setting forwarding fees.
+    FeePolicy,
+    /// Listing the public channels that it knows.
+    Graph,
+    /// Listing the payments that it has sent.
+    PaymentList,
+    /// Staying away from a peer with which it has a channel.
+    StayDisconnected,
+    /// Broadcasting a revoked commitment.
+    Breach,
+}
+
+impl Capability {
+    /// The error for a node that lacks this capability.
+    pub fn missing_from(self, node: &str, implementation: Implementation) -> ToolError {
+        let action = match self {
+            Self::Keysend => "send a keysend",
+            Self::HoldInvoices => "hold an invoice",
+            Self::Offers => "create or pay an offer",
+            Self::ChooseRoute => "pay along a chosen route",
+            Self::QueryRoute => "query a route",
+            Self::FeePolicy => "set a fee policy",
+            Self::Graph => "list its graph",
+            Self::PaymentList => "list its payments",
+            Self::StayDisconnected => "stay disconnected from a peer",
+            Self::Breach => "broadcast a revoked state",
+        };
+        ToolError::invalid_state(format!("{node} is {implementation}, which cannot {action}."))
+            .hint("Use an ldk node for this. add_node adds one.")
+            .detail("nodeName", node)
+            .detail("capability", serde_json::to_value(self).unwrap_or_default())
+    }
+}
