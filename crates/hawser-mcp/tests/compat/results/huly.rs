@@ -1,0 +1,156 @@
+//! Huly's Markdown on the fake, with ids and today's dates replaced.
+
+use std::collections::BTreeSet;
+
+use hawser_huly::fake::{ADA, FakeHuly};
+use insta::assert_snapshot;
+use regex_lite::Regex;
+use serde_json::{Value, json};
+
+use super::assert_each_tool_is_covered;
+use crate::client::{Home, Server, text, with};
+
+const ID: &str = r"\b[0-9a-f]{24}\b";
+
+/// Calls tools in one workspace, and keeps what they answer.
+struct Transcript {
+    server: Server,
+    called: BTreeSet<&'static str>,
+    text: String,
+}
+
+impl Transcript {
+    #[track_caller]
+    fn call(&mut self, tool: &'static str, mut arguments: Value) -> String {
+        if tool != "list_workspaces" {
+            arguments["workspace"] = "acmeworks".into();
+        }
+        let result = self.server.call(tool, arguments);
+        assert!(result["isError"] != true, "{tool}: {}", text(&result));
+        assert!(result["structuredContent"].is_null(), "{tool}: {result}");
+        self.called.insert(tool);
+        self.text += &format!("=== {tool}\n{}\n", text(&result));
+        text(&result).to_owned()
+    }
+
+    /// Makes a call, and gives the first id in its answer.
+    #[track_caller]
+    fn create(&mut self, tool: &'static str, arguments: Value) -> String {
+        let answer = self.call(tool, arguments);
+        Regex::new(ID).unwrap().find(&answer).expect(&answer).as_str().to_owned()
+    }
+}
+
+#[test]
+fn markdown() {
+    let fake = FakeHuly::start().unwrap();
+    let home = Home::new().with("HULY_URL", fake.url()).with("HULY_TOKEN", fake.token(ADA, None));
+    let mut huly =
+        Transcript { server: home.serve("huly"), called: BTreeSet::new(), text: String::new() };
+    projects(&mut huly);
+    issues(&mut huly);
+    issue_parts(&mut huly);
+    documents(&mut huly);
+    chat_and_organizations(&mut huly);
+    assert_each_tool_is_covered(&home.json("tools huly"), |tool| huly.called.contains(tool), &[]);
+
+    let mut text = huly.text.replace(&fake.url(), "URL");
+    // The dates that the calls give are in the 2090s, and stay.
+    for (pattern, name) in [(ID, "ID"), (r"20[0-8]\d-\d\d-\d\d", "DATE"), (r"\d\d:\d\d", "TIME")] {
+        text = Regex::new(pattern).unwrap().replace_all(&text, name).into_owned();
+    }
+    assert_snapshot!("markdown", text);
+}
+
+fn projects(huly: &mut Transcript) {
+    let project = json!({"projectIdentifier": "LENS"});
+    huly.call(
+        "create_project",
+        json!({"name": "Lenses", "identifier": "LENS", "description": "Optics"}),
+    );
+    huly.call(
+        "create_milestone",
+        with(&project, json!({"label": "One", "targetDate": "2090-01-02"})),
+    );
+    huly.call("create_component", with(&project, json!({"label": "Glass", "lead": ADA})));
+    huly.call("create_issue_status", json!({"name": "Review", "category": "InProgress"}));
+    huly.call("create_label", json!({"title": "sharp", "color": "#D15045"}));
+    huly.call("get_project", json!({"identifier": "LENS"}));
+    for tool in ["list_milestones", "list_components", "list_labels"] {
+        huly.call(tool, project.clone());
+    }
+    for tool in ["list_workspaces", "list_members", "list_projects", "list_issue_statuses"] {
+        huly.call(tool, json!({}));
+    }
+}
+
+fn issues(huly: &mut Transcript) {
+    let issue = json!({"identifier": "LENS-1"});
+    let fields = json!({
+        "projectIdentifier": "LENS", "title": "Grind", "description": "Use **fine** grit.",
+        "priority": "High", "dueDate": "2090-01-01", "assignee": ADA, "componentLabel": "Glass",
+        "milestoneLabel": "One", "estimation": 2,
+    });
+    huly.call("create_issue", fields);
+    for title in ["Polish", "Coat"] {
+        huly.call("create_issue", json!({"projectIdentifier": "LENS", "title": title}));
+    }
+    huly.call("update_issue", with(&issue, json!({"statusName": "Review"})));
+    huly.call("bulk_update_issues", json!({"identifiers": ["LENS-2"], "priority": "Low"}));
+    huly.call("log_time", with(&issue, json!({"hours": 1.5})));
+    huly.call("add_label", with(&issue, json!({"labelName": "sharp"})));
+    huly.call("add_relation", with(&issue, json!({"relatedTo": "LENS-2"})));
+    huly.call("add_blocked_by", with(&issue, json!({"blockedBy": "LENS-3"})));
+    huly.call("set_parent", json!({"identifier": "LENS-2", "parentIdentifier": "LENS-1"}));
+    huly.call("get_issue", issue.clone());
+    huly.call("list_issues", json!({"projectIdentifier": "LENS", "priority": "High"}));
+    huly.call("search_issues", json!({"query": "Grind"}));
+    huly.call("remove_label", with(&issue, json!({"labelName": "sharp"})));
+    huly.call("remove_relation", with(&issue, json!({"relatedTo": "LENS-2"})));
+    huly.call("delete_issue", json!({"identifier": "LENS-3"}));
+}
+
+fn issue_parts(huly: &mut Transcript) {
+    let issue = json!({"identifier": "LENS-1"});
+    let id = huly.create("add_comment", with(&issue, json!({"message": "Started."})));
+    let comment = with(&issue, json!({"commentId": id}));
+    huly.call("update_comment", with(&comment, json!({"message": "Half done."})));
+    huly.call("list_comments", issue.clone());
+    huly.call("delete_comment", comment);
+
+    let file = json!({"filename": "grit.txt", "contentBase64": "ZmluZQ=="});
+    let attachment = json!({"attachmentId": huly.create("attach_file", with(&issue, file))});
+    huly.call("list_attachments", issue.clone());
+    huly.call("read_attachment", with(&issue, attachment.clone()));
+    huly.call("delete_attachment", with(&issue, attachment));
+}
+
+fn documents(huly: &mut Transcript) {
+    let space = json!({"teamspaceId": huly.create("create_teamspace", json!({"name": "Notes"}))});
+    let parent = huly.create("create_document", with(&space, json!({"title": "Index"})));
+    let page = json!({"title": "Recipe", "markdown": "# Grit\n\n- coarse"});
+    let document = json!({"documentId": huly.create("create_document", with(&space, page))});
+    huly.call("rename_document", with(&document, json!({"title": "Method"})));
+    huly.call("move_document", with(&document, json!({"parentId": parent})));
+    huly.call("update_document", with(&document, json!({"markdown": "# Grit\n\n- medium"})));
+    huly.call("edit_document", with(&document, json!({"oldText": "medium", "newText": "fine"})));
+    huly.call("link_document", with(&document, json!({"identifier": "LENS-1"})));
+    huly.call("get_document", document.clone());
+    huly.call("list_teamspaces", json!({}));
+    huly.call("list_documents", space);
+    huly.call("search_documents", json!({"query": "Method"}));
+    huly.call("delete_document", document);
+}
+
+fn chat_and_organizations(huly: &mut Transcript) {
+    let channel = json!({"spaceId": huly.create("create_channel", json!({"name": "optics"}))});
+    huly.call("start_direct_message", json!({"member": "Ben Marsh"}));
+    huly.call("send_message", with(&channel, json!({"message": "Ready."})));
+    huly.call("list_messages", channel);
+    huly.call("list_channels", json!({}));
+
+    let id = huly.create("create_organization", json!({"name": "Glassworks", "city": "Jena"}));
+    huly.call("update_organization", json!({"organizationId": id, "description": "Sells blanks."}));
+    huly.call("get_organization", json!({"organizationId": id}));
+    huly.call("list_organizations", json!({}));
+}
