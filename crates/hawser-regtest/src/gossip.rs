@@ -2,31 +2,37 @@
 //! first to hear a message verifies it for all, and the rest drop it as a duplicate.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bitcoin::Network;
 use bitcoin::constants::ChainHash;
-use bitcoin::secp256k1::PublicKey;
+use bitcoin::hashes::{Hash, sha256d};
+use bitcoin::secp256k1::{Message, PublicKey, Secp256k1};
 use lightning::ln::msgs::{
-    BaseMessageHandler, ChannelAnnouncement, ChannelUpdate, GossipTimestampFilter, Init,
-    LightningError, MessageSendEvent, NodeAnnouncement, QueryChannelRange, QueryShortChannelIds,
-    ReplyChannelRange, ReplyShortChannelIdsEnd, RoutingMessageHandler,
+    BaseMessageHandler, ChannelAnnouncement, ChannelUpdate, ErrorAction, GossipTimestampFilter,
+    Init, LightningError, MessageSendEvent, NodeAnnouncement, QueryChannelRange,
+    QueryShortChannelIds, ReplyChannelRange, ReplyShortChannelIdsEnd, RoutingMessageHandler,
 };
-use lightning::routing::gossip::{NetworkGraph, NodeId};
+use lightning::routing::gossip::{ChannelInfo, ChannelUpdateInfo, NetworkGraph, NodeId};
 use lightning::types::features::{InitFeatures, NodeFeatures};
 use lightning::util::ser::{ReadableArgs, Writeable};
+use parking_lot::Mutex;
 
-use crate::Error;
-use crate::node::Log;
+use crate::log::Log;
 use crate::records::{Change, Record, Records};
+use crate::{Error, clock};
 
 const KEY: &str = "graph";
+/// LDK's graph takes a channel update only if it is dated from two weeks before the system's time
+/// to a day after it. These keep just inside that.
+const OLDEST_UPDATE_SECONDS: u32 = 13 * 24 * 60 * 60;
+const NEWEST_UPDATE_SECONDS: u32 = 23 * 60 * 60;
 
 pub(crate) type Graph = NetworkGraph<Arc<Log>>;
 
 /// The timestamp of the last update sent, by channel and direction.
-pub(crate) type Told = HashMap<(u64, u8), u32>;
+pub(crate) type SentTimestamps = HashMap<(u64, u8), u32>;
 
 pub(crate) fn empty_graph() -> Graph {
     Graph::new(Network::Regtest, Log::named(KEY))
@@ -35,22 +41,31 @@ pub(crate) fn empty_graph() -> Graph {
 pub(crate) struct Gossip {
     pub(crate) graph: Arc<Graph>,
     is_unsaved: AtomicBool,
+    /// The updates, as they were signed, that the graph holds under another timestamp. They are
+    /// kept by channel and direction, and not saved.
+    redated: Mutex<HashMap<(u64, u8), ChannelUpdate>>,
     outside: Outside,
 }
 
+/// What gossip with outside peers needs.
 #[derive(Default)]
 struct Outside {
-    /// Whether the message in hand is from an outside peer.
-    is_speaking: AtomicBool,
-    /// Sent by the next node that processes its events.
+    /// Whether the message being read is from an outside peer.
+    from_external_peer: AtomicBool,
+    /// Messages for outside peers. The next node to process its events sends them.
     queued: Mutex<Vec<MessageSendEvent>>,
 }
 
 impl Gossip {
     pub(crate) fn new() -> Self {
+        Self::with_graph(empty_graph(), true)
+    }
+
+    fn with_graph(graph: Graph, is_unsaved: bool) -> Self {
         Self {
-            graph: Arc::new(empty_graph()),
-            is_unsaved: true.into(),
+            graph: Arc::new(graph),
+            is_unsaved: is_unsaved.into(),
+            redated: Mutex::default(),
             outside: Outside::default(),
         }
     }
@@ -59,7 +74,7 @@ impl Gossip {
         let record = Record::find(records, KEY)?;
         let graph = Graph::read(&mut &*record.bytes, Log::named(KEY));
         let graph = graph.map_err(|cause| record.damaged(cause))?;
-        Ok(Self { graph: Arc::new(graph), is_unsaved: false.into(), outside: Outside::default() })
+        Ok(Self::with_graph(graph, false))
     }
 
     pub(crate) fn save(&self, changes: &mut Vec<Change>) {
@@ -68,10 +83,17 @@ impl Gossip {
         }
     }
 
-    /// No message announces a close: a channel leaves the graph when its funding is spent.
+    /// Removes a channel whose funding is spent, since no message announces a close.
     pub(crate) fn forget_channel(&self, short_id: u64) {
-        self.graph.channel_failed_permanent(short_id);
-        self.is_unsaved.store(true, Ordering::Relaxed);
+        if self.has_channel(short_id) {
+            self.graph.channel_failed_permanent(short_id);
+            self.redated.lock().retain(|(id, _), _| *id != short_id);
+            self.is_unsaved.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn has_channel(&self, short_id: u64) -> bool {
+        self.graph.read_only().channel(short_id).is_some()
     }
 
     /// Whether `node` has a public channel but no announcement of its own.
@@ -82,35 +104,35 @@ impl Gossip {
 
     /// Whether the graph has this channel, but not the policy of its end at `node`.
     pub(crate) fn awaits_policy(&self, short_id: u64, node: &PublicKey) -> bool {
-        self.graph.read_only().channel(short_id).is_some_and(|info| {
-            let is_first = info.node_one == NodeId::from_pubkey(node);
-            if is_first { info.one_to_two.is_none() } else { info.two_to_one.is_none() }
-        })
+        self.graph.read_only().channel(short_id).is_some_and(|info| policy_of(info, node).is_none())
     }
 
-    pub(crate) fn shows_disabled(&self, short_id: u64) -> bool {
-        self.graph.read_only().channel(short_id).is_some_and(|info| {
-            [&info.one_to_two, &info.two_to_one].into_iter().flatten().any(|side| !side.enabled)
-        })
+    /// Whether `node` has announced its end of this channel as disabled.
+    pub(crate) fn shows_disabled(&self, short_id: u64, node: &PublicKey) -> bool {
+        let graph = self.graph.read_only();
+        graph.channel(short_id).and_then(|info| policy_of(info, node)).is_some_and(|it| !it.enabled)
     }
 
     /// Runs `read`, in which a node reads what an outside peer sent.
-    pub(crate) fn hear_outsider<T>(&self, read: impl FnOnce() -> T) -> T {
-        self.outside.is_speaking.store(true, Ordering::Relaxed);
+    pub(crate) fn read_from_external_peer<T>(&self, read: impl FnOnce() -> T) -> T {
+        self.outside.from_external_peer.store(true, Ordering::Relaxed);
         let outcome = read();
-        self.outside.is_speaking.store(false, Ordering::Relaxed);
+        self.outside.from_external_peer.store(false, Ordering::Relaxed);
         outcome
     }
 
-    /// Queues what `peer` has not been told, and says whether there was any.
-    pub(crate) fn queue_news_for(&self, peer: PublicKey, told: &mut Told) -> bool {
-        let (graph, mut queued) = (self.graph.read_only(), self.queued());
+    /// Queues the channel updates that `peer` has not been sent, and says whether there were any.
+    pub(crate) fn queue_updates_for(&self, peer: PublicKey, sent: &mut SentTimestamps) -> bool {
+        let redated = self.redated.lock();
+        let graph = self.graph.read_only();
+        let mut queued = self.outside.queued.lock();
         for (short_id, channel) in graph.channels().unordered_iter() {
             let Some(announcement) = &channel.announcement_message else { continue };
-            let sides = [&channel.one_to_two, &channel.two_to_one].into_iter().flatten();
-            for update in sides.filter_map(|side| side.last_update_message.as_ref()) {
-                let (side, time) = (update.contents.channel_flags & 1, update.contents.timestamp);
-                if told.insert((*short_id, side), time) != Some(time) {
+            for (side, policy) in [(0, &channel.one_to_two), (1, &channel.two_to_one)] {
+                let key = (*short_id, side);
+                let Some(update) = signed_update(policy).or(redated.get(&key)) else { continue };
+                let timestamp = update.contents.timestamp;
+                if sent.insert(key, timestamp) != Some(timestamp) {
                     queued.push(MessageSendEvent::SendChannelAnnouncement {
                         node_id: peer,
                         msg: announcement.clone(),
@@ -122,8 +144,45 @@ impl Gossip {
         !queued.is_empty()
     }
 
-    fn queued(&self) -> MutexGuard<'_, Vec<MessageSendEvent>> {
-        self.outside.queued.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Verifies a channel update and enters it in the graph.
+    ///
+    /// Nodes date their updates by the last block, which is far from the system's time once the
+    /// network's time has been moved or its chain has been idle for weeks. The graph would refuse
+    /// such an update, so it is verified here and entered under the nearest date that it takes.
+    fn apply_update(&self, update: &ChannelUpdate) -> Result<(), LightningError> {
+        let system_time = clock::system_timestamp();
+        let mut contents = update.contents.clone();
+        contents.timestamp = contents.timestamp.clamp(
+            system_time.saturating_sub(OLDEST_UPDATE_SECONDS),
+            system_time.saturating_add(NEWEST_UPDATE_SECONDS),
+        );
+        if contents.timestamp == update.contents.timestamp {
+            return self.graph.update_channel(update);
+        }
+        let key = (contents.short_channel_id, contents.channel_flags & 1);
+        let mut redated = self.redated.lock();
+        {
+            let graph = self.graph.read_only();
+            let channel = graph
+                .channel(contents.short_channel_id)
+                .ok_or_else(|| ignored("Its channel is unknown", ErrorAction::IgnoreError))?;
+            let (signer, policy) = match key {
+                (_, 0) => (&channel.node_one, &channel.one_to_two),
+                _ => (&channel.node_two, &channel.two_to_one),
+            };
+            let latest = signed_update(policy).or(redated.get(&key));
+            if latest.is_some_and(|it| it.contents.timestamp >= update.contents.timestamp) {
+                return Err(ignored("It is not new", ErrorAction::IgnoreDuplicateGossip));
+            }
+            if !is_signed_by(update, signer) {
+                return Err(ignored("Its signature is wrong", ErrorAction::IgnoreError));
+            }
+            let earliest = policy.as_ref().map_or(0, |it| it.last_update.saturating_add(1));
+            contents.timestamp = contents.timestamp.max(earliest);
+        }
+        self.graph.update_channel_unsigned(&contents)?;
+        redated.insert(key, update.clone());
+        Ok(())
     }
 
     fn accept(&self, outcome: Result<(), LightningError>) -> Result<bool, LightningError> {
@@ -131,6 +190,27 @@ impl Gossip {
         self.is_unsaved.store(true, Ordering::Relaxed);
         Ok(true)
     }
+}
+
+fn policy_of<'a>(channel: &'a ChannelInfo, node: &PublicKey) -> Option<&'a ChannelUpdateInfo> {
+    let is_first = channel.node_one == NodeId::from_pubkey(node);
+    if is_first { channel.one_to_two.as_ref() } else { channel.two_to_one.as_ref() }
+}
+
+fn signed_update(policy: &Option<ChannelUpdateInfo>) -> Option<&ChannelUpdate> {
+    policy.as_ref()?.last_update_message.as_ref()
+}
+
+fn is_signed_by(update: &ChannelUpdate, signer: &NodeId) -> bool {
+    let digest = sha256d::Hash::hash(&update.contents.encode()).to_byte_array();
+    signer.as_pubkey().is_ok_and(|key| {
+        let message = Message::from_digest(digest);
+        Secp256k1::verification_only().verify_ecdsa(&message, &update.signature, &key).is_ok()
+    })
+}
+
+fn ignored(cause: &str, action: ErrorAction) -> LightningError {
+    LightningError { err: cause.to_owned(), action }
 }
 
 /// Nodes here have one graph, and outside peers are sent it unasked, so no query finds anything.
@@ -157,7 +237,7 @@ impl RoutingMessageHandler for Gossip {
         _: Option<PublicKey>,
         message: &ChannelUpdate,
     ) -> Result<bool, LightningError> {
-        self.accept(self.graph.update_channel(message))
+        self.accept(self.apply_update(message))
     }
 
     fn get_next_channel_announcement(
@@ -199,7 +279,7 @@ impl RoutingMessageHandler for Gossip {
             sync_complete: true,
             short_channel_ids: Vec::new(),
         };
-        self.queued().push(MessageSendEvent::SendReplyChannelRange { node_id, msg });
+        self.outside.queued.lock().push(MessageSendEvent::SendReplyChannelRange { node_id, msg });
         Ok(())
     }
 
@@ -218,7 +298,7 @@ impl RoutingMessageHandler for Gossip {
 
 impl BaseMessageHandler for Gossip {
     fn get_and_clear_pending_msg_events(&self) -> Vec<MessageSendEvent> {
-        std::mem::take(&mut self.queued())
+        std::mem::take(&mut self.outside.queued.lock())
     }
 
     fn peer_connected(&self, node_id: PublicKey, init: &Init, _: bool) -> Result<(), ()> {
@@ -229,7 +309,10 @@ impl BaseMessageHandler for Gossip {
                 first_timestamp: 0,
                 timestamp_range: u32::MAX,
             };
-            self.queued().push(MessageSendEvent::SendGossipTimestampFilter { node_id, msg });
+            self.outside
+                .queued
+                .lock()
+                .push(MessageSendEvent::SendGossipTimestampFilter { node_id, msg });
         }
         Ok(())
     }
@@ -242,7 +325,7 @@ impl BaseMessageHandler for Gossip {
 
     fn provided_init_features(&self, _: PublicKey) -> InitFeatures {
         let mut features = InitFeatures::empty();
-        if self.outside.is_speaking.load(Ordering::Relaxed) {
+        if self.outside.from_external_peer.load(Ordering::Relaxed) {
             features.set_gossip_queries_optional();
         }
         features

@@ -33,27 +33,31 @@
 mod chain;
 mod clock;
 mod error;
+mod failure;
 mod gossip;
+mod log;
 mod network;
 mod node;
-mod payment;
 mod records;
+mod seed;
 #[cfg(test)]
 mod tests;
 mod wallet;
 mod wire;
 
+pub use clock::{Clock, ManualClock, SystemClock};
 pub use error::Error;
+pub use failure::{PaymentFailure, Shortfall};
 pub use network::{
-    ChainInfo, ChannelRequest, Network, NodeInfo, OutputInfo, Policy, PolicyChange, PublicChannel,
+    ChainInfo, ChannelRequest, Decoded, Hop, InvoiceRequest, Network, NetworkOptions, NodeInfo,
+    OutputInfo, Payment, PaymentRequest, PaymentStatus, Policy, PolicyChange, PublicChannel,
     Purpose, SMALLEST_CHANNEL_SATS, TransactionInfo,
 };
 // For Hawser's own ports, and no part of the stable interface.
 #[doc(hidden)]
 pub use network::{Connection, ElectrumSession, EsploraReply, Opening, Outgoing};
-pub use node::{Channel, ChannelState, NodeEvent};
-pub use payment::{
-    Decoded, Hop, InvoiceRequest, Payment, PaymentFailure, PaymentRequest, PaymentStatus, Shortfall,
-};
+#[doc(hidden)]
+pub use network::{OutsideChannel, OutsideNode};
+pub use node::{Channel, ChannelState, EventKind, NodeEvent};
 pub use records::{Change, Records};
 pub use wallet::Balance;

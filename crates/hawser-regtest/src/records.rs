@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 
 use crate::Error;
 
+/// The number that a node or a wallet is saved under, which outlasts a rename.
+pub(crate) type Slot = u32;
+
 /// A whole saved network. Keys and values are opaque.
 pub type Records = BTreeMap<String, Vec<u8>>;
 
@@ -51,6 +54,14 @@ impl<'a> Record<'a> {
             .get_key_value(key)
             .ok_or_else(|| Error::Damaged { key: key.into(), cause: "it is missing".into() })?;
         Ok(Self { key, bytes })
+    }
+
+    /// The value of a record that a network need not have.
+    pub(crate) fn optional_json<T: DeserializeOwned>(
+        records: &'a Records,
+        key: &str,
+    ) -> Result<Option<T>, Error> {
+        Self::find(records, key).ok().map(Self::json).transpose()
     }
 
     /// The records under `prefix` in key order, each with the rest of its key.

@@ -9,7 +9,6 @@ use std::collections::HashSet;
 use bdk_wallet::template::Bip84;
 use bdk_wallet::{KeychainKind, SignOptions};
 use bitcoin::bip32::Xpriv;
-use bitcoin::secp256k1::rand;
 use bitcoin::{
     Address, Amount, FeeRate, Network, OutPoint, Psbt, ScriptBuf, Sequence, Transaction, TxOut,
     Weight, absolute, psbt,
@@ -79,8 +78,7 @@ pub(crate) struct Wallet {
 }
 
 impl Wallet {
-    pub(crate) fn generate(owner: &str) -> Result<Self, Error> {
-        let seed = rand::random();
+    pub(crate) fn new(owner: &str, seed: [u8; 32]) -> Result<Self, Error> {
         Self::open(&Saved { owner: owner.to_owned(), seed, last_address: 0, last_change: 0 })
     }
 

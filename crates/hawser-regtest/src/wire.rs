@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use lightning::ln::peer_handler::SocketDescriptor;
 
-use crate::node::Slot;
+use crate::records::Slot;
 
 pub(crate) enum Signal {
     Bytes(Vec<u8>),

@@ -14,7 +14,6 @@ use bitcoin::{
 
 use super::rules::{self, Coin, Rejection};
 use super::{Chain, KnownTx, StoredBlock};
-use crate::clock;
 
 const HIGHEST_SIGNATURE_COST: usize = 80_000;
 /// Room left for the header and the coinbase.
@@ -31,7 +30,7 @@ impl Chain {
         let block = self.assemble(reward_to);
         // Not part of `connect`: saved blocks must still load after the clock is set back.
         require(
-            block.header.time <= clock::timestamp().saturating_add(FURTHEST_AHEAD_SECONDS),
+            block.header.time <= self.clock.timestamp().saturating_add(FURTHEST_AHEAD_SECONDS),
             "its time would be over two hours ahead of the clock; each six blocks take a \
              second of chain time, so wait before mining more",
         )?;
@@ -66,7 +65,7 @@ impl Chain {
             version: Version::NO_SOFT_FORK_SIGNALLING,
             prev_blockhash: self.tip().hash,
             merkle_root: TxMerkleNode::all_zeros(),
-            time: clock::timestamp().max(self.median_time(self.height()).saturating_add(1)),
+            time: self.clock.timestamp().max(self.median_time(self.height()).saturating_add(1)),
             bits: self.tip().header.bits,
             nonce: 0,
         };

@@ -7,7 +7,6 @@ use bitcoin::{Amount, OutPoint, Transaction, Txid, Weight};
 
 use super::rules::{self, Coin, Rejection};
 use super::{Chain, KnownTx};
-use crate::clock;
 
 /// Bitcoin Core 30's relay floor, which is also the step that a replacement must add.
 const RELAY_SATS_PER_1000_VBYTES: u64 = 100;
@@ -75,11 +74,11 @@ impl Mempool {
         self.remove(&self.with_descendants(self.conflicts(confirmed.iter())));
     }
 
-    fn insert(&mut self, waiting: Waiting) {
+    fn insert(&mut self, waiting: Waiting, now: u64) {
         let txid = waiting.known.txid;
         self.spenders.extend(waiting.known.spent_points().map(|point| (point, txid)));
         self.order.push(txid);
-        self.last_arrival = clock::now().as_secs().max(self.last_arrival + 1);
+        self.last_arrival = now.max(self.last_arrival + 1);
         self.arrivals.insert(txid, self.last_arrival);
         self.entries.insert(txid, waiting);
     }
@@ -206,7 +205,7 @@ impl Chain {
 
     fn enter(&mut self, waiting: Waiting) {
         self.scripts.add(&waiting.known);
-        self.mempool.insert(waiting);
+        self.mempool.insert(waiting, self.clock.now().as_secs());
     }
 
     /// Checks all but the fee, with the outputs of the mempool and of `earlier` to spend.

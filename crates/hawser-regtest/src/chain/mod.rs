@@ -23,6 +23,7 @@ use self::mempool::Mempool;
 use self::rules::Coin;
 pub(crate) use self::rules::{COINBASE_MATURITY, Rejection, subsidy};
 use crate::Error;
+use crate::clock::NetworkClock;
 use crate::records::{Change, Record, Records};
 
 /// A transaction with its id worked out once.
@@ -78,6 +79,7 @@ pub(crate) struct Chain {
     spenders: HashMap<OutPoint, Txid>,
     scripts: ScriptIndex,
     mempool: Mempool,
+    clock: Arc<NetworkClock>,
     /// The going rate, in satoshis per virtual byte.
     feerate: u32,
     is_unsaved: bool,
@@ -85,7 +87,7 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(clock: Arc<NetworkClock>) -> Self {
         let header = genesis_block(Network::Regtest).header;
         // The genesis reward is unspendable, so its transaction is left out.
         let genesis = StoredBlock { height: 0, hash: header.block_hash(), header, txs: Vec::new() };
@@ -97,6 +99,7 @@ impl Chain {
             spenders: HashMap::new(),
             scripts: ScriptIndex::default(),
             mempool: Mempool::default(),
+            clock,
             feerate: 1,
             is_unsaved: true,
             saved_height: 0,
@@ -163,7 +166,8 @@ impl Chain {
     }
 
     pub(crate) fn set_feerate(&mut self, sats_per_vbyte: u32) {
-        (self.feerate, self.is_unsaved) = (sats_per_vbyte, true);
+        self.feerate = sats_per_vbyte;
+        self.is_unsaved = true;
     }
 
     pub(crate) fn save(&mut self, changes: &mut Vec<Change>) {
@@ -180,8 +184,8 @@ impl Chain {
     }
 
     /// Replays saved blocks under every rule, since they may come from someone else's export.
-    pub(crate) fn restore(records: &Records) -> Result<Self, Error> {
-        let mut chain = Self::new();
+    pub(crate) fn restore(records: &Records, clock: Arc<NetworkClock>) -> Result<Self, Error> {
+        let mut chain = Self::new(clock);
         for (_, record) in Record::under(records, "block/") {
             let block = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
             chain.connect(block).map_err(|cause| record.damaged(cause))?;
@@ -195,6 +199,7 @@ impl Chain {
     }
 
     fn mark_saved(&mut self) {
-        (self.is_unsaved, self.saved_height) = (false, self.height());
+        self.is_unsaved = false;
+        self.saved_height = self.height();
     }
 }

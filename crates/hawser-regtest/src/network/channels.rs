@@ -26,14 +26,17 @@ pub(super) const TERMS_PREFIX: &str = "channel/";
 /// A channel to open.
 #[derive(Clone, Copy, Debug)]
 pub struct ChannelRequest {
-    terms: Terms,
+    terms: ChannelTerms,
     push_sats: u64,
 }
 
 impl ChannelRequest {
     /// A public channel, all of it on the opener's side.
     pub fn new(capacity_sats: u64) -> Self {
-        Self { terms: Terms { capacity_sats, is_private: false, is_outside: false }, push_sats: 0 }
+        Self {
+            terms: ChannelTerms { capacity_sats, is_private: false, is_outside: false },
+            push_sats: 0,
+        }
     }
 
     /// Gives the other end this much of the capacity from the start.
@@ -94,7 +97,7 @@ impl From<u64> for ChannelRequest {
 
 /// What LDK forgets of a channel when it closes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Terms {
+pub(super) struct ChannelTerms {
     pub(super) capacity_sats: u64,
     pub(super) is_private: bool,
     /// Whether its peer was never a node of this network.
@@ -115,7 +118,7 @@ impl Network {
             return Err(Error::InvalidInput(format!("{from} cannot open a channel to itself.")));
         }
         request.check(from)?;
-        if self.is_link_cut(&opener, &peer) {
+        if self.is_cut(&opener, &peer) {
             return Err(Error::LinkCut(from.into(), to.into()));
         }
         Ok(())
@@ -141,7 +144,7 @@ impl Network {
         self.connect(opener, peer);
         let manager = self.node(from)?.1.manager.clone();
         let channel_id = request.propose(self.node(from)?.1, peer_id, 0)?;
-        let script = outcome(self.settle([opener]), |event| match event {
+        let script = outcome(self.run_until_idle([opener]), |event| match event {
             Event::FundingGenerationReady { output_script, .. } => Some(output_script.clone()),
             _ => None,
         })?;
@@ -152,7 +155,7 @@ impl Network {
         }
         let funding = self.node(from)?.1.wallet.sign(draft)?;
         manager.funding_transaction_generated(channel_id, peer_id, funding).map_err(refusal)?;
-        let point = outcome(self.settle([opener]), |event| match event {
+        let point = outcome(self.run_until_idle([opener]), |event| match event {
             Event::ChannelPending { funding_txo, .. } => Some(*funding_txo),
             _ => None,
         })?;
@@ -167,26 +170,27 @@ impl Network {
         let (slot, closer) = self.synced_node(node)?;
         let (funding, channel) = find_channel(closer, point)?;
         let peer_id = channel.counterparty.node_id;
-        if self.terms.get(&funding).is_some_and(|terms| terms.is_outside) {
+        if self.is_outside_channel(&funding) {
             if closer.peers.peer_by_node_id(&peer_id).is_none() {
                 return Err(Error::Refused(format!(
-                    "{node} is not connected to {peer_id}. Connect them, or close by force."
+                    "{node} is not connected to {}. Connect them, or close by force.",
+                    self.name_of(&peer_id)
                 )));
             }
             closer.manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
-            self.settle([slot]);
+            self.run_until_idle([slot]);
             return Ok(());
         }
         let (_, peer) =
             self.node_with_key(&peer_id).ok_or_else(|| Error::PeerRemoved(funding.to_string()))?;
-        if self.is_link_cut(&closer.id, &peer_id) {
+        if self.is_cut(&closer.id, &peer_id) {
             return Err(Error::LinkCut(node.into(), peer.name().into()));
         }
         let (peer, manager) = (self.running_node(peer.name())?.0, closer.manager.clone());
-        require_nothing_pending(funding, &channel)?;
+        require_no_pending_htlcs(funding, &channel)?;
         self.connect(slot, peer);
         manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
-        self.settle([slot]);
+        self.run_until_idle([slot]);
         self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "closing")
     }
 
@@ -202,7 +206,7 @@ impl Network {
         let (id, peer_id) = (channel.channel_id, channel.counterparty.node_id);
         (closer.manager.force_close_broadcasting_latest_txn(&id, &peer_id, "On request".into()))
             .map_err(refusal)?;
-        self.settle([slot]);
+        self.run_until_idle([slot]);
         self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "commitment")
     }
 
@@ -215,15 +219,16 @@ impl Network {
     /// As [`channels`](Self::channels), and for a stopped node as they were when it stopped.
     pub fn last_known_channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
         let (_, node) = self.node(node)?;
-        let name_of = |key| self.node_with_key(key).map(|(_, peer)| peer.name());
         let (open, closing) = (node.manager.list_channels(), node.closing_channels());
         let open = open.iter().filter_map(|details| {
-            let view = Channel::from_open(details, name_of(&details.counterparty.node_id))?;
+            let view = Channel::from_open(details, self.known_name(&details.counterparty.node_id))?;
             Some((details.funding_txo?.into_bitcoin_outpoint(), view))
         });
         let closing = closing.iter().filter_map(|channel| {
-            let Terms { capacity_sats, is_private, .. } = *self.terms.get(&channel.point)?;
-            Some((channel.point, channel.view(name_of(channel.peer()), capacity_sats, is_private)))
+            let ChannelTerms { capacity_sats, is_private, .. } = *self.terms.get(&channel.point)?;
+            let peer = self.known_name(&channel.peer);
+            let short_id = self.short_id(&channel.point);
+            Some((channel.point, channel.view(peer, short_id, capacity_sats, is_private)))
         });
         let mut all: Vec<_> = open.chain(closing).collect();
         all.sort_by_key(|(point, _)| {
@@ -232,11 +237,16 @@ impl Network {
         Ok(all.into_iter().map(|(_, channel)| channel).collect())
     }
 
-    pub(crate) fn has_had_outside_channel(&self) -> bool {
+    /// Whether this is the funding of a channel between a node of this network and an outside one.
+    pub(super) fn is_outside_channel(&self, funding: &OutPoint) -> bool {
+        self.terms.get(funding).is_some_and(|terms| terms.is_outside)
+    }
+
+    pub(super) fn has_had_outside_channel(&self) -> bool {
         self.terms.values().any(|terms| terms.is_outside)
     }
 
-    pub(super) fn record_terms(&mut self, point: OutPoint, terms: Terms) {
+    pub(super) fn record_terms(&mut self, point: OutPoint, terms: ChannelTerms) {
         self.terms.insert(point, terms);
         self.unsaved.push(Change::json(format!("{TERMS_PREFIX}{point}"), &terms));
     }
@@ -260,10 +270,14 @@ impl Network {
     }
 }
 
-pub(super) fn find_channel(node: &Node, point: &str) -> Result<(OutPoint, ChannelDetails), Error> {
-    let funding: OutPoint = point.trim().parse().map_err(|_| {
+pub(super) fn parse_point(point: &str) -> Result<OutPoint, Error> {
+    point.trim().parse().map_err(|_| {
         Error::InvalidInput("A channel point is a transaction id, a colon and an index.".into())
-    })?;
+    })
+}
+
+pub(super) fn find_channel(node: &Node, point: &str) -> Result<(OutPoint, ChannelDetails), Error> {
+    let funding = parse_point(point)?;
     let has_point = |channel: &ChannelDetails| {
         channel.funding_txo.is_some_and(|txo| txo.into_bitcoin_outpoint() == funding)
     };
@@ -273,7 +287,7 @@ pub(super) fn find_channel(node: &Node, point: &str) -> Result<(OutPoint, Channe
     }
 }
 
-pub(super) fn require_nothing_pending(
+pub(super) fn require_no_pending_htlcs(
     funding: OutPoint,
     channel: &ChannelDetails,
 ) -> Result<(), Error> {
@@ -285,10 +299,10 @@ pub(super) fn require_nothing_pending(
     )))
 }
 
-/// What `pick` finds in `news`, or else why the channel was given up.
-fn outcome<T>(news: Vec<Event>, pick: impl Fn(&Event) -> Option<T>) -> Result<T, Error> {
-    news.iter().find_map(pick).ok_or_else(|| {
-        let reason = news.iter().find_map(|event| match event {
+/// What `pick` finds in `events`, or else why the channel was given up.
+fn outcome<T>(events: Vec<Event>, pick: impl Fn(&Event) -> Option<T>) -> Result<T, Error> {
+    events.iter().find_map(pick).ok_or_else(|| {
+        let reason = events.iter().find_map(|event| match event {
             Event::ChannelClosed { reason, .. } => Some(reason.to_string()),
             _ => None,
         });

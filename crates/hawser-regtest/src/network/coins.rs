@@ -2,7 +2,9 @@
 
 use bitcoin::address::NetworkUnchecked;
 use bitcoin::{Address, Amount, OutPoint, Script, ScriptBuf};
-use lightning::util::scid_utils::scid_from_parts;
+use lightning::util::scid_utils::{
+    block_from_scid, scid_from_parts, tx_index_from_scid, vout_from_scid,
+};
 
 use super::Network;
 use crate::chain::{Chain, Rejection};
@@ -136,8 +138,7 @@ impl Network {
 
     fn forget_closed_channels(&self) {
         let spent = self.chain.tip().txs.iter().flat_map(|known| known.spent_points());
-        let closed = spent.filter(|point| self.terms.contains_key(point));
-        for short_id in closed.filter_map(|point| self.short_id(&point)) {
+        for short_id in spent.filter_map(|point| self.short_id(&point)) {
             self.shared.gossip.forget_channel(short_id);
         }
     }
@@ -145,6 +146,13 @@ impl Network {
     pub(super) fn short_id(&self, funding: &OutPoint) -> Option<u64> {
         let (height, index) = self.chain.place(&funding.txid)?;
         scid_from_parts(height.into(), index as u64, funding.vout.into()).ok()
+    }
+
+    /// The output that a short channel id names, if the chain has one there.
+    pub(super) fn funding_at(&self, short_id: u64) -> Option<OutPoint> {
+        let block = self.chain.block(block_from_scid(short_id))?;
+        let funding = block.txs.get(tx_index_from_scid(short_id) as usize)?;
+        funding.outputs().nth(vout_from_scid(short_id).into()).map(|(point, _)| point)
     }
 }
 

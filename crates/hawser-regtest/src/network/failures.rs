@@ -9,10 +9,10 @@ use bitcoin::{OutPoint, Transaction};
 use lightning::util::scid_utils::block_from_scid;
 
 use super::Network;
-use super::channels::{find_channel, require_nothing_pending};
+use super::channels::{find_channel, require_no_pending_htlcs};
 use crate::Error;
 use crate::chain::COINBASE_MATURITY;
-use crate::node::shares;
+use crate::node::{Node, balances_msat};
 use crate::records::{Change, Record, Records};
 
 const LINKS_KEY: &str = "cut-links";
@@ -21,16 +21,16 @@ const HIGHEST_SATS_PER_VBYTE: u32 = 10_000;
 
 /// What the network keeps in order to stage failures.
 #[derive(Default)]
-pub(super) struct Staging {
+pub(super) struct Faults {
     /// Pairs that cannot connect, by their keys in order.
     cut_links: BTreeSet<(String, String)>,
     /// For each end of each channel, the signed commitment in which it held most, and how much.
     richest: HashMap<String, (u64, Transaction)>,
 }
 
-impl Staging {
+impl Faults {
     pub(super) fn restore(records: &Records) -> Result<Self, Error> {
-        let cut_links = Record::find(records, LINKS_KEY).ok().map(Record::json).transpose()?;
+        let cut_links = Record::optional_json(records, LINKS_KEY)?;
         let richest = Record::under(records, STATE_PREFIX).map(|(_, record)| {
             let state = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
             Ok((record.key.to_owned(), state))
@@ -54,27 +54,46 @@ impl Network {
     /// Cuts the connection between two nodes, or mends it. Their channels with each other are
     /// inactive meanwhile, and all their others go on working.
     pub fn set_link(&mut self, one: &str, other: &str, is_up: bool) -> Result<(), Error> {
-        let ((slot, node), (_, peer)) = (self.node(one)?, self.node(other)?);
-        if node.id == peer.id {
+        let ends = [self.key_of(one)?, self.key_of(other)?];
+        let [first, second] = &ends;
+        if first == second {
             return Err(Error::InvalidInput(format!("{one} has no link to itself.")));
         }
-        let (pair, is_running) = (link(&node.id, &peer.id), node.is_running);
         if is_up {
-            self.staging.cut_links.remove(&pair);
+            self.faults.cut_links.remove(&link(first, second));
         } else {
-            node.peers.disconnect_by_node_id(peer.id);
-            self.staging.cut_links.insert(pair);
+            self.faults.cut_links.insert(link(first, second));
         }
-        self.unsaved.push(Change::json(LINKS_KEY.into(), &self.staging.cut_links));
-        self.settle([]);
-        if is_running {
+        self.unsaved.push(Change::json(LINKS_KEY.into(), &self.faults.cut_links));
+        // One end is enough: the other sees the connection close or open.
+        let own_end = ends.iter().find_map(|key| self.node_with_key(key));
+        if let Some((slot, node)) = own_end.filter(|(_, node)| node.is_running) {
+            self.disconnect_cut_peers(node);
+            self.run_until_idle([slot]);
             self.reconnect(slot);
         }
         Ok(())
     }
 
-    pub(crate) fn is_link_cut(&self, one: &PublicKey, other: &PublicKey) -> bool {
-        !self.staging.cut_links.is_empty() && self.staging.cut_links.contains(&link(one, other))
+    /// Whether [`set_link`](Self::set_link) has cut the link between two nodes, each given by name
+    /// or by key.
+    pub fn is_link_cut(&self, one: &str, other: &str) -> bool {
+        matches!((self.key_of(one), self.key_of(other)), (Ok(one), Ok(other)) if self.is_cut(&one, &other))
+    }
+
+    pub(super) fn disconnect_cut_peers(&self, node: &Node) {
+        if self.faults.cut_links.is_empty() {
+            return;
+        }
+        for peer in node.peers.list_peers() {
+            if self.is_cut(&node.id, &peer.counterparty_node_id) {
+                node.peers.disconnect_by_node_id(peer.counterparty_node_id);
+            }
+        }
+    }
+
+    pub(super) fn is_cut(&self, one: &PublicKey, other: &PublicKey) -> bool {
+        !self.faults.cut_links.is_empty() && self.faults.cut_links.contains(&link(one, other))
     }
 
     /// Sets what it costs to confirm. Wallets and nodes pay that rate from now on, and above 1,
@@ -118,7 +137,7 @@ impl Network {
         for round in 0..=depth {
             dropped = self.chain.readmit(dropped);
             if round == 0 {
-                self.settle(self.nodes.keys().copied().collect::<Vec<_>>());
+                self.run_until_idle(self.nodes.keys().copied().collect::<Vec<_>>());
             }
             self.mine(miner, 1)?;
         }
@@ -132,9 +151,10 @@ impl Network {
         let (_, cheater) = self.synced_node(node)?;
         let (funding, channel) = find_channel(cheater, point)?;
         // LDK never learns what became of a payment in a state that it has itself revoked.
-        require_nothing_pending(funding, &channel)?;
-        let state = self.staging.richest.get(&state_key(funding, &cheater.id));
-        let Some((_, commitment)) = state.filter(|(held, _)| *held > shares(&channel).0) else {
+        require_no_pending_htlcs(funding, &channel)?;
+        let state = self.faults.richest.get(&state_key(funding, &cheater.id));
+        let Some((_, commitment)) = state.filter(|(held, _)| *held > balances_msat(&channel).0)
+        else {
             return Err(Error::Refused(format!(
                 "{node} never held more in this channel than it does now, so has nothing to cheat \
                  with. Have it pay through the channel first."
@@ -146,16 +166,23 @@ impl Network {
         Ok(txid.to_string())
     }
 
-    /// Called before `sender` pays through a channel, which revokes its present state.
-    pub(crate) fn remember_state(&mut self, sender: &PublicKey, short_id: u64) -> Option<()> {
+    /// Keeps `sender`'s commitment if it has never held more in this channel, for
+    /// [`broadcast_revoked_state`](Self::broadcast_revoked_state). Call it before each payment.
+    pub(super) fn remember_state(
+        &mut self,
+        sender: &PublicKey,
+        peer: &PublicKey,
+        short_id: u64,
+    ) -> Option<()> {
         let (_, node) = self.node_with_key(sender)?;
-        let channel = node.channel_with_short_id(short_id)?;
+        let mut channels = node.manager.list_channels_with_counterparty(peer).into_iter();
+        let channel = channels.find(|channel| channel.short_channel_id == Some(short_id))?;
         let key = state_key(channel.funding_txo?.into_bitcoin_outpoint(), sender);
-        let held = shares(&channel).0;
-        if self.staging.richest.get(&key).is_none_or(|(most, _)| held > *most) {
+        let held = balances_msat(&channel).0;
+        if self.faults.richest.get(&key).is_none_or(|(most, _)| held > *most) {
             let state = (held, node.signed_commitment(channel.channel_id)?);
             self.unsaved.push(Change::Put(key.clone(), serialize(&state)));
-            self.staging.richest.insert(key, state);
+            self.faults.richest.insert(key, state);
         }
         Some(())
     }

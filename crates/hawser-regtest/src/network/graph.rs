@@ -7,9 +7,7 @@ use lightning::util::scid_utils::{block_from_scid, tx_index_from_scid, vout_from
 use super::Network;
 use super::channels::{find_channel, refusal};
 use crate::Error;
-
-/// LDK honours a channel's old policy for this many ticks after a change.
-const TICKS_TO_EXPIRE_POLICY: u8 = 5;
+use crate::records::Slot;
 
 /// Changes to what a node asks for forwarding. What is left `None` stays as it is.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,7 +53,7 @@ pub struct PublicChannel {
 
 impl Network {
     /// Changes what `node` asks for forwarding into one of its channels, or into all it now has.
-    /// Returns how many that is.
+    /// Returns how many that is. It also honours the old policy for five more minutes.
     pub fn set_policy(
         &mut self,
         node: &str,
@@ -80,16 +78,19 @@ impl Network {
             let (peer, ids) = (&channel.counterparty.node_id, [channel.channel_id]);
             node.manager.update_partial_channel_config(peer, &ids, &update).map_err(refusal)?;
         }
-        node.tick(TICKS_TO_EXPIRE_POLICY);
-        self.settle([slot]);
+        self.run_until_idle([slot]);
         Ok(channels.len())
     }
 
-    /// Publishes a node's policy for each channel that only its peer has announced. Core Lightning
+    /// Brings gossip up to date with a node's channels, after an outside peer has sent to it.
+    ///
+    /// This publishes the node's policy for each channel that only its peer has announced. Core Lightning
     /// may sign the announcement before it says that the channel is ready, and LDK then drops that.
-    pub(super) fn publish_missing_policies(&mut self, slot: super::Slot) {
+    pub(super) fn refresh_gossip(&mut self, slot: Slot) {
         let Some(node) = self.nodes.get(&slot) else { return };
         let mut channels = node.manager.list_usable_channels();
+        let is_shown_disabled = (channels.iter().filter_map(|channel| channel.short_channel_id))
+            .any(|short_id| self.shared.gossip.shows_disabled(short_id, &node.id));
         channels.retain(|channel| {
             channel
                 .short_channel_id
@@ -106,7 +107,10 @@ impl Network {
             }
         }
         if !channels.is_empty() {
-            self.settle_with_outside(slot);
+            self.run_until_idle([slot]);
+        }
+        if is_shown_disabled {
+            self.announce_enabled_channels(slot);
         }
     }
 
@@ -118,8 +122,12 @@ impl Network {
         let describe = announced.into_iter().filter_map(|(&id, info)| {
             let (height, index, vout) =
                 (block_from_scid(id), tx_index_from_scid(id), vout_from_scid(id));
-            let funding = self.chain.block(height)?.txs.get(index as usize)?;
-            let (point, output) = funding.outputs().nth(vout.into())?;
+            let point = self.funding_at(id)?;
+            let output = self.chain.output(&point)?;
+            // An outside peer may pass on a channel's announcement after it has closed.
+            if self.chain.spender(&point).is_some_and(|txid| self.chain.place(&txid).is_some()) {
+                return None;
+            }
             let ends = [(&info.node_one, &info.one_to_two), (&info.node_two, &info.two_to_one)];
             let mut policies: Vec<_> = ends
                 .into_iter()

@@ -1,7 +1,8 @@
 //! Transactions, explained in terms of the network's nodes and channels.
 
 use bitcoin::consensus::encode::serialize_hex;
-use bitcoin::{Address, OutPoint, TxOut, Txid};
+use bitcoin::opcodes::all::{OP_CHECKMULTISIG, OP_PUSHBYTES_33, OP_PUSHNUM_2};
+use bitcoin::{Address, OutPoint, Transaction, TxOut, Txid};
 
 use super::Network;
 use crate::Error;
@@ -111,8 +112,7 @@ impl Network {
     }
 
     fn purpose(&self, known: &KnownTx) -> Purpose {
-        let closes =
-            |known: &KnownTx| known.spent_points().any(|point| self.terms.contains_key(&point));
+        let closes = |known: &KnownTx| known.spent_points().any(|point| self.is_funding(&point));
         let mut claims = known.tx.input.iter().filter(|input| {
             let parent = self.chain.transaction(&input.previous_output.txid);
             parent.is_some_and(|parent| closes(parent) && is_commitment(&parent.tx))
@@ -126,10 +126,43 @@ impl Network {
             Purpose::Justice
         } else if claims.next().is_some() {
             Purpose::Claim
-        } else if known.outputs().any(|(point, _)| self.terms.contains_key(&point)) {
+        } else if known.outputs().any(|(point, _)| self.is_funding(&point)) {
             Purpose::Funding
         } else {
             Purpose::Transfer
         }
     }
+
+    /// Whether an output funds a channel: one of this network's, one that was reported or
+    /// announced, or one that shows it by the way it is spent.
+    fn is_funding(&self, point: &OutPoint) -> bool {
+        let spender = self.chain.spender(point).and_then(|txid| self.chain.transaction(&txid));
+        self.terms.contains_key(point)
+            || self.outside.nodes.fundings.contains(point)
+            || self.short_id(point).is_some_and(|id| self.shared.gossip.has_channel(id))
+            || spender.is_some_and(|spender| looks_like_close(&spender.tx))
+    }
+}
+
+/// Whether a transaction has the form that BOLT 3 gives a channel's close: one input, which has a
+/// commitment's marks or spends a 2-of-2 script of sorted keys.
+fn looks_like_close(tx: &Transaction) -> bool {
+    let [input] = &tx.input[..] else { return false };
+    let has_commitment_marks = is_commitment(tx) && input.sequence.to_consensus_u32() >> 24 == 0x80;
+    has_commitment_marks
+        || (tx.output.len() <= 2 && input.witness.last().is_some_and(is_funding_script))
+}
+
+/// Whether this is `2 <key> <greater key> 2 OP_CHECKMULTISIG`.
+fn is_funding_script(script: &[u8]) -> bool {
+    const PUSHED_KEY_BYTES: usize = 34;
+    let two = OP_PUSHNUM_2.to_u8();
+    let keys = script
+        .strip_prefix(&[two])
+        .and_then(|it| it.strip_suffix(&[two, OP_CHECKMULTISIG.to_u8()]));
+    let is_key = |push: &[u8]| {
+        push.len() == PUSHED_KEY_BYTES && push.starts_with(&[OP_PUSHBYTES_33.to_u8()])
+    };
+    keys.and_then(|keys| keys.split_at_checked(PUSHED_KEY_BYTES))
+        .is_some_and(|(first, second)| is_key(first) && is_key(second) && first < second)
 }

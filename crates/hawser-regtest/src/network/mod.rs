@@ -2,16 +2,19 @@
 
 mod channels;
 mod coins;
+mod event_loop;
 mod failures;
 mod graph;
+mod history;
 mod inspection;
-mod narration;
+mod lookup;
+mod options;
 mod outside;
-mod outside_channels;
+mod payment;
 mod saving;
 mod serving;
-mod settling;
 mod shortcuts;
+mod timers;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -19,23 +22,26 @@ use std::sync::Arc;
 use bitcoin::OutPoint;
 use bitcoin::secp256k1::PublicKey;
 
-use self::channels::Terms;
+use self::channels::ChannelTerms;
 pub use self::channels::{ChannelRequest, SMALLEST_CHANNEL_SATS};
 pub use self::coins::ChainInfo;
-use self::failures::Staging;
+use self::failures::Faults;
 pub use self::graph::{Policy, PolicyChange, PublicChannel};
 pub use self::inspection::{OutputInfo, Purpose, TransactionInfo};
+pub use self::options::NetworkOptions;
 use self::outside::Outside;
-pub use self::outside::{Connection, Outgoing};
-pub use self::outside_channels::Opening;
+pub use self::outside::{Connection, Opening, Outgoing, OutsideChannel, OutsideNode};
+use self::payment::Ledger;
+use self::payment::holds::Holds;
+pub use self::payment::{Decoded, Hop, InvoiceRequest, Payment, PaymentRequest, PaymentStatus};
 pub use self::serving::{ElectrumSession, EsploraReply};
 use crate::Error;
 use crate::chain::Chain;
+use crate::clock::NetworkClock;
 use crate::gossip::Gossip;
-use crate::node::{Node, Shared, Slot};
-use crate::payment::Ledger;
-use crate::payment::holds::Holds;
-use crate::records::Change;
+use crate::node::{Node, Shared};
+use crate::records::{Change, Slot};
+use crate::seed::WalletSecrets;
 use crate::wallet::Wallet;
 use crate::wire::Wire;
 
@@ -60,18 +66,22 @@ pub struct NodeInfo {
 pub struct Network {
     pub(crate) chain: Chain,
     pub(crate) shared: Shared,
-    pub(crate) nodes: BTreeMap<Slot, Node>,
-    pub(crate) ledger: Ledger,
-    pub(crate) holds: Holds,
-    staging: Staging,
+    nodes: BTreeMap<Slot, Node>,
+    ledger: Ledger,
+    holds: Holds,
+    faults: Faults,
     miners: BTreeMap<Slot, Wallet>,
+    secrets: WalletSecrets,
     slots_by_key: HashMap<PublicKey, Slot>,
+    slots_by_name: HashMap<String, Slot>,
+    /// When the timers last fired, in Unix seconds of the network's time.
+    last_tick_at: u64,
     /// Every channel ever funded.
-    terms: HashMap<OutPoint, Terms>,
+    terms: HashMap<OutPoint, ChannelTerms>,
     wire: Wire,
     outside: Outside,
     /// Changes that no part of the network keeps track of itself.
-    pub(crate) unsaved: Vec<Change>,
+    unsaved: Vec<Change>,
 }
 
 impl Default for Network {
@@ -83,19 +93,41 @@ impl Default for Network {
 impl Network {
     /// A chain with only its genesis block, and nothing on it.
     pub fn new() -> Self {
-        Self { unsaved: vec![saving::format_record()], ..Self::on(Chain::new(), Gossip::new()) }
+        Self::with_options(NetworkOptions::default())
     }
 
-    fn on(chain: Chain, gossip: Gossip) -> Self {
+    /// As [`new`](Self::new), with a clock or a seed.
+    pub fn with_options(options: NetworkOptions) -> Self {
+        let clock = NetworkClock::new(options.clock, 0);
+        let secrets = WalletSecrets::new(options.seed);
+        let mut network = Self::assemble(Chain::new(clock.clone()), Gossip::new(), clock, secrets);
+        network.save_format();
+        network
+    }
+
+    /// The seed that it was made with.
+    pub fn seed(&self) -> Option<u64> {
+        self.secrets.seed()
+    }
+
+    fn assemble(
+        chain: Chain,
+        gossip: Gossip,
+        clock: Arc<NetworkClock>,
+        secrets: WalletSecrets,
+    ) -> Self {
         Self {
             chain,
-            shared: Shared { gossip: Arc::new(gossip), fees: Arc::default() },
+            last_tick_at: clock.now().as_secs(),
+            shared: Shared { gossip: Arc::new(gossip), fees: Arc::default(), clock },
             nodes: BTreeMap::new(),
             ledger: Ledger::default(),
             holds: Holds::new(),
-            staging: Staging::default(),
+            faults: Faults::default(),
             miners: BTreeMap::new(),
+            secrets,
             slots_by_key: HashMap::new(),
+            slots_by_name: HashMap::new(),
             terms: HashMap::new(),
             wire: Wire::new(),
             outside: Outside::default(),
@@ -106,14 +138,16 @@ impl Network {
     /// Adds a wallet that can mine and send coins.
     pub fn add_miner(&mut self, name: &str) -> Result<(), Error> {
         self.require_unused(name)?;
-        self.miners.insert(next_slot(&self.miners), Wallet::generate(name)?);
+        let wallet = Wallet::new(name, self.secrets.next(name))?;
+        self.miners.insert(next_slot(&self.miners), wallet);
         Ok(())
     }
 
     /// Adds a running Lightning node with an empty wallet.
     pub fn add_node(&mut self, name: &str) -> Result<(), Error> {
         self.require_unused(name)?;
-        let mut node = Node::new(Wallet::generate(name)?, &self.chain, &self.shared);
+        let wallet = Wallet::new(name, self.secrets.next(name))?;
+        let mut node = Node::new(wallet, &self.chain, &self.shared);
         node.is_running = true;
         self.insert_node(next_slot(&self.nodes), node);
         Ok(())
@@ -140,6 +174,7 @@ impl Network {
             self.stop_node(name)?;
             self.nodes.remove(&slot);
             self.slots_by_key.remove(&id);
+            self.slots_by_name.remove(name);
             Node::key_prefix(slot)
         };
         self.unsaved.push(Change::RemovePrefix(prefix));
@@ -150,9 +185,12 @@ impl Network {
     pub fn rename(&mut self, name: &str, new_name: &str) -> Result<(), Error> {
         self.require_unused(new_name)?;
         self.wallet(name)?.0.owner = new_name.to_owned();
+        if let Some(slot) = self.slots_by_name.remove(name) {
+            self.slots_by_name.insert(new_name.to_owned(), slot);
+        }
         if let Ok((slot, node)) = self.running_node(new_name) {
             node.announce();
-            self.settle([slot]);
+            self.run_until_idle([slot]);
         }
         Ok(())
     }
@@ -171,7 +209,7 @@ impl Network {
         let (_, node) = self.node_mut(name)?;
         node.peers.disconnect_all_peers();
         node.is_running = false;
-        self.settle([]);
+        self.run_until_idle([]);
         Ok(())
     }
 
@@ -204,63 +242,6 @@ impl Network {
             height: node.height(),
             is_synced: node.follows_chain(),
         })
-    }
-
-    pub(crate) fn node(&self, name: &str) -> Result<(Slot, &Node), Error> {
-        let found = self.nodes.iter().find(|(_, node)| node.name() == name);
-        found.map(|(slot, node)| (*slot, node)).ok_or_else(|| Error::UnknownNode(name.into()))
-    }
-
-    fn node_mut(&mut self, name: &str) -> Result<(Slot, &mut Node), Error> {
-        let found = self.nodes.iter_mut().find(|(_, node)| node.name() == name);
-        found.map(|(slot, node)| (*slot, node)).ok_or_else(|| Error::UnknownNode(name.into()))
-    }
-
-    pub(crate) fn running_node(&self, name: &str) -> Result<(Slot, &Node), Error> {
-        let (slot, node) = self.node(name)?;
-        if node.is_running { Ok((slot, node)) } else { Err(Error::NodeStopped(name.into())) }
-    }
-
-    fn synced_node(&self, name: &str) -> Result<(Slot, &Node), Error> {
-        let (slot, node) = self.running_node(name)?;
-        if node.has_chain_access {
-            Ok((slot, node))
-        } else {
-            Err(Error::NoChainAccess(name.into()))
-        }
-    }
-
-    pub(crate) fn node_with_key(&self, key: &PublicKey) -> Option<(Slot, &Node)> {
-        let slot = *self.slots_by_key.get(key)?;
-        Some((slot, self.nodes.get(&slot)?))
-    }
-
-    /// A node's name, or its key if it is not here.
-    pub(crate) fn name_of(&self, key: &PublicKey) -> String {
-        self.node_with_key(key).map_or_else(|| key.to_string(), |(_, node)| node.name().to_owned())
-    }
-
-    fn miner_slot(&self, name: &str) -> Option<Slot> {
-        self.miners.iter().find(|(_, wallet)| wallet.owner == name).map(|(slot, _)| *slot)
-    }
-
-    /// The wallet of a miner or a node, and the chain that it reads.
-    fn wallet(&mut self, name: &str) -> Result<(&mut Wallet, &mut Chain), Error> {
-        let node_wallets = self.nodes.values_mut().map(|node| &mut node.wallet);
-        let found = self.miners.values_mut().chain(node_wallets).find(|own| own.owner == name);
-        Ok((found.ok_or_else(|| Error::UnknownWallet(name.into()))?, &mut self.chain))
-    }
-
-    fn insert_node(&mut self, slot: Slot, node: Node) {
-        self.slots_by_key.insert(node.id, slot);
-        self.nodes.insert(slot, node);
-    }
-
-    fn require_unused(&self, name: &str) -> Result<(), Error> {
-        if self.miner_names().chain(self.node_names()).any(|taken| taken == name) {
-            return Err(Error::NameTaken(name.to_owned()));
-        }
-        Ok(())
     }
 }
 

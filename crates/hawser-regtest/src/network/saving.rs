@@ -1,23 +1,26 @@
 //! Saving a network piece by piece, and reading it back.
 
+use std::sync::Arc;
+
 use super::Network;
 use super::channels::TERMS_PREFIX;
-use super::failures::Staging;
-use crate::Error;
+use super::failures::Faults;
+use super::payment::{Ledger, holds};
 use crate::chain::Chain;
+use crate::clock::{LATEST_TIME, NetworkClock};
 use crate::gossip::Gossip;
-use crate::node::{Node, Slot};
-use crate::payment::{Ledger, holds};
-use crate::records::{Change, Record, Records};
+use crate::node::Node;
+use crate::records::{Change, Record, Records, Slot};
+use crate::seed::WalletSecrets;
 use crate::wallet::Wallet;
+use crate::{Clock, Error, SystemClock};
 
-/// The version of the records' layout and contents.
-const FORMAT: u32 = 1;
+/// The format of a network that has neither a seed nor a time offset.
+const FIRST_FORMAT: u32 = 1;
+/// The format of one that has either. A version that knows of neither would ignore them.
+const LATEST_FORMAT: u32 = 2;
 const FORMAT_KEY: &str = "format";
-
-pub(super) fn format_record() -> Change {
-    Change::json(FORMAT_KEY.into(), &FORMAT)
-}
+const TIME_OFFSET_KEY: &str = "time-offset";
 
 pub(super) fn miner_prefix(slot: Slot) -> String {
     format!("miner/{slot}/")
@@ -33,6 +36,7 @@ impl Network {
         self.chain.save(&mut changes);
         self.shared.gossip.save(&mut changes);
         self.ledger.save(&mut changes);
+        self.secrets.save(&mut changes);
         for (slot, wallet) in &mut self.miners {
             wallet.save(|| miner_prefix(*slot) + "wallet", &mut changes);
         }
@@ -44,14 +48,26 @@ impl Network {
 
     /// The network that `records` describe, with every node stopped.
     pub fn restore(records: &Records) -> Result<Self, Error> {
+        Self::restore_with_clock(records, SystemClock)
+    }
+
+    /// As [`restore`](Self::restore), on another clock than the system's. The seed, and what
+    /// [`advance_time`](Self::advance_time) has added, are among the records.
+    pub fn restore_with_clock(
+        records: &Records,
+        clock: impl Clock + 'static,
+    ) -> Result<Self, Error> {
         let format: u32 = Record::find(records, FORMAT_KEY)?.json()?;
-        if format > FORMAT {
+        if format > LATEST_FORMAT {
             return Err(Error::NewerFormat(format));
         }
-        let mut network = Self::on(Chain::restore(records)?, Gossip::restore(records)?);
+        let clock = NetworkClock::new(Arc::new(clock), time_offset(records)?);
+        let chain = Chain::restore(records, clock.clone())?;
+        let secrets = WalletSecrets::restore(records)?;
+        let mut network = Self::assemble(chain, Gossip::restore(records)?, clock, secrets);
         network.ledger = Ledger::restore(records)?;
         network.holds = holds::restore(records)?;
-        network.staging = Staging::restore(records)?;
+        network.faults = Faults::restore(records)?;
         network.share_feerate();
         for (point, record) in Record::under(records, TERMS_PREFIX) {
             let point = point.parse().map_err(|cause| record.damaged(cause))?;
@@ -74,6 +90,26 @@ impl Network {
             network.insert_node(slot, node);
         }
         Ok(network)
+    }
+
+    /// Saves the lowest format that describes the network, so that older versions open what they can.
+    pub(super) fn save_format(&mut self) {
+        let needs_latest = self.seed().is_some() || self.time_offset_seconds() > 0;
+        let format = if needs_latest { LATEST_FORMAT } else { FIRST_FORMAT };
+        self.unsaved.push(Change::json(FORMAT_KEY.into(), &format));
+    }
+
+    pub(super) fn save_time_offset(&mut self) {
+        self.unsaved.push(Change::json(TIME_OFFSET_KEY.into(), &self.time_offset_seconds()));
+        self.save_format();
+    }
+}
+
+fn time_offset(records: &Records) -> Result<u64, Error> {
+    let Ok(record) = Record::find(records, TIME_OFFSET_KEY) else { return Ok(0) };
+    match record.json()? {
+        seconds @ ..=LATEST_TIME => Ok(seconds),
+        _ => Err(record.damaged("it is past the latest time that a block can have")),
     }
 }
 

@@ -32,9 +32,11 @@ pub enum ChannelState {
 pub struct Channel {
     /// The funding output, as `txid:index`.
     pub point: String,
+    /// Its short channel id, once its funding is in a block. A private channel has one too.
+    pub short_id: Option<u64>,
     /// The other end's public key, in hex.
     pub peer_pubkey: String,
-    /// The other end's name, unless it has been removed.
+    /// The other end's name, unless it has been removed or is an unnamed outside node.
     pub peer: Option<String>,
     /// Where it is in its life.
     pub state: ChannelState,
@@ -66,15 +68,15 @@ pub(crate) struct Closing {
 impl Node {
     pub(crate) fn closing_channels(&self) -> Vec<Closing> {
         let open = self.manager.list_channels();
-        let closed = self.base.monitors.list_monitors().into_iter();
+        let closed = self.components.monitors.list_monitors().into_iter();
         closed
             .filter(|id| open.iter().all(|channel| channel.channel_id != *id))
             .filter_map(|id| {
-                let monitor = self.base.monitors.get_monitor(id).ok()?;
+                let monitor = self.components.monitors.get_monitor(id).ok()?;
                 let point = monitor.get_funding_txo().into_bitcoin_outpoint();
                 let (peer, balances) =
                     (monitor.get_counterparty_node_id(), monitor.get_claimable_balances());
-                balances.iter().any(is_something).then_some(Closing { id, point, peer, balances })
+                balances.iter().any(is_nonzero).then_some(Closing { id, point, peer, balances })
             })
             .collect()
     }
@@ -90,9 +92,10 @@ impl Channel {
             _ if details.is_channel_ready => ChannelState::Open,
             _ => ChannelState::Opening,
         };
-        let (local_msat, remote_msat) = shares(details);
+        let (local_msat, remote_msat) = balances_msat(details);
         Some(Self {
             point: details.funding_txo?.into_bitcoin_outpoint().to_string(),
+            short_id: details.short_channel_id,
             peer_pubkey: details.counterparty.node_id.to_string(),
             peer: peer.map(str::to_owned),
             state,
@@ -112,11 +115,13 @@ impl Channel {
 }
 
 impl Closing {
-    pub(crate) fn peer(&self) -> &PublicKey {
-        &self.peer
-    }
-
-    pub(crate) fn view(&self, peer: Option<&str>, capacity_sats: u64, is_private: bool) -> Channel {
+    pub(crate) fn view(
+        &self,
+        peer: Option<&str>,
+        short_id: Option<u64>,
+        capacity_sats: u64,
+        is_private: bool,
+    ) -> Channel {
         let state = match self.balances.first() {
             Some(Balance::ClaimableOnChannelClose { .. }) => ChannelState::WaitingToClose,
             Some(Balance::ClaimableAwaitingConfirmations {
@@ -128,6 +133,7 @@ impl Closing {
         let due_sats: u64 = self.balances.iter().map(Balance::claimable_amount_satoshis).sum();
         Channel {
             point: self.point.to_string(),
+            short_id,
             peer_pubkey: self.peer.to_string(),
             peer: peer.map(str::to_owned),
             state,
@@ -142,7 +148,7 @@ impl Closing {
     }
 }
 
-fn is_something(balance: &Balance) -> bool {
+fn is_nonzero(balance: &Balance) -> bool {
     balance.claimable_amount_satoshis() > 0
         || !matches!(
             balance,
@@ -151,17 +157,19 @@ fn is_something(balance: &Balance) -> bool {
         )
 }
 
-/// Both ends' shares. LDK reports only what lies above each reserve, which is nothing for a small
+pub(crate) fn has_anchors(details: &ChannelDetails) -> bool {
+    details.channel_type.as_ref().is_some_and(|kind| kind.supports_anchors_zero_fee_htlc_tx())
+}
+
+/// The local and the remote share. LDK reports only what lies above each reserve, which is nothing for a small
 /// share; but then the other end's is known, and the small one is the rest.
-pub(crate) fn shares(details: &ChannelDetails) -> (u64, u64) {
+pub(crate) fn balances_msat(details: &ChannelDetails) -> (u64, u64) {
     let outbound = details.pending_outbound_htlcs.iter().map(|htlc| htlc.amount_msat);
     let in_flight: u64 =
         outbound.chain(details.pending_inbound_htlcs.iter().map(|htlc| htlc.amount_msat)).sum();
     let total = (details.channel_value_satoshis * 1000).saturating_sub(in_flight);
-    let has_anchors =
-        details.channel_type.as_ref().is_some_and(|kind| kind.supports_anchors_zero_fee_htlc_tx());
     let share = |above_reserve: u64, reserve_sats: u64, is_opener: bool| {
-        let anchors = if has_anchors && is_opener { BOTH_ANCHORS_SATS } else { 0 };
+        let anchors = if has_anchors(details) && is_opener { BOTH_ANCHORS_SATS } else { 0 };
         total.min(above_reserve + (reserve_sats + anchors) * 1000)
     };
     let local = if details.outbound_capacity_msat > 0 {

@@ -1,4 +1,4 @@
-//! A node's turn: forward, answer its own events, and send what it has to say.
+//! Running one node: it forwards HTLCs, handles its own events and sends its messages.
 
 use std::cell::RefCell;
 
@@ -8,9 +8,8 @@ use super::Node;
 use crate::chain::Chain;
 
 impl Node {
-    /// Works until only its peers or the chain can move it on. Its events are added to `news`.
-    pub(crate) fn run(&mut self, chain: &mut Chain, news: &mut Vec<Event>) {
-        self.has_run = true;
+    /// Works until only its peers or the chain can move it on. Its events are added to `handled`.
+    pub(crate) fn run(&mut self, chain: &mut Chain, handled: &mut Vec<Event>) {
         // LDK's own "work is waiting" flag stays set while a payment is held, so idleness is
         // judged by events. One quiet round can still queue work for the next.
         let mut quiet_rounds = 0;
@@ -19,9 +18,14 @@ impl Node {
                 self.manager.process_pending_htlc_forwards();
             }
             let events = self.take_events();
-            quiet_rounds = if events.is_empty() { quiet_rounds + 1 } else { 0 };
+            if events.is_empty() {
+                quiet_rounds += 1;
+            } else {
+                quiet_rounds = 0;
+                self.mark_active();
+            }
             events.iter().for_each(|event| self.handle(event, chain));
-            news.extend(events);
+            handled.extend(events);
             self.peers.process_events();
             self.broadcast(chain);
         }
@@ -34,7 +38,7 @@ impl Node {
             Ok(())
         };
         self.manager.process_pending_events(&collect);
-        self.base.monitors.process_pending_events(&collect);
+        self.components.monitors.process_pending_events(&collect);
         events.into_inner()
     }
 

@@ -1,11 +1,11 @@
 //! One LDK node with its wallet.
 
 mod channels;
+mod components;
 mod events;
 mod history;
 mod monitor_log;
 mod on_chain;
-mod parts;
 mod routers;
 mod saving;
 mod watchlist;
@@ -16,59 +16,71 @@ use std::sync::Arc;
 use bitcoin::Network;
 use bitcoin::secp256k1::PublicKey;
 use lightning::chain::BestBlock;
-use lightning::ln::channel_state::ChannelDetails;
 use lightning::ln::channelmanager::ChainParameters;
+use lightning::ln::onion_utils::LocalHTLCFailureReason;
 use lightning::ln::peer_handler::{IgnoringMessageHandler, MessageHandler};
 use lightning::ln::types::ChannelId;
 use lightning::routing::router::Route;
 use lightning::sign::{EntropySource, KeysManager, NodeSigner, SpendableOutputDescriptor};
 
-pub(crate) use self::channels::shares;
 pub use self::channels::{Channel, ChannelState};
+pub(crate) use self::channels::{balances_msat, has_anchors};
+pub(crate) use self::components::Fees;
+use self::components::{BroadcastQueue, ChannelKeys, Manager, Messenger, Monitors, Peers};
 use self::history::History;
-pub(crate) use self::history::Log;
-pub use self::history::NodeEvent;
+pub use self::history::{EventKind, NodeEvent};
 use self::monitor_log::MonitorLog;
 pub(crate) use self::on_chain::is_commitment;
-pub(crate) use self::parts::Fees;
-use self::parts::{ChannelKeys, Manager, Messenger, Monitors, Outbox, Peers};
 use self::routers::Routers;
 use self::watchlist::Watchlist;
 use crate::chain::Chain;
-use crate::clock;
+use crate::clock::NetworkClock;
 use crate::gossip::Gossip;
+use crate::log::Log;
 use crate::wallet::Wallet;
 
-/// A node's or wallet's number in its network, which outlasts a rename.
-pub(crate) type Slot = u32;
+/// How many ticks after a node's last activity all of LDK's timers have run out. The longest
+/// announces a channel as disabled.
+pub(crate) const TICKS_UNTIL_IDLE: u8 = 12;
+
+/// The last HTLC that a node failed for a reason of its own.
+#[derive(Clone, Copy)]
+pub(crate) struct RejectedHtlc {
+    pub(crate) reason: LocalHTLCFailureReason,
+    /// How many payments the network had sent by then.
+    pub(crate) payments_sent: usize,
+}
 
 /// What all nodes of a network have in common.
 pub(crate) struct Shared {
     pub(crate) gossip: Arc<Gossip>,
     pub(crate) fees: Arc<Fees>,
+    pub(crate) clock: Arc<NetworkClock>,
 }
 
 /// What a node's channel manager is built on, whether it is new or read back.
-struct Base {
+struct Components {
     keys: Arc<ChannelKeys>,
     log: Arc<Log>,
     fees: Arc<Fees>,
-    outbox: Arc<Outbox>,
+    broadcasts: Arc<BroadcastQueue>,
     monitor_log: Arc<MonitorLog>,
     monitors: Arc<Monitors>,
     routers: Arc<Routers>,
     watchlist: Arc<Watchlist>,
 }
 
-impl Base {
+impl Components {
     fn new(wallet: &Wallet, shared: &Shared) -> Self {
         let keys = Arc::new(ChannelKeys::derive(wallet));
-        let (log, fees) = (Log::named(&wallet.owner), shared.fees.clone());
-        let (outbox, monitor_log) = (Arc::<Outbox>::default(), Arc::<MonitorLog>::default());
+        let log = Log::named(&wallet.owner);
+        let fees = shared.fees.clone();
+        let broadcasts = Arc::<BroadcastQueue>::default();
+        let monitor_log = Arc::<MonitorLog>::default();
         let watchlist = Arc::<Watchlist>::default();
         let monitors = Arc::new(Monitors::new(
             Some(watchlist.clone()),
-            outbox.clone(),
+            broadcasts.clone(),
             log.clone(),
             fees.clone(),
             monitor_log.clone(),
@@ -76,7 +88,7 @@ impl Base {
             keys.manager.get_peer_storage_key(),
         ));
         let routers = Arc::new(Routers::new(keys.manager.clone()));
-        Self { keys, log, fees, outbox, monitor_log, monitors, routers, watchlist }
+        Self { keys, log, fees, broadcasts, monitor_log, monitors, routers, watchlist }
     }
 }
 
@@ -88,11 +100,15 @@ pub(crate) struct Node {
     pub(crate) is_running: bool,
     pub(crate) has_chain_access: bool,
     pub(crate) history: History,
-    base: Base,
+    pub(crate) last_rejected_htlc: Option<RejectedHtlc>,
+    components: Components,
+    clock: Arc<NetworkClock>,
+    /// How many more ticks could still make LDK do something.
+    ticks_left: u8,
     /// Outputs of closed channels that are ours and not yet on their way to the wallet.
     unswept: Vec<SpendableOutputDescriptor>,
     /// Whether it has done anything since it was last saved.
-    has_run: bool,
+    is_unsaved: bool,
     /// How many more bytes of updates each saved monitor may gather before it is rewritten.
     update_allowance: HashMap<ChannelId, usize>,
 }
@@ -100,34 +116,34 @@ pub(crate) struct Node {
 impl Node {
     /// A stopped node with no channels, at the tip of `chain`.
     pub(crate) fn new(wallet: Wallet, chain: &Chain, shared: &Shared) -> Self {
-        let base = Base::new(&wallet, shared);
+        let components = Components::new(&wallet, shared);
         let best_block = BestBlock::new(chain.tip().hash, chain.height());
         let manager = Manager::new(
-            base.fees.clone(),
-            base.monitors.clone(),
-            base.outbox.clone(),
-            base.routers.clone(),
-            base.routers.clone(),
-            base.log.clone(),
-            base.keys.manager.clone(),
-            base.keys.manager.clone(),
-            base.keys.clone(),
-            parts::settings(),
+            components.fees.clone(),
+            components.monitors.clone(),
+            components.broadcasts.clone(),
+            components.routers.clone(),
+            components.routers.clone(),
+            components.log.clone(),
+            components.keys.manager.clone(),
+            components.keys.manager.clone(),
+            components.keys.clone(),
+            components::settings(),
             ChainParameters { network: Network::Regtest, best_block },
-            clock::timestamp(),
+            shared.clock.timestamp(),
         );
-        Self { has_run: true, ..Self::assemble(wallet, base, manager, shared) }
+        Self { is_unsaved: true, ..Self::assemble(wallet, components, manager, shared) }
     }
 
-    fn assemble(wallet: Wallet, base: Base, manager: Manager, shared: &Shared) -> Self {
+    fn assemble(wallet: Wallet, components: Components, manager: Manager, shared: &Shared) -> Self {
         let manager = Arc::new(manager);
-        let keys = base.keys.manager.clone();
+        let keys = components.keys.manager.clone();
         let messenger = Messenger::new(
             keys.clone(),
             keys.clone(),
-            base.log.clone(),
+            components.log.clone(),
             manager.clone(),
-            base.routers.clone(),
+            components.routers.clone(),
             manager.clone(),
             IgnoringMessageHandler {},
             IgnoringMessageHandler {},
@@ -145,13 +161,22 @@ impl Node {
             id: manager.get_our_node_id(),
             wallet,
             manager,
-            peers: Peers::new(handlers, clock::timestamp(), &entropy, base.log.clone(), keys),
+            peers: Peers::new(
+                handlers,
+                shared.clock.timestamp(),
+                &entropy,
+                components.log.clone(),
+                keys,
+            ),
             is_running: false,
             has_chain_access: true,
             history: History::default(),
-            base,
+            last_rejected_htlc: None,
+            components,
+            clock: shared.clock.clone(),
+            ticks_left: 0,
             unswept: Vec::new(),
-            has_run: false,
+            is_unsaved: false,
             update_allowance: HashMap::new(),
         }
     }
@@ -167,15 +192,15 @@ impl Node {
     }
 
     pub(crate) fn keys(&self) -> &KeysManager {
-        &self.base.keys.manager
+        &self.components.keys.manager
     }
 
     pub(crate) fn watchlist(&self) -> &Watchlist {
-        &self.base.watchlist
+        &self.components.watchlist
     }
 
     pub(crate) fn log(&self) -> Arc<Log> {
-        self.base.log.clone()
+        self.components.log.clone()
     }
 
     pub(crate) fn follows_chain(&self) -> bool {
@@ -187,18 +212,20 @@ impl Node {
         self.manager.current_best_block().height
     }
 
-    pub(crate) fn note(&mut self, kind: &str, text: String) {
-        self.history.add(self.height(), kind, text);
+    pub(crate) fn record_event(&mut self, kind: EventKind, text: String) {
+        self.history.add(self.clock.now().as_secs(), self.height(), kind, text);
+        self.mark_active();
     }
 
-    pub(crate) fn channel_with_short_id(&self, short_id: u64) -> Option<ChannelDetails> {
-        let mut channels = self.manager.list_channels().into_iter();
-        channels.find(|channel| channel.short_channel_id == Some(short_id))
+    /// Notes that it may have changed, and so needs saving and may have started a timer.
+    pub(crate) fn mark_active(&mut self) {
+        self.is_unsaved = true;
+        self.ticks_left = TICKS_UNTIL_IDLE;
     }
 
-    /// Sets the route of its next payment.
+    /// Sets the route of its next payment. LDK takes it before the call that pays returns.
     pub(crate) fn plan(&self, route: Route) {
-        self.base.routers.plan(route);
+        self.components.routers.plan(route);
     }
 
     pub(crate) fn announce(&self) {
@@ -207,8 +234,13 @@ impl Node {
         self.peers.broadcast_node_announcement([0x33, 0x99, 0xff], alias, Vec::new());
     }
 
-    /// Moves LDK's timers on. They count calls, so no real time need pass.
-    pub(crate) fn tick(&self, times: u8) {
-        (0..times).for_each(|_| self.manager.timer_tick_occurred());
+    pub(crate) fn has_running_timers(&self) -> bool {
+        self.ticks_left > 0
+    }
+
+    /// Moves LDK's timers on by one minute.
+    pub(crate) fn tick(&mut self) {
+        self.ticks_left = self.ticks_left.saturating_sub(1);
+        self.manager.timer_tick_occurred();
     }
 }

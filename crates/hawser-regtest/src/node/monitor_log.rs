@@ -4,7 +4,6 @@
 //! slower. Its updates are saved one by one instead, until together they outweigh it.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use lightning::chain::ChannelMonitorUpdateStatus;
 use lightning::chain::chainmonitor::Persist;
@@ -12,8 +11,9 @@ use lightning::chain::channelmonitor::ChannelMonitorUpdate;
 use lightning::ln::types::ChannelId;
 use lightning::sign::InMemorySigner;
 use lightning::util::persist::MonitorName;
+use parking_lot::Mutex;
 
-use super::parts::{Monitor, lock};
+use super::components::Monitor;
 use crate::records::encoded;
 
 /// What one monitor has yet to save.
@@ -30,11 +30,11 @@ pub(crate) struct MonitorLog(Mutex<BTreeMap<ChannelId, Unsaved>>);
 
 impl MonitorLog {
     pub(super) fn request_rewrite(&self, channel: ChannelId) {
-        lock(&self.0).entry(channel).or_default().needs_rewrite = true;
+        self.0.lock().entry(channel).or_default().needs_rewrite = true;
     }
 
     pub(super) fn take(&self) -> BTreeMap<ChannelId, Unsaved> {
-        std::mem::take(&mut lock(&self.0))
+        std::mem::take(&mut self.0.lock())
     }
 }
 
@@ -54,7 +54,7 @@ impl Persist<InMemorySigner> for MonitorLog {
     ) -> ChannelMonitorUpdateStatus {
         /// Bounds the memory of a network that is never saved.
         const MOST_HELD: usize = 256;
-        let mut log = lock(&self.0);
+        let mut log = self.0.lock();
         let unsaved = log.entry(monitor.channel_id()).or_default();
         match update {
             Some(update) if !unsaved.needs_rewrite && unsaved.updates.len() < MOST_HELD => {

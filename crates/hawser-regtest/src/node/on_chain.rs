@@ -13,7 +13,7 @@ use lightning::events::bump_transaction::{BumpTransactionEvent, Utxo};
 use lightning::ln::types::ChannelId;
 use lightning::sign::{OutputSpender, SpendableOutputDescriptor};
 
-use super::Node;
+use super::{EventKind, Node};
 use crate::chain::{Chain, StoredBlock};
 use crate::wallet::Wallet;
 
@@ -23,11 +23,11 @@ impl Node {
         let missed = chain.blocks_after(self.height());
         let Some(tip) = missed.last() else { return false };
         for closing in self.closing_channels() {
-            self.base.monitor_log.request_rewrite(closing.id);
+            self.components.monitor_log.request_rewrite(closing.id);
         }
-        let listeners: [&dyn Confirm; 2] = [&*self.base.monitors, &*self.manager];
+        let listeners: [&dyn Confirm; 2] = [&*self.components.monitors, &*self.manager];
         for block in missed.iter().filter(|block| block.has_transfers()) {
-            let txs = self.watchlist().sift(block);
+            let txs = self.watchlist().relevant_transactions(block);
             for listener in listeners.iter().filter(|_| !txs.is_empty()) {
                 listener.transactions_confirmed(&block.header, &txs, block.height);
             }
@@ -43,17 +43,17 @@ impl Node {
     pub(crate) fn rewind(&self, fork: &StoredBlock) {
         if self.height() > fork.height {
             let fork = BestBlock::new(fork.hash, fork.height);
-            Listen::blocks_disconnected(&*self.base.monitors, fork);
+            Listen::blocks_disconnected(&*self.components.monitors, fork);
             Listen::blocks_disconnected(&*self.manager, fork);
-            let monitors = self.base.monitors.list_monitors().into_iter();
-            monitors.for_each(|id| self.base.monitor_log.request_rewrite(id));
+            let monitors = self.components.monitors.list_monitors().into_iter();
+            monitors.for_each(|id| self.components.monitor_log.request_rewrite(id));
         }
     }
 
     /// Its latest commitment, ready to broadcast. Keeping one is how a node cheats.
     pub(crate) fn signed_commitment(&self, channel: ChannelId) -> Option<Transaction> {
-        let monitor = self.base.monitors.get_monitor(channel).ok()?;
-        monitor.unsafe_get_latest_holder_commitment_txn(&self.base.log).into_iter().next()
+        let monitor = self.components.monitors.get_monitor(channel).ok()?;
+        monitor.unsafe_get_latest_holder_commitment_txn(&self.components.log).into_iter().next()
     }
 
     /// Whether the next block could make it act even if that block is empty.
@@ -68,7 +68,7 @@ impl Node {
         if !self.has_chain_access {
             return;
         }
-        for package in self.base.outbox.take() {
+        for package in self.components.broadcasts.take() {
             if package.first().is_some_and(|tx| would_undo_agreed_close(chain, tx)) {
                 continue;
             }
@@ -79,7 +79,7 @@ impl Node {
                 tracing::debug!(node = self.name(), "a broadcast was rejected: {rejection}");
             }
             for txid in new.iter().filter(|txid| chain.transaction(txid).is_some()) {
-                self.note("broadcast", txid.to_string());
+                self.record_event(EventKind::Broadcast, txid.to_string());
             }
         }
     }
@@ -101,12 +101,12 @@ impl Node {
             &self.unswept.iter().collect::<Vec<_>>(),
             Vec::new(),
             self.wallet.fixed_script(),
-            self.base.fees.get_est_sat_per_1000_weight(ConfirmationTarget::OutputSpendingFee),
+            self.components.fees.get_est_sat_per_1000_weight(ConfirmationTarget::OutputSpendingFee),
             None,
             &Secp256k1::new(),
         );
         if let Ok(sweep) = sweep {
-            self.base.outbox.broadcast_transactions(&[&sweep]);
+            self.components.broadcasts.broadcast_transactions(&[&sweep]);
             self.broadcast(chain);
             self.unswept.retain(|output| is_unspent(chain, output));
         }
@@ -125,8 +125,8 @@ impl Node {
             .collect();
         let source = FeeSource { wallet: &self.wallet, coins };
         let selector = WalletSync::new(&source, self.log());
-        let (outbox, keys) = (&*self.base.outbox, &*self.base.keys);
-        BumpTransactionEventHandlerSync::new(outbox, &selector, keys, self.log())
+        let (broadcasts, keys) = (&*self.components.broadcasts, &*self.components.keys);
+        BumpTransactionEventHandlerSync::new(broadcasts, &selector, keys, self.log())
             .handle_event(request);
         // At once, so that the next claim does not pick the same coins.
         self.broadcast(chain);

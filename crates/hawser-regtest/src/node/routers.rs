@@ -1,6 +1,6 @@
 //! The network plans each route itself, so LDK's routers have only to pass that plan on.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bitcoin::secp256k1::{PublicKey, Secp256k1, Signing, Verification};
 use lightning::blinded_path::message::{BlindedMessagePath, MessageContext, MessageForwardNode};
@@ -12,8 +12,7 @@ use lightning::routing::router::{
     BlindedTail, InFlightHtlcs, Payee, Route, RouteParameters, Router,
 };
 use lightning::sign::{KeysManager, ReceiveAuthKey};
-
-use super::parts::lock;
+use parking_lot::Mutex;
 
 /// Blinded paths have one hop, the recipient, so BOLT 12 hides nothing from the planner.
 pub(crate) struct Routers {
@@ -27,7 +26,7 @@ impl Routers {
     }
 
     pub(super) fn plan(&self, route: Route) {
-        *lock(&self.plan) = Some(route);
+        *self.plan.lock() = Some(route);
     }
 }
 
@@ -39,7 +38,7 @@ impl Router for Routers {
         _: Option<&[&ChannelDetails]>,
         _: InFlightHtlcs,
     ) -> Result<Route, &'static str> {
-        let mut route = lock(&self.plan).take().ok_or("no route was planned")?;
+        let mut route = self.plan.lock().take().ok_or("no route was planned")?;
         if let Payee::Blinded { route_hints, .. } = &parameters.payment_params.payee {
             let blinded = route_hints.first().ok_or("the invoice has no path")?;
             for path in &mut route.paths {

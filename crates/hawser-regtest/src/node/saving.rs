@@ -8,14 +8,14 @@ use lightning::ln::channelmanager::ChannelManagerReadArgs;
 use lightning::ln::types::ChannelId;
 use lightning::util::ser::{Readable, ReadableArgs};
 
+use super::components::{self, Manager, Monitor};
 use super::history::History;
 use super::monitor_log::Unsaved;
-use super::parts::{self, Manager, Monitor};
 use super::watchlist::Watchlist;
-use super::{Base, Node, Shared, Slot};
+use super::{Components, Node, Shared};
 use crate::Error;
 use crate::chain::Chain;
-use crate::records::{Change, Record, Records, encoded};
+use crate::records::{Change, Record, Records, Slot, encoded};
 use crate::wallet::Wallet;
 
 impl Node {
@@ -25,10 +25,10 @@ impl Node {
 
     pub(crate) fn save(&mut self, slot: Slot, changes: &mut Vec<Change>) {
         self.wallet.save(|| Self::key_prefix(slot) + "wallet", changes);
-        let has_run = std::mem::take(&mut self.has_run);
-        let monitors = self.base.monitor_log.take();
+        let is_unsaved = std::mem::take(&mut self.is_unsaved);
+        let monitors = self.components.monitor_log.take();
         // A manager older than its monitors closes their channels on load: save them together.
-        if !(self.manager.get_and_clear_needs_persistence() || has_run || !monitors.is_empty()) {
+        if !(self.manager.get_and_clear_needs_persistence() || is_unsaved || !monitors.is_empty()) {
             return;
         }
         let prefix = Self::key_prefix(slot);
@@ -58,7 +58,7 @@ impl Node {
             changes.extend(unsaved.updates.into_iter().map(|(number, update)| {
                 Change::Put(format!("{prefix}update/{id}/{number:020}"), update)
             }));
-        } else if let Ok(monitor) = self.base.monitors.get_monitor(id) {
+        } else if let Ok(monitor) = self.components.monitors.get_monitor(id) {
             let whole = encoded(&*monitor);
             *allowance = whole.len();
             changes.push(Change::RemovePrefix(format!("{prefix}update/{id}/")));
@@ -76,25 +76,26 @@ impl Node {
         let prefix = Self::key_prefix(slot);
         let find = |name: &str| Record::find(records, &format!("{prefix}{name}"));
         let wallet = Wallet::restore(find("wallet")?)?;
-        let base = Base::new(&wallet, shared);
+        let components = Components::new(&wallet, shared);
 
         let monitor_prefix = format!("{prefix}monitor/");
         let mut monitors = Vec::new();
         for (id, record) in Record::under(records, &monitor_prefix) {
             let update_prefix = format!("{prefix}update/{id}/");
             let updates = Record::under(records, &update_prefix).map(|(_, update)| update);
-            let monitor = base.read_monitor(record, updates)?;
+            let monitor = components.read_monitor(record, updates)?;
             require_on_chain(record, monitor.current_best_block(), chain)?;
             monitors.push((record, monitor));
         }
 
         let record = find("manager")?;
-        let manager = base.read_manager(record, monitors.iter().map(|(_, monitor)| monitor))?;
+        let manager =
+            components.read_manager(record, monitors.iter().map(|(_, monitor)| monitor))?;
         let seen = manager.current_best_block();
         require_on_chain(record, seen, chain)?;
         for (record, monitor) in monitors {
-            base.advance_monitor(&monitor, chain, seen.height);
-            (base.monitors.load_existing_monitor(monitor.channel_id(), monitor))
+            components.advance_monitor(&monitor, chain, seen.height);
+            (components.monitors.load_existing_monitor(monitor.channel_id(), monitor))
                 .map_err(|()| record.damaged("its channel is saved twice"))?;
         }
 
@@ -104,11 +105,11 @@ impl Node {
             unswept.push(Readable::read(&mut rest).map_err(|cause| record.damaged(cause))?);
         }
         let history = History::restore(&prefix, records)?;
-        Ok(Self { unswept, history, ..Self::assemble(wallet, base, manager, shared) })
+        Ok(Self { unswept, history, ..Self::assemble(wallet, components, manager, shared) })
     }
 }
 
-impl Base {
+impl Components {
     fn read_monitor<'a>(
         &self,
         record: Record<'_>,
@@ -124,7 +125,7 @@ impl Base {
             if monitor.get_latest_update_id().checked_add(1) != Some(update.update_id) {
                 return Err(record.damaged("the update before it is missing"));
             }
-            (monitor.update_monitor(&update, &self.outbox, &self.fees, &self.log))
+            (monitor.update_monitor(&update, &self.broadcasts, &self.fees, &self.log))
                 .map_err(|()| record.damaged("it does not fit its channel"))?;
         }
         Ok(monitor)
@@ -141,11 +142,11 @@ impl Base {
             self.keys.clone(),
             self.fees.clone(),
             self.monitors.clone(),
-            self.outbox.clone(),
+            self.broadcasts.clone(),
             self.routers.clone(),
             self.routers.clone(),
             self.log.clone(),
-            parts::settings(),
+            components::settings(),
             monitors.collect(),
         );
         let read = <(BlockHash, Manager)>::read(&mut &*record.bytes, arguments);
@@ -155,25 +156,25 @@ impl Base {
     /// An open channel's monitor is not saved for every block, so it may lag its manager.
     fn advance_monitor(&self, monitor: &Monitor, chain: &Chain, height: u32) {
         let missed = chain.blocks_after(monitor.current_best_block().height).iter();
-        let (outbox, fees, log) = (&*self.outbox, &*self.fees, &self.log);
+        let (broadcasts, fees, log) = (&*self.broadcasts, &*self.fees, &self.log);
         for block in missed.take_while(|block| block.height <= height) {
             let watchlist = Watchlist::default();
             if block.has_transfers() {
                 monitor.load_outputs_to_watch(&&watchlist, log);
             }
-            let txs = watchlist.sift(block);
+            let txs = watchlist.relevant_transactions(block);
             if !txs.is_empty() {
                 monitor.transactions_confirmed(
                     &block.header,
                     &txs,
                     block.height,
-                    outbox,
+                    broadcasts,
                     fees,
                     log,
                 );
             }
             if block.height == height {
-                monitor.best_block_updated(&block.header, height, outbox, fees, log);
+                monitor.best_block_updated(&block.header, height, broadcasts, fees, log);
             }
         }
     }

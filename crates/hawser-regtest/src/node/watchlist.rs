@@ -1,12 +1,11 @@
 //! What a node looks for in blocks. Without it, every channel would read every transaction.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
 
 use bitcoin::{OutPoint, Script, Transaction, Txid};
 use lightning::chain::{Filter, WatchedOutput};
+use parking_lot::Mutex;
 
-use super::parts::lock;
 use crate::chain::StoredBlock;
 
 /// Not saved: LDK fills it again as it loads each monitor.
@@ -18,8 +17,11 @@ pub(crate) struct Watchlist {
 
 impl Watchlist {
     /// The transactions of `block` that concern the node, with their indexes, as LDK takes them.
-    pub(crate) fn sift<'a>(&self, block: &'a StoredBlock) -> Vec<(usize, &'a Transaction)> {
-        let (fundings, outputs) = (lock(&self.fundings), lock(&self.outputs));
+    pub(crate) fn relevant_transactions<'a>(
+        &self,
+        block: &'a StoredBlock,
+    ) -> Vec<(usize, &'a Transaction)> {
+        let (fundings, outputs) = (self.fundings.lock(), self.outputs.lock());
         // LDK names a spend's outputs only once it has seen it, too late for a child in its block.
         let mut spends = HashSet::new();
         let transfers = block.txs.iter().enumerate().skip(1);
@@ -35,10 +37,10 @@ impl Watchlist {
 
 impl Filter for Watchlist {
     fn register_tx(&self, txid: &Txid, _: &Script) {
-        lock(&self.fundings).insert(*txid);
+        self.fundings.lock().insert(*txid);
     }
 
     fn register_output(&self, output: WatchedOutput) {
-        lock(&self.outputs).insert(output.outpoint.into_bitcoin_outpoint());
+        self.outputs.lock().insert(output.outpoint.into_bitcoin_outpoint());
     }
 }

@@ -141,8 +141,8 @@ proptest! {
     #![proptest_config(Config {
         rng_seed: RngSeed::Fixed(21),
         failure_persistence: None,
-        max_shrink_iters: 0,
-        ..Config::with_cases(8)
+        max_shrink_iters: 20,
+        ..Config::with_cases(12)
     })]
 
     #[test]

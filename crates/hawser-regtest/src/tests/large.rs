@@ -27,7 +27,7 @@ fn a_node_is_shown_only_its_own_transactions() {
 
     let shown = |name| -> usize {
         let (node, blocks) = (network.node(name).unwrap().1, network.chain.blocks_after(0));
-        blocks.iter().map(|block| node.watchlist().sift(block).len()).sum()
+        blocks.iter().map(|block| node.watchlist().relevant_transactions(block).len()).sum()
     };
     assert_eq!(["alice", "bob", "carol", "dave"].map(shown), [2, 2, 1, 1]);
 }

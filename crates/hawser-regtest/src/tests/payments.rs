@@ -1,7 +1,5 @@
-use std::time::Duration;
-
 use super::*;
-use crate::{ChannelState, PaymentFailure, clock};
+use crate::{ChannelState, PaymentFailure};
 
 fn failure(network: &mut Network, from: &str, to: &str, sats: u64) -> String {
     let before = all_channels(network);
@@ -110,7 +108,7 @@ fn a_failure_names_what_is_in_the_way() {
     );
 
     network.stop_node("bob").unwrap();
-    assert!(failure(&mut network, "alice", "carol", 1).contains("through bob, which is stopped"));
+    assert!(failure(&mut network, "alice", "carol", 1).contains("No route: bob is stopped"));
 }
 
 #[test]
@@ -185,9 +183,8 @@ fn unpayable_invoices_are_refused_with_the_reason() {
 
 #[test]
 fn an_invoice_survives_the_leap_in_block_time_after_idle_days() {
-    clock::SET_BACK.set(Duration::from_secs(3 * 24 * 60 * 60));
     let mut network = line();
-    clock::SET_BACK.set(Duration::ZERO);
+    network.advance_time(3 * 24 * 60 * 60).unwrap();
     let invoice = network.create_invoice("carol", InvoiceRequest::new(5)).unwrap();
     network.mine(MINER, 1).unwrap();
     assert_eq!(network.pay("alice", &invoice).unwrap().amount_msat, 5_000);

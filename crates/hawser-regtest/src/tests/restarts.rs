@@ -35,21 +35,6 @@ fn what_a_payment_saves_does_not_grow_with_those_before_it() {
 }
 
 #[test]
-fn gossip_shows_a_channel_down_and_up_again() {
-    let mut network = line();
-    network.stop_node("carol").unwrap();
-    for _ in 0..12 {
-        pay(&mut network, "alice", "bob", 5_000).unwrap();
-        pay(&mut network, "bob", "alice", 1_000).unwrap();
-    }
-    let short_id = network.node("carol").unwrap().1.manager.list_channels()[0].short_channel_id;
-    assert!(network.shared.gossip.shows_disabled(short_id.unwrap()));
-    network.start_node("carol").unwrap();
-    assert!(!network.shared.gossip.shows_disabled(short_id.unwrap()));
-    pay(&mut network, "alice", "carol", 10).unwrap();
-}
-
-#[test]
 fn a_removed_node_leaves_no_records_for_the_next_in_its_place() {
     let (mut network, mut records) = (line(), Records::new());
     save(&mut network, &mut records);
@@ -78,6 +63,6 @@ fn damaged_records_are_named_and_newer_ones_refused() {
             "{key}: {error:?}"
         );
     }
-    records.insert("format".into(), b"2".into());
-    assert_eq!(Network::restore(&records).err(), Some(Error::NewerFormat(2)));
+    records.insert("format".into(), b"3".into());
+    assert_eq!(Network::restore(&records).err(), Some(Error::NewerFormat(3)));
 }

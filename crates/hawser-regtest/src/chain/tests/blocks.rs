@@ -1,11 +1,8 @@
-use std::time::Duration;
-
 use bitcoin::Block;
 
 use super::*;
 use crate::chain::blocks::seal;
 use crate::chain::subsidy;
-use crate::clock;
 
 /// The verdict on the next block after `before` and `after` its sealing have tampered with it.
 fn verdict(before: impl FnOnce(&Chain, &mut Block), after: impl FnOnce(&mut Block)) -> String {
@@ -26,7 +23,7 @@ fn verdict_on(tamper: impl FnOnce(&Chain, &mut Block)) -> String {
 
 #[test]
 fn the_subsidy_halves_every_150_blocks() {
-    let mut chain = Chain::new();
+    let mut chain = new_chain();
     mine(&mut chain, 300);
     let paid = |height| chain.block(height).unwrap().txs[0].tx.output[0].value.to_sat();
     assert_eq!([149, 150, 299, 300].map(paid), [REWARD, REWARD / 2, REWARD / 2, REWARD / 4]);
@@ -96,9 +93,9 @@ fn transactions_in_a_block_meet_the_same_rules() {
 
 #[test]
 fn mining_stops_two_hours_ahead_of_the_clock() {
-    let mut chain = mature_chain();
-    clock::SET_BACK.set(Duration::from_secs(3 * 60 * 60));
+    let clock = ManualClock::new(START_TIME);
+    let mut chain = mature_chain_on(&clock);
+    clock.set(START_TIME - 3 * 60 * 60);
     let refusal = chain.mine(anyone()).unwrap_err();
-    clock::SET_BACK.set(Duration::ZERO);
     assert!(refusal.to_string().contains("two hours"), "{refusal}");
 }

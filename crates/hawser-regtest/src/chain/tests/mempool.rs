@@ -80,7 +80,7 @@ fn an_anchor_spend_pays_for_its_commitment() {
     let (mut changes, mut records) = (Vec::new(), Records::new());
     chain.save(&mut changes);
     changes.into_iter().for_each(|change| change.apply(&mut records));
-    assert_eq!(mempool(&Chain::restore(&records).unwrap()), package);
+    assert_eq!(mempool(&Chain::restore(&records, chain.clock.clone()).unwrap()), package);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_block_evicts_what_it_conflicts_with() {
 
 #[test]
 fn what_does_not_fit_a_block_waits_for_the_next() {
-    let mut chain = Chain::new();
+    let mut chain = new_chain();
     mine(&mut chain, 111);
     let heavy =
         |chain: &Chain, height, outputs| spend(&[reward(chain, height)], &vec![1_000; outputs]);

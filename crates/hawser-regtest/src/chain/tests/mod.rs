@@ -4,6 +4,8 @@ mod blocks;
 mod mempool;
 mod transactions;
 
+use std::sync::Arc;
+
 use bitcoin::opcodes::OP_TRUE;
 use bitcoin::script::Builder;
 use bitcoin::{
@@ -11,7 +13,10 @@ use bitcoin::{
 };
 
 use super::{Chain, Rejection};
+use crate::ManualClock;
+use crate::clock::NetworkClock;
 
+const START_TIME: u64 = 1_700_000_000;
 const REWARD: u64 = 50 * 100_000_000;
 
 fn always_true() -> ScriptBuf {
@@ -26,9 +31,17 @@ fn mine(chain: &mut Chain, blocks: u32) {
     (0..blocks).for_each(|_| chain.mine(anyone()).unwrap());
 }
 
+fn new_chain() -> Chain {
+    Chain::new(NetworkClock::new(Arc::new(ManualClock::new(START_TIME)), 0))
+}
+
 /// A chain whose first rewards can be spent by anyone.
 fn mature_chain() -> Chain {
-    let mut chain = Chain::new();
+    mature_chain_on(&ManualClock::new(START_TIME))
+}
+
+fn mature_chain_on(clock: &ManualClock) -> Chain {
+    let mut chain = Chain::new(NetworkClock::new(Arc::new(clock.clone()), 0));
     mine(&mut chain, 110);
     chain
 }
@@ -68,6 +81,20 @@ fn mempool(chain: &Chain) -> Vec<Transaction> {
 }
 
 impl Chain {
+    /// Hands this chain's mempool to `other`.
+    pub(crate) fn relay_to(&self, other: &mut Chain) {
+        for known in self.unconfirmed() {
+            other.submit((*known.tx).clone()).ok();
+        }
+    }
+
+    /// Connects the blocks that `other` has beyond this chain's tip.
+    pub(crate) fn follow(&mut self, other: &Chain) {
+        for block in other.blocks_after(self.height()) {
+            self.connect(block.to_block()).unwrap();
+        }
+    }
+
     /// The value of every confirmed coin.
     pub(crate) fn coin_values(&self) -> Vec<u64> {
         self.coins.values().map(|coin| coin.output.value.to_sat()).collect()

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use bitcoin::hashes::Hash;
 use bitcoin::key::{Keypair, Secp256k1, TapTweak};
 use bitcoin::secp256k1::Message;
@@ -7,7 +5,6 @@ use bitcoin::sighash::{Prevouts, SighashCache};
 use bitcoin::{TapSighashType, Txid};
 
 use super::*;
-use crate::clock;
 
 #[test]
 fn an_input_must_exist() {
@@ -54,7 +51,7 @@ fn malformed_transactions_are_refused() {
 
 #[test]
 fn a_reward_matures_after_100_blocks() {
-    let mut chain = Chain::new();
+    let mut chain = new_chain();
     mine(&mut chain, 99);
     let coin = reward(&chain, 1);
     let tx = spend(&[coin], &[1_000]);
@@ -111,9 +108,9 @@ fn a_relative_lock_counts_blocks_from_confirmation() {
 
 #[test]
 fn a_relative_lock_counts_median_time_in_512_seconds() {
-    clock::SET_BACK.set(Duration::from_secs(512 * 10 + 256));
-    let mut chain = mature_chain();
-    clock::SET_BACK.set(Duration::ZERO);
+    let clock = ManualClock::new(START_TIME);
+    let mut chain = mature_chain_on(&clock);
+    clock.advance(512 * 10 + 256);
     mine(&mut chain, 6);
     let coin = reward(&chain, 2);
     let mut tx = spend(&[coin], &[1_000]);

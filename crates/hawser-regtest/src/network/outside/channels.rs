@@ -1,14 +1,14 @@
 //! Channels with outside peers, which answer in their own time.
 
 use bitcoin::hashes::Hash;
-use bitcoin::secp256k1::rand;
+use bitcoin::secp256k1::{PublicKey, rand};
 use bitcoin::{OutPoint, ScriptBuf, WScriptHash};
 use lightning::events::Event;
 
-use super::channels::{Terms, refusal};
-use super::{ChannelRequest, Network};
-use crate::Error;
-use crate::node::Slot;
+use crate::network::channels::{ChannelTerms, refusal};
+use crate::node::Node;
+use crate::records::Slot;
+use crate::{ChannelRequest, Error, Network};
 
 /// How far a channel proposed to an outside peer has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,26 +21,36 @@ pub enum Opening {
     Failed(String),
 }
 
+/// A channel with an outside peer that is open, or closed with coins still to claim.
+pub(super) struct LiveChannel<'a> {
+    pub(super) node: &'a Node,
+    pub(super) peer: PublicKey,
+    point: OutPoint,
+}
+
 #[doc(hidden)]
 impl Network {
     /// The channels with outside peers that are open or not yet wound up. While there are any,
     /// an older copy of the network holds revoked states. Peers whose keys are `copied_along` do
     /// not count.
     pub fn outside_channels(&self, copied_along: &[&str]) -> Vec<String> {
-        let is_outside = |point: &OutPoint| self.terms.get(point).is_some_and(|it| it.is_outside);
-        if !self.has_had_outside_channel() {
-            return Vec::new();
-        }
-        let points = self.nodes.values().flat_map(|node| {
+        let channels = self.live_outside_channels();
+        let kept = channels.filter(|channel| !copied_along.contains(&&*channel.peer.to_string()));
+        kept.map(|channel| channel.point.to_string()).collect()
+    }
+
+    pub(super) fn live_outside_channels(&self) -> impl Iterator<Item = LiveChannel<'_>> {
+        let nodes = self.has_had_outside_channel().then(|| self.nodes.values());
+        let channels = nodes.into_iter().flatten().flat_map(|node| {
             let open = node.manager.list_channels().into_iter().filter_map(|it| {
                 Some((it.funding_txo?.into_bitcoin_outpoint(), it.counterparty.node_id))
             });
             let closing = node.closing_channels().into_iter().map(|it| (it.point, it.peer));
-            // One that closed before it was funded has nothing to wind up.
+            // One that closed before it was funded has nothing to claim.
             let closing = closing.filter(|(point, _)| self.chain.output(point).is_some());
-            open.chain(closing).filter(|(_, peer)| !copied_along.contains(&&*peer.to_string()))
+            open.chain(closing).map(move |(point, peer)| LiveChannel { node, peer, point })
         });
-        points.map(|(point, _)| point).filter(is_outside).map(|point| point.to_string()).collect()
+        channels.filter(|channel| self.is_outside_channel(&channel.point))
     }
 
     /// Checks that [`propose_channel`](Self::propose_channel) would take this request, funds aside.
@@ -51,8 +61,12 @@ impl Network {
         request: ChannelRequest,
     ) -> Result<(), Error> {
         self.synced_node(from)?;
-        self.outside_key(peer)?;
+        let key = self.outside_key(peer)?;
+        if self.is_link_cut(from, peer) {
+            return Err(Error::LinkCut(from.into(), self.name_of(&key)));
+        }
         if !self.is_connected(from, peer)? {
+            let peer = self.name_of(&key);
             return Err(Error::Refused(format!("{from} is not connected to {peer}.")));
         }
         request.check(from)
@@ -73,10 +87,11 @@ impl Network {
             ScriptBuf::new_p2wsh(&WScriptHash::all_zeros()),
             request.capacity_sats(),
         )?;
-        let ((slot, node), number) = (self.node(from)?, rand::random());
+        let (slot, node) = self.node(from)?;
+        let number = rand::random();
         request.propose(node, self.outside_key(peer)?, number)?;
         self.outside.openings.insert(number, Opening::Proposed);
-        self.settle_with_outside(slot);
+        self.run_until_idle([slot]);
         Ok(number)
     }
 
@@ -95,53 +110,60 @@ impl Network {
         Some(self.chain.spender(&point.trim().parse().ok()?)?.to_string())
     }
 
-    /// Settles, and takes the steps that an outside peer's words call for.
-    pub(super) fn settle_with_outside(&mut self, slot: Slot) {
-        let mut news = self.settle([slot]);
-        while !news.is_empty() {
-            news.iter().for_each(|event| self.follow_opening(slot, event));
-            news = self.settle([slot]);
-        }
-    }
-
-    fn follow_opening(&mut self, slot: Slot, event: &Event) {
-        let Some(node) = self.nodes.get_mut(&slot) else { return };
-        let (number, step) = match event {
+    /// Takes the next step of opening a channel with an outside peer. Returns whether that has
+    /// given the node more to do.
+    pub(in crate::network) fn follow_opening(&mut self, slot: Slot, event: &Event) -> bool {
+        match event {
             Event::FundingGenerationReady {
                 temporary_channel_id: id,
                 counterparty_node_id: peer,
-                channel_value_satoshis,
+                channel_value_satoshis: sats,
                 output_script,
                 user_channel_id,
-            } => {
-                let draft =
-                    node.wallet.draft(&self.chain, output_script.clone(), *channel_value_satoshis);
+            } if !self.is_own(peer) => {
+                let Some(node) = self.nodes.get_mut(&slot) else { return false };
+                let draft = node.wallet.draft(&self.chain, output_script.clone(), *sats);
                 let funded = draft.and_then(|draft| node.wallet.sign(draft)).and_then(|funding| {
                     node.manager.funding_transaction_generated(*id, *peer, funding).map_err(refusal)
                 });
-                let Err(error) = funded else { return };
-                node.manager.force_close_broadcasting_latest_txn(id, peer, "No funds".into()).ok();
-                (user_channel_id, Opening::Failed(error.to_string()))
-            }
-            Event::ChannelPending { channel_id, funding_txo, user_channel_id, .. } => {
-                let channels = node.manager.list_channels();
-                if let Some(channel) = channels.iter().find(|it| it.channel_id == *channel_id) {
-                    let (capacity_sats, is_private) =
-                        (channel.channel_value_satoshis, !channel.is_announced);
-                    self.record_terms(
-                        *funding_txo,
-                        Terms { capacity_sats, is_private, is_outside: true },
-                    );
+                if let Err(error) = funded {
+                    node.manager
+                        .force_close_broadcasting_latest_txn(id, peer, "No funds".into())
+                        .ok();
+                    self.end_opening(*user_channel_id, Opening::Failed(error.to_string()));
                 }
-                (user_channel_id, Opening::Funded(funding_txo.to_string()))
+                return true;
+            }
+            Event::ChannelPending {
+                channel_id,
+                funding_txo,
+                user_channel_id,
+                counterparty_node_id: peer,
+                ..
+            } if !self.is_own(peer) => {
+                let Some(node) = self.nodes.get(&slot) else { return false };
+                let channels = node.manager.list_channels_with_counterparty(peer);
+                if let Some(channel) = channels.iter().find(|it| it.channel_id == *channel_id) {
+                    let terms = ChannelTerms {
+                        capacity_sats: channel.channel_value_satoshis,
+                        is_private: !channel.is_announced,
+                        is_outside: true,
+                    };
+                    self.record_terms(*funding_txo, terms);
+                }
+                self.end_opening(*user_channel_id, Opening::Funded(funding_txo.to_string()));
             }
             Event::ChannelClosed { user_channel_id, reason, .. } => {
-                (user_channel_id, Opening::Failed(format!("{reason}.")))
+                self.end_opening(*user_channel_id, Opening::Failed(format!("{reason}.")));
             }
-            _ => return,
-        };
-        if let Some(opening @ Opening::Proposed) = self.outside.openings.get_mut(number) {
-            *opening = step;
+            _ => {}
+        }
+        false
+    }
+
+    fn end_opening(&mut self, number: u128, outcome: Opening) {
+        if let Some(opening @ Opening::Proposed) = self.outside.openings.get_mut(&number) {
+            *opening = outcome;
         }
     }
 }

@@ -1,15 +1,12 @@
-//! Peers that are not nodes of the network. The caller owns their sockets and carries the bytes.
+//! Connections with outside peers. The caller owns their sockets and carries the bytes.
 
 use std::collections::HashMap;
 
-use bitcoin::secp256k1::PublicKey;
 use lightning::ln::peer_handler::SocketDescriptor;
 
-use super::Network;
-use super::outside_channels::Opening;
-use crate::Error;
-use crate::gossip::Told;
-use crate::wire::{Signal, Socket};
+use super::parse_key;
+use crate::wire::Signal;
+use crate::{Error, Network};
 
 /// Names one connection with an outside peer. No two in a process are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,28 +21,15 @@ pub enum Outgoing {
     HangUp,
 }
 
-#[derive(Default)]
-pub(super) struct Outside {
-    sockets: HashMap<Connection, Socket>,
-    /// What each outside peer has been told of the graph since it connected.
-    told: HashMap<PublicKey, Told>,
-    pub(super) openings: HashMap<u128, Opening>,
-}
-
-pub(super) fn parse_key(text: &str) -> Result<PublicKey, Error> {
-    text.parse().map_err(|_| {
-        Error::InvalidInput(
-            "A node's public key is 66 hex digits, and starts with 02 or 03.".into(),
-        )
-    })
-}
-
 #[doc(hidden)]
 impl Network {
-    /// Gives `node` a connection: one that it makes to the key `callee`, or else one that it takes.
+    /// Gives `node` a connection: an outbound one to `callee`, a name or a key, or else an inbound one.
     pub fn attach(&mut self, node: &str, callee: Option<&str>) -> Result<Connection, Error> {
         let callee = callee.map(|key| self.outside_key(key)).transpose()?;
         let (slot, node) = self.running_node(node)?;
+        if let Some(callee) = callee.filter(|callee| self.is_cut(&node.id, callee)) {
+            return Err(Error::LinkCut(node.name().into(), self.name_of(&callee)));
+        }
         let mut socket = self.wire.outside_socket(slot);
         let attached = match callee {
             Some(key) => (node.peers.new_outbound_connection(key, socket.clone(), None))
@@ -66,11 +50,16 @@ impl Network {
         let Some(mut socket) = self.outside.sockets.get(&connection).cloned() else { return };
         let node = self.nodes.get(&socket.owner);
         let read = || node.is_some_and(|node| node.peers.read_event(&mut socket, bytes).is_ok());
-        if !self.shared.gossip.hear_outsider(read) {
+        if !self.shared.gossip.read_from_external_peer(read) {
             socket.disconnect_socket();
         }
-        self.settle_with_outside(socket.owner);
-        self.publish_missing_policies(socket.owner);
+        // An inbound peer's key is known only once it has shaken hands.
+        if let Some(node) = node {
+            self.disconnect_cut_peers(node);
+        }
+        self.outside.ticked_while_waiting.remove(&socket.owner);
+        self.run_until_idle([socket.owner]);
+        self.refresh_gossip(socket.owner);
     }
 
     /// Tells a node that a connection has closed.
@@ -79,13 +68,13 @@ impl Network {
         if let Some(node) = self.nodes.get(&socket.owner) {
             node.peers.socket_disconnected(&socket);
         }
-        self.settle_with_outside(socket.owner);
+        self.run_until_idle([socket.owner]);
     }
 
-    /// What nodes have said to outside peers. Send it only once the changes taken after this call
+    /// What nodes have for their outside peers. Send it only once the changes taken after this call
     /// are stored: a node that forgets what its peer has seen can lose the channel's funds.
     pub fn take_outgoing(&mut self) -> Vec<(Connection, Outgoing)> {
-        self.tell_of_graph();
+        self.send_graph();
         let mut outgoing = Vec::new();
         while let Some((socket, signal)) = self.wire.next_outside_signal() {
             let connection = Connection(socket.connection);
@@ -103,53 +92,52 @@ impl Network {
         outgoing
     }
 
-    /// Whether `node` has shaken hands with the peer that has this key.
+    /// Whether `node` has shaken hands with the peer that has this name or key.
     pub fn is_connected(&self, node: &str, peer: &str) -> Result<bool, Error> {
-        Ok(self.node(node)?.1.peers.peer_by_node_id(&parse_key(peer)?).is_some())
+        Ok(self
+            .node(node)?
+            .1
+            .peers
+            .peer_by_node_id(&self.key_of(peer).or_else(|_| parse_key(peer))?)
+            .is_some())
     }
 
-    /// Lets time pass for the node with this key, if there is one. At the third call it gives
-    /// back the parts of an outside payment whose rest has not come.
-    pub fn age_parts(&mut self, payee: &str) {
-        let found = parse_key(payee).ok().and_then(|key| self.node_with_key(&key));
-        if let Some((slot, node)) = found.filter(|(_, node)| node.is_running) {
-            node.tick(1);
-            self.settle_with_outside(slot);
-        }
+    /// Does nothing: [`run_timers`](Self::run_timers) fails the parts of an incomplete payment.
+    pub fn age_parts(&mut self, _payee: &str) {}
+
+    /// Describes the first outside peer or channel that a node has, as "alice is connected to hub".
+    pub(in crate::network) fn outside_dependency(&self) -> Option<String> {
+        let connected = self.outside.connected_slots().min().and_then(|slot| self.nodes.get(&slot));
+        let with_channel = self.live_outside_channels().next().map(|channel| {
+            format!("{} has a channel with {}", channel.node.name(), self.name_of(&channel.peer))
+        });
+        with_channel.or_else(|| {
+            let node = connected?;
+            let mut peers = node.peers.list_peers().into_iter().map(|it| it.counterparty_node_id);
+            let peer = peers.find(|key| !self.is_own(key));
+            let peer = peer.map_or_else(|| "an outside node".into(), |key| self.name_of(&key));
+            Some(format!("{} is connected to {peer}", node.name()))
+        })
     }
 
-    /// Checks that `key` could be that of an outside node.
-    pub fn check_outside_key(&self, key: &str) -> Result<(), Error> {
-        self.outside_key(key).map(drop)
-    }
-
-    pub(super) fn outside_key(&self, text: &str) -> Result<PublicKey, Error> {
-        let key = parse_key(text)?;
-        match self.node_with_key(&key) {
-            Some((_, node)) => Err(Error::InvalidInput(format!(
-                "That is the key of {}, a node of this network. Use its name.",
-                node.name()
-            ))),
-            None => Ok(key),
-        }
-    }
-
+    /// Sends each outside peer what is new in the graph.
+    ///
     /// Nodes share a graph and so relay nothing to one another, which would leave an outside peer
     /// knowing only its neighbour's channels.
-    fn tell_of_graph(&mut self) {
-        let mut told = HashMap::new();
+    fn send_graph(&mut self) {
+        let mut sent_gossip = HashMap::new();
         for node in self.outside.sockets.values().filter_map(|it| self.nodes.get(&it.owner)) {
             for key in node.peers.list_peers().into_iter().map(|peer| peer.counterparty_node_id) {
-                if self.slots_by_key.contains_key(&key) || told.contains_key(&key) {
+                if self.is_own(&key) || sent_gossip.contains_key(&key) {
                     continue;
                 }
-                let mut known = self.outside.told.remove(&key).unwrap_or_default();
-                if self.shared.gossip.queue_news_for(key, &mut known) {
+                let mut sent = self.outside.sent_gossip.remove(&key).unwrap_or_default();
+                if self.shared.gossip.queue_updates_for(key, &mut sent) {
                     node.peers.process_events();
                 }
-                told.insert(key, known);
+                sent_gossip.insert(key, sent);
             }
         }
-        self.outside.told = told;
+        self.outside.sent_gossip = sent_gossip;
     }
 }

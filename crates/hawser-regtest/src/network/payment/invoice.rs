@@ -12,7 +12,7 @@ use lightning_invoice::{Currency, InvoiceBuilder, RouteHint, RouteHintHop, Routi
 
 use super::holds::{Hold, bytes_of};
 use crate::node::Node;
-use crate::{Error, Network, clock};
+use crate::{Error, Network};
 
 /// What an invoice's description field holds.
 const LONGEST_MEMO_BYTES: usize = 639;
@@ -93,7 +93,8 @@ impl Network {
         let (node, expiry) = (&self.nodes[&slot], request.expiry_seconds.unwrap_or(24 * 60 * 60));
         // The node expires invoices by block time, which leaps ahead when an idle chain resumes.
         let last_block_time = self.chain.block(node.height()).map_or(0, |block| block.header.time);
-        let lifetime = clock::timestamp().saturating_sub(last_block_time).saturating_add(expiry);
+        let lifetime =
+            self.shared.clock.timestamp().saturating_sub(last_block_time).saturating_add(expiry);
         let refused = |()| Error::Refused(format!("{} could not write the invoice.", node.name()));
         let (hash, secret) = match held {
             Some(hash) => {
@@ -108,7 +109,7 @@ impl Network {
             if request.is_held { HOLD_LOCK_BLOCKS } else { MIN_FINAL_CLTV_EXPIRY_DELTA };
         let mut builder = InvoiceBuilder::new(Currency::Regtest)
             .description(request.memo)
-            .duration_since_epoch(clock::now())
+            .duration_since_epoch(self.shared.clock.now())
             .expiry_time(Duration::from_secs(expiry.into()))
             .payment_hash(sha256::Hash::from_byte_array(hash.0))
             .payment_secret(secret)
@@ -138,7 +139,7 @@ impl Network {
             builder = builder.amount_msats(amount_msat);
         }
         if let Some(seconds) = request.expiry_seconds {
-            builder = builder.absolute_expiry(clock::now() + Duration::from_secs(seconds.into()));
+            builder = builder.absolute_expiry(Duration::from_secs(self.now() + u64::from(seconds)));
         }
         Ok(builder.build().map_err(refused)?.to_string())
     }

@@ -3,8 +3,8 @@
 use lightning::events::{Event, HTLCHandlingFailureReason};
 
 use super::Network;
-use crate::node::Slot;
-use crate::{Error, NodeEvent};
+use crate::records::Slot;
+use crate::{Error, EventKind, NodeEvent};
 
 impl Network {
     /// A node's last 200 events, oldest first.
@@ -17,51 +17,56 @@ impl Network {
         Ok(self.node(node)?.1.log().lines())
     }
 
-    pub(super) fn narrate(&mut self, slot: Slot, event: &Event) {
-        if let Some((kind, text)) = self.describe(event)
+    pub(super) fn record_history(&mut self, slot: Slot, event: &Event) {
+        if let Some((kind, text)) = self.describe_event(event)
             && let Some(node) = self.nodes.get_mut(&slot)
             // LDK repeats this one.
-            && !(kind == "coins_released" && node.history.events.iter().any(|it| it.text == text))
+            && !(kind == EventKind::CoinsReleased && node.history.events.iter().any(|it| it.text == text))
         {
-            node.note(kind, text);
+            node.record_event(kind, text);
         }
     }
 
-    fn describe(&self, event: &Event) -> Option<(&'static str, String)> {
+    fn describe_event(&self, event: &Event) -> Option<(EventKind, String)> {
         let name = |key: &Option<_>| key.as_ref().map_or("a peer".into(), |key| self.name_of(key));
         Some(match event {
-            Event::ChannelPending { funding_txo, counterparty_node_id: peer, .. } => {
-                ("channel_funded", format!("Channel {funding_txo} with {}", self.name_of(peer)))
-            }
+            Event::ChannelPending { funding_txo, counterparty_node_id: peer, .. } => (
+                EventKind::ChannelFunded,
+                format!("Channel {funding_txo} with {}", self.name_of(peer)),
+            ),
             Event::ChannelReady { funding_txo, counterparty_node_id: peer, .. } => (
-                "channel_opened",
+                EventKind::ChannelOpened,
                 format!("Channel {} with {}", (*funding_txo)?, self.name_of(peer)),
             ),
             Event::ChannelClosed { channel_funding_txo, counterparty_node_id, reason, .. } => {
                 let point = (*channel_funding_txo)?.into_bitcoin_outpoint();
                 (
-                    "channel_closed",
+                    EventKind::ChannelClosed,
                     format!("Channel {point} with {}: {reason}", name(counterparty_node_id)),
                 )
             }
             Event::PaymentSent { payment_hash, amount_msat, fee_paid_msat, .. } => {
                 let (amount, fee) = (amount_msat.unwrap_or(0), fee_paid_msat.unwrap_or(0));
-                ("payment_sent", format!("{amount} msat for {payment_hash}, fee {fee} msat"))
+                (
+                    EventKind::PaymentSent,
+                    format!("{amount} msat for {payment_hash}, fee {fee} msat"),
+                )
             }
-            Event::PaymentFailed { payment_hash, .. } => {
-                ("payment_failed", format!("The payment for {} came back", (*payment_hash)?))
-            }
+            Event::PaymentFailed { payment_hash, .. } => (
+                EventKind::PaymentFailed,
+                format!("The payment for {} came back", (*payment_hash)?),
+            ),
             Event::PaymentClaimable {
                 payment_hash, amount_msat, purpose, claim_deadline, ..
             } if purpose.preimage().is_none() => {
                 let until = claim_deadline.unwrap_or(0);
                 (
-                    "payment_held",
+                    EventKind::PaymentHeld,
                     format!("{amount_msat} msat for {payment_hash}, until height {until}"),
                 )
             }
             Event::PaymentClaimed { payment_hash, amount_msat, .. } => {
-                ("payment_received", format!("{amount_msat} msat for {payment_hash}"))
+                (EventKind::PaymentReceived, format!("{amount_msat} msat for {payment_hash}"))
             }
             Event::PaymentForwarded {
                 prev_node_id,
@@ -72,18 +77,24 @@ impl Network {
             } => {
                 let (from, to) = (name(prev_node_id), name(next_node_id));
                 let (amount, fee) = (amount.unwrap_or(0), fee.unwrap_or(0));
-                ("payment_forwarded", format!("{amount} msat from {from} to {to}, fee {fee} msat"))
+                (
+                    EventKind::PaymentForwarded,
+                    format!("{amount} msat from {from} to {to}, fee {fee} msat"),
+                )
             }
             Event::HTLCHandlingFailed { failure_reason, .. } => match failure_reason {
                 Some(HTLCHandlingFailureReason::Local { reason }) => {
-                    ("htlc_failed", format!("Turned a payment back: {reason:?}"))
+                    (EventKind::HtlcFailed, format!("Turned a payment back: {reason:?}"))
                 }
-                _ => ("htlc_failed", "Passed a failure back".to_owned()),
+                _ => (EventKind::HtlcFailed, "Passed a failure back".to_owned()),
             },
             Event::SpendableOutputs { outputs, .. } => {
                 let points =
                     outputs.iter().map(|it| it.spendable_outpoint().into_bitcoin_outpoint());
-                ("coins_released", points.map(|it| it.to_string()).collect::<Vec<_>>().join(", "))
+                (
+                    EventKind::CoinsReleased,
+                    points.map(|it| it.to_string()).collect::<Vec<_>>().join(", "),
+                )
             }
             _ => return None,
         })

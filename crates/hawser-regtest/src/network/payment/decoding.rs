@@ -30,12 +30,12 @@ pub struct Decoded {
     pub expires_at: Option<u64>,
 }
 
-pub(super) enum Bill {
+pub(super) enum InvoiceOrOffer {
     Invoice(Box<Bolt11Invoice>),
     Offer(Box<Offer>),
 }
 
-impl Bill {
+impl InvoiceOrOffer {
     /// Reads it as people paste it: in either case, with or without `lightning:`.
     pub(super) fn parse(text: &str) -> Result<Self, Error> {
         let text = text.trim().to_ascii_lowercase();
@@ -117,27 +117,25 @@ fn foreign(chain: &str) -> Error {
 impl Network {
     /// Reads an invoice or an offer, for any chain.
     pub fn decode(&self, invoice_or_offer: &str) -> Result<Decoded, Error> {
-        let bill = Bill::parse(invoice_or_offer)?;
-        let (memo, payment_hash) = match &bill {
-            Bill::Invoice(invoice) => {
+        let target = InvoiceOrOffer::parse(invoice_or_offer)?;
+        let (memo, payment_hash) = match &target {
+            InvoiceOrOffer::Invoice(invoice) => {
                 (invoice.description().to_string(), Some(invoice.payment_hash().to_string()))
             }
-            Bill::Offer(offer) => {
+            InvoiceOrOffer::Offer(offer) => {
                 (offer.description().map(|memo| memo.to_string()).unwrap_or_default(), None)
             }
         };
-        let destination = bill.destination();
+        let destination = target.destination();
         Ok(Decoded {
-            is_offer: matches!(bill, Bill::Offer(_)),
-            chain: bill.chain().to_owned(),
+            is_offer: matches!(target, InvoiceOrOffer::Offer(_)),
+            chain: target.chain().to_owned(),
             destination: destination.map(|key| key.to_string()),
-            payee: destination
-                .and_then(|key| self.node_with_key(&key))
-                .map(|(_, node)| node.name().into()),
-            amount_msat: bill.amount_msat(),
+            payee: destination.and_then(|key| self.known_name(&key)).map(str::to_owned),
+            amount_msat: target.amount_msat(),
             memo,
             payment_hash,
-            expires_at: bill.expires_at().map(|time| time.as_secs()),
+            expires_at: target.expires_at().map(|time| time.as_secs()),
         })
     }
 }

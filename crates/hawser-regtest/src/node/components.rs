@@ -1,9 +1,10 @@
 //! The small pieces that LDK asks its host for, its settings, and the types they add up to.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bitcoin::hashes::{Hash, sha256};
+use bitcoin::secp256k1::rand;
 use bitcoin::{Amount, ScriptBuf, Transaction};
 use lightning::chain::Filter;
 use lightning::chain::chaininterface::{
@@ -17,12 +18,12 @@ use lightning::ln::script::ShutdownScript;
 use lightning::onion_message::messenger::OnionMessenger;
 use lightning::sign::{InMemorySigner, KeysManager, SignerProvider};
 use lightning::util::config::{MaxDustHTLCExposure, UserConfig};
+use parking_lot::Mutex;
 
-use super::history::Log;
 use super::monitor_log::MonitorLog;
 use super::routers::Routers;
-use crate::clock;
 use crate::gossip::Gossip;
+use crate::log::Log;
 use crate::wallet::Wallet;
 use crate::wire::Socket;
 
@@ -30,7 +31,7 @@ pub(super) type Monitor = ChannelMonitor<InMemorySigner>;
 pub(super) type Monitors = ChainMonitor<
     InMemorySigner,
     Arc<dyn Filter + Send + Sync>,
-    Arc<Outbox>,
+    Arc<BroadcastQueue>,
     Arc<Fees>,
     Arc<Log>,
     Arc<MonitorLog>,
@@ -38,7 +39,7 @@ pub(super) type Monitors = ChainMonitor<
 >;
 pub(super) type Manager = ChannelManager<
     Arc<Monitors>,
-    Arc<Outbox>,
+    Arc<BroadcastQueue>,
     Arc<KeysManager>,
     Arc<KeysManager>,
     Arc<ChannelKeys>,
@@ -87,24 +88,19 @@ pub(super) fn settings() -> UserConfig {
     config
 }
 
-/// Nothing here is left half-changed by a panic, so a poisoned lock is still good.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Packages that a node wants broadcast, held until it can reach the chain.
 #[derive(Default)]
-pub(crate) struct Outbox(Mutex<Vec<Vec<Transaction>>>);
+pub(crate) struct BroadcastQueue(Mutex<Vec<Vec<Transaction>>>);
 
-impl Outbox {
+impl BroadcastQueue {
     pub(super) fn take(&self) -> Vec<Vec<Transaction>> {
-        std::mem::take(&mut lock(&self.0))
+        std::mem::take(&mut self.0.lock())
     }
 }
 
-impl BroadcasterInterface for Outbox {
+impl BroadcasterInterface for BroadcastQueue {
     fn broadcast_transactions(&self, txs: &[&Transaction]) {
-        lock(&self.0).push(txs.iter().copied().cloned().collect());
+        self.0.lock().push(txs.iter().copied().cloned().collect());
     }
 }
 
@@ -144,9 +140,9 @@ pub(crate) struct ChannelKeys {
 impl ChannelKeys {
     pub(super) fn derive(wallet: &Wallet) -> Self {
         let seed = sha256::Hash::hash(&[b"lightning", &wallet.seed()[..]].concat());
-        let now = clock::now();
-        let manager =
-            KeysManager::new(seed.as_byte_array(), now.as_secs(), now.subsec_nanos(), true);
+        // LDK asks for the time only to make its nonces and preimages differ at each start. A clock
+        // that stands still would repeat them, so it is given random numbers.
+        let manager = KeysManager::new(seed.as_byte_array(), rand::random(), rand::random(), true);
         Self { manager: Arc::new(manager), wallet_script: wallet.fixed_script() }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// One direction of a channel that has too little on its sending side.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Shortfall {
     /// The sending end.
@@ -18,6 +20,13 @@ pub struct Shortfall {
     pub balance_sats: u64,
 }
 
+impl Shortfall {
+    #[doc(hidden)]
+    pub fn new(from: &str, to: &str, point: &str, spendable_sats: u64, balance_sats: u64) -> Self {
+        Self { from: from.into(), to: to.into(), point: point.into(), spendable_sats, balance_sats }
+    }
+}
+
 impl fmt::Display for Shortfall {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { from, to, point, spendable_sats, balance_sats } = self;
@@ -27,7 +36,8 @@ impl fmt::Display for Shortfall {
 }
 
 /// Why a payment was not made.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PaymentFailure {
     /// The invoice's time is up.
@@ -85,6 +95,26 @@ impl PaymentFailure {
             Self::InFlight { .. } => "in_flight",
             Self::Cancelled => "cancelled",
         }
+    }
+}
+
+/// Constructors of the variants that cannot be built by name outside this crate.
+#[doc(hidden)]
+impl PaymentFailure {
+    pub fn expired(seconds_ago: u64) -> Self {
+        Self::Expired { seconds_ago }
+    }
+
+    pub fn already_paid(payer: &str, preimage: &str) -> Self {
+        Self::AlreadyPaid { payer: payer.into(), preimage: preimage.into() }
+    }
+
+    pub fn not_enough_outbound(needed_sats: u64, channels: Vec<Shortfall>) -> Self {
+        Self::NotEnoughOutbound { needed_sats, channels }
+    }
+
+    pub fn in_flight(payer: &str) -> Self {
+        Self::InFlight { payer: payer.into() }
     }
 }
 

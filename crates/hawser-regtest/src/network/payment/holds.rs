@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use bitcoin::hashes::{Hash, sha256};
 use bitcoin::hex::FromHex;
-use lightning::events::{Event, HTLCHandlingFailureType};
+use lightning::events::{Event, HTLCHandlingFailureReason, HTLCHandlingFailureType};
+use lightning::ln::onion_utils::LocalHTLCFailureReason;
 use lightning::types::payment::{PaymentHash, PaymentPreimage};
 use serde::{Deserialize, Serialize};
 
 use super::{Payment, PaymentStatus};
-use crate::records::{Change, Record, Records};
-use crate::{Error, Network, clock};
+use crate::records::{Change, Record, Records, Slot};
+use crate::{Error, Network, PaymentFailure};
 
 const PREFIX: &str = "hold/";
 
@@ -61,22 +62,16 @@ impl Network {
                 "That preimage does not have the invoice's hash.".into(),
             ));
         }
-        let state = match self.ledger.find(&hash.to_string()).map(|payment| payment.status) {
-            _ if hold.is_cancelled => "was cancelled",
-            Some(PaymentStatus::Pending) => "",
-            Some(PaymentStatus::Succeeded) => "is already settled",
-            Some(PaymentStatus::Failed) => "was held too long, and its payment went back",
-            None if hold.is_settled => "is already settled",
-            None if hold.arrived_msat.is_some() => "",
-            None => "has not been paid yet",
-        };
-        if !state.is_empty() {
+        if let Some(state) = self.unsettleable_state(&hash, &hold) {
             return Err(Error::Refused(format!("The invoice {state}.")));
         }
         let (slot, payee) = self.node(node)?;
         payee.manager.claim_funds(PaymentPreimage(preimage));
-        self.settle([slot]);
-        // Of a payment from outside, only its end is known.
+        self.run_until_idle([slot]);
+        if let Some(index) = self.pending_outside_payment(&hash.to_string()) {
+            self.ledger.mark_succeeded(index, &hash, &PaymentPreimage(preimage));
+        }
+        // Of an unrecorded payment from outside, only its end is known.
         let from_outside = Payment {
             status: PaymentStatus::Succeeded,
             payment_hash: Some(hash.to_string()),
@@ -88,10 +83,31 @@ impl Network {
             amount_msat: hold.arrived_msat.unwrap_or_default(),
             fee_msat: 0,
             parts: Vec::new(),
-            sent_at: clock::now().as_secs(),
+            sent_at: self.now(),
         };
         self.record_hold(hash, Hold { preimage: Some(preimage), is_settled: true, ..hold });
-        Ok(self.ledger.find(&hash.to_string()).cloned().unwrap_or(from_outside))
+        let recorded = self.ledger.find(&hash.to_string());
+        Ok(recorded
+            .filter(|it| it.status != PaymentStatus::Failed)
+            .cloned()
+            .unwrap_or(from_outside))
+    }
+
+    /// Why a hold invoice cannot be settled now, as the end of "The invoice ...".
+    fn unsettleable_state(&self, hash: &PaymentHash, hold: &Hold) -> Option<&'static str> {
+        match self.ledger.find(&hash.to_string()).map(|payment| payment.status) {
+            _ if hold.is_cancelled => Some("was cancelled"),
+            Some(PaymentStatus::Succeeded) => Some("is already settled"),
+            // The preimage is on its way to the payer, and settling again does no harm.
+            Some(PaymentStatus::Pending) if hold.is_settled => None,
+            _ if hold.is_settled => Some("is already settled"),
+            _ if hold.arrived_msat.is_some() => None,
+            Some(PaymentStatus::Pending) => {
+                Some("holds nothing: its payment is on its way there, or on its way back")
+            }
+            Some(PaymentStatus::Failed) => Some("was held too long, and its payment went back"),
+            None => Some("has not been paid yet"),
+        }
     }
 
     /// Whether a payment for this hash is with its payee, who has yet to take or refuse it.
@@ -101,20 +117,46 @@ impl Network {
         hold.is_some_and(|it| it.arrived_msat.is_some() && !it.is_settled && !it.is_cancelled)
     }
 
-    /// Notes a payment that reaches a hold invoice, or that is given back.
-    pub(crate) fn follow_hold(&mut self, event: &Event) {
-        let (hash, arrived_msat) = match event {
-            Event::PaymentClaimable { payment_hash, amount_msat, .. } => {
-                (payment_hash, Some(*amount_msat))
+    /// Notes a payment that reaches a hold invoice or has been held too long, and fails one that
+    /// should not be held. Returns whether that has given the node more to do.
+    pub(in crate::network) fn follow_hold(&mut self, slot: Slot, event: &Event) -> bool {
+        match event {
+            Event::PaymentClaimable { payment_hash, amount_msat, purpose, .. }
+                if purpose.preimage().is_none() =>
+            {
+                let hold = self.holds.get(&payment_hash.to_string()).filter(|it| !it.is_cancelled);
+                let Some(hold) = hold.cloned() else {
+                    self.nodes[&slot].manager.fail_htlc_backwards(payment_hash);
+                    return true;
+                };
+                self.record_hold(*payment_hash, Hold { arrived_msat: Some(*amount_msat), ..hold });
             }
+            // Any other reason is that of a second payment, which leaves the first one held.
             Event::HTLCHandlingFailed {
                 failure_type: HTLCHandlingFailureType::Receive { payment_hash },
+                failure_reason:
+                    Some(HTLCHandlingFailureReason::Local {
+                        reason: LocalHTLCFailureReason::PaymentClaimBuffer,
+                    }),
                 ..
-            } => (payment_hash, None),
-            _ => return,
-        };
-        if let Some(hold) = self.holds.get(&hash.to_string()).cloned() {
-            self.record_hold(*hash, Hold { arrived_msat, ..hold });
+            } => {
+                if let Some(hold) = self.holds.get(&payment_hash.to_string()).cloned() {
+                    let payee = self.nodes[&slot].name();
+                    let cause =
+                        format!("the payee {payee} held it until its time lock nearly ended");
+                    self.release_hold(*payment_hash, hold, PaymentFailure::TurnedBack(cause));
+                }
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// Records that a hold invoice's payment has been failed back.
+    fn release_hold(&mut self, hash: PaymentHash, hold: Hold, failure: PaymentFailure) {
+        self.record_hold(hash, Hold { arrived_msat: None, ..hold });
+        if let Some(index) = self.pending_outside_payment(&hash.to_string()) {
+            self.ledger.mark_failed(index, failure);
         }
     }
 
@@ -124,10 +166,10 @@ impl Network {
         if hold.is_settled {
             return Err(Error::Refused("The invoice is already settled.".into()));
         }
-        self.record_hold(hash, Hold { is_cancelled: true, ..hold });
+        self.release_hold(hash, Hold { is_cancelled: true, ..hold }, PaymentFailure::Cancelled);
         let (slot, payee) = self.node(node)?;
         payee.manager.fail_htlc_backwards(&hash);
-        self.settle([slot]);
+        self.run_until_idle([slot]);
         Ok(())
     }
 
@@ -136,9 +178,8 @@ impl Network {
         self.holds.insert(hash.to_string(), hold);
     }
 
-    /// Whether a payment that its payee has no preimage for should wait.
-    pub(crate) fn should_hold(&self, hash: &PaymentHash) -> bool {
-        self.holds.get(&hash.to_string()).is_some_and(|hold| !hold.is_cancelled)
+    pub(super) fn is_cancelled(&self, payment_hash: &str) -> bool {
+        self.holds.get(payment_hash).is_some_and(|hold| hold.is_cancelled)
     }
 
     fn find_hold(&self, node: &str, payment_hash: &str) -> Result<(PaymentHash, Hold), Error> {

@@ -1,18 +1,22 @@
 //! The narrowest place between two nodes: a minimum cut, found by the Edmonds-Karp method.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
-use crate::node::Slot;
+/// Nodes, by their numbers.
+pub(super) type Nodes = HashSet<usize>;
 
-/// The nodes on the payer's side of the narrowest place, if less than `wanted` can flow in all.
-pub(super) fn near_side(
-    capacities: impl Iterator<Item = ((Slot, Slot), u64)>,
-    (source, sink): (Slot, Slot),
+/// The nodes on the source's side of the narrowest place, if less than `wanted` can flow in all.
+/// Each capacity is given after the two ends of its edge.
+pub(super) fn source_side(
+    capacities: impl Iterator<Item = (usize, usize, u64)>,
+    source: usize,
+    sink: usize,
     mut wanted: u64,
-) -> Option<Vec<Slot>> {
-    let mut room: HashMap<Slot, HashMap<Slot, u64>> = HashMap::new();
-    for ((from, to), capacity) in capacities {
-        *room.entry(from).or_default().entry(to).or_default() += capacity;
+) -> Option<Nodes> {
+    let mut room: HashMap<usize, HashMap<usize, u64>> = HashMap::new();
+    for (from, to, capacity) in capacities {
+        let total = room.entry(from).or_default().entry(to).or_default();
+        *total = total.saturating_add(capacity);
     }
     while wanted > 0 {
         let mut reached_from = HashMap::from([(source, source)]);
@@ -34,7 +38,8 @@ pub(super) fn near_side(
         let flow = path.iter().map(|(from, to)| room[from][to]).fold(wanted, u64::min);
         for (from, to) in path {
             *room.entry(from).or_default().entry(to).or_default() -= flow;
-            *room.entry(to).or_default().entry(from).or_default() += flow;
+            let reverse = room.entry(to).or_default().entry(from).or_default();
+            *reverse = reverse.saturating_add(flow);
         }
         wanted -= flow;
     }

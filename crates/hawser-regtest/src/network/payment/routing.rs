@@ -1,0 +1,316 @@
+//! Choosing a route before anything is sent.
+//!
+//! A real payer learns balances by failing. Here they are known, so a payment that can be made is
+//! made at the first try, and one that cannot be leaves no trace. Only the balances of outside
+//! nodes that nobody reports on are taken on trust.
+
+use std::collections::HashMap;
+
+use bitcoin::OutPoint;
+use bitcoin::constants::ChainHash;
+use bitcoin::secp256k1::PublicKey;
+use lightning::ln::channelmanager::MIN_FINAL_CLTV_EXPIRY_DELTA;
+use lightning::ln::msgs::UnsignedChannelUpdate;
+use lightning::routing::gossip::NodeId;
+use lightning::routing::router::{
+    CandidateRouteHop, Path, Payee, PaymentParameters, Route, RouteHop, RouteParameters, find_route,
+};
+use lightning::routing::scoring::{ChannelUsage, ScoreLookUp};
+use lightning::types::features::{ChannelFeatures, NodeFeatures};
+use lightning_invoice::{RouteHint, RouteHintHop};
+
+use super::checks::no_route;
+use super::topology::{Availability, Direction};
+use crate::gossip::{Graph, empty_graph};
+use crate::{Error, Network, clock};
+
+/// The most hops that an onion holds.
+pub(super) const LONGEST_ROUTE: usize = 19;
+/// Just inside what a forwarding node accepts; LDK's default stops a route at 13 hops.
+pub(super) const LONGEST_LOCK_BLOCKS: u32 = 2_000;
+const MOST_PARTS: u8 = 16;
+
+/// What a route is sought for.
+pub(super) struct RouteQuery {
+    pub(super) payer: PublicKey,
+    pub(super) payee: PublicKey,
+    pub(super) amount_msat: u64,
+    pub(super) hints: Vec<RouteHint>,
+    /// Whether the payer knows all of the payee's private channels, even without hints.
+    pub(super) knows_payee_channels: bool,
+    /// For how many blocks the payee wants the payment locked.
+    pub(super) final_lock_blocks: u32,
+    pub(super) most_parts: u8,
+}
+
+impl RouteQuery {
+    pub(super) fn new(payer: PublicKey, payee: PublicKey, amount_msat: u64) -> Self {
+        Self {
+            payer,
+            payee,
+            amount_msat,
+            hints: Vec::new(),
+            knows_payee_channels: false,
+            final_lock_blocks: MIN_FINAL_CLTV_EXPIRY_DELTA.into(),
+            most_parts: MOST_PARTS,
+        }
+    }
+
+    /// The query as LDK takes it, without its hints.
+    pub(super) fn parameters(&self) -> RouteParameters {
+        let can_split = self.most_parts > 1;
+        RouteParameters {
+            payment_params: PaymentParameters::for_keysend(
+                self.payee,
+                self.final_lock_blocks,
+                can_split,
+            )
+            .with_max_total_cltv_expiry_delta(LONGEST_LOCK_BLOCKS)
+            .with_max_path_count(self.most_parts)
+            .with_max_channel_saturation_power_of_half(0),
+            final_value_msat: self.amount_msat,
+            max_total_routing_fee_msat: None,
+        }
+    }
+
+    /// Each hop of each hint, with the node that it reaches.
+    pub(super) fn hinted_hops(&self) -> impl Iterator<Item = (&RouteHintHop, PublicKey)> {
+        self.hints.iter().flat_map(|RouteHint(hops)| {
+            let receivers = hops.iter().skip(1).map(|hop| hop.src_node_id).chain([self.payee]);
+            hops.iter().zip(receivers)
+        })
+    }
+}
+
+/// One hop of a path, with the node that sends it and the amount that it carries.
+pub(super) struct Leg<'a> {
+    pub(super) sender: PublicKey,
+    pub(super) hop: &'a RouteHop,
+    pub(super) amount_msat: u64,
+}
+
+pub(super) fn legs(payer: PublicKey, path: &Path) -> impl Iterator<Item = Leg<'_>> {
+    let mut sender = payer;
+    let mut amount_msat = path.final_value_msat() + path.fee_msat();
+    path.hops.iter().map(move |hop| {
+        let leg = Leg { sender, hop, amount_msat };
+        sender = hop.pubkey;
+        amount_msat = amount_msat.saturating_sub(hop.fee_msat);
+        leg
+    })
+}
+
+/// Prefers the shorter of two equally cheap routes, then that over older channels, so that the
+/// same network always chooses the same route.
+struct Scorer;
+
+impl ScoreLookUp for Scorer {
+    type ScoreParams = ();
+
+    fn channel_penalty_msat(&self, hop: &CandidateRouteHop<'_>, _: ChannelUsage, (): &()) -> u64 {
+        let short_id = match hop {
+            CandidateRouteHop::FirstHop(first) => first.details.short_channel_id,
+            _ => hop.globally_unique_short_channel_id(),
+        };
+        // Without the output's index, which is random.
+        1_000 + short_id.map_or(0, |id| (id >> 16) % 499)
+    }
+}
+
+impl Network {
+    /// The cheapest route by gossip if it has the funds, else the cheapest that does. The first
+    /// search is much the quicker, as it needs no list of every channel's balance.
+    pub(super) fn plan_route(
+        &self,
+        query: &RouteQuery,
+        via: Option<&[String]>,
+    ) -> Result<Route, Error> {
+        if let Some(via) = via {
+            return self.route_through(query, via);
+        }
+        let by_gossip = self.search(query, &self.shared.gossip.graph, &query.hints);
+        if let Some(route) = by_gossip.filter(|route| self.can_carry(query, route)) {
+            return Ok(route);
+        }
+        let directions = self.reachable_directions(query);
+        let balances = empty_graph();
+        for direction in directions.iter().filter(|it| self.blockage(query, it).is_none()) {
+            add_direction(&balances, direction);
+        }
+        let route = self.search(query, &balances, &[]);
+        route.ok_or_else(|| self.explain_no_route(query, &directions).into())
+    }
+
+    /// The channel point of a leg, unless it is known only by an alias.
+    pub(super) fn point_of(&self, query: &RouteQuery, leg: &Leg<'_>) -> Option<OutPoint> {
+        let short_id = leg.hop.short_channel_id;
+        self.funding_at(short_id)
+            .or_else(|| self.direction(query, &leg.sender, &leg.hop.pubkey, short_id)?.point)
+    }
+
+    fn search(&self, query: &RouteQuery, graph: &Graph, hints: &[RouteHint]) -> Option<Route> {
+        let (_, payer) = self.node_with_key(&query.payer)?;
+        let channels = payer.manager.list_usable_channels();
+        // An outside node can be stopped before its connection is seen to close.
+        let first_hops: Vec<_> =
+            channels.iter().filter(|it| !self.is_stopped(&it.counterparty.node_id)).collect();
+        let mut wanted = query.parameters();
+        if let Payee::Clear { route_hints, .. } = &mut wanted.payment_params.payee {
+            route_hints.extend_from_slice(hints);
+        }
+        // The seed of the padding of time locks is fixed, so a payment times out at a known height.
+        let seed = [0; 32];
+        find_route(&payer.id, &wanted, graph, Some(&first_hops), payer.log(), &Scorer, &(), &seed)
+            .ok()
+    }
+
+    fn direction(
+        &self,
+        query: &RouteQuery,
+        from: &PublicKey,
+        to: &PublicKey,
+        short_id: u64,
+    ) -> Option<Direction> {
+        self.directions(query, from, Some(to)).into_iter().find(|it| it.short_id == Some(short_id))
+    }
+
+    /// Whether each channel of the route is usable, and can carry all the parts that it is given.
+    fn can_carry(&self, query: &RouteQuery, route: &Route) -> bool {
+        let mut loads: HashMap<_, u64> = HashMap::new();
+        for leg in route.paths.iter().flat_map(|path| legs(query.payer, path)) {
+            let channel = (leg.sender, leg.hop.pubkey, leg.hop.short_channel_id);
+            *loads.entry(channel).or_default() += leg.amount_msat;
+        }
+        loads.into_iter().all(|((from, to, short_id), load_msat)| {
+            self.direction(query, &from, &to, short_id).is_some_and(|direction| {
+                direction.spendable_msat >= load_msat && self.blockage(query, &direction).is_none()
+            })
+        })
+    }
+
+    /// One part through the named nodes, on the fullest channel between each two.
+    fn route_through(&self, query: &RouteQuery, via: &[String]) -> Result<Route, Error> {
+        let mut nodes = vec![query.payer];
+        for name in via {
+            let key = self.key_of(name)?;
+            if key == query.payee || nodes.contains(&key) {
+                return Err(Error::InvalidInput(format!(
+                    "{name} is on the route twice. Name only the nodes between payer and payee."
+                )));
+            }
+            if self.is_stopped(&key) {
+                return Err(no_route(self.describe_stopped(&key)));
+            }
+            nodes.push(key);
+        }
+        if nodes.len() > LONGEST_ROUTE {
+            return Err(no_route(format!("a payment takes at most {LONGEST_ROUTE} hops")));
+        }
+        nodes.push(query.payee);
+        match &nodes[..] {
+            // There and back again takes two channels. The way out has first choice of them, and
+            // failing that the way back.
+            [payer, peer, payee] if payer == payee => {
+                let way_out = self.fullest_direction(query, payer, peer, 0, None)?.short_id;
+                self.route_along(query, &nodes, way_out)
+                    .or_else(|error| self.route_along(query, &nodes, None).or(Err(error)))
+            }
+            _ => self.route_along(query, &nodes, None),
+        }
+    }
+
+    /// Builds the route backwards, from the payee. No channel is used twice in a row, and the last
+    /// hop does not use `reserved`.
+    fn route_along(
+        &self,
+        query: &RouteQuery,
+        nodes: &[PublicKey],
+        mut reserved: Option<u64>,
+    ) -> Result<Route, Error> {
+        let mut hops = Vec::new();
+        let mut amount_msat = query.amount_msat;
+        let mut fee_msat = query.amount_msat;
+        let mut cltv_expiry_delta = query.final_lock_blocks;
+        for (from, to) in nodes.iter().zip(nodes.iter().skip(1)).rev() {
+            let direction = self.fullest_direction(query, from, to, amount_msat, reserved)?;
+            if direction.policy.is_none() {
+                return Err(no_route(self.describe_unknown_policy(&direction)));
+            }
+            reserved = direction.short_id.filter(|_| *to == query.payer);
+            hops.push(RouteHop {
+                pubkey: *to,
+                node_features: NodeFeatures::empty(),
+                short_channel_id: direction.short_id.unwrap_or_default(),
+                channel_features: ChannelFeatures::empty(),
+                fee_msat,
+                cltv_expiry_delta,
+                maybe_announced_channel: !direction.is_hidden,
+            });
+            fee_msat = direction.fee_msat(amount_msat);
+            amount_msat = amount_msat.saturating_add(fee_msat);
+            cltv_expiry_delta = direction.cltv_delta();
+        }
+        hops.reverse();
+        Ok(Route { paths: vec![Path { hops, blinded_tail: None }], route_params: None })
+    }
+
+    /// The active channel from one node to another that can send most, if it can send enough.
+    /// `except` is the short id of one to leave out.
+    fn fullest_direction(
+        &self,
+        query: &RouteQuery,
+        from: &PublicKey,
+        to: &PublicKey,
+        amount_msat: u64,
+        except: Option<u64>,
+    ) -> Result<Direction, Error> {
+        let candidates = self.directions(query, from, Some(to)).into_iter().filter(|it| {
+            it.availability == Availability::Active && (except.is_none() || it.short_id != except)
+        });
+        let fullest = candidates.max_by_key(|it| it.spendable_msat).ok_or_else(|| {
+            no_route(format!(
+                "{} has no {}active channel to {}",
+                self.name_of(from),
+                if except.is_some() { "second " } else { "" },
+                self.name_of(to)
+            ))
+        })?;
+        if fullest.spendable_msat < amount_msat {
+            return Err(self.explain_shortfall(vec![&fullest], amount_msat).into());
+        }
+        Ok(fullest)
+    }
+}
+
+/// Adds a direction to a graph for LDK's router, limited to what it can carry now.
+fn add_direction(graph: &Graph, direction: &Direction) -> Option<()> {
+    let short_channel_id = direction.short_id?;
+    let policy = direction.policy?;
+    let from = NodeId::from_pubkey(&direction.from);
+    let to = NodeId::from_pubkey(&direction.to);
+    // This fails for the second direction, which finds the channel already there.
+    graph
+        .add_channel_from_partial_announcement(
+            short_channel_id,
+            None,
+            0,
+            ChannelFeatures::empty(),
+            from.min(to),
+            from.max(to),
+        )
+        .ok();
+    let update = UnsignedChannelUpdate {
+        chain_hash: ChainHash::REGTEST,
+        short_channel_id,
+        timestamp: clock::system_timestamp(),
+        message_flags: 1,
+        channel_flags: u8::from(from > to),
+        cltv_expiry_delta: policy.cltv_delta,
+        htlc_minimum_msat: direction.minimum_msat,
+        htlc_maximum_msat: direction.spendable_msat,
+        fee_base_msat: policy.fees.base_msat,
+        fee_proportional_millionths: policy.fees.proportional_millionths,
+        excess_data: Vec::new(),
+    };
+    graph.update_channel_unsigned(&update).ok()
+}
