@@ -18,7 +18,7 @@ mod tools;
 mod view;
 
 pub use bridge::Bridge;
-pub use hawser_nodes::launcher::{ProgramPaths, Programs, bitcoin_cli, keep};
+pub use hawser_nodes::launcher::{Availability, ProgramPaths, Programs, bitcoin_cli, keep};
 pub use lab::Lab;
 pub use process::{LabClient, LabStatus, LabWatch, host};
 pub use scenario::json_schema as scenario_schema;

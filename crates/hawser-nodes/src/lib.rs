@@ -1,7 +1,10 @@
 //! The interfaces through which the lab reaches any node, and what runs real daemons behind them.
 //!
+//! Each folder uses only those before it: [`spec`] says what a network has, [`node`] and [`chain`]
+//! are the interfaces, [`command`] checks a daemon's flags, [`launcher`] runs daemons, and
+//! [`drivers`] talk to them.
+//!
 //! This crate is internal to Hawser and has no stable API.
-#![expect(missing_docs, reason = "its items were private until the crate was split off")]
 
 pub mod chain;
 pub mod command;
@@ -24,7 +27,8 @@ pub const CONFIRMATIONS: u32 = 6;
 /// The hint for a node that is stopped.
 pub const START_IT: &str = "Start it with start_node, or every node with start_network.";
 
-/// Wraps a failure that came after something was `done` that a second call would do again.
+/// Turns an error into `OUTCOME_UNKNOWN`, for a failure that came after something was `done` that a
+/// second call would do again.
 pub fn unfinished(done: impl Display) -> impl FnOnce(ToolError) -> ToolError {
     move |error| {
         ToolError::new(ErrorCode::OutcomeUnknown, format!("{done}, but the rest failed. {error}"))

@@ -5,7 +5,8 @@ use std::time::Duration;
 use hawser_core::{ErrorCode, ToolError};
 use tokio::time::Instant;
 
-/// Paces a loop that looks until something is so: often at first, then less and less.
+/// Paces a polling loop, often at first and then less and less, up to a timeout. The default
+/// timeout is 45 seconds.
 pub struct Poller {
     since: Instant,
     limit: Duration,
@@ -18,11 +19,12 @@ impl Default for Poller {
 }
 
 impl Poller {
+    /// A poller that times out `seconds` from now.
     pub fn seconds(seconds: u64) -> Self {
         Self { since: Instant::now(), limit: Duration::from_secs(seconds) }
     }
 
-    /// Waits until the next look is due, and says whether there is time for it.
+    /// Sleeps until the next poll is due. Gives `false`, at once, after the timeout.
     pub async fn tick(&self) -> bool {
         let waited = self.since.elapsed();
         if waited < self.limit {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{DaemonTool, Registry, TAP, page, success};
 use crate::daemons::Fleet;
-use hawser_nodes::drivers::tapd::{Seedling, asset_id};
+use hawser_nodes::drivers::tapd::{NewAsset, asset_id};
 
 const PER_PAGE: usize = 100;
 
@@ -64,7 +64,7 @@ impl DaemonTool for MintTapAsset {
 
     async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
         let is_collectible = self.asset_type == AssetType::Collectible;
-        let seedling = Seedling {
+        let seedling = NewAsset {
             name: &self.name,
             is_collectible,
             amount: if is_collectible { 1 } else { self.amount },

@@ -63,12 +63,14 @@ async fn networks(offer: &Offer, config: &Config) -> Result<String, ToolError> {
 /// The lab works without daemons, so their absence is no failure.
 #[cfg(feature = "lab")]
 async fn daemons() -> Finding {
+    use hawser_lab::Availability;
+
     let (mut found, mut missing, mut fixes) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, outcome) in crate::services::lab_programs().survey().await {
+    for (name, outcome) in crate::services::lab_programs().availability().await {
         match outcome {
-            Ok(version) => found.push(format!("{name} {version}")),
-            Err((error, true)) => return Finding::of("daemons", Err(error), ""),
-            Err((error, false)) => {
+            Availability::Installed(version) => found.push(format!("{name} {version}")),
+            Availability::Misconfigured(error) => return Finding::of("daemons", Err(error), ""),
+            Availability::Unusable(error) => {
                 missing.push(name);
                 fixes.extend(
                     matches!(name, "lnd" | "docker")

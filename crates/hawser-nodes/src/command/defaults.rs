@@ -1,6 +1,7 @@
 //! The commands that Polar starts its images with.
 
-use crate::spec::{Implementation, is_older};
+use crate::CONFIRMATIONS;
+use crate::spec::{Implementation, NodeSpec, is_older};
 
 const BITCOIND: &str = "\
     -server=1 -regtest=1 -rpcauth={{rpcUser}}:{{rpcAuth}} -debug=1
@@ -51,7 +52,7 @@ const LITD_OWN: &str = "\
     --lnd-mode=integrated --pool-mode=disable --loop-mode=disable --autopilot.disable
     --lnd.noseedbackup --lnd.debuglevel=debug";
 
-/// Each after `taproot-assets.`.
+/// The flags of the tapd within litd, each of which goes after `taproot-assets.`.
 const LITD_ASSETS: &str = "\
     --allow-public-uni-proof-courier --universe.public-access=rw --universe.sync-all-assets
     --allow-public-stats --proofcourieraddr=universerpc://{{proofCourier}}:8443
@@ -61,14 +62,14 @@ const LITD_ASSETS: &str = "\
     --experimental.rfq.priceoracleaddress=use_mock_price_oracle_service_promise_to_not_use_on_mainnet
     --experimental.rfq.mockoracleassetsperbtc=100000000";
 
-/// Each after `lnd.`.
+/// The flags for asset channels of the LND within litd, each of which goes after `lnd.`.
 const LITD_CHANNELS: &str = "\
     --trickledelay=50 --gossip.sub-batch-delay=5ms --caches.rpc-graph-cache-duration=100ms
     --default-remote-max-htlcs=483 --dust-threshold=5000000 --protocol.option-scid-alias
     --protocol.zero-conf --protocol.simple-taproot-chans --protocol.simple-taproot-overlay-chans
     --protocol.wumbo-channels --accept-keysend --protocol.custom-message=17";
 
-/// One word to a line, with its placeholders unfilled.
+/// Polar's command for a version, one word to a line and with its placeholders unfilled.
 pub fn default_command(implementation: Implementation, version: &str) -> String {
     let under = |group: &str, flags: &str| flags.replace("--", &format!("--{group}."));
     let flags = match implementation {
@@ -98,4 +99,16 @@ pub fn default_command(implementation: Implementation, version: &str) -> String 
     };
     let words = [implementation.program()].into_iter().chain(flags.split_whitespace());
     words.collect::<Vec<_>>().join("\n  ")
+}
+
+/// The settings that the lab relies on in an Eclair, beyond Polar's command. Other nodes get none.
+pub(crate) fn eclair_settings(node: &NodeSpec) -> Vec<(&'static str, String)> {
+    let Some(wallet) = node.eclair_wallet() else { return Vec::new() };
+    // Left alone it gossips once a minute, and from 0.13 waits for more blocks than are mined.
+    let mut settings =
+        vec![("bitcoind.wallet", wallet), ("router.broadcast-interval", "1s".into())];
+    if !is_older(node.version(), "0.13") {
+        settings.push(("channel.min-depth-blocks", CONFIRMATIONS.to_string()));
+    }
+    settings
 }

@@ -1,6 +1,7 @@
 //! A node's command: flags for that node's own program, which never reach a shell.
 
 mod defaults;
+mod managed;
 mod rules;
 
 use std::fmt;
@@ -8,7 +9,8 @@ use std::fmt;
 use hawser_core::{ToolError, suggest};
 
 pub use self::defaults::default_command;
-use super::launcher::process;
+pub(crate) use self::defaults::eclair_settings;
+pub(crate) use self::managed::is_managed;
 use crate::limits;
 use crate::spec::{Implementation, LauncherKind, NodeSpec};
 
@@ -25,25 +27,28 @@ const PLACEHOLDERS: [&str; 10] = [
     "litdPass",
 ];
 
+/// One flag of a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Flag {
     dashes: &'static str,
+    /// Its name, without dashes.
     pub name: String,
+    /// Its value, with placeholders unfilled.
     pub value: Option<String>,
 }
 
 impl Flag {
     /// The name without the prefix by which litd passes a flag on to a daemon within it.
-    pub fn own_name(&self) -> &str {
+    pub(crate) fn own_name(&self) -> &str {
         let inner = ["lnd.", "taproot-assets."].iter().find_map(|it| self.name.strip_prefix(it));
         inner.unwrap_or(&self.name)
     }
 
-    /// As one argument, with each placeholder replaced by what `meaning` gives for its name.
-    pub fn filled(&self, meaning: impl Fn(&str) -> String) -> String {
+    /// As one argument, with each placeholder replaced by what `value_of` gives for its name.
+    pub(crate) fn filled(&self, value_of: impl Fn(&str) -> String) -> String {
         PLACEHOLDERS.iter().fold(self.to_string(), |word, name| {
             let mark = format!("{{{{{name}}}}}");
-            if word.contains(&mark) { word.replace(&mark, &meaning(name)) } else { word }
+            if word.contains(&mark) { word.replace(&mark, &value_of(name)) } else { word }
         })
     }
 }
@@ -64,16 +69,18 @@ pub fn flags(launcher: LauncherKind, node: &NodeSpec) -> Result<Vec<Flag>, ToolE
     let flags = parse(node.implementation, text)?;
     rules::check(node.implementation, &flags)?;
     if launcher == LauncherKind::Process {
-        process::check_flags(&flags, &default_flags(node)?)?;
+        managed::check(&flags, &default_flags(node)?)?;
     }
     Ok(flags)
 }
 
-pub fn default_flags(node: &NodeSpec) -> Result<Vec<Flag>, ToolError> {
+/// The flags of the default command for a node's implementation and version.
+pub(crate) fn default_flags(node: &NodeSpec) -> Result<Vec<Flag>, ToolError> {
     parse(node.implementation, &default_command(node.implementation, node.version()))
 }
 
-/// Quotes group words as in a shell, and `--name value` reads as `--name=value`.
+/// Splits a command into flags. Quotes group words as in a shell, and `--name value` reads as
+/// `--name=value`.
 fn parse(implementation: Implementation, text: &str) -> Result<Vec<Flag>, ToolError> {
     let refuse = |cause: String| {
         ToolError::validation(cause).hint("Start from what get_default_node_command gives.")

@@ -14,17 +14,22 @@ use super::rest::{Count, Credential, Intent, Rest, hex_argument};
 use crate::launcher::Deployment;
 use crate::spec::{File, NodeSpec, Protocol};
 
+/// The driver of litd's own API.
 pub struct Litd(Rest);
 
+/// A session to add.
 pub struct SessionTerms<'a> {
+    /// Its name, for the user.
     pub label: &'a str,
+    /// Whether it may do everything, and not only read.
     pub is_admin: bool,
-    /// In Unix seconds.
+    /// When it ends, in Unix seconds.
     pub expires_at: u64,
+    /// The `host:port` of the mailbox server through which it is reached.
     pub mailbox: &'a str,
 }
 
-/// Bytes are in hex, and times in Unix milliseconds.
+/// A Lightning Node Connect session. Bytes are in hex, and times in Unix milliseconds.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
@@ -32,10 +37,12 @@ pub struct Session {
     label: String,
     pairing_phrase: String,
     mailbox_server_addr: String,
+    /// Whether it is new, in use, revoked or expired, in Polar's words.
     pub state: String,
     #[serde(rename = "type")]
     kind: String,
     account_id: String,
+    /// The key by which it is revoked.
     pub local_public_key: String,
     remote_public_key: String,
     created_at: u64,
@@ -80,12 +87,14 @@ struct Server {
 }
 
 impl Litd {
+    /// The driver of `node`. Making one sends nothing.
     pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let certificate = node.file(&deployment.folder, File::LitTlsCert)?;
         let macaroon = Credential::Macaroon(node.file(&deployment.folder, File::LitMacaroon)?);
         Ok(Self(Rest::new(&node.name, node.port(Protocol::Web)?, Some(certificate), macaroon)))
     }
 
+    /// Fails while one of the daemons within litd is not running.
     pub async fn check_ready(&self) -> Result<(), ToolError> {
         let servers = self.0.get::<Status>("/v1/status").await?.sub_servers;
         match servers.iter().find(|(_, server)| !server.disabled && !server.running) {
@@ -97,13 +106,14 @@ impl Litd {
         }
     }
 
-    /// Oldest first.
+    /// Its sessions, oldest first.
     pub async fn sessions(&self) -> Result<Vec<Session>, ToolError> {
         let mut sessions = self.0.get::<Listed>("/v1/sessions").await?.sessions;
         sessions.sort_by_key(|session| session.created_at.0);
         sessions.into_iter().map(|session| self.read(Intent::Read, session)).collect()
     }
 
+    /// Adds a session, whose mailbox litd then dials.
     pub async fn add_session(&self, terms: SessionTerms<'_>) -> Result<Session, ToolError> {
         let body = json!({
             "label": terms.label,
@@ -117,6 +127,7 @@ impl Litd {
         self.read(Intent::Write, added.session)
     }
 
+    /// Revokes the session with this key.
     pub async fn revoke_session(&self, local_public_key: &str) -> Result<(), ToolError> {
         let key = URL_SAFE.encode(hex_argument("localPublicKey", local_public_key, 33)?);
         let request = self.0.request(Method::DELETE, &format!("/v1/sessions/{key}"))?;

@@ -16,8 +16,8 @@ use hawser_core::ToolError;
 
 pub use self::bitcoind::Bitcoind;
 pub use self::core_lightning::CoreLightning;
-pub use self::eclair::Eclair;
-pub use self::litd::{Litd, SessionTerms};
+use self::eclair::Eclair;
+pub use self::litd::{Litd, Session, SessionTerms};
 pub use self::lnd::Lnd;
 pub use self::tapd::Tapd;
 use crate::launcher::Deployment;

@@ -1,9 +1,11 @@
 //! A short channel id as the engine, Core Lightning and Eclair write it: `block x transaction x output`.
 
+/// Writes a short channel id, as in `108x1x0`.
 pub fn text(short_id: u64) -> String {
     format!("{}x{}x{}", short_id >> 40, (short_id >> 16) & 0xff_ffff, short_id & 0xffff)
 }
 
+/// Reads a short channel id, as in `108x1x0`.
 pub fn parse(written: &str) -> Result<u64, String> {
     let parts: Result<Vec<u64>, _> = written.split('x').map(str::parse).collect();
     match parts.as_deref() {

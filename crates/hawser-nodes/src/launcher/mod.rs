@@ -14,19 +14,24 @@ use hawser_core::ToolError;
 
 pub use self::ports::assign_ports;
 pub use self::process::{bitcoin_cli, keep};
-pub use self::programs::{ProgramPaths, Programs};
+pub use self::programs::{Availability, ProgramPaths, Programs};
 pub use self::resolve::{NodeRequest, resolve_nodes};
 use crate::spec::{NetworkSpec, NodeSpec, Protocol};
 
 /// A network, as a launcher or a driver needs to know it.
 #[derive(Clone)]
 pub struct Deployment {
+    /// The network's id.
     pub id: u32,
+    /// The network's folder.
     pub folder: PathBuf,
+    /// Its nodes, as of when this was made.
     pub spec: Arc<NetworkSpec>,
+    /// Where the daemons' programs are.
     pub programs: Programs,
 }
 
+/// Starts, watches and stops the daemons of one network.
 #[async_trait]
 pub trait Launcher: Send + Sync {
     /// Starts daemons that are not running, and returns before they are ready.

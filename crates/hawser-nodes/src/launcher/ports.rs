@@ -8,8 +8,8 @@ use hawser_core::ToolError;
 
 use crate::spec::{Key, LauncherKind, NetworkSpec};
 
-/// Below the ranges from which systems number outgoing connections, so that none of those takes
-/// a port between its choice and the daemon's start.
+/// The ports to choose from. They lie below the ranges from which systems number outgoing
+/// connections, so that none of those takes a port between its choice and the daemon's start.
 const SPARE: std::ops::Range<u16> = 20_000..32_000;
 
 /// Gives a daemon that is not running a free number for each port. It keeps the one that it has

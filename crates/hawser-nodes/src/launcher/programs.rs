@@ -26,6 +26,16 @@ pub struct ProgramPaths {
     pub docker: Option<String>,
 }
 
+/// Whether a program can be used.
+pub enum Availability {
+    /// It runs, and has this version.
+    Installed(String),
+    /// The configuration names a path where it is not.
+    Misconfigured(ToolError),
+    /// It is not installed, or does not work.
+    Unusable(ToolError),
+}
+
 type Reader = dyn Fn() -> Result<ProgramPaths, ToolError> + Send + Sync;
 
 /// Where the lab's programs are. The default has none, and so runs no daemons.
@@ -33,8 +43,8 @@ type Reader = dyn Fn() -> Result<ProgramPaths, ToolError> + Send + Sync;
 pub struct Programs(Option<(PathBuf, Arc<Reader>)>);
 
 impl Programs {
-    /// `hawser` is this binary. `configured` is asked at each use, since a lab outlives edits to
-    /// its configuration.
+    /// The programs that `configured` names or the `PATH` has. It is called at each use, since a
+    /// lab outlives edits to its configuration. `hawser` is the path of this binary.
     pub fn new(
         hawser: PathBuf,
         configured: impl Fn() -> Result<ProgramPaths, ToolError> + Send + Sync + 'static,
@@ -42,26 +52,29 @@ impl Programs {
         Self(Some((hawser, Arc::new(configured))))
     }
 
-    /// Each program that a launcher could use, with its version or else why it cannot be used.
-    /// The flag says whether the configuration is at fault.
-    pub async fn survey(&self) -> Vec<(&'static str, Result<String, (ToolError, bool)>)> {
+    /// Each program that a launcher could use, by name, and whether it can.
+    pub async fn availability(&self) -> Vec<(&'static str, Availability)> {
         use Implementation::{CoreLightning, Litd, Lnd, Tapd};
-        let mut found = Vec::new();
+        let mut versions = Vec::new();
         for implementation in [Lnd, Tapd, Litd, CoreLightning] {
-            found.push((implementation.program(), process::version(self, implementation).await));
+            versions.push((implementation.program(), process::version(self, implementation).await));
         }
-        found.push(("docker", docker::version(self).await));
-        let judge = |name, error| (error, self.find(name).is_err());
-        found.into_iter().map(|(name, it)| (name, it.map_err(|error| judge(name, error)))).collect()
+        versions.push(("docker", docker::version(self).await));
+        let classify = |name, version| match version {
+            Ok(version) => Availability::Installed(version),
+            Err(error) if self.find(name).is_err() => Availability::Misconfigured(error),
+            Err(error) => Availability::Unusable(error),
+        };
+        versions.into_iter().map(|(name, version)| (name, classify(name, version))).collect()
     }
 
-    /// The binary whose `lab keep` ties a daemon's life to the lab's.
-    pub fn keeper(&self) -> Option<&PathBuf> {
+    /// The path of this binary, which is each daemon's watchdog and Core Lightning's `bitcoin-cli`.
+    pub(super) fn hawser(&self) -> Option<&PathBuf> {
         self.0.as_ref().map(|(hawser, _)| hawser)
     }
 
     /// The program called `name`, if it is installed. A configured path that is wrong is an error.
-    pub fn find(&self, name: &str) -> Result<Option<PathBuf>, ToolError> {
+    pub(super) fn find(&self, name: &str) -> Result<Option<PathBuf>, ToolError> {
         let Some((_, configured)) = &self.0 else { return Ok(None) };
         let ProgramPaths { lnd, tapd, litd, lightningd, docker } = configured()?;
         let path = match name {

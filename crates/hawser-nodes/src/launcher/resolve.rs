@@ -12,20 +12,24 @@ use crate::spec::{Daemon, EMBEDDED, Implementation, LauncherKind, NewNode};
 /// A node as it was asked for.
 #[derive(Clone, Debug)]
 pub struct NodeRequest {
+    /// The software to run.
     pub implementation: Implementation,
-    /// `None` for the latest that can run.
+    /// Its version, or `None` for the latest that can run.
     pub version: Option<String>,
+    /// Its name, or `None` for the next free one.
     pub name: Option<String>,
 }
 
 impl NodeRequest {
+    /// A request without a name. The version `latest` is the same as none.
     pub fn new(implementation: Implementation, version: Option<&str>) -> Self {
         let version = version.filter(|version| *version != "latest").map(str::to_owned);
         Self { implementation, version, name: None }
     }
 
-    /// Polar's order, for the `round`th node of its group: Lightning nodes of the latest versions in
-    /// rounds, then the others. Here backends always come before their users.
+    /// A sort key that gives Polar's order, for the `round`th node of its group: Lightning nodes of
+    /// the latest versions in rounds, then the others. Here backends always come before their
+    /// users.
     pub fn rank(&self, round: u32) -> impl Ord + Copy + use<> {
         let latest = self.implementation.image_version(None).ok();
         let is_older =
@@ -34,14 +38,18 @@ impl NodeRequest {
         (self.implementation.kind(), is_older, round, self.implementation)
     }
 
-    fn granted(&self, version: Option<&str>) -> NewNode {
-        let (implementation, name) = (self.implementation, self.name.clone());
-        NewNode { implementation, daemon: version.map(Daemon::of_version), name }
+    fn resolved(&self, version: Option<&str>) -> NewNode {
+        NewNode {
+            implementation: self.implementation,
+            daemon: version.map(Daemon::of_version),
+            name: self.name.clone(),
+        }
     }
 }
 
-/// Processes if they can run every node, and otherwise Docker, unless `launcher` says which.
-/// Nothing is ever run in place of what was asked for.
+/// Chooses the launcher and each node's version: processes if they can run every node, and
+/// otherwise Docker, unless `launcher` says which. Nothing is ever run in place of what was asked
+/// for.
 pub async fn resolve_nodes(
     programs: &Programs,
     launcher: Option<LauncherKind>,
@@ -72,9 +80,11 @@ async fn as_processes(
     programs: &Programs,
     requests: &[NodeRequest],
 ) -> Result<Vec<NewNode>, ToolError> {
-    let (mut installed, mut new_nodes) = (HashMap::new(), Vec::new());
+    let mut installed = HashMap::new();
+    let mut new_nodes = Vec::new();
     for request in requests {
-        let (implementation, asked) = (request.implementation, request.version.as_deref());
+        let implementation = request.implementation;
+        let asked = request.version.as_deref();
         let only_in_docker = |version: &str| {
             ToolError::invalid_state(format!("{implementation} {version} runs only in Docker."))
         };
@@ -82,7 +92,7 @@ async fn as_processes(
             Implementation::Ldk | Implementation::Bitcoind
                 if asked.is_none_or(|asked| asked == EMBEDDED) =>
             {
-                new_nodes.push(request.granted(None));
+                new_nodes.push(request.resolved(None));
                 continue;
             }
             Implementation::Ldk | Implementation::Bitcoind | Implementation::Btcd => {
@@ -100,11 +110,12 @@ async fn as_processes(
             Entry::Vacant(new) => new.insert(process::version(programs, implementation).await?),
         };
         if let Some(asked) = asked.filter(|asked| asked != version) {
-            let (program, asked) = (implementation.program(), suggest::excerpt(asked));
+            let program = implementation.program();
+            let asked = suggest::excerpt(asked);
             let message = format!("The installed {program} is {version}, not {asked}.");
             return Err(ToolError::invalid_state(message).hint("Leave the version out to use it."));
         }
-        new_nodes.push(request.granted(Some(version)));
+        new_nodes.push(request.resolved(Some(version)));
     }
     Ok(new_nodes)
 }
@@ -118,7 +129,8 @@ async fn in_docker(
             return Err(ToolError::validation("An ldk node cannot join a Docker network.")
                 .hint("Use LND, c-lightning, eclair or litd, or the launcher 'process'."));
         }
-        Ok(request.granted(Some(request.implementation.image_version(request.version.as_deref())?)))
+        Ok(request
+            .resolved(Some(request.implementation.image_version(request.version.as_deref())?)))
     };
     let new_nodes = requests.iter().map(new_node).collect::<Result<_, _>>()?;
     docker::version(programs).await.map(|_| new_nodes)

@@ -9,30 +9,37 @@ use serde::{Deserialize, Serialize};
 
 use super::{Implementation, NodeSpec};
 
-/// Polar's fixed credentials, which its images and its users' scripts expect.
+/// The RPC user of a bitcoind in Docker. This and the passwords below are Polar's, which its images
+/// and its users' scripts expect.
 pub const BITCOIND_USER: &str = "polaruser";
+/// The RPC password of a bitcoind in Docker.
 pub const BITCOIND_PASSWORD: &str = "polarpass";
+/// The password of Eclair's API.
 pub const ECLAIR_PASSWORD: &str = "eclairpw";
+/// The password of litd's web interface.
 pub const LITD_PASSWORD: &str = "polarpass";
 
 /// What runs a network's daemons.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "documented variants would change the schema that tools list")]
 pub enum LauncherKind {
     #[default]
     Process,
     Docker,
 }
 
+/// The part of a node's spec that only a daemon has.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Daemon {
+    /// The program's version, written as in Polar's table.
     pub version: String,
-    /// Empty for Polar's image of that version.
+    /// Its own Docker image, or empty for Polar's image of that version.
     pub image: String,
-    /// With its placeholders. Empty for the default.
+    /// Its own command, with placeholders unfilled, or empty for the default.
     pub command: String,
-    /// Known once a Lightning node has run.
+    /// A Lightning node's public key, known once it has run.
     pub pubkey: Option<String>,
     /// Why its status is `Error`.
     pub error: Option<String>,
@@ -41,11 +48,12 @@ pub struct Daemon {
 }
 
 impl Daemon {
+    /// A daemon of this version, with the default image and command.
     pub fn of_version(version: &str) -> Self {
         Self { version: version.to_owned(), ..Self::default() }
     }
 
-    /// Both end up in an image's name.
+    /// Refuses a version or an image that is unfit for the name of a Docker image.
     pub(super) fn check(&self) -> Result<(), ToolError> {
         let is_made_of = |text: &str, marks: &str| {
             text.len() <= 255
@@ -64,25 +72,36 @@ impl Daemon {
     }
 }
 
-/// Named as in a node's `paths`.
+/// A daemon's certificate or credential, named as in a node's `paths`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum File {
+    /// The certificate of its API.
     TlsCert,
+    /// The macaroon that allows everything.
     AdminMacaroon,
+    /// LND's macaroon for invoices.
     InvoiceMacaroon,
+    /// LND's macaroon for reading.
     ReadonlyMacaroon,
+    /// The certificate of litd's own port.
     LitTlsCert,
+    /// The macaroon of litd's own API.
     LitMacaroon,
+    /// The macaroon of the tapd within litd.
     TapMacaroon,
+    /// The macaroon of Core Lightning's older REST server.
     Macaroon,
+    /// Core Lightning's rune that allows everything.
     Rune,
+    /// The certificate for a client of Core Lightning's gRPC plugin.
     TlsClientCert,
+    /// The key of that certificate.
     TlsClientKey,
 }
 
 impl NodeSpec {
-    /// A daemon's own folder, from its network's and with `/` on any system.
+    /// The path of a daemon's own folder, relative to its network's and with `/` on any system.
     pub fn volume(&self) -> String {
         format!("volumes/{}/{}", self.implementation.to_string().to_lowercase(), self.name)
     }
@@ -137,6 +156,7 @@ impl NodeSpec {
         }
     }
 
+    /// The path of one of its [`files`](Self::files).
     pub fn file(&self, network: &Path, wanted: File) -> Result<PathBuf, ToolError> {
         let found = self.files(network).into_iter().find(|(file, _)| *file == wanted);
         found.map(|(_, path)| path).ok_or_else(|| {

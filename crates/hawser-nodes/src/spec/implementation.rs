@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Protocol};
 
+/// The software that a node runs, named as in Polar.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
+#[expect(missing_docs, reason = "documented variants would change the schema that tools list")]
 pub enum Implementation {
     Ldk,
     Bitcoind,
@@ -25,6 +28,7 @@ pub enum Implementation {
 }
 
 impl Implementation {
+    /// Every implementation, in the order in which they are listed.
     pub const ALL: [Self; 8] = [
         Self::Ldk,
         Self::Bitcoind,
@@ -36,6 +40,7 @@ impl Implementation {
         Self::Btcd,
     ];
 
+    /// The kind of node that it is.
     pub fn kind(self) -> Kind {
         match self {
             Self::Bitcoind | Self::Btcd => Kind::Bitcoin,

@@ -24,30 +24,37 @@ use crate::limits;
 /// A node to add.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewNode {
+    /// The software that it runs.
     pub implementation: Implementation,
-    /// `None` for a node that runs inside Hawser.
+    /// Its version and command, or `None` for a node that runs inside Hawser.
     pub daemon: Option<Daemon>,
-    /// `None` for the next free one.
+    /// Its name, or `None` for the next free one.
     pub name: Option<String>,
 }
 
 /// A network as it is saved and exported. Its id is its folder's name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NetworkSpec {
+    /// Its name, which need not be unique.
     pub name: String,
+    /// The user's own words on it.
     pub description: String,
+    /// Whether it was last started or stopped as a whole.
     pub status: Status,
-    /// 0 is off.
+    /// The seconds between automatic blocks, or 0 for none.
     pub auto_mine_seconds: u32,
+    /// What runs its daemons.
     #[serde(default)]
     pub launcher: LauncherKind,
     /// Whether its daemons listen on every interface, and not only on loopback.
     #[serde(default)]
     pub is_exposed: bool,
+    /// Its nodes, in the order in which they were added.
     pub nodes: Vec<NodeSpec>,
 }
 
 impl NetworkSpec {
+    /// A stopped network without nodes.
     pub fn new(name: &str, description: &str) -> Result<Self, ToolError> {
         let spec = Self {
             name: name.to_owned(),
@@ -61,17 +68,19 @@ impl NetworkSpec {
         spec.check_labels().map(|()| spec)
     }
 
+    /// Refuses a name or a description that is too long.
     pub fn check_labels(&self) -> Result<(), ToolError> {
         limits::NETWORK_NAME.check(self.name.len())?;
         limits::DESCRIPTION.check(self.description.len())
     }
 
-    /// The rules that the tools keep, for a spec that was read from a file.
+    /// Checks a spec that was read from a file against the rules that the tools keep.
     pub fn check(&self) -> Result<(), ToolError> {
         self.check_labels()?;
         limits::NODES.check(self.nodes.len())?;
         limits::DAEMONS.check(self.daemons().count())?;
-        let (mut names, mut keys) = (HashSet::new(), HashSet::new());
+        let mut names = HashSet::new();
+        let mut keys = HashSet::new();
         for node in &self.nodes {
             check_name("node", &node.name)?;
             self.check_hosting(node)?;
@@ -85,7 +94,8 @@ impl NetworkSpec {
         Ok(())
     }
 
-    /// Docker runs only daemons. Beside processes, the chain and ldk nodes run inside Hawser.
+    /// Refuses a node that this network's launcher cannot run. Docker runs only daemons, while
+    /// beside processes the chain and ldk nodes run inside Hawser.
     fn check_hosting(&self, node: &NodeSpec) -> Result<(), ToolError> {
         use Implementation::{Bitcoind, Btcd, Eclair, Ldk};
         let is_possible = match (self.launcher, node.implementation) {
@@ -94,7 +104,7 @@ impl NetworkSpec {
             _ => node.is_daemon(),
         };
         if !is_possible {
-            let (name, implementation) = (&node.name, node.implementation);
+            let NodeSpec { name, implementation, .. } = node;
             let message = format!("{name} ({implementation}) cannot run in this network.");
             return Err(ToolError::validation(message));
         }
@@ -110,6 +120,7 @@ impl NetworkSpec {
         node.daemon.as_ref().map_or(Ok(()), Daemon::check)
     }
 
+    /// The nodes that are programs of their own.
     pub fn daemons(&self) -> impl Iterator<Item = &NodeSpec> + Clone {
         self.nodes.iter().filter(|node| node.is_daemon())
     }
@@ -124,10 +135,12 @@ impl NetworkSpec {
         self.launcher == LauncherKind::Docker || self.daemons().next().is_some()
     }
 
+    /// The node with this key, whatever it is called now.
     pub fn with_key(&self, key: Key) -> Option<&NodeSpec> {
         self.nodes.iter().find(|node| node.key() == key)
     }
 
+    /// The bitcoin node of a Lightning node, or the LND of a tapd.
     pub fn backend_of(&self, node: &NodeSpec) -> Result<&NodeSpec, ToolError> {
         let kind = if node.kind() == Kind::Tap { Kind::Lightning } else { Kind::Bitcoin };
         self.find(Some(kind), node.backend.as_deref().unwrap_or_default())
@@ -138,6 +151,7 @@ impl NetworkSpec {
         self.nodes.iter().filter(move |node| node.backend.as_deref() == Some(name))
     }
 
+    /// The nodes of `kind`, running or not.
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &NodeSpec> + Clone {
         self.nodes.iter().filter(move |node| node.kind() == kind)
     }
@@ -217,7 +231,8 @@ impl NetworkSpec {
         Ok(&self.nodes[self.nodes.len() - 1])
     }
 
-    /// Lightning nodes take the bitcoin nodes in turn, and a tapd the first LND that has none.
+    /// Chooses a new node's backend. Lightning nodes take the bitcoin nodes in rotation, and a tapd
+    /// the first LND that has none.
     fn backend_for(&self, node: &NodeSpec) -> Result<&NodeSpec, ToolError> {
         let is_tap = node.kind() == Kind::Tap;
         let is_candidate = |other: &&NodeSpec| match other.implementation {
@@ -227,8 +242,8 @@ impl NetworkSpec {
         };
         let mut candidates = self.nodes.iter().filter(is_candidate);
         let fit: Vec<_> = candidates.clone().filter(|it| node.check_backend(it).is_ok()).collect();
-        let turn = if is_tap { 0 } else { node.id as usize % fit.len().max(1) };
-        fit.get(turn).copied().ok_or_else(|| {
+        let index = if is_tap { 0 } else { node.id as usize % fit.len().max(1) };
+        fit.get(index).copied().ok_or_else(|| {
             match candidates.find_map(|other| node.check_backend(other).err()) {
                 Some(mismatch) => mismatch,
                 None if is_tap => ToolError::validation("Each tapd needs an LND node of its own.")
@@ -247,6 +262,7 @@ impl NetworkSpec {
         backends.filter(|backend| *backend == old).for_each(|backend| *backend = new.to_owned());
     }
 
+    /// Applies `change` to the node called `name`, if there is one.
     pub fn update(&mut self, name: &str, change: impl FnOnce(&mut NodeSpec)) {
         self.nodes.iter_mut().find(|node| node.name == name).map(change);
     }
@@ -265,7 +281,8 @@ impl NetworkSpec {
         self.status = status;
         self.nodes.iter_mut().for_each(|node| node.set_status(status));
         if status == Status::Stopped {
-            (self.auto_mine_seconds, self.is_exposed) = (0, false);
+            self.auto_mine_seconds = 0;
+            self.is_exposed = false;
         }
     }
 

@@ -14,7 +14,7 @@ const LIGHTNING_NAMES: [&str; 26] = [
     "victor", "wendy", "xavior", "yuki", "zora",
 ];
 
-/// After zora comes alice2.
+/// The default name of the Lightning node with this id. After zora comes alice2.
 pub fn lightning_name(id: usize) -> String {
     let name = LIGHTNING_NAMES[id % LIGHTNING_NAMES.len()];
     match id / LIGHTNING_NAMES.len() {
@@ -39,6 +39,7 @@ pub(super) fn free_name(node: &NodeSpec, others: &[NodeSpec]) -> String {
     (0..).map(nth).find(|name| !taken.contains(&name.to_ascii_lowercase())).unwrap_or_default()
 }
 
+/// Refuses a name that could not also name a folder. `what` is the thing named, for the message.
 pub fn check_name(what: &str, name: &str) -> Result<(), ToolError> {
     limits::NAME.check(name.len())?;
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');

@@ -5,56 +5,73 @@ use serde::{Deserialize, Serialize};
 
 use super::{Daemon, EMBEDDED, Implementation, Ports, Protocol};
 
-/// Only a daemon takes time to start, or can fail to.
+/// Whether a node or a network runs. Only a daemon takes time to start, or can fail to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
+    /// It is to run, and is not yet ready.
     Starting,
+    /// It runs and answers.
     Started,
+    /// It does not run.
     Stopped,
+    /// It failed to start, or ended unasked.
     Error,
 }
 
+/// The group that a node is listed under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
+    /// It follows the chain, and can mine.
     Bitcoin,
+    /// It has channels.
     Lightning,
+    /// It is a tapd, beside an LND.
     Tap,
 }
 
-/// Names a node through renames.
+/// A node's kind and id, which identify it even after a rename.
 pub type Key = (Kind, u32);
 
+/// A node as it is saved and exported.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeSpec {
-    /// Unique among the nodes of its kind.
+    /// Its number, unique among the nodes of its kind.
     pub id: u32,
+    /// Its name, unique in its network.
     pub name: String,
+    /// The software that it runs.
     pub implementation: Implementation,
+    /// Whether it runs.
     pub status: Status,
     /// The bitcoin node of a Lightning node, or the LND of a tapd.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backend: Option<String>,
+    /// Where it listens.
     #[serde(default, skip_serializing_if = "Ports::is_empty")]
     pub ports: Ports,
-    /// `None` for a node that runs inside Hawser.
+    /// Its version and command, or `None` for a node that runs inside Hawser.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub daemon: Option<Daemon>,
 }
 
 impl NodeSpec {
+    /// The group that it is listed under.
     pub fn kind(&self) -> Kind {
         self.implementation.kind()
     }
 
+    /// What identifies it even after a rename.
     pub fn key(&self) -> Key {
         (self.kind(), self.id)
     }
 
+    /// Whether it is a program of its own.
     pub fn is_daemon(&self) -> bool {
         self.daemon.is_some()
     }
 
+    /// Whether it runs and answers.
     pub fn is_running(&self) -> bool {
         self.status == Status::Started
     }
@@ -64,6 +81,7 @@ impl NodeSpec {
         matches!(self.status, Status::Starting | Status::Started)
     }
 
+    /// A daemon's version, or else [`EMBEDDED`].
     pub fn version(&self) -> &str {
         self.daemon.as_ref().map_or(EMBEDDED, |daemon| &daemon.version)
     }
@@ -73,6 +91,7 @@ impl NodeSpec {
         self.daemon.as_ref()?.pubkey.as_deref()
     }
 
+    /// The number of one of its ports.
     pub fn port(&self, protocol: Protocol) -> Result<u16, ToolError> {
         self.ports
             .numbers
@@ -81,7 +100,8 @@ impl NodeSpec {
             .ok_or_else(|| ToolError::internal(format!("{} has no {protocol:?} port.", self.name)))
     }
 
-    /// A daemon that is to run is `Starting` until its launcher has seen it ready.
+    /// Starts or stops it. A daemon that is to run is `Starting` until its launcher has seen it
+    /// ready.
     pub fn set_status(&mut self, status: Status) {
         match &mut self.daemon {
             Some(_) if status == Status::Started && self.status == status => {}
@@ -93,16 +113,22 @@ impl NodeSpec {
         }
     }
 
-    /// Has a daemon that is up launched afresh.
+    /// Marks a daemon that is up to be stopped and launched again.
     pub fn relaunch(&mut self) {
         if self.is_daemon() && self.is_up() {
             self.status = Status::Starting;
         }
     }
 
+    /// The name of an Eclair's wallet in its bitcoind. Without one it would spend the miner's.
+    pub(crate) fn eclair_wallet(&self) -> Option<String> {
+        (self.implementation == Implementation::Eclair).then(|| format!("eclair-{}", self.id))
+    }
+
     /// Refuses a backend that its version cannot work with.
     pub fn check_backend(&self, backend: &Self) -> Result<(), ToolError> {
-        let (implementation, version) = (self.implementation, self.version());
+        let implementation = self.implementation;
+        let version = self.version();
         let need = match self.kind() {
             Kind::Tap if backend.implementation != Implementation::Lnd => Some("an LND".to_owned()),
             _ => implementation.unmet_need(version, backend.version()),

@@ -12,7 +12,8 @@ pub const EMBEDDED: &str = "embedded";
 const EMBEDDED_DIALECT: &str = "30.0";
 
 impl Implementation {
-    /// Newest first, after the one built into Hawser.
+    /// The versions that can be asked for: the one built into Hawser, if any, and then the newest
+    /// first.
     pub fn versions(self) -> impl Iterator<Item = &'static str> + Clone {
         let listed = match self {
             Self::Ldk => EMBEDDED,
@@ -79,7 +80,8 @@ impl Implementation {
     }
 }
 
-/// Versions compare by their runs of digits, a missing one counting as 0.
+/// Whether `version` comes before `than`. They compare by their runs of digits, a missing one
+/// counting as 0.
 pub fn is_older(version: &str, than: &str) -> bool {
     let numbers = |version: &str| {
         let runs = version.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok());

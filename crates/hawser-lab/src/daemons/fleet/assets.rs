@@ -5,7 +5,7 @@ use hawser_core::ToolError;
 use super::{Fleet, unfinished};
 use crate::daemons::Poller;
 use hawser_nodes::drivers::Tapd;
-use hawser_nodes::drivers::tapd::Seedling;
+use hawser_nodes::drivers::tapd::NewAsset;
 use hawser_nodes::spec::{Implementation, Kind, NodeSpec, Protocol};
 
 /// What Polar deposits.
@@ -49,13 +49,13 @@ impl Fleet {
     pub(crate) async fn mint(
         &self,
         name: &str,
-        seedling: &Seedling<'_>,
+        seedling: &NewAsset<'_>,
         finalize: bool,
         auto_fund: bool,
     ) -> Result<Mint, ToolError> {
         let (tapd, _purse) = (self.tapd(name)?, self.take_purse().await?);
         let payer = self.fee_payer(name, auto_fund).await?;
-        let batch_key = tapd.plant(seedling).await?;
+        let batch_key = tapd.add_to_batch(seedling).await?;
         if !finalize {
             return Ok(Mint { batch_key, outcome: None });
         }

@@ -24,6 +24,7 @@ const UNKNOWN_TRANSACTION: i64 = -5;
 const UNKNOWN_WALLET: i64 = -18;
 const PEER_ALREADY_ADDED: i64 = -23;
 
+/// The driver of a bitcoind in Docker.
 pub struct Bitcoind {
     rest: Rest,
 }
@@ -46,7 +47,7 @@ struct Balances {
     mine: OwnBalances,
 }
 
-/// In BTC.
+/// A wallet's balances, in BTC.
 #[derive(Deserialize)]
 struct OwnBalances {
     trusted: Number,
@@ -69,12 +70,13 @@ struct WalletEntry {
     confirmations: i64,
 }
 
-/// Exact, since no amount has more digits than a float holds.
+/// Converts BTC to satoshis. It is exact, since no amount has more digits than a float holds.
 fn to_sats(btc: f64) -> u64 {
     (btc * SATS_PER_BTC as f64).round() as u64
 }
 
 impl Bitcoind {
+    /// The driver of `node`. Making one sends nothing.
     pub fn new(node: &NodeSpec) -> Result<Self, ToolError> {
         Ok(Self::at(&node.name, node.port(Protocol::Rpc)?))
     }
@@ -107,7 +109,7 @@ impl Bitcoind {
         let served =
             deployment.spec.daemons().filter(|it| it.backend.as_ref() == Some(&self.rest.node));
         let wanted: Vec<_> =
-            served.filter_map(super::Eclair::wallet).chain([String::new()]).collect();
+            served.filter_map(NodeSpec::eclair_wallet).chain([String::new()]).collect();
         for wallet in wanted.iter().filter(|wallet| !present.contains(wallet)) {
             let loaded = self.write::<Value>("loadwallet", json!([wallet])).await;
             if unless(UNKNOWN_WALLET, loaded)?.is_none() {
@@ -155,7 +157,8 @@ impl Bitcoind {
         self.call(Intent::Write, method, params).await
     }
 
-    /// In version 1.0 of the protocol, under which a refusal has an HTTP status to match.
+    /// Calls a method in version 1.0 of the protocol, under which a refusal has an HTTP status to
+    /// match.
     async fn call<T: DeserializeOwned>(
         &self,
         intent: Intent,
@@ -167,7 +170,7 @@ impl Bitcoind {
     }
 }
 
-/// `None` for a refusal with this code of bitcoind's.
+/// Turns a refusal with this code of bitcoind's into `None`.
 fn unless<T>(code: i64, outcome: Result<T, ToolError>) -> Result<Option<T>, ToolError> {
     match outcome {
         Err(error) if error.details.get("daemonCode").is_some_and(|it| *it == code) => Ok(None),

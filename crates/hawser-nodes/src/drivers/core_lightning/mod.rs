@@ -25,6 +25,7 @@ use crate::spec::{File, Implementation, NodeSpec, Protocol};
 /// The codes for a call that a plugin's death or the node's shutdown cut off.
 const CUT_OFF: [i64; 2] = [-4, -5];
 
+/// The driver of a Core Lightning.
 pub struct CoreLightning(Rest);
 
 #[derive(Deserialize)]
@@ -81,6 +82,7 @@ struct Invoice {
 }
 
 impl CoreLightning {
+    /// The driver of `node`. Making one sends nothing.
     pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let rune = Credential::Rune(node.file(&deployment.folder, File::Rune)?);
         Ok(Self(Rest::new(&node.name, node.port(Protocol::Rest)?, None, rune)))

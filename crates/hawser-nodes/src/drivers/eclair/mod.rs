@@ -13,7 +13,6 @@ use serde::de::DeserializeOwned;
 
 use super::rest::{Credential, Intent, Rest};
 use super::{Bitcoind, short_id};
-use crate::CONFIRMATIONS;
 use crate::chain::Chain;
 use crate::launcher::Deployment;
 use crate::node::{
@@ -21,11 +20,11 @@ use crate::node::{
     PaymentTarget,
 };
 use crate::spec::daemon::ECLAIR_PASSWORD;
-use crate::spec::{Implementation, NodeSpec, Protocol, is_older};
+use crate::spec::{Implementation, NodeSpec, Protocol};
 
 type Form<'a> = [(&'a str, String)];
 
-pub struct Eclair {
+pub(super) struct Eclair {
     rest: Rest,
     /// Eclair does not say whether it has caught up, so its height is held against this.
     backend: Bitcoind,
@@ -64,26 +63,9 @@ struct Invoice {
 }
 
 impl Eclair {
-    pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
+    pub(super) fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let backend = Bitcoind::new(deployment.spec.backend_of(node)?)?;
         Ok(Self::at(&node.name, node.port(Protocol::Rest)?, backend))
-    }
-
-    /// Its coins are in a wallet of its bitcoind, which would otherwise be the miner's.
-    pub fn wallet(node: &NodeSpec) -> Option<String> {
-        (node.implementation == Implementation::Eclair).then(|| format!("eclair-{}", node.id))
-    }
-
-    /// The settings that the lab relies on, beyond Polar's command.
-    pub fn settings(node: &NodeSpec) -> Vec<(&'static str, String)> {
-        let Some(wallet) = Self::wallet(node) else { return Vec::new() };
-        // Left alone it gossips once a minute, and from 0.13 waits for more blocks than are mined.
-        let mut settings =
-            vec![("bitcoind.wallet", wallet), ("router.broadcast-interval", "1s".into())];
-        if !is_older(node.version(), "0.13") {
-            settings.push(("channel.min-depth-blocks", CONFIRMATIONS.to_string()));
-        }
-        settings
     }
 
     fn at(name: &str, port: u16, backend: Bitcoind) -> Self {

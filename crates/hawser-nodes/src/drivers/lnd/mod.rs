@@ -21,6 +21,7 @@ use crate::node::{
 };
 use crate::spec::{File, Implementation, NodeSpec, Protocol};
 
+/// The driver of an LND, or of the one within a litd.
 pub struct Lnd {
     rest: Rest,
     implementation: Implementation,
@@ -78,6 +79,7 @@ pub(super) struct Invoice {
 }
 
 impl Lnd {
+    /// The driver of `node`. Making one sends nothing.
     pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let certificate = node.file(&deployment.folder, File::TlsCert)?;
         let macaroon = Credential::Macaroon(node.file(&deployment.folder, File::AdminMacaroon)?);

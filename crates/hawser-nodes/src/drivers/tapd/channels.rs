@@ -34,7 +34,7 @@ struct Paid {
 }
 
 impl Tapd {
-    /// Gives the channel point.
+    /// Opens a channel with `amount` of an asset to a connected peer, and gives its funding output.
     pub async fn fund_channel(
         &self,
         peer: &str,

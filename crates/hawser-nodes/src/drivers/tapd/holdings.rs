@@ -13,26 +13,33 @@ use crate::node::as_text;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Asset {
+    /// The asset's id.
     pub id: String,
+    /// The asset's name.
     pub name: String,
     #[serde(rename = "type")]
     kind: String,
     #[serde(serialize_with = "as_text")]
     amount: u64,
     genesis_point: String,
+    /// The bitcoin output that holds it.
     pub anchor_outpoint: String,
     group_key: String,
     decimals: u32,
     node_name: String,
 }
 
+/// All that a node holds of one asset.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AssetBalance {
+    /// The asset's id.
     pub id: String,
+    /// The asset's name.
     pub name: String,
     #[serde(rename = "type")]
     kind: String,
+    /// The amount, in base units.
     #[serde(serialize_with = "as_text")]
     pub balance: u64,
     genesis_point: String,
@@ -105,6 +112,7 @@ struct Named {
 }
 
 impl Tapd {
+    /// Its asset outputs, those that a transfer has reserved included.
     pub async fn assets(&self) -> Result<Vec<Asset>, ToolError> {
         let listed: Listed = self.get("/assets?include_leased=true").await?;
         let describe = |raw: RawAsset| {
@@ -124,6 +132,7 @@ impl Tapd {
         listed.assets.into_iter().map(describe).collect()
     }
 
+    /// Its balance of each asset.
     pub async fn balances(&self) -> Result<Vec<AssetBalance>, ToolError> {
         let listed: Balances = self.get("/assets/balance?asset_id=true").await?;
         let describe = |RawBalance { asset_genesis: genesis, balance }| {
@@ -138,7 +147,7 @@ impl Tapd {
         listed.asset_balances.into_values().map(describe).collect()
     }
 
-    /// The name of an asset that the node holds or has heard of.
+    /// The name of an asset that the node holds or has in its universe.
     pub async fn name_of(&self, id: &str) -> Result<Option<String>, ToolError> {
         if let Some(held) = self.balances().await?.into_iter().find(|it| it.id == id) {
             return Ok(Some(held.name));

@@ -8,10 +8,14 @@ use super::Tapd;
 use crate::drivers::rest::{Count, Intent};
 
 /// An asset to mint.
-pub struct Seedling<'a> {
+pub struct NewAsset<'a> {
+    /// Its name.
     pub name: &'a str,
+    /// Whether it is one indivisible item.
     pub is_collectible: bool,
+    /// How many base units to mint.
     pub amount: u64,
+    /// How many of an amount's digits are shown after the decimal point.
     pub decimals: u32,
     /// Whether more of it may be minted later.
     pub starts_group: bool,
@@ -46,7 +50,7 @@ struct Holder {
     batch: Batch,
 }
 
-/// tapd 0.3 lists bare batches.
+/// A listed batch. tapd 0.3 lists bare ones, and later versions wrap each.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Entry {
@@ -61,44 +65,40 @@ struct Listed {
 
 impl Tapd {
     /// Puts an asset in the pending batch, unless it waits there already. Gives the batch's key.
-    pub async fn plant(&self, seedling: &Seedling<'_>) -> Result<String, ToolError> {
+    pub async fn add_to_batch(&self, new: &NewAsset<'_>) -> Result<String, ToolError> {
         let pending =
             self.batches().await?.into_iter().find(|it| it.state == "BATCH_STATE_PENDING");
         if let Some(batch) = pending
-            && let Some(waiting) = batch.assets.iter().find(|it| it.name == seedling.name)
+            && let Some(waiting) = batch.assets.iter().find(|it| it.name == new.name)
         {
-            self.check_same(waiting, seedling)?;
+            self.check_same(waiting, new)?;
             return self.bytes_out(Intent::Read, &batch.batch_key);
         }
         let mut asset = json!({
-            "asset_type": if seedling.is_collectible { "COLLECTIBLE" } else { "NORMAL" },
-            "name": seedling.name,
-            "amount": seedling.amount.to_string(),
-            "new_grouped_asset": seedling.starts_group,
+            "asset_type": if new.is_collectible { "COLLECTIBLE" } else { "NORMAL" },
+            "name": new.name,
+            "amount": new.amount.to_string(),
+            "new_grouped_asset": new.starts_group,
         });
-        if seedling.decimals > 0 {
-            asset["decimal_display"] = seedling.decimals.into();
+        if new.decimals > 0 {
+            asset["decimal_display"] = new.decimals.into();
             asset["asset_meta"] = json!({"type": "META_TYPE_JSON"});
         }
         let body = json!({"asset": asset, "short_response": true});
-        let planted: Holder = self.post(Intent::Write, "/assets", body).await?;
-        self.bytes_out(Intent::Write, &planted.batch.batch_key)
+        let added: Holder = self.post(Intent::Write, "/assets", body).await?;
+        self.bytes_out(Intent::Write, &added.batch.batch_key)
     }
 
-    /// What is minted cannot be changed, so a repeat must ask for exactly what waits.
-    fn check_same(&self, waiting: &Waiting, seedling: &Seedling<'_>) -> Result<(), ToolError> {
+    /// Refuses a repeat that differs from the asset that waits, since what is minted cannot be
+    /// changed.
+    fn check_same(&self, waiting: &Waiting, new: &NewAsset<'_>) -> Result<(), ToolError> {
         let meta =
             self.bytes_out(Intent::Read, waiting.asset_meta.as_ref().map_or("", |it| &it.data))?;
         let meta = serde_json::from_slice::<Value>(&hex::decode(meta).unwrap_or_default());
         let decimals = meta.ok().and_then(|meta| meta["decimal_display"].as_u64()).unwrap_or(0);
         let Waiting { name, amount: Count(amount), asset_type, new_grouped_asset: emits, .. } =
             waiting;
-        let asked = (
-            seedling.amount,
-            seedling.is_collectible,
-            seedling.decimals.into(),
-            seedling.starts_group,
-        );
+        let asked = (new.amount, new.is_collectible, new.decimals.into(), new.starts_group);
         if (*amount, asset_type == "COLLECTIBLE", decimals, *emits) == asked {
             return Ok(());
         }

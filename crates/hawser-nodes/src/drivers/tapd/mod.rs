@@ -12,13 +12,16 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::minting::Seedling;
+pub use self::holdings::{Asset, AssetBalance};
+pub use self::minting::NewAsset;
+pub use self::transfers::Address;
 use super::rest::{Credential, Intent, Rest, hex_argument};
 use crate::launcher::Deployment;
 use crate::spec::{File, Implementation, NodeSpec, Protocol};
 
 const ROOT: &str = "/v1/taproot-assets";
 
+/// The driver of a tapd, or of the one within a litd.
 pub struct Tapd {
     rest: Rest,
     /// tapd's own gateway writes bytes in hex, and litd's in base64.
@@ -41,6 +44,7 @@ pub fn asset_id(text: &str) -> Result<String, ToolError> {
 }
 
 impl Tapd {
+    /// The driver of `node`. Making one sends nothing.
     pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let speaks_hex = node.implementation == Implementation::Tapd;
         let (port, certificate, macaroon) = match speaks_hex {
@@ -55,6 +59,7 @@ impl Tapd {
         })
     }
 
+    /// Fails until it has caught up with the chain.
     pub async fn check_ready(&self) -> Result<(), ToolError> {
         let is_synced = self.get::<Info>("/getinfo").await?.sync_to_chain;
         is_synced.then_some(()).ok_or_else(|| ToolError::invalid_state("It is behind the chain."))

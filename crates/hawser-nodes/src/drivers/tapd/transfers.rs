@@ -8,13 +8,17 @@ use super::Tapd;
 use crate::drivers::rest::{Count, Intent, txid_of};
 use crate::node::as_text;
 
+/// An address for an amount of one asset.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Address {
+    /// The address as it is given to a sender.
     pub encoded: String,
+    /// The asset's id.
     pub id: String,
     #[serde(rename = "type")]
     kind: String,
+    /// The amount, in base units.
     #[serde(serialize_with = "as_text")]
     pub amount: u64,
     /// The group key, or empty.
@@ -70,21 +74,24 @@ struct Event {
 }
 
 impl Tapd {
+    /// A fresh address for `amount` of the asset with this id.
     pub async fn new_address(&self, id: &str, amount: u64) -> Result<Address, ToolError> {
         let body = json!({"asset_id": self.bytes_in(id)?, "amt": amount.to_string()});
         self.address(Intent::Write, self.post(Intent::Write, "/addrs", body).await?)
     }
 
+    /// Reads an address, whoever made it.
     pub async fn decode_address(&self, address: &str) -> Result<Address, ToolError> {
         let decoded = self.post(Intent::Read, "/addrs/decode", json!({"addr": address})).await?;
         self.address(Intent::Read, decoded)
     }
 
+    /// Whether this node made the address.
     pub async fn owns(&self, address: &str) -> Result<bool, ToolError> {
         Ok(self.get::<Addresses>("/addrs").await?.addrs.iter().any(|it| it.encoded == address))
     }
 
-    /// Gives the txid.
+    /// Sends what an address asks for, and gives the txid.
     pub async fn send(&self, address: &str) -> Result<String, ToolError> {
         let sent: Sent = self.post(Intent::Write, "/send", json!({"tap_addrs": [address]})).await?;
         Ok(txid_of(&self.bytes_out(Intent::Write, &sent.transfer.anchor_tx_hash)?))

@@ -9,19 +9,19 @@ use tokio::process::Command;
 
 use crate::launcher::Programs;
 
-const QUESTION_PATIENCE: Duration = Duration::from_secs(30);
-/// Enough to download images, or for bitcoind to write out its state.
-const WORK_PATIENCE: Duration = Duration::from_secs(30 * 60);
-const COMPLAINT_LINES: usize = 4;
+const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+/// The time allowed for downloading images, or for bitcoind to write out its state.
+const WORK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const ERROR_LINES: usize = 4;
 
 /// The version of Compose, if Docker can run containers here.
-pub async fn version(programs: &Programs) -> Result<String, ToolError> {
+pub(crate) async fn version(programs: &Programs) -> Result<String, ToolError> {
     let client = Client::find(programs)?;
-    let compose = client.ask(&["compose", "version", "--short"]).await.map_err(|error| {
+    let compose = client.query(&["compose", "version", "--short"]).await.map_err(|error| {
         ToolError::invalid_state(format!("Docker has no Compose plugin. {error}"))
             .hint("Install it: https://docs.docker.com/compose/install/.")
     })?;
-    client.ask(&["version", "--format", "{{.Server.Version}}"]).await.map_err(|error| {
+    client.query(&["version", "--format", "{{.Server.Version}}"]).await.map_err(|error| {
         ToolError::invalid_state(format!("Docker's engine is not running, or refuses. {error}"))
             .hint("Start Docker, and check that `docker ps` works for this user.")
     })?;
@@ -48,21 +48,22 @@ impl Client {
         })
     }
 
-    /// What a command that should answer at once prints.
-    pub(super) async fn ask(&self, arguments: &[&str]) -> Result<String, ToolError> {
-        let output = self.run(arguments, QUESTION_PATIENCE).await?;
+    /// Runs a command that should answer at once, and gives what it prints.
+    pub(super) async fn query(&self, arguments: &[&str]) -> Result<String, ToolError> {
+        let output = self.run(arguments, QUERY_TIMEOUT).await?;
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// Runs a command that may take minutes.
-    pub(super) async fn order(&self, arguments: &[&str]) -> Result<(), ToolError> {
-        self.run(arguments, WORK_PATIENCE).await.map(drop)
+    pub(super) async fn execute(&self, arguments: &[&str]) -> Result<(), ToolError> {
+        self.run(arguments, WORK_TIMEOUT).await.map(drop)
     }
 
-    /// Running or not.
+    /// The project's containers, running or not.
     pub(super) async fn containers(&self, project: &str) -> Result<Vec<Container>, ToolError> {
-        let (filter, format) = (filter(project), "{{.Names}} {{.State}} {{.Status}}");
-        let listing = self.ask(&["ps", "--all", "--filter", &filter, "--format", format]).await?;
+        let filter = filter(project);
+        let format = "{{.Names}} {{.State}} {{.Status}}";
+        let listing = self.query(&["ps", "--all", "--filter", &filter, "--format", format]).await?;
         let read = |line: &str| {
             let (name, rest) = line.split_once(' ')?;
             let (state, status) = rest.split_once(' ')?;
@@ -73,9 +74,9 @@ impl Client {
     }
 
     pub(super) async fn remove_networks(&self, project: &str) -> Result<(), ToolError> {
-        let ids = self.ask(&["network", "ls", "--quiet", "--filter", &filter(project)]).await?;
+        let ids = self.query(&["network", "ls", "--quiet", "--filter", &filter(project)]).await?;
         for id in ids.split_whitespace() {
-            self.order(&["network", "rm", id]).await?;
+            self.execute(&["network", "rm", id]).await?;
         }
         Ok(())
     }
@@ -86,7 +87,7 @@ impl Client {
         lines: usize,
     ) -> Result<Vec<String>, ToolError> {
         let arguments = ["logs", "--timestamps", "--tail", &lines.to_string(), container];
-        let Output { stdout, stderr, .. } = self.run(&arguments, QUESTION_PATIENCE).await?;
+        let Output { stdout, stderr, .. } = self.run(&arguments, QUERY_TIMEOUT).await?;
         // The container's two streams come apart, and their times put them in order again.
         let streams = [String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr)];
         let stamped = streams.iter().flat_map(|text| text.lines());
@@ -95,14 +96,14 @@ impl Client {
         Ok(stamped.into_iter().map(|(_, line)| line.to_owned()).collect())
     }
 
-    async fn run(&self, arguments: &[&str], poller: Duration) -> Result<Output, ToolError> {
+    async fn run(&self, arguments: &[&str], timeout: Duration) -> Result<Output, ToolError> {
         let mut command = Command::new(&self.0);
         command.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
-        let cause = match tokio::time::timeout(poller, command.output()).await {
+        let cause = match tokio::time::timeout(timeout, command.output()).await {
             Ok(Ok(output)) if output.status.success() => return Ok(output),
-            Ok(Ok(output)) => complaint(&output),
+            Ok(Ok(output)) => error_text(&output),
             Ok(Err(cause)) => cause.to_string(),
-            Err(_) => format!("it did not finish in {} s", poller.as_secs()),
+            Err(_) => format!("it did not finish in {} s", timeout.as_secs()),
         };
         let verb = arguments.first().unwrap_or(&"");
         let message = format!("docker {verb} failed: {:.800}.", cause.trim_end_matches('.'));
@@ -115,13 +116,14 @@ fn filter(project: &str) -> String {
     format!("label=com.docker.compose.project={project}")
 }
 
-/// Compose reports its progress first, and the cause last.
-fn complaint(output: &Output) -> String {
-    let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-    let said = String::from_utf8_lossy(said);
-    let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+/// The last lines that a failed command printed. Compose reports its progress first, and the cause
+/// last.
+fn error_text(output: &Output) -> String {
+    let printed = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    let printed = String::from_utf8_lossy(printed);
+    let lines: Vec<_> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     match lines.len() {
         0 => output.status.to_string(),
-        count => lines[count.saturating_sub(COMPLAINT_LINES)..].join(" "),
+        count => lines[count.saturating_sub(ERROR_LINES)..].join(" "),
     }
 }

@@ -6,11 +6,11 @@ use hawser_core::ToolError;
 use serde_json::{Map, Value, json};
 
 use crate::command;
-use crate::drivers::Eclair;
 use crate::launcher::Deployment;
 use crate::spec::daemon::{BITCOIND_PASSWORD, BITCOIND_USER, ECLAIR_PASSWORD, LITD_PASSWORD};
 use crate::spec::{Implementation, LauncherKind, NetworkSpec, NodeSpec, Protocol};
 
+/// The name of the Compose file in a network's folder, and in Polar's zips.
 pub const COMPOSE_FILE: &str = "docker-compose.yml";
 /// A salt, and the HMAC of [`BITCOIND_PASSWORD`] under it.
 const RPC_AUTH: &str = "5e5e98c21f5c814568f8b55d83b23c1c$\
@@ -19,6 +19,7 @@ const RPC_AUTH: &str = "5e5e98c21f5c814568f8b55d83b23c1c$\
 const USUAL_OWNER: (u32, u32) = (1000, 1000);
 const LONGEST_HOST_NAME: usize = 63;
 
+/// A network's Compose project.
 pub struct Project<'a> {
     pub(super) name: String,
     spec: &'a NetworkSpec,
@@ -26,7 +27,8 @@ pub struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    /// Named after the network's folder, so that each home has names of its own.
+    /// The project of a network here. It is named after the network's folder, so that each home has
+    /// names of its own.
     pub(super) fn of(deployment: &'a Deployment) -> Self {
         let folder = deployment.folder.canonicalize().unwrap_or_else(|_| deployment.folder.clone());
         let place = crc32fast::hash(folder.as_os_str().as_encoded_bytes());
@@ -38,7 +40,7 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// One that says nothing of this machine.
+    /// The project under the name that Polar would give it, for a file that leaves this machine.
     pub fn for_export(spec: &'a NetworkSpec) -> Self {
         Self { name: "hawser-export".to_owned(), spec, owner: USUAL_OWNER }
     }
@@ -47,7 +49,8 @@ impl<'a> Project<'a> {
         format!("{}-{}", self.name, node.name)
     }
 
-    /// JSON, which is also YAML. A node that cannot run is left out, so that it hinders no other.
+    /// The text of the Compose file. A daemon that cannot run is left out, so that it hinders no
+    /// other.
     pub fn file(&self) -> String {
         let service = |node: &NodeSpec| Some((node.name.clone(), self.service(node).ok()?));
         let services: Map<_, _> = self.spec.daemons().filter_map(service).collect();
@@ -110,12 +113,13 @@ impl<'a> Project<'a> {
         })
     }
 
-    /// Nodes reach each other by their own names, which unlike a container's stay the same in a
-    /// copy of the network, and so keep matching the certificates in its volumes.
+    /// A container's command. Nodes reach each other by their own names, which unlike a container's
+    /// stay the same in a copy of the network, and so keep matching the certificates in its
+    /// volumes.
     fn command(&self, node: &NodeSpec) -> Result<Vec<String>, ToolError> {
         let flags = command::flags(LauncherKind::Docker, node)?;
         let litd = self.spec.daemons().find(|it| it.implementation == Implementation::Litd);
-        let meaning = |placeholder: &str| match placeholder {
+        let value_of = |placeholder: &str| match placeholder {
             "containerName" => self.container(node),
             "backendName" | "lndName" => node.backend.clone().unwrap_or_default(),
             "proofCourier" => litd.unwrap_or(node).name.clone(),
@@ -127,9 +131,10 @@ impl<'a> Project<'a> {
             _ => node.name.clone(),
         };
         let mut words = vec![node.implementation.program().to_owned()];
-        words.extend(flags.iter().map(|flag| flag.filled(meaning)));
+        words.extend(flags.iter().map(|flag| flag.filled(value_of)));
         let is_unset = |name: &str| flags.iter().all(|flag| flag.name != name);
-        let settings = Eclair::settings(node).into_iter().filter(|(name, _)| is_unset(name));
+        let settings =
+            command::eclair_settings(node).into_iter().filter(|(name, _)| is_unset(name));
         words.extend(settings.map(|(name, value)| format!("--{name}={value}")));
         // tapd's default courier is on the internet, so its own universe carries its proofs.
         let (group, universe) = match node.implementation {
@@ -142,6 +147,7 @@ impl<'a> Project<'a> {
         Ok(words)
     }
 
+    /// Refuses a node whose name cannot be its container's host name.
     pub fn check_host_name(&self, node: &NodeSpec) -> Result<(), ToolError> {
         let name = &node.name;
         let alike = self.spec.nodes.iter().filter(|it| it.name.eq_ignore_ascii_case(name));
@@ -170,8 +176,8 @@ fn polar_image(node: &NodeSpec) -> String {
     format!("polarlightning/{family}:{}", node.version())
 }
 
-/// As the network's other containers reach it.
-pub fn address(node: &NodeSpec, protocol: Protocol) -> Result<String, ToolError> {
+/// The `host:port` at which the network's other containers reach one of a node's ports.
+pub(crate) fn address(node: &NodeSpec, protocol: Protocol) -> Result<String, ToolError> {
     let port = inner_port(node.implementation, protocol)
         .ok_or_else(|| ToolError::internal(format!("{} has no {protocol:?} port.", node.name)))?;
     Ok(format!("{}:{port}", node.name))

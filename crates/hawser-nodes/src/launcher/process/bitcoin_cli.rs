@@ -8,9 +8,9 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hawser_core::http::{Http, HttpSettings, Method, Request, Url};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
-
-use super::amounts::bitcoind_text;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// The largest block, in hex.
@@ -23,7 +23,8 @@ pub async fn bitcoin_cli(
     stdin: impl BufRead,
 ) -> Result<String, (u8, String)> {
     let failed = |cause: String| (1, format!("error: {cause}\n"));
-    let request = Order::read(arguments, stdin).and_then(Order::into_request).map_err(failed)?;
+    let request =
+        Invocation::read(arguments, stdin).and_then(Invocation::into_request).map_err(failed)?;
     let http = Http::new(HttpSettings { timeout: TIMEOUT, ca_file: None });
     let answer = http.once(&request).await.map_err(|cause| failed(cause.to_string()))?;
     let unreadable = |_| failed(format!("the chain answered {}", answer.status));
@@ -31,13 +32,13 @@ pub async fn bitcoin_cli(
 }
 
 #[derive(Debug, PartialEq)]
-struct Order {
+struct Invocation {
     port: u16,
     credentials: String,
     call: Value,
 }
 
-impl Order {
+impl Invocation {
     fn read(arguments: &[String], stdin: impl BufRead) -> Result<Self, String> {
         let (options, words) =
             arguments.split_at(arguments.iter().take_while(|it| it.starts_with('-')).count());
@@ -75,55 +76,73 @@ impl Order {
     }
 }
 
-/// Core Lightning tells a missing block or a known transaction by the exit code.
-fn printed(answer: &Value) -> Result<String, (u8, String)> {
-    match (&answer["error"], &answer["result"]) {
-        (Value::Null, Value::Null) => Ok(String::new()),
-        (Value::Null, Value::String(text)) => Ok(format!("{text}\n")),
-        (Value::Null, result) => Ok(bitcoind_text(result)),
-        (error, _) => {
-            let code = error["code"].as_i64().unwrap_or(-1);
-            let message = error["message"].as_str().unwrap_or_default();
-            let exit = u8::try_from(code.unsigned_abs()).unwrap_or(1).max(1);
-            Err((exit, format!("error code: {code}\nerror message:\n{message}\n")))
-        }
+#[derive(Deserialize)]
+struct Response {
+    /// Kept as it was written, since Core Lightning reads no amount that lacks its eight decimals.
+    result: Option<Box<RawValue>>,
+    error: Option<RpcError>,
+}
+
+#[derive(Deserialize)]
+struct RpcError {
+    code: i64,
+    message: String,
+}
+
+/// What `bitcoin-cli` would print. Core Lightning tells a missing block or a known transaction by
+/// the exit code.
+fn printed(response: &Response) -> Result<String, (u8, String)> {
+    if let Some(RpcError { code, message }) = &response.error {
+        let exit = u8::try_from(code.unsigned_abs()).unwrap_or(1).max(1);
+        return Err((exit, format!("error code: {code}\nerror message:\n{message}\n")));
     }
+    let Some(result) = &response.result else { return Ok(String::new()) };
+    // A string is printed without its quotes.
+    let text = serde_json::from_str::<String>(result.get());
+    Ok(format!("{}\n", text.as_deref().unwrap_or(result.get())))
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::{Order, printed};
+    use super::{Invocation, printed};
 
-    fn order(line: &str, stdin: &str) -> Result<Order, String> {
-        Order::read(&Vec::from_iter(line.split(' ').map(str::to_owned)), stdin.as_bytes())
+    fn invocation(line: &str, stdin: &str) -> Result<Invocation, String> {
+        Invocation::read(&Vec::from_iter(line.split(' ').map(str::to_owned)), stdin.as_bytes())
     }
 
     #[test]
     fn the_password_and_the_parameters_may_come_on_stdin() {
         let hash = format!("{:064}", 7);
         let line = "-regtest -rpcclienttimeout=60 -rpcport=9 -rpcuser=me";
-        let piped =
-            order(&format!("{line} -stdinrpcpass -stdin getblock"), &format!("pw\n{hash}\n0\n"));
+        let piped = invocation(
+            &format!("{line} -stdinrpcpass -stdin getblock"),
+            &format!("pw\n{hash}\n0\n"),
+        );
         let call = json!({"id": 1, "method": "getblock", "params": [hash, 0]});
-        assert_eq!(piped, Ok(Order { port: 9, credentials: "me:pw".into(), call }));
-        assert_eq!(order(&format!("{line} -rpcpassword=pw getblock {hash} 0"), "unread"), piped);
+        assert_eq!(piped, Ok(Invocation { port: 9, credentials: "me:pw".into(), call }));
+        assert_eq!(
+            invocation(&format!("{line} -rpcpassword=pw getblock {hash} 0"), "unread"),
+            piped
+        );
     }
 
     #[test]
     fn no_port_or_method_is_assumed() {
-        assert_eq!(order("-regtest getblockcount", ""), Err("-rpcport needs a port".into()));
-        assert_eq!(order("-regtest -rpcport=9", ""), Err("no method was given".into()));
+        assert_eq!(invocation("-regtest getblockcount", ""), Err("-rpcport needs a port".into()));
+        assert_eq!(invocation("-regtest -rpcport=9", ""), Err("no method was given".into()));
     }
 
     #[test]
     fn answers_are_printed_as_bitcoin_cli_prints_them() {
-        let result = |result| printed(&json!({"result": result, "error": null})).unwrap();
-        assert_eq!(result(json!(null)), "");
-        assert_eq!(result(json!("00ff")), "00ff\n");
-        assert_eq!(result(json!({"feerate": 0.00001})), "{\"feerate\":0.00001000}\n");
-        let exit = |code| printed(&json!({"error": {"code": code, "message": "no"}})).unwrap_err();
+        let of = |text: String| printed(&serde_json::from_str(&text).unwrap());
+        let result = |raw| of(format!(r#"{{"result":{raw},"error":null}}"#)).unwrap();
+        assert_eq!(result("null"), "");
+        assert_eq!(result(r#""00ff""#), "00ff\n");
+        assert_eq!(result(r#"{"feerate":0.00001000}"#), "{\"feerate\":0.00001000}\n");
+        let refusal = |code| json!({"error": {"code": code, "message": "no"}}).to_string();
+        let exit = |code| of(refusal(code)).unwrap_err();
         assert_eq!(exit(-8), (8, "error code: -8\nerror message:\nno\n".into()));
         assert_eq!([exit(-32601).0, exit(0).0], [1, 1]);
     }

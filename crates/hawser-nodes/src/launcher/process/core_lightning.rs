@@ -10,12 +10,13 @@ use crate::command;
 use crate::launcher::Deployment;
 use crate::spec::{LauncherKind, NodeSpec, Protocol, RPC_USER, is_older};
 
-/// Its data, within the node's folder.
+/// The folder of its data, within the node's.
 const DATA: &str = "lightningd";
-/// Where its plugins are from its program: once installed, and in the tree that it was built in.
+/// The folders of its plugins, relative to its program: once installed, and in the tree that it was
+/// built in.
 const PLUGIN_FOLDERS: [&str; 2] = ["../libexec/c-lightning/plugins", "../plugins"];
 
-const PACE: [&str; 4] = [
+const TUNING: [&str; 4] = [
     "log-level=info",
     // It would log every request.
     "log-level=unusual:clnrest",
@@ -24,13 +25,7 @@ const PACE: [&str; 4] = [
     "bitcoin-retry-timeout=31536000",
 ];
 
-/// Its own flags that detach it, reach beyond loopback, name a file or run a program.
-pub(super) fn is_wiring(name: &str) -> bool {
-    ["announce-addr", "wss-", "bookkeeper-", "dev-debugger"].iter().any(|it| name.starts_with(it))
-        || ["daemon", "proxy", "clnrest-certs", "clnrest-protocol"].contains(&name)
-}
-
-/// Without their dashes. `host` is where it listens.
+/// The flags that the lab gives Core Lightning, without their dashes. `host` is where it listens.
 pub(super) fn flags(
     deployment: &Deployment,
     node: &NodeSpec,
@@ -49,9 +44,9 @@ pub(super) fn flags(
         format!("bitcoin-rpcpassword={}", backend.ports.rpc_password.as_deref().unwrap_or("")),
     ];
     flags.extend(
-        deployment.programs.keeper().map(|hawser| format!("bitcoin-cli={}", hawser.display())),
+        deployment.programs.hawser().map(|hawser| format!("bitcoin-cli={}", hawser.display())),
     );
-    flags.extend(PACE.map(str::to_owned));
+    flags.extend(TUNING.map(str::to_owned));
     if command::flags(LauncherKind::Process, node)?.iter().any(|flag| flag.name == "developer") {
         flags.push("dev-bitcoind-poll=1".to_owned());
     }
@@ -91,14 +86,15 @@ async fn ask_for_rune(socket: &Path) -> io::Result<Value> {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     const REQUEST: &[u8] = br#"{"jsonrpc":"2.0","id":1,"method":"createrune","params":{}}"#;
-    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
+    const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
     // A socket's address holds about a hundred bytes, which a node's folder can exceed.
     let shortcut = tempfile::tempdir()?;
     let address = shortcut.path().join("rpc");
     std::os::unix::fs::symlink(socket, &address)?;
     let exchange = async {
-        let (mut stream, mut answer) = (tokio::net::UnixStream::connect(address).await?, vec![]);
+        let mut stream = tokio::net::UnixStream::connect(address).await?;
+        let mut answer = Vec::new();
         stream.write_all(REQUEST).await?;
         loop {
             let has_ended = stream.read_buf(&mut answer).await? == 0;
@@ -108,7 +104,7 @@ async fn ask_for_rune(socket: &Path) -> io::Result<Value> {
             }
         }
     };
-    tokio::time::timeout(PATIENCE, exchange).await?
+    tokio::time::timeout(TIMEOUT, exchange).await?
 }
 
 #[cfg(not(unix))]

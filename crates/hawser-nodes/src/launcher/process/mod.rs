@@ -1,35 +1,33 @@
 //! Daemons as processes on this machine, on the embedded chain.
 
-mod amounts;
+mod arguments;
 mod bitcoin_cli;
 mod core_lightning;
-mod keeper;
 mod output;
-mod wiring;
+mod watchdog;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use hawser_core::{ToolError, environment};
+use parking_lot::Mutex;
 use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use self::bitcoin_cli::bitcoin_cli;
-pub use self::keeper::keep;
-pub use self::wiring::check_flags;
+pub use self::watchdog::keep;
 use super::{Deployment, Launcher};
 use crate::launcher::Programs;
 use crate::spec::{Implementation, Key, NodeSpec, Protocol};
 
 /// How long a daemon has to stop in good order before it is killed.
-const GRACE: Duration = Duration::from_secs(15);
-const VERSION_PATIENCE: Duration = Duration::from_secs(20);
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
 fn program(programs: &Programs, implementation: Implementation) -> Result<PathBuf, ToolError> {
     let name = implementation.program();
@@ -57,13 +55,13 @@ pub async fn version(
     let path = program(programs, implementation)?;
     let mut command = Command::new(&path);
     command.arg("--version").stdin(Stdio::null()).kill_on_drop(true);
-    let said = match tokio::time::timeout(VERSION_PATIENCE, command.output()).await {
+    let printed = match tokio::time::timeout(VERSION_TIMEOUT, command.output()).await {
         Ok(Ok(output)) => version_in(&String::from_utf8_lossy(&output.stdout))
             .ok_or_else(|| "it gave no version".to_owned()),
         Ok(Err(cause)) => Err(cause.to_string()),
         Err(_) => Err("it did not answer".to_owned()),
     };
-    said.map_err(|cause| {
+    printed.map_err(|cause| {
         ToolError::invalid_state(format!("{} --version failed: {cause}.", path.display()))
             .hint(format!("Check that this is {}.", implementation.program()))
     })
@@ -77,7 +75,7 @@ fn version_in(text: &str) -> Option<String> {
 }
 
 #[derive(Clone, PartialEq)]
-enum Life {
+enum ProcessState {
     Running,
     Stopped,
     Crashed(String),
@@ -85,8 +83,8 @@ enum Life {
 
 struct Process {
     /// Stops the daemon when dropped.
-    _leash: DropGuard,
-    life: watch::Receiver<Life>,
+    _stop_on_drop: DropGuard,
+    state: watch::Receiver<ProcessState>,
 }
 
 /// The daemons of one network.
@@ -94,22 +92,18 @@ struct Process {
 pub struct Processes(Mutex<HashMap<Key, Process>>);
 
 impl Processes {
-    fn all(&self) -> MutexGuard<'_, HashMap<Key, Process>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn spawn(deployment: &Deployment, node: &NodeSpec) -> Result<Child, ToolError> {
-        let (program, folder) =
-            (program(&deployment.programs, node.implementation)?, node.folder(&deployment.folder));
+        let program = program(&deployment.programs, node.implementation)?;
+        let folder = node.folder(&deployment.folder);
         let failed = |cause| ToolError::file(&folder, cause);
         environment::create_private_folder(&folder).map_err(failed)?;
         let log = output::begin(&folder).map_err(failed)?;
-        let keeper = deployment.programs.keeper().unwrap_or(&program);
-        Command::new(keeper)
+        let watchdog = deployment.programs.hawser().unwrap_or(&program);
+        Command::new(watchdog)
             .args(["lab", "keep", &std::process::id().to_string()])
             .arg(&program)
             .arg("--")
-            .args(wiring::arguments(deployment, node)?)
+            .args(arguments::of(deployment, node)?)
             // So that it neither reads nor writes the user's own ~/.lnd and the like.
             .env("HOME", &folder)
             .current_dir(&folder)
@@ -119,59 +113,66 @@ impl Processes {
             .kill_on_drop(true)
             .spawn()
             .map_err(|cause| {
-                ToolError::invalid_state(format!("{} does not run: {cause}.", keeper.display()))
+                ToolError::invalid_state(format!("{} does not run: {cause}.", watchdog.display()))
                     .hint("If Hawser was moved or replaced, run `hawser lab stop` and call again.")
             })
     }
 }
 
-async fn attend(mut child: Child, stop: CancellationToken, life: watch::Sender<Life>) {
-    // Waiting would close it, which the keeper takes for the lab's death.
-    let mut orders = child.stdin.take();
-    let ending = match stop.run_until_cancelled(child.wait()).await {
-        Some(status) => Life::Crashed(status.map_or_else(|it| it.to_string(), |it| it.to_string())),
+/// Waits for a daemon to exit, stops it when `stop` is cancelled, and publishes how it ended.
+async fn supervise(mut child: Child, stop: CancellationToken, state: watch::Sender<ProcessState>) {
+    // Waiting would close its stdin, which the watchdog takes for the lab's death.
+    let mut stdin = child.stdin.take();
+    let last = match stop.run_until_cancelled(child.wait()).await {
+        Some(status) => {
+            ProcessState::Crashed(status.map_or_else(|it| it.to_string(), |it| it.to_string()))
+        }
         None => {
-            if let Some(orders) = &mut orders {
-                keeper::ask_to_stop(&mut child, orders).await;
+            if let Some(stdin) = &mut stdin {
+                watchdog::ask_to_stop(&mut child, stdin).await;
             }
-            if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
-                drop(orders);
-                keeper::insist(&mut child).await;
+            if tokio::time::timeout(STOP_TIMEOUT, child.wait()).await.is_err() {
+                drop(stdin);
+                watchdog::kill(&mut child).await;
             }
-            Life::Stopped
+            ProcessState::Stopped
         }
     };
-    life.send_replace(ending);
+    state.send_replace(last);
 }
 
-async fn ending(mut life: watch::Receiver<Life>) -> Life {
-    life.wait_for(|life| *life != Life::Running).await.map_or(Life::Stopped, |life| life.clone())
+async fn wait_for_exit(mut state: watch::Receiver<ProcessState>) -> ProcessState {
+    state
+        .wait_for(|state| *state != ProcessState::Running)
+        .await
+        .map_or(ProcessState::Stopped, |state| state.clone())
 }
 
 #[async_trait]
 impl Launcher for Processes {
     async fn launch(&self, deployment: &Deployment, nodes: &[&NodeSpec]) -> Result<(), ToolError> {
         for node in nodes {
-            let (stop, (ending, life)) = (CancellationToken::new(), watch::channel(Life::Running));
+            let stop = CancellationToken::new();
+            let (sender, state) = watch::channel(ProcessState::Running);
             // One that cannot be spawned fails alone, as one that exits at once does.
             match Self::spawn(deployment, node) {
-                Ok(child) => drop(tokio::spawn(attend(child, stop.clone(), ending))),
-                Err(error) => drop(ending.send_replace(Life::Crashed(error.message))),
+                Ok(child) => drop(tokio::spawn(supervise(child, stop.clone(), sender))),
+                Err(error) => drop(sender.send_replace(ProcessState::Crashed(error.message))),
             }
-            self.all().insert(node.key(), Process { _leash: stop.drop_guard(), life });
+            self.0.lock().insert(node.key(), Process { _stop_on_drop: stop.drop_guard(), state });
         }
         Ok(())
     }
 
     async fn stop(&self, _: &Deployment, nodes: &[&NodeSpec]) -> Result<(), ToolError> {
-        let lives = nodes.iter().filter_map(|node| self.all().remove(&node.key()));
-        join_all(lives.map(|process| ending(process.life.clone()))).await;
+        let processes = nodes.iter().filter_map(|node| self.0.lock().remove(&node.key()));
+        join_all(processes.map(|process| wait_for_exit(process.state.clone()))).await;
         Ok(())
     }
 
     async fn crash(&self, _: &Deployment, node: &NodeSpec) -> Option<String> {
-        let life = self.all().get(&node.key())?.life.clone();
-        if let Life::Crashed(how) = ending(life).await { Some(how) } else { None }
+        let state = self.0.lock().get(&node.key())?.state.clone();
+        if let ProcessState::Crashed(how) = wait_for_exit(state).await { Some(how) } else { None }
     }
 
     async fn log(&self, deployment: &Deployment, node: &NodeSpec, lines: usize) -> Vec<String> {
@@ -187,7 +188,7 @@ impl Launcher for Processes {
     }
 
     fn address(&self, node: &NodeSpec, protocol: Protocol) -> Result<String, ToolError> {
-        wiring::on_loopback(node, protocol)
+        arguments::on_loopback(node, protocol)
     }
 }
 
@@ -197,12 +198,12 @@ mod tests {
 
     #[test]
     fn a_version_is_read_as_each_program_writes_it() {
-        for (said, version) in [
+        for (printed, version) in [
             ("lnd version 0.20.0-beta commit=v0.20.0-beta\n", "0.20.0-beta"),
             ("tapd version 0.7.0-alpha commit=\n", "0.7.0-alpha"),
             ("v25.12\n", "25.12"),
         ] {
-            assert_eq!(version_in(said).unwrap(), version);
+            assert_eq!(version_in(printed).unwrap(), version);
         }
         assert_eq!(version_in("usage: other [flags]"), None);
     }

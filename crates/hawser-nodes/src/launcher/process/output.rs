@@ -7,7 +7,7 @@ use std::path::Path;
 const NAME: &str = "output.log";
 const TAIL_BYTES: u64 = 256 << 10;
 
-/// A new file for this run. That of the run before is kept beside it.
+/// Creates the file for a new run. That of the run before is kept beside it.
 pub(super) fn begin(folder: &Path) -> io::Result<File> {
     let path = folder.join(NAME);
     if path.exists() {
@@ -16,8 +16,10 @@ pub(super) fn begin(folder: &Path) -> io::Result<File> {
     File::options().create(true).append(true).open(path)
 }
 
+/// The last `lines` of the present run's file.
 pub(super) fn tail(folder: &Path, lines: usize) -> io::Result<Vec<String>> {
-    let (mut file, mut bytes) = (File::open(folder.join(NAME))?, Vec::new());
+    let mut file = File::open(folder.join(NAME))?;
+    let mut bytes = Vec::new();
     let start = file.metadata()?.len().saturating_sub(TAIL_BYTES);
     file.seek(SeekFrom::Start(start))?;
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;

@@ -4,16 +4,20 @@
 use hawser_core::ToolError;
 
 use super::core_lightning;
-use crate::command::{self, Flag};
+use crate::command::{self, Flag, is_managed};
 use crate::launcher::Deployment;
 use crate::spec::daemon::LITD_PASSWORD;
 use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol, RPC_USER};
 
-/// LND's own pace suits a public network. A command's own value replaces any of these.
-const LND_PACE: [&str; 12] = [
+/// Settings for a small local network, where LND's defaults suit a public one. A command's own
+/// value replaces any of these.
+const LND_TUNING: &[&str] = &[
     "debuglevel=info",
     "trickledelay=10",
     "gossip.sub-batch-delay=5ms",
+    // It would drop a channel's updates after ten, and then take one a minute.
+    "gossip.max-channel-update-burst=1000",
+    "gossip.channel-update-interval=10ms",
     "db.batch-commit-interval=10ms",
     "caches.rpc-graph-cache-duration=0",
     "bitcoind.blockpollinginterval=100ms",
@@ -22,12 +26,15 @@ const LND_PACE: [&str; 12] = [
     // Every peer relays gossip, so that a new channel is known everywhere at once.
     "numgraphsyncpeers=100",
     "maxpendingchannels=10",
+    // It would refuse a channel of more than 16,777,215 sats, which an ldk node takes.
+    "protocol.wumbo-channels",
     "nobootstrap",
     // It would exit while its bitcoin node is stopped.
     "healthcheck.chainbackend.attempts=0",
 ];
 
-const TAPD_PACE: [&str; 6] = [
+/// Settings that have tapd deliver proofs at once, and keep trying.
+const TAPD_TUNING: &[&str] = &[
     "custodianproofretrievaldelay=100ms",
     "universerpccourier.skipinitdelay",
     "universerpccourier.backoffresetwait=1s",
@@ -36,62 +43,23 @@ const TAPD_PACE: [&str; 6] = [
     "universerpccourier.maxbackoff=1s",
 ];
 
-/// Whether a flag says where a daemon listens, what files or programs it uses, or where its
-/// backend is.
-fn is_wiring(flag: &Flag) -> bool {
-    let name = flag.own_name();
-    let is_pace = name.ends_with("pollinginterval");
-    ["listen", "profile", "plugin", "subdaemon", "letsencrypt"].iter().any(|it| name.contains(it))
-        || ["dir", "path", "file", "-port", "-host"].iter().any(|it| name.ends_with(it))
-        || ["bitcoind.", "bitcoin-", "neutrino.", "btcd.", "tor."]
-            .iter()
-            .any(|it| name.starts_with(it) && !is_pace)
-        || ["bitcoin.node", "externalip", "host", "nat", "addr", "bind-addr", "wallet"]
-            .contains(&name)
-        || core_lightning::is_wiring(name)
-}
-
-/// Whether a flag opens a port of its own, moves part of the daemon elsewhere, or shuts the API
-/// that the lab uses.
-fn escapes(flag: &Flag) -> bool {
-    let name = flag.own_name();
-    let groups = ["watchtower.active", "prometheus.", "db.etcd.", "db.postgres.", "postgres."];
-    groups.iter().chain(&["remote.", "remotesigner."]).any(|it| name.starts_with(it))
-        || ["norest", "no-rest-tls", "no-macaroons"].contains(&name)
-        || name.ends_with("-mode")
-}
-
-/// Refuses wiring other than the default's, which [`arguments`] replaces.
-pub fn check_flags(flags: &[Flag], defaults: &[Flag]) -> Result<(), ToolError> {
-    let is_refused = |flag: &&Flag| (is_wiring(flag) || escapes(flag)) && !defaults.contains(flag);
-    let Some(flag) = flags.iter().find(is_refused) else {
-        return Ok(());
-    };
-    Err(ToolError::validation(format!(
-        "The flag {} cannot be changed: the lab chooses the ports, files and programs of a \
-         daemon that runs on this machine.",
-        flag.name
-    ))
-    .hint("Leave it out, or as the default command has it. The node's record has its ports."))
-}
-
-pub(super) fn arguments(
-    deployment: &Deployment,
-    node: &NodeSpec,
-) -> Result<Vec<String>, ToolError> {
+/// The arguments of a daemon's program: its command's flags, with the lab's in place of those that
+/// the lab manages or tunes.
+pub(super) fn of(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, ToolError> {
     let flags = command::flags(LauncherKind::Process, node)?;
-    let (defaults, mut own) = (command::default_flags(node)?, own_flags(deployment, node)?);
+    let defaults = command::default_flags(node)?;
+    let mut own = lab_flags(deployment, node)?;
     let name_of = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
     own.retain(|own| !flags.iter().any(|it| it.name == name_of(own) && !defaults.contains(it)));
     let is_replaced =
-        |flag: &Flag| is_wiring(flag) || own.iter().any(|it| name_of(it) == flag.name);
-    let meaning = |placeholder: &str| match placeholder {
+        |flag: &Flag| is_managed(flag) || own.iter().any(|it| name_of(it) == flag.name);
+    let value_of = |placeholder: &str| match placeholder {
         "name" | "containerName" => node.name.clone(),
         "litdPass" => LITD_PASSWORD.to_owned(),
         "rpcUser" => RPC_USER.to_owned(),
         _ => "127.0.0.1".to_owned(),
     };
-    let kept = flags.iter().filter(|flag| !is_replaced(flag)).map(|flag| flag.filled(meaning));
+    let kept = flags.iter().filter(|flag| !is_replaced(flag)).map(|flag| flag.filled(value_of));
     Ok(kept.chain(own.iter().map(|flag| format!("--{flag}"))).collect())
 }
 
@@ -99,15 +67,16 @@ pub(super) fn on_loopback(node: &NodeSpec, protocol: Protocol) -> Result<String,
     Ok(format!("127.0.0.1:{}", node.port(protocol)?))
 }
 
-/// Without their dashes.
-fn own_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, ToolError> {
-    let (folder, backend) = (node.folder(&deployment.folder), deployment.spec.backend_of(node)?);
+/// The flags that the lab gives a daemon, without their dashes.
+fn lab_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, ToolError> {
+    let folder = node.folder(&deployment.folder);
+    let backend = deployment.spec.backend_of(node)?;
     let host = if deployment.spec.is_exposed { "0.0.0.0" } else { "127.0.0.1" };
     let listen = |flag: &str, protocol| {
         Ok::<_, ToolError>(format!("{flag}={host}:{}", node.port(protocol)?))
     };
     let lnd = |folder: &std::path::Path| {
-        let wiring = [
+        let managed = [
             format!("lnddir={}", folder.display()),
             listen("listen", Protocol::P2p)?,
             listen("rpclisten", Protocol::Grpc)?,
@@ -119,21 +88,21 @@ fn own_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, To
             format!("bitcoind.rpcuser={RPC_USER}"),
             format!("bitcoind.rpcpass={}", backend.ports.rpc_password.as_deref().unwrap_or("")),
         ];
-        Ok::<_, ToolError>(wiring.into_iter().chain(LND_PACE.map(str::to_owned)))
+        Ok::<_, ToolError>(managed.into_iter().chain(LND_TUNING.iter().map(ToString::to_string)))
     };
     // tapd's default proof courier is on the internet.
     let tapd = |folder: &std::path::Path, courier: String| {
-        let wiring = [
+        let managed = [
             format!("tapddir={}", folder.display()),
             format!("proofcourieraddr=universerpc://{courier}"),
         ];
-        wiring.into_iter().chain(TAPD_PACE.map(str::to_owned))
+        managed.into_iter().chain(TAPD_TUNING.iter().map(ToString::to_string))
     };
     Ok(match node.implementation {
         Implementation::Lnd => lnd(&folder)?.collect(),
         Implementation::Tapd => {
             let of_lnd = |file| backend.file(&deployment.folder, file);
-            let wiring = [
+            let managed = [
                 listen("rpclisten", Protocol::Grpc)?,
                 listen("restlisten", Protocol::Rest)?,
                 format!("lnd.host={}", on_loopback(backend, Protocol::Grpc)?),
@@ -141,10 +110,10 @@ fn own_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, To
                 format!("lnd.tlspath={}", of_lnd(File::TlsCert)?.display()),
                 "debuglevel=info".to_owned(),
             ];
-            tapd(&folder, on_loopback(node, Protocol::Grpc)?).chain(wiring).collect()
+            tapd(&folder, on_loopback(node, Protocol::Grpc)?).chain(managed).collect()
         }
         Implementation::Litd => {
-            let wiring = [
+            let managed = [
                 format!("lit-dir={}", folder.join("lit").display()),
                 listen("httpslisten", Protocol::Web)?,
                 "faraday-mode=disable".to_owned(),
@@ -155,7 +124,7 @@ fn own_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, To
                 deployment.spec.daemons().find(|it| it.implementation == Implementation::Litd);
             let tapd =
                 tapd(&folder.join("tapd"), on_loopback(first.unwrap_or(node), Protocol::Web)?);
-            lnd.chain(tapd.map(|flag| format!("taproot-assets.{flag}"))).chain(wiring).collect()
+            lnd.chain(tapd.map(|flag| format!("taproot-assets.{flag}"))).chain(managed).collect()
         }
         Implementation::CoreLightning => core_lightning::flags(deployment, node, host)?,
         other => return Err(ToolError::invalid_state(format!("{other} runs only in Docker."))),
