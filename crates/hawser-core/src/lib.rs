@@ -4,6 +4,7 @@
 //!
 //! This crate is internal to Hawser and has no stable API.
 
+mod about;
 mod argument;
 mod call;
 mod catalogue;
@@ -27,6 +28,7 @@ pub mod text;
 pub mod time;
 mod tool;
 
+pub use about::{About, Effect};
 pub use argument::{Amount, ExactNumber, FilePath, Id, Listens, Runs};
 pub use call::{Answer, Call, Progress, Question};
 pub use catalogue::{CallError, Catalogue, Entry, Naming, Selection, Service};
@@ -38,7 +40,7 @@ pub use output::{Format, Json, List, ListItem, Markdown, Output, SparseJson};
 pub use reach::Reach;
 pub use registry::Registry;
 pub use schema::Schema;
-pub use tool::{About, Effect, Tool};
+pub use tool::Tool;
 
 /// A JSON object, with its keys in the order they were written.
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;

@@ -7,8 +7,8 @@ use tokio::time::Instant;
 
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 const RECONNECT_PAUSE: Duration = Duration::from_millis(10);
-/// A backend that asks for a longer pause has its answer passed on instead.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// The longest pause that is waited out. A backend that asks for more has its answer passed on.
+const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 /// The pauses before the second and third tries of one request.
 #[derive(Debug)]
@@ -34,7 +34,7 @@ impl Backoff {
     pub async fn wait(&mut self, retry_after: Option<Duration>) -> bool {
         let Some(usual) = self.pauses.next() else { return false };
         let pause = retry_after.unwrap_or(usual);
-        if pause > LONGEST_PAUSE || Instant::now() + pause > self.deadline {
+        if pause > MAX_PAUSE || Instant::now() + pause > self.deadline {
             return false;
         }
         tokio::time::sleep(pause).await;

@@ -12,7 +12,7 @@ use crate::{Fault, Grant, JsonObject, Rejection, check};
 /// The shape of a tool's arguments, or of a configuration file.
 #[derive(Debug)]
 pub struct Schema {
-    /// With the marks, `format` and `x-reach`, that guide the check.
+    /// The schema with the marks, `format` and `x-reach`, that guide the check.
     marked: JsonObject,
     listed: Arc<JsonObject>,
 }
@@ -80,7 +80,7 @@ fn visit(node: &mut JsonObject, change: fn(&mut JsonObject)) {
     }
 }
 
-/// Optional means "not required": one type, and no `null` in a union, enum or default.
+/// Makes optional mean "not required": one type, and no `null` in a union, enum or default.
 fn simplify(node: &mut JsonObject) {
     if let Some(Value::Array(types)) = node.get("type")
         && let Some(only) = types.iter().find(|name| *name != "null").cloned()

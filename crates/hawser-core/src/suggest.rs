@@ -1,13 +1,13 @@
 //! Wording for a name that is not known: the nearest one, and the list to choose from.
 
-/// More names than this would bury the message.
-const MOST_LISTED: usize = 40;
-/// Longer input is cut when quoted, and is no misspelling of anything.
-const LONGEST_QUOTE: usize = 80;
+/// The most names in one message. More would bury it.
+const MAX_LISTED: usize = 40;
+/// The length at which quoted input is cut. Longer input is no misspelling of anything.
+const MAX_QUOTE_LENGTH: usize = 80;
 
 /// The known name that `given` most resembles, if any is close.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    if given.len() > LONGEST_QUOTE {
+    if given.len() > MAX_QUOTE_LENGTH {
         return None;
     }
     let letters = |name: &str| name.replace(['_', '-'], "").to_lowercase();
@@ -31,7 +31,7 @@ pub fn unknown<'a>(kind: &str, given: &str, known: impl IntoIterator<Item = &'a 
 
 /// Names joined by commas, cut short when there are very many.
 pub fn list(names: &[impl AsRef<str>]) -> String {
-    let shown: Vec<&str> = names.iter().take(MOST_LISTED).map(AsRef::as_ref).collect();
+    let shown: Vec<&str> = names.iter().take(MAX_LISTED).map(AsRef::as_ref).collect();
     match names.len() - shown.len() {
         _ if shown.is_empty() => "none".to_owned(),
         0 => shown.join(", "),
@@ -41,7 +41,7 @@ pub fn list(names: &[impl AsRef<str>]) -> String {
 
 /// The start of `text`, short enough to quote in a message.
 pub fn excerpt(text: &str) -> String {
-    let mut start: String = text.chars().take(LONGEST_QUOTE).collect();
+    let mut start: String = text.chars().take(MAX_QUOTE_LENGTH).collect();
     if start.len() < text.len() {
         start.push('…');
     }

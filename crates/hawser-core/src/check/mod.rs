@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, reach_of};
 use crate::{Grant, JsonObject, ToolError, grant, suggest};
 
-/// A list of a million bad items should not become a message of a million lines.
-const MOST_REPORTED: usize = 50;
+/// The most faults in one message, so that a million bad items do not give a million lines.
+const MAX_FAULTS: usize = 50;
 
 /// One thing wrong with a call's arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,7 +93,7 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn fault(&mut self, path: &str, problem: String) {
-        if self.faults.len() < MOST_REPORTED {
+        if self.faults.len() < MAX_FAULTS {
             self.faults.push(Fault { path: path.to_owned(), problem });
         }
     }
@@ -117,7 +117,7 @@ impl Checker<'_> {
         });
         if let Some(problem) = self.grant.argument_problem(reach_of(schema))
             && is_set(&value)
-            && self.denials.len() < MOST_REPORTED
+            && self.denials.len() < MAX_FAULTS
         {
             self.denials.push(Fault { path: path.to_owned(), problem });
         }
@@ -161,8 +161,8 @@ fn keyword<'a>(schema: &'a JsonObject, name: &str) -> Option<&'a str> {
     schema.get(name).and_then(Value::as_str)
 }
 
-/// Clients send `null`, and some send `""`, for an argument they leave unset. Empty text is
-/// absent only where it cannot be a value.
+/// Whether `value` stands for an unset argument. Clients send `null`, and some send `""`. Empty
+/// text is absent only where it cannot be a value.
 fn is_absent(schema: &JsonObject, value: &Value) -> bool {
     let cannot_be_empty = schema.contains_key("enum")
         || matches!(keyword(schema, "format"), Some(AMOUNT_FORMAT | ID_FORMAT | PATH_FORMAT));
@@ -181,7 +181,7 @@ fn is_set(value: &Value) -> bool {
     }
 }
 
-/// Some clients send a list or an object as its JSON text.
+/// Parses a list or an object that was sent as its JSON text, as some clients do.
 fn unquote(value: Value) -> Value {
     match value.as_str().map(serde_json::from_str) {
         Some(Ok(inner @ (Value::Array(_) | Value::Object(_)))) => inner,

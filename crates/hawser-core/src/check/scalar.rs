@@ -10,7 +10,7 @@ use crate::{Amount, Grant, JsonObject, environment, suggest};
 
 /// Marks text that may be a JSON object, which some clients send as the object itself.
 const JSON_FORMAT: &str = "json";
-/// From here on a float no longer tells neighbouring whole numbers apart.
+/// The size from which a float no longer tells neighbouring whole numbers apart.
 const FLOAT_PRECISION_LIMIT: f64 = (1_u64 << 53) as f64;
 
 pub(super) fn convert(schema: &JsonObject, value: Value, grant: &Grant) -> Result<Value, String> {

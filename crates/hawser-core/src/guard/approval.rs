@@ -8,7 +8,8 @@ use super::{Guard, Limits, limits};
 use crate::journal::{Approval, Decision, Durability, Record, Transaction};
 use crate::{Answer, Call, ErrorCode, Question, ToolError, random, suggest};
 
-/// Long enough to find a terminal, short enough that the market is still the one approved.
+/// How long an approval lasts: long enough to find a terminal, and short enough that the market is
+/// still the one approved.
 const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 
 /// Where a person approves a deal: the value of `HAWSER_APPROVAL`.
@@ -40,8 +41,8 @@ impl FromStr for ApprovalMode {
     }
 }
 
-/// The id of an approval that stands for exactly this deal.
-pub(super) async fn obtain(
+/// Gives the id of an approval for exactly this deal, asking for one if there is none.
+pub(super) async fn request(
     guard: &Guard,
     call: &Call,
     record: &Record,
@@ -52,9 +53,9 @@ pub(super) async fn obtain(
     let approval = guard.journal.transact(Durability::Crash, move |tx| {
         // Nobody is asked about a deal that the limits would refuse.
         let limit_shares = limits::check(tx, &record, &limits, now)?;
-        let stands =
+        let is_reusable =
             |known: &Approval| known.fingerprint == fingerprint && known.decision != Decision::Used;
-        if let Some(known) = tx.approvals(now)?.into_iter().find(stands) {
+        if let Some(known) = tx.approvals(now)?.into_iter().find(is_reusable) {
             // The limits themselves may have changed since the first asking.
             let known = Approval { limit_shares, ..known };
             tx.save_approval(&known)?;
@@ -104,7 +105,7 @@ pub(super) async fn obtain(
 
 /// Uses the record's approval up, in the transaction that records the write. It may have
 /// expired or been denied while the person was being asked.
-pub(super) fn spend(
+pub(super) fn mark_used(
     tx: &mut dyn Transaction,
     record: &Record,
     now: Timestamp,

@@ -1,12 +1,13 @@
-//! One call's passage from its checks, through sending, to its recorded outcome.
+//! One try at a write: recorded before it is sent, and again with its outcome.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
-use super::{ApprovalMode, Guard, Limits, approval, fence, fingerprint, limits};
-use crate::journal::{Durability, Filter, Hold, Outcome, Record, abandon};
+use super::{ApprovalMode, Guard, Limits, approval, fingerprint, limits, ownership};
+use crate::journal::{Durability, Filter, Hold, Outcome, Record, close_unfinished};
 use crate::{Call, ErrorCode, Output, ToolError};
 
 /// What a write would bind its user to.
@@ -56,7 +57,7 @@ impl Attempt {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.state.lock()
     }
 
     /// The record's id. It is the same for every try at one write, so it can serve as an
@@ -100,19 +101,19 @@ impl Attempt {
     /// As [`Self::sending`], for a deal: it must first fit the limits and be approved.
     pub async fn committing(&self, deal: Deal, memo: Value) -> Result<(), ToolError> {
         let guard = &self.0.guard;
-        let mut record = self.ready()?;
+        let mut record = self.record_to_send()?;
         record.summary = Some(deal.summary.clone());
         record.hold = deal.hold.filter(|_| deal.is_real);
         if deal.is_real && guard.approval != ApprovalMode::Off {
             let Record { caller, scope, fingerprint: call, hold, .. } = &record;
             let terms = fingerprint(json!([caller, scope, call, hold, deal.terms]));
-            let id = approval::obtain(guard, &self.0.call, &record, terms, &deal.limits).await?;
+            let id = approval::request(guard, &self.0.call, &record, terms, &deal.limits).await?;
             record.approval_id = Some(id);
         }
         self.record(memo, Some((record, deal.limits))).await
     }
 
-    fn ready(&self) -> Result<Record, ToolError> {
+    fn record_to_send(&self) -> Result<Record, ToolError> {
         let state = self.state();
         if state.is_in_doubt {
             Err(ToolError::new(
@@ -128,18 +129,18 @@ impl Attempt {
 
     async fn record(&self, memo: Value, deal: Option<(Record, Limits)>) -> Result<(), ToolError> {
         let journal = &self.0.guard.journal;
-        let (plain, now, attempt) = (self.ready()?, journal.now(), self.clone());
+        let (plain, now, attempt) = (self.record_to_send()?, journal.now(), self.clone());
         let saved = journal.transact(Durability::PowerCut, move |tx| {
             let is_claimed = attempt.state().is_open;
-            if is_claimed && let Some(refusal) = fence::lost(tx, &plain)? {
+            if is_claimed && let Some(error) = ownership::check_lost(tx, &plain)? {
                 attempt.state().is_open = false;
-                return Err(refusal);
+                return Err(error);
             }
             let record = match deal {
                 None => plain,
                 Some((record, limits)) => {
                     limits::check(tx, &record, &limits, now)?;
-                    approval::spend(tx, &record, now)?;
+                    approval::mark_used(tx, &record, now)?;
                     record
                 }
             };
@@ -154,11 +155,11 @@ impl Attempt {
         Ok(())
     }
 
-    /// Records how the call ended. `fresh` is the record it would have had by itself.
+    /// Records how the call ended. `new_record` is the record it would have had by itself.
     pub(super) async fn finish(
         self,
         outcome: Result<Output, ToolError>,
-        fresh: Record,
+        new_record: Record,
     ) -> Result<Output, ToolError> {
         let State { mut record, is_open, is_in_doubt } = self.state().clone();
         if !is_open {
@@ -184,10 +185,11 @@ impl Attempt {
                 return tx.remove_record(&record.id);
             }
             // A call that recovered another's write must get that result under its own id too.
-            let is_heir = fresh.request_id.is_some() && fresh.request_id != record.request_id;
-            if is_heir && record.outcome == Outcome::Done {
+            let has_own_request_id =
+                new_record.request_id.is_some() && new_record.request_id != record.request_id;
+            if has_own_request_id && record.outcome == Outcome::Done {
                 let (result, memo) = (record.result.clone(), json!({"same_as": record.id}));
-                tx.save_record(&Record { outcome: Outcome::Done, result, memo, ..fresh })?;
+                tx.save_record(&Record { outcome: Outcome::Done, result, memo, ..new_record })?;
             }
             tx.save_record(&record)
         });
@@ -215,17 +217,20 @@ impl Attempt {
     }
 }
 
-/// A handler that panics or is dropped must not leave its write looking under way.
+/// Closes the record of a handler that panicked or was dropped, so that its write does not look
+/// under way.
 impl Drop for Shared {
     fn drop(&mut self) {
-        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let state = self.state.get_mut();
         // Without a runtime the process is ending, and the next one finds the record orphaned.
         if let (true, Ok(runtime)) = (state.is_open, tokio::runtime::Handle::try_current()) {
             let filter = Filter { id: Some(state.record.id.clone()), ..Filter::default() };
             let journal = self.guard.journal.clone();
             runtime.spawn(async move {
                 let closed = journal.transact(Durability::Crash, move |tx| {
-                    tx.records(&filter)?.into_iter().try_for_each(|record| abandon(tx, record))
+                    tx.records(&filter)?
+                        .into_iter()
+                        .try_for_each(|record| close_unfinished(tx, record))
                 });
                 if let Err(error) = closed.await {
                     tracing::error!(%error, "an abandoned write was not recorded");

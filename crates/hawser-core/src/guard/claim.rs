@@ -1,26 +1,32 @@
-//! Decides whether a call is new, a repeat, or the heir of one whose outcome is unknown.
+//! Matches a call against the journal. It is a new write, a repeat of a finished or running one, or
+//! a retry of one whose outcome is unknown.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Write, fingerprint};
 use crate::argument::REQUEST_ID;
-use crate::journal::{Filter, Outcome, Record, Transaction, bury_orphans};
+use crate::journal::{Filter, Outcome, Record, Transaction, close_orphaned_records};
 use crate::{Call, Effect, Output, ToolError, random, suggest};
 
-const LONGEST_REQUEST_ID: usize = 256;
-/// The journal says what was done. It is no copy of every document and file.
-const LONGEST_STORED_ARGUMENT: usize = 1000;
+const MAX_REQUEST_ID_BYTES: usize = 256;
+/// The length at which a stored argument is cut. The journal says what was done, and is no copy of
+/// every document and file.
+const MAX_STORED_ARGUMENT_BYTES: usize = 1000;
 
+/// What the journal says about a call.
 pub(super) enum Claim {
-    /// A new record in `Checking`, or an earlier one back in `Sending`.
-    Ours(Box<Record>),
+    /// The call may go ahead with this record: a new one in `Checking`, or an earlier one back in
+    /// `Sending`.
+    Acquired(Box<Record>),
+    /// The write is done, and this was its result.
     Replay(Output),
-    Busy,
+    /// The same call is running. Ask again shortly.
+    InProgress,
 }
 
 /// The record that the call would get, and whether it commits funds.
-pub(super) fn draft(
+pub(super) fn new_record(
     call: &Call,
     write: Write,
     now: Timestamp,
@@ -32,9 +38,9 @@ pub(super) fn draft(
     let request_id = arguments.shift_remove(REQUEST_ID);
     let request_id =
         request_id.as_ref().and_then(Value::as_str).map(str::trim).filter(|id| !id.is_empty());
-    if request_id.is_some_and(|id| id.len() > LONGEST_REQUEST_ID) {
+    if request_id.is_some_and(|id| id.len() > MAX_REQUEST_ID_BYTES) {
         return Err(ToolError::validation(format!(
-            "'{REQUEST_ID}' must be at most {LONGEST_REQUEST_ID} bytes long."
+            "'{REQUEST_ID}' must be at most {MAX_REQUEST_ID_BYTES} bytes long."
         )));
     }
     let tool = invocation.about.name;
@@ -42,7 +48,7 @@ pub(super) fn draft(
     for (name, value) in &mut arguments {
         if write.secrets.contains(&name.as_str()) {
             *value = "(hidden)".into();
-        } else if value.to_string().len() > LONGEST_STORED_ARGUMENT {
+        } else if value.to_string().len() > MAX_STORED_ARGUMENT_BYTES {
             *value = suggest::excerpt(value.as_str().unwrap_or(&value.to_string())).into();
         }
     }
@@ -68,20 +74,21 @@ pub(super) fn draft(
     Ok((record, invocation.about.effect == Effect::CommitsFunds))
 }
 
+/// Finds the record of an earlier try of the same write, or saves `new_record`.
 pub(super) fn claim(
     tx: &mut dyn Transaction,
-    fresh: Record,
+    new_record: Record,
     commits_funds: bool,
 ) -> Result<Claim, ToolError> {
-    bury_orphans(tx)?;
-    let ours = Filter::within(&fresh.caller, &fresh.scope);
+    close_orphaned_records(tx)?;
+    let in_scope = Filter::within(&new_record.caller, &new_record.scope);
     let mut earlier = None;
-    if let Some(id) = &fresh.request_id {
-        let same_id = tx.records(&Filter { request_id: Some(id.clone()), ..ours.clone() })?;
+    if let Some(id) = &new_record.request_id {
+        let same_id = tx.records(&Filter { request_id: Some(id.clone()), ..in_scope.clone() })?;
         earlier = same_id.into_iter().find(|record| record.outcome != Outcome::Failed);
         // A call that is still being checked may yet be refused, which would free the id.
         if let Some(other) = &earlier
-            && other.fingerprint != fresh.fingerprint
+            && other.fingerprint != new_record.fingerprint
             && other.outcome != Outcome::Checking
         {
             return Err(ToolError::validation(format!(
@@ -91,42 +98,44 @@ pub(super) fn claim(
             .hint("Use a new id for a new write, or the earlier arguments to get that result."));
         }
     }
-    // An id that met another call's unknown outcome goes on meaning that write, however it ends.
-    let alias = fresh.request_id.as_ref().map(|id| format!("same-as:{}:{id}", fresh.fingerprint));
+    // A request id that was matched to another call's unknown outcome stays an alias of that write,
+    // however it ends.
+    let alias =
+        new_record.request_id.as_ref().map(|id| format!("same-as:{}:{id}", new_record.fingerprint));
     if let Some(alias) = alias.as_ref().filter(|_| earlier.is_none() && commits_funds)
-        && let Some(Value::String(id)) = tx.note(&fresh.caller, &fresh.scope, alias)?
+        && let Some(Value::String(id)) = tx.note(&new_record.caller, &new_record.scope, alias)?
     {
-        let found = tx.records(&Filter { id: Some(id), ..ours.clone() })?;
+        let found = tx.records(&Filter { id: Some(id), ..in_scope.clone() })?;
         earlier = found.into_iter().find(|record| record.outcome != Outcome::Failed);
     }
     if earlier.is_none() && commits_funds {
         let outcomes = vec![Outcome::Checking, Outcome::Sending, Outcome::Unknown];
-        let fingerprint = Some(fresh.fingerprint.clone());
-        earlier = tx.records(&Filter { fingerprint, outcomes, ..ours })?.pop();
+        let fingerprint = Some(new_record.fingerprint.clone());
+        earlier = tx.records(&Filter { fingerprint, outcomes, ..in_scope })?.pop();
         if let Some((alias, record)) = alias.zip(earlier.as_ref())
             && record.outcome == Outcome::Unknown
         {
-            tx.save_note(&fresh.caller, &fresh.scope, &alias, &json!(record.id))?;
+            tx.save_note(&new_record.caller, &new_record.scope, &alias, &json!(record.id))?;
         }
     }
     let mut record = match earlier {
-        None => fresh,
+        None => new_record,
         Some(record) => match record.outcome {
             Outcome::Done => return record.result.map(Claim::Replay).ok_or_else(settled_by_hand),
             Outcome::Unknown => Record { outcome: Outcome::Sending, ..record },
             // A client that lost its connection sends the call again, and means it once.
-            _ if fresh.request_id.is_none() => {
+            _ if new_record.request_id.is_none() => {
                 return Err(ToolError::invalid_state(
                     "An identical call is under way, so this one sent nothing.",
                 )
                 .hint("Read what it did. To place the same order twice, give each its own client_request_id."));
             }
-            _ => return Ok(Claim::Busy),
+            _ => return Ok(Claim::InProgress),
         },
     };
     record.owner = tx.owner().to_owned();
     tx.save_record(&record)?;
-    Ok(Claim::Ours(Box::new(record)))
+    Ok(Claim::Acquired(Box::new(record)))
 }
 
 fn settled_by_hand() -> ToolError {

@@ -68,20 +68,20 @@ pub(super) fn check(
     let mut shares = Vec::new();
     for (token, amount) in &hold.amounts {
         let (Some(limit), Some(amount)) = (limits.get(token), amount) else { continue };
-        let refusal = |name: &str, most: Decimal, problem: String| {
+        let error = |name: &str, most: Decimal, problem: String| {
             exceeded(format!("{problem} the {name} limit of {most} {token}."))
                 .detail("token", token.as_str())
                 .detail(name, most.to_string())
         };
         if let Some(most) = limit.per_trade.filter(|most| amount.value() > *most) {
-            return Err(refusal("per_trade", most, format!("{amount} {token} is over")));
+            return Err(error("per_trade", most, format!("{amount} {token} is over")));
         }
         if let Some(most) = limit.per_day {
             let share = usage.share(&record.id, hold, token, most);
             if share.is_over {
                 let problem =
                     format!("This deal would make {} {token} in 24 hours, over", share.used);
-                return Err(refusal("per_day", most, problem));
+                return Err(error("per_day", most, problem));
             }
             shares.push(share);
         }

@@ -25,8 +25,8 @@
 mod approval;
 mod attempt;
 mod claim;
-mod fence;
 mod limits;
+mod ownership;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -41,9 +41,10 @@ use sha2::{Digest, Sha256};
 use crate::journal::{Durability, Journal, Scope};
 use crate::{Call, ErrorCode, Output, ToolError, environment};
 
-/// A repeat waits this long for the call it repeats, which is less than clients wait for us.
-const LONGEST_WAIT: Duration = Duration::from_secs(45);
-const POLL: Duration = Duration::from_millis(25);
+/// How long a repeat waits for the call that it repeats. It is less than clients wait for an
+/// answer.
+const REPEAT_TIMEOUT: Duration = Duration::from_secs(45);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// The guard, cheap to clone.
 #[derive(Clone)]
@@ -112,33 +113,36 @@ impl Guard {
     where
         Worked: Future<Output = Result<Output, ToolError>>,
     {
-        let (fresh, commits_funds) = claim::draft(call, write.into(), self.journal.now())?;
-        let give_up = tokio::time::Instant::now() + LONGEST_WAIT;
+        let (new_record, commits_funds) =
+            claim::new_record(call, write.into(), self.journal.now())?;
+        let deadline = tokio::time::Instant::now() + REPEAT_TIMEOUT;
         // Made first, so that a call dropped at any later point gives its claim back.
-        let attempt = Attempt::new(self.clone(), call.clone(), fresh.clone());
+        let attempt = Attempt::new(self.clone(), call.clone(), new_record.clone());
         // A write that nothing can repeat has nothing to claim.
-        while commits_funds || fresh.request_id.is_some() {
-            let (fresh, attempt) = (fresh.clone(), attempt.clone());
+        while commits_funds || new_record.request_id.is_some() {
+            let (new_record, attempt) = (new_record.clone(), attempt.clone());
             let claim = self.journal.transact(Durability::Crash, move |tx| {
-                let claim = claim::claim(tx, fresh, commits_funds)?;
-                if let Claim::Ours(record) = &claim {
+                let claim = claim::claim(tx, new_record, commits_funds)?;
+                if let Claim::Acquired(record) = &claim {
                     attempt.adopt(record);
                 }
                 Ok(claim)
             });
             match claim.await? {
-                Claim::Ours(_) => break,
+                Claim::Acquired(_) => break,
                 Claim::Replay(output) => return Ok(output),
-                Claim::Busy if call.is_cancelled() || tokio::time::Instant::now() > give_up => {
+                Claim::InProgress
+                    if call.is_cancelled() || tokio::time::Instant::now() > deadline =>
+                {
                     let message = "The same call is still under way, so this one sent nothing.";
                     return Err(ToolError::new(ErrorCode::Unavailable, message)
                         .hint("Call again with the same client_request_id to get its result."));
                 }
-                Claim::Busy => tokio::time::sleep(POLL).await,
+                Claim::InProgress => tokio::time::sleep(POLL_INTERVAL).await,
             }
         }
         let outcome = work(attempt.clone()).await;
-        attempt.finish(outcome, fresh).await
+        attempt.finish(outcome, new_record).await
     }
 
     fn command(&self, arguments: &str) -> String {
@@ -147,7 +151,7 @@ impl Guard {
     }
 }
 
-/// Equal for equal JSON, in whatever order its keys came.
+/// A hash that is equal for equal JSON, in whatever order its keys came.
 fn fingerprint(mut value: Value) -> String {
     value.sort_all_objects();
     hex::encode(Sha256::digest(value.to_string()))

@@ -99,7 +99,7 @@ impl Response {
 
 /// Why there is no [`Response`]. The text names the host, never the path, query or user.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
+pub enum SendError {
     /// No connection was made, so the backend cannot have seen the request.
     #[error("{0}")]
     NotSent(String),
@@ -108,7 +108,7 @@ pub enum Failure {
     MayHaveArrived(String),
 }
 
-impl Failure {
+impl SendError {
     pub(super) fn of(url: &Url, error: reqwest::Error) -> Self {
         let (is_unsent, error) = (error.is_connect() || error.is_builder(), error.without_url());
         let mut cause: &dyn Error = &error;

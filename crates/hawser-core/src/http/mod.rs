@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use message::{Failure, Request, Response, is_loopback, origin};
+/// The former name of [`SendError`].
+pub use message::SendError as Failure;
+pub use message::{Request, Response, SendError, is_loopback, origin};
 use reqwest::Client;
 pub use reqwest::{Method, StatusCode, Url};
 pub use rustls::ClientConfig;
@@ -20,7 +22,7 @@ use crate::{Amount, ToolError, environment};
 /// What the user can set.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HttpSettings {
-    /// For one request, body included.
+    /// The time allowed for one request, body included.
     pub timeout: Duration,
     /// A PEM file of roots to trust besides the system's.
     pub ca_file: Option<PathBuf>,
@@ -67,7 +69,7 @@ struct Shared {
     /// The file of the only certificate to accept.
     pinned: Option<PathBuf>,
     tls: OnceCell<Arc<ClientConfig>>,
-    /// By whether the host is this machine, then by whether TLS is used.
+    /// The clients, indexed by whether the host is this machine and then by whether TLS is used.
     clients: [[OnceCell<Client>; 2]; 2],
 }
 
@@ -88,7 +90,7 @@ impl Http {
     }
 
     /// The TLS configuration, for a WebSocket to trust what HTTP trusts.
-    pub async fn tls(&self) -> Result<Arc<ClientConfig>, Failure> {
+    pub async fn tls(&self) -> Result<Arc<ClientConfig>, SendError> {
         let (pinned, ca_file) = (self.0.pinned.clone(), self.0.settings.ca_file.clone());
         let load = || async {
             let loaded = tokio::task::spawn_blocking(move || match pinned {
@@ -102,7 +104,7 @@ impl Http {
 
     /// Sends a request that is harmless to repeat: a read, or a write whose repeat the backend
     /// recognises. A failure, 429 or 5xx is tried twice more, unless the timeout has passed.
-    pub async fn read(&self, request: &Request) -> Result<Response, Failure> {
+    pub async fn read(&self, request: &Request) -> Result<Response, SendError> {
         let mut backoff = Backoff::within(self.timeout());
         let mut may_have_arrived = false;
         loop {
@@ -112,10 +114,12 @@ impl Http {
                 Ok(answer) => answer.retry_after(),
                 Err(_) => None,
             };
-            may_have_arrived |= !matches!(outcome, Err(Failure::NotSent(_)));
+            may_have_arrived |= !matches!(outcome, Err(SendError::NotSent(_)));
             if !backoff.wait(retry_after).await {
                 return outcome.map_err(|error| match error {
-                    Failure::NotSent(cause) if may_have_arrived => Failure::MayHaveArrived(cause),
+                    SendError::NotSent(cause) if may_have_arrived => {
+                        SendError::MayHaveArrived(cause)
+                    }
                     error => error,
                 });
             }
@@ -123,29 +127,32 @@ impl Http {
     }
 
     /// Sends a write. It is tried again only while no connection could be made.
-    pub async fn write(&self, request: &Request) -> Result<Response, Failure> {
+    pub async fn write(&self, request: &Request) -> Result<Response, SendError> {
         let mut backoff = Backoff::within(self.timeout());
         loop {
             match self.once(request).await {
-                Err(Failure::NotSent(_)) if backoff.wait(None).await => {}
+                Err(SendError::NotSent(_)) if backoff.wait(None).await => {}
                 outcome => return outcome,
             }
         }
     }
 
     /// Sends a request one time, for a caller that paces its own tries.
-    pub async fn once(&self, request: &Request) -> Result<Response, Failure> {
+    pub async fn once(&self, request: &Request) -> Result<Response, SendError> {
         let url = &request.url;
         let mut builder = self.client(url).await?.request(request.method.clone(), url.clone());
         builder = builder.headers(request.headers.clone());
         if let Some(body) = &request.body {
             builder = builder.body(body.clone());
         }
-        let lost = |problem: String| Failure::MayHaveArrived(format!("{} {problem}.", origin(url)));
+        let lost =
+            |problem: String| SendError::MayHaveArrived(format!("{} {problem}.", origin(url)));
         let exchange = async {
-            let mut answer = builder.send().await.map_err(|error| Failure::of(url, error))?;
+            let mut answer = builder.send().await.map_err(|error| SendError::of(url, error))?;
             let mut body = Vec::new();
-            while let Some(chunk) = answer.chunk().await.map_err(|error| Failure::of(url, error))? {
+            while let Some(chunk) =
+                answer.chunk().await.map_err(|error| SendError::of(url, error))?
+            {
                 if body.len() + chunk.len() > request.body_cap {
                     return Err(lost(format!("answered more than {} bytes", request.body_cap)));
                 }
@@ -162,12 +169,12 @@ impl Http {
         })
     }
 
-    async fn client(&self, url: &Url) -> Result<&Client, Failure> {
+    async fn client(&self, url: &Url) -> Result<&Client, SendError> {
         let (is_local, is_secure) = (is_loopback(url), url.scheme() == "https");
         let build = || async {
             let tls = match is_secure {
                 true => ClientConfig::clone(&*self.tls().await?),
-                false => tls::trusting_nobody().map_err(unusable)?,
+                false => tls::without_roots().map_err(unusable)?,
             };
             let builder = Client::builder()
                 .tls_backend_preconfigured(tls)
@@ -189,6 +196,6 @@ fn is_temporary(status: StatusCode) -> bool {
     status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
 }
 
-fn unusable(cause: impl std::fmt::Display) -> Failure {
-    Failure::NotSent(format!("No connection can be made: {cause}."))
+fn unusable(cause: impl std::fmt::Display) -> SendError {
+    SendError::NotSent(format!("No connection can be made: {cause}."))
 }

@@ -23,12 +23,13 @@ fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, String> {
         .map_err(|cause| cause.to_string())
 }
 
-/// For plain HTTP, which should not pay for reading the system's roots.
-pub(super) fn trusting_nobody() -> Result<ClientConfig, String> {
+/// A configuration that trusts no server, for plain HTTP, which should not pay for reading the
+/// system's roots.
+pub(super) fn without_roots() -> Result<ClientConfig, String> {
     Ok(builder()?.with_root_certificates(RootCertStore::empty()).with_no_client_auth())
 }
 
-/// Reads files, so it may block.
+/// A configuration that trusts the system's roots and `ca_file`. It reads files, so it may block.
 pub(super) fn trusting_system(ca_file: Option<&Path>) -> Result<ClientConfig, String> {
     let extra =
         ca_file.map(|path| read_certificates("CA file", path)).transpose()?.unwrap_or_default();
@@ -42,10 +43,10 @@ pub(super) fn trusting_system(ca_file: Option<&Path>) -> Result<ClientConfig, St
         .with_no_client_auth())
 }
 
-/// Reads a file, so it may block.
+/// A configuration that trusts one certificate. It reads a file, so it may block.
 pub(super) fn trusting_only(path: &Path) -> Result<ClientConfig, String> {
     let builder = builder()?;
-    let pin = Pin {
+    let pin = PinnedCertificate {
         certificate: read_certificates("certificate", path)?.swap_remove(0),
         algorithms: builder.crypto_provider().signature_verification_algorithms,
     };
@@ -55,12 +56,12 @@ pub(super) fn trusting_only(path: &Path) -> Result<ClientConfig, String> {
 /// Accepts whoever proves that it holds the key of one certificate. As a root that certificate
 /// would not do: LND's is its own authority, which a chain's last link may not be.
 #[derive(Debug)]
-struct Pin {
+struct PinnedCertificate {
     certificate: CertificateDer<'static>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Pin {
+impl ServerCertVerifier for PinnedCertificate {
     fn verify_server_cert(
         &self,
         shown: &CertificateDer<'_>,
@@ -97,7 +98,7 @@ impl ServerCertVerifier for Pin {
     }
 }
 
-/// Never empty.
+/// The certificates in a PEM file. There is at least one.
 fn read_certificates(what: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     let fault =
         |cause: &dyn Display| format!("the {what} {} is unusable ({cause})", path.display());

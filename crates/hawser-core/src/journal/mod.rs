@@ -3,7 +3,7 @@
 
 #[cfg(feature = "postgres")]
 mod postgres;
-mod presence;
+mod process_lock;
 mod record;
 mod shared;
 mod sqlite;
@@ -19,7 +19,7 @@ pub use store::{Durability, Store, Transaction, Work};
 
 use crate::{ErrorCode, ToolError, suggest};
 
-/// A handle on the journal, cheap to clone. Nothing is opened before the first question.
+/// A handle on the journal, cheap to clone. Nothing is opened before the first transaction.
 #[derive(Clone)]
 pub struct Journal {
     store: Arc<dyn Store>,
@@ -69,7 +69,7 @@ impl Journal {
     /// The matching writes, newest first. Those of dead processes show as unknown.
     pub async fn log(&self, filter: Filter) -> Result<Vec<Record>, ToolError> {
         self.transact(Durability::Crash, move |tx| {
-            bury_orphans(tx)?;
+            close_orphaned_records(tx)?;
             tx.records(&filter)
         })
         .await
@@ -92,7 +92,7 @@ impl Journal {
     pub async fn settle(&self, id: &str, happened: bool) -> Result<Record, ToolError> {
         let (id, now) = (id.trim().to_owned(), self.now());
         self.transact(Durability::PowerCut, move |tx| {
-            bury_orphans(tx)?;
+            close_orphaned_records(tx)?;
             let filter = Filter { id: Some(id.clone()), ..Filter::default() };
             let Some(mut record) = tx.records(&filter)?.pop() else {
                 return Err(missing("No write has the id", &id));
@@ -123,7 +123,7 @@ impl Journal {
         let now = self.now();
         self.transact(Durability::Crash, move |tx| {
             let open = tx.approvals(now)?.into_iter().filter(|it| it.decision != Decision::Used);
-            open.map(|approval| usage::recounted(tx, approval, now)).collect()
+            open.map(|approval| usage::with_current_shares(tx, approval, now)).collect()
         })
         .await
     }
@@ -162,24 +162,24 @@ fn open_approval(
         Some(approval) if approval.decision == Decision::Used => Err(ToolError::invalid_state(
             format!("Approval {id} has been used: the call was made."),
         )),
-        Some(approval) => usage::recounted(tx, approval, now),
+        Some(approval) => usage::with_current_shares(tx, approval, now),
     }
 }
 
 /// Ends the records of calls whose process is gone.
-pub(crate) fn bury_orphans(tx: &mut dyn Transaction) -> Result<(), ToolError> {
+pub(crate) fn close_orphaned_records(tx: &mut dyn Transaction) -> Result<(), ToolError> {
     let running =
         Filter { outcomes: vec![Outcome::Checking, Outcome::Sending], ..Filter::default() };
     for record in tx.records(&running)? {
         if !tx.is_alive(&record.owner) {
-            abandon(tx, record)?;
+            close_unfinished(tx, record)?;
         }
     }
     Ok(())
 }
 
 /// Ends the record of a call that stopped without an outcome.
-pub(crate) fn abandon(tx: &mut dyn Transaction, record: Record) -> Result<(), ToolError> {
+pub(crate) fn close_unfinished(tx: &mut dyn Transaction, record: Record) -> Result<(), ToolError> {
     match record.outcome {
         Outcome::Checking => tx.remove_record(&record.id),
         Outcome::Sending => tx.save_record(&Record { outcome: Outcome::Unknown, ..record }),

@@ -23,7 +23,7 @@ fn on_postgres(url: &str, tls: &HttpSettings) -> Result<Journal, String> {
     Ok(Journal::on(std::sync::Arc::new(super::postgres::Postgres::new(url, tls)?)))
 }
 
-/// Falling back on SQLite would let each server send the same order.
+/// Refuses the setting. Falling back on SQLite would let each server send the same order.
 #[cfg(not(feature = "postgres"))]
 fn on_postgres(_: &str, _: &HttpSettings) -> Result<Journal, String> {
     Err("is set, but this build of Hawser lacks the feature 'postgres'".to_owned())

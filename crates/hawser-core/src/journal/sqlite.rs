@@ -3,16 +3,16 @@
 use std::error::Error;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior, params};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::presence::Presence;
+use super::process_lock::ProcessLock;
 use super::{Approval, Durability, Filter, Record, Scope, Store, Transaction, Work};
 use crate::environment::{create_private_folder, private_file};
 use crate::{ToolError, random};
@@ -36,7 +36,7 @@ const TABLES: &str = "
 
 pub(super) struct Sqlite {
     home: PathBuf,
-    open: Mutex<Option<(Connection, Presence)>>,
+    open: Mutex<Option<(Connection, ProcessLock)>>,
 }
 
 impl Sqlite {
@@ -45,7 +45,7 @@ impl Sqlite {
     }
 }
 
-fn open(home: &Path) -> Result<(Connection, Presence), Box<dyn Error>> {
+fn open(home: &Path) -> Result<(Connection, ProcessLock), Box<dyn Error>> {
     create_private_folder(home)?;
     // SQLite does not wait for a rival that is switching a new file to write-ahead logging.
     let opening = private_file().create(true).open(home.join("journal.lock"))?;
@@ -71,9 +71,9 @@ fn open(home: &Path) -> Result<(Connection, Presence), Box<dyn Error>> {
         transaction.execute_batch(TABLES)?;
         transaction.pragma_update(None, "user_version", FORMAT)?;
     }
-    let presence = Presence::announce(home.join("journal.owners"), random::hex::<12>()?)?;
+    let process_lock = ProcessLock::acquire(home.join("journal.owners"), random::hex::<12>()?)?;
     transaction.commit()?;
-    Ok((connection, presence))
+    Ok((connection, process_lock))
 }
 
 fn fault(cause: impl Display) -> ToolError {
@@ -83,8 +83,8 @@ fn fault(cause: impl Display) -> ToolError {
 
 impl Store for Sqlite {
     fn transact(&self, durability: Durability, work: Work<'_>) -> Result<(), ToolError> {
-        let mut slot = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        let (connection, presence) = match &mut *slot {
+        let mut slot = self.open.lock();
+        let (connection, process_lock) = match &mut *slot {
             Some(open) => open,
             None => slot.insert(open(&self.home).map_err(|cause| {
                 fault(format_args!("{}: {cause}", self.home.join(FILE).display()))
@@ -97,14 +97,14 @@ impl Store for Sqlite {
         connection.execute_batch(pragma).map_err(fault)?;
         let transaction =
             connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(fault)?;
-        work(&mut Statements { connection: &transaction, presence })?;
+        work(&mut Statements { connection: &transaction, process_lock })?;
         transaction.commit().map_err(fault)
     }
 }
 
 struct Statements<'a> {
     connection: &'a Connection,
-    presence: &'a Presence,
+    process_lock: &'a ProcessLock,
 }
 
 impl Statements<'_> {
@@ -126,11 +126,11 @@ fn body(value: &impl Serialize) -> Result<String, ToolError> {
 
 impl Transaction for Statements<'_> {
     fn owner(&self) -> &str {
-        &self.presence.name
+        &self.process_lock.name
     }
 
     fn is_alive(&mut self, owner: &str) -> bool {
-        self.presence.is_alive(owner)
+        self.process_lock.is_alive(owner)
     }
 
     fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError> {

@@ -1,4 +1,5 @@
-//! What the journal needs of a database. Every rule lives above this line, so stores agree.
+//! What the journal needs of a database. Stores hold no rules of their own, so they all behave
+//! alike.
 
 use jiff::Timestamp;
 use serde_json::Value;

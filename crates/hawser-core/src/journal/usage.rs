@@ -63,7 +63,7 @@ impl<'a> Usage<'a> {
 }
 
 /// `approval` with its shares as of `now`, since other deals come and go while it waits.
-pub(super) fn recounted(
+pub(super) fn with_current_shares(
     tx: &mut dyn Transaction,
     mut approval: Approval,
     now: Timestamp,

@@ -3,7 +3,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hawser_core::http::{Failure, Http, HttpSettings, Method, Request};
+use hawser_core::http::{Http, HttpSettings, Method, Request, SendError};
 
 fn get(scheme: &str, listener: &TcpListener) -> Request {
     let url = format!("{scheme}://{}/hidden?token=hidden", listener.local_addr().unwrap());
@@ -46,7 +46,7 @@ async fn a_read_is_tried_again_after_the_pause_asked_for() {
 
 #[tokio::test]
 async fn a_write_that_may_have_arrived_is_not_and_the_error_hides_the_url() {
-    let Err(Failure::MayHaveArrived(cause)) =
+    let Err(SendError::MayHaveArrived(cause)) =
         Http::default().write(&serving(&["", "200 OK"])).await
     else {
         panic!("the write was sent again");
@@ -54,7 +54,7 @@ async fn a_write_that_may_have_arrived_is_not_and_the_error_hides_the_url() {
     assert!(cause.contains("127.0.0.1") && !cause.contains("hidden"), "{cause}");
     assert!(matches!(
         Http::default().write(&serving(&["200 OK"]).body_cap(1)).await,
-        Err(Failure::MayHaveArrived(_))
+        Err(SendError::MayHaveArrived(_))
     ));
 }
 
@@ -98,7 +98,7 @@ async fn a_private_root_is_trusted_only_from_the_ca_file() {
         (trusting("empty.pem", String::new()), "empty.pem"),
     ] {
         assert!(
-            matches!(http.write(&request).await, Err(Failure::NotSent(cause)) if cause.contains(words)),
+            matches!(http.write(&request).await, Err(SendError::NotSent(cause)) if cause.contains(words)),
             "{words}"
         );
     }

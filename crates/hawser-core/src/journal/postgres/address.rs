@@ -56,7 +56,7 @@ impl Address {
     }
 }
 
-/// Whenever TLS is used, the certificate and the host's name are verified.
+/// The TLS mode to use. Whenever TLS is used, the certificate and the host's name are verified.
 fn ssl_mode(name: &str) -> Result<SslMode, String> {
     match name {
         "disable" => Ok(SslMode::Disable),
@@ -76,8 +76,8 @@ fn is_local(config: &Config) -> bool {
         && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
 }
 
-/// The library names the option at fault, never its value. But an unknown option may be the tail
-/// of a password that holds a `&`.
+/// The problem with the URL, without quoting it. The library names the option at fault and never
+/// its value, but an unknown option may be the tail of a password that holds a `&`.
 fn unreadable(error: tokio_postgres::Error) -> String {
     match error.source().map(ToString::to_string) {
         Some(cause) if cause.starts_with("invalid value for option") => format!("has an {cause}"),

@@ -1,14 +1,15 @@
 //! The store on PostgreSQL, for servers on several hosts.
 //!
-//! Transactions take turns under one advisory lock, as SQLite's do under its write lock. Each
-//! connection holds another for as long as it lasts, by which the others know that it is alive.
+//! Transactions run one at a time under one advisory lock, as SQLite's do under its write lock.
+//! Each connection holds another lock for as long as it lasts, by which the others know that it is
+//! alive.
 
 mod address;
 mod schema;
 mod session;
 mod statements;
 
-use std::sync::{Mutex, PoisonError};
+use parking_lot::Mutex;
 
 use self::address::Address;
 use self::session::Session;
@@ -22,7 +23,8 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
-    /// An error is the URL's problem, worded to follow the name of its variable.
+    /// The store at `url`. This opens nothing. An error is the URL's problem, worded to follow the
+    /// name of its variable.
     pub(super) fn new(url: &str, tls: &HttpSettings) -> Result<Self, String> {
         Ok(Self { address: Address::parse(url, tls)?, idle: Mutex::new(None) })
     }
@@ -30,7 +32,7 @@ impl Postgres {
 
 impl Store for Postgres {
     fn transact(&self, durability: Durability, work: Work<'_>) -> Result<(), ToolError> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = self.idle.lock();
         // The session goes back only after a clean end. Otherwise it closes, which rolls back.
         let mut session = match idle.take().filter(|session| session.begin(durability).is_ok()) {
             Some(session) => session,

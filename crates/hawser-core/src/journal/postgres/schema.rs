@@ -31,7 +31,8 @@ pub(super) fn prepare(session: &Session) -> Result<(), ToolError> {
     session.commit()
 }
 
-/// Asked in every transaction, since a newer server may upgrade the tables while this one runs.
+/// Checks the tables' version. It runs in every transaction, since a newer server may upgrade the
+/// tables while this one runs.
 pub(super) fn check(session: &Session) -> Result<(), ToolError> {
     match session.value::<i32>("SELECT max(version) FROM hawser_format", &[])? {
         FORMAT => Ok(()),

@@ -16,11 +16,13 @@ use crate::http::Http;
 use crate::{ErrorCode, ToolError, random};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Longer than a frozen server can keep the others waiting: see [`SETTINGS`].
+/// How long a statement may take. It is longer than a frozen server can keep the others waiting:
+/// see [`SETTINGS`].
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(25);
 
-/// The database drops a server that freezes in a transaction after 15 seconds, and one whose host
-/// has gone after about 25. A write's record is flushed whatever the database's default.
+/// The settings of each session. The database drops a server that freezes in a transaction after 15
+/// seconds, and one whose host has gone after about 25. A write's record is flushed whatever the
+/// database's default.
 const SETTINGS: &str = "
     SET idle_in_transaction_session_timeout = '15s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
@@ -28,8 +30,9 @@ const SETTINGS: &str = "
     SELECT set_config('synchronous_commit', 'on', false)
         WHERE current_setting('synchronous_commit') = 'off'";
 
-/// The keys spell "haws" and "er". A pair of keys never clashes with a session's single one.
-/// Under a stricter isolation level, reads would see the time before the wait for the lock.
+/// Starts a transaction and takes the journal's advisory lock, whose two keys never clash with a
+/// session's single one. Under a stricter isolation level, reads would see the time before the wait
+/// for the lock.
 const BEGIN: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(1751218035, 25970)";
 
@@ -66,7 +69,8 @@ impl Session {
         }
     }
 
-    /// A bare COMMIT after a failed statement rolls back and reports success. The SELECT fails.
+    /// Commits. The SELECT fails after a failed statement, where a bare COMMIT would roll back and
+    /// report success.
     pub(super) fn commit(&self) -> Result<(), ToolError> {
         self.run("SELECT; COMMIT")
     }
@@ -96,19 +100,19 @@ impl Session {
         &self,
         request: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, ToolError> {
-        self.driver.wait(STATEMENT_TIMEOUT, async { request.await.map_err(explain) })
+        self.driver.wait(STATEMENT_TIMEOUT, async { request.await.map_err(to_tool_error) })
     }
 }
 
 async fn connect(address: &Address) -> Result<Client, ToolError> {
     if address.config.get_ssl_mode() == SslMode::Disable {
-        let (client, connection) = address.config.connect(NoTls).await.map_err(explain)?;
+        let (client, connection) = address.config.connect(NoTls).await.map_err(to_tool_error)?;
         tokio::spawn(connection);
         return Ok(client);
     }
     let tls = Http::new(address.tls.clone()).tls().await.map_err(fault)?;
     let tls = MakeRustlsConnect::new(rustls::ClientConfig::clone(&tls));
-    let (client, connection) = address.config.connect(tls).await.map_err(explain)?;
+    let (client, connection) = address.config.connect(tls).await.map_err(to_tool_error)?;
     tokio::spawn(connection);
     Ok(client)
 }
@@ -151,15 +155,17 @@ fn unavailable(cause: impl Display) -> ToolError {
         .hint("Try again shortly. If it lasts, check the database and HAWSER_DATABASE_URL.")
 }
 
-/// A refusal's detail is left out, since it can quote a row.
-fn explain(error: tokio_postgres::Error) -> ToolError {
+/// The error to report. The database's detail is left out, since it can quote a row.
+fn to_tool_error(error: tokio_postgres::Error) -> ToolError {
     // Connection, read-only standby, rollback, resources, locks, and shutdown.
-    const PASSING: [&str; 6] = ["08", "25", "40", "53", "55", "57"];
+    const TEMPORARY: [&str; 6] = ["08", "25", "40", "53", "55", "57"];
     match (error.as_db_error(), error.source()) {
-        (Some(said), _) if PASSING.iter().any(|class| said.code().code().starts_with(class)) => {
-            unavailable(said.message())
+        (Some(db_error), _)
+            if TEMPORARY.iter().any(|class| db_error.code().code().starts_with(class)) =>
+        {
+            unavailable(db_error.message())
         }
-        (Some(said), _) => fault(said.message()),
+        (Some(db_error), _) => fault(db_error.message()),
         (None, Some(cause)) => unavailable(format_args!("{error} ({cause})")),
         (None, None) => unavailable(error),
     }

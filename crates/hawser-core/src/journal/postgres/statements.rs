@@ -11,7 +11,7 @@ use super::session::{Parameter, Session, fault};
 use crate::ToolError;
 use crate::journal::{Approval, Filter, Record, Scope, Transaction};
 
-/// PostgreSQL's text cannot hold a NUL, which a caller's can. Different keys stay different.
+/// Escapes a key for PostgreSQL, whose text cannot hold a NUL. Different keys stay different.
 fn key(text: &str) -> String {
     text.replace('\\', r"\\").replace('\0', r"\0")
 }

@@ -1,8 +1,10 @@
 //! One suite for both of the journal's stores.
 //!
-//! The PostgreSQL tests are ignored unless asked for. They take the URL of a scratch database
-//! from `HAWSER_TEST_DATABASE_URL`, and each leaves a schema of its own there.
+//! The PostgreSQL tests need the feature `postgres`, and are ignored unless asked for. They take
+//! the URL of a scratch database from `HAWSER_TEST_DATABASE_URL`, and each leaves a schema of its
+//! own there.
 
+#[cfg(feature = "postgres")]
 mod postgres;
 mod suite;
 
@@ -47,6 +49,7 @@ macro_rules! on_both_stores {
                 suite::$case(Place::new(None)).await;
             }
 
+            #[cfg(feature = "postgres")]
             #[tokio::test]
             #[ignore = "needs HAWSER_TEST_DATABASE_URL"]
             async fn on_postgres() {

@@ -1,5 +1,5 @@
-//! Tells a write under way from one whose process died. Each process holds a lock on a file of
-//! its own, which the system drops however the process ends.
+//! Tells whether the process that owns a write still runs. Each process holds a lock on a file of
+//! its own, which the system releases however the process ends.
 //!
 //! Everything here runs inside a write transaction, so no file is seen before it is locked.
 
@@ -9,14 +9,16 @@ use std::path::{Path, PathBuf};
 
 use crate::environment::{create_private_folder, private_file};
 
-pub(super) struct Presence {
+/// This process's locked file, whose name is its name in the journal.
+pub(super) struct ProcessLock {
     pub(super) name: String,
     folder: PathBuf,
     _lock: File,
 }
 
-impl Presence {
-    pub(super) fn announce(folder: PathBuf, name: String) -> io::Result<Self> {
+impl ProcessLock {
+    /// Creates and locks this process's file, and removes those of dead processes.
+    pub(super) fn acquire(folder: PathBuf, name: String) -> io::Result<Self> {
         create_private_folder(&folder)?;
         for entry in fs::read_dir(&folder)?.flatten().filter(|entry| !is_locked(&entry.path())) {
             // A file that stays is only untidy.

@@ -1,11 +1,12 @@
-//! A server that loses its connection to a shared journal looks dead to the others, which may then
-//! take over its calls. When it is back, it must not send those calls as well.
+//! Checks that a call still owns its record. A server that loses its connection to a shared journal
+//! looks dead to the others, which may then take over its calls. When it is back, it must not send
+//! those calls as well.
 
 use crate::journal::{Filter, Outcome, Record, Transaction};
 use crate::{ErrorCode, ToolError};
 
-/// The refusal to give, unless the journal still shows `claimed` as its call left it.
-pub(super) fn lost(
+/// The error to give, unless the journal still shows `claimed` as its call left it.
+pub(super) fn check_lost(
     tx: &mut dyn Transaction,
     claimed: &Record,
 ) -> Result<Option<ToolError>, ToolError> {
