@@ -1,18 +1,19 @@
 //! A value that is loaded on first use.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use hawser_core::ToolError;
+use parking_lot::Mutex;
 
 use crate::Result;
 
-type Attempt<T> = Shared<BoxFuture<'static, Result<Arc<T>>>>;
+type Load<T> = Shared<BoxFuture<'static, Result<Arc<T>>>>;
 
-/// Concurrent callers share one attempt to load, and its failure too. The next caller after a
-/// failure tries afresh.
-pub(crate) struct Cached<T>(Mutex<Option<Attempt<T>>>);
+/// A lazily loaded value. Concurrent callers share one load, and its failure too. The next caller
+/// after a failure loads again.
+pub(crate) struct Cached<T>(Mutex<Option<Load<T>>>);
 
 impl<T> Default for Cached<T> {
     fn default() -> Self {
@@ -33,10 +34,10 @@ impl<T: Send + Sync + 'static> Cached<T> {
         &self,
         is_good: impl Fn(&T) -> bool,
         load: impl Future<Output = Result<T>> + Send + 'static,
-    ) -> Attempt<T> {
-        let mut slot = lock(&self.0);
-        slot.take_if(|attempt| {
-            attempt.peek().is_some_and(|loaded| !loaded.as_deref().is_ok_and(&is_good))
+    ) -> Load<T> {
+        let mut slot = self.0.lock();
+        slot.take_if(|pending| {
+            pending.peek().is_some_and(|loaded| !loaded.as_deref().is_ok_and(&is_good))
         });
         let start = || {
             // A task of its own, so that a login finishes even if its caller goes away.
@@ -50,11 +51,6 @@ impl<T: Send + Sync + 'static> Cached<T> {
     }
 
     pub(crate) fn forget(&self) {
-        lock(&self.0).take();
+        self.0.lock().take();
     }
-}
-
-/// No lock in this crate guards anything that a panic could leave half done.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

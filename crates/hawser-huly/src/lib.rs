@@ -7,8 +7,6 @@
 
 mod account;
 mod cached;
-#[cfg(feature = "fake")]
-pub mod fake;
 mod input;
 mod login;
 pub mod markup;

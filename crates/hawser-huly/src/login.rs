@@ -6,7 +6,7 @@ use hawser_core::http::Http;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use crate::account::{Saved, SavedLogin, Server, by_token, token_in};
+use crate::account::{LoginStore, Server, StoredLogin, by_token, token_in};
 use crate::model::Doc;
 use crate::settings::{address, pasted_token};
 use crate::{Result, Settings};
@@ -64,7 +64,7 @@ pub async fn login(
         let email = settings.email.clone().map_or_else(|| prompter.ask("Email"), Ok)?;
         let email = email.trim().to_lowercase();
         emails.push(email.clone());
-        prove(&server, method, &email, prompter).await?
+        authenticate(&server, method, &email, prompter).await?
     };
     let login = by_token(server, token).await?;
     let listed =
@@ -77,13 +77,13 @@ pub async fn login(
     emails.sort();
     emails.dedup();
 
-    let saved = Saved::of(settings);
+    let saved = LoginStore::of(settings);
     let _lock = saved.lock().await?;
     let mut contents = saved.read()?;
     contents.refused.retain(|refused| refused.url != url || !emails.contains(&refused.email));
     contents.logins.retain(|earlier| earlier.url != url || earlier.emails != emails);
     let token = login.token.expose_secret().to_owned();
-    contents.logins.push(SavedLogin { url: url.clone(), emails, token });
+    contents.logins.push(StoredLogin { url: url.clone(), emails, token });
     saved.write(contents)?;
     Ok(LoggedIn {
         name: login.info.text("name").to_owned(),
@@ -93,7 +93,7 @@ pub async fn login(
     })
 }
 
-async fn prove(
+async fn authenticate(
     server: &Server,
     method: LoginMethod,
     email: &str,

@@ -4,12 +4,12 @@ use hawser_core::http::Http;
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::json;
 
-use crate::account::{Account, Listed};
+use crate::account::{Account, WorkspaceInfo};
 use crate::model::{Doc, class};
 use crate::workspace::{Find, Workspace, Workspaces};
 use crate::{Result, Settings};
 
-/// Enough issues that one is likely to have a description.
+/// How many issues to fetch: enough that one is likely to have a description.
 const SAMPLE: usize = 50;
 const ATTRIBUTE: &str = "description";
 /// An id that nothing has.
@@ -44,7 +44,7 @@ pub async fn probe(settings: Settings, http: Http) -> Vec<(Part, Option<Result<S
     parts.into_iter().map(|part| (part, outcomes.next())).collect()
 }
 
-/// Stops at a failure that the later parts depend on.
+/// Reads from each part in turn, and stops at a failure that the later parts depend on.
 async fn read_each(workspaces: &Workspaces, outcomes: &mut Vec<Result<String>>) -> Result<()> {
     let all = workspaces.account.workspaces(None).await?;
     let listed = all.iter().find(|listed| listed.flags.is_empty()).ok_or_else(|| {
@@ -69,13 +69,13 @@ async fn read_each(workspaces: &Workspaces, outcomes: &mut Vec<Result<String>>) 
     Ok(())
 }
 
-fn logged_in(all: &[Listed], restriction: Option<&str>) -> String {
+fn logged_in(all: &[WorkspaceInfo], restriction: Option<&str>) -> String {
     let slugs = suggest::list(&Vec::from_iter(all.iter().map(|it| &it.slug)));
     let note = restriction.map(|name| format!(" {name} turns writes off.")).unwrap_or_default();
     format!("Logged in. Workspaces: {slugs}.{note}")
 }
 
-/// A description is stored as a file too, and a small one.
+/// Reads one issue's description as a text and as a file, which it is stored as too.
 async fn read_text_and_file(workspace: &Workspace, issue: &Doc) -> [Result<String>; 2] {
     let text = workspace.text(issue, ATTRIBUTE).await;
     let file = workspace.download(issue.text(ATTRIBUTE)).await;
@@ -85,7 +85,8 @@ async fn read_text_and_file(workspace: &Workspace, issue: &Doc) -> [Result<Strin
     ]
 }
 
-/// The collaborator stores a text only once it has been changed, so this leaves nothing behind.
+/// Asks the collaborator for a text that does not exist. It stores a text only once that has been
+/// changed, so this leaves nothing behind.
 async fn ask_for_nothing(workspace: &Workspace) -> [Result<String>; 2] {
     let answered = |error: Option<ToolError>, kind: &str| match error {
         Some(error) if error.code != ErrorCode::NotFound => Err(error),

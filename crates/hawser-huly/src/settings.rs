@@ -10,7 +10,6 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::Result;
-use crate::account::Saved;
 
 /// Every variable that [`Settings::new`] reads, with its meaning.
 pub const VARIABLES: [(&str, &str); 11] = [
@@ -49,7 +48,7 @@ pub struct Config {
     pub collaborator_url: Option<String>,
 }
 
-/// Where Huly is, and who to be there.
+/// Huly's addresses, and the credentials to use there.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub(crate) home: PathBuf,
@@ -122,17 +121,10 @@ impl Settings {
     pub fn with_token(&self, token: &str) -> Self {
         Self { token: Some(pasted_token(token)), email: None, password: None, ..self.clone() }
     }
-
-    /// Whether there is anything to log in with. It may read the stored logins.
-    pub fn has_credentials(&self) -> bool {
-        self.token.is_some()
-            || self.password.is_some()
-            || Saved::of(self).login(self).is_ok_and(|login| login.is_some())
-    }
 }
 
 impl Addresses {
-    /// What a stored login is filed under.
+    /// The address under which a login is stored.
     pub(crate) fn main(&self) -> Option<&Url> {
         self.front.as_ref().or(self.accounts.as_ref())
     }

@@ -1,128 +1,98 @@
-//! The way to the app: its address, its calls and its own list of tools.
+//! The HTTP client of the app's bridge, with a cache of the app's own list of tools.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hawser_core::guard::{Guard, Write};
 use hawser_core::http::{Http, Method, Request, Url};
 use hawser_core::journal::Scope;
-use hawser_core::{Call, JsonObject, Output, ToolError, suggest};
+use hawser_core::{Call, JsonObject, ToolError, suggest};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::PORT_VARIABLE;
-use super::answer::{self, Setback};
-use super::turns::Turns;
+use crate::PORT_VARIABLE;
+use crate::answer::{self, AppError};
+use crate::tool_lock::{ToolLock, ToolLocks};
 
 const DEFAULT_PORT: u16 = 37373;
 
 /// A tool as the app describes it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct AppTool {
-    pub(super) name: String,
+pub(crate) struct AppTool {
+    pub(crate) name: String,
     #[serde(default)]
     description: String,
     #[serde(default)]
-    pub(super) input_schema: JsonObject,
+    pub(crate) input_schema: JsonObject,
 }
 
-pub(super) struct App {
-    /// A faulty setting fails each call rather than the listing.
+pub(crate) struct App {
+    /// The port, or the fault in its setting, which then fails each call and not the listing.
     port: Result<u16, ToolError>,
     http: Http,
-    guard: Guard,
-    turns: Turns,
+    locks: ToolLocks,
     tools: Mutex<Option<Arc<[AppTool]>>>,
 }
 
 impl App {
-    pub(super) fn new(port: Option<&str>, home: &Path, guard: Guard, http: Http) -> Self {
+    pub(crate) fn new(port: Option<&str>, home: &Path, http: Http) -> Self {
         let port = port.map_or(Ok(DEFAULT_PORT), parse_port);
-        Self { port, http, guard, turns: Turns::new(home.join("polar")), tools: Mutex::default() }
+        Self { port, http, locks: ToolLocks::new(home.join("polar")), tools: Mutex::default() }
     }
 
-    pub(super) async fn read(
-        &self,
-        tool: &str,
-        arguments: JsonObject,
-        call: &Call,
-    ) -> Result<Output, ToolError> {
-        let request = self.execution(tool, arguments)?;
-        let _turn = self.turns.take(self.port.clone()?, tool, call).await?;
-        self.send(tool, &request).await.map(answer::output).map_err(Setback::of_read)
+    /// The journal's scope for writes to this app.
+    pub(crate) fn scope(&self) -> Result<Scope, ToolError> {
+        Ok(Scope::new("polar", [format!("localhost:{}", self.port.clone()?).as_str()]))
     }
 
-    /// Sends a write at most once. It is recognised by the arguments `given`, and sent with those
-    /// that `checked` yields, which is awaited only if there is no result to replay.
-    pub(super) async fn write(
-        &self,
-        tool: &str,
-        given: &JsonObject,
-        checked: impl Future<Output = Result<JsonObject, ToolError>>,
-        call: &Call,
-    ) -> Result<Output, ToolError> {
-        let port = self.port.clone()?;
-        let scope = Scope::new("polar", [format!("localhost:{port}").as_str()]);
-        let write = Write::from(scope).meaning(json!([tool, given]));
-        let mut whole_result = None;
-        let whole = &mut whole_result;
-        let recorded = self.guard.write(call, write, |attempt| async move {
-            // Polar keeps no record of calls, so nothing can be learnt from it.
-            if attempt.earlier().is_some() {
-                let cause = "The same call was sent before and its outcome is unknown, so it was \
-                    not sent again.";
-                return Err(Setback::Unknown(cause.to_owned()).of_write(tool));
-            }
-            let request = self.execution(tool, checked.await?)?;
-            let _turn = self.turns.take(port, tool, call).await?;
-            attempt.sending(Value::Null).await?;
-            let result = self.send(tool, &request).await.map_err(|it| it.of_write(tool))?;
-            Ok(answer::output(without_secrets(whole.insert(result).clone())))
-        });
-        let recorded = recorded.await?;
-        Ok(whole_result.map_or(recorded, answer::output))
+    /// Waits until no other call of `tool` is under way. Hold the lock until the answer has come.
+    pub(crate) async fn lock_tool(&self, tool: &str, call: &Call) -> Result<ToolLock, ToolError> {
+        self.locks.acquire(self.port.clone()?, tool, call).await
     }
 
     /// The app's tools as they were last seen, unless it has been found absent since.
-    pub(super) fn cached_tools(&self) -> Option<Arc<[AppTool]>> {
-        self.cache().clone()
+    pub(crate) fn cached_tools(&self) -> Option<Arc<[AppTool]>> {
+        self.tools.lock().clone()
     }
 
     /// Asks the app for its tools, and remembers them.
-    pub(super) async fn fetch_tools(&self) -> Result<Arc<[AppTool]>, ToolError> {
+    pub(crate) async fn fetch_tools(&self) -> Result<Arc<[AppTool]>, ToolError> {
         let exchange = self.http.read(&self.request(Method::GET, "tools")?).await;
         let tools = answer::read("its listing", exchange).and_then(|listing| {
             Vec::<AppTool>::deserialize(&listing["tools"]).map(Arc::from).map_err(|cause| {
                 answer::absent(format!("The program on Polar's port lists no tools: {cause}."))
             })
         });
-        *self.cache() = tools.as_ref().ok().cloned();
-        tools.map_err(Setback::of_read)
+        *self.tools.lock() = tools.as_ref().ok().cloned();
+        tools.map_err(AppError::of_read)
     }
 
-    /// Reads too are sent once: Polar's 500 is a tool's verdict, not a passing fault.
-    async fn send(&self, tool: &str, request: &Request) -> Result<Value, Setback> {
+    /// Sends a call once, even if it is a read: Polar's 500 means that the tool failed, and is not
+    /// a temporary fault.
+    pub(crate) async fn send(&self, tool: &str, request: &Request) -> Result<Value, AppError> {
         let outcome = answer::read(tool, self.http.write(request).await);
-        if matches!(outcome, Err(Setback::Absent(_))) {
-            *self.cache() = None;
+        if matches!(outcome, Err(AppError::Absent(_))) {
+            *self.tools.lock() = None;
         }
         outcome
     }
 
-    fn execution(&self, tool: &str, arguments: JsonObject) -> Result<Request, ToolError> {
+    pub(crate) fn execute_request(
+        &self,
+        tool: &str,
+        arguments: JsonObject,
+    ) -> Result<Request, ToolError> {
         let body = json!({"tool": tool, "arguments": arguments});
         Ok(self.request(Method::POST, "execute")?.json(&body))
     }
 
-    /// The app listens on whichever address `localhost` has, so the name is used here too.
+    /// A request to one of the bridge's routes. The app listens on whichever address `localhost`
+    /// has, so the name is used here too.
     fn request(&self, method: Method, route: &str) -> Result<Request, ToolError> {
         let url = Url::parse(&format!("http://localhost:{}/api/mcp/{route}", self.port.clone()?));
         Ok(Request::new(method, url.map_err(|cause| ToolError::internal(cause.to_string()))?))
-    }
-
-    fn cache(&self) -> MutexGuard<'_, Option<Arc<[AppTool]>>> {
-        self.tools.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -134,12 +104,4 @@ fn parse_port(text: &str) -> Result<u16, ToolError> {
         ))
         .hint("Ask the person who runs the server to correct it.")
     })
-}
-
-/// A pairing phrase opens a node to whoever has it, so the journal does not get it.
-fn without_secrets(mut result: Value) -> Value {
-    if let Some(phrase) = result.pointer_mut("/session/pairingPhrase") {
-        *phrase = "(hidden: see list_litd_sessions)".into();
-    }
-    result
 }

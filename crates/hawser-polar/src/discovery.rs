@@ -1,31 +1,32 @@
 //! The tools and arguments that the running app has and Polar 4.0 had not.
 
-use std::sync::Arc;
-
-use hawser_core::{
-    About, Call, Effect, ErrorCode, Id, JsonObject, Output, Reach, Schema, Tool, ToolError, suggest,
-};
+use hawser_core::{About, Effect, ErrorCode, Id, JsonObject, Reach, Schema, ToolError, suggest};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::answer;
-use super::app::{App, AppTool};
-use super::known::Journaled;
+use crate::app::{App, AppTool};
+use crate::context::{Reader, Registry, Writer};
+use crate::known;
+use crate::output::AppResult;
 
 const APP: &str = "app";
 
-pub(super) fn tools(app: &Arc<App>, known: Arc<[&'static str]>) -> [Tool; 2] {
-    let (for_list, for_call) = (app.clone(), app.clone());
-    [
-        Tool::new(ListAppTools::ABOUT, move |input: ListAppTools, _| {
-            input.run(for_list.clone(), known.clone())
-        }),
-        Tool::new(CallAppTool::ABOUT, move |input: Journaled<CallAppTool>, call| {
-            input.rest.run(for_call.clone(), call)
-        }),
-    ]
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add(LIST_APP_TOOLS, list_app_tools);
+    registry.add(CALL_APP_TOOL, call_app_tool);
 }
+
+const LIST_APP_TOOLS: About = About {
+    name: "list_app_tools",
+    toolset: APP,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows how the running Polar app differs from this listing: `added` has the \
+        schemas of its further tools, which call_app_tool runs, and `missing` names the listed \
+        tools that it lacks.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct ListAppTools {
@@ -36,34 +37,44 @@ struct ListAppTools {
     refresh: bool,
 }
 
-impl ListAppTools {
-    const ABOUT: About = About {
-        name: "list_app_tools",
-        toolset: APP,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Shows how the running Polar app differs from this listing: `added` has the \
-            schemas of its further tools, which call_app_tool runs, and `missing` names the \
-            listed tools that it lacks.",
-    };
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum AppTools {
+    /// The one tool that was asked for.
+    One { tool: AppTool },
+    /// How the app's tools differ from the listing.
+    Difference { added: Vec<AppTool>, missing: Vec<&'static str> },
+}
 
-    async fn run(self, app: Arc<App>, known: Arc<[&'static str]>) -> Result<Output, ToolError> {
-        let describe = |tools: &[AppTool]| {
-            if let Some(name) = &self.tool {
-                return Ok(json!({"tool": find(tools, name)?}));
-            }
-            let added = tools.iter().filter(|tool| !known.contains(&tool.name.as_str()));
-            let missing = known.iter().filter(|name| !tools.iter().any(|it| it.name == **name));
-            Ok(json!({"added": Vec::from_iter(added), "missing": Vec::from_iter(missing)}))
-        };
-        let result = match self.refresh {
-            true => describe(&app.fetch_tools().await?),
-            false => consult(&app, describe).await,
-        };
-        result.map(answer::output)
+async fn list_app_tools(reader: Reader, input: ListAppTools) -> Result<AppTools, ToolError> {
+    let describe = |tools: &[AppTool]| match &input.tool {
+        Some(name) => Ok(AppTools::One { tool: find(tools, name)?.clone() }),
+        None => Ok(difference(tools)),
+    };
+    if input.refresh {
+        describe(&reader.app().fetch_tools().await?)
+    } else {
+        with_app_tools(reader.app(), describe).await
     }
 }
+
+fn difference(tools: &[AppTool]) -> AppTools {
+    let added = tools.iter().filter(|tool| known::names().all(|name| name != tool.name));
+    let missing = known::names().filter(|name| tools.iter().all(|tool| tool.name != *name));
+    AppTools::Difference { added: added.cloned().collect(), missing: missing.collect() }
+}
+
+const CALL_APP_TOOL: About = About {
+    name: "call_app_tool",
+    toolset: APP,
+    // The app does not say what its tools do, so the effect and the reach assume the worst.
+    effect: Effect::Destructive,
+    reach: Reach::ALL,
+    idempotent: false,
+    description: "Runs any tool of the running Polar app, checked against the app's own schema. \
+        Use it for a tool or an argument that a newer Polar has and this listing lacks: see \
+        list_app_tools.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct CallAppTool {
@@ -74,31 +85,19 @@ struct CallAppTool {
     arguments: Option<String>,
 }
 
-impl CallAppTool {
-    const ABOUT: About = About {
-        name: "call_app_tool",
-        toolset: APP,
-        // The app does not say what its tools do to the world.
-        effect: Effect::Destructive,
-        reach: Reach::ALL,
-        idempotent: false,
-        description: "Runs any tool of the running Polar app, checked against the app's own \
-            schema. Use it for a tool or an argument that a newer Polar has and this listing \
-            lacks: see list_app_tools.",
-    };
-
-    async fn run(self, app: Arc<App>, call: Call) -> Result<Output, ToolError> {
-        let text = self.arguments.as_deref().filter(|text| !text.trim().is_empty());
-        let given: JsonObject = serde_json::from_str(text.unwrap_or("{}")).map_err(|cause| {
-            ToolError::validation(format!("'arguments' must be a JSON object: {cause}."))
-        })?;
-        let checked = consult(&app, |tools| check(find(tools, &self.tool)?, given.clone()));
-        app.write(&self.tool, &given, checked, &call).await
-    }
+async fn call_app_tool(writer: Writer, input: CallAppTool) -> Result<AppResult, ToolError> {
+    let text = input.arguments.as_deref().filter(|text| !text.trim().is_empty());
+    let given: JsonObject = serde_json::from_str(text.unwrap_or("{}")).map_err(|cause| {
+        ToolError::validation(format!("'arguments' must be a JSON object: {cause}."))
+    })?;
+    let checked =
+        with_app_tools(writer.app(), |tools| check(find(tools, &input.tool)?, given.clone()));
+    writer.write(&input.tool, &given, checked).await
 }
 
-/// Answers from the cached tools, but refuses only by fresh ones: the app may have been upgraded.
-async fn consult<T>(
+/// Runs `question` on the cached tools and, if that fails, on freshly fetched ones: the app may
+/// have been upgraded.
+async fn with_app_tools<T>(
     app: &App,
     question: impl Fn(&[AppTool]) -> Result<T, ToolError>,
 ) -> Result<T, ToolError> {
@@ -115,7 +114,8 @@ fn find<'a>(tools: &'a [AppTool], name: &str) -> Result<&'a AppTool, ToolError> 
     })
 }
 
-/// The app checks nothing itself, and would ignore a misspelt argument.
+/// Checks `arguments` against the app's own schema. The app checks nothing itself, and would ignore
+/// a misspelt argument.
 fn check(tool: &AppTool, arguments: JsonObject) -> Result<JsonObject, ToolError> {
     let mut schema = Value::Object(tool.input_schema.clone());
     loosen(&mut schema);
@@ -130,7 +130,8 @@ fn check(tool: &AppTool, arguments: JsonObject) -> Result<JsonObject, ToolError>
     })
 }
 
-/// The check reads plain schemas. Where the app's says more than that, the value passes as it is.
+/// Reduces the app's schema to the plain subset that the check reads. Where it says more than that,
+/// the value passes as it is.
 fn loosen(schema: &mut Value) {
     let Value::Object(node) = schema else {
         *schema = json!({});

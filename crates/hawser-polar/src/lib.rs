@@ -5,11 +5,11 @@
 
 mod answer;
 mod app;
-mod discovered;
+mod context;
+mod discovery;
 mod known;
-#[cfg(test)]
-mod tests;
-mod turns;
+mod output;
+mod tool_lock;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,6 +19,7 @@ use hawser_core::guard::Guard;
 use hawser_core::http::Http;
 
 use self::app::App;
+use self::context::{Polar, Registry};
 
 /// The variable that names the app's port, for the app and its clients alike.
 pub const PORT_VARIABLE: &str = "POLAR_MCP_PORT";
@@ -36,9 +37,8 @@ A write that is repeated with the same client_request_id is never sent twice.";
 /// The `polar` service, for the app on `port`: the value of [`PORT_VARIABLE`], if it is set.
 /// This opens nothing. Lock files are kept under `home`.
 pub fn service(port: Option<&str>, home: &Path, guard: Guard, http: Http) -> Service {
-    let app = Arc::new(App::new(port, home, guard, http));
-    let mut tools = known::tools(&app);
-    let known_names = tools.iter().map(|tool| tool.about().name).collect();
-    tools.extend(discovered::tools(&app, known_names));
-    Service { name: "polar", instructions: INSTRUCTIONS, tools }
+    let mut registry = Registry::new(Arc::new(Polar { app: App::new(port, home, http), guard }));
+    known::register(&mut registry);
+    discovery::register(&mut registry);
+    Service { name: "polar", instructions: INSTRUCTIONS, tools: registry.into_tools() }
 }

@@ -2,3 +2,7 @@
 
 #[cfg(feature = "hashlock")]
 pub mod hashlock;
+#[cfg(feature = "huly")]
+pub mod huly;
+#[cfg(feature = "polar")]
+pub mod polar;

@@ -1,29 +1,42 @@
-//! A stand-in for the Polar app. It echoes a call, or misbehaves as its `nodeName` says.
+//! A fake of the Polar app's bridge. It echoes a call, or misbehaves as the call's `nodeName` says:
+//!
+//! | `nodeName` | The answer |
+//! |---|---|
+//! | `slow`, `nobody`, `stopped`, `old` | Polar's error for a timeout, a missing node, a stopped node, an unknown tool |
+//! | `garbled`, `proxy`, `stranger` | Not Polar's: HTML with 200, an empty 503, HTML with 404 |
+//! | `crash` | None: the connection closes |
+//! | `lit` | A litd session with a pairing phrase |
+//! | `held` | The echo, after [`FakeApp::release_one`] |
 
-use std::sync::{Arc, Mutex};
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{get, post};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-pub(super) struct FakeApp {
-    pub(super) port: u16,
-    pub(super) tools: Mutex<Value>,
-    pub(super) listings: Mutex<usize>,
+/// The running fake. It serves on the runtime that started it, until that ends.
+pub struct FakeApp {
+    /// Its port on loopback.
+    pub port: u16,
+    tools: Mutex<Value>,
+    listings: Mutex<usize>,
     calls: Mutex<Vec<Value>>,
-    /// Each permit lets one call for the node `held` finish.
-    pub(super) releases: Semaphore,
+    releases: Semaphore,
 }
 
 impl FakeApp {
-    pub(super) async fn start() -> Arc<Self> {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    /// Starts an app that lists no tools, on a free port.
+    pub async fn start() -> io::Result<Arc<Self>> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
         let app = Arc::new(Self {
-            port: listener.local_addr().unwrap().port(),
+            port: listener.local_addr()?.port(),
             tools: Mutex::new(json!([])),
             listings: Mutex::new(0),
             calls: Mutex::default(),
@@ -33,44 +46,63 @@ impl FakeApp {
             .route("/api/mcp/tools", get(list))
             .route("/api/mcp/execute", post(execute));
         tokio::spawn(axum::serve(listener, routes.with_state(app.clone())).into_future());
-        app
+        Ok(app)
     }
 
-    pub(super) fn calls(&self) -> Vec<Value> {
-        self.calls.lock().unwrap().clone()
+    /// Sets what the app lists as its tools.
+    pub fn set_tools(&self, tools: Value) {
+        *self.tools.lock() = tools;
     }
 
-    pub(super) async fn has_had(&self, calls: usize) {
-        while self.calls().len() < calls {
-            tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+    /// How often the app was asked for its tools.
+    pub fn listings(&self) -> usize {
+        *self.listings.lock()
+    }
+
+    /// The bodies of the calls so far.
+    pub fn calls(&self) -> Vec<Value> {
+        self.calls.lock().clone()
+    }
+
+    /// Waits until `count` calls have arrived.
+    pub async fn wait_for_calls(&self, count: usize) {
+        while self.calls().len() < count {
+            tokio::time::sleep(Duration::from_millis(2)).await;
         }
+    }
+
+    /// Lets one call for the node `held` finish.
+    pub fn release_one(&self) {
+        self.releases.add_permits(1);
     }
 }
 
 async fn list(State(app): State<Arc<FakeApp>>) -> String {
-    *app.listings.lock().unwrap() += 1;
-    json!({"tools": *app.tools.lock().unwrap()}).to_string()
+    *app.listings.lock() += 1;
+    json!({"tools": *app.tools.lock()}).to_string()
 }
 
 async fn execute(State(app): State<Arc<FakeApp>>, body: String) -> (StatusCode, String) {
-    let call: Value = body.parse().unwrap();
-    app.calls.lock().unwrap().push(call.clone());
+    let Ok(call) = body.parse::<Value>() else { return (StatusCode::BAD_REQUEST, String::new()) };
+    app.calls.lock().push(call.clone());
     let failure = |text| (StatusCode::INTERNAL_SERVER_ERROR, json!({"error": text}).to_string());
     match call["arguments"]["nodeName"].as_str().unwrap_or_default() {
-        "slow" => return failure("Tool execution timed out"),
-        "nobody" => return failure("Node \"nobody\" not found"),
-        "stopped" => return failure("connect ECONNREFUSED"),
-        "old" => return failure("Unknown tool: it"),
-        "garbled" => return (StatusCode::OK, "<html>".to_owned()),
-        "proxy" => return (StatusCode::SERVICE_UNAVAILABLE, String::new()),
-        "stranger" => return (StatusCode::NOT_FOUND, "<html>".to_owned()),
+        "slow" => failure("Tool execution timed out"),
+        "nobody" => failure("Node \"nobody\" not found"),
+        "stopped" => failure("connect ECONNREFUSED"),
+        "old" => failure("Unknown tool: it"),
+        "garbled" => (StatusCode::OK, "<html>".to_owned()),
+        "proxy" => (StatusCode::SERVICE_UNAVAILABLE, String::new()),
+        "stranger" => (StatusCode::NOT_FOUND, "<html>".to_owned()),
         // Unwinding ends the connection's task, and so the connection.
         "crash" => std::panic::resume_unwind(Box::new(())),
-        "lit" => {
-            return (StatusCode::OK, json!({"session": {"pairingPhrase": "open up"}}).to_string());
+        "lit" => (StatusCode::OK, json!({"session": {"pairingPhrase": "open up"}}).to_string()),
+        "held" => {
+            if let Ok(permit) = app.releases.acquire().await {
+                permit.forget();
+            }
+            (StatusCode::OK, body)
         }
-        "held" => app.releases.acquire().await.unwrap().forget(),
-        _ => {}
+        _ => (StatusCode::OK, body),
     }
-    (StatusCode::OK, body)
 }

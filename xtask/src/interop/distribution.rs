@@ -72,7 +72,8 @@ pub(super) fn cargo_install(_: &Kit) -> Result<()> {
 
 /// `cargo package`, which builds each crate again from nothing but its package.
 pub(super) fn cargo_package(_: &Kit) -> Result<()> {
-    let options = ["--workspace", "--exclude", "xtask", "--locked", "--allow-dirty"];
+    let options =
+        ["--workspace", "--exclude=xtask", "--exclude=hawser-testkit", "--locked", "--allow-dirty"];
     cargo::command().arg("package").args(options).env("CARGO_TARGET_DIR", build_folder()).run()
 }
 

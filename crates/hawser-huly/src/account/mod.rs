@@ -1,46 +1,57 @@
-//! One account: its login, its workspaces, and the right to enter each.
+//! One account: its login, its workspaces, and the token and addresses for each.
 
-mod saved;
 mod server;
 mod sign_in;
-mod turns;
+mod store;
+mod write_limit;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use hawser_core::http::{Http, origin};
 use hawser_core::{ErrorCode, ToolError, suggest};
-pub(crate) use saved::{Saved, SavedLogin};
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-pub(crate) use server::{Server, below, brief, json_of, refusal, status_of, unexpected};
+pub(crate) use server::{
+    Server, first_line, join_path, json_of, status_error, status_of, unexpected_response,
+};
 pub(crate) use sign_in::{Login, by_token, token_in};
-use turns::Turns;
+pub(crate) use store::{LoginStore, StoredLogin};
 use url::Url;
+use write_limit::WriteLimiter;
 
-use crate::cached::{Cached, lock};
+use crate::cached::Cached;
 use crate::model::Doc;
 use crate::settings::address;
 use crate::{Result, Settings};
 
-/// Anything shorter is no token of Huly's, and blanking it would garble ordinary words.
-const SHORTEST_TOKEN: usize = 12;
+/// The shortest text that is redacted as a token. Huly has none shorter, and redacting one would
+/// garble ordinary words.
+const MIN_TOKEN_LENGTH: usize = 12;
 
+/// A Huly account. It logs in on first use, and caches its login and its list of workspaces.
 pub(crate) struct Account {
     pub(crate) settings: Settings,
     http: Http,
     login: Cached<Login>,
-    listing: Cached<(Instant, Vec<Listed>)>,
+    workspace_list: Cached<WorkspaceList>,
     tokens: Mutex<Vec<SecretString>>,
-    /// Turns at sending a transaction, over all workspaces.
-    pub(crate) transactions: Turns,
-    /// Turns at replacing a text, for which the collaborator sends a transaction of its own.
-    pub(crate) text_updates: Turns,
+    /// Limits the transactions in flight, over all workspaces.
+    pub(crate) transactions: WriteLimiter,
+    /// Limits the text replacements in flight, for each of which the collaborator sends a
+    /// transaction of its own.
+    pub(crate) text_updates: WriteLimiter,
+}
+
+struct WorkspaceList {
+    loaded_at: Instant,
+    all: Vec<WorkspaceInfo>,
 }
 
 /// A workspace as the account service lists it.
 #[derive(Clone)]
-pub(crate) struct Listed {
+pub(crate) struct WorkspaceInfo {
     pub(crate) uuid: String,
     pub(crate) slug: String,
     pub(crate) name: String,
@@ -48,8 +59,8 @@ pub(crate) struct Listed {
     pub(crate) flags: Vec<String>,
 }
 
-/// The way into one workspace.
-pub(crate) struct Grant {
+/// The token and the addresses with which one workspace is used.
+pub(crate) struct WorkspaceAccess {
     pub(crate) server: Arc<Server>,
     pub(crate) token: SecretString,
     pub(crate) transactor: Url,
@@ -64,23 +75,24 @@ impl Account {
             settings,
             http,
             login: Cached::default(),
-            listing: Cached::default(),
-            transactions: Turns::new(&server, "transactions"),
-            text_updates: Turns::new(&server, "texts"),
+            workspace_list: Cached::default(),
+            transactions: WriteLimiter::new(&server, "transactions"),
+            text_updates: WriteLimiter::new(&server, "texts"),
             tokens,
         })
     }
 
     /// `text` without any token that this account has held.
     pub(crate) fn redact(&self, text: &str) -> String {
-        let tokens = lock(&self.tokens);
+        let tokens = self.tokens.lock();
         let long =
-            tokens.iter().map(|it| it.expose_secret()).filter(|it| it.len() >= SHORTEST_TOKEN);
+            tokens.iter().map(|it| it.expose_secret()).filter(|it| it.len() >= MIN_TOKEN_LENGTH);
         long.fold(text.to_owned(), |text, token| text.replace(token, "(token hidden)"))
     }
 
-    fn keep_secret(&self, token: &SecretString) {
-        let mut tokens = lock(&self.tokens);
+    /// Adds `token` to those that [`Self::redact`] hides.
+    fn add_secret(&self, token: &SecretString) {
+        let mut tokens = self.tokens.lock();
         if !tokens.iter().any(|known| known.expose_secret() == token.expose_secret()) {
             tokens.push(token.clone());
         }
@@ -90,7 +102,7 @@ impl Account {
         let account = self.clone();
         let load = async move {
             let login = sign_in::sign_in(&account.settings, account.http.clone()).await?;
-            account.keep_secret(&login.token);
+            account.add_secret(&login.token);
             Ok(login)
         };
         self.login.get(load).await
@@ -114,9 +126,9 @@ impl Account {
     pub(crate) async fn workspaces(
         self: &Arc<Self>,
         since: Option<Instant>,
-    ) -> Result<Vec<Listed>> {
-        let is_fresh = |(loaded, _): &(Instant, _)| Some(*loaded) >= since;
-        let all = self.listing.get_if(is_fresh, self.clone().list()).await?.1.clone();
+    ) -> Result<Vec<WorkspaceInfo>> {
+        let is_fresh = |list: &WorkspaceList| Some(list.loaded_at) >= since;
+        let all = self.workspace_list.get_if(is_fresh, self.clone().list()).await?.all.clone();
         let Some(only) = &self.settings.workspace else { return Ok(all) };
         let found = matching(&all, only).map_err(|mut error| {
             error.message.insert_str(0, "HULY_WORKSPACE is wrong. ");
@@ -125,24 +137,24 @@ impl Account {
         Ok(vec![found?])
     }
 
-    async fn list(self: Arc<Self>) -> Result<(Instant, Vec<Listed>)> {
-        let own = Listed::of_token(&self.login().await?.info);
+    async fn list(self: Arc<Self>) -> Result<WorkspaceList> {
+        let own = WorkspaceInfo::of_token(&self.login().await?.info);
         let mut all: Vec<_> = match self.ask("getUserWorkspaces", json!({})).await {
             Err(_) if own.is_some() => Vec::new(),
-            listed => Doc::all(listed?).iter().map(Listed::from).collect(),
+            listed => Doc::all(listed?).iter().map(WorkspaceInfo::from).collect(),
         };
         all.extend(own.filter(|own| all.iter().all(|other| other.uuid != own.uuid)));
-        Ok((Instant::now(), all))
+        Ok(WorkspaceList { loaded_at: Instant::now(), all })
     }
 
-    /// The workspace that a call means.
-    pub(crate) async fn resolve(self: &Arc<Self>, given: Option<&str>) -> Result<Listed> {
+    /// The workspace that `given` names, or the only one if there is no name.
+    pub(crate) async fn resolve(self: &Arc<Self>, given: Option<&str>) -> Result<WorkspaceInfo> {
         if given.is_some_and(|given| given.trim().is_empty()) {
             return Err(ToolError::validation("'workspace' must not be empty.")
                 .hint("Give a slug from list_workspaces."));
         }
         let asked = Instant::now();
-        let choose = |all: Result<Vec<Listed>>| match (given, all?.as_slice()) {
+        let choose = |all: Result<Vec<WorkspaceInfo>>| match (given, all?.as_slice()) {
             (Some(given), all) => matching(all, given),
             (None, [only]) => Ok(only.clone()),
             (None, []) => {
@@ -161,17 +173,22 @@ impl Account {
         }
     }
 
-    pub(crate) async fn enter(self: &Arc<Self>, workspace: &Listed) -> Result<Grant> {
+    /// Asks the account service for access to `workspace`.
+    pub(crate) async fn select_workspace(
+        self: &Arc<Self>,
+        workspace: &WorkspaceInfo,
+    ) -> Result<WorkspaceAccess> {
         let login = self.login().await?;
-        let info = if Listed::of_token(&login.info).is_some_and(|own| own.uuid == workspace.uuid) {
-            login.info.clone()
-        } else {
-            let params = json!({"workspaceUrl": workspace.slug, "kind": "external"});
-            self.ask("selectWorkspace", params).await?.into()
-        };
+        let info =
+            if WorkspaceInfo::of_token(&login.info).is_some_and(|own| own.uuid == workspace.uuid) {
+                login.info.clone()
+            } else {
+                let params = json!({"workspaceUrl": workspace.slug, "kind": "external"});
+                self.ask("selectWorkspace", params).await?.into()
+            };
         // Given a slug that it no longer knows, Huly opens another workspace without a word.
         if info.text("workspace") != workspace.uuid {
-            self.listing.forget();
+            self.workspace_list.forget();
             return Err(ToolError::invalid_state(format!(
                 "Asked for the workspace '{}', Huly offered another, so nothing was done.",
                 workspace.slug
@@ -179,13 +196,13 @@ impl Account {
             .hint("It may have been renamed or removed. Call list_workspaces."));
         }
         let (server, token) = (login.server.clone(), token_in(&info)?);
-        self.keep_secret(&token);
+        self.add_secret(&token);
         let offered = |field| address(field, info.text(field));
         let transactor =
             server.addresses.transactor.clone().map_or_else(|| offered("endpoint"), Ok)?;
         let collaborator =
             server.addresses.collaborator.clone().or(offered("collaboratorEndpoint").ok());
-        Ok(Grant { server, token, transactor, collaborator })
+        Ok(WorkspaceAccess { server, token, transactor, collaborator })
     }
 
     /// Makes the next call log in again, after a service has turned the token down.
@@ -194,7 +211,8 @@ impl Account {
     }
 }
 
-impl Listed {
+impl WorkspaceInfo {
+    /// The workspace that a workspace token is for. An account token has none.
     fn of_token(info: &Doc) -> Option<Self> {
         let slug = info.text("workspaceUrl").to_owned();
         (!info.text("endpoint").is_empty() && !info.text("token").is_empty()).then(|| Self {
@@ -206,7 +224,7 @@ impl Listed {
     }
 }
 
-impl From<&Doc> for Listed {
+impl From<&Doc> for WorkspaceInfo {
     fn from(entry: &Doc) -> Self {
         // Some versions nest the state under `status`.
         let state = entry.get("status").as_object().map_or(entry.clone(), |it| Doc(it.clone()));
@@ -221,7 +239,7 @@ impl From<&Doc> for Listed {
     }
 }
 
-fn matching(all: &[Listed], given: &str) -> Result<Listed> {
+fn matching(all: &[WorkspaceInfo], given: &str) -> Result<WorkspaceInfo> {
     let wanted = given.trim().to_lowercase();
     let is = |name: &str| name.trim().to_lowercase() == wanted;
     let mut found: Vec<_> = all.iter().filter(|it| is(&it.uuid) || is(&it.slug)).collect();
@@ -244,6 +262,6 @@ fn matching(all: &[Listed], given: &str) -> Result<Listed> {
     }
 }
 
-fn described(all: &[Listed]) -> String {
+fn described(all: &[WorkspaceInfo]) -> String {
     suggest::list(&Vec::from_iter(all.iter().map(|it| format!("{} ({})", it.slug, it.name))))
 }

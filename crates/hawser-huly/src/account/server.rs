@@ -34,9 +34,9 @@ impl Server {
     }
 
     /// The address that the front's `config.json` gives under `key`, if any.
-    pub(crate) async fn announced(&self, key: &str) -> Result<Option<Url>> {
+    pub(crate) async fn configured_url(&self, key: &str) -> Result<Option<Url>> {
         let front = self.front()?;
-        let (http, url) = (self.http.clone(), below(front, &["config.json"]));
+        let (http, url) = (self.http.clone(), join_path(front, &["config.json"]));
         let load = async move {
             tracing::debug!(request = "config.json");
             let response = http.read(&Request::new(Method::GET, url.clone())).await;
@@ -44,19 +44,20 @@ impl Server {
         };
         match self.config.get(load).await?.text(key) {
             "" => Ok(None),
-            path if path.starts_with('/') => {
-                Ok(Some(below(front, &Vec::from_iter(path.split('/').filter(|it| !it.is_empty())))))
-            }
+            path if path.starts_with('/') => Ok(Some(join_path(
+                front,
+                &Vec::from_iter(path.split('/').filter(|it| !it.is_empty())),
+            ))),
             whole => address(key, whole).map(Some),
         }
     }
 
-    /// A service's address: as set, or else as announced.
+    /// A service's address: the one that is set, or else the one in `config.json`.
     pub(crate) async fn service(&self, set: Option<&Url>, key: &str) -> Result<Url> {
         if let Some(url) = set {
             return Ok(url.clone());
         }
-        self.announced(key).await?.ok_or_else(|| {
+        self.configured_url(key).await?.ok_or_else(|| {
             ToolError::invalid_state(format!("The config.json at HULY_URL names no {key}."))
                 .hint(format!("Check that HULY_URL is Huly's own address, or set HULY_{key}."))
         })
@@ -104,13 +105,13 @@ impl Server {
         let reply = json_of(&url, &response.map_err(|failure| failure.of_read())?)?;
         match reply.get("error") {
             Value::Null => Ok(reply.get("result").clone()),
-            status => Err(refusal(status)),
+            status => Err(status_error(status)),
         }
     }
 }
 
 /// `base` with `segments` appended, each escaped.
-pub(crate) fn below(base: &Url, segments: &[&str]) -> Url {
+pub(crate) fn join_path(base: &Url, segments: &[&str]) -> Url {
     let mut url = base.clone();
     if let Ok(mut path) = url.path_segments_mut() {
         path.pop_if_empty().extend(segments);
@@ -119,7 +120,7 @@ pub(crate) fn below(base: &Url, segments: &[&str]) -> Url {
 }
 
 /// The error for one of Huly's status objects, any field of which may be missing.
-pub(crate) fn refusal(status: &Value) -> ToolError {
+pub(crate) fn status_error(status: &Value) -> ToolError {
     let name = status["code"].as_str().and_then(|code| code.rsplit(':').next()).unwrap_or_default();
     let (code, message) = match name {
         "AccountNotFound" => {
@@ -143,13 +144,13 @@ pub(crate) fn refusal(status: &Value) -> ToolError {
     if !message.ends_with('.') {
         let cause = status["params"]["message"].as_str().unwrap_or(name);
         error.message +=
-            &if cause.is_empty() { ".".to_owned() } else { format!(": {}", brief(cause)) };
+            &if cause.is_empty() { ".".to_owned() } else { format!(": {}", first_line(cause)) };
     }
     error
 }
 
 /// The first line of a server's words, cut between words so that no secret is left half shown.
-pub(crate) fn brief(words: &str) -> String {
+pub(crate) fn first_line(words: &str) -> String {
     let mut room = 200_usize;
     let fits = |word: &&str| room.checked_sub(word.len()).map(|left| room = left).is_some();
     let line = words.lines().next().unwrap_or_default();
@@ -165,12 +166,13 @@ pub(crate) fn status_of(error: &ToolError) -> Option<&str> {
 pub(crate) fn json_of(url: &Url, response: &Response) -> Result<Doc> {
     match serde_json::from_slice(&response.body) {
         Ok(object @ Value::Object(_)) if response.status.is_success() => Ok(object.into()),
-        _ => Err(unexpected(url, response)),
+        _ => Err(unexpected_response(url, response)),
     }
 }
 
-/// Says what answered in Huly's place. No body is quoted, since error pages echo the request.
-pub(crate) fn unexpected(url: &Url, response: &Response) -> ToolError {
+/// The error for a response that is not Huly's. No body is quoted, since error pages echo the
+/// request.
+pub(crate) fn unexpected_response(url: &Url, response: &Response) -> ToolError {
     let (place, status) = (origin(url), response.status);
     let header =
         |name| response.headers.get(name).and_then(|it| it.to_str().ok()).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! From the settings' credentials to a token that works.
+//! Logs in with the settings' credentials: a token, a stored login or a password.
 
 use std::sync::Arc;
 
@@ -7,14 +7,14 @@ use hawser_core::{ErrorCode, ToolError};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::saved::Refused;
-use super::{Saved, Server, status_of};
+use super::store::RefusedPassword;
+use super::{LoginStore, Server, status_of};
 use crate::model::Doc;
 use crate::settings::address;
 use crate::{Result, Settings};
 
-/// What the account service says of a token that awaits its second factor.
-const NOBODY: &str = "00000000-0000-0000-0000-000000000000";
+/// The account id that Huly gives for a token that awaits its second factor.
+const NO_ACCOUNT: &str = "00000000-0000-0000-0000-000000000000";
 const LOG_IN: &str = "Ask the user to run `hawser login huly`.";
 
 pub(crate) struct Login {
@@ -26,7 +26,7 @@ pub(crate) struct Login {
 
 pub(super) async fn sign_in(settings: &Settings, http: Http) -> Result<Login> {
     let mut addresses = settings.addresses.clone();
-    let saved = Saved::of(settings).login(settings)?;
+    let saved = LoginStore::of(settings).login(settings)?;
     if let (None, Some(saved)) = (addresses.main(), &saved) {
         addresses.front = Some(address("The stored address", &saved.url)?);
     }
@@ -41,7 +41,8 @@ pub(super) async fn sign_in(settings: &Settings, http: Http) -> Result<Login> {
     let url = server.addresses.main().map_or_else(|| server.front(), Ok)?.to_string();
     match (&settings.email, &settings.password) {
         (Some(email), Some(password)) => {
-            by_password(server, &Saved::of(settings), &url, email, password.expose_secret()).await
+            by_password(server, &LoginStore::of(settings), &url, email, password.expose_secret())
+                .await
         }
         _ => Err(ToolError::new(ErrorCode::Unauthorized, "No complete Huly login is set.").hint(
             "Set HULY_TOKEN, or both HULY_EMAIL and HULY_PASSWORD, or run `hawser login huly`.",
@@ -56,7 +57,7 @@ pub(crate) async fn by_token(server: Arc<Server>, token: SecretString) -> Result
         Some(_) => error.hint(renew),
         None => error,
     })?);
-    if info.text("socialId").is_empty() || info.text("account") == NOBODY {
+    if info.text("socialId").is_empty() || info.text("account") == NO_ACCOUNT {
         let message = "The token belongs to no account, or still awaits its second factor.";
         let error = ToolError::new(ErrorCode::Unauthorized, message);
         return Err(error.hint(renew).detail("status", "Unauthorized"));
@@ -64,10 +65,11 @@ pub(crate) async fn by_token(server: Arc<Server>, token: SecretString) -> Result
     Ok(Login { server, token, info })
 }
 
-/// Five wrong tries lock the account, so each password gets one, whatever the number of processes.
+/// Logs in with a password, unless Huly has refused it before. Five wrong tries lock the account,
+/// so each password gets one, whatever the number of processes.
 async fn by_password(
     server: Arc<Server>,
-    saved: &Saved,
+    saved: &LoginStore,
     url: &str,
     email: &str,
     password: &str,
@@ -86,7 +88,7 @@ async fn by_password(
             Err(error)
                 if matches!(status_of(&error), Some("AccountNotFound" | "PasswordLoginLocked")) =>
             {
-                contents.refused.push(Refused::new(url, email, password)?);
+                contents.refused.push(RefusedPassword::new(url, email, password)?);
                 saved.write(contents)?;
                 return Err(error.hint(correct));
             }

@@ -1,4 +1,4 @@
-//! What outlives the process: tokens from `hawser login huly`, and which passwords were refused.
+//! The login file: tokens from `hawser login huly`, and which passwords were refused.
 
 use std::fs::File;
 use std::io;
@@ -15,34 +15,34 @@ use crate::{Result, Settings};
 const VERSION: u64 = 1;
 
 #[derive(Clone)]
-pub(crate) struct Saved {
+pub(crate) struct LoginStore {
     folder: PathBuf,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Contents {
+pub(crate) struct LoginFile {
     version: u64,
     /// Oldest first.
-    pub(crate) logins: Vec<SavedLogin>,
-    pub(crate) refused: Vec<Refused>,
+    pub(crate) logins: Vec<StoredLogin>,
+    pub(crate) refused: Vec<RefusedPassword>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct SavedLogin {
+pub(crate) struct StoredLogin {
     pub(crate) url: String,
     pub(crate) emails: Vec<String>,
     pub(crate) token: String,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Refused {
+pub(crate) struct RefusedPassword {
     pub(crate) url: String,
     pub(crate) email: String,
     salt: String,
     check: String,
 }
 
-impl Refused {
+impl RefusedPassword {
     pub(crate) fn new(url: &str, email: &str, password: &str) -> Result<Self> {
         let salt = random::hex::<16>()?;
         Ok(Self {
@@ -58,23 +58,33 @@ impl Refused {
     }
 }
 
-/// Enough to notice a change, too little to recover a password that may be one typo from right.
+/// A short hash of a password: enough to notice a change, and too little to recover a password that
+/// may be one typo from right.
 fn check(salt: &str, password: &str) -> String {
     hex::encode(&Sha256::digest(format!("{salt}{password}"))[..3])
 }
 
-impl Saved {
+impl Settings {
+    /// Whether there is anything to log in with. It may read the stored logins.
+    pub fn has_credentials(&self) -> bool {
+        self.token.is_some()
+            || self.password.is_some()
+            || LoginStore::of(self).login(self).is_ok_and(|login| login.is_some())
+    }
+}
+
+impl LoginStore {
     pub(crate) fn of(settings: &Settings) -> Self {
         Self { folder: settings.home.join("huly") }
     }
 
     /// The newest login that fits `settings`. With no address set, any fits, unless a credential
     /// is set: that must never go to an address it was not meant for.
-    pub(crate) fn login(&self, settings: &Settings) -> Result<Option<SavedLogin>> {
+    pub(crate) fn login(&self, settings: &Settings) -> Result<Option<StoredLogin>> {
         if settings.token.is_some() {
             return Ok(None);
         }
-        let fits = |login: &SavedLogin| {
+        let fits = |login: &StoredLogin| {
             let is_there = settings.addresses.main().map(|url| url.as_str() == login.url);
             is_there.unwrap_or(settings.password.is_none())
                 && settings.email.as_ref().is_none_or(|email| login.emails.contains(email))
@@ -82,7 +92,8 @@ impl Saved {
         Ok(self.read()?.logins.into_iter().rfind(fits))
     }
 
-    /// Keeps other processes from changing the file, or trying a password, until dropped.
+    /// Takes the lock that keeps other processes from changing the file or trying a password. It is
+    /// held until the result is dropped.
     pub(crate) async fn lock(&self) -> Result<File> {
         let folder = self.folder.clone();
         let locked = tokio::task::spawn_blocking(move || {
@@ -93,9 +104,11 @@ impl Saved {
         locked.await.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| self.fault(cause))
     }
 
-    pub(crate) fn read(&self) -> Result<Contents> {
+    pub(crate) fn read(&self) -> Result<LoginFile> {
         let bytes = match std::fs::read(self.path()) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Contents::default()),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                return Ok(LoginFile::default());
+            }
             read => read.map_err(|cause| self.fault(cause))?,
         };
         // The parser's own message could quote a token.
@@ -108,8 +121,8 @@ impl Saved {
     }
 
     /// Replaces the file in one step. Hold the lock.
-    pub(crate) fn write(&self, contents: Contents) -> Result<()> {
-        let bytes = serde_json::to_vec_pretty(&Contents { version: VERSION, ..contents });
+    pub(crate) fn write(&self, contents: LoginFile) -> Result<()> {
+        let bytes = serde_json::to_vec_pretty(&LoginFile { version: VERSION, ..contents });
         let bytes = bytes.map_err(|cause| self.fault(cause))?;
         files::replace(&self.path(), &bytes).map_err(|cause| self.fault(cause))
     }

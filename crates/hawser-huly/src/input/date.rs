@@ -18,7 +18,7 @@ pub(crate) fn now() -> i64 {
 pub(crate) fn parse(argument: &str, text: &str) -> Result<i64> {
     let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
     let iso = text.parse().ok().or_else(|| in_utc(text.parse().ok()?));
-    let readings = readings(text);
+    let possible_dates = possible_dates(text);
     let shown = suggest::excerpt(text);
     // The parser would pass over the name of a zone.
     if text.contains('[') && text.parse::<Timestamp>().is_err() {
@@ -26,7 +26,7 @@ pub(crate) fn parse(argument: &str, text: &str) -> Result<i64> {
             "'{argument}' must give its zone as an offset, such as -05:00, not as in '{shown}'."
         )));
     }
-    let moment = match (iso, readings.as_slice()) {
+    let moment = match (iso, possible_dates.as_slice()) {
         (None, [only]) => in_utc((*only).into()),
         (None, [first, second]) => {
             let problem =
@@ -49,7 +49,7 @@ pub(crate) fn parse_end(argument: &str, text: &str) -> Result<i64> {
 }
 
 /// The days that three numbers with a full year could mean.
-fn readings(text: &str) -> Vec<Date> {
+fn possible_dates(text: &str) -> Vec<Date> {
     let numbers: Option<Vec<i16>> = text.split(['/', '.', '-']).map(|it| it.parse().ok()).collect();
     let orders = match numbers.as_deref() {
         Some(&[year, month, day]) if year >= 1000 => vec![(year, month, day)],

@@ -21,7 +21,7 @@ pub(crate) fn issue(given: &str, workspace: &str) -> Result<String> {
             // A panel lies over the page, and may name its issue by id.
             let in_panel = parts.iter().skip_while(|part| *part != ISSUE_PANEL).nth(1);
             let on_page = parts.iter().rfind(|it| is_identifier(it));
-            in_panel.or(on_page).cloned().ok_or_else(|| names_no("issue"))?
+            in_panel.or(on_page).cloned().ok_or_else(|| wrong_url("issue"))?
         }
     };
     Ok(if is_identifier(&name) { name.to_uppercase() } else { name })
@@ -33,10 +33,10 @@ pub(crate) fn document(given: &str, workspace: &str) -> Result<String> {
     let page = parts.iter().skip_while(|part| *part != "document").nth(1);
     page.and_then(|page| page.rsplit('-').next())
         .map(str::to_owned)
-        .ok_or_else(|| names_no("document"))
+        .ok_or_else(|| wrong_url("document"))
 }
 
-fn names_no(kind: &str) -> ToolError {
+fn wrong_url(kind: &str) -> ToolError {
     ToolError::validation(format!("That URL names no {kind}."))
 }
 

@@ -15,7 +15,7 @@ impl Named for Doc {
         self.id()
     }
 
-    /// Each class has just one of these.
+    /// The name, label or title: each class has just one of these.
     fn name(&self) -> &str {
         ["name", "label", "title"]
             .into_iter()
@@ -24,13 +24,13 @@ impl Named for Doc {
     }
 }
 
-/// Without differences of letter case or spacing.
+/// `name` without differences of letter case or spacing.
 pub(crate) fn fold(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
-/// Also without separators, except between digits: `1-2` is not `12`.
-fn squeezed(name: &str) -> String {
+/// As [`fold`], and without separators, except between digits: `1-2` is not `12`.
+fn without_separators(name: &str) -> String {
     let is_digit = |letter: char| letter.is_numeric();
     let join = |joined: String, word: &str| {
         let is_apart = joined.ends_with(is_digit) && word.starts_with(is_digit);
@@ -50,7 +50,7 @@ pub(crate) fn all<'a, T: Named>(kind: &str, given: &str, items: &'a [T]) -> Resu
     let tests: [&dyn Fn(&&T) -> bool; 3] = [
         &|item| item.id() == given || item.name() == given,
         &|item| fold(item.name()) == fold(given),
-        &|item| squeezed(item.name()) == squeezed(given),
+        &|item| without_separators(item.name()) == without_separators(given),
     ];
     let mut found = tests.into_iter().map(|test| items.iter().filter(test).collect::<Vec<_>>());
     found.find(|found| !found.is_empty()).ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! The parser's events, mended where CommonMark would drop or restyle words unasked.
+//! The parser's events, corrected where CommonMark would drop or restyle the user's words.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,7 +26,8 @@ pub(super) fn read(source: &str) -> Result<Vec<Located<'_>>, ToolError> {
             events.extend(paragraph(source, line));
         }
         match event {
-            // As in Huly, it takes two. One is a home folder, or "about".
+            // As in Huly, strikethrough takes two tildes. A single one means a home folder, or
+            // "about".
             Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough)
                 if !source[range.clone()].starts_with("~~") =>
             {
@@ -65,7 +66,7 @@ fn paragraph(source: &str, line: Range<usize>) -> [Located<'_>; 3] {
     [Event::Start(Tag::Paragraph), text, Event::End(TagEnd::Paragraph)].map(|it| (it, line.clone()))
 }
 
-/// The parser drops the `rest` of a row that is longer than the header.
+/// Refuses a table row that is longer than its header, since the parser would drop the `rest`.
 fn refuse_spare_cells(source: &str, rest: Range<usize>) -> Result<(), ToolError> {
     let is_frame = |letter: char| letter == '|' || letter.is_whitespace();
     let spare = source.get(rest.clone()).unwrap_or_default().trim_matches(is_frame);

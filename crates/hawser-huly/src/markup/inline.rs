@@ -3,7 +3,7 @@
 use super::html::{Token, data_attribute, next_token, own_tag};
 use super::links::{FILE_PREFIX, SCHEME};
 use super::render::extra_attrs;
-use super::{Mark, Node, Site, from_markdown};
+use super::{Mark, Node, WorkspaceUrls, from_markdown};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {
@@ -24,24 +24,24 @@ enum Style {
 }
 
 /// The content of `block`, followed by `tags` that annotate the nodes around it.
-pub(super) fn write(block: &Node, tags: &str, place: Place, site: &Site) -> String {
+pub(super) fn write(block: &Node, tags: &str, place: Place, urls: &WorkspaceUrls) -> String {
     let tags = extra_attrs(block, &["level"]) + tags;
     let written = |style| Writer { style, place }.line(&block.content) + &tags;
     [Style::Bare, Style::Escaped, Style::Tagged]
         .into_iter()
         .map(written)
-        .find(|line| reads_back(line, &block.content, place, site))
+        .find(|line| reads_back(line, &block.content, place, urls))
         .unwrap_or_else(|| written(Style::Explicit))
 }
 
-fn reads_back(line: &str, content: &[Node], place: Place, site: &Site) -> bool {
+fn reads_back(line: &str, content: &[Node], place: Place, urls: &WorkspaceUrls) -> bool {
     let (probe, depth) = match place {
         // Inside a list item, where a leading `[x]` has a meaning too if anything follows it.
         Place::Paragraph => (format!("- {}\n", line.replace('\n', "\n  ")), 3),
         Place::Heading => (format!("# {line}"), 1),
         Place::Cell => (format!("| {line} |\n|---|"), 4),
     };
-    let Ok(document) = from_markdown(&probe, site) else { return false };
+    let Ok(document) = from_markdown(&probe, urls) else { return false };
     let only_child = |node: Node, _| match <[Node; 1]>::try_from(node.content) {
         Ok([child]) if child.kind != "todoItem" => Some(child),
         _ => None,
@@ -64,7 +64,7 @@ impl Writer {
         let mut open: Vec<&Mark> = Vec::new();
         for (index, node) in nodes.iter().enumerate() {
             let kept = open.iter().take_while(|mark| node.marks.contains(mark)).count();
-            line.extend(open.drain(kept..).rev().map(|mark| self.signs(mark).1));
+            line.extend(open.drain(kept..).rev().map(|mark| self.delimiters(mark).1));
             let is_span = self.is_code_span(node);
             let mut new: Vec<_> =
                 node.marks.iter().filter(|mark| !is_span && !open.contains(mark)).collect();
@@ -73,11 +73,11 @@ impl Writer {
                 let run = nodes[index..].iter().take_while(|node| node.marks.contains(mark));
                 std::cmp::Reverse(run.count())
             });
-            line.extend(new.iter().map(|mark| self.signs(mark).0));
+            line.extend(new.iter().map(|mark| self.delimiters(mark).0));
             open.extend(new);
             line += &self.node(node, index == 0, index + 1 == nodes.len());
         }
-        line.extend(open.into_iter().rev().map(|mark| self.signs(mark).1));
+        line.extend(open.into_iter().rev().map(|mark| self.delimiters(mark).1));
         line
     }
 
@@ -166,7 +166,7 @@ impl Writer {
     }
 
     /// What opens and what closes a mark.
-    fn signs(&self, mark: &Mark) -> (String, String) {
+    fn delimiters(&self, mark: &Mark) -> (String, String) {
         let tag =
             |name: &str, attributes: &str| (format!("<{name}{attributes}>"), format!("</{name}>"));
         let sign = |sign: &str, name| match self.style {

@@ -11,14 +11,14 @@ pub(super) const FILE_PREFIX: &str = "huly://file/";
 
 /// Where a text lives, so that links in the form Huly itself exports are recognised.
 #[derive(Clone, Debug, Default)]
-pub struct Site {
+pub struct WorkspaceUrls {
     /// The web app's address, without a closing slash.
     pub front: String,
     /// The workspace's UUID.
     pub workspace: String,
 }
 
-impl Site {
+impl WorkspaceUrls {
     /// The mention that a link to `address` stands for, if any.
     pub(super) fn mention(&self, address: &str) -> Option<Node> {
         let mention = |class: &str, id: &str| {

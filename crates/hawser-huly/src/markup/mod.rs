@@ -8,15 +8,15 @@ mod events;
 mod html;
 mod inline;
 mod links;
-mod machinery;
 mod node;
 mod parse;
 mod render;
 mod schema;
+mod syntax;
 mod table;
 
-pub use links::Site;
-pub(crate) use machinery::Machinery;
+pub use links::WorkspaceUrls;
 pub use node::{Mark, Node};
 pub use parse::from_markdown;
 pub use render::to_markdown;
+pub(crate) use syntax::SyntaxRanges;

@@ -108,7 +108,7 @@ impl Mark {
     }
 }
 
-/// Huly validates nothing that it stores, so any field may be null.
+/// Reads null as the default. Huly validates nothing that it stores, so any field may be null.
 fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,

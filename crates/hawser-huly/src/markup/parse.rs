@@ -6,17 +6,18 @@ use hawser_core::{ToolError, suggest};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
 
 use super::html::{self, Token};
-use super::{Mark, Node, Site, events};
+use super::{Mark, Node, WorkspaceUrls, events};
 
-/// Keeps recursion shallow, and the stored JSON within the depth that parsers accept.
-const DEEPEST: usize = 48;
+/// The deepest nesting allowed. It keeps recursion shallow, and the stored JSON within the depth
+/// that parsers accept.
+const MAX_DEPTH: usize = 48;
 
 /// Converts `markdown`. It fails only on absurd nesting, a damaged `<huly-…>` tag, or a table row
 /// that is longer than its header.
-pub fn from_markdown(markdown: &str, site: &Site) -> Result<Node, ToolError> {
+pub fn from_markdown(markdown: &str, urls: &WorkspaceUrls) -> Result<Node, ToolError> {
     let source = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut builder = Builder {
-        site,
+        urls,
         source: &source,
         offset: 0,
         last_closing_tags: HashMap::new(),
@@ -43,7 +44,7 @@ enum Opener {
 }
 
 struct Builder<'a> {
-    site: &'a Site,
+    urls: &'a WorkspaceUrls,
     source: &'a str,
     offset: usize,
     last_closing_tags: HashMap<String, Option<usize>>,
@@ -86,8 +87,8 @@ impl Builder<'_> {
     }
 
     fn check_depth(&self) -> Result<(), ToolError> {
-        if self.open.len().max(self.marks.len()) > DEEPEST {
-            return Err(ToolError::validation(format!("The text nests over {DEEPEST} deep.")));
+        if self.open.len().max(self.marks.len()) > MAX_DEPTH {
+            return Err(ToolError::validation(format!("The text nests over {MAX_DEPTH} deep.")));
         }
         Ok(())
     }
@@ -115,7 +116,7 @@ impl Builder<'_> {
             Tag::Strong => return self.marks.push((Mark::new("bold"), String::new())),
             Tag::Strikethrough => return self.marks.push((Mark::new("strike"), String::new())),
             Tag::Link { link_type, dest_url, title, .. } => {
-                if let Some(mention) = self.site.mention(&dest_url) {
+                if let Some(mention) = self.urls.mention(&dest_url) {
                     return self.start_inline(mention);
                 }
                 let scheme = if link_type == LinkType::Email { "mailto:" } else { "" };
@@ -123,7 +124,7 @@ impl Builder<'_> {
                 return self.marks.push((link.with("title", &title), String::new()));
             }
             Tag::Image { dest_url, title, .. } => {
-                return self.start_inline(self.site.image(&dest_url).with("title", &*title));
+                return self.start_inline(self.urls.image(&dest_url).with("title", &*title));
             }
             _ => return self.end_paragraph(),
         };
@@ -244,7 +245,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A tag that is never closed is prose about a tag.
+    /// Whether a closing tag follows. A tag that is never closed is prose about a tag.
     fn is_closed_later(&mut self, name: &str) -> bool {
         let find = || self.source.rfind(&format!("</{name}>"));
         let last = self.last_closing_tags.entry(name.to_owned()).or_insert_with(find);
@@ -293,7 +294,7 @@ impl Builder<'_> {
             name if tag.closes => return !name.is_empty() && self.end_mark(name),
             "br" => Some(Node::new("hardBreak")),
             "img" => tag.attribute("src").map(|address| {
-                let image = self.site.image(&address).with("alt", tag.attribute("alt"));
+                let image = self.urls.image(&address).with("alt", tag.attribute("alt"));
                 image.with("width", tag.attribute("width"))
             }),
             "huly-inline" => tag.data(),
@@ -346,7 +347,8 @@ fn finish(mut node: Node, opener: Opener) -> Vec<Node> {
     vec![node]
 }
 
-/// The editor keeps to-dos in a list of their own kind.
+/// Splits a list into runs of to-dos and of other items, since the editor keeps to-dos in a list of
+/// their own kind.
 fn split_todos(list: Node) -> Vec<Node> {
     let mut lists: Vec<Node> = Vec::new();
     for item in list.content {

@@ -1,4 +1,5 @@
-//! The parts of a Markdown text that are spelt with words, but that no reader sees as words.
+//! The ranges of a Markdown text that are syntax but are spelt with words. A search for a passage
+//! must not match inside them.
 
 use std::ops::Range;
 
@@ -8,15 +9,15 @@ use super::events::parser;
 use super::html::{Token, next_token};
 use super::links::SCHEME;
 
-/// The HTML that the writer uses. Any other, such as `Vec<u8>`, is prose.
+/// The HTML tags that the writer uses. Any other, such as `Vec<u8>`, is prose.
 const WRITTEN_TAGS: [&str; 12] =
     ["table", "tr", "td", "th", "p", "br", "b", "i", "s", "u", "code", "span"];
 const TEXT_VALUE: &str = r#""text":""#;
 
 /// The tags, character codes and `huly://` addresses of a text, in order.
-pub(crate) struct Machinery(Vec<Range<usize>>);
+pub(crate) struct SyntaxRanges(Vec<Range<usize>>);
 
-impl Machinery {
+impl SyntaxRanges {
     pub(crate) fn of(markdown: &str) -> Self {
         let mut parts = Vec::new();
         for (event, range) in parser(markdown).into_offset_iter() {
@@ -39,8 +40,8 @@ impl Machinery {
         Self(parts)
     }
 
-    /// Whether `passage` is a mere piece of one part.
-    pub(crate) fn hides(&self, passage: &Range<usize>) -> bool {
+    /// Whether `passage` lies inside one range and is not all of it.
+    pub(crate) fn strictly_contains(&self, passage: &Range<usize>) -> bool {
         let before = &self.0[..self.0.partition_point(|part| part.start <= passage.start)];
         before.last().is_some_and(|part| passage.end <= part.end && part != passage)
     }

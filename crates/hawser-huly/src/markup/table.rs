@@ -3,14 +3,14 @@
 use super::html::data_attribute;
 use super::inline::{self, Place};
 use super::render::{blocks, extra_attrs, reads_back};
-use super::{Node, Site};
+use super::{Node, WorkspaceUrls};
 
-pub(super) fn write(table: &Node, site: &Site) -> String {
-    let piped = with_pipes(table, site).filter(|text| reads_back(text, table, site));
-    piped.unwrap_or_else(|| as_html(table, site))
+pub(super) fn write(table: &Node, urls: &WorkspaceUrls) -> String {
+    let piped = with_pipes(table, urls).filter(|text| reads_back(text, table, urls));
+    piped.unwrap_or_else(|| as_html(table, urls))
 }
 
-fn with_pipes(table: &Node, site: &Site) -> Option<String> {
+fn with_pipes(table: &Node, urls: &WorkspaceUrls) -> Option<String> {
     let head = table.content.first()?;
     let alignments: Vec<_> = (0..head.content.len()).map(|at| alignment(table, at)).collect();
     let cell = |(cell, alignment): (&Node, &Option<&str>)| {
@@ -20,7 +20,7 @@ fn with_pipes(table: &Node, site: &Site) -> Option<String> {
             paragraph.attrs.shift_remove("textAlign");
         }
         let spans = cell.attrs.contains_key("colspan") || cell.attrs.contains_key("rowspan");
-        (!spans).then(|| inline::write(&paragraph, &extra_attrs(cell, &[]), Place::Cell, site))
+        (!spans).then(|| inline::write(&paragraph, &extra_attrs(cell, &[]), Place::Cell, urls))
     };
     let row = |row: &Node| row.content.iter().zip(&alignments).map(cell).collect();
     let mut rows: Vec<Vec<String>> = table.content.iter().map(row).collect::<Option<_>>()?;
@@ -45,8 +45,9 @@ fn alignment(table: &Node, column: usize) -> Option<&str> {
     (matches!(first, "center" | "right") && all.all(|other| other == Some(first))).then_some(first)
 }
 
-/// The blank lines make a Markdown parser read each cell's content as Markdown.
-fn as_html(table: &Node, site: &Site) -> String {
+/// The table in HTML. The blank lines in it make a Markdown parser read each cell's content as
+/// Markdown.
+fn as_html(table: &Node, urls: &WorkspaceUrls) -> String {
     let mut text = format!("<table{}>\n", attributes(table));
     for row in &table.content {
         text += &format!("<tr{}>\n", attributes(row));
@@ -54,7 +55,7 @@ fn as_html(table: &Node, site: &Site) -> String {
             let name = if cell.kind == "tableHeader" { "th" } else { "td" };
             let content = match cell.content.as_slice() {
                 [only] if only.is_empty_paragraph() => String::new(),
-                content => format!("\n\n{}\n\n", blocks(content, site).join("\n\n")),
+                content => format!("\n\n{}\n\n", blocks(content, urls).join("\n\n")),
             };
             text += &format!("<{name}{}>{content}</{name}>\n", attributes(cell));
         }

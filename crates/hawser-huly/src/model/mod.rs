@@ -1,14 +1,10 @@
 //! Huly's objects: how they are read, and what they are called.
 
 pub(crate) mod class;
-mod people;
 pub(crate) mod rank;
-mod workflow;
 
 use hawser_core::JsonObject;
-pub(crate) use people::People;
 use serde_json::{Value, json};
-pub(crate) use workflow::{Category, Status, Workflows};
 
 pub(crate) const NO_PARENT_ISSUE: &str = "tracker:ids:NoParent";
 pub(crate) const NO_PARENT_DOCUMENT: &str = "document:ids:NoParent";

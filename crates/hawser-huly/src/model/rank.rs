@@ -2,7 +2,7 @@
 
 const FIRST: &str = "0|hzzzzz:";
 const STEP: u64 = 8;
-const LARGEST: u64 = 36_u64.pow(6) - 1;
+const MAX_NUMBER: u64 = 36_u64.pow(6) - 1;
 
 /// A rank that sorts after `last`, or the first rank if there is none.
 pub(crate) fn after(last: &str) -> String {
@@ -10,7 +10,7 @@ pub(crate) fn after(last: &str) -> String {
     let (whole, fraction) = number.split_once(':').unwrap_or((number, ""));
     let rounding = u64::from(!fraction.is_empty());
     match u64::from_str_radix(whole, 36).map(|whole| whole.saturating_add(rounding + STEP)) {
-        Ok(next) if next < LARGEST => {
+        Ok(next) if next < MAX_NUMBER => {
             let digit = |place| char::from_digit((next / 36_u64.pow(place) % 36) as u32, 36);
             format!("{bucket}|{}:", (0..6).rev().filter_map(digit).collect::<String>())
         }

@@ -2,40 +2,26 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use hawser_core::{ErrorCode, Id, ToolError};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::show::{self, Paged, row};
-use super::{Change, Registry};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::input::date;
 use crate::model::{Doc, class};
-use crate::workspace::{Find, LARGEST_FILE, Workspace};
+use crate::workspace::{Find, MAX_FILE_BYTES, Workspace};
 use crate::write::{Step, Writer};
 
 const ANY_BYTES: &str = "application/octet-stream";
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read("list_attachments", "Lists the files on an issue.", list);
-    tools.read(
-        "read_attachment",
-        "Gives a file on an issue: as text if it is text, otherwise as base64.",
-        read,
-    );
-    tools.write(
-        "attach_file",
-        Change::Adds,
-        "Attaches a file of up to 32 MiB to an issue.",
-        attach,
-    );
-    tools.write(
-        "delete_attachment",
-        Change::Overwrites,
-        "Deletes a file from an issue for good.",
-        delete,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_ATTACHMENTS, list_attachments);
+    registry.add(READ_ATTACHMENT, read_attachment);
+    registry.add(ATTACH_FILE, attach_file);
+    registry.add(DELETE_ATTACHMENT, delete_attachment);
 }
 
 fn file_row(file: &Doc) -> String {
@@ -44,8 +30,8 @@ fn file_row(file: &Doc) -> String {
 }
 
 fn check_size(bytes: usize) -> Result<()> {
-    if bytes > LARGEST_FILE {
-        let message = format!("The file has {bytes} bytes, and the most is {LARGEST_FILE}.");
+    if bytes > MAX_FILE_BYTES {
+        let message = format!("The file has {bytes} bytes, and the most is {MAX_FILE_BYTES}.");
         return Err(
             ToolError::new(ErrorCode::LimitExceeded, message).hint("Use Huly's web app for it.")
         );
@@ -60,7 +46,16 @@ struct List {
     paged: Paged,
 }
 
-async fn list(workspace: Workspace, input: List) -> Result<String> {
+const LIST_ATTACHMENTS: About = About {
+    name: "list_attachments",
+    toolset: toolset::ATTACHMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the files on an issue.",
+};
+
+async fn list_attachments(workspace: Workspace, input: List) -> Result<String> {
     let issue = workspace.issue(&input.identifier).await?;
     let files =
         workspace.find(Find::attached(class::ATTACHMENT, &issue).ascending("createdOn")).await?;
@@ -94,7 +89,16 @@ struct Read {
     paged: Paged,
 }
 
-async fn read(workspace: Workspace, input: Read) -> Result<String> {
+const READ_ATTACHMENT: About = About {
+    name: "read_attachment",
+    toolset: toolset::ATTACHMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives a file on an issue: as text if it is text, otherwise as base64.",
+};
+
+async fn read_attachment(workspace: Workspace, input: Read) -> Result<String> {
     let file = input.attachment.find(&workspace).await?;
     check_size(file.number("size") as usize)?;
     let bytes = workspace.download(file.text("file")).await?;
@@ -116,7 +120,8 @@ struct Attach {
     mime_type: Option<Id>,
 }
 
-/// Accepts wrapped lines, the URL-safe alphabet, missing padding and a `data:` prefix.
+/// Decodes base64. It accepts wrapped lines, the URL-safe alphabet, missing padding and a `data:`
+/// prefix.
 fn decode_base64(text: &str) -> Result<Vec<u8>> {
     let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
     let data = data
@@ -129,7 +134,16 @@ fn decode_base64(text: &str) -> Result<Vec<u8>> {
         .map_err(|cause| ToolError::validation(format!("'contentBase64' is not base64: {cause}")))
 }
 
-async fn attach(writer: Writer, input: Attach) -> Result<String> {
+const ATTACH_FILE: About = About {
+    name: "attach_file",
+    toolset: toolset::ATTACHMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Attaches a file of up to 32 MiB to an issue.",
+};
+
+async fn attach_file(writer: Writer, input: Attach) -> Result<String> {
     let bytes = decode_base64(&input.content_base64)?;
     check_size(bytes.len())?;
     let media_type = input.mime_type.as_deref().unwrap_or(ANY_BYTES);
@@ -150,8 +164,17 @@ async fn attach(writer: Writer, input: Attach) -> Result<String> {
     Ok(format!("Attached to {}:\n{}", issue.text("identifier"), file_row(&new)))
 }
 
-/// The server deletes the stored bytes by itself.
-async fn delete(writer: Writer, input: Attachment) -> Result<String> {
+const DELETE_ATTACHMENT: About = About {
+    name: "delete_attachment",
+    toolset: toolset::ATTACHMENTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Deletes a file from an issue for good.",
+};
+
+/// Deletes the attachment. The server then deletes the stored bytes by itself.
+async fn delete_attachment(writer: Writer, input: Attachment) -> Result<String> {
     let file = input.find(&writer).await?;
     writer
         .remove(&file, format!("Deleted the attachment and its stored file:\n{}", file_row(&file)))

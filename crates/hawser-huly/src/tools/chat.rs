@@ -2,44 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use hawser_core::{Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::show::{self, Paged, row};
-use super::{Change, Registry, comments, spaces};
+use super::{Registry, comments, spaces, toolset};
 use crate::Result;
 use crate::input::name;
 use crate::model::{Doc, ROOT_SPACE, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::{Step, Writer};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read("list_channels", "Lists the chat channels.", channels);
-    tools.write(
-        "create_channel",
-        Change::Ensures,
-        "Creates a channel, unless one has that name.",
-        create_channel,
-    );
-    tools.write(
-        "start_direct_message",
-        Change::Ensures,
-        "Opens your direct chat with a person and gives its id for send_message.",
-        start_direct,
-    );
-    tools.read(
-        "list_messages",
-        "Shows the latest messages of a channel (id or name) or direct chat (id), in time order.",
-        messages,
-    );
-    tools.write(
-        "send_message",
-        Change::Adds,
-        "Posts to a channel (id or name) or direct chat (id). Posting joins a channel.",
-        send,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_CHANNELS, list_channels);
+    registry.add(CREATE_CHANNEL, create_channel);
+    registry.add(START_DIRECT_MESSAGE, start_direct_message);
+    registry.add(LIST_MESSAGES, list_messages);
+    registry.add(SEND_MESSAGE, send_message);
 }
 
 fn channel_row(workspace: &Workspace, channel: &Doc) -> String {
@@ -48,7 +29,7 @@ fn channel_row(workspace: &Workspace, channel: &Doc) -> String {
     row([
         channel.text("name"),
         &id,
-        &workspace.standing(channel),
+        &workspace.space_flags(channel),
         &messages,
         &show::summary(channel.text("topic")),
     ])
@@ -77,7 +58,16 @@ struct List {
     paged: Paged,
 }
 
-async fn channels(workspace: Workspace, input: List) -> Result<String> {
+const LIST_CHANNELS: About = About {
+    name: "list_channels",
+    toolset: toolset::CHAT,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the chat channels.",
+};
+
+async fn list_channels(workspace: Workspace, input: List) -> Result<String> {
     let all = workspace.spaces(class::CHANNEL, input.include_archived).await?;
     input.paged.list("Channels", all.iter().map(|channel| channel_row(&workspace, channel)))
 }
@@ -90,6 +80,15 @@ struct NewChannel {
     #[serde(default)]
     is_private: bool,
 }
+
+const CREATE_CHANNEL: About = About {
+    name: "create_channel",
+    toolset: toolset::CHAT,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Creates a channel, unless one has that name.",
+};
 
 async fn create_channel(writer: Writer, input: NewChannel) -> Result<String> {
     let title = input.name.strip_prefix('#').filter(|rest| !rest.is_empty()).unwrap_or(&input.name);
@@ -120,7 +119,7 @@ async fn create_channel(writer: Writer, input: NewChannel) -> Result<String> {
     }
     Ok(format!(
         "{}\n{}",
-        show::made("channel", channel.id() == new.id()),
+        show::created_or_found("channel", channel.id() == new.id()),
         channel_row(&writer, &channel)
     ))
 }
@@ -130,9 +129,18 @@ struct StartDirect {
     member: Id,
 }
 
-async fn start_direct(writer: Writer, input: StartDirect) -> Result<String> {
-    // So that two calls at once do not both find none.
-    let _editing = writer.line.editing.lock().await;
+const START_DIRECT_MESSAGE: About = About {
+    name: "start_direct_message",
+    toolset: toolset::CHAT,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Opens your direct chat with a person and gives its id for send_message.",
+};
+
+async fn start_direct_message(writer: Writer, input: StartDirect) -> Result<String> {
+    // Locked, so that two calls at once do not both create a chat.
+    let _edit_lock = writer.shared.edit_lock.lock().await;
     let (people, all) =
         tokio::try_join!(writer.people(), writer.spaces(class::DIRECT_MESSAGE, false))?;
     let person = people.pick(&input.member)?;
@@ -159,7 +167,8 @@ async fn start_direct(writer: Writer, input: StartDirect) -> Result<String> {
     Ok(format!("Direct chat with {} · id {}", person.name, direct.id()))
 }
 
-/// The web app lists a direct chat only while the user has a visible context for it.
+/// Makes a direct chat show in the web app, which lists it only while the user has a visible
+/// context for it.
 async fn show_in_sidebar(writer: &Writer, direct: &Doc, own_person: &str) -> Result<()> {
     let context = Find::new(
         class::NOTIFY_CONTEXT,
@@ -198,7 +207,17 @@ struct Messages {
     cursor: Option<Id>,
 }
 
-async fn messages(workspace: Workspace, input: Messages) -> Result<String> {
+const LIST_MESSAGES: About = About {
+    name: "list_messages",
+    toolset: toolset::CHAT,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows the latest messages of a channel (id or name) or direct chat (id), in \
+        time order.",
+};
+
+async fn list_messages(workspace: Workspace, input: Messages) -> Result<String> {
     let (chat, name) = chat(&workspace, &input.space_id).await?;
     let chat = workspace.as_member("channel", chat)?;
     let (page, text) =
@@ -213,7 +232,16 @@ struct Post {
     message: String,
 }
 
-async fn send(writer: Writer, input: Post) -> Result<String> {
+const SEND_MESSAGE: About = About {
+    name: "send_message",
+    toolset: toolset::CHAT,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Posts to a channel (id or name) or direct chat (id). Posting joins a channel.",
+};
+
+async fn send_message(writer: Writer, input: Post) -> Result<String> {
     let (chat, name) = chat(&writer, &input.space_id).await?;
     let chat = spaces::in_use(chat)?;
     let id = comments::post(&writer, &chat, "messages", &input.message).await?;

@@ -1,36 +1,22 @@
 //! Comments on issues, which are messages like those in a channel.
 
-use hawser_core::{Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Change, Registry, show};
+use super::{Registry, show, toolset};
 use crate::Result;
 use crate::input::date;
 use crate::model::{Doc, class};
 use crate::workspace::{Find, Page, Workspace};
 use crate::write::{Step, Writer};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read(
-        "list_comments",
-        "Shows an issue's latest comments in time order, with authors and ids.",
-        list,
-    );
-    tools.write("add_comment", Change::Adds, "Comments on an issue.", add);
-    tools.write(
-        "update_comment",
-        Change::Overwrites,
-        "Replaces the text of one of your comments.",
-        update,
-    );
-    tools.write(
-        "delete_comment",
-        Change::Overwrites,
-        "Deletes a comment for good, with its replies.",
-        delete,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_COMMENTS, list_comments);
+    registry.add(ADD_COMMENT, add_comment);
+    registry.add(UPDATE_COMMENT, update_comment);
+    registry.add(DELETE_COMMENT, delete_comment);
 }
 
 /// The newest messages on `parent` before `cursor`, and their text from oldest to newest.
@@ -106,7 +92,16 @@ struct List {
     cursor: Option<Id>,
 }
 
-async fn list(workspace: Workspace, input: List) -> Result<String> {
+const LIST_COMMENTS: About = About {
+    name: "list_comments",
+    toolset: toolset::ISSUES,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows an issue's latest comments in time order, with authors and ids.",
+};
+
+async fn list_comments(workspace: Workspace, input: List) -> Result<String> {
     let issue = workspace.issue(&input.identifier).await?;
     let (page, text) = messages(&workspace, &issue, input.limit, input.cursor.as_deref()).await?;
     Ok(show::page(&format!("Comments on {}", issue.text("identifier")), &page, &text))
@@ -118,7 +113,16 @@ struct Add {
     message: String,
 }
 
-async fn add(writer: Writer, input: Add) -> Result<String> {
+const ADD_COMMENT: About = About {
+    name: "add_comment",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Comments on an issue.",
+};
+
+async fn add_comment(writer: Writer, input: Add) -> Result<String> {
     let issue = writer.issue(&input.identifier).await?;
     let id = post(&writer, &issue, "comments", &input.message).await?;
     Ok(format!("Commented on {} · id {id}", issue.text("identifier")))
@@ -150,7 +154,16 @@ struct Update {
     message: String,
 }
 
-async fn update(writer: Writer, input: Update) -> Result<String> {
+const UPDATE_COMMENT: About = About {
+    name: "update_comment",
+    toolset: toolset::ISSUES,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Replaces the text of one of your comments.",
+};
+
+async fn update_comment(writer: Writer, input: Update) -> Result<String> {
     let (comment, name) = input.comment.find(&writer).await?;
     // Huly's server would accept it, and show the new words under the other person's name.
     let by = author(&comment);
@@ -165,9 +178,18 @@ async fn update(writer: Writer, input: Update) -> Result<String> {
     Ok(format!("Updated the {name}"))
 }
 
-async fn delete(writer: Writer, input: Comment) -> Result<String> {
+const DELETE_COMMENT: About = About {
+    name: "delete_comment",
+    toolset: toolset::ISSUES,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Deletes a comment for good, with its replies.",
+};
+
+async fn delete_comment(writer: Writer, input: Comment) -> Result<String> {
     let (comment, name) = input.find(&writer).await?;
-    let others = show::along_with([
+    let others = show::also_deleted([
         show::count(comment.integer("replies"), "thread message"),
         show::count(comment.integer("attachments"), "attachment"),
     ]);

@@ -2,49 +2,29 @@
 
 use std::collections::{HashMap, HashSet};
 
-use hawser_core::{Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::search::{self, Search};
 use super::show::{self, Paged, row};
-use super::{Change, Registry, spaces};
+use super::{Registry, spaces, toolset};
 use crate::Result;
 use crate::input::name;
 use crate::model::{Doc, NO_PARENT_DOCUMENT, ROOT_SPACE, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::{Step, Writer};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read("list_teamspaces", "Lists the teamspaces, which hold documents.", teamspaces);
-    tools.write(
-        "create_teamspace",
-        Change::Adds,
-        "Creates a teamspace with you as its owner.",
-        create_teamspace,
-    );
-    tools.read("list_documents", "Shows a teamspace's documents as a tree, with their ids.", list);
-    tools.read("search_documents", "Finds documents by words in their title or text.", find);
-    tools.write(
-        "create_document",
-        Change::Adds,
-        "Creates a document, under another if `parentId` is given.",
-        create,
-    );
-    tools.write("rename_document", Change::Overwrites, "Changes a document's title.", rename);
-    tools.write(
-        "move_document",
-        Change::Ensures,
-        "Moves a document under another in its teamspace, or to the top if no parent is given.",
-        relocate,
-    );
-    tools.write(
-        "delete_document",
-        Change::Overwrites,
-        "Deletes a document for good, with all the documents below it.",
-        delete,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_TEAMSPACES, list_teamspaces);
+    registry.add(CREATE_TEAMSPACE, create_teamspace);
+    registry.add(LIST_DOCUMENTS, list_documents);
+    registry.add(SEARCH_DOCUMENTS, search_documents);
+    registry.add(CREATE_DOCUMENT, create_document);
+    registry.add(RENAME_DOCUMENT, rename_document);
+    registry.add(MOVE_DOCUMENT, move_document);
+    registry.add(DELETE_DOCUMENT, delete_document);
 }
 
 async fn teamspace(workspace: &Workspace, given: &str) -> Result<Doc> {
@@ -52,11 +32,25 @@ async fn teamspace(workspace: &Workspace, given: &str) -> Result<Doc> {
     workspace.as_member("teamspace", name::pick("teamspace", given, &all)?.clone())
 }
 
-async fn teamspaces(workspace: Workspace, paged: Paged) -> Result<String> {
+const LIST_TEAMSPACES: About = About {
+    name: "list_teamspaces",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the teamspaces, which hold documents.",
+};
+
+async fn list_teamspaces(workspace: Workspace, paged: Paged) -> Result<String> {
     let all = workspace.spaces(class::TEAMSPACE, false).await?;
     let rows = all.iter().map(|it| {
         let description = show::summary(it.text("description"));
-        row([it.text("name"), &show::tagged("id", it.id()), &workspace.standing(it), &description])
+        row([
+            it.text("name"),
+            &show::tagged("id", it.id()),
+            &workspace.space_flags(it),
+            &description,
+        ])
     });
     paged.list("Teamspaces", rows)
 }
@@ -69,6 +63,15 @@ struct NewTeamspace {
     #[serde(default)]
     is_private: bool,
 }
+
+const CREATE_TEAMSPACE: About = About {
+    name: "create_teamspace",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates a teamspace with you as its owner.",
+};
 
 async fn create_teamspace(writer: Writer, input: NewTeamspace) -> Result<String> {
     let new = writer.new_object(class::TEAMSPACE, "", ROOT_SPACE);
@@ -89,7 +92,16 @@ struct List {
     paged: Paged,
 }
 
-async fn list(workspace: Workspace, input: List) -> Result<String> {
+const LIST_DOCUMENTS: About = About {
+    name: "list_documents",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows a teamspace's documents as a tree, with their ids.",
+};
+
+async fn list_documents(workspace: Workspace, input: List) -> Result<String> {
     let teamspace = teamspace(&workspace, &input.teamspace_id).await?;
     let find = Find::new(class::DOCUMENT, json!({"space": teamspace.id()}));
     let mut all = workspace.find(find.fields(&["title", "parent", "rank", "snapshots"])).await?;
@@ -123,7 +135,16 @@ fn in_tree_order(all: &[Doc]) -> Vec<(usize, &Doc)> {
     ordered
 }
 
-async fn find(workspace: Workspace, input: Search) -> Result<String> {
+const SEARCH_DOCUMENTS: About = About {
+    name: "search_documents",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Finds documents by words in their title or text.",
+};
+
+async fn search_documents(workspace: Workspace, input: Search) -> Result<String> {
     let all = Find::new(class::DOCUMENT, json!({})).fields(&["title", "space"]);
     let (found, teamspaces) = tokio::try_join!(
         search::run(&workspace, &input, all),
@@ -161,7 +182,16 @@ struct Create {
     markdown: Option<String>,
 }
 
-async fn create(writer: Writer, input: Create) -> Result<String> {
+const CREATE_DOCUMENT: About = About {
+    name: "create_document",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates a document, under another if `parentId` is given.",
+};
+
+async fn create_document(writer: Writer, input: Create) -> Result<String> {
     let markup = writer.markup(input.markdown.as_deref().unwrap_or_default())?;
     let teamspace = spaces::in_use(teamspace(&writer, &input.teamspace_id).await?)?;
     let new = writer.new_object(class::DOCUMENT, "", teamspace.id());
@@ -188,7 +218,16 @@ struct Rename {
     title: Id,
 }
 
-async fn rename(writer: Writer, input: Rename) -> Result<String> {
+const RENAME_DOCUMENT: About = About {
+    name: "rename_document",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Changes a document's title.",
+};
+
+async fn rename_document(writer: Writer, input: Rename) -> Result<String> {
     let document = writer.document(&input.document_id).await?;
     writer.apply(Step::update(&document, json!({"title": *input.title}))).await?;
     Ok(format!("Renamed '{}' to '{}' · id {}", document.text("title"), input.title, document.id()))
@@ -201,8 +240,18 @@ struct Move {
     parent_id: Option<Id>,
 }
 
-async fn relocate(writer: Writer, input: Move) -> Result<String> {
-    let _editing = writer.line.editing.lock().await;
+const MOVE_DOCUMENT: About = About {
+    name: "move_document",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Moves a document under another in its teamspace, or to the top if no parent is \
+        given.",
+};
+
+async fn move_document(writer: Writer, input: Move) -> Result<String> {
+    let _edit_lock = writer.shared.edit_lock.lock().await;
     let document = writer.document(&input.document_id).await?;
     let (parent, below) = tokio::try_join!(
         parent_in(&writer, document.space(), input.parent_id.as_deref()),
@@ -231,10 +280,19 @@ struct Delete {
     document_id: Id,
 }
 
-async fn delete(writer: Writer, input: Delete) -> Result<String> {
+const DELETE_DOCUMENT: About = About {
+    name: "delete_document",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Deletes a document for good, with all the documents below it.",
+};
+
+async fn delete_document(writer: Writer, input: Delete) -> Result<String> {
     let document = writer.document(&input.document_id).await?;
     let below = writer.descendants(&document, class::DOCUMENT, "parent").await?;
-    let others = show::along_with([
+    let others = show::also_deleted([
         show::counted_list(&below, "child document", "title"),
         show::total(&document, &below, "comments", "comment"),
         show::total(&document, &below, "attachments", "attachment"),

@@ -1,6 +1,6 @@
 //! Listing, finding and showing issues.
 
-use hawser_core::{Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -8,27 +8,24 @@ use serde_json::json;
 use super::fields::{self, Priority};
 use super::search::{self, Search};
 use super::show::{self, Paged, row};
-use super::{Registry, comments, labels};
+use super::{Registry, comments, labels, toolset};
 use crate::Result;
 use crate::input::{date, name};
-use crate::model::{Category, Doc, NO_PARENT_ISSUE, any_of, class};
-use crate::workspace::{Find, Workspace};
+use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
+use crate::workspace::{Category, Find, Workspace};
 
 const ROW_FIELDS: &[&str] =
     &["identifier", "title", "status", "priority", "dueDate", "assignee", "modifiedOn"];
 const LATEST_COMMENTS: usize = 5;
-const MOST_SUB_ISSUES: usize = 50;
-/// PostgreSQL compares a stored date as text, which works among numbers of 13 digits.
+const MAX_SUB_ISSUES: usize = 50;
+/// The range of dates that a query can compare. PostgreSQL compares a stored date as text, which
+/// works among numbers of 13 digits.
 const COMPARABLE_DATES: (i64, i64) = (1_000_000_000_000, 9_999_999_999_999);
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read("list_issues", "Lists issues that pass every given filter, last changed first. Closed ones are included unless `state` is open.", list);
-    tools.read("get_issue", "Shows an issue in full: fields, labels, parent, sub-issues, links, latest comments and description.", get);
-    tools.read(
-        "search_issues",
-        "Finds issues in all projects by words in their title or text.",
-        find,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_ISSUES, list_issues);
+    registry.add(GET_ISSUE, get_issue);
+    registry.add(SEARCH_ISSUES, search_issues);
 }
 
 async fn rows(workspace: &Workspace, issues: &[Doc]) -> Result<Vec<String>> {
@@ -156,7 +153,17 @@ impl List {
     }
 }
 
-async fn list(workspace: Workspace, input: List) -> Result<String> {
+const LIST_ISSUES: About = About {
+    name: "list_issues",
+    toolset: toolset::ISSUES,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists issues that pass every given filter, last changed first. Closed ones are \
+        included unless `state` is open.",
+};
+
+async fn list_issues(workspace: Workspace, input: List) -> Result<String> {
     let listed = async {
         let project = match &input.project_identifier {
             Some(given) => Some(workspace.project(given).await?),
@@ -168,7 +175,7 @@ async fn list(workspace: Workspace, input: List) -> Result<String> {
             workspace.page(find, "modifiedOn", input.limit, input.cursor.as_deref()).await?,
         ))
     };
-    // The caches fill meanwhile.
+    // The caches load at the same time.
     let ((project, mut page), ..) =
         tokio::try_join!(listed, workspace.workflows(), workspace.people())?;
     let mut rows = rows(&workspace, &page.rows).await?;
@@ -178,7 +185,16 @@ async fn list(workspace: Workspace, input: List) -> Result<String> {
     Ok(show::page(&format!("Issues in {place}"), &page, &rows.join("\n")))
 }
 
-async fn find(workspace: Workspace, input: Search) -> Result<String> {
+const SEARCH_ISSUES: About = About {
+    name: "search_issues",
+    toolset: toolset::ISSUES,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Finds issues in all projects by words in their title or text.",
+};
+
+async fn search_issues(workspace: Workspace, input: Search) -> Result<String> {
     let found =
         search::run(&workspace, &input, Find::new(class::ISSUE, json!({})).fields(ROW_FIELDS))
             .await?;
@@ -193,7 +209,7 @@ struct Get {
 }
 
 /// The objects that an issue points to, or that point to it.
-struct Surroundings {
+struct LinkedObjects {
     /// The parent, and the related and blocking issues.
     linked: Vec<Doc>,
     documents: Vec<Doc>,
@@ -202,7 +218,7 @@ struct Surroundings {
     parts: [Vec<Doc>; 2],
 }
 
-impl Surroundings {
+impl LinkedObjects {
     async fn of(workspace: &Workspace, issue: &Doc) -> Result<Self> {
         let some = |class, ids: Vec<&str>| {
             let ids = any_of(ids.into_iter().filter(|id| !id.is_empty() && *id != NO_PARENT_ISSUE));
@@ -237,7 +253,17 @@ fn named<'a>(issues: impl IntoIterator<Item = &'a Doc>) -> String {
     )
 }
 
-async fn get(workspace: Workspace, input: Get) -> Result<String> {
+const GET_ISSUE: About = About {
+    name: "get_issue",
+    toolset: toolset::ISSUES,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows an issue in full: fields, labels, parent, sub-issues, links, latest \
+        comments and description.",
+};
+
+async fn get_issue(workspace: Workspace, input: Get) -> Result<String> {
     let (issue, workflows, people) = tokio::try_join!(
         workspace.issue(&input.identifier),
         workspace.workflows(),
@@ -245,8 +271,8 @@ async fn get(workspace: Workspace, input: Get) -> Result<String> {
     )?;
     let children = Find::attached(class::ISSUE, &issue).fields(ROW_FIELDS).ascending("rank");
     let (around, (children, child_count), comments, description, people) = tokio::try_join!(
-        Surroundings::of(&workspace, &issue),
-        workspace.find_counted(children.limit(MOST_SUB_ISSUES)),
+        LinkedObjects::of(&workspace, &issue),
+        workspace.find_counted(children.limit(MAX_SUB_ISSUES)),
         comments::latest(&workspace, &issue, LATEST_COMMENTS),
         workspace.text_section("Description", &issue, "description", &input.paged),
         people.including(&workspace, vec![issue.text("assignee"), issue.text("createdBy")]),

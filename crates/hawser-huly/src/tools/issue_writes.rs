@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use futures_util::{StreamExt, stream};
-use hawser_core::{ErrorCode, Id, ToolError};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::fields::{Clearable, Fields, Priority, Setting, set_and_cleared};
-use super::{Change, Registry, labels, links, show, spaces};
+use super::{Registry, labels, links, show, spaces, toolset};
 use crate::Result;
 use crate::input::{date, link, name};
 use crate::markup::Node;
@@ -17,35 +17,15 @@ use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
 use crate::workspace::Find;
 use crate::write::{Step, Writer};
 
-const MOST_IN_BULK: usize = 100;
-const BULK_AT_ONCE: usize = 8;
+const MAX_BULK_ISSUES: usize = 100;
+const BULK_CONCURRENCY: usize = 8;
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.write(
-        "create_issue",
-        Change::Adds,
-        "Creates an issue or sub-issue and gives its identifier. Labels must exist.",
-        create,
-    );
-    tools.write(
-        "update_issue",
-        Change::Overwrites,
-        "Changes the given fields of an issue. A description replaces the old one whole.",
-        update,
-    );
-    tools.write(
-        "bulk_update_issues",
-        Change::Overwrites,
-        "Makes the same change to up to 100 issues, with a result for each.",
-        bulk_update,
-    );
-    tools.write(
-        "delete_issue",
-        Change::Overwrites,
-        "Deletes an issue for good, with its sub-issues, comments, files and time reports.",
-        delete,
-    );
-    tools.write("log_time", Change::Adds, "Records hours that you worked on an issue.", log_time);
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(CREATE_ISSUE, create_issue);
+    registry.add(UPDATE_ISSUE, update_issue);
+    registry.add(BULK_UPDATE_ISSUES, bulk_update_issues);
+    registry.add(DELETE_ISSUE, delete_issue);
+    registry.add(LOG_TIME, log_time);
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -61,14 +41,24 @@ struct Create {
     parent_identifier: Option<Id>,
 }
 
-/// [`Fields`] cannot say this itself, since an update has no default.
+/// Adds the default priority to the schema of `create_issue`. [`Fields`] cannot declare it, since
+/// an update has no default.
 fn show_default_priority(schema: &mut schemars::Schema) {
     if let Some(Value::Object(priority)) = schema.pointer_mut("/properties/priority") {
         priority.insert("default".to_owned(), Priority::name(0).into());
     }
 }
 
-async fn create(writer: Writer, input: Create) -> Result<String> {
+const CREATE_ISSUE: About = About {
+    name: "create_issue",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates an issue or sub-issue and gives its identifier. Labels must exist.",
+};
+
+async fn create_issue(writer: Writer, input: Create) -> Result<String> {
     let description = writer.markup(input.description.as_deref().unwrap_or_default())?;
     let parent = async {
         let Some(given) = &input.parent_identifier else { return Ok(None) };
@@ -109,7 +99,7 @@ async fn create(writer: Writer, input: Create) -> Result<String> {
                 "kind": kind,
                 "description": writer.create_text(&new, "description", &description).await?,
                 "rank": writer.last_rank(&new).await?,
-                "parents": parent.as_ref().map(links::lineage).unwrap_or_default(),
+                "parents": parent.as_ref().map(links::ancestors_of_child).unwrap_or_default(),
                 "assignee": null, "component": null, "milestone": null, "dueDate": null,
                 "estimation": 0, "reportedTime": 0, "remainingTime": 0,
                 "comments": 0, "subIssues": 0, "reports": 0,
@@ -133,7 +123,8 @@ async fn create(writer: Writer, input: Create) -> Result<String> {
     Ok(format!("Created {identifier}: {}\n{}", input.title, facts.collect::<Vec<_>>().join(" · ")))
 }
 
-/// The number comes last, once nothing is left to refuse: a number that is taken is gone.
+/// Creates the issue under the next number. This comes after every check, because a number that is
+/// taken cannot be given back.
 async fn insert_numbered(
     writer: &Writer,
     project: &Doc,
@@ -165,7 +156,17 @@ struct Update {
     clear: Option<Vec<Clearable>>,
 }
 
-async fn update(writer: Writer, input: Update) -> Result<String> {
+const UPDATE_ISSUE: About = About {
+    name: "update_issue",
+    toolset: toolset::ISSUES,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Changes the given fields of an issue. A description replaces the old one \
+        whole.",
+};
+
+async fn update_issue(writer: Writer, input: Update) -> Result<String> {
     let clear = input.clear.unwrap_or_default();
     let description = match (input.description, clear.contains(&Clearable::Description)) {
         (Some(text), true) if !text.trim().is_empty() => {
@@ -205,7 +206,7 @@ async fn change(
         writer.apply(Step::update(issue, Setting::attributes(&settings).into())).await?;
     }
     if issue.integer("subIssues") > 0 && settings.iter().any(|it| it.attribute == "title") {
-        links::retrace(writer, issue).await?;
+        links::update_ancestors(writer, issue).await?;
     }
     if let Some(markup) =
         description.filter(|it| !it.is_blank() || !issue.get("description").is_null())
@@ -231,11 +232,20 @@ struct BulkUpdate {
     clear: Option<Vec<Clearable>>,
 }
 
-async fn bulk_update(writer: Writer, input: BulkUpdate) -> Result<String> {
+const BULK_UPDATE_ISSUES: About = About {
+    name: "bulk_update_issues",
+    toolset: toolset::ISSUES,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Makes the same change to up to 100 issues, with a result for each.",
+};
+
+async fn bulk_update_issues(writer: Writer, input: BulkUpdate) -> Result<String> {
     let clear = input.clear.unwrap_or_default();
-    if !(1..=MOST_IN_BULK).contains(&input.identifiers.len()) {
+    if !(1..=MAX_BULK_ISSUES).contains(&input.identifiers.len()) {
         return Err(ToolError::validation(format!(
-            "'identifiers' must name 1 to {MOST_IN_BULK} issues."
+            "'identifiers' must name 1 to {MAX_BULK_ISSUES} issues."
         )));
     } else if clear.contains(&Clearable::Description) {
         return Err(ToolError::validation(
@@ -271,7 +281,7 @@ async fn bulk_update(writer: Writer, input: BulkUpdate) -> Result<String> {
     };
     let updates: Vec<_> = names.iter().map(one).collect();
     let outcomes: Vec<Result<String>> =
-        stream::iter(updates).buffered(BULK_AT_ONCE).collect().await;
+        stream::iter(updates).buffered(BULK_CONCURRENCY).collect().await;
     let line = |(name, outcome): (&String, &Result<String>)| match outcome {
         Ok(done) => format!("- {done}"),
         Err(error) => format!("- Failed {name} ({}): {error}", error.code),
@@ -298,10 +308,20 @@ struct Delete {
     identifier: Id,
 }
 
-async fn delete(writer: Writer, input: Delete) -> Result<String> {
+const DELETE_ISSUE: About = About {
+    name: "delete_issue",
+    toolset: toolset::ISSUES,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Deletes an issue for good, with its sub-issues, comments, files and time \
+        reports.",
+};
+
+async fn delete_issue(writer: Writer, input: Delete) -> Result<String> {
     let issue = writer.issue(&input.identifier).await?;
     let below = writer.descendants(&issue, class::ISSUE, "attachedTo").await?;
-    let others = show::along_with([
+    let others = show::also_deleted([
         show::counted_list(&below, "sub-issue", "identifier"),
         show::total(&issue, &below, "comments", "comment"),
         show::total(&issue, &below, "attachments", "attachment"),
@@ -324,6 +344,15 @@ struct LogTime {
     /// Default: now
     date: Option<Id>,
 }
+
+const LOG_TIME: About = About {
+    name: "log_time",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Records hours that you worked on an issue.",
+};
 
 async fn log_time(writer: Writer, input: LogTime) -> Result<String> {
     let moment = input.date.map_or(Ok(date::now()), |text| date::parse("date", &text))?;

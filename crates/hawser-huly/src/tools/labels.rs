@@ -1,37 +1,23 @@
 //! Labels, which belong to the workspace, and their use on issues.
 
-use hawser_core::Id;
+use hawser_core::{About, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::show::{self, Paged, row};
-use super::{Change, Registry};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::input::{colour, name};
 use crate::model::{Doc, any_of, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::{Step, Writer};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read(
-        "list_labels",
-        "Lists the issue labels. All projects share them, so `projectIdentifier` has no effect.",
-        list,
-    );
-    tools.write(
-        "create_label",
-        Change::Ensures,
-        "Creates an issue label, unless one has that title.",
-        create,
-    );
-    tools.write(
-        "add_label",
-        Change::Ensures,
-        "Puts a label on an issue, creating the label if it is new.",
-        add,
-    );
-    tools.write("remove_label", Change::Ensures, "Takes a label off an issue.", remove);
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_LABELS, list_labels);
+    registry.add(CREATE_LABEL, create_label);
+    registry.add(ADD_LABEL, add_label);
+    registry.add(REMOVE_LABEL, remove_label);
 }
 
 fn all() -> Find {
@@ -69,13 +55,13 @@ async fn uses_of(workspace: &Workspace, given: &str) -> Result<Find> {
         .with_archived())
 }
 
-/// False if the issue had the label already.
+/// Puts a label on an issue. Returns `false` if the issue had it already.
 pub(super) async fn attach(writer: &Writer, issue: &Doc, label: &Doc) -> Result<bool> {
     let new = writer.new_attached(class::LABEL_USE, label.id(), issue, "labels");
     let attributes =
         json!({"tag": label.id(), "title": label.text("title"), "color": label.integer("color")});
-    let rival = Find::attached(class::LABEL_USE, issue).and("tag", label.id());
-    writer.apply(Step::create(&new, attributes).unless(rival)).await
+    let duplicate = Find::attached(class::LABEL_USE, issue).and("tag", label.id());
+    writer.apply(Step::create(&new, attributes).unless(duplicate)).await
 }
 
 /// The `known` label or else a new one with this title, and whether this call made it.
@@ -122,7 +108,17 @@ struct List {
     paged: Paged,
 }
 
-async fn list(workspace: Workspace, input: List) -> Result<String> {
+const LIST_LABELS: About = About {
+    name: "list_labels",
+    toolset: toolset::ISSUES,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the issue labels. All projects share them, so `projectIdentifier` has no \
+        effect.",
+};
+
+async fn list_labels(workspace: Workspace, input: List) -> Result<String> {
     input.paged.list("Labels", workspace.find(all()).await?.iter().map(label_row))
 }
 
@@ -133,11 +129,20 @@ struct Create {
     color: Option<Id>,
 }
 
-async fn create(writer: Writer, input: Create) -> Result<String> {
+const CREATE_LABEL: About = About {
+    name: "create_label",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Creates an issue label, unless one has that title.",
+};
+
+async fn create_label(writer: Writer, input: Create) -> Result<String> {
     let labels = writer.find(all()).await?;
     let known = name::existing(&input.title, &labels);
     let (label, is_new) = ensure(&writer, known, &input.title, input.color.as_deref()).await?;
-    Ok(format!("{}\n{}", show::made("label", is_new), label_row(&label)))
+    Ok(format!("{}\n{}", show::created_or_found("label", is_new), label_row(&label)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -147,7 +152,16 @@ struct OnIssue {
     label_name: Id,
 }
 
-async fn add(writer: Writer, input: OnIssue) -> Result<String> {
+const ADD_LABEL: About = About {
+    name: "add_label",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Puts a label on an issue, creating the label if it is new.",
+};
+
+async fn add_label(writer: Writer, input: OnIssue) -> Result<String> {
     let (issue, labels) = tokio::try_join!(writer.issue(&input.identifier), writer.find(all()))?;
     let meant = name::all("label", &input.label_name, &labels).unwrap_or_default();
     let (label, is_new) = ensure(&writer, meant.first().copied(), &input.label_name, None).await?;
@@ -158,7 +172,16 @@ async fn add(writer: Writer, input: OnIssue) -> Result<String> {
     })
 }
 
-async fn remove(writer: Writer, input: OnIssue) -> Result<String> {
+const REMOVE_LABEL: About = About {
+    name: "remove_label",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Takes a label off an issue.",
+};
+
+async fn remove_label(writer: Writer, input: OnIssue) -> Result<String> {
     let (issue, uses) =
         tokio::try_join!(writer.issue(&input.identifier), uses_of(&writer, &input.label_name))?;
     let uses = writer.find(uses.and("attachedTo", issue.id())).await?;

@@ -2,42 +2,27 @@
 
 use std::collections::HashMap;
 
-use hawser_core::{Id, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Change, Registry};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::model::{Doc, NO_PARENT_ISSUE, class};
 use crate::workspace::Find;
 use crate::write::{Step, Writer};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.write(
-        "add_relation",
-        Change::Ensures,
-        "Marks two issues as related to each other.",
-        relate,
-    );
-    tools.write("add_blocked_by", Change::Ensures, "Marks an issue as blocked by another.", block);
-    tools.write("link_document", Change::Ensures, "Links a document to an issue.", link_document);
-    tools.write(
-        "remove_relation",
-        Change::Ensures,
-        "Undoes add_relation, add_blocked_by or link_document. Give one of the three.",
-        unlink,
-    );
-    tools.write(
-        "set_parent",
-        Change::Ensures,
-        "Makes an issue a sub-issue of another, or top-level if no parent is given.",
-        set_parent,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(ADD_RELATION, add_relation);
+    registry.add(ADD_BLOCKED_BY, add_blocked_by);
+    registry.add(LINK_DOCUMENT, link_document);
+    registry.add(REMOVE_RELATION, remove_relation);
+    registry.add(SET_PARENT, set_parent);
 }
 
 /// The `parents` of a child of `parent`: nearest first.
-pub(super) fn lineage(parent: &Doc) -> Vec<Value> {
+pub(super) fn ancestors_of_child(parent: &Doc) -> Vec<Value> {
     let nearest = json!({
         "parentId": parent.id(),
         "parentTitle": parent.text("title"),
@@ -49,12 +34,12 @@ pub(super) fn lineage(parent: &Doc) -> Vec<Value> {
 
 /// Brings `parents` up to date in every issue below one that has moved or has a new title. The
 /// server means to, but on PostgreSQL its query for them finds nothing.
-pub(super) async fn retrace(writer: &Writer, changed: &Doc) -> Result<()> {
+pub(super) async fn update_ancestors(writer: &Writer, changed: &Doc) -> Result<()> {
     let (root, below) = tokio::try_join!(
         writer.require("issue", changed.id(), Find::new(class::ISSUE, json!({}))),
         writer.descendants(changed, class::ISSUE, "attachedTo"),
     )?;
-    let mut lines = HashMap::from([(root.id().to_owned(), lineage(&root))]);
+    let mut lines = HashMap::from([(root.id().to_owned(), ancestors_of_child(&root))]);
     let mut updates = Vec::new();
     for mut issue in below {
         let line = Value::from(lines.get(issue.text("attachedTo")).cloned().unwrap_or_default());
@@ -62,7 +47,7 @@ pub(super) async fn retrace(writer: &Writer, changed: &Doc) -> Result<()> {
             updates.push(Step::update(&issue, json!({"parents": line})));
         }
         issue.0.insert("parents".to_owned(), line);
-        lines.insert(issue.id().to_owned(), lineage(&issue));
+        lines.insert(issue.id().to_owned(), ancestors_of_child(&issue));
     }
     if !updates.is_empty() {
         writer.apply(Step::together(updates)).await?;
@@ -81,18 +66,18 @@ async fn two_issues(writer: &Writer, first: &str, second: &str) -> Result<(Doc, 
     Ok((first, second))
 }
 
-/// False if `from` had the link already.
+/// Adds a link. Returns `false` if `from` had it already.
 async fn add(writer: &Writer, from: &Doc, field: &str, to: &Doc) -> Result<bool> {
     Ok(!from.ids(field).contains(&to.id())
         && writer.apply(Step::push(from, field, to.reference(), None)).await?)
 }
 
-/// False if `from` had no such link.
+/// Removes a link. Returns `false` if `from` had no such link.
 async fn take(writer: &Writer, from: &Doc, field: &str, to: &Doc) -> Result<bool> {
     Ok(from.ids(field).contains(&to.id()) && writer.apply(Step::pull(from, field, to.id())).await?)
 }
 
-fn stated(issue: &Doc, is_new: bool, link: &str, other: &str) -> String {
+fn link_result(issue: &Doc, is_new: bool, link: &str, other: &str) -> String {
     format!(
         "{} is {} {link} {other}.",
         issue.text("identifier"),
@@ -107,11 +92,20 @@ struct Relate {
     related_to: Id,
 }
 
-async fn relate(writer: Writer, input: Relate) -> Result<String> {
+const ADD_RELATION: About = About {
+    name: "add_relation",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Marks two issues as related to each other.",
+};
+
+async fn add_relation(writer: Writer, input: Relate) -> Result<String> {
     let (issue, other) = two_issues(&writer, &input.identifier, &input.related_to).await?;
     let is_new = add(&writer, &issue, "relations", &other).await?
         | add(&writer, &other, "relations", &issue).await?;
-    Ok(stated(&issue, is_new, "related to", other.text("identifier")))
+    Ok(link_result(&issue, is_new, "related to", other.text("identifier")))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -121,10 +115,19 @@ struct Block {
     blocked_by: Id,
 }
 
-async fn block(writer: Writer, input: Block) -> Result<String> {
+const ADD_BLOCKED_BY: About = About {
+    name: "add_blocked_by",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Marks an issue as blocked by another.",
+};
+
+async fn add_blocked_by(writer: Writer, input: Block) -> Result<String> {
     let (issue, blocker) = two_issues(&writer, &input.identifier, &input.blocked_by).await?;
     let is_new = add(&writer, &issue, "blockedBy", &blocker).await?;
-    Ok(stated(&issue, is_new, "blocked by", blocker.text("identifier")))
+    Ok(link_result(&issue, is_new, "blocked by", blocker.text("identifier")))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -134,11 +137,25 @@ struct LinkDocument {
     document_id: Id,
 }
 
+const LINK_DOCUMENT: About = About {
+    name: "link_document",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Links a document to an issue.",
+};
+
 async fn link_document(writer: Writer, input: LinkDocument) -> Result<String> {
     let (issue, document) =
         tokio::try_join!(writer.issue(&input.identifier), writer.document(&input.document_id))?;
     let is_new = add(&writer, &issue, "relations", &document).await?;
-    Ok(stated(&issue, is_new, "linked to the document", &format!("'{}'", document.text("title"))))
+    Ok(link_result(
+        &issue,
+        is_new,
+        "linked to the document",
+        &format!("'{}'", document.text("title")),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -150,7 +167,16 @@ struct Unlink {
     document_id: Option<Id>,
 }
 
-async fn unlink(writer: Writer, input: Unlink) -> Result<String> {
+const REMOVE_RELATION: About = About {
+    name: "remove_relation",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Undoes add_relation, add_blocked_by or link_document. Give one of the three.",
+};
+
+async fn remove_relation(writer: Writer, input: Unlink) -> Result<String> {
     let (link, field, other) = match (&input.related_to, &input.blocked_by, &input.document_id) {
         (Some(given), None, None) => ("related to", "relations", writer.issue(given).await?),
         (None, Some(given), None) => ("blocked by", "blockedBy", writer.issue(given).await?),
@@ -181,8 +207,17 @@ struct SetParent {
     parent_identifier: Option<Id>,
 }
 
+const SET_PARENT: About = About {
+    name: "set_parent",
+    toolset: toolset::ISSUES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Makes an issue a sub-issue of another, or top-level if no parent is given.",
+};
+
 async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
-    let _editing = writer.line.editing.lock().await;
+    let _edit_lock = writer.shared.edit_lock.lock().await;
     let (issue, parent) = match &input.parent_identifier {
         Some(given) => {
             two_issues(&writer, &input.identifier, given).await.map(|(a, b)| (a, Some(b)))?
@@ -192,7 +227,7 @@ async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
     let (identifier, target) =
         (issue.text("identifier"), parent.as_ref().map_or(NO_PARENT_ISSUE, Doc::id));
     let below = writer.descendants(&issue, class::ISSUE, "attachedTo").await?;
-    // Huly's server accepts a cycle.
+    // Checked here, because Huly's server accepts a cycle.
     if below.iter().any(|it| it.id() == target) {
         return Err(ToolError::validation(format!(
             "That issue is below {identifier}, so it cannot be its parent."
@@ -215,7 +250,7 @@ async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
         }
     }
     if !below.is_empty() {
-        retrace(&writer, &issue).await?;
+        update_ancestors(&writer, &issue).await?;
     }
     let place = parent.map_or("a top-level issue, with no parent".to_owned(), |parent| {
         format!("a sub-issue of {}", parent.text("identifier"))

@@ -1,4 +1,4 @@
-//! From what a caller typed to the project, issue or document meant.
+//! Finds the project, issue or document that a caller named.
 
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::json;
@@ -9,7 +9,8 @@ use crate::model::{Doc, any_of, class};
 use crate::workspace::{Find, Workspace};
 
 impl Workspace {
-    /// By identifier, or else by name or id. It may be archived, and not be the caller's.
+    /// The project with this identifier, or else this name or id. It may be archived, and not be
+    /// the caller's.
     pub(super) async fn any_project(&self, given: &str) -> Result<Doc> {
         let all = self.find(Find::new(class::PROJECT, json!({})).with_archived()).await?;
         let identifiers = || all.iter().map(|project| project.text("identifier"));

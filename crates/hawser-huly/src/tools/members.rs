@@ -1,35 +1,32 @@
 //! Workspaces and their members.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
+use hawser_core::{About, Effect, NoArguments, Reach};
 
-use super::Registry;
+use super::context::AccountReader;
 use super::show::{self, Paged, row};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::model::Doc;
-use crate::workspace::{Workspace, Workspaces};
+use crate::workspace::Workspace;
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read_account(
-        "list_workspaces",
-        "Lists the workspaces that this account can use, with their slugs.",
-        workspaces,
-    );
-    tools.read(
-        "list_members",
-        "Lists the workspace's people with email, role and person id.",
-        members,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_WORKSPACES, list_workspaces);
+    registry.add(LIST_MEMBERS, list_members);
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Nothing {}
+const LIST_WORKSPACES: About = About {
+    name: "list_workspaces",
+    toolset: toolset::WORKSPACES,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the workspaces that this account can use, with their slugs.",
+};
 
-async fn workspaces(workspaces: Arc<Workspaces>, _: Nothing) -> Result<String> {
-    let all = workspaces.account.workspaces(Some(Instant::now())).await?;
+async fn list_workspaces(account: AccountReader, _: NoArguments) -> Result<String> {
+    let all = account.workspaces(Some(Instant::now())).await?;
     let rows: Vec<_> = all
         .iter()
         .map(|it| {
@@ -42,7 +39,16 @@ async fn workspaces(workspaces: Arc<Workspaces>, _: Nothing) -> Result<String> {
     })
 }
 
-async fn members(workspace: Workspace, paged: Paged) -> Result<String> {
+const LIST_MEMBERS: About = About {
+    name: "list_members",
+    toolset: toolset::WORKSPACES,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the workspace's people with email, role and person id.",
+};
+
+async fn list_members(workspace: Workspace, paged: Paged) -> Result<String> {
     let (members, people) =
         tokio::try_join!(workspace.ask_accounts("getWorkspaceMembers"), workspace.people())?;
     let describe = |member: &Doc| {

@@ -1,33 +1,23 @@
 //! Organizations among the contacts.
 
-use hawser_core::Id;
+use hawser_core::{About, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::show::{self, Paged, row};
-use super::{Change, Registry};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::input::name;
 use crate::model::{CONTACTS_SPACE, Doc, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::Writer;
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read("list_organizations", "Lists the companies among the contacts.", list);
-    tools.read("get_organization", "Shows a company and its description.", get);
-    tools.write(
-        "create_organization",
-        Change::Ensures,
-        "Adds a company to the contacts, unless one has that name.",
-        create,
-    );
-    tools.write(
-        "update_organization",
-        Change::Overwrites,
-        "Replaces a company's description.",
-        update,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_ORGANIZATIONS, list_organizations);
+    registry.add(GET_ORGANIZATION, get_organization);
+    registry.add(CREATE_ORGANIZATION, create_organization);
+    registry.add(UPDATE_ORGANIZATION, update_organization);
 }
 
 fn all() -> Find {
@@ -38,7 +28,16 @@ fn organization_row(it: &Doc) -> String {
     row([it.text("name"), &show::tagged("id", it.id()), it.text("city")])
 }
 
-async fn list(workspace: Workspace, paged: Paged) -> Result<String> {
+const LIST_ORGANIZATIONS: About = About {
+    name: "list_organizations",
+    toolset: toolset::CONTACTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the companies among the contacts.",
+};
+
+async fn list_organizations(workspace: Workspace, paged: Paged) -> Result<String> {
     let found = workspace.find(all().fields(&["name", "city"]).ascending("name")).await?;
     paged.list("Organizations", found.iter().map(organization_row))
 }
@@ -51,7 +50,16 @@ struct Get {
     paged: Paged,
 }
 
-async fn get(workspace: Workspace, input: Get) -> Result<String> {
+const GET_ORGANIZATION: About = About {
+    name: "get_organization",
+    toolset: toolset::CONTACTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows a company and its description.",
+};
+
+async fn get_organization(workspace: Workspace, input: Get) -> Result<String> {
     let found = workspace.require("organization", &input.organization_id, all()).await?;
     let members = found.integer("members").to_string();
     let record = show::record(
@@ -67,10 +75,19 @@ struct Create {
     city: Option<Id>,
 }
 
-async fn create(writer: Writer, input: Create) -> Result<String> {
+const CREATE_ORGANIZATION: About = About {
+    name: "create_organization",
+    toolset: toolset::CONTACTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Adds a company to the contacts, unless one has that name.",
+};
+
+async fn create_organization(writer: Writer, input: Create) -> Result<String> {
     let new = writer.new_object(class::ORGANIZATION, "", CONTACTS_SPACE);
     // The pattern has no wildcard: it only sets letter case aside.
-    let rival = all().and("name", json!({"$like": name::literal(&input.name)}));
+    let duplicate = all().and("name", json!({"$like": name::literal(&input.name)}));
     let attributes = json!({
         "name": *input.name,
         "city": input.city.as_deref().unwrap_or_default(),
@@ -78,10 +95,10 @@ async fn create(writer: Writer, input: Create) -> Result<String> {
         "members": 0,
         "avatarType": "color",
     });
-    let found = writer.create_unique(new.clone(), attributes, rival).await?;
+    let found = writer.create_unique(new.clone(), attributes, duplicate).await?;
     Ok(format!(
         "{}\n{}",
-        show::made("organization", found.id() == new.id()),
+        show::created_or_found("organization", found.id() == new.id()),
         organization_row(&found)
     ))
 }
@@ -93,7 +110,16 @@ struct Update {
     description: String,
 }
 
-async fn update(writer: Writer, input: Update) -> Result<String> {
+const UPDATE_ORGANIZATION: About = About {
+    name: "update_organization",
+    toolset: toolset::CONTACTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Replaces a company's description.",
+};
+
+async fn update_organization(writer: Writer, input: Update) -> Result<String> {
     let markup = writer.markup(&input.description)?;
     let found = writer.require("organization", &input.organization_id, all()).await?;
     writer.replace_text(&found, "description", &markup).await?;

@@ -1,37 +1,23 @@
 //! A project's milestones and components.
 
-use hawser_core::Id;
+use hawser_core::{About, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::show::{self, Paged, row};
-use super::{Change, Registry, spaces};
+use super::{Registry, spaces, toolset};
 use crate::Result;
 use crate::input::{date, name};
 use crate::model::{Doc, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::Writer;
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read(
-        "list_milestones",
-        "Lists a project's milestones with status and target date.",
-        milestones,
-    );
-    tools.write(
-        "create_milestone",
-        Change::Ensures,
-        "Adds a milestone to a project, unless it has one with that label.",
-        create_milestone,
-    );
-    tools.read("list_components", "Lists a project's components with their leads.", components);
-    tools.write(
-        "create_component",
-        Change::Ensures,
-        "Adds a component to a project, unless it has one with that label.",
-        create_component,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_MILESTONES, list_milestones);
+    registry.add(CREATE_MILESTONE, create_milestone);
+    registry.add(LIST_COMPONENTS, list_components);
+    registry.add(CREATE_COMPONENT, create_component);
 }
 
 impl Workspace {
@@ -51,7 +37,7 @@ struct List {
 
 // In the order of the numbers that Huly stores.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-enum Stage {
+enum MilestoneStatus {
     Planned,
     InProgress,
     Completed,
@@ -59,14 +45,28 @@ enum Stage {
 }
 
 fn milestone_row(milestone: &Doc) -> String {
-    let stages = [Stage::Planned, Stage::InProgress, Stage::Completed, Stage::Canceled];
+    let stages = [
+        MilestoneStatus::Planned,
+        MilestoneStatus::InProgress,
+        MilestoneStatus::Completed,
+        MilestoneStatus::Canceled,
+    ];
     let stage = stages.into_iter().find(|stage| *stage as i64 == milestone.integer("status"));
     let stage = stage.map(|stage| format!("{stage:?}")).unwrap_or_default();
     let target = show::tagged("target", &date::day(milestone.get("targetDate")));
     row([milestone.text("label"), &stage, &target, &show::tagged("id", milestone.id())])
 }
 
-async fn milestones(workspace: Workspace, input: List) -> Result<String> {
+const LIST_MILESTONES: About = About {
+    name: "list_milestones",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists a project's milestones with status and target date.",
+};
+
+async fn list_milestones(workspace: Workspace, input: List) -> Result<String> {
     let project = workspace.project(&input.project_identifier).await?;
     let mut all = workspace.parts(class::MILESTONE, project.id()).await?;
     all.sort_by_key(|milestone| milestone.integer("targetDate"));
@@ -87,7 +87,16 @@ async fn component_rows(workspace: &Workspace, components: &[Doc]) -> Result<Vec
     Ok(components.iter().map(describe).collect())
 }
 
-async fn components(workspace: Workspace, input: List) -> Result<String> {
+const LIST_COMPONENTS: About = About {
+    name: "list_components",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists a project's components with their leads.",
+};
+
+async fn list_components(workspace: Workspace, input: List) -> Result<String> {
     let project = workspace.project(&input.project_identifier).await?;
     let rows =
         component_rows(&workspace, &workspace.parts(class::COMPONENT, project.id()).await?).await?;
@@ -117,10 +126,10 @@ impl NewPart {
         attributes["attachments"] = 0.into();
         let project = spaces::in_use(writer.project(&self.project_identifier).await?)?;
         let new = writer.new_object(class, "", project.id());
-        let rival = Find::new(class, json!({"space": project.id(), "label": *self.label}));
+        let duplicate = Find::new(class, json!({"space": project.id(), "label": *self.label}));
         let part = match name::existing(&self.label, &writer.parts(class, project.id()).await?) {
             Some(part) => part.clone(),
-            None => writer.create_unique(new.clone(), attributes, rival).await?,
+            None => writer.create_unique(new.clone(), attributes, duplicate).await?,
         };
         let outcome = if part.id() == new.id() {
             "Created in"
@@ -138,13 +147,22 @@ struct NewMilestone {
     part: NewPart,
     target_date: Id,
     #[schemars(extend("default" = "Planned"))]
-    status: Option<Stage>,
+    status: Option<MilestoneStatus>,
 }
+
+const CREATE_MILESTONE: About = About {
+    name: "create_milestone",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Adds a milestone to a project, unless it has one with that label.",
+};
 
 async fn create_milestone(writer: Writer, input: NewMilestone) -> Result<String> {
     let attributes = json!({
         "targetDate": date::parse("targetDate", &input.target_date)?,
-        "status": input.status.unwrap_or(Stage::Planned) as i64,
+        "status": input.status.unwrap_or(MilestoneStatus::Planned) as i64,
     });
     let (outcome, milestone) = input.part.create(&writer, class::MILESTONE, attributes).await?;
     Ok(format!("{outcome}\n{}", milestone_row(&milestone)))
@@ -157,6 +175,15 @@ struct NewComponent {
     /// A person
     lead: Option<Id>,
 }
+
+const CREATE_COMPONENT: About = About {
+    name: "create_component",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Adds a component to a project, unless it has one with that label.",
+};
 
 async fn create_component(writer: Writer, input: NewComponent) -> Result<String> {
     let people = writer.people().await?;

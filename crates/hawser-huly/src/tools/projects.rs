@@ -1,12 +1,12 @@
 //! Projects.
 
-use hawser_core::{Id, ToolError, suggest};
+use hawser_core::{About, Effect, Id, Reach, ToolError, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::show::{self, Paged, row};
-use super::{Change, Registry};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::model::{ROOT_SPACE, class};
 use crate::workspace::{Find, Workspace};
@@ -14,22 +14,26 @@ use crate::write::{Step, Writer};
 
 const CLASSIC_TYPE: &str = "tracker:ids:ClassingProjectType";
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read("list_projects", "Lists the tracker's projects with their identifiers.", list);
-    tools.read("get_project", "Shows a project and the statuses that its issues can have.", get);
-    tools.write(
-        "create_project",
-        Change::Adds,
-        "Creates a public project with you as its owner.",
-        create,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_PROJECTS, list_projects);
+    registry.add(GET_PROJECT, get_project);
+    registry.add(CREATE_PROJECT, create_project);
 }
 
-async fn list(workspace: Workspace, paged: Paged) -> Result<String> {
+const LIST_PROJECTS: About = About {
+    name: "list_projects",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the tracker's projects with their identifiers.",
+};
+
+async fn list_projects(workspace: Workspace, paged: Paged) -> Result<String> {
     let projects = workspace.spaces(class::PROJECT, false).await?;
     let rows = projects.iter().map(|it| {
         let description = show::summary(it.text("description"));
-        row([it.text("identifier"), it.text("name"), &workspace.standing(it), &description])
+        row([it.text("identifier"), it.text("name"), &workspace.space_flags(it), &description])
     });
     paged.list("Projects", rows)
 }
@@ -39,7 +43,16 @@ struct Get {
     identifier: Id,
 }
 
-async fn get(workspace: Workspace, input: Get) -> Result<String> {
+const GET_PROJECT: About = About {
+    name: "get_project",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows a project and the statuses that its issues can have.",
+};
+
+async fn get_project(workspace: Workspace, input: Get) -> Result<String> {
     let (project, workflows) =
         tokio::try_join!(workspace.any_project(&input.identifier), workspace.workflows())?;
     let statuses = workflows.of_project(&project);
@@ -52,7 +65,7 @@ async fn get(workspace: Workspace, input: Get) -> Result<String> {
             ("Statuses", &show::joined(statuses.iter().map(|status| &status.name))),
             ("Default status", default.map_or("", |status| &status.name)),
             ("Members", &project.list("members").len().to_string()),
-            ("Note", &workspace.standing(&project)),
+            ("Note", &workspace.space_flags(&project)),
         ],
     ))
 }
@@ -65,7 +78,16 @@ struct Create {
     description: Option<String>,
 }
 
-async fn create(writer: Writer, input: Create) -> Result<String> {
+const CREATE_PROJECT: About = About {
+    name: "create_project",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates a public project with you as its owner.",
+};
+
+async fn create_project(writer: Writer, input: Create) -> Result<String> {
     let identifier = input.identifier.to_ascii_uppercase();
     let is_valid = identifier.len() <= 5
         && identifier.starts_with(|letter: char| letter.is_ascii_alphabetic())
@@ -86,11 +108,13 @@ async fn create(writer: Writer, input: Create) -> Result<String> {
         "defaultTimeReportDay": "PreviousWorkDay",
     });
     let new = writer.new_object(class::PROJECT, "", ROOT_SPACE);
-    let rival = Find::new(class::PROJECT, json!({"identifier": identifier}));
+    let duplicate = Find::new(class::PROJECT, json!({"identifier": identifier}));
     // The condition alone would overlook an archived project.
-    let is_taken =
-        writer.find_one(rival.clone().with_archived()).await?.is_some_and(|it| it.id() != new.id());
-    let create = Step::create(&new, writer.new_space(&input.name, false, own)).unless(rival);
+    let is_taken = writer
+        .find_one(duplicate.clone().with_archived())
+        .await?
+        .is_some_and(|it| it.id() != new.id());
+    let create = Step::create(&new, writer.new_space(&input.name, false, own)).unless(duplicate);
     if is_taken || !writer.apply(create).await? {
         return Err(ToolError::invalid_state(format!(
             "The identifier {identifier} is already taken."

@@ -13,7 +13,7 @@ use crate::model::{Doc, any_of, class};
 use crate::workspace::{Find, Workspace};
 
 /// How many titles with the longest word are searched for the other words.
-const MOST_CANDIDATES: usize = 500;
+const MAX_CANDIDATES: usize = 500;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Search {
@@ -44,7 +44,8 @@ impl Found {
     }
 }
 
-/// Among `all`: an issue that the query names, what the index finds, then other matching titles.
+/// Searches among `all`. First comes an issue that the query names, then what the index finds, then
+/// other matching titles.
 pub(super) async fn run(workspace: &Workspace, search: &Search, all: Find) -> Result<Found> {
     let most = search.limit + 1;
     let is_name = all.class == class::ISSUE && link::is_identifier(&search.query);
@@ -114,7 +115,7 @@ async fn in_titles(
         return containing(&words, most).await;
     };
     let (mut rows, mut others) =
-        tokio::try_join!(containing(&words, most), containing(&[longest], MOST_CANDIDATES))?;
+        tokio::try_join!(containing(&words, most), containing(&[longest], MAX_CANDIDATES))?;
     others.retain(|row| words.iter().all(|word| fold(row.text("title")).contains(&fold(word))));
     rows.extend(others);
     Ok(rows)

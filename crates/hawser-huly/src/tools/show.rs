@@ -8,10 +8,10 @@ use crate::Result;
 use crate::model::Doc;
 use crate::workspace::Page;
 
-/// Bytes of one page, well within what clients pass to a model.
+/// The most bytes in one page, well within what clients pass to a model.
 pub(super) const PAGE_BYTES: usize = 40_000;
 const PAGE_ROWS: usize = 200;
-const LONGEST_SUMMARY: usize = 200;
+const MAX_SUMMARY_LENGTH: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Paged {
@@ -160,12 +160,12 @@ pub(super) fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String
 
 /// The start of a description, for a list.
 pub(super) fn summary(text: &str) -> String {
-    let start: String = text.chars().take(LONGEST_SUMMARY).collect();
+    let start: String = text.chars().take(MAX_SUMMARY_LENGTH).collect();
     if start.len() < text.len() { start + "…" } else { start }
 }
 
 /// The end of a deletion's result.
-pub(super) fn along_with(others: impl IntoIterator<Item = String>) -> String {
+pub(super) fn also_deleted(others: impl IntoIterator<Item = String>) -> String {
     match joined(others).as_str() {
         "" => "Nothing else went with it.".to_owned(),
         others => format!("With it went {others}."),
@@ -182,7 +182,7 @@ pub(super) fn limit<const ROWS: usize>() -> usize {
 }
 
 /// The first line of the result of a create that may have found its object there.
-pub(super) fn made(kind: &str, is_new: bool) -> String {
+pub(super) fn created_or_found(kind: &str, is_new: bool) -> String {
     if is_new {
         format!("Created the {kind}:")
     } else {

@@ -31,7 +31,7 @@ impl Workspace {
     }
 
     /// `private, archived, not a member`, as far as they apply.
-    pub(super) fn standing(&self, space: &Doc) -> String {
+    pub(super) fn space_flags(&self, space: &Doc) -> String {
         show::joined([
             show::when(space.flag("private"), "private"),
             show::when(space.flag("archived"), "archived"),
@@ -40,7 +40,7 @@ impl Workspace {
     }
 }
 
-/// A new object in an archived space would be hidden at once.
+/// Refuses an archived space, in which a new object would be hidden at once.
 pub(super) fn in_use(space: Doc) -> Result<Doc> {
     if space.flag("archived") {
         let message =

@@ -1,33 +1,33 @@
 //! Issue statuses, which the whole workspace shares.
 
-use hawser_core::Id;
+use hawser_core::{About, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::show::{self, Paged, row};
-use super::{Change, Registry};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::input::{colour, name};
-use crate::model::{Category, Doc, MODEL_SPACE, Status, Workflows, class};
-use crate::workspace::{Find, Workspace};
+use crate::model::{Doc, MODEL_SPACE, class};
+use crate::workspace::{Category, Find, Status, Workflows, Workspace};
 use crate::write::{Step, Writer};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read(
-        "list_issue_statuses",
-        "Lists every issue status in the workspace with its category.",
-        list,
-    );
-    tools.write(
-        "create_issue_status",
-        Change::Ensures,
-        "Adds a status to the issue workflow of every project in the workspace.",
-        create,
-    );
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(LIST_ISSUE_STATUSES, list_issue_statuses);
+    registry.add(CREATE_ISSUE_STATUS, create_issue_status);
 }
 
-async fn list(workspace: Workspace, paged: Paged) -> Result<String> {
+const LIST_ISSUE_STATUSES: About = About {
+    name: "list_issue_statuses",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists every issue status in the workspace with its category.",
+};
+
+async fn list_issue_statuses(workspace: Workspace, paged: Paged) -> Result<String> {
     let mut statuses = workspace.workflows().await?.statuses.clone();
     statuses.sort_by_key(|status| status.category);
     paged.list("Statuses", statuses.iter().map(status_row))
@@ -45,7 +45,16 @@ struct Create {
     color: Option<Id>,
 }
 
-async fn create(writer: Writer, input: Create) -> Result<String> {
+const CREATE_ISSUE_STATUS: About = About {
+    name: "create_issue_status",
+    toolset: toolset::PROJECTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Adds a status to the issue workflow of every project in the workspace.",
+};
+
+async fn create_issue_status(writer: Writer, input: Create) -> Result<String> {
     let colour = colour::choose(input.color.as_deref(), &input.name)?;
     let workflows = writer.workflows().await?;
     let new = writer.new_object(class::STATUS, "", MODEL_SPACE);
@@ -64,20 +73,21 @@ async fn create(writer: Writer, input: Create) -> Result<String> {
                 "category": input.category.id(),
                 "color": colour,
             });
-            let rival = Find::new(
+            let duplicate = Find::new(
                 class::STATUS,
                 json!({"name": *input.name, "category": input.category.id()}),
             );
-            let id = writer.create_unique(new.clone(), attributes, rival).await?.id().to_owned();
+            let id =
+                writer.create_unique(new.clone(), attributes, duplicate).await?.id().to_owned();
             Status { id, name: input.name.to_string(), category: input.category }
         }
     };
     // A status that no workflow names can be given to no issue.
     let project_types = writer.find(Find::new(class::PROJECT_TYPE, json!({}))).await?;
     for kind in workflows.issue_kinds() {
-        enlist(&writer, &workflows, kind, &status, status.id.as_str().into()).await?;
+        add_to_workflow(&writer, &workflows, kind, &status, status.id.as_str().into()).await?;
         for owner in project_types.iter().filter(|owner| owner.id() == kind.text("parent")) {
-            enlist(
+            add_to_workflow(
                 &writer,
                 &workflows,
                 owner,
@@ -92,7 +102,7 @@ async fn create(writer: Writer, input: Create) -> Result<String> {
 }
 
 /// Puts `entry` into the `statuses` of `owner`, after the last of the same or an earlier category.
-async fn enlist(
+async fn add_to_workflow(
     writer: &Writer,
     workflows: &Workflows,
     owner: &Doc,

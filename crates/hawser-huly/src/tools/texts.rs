@@ -1,29 +1,24 @@
 //! Reading and changing the text of a document.
 
-use hawser_core::{ErrorCode, Id, ToolError};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::show::{self, Paged};
-use super::{Change, Registry};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::input::date;
-use crate::markup::{Machinery, Node};
+use crate::markup::{Node, SyntaxRanges};
 use crate::model::{Doc, NO_PARENT_DOCUMENT, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::Writer;
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.read("get_document", "Shows a document and its text.", get);
-    tools.write(
-        "update_document",
-        Change::Overwrites,
-        "Replaces a document's whole text. For a small change, use edit_document.",
-        update,
-    );
-    tools.write("edit_document", Change::Edits, "Replaces a passage of a document, given exactly as get_document shows it, and keeps the rest.", edit);
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(GET_DOCUMENT, get_document);
+    registry.add(UPDATE_DOCUMENT, update_document);
+    registry.add(EDIT_DOCUMENT, edit_document);
 }
 
 impl Workspace {
@@ -68,7 +63,16 @@ struct Get {
     paged: Paged,
 }
 
-async fn get(workspace: Workspace, input: Get) -> Result<String> {
+const GET_DOCUMENT: About = About {
+    name: "get_document",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows a document and its text.",
+};
+
+async fn get_document(workspace: Workspace, input: Get) -> Result<String> {
     let document = workspace.document(&input.document_id).await?;
     let (teamspace, text) = tokio::try_join!(
         workspace.find_one(Find::by_id(class::TEAMSPACE, document.space())),
@@ -109,14 +113,23 @@ struct Update {
     markdown: String,
 }
 
-async fn update(writer: Writer, input: Update) -> Result<String> {
+const UPDATE_DOCUMENT: About = About {
+    name: "update_document",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Replaces a document's whole text. For a small change, use edit_document.",
+};
+
+async fn update_document(writer: Writer, input: Update) -> Result<String> {
     if input.markdown.trim().is_empty() {
         return Err(ToolError::validation("'markdown' must not be empty.")
             .hint("To empty the document on purpose, send <p></p>."));
     }
     let markup = writer.markup(&input.markdown)?;
     let document = writer.document(&input.document_id).await?;
-    let _editing = writer.line.editing.lock().await;
+    let _edit_lock = writer.shared.edit_lock.lock().await;
     writer.replace_text(&document, "content", &markup).await?;
     Ok(format!("Replaced the text of {} · id {}", document.text("title"), document.id()))
 }
@@ -136,7 +149,7 @@ impl Edit {
     fn applied_to(&self, markdown: &str) -> Result<String> {
         let old = self.old_text.replace("\r\n", "\n");
         let (mut edited, mut end) = (String::new(), 0);
-        for start in self.places(markdown, &old)? {
+        for start in self.occurrences(markdown, &old)? {
             if let Some(between) = markdown.get(end..start) {
                 edited.extend([between, &self.new_text]);
                 end = start + old.len();
@@ -146,32 +159,42 @@ impl Edit {
     }
 
     /// Where `old` starts, overlaps included. The "Issue" in a mention's address does not count.
-    fn places(&self, markdown: &str, old: &str) -> Result<Vec<usize>> {
+    fn occurrences(&self, markdown: &str, old: &str) -> Result<Vec<usize>> {
         let first = old.chars().next();
         let first = first.ok_or_else(|| ToolError::validation("'oldText' must not be empty."))?;
         let next = |from: usize| markdown[from..].find(old).map(|at| from + at);
-        let mut places: Vec<_> =
+        let mut occurrences: Vec<_> =
             std::iter::successors(next(0), |last| next(last + first.len_utf8())).collect();
-        if places.is_empty() {
+        if occurrences.is_empty() {
             return Err(ToolError::new(ErrorCode::NotFound, "'oldText' is not in the document.")
                 .hint("Copy the passage from get_document, with its Markdown signs."));
         }
-        let machinery = Machinery::of(markdown);
-        places.retain(|start| !machinery.hides(&(*start..start + old.len())));
-        match places.len() {
+        let syntax = SyntaxRanges::of(markdown);
+        occurrences.retain(|start| !syntax.strictly_contains(&(*start..start + old.len())));
+        match occurrences.len() {
             0 => Err(ToolError::invalid_state("'oldText' occurs only within tags or addresses.")
                 .hint("To change one of those, give the whole tag or link.")),
             times @ 2.. if !self.replace_all => {
                 Err(ToolError::validation(format!("'oldText' occurs {times} times."))
                     .hint("Include more of the text around it, or set replaceAll."))
             }
-            _ => Ok(places),
+            _ => Ok(occurrences),
         }
     }
 }
 
-async fn edit(writer: Writer, input: Edit) -> Result<String> {
-    let _editing = writer.line.editing.lock().await;
+const EDIT_DOCUMENT: About = About {
+    name: "edit_document",
+    toolset: toolset::DOCUMENTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Replaces a passage of a document, given exactly as get_document shows it, and \
+        keeps the rest.",
+};
+
+async fn edit_document(writer: Writer, input: Edit) -> Result<String> {
+    let _edit_lock = writer.shared.edit_lock.lock().await;
     let document = writer.document(&input.document_id).await?;
     let done = format!("Edited {} · id {}", document.text("title"), document.id());
     let digest = |markdown: &str| hex::encode(Sha256::digest(markdown));

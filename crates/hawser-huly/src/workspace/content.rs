@@ -1,6 +1,7 @@
 //! Rich texts and files, which live outside the socket. The token goes only in the header.
 
-use hawser_core::http::{Failure, Method, Request, Response, StatusCode};
+use hawser_core::guard::Attempt;
+use hawser_core::http::{Method, Request, Response, SendError, StatusCode};
 use hawser_core::{ErrorCode, ToolError, random};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -8,11 +9,11 @@ use url::Url;
 
 use super::Workspace;
 use crate::Result;
-use crate::account::{Grant, below, brief, json_of, unexpected};
+use crate::account::{WorkspaceAccess, first_line, join_path, json_of, unexpected_response};
 use crate::markup::Node;
 use crate::model::Doc;
 
-pub(crate) const LARGEST_FILE: usize = 32 << 20;
+pub(crate) const MAX_FILE_BYTES: usize = 32 << 20;
 const UPDATE: &str = "updateContent";
 
 /// One rich-text attribute of one object.
@@ -47,71 +48,76 @@ impl Workspace {
 
     async fn current_text(&self, doc: &Doc, attribute: &str) -> Result<Option<Node>> {
         let payload = doc.get(attribute).as_str().map_or(json!({}), |blob| json!({"source": blob}));
-        let reply = self.collaborate(Text::of(doc, attribute), "getContent", payload).await;
-        Ok(reply.map_err(super::as_read)?.get("content")[attribute].as_str().map(Node::from_stored))
+        let reply = self.call_collaborator(Text::of(doc, attribute), "getContent", payload).await;
+        Ok(reply.map_err(super::read_error)?.get("content")[attribute]
+            .as_str()
+            .map(Node::from_stored))
     }
 
     /// Stores a blob for an object that is yet to be created, and gives its id.
     pub(crate) async fn create_content(
         &self,
+        _: &Attempt,
         new: &Doc,
         attribute: &str,
         markup: &Node,
     ) -> Result<String> {
         let text = Text::of(new, attribute);
         let reply = self
-            .collaborate(text, "createContent", text.payload(markup))
+            .call_collaborator(text, "createContent", text.payload(markup))
             .await
-            .map_err(super::as_read)?;
+            .map_err(super::read_error)?;
         let blob = reply.get("content")[text.attribute].as_str().map(str::to_owned);
         blob.ok_or_else(|| ToolError::invalid_state("Huly did not store the text."))
     }
 
-    /// After a lost reply, the text is read before it is sent again.
+    /// Replaces a text. After a lost reply, the text is read before it is sent again.
     pub(crate) async fn update_content(
         &self,
+        _: &Attempt,
         doc: &Doc,
         attribute: &str,
         markup: &Node,
     ) -> Result<()> {
-        let _turn = self.account.text_updates.take().await;
-        let (text, mut tries) = (Text::of(doc, attribute), self.tries());
-        let mut doubt = None;
+        let _permit = self.account.text_updates.acquire().await;
+        let text = Text::of(doc, attribute);
+        let mut retries = self.retries();
+        let mut earlier_error = None;
         loop {
-            let error = match self.collaborate(text, UPDATE, text.payload(markup)).await {
+            let error = match self.call_collaborator(text, UPDATE, text.payload(markup)).await {
                 Ok(_) => return Ok(()),
                 Err(error) if error.code != ErrorCode::OutcomeUnknown => {
-                    return Err(doubt.unwrap_or(error));
+                    return Err(earlier_error.unwrap_or(error));
                 }
                 Err(error) => error,
             };
-            let may_repeat = tries.again(&error).await;
+            let may_repeat = retries.wait(&error).await;
             match self.current_text(doc, attribute).await {
                 Ok(Some(current)) if current == *markup => return Ok(()),
-                Ok(_) if may_repeat => doubt = Some(error),
+                Ok(_) if may_repeat => earlier_error = Some(error),
                 _ => return Err(error),
             }
         }
     }
 
-    async fn collaborate(&self, text: Text<'_>, method: &str, payload: Value) -> Result<Doc> {
+    async fn call_collaborator(&self, text: Text<'_>, method: &str, payload: Value) -> Result<Doc> {
         let session = self.session().await?;
-        let grant = &session.grant;
-        let base = grant.server.service(grant.collaborator.as_ref(), "COLLABORATOR_URL").await?;
+        let access = &session.access;
+        let base = access.server.service(access.collaborator.as_ref(), "COLLABORATOR_URL").await?;
         let name = [self.uuid(), text.class, text.id, text.attribute].join("|");
         let name: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
-        let mut url = below(&base, &["rpc"]);
+        let mut url = join_path(&base, &["rpc"]);
         url.set_path(&format!("{}/{name}", url.path()));
         let body = json!({"method": method, "payload": payload});
         let response =
-            send(grant, method, Request::new(Method::POST, url.clone()).json(&body)).await?;
+            send(access, method, Request::new(Method::POST, url.clone()).json(&body)).await?;
         let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let mut error = match json_of(&url, &response) {
             Ok(reply) if reply.get("error").is_null() => return Ok(reply),
             Ok(_) => ToolError::invalid_state("It refused."),
             Err(error) => error,
         };
-        let cause = reply["error"].as_str().map(|cause| format!(" {}", brief(cause)));
+        let cause = reply["error"].as_str().map(|cause| format!(" {}", first_line(cause)));
         error.message =
             format!("Huly's text service failed: {}{}", error.message, cause.unwrap_or_default());
         // A gateway may give up on a request that the service still carries out.
@@ -122,11 +128,17 @@ impl Workspace {
     }
 
     /// Stores `bytes` under `blob`, replacing what had that id.
-    pub(crate) async fn upload(&self, blob: &str, media_type: &str, bytes: &[u8]) -> Result<()> {
+    pub(crate) async fn upload(
+        &self,
+        _: &Attempt,
+        blob: &str,
+        media_type: &str,
+        bytes: &[u8],
+    ) -> Result<()> {
         let session = self.session().await?;
-        let url = match session.grant.server.announced("DATALAKE_URL").await? {
-            Some(lake) => below(&lake, &["upload", "form-data", self.uuid()]),
-            None => self.front_files(&session.grant).await?,
+        let url = match session.access.server.configured_url("DATALAKE_URL").await? {
+            Some(lake) => join_path(&lake, &["upload", "form-data", self.uuid()]),
+            None => self.front_files(&session.access).await?,
         };
         let boundary = random::hex::<16>()?;
         let head = format!(
@@ -138,55 +150,57 @@ impl Workspace {
             .header("content-type", &format!("multipart/form-data; boundary={boundary}"))?;
         // A blob that nothing points to changes nothing, so its loss is no unknown outcome.
         let response =
-            send(&session.grant, "upload", request.body(body)).await.map_err(super::as_read)?;
+            send(&session.access, "upload", request.body(body)).await.map_err(super::read_error)?;
         let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         match reply[0]["error"].as_str() {
-            Some(cause) => {
-                Err(ToolError::invalid_state(format!("Huly refused the file: {}", brief(cause))))
-            }
+            Some(cause) => Err(ToolError::invalid_state(format!(
+                "Huly refused the file: {}",
+                first_line(cause)
+            ))),
             None if response.status.is_success() && reply.is_array() => Ok(()),
-            None => Err(unexpected(&url, &response)),
+            None => Err(unexpected_response(&url, &response)),
         }
     }
 
     pub(crate) async fn download(&self, blob: &str) -> Result<Vec<u8>> {
         let session = self.session().await?;
-        let url = match session.grant.server.announced("DATALAKE_URL").await? {
-            Some(lake) => below(&lake, &["blob", self.uuid(), blob]),
+        let url = match session.access.server.configured_url("DATALAKE_URL").await? {
+            Some(lake) => join_path(&lake, &["blob", self.uuid(), blob]),
             None => {
-                let mut url = self.front_files(&session.grant).await?;
+                let mut url = self.front_files(&session.access).await?;
                 url.query_pairs_mut().append_pair("file", blob);
                 url
             }
         };
-        let request = Request::new(Method::GET, url.clone()).body_cap(LARGEST_FILE);
-        let response = send(&session.grant, "download", request).await.map_err(super::as_read)?;
+        let request = Request::new(Method::GET, url.clone()).body_cap(MAX_FILE_BYTES);
+        let response =
+            send(&session.access, "download", request).await.map_err(super::read_error)?;
         match response.status {
             StatusCode::OK => Ok(response.body),
             StatusCode::NOT_FOUND => Err(ToolError::new(
                 ErrorCode::NotFound,
                 format!("The stored file {blob} is missing."),
             )),
-            _ => Err(unexpected(&url, &response)),
+            _ => Err(unexpected_response(&url, &response)),
         }
     }
 
-    async fn front_files(&self, grant: &Grant) -> Result<Url> {
+    async fn front_files(&self, access: &WorkspaceAccess) -> Result<Url> {
         // An address with placeholders is a template for the web app's own use.
-        let announced =
-            grant.server.announced("UPLOAD_URL").await?.filter(|it| !it.path().contains(':'));
-        let mut url = announced.unwrap_or(below(grant.server.front()?, &["files"]));
+        let configured_url =
+            access.server.configured_url("UPLOAD_URL").await?.filter(|it| !it.path().contains(':'));
+        let mut url = configured_url.unwrap_or(join_path(access.server.front()?, &["files"]));
         url.query_pairs_mut().append_pair("workspace", self.uuid());
         Ok(url)
     }
 }
 
-async fn send(grant: &Grant, name: &str, request: Request) -> Result<Response> {
+async fn send(access: &WorkspaceAccess, name: &str, request: Request) -> Result<Response> {
     tracing::debug!(request = name);
-    let request = request.bearer(grant.token.expose_secret())?;
-    let http = &grant.server.http;
-    // All others change nothing that anyone sees, and so are harmless to repeat.
+    let request = request.bearer(access.token.expose_secret())?;
+    let http = &access.server.http;
+    // Only a text update changes what anyone sees, so any other request is safe to repeat.
     let outcome =
         if name == UPDATE { http.write(&request).await } else { http.read(&request).await };
-    outcome.map_err(Failure::of_write)
+    outcome.map_err(SendError::of_write)
 }

@@ -4,7 +4,7 @@ use hawser_core::{ErrorCode, JsonObject, ToolError, suggest};
 use serde_json::{Value, json};
 
 use super::Workspace;
-use super::pump::rows_in;
+use super::socket_task::rows_in;
 use crate::Result;
 use crate::model::Doc;
 
@@ -46,7 +46,7 @@ impl Find {
         self.option("sort", json!({field: 1}))
     }
 
-    /// Ties go by id, so that pages neither overlap nor skip.
+    /// Sorts by `field`, largest first, and ties by id, so that pages neither overlap nor skip.
     pub(crate) fn descending(self, field: &str) -> Self {
         self.option("sort", json!({field: -1, "_id": -1}))
     }
@@ -76,16 +76,16 @@ impl Find {
 /// One page of a list that runs from newest to oldest.
 pub(crate) struct Page {
     pub(crate) rows: Vec<Doc>,
-    /// These rows and all older ones.
+    /// The number of these rows and all older ones.
     pub(crate) total: usize,
-    clock: &'static str,
+    time_field: &'static str,
 }
 
 impl Page {
-    /// What gives the rows after these, if there are any.
+    /// The cursor for the rows after these, if there are any.
     pub(crate) fn cursor(&self) -> Option<String> {
         let last = self.rows.last().filter(|_| self.total > self.rows.len())?;
-        Some(format!("{}-{}", last.integer(self.clock), last.id()))
+        Some(format!("{}-{}", last.integer(self.time_field), last.id()))
     }
 }
 
@@ -120,32 +120,33 @@ impl Workspace {
         self.run(find.option("total", true)).await
     }
 
-    /// Huly cannot skip rows, so a page starts from the time and id at which the last one ended.
+    /// One page of what `find` finds, newest first by `time_field`. Huly cannot skip rows, so a
+    /// page starts from the time and id at which the last one ended.
     pub(crate) async fn page(
         &self,
         find: Find,
-        clock: &'static str,
+        time_field: &'static str,
         limit: usize,
         cursor: Option<&str>,
     ) -> Result<Page> {
-        let find = find.descending(clock).limit(limit);
+        let find = find.descending(time_field).limit(limit);
         let Some(cursor) = cursor else {
             let (rows, total) = self.find_counted(find).await?;
-            return Ok(Page { rows, total, clock });
+            return Ok(Page { rows, total, time_field });
         };
         let (time, id) = (cursor.split_once('-'))
             .and_then(|(time, id)| Some((time.parse::<i64>().ok()?, id)))
             .ok_or_else(|| {
                 ToolError::validation("'cursor' must be one that an earlier page gave.")
             })?;
-        let mut tied = find.clone().and(clock, time);
+        let mut tied = find.clone().and(time_field, time);
         tied.query["_id"]["$lt"] = id.into();
-        let older = find.and(clock, json!({"$lt": time}));
+        let older = find.and(time_field, json!({"$lt": time}));
         let ((mut rows, tied), (more, older)) =
             tokio::try_join!(self.find_counted(tied), self.find_counted(older))?;
         rows.extend(more);
         rows.truncate(limit);
-        Ok(Page { rows, total: tied + older, clock })
+        Ok(Page { rows, total: tied + older, time_field })
     }
 
     async fn run(&self, find: Find) -> Result<(Vec<Doc>, usize)> {

@@ -2,27 +2,33 @@
 
 mod content;
 mod find;
-mod pump;
+mod people;
 mod socket;
+mod socket_task;
+mod workflow;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use content::LARGEST_FILE;
+pub(crate) use content::MAX_FILE_BYTES;
 pub(crate) use find::{Find, Page};
+use hawser_core::guard::Attempt;
 use hawser_core::http::origin;
 use hawser_core::journal::Scope;
+use hawser_core::retry::Backoff;
 use hawser_core::{ErrorCode, ToolError};
+use parking_lot::Mutex;
+pub(crate) use people::People;
 use serde_json::{Value, json};
 use socket::Socket;
-use tokio::time::Instant;
+pub(crate) use workflow::{Category, Status, Workflows};
 
 use crate::Result;
-use crate::account::{Account, Grant, Listed, status_of};
-use crate::cached::{Cached, lock};
-use crate::markup::{self, Node, Site};
-use crate::model::{Doc, MODEL_SPACE, People, Workflows};
+use crate::account::{Account, WorkspaceAccess, WorkspaceInfo, status_of};
+use crate::cached::Cached;
+use crate::markup::{self, Node, WorkspaceUrls};
+use crate::model::{Doc, MODEL_SPACE};
 
 /// The first version known to rank a new issue or document by itself.
 const RANKS_SINCE: [u32; 3] = [0, 7, 411];
@@ -30,24 +36,24 @@ const RANKS_SINCE: [u32; 3] = [0, 7, 411];
 /// One account's workspaces, by UUID.
 pub(crate) struct Workspaces {
     pub(crate) account: Arc<Account>,
-    lines: Mutex<HashMap<String, Arc<Line>>>,
+    states: Mutex<HashMap<String, Arc<WorkspaceState>>>,
 }
 
 /// What concurrent calls to a workspace share.
 #[derive(Default)]
-pub(crate) struct Line {
+pub(crate) struct WorkspaceState {
     session: Cached<Session>,
     caches: Arc<Caches>,
-    /// Held from a read to the write that relies on it, so that two edits do not undo each other
-    /// and two moves make no cycle.
-    pub(crate) editing: tokio::sync::Mutex<()>,
+    /// The lock that is held from a read to the write that relies on it, so that two edits do not
+    /// undo each other and two moves make no cycle.
+    pub(crate) edit_lock: tokio::sync::Mutex<()>,
     /// Set once this account is known to have a profile in the workspace.
-    pub(crate) introduced: tokio::sync::OnceCell<()>,
+    pub(crate) has_profile: tokio::sync::OnceCell<()>,
 }
 
 struct Session {
     socket: Socket,
-    grant: Grant,
+    access: WorkspaceAccess,
     me: Arc<Me>,
 }
 
@@ -57,7 +63,7 @@ struct Caches {
     people: Cached<People>,
 }
 
-/// Who and where the caller is, from the server's greeting.
+/// The caller's identity in the workspace, from the server's `hello` reply.
 pub(crate) struct Me {
     pub(crate) account: String,
     pub(crate) social_id: String,
@@ -65,53 +71,58 @@ pub(crate) struct Me {
     pub(crate) role: String,
     pub(crate) server_ranks: bool,
     pub(crate) scope: Scope,
-    site: Site,
+    urls: WorkspaceUrls,
     timeout: Duration,
 }
 
-/// One call's handle on a workspace, cheap to clone.
+/// One call's handle on a workspace, cheap to clone. Its methods that change anything take the
+/// guard's [`Attempt`], which only a [`Writer`](crate::write::Writer) has.
 #[derive(Clone)]
 pub(crate) struct Workspace {
     account: Arc<Account>,
-    listed: Arc<Listed>,
-    pub(crate) line: Arc<Line>,
+    info: Arc<WorkspaceInfo>,
+    pub(crate) shared: Arc<WorkspaceState>,
     pub(crate) me: Arc<Me>,
 }
 
 impl Workspaces {
     pub(crate) fn new(account: Arc<Account>) -> Self {
-        Self { account, lines: Mutex::default() }
+        Self { account, states: Mutex::default() }
     }
 
     pub(crate) async fn open(&self, given: Option<&str>) -> Result<Workspace> {
-        let listed = Arc::new(self.account.resolve(given).await?);
-        let line = lock(&self.lines).entry(listed.uuid.clone()).or_default().clone();
-        let me = line.session(&self.account, &listed).await?.me.clone();
-        Ok(Workspace { account: self.account.clone(), listed, line, me })
+        let info = Arc::new(self.account.resolve(given).await?);
+        let shared = self.states.lock().entry(info.uuid.clone()).or_default().clone();
+        let me = shared.session(&self.account, &info).await?.me.clone();
+        Ok(Workspace { account: self.account.clone(), info, shared, me })
     }
 }
 
-impl Line {
-    async fn session(&self, account: &Arc<Account>, listed: &Arc<Listed>) -> Result<Arc<Session>> {
-        let connect = connect(account.clone(), listed.clone(), self.caches.clone());
+impl WorkspaceState {
+    async fn session(
+        &self,
+        account: &Arc<Account>,
+        info: &Arc<WorkspaceInfo>,
+    ) -> Result<Arc<Session>> {
+        let connect = connect(account.clone(), info.clone(), self.caches.clone());
         self.session.get_if(|session| session.socket.is_open(), connect).await
     }
 }
 
 async fn connect(
     account: Arc<Account>,
-    listed: Arc<Listed>,
+    info: Arc<WorkspaceInfo>,
     caches: Arc<Caches>,
 ) -> Result<Session> {
-    let grant = account.enter(&listed).await?;
+    let access = account.select_workspace(&info).await?;
     let listener = caches.clone();
     let (socket, hello) =
-        Socket::open(&grant, move |tx| listener.notice(tx)).await.inspect_err(|error| {
+        Socket::open(&access, move |tx| listener.invalidate(tx)).await.inspect_err(|error| {
             if status_of(error) == Some("Unauthorized") {
                 account.forget_login();
             }
         })?;
-    // Changes went unheard while no socket was open.
+    // The caches are stale, since no broadcast arrived while no socket was open.
     caches.workflows.forget();
     caches.people.forget();
     let own = Doc::from(hello["account"].clone());
@@ -119,7 +130,7 @@ async fn connect(
         return Err(ToolError::invalid_state("This Huly is older than 0.7, which Hawser needs."));
     }
     let version = hello["serverVersion"].as_str().unwrap_or_default().trim_start_matches('v');
-    let addresses = &grant.server.addresses;
+    let addresses = &access.server.addresses;
     let venue = addresses.main().map(origin).unwrap_or_default();
     let front = addresses.front.as_ref().map_or("", |url| url.as_str().trim_end_matches('/'));
     let me = Me {
@@ -128,17 +139,17 @@ async fn connect(
         identities: Doc::all(own.get("fullSocialIds").clone()),
         role: own.text("role").to_owned(),
         server_ranks: version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(RANKS_SINCE),
-        scope: Scope::new("huly", [venue.as_str(), own.text("uuid"), &listed.uuid]),
-        site: Site { front: front.to_owned(), workspace: listed.uuid.clone() },
-        timeout: grant.server.http.timeout(),
+        scope: Scope::new("huly", [venue.as_str(), own.text("uuid"), &info.uuid]),
+        urls: WorkspaceUrls { front: front.to_owned(), workspace: info.uuid.clone() },
+        timeout: access.server.http.timeout(),
     };
-    Ok(Session { socket, grant, me: Arc::new(me) })
+    Ok(Session { socket, access, me: Arc::new(me) })
 }
 
 impl Caches {
-    /// Drops what a transaction, anyone's, may have outdated.
-    fn notice(&self, tx: &Value) {
-        tx["txes"].as_array().into_iter().flatten().for_each(|inner| self.notice(inner));
+    /// Drops the cached values that a transaction, anyone's, may have outdated.
+    fn invalidate(&self, tx: &Value) {
+        tx["txes"].as_array().into_iter().flatten().for_each(|inner| self.invalidate(inner));
         // Many changes at once are announced as one event that lists their classes.
         let is_bulk = tx["params"]["_class"].is_array();
         if is_bulk || tx["objectSpace"] == MODEL_SPACE {
@@ -151,35 +162,28 @@ impl Caches {
     }
 }
 
-/// Paces the tries of one request.
-pub(crate) struct Tries {
-    pauses: std::array::IntoIter<u64, 2>,
-    give_up: Instant,
-}
+/// Decides on the retries of one request.
+pub(crate) struct Retries(Backoff);
 
-impl Tries {
-    /// Whether to try again after `error`, having waited for it.
-    pub(crate) async fn again(&mut self, error: &ToolError) -> bool {
-        let may_pass = matches!(error.code, ErrorCode::OutcomeUnknown | ErrorCode::Unavailable);
-        match self.pauses.next().filter(|_| may_pass && Instant::now() < self.give_up) {
-            Some(pause) => tokio::time::sleep(Duration::from_millis(pause)).await,
-            None => return false,
-        }
-        true
+impl Retries {
+    /// Waits until the request may be tried again after `error`, or returns `false` if it may not.
+    pub(crate) async fn wait(&mut self, error: &ToolError) -> bool {
+        let is_temporary = matches!(error.code, ErrorCode::OutcomeUnknown | ErrorCode::Unavailable);
+        is_temporary && self.0.wait(None).await
     }
 }
 
 impl Workspace {
     pub(crate) fn slug(&self) -> &str {
-        &self.listed.slug
+        &self.info.slug
     }
 
     pub(crate) fn uuid(&self) -> &str {
-        &self.listed.uuid
+        &self.info.uuid
     }
 
     async fn session(&self) -> Result<Arc<Session>> {
-        let session = self.line.session(&self.account, &self.listed).await?;
+        let session = self.shared.session(&self.account, &self.info).await?;
         if session.me.account != self.me.account {
             return Err(ToolError::invalid_state(
                 "The login changed to another account in mid-call.",
@@ -188,9 +192,9 @@ impl Workspace {
         Ok(session)
     }
 
-    pub(crate) fn tries(&self) -> Tries {
+    pub(crate) fn retries(&self) -> Retries {
         // A first try that times out gets a second, but no third.
-        Tries { pauses: [10, 400].into_iter(), give_up: Instant::now() + self.me.timeout * 3 / 2 }
+        Retries(Backoff::reconnecting_within(self.me.timeout * 3 / 2))
     }
 
     async fn request(&self, method: &str, params: &Value) -> Result<Value> {
@@ -199,36 +203,36 @@ impl Workspace {
 
     /// Sends a request that changes nothing, again if its reply is lost.
     pub(crate) async fn read(&self, method: &str, params: Value) -> Result<Value> {
-        let mut tries = self.tries();
+        let mut retries = self.retries();
         loop {
             match self.request(method, &params).await {
-                Err(error) if tries.again(&error).await => {}
-                outcome => return outcome.map_err(as_read),
+                Err(error) if retries.wait(&error).await => {}
+                outcome => return outcome.map_err(read_error),
             }
         }
     }
 
     /// Sends a transaction, once.
-    pub(crate) async fn transact(&self, tx: &Value) -> Result<Value> {
-        let _turn = self.account.transactions.take().await;
+    pub(crate) async fn transact(&self, _: &Attempt, tx: &Value) -> Result<Value> {
+        let _permit = self.account.transactions.acquire().await;
         let outcome = self.request("tx", &json!([tx])).await;
         // The broadcast of one's own change may come after the next query.
-        self.line.caches.notice(tx);
+        self.shared.caches.invalidate(tx);
         outcome
     }
 
     /// Calls the account service as this workspace.
     pub(crate) async fn ask_accounts(&self, method: &str) -> Result<Value> {
         let session = self.session().await?;
-        session.grant.server.ask(method, json!({}), &session.grant.token).await
+        session.access.server.ask(method, json!({}), &session.access.token).await
     }
 
     pub(crate) async fn workflows(&self) -> Result<Arc<Workflows>> {
-        self.line.caches.workflows.get(Workflows::load(self.clone())).await
+        self.shared.caches.workflows.get(Workflows::load(self.clone())).await
     }
 
     pub(crate) async fn people(&self) -> Result<Arc<People>> {
-        self.line.caches.people.get(People::load(self.clone())).await
+        self.shared.caches.people.get(People::load(self.clone())).await
     }
 
     /// Whether Huly shows this account what is in `space`.
@@ -236,7 +240,8 @@ impl Workspace {
         space.ids("members").contains(&self.me.account.as_str())
     }
 
-    /// To a non-member a space looks empty, and takes writes that cannot be read back.
+    /// Gives `space` back if this account is a member. To a non-member a space looks empty, and
+    /// takes writes that cannot be read back.
     pub(crate) fn as_member(&self, kind: &str, space: Doc) -> Result<Doc> {
         if self.is_member(&space) {
             return Ok(space);
@@ -249,11 +254,11 @@ impl Workspace {
     }
 
     pub(crate) fn markup(&self, markdown: &str) -> Result<Node> {
-        markup::from_markdown(markdown, &self.me.site)
+        markup::from_markdown(markdown, &self.me.urls)
     }
 
     pub(crate) fn markdown(&self, markup: &Node) -> String {
-        markup::to_markdown(markup, &self.me.site)
+        markup::to_markdown(markup, &self.me.urls)
     }
 
     /// The Markdown of an attribute that holds its markup itself.
@@ -262,8 +267,8 @@ impl Workspace {
     }
 }
 
-/// A lost reply is no unknown outcome where nothing was to change.
-pub(crate) fn as_read(error: ToolError) -> ToolError {
+/// The error of a read. A lost reply is then no unknown outcome, since nothing was to change.
+pub(crate) fn read_error(error: ToolError) -> ToolError {
     match error.code {
         ErrorCode::OutcomeUnknown => ToolError::new(ErrorCode::Unavailable, error.message),
         _ => error,

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::json;
 
-use super::{Doc, any_of, class};
+use super::{Find, Workspace};
 use crate::Result;
 use crate::input::name::fold;
-use crate::workspace::{Find, Workspace};
+use crate::model::{Doc, any_of, class};
 
 #[derive(Clone)]
 pub(crate) struct Person {
     pub(crate) id: String,
-    /// Empty for someone who cannot log in.
+    /// The account id. Empty for someone who cannot log in.
     pub(crate) account: String,
     /// "First Last".
     pub(crate) name: String,
@@ -41,7 +41,7 @@ impl Person {
         }
     }
 
-    /// Enough to tell two people of one name apart.
+    /// The name with an email address or id, which tells two people of one name apart.
     pub(crate) fn described(&self) -> String {
         format!("{} ({})", self.name, self.emails.first().unwrap_or(&self.id))
     }
@@ -62,7 +62,7 @@ impl People {
         Ok(Self { all, own_account: workspace.me.account.clone() })
     }
 
-    /// With the outsiders among `ids` added, such as the authors of imported comments.
+    /// These people and the non-members among `ids`, such as the authors of imported comments.
     pub(crate) async fn including(
         self: Arc<Self>,
         workspace: &Workspace,

@@ -2,12 +2,12 @@
 //!
 //! Its URL holds the token, so no message here quotes the URL or what a server echoed of it.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use hawser_core::http::{Response, origin};
 use hawser_core::{ErrorCode, ToolError, random};
+use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
@@ -16,38 +16,40 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, connect_async_tls_with_config};
 
-use super::pump::{self, Outgoing, Stream};
+use super::socket_task::{self, Outgoing, Stream};
 use crate::Result;
-use crate::account::{Grant, below, refusal, unexpected};
-use crate::cached::lock;
+use crate::account::{WorkspaceAccess, join_path, status_error, unexpected_response};
 
-const LARGEST_MESSAGE: usize = 64 << 20;
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 pub(super) struct Socket {
     outgoing: mpsc::UnboundedSender<Outgoing>,
-    pump: tokio::task::AbortHandle,
+    socket_task: tokio::task::AbortHandle,
     timeout: Duration,
     paused_until: Mutex<Instant>,
 }
 
 impl Socket {
-    /// Connects and greets. Gives the server's greeting too.
+    /// Connects and sends `hello`. Gives the server's reply to that too.
     pub(super) async fn open(
-        grant: &Grant,
+        access: &WorkspaceAccess,
         on_broadcast: impl Fn(&Value) + Send + 'static,
     ) -> Result<(Self, Value)> {
-        let timeout = grant.server.http.timeout();
-        let greeted = async {
-            let mut stream = connect(grant).await?;
-            greet(&mut stream).await.map(|hello| (stream, hello))
+        let timeout = access.server.http.timeout();
+        let opened = async {
+            let mut stream = connect(access).await?;
+            handshake(&mut stream).await.map(|hello| (stream, hello))
         };
-        let (stream, hello) =
-            tokio::time::timeout(timeout, greeted).await.unwrap_or_else(|_| {
-                Err(unavailable(format!("{} gave no greeting in time.", origin(&grant.transactor))))
-            })?;
+        let (stream, hello) = tokio::time::timeout(timeout, opened).await.unwrap_or_else(|_| {
+            Err(unavailable(format!("{} gave no greeting in time.", origin(&access.transactor))))
+        })?;
         let (outgoing, queue) = mpsc::unbounded_channel();
-        let pump = tokio::spawn(pump::run(stream, queue, on_broadcast)).abort_handle();
-        Ok((Self { outgoing, pump, timeout, paused_until: Mutex::new(Instant::now()) }, hello))
+        let socket_task =
+            tokio::spawn(socket_task::run(stream, queue, on_broadcast)).abort_handle();
+        Ok((
+            Self { outgoing, socket_task, timeout, paused_until: Mutex::new(Instant::now()) },
+            hello,
+        ))
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -57,11 +59,11 @@ impl Socket {
     /// Sends one request, waiting out the rate limit. `OutcomeUnknown` means that the reply was
     /// lost, and `Unavailable` that nothing was sent.
     pub(super) async fn request(&self, method: &str, params: &Value) -> Result<Value> {
-        let give_up = Instant::now() + self.timeout;
+        let deadline = Instant::now() + self.timeout;
         loop {
-            let resume = *lock(&self.paused_until);
+            let resume = *self.paused_until.lock();
             let pause = resume.saturating_duration_since(Instant::now());
-            if resume > give_up {
+            if resume > deadline {
                 let seconds = pause.as_secs() + 1;
                 let message = format!("Huly's rate limit is used up for the next {seconds} s.");
                 return Err(
@@ -76,9 +78,9 @@ impl Socket {
                 // Refused before it ran, so even a write may be sent again.
                 (_, Some(wait)) if reply["rateLimit"]["remaining"] == 0 => {
                     let wait = Duration::from_millis((wait as u64).clamp(10, 3_600_000));
-                    *lock(&self.paused_until) = Instant::now() + wait;
+                    *self.paused_until.lock() = Instant::now() + wait;
                 }
-                (status, _) => return Err(refusal(status)),
+                (status, _) => return Err(status_error(status)),
             }
         }
     }
@@ -93,8 +95,8 @@ impl Socket {
             Ok(Ok(reply)) => return Ok(reply),
             Ok(Err(_)) => "The connection to Huly closed before it answered.".to_owned(),
             Err(_) => {
-                // The line may be dead without having closed.
-                self.pump.abort();
+                // The connection may be dead without having closed.
+                self.socket_task.abort();
                 self.outgoing.closed().await;
                 format!("Huly gave no answer within {:?}.", self.timeout)
             }
@@ -103,14 +105,14 @@ impl Socket {
     }
 }
 
-async fn connect(grant: &Grant) -> Result<Stream> {
-    let mut url = below(&grant.transactor, &[grant.token.expose_secret()]);
+async fn connect(access: &WorkspaceAccess) -> Result<Stream> {
+    let mut url = join_path(&access.transactor, &[access.token.expose_secret()]);
     url.query_pairs_mut().append_pair("sessionId", &random::hex::<12>()?);
     let connector = match url.scheme() {
-        "https" => Connector::Rustls(grant.server.http.tls().await.map_err(|it| it.of_read())?),
+        "https" => Connector::Rustls(access.server.http.tls().await.map_err(|it| it.of_read())?),
         _ => Connector::Plain,
     };
-    let most = Some(LARGEST_MESSAGE);
+    let most = Some(MAX_MESSAGE_BYTES);
     let config = WebSocketConfig::default().max_message_size(most).max_frame_size(most);
     let url = url.as_str().replacen("http", "ws", 1);
     tracing::debug!(request = "socket");
@@ -119,8 +121,10 @@ async fn connect(grant: &Grant) -> Result<Stream> {
         Ok((stream, _)) => return Ok(stream),
         Err(Error::Http(answer)) => {
             let (status, headers) = (answer.status(), answer.headers().clone());
-            let mut error =
-                unexpected(&grant.transactor, &Response { status, headers, body: Vec::new() });
+            let mut error = unexpected_response(
+                &access.transactor,
+                &Response { status, headers, body: Vec::new() },
+            );
             error.message += " A WebSocket was expected there.";
             return Err(error);
         }
@@ -128,19 +132,19 @@ async fn connect(grant: &Grant) -> Result<Stream> {
         Err(Error::Tls(cause)) => cause.to_string(),
         Err(_) => "the handshake failed".to_owned(),
     };
-    Err(unavailable(format!("Cannot open a WebSocket to {}: {cause}.", origin(&grant.transactor))))
+    Err(unavailable(format!("Cannot open a WebSocket to {}: {cause}.", origin(&access.transactor))))
 }
 
-async fn greet(stream: &mut Stream) -> Result<Value> {
+async fn handshake(stream: &mut Stream) -> Result<Value> {
     let hello =
         json!({"id": -1, "method": "hello", "params": [], "binary": false, "compression": false});
     tracing::debug!(request = "hello");
     // A server that refuses closes at once, and its reason is still there to read.
     stream.send(Message::text(hello.to_string())).await.ok();
     while let Some(Ok(message)) = stream.next().await {
-        let reply = pump::decode(message);
+        let reply = socket_task::decode(message);
         if !reply["error"].is_null() {
-            return Err(refusal(&reply["error"]));
+            return Err(status_error(&reply["error"]));
         } else if reply["result"] == "hello" {
             return Ok(reply);
         } else if reply["result"]["state"] == "upgrading" {

@@ -1,4 +1,4 @@
-//! The task that owns a socket: it numbers requests, routes replies and keeps the line alive.
+//! The task that owns a socket: it numbers requests, routes replies and sends pings.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -11,11 +11,12 @@ use tokio::time::{Instant, MissedTickBehavior};
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
-/// The server closes a socket that has been silent for a minute.
-const PING_EVERY: Duration = Duration::from_secs(10);
-const MOST_UNANSWERED_PINGS: u32 = 4;
-/// An open socket shows its user as online, and has every change in the workspace sent to it.
-const LONGEST_IDLE: Duration = Duration::from_secs(15 * 60);
+/// How often to ping. The server closes a socket that has been silent for a minute.
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+const MAX_UNANSWERED_PINGS: u32 = 4;
+/// How long an unused socket stays open. While it is, its user shows as online and every change in
+/// the workspace is sent to it.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 pub(super) type Stream = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
@@ -26,7 +27,7 @@ pub(super) struct Outgoing {
 
 struct Waiting {
     answer: oneshot::Sender<Value>,
-    /// Servers before 0.7 split a long list over several replies.
+    /// The parts of the reply so far. Servers before 0.7 split a long list over several messages.
     chunks: BTreeMap<u64, Vec<Value>>,
 }
 
@@ -39,14 +40,17 @@ pub(super) async fn run(
     let mut waiting = HashMap::new();
     // Dropped before `waiting`, so that a caller who loses a reply finds the socket closed.
     let mut queue = queue;
-    let mut pings = tokio::time::interval_at(Instant::now() + PING_EVERY, PING_EVERY);
+    let mut pings = tokio::time::interval_at(Instant::now() + PING_INTERVAL, PING_INTERVAL);
     pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let (mut last_id, mut last_used, mut unanswered) = (0_u64, Instant::now(), 0);
+    let mut last_id = 0_u64;
+    let mut last_used = Instant::now();
+    let mut unanswered = 0;
     loop {
         let text = tokio::select! {
             outgoing = queue.recv() => {
                 let Some(Outgoing { mut request, answer }) = outgoing else { break };
-                (last_id, last_used) = (last_id + 1, Instant::now());
+                last_id += 1;
+                last_used = Instant::now();
                 request["id"] = last_id.into();
                 waiting.insert(last_id, Waiting { answer, chunks: BTreeMap::new() });
                 request.to_string()
@@ -65,7 +69,7 @@ pub(super) async fn run(
             }
             _ = pings.tick() => {
                 unanswered += 1;
-                if unanswered > MOST_UNANSWERED_PINGS || last_used.elapsed() > LONGEST_IDLE {
+                if unanswered > MAX_UNANSWERED_PINGS || last_used.elapsed() > IDLE_TIMEOUT {
                     break;
                 }
                 "ping".to_owned()
@@ -77,7 +81,7 @@ pub(super) async fn run(
     }
 }
 
-/// JSON comes in text and binary frames alike. Anything but an object reads as null.
+/// The JSON object in a text or binary frame. Anything else reads as null.
 pub(super) fn decode(message: Message) -> Value {
     serde_json::from_slice(&message.into_data()).ok().filter(Value::is_object).unwrap_or_default()
 }

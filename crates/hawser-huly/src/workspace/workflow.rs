@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Doc, class};
+use super::{Find, Workspace};
 use crate::Result;
 use crate::input::name::{self, Named};
-use crate::workspace::{Find, Workspace};
+use crate::model::{Doc, class};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 pub(crate) enum Category {

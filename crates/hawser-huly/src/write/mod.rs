@@ -11,10 +11,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hawser_core::guard::Attempt;
-use hawser_core::{ErrorCode, ToolError, random};
+use hawser_core::{ErrorCode, Output, ToolError, random};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use step::Fact;
+use step::Condition;
 pub(crate) use step::Step;
 use tokio::sync::OnceCell;
 
@@ -23,7 +23,7 @@ use crate::account::status_of;
 use crate::input::date;
 use crate::markup::Node;
 use crate::model::{Doc, rank};
-use crate::workspace::{Find, Workspace, as_read};
+use crate::workspace::{Find, Workspace, read_error};
 
 /// A workspace that one call may change, cheap to clone.
 #[derive(Clone)]
@@ -51,11 +51,11 @@ impl Deref for Writer {
 
 impl Writer {
     /// Runs `handler`, so that its error never claims that nothing happened when something did.
-    pub(crate) async fn run<Handled: Future<Output = Result<String>>>(
+    pub(crate) async fn run<Handled: Future<Output = Result<Output>>>(
         workspace: Workspace,
         attempt: Attempt,
         handler: impl FnOnce(Self) -> Handled,
-    ) -> Result<String> {
+    ) -> Result<Output> {
         let memo = attempt.earlier();
         let seed = memo.as_ref().and_then(|memo| memo["seed"].as_str());
         let state = State {
@@ -67,14 +67,14 @@ impl Writer {
         };
         let writer = Self { workspace, state: Arc::new(state) };
         if let Some(result) = writer.earlier_removal().await? {
-            return Ok(result);
+            return Ok(Output::Markdown(result));
         }
         writer
-            .line
-            .introduced
+            .shared
+            .has_profile
             .get_or_try_init(|| profile::ensure(&writer))
             .await
-            .map_err(as_read)?;
+            .map_err(read_error)?;
         writer.state.has_changed.store(false, Ordering::Relaxed);
         let outcome = handler(writer.clone()).await;
         outcome.map_err(|error| {
@@ -156,25 +156,25 @@ impl Writer {
         }
     }
 
-    /// Makes a change. False if its condition failed and the change is not there.
+    /// Applies `step`. Returns `false` if its condition failed and the change is not there.
     pub(crate) async fn apply(&self, step: Step) -> Result<bool> {
         let is_done = self.send(&step).await?.is_some();
         self.state.has_changed.fetch_or(is_done, Ordering::Relaxed);
         Ok(is_done)
     }
 
-    /// Creates `new` unless `rival` finds another, and gives whichever is there.
+    /// Creates `new` unless `duplicate` finds another, and gives whichever is there.
     pub(crate) async fn create_unique(
         &self,
         mut new: Doc,
         attributes: Value,
-        rival: Find,
+        duplicate: Find,
     ) -> Result<Doc> {
-        if self.apply(Step::create(&new, attributes.clone()).unless(rival.clone())).await? {
+        if self.apply(Step::create(&new, attributes.clone()).unless(duplicate.clone())).await? {
             new.0.extend(Doc::from(attributes).0);
             return Ok(new);
         }
-        self.find_one(rival.with_archived()).await?.ok_or_else(|| {
+        self.find_one(duplicate.with_archived()).await?.ok_or_else(|| {
             ToolError::invalid_state(
                 "That name is taken by something that this account cannot see.",
             )
@@ -183,7 +183,7 @@ impl Writer {
 
     /// Takes the next number of a counter. A lost reply skips a number, and never repeats one.
     pub(crate) async fn take_number(&self, doc: &Doc, counter: &str) -> Result<i64> {
-        let result = self.send(&Step::increment(doc, counter)).await.map_err(as_read)?;
+        let result = self.send(&Step::increment(doc, counter)).await.map_err(read_error)?;
         result.and_then(|result| result["object"][counter].as_i64()).ok_or_else(|| {
             ToolError::invalid_state("Huly gave no number. The project may just have been deleted.")
         })
@@ -216,7 +216,7 @@ impl Writer {
             return Ok(Value::Null);
         }
         self.begin().await?;
-        self.create_content(new, attribute, markup).await.map(Value::from)
+        self.create_content(&self.state.attempt, new, attribute, markup).await.map(Value::from)
     }
 
     /// Replaces a text. Only the collaborator can: the editor ignores a new blob.
@@ -227,7 +227,7 @@ impl Writer {
         markup: &Node,
     ) -> Result<()> {
         self.begin().await?;
-        self.update_content(doc, attribute, markup).await?;
+        self.update_content(&self.state.attempt, doc, attribute, markup).await?;
         self.state.has_changed.store(true, Ordering::Relaxed);
         Ok(())
     }
@@ -236,7 +236,7 @@ impl Writer {
     pub(crate) async fn store_file(&self, media_type: &str, bytes: &[u8]) -> Result<String> {
         self.begin().await?;
         let blob = self.id("blob");
-        self.upload(&blob, media_type, bytes).await.map(|()| blob)
+        self.upload(&self.state.attempt, &blob, media_type, bytes).await.map(|()| blob)
     }
 
     /// A rank after all that `siblings` finds.
@@ -253,46 +253,50 @@ impl Writer {
         self.rank_after(Find::new(new.class(), json!({"space": new.space()}))).await
     }
 
-    /// The transaction's result, which is null if only its proof was seen, or `None` if its
-    /// condition failed.
+    /// Sends `step`, with retries. Gives the transaction's result, which is null if only its
+    /// postcondition was seen, or `None` if its condition failed.
     async fn send(&self, step: &Step) -> Result<Option<Value>> {
         self.begin().await?;
-        let mut tries = self.tries();
-        let mut may_be_there = self.earlier().is_some();
+        let mut retries = self.retries();
+        let mut may_be_applied = self.earlier().is_some();
         loop {
-            let error = match self.try_once(step, may_be_there).await {
+            let error = match self.try_once(step, may_be_applied).await {
                 Ok(result) => return Ok(result),
                 Err(error) => error,
             };
-            may_be_there |= error.code == ErrorCode::OutcomeUnknown;
-            if !tries.again(&error).await {
+            may_be_applied |= error.code == ErrorCode::OutcomeUnknown;
+            if !retries.wait(&error).await {
                 let code = ErrorCode::OutcomeUnknown;
-                return Err(if may_be_there { ToolError::new(code, error.message) } else { error });
+                return Err(if may_be_applied {
+                    ToolError::new(code, error.message)
+                } else {
+                    error
+                });
             }
         }
     }
 
-    async fn try_once(&self, step: &Step, may_be_there: bool) -> Result<Option<Value>> {
-        if may_be_there && self.is_proven(step).await? {
+    async fn try_once(&self, step: &Step, may_be_applied: bool) -> Result<Option<Value>> {
+        if may_be_applied && self.is_applied(step).await? {
             return Ok(Some(Value::Null));
         }
         let mut tx = step.to_send();
         self.stamp(&mut tx)?;
-        let outcome = match self.transact(&tx).await {
+        let outcome = match self.transact(&self.state.attempt, &tx).await {
             Ok(result) if result["success"] == false => Ok(None),
             // A duplicate key from a slow first try, or a trigger that failed after the change.
             Err(error) if status_of(&error) == Some("UnknownError") => Err(error),
             outcome => return outcome.map(Some),
         };
-        match self.is_proven(step).await {
+        match self.is_applied(step).await {
             Ok(true) => Ok(Some(Value::Null)),
             Ok(false) => outcome,
             Err(error) => Err(ToolError::new(ErrorCode::OutcomeUnknown, error.message)),
         }
     }
 
-    async fn is_proven(&self, step: &Step) -> Result<bool> {
-        let Some(Fact { find, exists }) = &step.proof else { return Ok(false) };
+    async fn is_applied(&self, step: &Step) -> Result<bool> {
+        let Some(Condition { find, exists }) = &step.postcondition else { return Ok(false) };
         Ok(self.exists(find.clone()).await? == *exists)
     }
 
@@ -306,7 +310,7 @@ impl Writer {
     }
 }
 
-/// In Huly's form: 24 hex digits, of which the first eight are the time.
+/// A new id in Huly's form: 24 hex digits, of which the first eight are the time.
 fn fresh_id() -> Result<String> {
     Ok(format!("{:08x}{}", date::now() / 1000, random::hex::<8>()?))
 }

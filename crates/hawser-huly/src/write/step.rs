@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use crate::model::Doc;
 use crate::workspace::Find;
 
-/// A fact about the workspace: that a query finds something, or that it finds nothing.
+/// A statement about the workspace: that a query finds something, or that it finds nothing.
 #[derive(Clone)]
-pub(super) struct Fact {
+pub(super) struct Condition {
     pub(super) find: Find,
     pub(super) exists: bool,
 }
@@ -17,9 +17,9 @@ pub(super) struct Fact {
 pub(crate) struct Step {
     tx: Value,
     /// What holds once it is done.
-    pub(super) proof: Option<Fact>,
+    pub(super) postcondition: Option<Condition>,
     /// What the server checks, under a lock, before it applies the transaction.
-    condition: Option<Fact>,
+    condition: Option<Condition>,
 }
 
 impl Step {
@@ -39,45 +39,51 @@ impl Step {
         if !content.is_null() {
             tx[field] = content;
         }
-        Self { tx, proof: None, condition: None }
+        Self { tx, postcondition: None, condition: None }
     }
 
-    fn proven_by(self, find: Find, exists: bool) -> Self {
-        Self { proof: Some(Fact { find, exists }), ..self }
+    fn with_postcondition(self, find: Find, exists: bool) -> Self {
+        Self { postcondition: Some(Condition { find, exists }), ..self }
     }
 
     /// Applies only if the result is not there yet.
-    fn once(self) -> Self {
-        let condition = self.proof.clone().map(|fact| Fact { exists: !fact.exists, ..fact });
+    fn unless_applied(self) -> Self {
+        let condition = self
+            .postcondition
+            .clone()
+            .map(|condition| Condition { exists: !condition.exists, ..condition });
         Self { condition, ..self }
     }
 
     /// Creates `new`. The database refuses a second object with its id.
     pub(crate) fn create(new: &Doc, attributes: Value) -> Self {
-        Self::on(new, "TxCreateDoc", "attributes", attributes).proven_by(itself(new), true)
+        Self::on(new, "TxCreateDoc", "attributes", attributes)
+            .with_postcondition(find_itself(new), true)
     }
 
     /// Sets plain fields. Operators must not be among them: Huly would drop those silently.
     pub(crate) fn update(doc: &Doc, fields: Value) -> Self {
-        let proof = fields
+        let postcondition = fields
             .as_object()
             .into_iter()
             .flatten()
-            .try_fold(itself(doc), |find, (name, value)| {
+            .try_fold(find_itself(doc), |find, (name, value)| {
                 (!value.is_array()).then(|| find.and(name, value.clone()))
             });
         let step = Self::on(doc, "TxUpdateDoc", "operations", fields);
-        Self { proof: proof.map(|find| Fact { find, exists: true }), ..step }
+        Self { postcondition: postcondition.map(|find| Condition { find, exists: true }), ..step }
     }
 
     /// Several plain updates in one request.
     pub(crate) fn together(updates: Vec<Self>) -> Self {
-        let tx = envelope(updates.into_iter().map(|update| update.tx).collect());
-        Self { tx, proof: None, condition: None }
+        let tx = apply_if(updates.into_iter().map(|update| update.tx).collect());
+        Self { tx, postcondition: None, condition: None }
     }
 
     pub(crate) fn remove(doc: &Doc) -> Self {
-        Self::on(doc, "TxRemoveDoc", "", Value::Null).proven_by(itself(doc), false).once()
+        Self::on(doc, "TxRemoveDoc", "", Value::Null)
+            .with_postcondition(find_itself(doc), false)
+            .unless_applied()
     }
 
     pub(crate) fn mixin(doc: &Doc, mixin: &str, attributes: Value) -> Self {
@@ -90,8 +96,8 @@ impl Step {
     pub(crate) fn push(doc: &Doc, field: &str, item: Value, position: Option<usize>) -> Self {
         let pushed = position.map_or(item.clone(), |at| json!({"$each": [item], "$position": at}));
         Self::on(doc, "TxUpdateDoc", "operations", json!({"$push": {field: pushed}}))
-            .proven_by(itself(doc).and(field, item), true)
-            .once()
+            .with_postcondition(find_itself(doc).and(field, item), true)
+            .unless_applied()
     }
 
     /// Takes every reference to the object `id` out of a list.
@@ -108,8 +114,8 @@ impl Step {
 
     /// The transaction under its condition, without ids, author and time.
     pub(super) fn to_send(&self) -> Value {
-        let Some(Fact { find, exists }) = &self.condition else { return self.tx.clone() };
-        let mut guarded = envelope(vec![self.tx.clone()]);
+        let Some(Condition { find, exists }) = &self.condition else { return self.tx.clone() };
+        let mut guarded = apply_if(vec![self.tx.clone()]);
         // Without a scope, Huly ignores the conditions.
         guarded["scope"] = format!("{}{}", find.class, find.query).into();
         guarded[if *exists { "match" } else { "notMatch" }] =
@@ -119,21 +125,22 @@ impl Step {
 
     /// Applies only while `find` finds nothing.
     pub(crate) fn unless(self, find: Find) -> Self {
-        Self { condition: Some(Fact { find, exists: false }), ..self }
+        Self { condition: Some(Condition { find, exists: false }), ..self }
     }
 
     /// Applies only while `find` finds something.
     pub(crate) fn provided(self, find: Find) -> Self {
-        Self { condition: Some(Fact { find, exists: true }), ..self }
+        Self { condition: Some(Condition { find, exists: true }), ..self }
     }
 }
 
-/// Wraps `txes`, with no conditions yet. It is no transaction: a failure undoes nothing.
-fn envelope(txes: Vec<Value>) -> Value {
+/// Wraps `txes` in a `TxApplyIf` with no conditions yet. That is not atomic: a failure undoes
+/// nothing.
+fn apply_if(txes: Vec<Value>) -> Value {
     let space = txes.first().map(|first| &first["objectSpace"]);
     json!({"_class": "core:class:TxApplyIf", "objectSpace": space, "match": [], "notMatch": [], "txes": txes})
 }
 
-fn itself(doc: &Doc) -> Find {
+fn find_itself(doc: &Doc) -> Find {
     Find::by_id(doc.class(), doc.id())
 }

@@ -8,7 +8,7 @@ use crate::harness::{Client, World};
 #[test]
 fn the_list_is_small_plain_and_costs_no_request() {
     let world = World::new();
-    let client = world.user(hawser_huly::fake::ADA);
+    let client = world.user(hawser_testkit::huly::ADA);
     let listed = |entry: &hawser_core::Entry| {
         let (about, schema) = (entry.tool.about(), json!(**entry.tool.schema().listed()));
         for (name, property) in schema["properties"].as_object().unwrap() {
@@ -50,7 +50,7 @@ async fn a_call_says_what_to_set() {
 #[tokio::test]
 async fn a_restriction_that_cannot_be_enforced_turns_writes_off() {
     let world = World::new();
-    let token = world.huly.token(hawser_huly::fake::BEN, None);
+    let token = world.huly.token(hawser_testkit::huly::BEN, None);
     for (name, value) in [("HULY_WRITE_PROJECTS", "TSK"), ("HULY_CONFIRM", "Strict")] {
         let client = world.client(&[("HULY_TOKEN", &token), (name, value)]).within("acmeworks");
         client.fails("create_label", json!({"title": "x"}), ErrorCode::InvalidState, name).await;

@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use hawser_core::ErrorCode::{InvalidState, NotFound, Unauthorized, Unavailable, ValidationError};
-use hawser_huly::fake::{ADA, BEN, PASSWORD};
+use hawser_testkit::huly::{ADA, BEN, PASSWORD};
 use serde_json::json;
 
 use crate::harness::{ACME, Client, ISSUE, World};

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::http::{Http, HttpSettings};
 use hawser_core::{Call, CallError, Catalogue, ErrorCode, Naming, Selection, ToolError};
-use hawser_huly::fake::{ADA, FakeHuly, PASSWORD};
 use hawser_huly::{Config, Settings};
+use hawser_testkit::huly::{ADA, FakeHuly, PASSWORD};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -4,8 +4,8 @@ use futures_util::future::join_all;
 use hawser_core::ErrorCode::{InvalidState, Unauthorized};
 use hawser_core::ToolError;
 use hawser_core::http::Http;
-use hawser_huly::fake::{ADA, BEN, CODE, PASSWORD};
 use hawser_huly::{LoggedIn, LoginMethod, Prompter, Settings, login};
+use hawser_testkit::huly::{ADA, BEN, CODE, PASSWORD};
 use serde_json::json;
 
 use crate::harness::{Client, World, settings};

@@ -1,6 +1,6 @@
 //! The converter, by example and by seeded properties.
 
-use hawser_huly::markup::{Node, Site, from_markdown, to_markdown};
+use hawser_huly::markup::{Node, WorkspaceUrls, from_markdown, to_markdown};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::editor_schema::is_valid;
 
-pub(crate) fn site() -> Site {
-    Site {
+pub(crate) fn site() -> WorkspaceUrls {
+    WorkspaceUrls {
         front: "https://huly.example.com".into(),
         workspace: "00000000-0000-4000-8000-000000000001".into(),
     }

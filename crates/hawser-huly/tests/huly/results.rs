@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hawser_core::ErrorCode::{InvalidState, NotFound, ValidationError};
-use hawser_huly::fake::{BEN, Index};
+use hawser_testkit::huly::{BEN, Index};
 use serde_json::{Value, json};
 
 use crate::harness::{ACME, Client, ISSUE, World, word_after};

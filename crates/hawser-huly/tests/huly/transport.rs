@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use hawser_core::ErrorCode::{Unauthorized, Unavailable};
 use hawser_core::http::HttpSettings;
-use hawser_huly::fake::{ADA, BEN, Mishap, PASSWORD, TOKEN_PREFIX};
+use hawser_testkit::huly::{ADA, BEN, PASSWORD, TOKEN_PREFIX, WriteFault};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
@@ -141,7 +141,9 @@ async fn no_token_shows_in_a_result_an_error_a_log_or_the_journal() {
     record(&world.client(&[("HULY_TOKEN", &format!("{token}\nbroken"))]).within(ACME)).await;
     let direct = world.client(&[("HULY_TOKEN", &token)]).within(ACME);
     record(&direct).await;
-    world.huly.switch(|it| (it.is_behind_login_page, it.mishaps) = (true, vec![Mishap::LostReply]));
+    world.huly.switch(|it| {
+        (it.is_behind_login_page, it.write_faults) = (true, vec![WriteFault::LostReply])
+    });
     world.huly.disconnect();
     record(&direct).await;
 

@@ -2,7 +2,7 @@
 
 use hawser_core::ErrorCode::{OutcomeUnknown, RateLimited, Unauthorized, ValidationError};
 use hawser_core::http::HttpSettings;
-use hawser_huly::fake::{ADA, Mishap};
+use hawser_testkit::huly::{ADA, WriteFault};
 use serde_json::{Value, json};
 
 use crate::harness::{ACME, Client, ISSUE, World};
@@ -82,8 +82,8 @@ async fn outcome(world: &World, ada: &Client, document: &str) -> Value {
     json!([stored, text.split_once("## Text").unwrap().1])
 }
 
-/// Makes every write, with `mishap` befalling the request at `position` in each.
-async fn day_with(mishap: Mishap, position: usize) -> Value {
+/// Makes every write, with `fault` befalling the request at `position` in each.
+async fn day_with(fault: WriteFault, position: usize) -> Value {
     let (world, _) = World::with_issue().await;
     // With this token an outage is met at the socket, without pauses for the account service.
     let start = || world.client(&[("HULY_TOKEN", &world.huly.token(ADA, Some(ACME)))]).within(ACME);
@@ -95,15 +95,20 @@ async fn day_with(mishap: Mishap, position: usize) -> Value {
     let document = ada.create("create_document", new).await;
     for (tool, mut arguments) in writes(&document) {
         arguments["client_request_id"] = tool.into();
-        world.huly.switch(|it| it.mishaps = [vec![Mishap::None; position], vec![mishap]].concat());
-        if (tool, mishap) == ("bulk_update_issues", Mishap::Forbidden) {
+        world.huly.switch(|it| {
+            it.write_faults = [vec![WriteFault::None; position], vec![fault]].concat()
+        });
+        if (tool, fault) == ("bulk_update_issues", WriteFault::Forbidden) {
             // There a refusal is one issue's result, and final.
-            world.huly.switch(|it| it.mishaps.clear());
+            world.huly.switch(|it| it.write_faults.clear());
         }
         let first = ada.call(tool, arguments.clone()).await;
-        world.huly.switch(|it| (it.is_down, it.mishaps) = (false, Vec::new()));
+        world.huly.switch(|it| (it.is_down, it.write_faults) = (false, Vec::new()));
         if let Err(error) = &first {
-            assert!(matches!(mishap, Mishap::Crash | Mishap::Forbidden), "{tool}: {error:?}");
+            assert!(
+                matches!(fault, WriteFault::Crash | WriteFault::Forbidden),
+                "{tool}: {error:?}"
+            );
             ada = start();
         }
         let second = ada.ok(tool, arguments, &[]).await;
@@ -114,13 +119,15 @@ async fn day_with(mishap: Mishap, position: usize) -> Value {
 
 #[tokio::test]
 async fn every_write_happens_once_whatever_befalls_any_of_its_steps() {
-    let expected = day_with(Mishap::None, 0).await;
-    let anywhere = |mishap| [(mishap, 0), (mishap, 1), (mishap, 2)];
-    let others = [(Mishap::LostRequest, 0), (Mishap::Forbidden, 1), (Mishap::RateLimit(1), 0)];
-    let cases =
-        [anywhere(Mishap::LostReply), anywhere(Mishap::Crash), others].into_iter().flatten();
-    let check = async |(mishap, position)| {
-        assert_eq!(day_with(mishap, position).await, expected, "{mishap:?} {position}")
+    let expected = day_with(WriteFault::None, 0).await;
+    let anywhere = |fault| [(fault, 0), (fault, 1), (fault, 2)];
+    let others =
+        [(WriteFault::LostRequest, 0), (WriteFault::Forbidden, 1), (WriteFault::RateLimit(1), 0)];
+    let cases = [anywhere(WriteFault::LostReply), anywhere(WriteFault::Crash), others]
+        .into_iter()
+        .flatten();
+    let check = async |(fault, position)| {
+        assert_eq!(day_with(fault, position).await, expected, "{fault:?} {position}")
     };
     futures_util::future::join_all(cases.map(check)).await;
 }
@@ -129,7 +136,7 @@ async fn every_write_happens_once_whatever_befalls_any_of_its_steps() {
 async fn an_outcome_that_cannot_be_learnt_is_reported_as_unknown() {
     let (world, ada) = World::with_issue().await;
     let issue = json!({"projectIdentifier": "LAMP", "title": "Second", "client_request_id": "a"});
-    world.huly.switch(|it| it.mishaps = vec![Mishap::None, Mishap::Crash]);
+    world.huly.switch(|it| it.write_faults = vec![WriteFault::None, WriteFault::Crash]);
     let error = ada.fails("create_issue", issue.clone(), OutcomeUnknown, "Look for LAMP-2").await;
     assert!(!error.is_retryable);
     world.huly.switch(|it| it.is_down = false);
@@ -152,7 +159,9 @@ async fn a_request_id_replays_within_its_workspace_only() {
 async fn a_refusal_is_plain_and_a_long_rate_limit_is_not_waited_for() {
     let (world, ada) = World::with_issue().await;
     let comment = json!({"identifier": "LAMP-1", "message": "Hello"});
-    world.huly.switch(|it| it.mishaps = vec![Mishap::Forbidden, Mishap::RateLimit(600_000)]);
+    world
+        .huly
+        .switch(|it| it.write_faults = vec![WriteFault::Forbidden, WriteFault::RateLimit(600_000)]);
     ada.fails("add_comment", comment.clone(), Unauthorized, "does not allow").await;
     ada.fails("add_comment", comment, RateLimited, "rate limit").await;
     world.huly.take_requests();
@@ -174,11 +183,11 @@ async fn a_line_that_falls_silent_is_given_up_and_a_slow_write_is_not_doubled() 
     let hasty = HttpSettings { timeout: std::time::Duration::from_secs(2), ca_file: None };
     let settings = world.settings(&[("HULY_TOKEN", &world.huly.token(ADA, None))]);
     let client = Client::new(world.home.path(), settings, hasty).within(ACME);
-    world.huly.switch(|it| it.mishaps = vec![Mishap::Silence]);
+    world.huly.switch(|it| it.write_faults = vec![WriteFault::Silence]);
     let comment = json!({"identifier": "LAMP-1", "message": "Hello", "client_request_id": "a"});
     // On a busy machine the short timeout may cost this call its answer, but never its effect.
     client.call("add_comment", comment.clone()).await.ok();
-    world.huly.switch(|it| it.mishaps.clear());
+    world.huly.switch(|it| it.write_faults.clear());
     ada.ok("add_comment", comment, &[]).await;
     assert_eq!(world.huly.objects(ACME, "chunter:class:ChatMessage").len(), 1);
 }
@@ -187,7 +196,7 @@ async fn a_line_that_falls_silent_is_given_up_and_a_slow_write_is_not_doubled() 
 async fn a_write_that_arrived_is_looked_up_and_not_sent_again() {
     let (world, ada) = World::with_issue().await;
     world.huly.take_requests();
-    world.huly.switch(|it| it.mishaps = vec![Mishap::LostReply; 2]);
+    world.huly.switch(|it| it.write_faults = vec![WriteFault::LostReply; 2]);
     ada.ok(
         "update_issue",
         json!({"identifier": "LAMP-1", "title": "New", "description": "Text"}),

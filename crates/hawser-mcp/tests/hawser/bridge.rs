@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
-use crate::hawser;
+use crate::{hawser, json_of};
 
 /// A home whose lab is stopped when the test ends.
 struct Home(TempDir);
@@ -54,6 +54,38 @@ fn a_bridge_keeps_an_idle_lab_running_and_shares_its_networks() {
     assert!(home.say(&["call", "lab", "list_networks"]).contains("shared"));
     home.say(&["lab", "stop"]);
     assert_eq!(home.status()["bridge_port"], Value::Null);
+}
+
+#[test]
+fn the_polar_service_makes_a_payment_through_the_labs_bridge() {
+    let home = Home(tempdir().unwrap());
+    let port = home.open_bridge();
+    let command = |line: &str| {
+        let mut command = hawser(&home.0, &["call", "--json", "polar"]);
+        command.args(line.split(' ')).env("POLAR_MCP_PORT", &port);
+        command
+    };
+    let call = |line: &str| json_of(command(line), 0);
+
+    call("create_network name=bridged");
+    call("start_network networkId=1");
+    for _ in 0..2 {
+        call(
+            "open_channel networkId=1 fromNode=alice toNode=bob sats=500000 client_request_id=one",
+        );
+    }
+    let invoice = call("create_invoice networkId=1 nodeName=bob amount=7000")["invoice"].take();
+    call(&format!("pay_invoice networkId=1 fromNode=alice invoice={}", invoice.as_str().unwrap()));
+    let channels = call("list_channels networkId=1 nodeName=bob")["channels"].take();
+    assert_eq!(channels.as_array().unwrap().len(), 1);
+    assert_eq!(channels[0]["localBalance"], "7000");
+
+    // Polar has no ldk nodes, so only the running app's own schema admits one.
+    let refused = json_of(command("add_node networkId=1 implementation=ldk"), 1);
+    assert_eq!(refused["error"]["code"], "VALIDATION_ERROR");
+    let added =
+        call(r#"call_app_tool tool=add_node arguments={"networkId":1,"implementation":"ldk"}"#);
+    assert_eq!(added["node"]["name"], "carol");
 }
 
 #[test]

@@ -169,7 +169,7 @@ mod hashlock {
 
 #[cfg(feature = "huly")]
 mod huly {
-    use hawser_huly::fake::{ADA, FakeHuly, PASSWORD, TOKEN_PREFIX};
+    use hawser_testkit::huly::{ADA, FakeHuly, PASSWORD, TOKEN_PREFIX};
 
     use super::*;
 

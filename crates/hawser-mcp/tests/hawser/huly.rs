@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
-use hawser_huly::fake::{ADA, CODE, FakeHuly, PASSWORD, TOKEN_PREFIX};
+use hawser_testkit::huly::{ADA, CODE, FakeHuly, PASSWORD, TOKEN_PREFIX};
 use serde_json::json;
 use tempfile::tempdir;
 

@@ -1,6 +1,6 @@
 //! Resources and prompts, which exist only where their tools do.
 
-use hawser_huly::fake::{ADA, FakeHuly};
+use hawser_testkit::huly::{ADA, FakeHuly};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 

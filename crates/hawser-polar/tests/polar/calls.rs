@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use hawser_core::ErrorCode::{self, *};
 use hawser_core::journal::{Filter, Journal};
-use hawser_core::{Call, Effect};
+use hawser_core::{Call, Effect, Grant};
 use serde_json::json;
 use tempfile::tempdir;
 use tokio::net::TcpSocket;
@@ -12,7 +12,7 @@ use super::{FakeApp, Server, on, with_id};
 
 #[tokio::test]
 async fn listing_opens_nothing_and_every_write_takes_a_request_id() {
-    let (home, app) = (tempdir().unwrap(), FakeApp::start().await);
+    let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
     let server = Server::new(app.port, home.path());
     let known = server.0.entries().filter(|entry| entry.tool.about().toolset != "app");
     assert_eq!((known.count(), server.0.entries().count()), (48, 50));
@@ -20,12 +20,12 @@ async fn listing_opens_nothing_and_every_write_takes_a_request_id() {
         let takes_id = entry.tool.schema().listed()["properties"].get("client_request_id");
         assert_eq!(takes_id.is_some(), entry.tool.about().effect != Effect::Read, "{}", entry.name);
     }
-    assert_eq!((*app.listings.lock().unwrap(), home.path().read_dir().unwrap().count()), (0, 0));
+    assert_eq!((app.listings(), home.path().read_dir().unwrap().count()), (0, 0));
 }
 
 #[tokio::test]
 async fn arguments_are_checked_and_a_repeat_is_replayed_after_a_restart() {
-    let (home, app) = (tempdir().unwrap(), FakeApp::start().await);
+    let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
     let mine = |arguments| async {
         Server::new(app.port, home.path()).call("mine_blocks", with_id(arguments, "one")).await
     };
@@ -54,7 +54,7 @@ async fn each_failure_is_sent_once_and_only_a_certain_one_frees_its_id() {
     ];
     let home = tempdir().unwrap();
     for (node, of_read, of_write) in cases {
-        let app = FakeApp::start().await;
+        let app = FakeApp::start().await.unwrap();
         let server = Server::new(app.port, home.path());
         assert_eq!(server.call("get_node_info", on(node)).await.unwrap_err().code, of_read);
         for _ in 0..2 {
@@ -86,18 +86,18 @@ async fn a_closed_app_or_a_faulty_port_says_what_to_do() {
 
 #[tokio::test]
 async fn calls_of_one_tool_take_turns_across_servers_while_other_tools_go_ahead() {
-    let (home, app) = (tempdir().unwrap(), FakeApp::start().await);
+    let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
     let [first, second] = [(); 2].map(|()| Server::new(app.port, home.path()));
     let held = |server| Server::call(server, "get_node_info", on("held"));
     let observe = async {
-        app.has_had(1).await;
+        app.wait_for_calls(1).await;
         first.call("list_channels", on("alice")).await.unwrap();
         for arrived in 2..=4 {
-            app.has_had(arrived).await;
+            app.wait_for_calls(arrived).await;
             // Time for a call that did not wait its turn to arrive.
             tokio::time::sleep(Duration::from_millis(50)).await;
             assert_eq!(app.calls().len(), arrived);
-            app.releases.add_permits(1);
+            app.release_one();
         }
     };
     let (a, b, c, ()) = tokio::join!(held(&first), held(&first), held(&second), observe);
@@ -106,14 +106,14 @@ async fn calls_of_one_tool_take_turns_across_servers_while_other_tools_go_ahead(
 
 #[tokio::test]
 async fn a_write_cancelled_while_it_waits_is_never_sent() {
-    let (home, app) = (tempdir().unwrap(), FakeApp::start().await);
+    let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
     let server = Server::new(app.port, home.path());
     let waiting = async {
-        app.has_had(1).await;
+        app.wait_for_calls(1).await;
         let cancellation = CancellationToken::new();
         let call = server.call_as(Call::new(cancellation.clone()), "stop_node", on("bob"));
         let (outcome, ()) = tokio::join!(biased; call, async { cancellation.cancel() });
-        app.releases.add_permits(1);
+        app.release_one();
         outcome.unwrap_err().code
     };
     let (first, second) = tokio::join!(server.call("stop_node", on("held")), waiting);
@@ -122,10 +122,40 @@ async fn a_write_cancelled_while_it_waits_is_never_sent() {
 
 #[tokio::test]
 async fn a_pairing_phrase_reaches_the_caller_but_not_the_journal() {
-    let (home, app) = (tempdir().unwrap(), FakeApp::start().await);
+    let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
     let arguments = json!({"networkId": 1, "nodeName": "lit", "label": "a", "type": "admin"});
     let added = Server::new(app.port, home.path()).call("add_litd_session", arguments).await;
     assert_eq!(added.unwrap()["session"]["pairingPhrase"], "open up");
     let log = json!(Journal::in_home(home.path()).log(Filter::default()).await.unwrap());
     assert!(log[0]["outcome"] == "done" && !log.to_string().contains("open up"));
+}
+
+#[tokio::test]
+async fn a_remote_caller_sets_no_command_and_names_no_file_outside_its_folder() {
+    let home = tempdir().unwrap();
+    let app = FakeApp::start().await.unwrap();
+    let server = Server::new(app.port, home.path());
+    let remote = |tool, arguments| {
+        server.call_as(Call::default().with_grant(Grant::over_http(None)), tool, arguments)
+    };
+    let command = |text| json!({"networkId": 1, "nodeName": "alice", "command": text});
+    for (tool, arguments, code) in [
+        ("update_node_command", command("lnd --debug"), InvalidState),
+        ("call_app_tool", json!({"tool": "list_networks"}), InvalidState),
+        ("import_network_from_zip", json!({"path": "a.zip"}), ValidationError),
+        ("export_network_to_zip", json!({"networkId": 1, "outputPath": "a.zip"}), ValidationError),
+    ] {
+        assert_eq!(remote(tool, arguments).await.unwrap_err().code, code, "{tool}");
+    }
+    assert!(app.calls().is_empty());
+    remote("update_node_command", command("")).await.unwrap();
+    assert_eq!(app.calls().len(), 1);
+}
+
+#[test]
+fn every_tool_has_an_output_schema_of_an_object() {
+    let home = tempdir().unwrap();
+    for entry in Server::new(1, home.path()).0.entries() {
+        assert_eq!(entry.tool.output_schema().unwrap()["type"], "object", "{}", entry.name);
+    }
 }

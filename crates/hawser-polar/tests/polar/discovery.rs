@@ -1,9 +1,8 @@
-use hawser_core::{Catalogue, ErrorCode, Naming, Selection};
+use hawser_core::ErrorCode;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
 use super::{FakeApp, Server, on, with_id};
-use hawser_lab::{Backend, Bridge, Lab};
 
 fn newer_tool() -> Value {
     let properties = json!({
@@ -18,14 +17,14 @@ fn newer_tool() -> Value {
 
 #[tokio::test]
 async fn the_apps_tools_are_fetched_once_and_again_when_they_may_be_stale() {
-    let (home, app) = (tempdir().unwrap(), FakeApp::start().await);
+    let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
     let server = Server::new(app.port, home.path());
     let list = |arguments| server.call("list_app_tools", arguments);
-    let listings = || *app.listings.lock().unwrap();
-    *app.tools.lock().unwrap() = json!("broken");
+    let listings = || app.listings();
+    app.set_tools(json!("broken"));
     assert_eq!(list(json!({})).await.unwrap_err().code, ErrorCode::Unavailable);
 
-    *app.tools.lock().unwrap() = json!([{"name": "list_networks"}, newer_tool()]);
+    app.set_tools(json!([{"name": "list_networks"}, newer_tool()]));
     for _ in 0..2 {
         let difference = list(json!({})).await.unwrap();
         assert_eq!(difference["added"], json!([newer_tool()]));
@@ -41,14 +40,14 @@ async fn the_apps_tools_are_fetched_once_and_again_when_they_may_be_stale() {
 
 #[tokio::test]
 async fn a_tool_that_an_upgrade_adds_is_checked_and_journaled_like_the_rest() {
-    let (home, app) = (tempdir().unwrap(), FakeApp::start().await);
+    let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
     let server = Server::new(app.port, home.path());
     let simulate = |arguments| {
         let call = json!({"tool": "simulate", "arguments": arguments});
         server.call("call_app_tool", with_id(call, "one"))
     };
     assert_eq!(simulate(json!({})).await.unwrap_err().code, ErrorCode::NotFound);
-    *app.tools.lock().unwrap() = json!([newer_tool()]);
+    app.set_tools(json!([newer_tool()]));
     let misspelt = simulate(json!({"round": 2})).await.unwrap_err();
     assert!(misspelt.message.contains("did you mean 'rounds'"), "{misspelt}");
 
@@ -60,36 +59,4 @@ async fn a_tool_that_an_upgrade_adds_is_checked_and_journaled_like_the_rest() {
         assert_eq!(simulate(arguments).await.unwrap(), sent);
     }
     assert_eq!(app.calls(), [sent]);
-}
-
-#[tokio::test]
-async fn the_service_makes_a_payment_through_the_labs_bridge() {
-    let home = tempdir().unwrap();
-    let lab = vec![hawser_lab::service(Backend::Here(Lab::open(home.path()).unwrap()))];
-    let lab = Catalogue::new(lab, Naming::Bare, &Selection::default()).unwrap();
-    let bridge = Bridge::open(0, lab.into()).await.unwrap();
-    let server = Server::new(bridge.port(), home.path());
-    let call = async |tool, arguments| server.call(tool, arguments).await.unwrap();
-
-    call("create_network", json!({"name": "bridged"})).await;
-    call("start_network", json!({"networkId": 1})).await;
-    let channel = json!({"networkId": 1, "fromNode": "alice", "toNode": "bob", "sats": 500_000});
-    for _ in 0..2 {
-        call("open_channel", with_id(channel.clone(), "one")).await;
-    }
-    let asked = json!({"networkId": 1, "nodeName": "bob", "amount": 7000});
-    let invoice = call("create_invoice", asked).await["invoice"].take();
-    call("pay_invoice", json!({"networkId": 1, "fromNode": "alice", "invoice": invoice})).await;
-    let channels = call("list_channels", on("bob")).await["channels"].take();
-    assert_eq!(channels.as_array().unwrap().len(), 1);
-    assert_eq!(channels[0]["localBalance"], "7000");
-
-    // Polar has no ldk nodes, so only the running app's own schema admits one.
-    let node = json!({"networkId": 1, "implementation": "ldk"});
-    assert_eq!(
-        server.call("add_node", node.clone()).await.unwrap_err().code,
-        ErrorCode::ValidationError
-    );
-    let added = call("call_app_tool", json!({"tool": "add_node", "arguments": node})).await;
-    assert_eq!(added["node"]["name"], "carol");
 }

@@ -1,15 +1,16 @@
+//! The `polar` service, called through the catalogue, against a fake app.
+#![cfg(test)]
+
 mod calls;
 mod discovery;
-mod fake;
 
 use std::path::Path;
 
 use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::http::Http;
 use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
+use hawser_testkit::polar::FakeApp;
 use serde_json::{Value, json};
-
-use self::fake::FakeApp;
 
 /// One `hawser serve polar`.
 struct Server(Catalogue);
@@ -17,7 +18,7 @@ struct Server(Catalogue);
 impl Server {
     fn new(port: impl ToString, home: &Path) -> Self {
         let guard = Guard::new(home, ApprovalMode::Ask);
-        let service = super::service(Some(&port.to_string()), home, guard, Http::default());
+        let service = hawser_polar::service(Some(&port.to_string()), home, guard, Http::default());
         Self(Catalogue::new(vec![service], Naming::Bare, &Selection::default()).unwrap())
     }
 

@@ -1,9 +1,10 @@
-//! A stand-in for Huly 0.7 on a loopback port, with its state and its bad habits.
+//! A fake of Huly 0.7 on a loopback port, with its state and its known quirks.
 //!
 //! Ada owns the workspaces `acmeworks` and `sidegarden` and has never opened either. Ben is a
 //! member of the first. Both log in with [`PASSWORD`].
 
 mod accounts;
+mod model;
 mod query;
 mod routes;
 mod seed;
@@ -12,14 +13,13 @@ mod transactor;
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use store::Store;
 use tokio::sync::{broadcast, oneshot};
-
-use crate::cached::lock;
 
 /// Ada Quill's email address.
 pub const ADA: &str = "ada@example.com";
@@ -36,7 +36,7 @@ pub const TOKEN_PREFIX: &str = "fake-secret-token";
 #[derive(Clone, Debug, Default)]
 pub struct Switches {
     /// What goes wrong with each of the next writes, in order: transactions and text updates.
-    pub mishaps: Vec<Mishap>,
+    pub write_faults: Vec<WriteFault>,
     /// Every service answers 503.
     pub is_down: bool,
     /// Every request gets a proxy's login page.
@@ -59,7 +59,7 @@ pub struct Switches {
 
 /// Something that goes wrong with one write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mishap {
+pub enum WriteFault {
     /// Nothing does.
     None,
     /// The connection breaks before the write is applied.
@@ -110,11 +110,11 @@ impl State {
         self.switches.public_url.as_deref().unwrap_or(&self.url)
     }
 
-    fn next_mishap(&mut self) -> Mishap {
-        let mishaps = &mut self.switches.mishaps;
-        let mishap = if mishaps.is_empty() { Mishap::None } else { mishaps.remove(0) };
-        self.switches.is_down |= mishap == Mishap::Crash;
-        mishap
+    fn next_write_fault(&mut self) -> WriteFault {
+        let write_faults = &mut self.switches.write_faults;
+        let fault = if write_faults.is_empty() { WriteFault::None } else { write_faults.remove(0) };
+        self.switches.is_down |= fault == WriteFault::Crash;
+        fault
     }
 }
 
@@ -161,12 +161,12 @@ impl FakeHuly {
 
     /// The value for `HULY_URL`.
     pub fn url(&self) -> String {
-        lock(&self.state).url.clone()
+        self.state.lock().url.clone()
     }
 
     /// A token for the account with this email, or for one of its workspaces.
     pub fn token(&self, email: &str, workspace: Option<&str>) -> String {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let user = state.users.iter().position(|user| user.email == email).unwrap_or(usize::MAX);
         accounts::token(
             user,
@@ -176,19 +176,19 @@ impl FakeHuly {
 
     /// Changes how the server behaves.
     pub fn switch(&self, change: impl FnOnce(&mut Switches)) {
-        change(&mut lock(&self.state).switches);
+        change(&mut self.state.lock().switches);
     }
 
     /// Gives a workspace another slug and name.
     pub fn rename_workspace(&self, slug: &str, new_slug: &str, new_name: &str) {
-        for store in lock(&self.state).stores.iter_mut().filter(|store| store.slug == slug) {
+        for store in self.state.lock().stores.iter_mut().filter(|store| store.slug == slug) {
             (store.slug, store.name) = (new_slug.to_owned(), new_name.to_owned());
         }
     }
 
     /// Closes every socket.
     pub fn disconnect(&self) {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         for workspace in 0..state.stores.len() {
             state.broadcasts.send((workspace, Value::Null)).ok();
         }
@@ -196,7 +196,7 @@ impl FakeHuly {
 
     /// The stored objects of `class`, whoever may see them.
     pub fn objects(&self, workspace: &str, class: &str) -> Vec<Value> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let all = state
             .stores
             .iter()
@@ -207,12 +207,12 @@ impl FakeHuly {
 
     /// The most that were ever waiting on one socket. Ten can deadlock the real server.
     pub fn most_transactions_at_once(&self) -> usize {
-        lock(&self.state).most_transactions_at_once
+        self.state.lock().most_transactions_at_once
     }
 
     /// The requests since this was last called: `login`, `hello`, `findAll CLASS`, `tx` and so on.
     pub fn take_requests(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.state).requests)
+        std::mem::take(&mut self.state.lock().requests)
     }
 }
 

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use serde_json::{Value, json};
 
+use super::model::{MODEL_SPACE, ROOT_SPACE};
 use super::store::Store;
 use super::{fields, items, text};
-use crate::model::{MODEL_SPACE, ROOT_SPACE};
 
 /// Fields with a column of their own. All others are compared as text, numbers too.
 const NUMERIC_COLUMNS: [&str; 2] = ["modifiedOn", "createdOn"];

@@ -12,8 +12,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::{Mishap, Shared, State, status, text, transactor};
-use crate::cached::lock;
+use super::{Shared, State, WriteFault, status, text, transactor};
 
 type Answer<T> = Result<T, StatusCode>;
 
@@ -37,14 +36,14 @@ pub(super) fn router(state: Shared) -> Router {
         .route("/files/{workspace}", post(upload))
         .route("/_datalake/upload/form-data/{workspace}", post(upload))
         .route("/_datalake/blob/{workspace}/{blob}", get(from_lake))
-        .layer(from_fn_with_state(state.clone(), gate))
+        .layer(from_fn_with_state(state.clone(), apply_switches))
         .layer(DefaultBodyLimit::disable())
         .with_state(state)
 }
 
 /// Like many an error page, these quote the path, and with it the socket's token.
-async fn gate(Given(state): Given<Shared>, request: Request, next: Next) -> Response {
-    let (switches, path) = (lock(&state).switches.clone(), request.uri().path());
+async fn apply_switches(Given(state): Given<Shared>, request: Request, next: Next) -> Response {
+    let (switches, path) = (state.lock().switches.clone(), request.uri().path());
     if switches.is_behind_login_page {
         Html(format!("<html>Sign in to see {path}</html>")).into_response()
     } else if switches.is_down {
@@ -57,7 +56,7 @@ async fn gate(Given(state): Given<Shared>, request: Request, next: Next) -> Resp
 }
 
 async fn config(Given(state): Given<Shared>) -> Json<Value> {
-    let mut state = lock(&state);
+    let mut state = state.lock();
     state.requests.push("config.json".to_owned());
     let url = state.public_url();
     Json(json!({
@@ -87,7 +86,7 @@ async fn accounts(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    match lock(&state).accounts(text(&body, "method"), &body["params"], token(&headers)) {
+    match state.lock().accounts(text(&body, "method"), &body["params"], token(&headers)) {
         Ok(result) => Json(json!({"result": result})).into_response(),
         Err(name) => {
             let code = if name == "UnknownMethod" { StatusCode::NOT_FOUND } else { StatusCode::OK };
@@ -102,21 +101,21 @@ async fn collaborator(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Answer<Response> {
-    let mut state = lock(&state);
+    let mut state = state.lock();
     let (workspace, method) = (workspace_of(&state, &headers)?, text(&body, "method"));
     state.requests.push(method.to_owned());
     if state.switches.is_collaborator_down {
         let error = json!({"error": format!("No session for {}", token(&headers))});
         return Ok((StatusCode::INTERNAL_SERVER_ERROR, Json(error)).into_response());
     }
-    let mishap = if method == "updateContent" { state.next_mishap() } else { Mishap::None };
-    if mishap == Mishap::LostRequest {
+    let fault = if method == "updateContent" { state.next_write_fault() } else { WriteFault::None };
+    if fault == WriteFault::LostRequest {
         return Err(StatusCode::BAD_GATEWAY);
     }
     let reply = state
         .collaborate(workspace, &name, method, &body["payload"])
         .ok_or(StatusCode::BAD_REQUEST)?;
-    if mishap == Mishap::None {
+    if fault == WriteFault::None {
         Ok(Json(reply).into_response())
     } else {
         Err(StatusCode::BAD_GATEWAY)
@@ -167,11 +166,11 @@ async fn upload(
     headers: HeaderMap,
     mut form: Multipart,
 ) -> Answer<Json<Value>> {
-    let workspace = workspace_of(&lock(&state), &headers)?;
+    let workspace = workspace_of(&state.lock(), &headers)?;
     let part = form.next_field().await.ok().flatten().ok_or(StatusCode::BAD_REQUEST)?;
     let id = part.file_name().unwrap_or_default().to_owned();
     let bytes = part.bytes().await.map_err(|_| StatusCode::BAD_REQUEST)?;
-    let mut state = lock(&state);
+    let mut state = state.lock();
     state.requests.push("upload".to_owned());
     state.blobs.insert((workspace, id.clone()), bytes.into());
     Ok(Json(json!([{"key": "file", "id": id}])))
@@ -182,7 +181,7 @@ async fn download(
     headers: HeaderMap,
     blob: String,
 ) -> Answer<Vec<u8>> {
-    let mut state = lock(&state);
+    let mut state = state.lock();
     state.requests.push("download".to_owned());
     state.blobs.get(&(workspace_of(&state, &headers)?, blob)).cloned().ok_or(StatusCode::NOT_FOUND)
 }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::accounts::User;
+use super::model::{CONTACTS_SPACE, MODEL_SPACE, ROOT_SPACE, STATUS_CATEGORIES, class};
 use super::store::Store;
 use super::{ADA, BEN, items};
-use crate::model::{CONTACTS_SPACE, Category, MODEL_SPACE, ROOT_SPACE, class};
 
 const KIND: &str = "tracker:taskTypes:Issue";
 const CLASSIC: &str = "tracker:ids:ClassingProjectType";
@@ -23,7 +23,7 @@ pub(super) fn world() -> (Vec<User>, Vec<Store>) {
     let ada = user(1, ADA, "Ada", "Quill", [Some("OWNER"); 2]);
     let ben = user(2, BEN, "Ben", "Marsh", [Some("USER"), None]);
     let mut acme = workspace(1, "acmeworks", "Acme Works");
-    visit(&mut acme, &ben);
+    add_profile(&mut acme, &ben);
     (vec![ada, ben], vec![acme, workspace(2, "sidegarden", "Side Garden")])
 }
 
@@ -32,10 +32,11 @@ fn workspace(number: u32, slug: &str, name: &str) -> Store {
     let mut statuses = Vec::new();
     let looks =
         [("Backlog", 21), ("Todo", 23), ("In Progress", 11), ("Done", 17), ("Canceled", 22)];
-    for ((name, colour), category) in looks.into_iter().zip(Category::ALL) {
+    for ((name, colour), category) in looks.into_iter().zip(STATUS_CATEGORIES) {
         let id = format!("tracker:status:{}", name.replace(' ', ""));
         let attribute = "tracker:attribute:IssueStatus";
-        let status = json!({"ofAttribute": attribute, "name": name, "color": colour, "category": category.id()});
+        let status =
+            json!({"ofAttribute": attribute, "name": name, "color": colour, "category": category});
         store.insert(&id, class::STATUS, MODEL_SPACE, &status);
         statuses.push(id);
     }
@@ -66,7 +67,7 @@ fn workspace(number: u32, slug: &str, name: &str) -> Store {
 }
 
 /// What the web app leaves behind at a first visit.
-fn visit(store: &mut Store, user: &User) {
+fn add_profile(store: &mut Store, user: &User) {
     let id = format!("person-{}", user.first_name);
     let name = format!("{},{}", user.last_name, user.first_name);
     let person = json!({"name": name, "personUuid": user.uuid, class::EMPLOYEE: {"active": true}});
@@ -76,5 +77,5 @@ fn visit(store: &mut Store, user: &User) {
         store.insert(own_id, class::SOCIAL_IDENTITY, CONTACTS_SPACE, identity)["attachedTo"] =
             id.as_str().into();
     }
-    store.welcome(&id);
+    store.create_person_space(&id);
 }

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::model::{ROOT_SPACE, class, rank_after};
 use super::{fields, items, status, text};
-use crate::input::date;
-use crate::model::{ROOT_SPACE, class, rank};
 
 pub(super) struct Store {
     pub(super) uuid: String,
@@ -46,7 +45,7 @@ impl Store {
 
     /// Nothing is validated, and a transaction's own id is not looked at.
     pub(super) fn transact(&mut self, tx: &Value, account: &str) -> Result<Value, Value> {
-        self.clock = date::now().max(self.clock + 1);
+        self.clock = jiff::Timestamp::now().as_millisecond().max(self.clock + 1);
         self.apply(tx, account)
     }
 
@@ -69,7 +68,7 @@ impl Store {
                     .into_iter()
                     .for_each(|it| it[text(tx, "mixin")] = tx["attributes"].clone());
                 if tx["mixin"] == class::EMPLOYEE {
-                    self.welcome(id);
+                    self.create_person_space(id);
                 }
             }
             _ => return Err(status("BadRequest")),
@@ -108,7 +107,7 @@ impl Store {
         }
         let ranks =
             self.objects.iter().filter(|it| it["space"] == space).map(|it| text(it, "rank"));
-        let last_rank = rank::after(ranks.max().unwrap_or_default());
+        let last_rank = rank_after(ranks.max().unwrap_or_default());
         let object = self.insert(id, class, space, &tx["attributes"]);
         (object["createdBy"], object["modifiedBy"]) =
             (tx["modifiedBy"].clone(), tx["modifiedBy"].clone());
@@ -153,12 +152,12 @@ impl Store {
         if let Some(parent) = operations["attachedTo"].as_str() {
             self.count(text(tx, "attachedTo"), text(tx, "collection"), -1.0);
             self.count(parent, text(tx, "collection"), 1.0);
-            self.retrace(text(tx, "objectId"), parent);
+            self.update_ancestors(text(tx, "objectId"), parent);
         }
     }
 
     /// Rewrites `parents` of a moved issue. As on PostgreSQL, those below it keep theirs.
-    fn retrace(&mut self, id: &str, parent: &str) {
+    fn update_ancestors(&mut self, id: &str, parent: &str) {
         let entry = |it: &Value| json!({"parentId": it["_id"], "parentTitle": it["title"], "identifier": it["identifier"], "space": it["space"]});
         let line = self
             .get(parent)
@@ -186,7 +185,7 @@ impl Store {
     }
 
     /// A new employee gets a space of their own, and joins those that everyone joins.
-    pub(super) fn welcome(&mut self, person: &str) {
+    pub(super) fn create_person_space(&mut self, person: &str) {
         let account =
             self.get(person).map(|it| text(it, "personUuid").to_owned()).unwrap_or_default();
         self.objects

@@ -4,12 +4,11 @@ use axum::extract::ws::{Message, WebSocket};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 
-use super::{Index, Mishap, Shared, State, items, status, text};
-use crate::cached::lock;
+use super::{Index, Shared, State, WriteFault, items, status, text};
 
 pub(super) async fn serve(state: Shared, token: String, mut socket: WebSocket) -> Option<()> {
     let (bearer, mut broadcasts) = {
-        let state = lock(&state);
+        let state = state.lock();
         (state.bearer(&token), state.broadcasts.subscribe())
     };
     let Some((user, Some(workspace))) = bearer else {
@@ -30,12 +29,12 @@ pub(super) async fn serve(state: Shared, token: String, mut socket: WebSocket) -
             },
             message = socket.recv() => {
                 let mut waiting = vec![message?.ok()?];
-                let delay = lock(&state).switches.delay;
+                let delay = state.lock().switches.delay;
                 if !delay.is_zero() {
                     tokio::time::sleep(delay).await;
                 }
                 waiting.extend(std::iter::from_fn(|| socket.recv().now_or_never()??.ok()));
-                lock(&state).answer_all(waiting, user, workspace)?
+                state.lock().answer_all(waiting, user, workspace)?
             }
         };
         for reply in replies {
@@ -87,15 +86,15 @@ impl State {
                 &self.users[user].uuid,
             )),
             "searchFulltext" => Ok(self.search(&params[0], workspace)),
-            "tx" => match self.next_mishap() {
-                Mishap::None => self.transact(&params[0], user, workspace),
-                Mishap::Forbidden => Err(status("Forbidden")),
-                Mishap::LostRequest => return None,
-                mishap @ (Mishap::LostReply | Mishap::Crash | Mishap::Silence) => {
+            "tx" => match self.next_write_fault() {
+                WriteFault::None => self.transact(&params[0], user, workspace),
+                WriteFault::Forbidden => Err(status("Forbidden")),
+                WriteFault::LostRequest => return None,
+                fault @ (WriteFault::LostReply | WriteFault::Crash | WriteFault::Silence) => {
                     self.transact(&params[0], user, workspace).ok();
-                    return (mishap == Mishap::Silence).then(Vec::new);
+                    return (fault == WriteFault::Silence).then(Vec::new);
                 }
-                Mishap::RateLimit(pause) => {
+                WriteFault::RateLimit(pause) => {
                     let limit = json!({"remaining": 0, "limit": 1500, "retryAfter": pause});
                     return Some(vec![
                         json!({"id": id, "rateLimit": limit, "error": status("UnknownError")}),

@@ -5,7 +5,7 @@ mod issues;
 mod knowledge;
 mod tracker;
 
-use hawser_huly::fake::ADA;
+use hawser_testkit::huly::ADA;
 use serde_json::json;
 
 use crate::harness::{ACME, Client, World};

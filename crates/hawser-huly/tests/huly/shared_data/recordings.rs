@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use hawser_core::http::{Method, Request};
-use hawser_huly::fake::{ADA, BEN};
 use hawser_huly::markup::Node;
+use hawser_testkit::huly::{ADA, BEN};
 use serde_json::{Value, json};
 
 use super::{lines, read};

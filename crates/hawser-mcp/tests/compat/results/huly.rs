@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hawser_huly::fake::{ADA, FakeHuly};
+use hawser_testkit::huly::{ADA, FakeHuly};
 use insta::assert_snapshot;
 use regex_lite::Regex;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use hawser_huly::fake::FakeHuly;
+use hawser_testkit::huly::FakeHuly;
 use serde_json::json;
 
 use super::{recorded, released_home};

@@ -58,7 +58,7 @@ fn those_who_share_an_account_share_its_limit() {
 #[cfg(feature = "huly")]
 #[test]
 fn each_caller_sees_the_workspaces_of_their_own_huly_token() {
-    use hawser_huly::fake::{ADA, BEN, FakeHuly, PASSWORD};
+    use hawser_testkit::huly::{ADA, BEN, FakeHuly, PASSWORD};
     let huly = FakeHuly::start().unwrap();
     let config = format!("{TEAM}huly_token = '{}'", huly.token(BEN, None));
     let own = [("HULY_URL", &*huly.url()), ("HULY_EMAIL", ADA), ("HULY_PASSWORD", PASSWORD)];
