@@ -55,7 +55,7 @@ pub use network::{
 };
 // For Hawser's own ports, and no part of the stable interface.
 #[doc(hidden)]
-pub use network::{Connection, ElectrumSession, EsploraReply, Opening, Outgoing};
+pub use network::{Connection, Opening, Outgoing, view};
 #[doc(hidden)]
 pub use network::{OutsideChannel, OutsideNode};
 pub use node::{Channel, ChannelState, EventKind, NodeEvent};

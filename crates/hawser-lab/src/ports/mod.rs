@@ -1,26 +1,25 @@
-//! Loopback ports for outside software. The spec says which are open, and the listeners follow it.
+//! Which loopback ports are open for which node. The spec lists them, and `hawser-ports` serves them.
 
-mod amounts;
-mod electrum;
-mod http;
-mod listener;
 pub(crate) mod peers;
 
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, TcpListener};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use hawser_core::{Call, ToolError};
+pub(crate) use hawser_ports::bind;
+use hawser_ports::{Backend, Handler, Listener, Login, Unavailable};
+use hawser_regtest::Network;
+use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-pub(crate) use self::amounts::bitcoind_text;
-use self::listener::Listener;
-pub(crate) use self::listener::bind;
 use crate::errors::Failure;
 use crate::lab::{NetworkTxn, SavedNetwork};
-use hawser_nodes::spec::{Kind, NetworkSpec, NodeSpec, Protocol};
+use hawser_nodes::spec::{Kind, NetworkSpec, NodeSpec, Protocol, RPC_USER};
 
-/// A node, in terms that outlast a rename and keep no network alive.
+/// The node that a port belongs to. It is known by its id, which a rename does not change, and
+/// holds its network weakly, so that a port does not keep a deleted network in memory.
 #[derive(Clone)]
 struct Host {
     network: Weak<SavedNetwork>,
@@ -55,6 +54,34 @@ impl Host {
         });
         txn.await
     }
+
+    /// What serves this node's port for `protocol`.
+    fn handler(self, protocol: Protocol) -> Handler {
+        match protocol {
+            Protocol::Esplora => hawser_ports::esplora(self),
+            Protocol::Electrum => hawser_ports::electrum(self),
+            Protocol::P2p => Handler::new(move |stream| peers::attend(self.clone(), stream)),
+            _ => hawser_ports::bitcoind_rpc(self),
+        }
+    }
+}
+
+impl Backend for Host {
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Network, &str) -> T + Send + 'static,
+    ) -> Result<T, Unavailable> {
+        let outcome = self.transact(|txn, name| Ok(work(&mut txn.state.engine, name)));
+        outcome.await.map_err(|error| Unavailable(error.message))
+    }
+
+    fn login(&self) -> Option<Login> {
+        Some(Login { user: RPC_USER, password: self.node()?.ports.rpc_password? })
+    }
+
+    fn changes(&self) -> Option<watch::Receiver<()>> {
+        Some(self.network.upgrade()?.commits())
+    }
 }
 
 /// The tasks that serve one network's ports.
@@ -63,8 +90,15 @@ pub(crate) struct Servers(Mutex<Tasks>);
 
 #[derive(Default)]
 struct Tasks {
-    listeners: BTreeMap<(u32, Protocol, u16), Listener>,
+    listeners: BTreeMap<PortKey, Listener>,
     diallers: BTreeMap<(u32, String, SocketAddr), AbortOnDropHandle<()>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PortKey {
+    node: u32,
+    protocol: Protocol,
+    port: u16,
 }
 
 impl Servers {
@@ -75,21 +109,19 @@ impl Servers {
         spec: &NetworkSpec,
         mut bound: Vec<TcpListener>,
     ) {
-        let mut tasks = self.tasks();
+        let mut tasks = self.0.lock();
         let mut old = std::mem::take(&mut *tasks);
         let mut daemon_peers = peers::daemons_to_dial(spec);
         for node in spec.nodes.iter().filter(|node| !node.is_daemon()) {
             let host = || Host { network: Arc::downgrade(network), kind: node.kind(), id: node.id };
             for (&protocol, port) in &node.ports.numbers {
-                let key = (node.id, protocol, port.get());
-                let has_port =
-                    |it: &TcpListener| it.local_addr().is_ok_and(|it| it.port() == key.2);
+                let port = port.get();
+                let key = PortKey { node: node.id, protocol, port };
+                let has_port = |it: &TcpListener| it.local_addr().is_ok_and(|it| it.port() == port);
+                let start = |socket| Listener::start(host().handler(protocol), port, socket);
                 let listener = match bound.iter().position(has_port) {
-                    Some(index) => {
-                        Listener::start(host(), protocol, key.2, Ok(bound.swap_remove(index)))
-                    }
-                    None => (old.listeners.remove(&key))
-                        .unwrap_or_else(|| Listener::start(host(), protocol, key.2, bind(key.2))),
+                    Some(index) => start(Ok(bound.swap_remove(index))),
+                    None => old.listeners.remove(&key).unwrap_or_else(|| start(bind(port))),
                 };
                 tasks.listeners.insert(key, listener);
             }
@@ -110,27 +142,18 @@ impl Servers {
     }
 
     pub(crate) fn close(&self) {
-        *self.tasks() = Tasks::default();
+        *self.0.lock() = Tasks::default();
     }
 
     pub(crate) fn are_in_use(&self) -> bool {
-        let tasks = self.tasks();
-        let is_for_users =
-            |(_, protocol, _): &(u32, Protocol, u16)| *protocol != Protocol::DaemonRpc;
+        let tasks = self.0.lock();
+        let is_for_users = |key: &PortKey| key.protocol != Protocol::DaemonRpc;
         tasks.listeners.keys().any(is_for_users) || !tasks.diallers.is_empty()
     }
 
-    /// The ports that another program took while the lab was away.
+    /// The ports that could not be opened again, because another program has them.
     pub(crate) fn blocked(&self) -> Vec<u16> {
-        let tasks = self.tasks();
-        tasks.listeners.iter().filter(|(_, it)| !it.is_bound()).map(|(key, _)| key.2).collect()
+        let tasks = self.0.lock();
+        tasks.listeners.iter().filter(|(_, it)| !it.is_bound()).map(|(key, _)| key.port).collect()
     }
-
-    fn tasks(&self) -> MutexGuard<'_, Tasks> {
-        lock(&self.0)
-    }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,7 +13,8 @@ const HALVING_INTERVAL: u32 = 150;
 
 /// Why the chain refused a transaction or a block.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Rejection {
+#[doc(hidden)]
+pub enum Rejection {
     #[error("it is malformed: {0}")]
     Malformed(&'static str),
     #[error("it is already in the chain or the mempool")]

@@ -12,9 +12,10 @@ mod options;
 mod outside;
 mod payment;
 mod saving;
-mod serving;
 mod shortcuts;
 mod timers;
+#[doc(hidden)]
+pub mod view;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -34,7 +35,6 @@ pub use self::outside::{Connection, Opening, Outgoing, OutsideChannel, OutsideNo
 use self::payment::Ledger;
 use self::payment::holds::Holds;
 pub use self::payment::{Decoded, Hop, InvoiceRequest, Payment, PaymentRequest, PaymentStatus};
-pub use self::serving::{ElectrumSession, EsploraReply};
 use crate::Error;
 use crate::chain::Chain;
 use crate::clock::NetworkClock;

@@ -6,11 +6,12 @@ use bitcoin::{Amount, Denomination};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::super::{Fault, parameter};
-use super::{INVALID_PARAMETER, MISCELLANEOUS, WRONG_TYPE};
+use super::codes::{INVALID_PARAMETER, MISCELLANEOUS, WRONG_TYPE};
+use crate::json_rpc::{Params, RpcError};
 
+/// The parameters of one call.
 #[derive(Clone, Copy)]
-pub(super) struct Arguments<'a>(pub(super) &'a Value);
+pub(super) struct Arguments<'a>(pub(super) Params<'a>);
 
 /// Bitcoin Core's names for the parameters of the methods here that have any.
 fn parameter_names(method: &str) -> &'static str {
@@ -49,13 +50,13 @@ fn parameter_names(method: &str) -> &'static str {
 }
 
 impl<'a> Arguments<'a> {
-    /// A misspelt name would otherwise be passed over, and the call do something else.
-    pub(super) fn check_names(self, method: &str) -> Result<(), Fault> {
+    /// Refuses a name that `method` does not have. If a misspelt name were ignored, the call would
+    /// do something other than was meant.
+    pub(super) fn check_names(self, method: &str) -> Result<(), RpcError> {
         let known = parameter_names(method).split_whitespace();
-        let mut given = self.0.as_object().into_iter().flat_map(|named| named.keys());
-        match given.find(|name| !known.clone().any(|it| it == *name)) {
+        match self.0.names().find(|name| !known.clone().any(|it| it == *name)) {
             Some(name) if known.clone().next().is_some() => {
-                Err(Fault::new(INVALID_PARAMETER, format!("Unknown named parameter {name:.64}")))
+                Err(RpcError::new(INVALID_PARAMETER, format!("Unknown named parameter {name:.64}")))
             }
             _ => Ok(()),
         }
@@ -65,41 +66,44 @@ impl<'a> Arguments<'a> {
         self,
         index: usize,
         name: &str,
-    ) -> Result<Option<T>, Fault> {
-        let value = parameter(self.0, index, name).map(T::deserialize).transpose();
-        value.map_err(|_| Fault::new(WRONG_TYPE, format!("Wrong type passed for {name}")))
+    ) -> Result<Option<T>, RpcError> {
+        let value = self.0.get(index, name).map(T::deserialize).transpose();
+        value.map_err(|_| RpcError::new(WRONG_TYPE, format!("Wrong type passed for {name}")))
     }
 
-    pub(super) fn required<T: Deserialize<'a>>(self, index: usize, name: &str) -> Result<T, Fault> {
+    pub(super) fn required<T: Deserialize<'a>>(
+        self,
+        index: usize,
+        name: &str,
+    ) -> Result<T, RpcError> {
         self.optional(index, name)?
-            .ok_or_else(|| Fault::new(MISCELLANEOUS, format!("{name} is required")))
+            .ok_or_else(|| RpcError::new(MISCELLANEOUS, format!("{name} is required")))
     }
 
-    pub(super) fn hash<T: FromStr>(self, index: usize, name: &str) -> Result<T, Fault> {
+    pub(super) fn hash<T: FromStr>(self, index: usize, name: &str) -> Result<T, RpcError> {
         let text: &str = self.required(index, name)?;
         text.parse().map_err(|_| {
-            Fault::new(INVALID_PARAMETER, format!("{name} must be 64 hexadecimal digits"))
+            RpcError::new(INVALID_PARAMETER, format!("{name} must be 64 hexadecimal digits"))
         })
     }
 
-    /// A number or a boolean, under either of its names.
-    pub(super) fn verbosity(self, index: usize, default: i64) -> Result<i64, Fault> {
-        match parameter(self.0, index, "verbosity").or_else(|| parameter(self.0, index, "verbose"))
-        {
+    /// The parameter `verbosity` or `verbose`, which may be a number or a boolean.
+    pub(super) fn verbosity(self, index: usize, default: i64) -> Result<i64, RpcError> {
+        match self.0.get(index, "verbosity").or_else(|| self.0.get(index, "verbose")) {
             None => Ok(default),
             Some(value) => (value.as_i64().or(value.as_bool().map(i64::from)))
-                .ok_or_else(|| Fault::new(WRONG_TYPE, "Wrong type passed for verbosity")),
+                .ok_or_else(|| RpcError::new(WRONG_TYPE, "Wrong type passed for verbosity")),
         }
     }
 
-    /// In BTC, read through its shortest decimal text.
-    pub(super) fn amount(self, index: usize, name: &str) -> Result<Amount, Fault> {
+    /// An amount in BTC. A number is read through its shortest decimal text, so nothing is rounded.
+    pub(super) fn amount(self, index: usize, name: &str) -> Result<Amount, RpcError> {
         let text = match self.required(index, name)? {
             Value::String(text) => Some(text),
             other => other.as_f64().map(|number| number.to_string()),
         };
         (text.and_then(|text| Amount::from_str_in(&text, Denomination::Bitcoin).ok()))
             .filter(|amount| *amount <= Amount::MAX_MONEY)
-            .ok_or_else(|| Fault::new(WRONG_TYPE, "Invalid amount"))
+            .ok_or_else(|| RpcError::new(WRONG_TYPE, "Invalid amount"))
     }
 }

@@ -1,4 +1,4 @@
-//! JSON as bitcoind writes it. Core Lightning reads no amount that lacks its eight decimals.
+//! JSON with amounts as bitcoind writes them. Core Lightning needs all eight decimals.
 
 use std::io::{self, Write};
 
@@ -20,10 +20,10 @@ impl Formatter for EightDecimals {
     }
 }
 
-/// One line, with its end.
-pub(crate) fn bitcoind_text(value: &Value) -> String {
+/// `value` as one line of JSON, with its line end.
+pub(super) fn bitcoind_text(value: &Value) -> String {
     let mut bytes = Vec::new();
-    // Neither a `Value` nor a vector can fail.
+    // Writing a `Value` to a vector cannot fail.
     value.serialize(&mut Serializer::with_formatter(&mut bytes, EightDecimals)).ok();
     format!("{}\n", String::from_utf8_lossy(&bytes))
 }

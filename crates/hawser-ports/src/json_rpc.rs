@@ -1,0 +1,61 @@
+//! The parts of JSON-RPC that bitcoind's port and the Electrum port share.
+
+use serde::Serialize;
+use serde_json::Value;
+
+/// The most requests in one batch, which bounds how long a client keeps the network locked.
+pub(crate) const MAX_BATCH: usize = 1_000;
+
+/// The `error` of a response.
+#[derive(Debug, Serialize)]
+pub(crate) struct RpcError {
+    pub(crate) code: i32,
+    pub(crate) message: String,
+}
+
+impl RpcError {
+    pub(crate) const PARSE: i32 = -32700;
+    pub(crate) const INVALID_REQUEST: i32 = -32600;
+    pub(crate) const UNKNOWN_METHOD: i32 = -32601;
+    pub(crate) const INVALID_PARAMS: i32 = -32602;
+
+    pub(crate) fn new(code: i32, message: impl ToString) -> Self {
+        Self { code, message: message.to_string() }
+    }
+}
+
+/// The method and parameters of a request.
+pub(crate) struct Call<'a> {
+    pub(crate) method: &'a str,
+    pub(crate) params: Params<'a>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn parse(request: &'a Value) -> Result<Self, RpcError> {
+        let invalid = |message| RpcError::new(RpcError::INVALID_REQUEST, message);
+        let method =
+            request["method"].as_str().ok_or_else(|| invalid("Method must be a string"))?;
+        match &request["params"] {
+            params @ (Value::Array(_) | Value::Object(_) | Value::Null) => {
+                Ok(Self { method, params: Params(params) })
+            }
+            _ => Err(invalid("Params must be an array or object")),
+        }
+    }
+}
+
+/// A request's parameters, given by position or by name.
+#[derive(Clone, Copy)]
+pub(crate) struct Params<'a>(&'a Value);
+
+impl<'a> Params<'a> {
+    /// The parameter at `index` or called `name`, unless it is absent or null.
+    pub(crate) fn get(self, index: usize, name: &str) -> Option<&'a Value> {
+        self.0.get(index).or_else(|| self.0.get(name)).filter(|value| !value.is_null())
+    }
+
+    /// The names that were given, which are none if the parameters came by position.
+    pub(crate) fn names(self) -> impl Iterator<Item = &'a String> {
+        self.0.as_object().into_iter().flat_map(|named| named.keys())
+    }
+}

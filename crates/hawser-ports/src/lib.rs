@@ -1,0 +1,21 @@
+//! The loopback ports that outside software speaks to: bitcoind's JSON-RPC, Esplora and Electrum.
+//!
+//! A [`Listener`] owns a socket and gives each connection to a [`Handler`]. The handlers reach a
+//! network only through [`Backend`], so this crate does not know how networks are stored.
+
+mod backend;
+mod electrum;
+mod esplora;
+mod http;
+mod json_rpc;
+mod listener;
+mod lookup;
+mod rpc;
+mod script;
+mod submit;
+
+pub use backend::{Backend, Login, Unavailable};
+pub use electrum::handler as electrum;
+pub use esplora::handler as esplora;
+pub use listener::{Handler, Listener, bind};
+pub use rpc::handler as bitcoind_rpc;

@@ -1,0 +1,111 @@
+//! bitcoind's JSON-RPC, as of Bitcoin Core 30.
+
+mod amounts;
+mod arguments;
+mod blocks;
+mod codes;
+mod daemon;
+mod mempool;
+mod transactions;
+mod wallet;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::WWW_AUTHENTICATE;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hawser_regtest::Network;
+use hawser_regtest::view::ChainView;
+use serde_json::{Value, json};
+
+use self::amounts::bitcoind_text;
+use self::arguments::Arguments;
+pub(crate) use self::transactions::{NO_TRANSACTION, VerboseTransaction};
+use crate::http::{self, Cors, Reply};
+use crate::json_rpc::{Call, MAX_BATCH, RpcError};
+use crate::{Backend, Handler, Login};
+
+/// A method's result, or `None` if the module that was asked does not have the method.
+type Answer = Result<Option<Value>, RpcError>;
+
+/// Serves bitcoind's JSON-RPC at every path, since each wallet name means the node's one wallet.
+pub fn handler<B: Backend>(backend: B) -> Handler {
+    daemon::start_uptime();
+    http::handler(Router::new().fallback(serve::<B>).with_state(backend), Cors::Off)
+}
+
+async fn serve<B: Backend>(State(backend): State<B>, request: Request) -> Result<Response, Reply> {
+    if request.method() != Method::POST {
+        return Err(Reply::text(StatusCode::METHOD_NOT_ALLOWED, "JSON-RPC takes only POST."));
+    }
+    if !backend.login().is_some_and(|login| has_login(request.headers(), &login)) {
+        let challenge = [(WWW_AUTHENTICATE, "Basic realm=\"jsonrpc\"")];
+        return Ok((challenge, Reply::text(StatusCode::UNAUTHORIZED, "")).into_response());
+    }
+    let body = http::read_body(request.into_body()).await?;
+    let response = backend.run(move |network, wallet| respond(network, wallet, &body)).await?;
+    Ok(Reply::json(response.status, bitcoind_text(&response.body)).into_response())
+}
+
+fn has_login(headers: &HeaderMap, Login { user, password }: &Login) -> bool {
+    let given = hawser_http::credentials(headers, "Basic").and_then(|it| STANDARD.decode(it).ok());
+    given.is_some_and(|given| given == format!("{user}:{password}").as_bytes())
+}
+
+/// The response to one request or one batch.
+struct RpcResponse {
+    status: StatusCode,
+    body: Value,
+}
+
+impl RpcResponse {
+    /// Under JSON-RPC 2.0 an error has the status 200. Under 1.0 the status shows the error too.
+    fn to(request: &Value, outcome: Result<Value, RpcError>) -> Self {
+        let id = &request["id"];
+        let is_version_2 = request["jsonrpc"] == "2.0";
+        let status = match outcome.as_ref().map_err(|error| error.code) {
+            Ok(_) => StatusCode::OK,
+            Err(_) if is_version_2 => StatusCode::OK,
+            Err(RpcError::INVALID_REQUEST) => StatusCode::BAD_REQUEST,
+            Err(RpcError::UNKNOWN_METHOD) => StatusCode::NOT_FOUND,
+            Err(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let body = match outcome {
+            Ok(result) if is_version_2 => json!({"jsonrpc": "2.0", "result": result, "id": id}),
+            Err(error) if is_version_2 => json!({"jsonrpc": "2.0", "error": error, "id": id}),
+            Ok(result) => json!({"result": result, "error": null, "id": id}),
+            Err(error) => json!({"result": null, "error": error, "id": id}),
+        };
+        Self { status, body }
+    }
+}
+
+fn respond(network: &mut Network, wallet: &str, body: &[u8]) -> RpcResponse {
+    let refuse = |code, message| RpcResponse::to(&Value::Null, Err(RpcError::new(code, message)));
+    let mut respond_to = |request: &Value| RpcResponse::to(request, call(network, wallet, request));
+    match serde_json::from_slice(body) {
+        Ok(Value::Array(batch)) if batch.len() > MAX_BATCH => {
+            refuse(RpcError::INVALID_REQUEST, "A batch holds at most 1000 requests")
+        }
+        Ok(Value::Array(batch)) => {
+            let body = batch.iter().map(|request| respond_to(request).body).collect();
+            RpcResponse { status: StatusCode::OK, body }
+        }
+        Ok(request @ Value::Object(_)) => respond_to(&request),
+        _ => refuse(RpcError::PARSE, "Parse error"),
+    }
+}
+
+fn call(network: &mut Network, wallet: &str, request: &Value) -> Result<Value, RpcError> {
+    let Call { method, params } = Call::parse(request)?;
+    let arguments = Arguments(params);
+    arguments.check_names(method)?;
+    let answer = (blocks::answer(ChainView::of(network), method, arguments).transpose())
+        .or_else(|| transactions::answer(ChainView::of(network), method, arguments).transpose())
+        .or_else(|| mempool::answer(network, method, arguments).transpose())
+        .or_else(|| wallet::answer(network, wallet, method, arguments).transpose())
+        .or_else(|| daemon::answer(method).map(Ok));
+    answer.unwrap_or_else(|| Err(RpcError::new(RpcError::UNKNOWN_METHOD, "Method not found")))
+}
