@@ -24,7 +24,7 @@ const BASE_VBYTES: u64 = 100;
 const INPUT_VBYTES: u64 = 69;
 const OUTPUT_VBYTES: u64 = 44;
 const WITNESS_WEIGHT: Weight = Weight::from_wu(108);
-/// As many as fit in a transaction that the mempool takes.
+/// The most inputs that fit in a transaction that the mempool takes.
 const MOST_INPUTS: usize = 1_400;
 
 /// What a wallet holds, in satoshis.
@@ -94,7 +94,8 @@ impl Wallet {
 
     fn open(saved: &Saved) -> Result<Self, Error> {
         let key = Xpriv::new_master(Network::Regtest, &saved.seed).map_err(failure)?;
-        let (external, internal) = (KeychainKind::External, KeychainKind::Internal);
+        let external = KeychainKind::External;
+        let internal = KeychainKind::Internal;
         let mut bdk = bdk_wallet::Wallet::create(Bip84(key, external), Bip84(key, internal))
             .network(Network::Regtest)
             // Every address is handed out here, so there are none to discover.
@@ -146,7 +147,7 @@ impl Wallet {
         })
     }
 
-    /// Those that can be spent soonest first, and among them the largest.
+    /// Its coins: those that can be spent soonest first, and among them the largest.
     pub(crate) fn unspent(&self, chain: &Chain) -> Vec<OwnCoin> {
         let unspent = self.received(chain).filter(|(point, _)| chain.spender(point).is_none());
         let coins = unspent.filter_map(|(point, is_change)| {
@@ -270,7 +271,8 @@ fn is_worth_spending(chain: &Chain, value: Amount) -> bool {
 
 /// How many of the first `values` cover `sats` and the fee, or else the most that they could send.
 fn inputs_needed(chain: &Chain, values: &[Amount], sats: u64) -> Result<usize, u64> {
-    let (mut gathered, mut sendable) = (0, 0);
+    let mut gathered = 0;
+    let mut sendable = 0;
     for (count, value) in (1..=MOST_INPUTS).zip(values) {
         gathered += value.to_sat();
         sendable =

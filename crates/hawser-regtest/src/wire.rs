@@ -9,6 +9,7 @@ use lightning::ln::peer_handler::SocketDescriptor;
 
 use crate::records::Slot;
 
+/// What travels over a connection.
 pub(crate) enum Signal {
     Bytes(Vec<u8>),
     HangUp,
@@ -64,11 +65,12 @@ impl Hash for Socket {
     }
 }
 
+/// The queues of all of a network's connections.
 pub(crate) struct Wire {
     connections: u64,
     sender: Sender<(Socket, Signal)>,
     receiver: Receiver<(Socket, Signal)>,
-    /// What is meant for outside peers, and so waits for the host.
+    /// The queue for outside peers, which the caller empties.
     outside: (Sender<Delivery>, Receiver<Delivery>),
 }
 

@@ -40,7 +40,8 @@ impl Chain {
     /// The next block, before [`seal`].
     pub(super) fn assemble(&self, reward_to: ScriptBuf) -> Block {
         let height = self.height() + 1;
-        let (mut weight, mut signature_cost) = (RESERVED_WEIGHT, RESERVED_SIGNATURE_COST);
+        let mut weight = RESERVED_WEIGHT;
+        let mut signature_cost = RESERVED_SIGNATURE_COST;
         // At the lowest rate there is no competition, and whatever the mempool took is mined.
         let floor = if self.feerate > 1 { self.feerate() } else { 0 };
         let fitting = self.mempool.paying(floor).take_while(|waiting| {
@@ -92,7 +93,8 @@ impl Chain {
             self.spenders.extend(spent.map(|point| (point, known.txid)));
         }
         self.mempool.remove_for_block(&txs);
-        let (header, hash) = (block.header, block.header.block_hash());
+        let header = block.header;
+        let hash = block.header.block_hash();
         self.blocks.push(StoredBlock { height, hash, header, txs });
         self.is_unsaved = true;
         Ok(())
@@ -100,7 +102,8 @@ impl Chain {
 
     /// The header, and how the transactions are tied to it.
     fn check_frame(&self, block: &Block) -> Result<(), Rejection> {
-        let (header, tip) = (&block.header, self.tip());
+        let header = &block.header;
+        let tip = self.tip();
         require(header.prev_blockhash == tip.hash, "it does not follow the tip")?;
         require(header.version.to_consensus() >= 4, "its version is obsolete")?;
         require(header.validate_pow(tip.header.target()).is_ok(), "its proof of work fails")?;
@@ -125,7 +128,9 @@ impl Chain {
         let height = self.height() + 1;
         let mut touched: HashMap<OutPoint, Option<Coin>> = HashMap::new();
         let mut seen = HashSet::new();
-        let (mut fees, mut reward, mut signature_cost) = (Amount::ZERO, Amount::ZERO, 0);
+        let mut fees = Amount::ZERO;
+        let mut reward = Amount::ZERO;
+        let mut signature_cost = 0;
         for (index, known @ KnownTx { txid, tx }) in txs.iter().enumerate() {
             if self.places.contains_key(txid) || !seen.insert(txid) {
                 return Err(Rejection::Duplicate);

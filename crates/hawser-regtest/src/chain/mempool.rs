@@ -20,13 +20,14 @@ pub(super) struct Waiting {
     pub(super) signature_cost: usize,
 }
 
-/// Kept in order of arrival, which puts every parent before its children.
+/// The unconfirmed transactions, in order of arrival, which puts every parent before its children.
 #[derive(Default)]
 pub(super) struct Mempool {
     order: Vec<Txid>,
     entries: HashMap<Txid, Waiting>,
     spenders: HashMap<OutPoint, Txid>,
-    /// In Unix seconds. No two are equal, since ldk-node skips an entry as old as one it has seen.
+    /// When each came in, in Unix seconds. No two times are equal, since ldk-node skips an entry
+    /// as old as one it has seen.
     arrivals: HashMap<Txid, u64>,
     last_arrival: u64,
 }
@@ -44,11 +45,13 @@ impl Mempool {
         self.spenders.get(point).copied()
     }
 
-    /// Those that pay `sats_per_vbyte`, alone or together with the ancestors that do not.
+    /// The transactions that pay `sats_per_vbyte`, alone or together with the ancestors that do
+    /// not.
     pub(super) fn paying(&self, sats_per_vbyte: u64) -> impl Iterator<Item = &Waiting> {
         let mut chosen = HashSet::new();
         for waiting in self.iter() {
-            let (mut package, mut next) = (vec![waiting], 0);
+            let mut package = vec![waiting];
+            let mut next = 0;
             while let Some(member) = package.get(next) {
                 for parent in member.known.spent_points().filter_map(|point| self.get(&point.txid))
                 {

@@ -19,7 +19,8 @@ impl Chain {
             self.places.remove(&known.txid);
         }
         self.stale.extend(self.blocks.drain(height as usize + 1..));
-        (self.saved_height, self.is_unsaved) = (self.saved_height.min(height), true);
+        self.saved_height = self.saved_height.min(height);
+        self.is_unsaved = true;
         let waiting = std::mem::take(&mut self.mempool);
         let confirmed = undone.into_iter().filter(|known| !known.tx.is_coinbase());
         confirmed.chain(waiting.iter().map(|waiting| waiting.known.clone())).collect()

@@ -118,7 +118,8 @@ fn check_shape(tx: &Transaction) -> Result<(), Rejection> {
     }
 }
 
-/// nLockTime, with times held against the median of the last blocks (BIP 113).
+/// Whether its nLockTime has passed. A time is compared with the median of the last blocks (BIP
+/// 113).
 pub(super) fn is_final(chain: &Chain, tx: &Transaction) -> bool {
     !tx.is_lock_time_enabled()
         || match tx.lock_time {
@@ -129,7 +130,7 @@ pub(super) fn is_final(chain: &Chain, tx: &Transaction) -> bool {
         }
 }
 
-/// BIP 68.
+/// Whether a relative lock has passed (BIP 68).
 fn has_aged(chain: &Chain, coin: &Coin, lock: relative::LockTime) -> bool {
     match lock {
         relative::LockTime::Blocks(blocks) => {
@@ -156,7 +157,8 @@ impl Checked {
             })
             .collect();
         for (index, (input, output)) in tx.input.iter().zip(&self.spent).enumerate() {
-            let (script, value) = (output.script_pubkey.as_bytes(), output.value.to_sat());
+            let script = output.script_pubkey.as_bytes();
+            let value = output.value.to_sat();
             bitcoinconsensus::verify(script, value, &raw, Some(&all_spent), index)
                 .map_err(|_| Rejection::ScriptFails(input.previous_output))?;
         }

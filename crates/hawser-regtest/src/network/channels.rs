@@ -18,7 +18,8 @@ use crate::{Channel, Error};
 /// Below this, reserves and the cost of closing leave a channel next to nothing to carry.
 pub const SMALLEST_CHANNEL_SATS: u64 = 5_000;
 
-/// Two anchors, and a commitment's fee with room for the four payments that LDK insists on.
+/// What the opener sets aside for closing: two anchors, and a
+/// commitment's fee with room for the four payments that LDK insists on.
 const CLOSING_COST_SATS: u64 = 1_600;
 
 pub(super) const TERMS_PREFIX: &str = "channel/";
@@ -74,7 +75,8 @@ impl ChannelRequest {
     ) -> Result<ChannelId, Error> {
         let mut settings = opener.manager.get_current_config();
         settings.channel_handshake_config.announce_for_forwarding = !self.terms.is_private;
-        let (sats, push_msat) = (self.terms.capacity_sats, self.push_sats * 1000);
+        let sats = self.terms.capacity_sats;
+        let push_msat = self.push_sats * 1000;
         opener
             .manager
             .create_channel(peer, sats, push_msat, number, None, Some(settings))
@@ -95,7 +97,7 @@ impl From<u64> for ChannelRequest {
     }
 }
 
-/// What LDK forgets of a channel when it closes.
+/// The facts of a channel that are saved here, since LDK forgets them when it closes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct ChannelTerms {
     pub(super) capacity_sats: u64,
@@ -113,7 +115,8 @@ impl Network {
         to: &str,
         request: ChannelRequest,
     ) -> Result<(), Error> {
-        let (opener, peer) = (self.synced_node(from)?.1.id, self.synced_node(to)?.1.id);
+        let opener = self.synced_node(from)?.1.id;
+        let peer = self.synced_node(to)?.1.id;
         if opener == peer {
             return Err(Error::InvalidInput(format!("{from} cannot open a channel to itself.")));
         }
@@ -186,7 +189,8 @@ impl Network {
         if self.is_cut(&closer.id, &peer_id) {
             return Err(Error::LinkCut(node.into(), peer.name().into()));
         }
-        let (peer, manager) = (self.running_node(peer.name())?.0, closer.manager.clone());
+        let peer = self.running_node(peer.name())?.0;
+        let manager = closer.manager.clone();
         require_no_pending_htlcs(funding, &channel)?;
         self.connect(slot, peer);
         manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
@@ -203,7 +207,8 @@ impl Network {
             let cause = format!("Channel {funding} is not in a block yet. Mine one first.");
             return Err(Error::Refused(cause));
         }
-        let (id, peer_id) = (channel.channel_id, channel.counterparty.node_id);
+        let id = channel.channel_id;
+        let peer_id = channel.counterparty.node_id;
         (closer.manager.force_close_broadcasting_latest_txn(&id, &peer_id, "On request".into()))
             .map_err(refusal)?;
         self.run_until_idle([slot]);
@@ -219,7 +224,8 @@ impl Network {
     /// As [`channels`](Self::channels), and for a stopped node as they were when it stopped.
     pub fn last_known_channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
         let (_, node) = self.node(node)?;
-        let (open, closing) = (node.manager.list_channels(), node.closing_channels());
+        let open = node.manager.list_channels();
+        let closing = node.closing_channels();
         let open = open.iter().filter_map(|details| {
             let view = Channel::from_open(details, self.known_name(&details.counterparty.node_id))?;
             Some((details.funding_txo?.into_bitcoin_outpoint(), view))

@@ -114,7 +114,7 @@ impl Network {
         }
     }
 
-    /// Lets one node see the blocks it missed, and send what it held back.
+    /// Connects the blocks that one node has missed, and broadcasts what it had queued.
     pub(super) fn catch_up(&mut self, slot: Slot) {
         if let Some(node) = self.nodes.get(&slot).filter(|node| node.follows_chain()) {
             node.catch_up(&self.chain);

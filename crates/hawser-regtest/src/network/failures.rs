@@ -1,4 +1,4 @@
-//! Things going wrong, on request.
+//! Faults that a caller can inject: cut links, fee spikes, reorgs and breaches.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering;
@@ -19,7 +19,7 @@ const LINKS_KEY: &str = "cut-links";
 const STATE_PREFIX: &str = "richest-state/";
 const HIGHEST_SATS_PER_VBYTE: u32 = 10_000;
 
-/// What the network keeps in order to stage failures.
+/// The state behind injected faults.
 #[derive(Default)]
 pub(super) struct Faults {
     /// Pairs that cannot connect, by their keys in order.
@@ -78,7 +78,8 @@ impl Network {
     /// Whether [`set_link`](Self::set_link) has cut the link between two nodes, each given by name
     /// or by key.
     pub fn is_link_cut(&self, one: &str, other: &str) -> bool {
-        matches!((self.key_of(one), self.key_of(other)), (Ok(one), Ok(other)) if self.is_cut(&one, &other))
+        let keys = self.key_of(one).ok().zip(self.key_of(other).ok());
+        keys.is_some_and(|(one, other)| self.is_cut(&one, &other))
     }
 
     pub(super) fn disconnect_cut_peers(&self, node: &Node) {

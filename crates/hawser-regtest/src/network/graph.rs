@@ -75,7 +75,8 @@ impl Network {
             ..ChannelConfigUpdate::default()
         };
         for channel in &channels {
-            let (peer, ids) = (&channel.counterparty.node_id, [channel.channel_id]);
+            let peer = &channel.counterparty.node_id;
+            let ids = [channel.channel_id];
             node.manager.update_partial_channel_config(peer, &ids, &update).map_err(refusal)?;
         }
         self.run_until_idle([slot]);
@@ -84,8 +85,9 @@ impl Network {
 
     /// Brings gossip up to date with a node's channels, after an outside peer has sent to it.
     ///
-    /// This publishes the node's policy for each channel that only its peer has announced. Core Lightning
-    /// may sign the announcement before it says that the channel is ready, and LDK then drops that.
+    /// This publishes the node's policy for each channel that only its peer has announced. Core
+    /// Lightning may sign the announcement before it says that the channel is ready, and LDK then
+    /// drops that.
     pub(super) fn refresh_gossip(&mut self, slot: Slot) {
         let Some(node) = self.nodes.get(&slot) else { return };
         let mut channels = node.manager.list_usable_channels();
@@ -102,7 +104,8 @@ impl Network {
             let mut other = config;
             other.forwarding_fee_base_msat ^= 1;
             for config in [other, config] {
-                let (peer, ids) = (&channel.counterparty.node_id, [channel.channel_id]);
+                let peer = &channel.counterparty.node_id;
+                let ids = [channel.channel_id];
                 node.manager.update_channel_config(peer, &ids, &config).ok();
             }
         }
@@ -120,8 +123,9 @@ impl Network {
         let mut announced: Vec<_> = graph.channels().unordered_iter().collect();
         announced.sort_by_key(|(short_id, _)| **short_id);
         let describe = announced.into_iter().filter_map(|(&id, info)| {
-            let (height, index, vout) =
-                (block_from_scid(id), tx_index_from_scid(id), vout_from_scid(id));
+            let height = block_from_scid(id);
+            let index = tx_index_from_scid(id);
+            let vout = vout_from_scid(id);
             let point = self.funding_at(id)?;
             let output = self.chain.output(&point)?;
             // An outside peer may pass on a channel's announcement after it has closed.

@@ -18,11 +18,12 @@ impl Network {
     }
 
     pub(super) fn record_history(&mut self, slot: Slot, event: &Event) {
-        if let Some((kind, text)) = self.describe_event(event)
-            && let Some(node) = self.nodes.get_mut(&slot)
-            // LDK repeats this one.
-            && !(kind == EventKind::CoinsReleased && node.history.events.iter().any(|it| it.text == text))
-        {
+        let Some((kind, text)) = self.describe_event(event) else { return };
+        let Some(node) = self.nodes.get_mut(&slot) else { return };
+        // LDK reports spendable outputs more than once.
+        let is_repeat = kind == EventKind::CoinsReleased
+            && node.history.events.iter().any(|it| it.text == text);
+        if !is_repeat {
             node.record_event(kind, text);
         }
     }
@@ -46,7 +47,8 @@ impl Network {
                 )
             }
             Event::PaymentSent { payment_hash, amount_msat, fee_paid_msat, .. } => {
-                let (amount, fee) = (amount_msat.unwrap_or(0), fee_paid_msat.unwrap_or(0));
+                let amount = amount_msat.unwrap_or(0);
+                let fee = fee_paid_msat.unwrap_or(0);
                 (
                     EventKind::PaymentSent,
                     format!("{amount} msat for {payment_hash}, fee {fee} msat"),
@@ -75,8 +77,10 @@ impl Network {
                 total_fee_earned_msat: fee,
                 ..
             } => {
-                let (from, to) = (name(prev_node_id), name(next_node_id));
-                let (amount, fee) = (amount.unwrap_or(0), fee.unwrap_or(0));
+                let from = name(prev_node_id);
+                let to = name(next_node_id);
+                let amount = amount.unwrap_or(0);
+                let fee = fee.unwrap_or(0);
                 (
                     EventKind::PaymentForwarded,
                     format!("{amount} msat from {from} to {to}, fee {fee} msat"),

@@ -92,7 +92,8 @@ impl Network {
         Ok(network)
     }
 
-    /// Saves the lowest format that describes the network, so that older versions open what they can.
+    /// Saves the lowest format that describes the network, so that older versions open what they
+    /// can.
     pub(super) fn save_format(&mut self) {
         let needs_latest = self.seed().is_some() || self.time_offset_seconds() > 0;
         let format = if needs_latest { LATEST_FORMAT } else { FIRST_FORMAT };
@@ -113,7 +114,8 @@ fn time_offset(records: &Records) -> Result<u64, Error> {
     }
 }
 
-/// Miners and nodes are found by their wallets, which hold their names and seeds.
+/// The wallet records under `prefix`, with their slots. Each miner and node has one, which holds
+/// its name and its seed.
 fn wallet_records<'a>(
     records: &'a Records,
     prefix: &'a str,

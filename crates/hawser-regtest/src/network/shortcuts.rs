@@ -9,10 +9,10 @@ use crate::{ChannelRequest, Error};
 
 /// Left in the opener's wallet, for the funding's fee and for paying its way out of a forced close.
 const SPARE_SATS: u64 = 100_000;
-/// LDK takes four unconfirmed channels from one peer, and from fewer than fifty peers.
+/// Limits on unconfirmed channels. LDK takes four from one peer, and from fewer than fifty peers.
 const MOST_FROM_ONE_PEER: usize = 4;
 const MOST_TO_ONE_NODE: usize = 48;
-/// Few enough for one transaction to fund, and for one block to hold.
+/// The size of a batch: few enough for one transaction to fund, and for one block to hold.
 const MOST_AT_ONCE: usize = 1_000;
 
 type Link<'a> = (&'a str, &'a str, ChannelRequest);

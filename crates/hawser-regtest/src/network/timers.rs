@@ -127,8 +127,9 @@ impl Network {
         node.manager.list_channels().iter().all(|channel| {
             // Without anchors, a tick can itself send a fee update that awaits an answer.
             let is_quiet = channel.is_usable && has_anchors(channel) && !awaits_answer(channel);
-            channel.pending_inbound_htlcs.is_empty()
-                && (is_quiet || !self.has_connected_outside_peer(node, channel))
+            let may_await_parts =
+                !channel.pending_inbound_htlcs.is_empty() && self.has_had_outside_channel();
+            !may_await_parts && (is_quiet || !self.has_connected_outside_peer(node, channel))
         })
     }
 

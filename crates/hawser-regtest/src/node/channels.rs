@@ -74,8 +74,8 @@ impl Node {
             .filter_map(|id| {
                 let monitor = self.components.monitors.get_monitor(id).ok()?;
                 let point = monitor.get_funding_txo().into_bitcoin_outpoint();
-                let (peer, balances) =
-                    (monitor.get_counterparty_node_id(), monitor.get_claimable_balances());
+                let peer = monitor.get_counterparty_node_id();
+                let balances = monitor.get_claimable_balances();
                 balances.iter().any(is_nonzero).then_some(Closing { id, point, peer, balances })
             })
             .collect()
@@ -161,8 +161,8 @@ pub(crate) fn has_anchors(details: &ChannelDetails) -> bool {
     details.channel_type.as_ref().is_some_and(|kind| kind.supports_anchors_zero_fee_htlc_tx())
 }
 
-/// The local and the remote share. LDK reports only what lies above each reserve, which is nothing for a small
-/// share; but then the other end's is known, and the small one is the rest.
+/// The local and the remote share. LDK reports only what lies above each reserve, which is nothing
+/// for a small share; but then the other end's is known, and the small one is the rest.
 pub(crate) fn balances_msat(details: &ChannelDetails) -> (u64, u64) {
     let outbound = details.pending_outbound_htlcs.iter().map(|htlc| htlc.amount_msat);
     let in_flight: u64 =

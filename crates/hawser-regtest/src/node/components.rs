@@ -1,4 +1,4 @@
-//! The small pieces that LDK asks its host for, its settings, and the types they add up to.
+//! The components that LDK needs from its host, its settings, and aliases of its generic types.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};

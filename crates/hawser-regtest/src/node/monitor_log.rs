@@ -52,7 +52,7 @@ impl Persist<InMemorySigner> for MonitorLog {
         update: Option<&ChannelMonitorUpdate>,
         monitor: &Monitor,
     ) -> ChannelMonitorUpdateStatus {
-        /// Bounds the memory of a network that is never saved.
+        /// The most updates kept, which bounds the memory of a network that is never saved.
         const MOST_HELD: usize = 256;
         let mut log = self.0.lock();
         let unsaved = log.entry(monitor.channel_id()).or_default();

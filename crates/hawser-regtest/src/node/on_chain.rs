@@ -1,5 +1,5 @@
-//! A node's dealings with the chain: following blocks, broadcasting, and bringing the coins of
-//! closed channels home.
+//! A node's work on the chain: following blocks, broadcasting, and sweeping the coins of closed
+//! channels to its wallet.
 
 use bitcoin::hashes::Hash;
 use bitcoin::secp256k1::Secp256k1;
@@ -18,7 +18,7 @@ use crate::chain::{Chain, StoredBlock};
 use crate::wallet::Wallet;
 
 impl Node {
-    /// Shows the node the blocks it has missed, and says whether there were any.
+    /// Connects the blocks that the node has missed, and says whether there were any.
     pub(crate) fn catch_up(&self, chain: &Chain) -> bool {
         let missed = chain.blocks_after(self.height());
         let Some(tip) = missed.last() else { return false };
@@ -50,7 +50,7 @@ impl Node {
         }
     }
 
-    /// Its latest commitment, ready to broadcast. Keeping one is how a node cheats.
+    /// Its latest commitment, signed. Once that is revoked, broadcasting it stages a breach.
     pub(crate) fn signed_commitment(&self, channel: ChannelId) -> Option<Transaction> {
         let monitor = self.components.monitors.get_monitor(channel).ok()?;
         monitor.unsafe_get_latest_holder_commitment_txn(&self.components.log).into_iter().next()
@@ -125,7 +125,8 @@ impl Node {
             .collect();
         let source = FeeSource { wallet: &self.wallet, coins };
         let selector = WalletSync::new(&source, self.log());
-        let (broadcasts, keys) = (&*self.components.broadcasts, &*self.components.keys);
+        let broadcasts = &*self.components.broadcasts;
+        let keys = &*self.components.keys;
         BumpTransactionEventHandlerSync::new(broadcasts, &selector, keys, self.log())
             .handle_event(request);
         // At once, so that the next claim does not pick the same coins.
@@ -133,19 +134,20 @@ impl Node {
     }
 }
 
-/// BOLT 3 marks a commitment in the top byte of its lock time.
+/// Whether this is a commitment, which BOLT 3 marks in the top byte of its lock time.
 pub(crate) fn is_commitment(tx: &Transaction) -> bool {
     tx.lock_time.to_consensus_u32() >> 24 == 0x20
 }
 
-/// Restarted before a cooperative close is mined, LDK broadcasts its commitment, whose higher fee
-/// would turn the close into a forced one.
+/// Whether `tx` is a commitment that would replace a cooperative close in the mempool. LDK
+/// broadcasts one if it restarts before that close is mined.
 fn would_undo_agreed_close(chain: &Chain, tx: &Transaction) -> bool {
     let rival =
         tx.input.first().and_then(|input| chain.unconfirmed_spender(&input.previous_output));
     is_commitment(tx) && rival.is_some_and(|rival| !is_commitment(&rival.tx))
 }
 
+/// The wallet's coins, as LDK takes them to pay for a claim.
 struct FeeSource<'a> {
     wallet: &'a Wallet,
     coins: Vec<Utxo>,

@@ -1,4 +1,5 @@
-//! The network plans each route itself, so LDK's routers have only to pass that plan on.
+//! LDK's payment and message routers. The network plans each route itself, so these only pass
+//! that plan on.
 
 use std::sync::Arc;
 
@@ -14,7 +15,8 @@ use lightning::routing::router::{
 use lightning::sign::{KeysManager, ReceiveAuthKey};
 use parking_lot::Mutex;
 
-/// Blinded paths have one hop, the recipient, so BOLT 12 hides nothing from the planner.
+/// Both routers of one node. Their blinded paths have one hop, the recipient, so BOLT 12 hides
+/// nothing from the planner.
 pub(crate) struct Routers {
     keys: Arc<KeysManager>,
     plan: Mutex<Option<Route>>,

@@ -1,5 +1,5 @@
-//! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, `event/N`, and for each channel
-//! `monitor/ID` with the later `update/ID/NUMBER`s.
+//! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, `event/N`, and for each
+//! channel `monitor/ID` with the later `update/ID/NUMBER`s.
 
 use bitcoin::BlockHash;
 use lightning::chain::BestBlock;
@@ -100,7 +100,8 @@ impl Node {
         }
 
         let record = find("unswept")?;
-        let (mut rest, mut unswept) = (record.bytes, Vec::new());
+        let mut rest = record.bytes;
+        let mut unswept = Vec::new();
         while !rest.is_empty() {
             unswept.push(Readable::read(&mut rest).map_err(|cause| record.damaged(cause))?);
         }
@@ -153,10 +154,13 @@ impl Components {
         read.map(|(_, manager)| manager).map_err(|cause| record.damaged(cause))
     }
 
-    /// An open channel's monitor is not saved for every block, so it may lag its manager.
+    /// Connects blocks to a monitor up to `height`. An open channel's monitor is not saved for
+    /// every block, so it may lag its manager.
     fn advance_monitor(&self, monitor: &Monitor, chain: &Chain, height: u32) {
         let missed = chain.blocks_after(monitor.current_best_block().height).iter();
-        let (broadcasts, fees, log) = (&*self.broadcasts, &*self.fees, &self.log);
+        let broadcasts = &*self.broadcasts;
+        let fees = &*self.fees;
+        let log = &self.log;
         for block in missed.take_while(|block| block.height <= height) {
             let watchlist = Watchlist::default();
             if block.has_transfers() {

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 
 use crate::chain::StoredBlock;
 
-/// Not saved: LDK fills it again as it loads each monitor.
+/// The transactions and outputs that LDK has asked to see. It is not saved: LDK fills it again as
+/// it loads each monitor.
 #[derive(Default)]
 pub(crate) struct Watchlist {
     fundings: Mutex<HashSet<Txid>>,
@@ -21,7 +22,8 @@ impl Watchlist {
         &self,
         block: &'a StoredBlock,
     ) -> Vec<(usize, &'a Transaction)> {
-        let (fundings, outputs) = (self.fundings.lock(), self.outputs.lock());
+        let fundings = self.fundings.lock();
+        let outputs = self.outputs.lock();
         // LDK names a spend's outputs only once it has seen it, too late for a child in its block.
         let mut spends = HashSet::new();
         let transfers = block.txs.iter().enumerate().skip(1);

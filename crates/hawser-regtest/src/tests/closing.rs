@@ -84,3 +84,13 @@ fn a_channel_with_a_removed_peer_closes_only_by_force() {
     network.mine(MINER, 150).unwrap();
     assert!(on_chain(&mut network, "bob") > 29_800);
 }
+
+#[test]
+fn a_broadcast_event_names_its_transaction() {
+    let (mut network, point) = used_channel();
+    network.force_close_channel("alice", &point).unwrap();
+    let events = network.events("alice").unwrap();
+    let txids: Vec<_> = events.iter().filter_map(crate::NodeEvent::txid).collect();
+    assert_eq!(txids[..2], [&point[..64], &network.spender_of(&point).unwrap()]);
+    assert!(events.iter().all(|event| event.kind().as_str() == event.kind));
+}

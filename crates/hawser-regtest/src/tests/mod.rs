@@ -4,13 +4,18 @@ mod closing;
 mod conservation;
 mod failures;
 mod large;
+mod outside_nodes;
+mod outside_payments;
 mod payment_kinds;
 mod payments;
 mod restarts;
+mod seeds;
+mod time;
+mod two_networks;
 
 use crate::{
-    Channel, ChannelRequest, Error, InvoiceRequest, Network, Payment, PaymentRequest,
-    PaymentStatus, Records,
+    Channel, ChannelRequest, Clock, Error, InvoiceRequest, ManualClock, Network, NetworkOptions,
+    Payment, PaymentRequest, PaymentStatus, Records, SystemClock,
 };
 
 const MINER: &str = Network::MINER;
@@ -19,9 +24,26 @@ fn network(nodes: &[&str]) -> Network {
     Network::with_nodes(nodes.iter().copied()).unwrap()
 }
 
+fn network_with(options: NetworkOptions, nodes: &[&str]) -> Network {
+    let mut network = Network::with_options(options);
+    network.add_miner(MINER).unwrap();
+    network.mine(MINER, 101).unwrap();
+    nodes.iter().for_each(|name| network.add_node(name).unwrap());
+    network
+}
+
+/// A clock that stands at the system's present time.
+fn stopped_clock() -> ManualClock {
+    ManualClock::new(SystemClock.now().as_secs())
+}
+
 /// alice → bob → carol, 100,000 sats each way forward.
 fn line() -> Network {
-    let mut network = network(&["alice", "bob", "carol"]);
+    line_with(NetworkOptions::default())
+}
+
+fn line_with(options: NetworkOptions) -> Network {
+    let mut network = network_with(options, &["alice", "bob", "carol"]);
     open(&mut network, "alice", "bob", 100_000);
     open(&mut network, "bob", "carol", 100_000);
     network

@@ -89,6 +89,16 @@ fn a_private_channel_serves_its_ends_but_not_passers_by() {
 }
 
 #[test]
+fn a_hinted_private_channel_is_used_where_balances_decide_the_route() {
+    let mut network = network(&["alice", "bob", "carol", "dave"]);
+    open(&mut network, "alice", "bob", 200_000);
+    open(&mut network, "bob", "carol", 100_000);
+    open_as(&mut network, "carol", "dave", 200_000, true);
+    // Gossip lets bob's channel carry only 90,000 sats.
+    assert_eq!(pay(&mut network, "alice", "dave", 95_000).unwrap().parts.len(), 1);
+}
+
+#[test]
 fn a_failure_names_what_is_in_the_way() {
     let mut network = line();
     let point = open(&mut network, "alice", "bob", 900_000);

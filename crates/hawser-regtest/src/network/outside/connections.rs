@@ -23,7 +23,8 @@ pub enum Outgoing {
 
 #[doc(hidden)]
 impl Network {
-    /// Gives `node` a connection: an outbound one to `callee`, a name or a key, or else an inbound one.
+    /// Gives `node` a connection: an outbound one to `callee`, a name or a key, or else an inbound
+    /// one.
     pub fn attach(&mut self, node: &str, callee: Option<&str>) -> Result<Connection, Error> {
         let callee = callee.map(|key| self.outside_key(key)).transpose()?;
         let (slot, node) = self.running_node(node)?;
@@ -122,7 +123,7 @@ impl Network {
 
     /// Sends each outside peer what is new in the graph.
     ///
-    /// Nodes share a graph and so relay nothing to one another, which would leave an outside peer
+    /// Nodes share a graph and so relay nothing to one another. That would leave an outside peer
     /// knowing only its neighbour's channels.
     fn send_graph(&mut self) {
         let mut sent_gossip = HashMap::new();

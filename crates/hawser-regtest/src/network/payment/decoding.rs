@@ -50,7 +50,8 @@ impl InvoiceOrOffer {
             if text.starts_with("lnurl") {
                 invalid("That is an LNURL, not an invoice.")
             } else if text.starts_with("lnbc") && !text.starts_with("lnbcrt") {
-                // Old mainnet invoices lack fields that are required today. Their chain matters more.
+                // Old mainnet invoices lack fields that are required today. Their chain matters
+                // more.
                 foreign("mainnet")
             } else {
                 invalid(&format!("That is not a valid BOLT 11 invoice ({cause})."))

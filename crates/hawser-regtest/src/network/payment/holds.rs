@@ -15,6 +15,7 @@ use crate::{Error, Network, PaymentFailure};
 
 const PREFIX: &str = "hold/";
 
+/// The state of one hold invoice.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Hold {
     pub(super) payee: String,
@@ -27,7 +28,7 @@ pub(crate) struct Hold {
     pub(super) arrived_msat: Option<u64>,
 }
 
-/// By payment hash.
+/// Hold invoices by their payment hashes.
 pub(crate) type Holds = HashMap<String, Hold>;
 
 pub(crate) fn restore(records: &Records) -> Result<Holds, Error> {

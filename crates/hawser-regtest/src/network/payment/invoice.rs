@@ -16,10 +16,11 @@ use crate::{Error, Network};
 
 /// What an invoice's description field holds.
 const LONGEST_MEMO_BYTES: usize = 639;
-/// An invoice counts tenths of a millisatoshi in 64 bits.
+/// The largest amount, since an invoice counts tenths of a millisatoshi in 64 bits.
 const MOST_SATS: u64 = 18_000_000 * 100_000_000;
 const MOST_HINTS: usize = 20;
-/// LDK gives a payment back 39 blocks before its lock ends, so this lets one be held for about 100.
+/// A hold invoice's final CLTV delta. LDK gives a payment back 39 blocks before its lock ends, so
+/// this lets one be held for about 100.
 const HOLD_LOCK_BLOCKS: u16 = 144;
 
 /// An invoice or an offer to create.
@@ -55,7 +56,8 @@ impl InvoiceRequest {
         Self { memo: memo.to_owned(), ..self }
     }
 
-    /// Sets how long it can be paid. By default that is a day for an invoice, and for ever for an offer.
+    /// Sets how long it can be paid. By default that is a day for an invoice, and for ever for an
+    /// offer.
     #[must_use]
     pub fn expiry_seconds(self, expiry_seconds: u32) -> Self {
         Self { expiry_seconds: Some(expiry_seconds), ..self }
@@ -88,9 +90,11 @@ impl InvoiceRequest {
 impl Network {
     /// An invoice of a running node. It names the node's private channels, so payers can use them.
     pub fn create_invoice(&mut self, node: &str, request: InvoiceRequest) -> Result<String, Error> {
-        let (slot, amount_msat) = (self.running_node(node)?.0, request.checked_amount_msat()?);
+        let slot = self.running_node(node)?.0;
+        let amount_msat = request.checked_amount_msat()?;
         let held = request.is_held.then(|| self.start_hold(node, &request)).transpose()?;
-        let (node, expiry) = (&self.nodes[&slot], request.expiry_seconds.unwrap_or(24 * 60 * 60));
+        let node = &self.nodes[&slot];
+        let expiry = request.expiry_seconds.unwrap_or(24 * 60 * 60);
         // The node expires invoices by block time, which leaps ahead when an idle chain resumes.
         let last_block_time = self.chain.block(node.height()).map_or(0, |block| block.header.time);
         let lifetime =
@@ -128,7 +132,8 @@ impl Network {
 
     /// A BOLT 12 offer of a running node, which can be paid any number of times.
     pub fn create_offer(&mut self, node: &str, request: InvoiceRequest) -> Result<String, Error> {
-        let ((_, node), amount_msat) = (self.running_node(node)?, request.checked_amount_msat()?);
+        let (_, node) = self.running_node(node)?;
+        let amount_msat = request.checked_amount_msat()?;
         if request.is_held {
             return Err(Error::InvalidInput("Only an invoice can be held, not an offer.".into()));
         }
@@ -169,7 +174,8 @@ impl Network {
     }
 }
 
-/// LDK's own invoices leave private channels out once the node has a public one.
+/// Route hints for a node's private channels. LDK's own invoices leave them out once the node has
+/// a public one.
 pub(super) fn private_hints(node: &Node) -> Vec<RouteHint> {
     let mut private = node.manager.list_channels();
     private.retain(|channel| !channel.is_announced);

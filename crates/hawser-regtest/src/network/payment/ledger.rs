@@ -207,7 +207,8 @@ impl Ledger {
         }
     }
 
-    /// Keeps why a payment failed, unless it has a cause already: the first explains the later ones.
+    /// Keeps why a payment failed, unless it has a cause already: the first explains the later
+    /// ones.
     pub(super) fn set_failure(&mut self, index: usize, failure: PaymentFailure) {
         if let Entry::Vacant(entry) = self.failures.entry(index) {
             entry.insert(failure);

@@ -26,9 +26,12 @@ use crate::{Error, Network, clock};
 
 /// The most hops that an onion holds.
 pub(super) const LONGEST_ROUTE: usize = 19;
-/// Just inside what a forwarding node accepts; LDK's default stops a route at 13 hops.
+/// The longest time lock of a route, which is just inside what a forwarding node accepts. LDK's
+/// default would stop a route at 13 hops.
 pub(super) const LONGEST_LOCK_BLOCKS: u32 = 2_000;
 const MOST_PARTS: u8 = 16;
+/// The bit of a channel update's flags that disables its direction.
+const DISABLED_FLAG: u8 = 1 << 1;
 
 /// What a route is sought for.
 pub(super) struct RouteQuery {
@@ -288,17 +291,6 @@ fn add_direction(graph: &Graph, direction: &Direction) -> Option<()> {
     let policy = direction.policy?;
     let from = NodeId::from_pubkey(&direction.from);
     let to = NodeId::from_pubkey(&direction.to);
-    // This fails for the second direction, which finds the channel already there.
-    graph
-        .add_channel_from_partial_announcement(
-            short_channel_id,
-            None,
-            0,
-            ChannelFeatures::empty(),
-            from.min(to),
-            from.max(to),
-        )
-        .ok();
     let update = UnsignedChannelUpdate {
         chain_hash: ChainHash::REGTEST,
         short_channel_id,
@@ -312,5 +304,24 @@ fn add_direction(graph: &Graph, direction: &Direction) -> Option<()> {
         fee_proportional_millionths: policy.fees.proportional_millionths,
         excess_data: Vec::new(),
     };
+    let features = ChannelFeatures::empty();
+    let added = graph.add_channel_from_partial_announcement(
+        short_channel_id,
+        None,
+        0,
+        features,
+        from.min(to),
+        from.max(to),
+    );
+    if added.is_ok() {
+        // The router ignores a channel that lacks either direction. So the other is entered as
+        // disabled, with an older timestamp in case its true update follows.
+        let reverse = UnsignedChannelUpdate {
+            timestamp: update.timestamp.saturating_sub(1),
+            channel_flags: u8::from(to > from) | DISABLED_FLAG,
+            ..update.clone()
+        };
+        graph.update_channel_unsigned(&reverse).ok()?;
+    }
     graph.update_channel_unsigned(&update).ok()
 }
