@@ -3,52 +3,73 @@
 use hawser_core::{ErrorCode, ToolError};
 use hawser_nodes::START_IT;
 use hawser_regtest::{Error, PaymentFailure, Shortfall};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
-/// Why a tool gave no result. It lets `?` take both kinds of error.
-pub(crate) struct Failure(pub(crate) ToolError);
+/// The detail of a failed payment's error that names its kind, such as `no_route`.
+const REASON: &str = "reason";
+const MOST_SHORTFALLS: usize = 20;
 
-impl From<ToolError> for Failure {
+/// The error of a step on a network. It lets `?` take both a tool's errors and the engine's.
+pub(crate) struct StepError(pub(crate) ToolError);
+
+impl From<ToolError> for StepError {
     fn from(error: ToolError) -> Self {
         Self(error)
     }
 }
 
-impl From<Failure> for ToolError {
-    fn from(failure: Failure) -> Self {
-        failure.0
-    }
-}
-
-impl From<Error> for Failure {
+impl From<Error> for StepError {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
-        let state = |hint: &str| ToolError::invalid_state(&message).hint(hint);
-        Self(match error {
-            Error::InvalidInput(_) | Error::NameTaken(_) => ToolError::validation(message),
-            Error::UnknownChannel { .. } => ToolError::new(ErrorCode::NotFound, message)
-                .hint("list_channels gives each channel's channelPoint."),
-            Error::UnknownTransaction(_) | Error::UnknownInvoice(_) => {
-                ToolError::new(ErrorCode::NotFound, message)
-            }
-            Error::LinkCut(..) => state("Mend it with set_link."),
-            Error::NodeStopped(_) => state(START_IT),
-            Error::NoChainAccess(_) => state(
-                "Its backend is stopped. Start it with start_node, or choose another with \
-                 set_lightning_backend.",
-            ),
-            Error::PeerRemoved(_) => state("Call close_channel with force set to true."),
-            Error::InsufficientFunds { .. } => state("Add coins with deposit_funds."),
-            Error::BeyondSupply { .. } => state("Ask for less, or use a newer network."),
-            Error::Payment(failure) => payment_error(failure),
-            Error::Refused(_) => ToolError::invalid_state(message),
-            _ => ToolError::internal(message),
-        })
+        Self(engine_error(error))
     }
 }
 
-fn payment_error(failure: PaymentFailure) -> ToolError {
-    let error = ToolError::invalid_state(failure.to_string()).detail("reason", failure.reason());
+impl From<StepError> for ToolError {
+    fn from(error: StepError) -> Self {
+        error.0
+    }
+}
+
+/// The error that a caller gets for one of the engine's.
+pub(crate) fn engine_error(error: Error) -> ToolError {
+    let message = error.to_string();
+    let state = |hint: &str| ToolError::invalid_state(&message).hint(hint);
+    match error {
+        Error::InvalidInput(_) | Error::NameTaken(_) => ToolError::validation(message),
+        Error::UnknownChannel { .. } => ToolError::new(ErrorCode::NotFound, message)
+            .hint("list_channels gives each channel's channelPoint."),
+        Error::UnknownTransaction(_) | Error::UnknownInvoice(_) => {
+            ToolError::new(ErrorCode::NotFound, message)
+        }
+        Error::LinkCut(..) => state("Mend it with set_link."),
+        Error::NodeStopped(_) => state(START_IT),
+        Error::NoChainAccess(_) => state(
+            "Its backend is stopped. Start it with start_node, or choose another with \
+             set_lightning_backend.",
+        ),
+        Error::PeerRemoved(_) => state("Call close_channel with force set to true."),
+        Error::InsufficientFunds { .. } => state("Add coins with deposit_funds."),
+        Error::BeyondSupply { .. } => state("Ask for less, or use a newer network."),
+        Error::Payment(failure) => payment_error(failure),
+        Error::Refused(_) => ToolError::invalid_state(message),
+        _ => ToolError::internal(message),
+    }
+}
+
+/// The error of a call that was cancelled before it changed anything.
+pub(crate) fn cancelled() -> ToolError {
+    ToolError::new(ErrorCode::Cancelled, "The call was cancelled, and changed nothing.")
+}
+
+/// The kind of a payment's failure, if `error` came from [`payment_error`].
+pub(crate) fn payment_failure_reason(error: &ToolError) -> Option<&str> {
+    error.details.get(REASON)?.as_str()
+}
+
+/// The error for a payment that was not made, whichever node was to make it.
+pub(crate) fn payment_error(failure: PaymentFailure) -> ToolError {
+    let error = ToolError::invalid_state(failure.to_string()).detail(REASON, failure.reason());
     match failure {
         PaymentFailure::Expired { .. } | PaymentFailure::Cancelled => {
             error.hint("Create a new invoice.")
@@ -63,25 +84,41 @@ fn payment_error(failure: PaymentFailure) -> ToolError {
             error.hint("Clear what is in the way, or add a path with open_channel.")
         }
         PaymentFailure::NotEnoughOutbound { needed_sats, channels, .. } => {
-            let details = channels.iter().take(20).map(|channel| {
-                json!({
-                    "fromNode": channel.from,
-                    "toNode": channel.to,
-                    "channelPoint": channel.point,
-                    "spendable": channel.spendable_sats,
-                    "balance": channel.balance_sats,
-                })
-            });
-            let error =
-                error.detail("needed", needed_sats).detail("channels", details.collect::<Value>());
-            error.hint(remedy(needed_sats, &channels))
+            let shown: Vec<_> =
+                channels.iter().take(MOST_SHORTFALLS).map(ShortfallView::from).collect();
+            error
+                .detail("needed", needed_sats)
+                .detail("channels", json!(shown))
+                .hint(remedy(needed_sats, &channels))
         }
         _ => error.hint("Nothing was paid. Check each node with get_node_info."),
     }
 }
 
-/// The channel that would close the gap. It is sized to carry the whole payment, since one sent in
-/// parts pays more fees.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ShortfallView<'a> {
+    from_node: &'a str,
+    to_node: &'a str,
+    channel_point: &'a str,
+    spendable: u64,
+    balance: u64,
+}
+
+impl<'a> From<&'a Shortfall> for ShortfallView<'a> {
+    fn from(channel: &'a Shortfall) -> Self {
+        Self {
+            from_node: &channel.from,
+            to_node: &channel.to,
+            channel_point: &channel.point,
+            spendable: channel.spendable_sats,
+            balance: channel.balance_sats,
+        }
+    }
+}
+
+/// Suggests the channel that would close the gap. It is sized to carry the whole payment, since
+/// one sent in parts pays more fees.
 fn remedy(needed_sats: u64, channels: &[Shortfall]) -> String {
     let capacity = needed_sats + needed_sats / 50 + 5_000;
     let (from, to) =

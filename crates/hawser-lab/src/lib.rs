@@ -1,25 +1,32 @@
 //! The Lightning lab: saved networks, the tools that work on them, and the background process
 //! that all clients of one home share.
 //!
+//! Each module uses only those before it in this list: `store`, `network`, `executor`,
+//! `operations`, `picture`, `lab`, `archive` and `scenario`, `tools`, `host`.
+//!
 //! This crate is internal to Hawser and has no stable API.
 
 mod archive;
+mod blocking;
 mod bridge;
-mod daemons;
 mod errors;
+mod executor;
+mod host;
 mod lab;
+mod network;
+mod operations;
 mod picture;
-mod ports;
 mod process;
+mod progress;
 mod scenario;
 mod seeded;
 mod store;
 mod tools;
-mod view;
 
 pub use bridge::Bridge;
 pub use hawser_nodes::launcher::{Availability, ProgramPaths, Programs, bitcoin_cli, keep};
-pub use lab::Lab;
-pub use process::{LabClient, LabStatus, LabWatch, host};
+pub use host::host;
+pub use lab::{Drivers, Lab};
+pub use process::{LabClient, LabStatus, LabWatch};
 pub use scenario::json_schema as scenario_schema;
 pub use tools::{Backend, service};

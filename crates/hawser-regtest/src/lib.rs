@@ -91,7 +91,7 @@ pub use network::{
 };
 // For Hawser's own ports, and no part of the stable interface.
 #[doc(hidden)]
-pub use network::{Connection, Opening, Outgoing, OutsideChannel, OutsideNode, view};
+pub use network::{Connection, HoldState, Opening, Outgoing, OutsideChannel, OutsideNode, view};
 pub use node::{Channel, ChannelState, EventKind, NodeEvent};
 pub use records::{Change, Records};
 pub use wallet::Balance;

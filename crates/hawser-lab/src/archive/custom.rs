@@ -2,22 +2,25 @@
 
 use std::mem::take;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::daemons::command::{self, default_command};
+use hawser_nodes::command::{self, default_command};
 use hawser_nodes::spec::{NetworkSpec, NodeSpec};
 
-#[derive(Serialize)]
+/// An image, a command or a file of settings that came with a node.
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Custom {
     node_name: String,
-    #[serde(flatten)]
-    part: Part,
+    image: Option<String>,
+    command: Option<String>,
+    /// A file of settings in the node's folder.
+    file: Option<String>,
+    /// Whether it was kept, and so runs.
     pub(crate) kept: bool,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub(super) enum Part {
     Image(String),
     Command(String),
@@ -27,12 +30,18 @@ pub(super) enum Part {
 
 impl Custom {
     pub(super) fn new(node: &NodeSpec, part: Part, kept: bool) -> Self {
-        Self { node_name: node.name.clone(), part, kept }
+        let node_name = node.name.clone();
+        let blank = Self { node_name, image: None, command: None, file: None, kept };
+        match part {
+            Part::Image(image) => Self { image: Some(image), ..blank },
+            Part::Command(command) => Self { command: Some(command), ..blank },
+            Part::File(file) => Self { file: Some(file), ..blank },
+        }
     }
 }
 
 /// Lists the custom images and commands, and drops them unless they are to be kept.
-pub(super) fn vet(spec: &mut NetworkSpec, keep: bool) -> Result<Vec<Custom>, String> {
+pub(super) fn collect(spec: &mut NetworkSpec, keep: bool) -> Result<Vec<Custom>, String> {
     const LONGEST_SHOWN: usize = 4_000;
     let mut found = Vec::new();
     for node in &mut spec.nodes {

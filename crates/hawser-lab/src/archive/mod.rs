@@ -16,10 +16,11 @@ use hawser_regtest::Records;
 
 pub(crate) use self::custom::Custom;
 use self::reader::Reader;
-use crate::Lab;
-use crate::daemons::assign_ports;
-use crate::lab::{ProgressTracker, SavedNetwork, State};
+use crate::lab::Lab;
+use crate::network::{SavedNetwork, State};
+use crate::progress::ProgressTracker;
 use crate::store::puts;
+use hawser_nodes::launcher::assign_ports;
 use hawser_nodes::spec::{LauncherKind, NodeSpec, Status};
 
 /// Writes a stopped network, whose committed state is `records`.
@@ -45,34 +46,35 @@ pub(crate) fn import(
     lab: &Lab,
     path: &Path,
     keep_custom: bool,
-    tracker: &mut ProgressTracker,
+    progress: &ProgressTracker,
 ) -> Result<(Arc<SavedNetwork>, Vec<Custom>), ToolError> {
-    tracker.add_steps(2);
+    progress.add_steps(2);
     let mut zip = Reader::open(path)?;
     let (mut spec, records) = if zip.enter_folder_of(own::MANIFEST) {
         let (spec, records) = own::unpack(&mut zip)?;
         (spec, puts(records).collect())
     } else if zip.enter_folder_of(polar::MANIFEST) {
         let spec = polar::unpack(&mut zip)?;
-        (spec.clone(), State::new(spec).take_changes())
+        (spec.clone(), State::new(spec, None).take_changes())
     } else {
         let (own, polar) = (own::MANIFEST, polar::MANIFEST);
         return Err(
             zip.refusal(format!("it has no {own} or {polar}, so is not an exported network"))
         );
     };
-    tracker.advance(1, "Reading the zip")?;
+    progress.advance(1, "Reading the zip")?;
     spec.set_status(Status::Stopped);
     spec.is_exposed = false;
-    let mut custom = custom::vet(&mut spec, keep_custom).map_err(|cause| {
+    spec.restoring_from = None;
+    let mut custom = custom::collect(&mut spec, keep_custom).map_err(|cause| {
         zip.refusal(cause).hint("Import it without keepCustom, then use update_node_command.")
     })?;
     for key in spec.daemons().map(NodeSpec::key).collect::<Vec<_>>() {
         assign_ports(&mut spec, key)?;
     }
-    let network = lab.add_with_files(spec.clone(), records, |folder| {
+    let network = lab.add_with_files(Arc::new(spec.clone()), records, |folder| {
         custom.extend(volumes::unpack(&mut zip, folder, &spec, keep_custom)?);
-        tracker.advance(1, "Unpacking its files")
+        progress.advance(1, "Unpacking its files")
     })?;
     Ok((network, custom))
 }

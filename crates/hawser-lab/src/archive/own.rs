@@ -1,6 +1,8 @@
 //! Hawser's own format: `hawser.json`, which gives the version, and `records.bin`, each record's
 //! key and value behind their lengths as 32-bit little-endian numbers.
 
+use std::sync::Arc;
+
 use hawser_core::ToolError;
 use hawser_regtest::Records;
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use serde_json::json;
 
 use super::reader::Reader;
 use super::writer::Writer;
-use crate::lab::restore;
+use crate::network::State;
 use crate::store::Unreadable;
 use hawser_nodes::limits::UNPACKED_SIZE;
 use hawser_nodes::spec::NetworkSpec;
@@ -52,11 +54,11 @@ pub(super) fn unpack(zip: &mut Reader) -> Result<(NetworkSpec, Records), ToolErr
     }
     let records = parse(&zip.read(RECORDS)?);
     let records = records.ok_or_else(|| zip.refusal(format!("its {RECORDS} is not valid")))?;
-    let state = restore(&records).map_err(|problem| match problem {
+    let state = State::restore(&records).map_err(|problem| match problem {
         Unreadable::Damaged(cause) | Unreadable::Unavailable(cause) => zip.refusal(cause),
         Unreadable::Newer(format) => newer(zip, format),
     });
-    let mut spec = state?.spec;
+    let mut spec = Arc::unwrap_or_clone(state?.spec);
     spec.take_ports_from(None);
     Ok((spec, records))
 }

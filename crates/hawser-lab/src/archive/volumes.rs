@@ -1,7 +1,7 @@
 //! The daemons' folders, into a zip and out of it.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use hawser_core::{ToolError, environment, suggest};
@@ -9,30 +9,20 @@ use hawser_core::{ToolError, environment, suggest};
 use super::custom::{Custom, Part};
 use super::reader::Reader;
 use super::writer::Writer;
+use crate::network::volumes;
 use hawser_nodes::spec::{LauncherKind, NetworkSpec};
 
 /// bitcoind reads settings from it, but also writes it afresh, so every volume has one.
 const BITCOIND_SETTINGS: &str = "settings.json";
 
-/// Takes only plain files and folders: a socket cannot be copied, and a link that a container
-/// made could lead anywhere on this machine.
+/// Adds the folders of the spec's daemons.
 pub(super) fn pack(zip: &mut Writer, network: &Path, spec: &NetworkSpec) -> Result<(), ToolError> {
-    let mut waiting: Vec<_> = spec.daemons().map(|it| (it.volume(), it.folder(network))).collect();
-    while let Some((name, path)) = waiting.pop() {
-        let failed = |cause| ToolError::file(&path, cause);
-        let kind = match fs::symlink_metadata(&path) {
-            // A daemon that has never run has no folder.
-            Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
-            found => found.map_err(failed)?,
-        };
-        if kind.is_file() {
-            zip.add(&name, File::open(&path).map_err(failed)?)?;
-        } else if kind.is_dir() {
-            zip.add_folder(&name)?;
-            for child in fs::read_dir(&path).map_err(failed)? {
-                let child = child.map_err(failed)?;
-                waiting.push((format!("{name}/{}", child.file_name().display()), child.path()));
-            }
+    for entry in volumes::entries(network, spec)? {
+        if entry.is_folder {
+            zip.add_folder(&entry.name)?;
+        } else {
+            let file = File::open(&entry.path);
+            zip.add(&entry.name, file.map_err(|cause| ToolError::file(&entry.path, cause))?)?;
         }
     }
     Ok(())

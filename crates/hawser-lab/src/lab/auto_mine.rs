@@ -7,12 +7,12 @@ use hawser_core::Call;
 use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use super::network::{SavedNetwork, Summary};
-use crate::daemons::Fleet;
+use crate::executor::NetworkHandle;
+use crate::network::{SavedNetwork, Summary};
 
-/// Follows `network` until it is dropped.
+/// Mines for `network`, whenever its spec asks for that, until it is dropped.
 pub(super) fn follow(network: &Arc<SavedNetwork>) {
-    tokio::spawn(run(Arc::downgrade(network), network.summary.subscribe()));
+    tokio::spawn(run(Arc::downgrade(network), network.watch_spec()));
 }
 
 fn period_of(summary: &Summary) -> Option<Duration> {
@@ -39,7 +39,9 @@ async fn mine_every(period: Option<Duration>, network: &Weak<SavedNetwork>) {
         ticks.tick().await;
         let Some(network) = network.upgrade() else { return std::future::pending().await };
         let id = network.id;
-        let mined = async { Fleet::new(network, Call::default())?.chain(None)?.mine(1).await };
+        let mined = async {
+            NetworkHandle::step_by_step(network, Call::default())?.chain(None)?.mine(1).await
+        };
         if let Err(error) = mined.await {
             tracing::warn!(network = id, "an automatic block was not mined: {error}");
         }

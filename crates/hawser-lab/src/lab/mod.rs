@@ -1,35 +1,32 @@
 //! The networks of one home, each in a numbered folder under `networks/`.
 
 mod auto_mine;
-mod events;
-mod network;
-mod sequel;
-mod snapshots;
-mod state;
+mod changes;
+mod drivers;
+mod forks;
+mod ids;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
-use hawser_regtest::{Change, Records};
+use hawser_nodes::launcher::Programs;
+use hawser_nodes::spec::{NetworkSpec, NodeSpec};
+use hawser_regtest::Change;
+use parking_lot::{Mutex, MutexGuard};
 use tempfile::TempDir;
 
-pub(crate) use self::events::Changes;
-use self::network::LoadState;
-pub(crate) use self::network::{NetworkTxn, SavedNetwork, restore};
-pub(crate) use self::state::{CONFIRMATIONS, ProgressTracker, State, cancelled, only_for_ldk};
-use crate::daemons::{self, Programs};
-use crate::store::{Store, Unreadable, puts};
-use hawser_nodes::spec::{NetworkSpec, NodeSpec};
-
-/// Marks a folder on its way in or out. One that a crash left behind is removed.
-const SCRATCH_PREFIX: &str = ".scratch-";
-
-/// A file in the folder of a scenario's network, for as long as its steps run.
-const TEMPORARY_MARK: &str = "temporary";
+pub(crate) use self::changes::Changes;
+pub use self::drivers::Drivers;
+use self::ids::RetiredIds;
+use crate::blocking::blocking;
+use crate::network::{LoadState, SCRATCH_PREFIX, SavedNetwork, State, TEMPORARY_MARK, spec_record};
+use crate::operations::supervisor;
+use crate::picture::PositionCache;
+use crate::store::{Store, Unreadable};
 
 type Networks = BTreeMap<u32, Arc<SavedNetwork>>;
 
@@ -37,12 +34,15 @@ type Networks = BTreeMap<u32, Arc<SavedNetwork>>;
 pub struct Lab {
     folder: PathBuf,
     networks: Mutex<Networks>,
+    retired_ids: RetiredIds,
+    /// Where each network's nodes were last drawn, by its id.
+    positions: Mutex<HashMap<u32, Arc<PositionCache>>>,
     pub(crate) programs: Programs,
 }
 
 impl Lab {
-    /// Finds the networks in `home` and resumes their auto-mining, ports and daemons, on the current runtime.
-    /// One whose file cannot be read is kept, and reports that.
+    /// Finds the networks in `home` and resumes their auto-mining, ports and daemons, on the
+    /// current runtime. One whose file cannot be read is kept, and reports that.
     pub fn open(home: &Path) -> Result<Arc<Self>, ToolError> {
         Self::with_programs(home, Programs::default())
     }
@@ -57,15 +57,20 @@ impl Lab {
             entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX)
                 || entry.path().join(TEMPORARY_MARK).exists()
         };
+        let retired_ids = RetiredIds::new(&folder);
         for entry in entries.filter(is_left_over) {
-            fs::remove_dir_all(entry.path()).ok();
+            let id = id_of(&entry.file_name().to_string_lossy());
+            if id.is_none_or(|id| retired_ids.retire(id).is_ok()) {
+                fs::remove_dir_all(entry.path()).ok();
+            }
         }
-        let lab = Self { folder, networks: Mutex::default(), programs };
+        let networks = Mutex::default();
+        let lab = Self { folder, networks, retired_ids, positions: Mutex::default(), programs };
         drop(lab.rescanned());
         Ok(Arc::new(lab))
     }
 
-    /// In order of their ids.
+    /// Every network, in order of their ids.
     pub(crate) fn all(&self) -> Vec<Arc<SavedNetwork>> {
         self.rescanned().values().cloned().collect()
     }
@@ -75,6 +80,11 @@ impl Lab {
         let real = |path: &Path| path.canonicalize().ok();
         let (parent, own) = (path.parent().and_then(real), real(&self.folder));
         parent.zip(own).is_some_and(|(parent, own)| parent.starts_with(own))
+    }
+
+    /// Where the network's nodes were last drawn.
+    pub(crate) fn positions(&self, network: &SavedNetwork) -> Arc<PositionCache> {
+        self.positions.lock().entry(network.id).or_default().clone()
     }
 
     pub(crate) fn network(&self, id: u32) -> Result<Arc<SavedNetwork>, ToolError> {
@@ -102,54 +112,45 @@ impl Lab {
         })
     }
 
-    /// Saves a new network under the next id. It appears whole or not at all. This blocks.
+    /// Saves a new network under an id that none has had. It appears whole or not at all. This blocks.
     pub(crate) fn add(
         &self,
-        spec: NetworkSpec,
+        spec: Arc<NetworkSpec>,
         records: Vec<Change>,
     ) -> Result<Arc<SavedNetwork>, ToolError> {
         self.add_with_files(spec, records, |_| Ok(()))
     }
 
-    /// As [`add`](Self::add), once `furnish` has put files in its folder.
+    /// As [`add`](Self::add), once `add_files` has put files in its folder.
     pub(crate) fn add_with_files(
         &self,
-        spec: NetworkSpec,
+        spec: Arc<NetworkSpec>,
         mut records: Vec<Change>,
-        furnish: impl FnOnce(&Path) -> Result<(), ToolError>,
+        add_files: impl FnOnce(&Path) -> Result<(), ToolError>,
     ) -> Result<Arc<SavedNetwork>, ToolError> {
-        records.push(state::spec_record(&spec));
+        records.push(spec_record(&spec));
         let scratch = self.scratch()?;
         let draft = scratch.path().join("network");
         environment::create_private_folder(&draft)
             .map_err(|cause| ToolError::file(&draft, cause))?;
-        furnish(&draft)?;
+        add_files(&draft)?;
         Store::create(&draft, records)?;
         let mut networks = self.rescanned();
-        let id = networks.last_key_value().map_or(1, |(id, _)| id.saturating_add(1));
+        let highest = networks.last_key_value().map_or(0, |(id, _)| *id);
+        let id = highest.max(self.retired_ids.highest()?).checked_add(1).ok_or_else(|| {
+            ToolError::invalid_state("This home has given out every network id.")
+                .hint("Use another home.")
+        })?;
         let folder = self.folder.join(id.to_string());
         fs::rename(&draft, &folder).map_err(|cause| ToolError::file(&folder, cause))?;
-        Ok(admit(&mut networks, SavedNetwork::new(id, folder, Ok(spec), self.programs.clone())))
+        Ok(activate(&mut networks, SavedNetwork::new(id, folder, Ok(spec), self.programs.clone())))
     }
 
     /// Saves a network that was built in memory, and keeps it there. This blocks.
     pub(crate) fn add_running(&self, mut state: State) -> Result<Arc<SavedNetwork>, ToolError> {
         let network = self.add(state.spec.clone(), state.take_changes())?;
-        network.adopt(state);
+        network.keep_loaded(state);
         Ok(network)
-    }
-
-    /// Saves `records` as a new network, once `adjust` has had its spec. This blocks.
-    pub(crate) fn add_copy(
-        &self,
-        records: Records,
-        adjust: impl FnOnce(&mut NetworkSpec),
-    ) -> Result<Arc<SavedNetwork>, ToolError> {
-        let mut spec = state::read_spec(&records).map_err(state::unusable_copy)?;
-        spec.take_ports_from(None);
-        adjust(&mut spec);
-        spec.check_labels()?;
-        self.add(spec, puts(records).collect())
     }
 
     /// Removes a network with all its files, even damaged ones, but not those of a newer Hawser.
@@ -158,7 +159,7 @@ impl Lab {
         network: Arc<SavedNetwork>,
         call: &Call,
     ) -> Result<(), ToolError> {
-        let halted = daemons::halt(&network, call).await?;
+        let halted = supervisor::halt(&network, call).await?;
         // With its daemons stopped, it is too late to say that nothing changed.
         let call = if halted.is_some() { &Call::default() } else { call };
         let mut load_state = network.lock(call).await?;
@@ -170,6 +171,7 @@ impl Lab {
             }
             let scratch = self.scratch()?;
             let mut networks = self.networks();
+            self.retired_ids.retire(network.id)?;
             match fs::rename(&network.folder, scratch.path().join("network")) {
                 Err(cause) if network.folder.exists() => {
                     Err(ToolError::file(&network.folder, cause))
@@ -178,6 +180,7 @@ impl Lab {
                     *load_state = LoadState::Gone;
                     network.servers.close();
                     networks.remove(&network.id);
+                    self.positions.lock().remove(&network.id);
                     Ok(())
                 }
             }
@@ -186,14 +189,14 @@ impl Lab {
     }
 
     /// Ends the starts under way, whose calls would otherwise hold up [`close`](Self::close).
-    pub(crate) fn give_up_starts(&self) {
-        self.networks().values().for_each(|network| network.daemons.give_up_starts());
+    pub(crate) fn forbid_starts(&self) {
+        self.networks().values().for_each(|network| network.lifecycle.forbid_starts());
     }
 
     /// Stops the daemons, waits for the calls under way, and closes every file.
     pub async fn close(&self) {
         let networks: Vec<_> = self.networks().values().cloned().collect();
-        join_all(networks.iter().map(daemons::suspend)).await;
+        join_all(networks.iter().map(supervisor::suspend)).await;
         for network in &networks {
             if let Ok(mut load_state) = network.lock(&Call::default()).await {
                 *load_state = LoadState::Gone;
@@ -211,10 +214,9 @@ impl Lab {
     fn rescanned(&self) -> MutexGuard<'_, Networks> {
         let mut networks = self.networks();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let id = name.parse().ok().filter(|id: &u32| id.to_string() == name);
+            let id = id_of(&entry.file_name().to_string_lossy());
             if let Some(id) = id.filter(|id| !networks.contains_key(id)) {
-                admit(
+                activate(
                     &mut networks,
                     SavedNetwork::discover(id, entry.path(), self.programs.clone()),
                 );
@@ -224,27 +226,21 @@ impl Lab {
     }
 
     fn networks(&self) -> MutexGuard<'_, Networks> {
-        self.networks.lock().unwrap_or_else(PoisonError::into_inner)
+        self.networks.lock()
     }
 }
 
-fn admit(networks: &mut Networks, network: SavedNetwork) -> Arc<SavedNetwork> {
+/// Adds `network` to `networks`, and starts what it does between calls.
+fn activate(networks: &mut Networks, network: SavedNetwork) -> Arc<SavedNetwork> {
     let network = Arc::new(network);
     auto_mine::follow(&network);
     network.peek(|spec| network.servers.follow(&network, spec, Vec::new()));
-    daemons::resume(&network);
+    supervisor::resume(&network);
     networks.insert(network.id, network.clone());
     network
 }
 
-/// Runs `work` on a thread where it may take its time.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
-) -> Result<T, ToolError> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| {
-        Err(match failure.try_into_panic() {
-            Ok(payload) => ToolError::from_panic(&*payload),
-            Err(_) => state::cancelled(),
-        })
-    })
+/// The id of the network in a folder of this name.
+fn id_of(folder_name: &str) -> Option<u32> {
+    folder_name.parse().ok().filter(|id: &u32| id.to_string() == folder_name)
 }

@@ -2,9 +2,10 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct Point {
     pub(super) x: f64,
     pub(super) y: f64,

@@ -1,29 +1,28 @@
 //! A network as plain data for drawing. The console, the MCP App, the SVG and the Mermaid diagram
 //! all show this one struct.
 
-mod daemons;
 mod geometry;
 mod mermaid;
 mod position_cache;
+mod snapshot;
 mod stress;
-mod survey;
 mod svg;
 
 use std::collections::HashMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
 
 use self::geometry::Point;
 pub(crate) use self::position_cache::PositionCache;
-pub(crate) use self::survey::survey;
+pub(crate) use self::snapshot::take;
+use crate::network::view::NodeView;
 
-/// The page's `theme.css` has the same.
+/// The nodes' colours. The console's `theme.css` has the same.
 const COLOURS: [&str; 8] =
     ["#3d82f0", "#e8862e", "#1fa88a", "#d9559b", "#8b6cf0", "#c2a014", "#22a3c9", "#e0604f"];
 
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 pub(crate) struct Picture {
     pub(crate) network_id: u32,
     pub(crate) name: String,
@@ -36,7 +35,32 @@ pub(crate) struct Picture {
     pub(crate) payments: Vec<Payment>,
 }
 
-#[derive(Debug, Default, Serialize)]
+// What a result says of a picture in any format.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Heading {
+    network_id: u32,
+    name: String,
+    status: String,
+    height: u32,
+}
+
+// The rest of a picture, as data.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Details {
+    /// For the format `data`.
+    description: String,
+    /// For the format `data`.
+    nodes: Vec<Node>,
+    /// For the format `data`.
+    channels: Vec<Channel>,
+    /// For the format `data`: the latest, newest first.
+    payments: Vec<Payment>,
+}
+
+/// A node as it is drawn.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[schemars(rename = "DrawnNode")]
 pub(crate) struct Node {
     /// A peer outside the network goes by its public key.
     pub(crate) name: String,
@@ -46,15 +70,16 @@ pub(crate) struct Node {
     pub(crate) status: String,
     pub(crate) pubkey: Option<String>,
     /// The node as `list_networks` shows it, with its ports, paths and credentials.
-    pub(crate) record: Value,
-    /// Which of the [`COLOURS`] it has. This and its place are set by [`PositionCache::arrange`].
+    pub(crate) record: Option<NodeView>,
+    /// Which of eight colours it has.
     pub(crate) colour: usize,
     #[serde(flatten)]
     pub(crate) place: Point,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "DrawnChannel")]
 pub(crate) struct Channel {
     pub(crate) point: String,
     pub(crate) ends: [End; 2],
@@ -65,15 +90,17 @@ pub(crate) struct Channel {
     pub(crate) is_private: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct End {
     pub(crate) node: String,
     pub(crate) sats: u64,
 }
 
 /// Where the two ends disagree, the later of these is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(inline)]
 pub(crate) enum ChannelState {
     Active,
     Inactive,
@@ -82,8 +109,9 @@ pub(crate) enum ChannelState {
     ForceClosing,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "DrawnPayment")]
 pub(crate) struct Payment {
     /// Its place among all the network's payments, from 0.
     pub(crate) number: usize,
@@ -102,6 +130,21 @@ pub(crate) struct Payment {
 }
 
 impl Picture {
+    pub(crate) fn heading(&self) -> Heading {
+        let Self { network_id, name, status, height, .. } = self;
+        Heading {
+            network_id: *network_id,
+            name: name.clone(),
+            status: status.clone(),
+            height: *height,
+        }
+    }
+
+    pub(crate) fn into_details(self) -> Details {
+        let Self { description, nodes, channels, payments, .. } = self;
+        Details { description, nodes, channels, payments }
+    }
+
     /// Each channel with the places of its ends in `nodes`.
     fn links(&self) -> Vec<(&Channel, [usize; 2])> {
         let index: HashMap<_, _> =

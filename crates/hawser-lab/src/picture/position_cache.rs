@@ -2,73 +2,75 @@
 //! little as a readable picture allows.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::geometry::{Point, bounds};
 use super::stress::{self, CLEARANCE};
 use super::{COLOURS, Picture};
 
-/// Between unconnected groups.
-const AISLE: f64 = 170.0;
-/// Screens are wider than tall.
+/// The distance between unconnected groups.
+const GROUP_GAP: f64 = 170.0;
+/// How much wider than tall a drawing is, as screens are.
 const STRETCH: f64 = 1.3;
 
 type Edges = BTreeSet<[usize; 2]>;
 
 #[derive(Default)]
-pub(crate) struct PositionCache(Mutex<Memory>);
+pub(crate) struct PositionCache(Mutex<Positions>);
 
 #[derive(Default)]
-struct Memory {
+struct Positions {
     edges: Edges,
     places: Vec<Point>,
     /// Each connected node's place within its group.
-    seats: HashMap<String, Point>,
+    in_group: HashMap<String, Point>,
 }
 
 impl PositionCache {
     /// Gives each node its place and colour. This is slow when a large network has changed.
     pub(crate) fn arrange(&self, picture: &mut Picture) {
-        let mut memory = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut positions = self.0.lock();
         let links = picture.links().into_iter();
         let edges: Edges = links.map(|(_, [a, b])| [a.min(b), a.max(b)]).collect();
-        if memory.edges != edges || memory.places.len() != picture.nodes.len() {
+        if positions.edges != edges || positions.places.len() != picture.nodes.len() {
             let names: Vec<_> = picture.nodes.iter().map(|node| node.name.as_str()).collect();
-            *memory = memory.after(&names, edges);
+            *positions = positions.after(&names, edges);
         }
-        let colours = colours(picture.nodes.len(), &memory.edges);
-        for ((node, place), colour) in picture.nodes.iter_mut().zip(&memory.places).zip(colours) {
+        let colours = colours(picture.nodes.len(), &positions.edges);
+        for ((node, place), colour) in picture.nodes.iter_mut().zip(&positions.places).zip(colours)
+        {
             node.colour = colour;
             node.place = Point { x: (place.x * STRETCH).round(), y: place.y.round() };
         }
     }
 }
 
-impl Memory {
+impl Positions {
     fn after(&self, names: &[&str], edges: Edges) -> Self {
         let mut neighbours = vec![Vec::new(); names.len()];
         for &[one, other] in &edges {
             neighbours[one].push(other);
             neighbours[other].push(one);
         }
-        let (mut seats, mut blocks) = (HashMap::new(), Vec::new());
-        let (groups, loners): (Vec<_>, Vec<_>) =
+        let (mut in_group, mut blocks) = (HashMap::new(), Vec::new());
+        let (groups, isolated): (Vec<_>, Vec<_>) =
             groups(&neighbours).into_iter().partition(|group| group.len() > 1);
         for group in &groups {
             let within = |node: &usize| group.binary_search(node).ok();
             let near = |node: &usize| neighbours[*node].iter().filter_map(within).collect();
-            let earlier = group.iter().map(|node| self.seats.get(names[*node]).copied());
+            let earlier = group.iter().map(|node| self.in_group.get(names[*node]).copied());
             let places =
                 stress::place(&Vec::from_iter(group.iter().map(near)), &Vec::from_iter(earlier));
-            seats.extend(group.iter().map(|node| names[*node].to_owned()).zip(places.clone()));
+            in_group.extend(group.iter().map(|node| names[*node].to_owned()).zip(places.clone()));
             blocks.push(places);
         }
-        let members = groups.iter().chain(&loners).flatten();
+        let members = groups.iter().chain(&isolated).flatten();
         let mut places = vec![Point::default(); names.len()];
-        for (node, place) in members.zip(pack(blocks, loners.len())) {
+        for (node, place) in members.zip(pack(blocks, isolated.len())) {
             places[*node] = place;
         }
-        Self { edges, places, seats }
+        Self { edges, places, in_group }
     }
 }
 
@@ -104,13 +106,13 @@ fn groups(neighbours: &[Vec<usize>]) -> Vec<Vec<usize>> {
 }
 
 /// Sets the blocks side by side in centred rows, and the nodes without channels in a grid below.
-fn pack(blocks: Vec<Vec<Point>>, loners: usize) -> Vec<Point> {
+fn pack(blocks: Vec<Vec<Point>>, isolated: usize) -> Vec<Point> {
     let size = |block: &Vec<Point>| bounds(block).1 - bounds(block).0;
-    let area: f64 = blocks.iter().map(size).map(|it| (it.x + AISLE) * (it.y + AISLE)).sum();
-    let area = area + loners as f64 * CLEARANCE * CLEARANCE;
+    let area: f64 = blocks.iter().map(size).map(|it| (it.x + GROUP_GAP) * (it.y + GROUP_GAP)).sum();
+    let area = area + isolated as f64 * CLEARANCE * CLEARANCE;
     let widest = blocks.iter().map(|block| size(block).x).fold(area.sqrt() * 1.2, f64::max);
     let mut rows: Vec<Vec<Vec<Point>>> = Vec::new();
-    let width = |row: &[Vec<Point>]| row.iter().map(|it| size(it).x + AISLE).sum::<f64>();
+    let width = |row: &[Vec<Point>]| row.iter().map(|it| size(it).x + GROUP_GAP).sum::<f64>();
     for block in blocks {
         match rows.last_mut().filter(|row| width(row) + size(&block).x <= widest) {
             Some(row) => row.push(block),
@@ -120,19 +122,19 @@ fn pack(blocks: Vec<Vec<Point>>, loners: usize) -> Vec<Point> {
     let (mut places, mut top) = (Vec::new(), 0.0);
     for row in rows {
         let height = row.iter().map(|block| size(block).y).fold(0.0, f64::max);
-        let mut left = (AISLE - width(&row)) / 2.0;
+        let mut left = (GROUP_GAP - width(&row)) / 2.0;
         for block in &row {
             let corner = Point { x: left, y: top + (height - size(block).y) / 2.0 };
             let shift = corner - bounds(block).0;
             places.extend(block.iter().map(|place| *place + shift));
-            left += size(block).x + AISLE;
+            left += size(block).x + GROUP_GAP;
         }
-        top += height + AISLE;
+        top += height + GROUP_GAP;
     }
     let columns = ((widest / CLEARANCE) as usize + 1).max(5);
-    places.extend((0..loners).map(|index| {
+    places.extend((0..isolated).map(|index| {
         let (row, column) = (index / columns, index % columns);
-        let in_row = columns.min(loners - row * columns);
+        let in_row = columns.min(isolated - row * columns);
         let x = (column as f64 - (in_row - 1) as f64 / 2.0) * CLEARANCE;
         Point { x, y: top + row as f64 * CLEARANCE * STRETCH }
     }));
@@ -144,9 +146,9 @@ mod tests {
     use super::*;
     use crate::seeded::Seeded;
 
-    fn seat(memory: &Memory, count: usize, edges: Edges) -> Memory {
+    fn place(positions: &Positions, count: usize, edges: Edges) -> Positions {
         let names: Vec<_> = (0..count).map(|number| number.to_string()).collect();
-        memory.after(&Vec::from_iter(names.iter().map(String::as_str)), edges)
+        positions.after(&Vec::from_iter(names.iter().map(String::as_str)), edges)
     }
 
     fn web(count: usize) -> Edges {
@@ -162,7 +164,7 @@ mod tests {
         for (count, edges) in
             [(0, Edges::new()), (30, couples), (60, line), (120, star), (200, web(200))]
         {
-            let places = seat(&Memory::default(), count, edges).places;
+            let places = place(&Positions::default(), count, edges).places;
             for (index, one) in places.iter().enumerate() {
                 let is_clear = |other: &Point| (*one - *other).length() > CLEARANCE * 0.9;
                 assert!(places[..index].iter().all(is_clear), "node {index} of {count}");
@@ -178,9 +180,9 @@ mod tests {
 
     #[test]
     fn a_new_node_leaves_the_others_about_where_they_were() {
-        let before = seat(&Memory::default(), 40, web(40));
-        let after = seat(&before, 41, web(40).into_iter().chain([[3, 40]]).collect());
-        let moved = before.seats.iter().map(|(name, seat)| (*seat - after.seats[name]).length());
+        let before = place(&Positions::default(), 40, web(40));
+        let after = place(&before, 41, web(40).into_iter().chain([[3, 40]]).collect());
+        let moved = before.in_group.iter().map(|(name, at)| (*at - after.in_group[name]).length());
         let mean = moved.sum::<f64>() / 40.0;
         assert!(mean < CLEARANCE / 2.0, "{mean}");
     }

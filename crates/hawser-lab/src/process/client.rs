@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use hawser_core::{About, Call, Effect, ErrorCode, JsonObject, Output, ToolError};
@@ -12,7 +11,7 @@ use serde::Serialize;
 use super::protocol::{Connection, Greeting, PROTOCOL, Reply, Request, own_version};
 use super::{Files, launch, platform};
 
-/// The lab greets from a thread that no network can keep busy.
+/// How long the lab gets to greet. It does so from a thread that no network can keep busy.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Whether a lab is running, and which.
@@ -39,7 +38,7 @@ impl From<&Greeting> for LabStatus {
     }
 }
 
-/// News of a running lab. While it is held, the lab does not count as idle.
+/// Notices of change from a running lab. While it is held, the lab does not count as idle.
 pub struct LabWatch(Connection);
 
 impl LabWatch {
@@ -49,7 +48,7 @@ impl LabWatch {
     }
 }
 
-/// The way to the lab of one home.
+/// The client of the lab of one home.
 pub struct LabClient {
     files: Files,
     program: PathBuf,
@@ -101,17 +100,19 @@ impl LabClient {
         let Some((connection, greeting)) = self.greet().await? else {
             return Ok(LabStatus::default());
         };
-        self.retire(connection).await?;
+        self.shut_down(connection).await?;
         Ok((&greeting).into())
     }
 
+    /// Has the lab run a tool. A read whose answer is lost is sent again, and a write never.
     pub(crate) async fn call(
-        self: Arc<Self>,
+        &self,
         about: About,
         arguments: JsonObject,
         call: Call,
     ) -> Result<Output, ToolError> {
-        let request = Request::Call { tool: about.name.to_owned(), arguments };
+        let grant = call.grant().clone();
+        let request = Request::Call { tool: about.name.to_owned(), arguments, grant };
         let mut outcome = exchange(&mut self.connect().await?.0, &request, &call).await;
         if outcome.is_err() && about.effect == Effect::Read {
             outcome = exchange(&mut self.connect().await?.0, &request, &call).await;
@@ -139,7 +140,7 @@ impl LabClient {
                 return Ok((connection, greeting));
             }
             bridge_port = greeting.bridge_port;
-            self.retire(connection).await?;
+            self.shut_down(connection).await?;
         }
         let launched = launch::launch(&self.program, &self.files).await;
         launched.map_err(|cause| self.unavailable("could not be started", &cause))?;
@@ -169,7 +170,7 @@ impl LabClient {
         }
     }
 
-    async fn retire(&self, mut connection: Connection) -> Result<(), ToolError> {
+    async fn shut_down(&self, mut connection: Connection) -> Result<(), ToolError> {
         // If this fails the lab is already on its way out. Its lock tells when it has gone.
         connection.send(&Request::Stop).await.ok();
         let lock = self.files.lock_lab().await;
@@ -190,7 +191,8 @@ impl LabClient {
     }
 }
 
-/// Only a newer binary replaces a running lab. An older one uses it if it can.
+/// Whether this binary should replace the running lab. Only a newer one does, and an older one
+/// uses it if it can.
 fn is_outdated(lab: &Greeting) -> Result<bool, ToolError> {
     match (lab.protocol.cmp(&PROTOCOL), lab.version.cmp(&own_version())) {
         (Ordering::Greater, _) => Err(ToolError::invalid_state(format!(
@@ -204,7 +206,7 @@ fn is_outdated(lab: &Greeting) -> Result<bool, ToolError> {
     }
 }
 
-/// The outer error is the connection's, and the inner one the tool's.
+/// Sends a request and awaits its answer. The outer error is the connection's, and the inner one the tool's.
 async fn exchange(
     connection: &mut Connection,
     request: &Request,
@@ -228,6 +230,7 @@ async fn exchange(
     }
 }
 
+/// The error for a write whose lab died before it answered.
 fn cut_off(tool: &str) -> ToolError {
     let check = match tool {
         "pay_invoice" => {
@@ -243,7 +246,8 @@ fn cut_off(tool: &str) -> ToolError {
 }
 
 fn unknown(tool: &str, hint: &str) -> ToolError {
-    let message =
-        format!("The lab died during {tool}, which either happened in full or not at all.");
+    let message = format!(
+        "The lab died during {tool}, which either happened in full or not at all, unless its network has daemons."
+    );
     ToolError::new(ErrorCode::OutcomeUnknown, message).hint(hint)
 }

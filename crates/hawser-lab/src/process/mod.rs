@@ -1,11 +1,10 @@
-//! The lab process: one for each home, shared by every client, and reached on a local channel
-//! that only its user can open.
+//! Reaching the lab process. There is one for each home, shared by every client, on a local
+//! channel that only its user can open.
 
 mod client;
 mod launch;
-mod platform;
-mod protocol;
-mod server;
+pub(crate) mod platform;
+pub(crate) mod protocol;
 
 use std::fs::File;
 use std::io;
@@ -15,25 +14,24 @@ use std::time::Duration;
 use hawser_core::environment;
 
 pub use self::client::{LabClient, LabStatus, LabWatch};
-pub use self::server::host;
 
 /// How long to wait for another lab to finish starting or stopping.
-const PATIENCE: Duration = Duration::from_secs(50);
+pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(50);
 
 /// The lab's own files, under `lab/` in the home.
 #[derive(Clone)]
-struct Files {
+pub(crate) struct Files {
     home: PathBuf,
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
 }
 
 impl Files {
-    fn of(home: &Path) -> Self {
+    pub(crate) fn of(home: &Path) -> Self {
         Self { home: home.to_owned(), folder: home.join("lab") }
     }
 
     /// Holds the address that the running lab listens on.
-    fn address(&self) -> PathBuf {
+    pub(crate) fn address(&self) -> PathBuf {
         self.folder.join("address")
     }
 
@@ -42,7 +40,7 @@ impl Files {
     }
 
     /// Held by the lab for its whole life. The system releases it however the lab dies.
-    async fn lock_lab(&self) -> io::Result<File> {
+    pub(crate) async fn lock_lab(&self) -> io::Result<File> {
         self.lock("lab.lock").await
     }
 
@@ -57,6 +55,6 @@ impl Files {
             File::options().create(true).append(true).read(true).open(self.folder.join(name))?;
         let locking = tokio::task::spawn_blocking(move || file.lock().map(|()| file));
         let timed_out = |_| io::Error::other(format!("another process does not let go of {name}"));
-        tokio::time::timeout(PATIENCE, locking).await.map_err(timed_out)??
+        tokio::time::timeout(LOCK_TIMEOUT, locking).await.map_err(timed_out)??
     }
 }

@@ -1,9 +1,9 @@
 //! What differs between systems: a Unix socket or a named pipe, and leaving the client behind.
 
 #[cfg(unix)]
-pub(super) use unix::*;
+pub(crate) use unix::*;
 #[cfg(windows)]
-pub(super) use windows::*;
+pub(crate) use windows::*;
 
 #[cfg(unix)]
 mod unix {

@@ -8,29 +8,32 @@
 use std::io;
 
 use futures_util::{SinkExt, StreamExt};
-use hawser_core::{JsonObject, Progress, ToolError};
+use hawser_core::{Grant, JsonObject, Progress, ToolError};
 use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Framed, LinesCodec};
 
-pub(super) const PROTOCOL: u32 = 1;
+/// Since version 2 a call carries its caller's grant, which an older lab would ignore.
+pub(crate) const PROTOCOL: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Greeting {
-    pub(super) protocol: u32,
-    pub(super) version: Version,
-    pub(super) pid: u32,
-    pub(super) bridge_port: Option<u16>,
+pub(crate) struct Greeting {
+    pub(crate) protocol: u32,
+    pub(crate) version: Version,
+    pub(crate) pid: u32,
+    pub(crate) bridge_port: Option<u16>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Request {
+pub(crate) enum Request {
     Call {
         tool: String,
         arguments: JsonObject,
+        /// What the caller may do, which also holds for the calls that the tool makes.
+        grant: Grant,
     },
     /// Follows a call. The call is still answered.
     Cancel,
@@ -45,33 +48,33 @@ pub(super) enum Request {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Reply {
+pub(crate) enum Reply {
     Progress(Progress),
     Changed,
     Done(Result<JsonObject, ToolError>),
 }
 
-pub(super) fn own_version() -> Version {
+pub(crate) fn own_version() -> Version {
     env!("CARGO_PKG_VERSION").parse().unwrap_or(Version::new(0, 0, 0))
 }
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-pub(super) struct Connection(Framed<Box<dyn Stream>, LinesCodec>);
+pub(crate) struct Connection(Framed<Box<dyn Stream>, LinesCodec>);
 
 impl Connection {
-    pub(super) fn new(stream: Box<dyn Stream>) -> Self {
+    pub(crate) fn new(stream: Box<dyn Stream>) -> Self {
         Self(Framed::new(stream, LinesCodec::new()))
     }
 
-    pub(super) async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+    pub(crate) async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         self.0.send(serde_json::to_string(message)?).await.map_err(io::Error::other)
     }
 
     /// Loses nothing if it is cancelled.
-    pub(super) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+    pub(crate) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         let line = self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)?;
         Ok(serde_json::from_str(&line.map_err(io::Error::other)?)?)
     }

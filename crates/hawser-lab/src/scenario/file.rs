@@ -1,8 +1,11 @@
 //! The scenario format, and every check that can be made before anything is built.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
+use std::num::NonZeroU16;
 
-use hawser_core::{Catalogue, Entry, ErrorCode, JsonObject, Schema, suggest};
+use hawser_core::{
+    Catalogue, ErrorCode, Grant, JsonObject, Reach, Rejection, Runs, Schema, suggest,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,20 +14,13 @@ use super::shape::Shape;
 use super::yaml::{self, Fault, Lines};
 use super::{expectation, variables};
 use hawser_nodes::limits;
-use hawser_nodes::spec::{Implementation, Kind, LauncherKind, check_name};
+use hawser_nodes::node::PolicyChange;
+use hawser_nodes::spec::{Implementation, Kind, LauncherKind, Protocol, check_name};
 
 const VERSION: u64 = 1;
-/// These reach beyond the scenario's own network.
-const NOT_STEPS: [&str; 6] = [
-    "add_litd_session",
-    "connect_peer",
-    "delete_network",
-    "export_network_to_zip",
-    "fork_network",
-    "update_node_command",
-];
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Scenario {
     /// The version of this format.
     #[schemars(range(min = 1, max = VERSION))]
@@ -32,6 +28,10 @@ pub(super) struct Scenario {
     version: u32,
     /// The name of the network and of the test suite.
     pub(super) name: Option<String>,
+    /// The same seed gives built-in nodes the same keys and addresses.
+    pub(super) seed: Option<u64>,
+    /// False connects a daemon only to its channels' peers.
+    pub(super) connect_daemons: Option<bool>,
     /// Generated nodes, named alice, bob and so on, and channels between them.
     pub(super) shape: Option<Shape>,
     /// What runs the daemons. Default: process if they are installed.
@@ -47,7 +47,8 @@ pub(super) struct Scenario {
     pub(super) steps: Vec<Step>,
 }
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Member {
     /// Letters, digits, _ and -.
     pub(super) name: String,
@@ -55,11 +56,71 @@ pub(super) struct Member {
     pub(super) implementation: Option<Implementation>,
     /// Default: the one installed, or else the latest.
     pub(super) version: Option<String>,
+    /// For a daemon: flags to add to its default command.
+    #[serde(default)]
+    pub(super) flags: Runs<Vec<String>>,
+    /// For a daemon: the ports whose numbers are fixed.
+    #[serde(default)]
+    pub(super) ports: FixedPorts,
+    /// The fixed fee that it charges on the scenario's channels.
+    pub(super) base_fee_msat: Option<u32>,
+    /// The proportional fee that it charges on them, in millionths.
+    pub(super) fee_rate_ppm: Option<u32>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FixedPorts {
+    /// Its gRPC API.
+    grpc: Option<NonZeroU16>,
+    /// Its REST API.
+    rest: Option<NonZeroU16>,
+    /// Its peer port.
+    p2p: Option<NonZeroU16>,
+    /// litd's own HTTPS port.
+    web: Option<NonZeroU16>,
+    /// bitcoind's JSON-RPC.
+    rpc: Option<NonZeroU16>,
+    /// bitcoind's feed of blocks.
+    zmq_block: Option<NonZeroU16>,
+    /// bitcoind's feed of transactions.
+    zmq_tx: Option<NonZeroU16>,
+}
+
+impl FixedPorts {
+    pub(super) fn numbers(&self) -> impl Iterator<Item = (Protocol, NonZeroU16)> + use<> {
+        let all = [
+            (Protocol::Grpc, self.grpc),
+            (Protocol::Rest, self.rest),
+            (Protocol::P2p, self.p2p),
+            (Protocol::Web, self.web),
+            (Protocol::Rpc, self.rpc),
+            (Protocol::ZmqBlock, self.zmq_block),
+            (Protocol::ZmqTx, self.zmq_tx),
+        ];
+        all.into_iter().filter_map(|(protocol, number)| Some((protocol, number?)))
+    }
+}
+
+/// The change of policy that sets these fees, if either is given.
+fn fees(base_fee_msat: Option<u32>, fee_rate_ppm: Option<u32>) -> Option<PolicyChange> {
+    let change = PolicyChange { base_fee_msat, fee_rate_ppm, cltv_delta: None };
+    (change != PolicyChange::default()).then_some(change)
 }
 
 impl Member {
     pub(super) fn implementation(&self) -> Implementation {
         self.implementation.unwrap_or(Implementation::Ldk)
+    }
+
+    pub(super) fn fees(&self) -> Option<PolicyChange> {
+        fees(self.base_fee_msat, self.fee_rate_ppm)
+    }
+}
+
+impl Channel {
+    pub(super) fn fees(&self) -> Option<PolicyChange> {
+        fees(self.base_fee_msat, self.fee_rate_ppm)
     }
 }
 
@@ -107,7 +168,7 @@ pub(super) struct Step {
     pub(super) error: Option<String>,
 }
 
-/// No `type`, so that the argument check passes the contents through.
+/// The schema of a mapping of anything. It has no `type`, so that the argument check passes the contents through.
 fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({ "additionalProperties": true })
 }
@@ -133,7 +194,13 @@ pub fn json_schema() -> Value {
     schema
 }
 
-pub(super) fn parse(text: &str, tools: &Catalogue) -> Result<(Scenario, Lines), Vec<Fault>> {
+/// Reads and checks a scenario that a caller with `grant` wants run. `tools` are those that its
+/// steps may call.
+pub(super) fn parse(
+    text: &str,
+    tools: &Catalogue,
+    grant: &Grant,
+) -> Result<(Scenario, Lines), Vec<Fault>> {
     let (mut value, lines) = yaml::read(text).map_err(|fault| vec![fault])?;
     value.get_mut("nodes").and_then(Value::as_array_mut).into_iter().flatten().for_each(spell_out);
     let version = value["version"].as_u64().or_else(|| value["version"].as_str()?.parse().ok());
@@ -151,8 +218,10 @@ pub(super) fn parse(text: &str, tools: &Catalogue) -> Result<(Scenario, Lines), 
             (lines.of(&format!("steps[{index}].{key}")), format!("'{key}' must be a mapping"))
         })
         .collect();
-    let checked = Schema::of::<Scenario>().check(value).unwrap_or_else(|found| {
-        faults.extend(found.iter().map(|fault| (lines.of(&fault.path), fault.to_string())));
+    let checked = Schema::of::<Scenario>().check_for(value, grant).unwrap_or_else(|rejection| {
+        faults.extend(
+            rejection.into_faults().iter().map(|fault| (lines.of(&fault.path), fault.to_string())),
+        );
         JsonObject::new()
     });
     if !faults.is_empty() {
@@ -160,13 +229,21 @@ pub(super) fn parse(text: &str, tools: &Catalogue) -> Result<(Scenario, Lines), 
     }
     let scenario: Scenario =
         serde_json::from_value(checked.into()).map_err(|cause| vec![(1, cause.to_string())])?;
-    let faults =
-        scenario.cross_check(tools).into_iter().map(|(path, cause)| (lines.of(&path), cause));
+    let faults = scenario
+        .cross_check(tools, &step_grant(grant))
+        .into_iter()
+        .map(|(path, cause)| (lines.of(&path), cause));
     let faults: Vec<_> = faults.collect();
     if faults.is_empty() { Ok((scenario, lines)) } else { Err(faults) }
 }
 
-/// A node may be just a name, and YAML reads a version such as 27.0 as a number.
+/// The grant of a scenario's steps. They reach nothing beyond its network, since whoever runs a
+/// scenario need not have written it.
+pub(super) fn step_grant(caller: &Grant) -> Grant {
+    caller.in_scenario(Reach::ALL)
+}
+
+/// Writes a node out in full: it may be just a name, and YAML reads a version such as 27.0 as a number.
 fn spell_out(node: &mut Value) {
     if !node.is_object() {
         *node = json!({"name": node.take()});
@@ -184,15 +261,16 @@ impl Scenario {
             self.nodes.iter().enumerate().map(|(at, it)| (format!("nodes[{at}]"), it.clone()));
         let has_backend = self.nodes.iter().any(|it| it.implementation().kind() == Kind::Bitcoin);
         let implementation = Some(Implementation::Bitcoind);
-        let usual = Member { name: "backend1".into(), implementation, version: None };
+        let usual = Member { name: "backend1".into(), implementation, ..Member::default() };
         let backend = (!has_backend).then(|| ("nodes".to_owned(), usual));
         backend.into_iter().chain(generated).chain(listed).collect()
     }
 
     /// What the parts say of each other. Each fault comes with its path.
-    fn cross_check(&self, tools: &Catalogue) -> Vec<(String, String)> {
+    fn cross_check(&self, tools: &Catalogue, grant: &Grant) -> Vec<(String, String)> {
         let mut faults = Vec::new();
-        let (members, mut seen) = (self.members(), HashSet::new());
+        let members = self.members();
+        let mut seen = HashSet::new();
         faults.extend(
             limits::NODES.check(members.len()).err().map(|error| ("nodes".into(), error.message)),
         );
@@ -201,25 +279,32 @@ impl Scenario {
             let fault = check_name("node", name).err().map(|error| error.message).or(taken);
             faults.extend(fault.map(|cause| (path.clone(), cause)));
         }
-        let ends = members.iter().map(|(_, it)| (it.name.as_str(), it.implementation()));
-        let ends: BTreeMap<_, _> = ends.filter(|(_, it)| it.kind() == Kind::Lightning).collect();
+        let mut fixed_ports = HashSet::new();
+        for (path, member) in &members {
+            let repeated = member.ports.numbers().filter(|(_, port)| !fixed_ports.insert(*port));
+            for (protocol, port) in repeated {
+                let cause = format!("the port {port} is fixed twice");
+                faults.push((format!("{path}.ports.{protocol}"), cause));
+            }
+            if member.fees().is_some() && member.implementation().kind() != Kind::Lightning {
+                faults.push((path.clone(), "only a Lightning node has fees".into()));
+            }
+        }
+        let lightning =
+            members.iter().filter(|(_, it)| it.implementation().kind() == Kind::Lightning);
+        let ends: BTreeSet<_> = lightning.map(|(_, member)| member.name.as_str()).collect();
         let mut defined: Vec<&str> = Vec::new();
         for (index, channel) in self.channels.iter().enumerate() {
-            let has_fees = channel.base_fee_msat.or(channel.fee_rate_ppm).is_some();
             for end in [&channel.from, &channel.to] {
-                let cause = match ends.get(end.as_str()) {
-                    None => suggest::unknown("node", end, ends.keys().copied()),
-                    Some(&other) if has_fees && other != Implementation::Ldk => {
-                        format!("fees can be set only between ldk nodes, and {end} is {other}")
-                    }
-                    Some(_) => continue,
-                };
-                faults.push((format!("channels[{index}]"), cause));
+                if !ends.contains(end.as_str()) {
+                    let cause = suggest::unknown("node", end, ends.iter().copied());
+                    faults.push((format!("channels[{index}]"), cause));
+                }
             }
             defined.extend(channel.variable.as_deref());
         }
         for (index, step) in self.steps.iter().enumerate() {
-            let found = step.faults(tools, &defined).into_iter();
+            let found = step.faults(tools, grant, &defined).into_iter();
             faults.extend(found.map(|(key, cause)| (format!("steps[{index}].{key}"), cause)));
             defined.extend(step.variable.as_deref());
         }
@@ -228,15 +313,10 @@ impl Scenario {
 }
 
 impl Step {
-    fn faults(&self, tools: &Catalogue, defined: &[&str]) -> Vec<(String, String)> {
-        let is_step = |entry: &&Entry| {
-            let required = entry.tool.schema().listed().get("required");
-            required.is_some_and(|names| names[0] == "networkId")
-                && !NOT_STEPS.contains(&&*entry.name)
-        };
-        let Some(entry) = tools.entries().filter(is_step).find(|entry| entry.name == self.call)
-        else {
-            let known = tools.entries().filter(is_step).map(|entry| entry.name.as_str());
+    /// What is wrong with the step, each with its path. `defined` are the variables so far.
+    fn faults(&self, tools: &Catalogue, grant: &Grant, defined: &[&str]) -> Vec<(String, String)> {
+        let Ok(entry) = tools.find(&self.call) else {
+            let known = tools.entries().map(|entry| entry.name.as_str());
             return vec![("call".into(), suggest::unknown("step tool", &self.call, known))];
         };
         let mut faults = Vec::new();
@@ -244,10 +324,6 @@ impl Step {
         if arguments.insert("networkId".into(), 1.into()).is_some() {
             faults
                 .push(("with.networkId".into(), "networkId is filled in, so leave it out".into()));
-        }
-        if arguments.contains_key("exposePorts") {
-            let cause = "only whoever runs a scenario can expose its ports";
-            faults.push(("with.exposePorts".into(), cause.into()));
         }
         if let Some(code) = &self.error
             && serde_json::from_value::<ErrorCode>(code.to_ascii_uppercase().into()).is_err()
@@ -261,10 +337,16 @@ impl Step {
             let name = path.split(['.', '[']).next().unwrap_or_default();
             self.with.get(name).is_none_or(|value| variables::used_in(value).is_empty())
         };
-        let found = entry.tool.schema().check(arguments.into()).err().into_iter().flatten();
-        let found = found
-            .filter(|fault| is_literal(&fault.path) || fault.problem.starts_with("is not known"));
-        faults.extend(found.map(|fault| (format!("with.{}", fault.path), fault.to_string())));
+        let found = match entry.tool.schema().check_for(arguments.into(), grant) {
+            Ok(_) => Vec::new(),
+            Err(Rejection::Denied(denied)) => denied,
+            Err(Rejection::Invalid(mut invalid)) => {
+                invalid.retain(|it| is_literal(&it.path) || it.problem.starts_with("is not known"));
+                invalid
+            }
+        };
+        faults
+            .extend(found.iter().map(|fault| (format!("with.{}", fault.path), fault.to_string())));
         for (section, fields) in [("with", &self.with), ("expect", &self.expect)] {
             for (key, value) in fields {
                 let unknown = variables::used_in(value)

@@ -1,29 +1,45 @@
-//! From a scenario's description to its network.
+//! From a scenario's description to its running network.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use hawser_core::{ToolError, random};
-use hawser_regtest::{ChannelRequest, PolicyChange};
-use serde_json::{Value, json};
+use hawser_nodes::command;
+use hawser_nodes::launcher::{NodeRequest, resolve_nodes};
+use hawser_nodes::spec::{NetworkSpec, NewNode, NodeSpec, Status};
+use hawser_regtest::ChannelRequest;
 
-use super::file::{Channel, Scenario};
+use super::file::{Channel, Member, Scenario};
 use super::refusal;
 use super::shape::Shape;
 use super::yaml::Lines;
-use crate::Lab;
-use crate::daemons::{NodeRequest, resolve_nodes};
-use crate::errors::Failure;
-use crate::lab::{ProgressTracker, SavedNetwork, State};
-use hawser_nodes::spec::{NetworkSpec, NewNode, Status};
+use crate::errors::StepError;
+use crate::executor::NetworkHandle;
+use crate::lab::Lab;
+use crate::network::{SavedNetwork, State};
+use crate::operations::channels::{self, OpenRequest, Opened};
+use crate::operations::{graph, supervisor};
+use crate::progress::ProgressTracker;
 
-/// Nodes and channels each come with the path of what describes them.
+/// The channel point of each of a plan's channels, once that is open.
+pub(super) type Points = Vec<Option<String>>;
+
+/// A scenario's network, with what will run each node.
 pub(super) struct Plan {
     pub(super) lines: Lines,
     spec: NetworkSpec,
-    new_nodes: Vec<(String, NewNode)>,
+    seed: Option<u64>,
+    nodes: Vec<PlannedNode>,
+    /// Each with the path of what describes it.
     channels: Vec<(String, Channel)>,
     daemons: HashSet<String>,
+}
+
+struct PlannedNode {
+    /// The path of what describes it.
+    path: String,
+    member: Member,
+    resolved: NewNode,
 }
 
 impl Plan {
@@ -39,66 +55,92 @@ impl Plan {
             ..NodeRequest::new(member.implementation(), member.version.as_deref())
         });
         let requests: Vec<_> = requests.collect();
-        let (launcher, new_nodes) =
+        let (launcher, resolved) =
             resolve_nodes(&lab.programs, scenario.launcher, &requests).await?;
-        // Ids are reused, so this is what tells one run's network from a later one.
+        let nodes: Vec<_> = (members.into_iter().zip(resolved))
+            .map(|((path, member), resolved)| PlannedNode { path, member, resolved })
+            .collect();
+        let daemons = nodes.iter().filter(|node| node.resolved.daemon.is_some());
+        let daemons = daemons.map(|node| node.member.name.clone()).collect();
+
         let description = format!("Scenario run {}", random::hex::<4>()?);
-        let spec = NetworkSpec::new(scenario.name.as_deref().unwrap_or("scenario"), &description)?;
-        let daemons =
-            new_nodes.iter().filter(|it| it.daemon.is_some()).filter_map(|it| it.name.clone());
+        let spec = NetworkSpec {
+            launcher,
+            status: Status::Started,
+            connects_all_daemons: scenario.connect_daemons != Some(false),
+            ..NetworkSpec::new(scenario.name.as_deref().unwrap_or("scenario"), &description)?
+        };
         let generated = scenario.shape.iter().flat_map(Shape::channels);
         let listed = scenario.channels.iter().cloned().enumerate();
-        Ok(Self {
-            lines,
-            spec: NetworkSpec { launcher, status: Status::Started, ..spec },
-            daemons: daemons.collect(),
-            new_nodes: members.into_iter().map(|(path, _)| path).zip(new_nodes).collect(),
-            channels: (generated.map(|it| ("shape".to_owned(), it)))
-                .chain(listed.map(|(index, it)| (format!("channels[{index}]"), it)))
-                .collect(),
-        })
+        let channels = (generated.map(|it| ("shape".to_owned(), it)))
+            .chain(listed.map(|(index, it)| (format!("channels[{index}]"), it)))
+            .collect();
+        Ok(Self { lines, spec, seed: scenario.seed, nodes, channels, daemons })
     }
 
-    pub(super) fn has_daemons(&self) -> bool {
-        !self.daemons.is_empty()
-    }
-
-    /// Those that [`build`](Self::build) leaves unopened.
-    pub(super) fn daemon_channels(&self) -> impl Iterator<Item = &(String, Channel)> {
-        self.channels.iter().filter(|(_, channel)| self.has_daemon(channel))
-    }
-
-    fn has_daemon(&self, channel: &Channel) -> bool {
-        self.daemons.contains(&channel.from) || self.daemons.contains(&channel.to)
-    }
-
-    /// The network, running but for its daemons, and the variables that name its channels.
+    /// Saves the network, running but for its daemons. The channels between built-in nodes are
+    /// opened here all at once, which takes far fewer blocks than one by one. This blocks.
     pub(super) fn build(
         &self,
         lab: &Lab,
-        mut tracker: ProgressTracker,
-    ) -> Result<(Arc<SavedNetwork>, Value, ProgressTracker), Failure> {
-        let mut state = State::new(self.spec.clone());
-        tracker.add_steps(self.new_nodes.len() as u64 + 1);
-        for (path, new_node) in &self.new_nodes {
-            let node = state.add_node(new_node.clone()).map_err(|it| self.fault(path, it.0))?;
-            if node.is_daemon() {
-                state.spec.update(&node.name, |node| node.set_status(Status::Stopped));
-            }
-            tracker.advance(1, "Creating nodes")?;
+        progress: &ProgressTracker,
+    ) -> Result<(Arc<SavedNetwork>, Points), StepError> {
+        let mut state = State::new(self.spec.clone(), self.seed);
+        progress.add_steps(self.nodes.len() as u64 + 1);
+        for node in &self.nodes {
+            self.add_node(&mut state, node)?;
+            progress.advance(1, "Creating nodes")?;
         }
-        let variables = match state.miner(None) {
-            Ok(miner) => self.open_embedded_channels(&mut state, &miner)?,
-            Err(_) => json!({}),
-        };
-        tracker.advance(1, "Opening channels")?;
-        Ok((lab.add_running(state)?, variables, tracker))
+        let mut points = vec![None; self.channels.len()];
+        if let Ok(miner) = state.spec.clone().miner(None) {
+            self.open_built_in_channels(&mut state, &miner.name, &mut points)?;
+        }
+        progress.advance(1, "Opening channels")?;
+        Ok((lab.add_running(state)?, points))
     }
 
-    fn open_embedded_channels(&self, state: &mut State, miner: &str) -> Result<Value, Failure> {
-        let channels = self.channels.iter().filter(|(_, channel)| !self.has_daemon(channel));
+    fn add_node(&self, state: &mut State, planned: &PlannedNode) -> Result<(), ToolError> {
+        let PlannedNode { path, member, resolved } = planned;
+        let mut node = state.add_node(resolved.clone()).map_err(|it| self.fault(path, it.0))?;
+        let flags_path = format!("{path}.flags");
+        if !member.flags.is_empty() {
+            let Some(daemon) = &mut node.daemon else {
+                return Err(self.fault(&flags_path, "only a daemon takes flags"));
+            };
+            daemon.command =
+                command::with_extra_flags(node.implementation, &daemon.version, &member.flags);
+            command::flags(state.spec.launcher, &node).map_err(|it| self.fault(&flags_path, it))?;
+        }
+        for (protocol, port) in member.ports.numbers() {
+            let port_path = format!("{path}.ports.{protocol}");
+            if !node.is_daemon() {
+                let cause =
+                    "only a daemon's ports can be fixed here, so use a step with open_ports";
+                return Err(self.fault(&port_path, cause));
+            } else if node.ports.numbers.insert(protocol, port).is_none() {
+                let cause = format!("{} has no {protocol} port", node.implementation);
+                return Err(self.fault(&port_path, cause));
+            }
+            node.ports.pinned.insert(protocol);
+        }
+        if node.is_daemon() {
+            node.set_status(Status::Stopped);
+            state.spec_mut().update(&member.name, |old| *old = node);
+        }
+        Ok(())
+    }
+
+    fn open_built_in_channels(
+        &self,
+        state: &mut State,
+        miner: &str,
+        points: &mut Points,
+    ) -> Result<(), StepError> {
+        let has_daemon =
+            |it: &Channel| [&it.from, &it.to].iter().any(|it| self.daemons.contains(*it));
+        let channels = self.channels.iter().enumerate().filter(|(_, (_, it))| !has_daemon(it));
         let mut requests = Vec::new();
-        for (path, Channel { from, to, capacity, push, private, .. }) in channels.clone() {
+        for (_, (path, Channel { from, to, capacity, push, private, .. })) in channels.clone() {
             let request = ChannelRequest::new(*capacity)
                 .push(push.unwrap_or(0))
                 .private(*private == Some(true));
@@ -106,24 +148,96 @@ impl Plan {
             requests.push((from.as_str(), to.as_str(), request));
         }
         state.engine.mine(miner, 1)?;
-        let largest = channels.clone().max_by_key(|(_, channel)| channel.capacity);
-        let points = state.engine.link_all(miner, &requests);
-        let points = points.map_err(|it| self.fault(largest.map_or("", |(path, _)| path), it))?;
+        let opened = state.engine.link_all(miner, &requests).map_err(|error| {
+            let largest = channels.clone().max_by_key(|(_, (_, channel))| channel.capacity);
+            self.fault(largest.map_or("", |(_, (path, _))| path), error)
+        })?;
+        for ((index, _), point) in channels.zip(opened) {
+            points[index] = Some(point);
+        }
+        Ok(())
+    }
 
-        let mut variables = json!({});
-        for ((_, channel), point) in channels.zip(points) {
-            if channel.base_fee_msat.or(channel.fee_rate_ppm).is_some() {
-                let mut change = PolicyChange::default();
-                (change.base_fee_msat, change.fee_rate_ppm) =
-                    (channel.base_fee_msat, channel.fee_rate_ppm);
-                state.engine.set_policy(&channel.from, Some(&point), change)?;
-                state.engine.set_policy(&channel.to, Some(&point), change)?;
-            }
-            if let Some(name) = &channel.variable {
-                variables[name] = point.into();
+    /// Starts the daemons, opens the channels that have one at an end, and sets every fee. Gives
+    /// the variables that name channels, each with its channel point.
+    pub(super) async fn finish(
+        &self,
+        network: &NetworkHandle,
+        points: Points,
+        expose_ports: bool,
+    ) -> Result<Vec<(String, String)>, ToolError> {
+        if !self.daemons.is_empty() {
+            let keys = network.spec().daemons().map(NodeSpec::key).collect();
+            let start = supervisor::set_statuses(keys, Status::Started);
+            let started = supervisor::reconfigure(network, move |txn| {
+                txn.state.spec_mut().is_exposed = expose_ports;
+                start(txn)
+            });
+            started.await?;
+        }
+        let mut opened = Vec::new();
+        for ((path, channel), point) in self.channels.iter().zip(points) {
+            opened.push(match point {
+                Some(point) => point,
+                None => self.open(network, path, channel).await?,
+            });
+        }
+        // A node's fees first, so that a channel's own replace them.
+        for PlannedNode { path, member, .. } in &self.nodes {
+            if let Some(fees) = member.fees() {
+                let set = graph::set_policy(network, &member.name, None, fees).await;
+                self.check_fees_set(path, set)?;
             }
         }
+        let mut variables = Vec::new();
+        for ((path, channel), point) in self.channels.iter().zip(opened) {
+            if let Some(fees) = channel.fees() {
+                for end in [&channel.from, &channel.to] {
+                    let set = graph::set_policy(network, end, Some(&point), fees).await;
+                    self.check_fees_set(path, set)?;
+                }
+            }
+            variables.extend(channel.variable.clone().map(|name| (name, point)));
+        }
         Ok(variables)
+    }
+
+    async fn open(
+        &self,
+        network: &NetworkHandle,
+        path: &str,
+        channel: &Channel,
+    ) -> Result<String, ToolError> {
+        let request = OpenRequest {
+            from: &channel.from,
+            to: &channel.to,
+            capacity: channel.capacity,
+            push: channel.push.unwrap_or(0),
+            is_private: channel.private == Some(true),
+            auto_fund: true,
+        };
+        network.progress().check_cancelled()?;
+        let cause = match channels::open(network, request).await {
+            Ok(Opened::Ready { point }) => return Ok(point),
+            Ok(Opened::Delayed { reason, .. }) => reason,
+            Ok(Opened::Proposed) => "The peer has not answered.".into(),
+            Err(error) => error.message,
+        };
+        let line = self.lines.of(path);
+        Err(ToolError::invalid_state(format!("The channel of line {line} did not open. {cause}")))
+    }
+
+    /// Fails unless fees were set and every node knows them, since steps would otherwise run on
+    /// another network than the one described.
+    fn check_fees_set(
+        &self,
+        path: &str,
+        set: Result<graph::PolicySet, ToolError>,
+    ) -> Result<(), ToolError> {
+        let cause = set.map_or_else(|error| Some(error.message), |set| set.warning);
+        let Some(cause) = cause else { return Ok(()) };
+        let line = self.lines.of(path);
+        Err(ToolError::invalid_state(format!("The fees of line {line} were not set. {cause}")))
     }
 
     fn fault(&self, path: &str, cause: impl ToString) -> ToolError {

@@ -41,7 +41,7 @@ impl Shape {
         (0..self.nodes as usize).map(move |id| Member {
             name: lightning_name(id),
             implementation,
-            version: None,
+            ..Member::default()
         })
     }
 

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::Unreadable;
 
+/// The file that holds the number of a network's commits.
 pub(super) struct CommitMarker {
     path: PathBuf,
     boot: Option<String>,
@@ -23,6 +24,7 @@ impl CommitMarker {
         Self { path: folder.join("last-commit"), boot, file: None }
     }
 
+    /// Fails if the database has fewer commits than were saved since the system started.
     pub(super) fn check(&self, commits: i64) -> Result<(), Unreadable> {
         let note = std::fs::read_to_string(&self.path).unwrap_or_default();
         let noted =
@@ -37,8 +39,9 @@ impl CommitMarker {
         }
     }
 
-    /// A note that is missing or behind accuses nobody, so a failure here is ignored.
-    pub(super) fn record(&mut self, commits: i64) {
+    /// Saves the commit count beside the database. A missing or lower count is accepted on
+    /// opening, so a failed write here is ignored.
+    pub(super) fn save(&mut self, commits: i64) {
         let Some(boot) = &self.boot else { return };
         if self.file.is_none() {
             self.file = File::create(&self.path).ok();

@@ -24,7 +24,7 @@ const APPLICATION_ID: u32 = 0x4857_5352;
 /// The version of the tables and of the spec record.
 const FORMAT: u32 = 1;
 
-/// SQLite notices broken structure but not changed contents, so each record has a checksum, and
+/// The tables. SQLite notices broken structure but not changed contents, so each record has a checksum, and
 /// their sum shows a record that has gone missing.
 const TABLES: &str = "
     CREATE TABLE records (key TEXT PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL);
@@ -157,7 +157,7 @@ impl Store {
         let commits = (self.database.transaction())
             .and_then(|transaction| apply(transaction, changes))
             .map_err(|cause| ToolError::file(&self.path, cause))?;
-        self.commit_marker.record(commits);
+        self.commit_marker.save(commits);
         // From now on the log is folded into the file on closing, which leaves that file whole.
         self.database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).ok();
         Ok(())
@@ -169,7 +169,7 @@ pub(crate) fn puts(records: Records) -> impl Iterator<Item = Change> {
     records.into_iter().map(|(key, value)| Change::Put(key, value))
 }
 
-/// Read without SQLite, which would take an emptied file for a new one and delete its log.
+/// Checks that the file is a network's. It is read without SQLite, which would take an emptied file for a new one and delete its log.
 fn check_header(path: &Path) -> Result<(), Unreadable> {
     let mut header = [0; 100];
     (File::open(path).and_then(|mut file| file.read_exact(&mut header))).map_err(|cause| {
@@ -218,7 +218,7 @@ fn read_records(database: &Connection) -> Result<(Records, i64), Unreadable> {
     Ok((records, commits))
 }
 
-/// Returns the number of commits so far.
+/// Commits `changes`, and returns the number of commits so far.
 fn apply(transaction: Transaction<'_>, changes: Vec<Change>) -> rusqlite::Result<i64> {
     let mut difference = 0;
     for change in changes {
@@ -235,7 +235,7 @@ fn apply(transaction: Transaction<'_>, changes: Vec<Change>) -> rusqlite::Result
     transaction.commit().map(|()| commits)
 }
 
-/// Returns the change in the sum of checksums.
+/// Removes the records under `prefix`, and returns the change in the sum of checksums.
 fn remove(transaction: &Transaction<'_>, prefix: &str) -> rusqlite::Result<i64> {
     transaction
         .prepare_cached("DELETE FROM records WHERE key BETWEEN ?1 AND ?2 RETURNING -checksum")?
@@ -243,7 +243,7 @@ fn remove(transaction: &Transaction<'_>, prefix: &str) -> rusqlite::Result<i64> 
         .sum()
 }
 
-/// Returns the change in the sum of checksums. A record is replaced where it lies, so that only
+/// Writes a record, and returns the change in the sum of checksums. A record is replaced where it lies, so that only
 /// the pages that differ are written, and none of the index's.
 fn put(transaction: &Transaction<'_>, key: &str, value: &[u8]) -> rusqlite::Result<i64> {
     let old: Option<i64> = transaction

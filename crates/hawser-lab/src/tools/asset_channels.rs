@@ -3,54 +3,34 @@
 use std::collections::BTreeMap;
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::channels::{CloseChannel, still_opening};
-use super::{DaemonTool, NetworkTool, Registry, TAP, count, success};
-use crate::daemons::Fleet;
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
-use hawser_nodes::drivers::Lnd;
 use hawser_nodes::drivers::tapd::asset_id;
-use hawser_nodes::node::{Channel, ChannelAsset, ChannelStatus};
-use hawser_nodes::spec::Implementation::Litd;
+use hawser_nodes::node::ChannelAsset;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_daemons::<FundTapChannel>();
-    tools.on_network::<CloseTapChannel>();
-    tools.on_daemons::<CreateAssetInvoice>();
-    tools.on_daemons::<PayAssetInvoice>();
-    tools.on_daemons::<GetAssetsInChannels>();
+use super::channels::{CloseChannel, ClosedChannel, OpenProgress, close_channel};
+use super::contexts::NetworkReader;
+use super::results::{AboutNode, Success, count, success};
+use super::{TAP, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::{assets, payments};
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(FUND_TAP_CHANNEL, fund_tap_channel);
+    tools.add(CLOSE_TAP_CHANNEL, close_tap_channel);
+    tools.add(CREATE_ASSET_INVOICE, create_asset_invoice);
+    tools.add(PAY_ASSET_INVOICE, pay_asset_invoice);
+    tools.add(GET_ASSETS_IN_CHANNELS, get_assets_in_channels);
 }
 
-/// Each asset in each open channel of a litd node.
-async fn holdings(fleet: &Fleet, name: &str) -> Result<Vec<(ChannelAsset, Channel)>, ToolError> {
-    let channels = fleet.driver(fleet.running_as(name, &[Litd])?)?.channels().await?;
-    let open = channels.iter().filter(|channel| channel.status == ChannelStatus::Open);
-    Ok(open
-        .flat_map(|it| it.assets.iter().flatten().map(|asset| (asset.clone(), it.clone())))
-        .collect())
-}
-
-/// The peer of the active channel in which `side` has most of an asset, if that is `needed`.
-async fn richest_peer(
-    fleet: &Fleet,
-    name: &str,
-    id: &str,
-    (verb, needed): (&str, u64),
-    side: fn(&ChannelAsset) -> u64,
-) -> Result<String, ToolError> {
-    let usable =
-        holdings(fleet, name).await?.into_iter().filter(|it| it.0.id == id && it.1.is_active);
-    match usable.map(|(asset, channel)| (side(&asset), channel.peer)).max() {
-        Some((most, peer)) if most >= needed => Ok(peer),
-        Some((most, _)) => Err(format!("{name} can {verb} at most {most} of that asset.")),
-        None => Err(format!("{name} has no active channel with that asset.")),
-    }
-    .map_err(|cause| ToolError::invalid_state(cause).hint("fund_tap_channel opens one that can."))
-}
+const FUND_TAP_CHANNEL: About = About {
+    name: "fund_tap_channel",
+    toolset: TAP,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Opens a channel that holds a Taproot asset, and 100,000 of fromNode's sats.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -66,34 +46,41 @@ struct FundTapChannel {
     amount: u64,
 }
 
-impl DaemonTool for FundTapChannel {
-    const ABOUT: About = About {
-        name: "fund_tap_channel",
-        toolset: TAP,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Opens a channel that holds a Taproot asset, and 100,000 of fromNode's sats.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let Self { from_node: from, to_node: to, asset_id: id, amount } = self;
-        let (point, delay) =
-            fleet.fund_asset_channel([&from, &to], &asset_id(&id)?, amount).await?;
-        let fields = json!({
-            "networkId": fleet.deployment.id,
-            "fromNode": from,
-            "toNode": to,
-            "assetId": id,
-            "amount": amount,
-            "channelPoint": point,
-        });
-        Ok(match delay {
-            Some(delay) => still_opening(&delay, fields),
-            None => success(format!("Opened an asset channel from {from} to {to}."), fields),
-        })
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FundedChannel {
+    network_id: u32,
+    from_node: Id,
+    to_node: Id,
+    asset_id: Id,
+    /// In base units.
+    amount: u64,
+    #[serde(flatten)]
+    progress: OpenProgress,
 }
+
+async fn fund_tap_channel(
+    network: NetworkHandle,
+    input: FundTapChannel,
+) -> Result<Success<FundedChannel>, ToolError> {
+    let FundTapChannel { from_node, to_node, asset_id: id, amount } = input;
+    let opened =
+        assets::fund_channel(&network, &from_node, &to_node, &asset_id(&id)?, amount).await?;
+    let when_ready = format!("Opened an asset channel from {from_node} to {to_node}.");
+    let (progress, message) = OpenProgress::of(opened, when_ready);
+    let network_id = network.id();
+    let fields = FundedChannel { network_id, from_node, to_node, asset_id: id, amount, progress };
+    Ok(success(message, fields))
+}
+
+const CLOSE_TAP_CHANNEL: About = About {
+    name: "close_tap_channel",
+    toolset: TAP,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Closes a Taproot asset channel by agreement.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -104,28 +91,21 @@ struct CloseTapChannel {
     channel_point: Id,
 }
 
-impl From<CloseTapChannel> for CloseChannel {
-    fn from(CloseTapChannel { node_name, channel_point }: CloseTapChannel) -> Self {
-        Self { node_name, channel_point, force: false }
-    }
+async fn close_tap_channel(
+    network: NetworkHandle,
+    CloseTapChannel { node_name, channel_point }: CloseTapChannel,
+) -> Result<Success<ClosedChannel>, ToolError> {
+    close_channel(network, CloseChannel { node_name, channel_point, force: false }).await
 }
 
-impl NetworkTool for CloseTapChannel {
-    const ABOUT: About = About {
-        name: "close_tap_channel",
-        toolset: TAP,
-        description: "Closes a Taproot asset channel by agreement.",
-        ..CloseChannel::ABOUT
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        CloseChannel::from(self).run(txn)
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        CloseChannel::from(self).with_daemons(fleet).await
-    }
-}
+const CREATE_ASSET_INVOICE: About = About {
+    name: "create_asset_invoice",
+    toolset: TAP,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates an invoice for a Taproot asset that a channel can bring in.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -139,32 +119,39 @@ struct CreateAssetInvoice {
     amount: u64,
 }
 
-impl DaemonTool for CreateAssetInvoice {
-    const ABOUT: About = About {
-        name: "create_asset_invoice",
-        toolset: TAP,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Creates an invoice for a Taproot asset that a channel can bring in.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let (name, id, amount) = (&*self.node_name, asset_id(&self.asset_id)?, self.amount);
-        let peer =
-            richest_peer(&fleet, name, &id, ("receive", amount), |it| it.remote_balance).await?;
-        let invoice = fleet.tapd(name)?.create_invoice(&peer, &id, amount).await?;
-        let fields = json!({
-            "networkId": fleet.deployment.id,
-            "nodeName": name,
-            "assetId": self.asset_id,
-            "amount": amount,
-            "sats": fleet.decode(&invoice).await?.amount_msat.map(|msat| msat / 1000),
-            "invoice": invoice,
-        });
-        Ok(success(format!("{name} asks for {amount} of the asset."), fields))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct AssetInvoice {
+    #[serde(flatten)]
+    node: AboutNode,
+    asset_id: Id,
+    /// In base units.
+    amount: u64,
+    /// What that is worth in satoshis.
+    sats: Option<u64>,
+    invoice: String,
 }
+
+async fn create_asset_invoice(
+    network: NetworkHandle,
+    input: CreateAssetInvoice,
+) -> Result<Success<AssetInvoice>, ToolError> {
+    let CreateAssetInvoice { node_name: name, asset_id: id, amount } = input;
+    let invoice = assets::create_invoice(&network, &name, &asset_id(&id)?, amount).await?;
+    let sats = payments::decode(&network, &invoice).await?.amount_msat.map(|msat| msat / 1000);
+    let node = AboutNode::new(&network, &name);
+    let fields = AssetInvoice { node, asset_id: id, amount, sats, invoice };
+    Ok(success(format!("{name} asks for {amount} of the asset."), fields))
+}
+
+const PAY_ASSET_INVOICE: About = About {
+    name: "pay_asset_invoice",
+    toolset: TAP,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Pays an invoice with a Taproot asset from a channel.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -177,40 +164,61 @@ struct PayAssetInvoice {
     invoice: Id,
 }
 
-impl DaemonTool for PayAssetInvoice {
-    const ABOUT: About = About {
-        name: "pay_asset_invoice",
-        toolset: TAP,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Pays an invoice with a Taproot asset from a channel.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let (name, id) = (&*self.from_node, asset_id(&self.asset_id)?);
-        let peer = richest_peer(&fleet, name, &id, ("send", 1), |it| it.local_balance).await?;
-        let (bill, tapd) = (fleet.bill(&self.invoice, None).await?, fleet.tapd(name)?);
-        let lnd = Lnd::new(&fleet.deployment, fleet.running_as(name, &[Litd])?)?;
-        let preimage =
-            fleet.see_paid(name, &bill, tapd.pay(&lnd, &peer, &id, &bill)).await?.preimage;
-        let message =
-            if preimage.is_some() { "Paid the invoice." } else { "It is still under way." };
-        let fields = json!({
-            "networkId": fleet.deployment.id,
-            "fromNode": name,
-            "assetId": self.asset_id,
-            "invoice": self.invoice,
-            "pending": preimage.is_none().then_some(true),
-            "receipt": {
-                "preimage": preimage,
-                "amount": bill.amount_msat / 1000,
-                "destination": bill.destination,
-            },
-        });
-        Ok(success(message, fields))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct AssetPayment {
+    network_id: u32,
+    from_node: Id,
+    asset_id: Id,
+    invoice: Id,
+    /// True while it is under way.
+    pending: Option<bool>,
+    receipt: AssetReceipt,
 }
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+struct AssetReceipt {
+    /// Missing while it is under way.
+    preimage: Option<String>,
+    /// In satoshis.
+    amount: u64,
+    /// The payee's public key.
+    destination: String,
+}
+
+async fn pay_asset_invoice(
+    network: NetworkHandle,
+    input: PayAssetInvoice,
+) -> Result<Success<AssetPayment>, ToolError> {
+    let PayAssetInvoice { from_node, asset_id: id, invoice } = input;
+    let (checked, payment) =
+        assets::pay_invoice(&network, &from_node, &asset_id(&id)?, &invoice).await?;
+    let is_pending = payment.preimage.is_none();
+    let fields = AssetPayment {
+        network_id: network.id(),
+        from_node,
+        asset_id: id,
+        invoice,
+        pending: is_pending.then_some(true),
+        receipt: AssetReceipt {
+            preimage: payment.preimage,
+            amount: checked.amount_msat / 1000,
+            destination: checked.destination,
+        },
+    };
+    Ok(success(if is_pending { "It is still under way." } else { "Paid the invoice." }, fields))
+}
+
+const GET_ASSETS_IN_CHANNELS: About = About {
+    name: "get_assets_in_channels",
+    toolset: TAP,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists each Taproot asset in a node's channels, by the one with most of it.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -219,28 +227,34 @@ struct GetAssetsInChannels {
     node_name: Id,
 }
 
-impl DaemonTool for GetAssetsInChannels {
-    const ABOUT: About = About {
-        name: "get_assets_in_channels",
-        toolset: TAP,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Lists each Taproot asset in a node's channels, by the one with most of it.",
-    };
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct AssetsInChannels {
+    #[serde(flatten)]
+    node: AboutNode,
+    assets_in_channels: Vec<AssetInChannel>,
+}
 
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let (name, mut all) = (&*self.node_name, holdings(&fleet, &self.node_name).await?);
-        all.sort_by_key(|(asset, _)| asset.local_balance);
-        // A later entry replaces an earlier one, so the richest is kept.
-        let richest: BTreeMap<_, _> = all.iter().map(|it| (&it.0.id, it)).collect();
-        let rows =
-            richest.values().map(|(asset, it)| json!({"asset": asset, "peerPubkey": it.peer}));
-        let fields = json!({
-            "networkId": fleet.deployment.id,
-            "nodeName": name,
-            "assetsInChannels": rows.collect::<Value>(),
-        });
-        Ok(success(format!("{name} has {} in channels.", count(richest.len(), "asset")), fields))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+struct AssetInChannel {
+    asset: ChannelAsset,
+    peer_pubkey: String,
+}
+
+async fn get_assets_in_channels(
+    network: NetworkReader,
+    GetAssetsInChannels { node_name: name }: GetAssetsInChannels,
+) -> Result<Success<AssetsInChannels>, ToolError> {
+    let mut all = assets::in_channels(&network, &name).await?;
+    all.sort_by_key(|(asset, _)| asset.local_balance);
+    // A later entry replaces an earlier one, so the channel with most is kept.
+    let by_asset: BTreeMap<_, _> = (all.into_iter())
+        .map(|(asset, it)| (asset.id.clone(), AssetInChannel { asset, peer_pubkey: it.peer }))
+        .collect();
+    let message = format!("{name} has {} in channels.", count(by_asset.len(), "asset"));
+    let node = AboutNode::new(&network, &name);
+    let assets_in_channels = by_asset.into_values().collect();
+    Ok(success(message, AssetsInChannels { node, assets_in_channels }))
 }

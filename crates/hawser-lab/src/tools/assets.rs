@@ -1,28 +1,39 @@
 //! Taproot Assets on chain, on tapd and litd nodes.
 
 use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
+use hawser_nodes::drivers::tapd::{Address, Asset, AssetBalance, NewAsset, asset_id};
 use rust_decimal::prelude::ToPrimitive;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{DaemonTool, Registry, TAP, page, success};
-use crate::daemons::Fleet;
-use hawser_nodes::drivers::tapd::{NewAsset, asset_id};
+use super::contexts::NetworkReader;
+use super::results::{AboutNode, Page, Success, page, success};
+use super::{TAP, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::assets::{self, Mint};
 
 const PER_PAGE: usize = 100;
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_daemons::<MintTapAsset>();
-    tools.on_daemons::<ListTapAssets>();
-    tools.on_daemons::<GetTapBalances>();
-    tools.on_daemons::<GetTapAddress>();
-    tools.on_daemons::<DecodeTapAddress>();
-    tools.on_daemons::<SendTapAsset>();
-    tools.on_daemons::<SyncTapUniverse>();
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(MINT_TAP_ASSET, mint_tap_asset);
+    tools.add(LIST_TAP_ASSETS, list_tap_assets);
+    tools.add(GET_TAP_BALANCES, get_tap_balances);
+    tools.add(GET_TAP_ADDRESS, get_tap_address);
+    tools.add(DECODE_TAP_ADDRESS, decode_tap_address);
+    tools.add(SEND_TAP_ASSET, send_tap_asset);
+    tools.add(SYNC_TAP_UNIVERSE, sync_tap_universe);
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
+const MINT_TAP_ASSET: About = About {
+    name: "mint_tap_asset",
+    toolset: TAP,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Mints a Taproot asset, confirms it and gives its assetId.",
+};
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum AssetType {
     Normal,
@@ -52,45 +63,63 @@ struct MintTapAsset {
     auto_fund: Option<bool>,
 }
 
-impl DaemonTool for MintTapAsset {
-    const ABOUT: About = About {
-        name: "mint_tap_asset",
-        toolset: TAP,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Mints a Taproot asset, confirms it and gives its assetId.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let is_collectible = self.asset_type == AssetType::Collectible;
-        let seedling = NewAsset {
-            name: &self.name,
-            is_collectible,
-            amount: if is_collectible { 1 } else { self.amount },
-            decimals: self.decimals.filter(|_| !is_collectible).unwrap_or(0),
-            starts_group: self.enable_emission == Some(true),
-        };
-        let (finalize, auto_fund) = (self.finalize != Some(false), self.auto_fund != Some(false));
-        let mint = fleet.mint(&self.node_name, &seedling, finalize, auto_fund).await?;
-        let (txid, id) = mint.outcome.unzip();
-        let message = match finalize {
-            true => format!("Minted {} of {}.", seedling.amount, self.name),
-            false => format!("{} waits in a batch. Call again with finalize true.", self.name),
-        };
-        let fields = json!({
-            "networkId": fleet.deployment.id,
-            "nodeName": self.node_name,
-            "assetName": self.name,
-            "assetType": self.asset_type,
-            "amount": seedling.amount,
-            "batchKey": mint.batch_key,
-            "assetId": id,
-            "txid": txid,
-        });
-        Ok(success(message, fields))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct MintedAsset {
+    #[serde(flatten)]
+    node: AboutNode,
+    asset_name: String,
+    asset_type: AssetType,
+    /// In base units.
+    amount: u64,
+    batch_key: String,
+    /// Missing while its batch waits.
+    asset_id: Option<String>,
+    /// Missing while its batch waits.
+    txid: Option<String>,
 }
+
+async fn mint_tap_asset(
+    network: NetworkHandle,
+    input: MintTapAsset,
+) -> Result<Success<MintedAsset>, ToolError> {
+    let is_collectible = input.asset_type == AssetType::Collectible;
+    let new_asset = NewAsset {
+        name: &input.name,
+        is_collectible,
+        amount: if is_collectible { 1 } else { input.amount },
+        decimals: input.decimals.filter(|_| !is_collectible).unwrap_or(0),
+        starts_group: input.enable_emission == Some(true),
+    };
+    let finalize = input.finalize != Some(false);
+    let auto_fund = input.auto_fund != Some(false);
+    let Mint { batch_key, published } =
+        assets::mint(&network, &input.node_name, &new_asset, finalize, auto_fund).await?;
+    let message = match finalize {
+        true => format!("Minted {} of {}.", new_asset.amount, input.name),
+        false => format!("{} waits in a batch. Call again with finalize true.", input.name),
+    };
+    let (asset_id, txid) = published.map(|asset| (asset.asset_id, asset.txid)).unzip();
+    let fields = MintedAsset {
+        node: AboutNode::new(&network, &input.node_name),
+        asset_name: input.name.to_string(),
+        asset_type: input.asset_type,
+        amount: new_asset.amount,
+        batch_key,
+        asset_id,
+        txid,
+    };
+    Ok(success(message, fields))
+}
+
+const LIST_TAP_ASSETS: About = About {
+    name: "list_tap_assets",
+    toolset: TAP,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists a node's Taproot asset outputs.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -101,48 +130,60 @@ struct ListTapAssets {
     offset: Option<usize>,
 }
 
-impl DaemonTool for ListTapAssets {
-    const ABOUT: About = About {
-        name: "list_tap_assets",
-        toolset: TAP,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Lists a node's Taproot asset outputs.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let assets = fleet.tapd(&self.node_name)?.assets().await?;
-        let (shown, omitted) = page(&assets, self.offset, PER_PAGE, "output");
-        let id = fleet.deployment.id;
-        Ok(
-            json!({"networkId": id, "assets": shown, "totalCount": assets.len(), "omitted": omitted}),
-        )
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct AssetList {
+    network_id: u32,
+    assets: Vec<Asset>,
+    total_count: usize,
+    /// How to get the rest.
+    omitted: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct GetTapBalances {
-    #[serde(flatten)]
-    list: ListTapAssets,
+async fn list_tap_assets(
+    network: NetworkReader,
+    input: ListTapAssets,
+) -> Result<AssetList, ToolError> {
+    let all = assets::tapd(&network, &input.node_name)?.assets().await?;
+    let total_count = all.len();
+    let Page { items, omitted } = page(all, input.offset, PER_PAGE, "output");
+    Ok(AssetList { network_id: network.id(), assets: items, total_count, omitted })
 }
 
-impl DaemonTool for GetTapBalances {
-    const ABOUT: About = About {
-        name: "get_tap_balances",
-        toolset: TAP,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Gives a node's on-chain total of each Taproot asset.",
-    };
+const GET_TAP_BALANCES: About = About {
+    name: "get_tap_balances",
+    toolset: TAP,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives a node's on-chain total of each Taproot asset.",
+};
 
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let balances = fleet.tapd(&self.list.node_name)?.balances().await?;
-        let (shown, omitted) = page(&balances, self.list.offset, PER_PAGE, "asset");
-        Ok(json!({"balances": shown, "omitted": omitted}))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct BalanceList {
+    balances: Vec<AssetBalance>,
+    /// How to get the rest.
+    omitted: Option<String>,
 }
+
+async fn get_tap_balances(
+    network: NetworkReader,
+    input: ListTapAssets,
+) -> Result<BalanceList, ToolError> {
+    let all = assets::tapd(&network, &input.node_name)?.balances().await?;
+    let Page { items, omitted } = page(all, input.offset, PER_PAGE, "asset");
+    Ok(BalanceList { balances: items, omitted })
+}
+
+const GET_TAP_ADDRESS: About = About {
+    name: "get_tap_address",
+    toolset: TAP,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Makes an address to receive a Taproot asset that the node knows of.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -155,28 +196,27 @@ struct GetTapAddress {
     amount: Amount,
 }
 
-impl DaemonTool for GetTapAddress {
-    const ABOUT: About = About {
-        name: "get_tap_address",
-        toolset: TAP,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Makes an address to receive a Taproot asset that the node knows of.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let units = Some(self.amount.value()).filter(|amount| amount.is_integer());
-        let units = units.and_then(|amount| amount.to_u64()).ok_or_else(|| {
-            ToolError::validation(format!("{} is not a whole number of base units.", self.amount))
-        })?;
-        let (id, tapd) = (asset_id(&self.asset_id)?, fleet.tapd(&self.node_name)?);
-        let address = tapd.new_address(&id, units).await.map_err(|error| {
-            error.hint("If another node minted the asset, call sync_tap_universe first.")
-        })?;
-        Ok(json!(address))
-    }
+async fn get_tap_address(
+    network: NetworkHandle,
+    input: GetTapAddress,
+) -> Result<Address, ToolError> {
+    let units = Some(input.amount.value()).filter(|amount| amount.is_integer());
+    let units = units.and_then(|amount| amount.to_u64()).ok_or_else(|| {
+        ToolError::validation(format!("{} is not a whole number of base units.", input.amount))
+    })?;
+    let id = asset_id(&input.asset_id)?;
+    let address = assets::tapd(&network, &input.node_name)?.new_address(&id, units).await;
+    address.map_err(|it| it.hint("If another node minted the asset, call sync_tap_universe first."))
 }
+
+const DECODE_TAP_ADDRESS: About = About {
+    name: "decode_tap_address",
+    toolset: TAP,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives the Taproot asset and base units that an address asks for.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -187,27 +227,35 @@ struct DecodeTapAddress {
     address: Id,
 }
 
-impl DaemonTool for DecodeTapAddress {
-    const ABOUT: About = About {
-        name: "decode_tap_address",
-        toolset: TAP,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Gives the Taproot asset and base units that an address asks for.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let tapd = fleet.tapd(&self.node_name)?;
-        let decoded = tapd.decode_address(&self.address).await?;
-        Ok(json!({
-            "address": self.address,
-            "assetId": decoded.id,
-            "amount": decoded.amount.to_string(),
-            "name": tapd.name_of(&decoded.id).await?,
-        }))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct DecodedAddress {
+    address: Id,
+    asset_id: String,
+    /// In base units, as decimal text.
+    amount: String,
+    /// The asset's, if the node knows it.
+    name: Option<String>,
 }
+
+async fn decode_tap_address(
+    network: NetworkReader,
+    DecodeTapAddress { node_name, address }: DecodeTapAddress,
+) -> Result<DecodedAddress, ToolError> {
+    let tapd = assets::tapd(&network, &node_name)?;
+    let decoded = tapd.decode_address(&address).await?;
+    let name = tapd.name_of(&decoded.id).await?;
+    Ok(DecodedAddress { address, asset_id: decoded.id, amount: decoded.amount.to_string(), name })
+}
+
+const SEND_TAP_ASSET: About = About {
+    name: "send_tap_asset",
+    toolset: TAP,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Sends a Taproot asset on chain. On return the receiver has it.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -220,28 +268,40 @@ struct SendTapAsset {
     auto_fund: Option<bool>,
 }
 
-impl DaemonTool for SendTapAsset {
-    const ABOUT: About = About {
-        name: "send_tap_asset",
-        toolset: TAP,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Sends a Taproot asset on chain. On return the receiver has it.",
-    };
-
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let Self { from_node, address, auto_fund } = self;
-        let txid = fleet.send_asset(&from_node, &address, auto_fund != Some(false)).await?;
-        let fields = json!({
-            "networkId": fleet.deployment.id,
-            "fromNode": from_node,
-            "address": address,
-            "transfer": {"transferTxid": txid},
-        });
-        Ok(success(format!("{from_node} sent the asset."), fields))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SentAsset {
+    network_id: u32,
+    from_node: Id,
+    address: Id,
+    transfer: Transfer,
 }
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(inline)]
+struct Transfer {
+    transfer_txid: String,
+}
+
+async fn send_tap_asset(
+    network: NetworkHandle,
+    SendTapAsset { from_node, address, auto_fund }: SendTapAsset,
+) -> Result<Success<SentAsset>, ToolError> {
+    let txid = assets::send(&network, &from_node, &address, auto_fund != Some(false)).await?;
+    let message = format!("{from_node} sent the asset.");
+    let transfer = Transfer { transfer_txid: txid };
+    Ok(success(message, SentAsset { network_id: network.id(), from_node, address, transfer }))
+}
+
+const SYNC_TAP_UNIVERSE: About = About {
+    name: "sync_tap_universe",
+    toolset: TAP,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Has a node learn the Taproot assets that another knows.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -252,18 +312,17 @@ struct SyncTapUniverse {
     universe_node_name: Id,
 }
 
-impl DaemonTool for SyncTapUniverse {
-    const ABOUT: About = About {
-        name: "sync_tap_universe",
-        toolset: TAP,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Has a node learn the Taproot assets that another knows.",
-    };
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SyncedUniverse {
+    /// How many were new to the node.
+    synced_assets: usize,
+}
 
-    async fn run(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let synced = fleet.sync_universe(&self.node_name, &self.universe_node_name).await?;
-        Ok(json!({"syncedAssets": synced}))
-    }
+async fn sync_tap_universe(
+    network: NetworkHandle,
+    input: SyncTapUniverse,
+) -> Result<SyncedUniverse, ToolError> {
+    let synced = assets::sync_universe(&network, &input.node_name, &input.universe_node_name);
+    Ok(SyncedUniverse { synced_assets: synced.await? })
 }

@@ -1,26 +1,40 @@
 //! Versions, and the settings that only a daemon has.
 
-use hawser_core::{About, Effect, Id, Reach, ToolError};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use std::fmt::Display;
+use std::sync::LazyLock;
 
-use super::{NETWORK, NetworkTool, Registry, success};
-use crate::daemons::command::{self, default_command};
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
+use hawser_core::{About, Effect, Id, Reach, Runs, ToolError};
+use hawser_nodes::command::{self, default_command};
 use hawser_nodes::spec::{EMBEDDED, File, Implementation, Kind};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.fixed(ListNodeVersions::ABOUT, ListNodeVersions::run);
-    tools.fixed(GetDefaultNodeCommand::ABOUT, GetDefaultNodeCommand::run);
-    tools.on_network::<UpdateNodeCommand>();
-    tools.on_network::<SetTapBackend>();
+use super::contexts::NoLab;
+use super::results::{AboutNode, Success, success};
+use super::{NETWORK, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::supervisor::reconfigure;
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(LIST_NODE_VERSIONS, list_node_versions);
+    tools.add(GET_DEFAULT_NODE_COMMAND, get_default_node_command);
+    tools.add(UPDATE_NODE_COMMAND, update_node_command);
+    tools.add(SET_TAP_BACKEND, set_tap_backend);
 }
 
-fn has_no_command(what: impl std::fmt::Display) -> String {
+fn has_no_command(what: impl Display) -> String {
     format!("{what} runs inside Hawser and has no command: commands apply only to daemons.")
 }
+
+const LIST_NODE_VERSIONS: About = About {
+    name: "list_node_versions",
+    toolset: NETWORK,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists each implementation's versions, and which work together.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct ListNodeVersions {
@@ -28,34 +42,55 @@ struct ListNodeVersions {
     implementation: Option<Implementation>,
 }
 
-impl ListNodeVersions {
-    const ABOUT: About = About {
-        name: "list_node_versions",
-        toolset: NETWORK,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Lists each implementation's versions, and which work together.",
-    };
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct VersionTable {
+    /// By implementation, newest first.
+    versions: IndexMap<Implementation, Vec<&'static str>>,
+    /// By implementation.
+    latest: IndexMap<Implementation, &'static str>,
+    /// By implementation and version: the newest bitcoind, or for tapd the oldest LND.
+    compatibility: IndexMap<Implementation, IndexMap<&'static str, &'static str>>,
+    message: &'static str,
+}
 
-    fn run(self) -> Result<Value, ToolError> {
-        let chosen = Implementation::ALL.into_iter();
-        let chosen = chosen.filter(|one| self.implementation.is_none_or(|only| only == *one));
-        let by_name = |of: fn(Implementation) -> Option<Value>| -> Value {
-            chosen.clone().filter_map(|one| Some((one.to_string(), of(one)?))).collect()
+impl VersionTable {
+    fn of(implementations: &[Implementation]) -> Self {
+        let each = || implementations.iter().copied();
+        let bounds = |one: Implementation| {
+            let bounds = one.versions().map(|it| Some((it, one.backend_bound(it)?)));
+            Some((one, bounds.collect::<Option<IndexMap<_, _>>>().filter(|it| !it.is_empty())?))
         };
-        Ok(json!({
-            "versions": by_name(|one| Some(one.versions().collect())),
-            "latest": by_name(|one| Some(one.versions().next().unwrap_or_default().into())),
-            "compatibility": by_name(|one| {
-                let bounds = one.versions().map(|it| Some((it, one.backend_bound(it)?)));
-                bounds.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty()).map(Value::from_iter)
-            }),
-            "message": "The version 'embedded' runs inside Hawser, and the others in Docker. A \
+        Self {
+            versions: each().map(|one| (one, one.versions().collect())).collect(),
+            latest: each().map(|one| (one, one.versions().next().unwrap_or_default())).collect(),
+            compatibility: each().filter_map(bounds).collect(),
+            message: "The version 'embedded' runs inside Hawser, and the others in Docker. A \
                 daemon that runs as a process has the version that is installed.",
-        }))
+        }
     }
 }
+
+async fn list_node_versions(
+    _: NoLab,
+    input: ListNodeVersions,
+) -> Result<&'static VersionTable, ToolError> {
+    // The tables never change, and comparing versions for each call would be most of its cost.
+    static OF_ALL: LazyLock<VersionTable> =
+        LazyLock::new(|| VersionTable::of(&Implementation::ALL));
+    static OF_EACH: LazyLock<IndexMap<Implementation, VersionTable>> =
+        LazyLock::new(|| Implementation::ALL.map(|one| (one, VersionTable::of(&[one]))).into());
+    Ok(input.implementation.and_then(|one| OF_EACH.get(&one)).unwrap_or_else(|| &OF_ALL))
+}
+
+const GET_DEFAULT_NODE_COMMAND: About = About {
+    name: "get_default_node_command",
+    toolset: NETWORK,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives the command that a daemon starts with, for update_node_command.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct GetDefaultNodeCommand {
@@ -65,33 +100,42 @@ struct GetDefaultNodeCommand {
     version: Option<Id>,
 }
 
-impl GetDefaultNodeCommand {
-    const ABOUT: About = About {
-        name: "get_default_node_command",
-        toolset: NETWORK,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Gives the command that a daemon starts with, for update_node_command.",
-    };
-
-    fn run(self) -> Result<Value, ToolError> {
-        let Self { implementation, version } = self;
-        let asked = version.as_deref().filter(|version| *version != "latest");
-        let is_embedded = implementation.versions().any(|version| version == EMBEDDED)
-            && asked.map_or(implementation == Implementation::Ldk, |asked| asked == EMBEDDED);
-        let (message, version, command) = if is_embedded {
-            (has_no_command(implementation), EMBEDDED, String::new())
-        } else {
-            let version = asked.unwrap_or(implementation.image_version(None)?);
-            let message = format!("The default command of {implementation} {version}.");
-            (message, version, default_command(implementation, version))
-        };
-        let fields =
-            json!({"implementation": implementation, "version": version, "command": command});
-        Ok(success(message, fields))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct DefaultCommand {
+    implementation: Implementation,
+    version: String,
+    /// Empty for a node that runs inside Hawser.
+    command: String,
 }
+
+async fn get_default_node_command(
+    _: NoLab,
+    input: GetDefaultNodeCommand,
+) -> Result<Success<DefaultCommand>, ToolError> {
+    let implementation = input.implementation;
+    let asked = input.version.as_deref().filter(|version| *version != "latest");
+    let is_built_in = implementation.versions().any(|version| version == EMBEDDED)
+        && asked.map_or(implementation == Implementation::Ldk, |asked| asked == EMBEDDED);
+    if is_built_in {
+        let none = DefaultCommand { implementation, version: EMBEDDED.into(), command: "".into() };
+        return Ok(success(has_no_command(implementation), none));
+    }
+    let version = asked.unwrap_or(implementation.image_version(None)?).to_owned();
+    let message = format!("The default command of {implementation} {version}.");
+    let command = default_command(implementation, &version);
+    Ok(success(message, DefaultCommand { implementation, version, command }))
+}
+
+const UPDATE_NODE_COMMAND: About = About {
+    name: "update_node_command",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Sets a daemon's command, from its next start on. No shell reads it, and it \
+        cannot leave regtest.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -99,39 +143,52 @@ struct UpdateNodeCommand {
     /// The node.
     node_name: Id,
     /// Its program and flags. Empty means the default.
+    command: Runs<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NodeCommand {
+    #[serde(flatten)]
+    node: AboutNode,
+    /// Empty for the default.
     command: String,
 }
 
-impl NetworkTool for UpdateNodeCommand {
-    const ABOUT: About = About {
-        name: "update_node_command",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Sets a daemon's command, from its next start on. No shell reads it, and it \
-            cannot leave regtest.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (spec, name) = (&mut txn.state.spec, &*self.node_name);
-        let mut node = spec.find(None, name)?.clone();
-        let text = if self.command.trim().is_empty() { "" } else { &self.command };
-        let fields = json!({"networkId": txn.network.id, "nodeName": name, "command": text});
+async fn update_node_command(
+    network: NetworkHandle,
+    input: UpdateNodeCommand,
+) -> Result<Success<NodeCommand>, ToolError> {
+    let UpdateNodeCommand { node_name: name, command: Runs(given) } = input;
+    let text = if given.trim().is_empty() { String::new() } else { given };
+    let fields = NodeCommand { node: AboutNode::new(&network, &name), command: text.clone() };
+    let updated = reconfigure(&network, move |txn| {
+        let mut node = txn.state.spec.find(None, &name)?.clone();
         let Some(daemon) = &mut node.daemon else {
             let message = has_no_command(format_args!("{name} ({})", node.implementation));
-            return match text {
-                "" => Ok(success(message, fields)),
-                _ => Err(ToolError::invalid_state(message).hint("Leave the command unset.").into()),
+            return match text.is_empty() {
+                true => Ok(message),
+                false => {
+                    Err(ToolError::invalid_state(message).hint("Leave the command unset.").into())
+                }
             };
         };
-        text.clone_into(&mut daemon.command);
-        command::flags(spec.launcher, &node)?;
-        spec.update(name, |old| *old = node);
-        Ok(success(format!("{name} has that command from its next start on."), fields))
-    }
+        daemon.command = text;
+        command::flags(txn.state.spec.launcher, &node)?;
+        txn.state.spec_mut().update(&name, |old| *old = node);
+        Ok(format!("{name} has that command from its next start on."))
+    });
+    Ok(success(updated.await?, fields))
 }
+
+const SET_TAP_BACKEND: About = About {
+    name: "set_tap_backend",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Moves a tapd node that has never run to an LND node that has no tapd.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -142,23 +199,30 @@ struct SetTapBackend {
     lnd_node_name: Id,
 }
 
-impl NetworkTool for SetTapBackend {
-    const ABOUT: About = About {
-        name: "set_tap_backend",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Moves a tapd node that has never run to an LND node that has no tapd.",
-    };
-    const ONLY_ARRANGES: bool = true;
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct TapBackend {
+    network_id: u32,
+    tap_node_name: String,
+    lnd_node_name: String,
+}
 
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (spec, name, backend) =
-            (&mut txn.state.spec, &*self.tap_node_name, &*self.lnd_node_name);
-        let tap = spec.find(Some(Kind::Tap), name)?;
-        tap.check_backend(spec.find(Some(Kind::Lightning), backend)?)?;
-        if let Some(user) = spec.users_of(backend).next() {
+async fn set_tap_backend(
+    network: NetworkHandle,
+    input: SetTapBackend,
+) -> Result<Success<TapBackend>, ToolError> {
+    let SetTapBackend { tap_node_name: name, lnd_node_name: backend } = input;
+    let message = format!("{name} now uses {backend}.");
+    let fields = TapBackend {
+        network_id: network.id(),
+        tap_node_name: name.to_string(),
+        lnd_node_name: backend.to_string(),
+    };
+    let moved = reconfigure(&network, move |txn| {
+        let spec = txn.state.spec_mut();
+        let tap = spec.find(Some(Kind::Tap), &name)?;
+        tap.check_backend(spec.find(Some(Kind::Lightning), &backend)?)?;
+        if let Some(user) = spec.users_of(&backend).next() {
             let error = ToolError::invalid_state(format!("{} already uses {backend}.", user.name));
             return Err(error.hint("An LND serves one tapd.").into());
         } else if tap.is_up() || tap.file(&txn.network.folder, File::AdminMacaroon)?.exists() {
@@ -166,9 +230,9 @@ impl NetworkTool for SetTapBackend {
                 ToolError::invalid_state(format!("{name} has run, so its keys are its LND's."));
             return Err(error.hint("Add a new tapd instead.").into());
         }
-        spec.update(name, |tap| tap.backend = Some(backend.to_owned()));
-        let fields =
-            json!({"networkId": txn.network.id, "tapNodeName": name, "lndNodeName": backend});
-        Ok(success(format!("{name} now uses {backend}."), fields))
-    }
+        spec.update(&name, |tap| tap.backend = Some(backend.to_string()));
+        Ok(())
+    });
+    moved.await?;
+    Ok(success(message, fields))
 }

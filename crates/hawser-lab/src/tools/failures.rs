@@ -2,22 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use hawser_core::{About, Effect, Id, Reach};
-use hawser_regtest::{ChannelState, Purpose};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
+use hawser_nodes::node::{Capability, ChannelStatus};
+use hawser_regtest::Purpose;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{FAILURES, NetworkTool, Registry, count, success};
-use crate::errors::Failure;
-use crate::lab::{NetworkTxn, State};
+use super::results::{Nothing, Success, Warning, count, success};
+use super::{FAILURES, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::{blocks, members, peers};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<SetLink>();
-    tools.on_network::<BroadcastRevokedState>();
-    tools.on_network::<ReorgChain>();
-    tools.on_network::<SetFeerate>();
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(SET_LINK, set_link);
+    tools.add(BROADCAST_REVOKED_STATE, broadcast_revoked_state);
+    tools.add(REORG_CHAIN, reorg_chain);
+    tools.add(SET_FEERATE, set_feerate);
 }
+
+const SET_LINK: About = About {
+    name: "set_link",
+    toolset: FAILURES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Cuts or mends the connection between two Lightning nodes. Their channels \
+        with each other are inactive meanwhile.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -30,26 +41,22 @@ struct SetLink {
     online: bool,
 }
 
-impl NetworkTool for SetLink {
-    const ABOUT: About = About {
-        name: "set_link",
-        toolset: FAILURES,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Cuts or mends the connection between two Lightning nodes. Their channels \
-            with each other are inactive meanwhile.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let Self { node_name, peer_name, online } = self;
-        txn.state.ldk_node(&node_name)?;
-        txn.state.ldk_node(&peer_name)?;
-        txn.state.engine.set_link(&node_name, &peer_name, online)?;
-        let state = if online { "up" } else { "cut" };
-        Ok(success(format!("The link between {node_name} and {peer_name} is {state}."), json!({})))
-    }
+async fn set_link(network: NetworkHandle, input: SetLink) -> Result<Success, ToolError> {
+    let SetLink { node_name, peer_name, online } = input;
+    peers::set_link(&network, &node_name, &peer_name, online).await?;
+    let state = if online { "up" } else { "cut" };
+    Ok(success(format!("The link between {node_name} and {peer_name} is {state}."), Nothing {}))
 }
+
+const BROADCAST_REVOKED_STATE: About = About {
+    name: "broadcast_revoked_state",
+    toolset: FAILURES,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Has a node cheat with the old channel state in which it held most, and mines \
+        six blocks. A running peer answers with a justice transaction.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -60,39 +67,57 @@ struct BroadcastRevokedState {
     channel_point: Id,
 }
 
-impl NetworkTool for BroadcastRevokedState {
-    const ABOUT: About = About {
-        name: "broadcast_revoked_state",
-        toolset: FAILURES,
-        effect: Effect::Destructive,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Has a node cheat with the old channel state in which it held most, and mines \
-            six blocks. A running peer answers with a justice transaction.",
-    };
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Breach {
+    /// The revoked state.
+    commitment_txid: String,
+    /// The peer's answer, once it has given one.
+    justice_txid: Option<String>,
+    #[serde(flatten)]
+    delay: Warning,
+}
 
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        let txid = txn.state.engine.broadcast_revoked_state(name, &self.channel_point)?;
-        txn.state.confirm_for(name, &mut txn.tracker)?;
-        let engine = &txn.state.engine;
+async fn broadcast_revoked_state(
+    network: NetworkHandle,
+    input: BroadcastRevokedState,
+) -> Result<Success<Breach>, ToolError> {
+    let BroadcastRevokedState { node_name: name, channel_point } = input;
+    network.node(&name)?.require(Capability::Breach)?;
+    let spec = network.spec();
+    let chain = network.chain(members::with_chain_access(&spec, &name)?.backend.as_deref())?;
+    let cheat = name.to_string();
+    let broadcast = network.engine(move |it| it.broadcast_revoked_state(&cheat, &channel_point));
+    let txid = broadcast.await?;
+    let warning = blocks::as_warning(blocks::confirm(&network, &*chain).await);
+    let commitment_txid = txid.clone();
+    let found = network.engine(move |engine| {
         let commitment = engine.transaction(&txid)?;
         let spenders = commitment.outputs.iter().filter_map(|output| output.spent_by.as_deref());
         let mut spenders = spenders.filter_map(|txid| engine.transaction(txid).ok());
         let justice = spenders.find(|spender| spender.purpose == Purpose::Justice);
-        let message = match (&justice, commitment.height) {
-            (Some(_), _) => format!("{name} cheated, and its peer took the whole channel."),
-            (None, None) => "The revoked state pays too little to be mined at this feerate.".into(),
-            (None, _) => {
-                format!("{name} cheated. Its peer will answer once it runs and sees the chain.")
-            }
-        };
-        Ok(success(
-            message,
-            json!({"commitmentTxid": txid, "justiceTxid": justice.map(|it| it.txid)}),
-        ))
-    }
+        Ok((commitment.height, justice.map(|it| it.txid)))
+    });
+    let (height, justice_txid) = found.await?;
+    let message = match (&justice_txid, height) {
+        (Some(_), _) => format!("{name} cheated, and its peer took the whole channel."),
+        (None, None) => "The revoked state pays too little to be mined at this feerate.".into(),
+        (None, _) => {
+            format!("{name} cheated. Its peer will answer once it runs and sees the chain.")
+        }
+    };
+    Ok(success(message, Breach { commitment_txid, justice_txid, delay: Warning { warning } }))
 }
+
+const REORG_CHAIN: About = About {
+    name: "reorg_chain",
+    toolset: FAILURES,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Replaces the last blocks with one more than that, and mines their \
+        transactions again. A channel funded in a replaced block is closed by force.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct ReorgChain {
@@ -101,40 +126,70 @@ struct ReorgChain {
     depth: u32,
 }
 
-impl NetworkTool for ReorgChain {
-    const ABOUT: About = About {
-        name: "reorg_chain",
-        toolset: FAILURES,
-        effect: Effect::Destructive,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Replaces the last blocks with one more than that, and mines their \
-            transactions again. A channel funded in a replaced block is closed by force.",
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Reorg {
+    /// The new height.
+    blocks: u32,
+    bestblockhash: String,
+    /// The last block before.
+    replacedblockhash: String,
+    /// The channel points of those that it closed.
+    closed_channels: Vec<String>,
+    #[serde(flatten)]
+    delay: Warning,
+}
+
+async fn reorg_chain(
+    network: NetworkHandle,
+    ReorgChain { depth }: ReorgChain,
+) -> Result<Success<Reorg>, ToolError> {
+    network.require_built_in_chain(REORG_CHAIN.name)?;
+    let chain = network.chain(None)?;
+    let before = chain.info().await?;
+    let open_before = open_channels(&network).await?;
+    let miner = chain.name().to_owned();
+    network.engine(move |engine| engine.reorg(&miner, depth)).await?;
+    let warning = blocks::as_warning(blocks::await_blocks(&network).await);
+    let after = chain.info().await?;
+    let still_open = open_channels(&network).await?;
+    let closed_channels: Vec<_> = open_before.difference(&still_open).cloned().collect();
+    let message = format!(
+        "Replaced {}, which closed {}.",
+        count(depth as usize, "block"),
+        count(closed_channels.len(), "channel")
+    );
+    let fields = Reorg {
+        blocks: after.blocks,
+        bestblockhash: after.bestblockhash,
+        replacedblockhash: before.bestblockhash,
+        closed_channels,
+        delay: Warning { warning },
     };
+    Ok(success(message, fields))
+}
 
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (miner, open_before) = (txn.state.miner(None)?, open_channels(txn.state));
-        let replaced = txn.state.engine.chain_info().best_block_hash;
-        txn.state.engine.reorg(&miner, self.depth)?;
-        let (chain, still_open) = (txn.state.engine.chain_info(), open_channels(txn.state));
-        let closed: Vec<_> = open_before.difference(&still_open).collect();
-        let (blocks, channels) =
-            (count(self.depth as usize, "block"), count(closed.len(), "channel"));
-        let fields = json!({
-            "blocks": chain.height,
-            "bestblockhash": chain.best_block_hash,
-            "replacedblockhash": replaced,
-            "closedChannels": closed,
-        });
-        Ok(success(format!("Replaced {blocks}, which closed {channels}."), fields))
+/// The points of the channels that any running node calls open.
+async fn open_channels(network: &NetworkHandle) -> Result<BTreeSet<String>, ToolError> {
+    let spec = network.spec();
+    let running: Vec<_> = members::running(&spec).collect();
+    let mut points = BTreeSet::new();
+    for node in running {
+        let channels = network.driver(node)?.channels().await?.into_iter();
+        points.extend(channels.filter(|it| it.status == ChannelStatus::Open).map(|it| it.point));
     }
+    Ok(points)
 }
 
-fn open_channels(state: &State) -> BTreeSet<String> {
-    let all =
-        state.engine.node_names().filter_map(|name| state.engine.channels(name).ok()).flatten();
-    all.filter(|channel| channel.state == ChannelState::Open).map(|channel| channel.point).collect()
-}
+const SET_FEERATE: About = About {
+    name: "set_feerate",
+    toolset: FAILURES,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Starts or ends a fee spike. Wallets and nodes pay this rate from now on, \
+        and transactions that pay less stay in the mempool.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -144,19 +199,11 @@ struct SetFeerate {
     sats_per_vbyte: u32,
 }
 
-impl NetworkTool for SetFeerate {
-    const ABOUT: About = About {
-        name: "set_feerate",
-        toolset: FAILURES,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Starts or ends a fee spike. Wallets and nodes pay this rate from now on, \
-            and transactions that pay less stay in the mempool.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        txn.state.engine.set_feerate(self.sats_per_vbyte)?;
-        Ok(success(format!("Confirming now costs {} sat/vB.", self.sats_per_vbyte), json!({})))
-    }
+async fn set_feerate(
+    network: NetworkHandle,
+    SetFeerate { sats_per_vbyte }: SetFeerate,
+) -> Result<Success, ToolError> {
+    network.require_built_in_chain(SET_FEERATE.name)?;
+    network.engine(move |engine| engine.set_feerate(sats_per_vbyte)).await?;
+    Ok(success(format!("Confirming now costs {sats_per_vbyte} sat/vB."), Nothing {}))
 }

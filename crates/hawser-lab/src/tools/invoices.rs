@@ -1,26 +1,33 @@
 //! Asking to be paid: invoices, offers and holds.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use hawser_regtest::InvoiceRequest;
+use hawser_nodes::node::{Capability, Hold, InvoiceTerms};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, beside_daemons, success};
-use crate::daemons::Fleet;
-use crate::errors::Failure;
-use crate::lab::{NetworkTxn, only_for_ldk};
-use hawser_nodes::node::InvoiceTerms;
+use super::contexts::NetworkReader;
+use super::payments::PaymentStatus;
+use super::results::{AboutNode, Nothing, Success, success};
+use super::{LIGHTNING, PAYMENTS, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::{holds, members, payments};
 
-const USUAL_EXPIRY_SECONDS: u32 = 86_400;
-
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<CreateInvoice>();
-    tools.on_network::<CreateOffer>();
-    tools.on_network::<DecodeInvoice>();
-    tools.on_network::<SettleInvoice>();
-    tools.on_network::<CancelInvoice>();
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(CREATE_INVOICE, create_invoice);
+    tools.add(CREATE_OFFER, create_offer);
+    tools.add(DECODE_INVOICE, decode_invoice);
+    tools.add(SETTLE_INVOICE, settle_invoice);
+    tools.add(CANCEL_INVOICE, cancel_invoice);
 }
+
+const CREATE_OFFER: About = About {
+    name: "create_offer",
+    toolset: PAYMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates a BOLT 12 offer, which pay_invoice can pay any number of times.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -37,42 +44,58 @@ struct CreateOffer {
     expiry: Option<u32>,
 }
 
+// What an invoice or an offer asks for.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Asked {
+    #[serde(flatten)]
+    node: AboutNode,
+    /// In satoshis. Missing if the payer chooses.
+    amount: Option<u64>,
+    memo: Option<String>,
+}
+
 impl CreateOffer {
-    fn request(&self) -> InvoiceRequest {
-        let request = self.amount.map_or_else(InvoiceRequest::any_amount, InvoiceRequest::new);
-        let request = request.memo(self.memo.as_deref().unwrap_or_default());
-        self.expiry.into_iter().fold(request, InvoiceRequest::expiry_seconds)
+    fn terms(&self, hold: Option<Hold>) -> InvoiceTerms {
+        let memo = self.memo.clone().unwrap_or_default();
+        InvoiceTerms { sats: self.amount, memo, expiry_seconds: self.expiry, hold }
     }
 
-    fn result(self, id: u32, key: &str, text: String) -> Value {
+    fn message(&self) -> String {
         let amount = self.amount.map_or("any amount".to_owned(), |sats| format!("{sats} sats"));
-        let fields = json!({
-            "networkId": id,
-            "nodeName": self.node_name,
-            "amount": self.amount,
-            "memo": self.memo,
-            key: text,
-        });
-        success(format!("{} asks for {amount}.", self.node_name), fields)
+        format!("{} asks for {amount}.", self.node_name)
+    }
+
+    fn asked(&self, network: &NetworkHandle) -> Asked {
+        let node = AboutNode::new(network, &self.node_name);
+        Asked { node, amount: self.amount, memo: self.memo.clone() }
     }
 }
 
-impl NetworkTool for CreateOffer {
-    const ABOUT: About = About {
-        name: "create_offer",
-        toolset: PAYMENTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Creates a BOLT 12 offer, which pay_invoice can pay any number of times.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        let offer = txn.state.engine.create_offer(name, self.request())?;
-        Ok(self.result(txn.network.id, "offer", offer))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NewOffer {
+    #[serde(flatten)]
+    asked: Asked,
+    offer: String,
 }
+
+async fn create_offer(
+    network: NetworkHandle,
+    input: CreateOffer,
+) -> Result<Success<NewOffer>, ToolError> {
+    let offer = network.node(&input.node_name)?.create_offer(&input.terms(None)).await?;
+    Ok(success(input.message(), NewOffer { asked: input.asked(&network), offer }))
+}
+
+const CREATE_INVOICE: About = About {
+    name: "create_invoice",
+    toolset: LIGHTNING,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates a BOLT 11 invoice that can be paid once, by default within a day.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -86,53 +109,41 @@ struct CreateInvoice {
     payment_hash: Option<Id>,
 }
 
-impl NetworkTool for CreateInvoice {
-    const ABOUT: About = About {
-        name: "create_invoice",
-        toolset: LIGHTNING,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Creates a BOLT 11 invoice that can be paid once, by default within a day.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.terms.node_name)?;
-        let request = match (&self.payment_hash, self.terms.request()) {
-            (Some(hash), request) => request.hold_for(hash),
-            (None, request) if self.hold => request.hold(),
-            (None, request) => request,
-        };
-        let invoice = txn.state.engine.create_invoice(name, request)?;
-        let hash = txn.state.engine.decode(&invoice)?.payment_hash;
-        let mut result = self.terms.result(txn.network.id, "invoice", invoice);
-        result["paymentHash"] = hash.into();
-        Ok(result)
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let (terms, is_held) = (&self.terms, self.hold || self.payment_hash.is_some());
-        let driver = fleet.lightning(&terms.node_name)?;
-        match fleet.spec().find(None, &terms.node_name)? {
-            node if is_held && node.is_daemon() => {
-                return Err(only_for_ldk("A hold invoice", node));
-            }
-            _ if is_held => return beside_daemons(self, fleet).await,
-            _ => {}
-        }
-        let wanted = InvoiceTerms {
-            sats: terms.amount,
-            memo: terms.memo.clone().unwrap_or_default(),
-            expiry_seconds: Some(terms.expiry.unwrap_or(USUAL_EXPIRY_SECONDS)),
-            hold: None,
-        };
-        let invoice = driver.create_invoice(&wanted).await?;
-        let hash = fleet.decode(&invoice).await?.payment_hash;
-        let mut result = self.terms.result(fleet.deployment.id, "invoice", invoice);
-        result["paymentHash"] = hash.into();
-        Ok(result)
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NewInvoice {
+    #[serde(flatten)]
+    asked: Asked,
+    invoice: String,
+    payment_hash: Option<String>,
 }
+
+async fn create_invoice(
+    network: NetworkHandle,
+    input: CreateInvoice,
+) -> Result<Success<NewInvoice>, ToolError> {
+    let CreateInvoice { terms, hold, payment_hash } = input;
+    let payee = network.node(&terms.node_name)?;
+    let hold = match payment_hash {
+        Some(hash) => Some(Hold::ForHash(hash.to_string())),
+        None => hold.then_some(Hold::NewPreimage),
+    };
+    if hold.is_some() {
+        payee.require(Capability::HoldInvoices)?;
+    }
+    let invoice = payee.create_invoice(&terms.terms(hold)).await?;
+    let payment_hash = payments::decode(&network, &invoice).await?.payment_hash;
+    Ok(success(terms.message(), NewInvoice { asked: terms.asked(&network), invoice, payment_hash }))
+}
+
+const DECODE_INVOICE: About = About {
+    name: "decode_invoice",
+    toolset: PAYMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Reads an invoice or offer: payee, amount, memo, payment hash and expiry.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct DecodeInvoice {
@@ -140,36 +151,62 @@ struct DecodeInvoice {
     invoice: Id,
 }
 
-impl NetworkTool for DecodeInvoice {
-    const ABOUT: About = About {
-        name: "decode_invoice",
-        toolset: PAYMENTS,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Reads an invoice or offer: payee, amount, memo, payment hash and expiry.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let decoded = txn.state.engine.decode(&self.invoice)?;
-        let key = decoded.destination.as_deref();
-        let daemon = txn.state.spec.daemons().find(|it| key.is_some() && it.pubkey() == key);
-        Ok(json!({
-            "type": if decoded.is_offer { "offer" } else { "invoice" },
-            "chain": decoded.chain,
-            "destination": decoded.destination,
-            "payee": decoded.payee.as_ref().or(daemon.map(|node| &node.name)),
-            "amountMsat": decoded.amount_msat,
-            "memo": decoded.memo,
-            "paymentHash": decoded.payment_hash,
-            "expiresAt": decoded.expires_at,
-        }))
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        fleet.network.perform(fleet.call, |txn| self.run(txn)).await
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct DecodedInvoice {
+    #[serde(rename = "type")]
+    kind: InvoiceKind,
+    /// `regtest`, `mainnet` and so on.
+    chain: String,
+    /// The public key to pay. For an offer, that of the first node on its path.
+    destination: Option<String>,
+    /// The name of the network's node that has that key.
+    payee: Option<String>,
+    /// Missing if the payer chooses.
+    amount_msat: Option<u64>,
+    memo: String,
+    payment_hash: Option<String>,
+    /// In Unix seconds.
+    expires_at: Option<u64>,
 }
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum InvoiceKind {
+    Invoice,
+    Offer,
+}
+
+async fn decode_invoice(
+    network: NetworkReader,
+    input: DecodeInvoice,
+) -> Result<DecodedInvoice, ToolError> {
+    let decoded = payments::decode(&network, &input.invoice).await?;
+    let payee = match &decoded.destination {
+        Some(key) => members::name_of(&network, key).await?,
+        None => None,
+    };
+    Ok(DecodedInvoice {
+        kind: if decoded.is_offer { InvoiceKind::Offer } else { InvoiceKind::Invoice },
+        chain: decoded.chain,
+        destination: decoded.destination,
+        payee,
+        amount_msat: decoded.amount_msat,
+        memo: decoded.memo,
+        payment_hash: decoded.payment_hash,
+        expires_at: decoded.expires_at,
+    })
+}
+
+const SETTLE_INVOICE: About = About {
+    name: "settle_invoice",
+    toolset: PAYMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Takes the payment that a hold invoice is holding. Its status stays \
+        `pending` while a node on its route is away.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -182,29 +219,35 @@ struct SettleInvoice {
     preimage: Option<Id>,
 }
 
-impl NetworkTool for SettleInvoice {
-    const ABOUT: About = About {
-        name: "settle_invoice",
-        toolset: PAYMENTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Takes the payment that a hold invoice is holding. Its status stays \
-            `pending` while a node on its route is away.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        let payment =
-            txn.state.engine.settle_invoice(name, &self.payment_hash, self.preimage.as_deref())?;
-        let fields = json!({"status": payment.status, "preimage": payment.preimage});
-        Ok(success(format!("{name} took {} sats.", payment.amount_msat / 1000), fields))
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        end_hold(self, fleet).await
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SettledInvoice {
+    /// Where the payment stands for its payer.
+    status: PaymentStatus,
+    /// Missing while it is pending.
+    preimage: Option<String>,
 }
+
+async fn settle_invoice(
+    network: NetworkHandle,
+    input: SettleInvoice,
+) -> Result<Success<SettledInvoice>, ToolError> {
+    let SettleInvoice { node_name: name, payment_hash, preimage } = input;
+    let settled = holds::settle(&network, &name, &payment_hash, preimage.as_deref()).await?;
+    let message = format!("{name} took {} sats.", settled.invoice.amount_msat / 1000);
+    let status = PaymentStatus::from(settled.status);
+    let preimage = (status == PaymentStatus::Succeeded).then_some(settled.invoice.preimage);
+    Ok(success(message, SettledInvoice { status, preimage }))
+}
+
+const CANCEL_INVOICE: About = About {
+    name: "cancel_invoice",
+    toolset: PAYMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives back the payment that a hold invoice is holding, and refuses later ones.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -215,29 +258,10 @@ struct CancelInvoice {
     payment_hash: Id,
 }
 
-impl NetworkTool for CancelInvoice {
-    const ABOUT: About = About {
-        name: "cancel_invoice",
-        toolset: PAYMENTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Gives back the payment that a hold invoice is holding, and refuses later ones.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        txn.state.engine.cancel_invoice(name, &self.payment_hash)?;
-        Ok(success("Cancelled the invoice.", json!({})))
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        end_hold(self, fleet).await
-    }
-}
-
-async fn end_hold(tool: impl NetworkTool, fleet: Fleet) -> Result<Value, ToolError> {
-    let result = beside_daemons(tool, fleet.clone()).await?;
-    fleet.await_balances().await;
-    Ok(result)
+async fn cancel_invoice(
+    network: NetworkHandle,
+    input: CancelInvoice,
+) -> Result<Success, ToolError> {
+    holds::cancel(&network, &input.node_name, &input.payment_hash).await?;
+    Ok(success("Cancelled the invoice.", Nothing {}))
 }

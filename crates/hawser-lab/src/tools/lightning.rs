@@ -1,22 +1,31 @@
 //! A Lightning node and its on-chain wallet.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::{LIGHTNING, NetworkTool, Registry, success};
-use crate::daemons::Fleet;
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
-use hawser_nodes::node::{Balance, Channel, ChannelStatus, NodeInfo};
+use hawser_nodes::node::{Balance, ChannelStatus};
 use hawser_nodes::spec::Protocol;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<GetNodeInfo>();
-    tools.on_network::<GetWalletBalance>();
-    tools.on_network::<DepositFunds>();
+use super::contexts::NetworkReader;
+use super::results::{AboutNode, Success, success};
+use super::{LIGHTNING, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::{coins, members};
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(GET_NODE_INFO, get_node_info);
+    tools.add(GET_WALLET_BALANCE, get_wallet_balance);
+    tools.add(DEPOSIT_FUNDS, deposit_funds);
 }
+
+const GET_NODE_INFO: About = About {
+    name: "get_node_info",
+    toolset: LIGHTNING,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives a Lightning node's public key, block height and channel counts.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -25,62 +34,65 @@ struct GetNodeInfo {
     node_name: Id,
 }
 
-impl NetworkTool for GetNodeInfo {
-    const ABOUT: About = About {
-        name: "get_node_info",
-        toolset: LIGHTNING,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Gives a Lightning node's public key, block height and channel counts.",
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct WithInfo {
+    #[serde(flatten)]
+    node: AboutNode,
+    info: NodeInfo,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NodeInfo {
+    pubkey: String,
+    alias: String,
+    /// `pubkey@host:port`. A built-in node's port is 0: open_ports gives one to dial.
+    rpc_url: String,
+    synced_to_chain: bool,
+    block_height: u32,
+    num_active_channels: usize,
+    /// Those that are opening or closing.
+    num_pending_channels: usize,
+    num_inactive_channels: usize,
+}
+
+async fn get_node_info(
+    network: NetworkReader,
+    GetNodeInfo { node_name: name }: GetNodeInfo,
+) -> Result<Success<WithInfo>, ToolError> {
+    let node = network.node(&name)?;
+    let address = match network.spec().find(None, &name)? {
+        daemon if daemon.is_daemon() => network.launcher().address(daemon, Protocol::P2p)?,
+        _ => format!("{name}:0"),
     };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        let info = crate::daemons::ldk::info_of(txn.state.engine.node_info(name)?);
-        let channels: Vec<_> =
-            txn.state.engine.channels(name)?.iter().map(crate::daemons::ldk::channel_of).collect();
-        Ok(self.result(txn.network.id, info, None, &channels))
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let (driver, node) =
-            (fleet.lightning(&self.node_name)?, fleet.spec().find(None, &self.node_name)?);
-        let address = node.is_daemon().then(|| fleet.launcher.address(node, Protocol::P2p));
-        let (info, channels) = (driver.info().await?, driver.channels().await?);
-        Ok(self.result(fleet.deployment.id, info, address.transpose()?, &channels))
-    }
+    let own = node.info().await?;
+    let channels = node.channels().await?;
+    let open = channels.iter().filter(|channel| channel.status == ChannelStatus::Open).count();
+    let active = channels.iter().filter(|channel| channel.is_active).count();
+    let info = NodeInfo {
+        rpc_url: format!("{}@{address}", own.pubkey),
+        pubkey: own.pubkey,
+        alias: own.alias,
+        synced_to_chain: own.is_synced,
+        block_height: own.height,
+        num_active_channels: active,
+        num_pending_channels: channels.len() - open,
+        num_inactive_channels: open.saturating_sub(active),
+    };
+    let fields = WithInfo { node: AboutNode::new(&network, &name), info };
+    Ok(success(format!("{name} is running."), fields))
 }
 
-impl GetNodeInfo {
-    fn result(
-        &self,
-        id: u32,
-        info: NodeInfo,
-        address: Option<String>,
-        channels: &[Channel],
-    ) -> Value {
-        let name = &self.node_name;
-        let open = channels.iter().filter(|channel| channel.status == ChannelStatus::Open).count();
-        let active = channels.iter().filter(|channel| channel.is_active).count();
-        // Port 0: not an address to dial. open_ports gives one.
-        let address = address.unwrap_or_else(|| format!("{name}:0"));
-        let info = json!({
-            "pubkey": info.pubkey,
-            "alias": info.alias,
-            "rpcUrl": format!("{}@{address}", info.pubkey),
-            "syncedToChain": info.is_synced,
-            "blockHeight": info.height,
-            "numActiveChannels": active,
-            "numPendingChannels": channels.len() - open,
-            "numInactiveChannels": open.saturating_sub(active),
-        });
-        success(
-            format!("{name} is running."),
-            json!({"networkId": id, "nodeName": name, "info": info}),
-        )
-    }
-}
+const GET_WALLET_BALANCE: About = About {
+    name: "get_wallet_balance",
+    toolset: LIGHTNING,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives a Lightning node's on-chain balance in satoshis. What it holds in \
+        channels is in list_channels.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -89,42 +101,47 @@ struct GetWalletBalance {
     node_name: Id,
 }
 
-impl NetworkTool for GetWalletBalance {
-    const ABOUT: About = About {
-        name: "get_wallet_balance",
-        toolset: LIGHTNING,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Gives a Lightning node's on-chain balance in satoshis. What it holds in \
-            channels is in list_channels.",
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct WithBalance {
+    #[serde(flatten)]
+    node: AboutNode,
+    balance: WalletBalance,
+}
+
+/// In satoshis, as decimal text.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct WalletBalance {
+    total: String,
+    confirmed: String,
+    unconfirmed: String,
+}
+
+async fn get_wallet_balance(
+    network: NetworkReader,
+    GetWalletBalance { node_name: name }: GetWalletBalance,
+) -> Result<Success<WithBalance>, ToolError> {
+    let Balance { confirmed, unconfirmed } = network.node(&name)?.balance().await?;
+    let total = confirmed.saturating_add(unconfirmed);
+    let balance = WalletBalance {
+        total: total.to_string(),
+        confirmed: confirmed.to_string(),
+        unconfirmed: unconfirmed.to_string(),
     };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        Ok(self.result(
-            txn.network.id,
-            crate::daemons::ldk::balance_of(txn.state.engine.balance(name)?),
-        ))
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        Ok(self.result(fleet.deployment.id, fleet.lightning(&self.node_name)?.balance().await?))
-    }
+    let fields = WithBalance { node: AboutNode::new(&network, &name), balance };
+    Ok(success(format!("{name} has {total} sats on chain."), fields))
 }
 
-impl GetWalletBalance {
-    fn result(&self, id: u32, Balance { confirmed, unconfirmed }: Balance) -> Value {
-        let (name, total) = (&self.node_name, confirmed.saturating_add(unconfirmed));
-        let balance = json!({
-            "total": total.to_string(),
-            "confirmed": confirmed.to_string(),
-            "unconfirmed": unconfirmed.to_string(),
-        });
-        let fields = json!({"networkId": id, "nodeName": name, "balance": balance});
-        success(format!("{name} has {total} sats on chain."), fields)
-    }
-}
+const DEPOSIT_FUNDS: About = About {
+    name: "deposit_funds",
+    toolset: LIGHTNING,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Pays coins into a Lightning node's on-chain wallet, and mines whatever it \
+        takes to confirm them.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -136,34 +153,22 @@ struct DepositFunds {
     sats: u64,
 }
 
-impl NetworkTool for DepositFunds {
-    const ABOUT: About = About {
-        name: "deposit_funds",
-        toolset: LIGHTNING,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Pays coins into a Lightning node's on-chain wallet, and mines whatever it \
-            takes to confirm them.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        let txid = txn.state.deposit(name, self.sats, &mut txn.tracker)?;
-        Ok(self.result(txn.network.id, &txid))
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        fleet.with_chain_access(&self.node_name)?;
-        let _purse = fleet.take_purse().await?;
-        Ok(self.result(fleet.deployment.id, &fleet.deposit(&self.node_name, self.sats).await?))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Deposit {
+    #[serde(flatten)]
+    node: AboutNode,
+    sats: u64,
+    txid: String,
 }
 
-impl DepositFunds {
-    fn result(&self, id: u32, txid: &str) -> Value {
-        let Self { node_name: name, sats } = self;
-        let fields = json!({"networkId": id, "nodeName": name, "sats": sats, "txid": txid});
-        success(format!("Deposited {sats} sats to {name}."), fields)
-    }
+async fn deposit_funds(
+    network: NetworkHandle,
+    DepositFunds { node_name: name, sats }: DepositFunds,
+) -> Result<Success<Deposit>, ToolError> {
+    members::with_chain_access(&network.spec(), &name)?;
+    let lock = coins::lock_onchain_spending(&network).await?;
+    let txid = coins::deposit(&network, &lock, &name, sats).await?;
+    let fields = Deposit { node: AboutNode::new(&network, &name), sats, txid };
+    Ok(success(format!("Deposited {sats} sats to {name}."), fields))
 }

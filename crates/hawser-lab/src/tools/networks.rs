@@ -1,29 +1,40 @@
 //! Making, listing, starting, stopping and deleting networks.
 
-use std::sync::Arc;
-
-use hawser_core::{About, Call, Effect, Id, Reach, ToolError};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::{InNetwork, LabTool, NETWORK, NetworkTool, Registry, count, success};
-use crate::Lab;
-use crate::daemons::{NodeRequest, resolve_nodes};
-use crate::errors::Failure;
-use crate::lab::{NetworkTxn, ProgressTracker, State, blocking};
-use crate::view::NODES_PER_PAGE;
+use hawser_core::{About, Effect, Id, Listens, NoArguments, Reach, ToolError};
+use hawser_nodes::launcher::{NodeRequest, resolve_nodes};
 use hawser_nodes::limits;
 use hawser_nodes::spec::{Implementation, LauncherKind, NetworkSpec, NodeSpec, Status};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_lab::<ListNetworks>();
-    tools.on_lab::<CreateNetwork>();
-    tools.on_network::<StartNetwork>();
-    tools.on_network::<StopNetwork>();
-    tools.on_lab::<InNetwork<DeleteNetwork>>();
-    tools.on_network::<RenameNetwork>();
+use super::contexts::{InNetwork, LabHandle, LabReader, Urgent};
+use super::results::{Success, WithNetwork, omitted, success};
+use super::{NETWORK, Tools};
+use crate::blocking::blocking;
+use crate::errors::cancelled;
+use crate::executor::{NetworkHandle, execute};
+use crate::network::State;
+use crate::network::view::{NODES_PER_PAGE, NetworkView};
+use crate::operations::supervisor::{reconfigure, reconfigure_under};
+use crate::progress::ProgressTracker;
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(LIST_NETWORKS, list_networks);
+    tools.add(CREATE_NETWORK, create_network);
+    tools.add(START_NETWORK, start_network);
+    tools.add(STOP_NETWORK, stop_network);
+    tools.add(DELETE_NETWORK, delete_network);
+    tools.add(RENAME_NETWORK, rename_network);
 }
+
+const LIST_NETWORKS: About = About {
+    name: "list_networks",
+    toolset: NETWORK,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the lab's networks with their ids, statuses and nodes.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -36,38 +47,48 @@ struct ListNetworks {
     node_offset: Option<usize>,
 }
 
-impl LabTool for ListNetworks {
-    const ABOUT: About = About {
-        name: "list_networks",
-        toolset: NETWORK,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Lists the lab's networks with their ids, statuses and nodes.",
-    };
-
-    async fn run(self, lab: Arc<Lab>, _: Call) -> Result<Value, ToolError> {
-        // Ids start at 1, and some clients send 0 for a number that they leave unset.
-        let all = match self.network_id.filter(|id| *id > 0) {
-            Some(id) => vec![lab.network(id)?],
-            None => lab.all(),
-        };
-        let offset = self.offset.unwrap_or(0);
-        let (mut page, mut weight) = (Vec::new(), 0);
-        for network in all.iter().skip(offset) {
-            weight += 1 + network.peek(|spec| spec.nodes.len()).unwrap_or(0);
-            if weight > NODES_PER_PAGE && !page.is_empty() {
-                break;
-            }
-            page.push(network.view(self.node_offset.unwrap_or(0)));
-        }
-        let next = offset.saturating_add(page.len());
-        let omitted = (next < all.len()).then(|| {
-            format!("{}: call again with offset {next}.", count(all.len() - next, "more network"))
-        });
-        Ok(json!({"networks": page, "omitted": omitted}))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NetworkList {
+    networks: Vec<NetworkView>,
+    /// How to get the rest.
+    omitted: Option<String>,
 }
+
+async fn list_networks(
+    LabReader(lab): LabReader,
+    input: ListNetworks,
+) -> Result<NetworkList, ToolError> {
+    // Ids start at 1, and some clients send 0 for a number that they leave unset.
+    let all = match input.network_id.filter(|id| *id > 0) {
+        Some(id) => vec![lab.network(id)?],
+        None => lab.all(),
+    };
+    let offset = input.offset.unwrap_or(0);
+    let mut networks = Vec::new();
+    let mut weight = 0;
+    for network in all.iter().skip(offset) {
+        weight += 1 + network.peek(|spec| spec.nodes.len()).unwrap_or(0);
+        if weight > NODES_PER_PAGE && !networks.is_empty() {
+            break;
+        }
+        networks.push(network.view(input.node_offset.unwrap_or(0)));
+    }
+    let omitted = omitted(all.len(), offset.saturating_add(networks.len()), "network");
+    Ok(NetworkList { networks, omitted })
+}
+
+const CREATE_NETWORK: About = About {
+    name: "create_network",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Creates a regtest network, stopped. `ldk` (a real Lightning node) and \
+        `bitcoind` (a wallet on the built-in chain, one at least) need nothing installed. The \
+        rest are daemons, which need their programs or Docker. Example nodes: \
+        [{\"implementation\":\"ldk\",\"count\":3},{\"implementation\":\"bitcoind\"}].",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -80,6 +101,10 @@ struct CreateNetwork {
     nodes: Option<Vec<NodeGroup>>,
     /// What runs its daemons. Default: process if they are installed.
     launcher: Option<LauncherKind>,
+    /// The same seed gives built-in nodes the same keys and addresses.
+    seed: Option<u64>,
+    /// False connects a daemon only to its channels' peers.
+    connect_daemons: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -94,7 +119,7 @@ struct NodeGroup {
 }
 
 impl CreateNetwork {
-    /// In the order in which they are added and named, whatever order they were asked for in.
+    /// The nodes in the order in which they are added and named, whatever order they came in.
     fn requests(&self) -> Result<Vec<NodeRequest>, ToolError> {
         let Some(groups) = &self.nodes else {
             let is_docker = self.launcher == Some(LauncherKind::Docker);
@@ -114,122 +139,135 @@ impl CreateNetwork {
     }
 }
 
-impl LabTool for CreateNetwork {
-    const ABOUT: About = About {
-        name: "create_network",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Creates a regtest network, stopped. `ldk` (a real Lightning node) and \
-            `bitcoind` (a wallet on the built-in chain, one at least) need nothing installed. The \
-            rest are daemons, which need their programs or Docker. Example nodes: \
-            [{\"implementation\":\"ldk\",\"count\":3},{\"implementation\":\"bitcoind\"}].",
+async fn create_network(
+    LabHandle { lab, call }: LabHandle,
+    input: CreateNetwork,
+) -> Result<Success<WithNetwork>, ToolError> {
+    let mut spec = NetworkSpec::new(&input.name, input.description.as_deref().unwrap_or_default())?;
+    let (launcher, nodes) =
+        resolve_nodes(&lab.programs, input.launcher, &input.requests()?).await?;
+    spec.launcher = launcher;
+    spec.connects_all_daemons = input.connect_daemons != Some(false);
+    let seed = input.seed;
+    let caveat = match seed.is_some() && nodes.iter().any(|node| node.daemon.is_some()) {
+        true => " The seed does not apply to its daemons, which draw their own keys.",
+        false => "",
     };
-
-    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let mut spec =
-            NetworkSpec::new(&self.name, self.description.as_deref().unwrap_or_default())?;
-        let (launcher, wanted) =
-            resolve_nodes(&lab.programs, self.launcher, &self.requests()?).await?;
-        spec.launcher = launcher;
-        let network = blocking(move || {
-            let (mut state, mut tracker) = (State::new(spec), ProgressTracker::new(call));
-            tracker.add_steps(wanted.len() as u64);
-            for new_node in wanted {
-                state.add_node(new_node)?;
-                tracker.advance(1, "Creating nodes")?;
-            }
-            lab.add(state.spec.clone(), state.take_changes())
-        });
-        let network = network.await?;
-        let message = format!("Created network {}. It is stopped.", network.id);
-        Ok(success(message, json!({"network": network.view(0)})))
-    }
+    let created = blocking(move || {
+        let mut state = State::new(spec, seed);
+        let progress = ProgressTracker::new(call);
+        progress.add_steps(nodes.len() as u64);
+        for node in nodes {
+            state.add_node(node)?;
+            progress.advance(1, "Creating nodes")?;
+        }
+        lab.add(state.spec.clone(), state.take_changes())
+    });
+    let network = created.await?;
+    let message = format!("Created network {}. It is stopped.{caveat}", network.id);
+    Ok(success(message, WithNetwork { network: network.view(0) }))
 }
+
+const START_NETWORK: About = About {
+    name: "start_network",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Starts every stopped node and mines one block. On return the nodes are ready \
+        and their channels active.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct StartNetwork {
     /// Daemons listen on every interface until it stops.
     #[serde(default)]
-    expose_ports: bool,
+    expose_ports: Listens<bool>,
 }
 
-impl NetworkTool for StartNetwork {
-    const ABOUT: About = About {
-        name: "start_network",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Starts every stopped node and mines one block. On return the nodes are ready \
-            and their channels active.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let state = &mut *txn.state;
-        let was_running = state.spec.nodes.iter().all(NodeSpec::is_running);
-        if self.expose_ports && !std::mem::replace(&mut state.spec.is_exposed, true) {
-            state.spec.nodes.iter_mut().for_each(NodeSpec::relaunch);
+async fn start_network(
+    network: NetworkHandle,
+    input: StartNetwork,
+) -> Result<Success<WithNetwork>, ToolError> {
+    let started = reconfigure(&network, move |txn| {
+        let spec = txn.state.spec_mut();
+        let was_running = spec.nodes.iter().all(NodeSpec::is_running);
+        if *input.expose_ports {
+            spec.expose();
         }
-        state.spec.set_status(Status::Started);
-        state.align()?;
-        // The supervisor mines this block for a bitcoind that is a daemon.
-        if !was_running && state.spec.launcher == LauncherKind::Process {
-            state.mine(&state.miner(None)?, 1, &mut txn.tracker)?;
+        spec.set_status(Status::Started);
+        txn.state.apply_spec()?;
+        // For a bitcoind that is a daemon, the supervisor mines this block.
+        if !was_running && txn.state.spec.launcher == LauncherKind::Process {
+            txn.state.engine.mine(&txn.state.spec.miner(None)?.name, 1)?;
         }
-        let message = format!("Network {} is running.", txn.network.id);
-        Ok(success(message, json!({"network": txn.view()})))
-    }
+        Ok(())
+    });
+    started.await?;
+    let message = format!("Network {} is running.", network.id());
+    Ok(success(message, WithNetwork { network: network.view() }))
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct StopNetwork {}
+const STOP_NETWORK: About = About {
+    name: "stop_network",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Stops every node of a network and turns auto-mining off. Its chain, \
+        wallets and channels are kept.",
+};
 
-impl NetworkTool for StopNetwork {
-    const ABOUT: About = About {
-        name: "stop_network",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Stops every node of a network and turns auto-mining off. Its chain, \
-            wallets and channels are kept.",
-    };
-    const ONLY_ARRANGES: bool = true;
-    const STOPS_ALL: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        txn.state.spec.set_status(Status::Stopped);
-        txn.state.align()?;
-        let message = format!("Network {} is stopped.", txn.network.id);
-        Ok(success(message, json!({"network": txn.view()})))
+async fn stop_network(
+    Urgent { network, call }: Urgent,
+    _: NoArguments,
+) -> Result<Success<WithNetwork>, ToolError> {
+    if call.is_cancelled() {
+        return Err(cancelled());
     }
+    // A start that this ends leaves its daemons for it to stop, so it is seen through.
+    execute(network, call.uncancellable(), |network| async move {
+        let guard = network.saved().lifecycle.preempt_start().await;
+        let stopped = reconfigure_under(&network, &guard, |txn| {
+            txn.state.spec_mut().set_status(Status::Stopped);
+            txn.state.apply_spec()
+        });
+        stopped.await?;
+        let message = format!("Network {} is stopped.", network.id());
+        Ok(success(message, WithNetwork { network: network.view() }))
+    })
+    .await
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct DeleteNetwork {}
+const DELETE_NETWORK: About = About {
+    name: "delete_network",
+    toolset: NETWORK,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Deletes a network, running or not, with its chain, keys and channels. This \
+        cannot be undone.",
+};
 
-impl LabTool for InNetwork<DeleteNetwork> {
-    const ABOUT: About = About {
-        name: "delete_network",
-        toolset: NETWORK,
-        effect: Effect::Destructive,
-        // The next network to be created may get the same id.
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Deletes a network, running or not, with its chain, keys and channels. This \
-            cannot be undone.",
-    };
-
-    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let network = lab.network(self.network_id)?;
-        lab.delete(network.clone(), &call).await?;
-        Ok(success(format!("Deleted network {}.", network.id), json!({"network": network.view(0)})))
-    }
+async fn delete_network(
+    LabHandle { lab, call }: LabHandle,
+    input: InNetwork,
+) -> Result<Success<WithNetwork>, ToolError> {
+    let network = lab.network(input.network_id)?;
+    lab.delete(network.clone(), &call).await?;
+    let message = format!("Deleted network {}.", network.id);
+    Ok(success(message, WithNetwork { network: network.view(0) }))
 }
+
+const RENAME_NETWORK: About = About {
+    name: "rename_network",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Changes a network's name and, if one is given, its description.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct RenameNetwork {
@@ -239,25 +277,17 @@ struct RenameNetwork {
     description: Option<String>,
 }
 
-impl NetworkTool for RenameNetwork {
-    const ABOUT: About = About {
-        name: "rename_network",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Changes a network's name and, if one is given, its description.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let spec = &mut txn.state.spec;
-        spec.name = self.name.to_string();
-        if let Some(description) = self.description {
-            spec.description = description;
-        }
-        spec.check_labels()?;
-        let message = format!("Renamed network {}.", txn.network.id);
-        Ok(success(message, json!({"network": txn.view()})))
-    }
+async fn rename_network(
+    network: NetworkHandle,
+    input: RenameNetwork,
+) -> Result<Success<WithNetwork>, ToolError> {
+    let description = input.description.unwrap_or_else(|| network.spec().description.clone());
+    let labels = NetworkSpec::new(&input.name, &description)?;
+    let renamed = network.edit_spec(|spec| {
+        spec.name = labels.name;
+        spec.description = labels.description;
+    });
+    renamed.await?;
+    let message = format!("Renamed network {}.", network.id());
+    Ok(success(message, WithNetwork { network: network.view() }))
 }

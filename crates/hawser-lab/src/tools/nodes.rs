@@ -1,30 +1,38 @@
 //! Adding, removing, starting and stopping nodes.
 
-use std::sync::Arc;
-
-use hawser_core::{About, Call, Effect, Id, Reach, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
+use hawser_nodes::launcher::{NodeRequest, resolve_nodes};
+use hawser_nodes::spec::{Implementation, Kind, NetworkSpec, Status};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{InNetwork, LabTool, NETWORK, NetworkTool, Registry, success};
-use crate::Lab;
-use crate::daemons::{Fleet, NodeRequest, resolve_nodes};
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
-use crate::view;
-use hawser_nodes::launcher::Deployment;
-use hawser_nodes::spec::{Implementation, Kind, NetworkSpec, NodeSpec, Status};
+use super::results::{AboutNode, Nothing, Success, success};
+use super::{NETWORK, Tools, renaming};
+use crate::errors::StepError;
+use crate::executor::NetworkHandle;
+use crate::network::State;
+use crate::network::view::NodeView;
+use crate::operations::supervisor::reconfigure;
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_lab::<InNetwork<AddNode>>();
-    tools.on_network::<RemoveNode>();
-    tools.on_network::<super::renaming::RenameNode>();
-    tools.on_network::<StartNode>();
-    tools.on_network::<StopNode>();
-    tools.on_network::<RestartNode>();
-    tools.on_network::<SetLightningBackend>();
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(ADD_NODE, add_node);
+    tools.add(REMOVE_NODE, remove_node);
+    renaming::register(tools);
+    tools.add(START_NODE, start_node);
+    tools.add(STOP_NODE, stop_node);
+    tools.add(RESTART_NODE, restart_node);
+    tools.add(SET_LIGHTNING_BACKEND, set_lightning_backend);
 }
+
+const ADD_NODE: About = About {
+    name: "add_node",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Adds a node under the next free name. In a running network it is ready on \
+        return.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct AddNode {
@@ -34,40 +42,38 @@ struct AddNode {
     version: Option<Id>,
 }
 
-impl LabTool for InNetwork<AddNode> {
-    const ABOUT: About = About {
-        name: "add_node",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Adds a node under the next free name. In a running network it is ready on \
-            return.",
-    };
-
-    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let mut fleet = Fleet::new(lab.network(self.network_id)?, call)?;
-        let request = [NodeRequest::new(self.rest.implementation, self.rest.version.as_deref())];
-        let (_, mut new_nodes) =
-            resolve_nodes(&lab.programs, Some(fleet.spec().launcher), &request).await?;
-        let helm = fleet.take_helm().await?;
-        let added = fleet.change(&helm, move |txn| {
-            let NodeSpec { name, .. } = txn.state.add_node(new_nodes.remove(0))?;
-            set_status(txn, &name, txn.state.spec.status)?;
-            Ok(name)
-        });
-        let name =
-            added.await.map_err(|error| match error.details.contains_key("failedNodes") {
-                true => {
-                    error.hint("The node was added. Mend it and call start_node, or remove it.")
-                }
-                false => error,
-            })?;
-        let Deployment { id, folder, spec, .. } = &fleet.deployment;
-        let view = view::node(*id, folder, spec, spec.find(None, &name)?);
-        Ok(success(format!("Added {name}."), json!({"node": view})))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct AddedNode {
+    node: NodeView,
 }
+
+async fn add_node(network: NetworkHandle, input: AddNode) -> Result<Success<AddedNode>, ToolError> {
+    let request = [NodeRequest::new(input.implementation, input.version.as_deref())];
+    let launcher = Some(network.spec().launcher);
+    let (_, mut nodes) = resolve_nodes(&network.saved().programs, launcher, &request).await?;
+    let added = reconfigure(&network, move |txn| {
+        let name = txn.state.add_node(nodes.remove(0))?.name;
+        let status = txn.state.spec.status;
+        set_status(&mut txn.state, &name, status)?;
+        Ok(name)
+    });
+    let name = added.await.map_err(|error| match error.details.contains_key("failedNodes") {
+        true => error.hint("The node was added. Mend it and call start_node, or remove it."),
+        false => error,
+    })?;
+    Ok(success(format!("Added {name}."), AddedNode { node: network.view_node(&name)? }))
+}
+
+const REMOVE_NODE: About = About {
+    name: "remove_node",
+    toolset: NETWORK,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Removes a node with its keys and coins. Its peers keep their channels with \
+        it, inactive, so close those first.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -76,54 +82,62 @@ struct RemoveNode {
     node_name: Id,
 }
 
-impl NetworkTool for RemoveNode {
-    const ABOUT: About = About {
-        name: "remove_node",
-        toolset: NETWORK,
-        effect: Effect::Destructive,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Removes a node with its keys and coins. Its peers keep their channels with \
-            it, inactive, so close those first.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (state, name) = (&mut *txn.state, &*self.node_name);
-        let node = state.spec.find(None, name)?.clone();
+async fn remove_node(network: NetworkHandle, input: RemoveNode) -> Result<Success, ToolError> {
+    let name = input.node_name;
+    let message = format!("Removed {name}.");
+    let removed = reconfigure(&network, move |txn| {
+        let spec = txn.state.spec_mut();
+        let node = spec.find(None, &name)?.clone();
         if node.kind() == Kind::Bitcoin {
-            hand_over_users(&mut state.spec, name)?;
-        } else if let Some(tap) = state.spec.users_of(name).next() {
+            move_users_away(spec, &name)?;
+        } else if let Some(tap) = spec.users_of(&name).next() {
             let error = ToolError::invalid_state(format!("{} uses {name}.", tap.name));
             return Err(error.hint("Remove that node first.").into());
         }
-        state.spec.nodes.retain(|node| node.name != name);
+        spec.remove(&name);
         if !node.is_daemon() {
-            state.engine.remove(name)?;
+            txn.state.engine.remove(&name)?;
         }
-        state.align()?;
-        Ok(success(format!("Removed {name}."), json!({})))
-    }
+        txn.state.apply_spec()
+    });
+    removed.await?;
+    Ok(success(message, Nothing {}))
 }
 
 /// Moves each user of the bitcoin node `name` to the first other one that it can work with.
-fn hand_over_users(spec: &mut NetworkSpec, name: &str) -> Result<(), ToolError> {
-    let heirs = spec.of_kind(Kind::Bitcoin).filter(|node| node.name != name);
-    let heirs: Vec<_> = heirs.cloned().collect();
+fn move_users_away(spec: &mut NetworkSpec, name: &str) -> Result<(), ToolError> {
+    let others = spec.of_kind(Kind::Bitcoin).filter(|node| node.name != name);
+    let others: Vec<_> = others.cloned().collect();
     let refuse =
         |cause: String| ToolError::invalid_state(cause).hint("Add another with add_node first.");
-    if heirs.is_empty() {
+    if others.is_empty() {
         return Err(refuse(format!("{name} is the network's only bitcoin node.")));
     }
     for user in spec.nodes.iter_mut().filter(|node| node.backend.as_deref() == Some(name)) {
-        let heir = heirs.iter().find(|heir| user.check_backend(heir).is_ok());
-        let heir =
-            heir.ok_or_else(|| refuse(format!("{} works with no other bitcoin node.", user.name)))?;
-        user.backend = Some(heir.name.clone());
+        let backend = (others.iter().find(|other| user.check_backend(other).is_ok()))
+            .ok_or_else(|| refuse(format!("{} works with no other bitcoin node.", user.name)))?;
+        user.backend = Some(backend.name.clone());
         user.relaunch();
     }
     Ok(())
 }
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NodeStatus {
+    #[serde(flatten)]
+    node: AboutNode,
+    node_status: Status,
+}
+
+const START_NODE: About = About {
+    name: "start_node",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Starts one node, which is ready on return. A bitcoin node mines one block.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -132,21 +146,24 @@ struct StartNode {
     node_name: Id,
 }
 
-impl NetworkTool for StartNode {
-    const ABOUT: About = About {
-        name: "start_node",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Starts one node, which is ready on return. A bitcoin node mines one block.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        change_status(txn, &self.node_name, Status::Started)
-    }
+async fn start_node(
+    network: NetworkHandle,
+    input: StartNode,
+) -> Result<Success<NodeStatus>, ToolError> {
+    let name = input.node_name.to_string();
+    reconfigure(&network, move |txn| change_status(&mut txn.state, &name, Status::Started)).await?;
+    Ok(status_result(&network, &input.node_name, Status::Started))
 }
+
+const STOP_NODE: About = About {
+    name: "stop_node",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Stops one node. Its channels stay, inactive. Users of a stopped bitcoin node \
+        see no new blocks.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -155,22 +172,23 @@ struct StopNode {
     node_name: Id,
 }
 
-impl NetworkTool for StopNode {
-    const ABOUT: About = About {
-        name: "stop_node",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Stops one node. Its channels stay, inactive. Users of a stopped bitcoin node \
-            see no new blocks.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        change_status(txn, &self.node_name, Status::Stopped)
-    }
+async fn stop_node(
+    network: NetworkHandle,
+    input: StopNode,
+) -> Result<Success<NodeStatus>, ToolError> {
+    let name = input.node_name.to_string();
+    reconfigure(&network, move |txn| change_status(&mut txn.state, &name, Status::Stopped)).await?;
+    Ok(status_result(&network, &input.node_name, Status::Stopped))
 }
+
+const RESTART_NODE: About = About {
+    name: "restart_node",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Stops a running node and starts it again, as stop_node and start_node do.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -179,46 +197,60 @@ struct RestartNode {
     node_name: Id,
 }
 
-impl NetworkTool for RestartNode {
-    const ABOUT: About = About {
-        name: "restart_node",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Stops a running node and starts it again, as stop_node and start_node do.",
-    };
-    const ONLY_ARRANGES: bool = true;
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        if txn.state.spec.find(None, &self.node_name)?.status != Status::Error {
-            txn.state.running(None, &self.node_name)?;
+async fn restart_node(
+    network: NetworkHandle,
+    input: RestartNode,
+) -> Result<Success<NodeStatus>, ToolError> {
+    let name = input.node_name.to_string();
+    let restarted = reconfigure(&network, move |txn| {
+        if txn.state.spec.find(None, &name)?.status != Status::Error {
+            txn.state.spec.running(None, &name)?;
         }
-        set_status(txn, &self.node_name, Status::Stopped)?;
-        change_status(txn, &self.node_name, Status::Started)
-    }
+        set_status(&mut txn.state, &name, Status::Stopped)?;
+        set_status(&mut txn.state, &name, Status::Started)
+    });
+    restarted.await?;
+    Ok(status_result(&network, &input.node_name, Status::Started))
 }
 
-fn change_status(txn: &mut NetworkTxn<'_>, name: &str, status: Status) -> Result<Value, Failure> {
-    let word = if status == Status::Started { "running" } else { "stopped" };
-    if txn.state.spec.find(None, name)?.status == status {
-        let error = ToolError::invalid_state(format!("{name} is already {word}."));
+fn status_word(status: Status) -> &'static str {
+    if status == Status::Started { "running" } else { "stopped" }
+}
+
+fn status_result(network: &NetworkHandle, name: &str, status: Status) -> Success<NodeStatus> {
+    let fields = NodeStatus { node: AboutNode::new(network, name), node_status: status };
+    success(format!("{name} is {}.", status_word(status)), fields)
+}
+
+/// As [`set_status`], but refuses a node that already has that status.
+fn change_status(state: &mut State, name: &str, status: Status) -> Result<(), StepError> {
+    if state.spec.find(None, name)?.status == status {
+        let error = ToolError::invalid_state(format!("{name} is already {}.", status_word(status)));
         return Err(error.hint("There is nothing to do.").into());
     }
-    set_status(txn, name, status)?;
-    let fields = json!({"networkId": txn.network.id, "nodeName": name, "nodeStatus": status});
-    Ok(success(format!("{name} is {word}."), fields))
+    set_status(state, name, status)
 }
 
-/// A bitcoin node mines a block as it starts, so that heights match those in Polar.
-fn set_status(txn: &mut NetworkTxn<'_>, name: &str, status: Status) -> Result<(), Failure> {
-    txn.state.spec.update(name, |node| node.set_status(status));
-    txn.state.align()?;
-    if txn.state.running(Some(Kind::Bitcoin), name).is_ok_and(|node| !node.is_daemon()) {
-        txn.state.mine(name, 1, &mut txn.tracker)?;
+/// Gives a node a status. A built-in bitcoin node mines a block as it starts, so that heights
+/// match those in Polar.
+fn set_status(state: &mut State, name: &str, status: Status) -> Result<(), StepError> {
+    state.spec_mut().update(name, |node| node.set_status(status));
+    state.apply_spec()?;
+    if state.spec.running(Some(Kind::Bitcoin), name).is_ok_and(|node| !node.is_daemon()) {
+        state.engine.mine(name, 1)?;
     }
     Ok(())
 }
+
+const SET_LIGHTNING_BACKEND: About = About {
+    name: "set_lightning_backend",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Chooses the bitcoin node through which a Lightning node follows the chain. \
+        A daemon restarts.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -229,40 +261,43 @@ struct SetLightningBackend {
     bitcoin_node_name: Id,
 }
 
-impl NetworkTool for SetLightningBackend {
-    const ABOUT: About = About {
-        name: "set_lightning_backend",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Chooses the bitcoin node through which a Lightning node follows the chain. \
-            A daemon restarts.",
-    };
-    const ONLY_ARRANGES: bool = true;
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct LightningBackend {
+    network_id: u32,
+    lightning_node_name: String,
+    bitcoin_node_name: String,
+}
 
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (name, backend) = (&*self.lightning_node_name, &*self.bitcoin_node_name);
-        let spec = &mut txn.state.spec;
-        let node = spec.find(Some(Kind::Lightning), name)?;
-        let chosen = spec.find(Some(Kind::Bitcoin), backend)?.clone();
-        if node.backend.as_deref() == Some(backend) {
+async fn set_lightning_backend(
+    network: NetworkHandle,
+    input: SetLightningBackend,
+) -> Result<Success<LightningBackend>, ToolError> {
+    let SetLightningBackend { lightning_node_name: name, bitcoin_node_name: backend } = input;
+    let message = format!("{name} now uses {backend}.");
+    let fields = LightningBackend {
+        network_id: network.id(),
+        lightning_node_name: name.to_string(),
+        bitcoin_node_name: backend.to_string(),
+    };
+    let moved = reconfigure(&network, move |txn| {
+        let spec = txn.state.spec_mut();
+        let node = spec.find(Some(Kind::Lightning), &name)?;
+        let chosen = spec.find(Some(Kind::Bitcoin), &backend)?.clone();
+        if node.backend.as_ref() == Some(&chosen.name) {
             let error = ToolError::invalid_state(format!("{name} already uses {backend}."));
             return Err(error.hint("There is nothing to do.").into());
         }
         node.check_backend(&chosen)?;
-        spec.update(name, |node| {
-            node.backend = Some(backend.to_owned());
+        spec.update(&name, |node| {
+            node.backend = Some(chosen.name.clone());
             node.relaunch();
         });
         if !chosen.is_daemon() {
-            set_status(txn, backend, chosen.status)?;
+            set_status(&mut txn.state, &backend, chosen.status)?;
         }
-        let fields = json!({
-            "networkId": txn.network.id,
-            "lightningNodeName": name,
-            "bitcoinNodeName": backend,
-        });
-        Ok(success(format!("{name} now uses {backend}."), fields))
-    }
+        Ok(())
+    });
+    moved.await?;
+    Ok(success(message, fields))
 }

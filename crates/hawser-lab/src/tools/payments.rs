@@ -1,23 +1,153 @@
 //! Paying, and the record of payments.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use hawser_regtest::{Hop, Payment, PaymentRequest, PaymentStatus};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::{LIGHTNING, NetworkTool, PAYMENTS, Registry, beside_daemons, page, success};
-use crate::daemons::Fleet;
-use crate::errors::Failure;
-use crate::lab::{NetworkTxn, State, only_for_ldk};
+use hawser_nodes::node::PaymentTarget;
 use hawser_nodes::spec::Kind;
+use hawser_regtest::{Hop, Payment};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<PayInvoice>();
-    tools.on_network::<SendKeysend>();
-    tools.on_network::<QueryRoute>();
-    tools.on_network::<ListPayments>();
+use super::contexts::NetworkReader;
+use super::results::{Success, omitted, success};
+use super::{LIGHTNING, PAYMENTS, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::ledger::{self, PaymentPage};
+use crate::operations::payments;
+
+const PAYMENTS_PER_PAGE: usize = 25;
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(PAY_INVOICE, pay_invoice);
+    tools.add(SEND_KEYSEND, send_keysend);
+    tools.add(QUERY_ROUTE, query_route);
+    tools.add(LIST_PAYMENTS, list_payments);
 }
+
+/// Where a payment stands. Pending is neither paid nor failed yet.
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum PaymentStatus {
+    Pending,
+    Succeeded,
+    Failed,
+}
+
+impl From<hawser_regtest::PaymentStatus> for PaymentStatus {
+    fn from(status: hawser_regtest::PaymentStatus) -> Self {
+        match status {
+            hawser_regtest::PaymentStatus::Succeeded => Self::Succeeded,
+            hawser_regtest::PaymentStatus::Failed => Self::Failed,
+            _ => Self::Pending,
+        }
+    }
+}
+
+/// A payment. A node that is not of the network goes by its public key.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Payment")]
+struct PaymentView {
+    status: PaymentStatus,
+    from_node: String,
+    to_node: String,
+    /// The payee's public key.
+    destination: String,
+    /// What the payee receives.
+    amount_msat: u64,
+    /// What the nodes on the way keep.
+    fee_msat: u64,
+    payment_hash: Option<String>,
+    /// The proof of payment, once it has succeeded.
+    preimage: Option<String>,
+    /// In Unix seconds, by the network's clock.
+    sent_at: u64,
+    /// The hops of each part. Empty if the payer does not tell.
+    route: Vec<Vec<HopView>>,
+}
+
+/// One channel of a route.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Hop")]
+struct HopView {
+    /// The node that it reaches.
+    node: String,
+    channel_point: Option<String>,
+    /// What passes through the channel.
+    amount_msat: u64,
+    /// What that node keeps for passing it on.
+    fee_msat: u64,
+}
+
+impl From<Payment> for PaymentView {
+    fn from(payment: Payment) -> Self {
+        Self {
+            status: payment.status.into(),
+            from_node: payment.payer,
+            to_node: payment.payee,
+            destination: payment.destination,
+            amount_msat: payment.amount_msat,
+            fee_msat: payment.fee_msat,
+            payment_hash: payment.payment_hash,
+            preimage: payment.preimage,
+            sent_at: payment.sent_at,
+            route: route_view(payment.parts),
+        }
+    }
+}
+
+fn route_view(parts: Vec<Vec<Hop>>) -> Vec<Vec<HopView>> {
+    let view = |hop: Hop| HopView {
+        node: hop.node,
+        channel_point: Some(hop.point).filter(|point| !point.is_empty()),
+        amount_msat: hop.amount_msat,
+        fee_msat: hop.fee_msat,
+    };
+    parts.into_iter().map(|part| part.into_iter().map(view).collect()).collect()
+}
+
+/// "alice → bob → carol", for each part.
+fn describe_route(payer: &str, parts: &[Vec<Hop>]) -> String {
+    let one =
+        |part: &Vec<Hop>| part.iter().fold(payer.to_owned(), |way, hop| way + " → " + &hop.node);
+    parts.iter().map(one).collect::<Vec<_>>().join(", ")
+}
+
+/// "Paid 5 sats: alice → bob."
+fn describe_payment(payment: &Payment) -> String {
+    let is_paid = PaymentStatus::from(payment.status) == PaymentStatus::Succeeded;
+    let verb = if is_paid { "Paid" } else { "Pending" };
+    let way = match payment.parts.is_empty() {
+        true => format!("from {} to {}", payment.payer, payment.payee),
+        false => describe_route(&payment.payer, &payment.parts),
+    };
+    format!("{verb} {} sats: {way}.", payment.amount_msat / 1000)
+}
+
+/// The names in `via`. An empty list is one that a client left unset.
+fn names(via: Option<&[Id]>) -> Vec<&str> {
+    via.into_iter().flatten().map(|name| &**name).collect()
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Receipt {
+    #[serde(flatten)]
+    payment: PaymentView,
+    network_id: u32,
+}
+
+const PAY_INVOICE: About = About {
+    name: "pay_invoice",
+    toolset: LIGHTNING,
+    effect: Effect::Write,
+    // An invoice is paid once, but an offer each time.
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Pays an invoice or offer, and gives the preimage, fee and route. A hold \
+        invoice leaves it `pending`. If it cannot be paid, the error says what is in \
+        the way.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -33,44 +163,37 @@ struct PayInvoice {
     via: Option<Vec<Id>>,
 }
 
-impl NetworkTool for PayInvoice {
-    const ABOUT: About = About {
-        name: "pay_invoice",
-        toolset: LIGHTNING,
-        effect: Effect::Write,
-        // An invoice is paid once, but an offer each time.
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Pays an invoice or offer, and gives the preimage, fee and route. A hold \
-            invoice leaves it `pending`. If it cannot be paid, the error says what is in \
-            the way.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.from_node)?;
-        let request = self.amount.into_iter().fold((&*self.invoice).into(), PaymentRequest::sats);
-        let payment = txn.state.engine.pay(name, steer(txn.state, request, self.via)?)?;
-        super::outside::await_payment(txn, receipt);
-        let mut result = receipt(txn.network.id, &payment);
-        (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
-        Ok(result)
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        let payer = fleet.spec().running(Some(Kind::Lightning), &self.from_node)?;
-        let is_steered = self.via.as_ref().is_some_and(|via| !via.is_empty());
-        if payer.is_daemon() && is_steered {
-            return Err(only_for_ldk("Choosing the route", payer));
-        } else if !payer.is_daemon() && (is_steered || fleet.decode(&self.invoice).await?.is_offer)
-        {
-            return beside_daemons(self, fleet).await;
-        }
-        let bill = fleet.bill(&self.invoice, self.amount).await?;
-        let mut result = receipt(fleet.deployment.id, &fleet.pay(&payer.name, &bill).await?);
-        (result["invoice"], result["amount"]) = (json!(self.invoice), json!(self.amount));
-        Ok(result)
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct PaidInvoice {
+    #[serde(flatten)]
+    receipt: Receipt,
+    invoice: Id,
+    /// In satoshis, if it was given.
+    amount: Option<u64>,
 }
+
+async fn pay_invoice(
+    network: NetworkHandle,
+    input: PayInvoice,
+) -> Result<Success<PaidInvoice>, ToolError> {
+    let PayInvoice { from_node, invoice, amount, via } = input;
+    network.spec().running(Some(Kind::Lightning), &from_node)?;
+    let target = payments::check_target(&network, &invoice, amount).await?;
+    let payment = payments::pay(&network, &from_node, &target, &names(via.as_deref())).await?;
+    let message = describe_payment(&payment);
+    let receipt = Receipt { payment: payment.into(), network_id: network.id() };
+    Ok(success(message, PaidInvoice { receipt, invoice, amount }))
+}
+
+const SEND_KEYSEND: About = About {
+    name: "send_keysend",
+    toolset: PAYMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Pays a node without an invoice, and gives the preimage, fee and route.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -86,56 +209,55 @@ struct SendKeysend {
     via: Option<Vec<Id>>,
 }
 
-impl SendKeysend {
-    fn request(self, state: &State) -> Result<(Id, PaymentRequest), Failure> {
-        state.lightning_node(&self.from_node)?;
-        state.ldk_node(&self.to_node)?;
-        let request = PaymentRequest::keysend(&self.to_node, self.amount);
-        Ok((self.from_node, steer(state, request, self.via)?))
-    }
+async fn send_keysend(
+    network: NetworkHandle,
+    input: SendKeysend,
+) -> Result<Success<Receipt>, ToolError> {
+    let SendKeysend { from_node, to_node, amount, via } = input;
+    let target = PaymentTarget::Keysend(payments::keysend_to(&network, &to_node, amount).await?);
+    let payment = payments::pay(&network, &from_node, &target, &names(via.as_deref())).await?;
+    let message = describe_payment(&payment);
+    Ok(success(message, Receipt { payment: payment.into(), network_id: network.id() }))
 }
 
-impl NetworkTool for SendKeysend {
-    const ABOUT: About = About {
-        name: "send_keysend",
-        toolset: PAYMENTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Pays a node without an invoice, and gives the preimage, fee and route.",
-    };
+const QUERY_ROUTE: About = About {
+    name: "query_route",
+    toolset: PAYMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives the route and fee that a payment would have now, or says what is in \
+        its way. Nothing is sent.",
+};
 
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (from, request) = self.request(txn.state)?;
-        let payment = txn.state.engine.pay(&from, request)?;
-        Ok(receipt(txn.network.id, &payment))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FoundRoute {
+    fee_msat: u64,
+    /// The hops of each part.
+    route: Vec<Vec<HopView>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct QueryRoute {
-    #[serde(flatten)]
-    payment: SendKeysend,
+async fn query_route(
+    network: NetworkReader,
+    input: SendKeysend,
+) -> Result<Success<FoundRoute>, ToolError> {
+    let SendKeysend { from_node, to_node, amount, via } = input;
+    let keysend = payments::keysend_to(&network, &to_node, amount).await?;
+    let parts = payments::find_route(&network, &from_node, keysend, &names(via.as_deref())).await?;
+    let fee_msat = parts.iter().flatten().map(|hop| hop.fee_msat).sum();
+    let message = describe_route(&from_node, &parts);
+    Ok(success(message, FoundRoute { fee_msat, route: route_view(parts) }))
 }
 
-impl NetworkTool for QueryRoute {
-    const ABOUT: About = About {
-        name: "query_route",
-        toolset: PAYMENTS,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Gives the route and fee that a payment would have now, or says what is in \
-            its way. Nothing is sent.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (from, request) = self.payment.request(txn.state)?;
-        let parts = txn.state.engine.find_route(&from, request)?;
-        let fee: u64 = parts.iter().flatten().map(|hop| hop.fee_msat).sum();
-        Ok(success(describe(&from, &parts), json!({"feeMsat": fee, "route": route(&parts)})))
-    }
-}
+const LIST_PAYMENTS: About = About {
+    name: "list_payments",
+    toolset: PAYMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the payments that were sent, newest first, with status, fee and route.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -146,84 +268,37 @@ struct ListPayments {
     offset: Option<usize>,
 }
 
-impl NetworkTool for ListPayments {
-    const ABOUT: About = About {
-        name: "list_payments",
-        toolset: PAYMENTS,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Lists the payments that were sent, newest first, with status, fee and route.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let State { spec, engine, .. } = &*txn.state;
-        let node =
-            self.node_name.map(|name| spec.find(Some(Kind::Lightning), &name)).transpose()?;
-        let key = node.map(|node| match node.is_daemon() {
-            true => Ok(node.pubkey().unwrap_or_default().to_owned()),
-            false => engine.pubkey(&node.name),
-        });
-        let key = key.transpose()?;
-        let concerns = |payment: &&Payment| {
-            key.as_ref().is_none_or(|key| *key == payment.source || *key == payment.destination)
-        };
-        let payments: Vec<_> = engine.payments().iter().rev().filter(concerns).collect();
-        let (shown, omitted) = page(&payments, self.offset, 25, "payment");
-        let shown: Value = shown.iter().map(|payment| view(payment)).collect();
-        Ok(json!({"total": payments.len(), "payments": shown, "omitted": omitted}))
-    }
-
-    async fn with_daemons(self, fleet: Fleet) -> Result<Value, ToolError> {
-        fleet.network.perform(fleet.call, |txn| self.run(txn)).await
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct PaymentList {
+    total: usize,
+    payments: Vec<PaymentView>,
+    /// How to get the rest.
+    omitted: Option<String>,
+    /// The daemons whose own lists could not be read.
+    warning: Option<String>,
 }
 
-/// An empty `via` is one that a client left unset.
-fn steer(
-    state: &State,
-    request: PaymentRequest,
-    via: Option<Vec<Id>>,
-) -> Result<PaymentRequest, Failure> {
-    let Some(via) = via.filter(|via| !via.is_empty()) else { return Ok(request) };
-    via.iter().try_for_each(|name| state.ldk_node(name).map(drop))?;
-    Ok(request.via(via.iter().map(|name| &**name)))
-}
-
-fn receipt(network_id: u32, payment: &Payment) -> Value {
-    let verb = if payment.status == PaymentStatus::Pending { "Pending" } else { "Paid" };
-    let (sats, way) = (payment.amount_msat / 1000, describe(&payment.payer, &payment.parts));
-    // Not every daemon tells its route.
-    let way =
-        if way.is_empty() { format!("from {} to {}", payment.payer, payment.payee) } else { way };
-    let mut result = success(format!("{verb} {sats} sats: {way}."), view(payment));
-    result["networkId"] = network_id.into();
-    result
-}
-
-fn view(payment: &Payment) -> Value {
-    json!({
-        "status": payment.status,
-        "fromNode": payment.payer,
-        "toNode": payment.payee,
-        "destination": payment.destination,
-        "amountMsat": payment.amount_msat,
-        "feeMsat": payment.fee_msat,
-        "paymentHash": payment.payment_hash,
-        "preimage": payment.preimage,
-        "sentAt": payment.sent_at,
-        "route": route(&payment.parts),
+async fn list_payments(
+    network: NetworkReader,
+    input: ListPayments,
+) -> Result<PaymentList, ToolError> {
+    let spec = network.spec();
+    let node = input.node_name.map(|name| spec.find(Some(Kind::Lightning), &name)).transpose()?;
+    let offset = input.offset.unwrap_or(0);
+    let PaymentPage { payments, total, unlisted } =
+        ledger::list(&network, node, offset, PAYMENTS_PER_PAGE).await?;
+    let warning = (!unlisted.is_empty()).then(|| {
+        format!(
+            "Of {} it has only what was paid through these tools: a daemon must run, and be able \
+             to list its payments, for the rest.",
+            unlisted.join(", ")
+        )
+    });
+    Ok(PaymentList {
+        total,
+        omitted: omitted(total, offset.saturating_add(payments.len()), "payment"),
+        payments: payments.into_iter().map(PaymentView::from).collect(),
+        warning,
     })
-}
-
-/// A list of hops for each part.
-fn route(parts: &[Vec<Hop>]) -> Value {
-    let hop = |hop: &Hop| json!(crate::daemons::ldk::hop_of(hop));
-    parts.iter().map(|part| part.iter().map(hop).collect::<Value>()).collect()
-}
-
-fn describe(payer: &str, parts: &[Vec<Hop>]) -> String {
-    let one =
-        |part: &Vec<Hop>| part.iter().fold(payer.to_owned(), |way, hop| way + " → " + &hop.node);
-    parts.iter().map(one).collect::<Vec<_>>().join(", ")
 }

@@ -1,25 +1,30 @@
 //! A network as a picture.
 
-use std::sync::Arc;
-
-use hawser_core::{About, Call, Effect, Reach, ToolError};
+use hawser_core::{About, Effect, Reach, ToolError};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{INSPECTION, LabTool, Registry};
-use crate::daemons::Fleet;
-use crate::lab::{Lab, blocking};
-use crate::picture::survey;
+use super::contexts::UrgentReader;
+use super::{INSPECTION, Tools};
+use crate::blocking::blocking;
+use crate::executor::execute;
+use crate::picture::{self, Details, Heading};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_lab::<ShowNetwork>();
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(SHOW_NETWORK, show_network);
 }
 
+const SHOW_NETWORK: About = About {
+    name: "show_network",
+    toolset: INSPECTION,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Draws a network: its nodes, and each channel's state and both balances in sats.",
+};
+
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 struct ShowNetwork {
-    network_id: u32,
     /// Default: mermaid, by far the smallest.
     format: Option<Format>,
 }
@@ -32,47 +37,47 @@ enum Format {
     Data,
 }
 
-impl LabTool for ShowNetwork {
-    const ABOUT: About = About {
-        name: "show_network",
-        toolset: INSPECTION,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Draws a network: its nodes, and each channel's state and both balances in sats.",
-    };
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Drawing {
+    #[serde(flatten)]
+    heading: Heading,
+    /// For the format `mermaid`.
+    mermaid: Option<String>,
+    /// What the diagram leaves out.
+    omitted: Option<String>,
+    /// For the format `svg`.
+    svg: Option<String>,
+    #[serde(flatten)]
+    data: Option<Details>,
+}
 
-    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let (id, network) = (self.network_id, lab.network(self.network_id)?);
-        let surveyed = network.clone().transact(call.clone(), |txn| Ok(survey(txn)));
-        let mut picture = surveyed.await?;
-        if network.peek(|spec| spec.needs_drivers()) == Some(true) {
-            picture.ask_daemons(&Fleet::new(network.clone(), call)?).await;
-        }
-        let mut result = json!({
-            "networkId": id,
-            "name": picture.name,
-            "status": picture.status,
-            "height": picture.height,
-        });
-        // Outside the network's turn, so that no call waits for a drawing.
-        blocking(move || {
-            match self.format.unwrap_or(Format::Mermaid) {
-                Format::Mermaid => {
-                    let (diagram, omitted) = picture.mermaid();
-                    (result["mermaid"], result["omitted"]) = (diagram.into(), omitted.into());
-                }
-                Format::Svg => {
-                    network.position_cache.arrange(&mut picture);
-                    result["svg"] = picture.svg().into();
-                }
-                Format::Data => {
-                    network.position_cache.arrange(&mut picture);
-                    result = json!(picture);
-                }
+async fn show_network(
+    UrgentReader { lab, network, call }: UrgentReader,
+    input: ShowNetwork,
+) -> Result<Drawing, ToolError> {
+    let positions = lab.positions(&network);
+    let mut picture = execute(network, call, picture::take).await?;
+    // Outside the network's lock, so that no call waits for a drawing.
+    blocking(move || {
+        let heading = picture.heading();
+        let mut drawing = Drawing { heading, mermaid: None, omitted: None, svg: None, data: None };
+        match input.format.unwrap_or(Format::Mermaid) {
+            Format::Mermaid => {
+                let (diagram, omitted) = picture.mermaid();
+                drawing.mermaid = Some(diagram);
+                drawing.omitted = omitted;
             }
-            Ok(result)
-        })
-        .await
-    }
+            Format::Svg => {
+                positions.arrange(&mut picture);
+                drawing.svg = Some(picture.svg());
+            }
+            Format::Data => {
+                positions.arrange(&mut picture);
+                drawing.data = Some(picture.into_details());
+            }
+        }
+        Ok(drawing)
+    })
+    .await
 }

@@ -4,109 +4,96 @@ use std::fs;
 use std::path::Path;
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
+use hawser_nodes::launcher::docker::Project;
+use hawser_nodes::spec::{File, Implementation, LauncherKind, NetworkSpec, NodeSpec, check_name};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{NETWORK, NetworkTool, success};
-use crate::daemons::Fleet;
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
-use hawser_nodes::launcher::docker::Project;
-use hawser_nodes::spec::{
-    File, Implementation, LauncherKind, NetworkSpec, NodeSpec, Status, check_name,
+use super::results::{Nothing, Success, success};
+use super::{NETWORK, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::supervisor;
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(RENAME_NODE, rename_node);
+}
+
+const RENAME_NODE: About = About {
+    name: "rename_node",
+    toolset: NETWORK,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Renames a node. Its keys, coins and channels stay. A daemon restarts.",
 };
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct RenameNode {
+struct RenameNode {
     /// The node's name now.
     old_name: Id,
     /// An unused name of letters, digits, _ and -.
     new_name: Id,
 }
 
-impl RenameNode {
-    fn check(&self, spec: &NetworkSpec) -> Result<NodeSpec, ToolError> {
-        let Self { old_name, new_name } = self;
-        let node = spec.find(None, old_name)?;
-        check_name("node", new_name)?;
-        let mut renamed = spec.clone();
-        renamed.update(old_name, |node| node.name = new_name.to_string());
-        renamed.repoint(old_name, new_name);
-        if renamed.nodes.iter().filter(|other| other.name == **new_name).count() > 1 {
-            return Err(ToolError::validation(format!("The name {new_name} is taken.")));
-        }
-        renamed.check()?;
-        if spec.launcher == LauncherKind::Docker {
-            Project::for_export(&renamed).check_host_name(renamed.find(None, new_name)?)?;
-        }
-        Ok(node.clone())
-    }
-}
-
-impl NetworkTool for RenameNode {
-    const ABOUT: About = About {
-        name: "rename_node",
-        toolset: NETWORK,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Renames a node. Its keys, coins and channels stay. A daemon restarts.",
+async fn rename_node(network: NetworkHandle, input: RenameNode) -> Result<Success, ToolError> {
+    let RenameNode { old_name, new_name } = input;
+    let message = format!("Renamed {old_name} to {new_name}.");
+    let guard = supervisor::lock_lifecycle(&network).await?;
+    let spec = network.spec();
+    let node = check(&spec, &old_name, &new_name)?;
+    let must_restart = |other: &NodeSpec| {
+        let knows_its_name = spec.launcher == LauncherKind::Docker
+            || other.name == node.name
+            || other.backend.as_ref() == Some(&node.name);
+        node.is_daemon() && knows_its_name
     };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let (node, state) = (self.check(&txn.state.spec)?, &mut *txn.state);
-        let Self { old_name, new_name } = self;
-        if old_name != new_name && node.is_daemon() {
-            move_folder(&txn.network.folder, &node, &new_name)?;
+    let old = node.clone();
+    let renamed = network.step(move |txn| {
+        if old_name != new_name && old.is_daemon() {
+            move_folder(&txn.network.folder, &old, &new_name)?;
         } else if old_name != new_name {
-            state.engine.rename(&old_name, &new_name)?;
+            txn.state.engine.rename(&old_name, &new_name)?;
         }
-        state.spec.update(&old_name, |node| node.name = new_name.to_string());
-        state.spec.repoint(&old_name, &new_name);
-        Ok(success(format!("Renamed {old_name} to {new_name}."), json!({})))
-    }
-
-    async fn with_daemons(self, mut fleet: Fleet) -> Result<Value, ToolError> {
-        let helm = fleet.take_helm().await?;
-        let (node, spec) = (self.check(fleet.spec())?, fleet.spec());
-        let is_docker = spec.launcher == LauncherKind::Docker;
-        let is_affected = |other: &&NodeSpec| {
-            node.is_daemon()
-                && other.is_up()
-                && (is_docker
-                    || other.name == node.name
-                    || other.backend.as_ref() == Some(&node.name))
-        };
-        let affected: Vec<_> = spec.daemons().filter(is_affected).map(NodeSpec::key).collect();
-        let turn_to = |status| {
-            let affected = affected.clone();
-            move |txn: &mut NetworkTxn<'_>| {
-                let nodes = txn.state.spec.nodes.iter_mut();
-                nodes
-                    .filter(|it| affected.contains(&it.key()))
-                    .for_each(|it| it.set_status(status));
-                Ok(())
-            }
-        };
-        // Once begun it is seen through, or the daemons would be left stopped.
-        fleet.call = fleet.call.clone().uncancellable();
-        fleet.change(&helm, turn_to(Status::Stopped)).await?;
-        let renamed = fleet.change(&helm, |txn| self.run(txn)).await;
-        let restarted = fleet.change(&helm, turn_to(Status::Started)).await;
-        let result = renamed?;
-        restarted.map(|()| result).map_err(|mut error| {
-            error.message.insert_str(0, "The node was renamed. ");
-            error
-        })
-    }
+        rename_in(txn.state.spec_mut(), &old_name, &new_name);
+        Ok(())
+    });
+    let restarted = supervisor::while_stopped(&network, &guard, must_restart, renamed).await?;
+    restarted.or_fail_after(|()| "The node was renamed.".into())?;
+    Ok(success(message, Nothing {}))
 }
 
-/// Drops the certificates, which name the host, so that the daemon makes new ones.
+fn rename_in(spec: &mut NetworkSpec, old_name: &str, new_name: &str) {
+    spec.update(old_name, |node| new_name.clone_into(&mut node.name));
+    spec.repoint(old_name, new_name);
+}
+
+/// The node called `old_name`, if it can be called `new_name`.
+fn check<'a>(
+    spec: &'a NetworkSpec,
+    old_name: &str,
+    new_name: &str,
+) -> Result<&'a NodeSpec, ToolError> {
+    let node = spec.find(None, old_name)?;
+    check_name("node", new_name)?;
+    if new_name != old_name && spec.find(None, new_name).is_ok() {
+        return Err(ToolError::validation(format!("The name {new_name} is taken.")));
+    }
+    let mut renamed = spec.clone();
+    rename_in(&mut renamed, old_name, new_name);
+    renamed.check()?;
+    if spec.launcher == LauncherKind::Docker {
+        Project::for_export(&renamed).check_host_name(renamed.find(None, new_name)?)?;
+    }
+    Ok(node)
+}
+
+/// Moves a daemon's folder. Its certificates, which name the host, are dropped, so that it makes
+/// new ones.
 fn move_folder(network: &Path, node: &NodeSpec, new_name: &str) -> Result<(), ToolError> {
     let renamed = NodeSpec { name: new_name.to_owned(), ..node.clone() };
-    let (old, new) = (node.folder(network), renamed.folder(network));
+    let old = node.folder(network);
+    let new = renamed.folder(network);
     if old.exists() {
         fs::rename(&old, &new).map_err(|cause| ToolError::file(&new, cause))?;
     }

@@ -1,19 +1,33 @@
 //! Forwarding fees and the public graph.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use hawser_regtest::{Policy, PolicyChange, PublicChannel};
+use hawser_nodes::drivers::short_id;
+use hawser_nodes::node::{GraphChannel, Policy, PolicyChange};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{NetworkTool, PAYMENTS, Registry, count, page, success};
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
+use super::contexts::NetworkReader;
+use super::results::{Page, Success, Warning, count, page, success};
+use super::{PAYMENTS, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::graph::{self, PolicySet};
+use crate::operations::members::{self, Names};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<SetChannelPolicy>();
-    tools.on_network::<DescribeGraph>();
+const CHANNELS_PER_PAGE: usize = 100;
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(SET_CHANNEL_POLICY, set_channel_policy);
+    tools.add(DESCRIBE_GRAPH, describe_graph);
 }
+
+const SET_CHANNEL_POLICY: About = About {
+    name: "set_channel_policy",
+    toolset: PAYMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Sets a node's forwarding fees. What is left out stays as it is.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -31,32 +45,38 @@ struct SetChannelPolicy {
     cltv_delta: Option<u16>,
 }
 
-impl NetworkTool for SetChannelPolicy {
-    const ABOUT: About = About {
-        name: "set_channel_policy",
-        toolset: PAYMENTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Sets a node's forwarding fees. What is left out stays as it is.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let name = txn.state.lightning_node(&self.node_name)?;
-        if (self.base_fee_msat, self.fee_rate_ppm, self.cltv_delta) == (None, None, None) {
-            return Err(ToolError::validation("Give baseFeeMsat, feeRatePpm or cltvDelta.").into());
-        }
-        let mut change = PolicyChange::default();
-        change.base_fee_msat = self.base_fee_msat;
-        change.fee_rate_ppm = self.fee_rate_ppm;
-        change.cltv_delta = self.cltv_delta;
-        let changed = txn.state.engine.set_policy(name, self.channel_point.as_deref(), change)?;
-        Ok(success(
-            format!("Changed {}.", count(changed, "channel")),
-            json!({"channelsChanged": changed}),
-        ))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ChangedPolicy {
+    channels_changed: usize,
+    #[serde(flatten)]
+    delay: Warning,
 }
+
+async fn set_channel_policy(
+    network: NetworkHandle,
+    input: SetChannelPolicy,
+) -> Result<Success<ChangedPolicy>, ToolError> {
+    let SetChannelPolicy { node_name, channel_point, base_fee_msat, fee_rate_ppm, cltv_delta } =
+        input;
+    let change = PolicyChange { base_fee_msat, fee_rate_ppm, cltv_delta };
+    if change == PolicyChange::default() {
+        return Err(ToolError::validation("Give baseFeeMsat, feeRatePpm or cltvDelta."));
+    }
+    let PolicySet { channels, warning } =
+        graph::set_policy(&network, &node_name, channel_point.as_deref(), change).await?;
+    let fields = ChangedPolicy { channels_changed: channels, delay: Warning { warning } };
+    Ok(success(format!("Changed {}.", count(channels, "channel")), fields))
+}
+
+const DESCRIBE_GRAPH: About = About {
+    name: "describe_graph",
+    toolset: PAYMENTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists the public channels as gossip shows them, with each end's fees.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct DescribeGraph {
@@ -64,38 +84,67 @@ struct DescribeGraph {
     offset: Option<usize>,
 }
 
-impl NetworkTool for DescribeGraph {
-    const ABOUT: About = About {
-        name: "describe_graph",
-        toolset: PAYMENTS,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Lists the public channels as gossip shows them, with each end's fees.",
-    };
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Graph {
+    total: usize,
+    channels: Vec<PublicChannel>,
+    /// How to get the rest.
+    omitted: Option<String>,
+}
 
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        let channels = txn.state.engine.graph();
-        let (shown, omitted) = page(&channels, self.offset, 100, "channel");
-        let shown: Value = shown.iter().map(view).collect();
-        Ok(json!({"total": channels.len(), "channels": shown, "omitted": omitted}))
+/// A channel as gossip shows it.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct PublicChannel {
+    /// Its block, transaction and output, as `107x1x0`.
+    short_channel_id: String,
+    channel_point: Option<String>,
+    /// In satoshis.
+    capacity: u64,
+    /// Those that have announced their fees, by name.
+    ends: Vec<ChannelEnd>,
+}
+
+/// What one end asks for forwarding into a channel.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ChannelEnd {
+    /// Its name, or its public key if it is no node of the network.
+    node: String,
+    base_fee_msat: u32,
+    fee_rate_ppm: u32,
+    cltv_delta: u16,
+    is_enabled: bool,
+}
+
+impl PublicChannel {
+    fn new(channel: GraphChannel, names: &Names) -> Self {
+        let end = |policy: Policy| ChannelEnd {
+            node: names.or_key(&policy.node),
+            base_fee_msat: policy.base_fee_msat,
+            fee_rate_ppm: policy.fee_rate_ppm,
+            cltv_delta: policy.cltv_delta,
+            is_enabled: policy.is_enabled,
+        };
+        let mut ends: Vec<_> = channel.policies.into_iter().map(end).collect();
+        ends.sort_by(|one, other| one.node.cmp(&other.node));
+        Self {
+            short_channel_id: short_id::text(channel.short_id),
+            channel_point: channel.point,
+            capacity: channel.capacity,
+            ends,
+        }
     }
 }
 
-fn view(channel: &PublicChannel) -> Value {
-    let end = |policy: &Policy| {
-        json!({
-            "node": policy.node,
-            "baseFeeMsat": policy.base_fee_msat,
-            "feeRatePpm": policy.fee_rate_ppm,
-            "cltvDelta": policy.cltv_delta,
-            "isEnabled": policy.is_enabled,
-        })
-    };
-    json!({
-        "shortChannelId": channel.short_id,
-        "channelPoint": channel.point,
-        "capacity": channel.capacity_sats,
-        "ends": channel.policies.iter().map(end).collect::<Value>(),
-    })
+async fn describe_graph(network: NetworkReader, input: DescribeGraph) -> Result<Graph, ToolError> {
+    let all = graph::describe(&network).await?;
+    let total = all.len();
+    let Page { items, omitted } = page(all, input.offset, CHANNELS_PER_PAGE, "channel");
+    let policies = items.iter().flat_map(|channel| &channel.policies);
+    let keys: Vec<_> = policies.map(|policy| policy.node.clone()).collect();
+    let names = members::names(&network, keys).await?;
+    let channels = items.into_iter().map(|channel| PublicChannel::new(channel, &names)).collect();
+    Ok(Graph { total, channels, omitted })
 }

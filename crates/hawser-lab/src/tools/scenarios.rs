@@ -1,20 +1,40 @@
 //! A whole scenario as one call.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use hawser_core::{About, Call, Effect, ErrorCode, FilePath, Reach, ToolError, text};
+use hawser_core::{
+    About, Catalogue, Effect, ErrorCode, FilePath, Listens, Naming, Reach, Selection, ToolError,
+    text,
+};
+use hawser_nodes::limits;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::{LabTool, Registry};
-use crate::{Lab, scenario};
-use hawser_nodes::limits;
+use super::contexts::LabHandle;
+use super::{Backend, SCENARIOS, Subset, Tools, build};
+use crate::scenario::{self, Options, Report};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_lab::<RunScenario>();
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(RUN_SCENARIO, run_scenario);
 }
+
+const RUN_SCENARIO: About = About {
+    name: "run_scenario",
+    toolset: SCENARIOS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Builds a network from YAML, runs its steps, checks what they expect, and \
+        removes it unless `keep` is set. The quickest way to a large network. Example:\n\
+        version: 1\n\
+        shape: {kind: ring, nodes: 4} # or line, star, scale-free; named alice, bob, ...\n\
+        nodes: [shop] # or {name: shop, implementation: LND}\n\
+        channels: [{from: bob, to: shop, capacity: 90000, push: 0, feeRatePpm: 50}]\n\
+        steps:\n\
+        - {call: create_invoice, with: {nodeName: shop, amount: 5}, as: bill}\n\
+        - {call: pay_invoice, with: {fromNode: alice, invoice: '${bill.invoice}'}, \
+        expect: {status: succeeded, feeMsat: {max: 2000}}}",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -28,37 +48,22 @@ struct RunScenario {
     keep: bool,
     /// As in start_network.
     #[serde(default)]
-    expose_ports: bool,
+    expose_ports: Listens<bool>,
 }
 
-impl LabTool for RunScenario {
-    const ABOUT: About = About {
-        name: "run_scenario",
-        toolset: "scenarios",
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Builds a network from YAML, runs its steps, checks what they expect, and \
-            removes it unless `keep` is set. The quickest way to a large network. Example:\n\
-            version: 1\n\
-            shape: {kind: ring, nodes: 4} # or line, star, scale-free; named alice, bob, ...\n\
-            nodes: [shop] # or {name: shop, implementation: LND}\n\
-            channels: [{from: bob, to: shop, capacity: 90000, push: 0, feeRatePpm: 50}]\n\
-            steps:\n\
-            - {call: create_invoice, with: {nodeName: shop, amount: 5}, as: bill}\n\
-            - {call: pay_invoice, with: {fromNode: alice, invoice: '${bill.invoice}'}, \
-            expect: {status: succeeded, feeMsat: {max: 2000}}}",
+async fn run_scenario(
+    LabHandle { lab, call }: LabHandle,
+    input: RunScenario,
+) -> Result<Report, ToolError> {
+    let text = match (input.yaml.filter(|text| !text.is_empty()), input.path) {
+        (Some(text), None) => text.trim_start_matches('\u{feff}').to_owned(),
+        (None, Some(path)) => read(&path)?,
+        _ => return Err(ToolError::validation("Give either yaml or path.")),
     };
-
-    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let text = match (self.yaml.filter(|text| !text.is_empty()), self.path) {
-            (Some(text), None) => text,
-            (None, Some(path)) => read(&path)?,
-            _ => return Err(ToolError::validation("Give either yaml or path.")),
-        };
-        let options = scenario::Options { keep: self.keep, expose_ports: self.expose_ports };
-        scenario::run(lab, text.trim_start_matches('\u{feff}'), options, call).await
-    }
+    let steps = build(Backend::Here(lab.clone()), Subset::Steps);
+    let steps = Catalogue::new(vec![steps], Naming::Bare, &Selection::default())?;
+    let options = Options { keep: input.keep, expose_ports: *input.expose_ports };
+    scenario::run(lab, steps, &text, options, call).await
 }
 
 fn read(path: &Path) -> Result<String, ToolError> {

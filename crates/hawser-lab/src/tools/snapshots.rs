@@ -1,25 +1,33 @@
 //! Saving a network's state, going back to it, and branching from it.
 
-use std::sync::Arc;
-
-use hawser_core::{About, Call, Effect, Id, Reach, ToolError};
+use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::outside::refuse_outside_channels;
-use super::{InNetwork, LabTool, NetworkTool, Registry, SNAPSHOTS, page, success};
-use crate::Lab;
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
+use super::contexts::{InNetwork, LabHandle, UrgentReader};
+use super::results::{Nothing, Page, Success, WithNetwork, page, success};
+use super::{SNAPSHOTS, Tools};
+use crate::executor::NetworkHandle;
+use crate::operations::{copies, supervisor};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<SaveSnapshot>();
-    tools.on_lab::<InNetwork<ListSnapshots>>();
-    tools.on_network::<RestoreSnapshot>();
-    tools.on_network::<DeleteSnapshot>();
-    tools.on_lab::<InNetwork<ForkNetwork>>();
+const SNAPSHOTS_PER_PAGE: usize = 200;
+
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(SAVE_SNAPSHOT, save_snapshot);
+    tools.add(LIST_SNAPSHOTS, list_snapshots);
+    tools.add(RESTORE_SNAPSHOT, restore_snapshot);
+    tools.add(DELETE_SNAPSHOT, delete_snapshot);
+    tools.add(FORK_NETWORK, fork_network);
 }
+
+const SAVE_SNAPSHOT: About = About {
+    name: "save_snapshot",
+    toolset: SNAPSHOTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Saves a network's whole state under a name. Its daemons, if any, restart.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct SaveSnapshot {
@@ -27,26 +35,28 @@ struct SaveSnapshot {
     snapshot: Id,
 }
 
-impl NetworkTool for SaveSnapshot {
-    const ABOUT: About = About {
-        name: "save_snapshot",
-        toolset: SNAPSHOTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Saves a network's whole state under a name, without stopping it.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        refuse_outside_channels(txn.state)?;
-        txn.network.save_snapshot(&self.snapshot, txn.committed_records()?)?;
-        let height = txn.state.engine.chain_info().height;
-        Ok(success(
-            format!("Saved '{}' at height {height}.", self.snapshot),
-            json!({"snapshot": self.snapshot}),
-        ))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SavedSnapshot {
+    snapshot: Id,
 }
+
+async fn save_snapshot(
+    network: NetworkHandle,
+    SaveSnapshot { snapshot }: SaveSnapshot,
+) -> Result<Success<SavedSnapshot>, ToolError> {
+    let height = copies::save_snapshot(&network, &snapshot).await?;
+    Ok(success(format!("Saved '{snapshot}' at height {height}."), SavedSnapshot { snapshot }))
+}
+
+const LIST_SNAPSHOTS: About = About {
+    name: "list_snapshots",
+    toolset: SNAPSHOTS,
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists a network's snapshots, oldest first.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct ListSnapshots {
@@ -54,24 +64,43 @@ struct ListSnapshots {
     offset: Option<usize>,
 }
 
-impl LabTool for InNetwork<ListSnapshots> {
-    const ABOUT: About = About {
-        name: "list_snapshots",
-        toolset: SNAPSHOTS,
-        effect: Effect::Read,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Lists a network's snapshots, oldest first.",
-    };
-
-    async fn run(self, lab: Arc<Lab>, _: Call) -> Result<Value, ToolError> {
-        let snapshots = lab.network(self.network_id)?.snapshots();
-        let (shown, omitted) = page(&snapshots, self.rest.offset, 200, "snapshot");
-        let shown: Value =
-            shown.iter().map(|(name, time)| json!({"snapshot": name, "savedAt": time})).collect();
-        Ok(json!({"snapshots": shown, "omitted": omitted}))
-    }
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SnapshotList {
+    snapshots: Vec<Snapshot>,
+    /// How to get the rest.
+    omitted: Option<String>,
 }
+
+/// A saved state of a network.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Snapshot {
+    /// Its name.
+    snapshot: String,
+    /// In Unix seconds.
+    saved_at: u64,
+}
+
+async fn list_snapshots(
+    UrgentReader { network, .. }: UrgentReader,
+    input: ListSnapshots,
+) -> Result<SnapshotList, ToolError> {
+    let all = network.snapshots().into_iter();
+    let all = all.map(|(snapshot, saved_at)| Snapshot { snapshot, saved_at }).collect();
+    let Page { items, omitted } = page(all, input.offset, SNAPSHOTS_PER_PAGE, "snapshot");
+    Ok(SnapshotList { snapshots: items, omitted })
+}
+
+const RESTORE_SNAPSHOT: About = About {
+    name: "restore_snapshot",
+    toolset: SNAPSHOTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Puts a network back as it was in a snapshot, with the same nodes running. \
+        Everything since is lost, except its snapshots.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct RestoreSnapshot {
@@ -79,23 +108,22 @@ struct RestoreSnapshot {
     snapshot: Id,
 }
 
-impl NetworkTool for RestoreSnapshot {
-    const ABOUT: About = About {
-        name: "restore_snapshot",
-        toolset: SNAPSHOTS,
-        effect: Effect::Destructive,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Puts a network back as it was in a snapshot, with the same nodes running. \
-            Everything since is lost, except its snapshots.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        refuse_outside_channels(txn.state)?;
-        txn.state.replace_with(txn.network.read_snapshot(&self.snapshot)?)?;
-        Ok(success(format!("Restored '{}'.", self.snapshot), json!({"network": txn.view()})))
-    }
+async fn restore_snapshot(
+    network: NetworkHandle,
+    RestoreSnapshot { snapshot }: RestoreSnapshot,
+) -> Result<Success<WithNetwork>, ToolError> {
+    copies::restore_snapshot(&network, &snapshot).await?;
+    Ok(success(format!("Restored '{snapshot}'."), WithNetwork { network: network.view() }))
 }
+
+const DELETE_SNAPSHOT: About = About {
+    name: "delete_snapshot",
+    toolset: SNAPSHOTS,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Deletes one snapshot. The network stays as it is.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct DeleteSnapshot {
@@ -103,54 +131,42 @@ struct DeleteSnapshot {
     snapshot: Id,
 }
 
-impl NetworkTool for DeleteSnapshot {
-    const ABOUT: About = About {
-        name: "delete_snapshot",
-        toolset: SNAPSHOTS,
-        effect: Effect::Destructive,
-        reach: Reach::NONE,
-        idempotent: true,
-        description: "Deletes one snapshot. The network stays as it is.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        txn.network.delete_snapshot(&self.snapshot)?;
-        Ok(success(format!("Deleted '{}'.", self.snapshot), json!({})))
-    }
+async fn delete_snapshot(
+    network: NetworkHandle,
+    DeleteSnapshot { snapshot }: DeleteSnapshot,
+) -> Result<Success, ToolError> {
+    let message = format!("Deleted '{snapshot}'.");
+    // A restore may still be reading it.
+    let _guard = supervisor::lock_lifecycle(&network).await?;
+    network.step(move |txn| Ok(txn.network.delete_snapshot(&snapshot)?)).await?;
+    Ok(success(message, Nothing {}))
 }
+
+const FORK_NETWORK: About = About {
+    name: "fork_network",
+    toolset: SNAPSHOTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Copies a network under a new id, with the same nodes running. The two then \
+        go their own ways.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct ForkNetwork {
+    #[serde(flatten)]
+    original: InNetwork,
     /// The copy's label. Default: the original's.
     name: Option<Id>,
     /// Copy this snapshot instead of the present state.
     snapshot: Option<Id>,
 }
 
-impl LabTool for InNetwork<ForkNetwork> {
-    const ABOUT: About = About {
-        name: "fork_network",
-        toolset: SNAPSHOTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Copies a network under a new id, with the same nodes running. The two then \
-            go their own ways.",
-    };
-
-    async fn run(self, lab: Arc<Lab>, call: Call) -> Result<Value, ToolError> {
-        let (original, ForkNetwork { name, snapshot }) = (lab.network(self.network_id)?, self.rest);
-        let copy = original.transact(call, move |txn| {
-            refuse_outside_channels(txn.state)?;
-            let records = match snapshot {
-                Some(snapshot) => txn.network.read_snapshot(&snapshot)?,
-                None => txn.committed_records()?,
-            };
-            Ok(lab.add_copy(records, |spec| {
-                name.into_iter().for_each(|name| spec.name = name.to_string());
-            })?)
-        });
-        let copy = copy.await?;
-        Ok(success(format!("Forked as network {}.", copy.id), json!({"network": copy.view(0)})))
-    }
+async fn fork_network(
+    LabHandle { lab, call }: LabHandle,
+    ForkNetwork { original, name, snapshot }: ForkNetwork,
+) -> Result<Success<WithNetwork>, ToolError> {
+    let text = |id: Option<Id>| id.map(|it| it.to_string());
+    let copy = lab.fork(original.network_id, text(name), text(snapshot), call).await?;
+    Ok(success(format!("Forked as network {}.", copy.id), WithNetwork { network: copy.view(0) }))
 }

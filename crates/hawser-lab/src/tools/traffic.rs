@@ -1,25 +1,31 @@
 //! Random payments.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use hawser_core::{About, Effect, Reach, ToolError};
-use hawser_regtest::{Error, PaymentRequest};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::{NetworkTool, PAYMENTS, Registry, success};
-use crate::errors::Failure;
-use crate::lab::NetworkTxn;
-use crate::seeded::Seeded;
-use crate::view::NODES_PER_PAGE;
-use hawser_nodes::limits;
-use hawser_nodes::spec::Kind;
+use super::results::{Success, success};
+use super::{PAYMENTS, Tools};
+use crate::executor::NetworkHandle;
+use crate::network::view::NODES_PER_PAGE;
+use crate::operations::traffic::{self, Failures, TrafficPlan};
 
-pub(super) fn register(tools: &mut Registry) {
-    tools.on_network::<SimulateTraffic>();
+pub(super) fn register(tools: &mut Tools) {
+    tools.add(SIMULATE_TRAFFIC, simulate_traffic);
 }
+
+const SIMULATE_TRAFFIC: About = About {
+    name: "simulate_traffic",
+    toolset: PAYMENTS,
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Sends random keysend payments between running nodes. Gives the success \
+        rate, the fees that each node earned, and the reasons for failures.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -42,77 +48,60 @@ impl Default for SimulateTraffic {
     }
 }
 
-impl NetworkTool for SimulateTraffic {
-    const ABOUT: About = About {
-        name: "simulate_traffic",
-        toolset: PAYMENTS,
-        effect: Effect::Write,
-        reach: Reach::NONE,
-        idempotent: false,
-        description: "Sends random keysend payments between running nodes. Gives the success \
-            rate, the fees that each node earned, and the reasons for failures.",
-    };
-
-    fn run(self, txn: &mut NetworkTxn<'_>) -> Result<Value, Failure> {
-        limits::PAYMENTS_PER_CALL.check(self.payments)?;
-        let spread = (self.max_amount.checked_sub(self.min_amount))
-            .ok_or_else(|| ToolError::validation("maxAmount is below minAmount."))?;
-        let running = txn.state.spec.embedded(Kind::Lightning).filter(|node| node.is_running());
-        let nodes: Vec<_> = running.map(|node| node.name.clone()).collect();
-        if nodes.len() < 2 {
-            return Err(ToolError::invalid_state("Traffic needs two running ldk nodes.").into());
-        }
-        let (mut random, mut tally) = (Seeded(self.seed), Tally::default());
-        txn.tracker.add_steps(self.payments.into());
-        for _ in 0..self.payments {
-            let from = random.index(nodes.len());
-            let to = (from + 1 + random.index(nodes.len() - 1)) % nodes.len();
-            let sats = self.min_amount + random.below(spread + 1);
-            match txn.state.engine.pay(&nodes[from], PaymentRequest::keysend(&nodes[to], sats)) {
-                Ok(payment) => {
-                    (tally.succeeded, tally.sats) = (tally.succeeded + 1, tally.sats + sats);
-                    for hop in payment.parts.into_iter().flatten().filter(|hop| hop.fee_msat > 0) {
-                        *tally.fees_msat.entry(hop.node).or_default() += hop.fee_msat;
-                    }
-                }
-                Err(Error::Payment(failure)) => {
-                    let entry = tally.failures.entry(failure.reason());
-                    entry.or_insert_with(|| (0, failure.to_string())).0 += 1;
-                }
-                Err(other) => return Err(other.into()),
-            }
-            txn.tracker.advance(1, "Paying")?;
-        }
-        Ok(tally.report(self.payments))
-    }
-}
-
-#[derive(Default)]
-struct Tally {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct TrafficReport {
     succeeded: u32,
-    sats: u64,
-    fees_msat: BTreeMap<String, u64>,
-    /// By reason: how many, and the first one's message.
-    failures: BTreeMap<&'static str, (u32, String)>,
+    failed: u32,
+    /// How many were still under way when their payers stopped waiting, if any were.
+    pending: Option<u32>,
+    /// From 0 to 1.
+    success_rate: f64,
+    sats_delivered: u64,
+    /// By node, the highest first.
+    fees_earned_msat: IndexMap<String, u64>,
+    /// Fees paid by nodes that do not tell their routes, if there were any.
+    unattributed_fees_msat: Option<u64>,
+    failures: Vec<FailureCount>,
+    /// How many nodes `feesEarnedMsat` leaves out.
+    omitted: Option<String>,
 }
 
-impl Tally {
-    fn report(self, tried: u32) -> Value {
-        let mut earners: Vec<_> = self.fees_msat.into_iter().collect();
-        earners.sort_by_key(|(_, fee)| Reverse(*fee));
-        let rest = earners.len().saturating_sub(NODES_PER_PAGE);
-        let failures = self.failures.into_iter().map(|(reason, (count, example))| {
-            json!({"reason": reason, "count": count, "example": example})
-        });
-        let fields = json!({
-            "succeeded": self.succeeded,
-            "failed": tried - self.succeeded,
-            "successRate": f64::from(self.succeeded) / f64::from(tried),
-            "satsDelivered": self.sats,
-            "feesEarnedMsat": earners.into_iter().take(NODES_PER_PAGE).collect::<Value>(),
-            "failures": failures.collect::<Value>(),
-            "omitted": (rest > 0).then(|| format!("{rest} nodes that earned less: see list_payments.")),
-        });
-        success(format!("{} of {tried} payments succeeded.", self.succeeded), fields)
-    }
+/// The payments that failed for one reason.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FailureCount {
+    /// As in a failed payment's `details.reason`.
+    reason: String,
+    count: u32,
+    /// The first one's message.
+    example: String,
+}
+
+async fn simulate_traffic(
+    network: NetworkHandle,
+    input: SimulateTraffic,
+) -> Result<Success<TrafficReport>, ToolError> {
+    let SimulateTraffic { payments, min_amount, max_amount, seed } = input;
+    let plan = TrafficPlan { payments, min_sats: min_amount, max_sats: max_amount, seed };
+    let tally = traffic::simulate(&network, &plan).await?;
+    let failed = tally.failed();
+    let mut earners: Vec<_> = tally.fees_msat.into_iter().collect();
+    earners.sort_by_key(|(_, fee)| Reverse(*fee));
+    let rest = earners.len().saturating_sub(NODES_PER_PAGE);
+    let failures = tally.failures.into_iter();
+    let report = TrafficReport {
+        succeeded: tally.succeeded,
+        failed,
+        pending: Some(tally.pending).filter(|count| *count > 0),
+        success_rate: f64::from(tally.succeeded) / f64::from(payments),
+        sats_delivered: tally.sats_delivered,
+        fees_earned_msat: earners.into_iter().take(NODES_PER_PAGE).collect(),
+        unattributed_fees_msat: Some(tally.unattributed_fees_msat).filter(|msat| *msat > 0),
+        failures: failures
+            .map(|(reason, Failures { count, example })| FailureCount { reason, count, example })
+            .collect(),
+        omitted: (rest > 0).then(|| format!("{rest} nodes that earned less: see list_payments.")),
+    };
+    Ok(success(format!("{} of {payments} payments succeeded.", report.succeeded), report))
 }

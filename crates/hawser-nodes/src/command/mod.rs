@@ -74,6 +74,11 @@ pub fn flags(launcher: LauncherKind, node: &NodeSpec) -> Result<Vec<Flag>, ToolE
     Ok(flags)
 }
 
+/// The default command of an implementation's version, followed by `extra` flags.
+pub fn with_extra_flags(implementation: Implementation, version: &str, extra: &[String]) -> String {
+    format!("{} {}", default_command(implementation, version).trim_end(), shell_words::join(extra))
+}
+
 /// The flags of the default command for a node's implementation and version.
 pub(crate) fn default_flags(node: &NodeSpec) -> Result<Vec<Flag>, ToolError> {
     parse(node.implementation, &default_command(node.implementation, node.version()))

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use hawser_core::ToolError;
 use hawser_core::http::Method;
+use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -30,7 +31,7 @@ pub struct SessionTerms<'a> {
 }
 
 /// A Lightning Node Connect session. Bytes are in hex, and times in Unix milliseconds.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
     id: String,

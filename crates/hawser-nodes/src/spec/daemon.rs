@@ -73,7 +73,7 @@ impl Daemon {
 }
 
 /// A daemon's certificate or credential, named as in a node's `paths`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum File {
     /// The certificate of its API.

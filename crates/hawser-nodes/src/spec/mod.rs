@@ -7,7 +7,7 @@ mod node;
 mod ports;
 mod versions;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,25 @@ pub struct NetworkSpec {
     pub is_exposed: bool,
     /// Its nodes, in the order in which they were added.
     pub nodes: Vec<NodeSpec>,
+    /// Whether a daemon that starts is connected to every other, as in Polar, or only to its
+    /// channels' peers.
+    #[serde(default = "connects_all_by_default")]
+    pub connects_all_daemons: bool,
+    /// The pairs of Lightning daemons that are kept apart, by id, the lower first. The engine
+    /// keeps the links that have a built-in end.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub cut_links: BTreeSet<[u32; 2]>,
+    /// The snapshot whose daemons' folders have yet to replace the network's, during a restore.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restoring_from: Option<String>,
+}
+
+fn connects_all_by_default() -> bool {
+    true
+}
+
+fn link(one: u32, other: u32) -> [u32; 2] {
+    [one.min(other), one.max(other)]
 }
 
 impl NetworkSpec {
@@ -64,6 +83,9 @@ impl NetworkSpec {
             launcher: LauncherKind::default(),
             is_exposed: false,
             nodes: Vec::new(),
+            connects_all_daemons: connects_all_by_default(),
+            cut_links: BTreeSet::new(),
+            restoring_from: None,
         };
         spec.check_labels().map(|()| spec)
     }
@@ -79,6 +101,9 @@ impl NetworkSpec {
         self.check_labels()?;
         limits::NODES.check(self.nodes.len())?;
         limits::DAEMONS.check(self.daemons().count())?;
+        if let Some(snapshot) = &self.restoring_from {
+            check_name("snapshot", snapshot)?;
+        }
         let mut names = HashSet::new();
         let mut keys = HashSet::new();
         for node in &self.nodes {
@@ -256,6 +281,39 @@ impl NetworkSpec {
         })
     }
 
+    /// Removes the node called `name`, with what refers to its id, which a later node may get.
+    pub fn remove(&mut self, name: &str) {
+        let removed = self.nodes.extract_if(.., |node| node.name == name).next();
+        let Some(NodeSpec { id, .. }) = removed.filter(|it| it.kind() == Kind::Lightning) else {
+            return;
+        };
+        self.cut_links.retain(|ends| !ends.contains(&id));
+        for daemon in self.nodes.iter_mut().filter_map(|node| node.daemon.as_mut()) {
+            daemon.ldk_peers.remove(&id);
+        }
+    }
+
+    /// Whether two Lightning daemons are kept apart.
+    pub fn is_link_cut(&self, one: &NodeSpec, other: &NodeSpec) -> bool {
+        self.cut_links.contains(&link(one.id, other.id))
+    }
+
+    /// Keeps the two Lightning daemons with these ids apart, or stops doing so.
+    pub fn set_link_cut(&mut self, [one, other]: [u32; 2], is_cut: bool) {
+        if is_cut {
+            self.cut_links.insert(link(one, other));
+        } else {
+            self.cut_links.remove(&link(one, other));
+        }
+    }
+
+    /// Has the daemons listen on every interface, restarting those that do not yet.
+    pub fn expose(&mut self) {
+        if !std::mem::replace(&mut self.is_exposed, true) {
+            self.nodes.iter_mut().for_each(NodeSpec::relaunch);
+        }
+    }
+
     /// Points the nodes that use the backend `old` at `new`.
     pub fn repoint(&mut self, old: &str, new: &str) {
         let backends = self.nodes.iter_mut().filter_map(|node| node.backend.as_mut());
@@ -267,12 +325,17 @@ impl NetworkSpec {
         self.nodes.iter_mut().find(|node| node.name == name).map(change);
     }
 
-    /// Gives each node the ports that it has in `other`, and none if there is no other. A daemon
-    /// keeps its own for as long as they are free, since its asset addresses name one.
+    /// Gives each node the ports that it has in `other`. One that is not there has none, unless
+    /// it is a daemon: that keeps its own for as long as they are free, since its asset addresses
+    /// name one.
     pub fn take_ports_from(&mut self, other: Option<&Self>) {
-        for node in self.nodes.iter_mut().filter(|node| !node.is_daemon()) {
+        for node in &mut self.nodes {
             let same = other.and_then(|it| it.with_key(node.key()));
-            node.ports = same.map(|it| it.ports.clone()).unwrap_or_default();
+            match same.filter(|same| same.implementation == node.implementation) {
+                Some(same) => node.ports = same.ports.clone(),
+                None if node.is_daemon() => node.ports.pinned.clear(),
+                None => node.ports = Ports::default(),
+            }
         }
     }
 

@@ -1,12 +1,15 @@
 //! One node of a spec.
 
+use std::fmt;
+
 use hawser_core::ToolError;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Daemon, EMBEDDED, Implementation, Ports, Protocol};
 
 /// Whether a node or a network runs. Only a daemon takes time to start, or can fail to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Status {
     /// It is to run, and is not yet ready.
     Starting,
@@ -19,7 +22,7 @@ pub enum Status {
 }
 
 /// The group that a node is listed under.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// It follows the chain, and can mine.
@@ -142,5 +145,17 @@ impl NodeSpec {
             ))
             .hint("list_node_versions gives what works together."))
         })
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
     }
 }

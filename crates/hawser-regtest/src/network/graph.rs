@@ -117,6 +117,13 @@ impl Network {
         }
     }
 
+    /// Whether the graph has the channel with this short id, with the policies of both its ends.
+    #[doc(hidden)]
+    pub fn has_both_policies(&self, short_id: u64) -> bool {
+        let graph = self.shared.gossip.graph.read_only();
+        graph.channel(short_id).is_some_and(|it| it.one_to_two.is_some() && it.two_to_one.is_some())
+    }
+
     /// The announced channels, oldest first.
     pub fn graph(&self) -> Vec<PublicChannel> {
         let graph = self.shared.gossip.graph.read_only();

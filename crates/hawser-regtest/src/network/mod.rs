@@ -33,6 +33,7 @@ pub use self::options::NetworkOptions;
 use self::outside::Outside;
 pub use self::outside::{Connection, Opening, Outgoing, OutsideChannel, OutsideNode};
 use self::payment::Ledger;
+pub use self::payment::holds::HoldState;
 use self::payment::holds::Holds;
 pub use self::payment::{Decoded, Hop, InvoiceRequest, Payment, PaymentRequest, PaymentStatus};
 use crate::Error;

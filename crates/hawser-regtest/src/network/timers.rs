@@ -65,14 +65,14 @@ impl Network {
     ///
     /// Timers fail an incomplete multi-part payment after 3 minutes, end a channel's old policy 5
     /// minutes after a change, and announce a channel as disabled when its peer has been away for
-    /// 11. They count from when the network was made or restored.
-    pub fn run_timers(&mut self) {
+    /// 11. They count from when the network was made or restored. Returns whether any were due.
+    pub fn run_timers(&mut self) -> bool {
         let now = self.now();
         // The clock may have been set back.
         self.last_tick_at = self.last_tick_at.min(now);
         let due_ticks = (now - self.last_tick_at) / TICK_SECONDS;
         if due_ticks == 0 {
-            return;
+            return false;
         }
         let connected: HashSet<Slot> = self.outside.connected_slots().collect();
         // An outside peer gets a whole minute between two ticks, however late the first was.
@@ -91,6 +91,7 @@ impl Network {
             }
             self.run_event_loop(due.into_iter().collect());
         }
+        true
     }
 
     /// Makes LDK forget a node's successful payments once it holds many. They are part of its

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{MANIFEST, STOPPED, chart};
 use crate::archive::writer::Writer;
-use crate::view;
+use crate::network::view::NodeView;
 use hawser_nodes::launcher::docker::{COMPOSE_FILE, Project};
 use hawser_nodes::spec::{Kind, NetworkSpec, NodeSpec};
 
@@ -36,9 +36,9 @@ pub(in crate::archive) fn pack(
     // Polar replaces every path as it imports, so the zip need not show this machine's.
     let folder = Path::new(".");
     let record = |node: &NodeSpec| {
-        let mut record = view::node(id, folder, spec, node);
+        let mut record = json!(NodeView::new(id, folder, spec, node));
         if let Value::Object(fields) = &mut record {
-            fields.retain(|name, _| NODE_FIELDS.contains(&name.as_str()));
+            fields.retain(|name, value| NODE_FIELDS.contains(&name.as_str()) && !value.is_null());
             fields.insert("status".into(), STOPPED.into());
         }
         record

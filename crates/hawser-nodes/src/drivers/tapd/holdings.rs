@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hawser_core::ToolError;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Tapd;
@@ -10,7 +11,7 @@ use crate::drivers::rest::{Count, Intent};
 use crate::node::as_text;
 
 /// One output of an asset.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Asset {
     /// The asset's id.
@@ -20,6 +21,7 @@ pub struct Asset {
     #[serde(rename = "type")]
     kind: String,
     #[serde(serialize_with = "as_text")]
+    #[schemars(with = "String")]
     amount: u64,
     genesis_point: String,
     /// The bitcoin output that holds it.
@@ -30,7 +32,7 @@ pub struct Asset {
 }
 
 /// All that a node holds of one asset.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AssetBalance {
     /// The asset's id.
@@ -41,6 +43,7 @@ pub struct AssetBalance {
     kind: String,
     /// The amount, in base units.
     #[serde(serialize_with = "as_text")]
+    #[schemars(with = "String")]
     pub balance: u64,
     genesis_point: String,
 }

@@ -1,6 +1,7 @@
 //! Addresses, and sending to them on chain.
 
 use hawser_core::ToolError;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -9,7 +10,7 @@ use crate::drivers::rest::{Count, Intent, txid_of};
 use crate::node::as_text;
 
 /// An address for an amount of one asset.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Address {
     /// The address as it is given to a sender.
@@ -20,6 +21,7 @@ pub struct Address {
     kind: String,
     /// The amount, in base units.
     #[serde(serialize_with = "as_text")]
+    #[schemars(with = "String")]
     pub amount: u64,
     /// The group key, or empty.
     family: String,

@@ -28,6 +28,19 @@ pub(crate) struct Hold {
     pub(super) arrived_msat: Option<u64>,
 }
 
+/// Where a hold invoice stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HoldState {
+    /// No payment is with the payee.
+    Open,
+    /// A payment is with the payee, who has yet to take or refuse it.
+    Held,
+    /// The payee has taken the payment.
+    Settled,
+    /// It takes no payment any more.
+    Cancelled,
+}
+
 /// Hold invoices by their payment hashes.
 pub(crate) type Holds = HashMap<String, Hold>;
 
@@ -116,6 +129,24 @@ impl Network {
     pub fn is_holding(&self, payment_hash: &str) -> bool {
         let hold = self.holds.get(payment_hash);
         hold.is_some_and(|it| it.arrived_msat.is_some() && !it.is_settled && !it.is_cancelled)
+    }
+
+    /// Where `node`'s hold invoice for this hash stands, if it has one.
+    #[doc(hidden)]
+    pub fn hold_state(&self, node: &str, payment_hash: &str) -> Option<HoldState> {
+        Some(match self.find_hold(node, payment_hash).ok()?.1 {
+            Hold { is_settled: true, .. } => HoldState::Settled,
+            Hold { is_cancelled: true, .. } => HoldState::Cancelled,
+            Hold { arrived_msat: Some(_), .. } => HoldState::Held,
+            _ => HoldState::Open,
+        })
+    }
+
+    /// The preimage of `node`'s hold invoice for this hash, if it knows it.
+    #[doc(hidden)]
+    pub fn hold_preimage(&self, node: &str, payment_hash: &str) -> Option<String> {
+        let preimage = self.find_hold(node, payment_hash).ok()?.1.preimage?;
+        Some(PaymentPreimage(preimage).to_string())
     }
 
     /// Notes a payment that reaches a hold invoice or has been held too long, and fails one that

@@ -1,0 +1,90 @@
+//! Copying a network under a new id.
+
+use std::sync::Arc;
+
+use hawser_core::{Call, ToolError};
+use hawser_nodes::launcher::assign_ports;
+use hawser_nodes::spec::{Key, NetworkSpec, NodeSpec, Status};
+use hawser_regtest::Records;
+
+use super::Lab;
+use crate::errors::StepError;
+use crate::executor::{NetworkHandle, execute};
+use crate::network::{NetworkTxn, SavedNetwork, read_spec, unusable_copy, volumes};
+use crate::operations::{copies, supervisor};
+use crate::store::puts;
+
+/// A copy whose daemons have not been started.
+struct Fork {
+    network: Arc<SavedNetwork>,
+    /// The daemons that run in what it was copied from.
+    daemons_to_start: Vec<Key>,
+}
+
+impl Lab {
+    /// Copies a network, or one of its snapshots, with the same nodes running.
+    pub(crate) async fn fork(
+        self: Arc<Self>,
+        id: u32,
+        name: Option<String>,
+        snapshot: Option<String>,
+        call: Call,
+    ) -> Result<Arc<SavedNetwork>, ToolError> {
+        let original = self.network(id)?;
+        // Checked first, so that no daemon is stopped for a call that must fail.
+        NetworkSpec::new(name.as_deref().unwrap_or_default(), "")?;
+        if let Some(snapshot) = &snapshot {
+            original.find_snapshot(snapshot)?;
+        }
+        let forked = execute(original, call.clone(), |network| async move {
+            let copy =
+                move |txn: &mut NetworkTxn, records| self.add_fork(txn, records, name, snapshot);
+            let restarted = copies::with_records(&network, copy).await?;
+            restarted.or_fail_after(|fork| format!("It was forked as network {}.", fork.network.id))
+        });
+        let Fork { network, daemons_to_start } = forked.await?;
+        // Only now, so that the original's daemons have taken their ports again.
+        if !daemons_to_start.is_empty() {
+            let copy = NetworkHandle::step_by_step(network.clone(), call.uncancellable())?;
+            let start = supervisor::set_statuses(daemons_to_start, Status::Started);
+            supervisor::reconfigure(&copy, start).await.map_err(|error| {
+                let message = format!("It was forked as network {}. {error}", network.id);
+                ToolError { message, ..error }
+            })?;
+        }
+        Ok(network)
+    }
+
+    /// Saves a copy of the network in `txn`, whose daemons are stopped. `present` are its records.
+    fn add_fork(
+        &self,
+        txn: &mut NetworkTxn,
+        present: Records,
+        name: Option<String>,
+        snapshot: Option<String>,
+    ) -> Result<Fork, StepError> {
+        let (source, records) = match snapshot {
+            Some(name) => (txn.network.find_snapshot(&name)?, txn.network.read_snapshot(&name)?),
+            None => (txn.network.folder.clone(), present),
+        };
+        let mut spec = read_spec(&records).map_err(unusable_copy)?;
+        spec.name = name.unwrap_or(spec.name);
+        spec.take_ports_from(None);
+        spec.is_exposed = false;
+        if spec.needs_drivers() {
+            copies::move_peer_ports(txn.state.spec_mut(), &spec)?;
+        }
+        let daemons_to_start = copies::running_daemons(&spec);
+        for node in spec.nodes.iter_mut().filter(|node| node.is_daemon()) {
+            node.set_status(Status::Stopped);
+            node.ports.numbers.clear();
+        }
+        for key in spec.daemons().map(NodeSpec::key).collect::<Vec<_>>() {
+            assign_ports(&mut spec, key)?;
+        }
+        let spec = Arc::new(spec);
+        let copy_volumes = |folder: &_| volumes::copy(&source, folder, &spec);
+        let network = self.add_with_files(spec.clone(), puts(records).collect(), copy_volumes)?;
+        Ok(Fork { network, daemons_to_start })
+    }
+}

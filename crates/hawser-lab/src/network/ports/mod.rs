@@ -1,0 +1,159 @@
+//! Which loopback ports are open for which node. The spec lists them, and `hawser-ports` serves them.
+
+pub(crate) mod peers;
+
+use std::collections::BTreeMap;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::{Arc, Weak};
+
+use hawser_core::ToolError;
+pub(crate) use hawser_ports::bind;
+use hawser_ports::{Backend, Handler, Listener, Login, Unavailable};
+use hawser_regtest::Network;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::errors::StepError;
+use crate::network::{NetworkTxn, SavedNetwork};
+use hawser_nodes::spec::{Kind, NetworkSpec, NodeSpec, Protocol, RPC_USER};
+
+/// The node that a port belongs to. It is known by its id, which a rename does not change, and
+/// holds its network weakly, so that a port does not keep a deleted network in memory.
+#[derive(Clone)]
+struct Host {
+    network: Weak<SavedNetwork>,
+    kind: Kind,
+    id: u32,
+}
+
+impl Host {
+    fn find<'a>(&self, spec: &'a NetworkSpec) -> Option<&'a NodeSpec> {
+        spec.of_kind(self.kind).find(|node| node.id == self.id)
+    }
+
+    /// The node as last committed.
+    fn node(&self) -> Option<NodeSpec> {
+        self.network.upgrade()?.peek(|spec| self.find(spec).cloned())?
+    }
+
+    /// Runs `work` with the node's name as one of the network's calls, if the node is running.
+    async fn transact<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut NetworkTxn, &str) -> Result<T, StepError> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        let stopped = || ToolError::invalid_state("The node is stopped.");
+        // Asked first, so that a client that polls does not have a stopped network read from disk.
+        let network =
+            self.network.upgrade().filter(|_| self.node().is_some_and(|it| it.is_running()));
+        let host = self.clone();
+        let txn = network.ok_or_else(stopped)?.transact(move |txn| {
+            let node = host.find(&txn.state.spec).filter(|node| node.is_running());
+            let name = node.ok_or_else(stopped)?.name.clone();
+            work(txn, &name)
+        });
+        txn.await
+    }
+
+    /// What serves this node's port for `protocol`.
+    fn handler(self, protocol: Protocol) -> Handler {
+        match protocol {
+            Protocol::Esplora => hawser_ports::esplora(self),
+            Protocol::Electrum => hawser_ports::electrum(self),
+            Protocol::P2p => Handler::new(move |stream| peers::accept(self.clone(), stream)),
+            _ => hawser_ports::bitcoind_rpc(self),
+        }
+    }
+}
+
+impl Backend for Host {
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Network, &str) -> T + Send + 'static,
+    ) -> Result<T, Unavailable> {
+        let outcome = self.transact(|txn, name| Ok(work(&mut txn.state.engine, name)));
+        outcome.await.map_err(|error| Unavailable(error.message))
+    }
+
+    fn login(&self) -> Option<Login> {
+        Some(Login { user: RPC_USER, password: self.node()?.ports.rpc_password? })
+    }
+
+    fn changes(&self) -> Option<watch::Receiver<()>> {
+        Some(self.network.upgrade()?.watch_changes())
+    }
+}
+
+/// The tasks that serve one network's ports.
+#[derive(Default)]
+pub(crate) struct Servers(Mutex<Tasks>);
+
+#[derive(Default)]
+struct Tasks {
+    listeners: BTreeMap<PortKey, Listener>,
+    diallers: BTreeMap<(u32, String, SocketAddr), AbortOnDropHandle<()>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PortKey {
+    node: u32,
+    protocol: Protocol,
+    port: u16,
+}
+
+impl Servers {
+    /// Opens and closes ports to match `spec`, using those of `bound` that it names.
+    pub(crate) fn follow(
+        &self,
+        network: &Arc<SavedNetwork>,
+        spec: &NetworkSpec,
+        mut bound: Vec<TcpListener>,
+    ) {
+        let mut tasks = self.0.lock();
+        let mut old = std::mem::take(&mut *tasks);
+        let mut daemon_peers = peers::daemons_to_dial(spec);
+        for node in spec.nodes.iter().filter(|node| !node.is_daemon()) {
+            let host = || Host { network: Arc::downgrade(network), kind: node.kind(), id: node.id };
+            for (&protocol, port) in &node.ports.numbers {
+                let port = port.get();
+                let key = PortKey { node: node.id, protocol, port };
+                let has_port = |it: &TcpListener| it.local_addr().is_ok_and(|it| it.port() == port);
+                let start = |socket| Listener::start(host().handler(protocol), port, socket);
+                let listener = match bound.iter().position(has_port) {
+                    Some(index) => start(Ok(bound.swap_remove(index))),
+                    None => old.listeners.remove(&key).unwrap_or_else(|| start(bind(port))),
+                };
+                tasks.listeners.insert(key, listener);
+            }
+            let daemons = daemon_peers.remove(&node.key()).unwrap_or_default();
+            let callees = node.ports.peers.iter().chain(&daemons);
+            for (peer, &address) in callees.filter(|_| node.is_running()) {
+                let key = (node.id, peer.clone(), address);
+                let dialler = old.diallers.remove(&key).unwrap_or_else(|| {
+                    AbortOnDropHandle::new(tokio::spawn(peers::stay_connected(
+                        host(),
+                        peer.clone(),
+                        address,
+                    )))
+                });
+                tasks.diallers.insert(key, dialler);
+            }
+        }
+    }
+
+    pub(crate) fn close(&self) {
+        *self.0.lock() = Tasks::default();
+    }
+
+    pub(crate) fn are_in_use(&self) -> bool {
+        let tasks = self.0.lock();
+        let is_for_users = |key: &PortKey| key.protocol != Protocol::DaemonRpc;
+        tasks.listeners.keys().any(is_for_users) || !tasks.diallers.is_empty()
+    }
+
+    /// The ports that could not be opened again, because another program has them.
+    pub(crate) fn blocked(&self) -> Vec<u16> {
+        let tasks = self.0.lock();
+        tasks.listeners.iter().filter(|(_, it)| !it.is_bound()).map(|(key, _)| key.port).collect()
+    }
+}

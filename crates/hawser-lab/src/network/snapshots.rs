@@ -1,0 +1,96 @@
+//! Snapshots: whole copies of a network under `snapshots/`, each a store of its own beside a copy
+//! of the daemons' folders.
+
+use std::fs;
+use std::path::PathBuf;
+
+use hawser_core::{ErrorCode, ToolError, environment, suggest, time};
+use hawser_regtest::Records;
+use tempfile::TempDir;
+
+use super::{SCRATCH_PREFIX, SavedNetwork, volumes};
+use crate::store::{Store, puts};
+use hawser_nodes::spec::{NetworkSpec, check_name};
+
+impl SavedNetwork {
+    /// Each snapshot's name and when it was saved, in Unix seconds, oldest first.
+    pub(crate) fn snapshots(&self) -> Vec<(String, u64)> {
+        let entries = fs::read_dir(self.snapshots_folder()).into_iter().flatten().flatten();
+        let mut found: Vec<_> = entries
+            .filter_map(|entry| {
+                let name = entry.file_name().into_string().ok()?;
+                check_name("snapshot", &name).ok()?;
+                Some((Store::written_at(&entry.path())?, name))
+            })
+            .collect();
+        found.sort();
+        found.into_iter().map(|(saved_at, name)| (name, time::unix_seconds(saved_at))).collect()
+    }
+
+    /// Fails unless a new snapshot can be called `name`.
+    pub(crate) fn check_snapshot_name(&self, name: &str) -> Result<(), ToolError> {
+        check_name("snapshot", name)?;
+        if self.snapshots_folder().join(name).exists() {
+            return Err(ToolError::invalid_state(format!("There is already a snapshot '{name}'."))
+                .hint("Choose another name, or remove that one with delete_snapshot."));
+        }
+        Ok(())
+    }
+
+    /// Saves `records` and the folders of the daemons of `spec`, which must not be running. The
+    /// snapshot appears whole or not at all.
+    pub(crate) fn save_snapshot(
+        &self,
+        name: &str,
+        spec: &NetworkSpec,
+        records: Records,
+    ) -> Result<(), ToolError> {
+        self.check_snapshot_name(name)?;
+        let place = self.snapshots_folder().join(name);
+        let draft = self.scratch()?;
+        volumes::copy(&self.folder, draft.path(), spec)?;
+        Store::create(draft.path(), puts(records).collect())?;
+        fs::rename(draft.path(), &place).map_err(|cause| ToolError::file(&place, cause))
+    }
+
+    /// Replaces the daemons' folders with those in a snapshot. If it is cut short, it can be run
+    /// again.
+    pub(crate) fn restore_volumes(&self, name: &str, spec: &NetworkSpec) -> Result<(), ToolError> {
+        let place = self.find_snapshot(name)?;
+        volumes::remove_all(&self.folder)?;
+        volumes::copy(&place, &self.folder, spec)
+    }
+
+    pub(crate) fn read_snapshot(&self, name: &str) -> Result<Records, ToolError> {
+        let place = self.find_snapshot(name)?;
+        let hint = "Use another snapshot, or remove this one with delete_snapshot.";
+        Ok(Store::open(&place).map_err(|problem| problem.report(&place).hint(hint))?.1)
+    }
+
+    pub(crate) fn delete_snapshot(&self, name: &str) -> Result<(), ToolError> {
+        let place = self.find_snapshot(name)?;
+        let bin = self.scratch()?;
+        fs::rename(&place, bin.path().join(name)).map_err(|cause| ToolError::file(&place, cause))
+    }
+
+    /// The folder of the snapshot called `name`.
+    pub(crate) fn find_snapshot(&self, name: &str) -> Result<PathBuf, ToolError> {
+        let known = self.snapshots();
+        if known.iter().any(|(known, _)| known == name) {
+            return Ok(self.snapshots_folder().join(name));
+        }
+        let known = known.iter().map(|(name, _)| name.as_str());
+        Err(ToolError::new(ErrorCode::NotFound, suggest::unknown("snapshot", name, known)))
+    }
+
+    fn scratch(&self) -> Result<TempDir, ToolError> {
+        let folder = self.snapshots_folder();
+        (environment::create_private_folder(&folder))
+            .and_then(|()| TempDir::with_prefix_in(SCRATCH_PREFIX, &folder))
+            .map_err(|cause| ToolError::file(&folder, cause))
+    }
+
+    fn snapshots_folder(&self) -> PathBuf {
+        self.folder.join("snapshots")
+    }
+}

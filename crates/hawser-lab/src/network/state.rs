@@ -1,0 +1,184 @@
+//! A network in memory: its spec, its engine, and the engine's connections to the outside.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use hawser_core::ToolError;
+use hawser_nodes::launcher::assign_ports;
+use hawser_nodes::spec::{Kind, NetworkSpec, NewNode, NodeSpec, Status};
+use hawser_regtest::{Change, Error, Network, NetworkOptions, OutsideNode, Records};
+
+use super::ports::peers::Links;
+use crate::errors::StepError;
+use crate::store::{Unreadable, puts};
+
+/// The key of the spec's record.
+const SPEC_KEY: &str = "layout";
+
+pub(crate) struct State {
+    /// Shared with whoever reads it. Change it through [`spec_mut`](Self::spec_mut).
+    pub(crate) spec: Arc<NetworkSpec>,
+    pub(crate) engine: Network,
+    pub(crate) links: Links,
+    saved_spec: Option<Arc<NetworkSpec>>,
+    /// Changes that are not yet written, and that come before any that the engine still has.
+    unsaved: Vec<Change>,
+}
+
+/// The record that stores `spec`.
+pub(crate) fn spec_record(spec: &NetworkSpec) -> Change {
+    // A plain struct always serialises.
+    Change::Put(SPEC_KEY.into(), serde_json::to_vec(spec).unwrap_or_default())
+}
+
+/// The spec among a network's records, once it has been found valid.
+pub(crate) fn read_spec(records: &Records) -> Result<NetworkSpec, Unreadable> {
+    let damaged = |cause: String| Unreadable::Damaged(format!("its layout is not valid: {cause}"));
+    let bytes = records.get(SPEC_KEY).ok_or_else(|| damaged("it is missing".into()))?;
+    let spec: NetworkSpec =
+        serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
+    spec.check().map_err(|error| damaged(error.message))?;
+    Ok(spec)
+}
+
+/// The error for a snapshot whose records cannot be restored.
+pub(crate) fn unusable_copy(problem: Unreadable) -> ToolError {
+    ToolError::invalid_state(match problem {
+        Unreadable::Newer(format) => format!("That copy has format {format}, from a newer Hawser."),
+        Unreadable::Damaged(cause) | Unreadable::Unavailable(cause) => {
+            format!("That copy cannot be used: {cause}")
+        }
+    })
+}
+
+impl State {
+    /// A network with no blocks yet. With a `seed`, its built-in nodes' keys follow from that.
+    pub(crate) fn new(spec: NetworkSpec, seed: Option<u64>) -> Self {
+        let options = seed.into_iter().fold(NetworkOptions::default(), NetworkOptions::seed);
+        Self {
+            spec: Arc::new(spec),
+            engine: Network::with_options(options),
+            links: Links::default(),
+            saved_spec: None,
+            unsaved: Vec::new(),
+        }
+    }
+
+    /// The network that `records` describe, with the engine's nodes not yet started.
+    pub(crate) fn restore(records: &Records) -> Result<Self, Unreadable> {
+        // LDK asserts what it expects of saved state, so state that it cannot accept may panic.
+        let restored = catch_unwind(AssertUnwindSafe(|| Network::restore(records)))
+            .map_err(|_| Unreadable::Damaged("a node's state is not valid".into()))?;
+        let engine = restored.map_err(|error| match error {
+            Error::NewerFormat(format) => Unreadable::Newer(format),
+            other => Unreadable::Damaged(other.to_string()),
+        })?;
+        let spec = Arc::new(read_spec(records)?);
+        let names = |kind| spec.embedded(kind).map(|node| node.name.as_str());
+        if !engine.miner_names().eq(names(Kind::Bitcoin))
+            || !engine.node_names().eq(names(Kind::Lightning))
+        {
+            return Err(Unreadable::Damaged("its layout and its nodes disagree".into()));
+        }
+        let saved_spec = Some(spec.clone());
+        Ok(Self { spec, engine, links: Links::default(), saved_spec, unsaved: Vec::new() })
+    }
+
+    pub(crate) fn spec_mut(&mut self) -> &mut NetworkSpec {
+        Arc::make_mut(&mut self.spec)
+    }
+
+    /// Becomes the network that `records` describe, but keeps its present name and ports.
+    pub(crate) fn replace_with(&mut self, records: Records) -> Result<(), StepError> {
+        let mut restored = Self::restore(&records).map_err(unusable_copy)?;
+        let spec = restored.spec_mut();
+        spec.name.clone_from(&self.spec.name);
+        spec.description.clone_from(&self.spec.description);
+        spec.take_ports_from(Some(&self.spec));
+        spec.is_exposed = self.spec.is_exposed && spec.is_running();
+        restored.unsaved =
+            [Change::RemovePrefix(String::new())].into_iter().chain(puts(records)).collect();
+        *self = restored;
+        self.apply_spec()
+    }
+
+    /// Whether anything differs from what was last saved.
+    pub(crate) fn has_changes(&mut self) -> bool {
+        self.unsaved = self.take_changes();
+        !self.unsaved.is_empty()
+    }
+
+    /// What must be written to bring the saved network up to date.
+    pub(crate) fn take_changes(&mut self) -> Vec<Change> {
+        let mut changes = std::mem::take(&mut self.unsaved);
+        changes.extend(self.engine.take_changes());
+        let saved = self.saved_spec.replace(self.spec.clone());
+        if !saved.is_some_and(|saved| Arc::ptr_eq(&saved, &self.spec) || saved == self.spec) {
+            changes.push(spec_record(&self.spec));
+        }
+        changes
+    }
+
+    /// Adds a node to the spec and the engine. [`apply_spec`](Self::apply_spec) then starts it.
+    pub(crate) fn add_node(&mut self, new_node: NewNode) -> Result<NodeSpec, StepError> {
+        let node = self.spec_mut().add(new_node)?.clone();
+        match node.kind() {
+            _ if node.is_daemon() => assign_ports(self.spec_mut(), node.key())?,
+            Kind::Bitcoin => self.engine.add_miner(&node.name)?,
+            _ => self.engine.add_node(&node.name)?,
+        }
+        Ok(node)
+    }
+
+    /// Makes the built-in nodes run, and reach the chain, as the spec says.
+    pub(crate) fn apply_spec(&mut self) -> Result<(), StepError> {
+        self.describe_daemons_to_engine()?;
+        let Self { spec, engine, .. } = self;
+        for node in spec.embedded(Kind::Lightning) {
+            engine.set_chain_access(&node.name, spec.backend_of(node)?.is_running())?;
+            match (engine.is_running(&node.name)?, node.status) {
+                (false, Status::Started) => engine.start_node(&node.name)?,
+                (true, Status::Stopped) => engine.stop_node(&node.name)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the engine the daemons' names and statuses, for its routes, records and errors.
+    pub(super) fn describe_daemons_to_engine(&mut self) -> Result<(), StepError> {
+        let daemons = self.spec.daemons().filter_map(|node| {
+            let pubkey = node.pubkey()?.to_owned();
+            Some(OutsideNode { name: node.name.clone(), pubkey, is_running: node.is_running() })
+        });
+        Ok(self.engine.set_outside_nodes(daemons.collect())?)
+    }
+
+    /// A Lightning node's public key. A daemon has none until it has run.
+    pub(crate) fn pubkey_of(&self, node: &NodeSpec) -> Option<String> {
+        match node.is_daemon() {
+            true => node.pubkey().map(str::to_owned),
+            false => self.engine.pubkey(&node.name).ok(),
+        }
+    }
+
+    /// Refuses to copy or roll back a network that has a channel with a node outside the lab. An
+    /// older copy of such a channel is a revoked state, and using it forfeits the channel's funds.
+    pub(crate) fn check_can_be_copied(&self) -> Result<(), ToolError> {
+        let daemons: Vec<_> = self.spec.daemons().filter_map(NodeSpec::pubkey).collect();
+        let points = self.engine.outside_channels(&daemons);
+        if points.is_empty() {
+            return Ok(());
+        }
+        Err(outside_channels_error(points))
+    }
+}
+
+/// The error for copying a network that has these channels with nodes outside the lab.
+pub(crate) fn outside_channels_error(points: Vec<String>) -> ToolError {
+    ToolError::invalid_state(
+        "The network has a channel with an outside peer, so it cannot be copied or rolled back.",
+    )
+    .hint("Close the channel, and mine until list_channels no longer shows it.")
+    .detail("channelPoints", points)
+}
