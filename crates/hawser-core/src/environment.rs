@@ -61,7 +61,8 @@ pub fn command_line(program: &Path, home: &Path, arguments: &str) -> String {
             (false, false) => format!("'{}'", text.replace('\'', r"'\''")),
         }
     };
-    let (program, home) = (quoted(program), quoted(home));
+    let program = quoted(program);
+    let home = quoted(home);
     if cfg!(windows) {
         format!("$env:HAWSER_HOME={home}; & {program} {arguments}")
     } else {
@@ -83,7 +84,8 @@ mod tests {
 
     #[test]
     fn only_a_whole_leading_tilde_is_the_home_folder() {
-        let (home, here) = (std::env::home_dir().unwrap(), std::env::current_dir().unwrap());
+        let home = std::env::home_dir().unwrap();
+        let here = std::env::current_dir().unwrap();
         assert_eq!(absolute_path("~/a.zip").unwrap(), home.join("a.zip"));
         assert_eq!(absolute_path("~a.zip").unwrap(), here.join("~a.zip"));
     }

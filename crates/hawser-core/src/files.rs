@@ -22,7 +22,8 @@ mod tests {
     #[test]
     fn a_replaced_file_is_private_and_no_draft_stays() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, obstacle) = (folder.path().join("file"), folder.path().join("folder"));
+        let path = folder.path().join("file");
+        let obstacle = folder.path().join("folder");
         std::fs::write(&path, "a longer, older text").unwrap();
         std::fs::create_dir(&obstacle).unwrap();
 

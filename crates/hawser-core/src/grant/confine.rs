@@ -31,7 +31,8 @@ mod tests {
     fn no_spelling_and_no_link_leads_out() {
         let root = tempfile::tempdir().unwrap();
         let root = root.path().canonicalize().unwrap();
-        let (folder, twin) = (root.join("files"), root.join("files-too"));
+        let folder = root.join("files");
+        let twin = root.join("files-too");
         std::fs::create_dir_all(folder.join("sub")).and(std::fs::create_dir(&twin)).unwrap();
         for (link, target) in [("out", "../files-too"), ("broken", "../new.zip"), ("in", "sub")] {
             symlink(target, folder.join(link)).unwrap();

@@ -49,7 +49,9 @@ pub(super) async fn request(
     fingerprint: String,
     limits: &Limits,
 ) -> Result<String, ToolError> {
-    let (record, limits, now) = (record.clone(), limits.clone(), guard.journal.now());
+    let record = record.clone();
+    let limits = limits.clone();
+    let now = guard.journal.now();
     let approval = guard.journal.transact(Durability::Crash, move |tx| {
         // Nobody is asked about a deal that the limits would refuse.
         let limit_shares = limits::check(tx, &record, &limits, now)?;

@@ -129,7 +129,9 @@ impl Attempt {
 
     async fn record(&self, memo: Value, deal: Option<(Record, Limits)>) -> Result<(), ToolError> {
         let journal = &self.0.guard.journal;
-        let (plain, now, attempt) = (self.record_to_send()?, journal.now(), self.clone());
+        let plain = self.record_to_send()?;
+        let now = journal.now();
+        let attempt = self.clone();
         let saved = journal.transact(Durability::PowerCut, move |tx| {
             let is_claimed = attempt.state().is_open;
             if is_claimed && let Some(error) = ownership::check_lost(tx, &plain)? {
@@ -173,7 +175,8 @@ impl Attempt {
                 error
             }
         });
-        (record.result, record.error) = (outcome.clone().ok(), outcome.clone().err());
+        record.result = outcome.clone().ok();
+        record.error = outcome.clone().err();
         record.outcome = match &outcome {
             Ok(_) => Outcome::Done,
             Err(error) if error.code == ErrorCode::OutcomeUnknown => Outcome::Unknown,
@@ -188,7 +191,8 @@ impl Attempt {
             let has_own_request_id =
                 new_record.request_id.is_some() && new_record.request_id != record.request_id;
             if has_own_request_id && record.outcome == Outcome::Done {
-                let (result, memo) = (record.result.clone(), json!({"same_as": record.id}));
+                let result = record.result.clone();
+                let memo = json!({"same_as": record.id});
                 tx.save_record(&Record { outcome: Outcome::Done, result, memo, ..new_record })?;
             }
             tx.save_record(&record)

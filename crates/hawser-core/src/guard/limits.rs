@@ -26,13 +26,15 @@ pub type Limits = BTreeMap<String, Limit>;
 impl Guard {
     /// The caller's writes in `scope` that count against today's limits.
     pub async fn held(&self, call: &Call, scope: &Scope) -> Result<Vec<Record>, ToolError> {
-        let (filter, now) = (Filter::within(call.caller(), scope), self.journal.now());
+        let filter = Filter::within(call.caller(), scope);
+        let now = self.journal.now();
         self.journal.transact(Durability::Crash, move |tx| counted(tx, filter, now)).await
     }
 
     /// Stops counting `deal`, which the backend shows as cancelled or expired.
     pub async fn release(&self, call: &Call, scope: &Scope, deal: &str) -> Result<(), ToolError> {
-        let (filter, now) = (Filter::within(call.caller(), scope), self.journal.now());
+        let filter = Filter::within(call.caller(), scope);
+        let now = self.journal.now();
         let deal = deal.to_owned();
         self.journal
             .transact(Durability::Crash, move |tx| {

@@ -120,7 +120,8 @@ impl Guard {
         let attempt = Attempt::new(self.clone(), call.clone(), new_record.clone());
         // A write that nothing can repeat has nothing to claim.
         while commits_funds || new_record.request_id.is_some() {
-            let (new_record, attempt) = (new_record.clone(), attempt.clone());
+            let new_record = new_record.clone();
+            let attempt = attempt.clone();
             let claim = self.journal.transact(Durability::Crash, move |tx| {
                 let claim = claim::claim(tx, new_record, commits_funds)?;
                 if let Claim::Acquired(record) = &claim {

@@ -26,7 +26,8 @@ pub struct Request {
 impl Request {
     /// A request with no body, whose answer may be up to 8 MiB.
     pub fn new(method: Method, url: Url) -> Self {
-        let (headers, body_cap) = (HeaderMap::new(), DEFAULT_BODY_CAP);
+        let headers = HeaderMap::new();
+        let body_cap = DEFAULT_BODY_CAP;
         Self { method, url, headers, body: None, body_cap, is_enough: None }
     }
 
@@ -110,7 +111,8 @@ pub enum SendError {
 
 impl SendError {
     pub(super) fn of(url: &Url, error: reqwest::Error) -> Self {
-        let (is_unsent, error) = (error.is_connect() || error.is_builder(), error.without_url());
+        let is_unsent = error.is_connect() || error.is_builder();
+        let error = error.without_url();
         let mut cause: &dyn Error = &error;
         while let Some(deeper) = cause.source() {
             cause = deeper;

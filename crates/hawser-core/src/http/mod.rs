@@ -91,7 +91,8 @@ impl Http {
 
     /// The TLS configuration, for a WebSocket to trust what HTTP trusts.
     pub async fn tls(&self) -> Result<Arc<ClientConfig>, SendError> {
-        let (pinned, ca_file) = (self.0.pinned.clone(), self.0.settings.ca_file.clone());
+        let pinned = self.0.pinned.clone();
+        let ca_file = self.0.settings.ca_file.clone();
         let load = || async {
             let loaded = tokio::task::spawn_blocking(move || match pinned {
                 Some(pinned) => tls::trusting_only(&pinned),
@@ -170,7 +171,8 @@ impl Http {
     }
 
     async fn client(&self, url: &Url) -> Result<&Client, SendError> {
-        let (is_local, is_secure) = (is_loopback(url), url.scheme() == "https");
+        let is_local = is_loopback(url);
+        let is_secure = url.scheme() == "https";
         let build = || async {
             let tls = match is_secure {
                 true => ClientConfig::clone(&*self.tls().await?),

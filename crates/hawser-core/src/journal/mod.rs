@@ -90,7 +90,8 @@ impl Journal {
     /// Records a person's finding on an unknown outcome. A write that did not happen frees its
     /// request id and its share of the limits.
     pub async fn settle(&self, id: &str, happened: bool) -> Result<Record, ToolError> {
-        let (id, now) = (id.trim().to_owned(), self.now());
+        let id = id.trim().to_owned();
+        let now = self.now();
         self.transact(Durability::PowerCut, move |tx| {
             close_orphaned_records(tx)?;
             let filter = Filter { id: Some(id.clone()), ..Filter::default() };
@@ -130,13 +131,15 @@ impl Journal {
 
     /// One approval that is neither used nor expired, to show before [`Self::decide`].
     pub async fn approval(&self, id: &str) -> Result<Approval, ToolError> {
-        let (id, now) = (id.to_owned(), self.now());
+        let id = id.to_owned();
+        let now = self.now();
         self.transact(Durability::Crash, move |tx| open_approval(tx, &id, now)).await
     }
 
     /// Records a person's yes or no. It can be changed until the call goes through.
     pub async fn decide(&self, id: &str, approved: bool) -> Result<Approval, ToolError> {
-        let (id, now) = (id.to_owned(), self.now());
+        let id = id.to_owned();
+        let now = self.now();
         self.transact(Durability::PowerCut, move |tx| {
             let mut approval = open_approval(tx, &id, now)?;
             approval.decision = if approved { Decision::Approved } else { Decision::Denied };

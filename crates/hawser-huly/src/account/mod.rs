@@ -195,7 +195,8 @@ impl Account {
             ))
             .hint("It may have been renamed or removed. Call list_workspaces."));
         }
-        let (server, token) = (login.server.clone(), token_in(&info)?);
+        let server = login.server.clone();
+        let token = token_in(&info)?;
         self.add_secret(&token);
         let offered = |field| address(field, info.text(field));
         let transactor =

@@ -36,7 +36,8 @@ impl Server {
     /// The address that the front's `config.json` gives under `key`, if any.
     pub(crate) async fn configured_url(&self, key: &str) -> Result<Option<Url>> {
         let front = self.front()?;
-        let (http, url) = (self.http.clone(), join_path(front, &["config.json"]));
+        let http = self.http.clone();
+        let url = join_path(front, &["config.json"]);
         let load = async move {
             tracing::debug!(request = "config.json");
             let response = http.read(&Request::new(Method::GET, url.clone())).await;
@@ -173,7 +174,8 @@ pub(crate) fn json_of(url: &Url, response: &Response) -> Result<Doc> {
 /// The error for a response that is not Huly's. No body is quoted, since error pages echo the
 /// request.
 pub(crate) fn unexpected_response(url: &Url, response: &Response) -> ToolError {
-    let (place, status) = (origin(url), response.status);
+    let place = origin(url);
+    let status = response.status;
     let header =
         |name| response.headers.get(name).and_then(|it| it.to_str().ok()).unwrap_or_default();
     let proxy = |what: String| {

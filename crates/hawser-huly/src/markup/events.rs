@@ -19,7 +19,8 @@ pub(super) fn read(source: &str) -> Result<Vec<Located<'_>>, ToolError> {
     let mut parser = parser(source).into_offset_iter();
     let parsed: Vec<_> = parser.by_ref().collect();
     let mut unused = unused_definitions(parser.reference_definitions(), &parsed).peekable();
-    let (mut events, mut cell_end) = (Vec::with_capacity(parsed.len()), 0);
+    let mut events = Vec::with_capacity(parsed.len());
+    let mut cell_end = 0;
     for (event, range) in parsed {
         let here = if matches!(event, Event::End(_)) { range.end } else { range.start };
         while let Some(line) = unused.next_if(|line| line.start < here) {

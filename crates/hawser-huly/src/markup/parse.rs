@@ -330,8 +330,8 @@ fn finish(mut node: Node, opener: Opener) -> Vec<Node> {
             node.content = vec![Node::text(code.strip_suffix('\n').unwrap_or(&code))];
         }
         "reference" | "image" => {
-            let (name, label) =
-                (if node.kind == "image" { "alt" } else { "label" }, node.plain_text());
+            let name = if node.kind == "image" { "alt" } else { "label" };
+            let label = node.plain_text();
             node = Node { content: Vec::new(), ..node }.with(name, label);
         }
         "bulletList" => return split_todos(node),

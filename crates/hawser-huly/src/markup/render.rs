@@ -22,7 +22,8 @@ pub(super) fn reads_back(markdown: &str, block: &Node, urls: &WorkspaceUrls) -> 
 
 pub(super) fn blocks(nodes: &[Node], urls: &WorkspaceUrls) -> Vec<String> {
     // Two lists in a row would merge if they used the same marker.
-    let (mut after_list, mut other_marker) = (false, false);
+    let mut after_list = false;
+    let mut other_marker = false;
     let write = |node: &Node| {
         other_marker = after_list && !other_marker;
         after_list = is_list(node);

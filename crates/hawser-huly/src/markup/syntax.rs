@@ -54,7 +54,8 @@ fn tags(mut html: &str, end: usize, parts: &mut Vec<Range<usize>>) {
         if !tag.name.starts_with("huly-") && !WRITTEN_TAGS.contains(&tag.name) {
             continue;
         }
-        let (mut rest, tag_end) = (tag.source, end - html.len());
+        let mut rest = tag.source;
+        let tag_end = end - html.len();
         while let Some((_, text)) = rest.split_once(TEXT_VALUE) {
             parts.push(tag_end - rest.len()..tag_end - text.len());
             rest = &text[closing_quote(text)..];

@@ -25,7 +25,8 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn file_row(file: &Doc) -> String {
-    let (size, day) = (format!("{} bytes", file.integer("size")), date::day(file.get("createdOn")));
+    let size = format!("{} bytes", file.integer("size"));
+    let day = date::day(file.get("createdOn"));
     row([file.text("name"), &size, file.text("type"), &day, &show::tagged("id", file.id())])
 }
 

@@ -24,8 +24,8 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn channel_row(workspace: &Workspace, channel: &Doc) -> String {
-    let (id, messages) =
-        (show::tagged("id", channel.id()), show::count(channel.integer("messages"), "message"));
+    let id = show::tagged("id", channel.id());
+    let messages = show::count(channel.integer("messages"), "message");
     row([
         channel.text("name"),
         &id,

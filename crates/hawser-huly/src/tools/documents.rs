@@ -124,7 +124,8 @@ fn in_tree_order(all: &[Doc]) -> Vec<(usize, &Doc)> {
     let roots = children.remove(NO_PARENT_DOCUMENT).unwrap_or_default();
     let mut stack: Vec<_> =
         roots.into_iter().chain(all).rev().map(|document| (0, document)).collect();
-    let (mut ordered, mut seen) = (Vec::new(), HashSet::new());
+    let mut ordered = Vec::new();
+    let mut seen = HashSet::new();
     while let Some((depth, document)) = stack.pop() {
         if seen.insert(document.id()) {
             ordered.push((depth, document));

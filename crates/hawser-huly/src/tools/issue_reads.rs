@@ -33,7 +33,8 @@ async fn rows(workspace: &Workspace, issues: &[Doc]) -> Result<Vec<String>> {
     let people =
         people.including(workspace, issues.iter().map(|it| it.text("assignee")).collect()).await?;
     let describe = |issue: &Doc| {
-        let (status, priority) = (issue.text("status"), issue.integer("priority"));
+        let status = issue.text("status");
+        let priority = issue.integer("priority");
         row([
             issue.text("identifier"),
             workflows.status(status).map_or(status, |status| &status.name),

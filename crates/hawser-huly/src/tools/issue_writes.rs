@@ -253,7 +253,8 @@ async fn bulk_update_issues(writer: Writer, input: BulkUpdate) -> Result<String>
         ));
     }
     let names = input.identifiers.iter().map(|given| link::issue(given, writer.slug()));
-    let (mut names, mut seen) = (names.collect::<Result<Vec<_>>>()?, BTreeSet::new());
+    let mut names = names.collect::<Result<Vec<_>>>()?;
+    let mut seen = BTreeSet::new();
     names.retain(|name| seen.insert(name.clone()));
     let find =
         Find::new(class::ISSUE, json!({"identifier": any_of(names.iter().map(String::as_str))}));
@@ -357,7 +358,8 @@ const LOG_TIME: About = About {
 async fn log_time(writer: Writer, input: LogTime) -> Result<String> {
     let moment = input.date.map_or(Ok(date::now()), |text| date::parse("date", &text))?;
     let (issue, people) = tokio::try_join!(writer.issue(&input.identifier), writer.people())?;
-    let (me, note) = (people.me()?, input.description.unwrap_or_default());
+    let me = people.me()?;
+    let note = input.description.unwrap_or_default();
     let attributes =
         json!({"value": input.hours, "date": moment, "description": note, "employee": me.id});
     writer

@@ -94,8 +94,8 @@ async fn ensure(
 }
 
 fn label_row(label: &Doc) -> String {
-    let (colour, uses) =
-        (colour::shown(label.integer("color")), show::count(label.integer("refCount"), "use"));
+    let colour = colour::shown(label.integer("color"));
+    let uses = show::count(label.integer("refCount"), "use");
     row([label.text("title"), &colour, &uses, &show::tagged("id", label.id())])
 }
 
@@ -165,7 +165,8 @@ async fn add_label(writer: Writer, input: OnIssue) -> Result<String> {
     let (issue, labels) = tokio::try_join!(writer.issue(&input.identifier), writer.find(all()))?;
     let meant = name::all("label", &input.label_name, &labels).unwrap_or_default();
     let (label, is_new) = ensure(&writer, meant.first().copied(), &input.label_name, None).await?;
-    let (identifier, title) = (issue.text("identifier"), label.text("title"));
+    let identifier = issue.text("identifier");
+    let title = label.text("title");
     Ok(match attach(&writer, &issue, &label).await? {
         true => format!("Added the {}label '{title}' to {identifier}.", show::when(is_new, "new ")),
         false => format!("{identifier} already has the label '{title}'."),

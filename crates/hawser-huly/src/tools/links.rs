@@ -224,8 +224,8 @@ async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
         }
         None => (writer.issue(&input.identifier).await?, None),
     };
-    let (identifier, target) =
-        (issue.text("identifier"), parent.as_ref().map_or(NO_PARENT_ISSUE, Doc::id));
+    let identifier = issue.text("identifier");
+    let target = parent.as_ref().map_or(NO_PARENT_ISSUE, Doc::id);
     let below = writer.descendants(&issue, class::ISSUE, "attachedTo").await?;
     // Checked here, because Huly's server accepts a cycle.
     if below.iter().any(|it| it.id() == target) {

@@ -52,13 +52,15 @@ async fn list_members(workspace: Workspace, paged: Paged) -> Result<String> {
     let (members, people) =
         tokio::try_join!(workspace.ask_accounts("getWorkspaceMembers"), workspace.people())?;
     let describe = |member: &Doc| {
-        let (account, role) = (member.text("person"), member.text("role"));
-        let (own, known) =
-            (show::when(account == workspace.me.account, "me"), people.known(account));
+        let account = member.text("person");
+        let role = member.text("role");
+        let own = show::when(account == workspace.me.account, "me");
+        let known = people.known(account);
         let account = show::tagged("account", account);
         match known {
             Some(person) => {
-                let (emails, id) = (show::joined(&person.emails), show::tagged("id", &person.id));
+                let emails = show::joined(&person.emails);
+                let id = show::tagged("id", &person.id);
                 row([&person.name, own, &emails, role, &id, &account])
             }
             None => row(["(has not opened the workspace yet)", own, role, &account]),

@@ -53,7 +53,8 @@ impl Paged {
             (0..=PAGE_BYTES.min(rest.len())).rfind(|at| rest.is_char_boundary(*at)).unwrap_or(0);
         let line_end = rest[..most].rfind('\n').filter(|at| most < rest.len() && *at > most / 2);
         let part = &rest[..line_end.map_or(most, |at| at + 1)];
-        let (end, all) = (self.offset + part.len(), text.len());
+        let end = self.offset + part.len();
+        let all = text.len();
         let notice = match (self.offset, end < all) {
             (0, false) => String::new(),
             (start, false) => format!("The last part only: bytes {start} to {end}."),

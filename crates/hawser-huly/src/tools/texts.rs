@@ -148,7 +148,8 @@ struct Edit {
 impl Edit {
     fn applied_to(&self, markdown: &str) -> Result<String> {
         let old = self.old_text.replace("\r\n", "\n");
-        let (mut edited, mut end) = (String::new(), 0);
+        let mut edited = String::new();
+        let mut end = 0;
         for start in self.occurrences(markdown, &old)? {
             if let Some(between) = markdown.get(end..start) {
                 edited.extend([between, &self.new_text]);

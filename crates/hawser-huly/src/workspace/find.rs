@@ -107,7 +107,8 @@ impl Workspace {
     /// The object that the caller named by `id`, which must exist.
     pub(crate) async fn require(&self, kind: &str, id: &str, find: Find) -> Result<Doc> {
         self.find_one(find.and("_id", id)).await?.ok_or_else(|| {
-            let (id, workspace) = (suggest::excerpt(id), self.slug());
+            let id = suggest::excerpt(id);
+            let workspace = self.slug();
             ToolError::new(
                 ErrorCode::NotFound,
                 format!("No {kind} has the id '{id}' in {workspace}."),

@@ -120,7 +120,8 @@ async fn connect(access: &WorkspaceAccess) -> Result<Stream> {
     {
         Ok((stream, _)) => return Ok(stream),
         Err(Error::Http(answer)) => {
-            let (status, headers) = (answer.status(), answer.headers().clone());
+            let status = answer.status();
+            let headers = answer.headers().clone();
             let mut error = unexpected_response(
                 &access.transactor,
                 &Response { status, headers, body: Vec::new() },

@@ -20,7 +20,8 @@ pub(super) async fn ensure(writer: &Writer) -> Result<()> {
     for identity in me.identities.iter().filter(|it| known.iter().all(|own| own.id() != it.id())) {
         let mut new = writer.new_attached(class::SOCIAL_IDENTITY, "", &person, "socialIds");
         new.0.insert("_id".to_owned(), identity.id().into());
-        let (kind, value) = (identity.text("type"), identity.text("value"));
+        let kind = identity.text("type");
+        let value = identity.text("value");
         let attributes = json!({
             "type": kind,
             "value": value,

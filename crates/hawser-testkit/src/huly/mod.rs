@@ -142,7 +142,8 @@ impl FakeHuly {
             broadcasts: broadcast::channel(4096).0,
         }));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let (router, (stop, stopped)) = (routes::router(state.clone()), oneshot::channel());
+        let router = routes::router(state.clone());
+        let (stop, stopped) = oneshot::channel();
         let serve = async move {
             let listener = axum::serve::ListenerExt::tap_io(
                 tokio::net::TcpListener::from_std(listener)?,
@@ -182,7 +183,8 @@ impl FakeHuly {
     /// Gives a workspace another slug and name.
     pub fn rename_workspace(&self, slug: &str, new_slug: &str, new_name: &str) {
         for store in self.state.lock().stores.iter_mut().filter(|store| store.slug == slug) {
-            (store.slug, store.name) = (new_slug.to_owned(), new_name.to_owned());
+            store.slug = new_slug.to_owned();
+            store.name = new_name.to_owned();
         }
     }
 

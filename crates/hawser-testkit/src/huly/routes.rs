@@ -43,7 +43,8 @@ pub(super) fn router(state: Shared) -> Router {
 
 /// Like many an error page, these quote the path, and with it the socket's token.
 async fn apply_switches(Given(state): Given<Shared>, request: Request, next: Next) -> Response {
-    let (switches, path) = (state.lock().switches.clone(), request.uri().path());
+    let switches = state.lock().switches.clone();
+    let path = request.uri().path();
     if switches.is_behind_login_page {
         Html(format!("<html>Sign in to see {path}</html>")).into_response()
     } else if switches.is_down {
@@ -102,7 +103,8 @@ async fn collaborator(
     Json(body): Json<Value>,
 ) -> Answer<Response> {
     let mut state = state.lock();
-    let (workspace, method) = (workspace_of(&state, &headers)?, text(&body, "method"));
+    let workspace = workspace_of(&state, &headers)?;
+    let method = text(&body, "method");
     state.requests.push(method.to_owned());
     if state.switches.is_collaborator_down {
         let error = json!({"error": format!("No session for {}", token(&headers))});

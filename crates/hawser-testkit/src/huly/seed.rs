@@ -61,8 +61,9 @@ fn workspace(number: u32, slug: &str, name: &str) -> Store {
         ROOT_SPACE,
         &space("Default"),
     );
-    (project["identifier"], project["sequence"], project["type"]) =
-        ("TSK".into(), 0.into(), CLASSIC.into());
+    project["identifier"] = "TSK".into();
+    project["sequence"] = 0.into();
+    project["type"] = CLASSIC.into();
     store
 }
 

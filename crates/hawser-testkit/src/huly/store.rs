@@ -36,8 +36,9 @@ impl Store {
     ) -> &mut Value {
         let mut object = json!({"createdOn": self.clock, "modifiedOn": self.clock});
         fields(attributes).for_each(|(field, value)| object[field] = value.clone());
-        (object["_id"], object["_class"], object["space"]) =
-            (id.into(), class.into(), space.into());
+        object["_id"] = id.into();
+        object["_class"] = class.into();
+        object["space"] = space.into();
         let index = self.objects.len();
         self.objects.push(object);
         &mut self.objects[index]
@@ -98,8 +99,9 @@ impl Store {
     }
 
     fn create(&mut self, tx: &Value, account: &str) -> Result<(), Value> {
-        let (id, class, space) =
-            (text(tx, "objectId"), text(tx, "objectClass"), text(tx, "objectSpace"));
+        let id = text(tx, "objectId");
+        let class = text(tx, "objectClass");
+        let space = text(tx, "objectSpace");
         if self.get(id).is_some() {
             let mut error = status("UnknownError");
             error["params"]["message"] = "duplicate key value violates unique constraint".into();
@@ -109,8 +111,8 @@ impl Store {
             self.objects.iter().filter(|it| it["space"] == space).map(|it| text(it, "rank"));
         let last_rank = rank_after(ranks.max().unwrap_or_default());
         let object = self.insert(id, class, space, &tx["attributes"]);
-        (object["createdBy"], object["modifiedBy"]) =
-            (tx["modifiedBy"].clone(), tx["modifiedBy"].clone());
+        object["createdBy"] = tx["modifiedBy"].clone();
+        object["modifiedBy"] = tx["modifiedBy"].clone();
         for field in ["attachedTo", "attachedToClass", "collection"]
             .into_iter()
             .filter(|it| tx[it].is_string())
@@ -120,7 +122,8 @@ impl Store {
         if object["rank"] == "" {
             object["rank"] = last_rank.into();
         }
-        let (parent, attributes) = (text(tx, "attachedTo"), &tx["attributes"]);
+        let parent = text(tx, "attachedTo");
+        let attributes = &tx["attributes"];
         self.count(parent, text(tx, "collection"), 1.0);
         match class {
             class::LABEL_USE => self.count(text(attributes, "tag"), "refCount", 1.0),
@@ -136,9 +139,11 @@ impl Store {
     }
 
     fn update(&mut self, tx: &Value) {
-        let (clock, operations) = (self.clock, &tx["operations"]);
+        let clock = self.clock;
+        let operations = &tx["operations"];
         let Some(object) = self.get_mut(text(tx, "objectId")) else { return };
-        (object["modifiedOn"], object["modifiedBy"]) = (clock.into(), tx["modifiedBy"].clone());
+        object["modifiedOn"] = clock.into();
+        object["modifiedBy"] = tx["modifiedBy"].clone();
         // An operator beside a plain field is dropped.
         let has_plain = fields(operations).any(|(name, _)| !name.starts_with('$'));
         for (name, operand) in fields(operations) {

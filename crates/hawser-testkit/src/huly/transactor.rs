@@ -55,7 +55,8 @@ impl State {
         user: usize,
         workspace: usize,
     ) -> Option<Vec<Message>> {
-        let (mut replies, mut transactions) = (Vec::new(), 0);
+        let mut replies = Vec::new();
+        let mut transactions = 0;
         for bytes in waiting.into_iter().map(Message::into_data) {
             if bytes == "ping" {
                 replies.push(Message::text("pong!"));
@@ -73,7 +74,9 @@ impl State {
         if self.switches.is_down {
             return None;
         }
-        let (id, method, params) = (&request["id"], text(request, "method"), &request["params"]);
+        let id = &request["id"];
+        let method = text(request, "method");
+        let params = &request["params"];
         let class = params[0].as_str().unwrap_or_default();
         self.requests.push(format!("{method} {class}").trim_end().to_owned());
         let outcome = match method {

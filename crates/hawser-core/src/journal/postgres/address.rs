@@ -29,7 +29,9 @@ impl Address {
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
 
         // The client library knows fewer TLS options than the URLs that providers hand out.
-        let (mut tls, mut mode, mut others) = (tls.clone(), None, Vec::new());
+        let mut tls = tls.clone();
+        let mut mode = None;
+        let mut others = Vec::new();
         for option in query.split('&').filter(|option| !option.is_empty()) {
             match option.split_once('=') {
                 Some(("sslmode", name)) => mode = Some(ssl_mode(name)?),
