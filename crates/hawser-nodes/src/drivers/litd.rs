@@ -11,7 +11,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::rest::{Count, Credential, Intent, Rest, hex_argument};
+use super::fields::{Count, hex_argument};
+use super::rest::{Credential, Intent, Rest};
 use crate::launcher::Deployment;
 use crate::spec::{File, NodeSpec, Protocol};
 

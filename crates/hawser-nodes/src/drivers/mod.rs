@@ -2,10 +2,13 @@
 //! session APIs.
 
 mod bitcoind;
+mod clients;
 mod core_lightning;
+mod delivery;
 mod eclair;
 #[cfg(test)]
 mod fake;
+mod fields;
 mod litd;
 mod lnd;
 mod rest;

@@ -1,28 +1,29 @@
 //! A daemon's REST API on loopback: its own certificate, its credential, and its errors.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use hawser_core::http::{Http, HttpSettings, Method, Request, Url};
+use hawser_core::http::{Method, Request, Url};
 use hawser_core::{ErrorCode, ToolError};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-const TIMEOUT: Duration = Duration::from_secs(40);
+use super::clients;
+
 const LARGEST_ANSWER: usize = 64 << 20;
 /// gRPC's codes for a call that was cut off, and so may have taken effect.
 const CUT_OFF: [u64; 3] = [1, 4, 14];
 
-/// Files are read at each use, since a daemon writes them only as it starts.
+/// How requests are authorised. Files are read at each use, since a daemon writes them only as it
+/// starts.
 pub(super) enum Credential {
     Macaroon(PathBuf),
     Rune(PathBuf),
     Basic(&'static str, &'static str),
 }
 
+/// Whether a request can change anything, which decides the error when its answer is lost.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Intent {
     Read,
@@ -30,7 +31,7 @@ pub(super) enum Intent {
 }
 
 impl Intent {
-    /// For a refusal that turns out to say only that the call was cut off.
+    /// Recodes a refusal that turns out to say only that the call was cut off.
     pub(super) fn cut_off(self, refusal: ToolError) -> ToolError {
         let code =
             if self == Self::Read { ErrorCode::Unavailable } else { ErrorCode::OutcomeUnknown };
@@ -40,35 +41,27 @@ impl Intent {
 
 pub(super) struct Rest {
     pub(super) node: String,
-    origin: String,
-    http: Http,
+    port: u16,
+    certificate: Option<PathBuf>,
     credential: Credential,
 }
 
 impl Rest {
-    /// With `certificate`, over TLS to the holder of that certificate alone.
+    /// The API at `port`. With `certificate` it is reached over TLS, and only that certificate is
+    /// accepted.
     pub(super) fn new(
         node: &str,
         port: u16,
         certificate: Option<PathBuf>,
         credential: Credential,
     ) -> Self {
-        let settings = HttpSettings { timeout: TIMEOUT, ca_file: None };
-        let (scheme, http) = match certificate {
-            Some(certificate) => ("https", Http::pinned_to(certificate, settings)),
-            None => ("http", Http::new(settings)),
-        };
-        Self {
-            node: node.to_owned(),
-            origin: format!("{scheme}://127.0.0.1:{port}"),
-            http,
-            credential,
-        }
+        Self { node: node.to_owned(), port, certificate, credential }
     }
 
-    /// `path` starts with a slash, and may have a query.
+    /// An authorised request. `path` starts with a slash, and may have a query.
     pub(super) fn request(&self, method: Method, path: &str) -> Result<Request, ToolError> {
-        let url = Url::parse(&format!("{}{path}", self.origin))
+        let scheme = if self.certificate.is_some() { "https" } else { "http" };
+        let url = Url::parse(&format!("{scheme}://127.0.0.1:{}{path}", self.port))
             .map_err(|cause| ToolError::internal(format!("{path} is not a path: {cause}.")))?;
         let read = |path: &PathBuf| {
             std::fs::read(path).map_err(|cause| {
@@ -114,7 +107,7 @@ impl Rest {
         self.parse(intent, serde_json::from_slice(&body))
     }
 
-    /// The last whole message of a streamed answer.
+    /// Sends once, and gives the last whole message of a streamed answer.
     pub(super) async fn stream<T: DeserializeOwned>(
         &self,
         intent: Intent,
@@ -130,7 +123,8 @@ impl Rest {
     }
 
     async fn exchange(&self, intent: Intent, request: Request) -> Result<Vec<u8>, ToolError> {
-        let answer = self.http.once(&request).await.map_err(|failure| {
+        let http = clients::for_port(self.port, self.certificate.as_deref());
+        let answer = http.once(&request).await.map_err(|failure| {
             let mut error =
                 if intent == Intent::Read { failure.of_read() } else { failure.of_write() };
             error.message = format!("{} did not answer. {error}", self.node);
@@ -158,11 +152,17 @@ impl Rest {
         ToolError::new(code, message).detail("daemonCode", fault["code"].clone())
     }
 
+    /// The daemon's own words in one of its refusals.
+    pub(super) fn words_of<'a>(&self, refusal: &'a ToolError) -> &'a str {
+        let words = refusal.message.strip_prefix(&format!("{} answered: ", self.node));
+        words.unwrap_or(&refusal.message).trim_end_matches('.')
+    }
+
     fn parse<T>(&self, intent: Intent, parsed: serde_json::Result<T>) -> Result<T, ToolError> {
         parsed.map_err(|cause| self.misread(intent, cause))
     }
 
-    /// An answer of the wrong shape is never guessed at.
+    /// The error for an answer of the wrong shape, which is never guessed at.
     pub(super) fn misread(&self, intent: Intent, cause: impl std::fmt::Display) -> ToolError {
         let code =
             if intent == Intent::Read { ErrorCode::Internal } else { ErrorCode::OutcomeUnknown };
@@ -175,29 +175,12 @@ impl Rest {
     }
 }
 
+/// Whether a streamed answer has its first message.
 pub(super) fn has_a_line(body: &[u8]) -> bool {
     body.contains(&b'\n')
 }
 
-/// A transaction's id, from its hash in the order of the wire.
-pub(super) fn txid_of(hash_hex: &str) -> String {
-    hash_hex.as_bytes().rchunks(2).map(String::from_utf8_lossy).collect()
-}
-
-/// An argument that must be `bytes` bytes of hex.
-pub(crate) fn hex_argument(what: &str, text: &str, bytes: usize) -> Result<Vec<u8>, ToolError> {
-    let decoded = hex::decode(text).ok().filter(|decoded| decoded.len() == bytes);
-    decoded.ok_or_else(|| ToolError::validation(format!("{what} is {} hex digits.", bytes * 2)))
-}
-
-/// A whole number, which gRPC's gateway writes as a string once it has 64 bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Count(pub(super) u64);
-
-impl<'de> Deserialize<'de> for Count {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        let number = value.as_u64().or_else(|| value.as_str()?.parse().ok());
-        number.map(Self).ok_or_else(|| serde::de::Error::custom(format!("{value} is not a count")))
-    }
+/// The daemon's own code for an error, if the error is its refusal.
+pub(super) fn daemon_code(error: &ToolError) -> Option<i64> {
+    error.details.get("daemonCode")?.as_i64()
 }

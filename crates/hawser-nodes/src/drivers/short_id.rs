@@ -1,5 +1,7 @@
 //! A short channel id as the engine, Core Lightning and Eclair write it: `block x transaction x output`.
 
+use serde::{Deserialize, Deserializer};
+
 /// Writes a short channel id, as in `108x1x0`.
 pub fn text(short_id: u64) -> String {
     format!("{}x{}x{}", short_id >> 40, (short_id >> 16) & 0xff_ffff, short_id & 0xffff)
@@ -14,6 +16,11 @@ pub fn parse(written: &str) -> Result<u64, String> {
         }
         _ => Err(format!("'{written:.40}' is not a short channel id")),
     }
+}
+
+/// Reads a field that holds a short channel id.
+pub(super) fn deserialize<'de, D: Deserializer<'de>>(field: D) -> Result<u64, D::Error> {
+    parse(&String::deserialize(field)?).map_err(serde::de::Error::custom)
 }
 
 #[cfg(test)]

@@ -16,11 +16,11 @@ pub use self::channels::{
     Channel, ChannelAsset, ChannelStatus, ChannelTerms, GraphChannel, LockedCoins, Policy,
     PolicyChange,
 };
-pub(crate) use self::payments::fee_limit_msat;
 pub use self::payments::{
     CheckedInvoice, FailureKind, Hold, Hop, InvoiceState, InvoiceTerms, Keysend, Payment,
     PaymentFailure, PaymentStatus, PaymentTarget, Route, SettledInvoice,
 };
+pub(crate) use self::payments::{fee_limit_msat, repeated_payment};
 use crate::spec::Implementation;
 
 /// Who a node is, and how far it has followed the chain.

@@ -73,14 +73,12 @@ pub struct CheckedInvoice {
     pub is_open: bool,
 }
 
-impl CheckedInvoice {
-    /// The error for a payer that has paid this invoice, or is paying it.
-    pub(crate) fn repeated_by(&self, payer: &str, has_paid: bool) -> ToolError {
-        let did = if has_paid { "has already paid" } else { "is already paying" };
-        ToolError::invalid_state(format!("{payer} {did} this invoice."))
-            .hint("Nothing more was paid. create_invoice makes another.")
-            .detail("paymentHash", self.payment_hash.as_str())
-    }
+/// The error for a payer that has paid the invoice with this hash, or is paying it.
+pub(crate) fn repeated_payment(payer: &str, payment_hash: &str, has_paid: bool) -> ToolError {
+    let did = if has_paid { "has already paid" } else { "is already paying" };
+    ToolError::invalid_state(format!("{payer} {did} this invoice."))
+        .hint("Nothing more was paid. create_invoice makes another.")
+        .detail("paymentHash", payment_hash)
 }
 
 /// The most that a daemon may pay in fees: 5%, and at least 1,000 sats, so that fees stop no
@@ -96,6 +94,13 @@ pub struct Keysend {
     pub destination: String,
     /// What the payee receives.
     pub sats: u64,
+}
+
+impl Keysend {
+    /// What the payee receives, in millisatoshis.
+    pub fn amount_msat(&self) -> u64 {
+        self.sats.saturating_mul(1000)
+    }
 }
 
 /// What is to be paid.
@@ -145,16 +150,25 @@ pub struct Payment {
 }
 
 impl Payment {
-    /// A payment of `invoice` that is sent now, with no fee or route known.
-    pub fn of_invoice(invoice: &CheckedInvoice, status: PaymentStatus) -> Self {
+    /// A payment that is sent now, with no hash, payee, fee or route known.
+    pub fn sent_now(amount_msat: u64, status: PaymentStatus) -> Self {
         Self {
             status,
-            payment_hash: Some(invoice.payment_hash.clone()),
-            destination: Some(invoice.destination.clone()),
-            amount_msat: invoice.amount_msat,
+            payment_hash: None,
+            destination: None,
+            amount_msat,
             fee_msat: 0,
             route: Route::new(),
             sent_at: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
+        }
+    }
+
+    /// A payment of `invoice` that is sent now, with no fee or route known.
+    pub fn of_invoice(invoice: &CheckedInvoice, status: PaymentStatus) -> Self {
+        Self {
+            payment_hash: Some(invoice.payment_hash.clone()),
+            destination: Some(invoice.destination.clone()),
+            ..Self::sent_now(invoice.amount_msat, status)
         }
     }
 
@@ -202,6 +216,30 @@ impl PaymentFailure {
     /// A failure of this kind, with its cause in words.
     pub fn new(kind: FailureKind, cause: impl Into<String>) -> Self {
         Self { kind, cause: cause.into() }
+    }
+
+    pub(crate) fn no_route() -> Self {
+        Self::new(FailureKind::NoRoute, "it found no route that can carry the amount")
+    }
+
+    pub(crate) fn not_enough_outbound() -> Self {
+        Self::new(FailureKind::NotEnoughOutbound, "its channels hold too little")
+    }
+
+    pub(crate) fn refused_by_payee() -> Self {
+        let cause = "the payee refused it, as it does a cancelled or expired invoice, or a keysend \
+            if it takes none";
+        Self::new(FailureKind::RefusedByPayee, cause)
+    }
+
+    /// The failure of a chosen route on which no channel leads from one node to the next. `from`
+    /// is `None` for the payer.
+    pub(crate) fn no_channel(from: Option<&str>, to: &str) -> Self {
+        let cause = match from {
+            Some(from) => format!("no channel from {from} to {to} can carry the amount"),
+            None => format!("no channel of its own to {to} can carry the amount"),
+        };
+        Self::new(FailureKind::NoRoute, cause)
     }
 }
 

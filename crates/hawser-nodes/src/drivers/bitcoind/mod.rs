@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Number, Value, json};
 
-use super::rest::{Credential, Intent, Rest};
+use super::rest::{Credential, Intent, Rest, daemon_code};
 use crate::chain::{Chain, ChainInfo, Tip, WalletInfo};
 use crate::launcher::{Deployment, docker};
 use crate::spec::daemon::{BITCOIND_PASSWORD, BITCOIND_USER};
@@ -173,7 +173,7 @@ impl Bitcoind {
 /// Turns a refusal with this code of bitcoind's into `None`.
 fn unless<T>(code: i64, outcome: Result<T, ToolError>) -> Result<Option<T>, ToolError> {
     match outcome {
-        Err(error) if error.details.get("daemonCode").is_some_and(|it| *it == code) => Ok(None),
+        Err(error) if daemon_code(&error) == Some(code) => Ok(None),
         other => other.map(Some),
     }
 }

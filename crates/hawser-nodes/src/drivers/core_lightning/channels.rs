@@ -15,7 +15,8 @@ struct Listed {
     channels: Vec<Entry>,
 }
 
-/// The optional fields are missing until the two ends have agreed on the funding.
+/// One listed channel. The optional fields are missing until the two ends have agreed on the
+/// funding.
 #[derive(Deserialize)]
 struct Entry {
     peer_id: String,
@@ -51,14 +52,15 @@ struct Closed {
 pub(super) async fn list(node: &CoreLightning) -> Result<Vec<Channel>, ToolError> {
     let Listed { channels } = node.read("listpeerchannels", json!({})).await?;
     let channels = channels.into_iter().filter_map(|entry| entry.into_channel().transpose());
-    let mut channels: Vec<_> =
-        channels.collect::<Result<_, _>>().map_err(|cause| node.0.misread(Intent::Read, cause))?;
+    let mut channels: Vec<_> = channels
+        .collect::<Result<_, _>>()
+        .map_err(|cause| node.rest.misread(Intent::Read, cause))?;
     channels.sort_by_key(|channel| channel.short_id.unwrap_or(u64::MAX));
     Ok(channels)
 }
 
 impl Entry {
-    /// `None` for a channel that is over. The node lists it for another hundred blocks.
+    /// Its status, or `None` once it is over. The node lists it for another hundred blocks.
     fn status(&self) -> Option<ChannelStatus> {
         let is_sweeping = || self.status.last().is_some_and(|it| it.contains("outputs unresolved"));
         Some(match self.state.as_str() {
@@ -92,7 +94,8 @@ impl Entry {
             && self.peer_connected
             && self.reestablished != Some(false);
         // Its balances still hold what is in flight.
-        let (outgoing, incoming) = (self.in_flight_msat("out"), self.in_flight_msat("in"));
+        let outgoing = self.in_flight_msat("out");
+        let incoming = self.in_flight_msat("in");
         Ok(Some(Channel {
             point: format!("{txid}:{index}"),
             short_id: self.short_channel_id.as_deref().map(short_id::parse).transpose()?,
@@ -111,6 +114,26 @@ impl Entry {
     }
 }
 
+/// Refuses a channel that is certainly too small for it, at either end. What counts is the capacity
+/// without both reserves, the anchors and the commitment's fee, of which this takes the least.
+pub(super) async fn check_size(node: &CoreLightning, capacity: u64) -> Result<(), ToolError> {
+    const ANCHORS: u64 = 660;
+    const LEAST_RESERVE: u64 = 546;
+    let least = node.setting("min-capacity-sat").await?;
+    let reserve = LEAST_RESERVE.max(capacity / 100);
+    if capacity.saturating_sub(2 * reserve + ANCHORS) >= least {
+        return Ok(());
+    }
+    let flag = "--min-capacity-sat";
+    Err(ToolError::invalid_state(format!(
+        "{} takes no channel that has under {least} sats left after its reserves and fees. Its \
+         flag {flag} changes that.",
+        node.rest.node
+    ))
+    .hint("Choose another size, or set the flag with update_node_command and restart the node.")
+    .detail("flag", flag))
+}
+
 pub(super) async fn close_by_agreement(
     node: &CoreLightning,
     channel: &Channel,
@@ -122,7 +145,8 @@ pub(super) async fn close_by_agreement(
     }
 }
 
-/// `close` has no way to skip the negotiation, which a peer that is there completes at once.
+/// Closes by force. `close` cannot skip the negotiation, which a connected peer completes at once,
+/// so with one the channel is failed instead.
 pub(super) async fn close_by_force(
     node: &CoreLightning,
     channel: &Channel,
@@ -143,9 +167,9 @@ pub(super) async fn close_by_force(
     }
 }
 
-/// Gives the manner in which it was closed.
+/// Closes, by force after `seconds` unless that is 0, and gives the manner in which it did.
 async fn close(node: &CoreLightning, channel: &Channel, seconds: u32) -> Result<String, ToolError> {
-    let id = channel.id.as_ref().ok_or_else(|| node.0.misread(Intent::Read, "no channel id"))?;
+    let id = channel.id.as_ref().ok_or_else(|| node.rest.misread(Intent::Read, "no channel id"))?;
     let params = json!({"id": id, "unilateraltimeout": seconds});
     Ok(node.write::<Closed>("close", params).await?.manner)
 }

@@ -1,10 +1,16 @@
 //! Core Lightning, over its REST plugin with a rune.
 
 mod channels;
+mod graph;
+mod offers;
+mod onion;
 mod payments;
+mod reports;
+mod routes;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::io::Write;
 
 use async_trait::async_trait;
@@ -13,20 +19,25 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use super::rest::{Credential, Intent, Rest};
+use super::delivery::Delivery;
+use super::rest::{Credential, Intent, Rest, daemon_code};
 use super::short_id;
 use crate::launcher::{Deployment, Launcher};
 use crate::node::{
-    Balance, Capability, Channel, ChannelTerms, InvoiceTerms, Node, NodeInfo, Payment,
-    PaymentTarget,
+    Balance, Capability, Channel, ChannelTerms, GraphChannel, InvoiceTerms, Keysend, Node,
+    NodeInfo, Payment, PaymentFailure, PaymentTarget, PolicyChange, Route,
 };
-use crate::spec::{File, Implementation, NodeSpec, Protocol};
+use crate::spec::{File, Implementation, NodeSpec, Protocol, is_older};
 
 /// The codes for a call that a plugin's death or the node's shutdown cut off.
 const CUT_OFF: [i64; 2] = [-4, -5];
 
 /// The driver of a Core Lightning.
-pub struct CoreLightning(Rest);
+pub struct CoreLightning {
+    rest: Rest,
+    /// Whether its version has offers without an experimental flag.
+    has_offers: bool,
+}
 
 #[derive(Deserialize)]
 struct Info {
@@ -77,6 +88,16 @@ struct Directions {
 }
 
 #[derive(Deserialize)]
+struct Settings {
+    configs: HashMap<String, Setting>,
+}
+
+#[derive(Deserialize)]
+struct Setting {
+    value_int: u64,
+}
+
+#[derive(Deserialize)]
 struct Invoice {
     bolt11: String,
 }
@@ -85,7 +106,8 @@ impl CoreLightning {
     /// The driver of `node`. Making one sends nothing.
     pub fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let rune = Credential::Rune(node.file(&deployment.folder, File::Rune)?);
-        Ok(Self(Rest::new(&node.name, node.port(Protocol::Rest)?, None, rune)))
+        let rest = Rest::new(&node.name, node.port(Protocol::Rest)?, None, rune);
+        Ok(Self { rest, has_offers: !is_older(node.version(), "24.11") })
     }
 
     /// Gets the node a rune, if it has none.
@@ -102,6 +124,13 @@ impl CoreLightning {
         let file = environment::private_file().create(true).truncate(true).open(&path);
         file.and_then(|mut file| file.write_all(rune.as_bytes()))
             .map_err(|cause| ToolError::file(&path, cause))
+    }
+
+    /// The value that one of its numeric flags has now.
+    async fn setting(&self, name: &str) -> Result<u64, ToolError> {
+        let Settings { configs } = self.read("listconfigs", json!({"config": name})).await?;
+        let missing = || self.rest.misread(Intent::Read, format!("it lacks {name}"));
+        Ok(configs.get(name).ok_or_else(missing)?.value_int)
     }
 
     async fn read<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T, ToolError> {
@@ -122,7 +151,7 @@ impl CoreLightning {
         method: &str,
         params: Value,
     ) -> Result<T, ToolError> {
-        self.0.post(intent, &format!("/v1/{method}"), &params).await.map_err(|error| {
+        self.rest.post(intent, &format!("/v1/{method}"), &params).await.map_err(|error| {
             // An error without a code is the plugin's own: it lost touch with the node.
             let is_cut_off = daemon_code(&error).is_none_or(|code| CUT_OFF.contains(&code));
             match error.code {
@@ -133,22 +162,33 @@ impl CoreLightning {
     }
 }
 
-fn daemon_code(error: &ToolError) -> Option<i64> {
-    error.details.get("daemonCode")?.as_i64()
+/// A label that no other invoice or payment has.
+fn new_label() -> Result<String, ToolError> {
+    Ok(format!("hawser-{}", random::hex::<8>()?))
 }
 
 #[async_trait]
 impl Node for CoreLightning {
     fn name(&self) -> &str {
-        &self.0.node
+        &self.rest.node
     }
 
     fn implementation(&self) -> Implementation {
         Implementation::CoreLightning
     }
 
-    fn supports(&self, _: Capability) -> bool {
-        false
+    fn supports(&self, capability: Capability) -> bool {
+        match capability {
+            Capability::Offers => self.has_offers,
+            // Holding takes a plugin, and it dials again any peer with which it has a channel.
+            Capability::HoldInvoices | Capability::StayDisconnected | Capability::Breach => false,
+            Capability::Keysend
+            | Capability::ChooseRoute
+            | Capability::QueryRoute
+            | Capability::FeePolicy
+            | Capability::Graph
+            | Capability::PaymentList => true,
+        }
     }
 
     async fn info(&self) -> Result<NodeInfo, ToolError> {
@@ -192,6 +232,14 @@ impl Node for CoreLightning {
         channels::list(self).await
     }
 
+    async fn check_open(&self, terms: &ChannelTerms) -> Result<(), ToolError> {
+        channels::check_size(self, terms.capacity).await
+    }
+
+    async fn check_accept(&self, capacity: u64) -> Result<(), ToolError> {
+        channels::check_size(self, capacity).await
+    }
+
     async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
         let params = json!({
             "id": terms.peer,
@@ -212,6 +260,18 @@ impl Node for CoreLightning {
         }
     }
 
+    async fn set_policy(
+        &self,
+        channels: &[Channel],
+        change: PolicyChange,
+    ) -> Result<(), ToolError> {
+        graph::set_policy(self, channels, change).await
+    }
+
+    async fn graph(&self) -> Result<Vec<GraphChannel>, ToolError> {
+        graph::list(self).await
+    }
+
     async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError> {
         let params = json!({"short_channel_id": short_id::text(short_id)});
         Ok(self.read::<Directions>("listchannels", params).await?.channels.len() == 2)
@@ -224,7 +284,7 @@ impl Node for CoreLightning {
         let amount = terms.sats.map_or(json!("any"), |sats| json!(sats.saturating_mul(1000)));
         let params = json!({
             "amount_msat": amount,
-            "label": format!("hawser-{}", random::hex::<8>()?),
+            "label": new_label()?,
             "description": terms.memo,
             "expiry": terms.invoice_expiry(),
             "exposeprivatechannels": true,
@@ -232,17 +292,44 @@ impl Node for CoreLightning {
         Ok(self.write::<Invoice>("invoice", params).await?.bolt11)
     }
 
+    async fn create_offer(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
+        self.require(Capability::Offers)?;
+        offers::create(self, terms).await
+    }
+
     async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
-        let PaymentTarget::Invoice(invoice) = target else {
-            return Err(self.lacks(target.capability().unwrap_or(Capability::Keysend)));
-        };
-        if !via.is_empty() {
-            return Err(self.lacks(Capability::ChooseRoute));
+        match (target, via) {
+            (PaymentTarget::Invoice(invoice), []) => payments::pay_invoice(self, invoice).await,
+            (PaymentTarget::Keysend(keysend), []) => payments::keysend(self, keysend).await,
+            (PaymentTarget::Offer { text, sats }, []) => {
+                self.require(Capability::Offers)?;
+                offers::pay(self, text, *sats).await
+            }
+            (PaymentTarget::Invoice(invoice), _) => {
+                routes::pay_via(self, &Delivery::of_invoice(invoice)?, via).await
+            }
+            (PaymentTarget::Keysend(keysend), _) => {
+                routes::pay_via(self, &Delivery::of_keysend(keysend)?, via).await
+            }
+            (PaymentTarget::Offer { .. }, _) => Err(ToolError::validation(
+                "An offer cannot be paid along a chosen route: its payee chooses the last hops.",
+            )),
         }
-        payments::pay(self, invoice).await
+    }
+
+    async fn find_route(
+        &self,
+        keysend: &Keysend,
+        via: &[String],
+    ) -> Result<Result<Route, PaymentFailure>, ToolError> {
+        routes::find(self, keysend, via).await
     }
 
     async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {
-        payments::latest(self, payment_hash).await
+        reports::latest(self, payment_hash).await
+    }
+
+    async fn payments(&self) -> Result<Vec<Payment>, ToolError> {
+        reports::list(self).await
     }
 }

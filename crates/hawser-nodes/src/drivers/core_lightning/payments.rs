@@ -1,108 +1,163 @@
-//! Paying from Core Lightning, which does not tell the route that it took.
+//! Payments for which Core Lightning finds the route, which it does not tell.
 
 use hawser_core::{ErrorCode, ToolError};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{CoreLightning, daemon_code};
-use crate::drivers::rest::Intent;
+use super::{CoreLightning, channels, new_label, reports};
+use crate::drivers::rest::daemon_code;
 use crate::node::{
-    CheckedInvoice, FailureKind, Payment, PaymentFailure, PaymentStatus, fee_limit_msat,
+    CheckedInvoice, FailureKind, Keysend, Payment, PaymentFailure, PaymentStatus, fee_limit_msat,
+    repeated_payment,
 };
 
-/// With the time that its last parts take to come back, within the time allowed for a request.
+/// How long it looks for a route. With the time that its last parts take to come back, that is
+/// within the time allowed for a request.
 const SEARCH_SECONDS: u32 = 20;
 
-#[derive(Deserialize)]
-struct Listed {
-    pays: Vec<Report>,
-}
+/// Its codes for a payment that was tried and failed.
+const UNREADABLE_FAILURE: i64 = 202;
+const FAILED_AT_PAYEE: i64 = 203;
+const FAILED_ON_THE_WAY: i64 = 204;
+const NO_ROUTE: i64 = 205;
+const TOO_EXPENSIVE: i64 = 206;
+const EXPIRED: i64 = 207;
+const FAILED_SOMEHOW: i64 = 209;
+const STOPPED_RETRYING: i64 = 210;
+const TOO_LITTLE: i64 = 215;
+const UNREACHABLE: i64 = 216;
 
+/// The answer to a payment that succeeded.
 #[derive(Deserialize)]
-struct Report {
-    status: String,
-    payment_hash: Option<String>,
+pub(super) struct Paid {
+    payment_hash: String,
     destination: Option<String>,
-    #[serde(alias = "payment_preimage")]
-    preimage: Option<String>,
-    amount_msat: Option<u64>,
-    amount_sent_msat: Option<u64>,
+    payment_preimage: String,
+    amount_msat: u64,
+    amount_sent_msat: u64,
     /// In Unix seconds.
-    #[serde(default)]
     created_at: f64,
 }
 
-impl Report {
-    fn into_payment(self) -> Result<Payment, String> {
-        let status = match (self.status.as_str(), self.preimage) {
-            ("pending", _) => PaymentStatus::Pending,
-            ("complete", Some(preimage)) => PaymentStatus::Succeeded { preimage },
-            ("failed", _) => PaymentStatus::Failed(PaymentFailure::new(
-                FailureKind::TurnedBack,
-                "it came back, and the payer's list keeps no cause",
-            )),
-            (status, _) => return Err(format!("{status:.20}, with no preimage")),
-        };
-        let amounts = self.amount_sent_msat.zip(self.amount_msat);
-        Ok(Payment {
-            status,
-            payment_hash: self.payment_hash,
-            destination: self.destination,
-            amount_msat: self.amount_msat.unwrap_or(0),
-            fee_msat: amounts.map_or(0, |(sent, delivered)| sent.saturating_sub(delivered)),
+impl From<Paid> for Payment {
+    fn from(paid: Paid) -> Self {
+        Self {
+            status: PaymentStatus::Succeeded { preimage: paid.payment_preimage },
+            payment_hash: Some(paid.payment_hash),
+            destination: paid.destination,
+            amount_msat: paid.amount_msat,
+            fee_msat: paid.amount_sent_msat.saturating_sub(paid.amount_msat),
             route: Vec::new(),
-            sent_at: self.created_at as u64,
-        })
+            sent_at: paid.created_at as u64,
+        }
     }
 }
 
-pub(super) async fn pay(
+pub(super) async fn pay_invoice(
     node: &CoreLightning,
     invoice: &CheckedInvoice,
 ) -> Result<Payment, ToolError> {
-    let live = async || {
-        let latest = latest(node, &invoice.payment_hash).await?;
-        Ok::<_, ToolError>(latest.filter(|payment| payment.failure().is_none()))
-    };
-    // Asked again, it would report the earlier payment as if it had just made it.
-    if let Some(earlier) = live().await? {
-        return Err(invoice.repeated_by(&node.0.node, earlier.preimage().is_some()));
-    }
-    let fee_limit = fee_limit_msat(invoice.amount_msat);
-    let mut params =
-        json!({"bolt11": invoice.text, "maxfee": fee_limit, "retry_for": SEARCH_SECONDS});
-    if invoice.is_open {
-        params["amount_msat"] = invoice.amount_msat.into();
-    }
-    match node.write::<Report>("pay", params).await {
-        Ok(report) => report.into_payment().map_err(|cause| node.0.misread(Intent::Write, cause)),
+    check_unpaid(node, &invoice.payment_hash).await?;
+    let params = json!({
+        "bolt11": invoice.text,
+        "amount_msat": invoice.is_open.then_some(invoice.amount_msat),
+        "maxfee": fee_limit_msat(invoice.amount_msat),
+        "retry_for": SEARCH_SECONDS,
+    });
+    match node.write::<Paid>("pay", params).await {
+        Ok(paid) => Ok(paid.into()),
         Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
-            live().await.ok().flatten().ok_or(lost)
+            unless_failed(reports::latest(node, &invoice.payment_hash).await, lost)
         }
-        Err(refusal) => Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure(refusal)?))),
+        Err(refusal) => {
+            let failure = failure(node, refusal, invoice.amount_msat).await?;
+            Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure)))
+        }
     }
 }
 
-/// The attempt at this hash that has succeeded or may yet, or else the last.
-pub(super) async fn latest(
+pub(super) async fn keysend(node: &CoreLightning, keysend: &Keysend) -> Result<Payment, ToolError> {
+    // It draws the preimage itself, so only a label can find the payment again.
+    let label = new_label()?;
+    let amount_msat = keysend.amount_msat();
+    let params = json!({
+        "destination": keysend.destination,
+        "amount_msat": amount_msat,
+        "label": label,
+        // Together these are the usual fee limit. Older versions lack `maxfee`.
+        "maxfeepercent": 5,
+        "exemptfee": fee_limit_msat(0),
+        "retry_for": SEARCH_SECONDS,
+    });
+    match node.write::<Paid>("keysend", params).await {
+        Ok(paid) => Ok(paid.into()),
+        Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
+            unless_failed(reports::labelled(node, &label).await, lost)
+        }
+        Err(refusal) => {
+            let status = PaymentStatus::Failed(failure(node, refusal, amount_msat).await?);
+            let recorded = reports::labelled(node, &label).await.ok().flatten();
+            Ok(Payment {
+                payment_hash: recorded.and_then(|payment| payment.payment_hash),
+                destination: Some(keysend.destination.clone()),
+                ..Payment::sent_now(amount_msat, status)
+            })
+        }
+    }
+}
+
+/// Refuses a hash that it has paid or is paying. Asked again, it would report the earlier payment
+/// as if it had just made it.
+pub(super) async fn check_unpaid(
     node: &CoreLightning,
     payment_hash: &str,
-) -> Result<Option<Payment>, ToolError> {
-    let Listed { pays } = node.read("listpays", json!({"payment_hash": payment_hash})).await?;
-    let latest = pays.into_iter().max_by_key(|report| report.status != "failed");
-    latest
-        .map(Report::into_payment)
-        .transpose()
-        .map_err(|cause| node.0.misread(Intent::Read, cause))
+) -> Result<(), ToolError> {
+    match reports::latest(node, payment_hash).await? {
+        Some(earlier) if earlier.failure().is_none() => {
+            Err(repeated_payment(&node.rest.node, payment_hash, earlier.preimage().is_some()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The record of a payment whose answer was `lost`. A failed one proves nothing, since the node may
+/// be about to try again.
+pub(super) fn unless_failed(
+    recorded: Result<Option<Payment>, ToolError>,
+    lost: ToolError,
+) -> Result<Payment, ToolError> {
+    recorded.ok().flatten().filter(|payment| payment.failure().is_none()).ok_or(lost)
 }
 
 /// The failure that a refusal reports, if it is of a payment that was tried.
-fn failure(refusal: ToolError) -> Result<PaymentFailure, ToolError> {
-    let kind = match daemon_code(&refusal) {
-        Some(203 | 207) => FailureKind::RefusedByPayee,
-        Some(205 | 206 | 210 | 216) => FailureKind::NoRoute,
-        Some(215) => FailureKind::NotEnoughOutbound,
+pub(super) async fn failure(
+    node: &CoreLightning,
+    refusal: ToolError,
+    amount_msat: u64,
+) -> Result<PaymentFailure, ToolError> {
+    let words = node.rest.words_of(&refusal);
+    let mut failure = match daemon_code(&refusal) {
+        Some(FAILED_AT_PAYEE | EXPIRED) => return Ok(PaymentFailure::refused_by_payee()),
+        Some(TOO_LITTLE) => return Ok(PaymentFailure::not_enough_outbound()),
+        Some(NO_ROUTE | TOO_EXPENSIVE | STOPPED_RETRYING | UNREACHABLE) => {
+            if lacks_outbound(node, amount_msat).await {
+                return Ok(PaymentFailure::not_enough_outbound());
+            }
+            PaymentFailure::no_route()
+        }
+        Some(UNREADABLE_FAILURE | FAILED_ON_THE_WAY | FAILED_SOMEHOW) => {
+            PaymentFailure::new(FailureKind::TurnedBack, "it was turned back on the way")
+        }
         _ => return Err(refusal),
     };
-    Ok(PaymentFailure::new(kind, refusal.message.trim_end_matches('.')))
+    failure.cause = format!("{} ({words})", failure.cause);
+    Ok(failure)
+}
+
+/// Whether its channels together cannot send this much, which it often reports as having no route.
+async fn lacks_outbound(node: &CoreLightning, amount_msat: u64) -> bool {
+    channels::list(node).await.is_ok_and(|channels| {
+        let spendable = channels.iter().filter_map(|channel| channel.spendable);
+        spendable.fold(0, u64::saturating_add) < amount_msat / 1000
+    })
 }

@@ -10,8 +10,10 @@ use crate::node::{ChannelStatus, FailureKind};
 async fn start() -> (Arc<FakeApi>, CoreLightning, NamedTempFile) {
     let (api, rune) = (FakeApi::start("/v1").await, NamedTempFile::new().unwrap());
     std::fs::write(&rune, "sesame\n").unwrap();
-    let node =
-        CoreLightning(Rest::new("bob", api.port, None, Credential::Rune(rune.path().into())));
+    let node = CoreLightning {
+        rest: Rest::new("bob", api.port, None, Credential::Rune(rune.path().into())),
+        has_offers: true,
+    };
     (api, node, rune)
 }
 
@@ -209,14 +211,16 @@ async fn each_invoice_has_a_label_of_its_own() {
     assert_ne!(sent[0]["label"], sent[1]["label"]);
 }
 
+/// One attempt with each of these statuses, oldest first.
 fn pays(statuses: &[&str]) -> Answer {
-    let pay = |status: &&str| match *status {
-        "complete" => {
-            json!({"status": status, "preimage": "ee", "amount_msat": 7_000, "amount_sent_msat": 7_002})
-        }
-        _ => json!({"status": status}),
+    let part = |(attempt, status): (usize, &&str)| {
+        json!({
+            "created_index": attempt, "groupid": attempt, "payment_hash": "aa", "status": status,
+            "payment_preimage": (*status == "complete").then_some("ee"), "created_at": 9,
+            "amount_msat": 7_000, "amount_sent_msat": 7_002,
+        })
     };
-    Answer::Ok(json!({"pays": Value::from_iter(statuses.iter().map(pay))}))
+    Answer::Ok(json!({"payments": Value::from_iter(statuses.iter().enumerate().map(part))}))
 }
 
 fn proof_and_fee(payment: Payment) -> (Option<String>, u64) {
@@ -230,9 +234,12 @@ fn paid() -> (Option<String>, u64) {
 #[tokio::test]
 async fn an_invoice_is_paid_once_and_a_failure_has_a_reason() {
     let (api, node, _rune) = start().await;
-    let complete = json!({"status": "complete", "payment_preimage": "ee", "amount_msat": 7_000, "amount_sent_msat": 7_002});
+    let complete = json!({"status": "complete", "payment_hash": "aa", "created_at": 9.5, "payment_preimage": "ee", "amount_msat": 7_000, "amount_sent_msat": 7_002});
     api.answer_in_turn("pay", [refused(205, "Unable to find a path"), Answer::Ok(complete)]);
-    api.answer_in_turn("listpays", [pays(&[]), pays(&["failed"]), pays(&["failed", "complete"])]);
+    api.answer_in_turn(
+        "listsendpays",
+        [pays(&[]), pays(&["failed"]), pays(&["failed", "complete"])],
+    );
     assert_eq!(
         node.pay(&bill(false), &[]).await.unwrap().failure().unwrap().kind,
         FailureKind::NoRoute
@@ -251,11 +258,11 @@ async fn a_payment_whose_answer_is_lost_is_looked_up() {
     api.answer_in_turn("pay", [Answer::Lost]);
     for (later, expected) in [
         (pays(&["complete"]), Ok(paid())),
-        (pays(&["failed", "pending"]), Ok((None, 0))),
+        (pays(&["failed", "pending"]), Ok((None, 2))),
         (pays(&["failed"]), Err(OutcomeUnknown)),
         (Answer::Lost, Err(OutcomeUnknown)),
     ] {
-        api.answer_in_turn("listpays", [pays(&[]), later]);
+        api.answer_in_turn("listsendpays", [pays(&[]), later]);
         assert_eq!(
             node.pay(&bill(false), &[]).await.map(proof_and_fee).map_err(|error| error.code),
             expected

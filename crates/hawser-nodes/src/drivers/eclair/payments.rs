@@ -7,6 +7,7 @@ use super::Eclair;
 use crate::drivers::rest::Intent;
 use crate::node::{
     CheckedInvoice, FailureKind, Hop, Payment, PaymentFailure, PaymentStatus, fee_limit_msat,
+    repeated_payment,
 };
 
 /// Within the time allowed for a request. The payment goes on after it.
@@ -75,7 +76,11 @@ pub(super) async fn pay(node: &Eclair, invoice: &CheckedInvoice) -> Result<Payme
     };
     // Asked again it would send again, and its records of the two could not be told apart.
     if let Some(earlier) = live().await? {
-        return Err(invoice.repeated_by(&node.rest.node, earlier.preimage().is_some()));
+        return Err(repeated_payment(
+            &node.rest.node,
+            &invoice.payment_hash,
+            earlier.preimage().is_some(),
+        ));
     }
     let mut form = vec![
         ("invoice", invoice.text.clone()),

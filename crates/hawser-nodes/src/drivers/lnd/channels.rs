@@ -1,12 +1,12 @@
-//! LND's five lists of channels as one, with the assets that litd keeps in them.
+//! LND's five lists of channels as one.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hawser_core::ToolError;
 use serde::Deserialize;
 
-use crate::drivers::rest::{Count, Intent, Rest};
-use crate::node::{Channel, ChannelAsset, ChannelStatus};
+use crate::Poller;
+use crate::drivers::fields::Count;
+use crate::drivers::rest::{Intent, Rest};
+use crate::node::{Channel, ChannelStatus, LockedCoins};
 
 #[derive(Deserialize)]
 struct Listed {
@@ -52,6 +52,11 @@ struct Pending {
 #[derive(Deserialize)]
 struct Entry {
     channel: Shared,
+    /// When its own output of the commitment can be swept, or 0 until it has worked that out.
+    #[serde(default)]
+    maturity_height: u32,
+    #[serde(default)]
+    blocks_til_maturity: i32,
 }
 
 pub(super) async fn list(rest: &Rest) -> Result<Vec<Channel>, ToolError> {
@@ -75,7 +80,7 @@ pub(super) async fn list(rest: &Rest) -> Result<Vec<Channel>, ToolError> {
         (pending.waiting_close_channels, ChannelStatus::WaitingToClose),
         (pending.pending_force_closing_channels, ChannelStatus::ForceClosing),
     ] {
-        for Entry { channel } in entries {
+        for Entry { channel, .. } in entries {
             if channels.iter().all(|known| known.point != channel.channel_point) {
                 channels.push(channel.into_channel(rest, status)?);
             }
@@ -84,10 +89,30 @@ pub(super) async fn list(rest: &Rest) -> Result<Vec<Channel>, ToolError> {
     Ok(channels)
 }
 
+/// LND tells only when its own coins mature, and not whose commitment confirmed. In the peer's they
+/// wait for one block at most, so a longer wait means its own.
+pub(super) async fn locked_coins(rest: &Rest, point: &str) -> Result<LockedCoins, ToolError> {
+    // It works a close out some time after it has taken in the block.
+    let poller = Poller::seconds(5);
+    loop {
+        let pending: Pending = rest.get("/v1/channels/pending").await?;
+        let mut closing =
+            pending.pending_force_closing_channels.iter().chain(&pending.waiting_close_channels);
+        match closing.find(|entry| entry.channel.channel_point == point) {
+            Some(Entry { blocks_til_maturity: blocks @ 2.., .. }) => {
+                return Ok(LockedCoins::Own { blocks: blocks.unsigned_abs() });
+            }
+            Some(Entry { maturity_height: 0, channel, .. })
+                if channel.local_balance.0 > 0 && poller.tick().await => {}
+            _ => return Ok(LockedCoins::Unknown),
+        }
+    }
+}
+
 impl Shared {
     fn into_channel(self, rest: &Rest, status: ChannelStatus) -> Result<Channel, ToolError> {
-        let assets =
-            assets(&self.custom_channel_data).map_err(|it| rest.misread(Intent::Read, it))?;
+        let assets = super::assets::parse(&self.custom_channel_data)
+            .map_err(|it| rest.misread(Intent::Read, it))?;
         Ok(Channel {
             point: self.channel_point,
             peer: self.remote_pubkey,
@@ -100,86 +125,4 @@ impl Shared {
             ..Channel::default()
         })
     }
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum AssetData {
-    /// Since tapd 0.6.
-    Pooled {
-        funding_assets: Vec<Output>,
-        local_assets: Option<Vec<Tranche>>,
-        remote_assets: Option<Vec<Tranche>>,
-        group_key: Option<String>,
-    },
-    Listed {
-        assets: Vec<Holding>,
-    },
-}
-
-#[derive(Deserialize)]
-struct Output {
-    asset_genesis: Genesis,
-    amount: u64,
-    #[serde(default)]
-    decimal_display: u32,
-}
-
-#[derive(Deserialize)]
-struct Genesis {
-    asset_id: String,
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct Tranche {
-    asset_id: String,
-    amount: u64,
-}
-
-#[derive(Deserialize)]
-struct Holding {
-    asset_utxo: Output,
-    capacity: u64,
-    local_balance: u64,
-    remote_balance: u64,
-}
-
-impl Output {
-    fn into_asset(self, [capacity, local_balance, remote_balance]: [u64; 3]) -> ChannelAsset {
-        let (Genesis { asset_id: id, name }, decimals) = (self.asset_genesis, self.decimal_display);
-        ChannelAsset {
-            id,
-            name,
-            group_key: None,
-            capacity,
-            local_balance,
-            remote_balance,
-            decimals,
-        }
-    }
-}
-
-fn assets(encoded: &str) -> Result<Vec<ChannelAsset>, String> {
-    let json = STANDARD.decode(encoded).map_err(|cause| cause.to_string())?;
-    if json.is_empty() {
-        return Ok(Vec::new());
-    }
-    Ok(match serde_json::from_slice(&json).map_err(|_| "a channel's assets have a new form")? {
-        AssetData::Listed { assets } => (assets.into_iter())
-            .map(|it| it.asset_utxo.into_asset([it.capacity, it.local_balance, it.remote_balance]))
-            .collect(),
-        AssetData::Pooled { funding_assets, local_assets, remote_assets, group_key } => {
-            let describe = |output: Output| {
-                let held = |side: &Option<Vec<Tranche>>| {
-                    let all = side.iter().flatten();
-                    let own = all.filter(|it| it.asset_id == output.asset_genesis.asset_id);
-                    own.fold(0, |sum: u64, it| sum.saturating_add(it.amount))
-                };
-                let amounts = [output.amount, held(&local_assets), held(&remote_assets)];
-                ChannelAsset { group_key: group_key.clone(), ..output.into_asset(amounts) }
-            };
-            funding_assets.into_iter().map(describe).collect()
-        }
-    })
 }

@@ -1,30 +1,47 @@
 //! LND, on its own or within litd, over its REST gateway.
 
+mod assets;
 mod channels;
+mod graph;
+mod holds;
+mod limits;
 pub(super) mod payments;
+pub(super) mod reports;
+mod routes;
+
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, URL_SAFE};
+use base64::engine::general_purpose::STANDARD;
 use hawser_core::http::Method;
 use hawser_core::{ErrorCode, ToolError};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use self::payments::Report;
-use super::rest::{Count, Credential, Intent, Rest, has_a_line, hex_argument, txid_of};
+use super::delivery::Delivery;
+use super::fields::{Count, hex_argument, txid_of};
+use super::rest::{Credential, Intent, Rest, has_a_line};
+use crate::Poller;
 use crate::launcher::Deployment;
 use crate::node::{
-    Balance, Capability, Channel, ChannelTerms, CheckedInvoice, InvoiceTerms, Node, NodeInfo,
-    Payment, PaymentTarget,
+    Balance, Capability, Channel, ChannelTerms, GraphChannel, InvoiceState, InvoiceTerms, Keysend,
+    LockedCoins, Node, NodeInfo, Payment, PaymentFailure, PaymentTarget, PolicyChange, Route,
+    SettledInvoice,
 };
-use crate::spec::{File, Implementation, NodeSpec, Protocol};
+use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol};
+
+/// gRPC's code for something that does not exist.
+const NOT_FOUND: i64 = 5;
 
 /// The driver of an LND, or of the one within a litd.
 pub struct Lnd {
     rest: Rest,
-    implementation: Implementation,
+    spec: NodeSpec,
+    launcher: LauncherKind,
+    /// The node's own folder.
+    folder: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -68,12 +85,6 @@ struct Funding {
 }
 
 #[derive(Deserialize)]
-struct Edge {
-    node1_policy: Option<IgnoredAny>,
-    node2_policy: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
 pub(super) struct Invoice {
     pub(super) payment_request: String,
 }
@@ -84,30 +95,18 @@ impl Lnd {
         let certificate = node.file(&deployment.folder, File::TlsCert)?;
         let macaroon = Credential::Macaroon(node.file(&deployment.folder, File::AdminMacaroon)?);
         let rest = Rest::new(&node.name, node.port(Protocol::Rest)?, Some(certificate), macaroon);
-        Ok(Self { rest, implementation: node.implementation })
+        Ok(Self {
+            rest,
+            spec: node.clone(),
+            launcher: deployment.spec.launcher,
+            folder: node.folder(&deployment.folder),
+        })
     }
+}
 
-    /// What became of a payment that was `sent`. If its answer was lost, the node is asked.
-    pub(super) async fn conclude(
-        &self,
-        invoice: &CheckedInvoice,
-        sent: Result<Report, ToolError>,
-    ) -> Result<Payment, ToolError> {
-        let payment = match sent {
-            Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
-                self.payment(&invoice.payment_hash).await.ok().flatten().ok_or(lost)?
-            }
-            sent => sent?.into_payment(),
-        };
-        if payment.failure().is_some() {
-            // Or it would shun that route for an hour, even once the cause has been removed.
-            self.rest
-                .post::<IgnoredAny>(Intent::Write, "/v2/router/mc/reset", &json!({}))
-                .await
-                .ok();
-        }
-        Ok(Payment { destination: Some(invoice.destination.clone()), ..payment })
-    }
+/// A public key in hex, as the gateway takes it in a body.
+fn key_in_base64(key: &str) -> Result<String, ToolError> {
+    Ok(STANDARD.encode(hex_argument("A public key", key, 33)?))
 }
 
 #[async_trait]
@@ -117,11 +116,11 @@ impl Node for Lnd {
     }
 
     fn implementation(&self) -> Implementation {
-        self.implementation
+        self.spec.implementation
     }
 
-    fn supports(&self, _: Capability) -> bool {
-        false
+    fn supports(&self, capability: Capability) -> bool {
+        !matches!(capability, Capability::Offers | Capability::Breach)
     }
 
     async fn check_ready(&self) -> Result<(), ToolError> {
@@ -163,13 +162,35 @@ impl Node for Lnd {
         self.rest.post::<IgnoredAny>(Intent::Write, "/v1/peers", &body).await.map(drop)
     }
 
+    async fn disconnect(&self, peer: &str) -> Result<(), ToolError> {
+        let key = hex::encode(hex_argument("A public key", peer, 33)?);
+        let request = self.rest.request(Method::DELETE, &format!("/v1/peers/{key}"))?;
+        match self.rest.send::<IgnoredAny>(Intent::Write, request).await {
+            Err(refusal) if refusal.message.contains("is not connected") => return Ok(()),
+            sent => sent?,
+        };
+        // It answers before the connection has ended. A peer that dials again at once ends the wait
+        // only by the timeout, and that is no fault of this node's.
+        let poller = Poller::seconds(2);
+        while self.is_connected(&key).await? && poller.tick().await {}
+        Ok(())
+    }
+
     async fn channels(&self) -> Result<Vec<Channel>, ToolError> {
         channels::list(&self.rest).await
     }
 
+    async fn check_open(&self, terms: &ChannelTerms) -> Result<(), ToolError> {
+        limits::check_open(self, terms.capacity).await
+    }
+
+    async fn check_accept(&self, capacity: u64) -> Result<(), ToolError> {
+        limits::check_accept(self, capacity).await
+    }
+
     async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
         let body = json!({
-            "node_pubkey": STANDARD.encode(hex_argument("A public key", &terms.peer, 33)?),
+            "node_pubkey": key_in_base64(&terms.peer)?,
             "local_funding_amount": terms.capacity.to_string(),
             "push_sat": terms.push.to_string(),
             "private": terms.is_private,
@@ -187,47 +208,91 @@ impl Node for Lnd {
         self.rest.stream::<IgnoredAny>(Intent::Write, request).await.map(drop)
     }
 
+    async fn locked_coins(&self, point: &str) -> Result<LockedCoins, ToolError> {
+        channels::locked_coins(&self.rest, point).await
+    }
+
+    async fn set_policy(
+        &self,
+        channels: &[Channel],
+        change: PolicyChange,
+    ) -> Result<(), ToolError> {
+        graph::set_policy(&self.rest, channels, change).await
+    }
+
+    async fn graph(&self) -> Result<Vec<GraphChannel>, ToolError> {
+        graph::list(&self.rest).await
+    }
+
     async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError> {
-        match self.rest.get::<Edge>(&format!("/v1/graph/edge/{short_id}")).await {
-            Ok(edge) => Ok(edge.node1_policy.is_some() && edge.node2_policy.is_some()),
+        match graph::channel(&self.rest, short_id).await {
+            Ok(channel) => Ok(channel.policies.len() == 2),
             Err(unknown) if unknown.code == ErrorCode::InvalidState => Ok(false),
             Err(error) => Err(error),
         }
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
-        if terms.hold.is_some() {
-            return Err(self.lacks(Capability::HoldInvoices));
-        }
-        let body = json!({
+        let mut body = json!({
             "value": terms.sats.unwrap_or(0).to_string(),
             "memo": terms.memo,
             "expiry": terms.invoice_expiry().to_string(),
             // Adds hints for its private channels.
             "private": true,
         });
-        Ok(self.rest.post::<Invoice>(Intent::Write, "/v1/invoices", &body).await?.payment_request)
+        let path = match &terms.hold {
+            Some(hold) => {
+                body["hash"] = STANDARD.encode(holds::hash_for(self, hold)?).into();
+                "/v2/invoices/hodl"
+            }
+            None => "/v1/invoices",
+        };
+        Ok(self.rest.post::<Invoice>(Intent::Write, path, &body).await?.payment_request)
+    }
+
+    async fn hold_state(&self, payment_hash: &str) -> Result<Option<InvoiceState>, ToolError> {
+        Ok(holds::find(self, payment_hash).await?.map(|invoice| invoice.state))
+    }
+
+    async fn settle_invoice(
+        &self,
+        payment_hash: &str,
+        preimage: Option<&str>,
+    ) -> Result<SettledInvoice, ToolError> {
+        holds::settle(self, payment_hash, preimage).await
+    }
+
+    async fn cancel_invoice(&self, payment_hash: &str) -> Result<(), ToolError> {
+        holds::cancel(self, payment_hash).await
     }
 
     async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
-        let PaymentTarget::Invoice(invoice) = target else {
-            return Err(self.lacks(target.capability().unwrap_or(Capability::Keysend)));
-        };
-        if !via.is_empty() {
-            return Err(self.lacks(Capability::ChooseRoute));
+        match (target, via) {
+            (PaymentTarget::Offer { .. }, _) => Err(self.lacks(Capability::Offers)),
+            (PaymentTarget::Invoice(invoice), []) => payments::pay_invoice(self, invoice).await,
+            (PaymentTarget::Keysend(keysend), []) => payments::keysend(self, keysend).await,
+            (PaymentTarget::Invoice(invoice), _) => {
+                routes::pay_via(self, &Delivery::of_invoice(invoice)?, via).await
+            }
+            (PaymentTarget::Keysend(keysend), _) => {
+                routes::pay_via(self, &Delivery::of_keysend(keysend)?, via).await
+            }
         }
-        let request =
-            self.rest.request(Method::POST, "/v2/router/send")?.json(&payments::order(invoice));
-        self.conclude(invoice, self.rest.stream(Intent::Write, request).await).await
+    }
+
+    async fn find_route(
+        &self,
+        keysend: &Keysend,
+        via: &[String],
+    ) -> Result<Result<Route, PaymentFailure>, ToolError> {
+        routes::find(self, keysend, via).await
     }
 
     async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {
-        let hash = URL_SAFE.encode(hex_argument("A payment hash", payment_hash, 32)?);
-        let track = self.rest.request(Method::GET, &format!("/v2/router/track/{hash}"))?;
-        match self.rest.stream::<Report>(Intent::Read, track.until(has_a_line)).await {
-            Ok(report) => Ok(Some(report.into_payment())),
-            Err(error) if error.details.get("daemonCode") == Some(&json!(5)) => Ok(None),
-            Err(error) => Err(error),
-        }
+        reports::latest(&self.rest, payment_hash).await
+    }
+
+    async fn payments(&self) -> Result<Vec<Payment>, ToolError> {
+        reports::list(&self.rest).await
     }
 }

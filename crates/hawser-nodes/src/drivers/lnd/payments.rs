@@ -1,18 +1,26 @@
-//! LND's orders to pay and its reports on them, which tapd passes through.
+//! Payments for which LND finds the route.
 
-use serde::Deserialize;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hawser_core::http::Method;
+use hawser_core::{ErrorCode, ToolError};
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::drivers::rest::Count;
-use crate::node::{
-    CheckedInvoice, FailureKind, Hop, Payment, PaymentFailure, PaymentStatus, fee_limit_msat,
-};
+use super::reports::{self, Report};
+use super::{Lnd, key_in_base64};
+use crate::drivers::delivery::{Delivery, KEYSEND_RECORD, PayeeRecords, Preimage};
+use crate::drivers::rest::{Intent, daemon_code};
+use crate::node::{CheckedInvoice, Keysend, Payment, fee_limit_msat, repeated_payment};
 
-/// Within the time allowed for a request, so that a payment that finds no way is seen to fail.
+/// How long LND looks for a route. It is within the time allowed for a request, so that a payment
+/// that finds none is seen to fail.
 const SEARCH_SECONDS: u32 = 30;
+/// gRPC's code for something that exists already.
+const ALREADY_EXISTS: i64 = 6;
 
-/// Its answer is a stream of one message, the last.
-pub(in crate::drivers) fn order(invoice: &CheckedInvoice) -> Value {
+/// The request to pay an invoice, which tapd takes too. Its answer is a stream of one message.
+pub(in crate::drivers) fn invoice_request(invoice: &CheckedInvoice) -> Value {
     json!({
         "payment_request": invoice.text,
         "amt_msat": (if invoice.is_open { invoice.amount_msat } else { 0 }).to_string(),
@@ -23,76 +31,65 @@ pub(in crate::drivers) fn order(invoice: &CheckedInvoice) -> Value {
     })
 }
 
-#[derive(Deserialize)]
-pub(in crate::drivers) struct Report {
-    payment_hash: String,
-    value_msat: Count,
-    creation_time_ns: Count,
-    status: String,
-    payment_preimage: String,
-    fee_msat: Count,
-    failure_reason: String,
-    htlcs: Vec<Attempt>,
+/// The custom records of a keysend's last hop.
+pub(super) fn keysend_records(preimage: &Preimage) -> Value {
+    json!({KEYSEND_RECORD.to_string(): STANDARD.encode(&preimage.0)})
 }
 
-#[derive(Deserialize)]
-struct Attempt {
-    status: String,
-    route: Route,
+pub(super) async fn pay_invoice(lnd: &Lnd, invoice: &CheckedInvoice) -> Result<Payment, ToolError> {
+    let sent = send(lnd, &invoice_request(invoice)).await;
+    outcome(lnd, &invoice.payment_hash, &invoice.destination, sent).await
 }
 
-#[derive(Deserialize)]
-struct Route {
-    hops: Vec<RouteHop>,
-}
-
-#[derive(Deserialize)]
-struct RouteHop {
-    chan_id: Count,
-    pub_key: String,
-    amt_to_forward_msat: Count,
-    fee_msat: Count,
-}
-
-impl Report {
-    pub(super) fn into_payment(self) -> Payment {
-        let status = match self.status.as_str() {
-            "SUCCEEDED" => PaymentStatus::Succeeded { preimage: self.payment_preimage },
-            "FAILED" => PaymentStatus::Failed(failure(&self.failure_reason)),
-            _ => PaymentStatus::Pending,
-        };
-        let hop = |hop: RouteHop| Hop {
-            node: hop.pub_key,
-            channel_point: None,
-            short_id: Some(hop.chan_id.0),
-            amount_msat: Some(hop.amt_to_forward_msat.0.saturating_add(hop.fee_msat.0)),
-            fee_msat: Some(hop.fee_msat.0),
-        };
-        let last_hop = self.htlcs.first().and_then(|attempt| attempt.route.hops.last());
-        let destination = last_hop.map(|hop| hop.pub_key.clone());
-        let live = self.htlcs.into_iter().filter(|attempt| attempt.status != "FAILED");
-        Payment {
-            status,
-            payment_hash: Some(self.payment_hash),
-            destination,
-            amount_msat: self.value_msat.0,
-            fee_msat: self.fee_msat.0,
-            route: live.map(|it| it.route.hops.into_iter().map(hop).collect()).collect(),
-            sent_at: self.creation_time_ns.0 / 1_000_000_000,
-        }
+pub(super) async fn keysend(lnd: &Lnd, keysend: &Keysend) -> Result<Payment, ToolError> {
+    let delivery = Delivery::of_keysend(keysend)?;
+    let mut request = json!({
+        "dest": key_in_base64(&delivery.destination)?,
+        "amt_msat": delivery.amount_msat.to_string(),
+        "payment_hash": STANDARD.encode(delivery.payment_hash),
+        "final_cltv_delta": delivery.cltv_delta,
+        "fee_limit_msat": fee_limit_msat(delivery.amount_msat).to_string(),
+        "timeout_seconds": SEARCH_SECONDS,
+        "max_parts": 1,
+        "no_inflight_updates": true,
+    });
+    if let PayeeRecords::Keysend { preimage } = &delivery.records {
+        request["dest_custom_records"] = keysend_records(preimage);
     }
+    let sent = send(lnd, &request).await;
+    outcome(lnd, &delivery.hash_in_hex(), &delivery.destination, sent).await
 }
 
-fn failure(reason: &str) -> PaymentFailure {
-    let (kind, cause) = match reason.trim_start_matches("FAILURE_REASON_") {
-        "NO_ROUTE" => (FailureKind::NoRoute, "it found no route that can carry the amount"),
-        "INSUFFICIENT_BALANCE" => (FailureKind::NotEnoughOutbound, "its channels hold too little"),
-        "INCORRECT_PAYMENT_DETAILS" => (
-            FailureKind::RefusedByPayee,
-            "the payee refused it, as for a cancelled or expired invoice",
-        ),
-        "TIMEOUT" => (FailureKind::NoRoute, "it ran out of time to find a route"),
-        _ => (FailureKind::TurnedBack, "it met an error that it could not get round"),
+async fn send(lnd: &Lnd, body: &Value) -> Result<Report, ToolError> {
+    let request = lnd.rest.request(Method::POST, "/v2/router/send")?.json(body);
+    lnd.rest.stream(Intent::Write, request).await
+}
+
+/// What became of a payment that was `sent`. If its answer was lost, the node is asked.
+pub(in crate::drivers) async fn outcome(
+    lnd: &Lnd,
+    payment_hash: &str,
+    destination: &str,
+    sent: Result<Report, ToolError>,
+) -> Result<Payment, ToolError> {
+    let payment = match sent {
+        Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
+            reports::latest(&lnd.rest, payment_hash).await.ok().flatten().ok_or(lost)?
+        }
+        Err(repeat) if daemon_code(&repeat) == Some(ALREADY_EXISTS) => {
+            let has_paid = repeat.message.contains("already paid");
+            return Err(repeated_payment(&lnd.rest.node, payment_hash, has_paid));
+        }
+        sent => sent?.into(),
     };
-    PaymentFailure::new(kind, cause)
+    if payment.failure().is_some() {
+        reset_mission_control(lnd).await;
+    }
+    Ok(Payment { destination: Some(destination.to_owned()), ..payment })
+}
+
+/// Has LND forget which channels failed. It would avoid them for hours, even once the cause has
+/// been removed. The payment's own outcome stands whether or not this works.
+pub(super) async fn reset_mission_control(lnd: &Lnd) {
+    lnd.rest.post::<IgnoredAny>(Intent::Write, "/v2/router/mc/reset", &json!({})).await.ok();
 }

@@ -8,7 +8,8 @@ use serde_json::json;
 use super::{ROOT, Tapd};
 use crate::drivers::Lnd;
 use crate::drivers::lnd::Invoice;
-use crate::drivers::lnd::payments::{self, Report};
+use crate::drivers::lnd::payments;
+use crate::drivers::lnd::reports::Report;
 use crate::drivers::rest::Intent;
 use crate::node::{CheckedInvoice, Payment};
 
@@ -80,10 +81,11 @@ impl Tapd {
         let body = json!({
             "peer_pubkey": self.bytes_in(peer)?,
             "asset_id": self.bytes_in(id)?,
-            "payment_request": payments::order(invoice),
+            "payment_request": payments::invoice_request(invoice),
         });
         let request = self.rest.request(Method::POST, &format!("{ROOT}/channels/send-payment"))?;
         let paid = self.rest.stream::<Paid>(Intent::Write, request.json(&body)).await;
-        lnd.conclude(invoice, paid.map(|paid| paid.payment_result)).await
+        let report = paid.map(|paid| paid.payment_result);
+        payments::outcome(lnd, &invoice.payment_hash, &invoice.destination, report).await
     }
 }

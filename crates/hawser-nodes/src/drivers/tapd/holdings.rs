@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Tapd;
-use crate::drivers::rest::{Count, Intent};
+use crate::drivers::fields::Count;
+use crate::drivers::rest::Intent;
 use crate::node::as_text;
 
 /// One output of an asset.

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tapd;
-use crate::drivers::rest::{Count, Intent};
+use crate::drivers::fields::Count;
+use crate::drivers::rest::Intent;
 
 /// An asset to mint.
 pub struct NewAsset<'a> {

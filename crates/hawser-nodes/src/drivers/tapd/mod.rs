@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 pub use self::holdings::{Asset, AssetBalance};
 pub use self::minting::NewAsset;
 pub use self::transfers::Address;
-use super::rest::{Credential, Intent, Rest, hex_argument};
+use super::fields::hex_argument;
+use super::rest::{Credential, Intent, Rest};
 use crate::launcher::Deployment;
 use crate::spec::{File, Implementation, NodeSpec, Protocol};
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Tapd;
-use crate::drivers::rest::{Count, Intent, txid_of};
+use crate::drivers::fields::{Count, txid_of};
+use crate::drivers::rest::Intent;
 use crate::node::as_text;
 
 /// An address for an amount of one asset.
