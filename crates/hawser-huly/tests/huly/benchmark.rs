@@ -50,17 +50,6 @@ impl Counter {
     }
 }
 
-#[tokio::test]
-#[ignore = "needs HULY_URL"]
-async fn requests_per_tool() {
-    let (counter, _counting) = Counter::start();
-    let (client, _home) = live::client();
-    scenario::one_call_at_a_time(&client, live::raw().await).await;
-    for (tool, calls) in &counter.0.lock().unwrap().by_tool {
-        println!("{tool:22} {} to {}", calls.iter().min().unwrap(), calls.iter().max().unwrap());
-    }
-}
-
 async fn median(mut work: impl AsyncFnMut()) -> Duration {
     let mut times = Vec::new();
     for _ in 0..15 {

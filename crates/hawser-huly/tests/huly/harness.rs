@@ -1,8 +1,8 @@
 //! A catalogue on a fake or a real server, and short ways to call it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::http::{Http, HttpSettings};
@@ -22,6 +22,10 @@ pub(crate) struct Client {
     /// Added to each call that names none.
     pub(crate) workspace: Option<String>,
     pub(crate) called: Mutex<BTreeSet<String>>,
+    /// The fake whose requests are counted, which needs the calls to come one at a time.
+    pub(crate) counted_on: Option<Arc<FakeHuly>>,
+    /// By tool, how many requests its successful calls sent there.
+    pub(crate) request_counts: Mutex<BTreeMap<String, BTreeSet<usize>>>,
 }
 
 pub(crate) fn settings(home: &Path, variables: &[(&str, &str)]) -> Settings {
@@ -34,7 +38,13 @@ impl Client {
         let service =
             hawser_huly::service(settings, Http::new(http), Guard::new(home, ApprovalMode::Ask));
         let catalogue = Catalogue::new(vec![service], Naming::Bare, &Selection::default()).unwrap();
-        Self { catalogue, workspace: None, called: Mutex::default() }
+        Self {
+            catalogue,
+            workspace: None,
+            called: Mutex::default(),
+            counted_on: None,
+            request_counts: Mutex::default(),
+        }
     }
 
     pub(crate) fn within(self, workspace: &str) -> Self {
@@ -48,8 +58,12 @@ impl Client {
         {
             arguments["workspace"] = json!(workspace);
         }
+        let take_count = || self.counted_on.as_ref().map(|fake| fake.take_requests().len());
+        take_count();
         match self.catalogue.call(tool, arguments, Call::default()).await {
             Ok(output) => {
+                let mut counts = self.request_counts.lock().unwrap();
+                counts.entry(tool.to_owned()).or_default().extend(take_count());
                 self.called.lock().unwrap().insert(tool.to_owned());
                 Ok(output.text())
             }

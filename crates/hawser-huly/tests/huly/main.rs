@@ -14,6 +14,7 @@ mod login;
 mod markup;
 mod misreads;
 mod raw;
+mod requests;
 mod results;
 mod scenario;
 mod shared_data;
