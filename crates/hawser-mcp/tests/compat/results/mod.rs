@@ -3,12 +3,14 @@
 mod hashlock;
 mod huly;
 mod lab;
+mod schema;
 mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use self::schema::OutputSchemas;
 use self::shape::Shape;
 use crate::client::{Home, Server, items, text};
 
@@ -23,17 +25,16 @@ struct Recorder {
     server: Server,
     /// The tools as `hawser tools --json` gives them.
     listing: Value,
+    schemas: OutputSchemas,
     shapes: BTreeMap<String, Shape>,
 }
 
 impl Recorder {
     /// `arguments` name the service.
     fn start(home: &Home, arguments: &str) -> Self {
-        Self {
-            server: home.serve(arguments),
-            listing: home.json(&format!("tools {arguments}")),
-            shapes: BTreeMap::new(),
-        }
+        let listing = home.json(&format!("tools {arguments}"));
+        let schemas = OutputSchemas::of(&listing);
+        Self { server: home.serve(arguments), listing, schemas, shapes: BTreeMap::new() }
     }
 
     /// Makes a call that must succeed, and gives its structured result.
@@ -42,6 +43,7 @@ impl Recorder {
         let mut result = self.server.call(tool, arguments);
         assert!(result["isError"] != true, "{tool}: {}", text(&result));
         let structured = result["structuredContent"].take();
+        self.schemas.assert_valid(tool, &structured);
         self.shapes.entry(tool.to_owned()).or_default().add(&structured);
         // Most clients read the text, so it is recorded wherever it says something else.
         let in_text = text(&result).parse().unwrap_or_else(|_| Value::from(text(&result)));

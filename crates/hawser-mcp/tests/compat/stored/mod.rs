@@ -3,6 +3,7 @@
 mod journal;
 mod logins;
 mod networks;
+mod ports;
 mod swaps;
 
 use std::fs;
