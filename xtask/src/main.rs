@@ -21,16 +21,12 @@ enum Task {
         /// Run only these checks
         #[arg(value_name = "CHECK", value_parser = interop::names())]
         checks: Vec<String>,
-    },
-    /// Measure a release build, and print the figures as Markdown
-    Bench {
-        /// Run only these benchmarks
-        #[arg(value_name = "NAME", value_parser = bench::names())]
-        names: Vec<String>,
-        /// Measure this `hawser` instead of building one
+        /// Check this `hawser` instead of building one
         #[arg(long, value_name = "PATH")]
         binary: Option<PathBuf>,
     },
+    /// Measure a release build, and print the figures as Markdown
+    Bench(bench::Bench),
     /// Make the release archives, MCPB bundles, npm package and listings
     Dist(dist::Dist),
     /// Lint and type-check the JavaScript and the Python
@@ -40,8 +36,8 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Docs { check } => docs::run(check),
-        Task::Interop { checks } => return interop::run(&checks),
-        Task::Bench { names, binary } => bench::run(&names, binary.as_deref()),
+        Task::Interop { checks, binary } => interop::run(&checks, binary.as_deref()),
+        Task::Bench(bench) => bench.run(),
         Task::Dist(dist) => dist.run().map(drop),
         Task::Lint => lint::run(),
     };

@@ -4,7 +4,7 @@ pub(super) struct Figure {
     pub(super) what: String,
     pub(super) unit: &'static str,
     pub(super) hawser: Samples,
-    /// The same, of what it is compared with.
+    /// The same measure of the program that Hawser is compared with.
     pub(super) baseline: Option<Samples>,
     pub(super) aim: Option<Aim>,
 }
@@ -35,7 +35,8 @@ impl Figure {
     }
 
     pub(super) fn row(&self) -> String {
-        let (unit, median) = (self.unit, self.hawser.median());
+        let unit = self.unit;
+        let median = self.hawser.median();
         let ratio = self.baseline.as_ref().map(|baseline| match self.aim {
             Some(Aim::TimesAboveBaseline(_)) => median / baseline.median(),
             _ => baseline.median() / median,
@@ -83,7 +84,8 @@ impl Samples {
     fn quartile(&self, which: usize) -> f64 {
         let at = |index: usize| self.0.get(index).copied().unwrap_or(f64::NAN);
         let quarters = self.0.len().saturating_sub(1) * which;
-        let (below, above) = (at(quarters / 4), at(quarters.div_ceil(4)));
+        let below = at(quarters / 4);
+        let above = at(quarters.div_ceil(4));
         below + (above - below) * (quarters % 4) as f64 / 4.0
     }
 

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::figure::{Aim, Figure, Samples};
-use crate::support::{FakeHashlock, Kit, Session};
+use crate::support::{FakeHashlock, Programs, Session};
 
 /// Enough for Node to have compiled its hot paths.
 const WARM_UP: usize = 500;
@@ -17,34 +17,34 @@ const RUNS: usize = 1_000;
 /// The journal's page, and so the least that one of its commits writes.
 const PAGE: [u8; 4096] = [0; 4096];
 
-pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
-    let (home, fake) = (kit.hawser()?.home()?, FakeHashlock::start(kit)?);
+pub(super) fn measure(programs: &Programs) -> Result<Vec<Figure>> {
+    let home = programs.hawser()?.home()?;
+    let fake = FakeHashlock::start(programs)?;
     let open = |server: &mut Command| {
         let settings = [("HASHLOCK_ACCESS_TOKEN", "benchmark"), ("HAWSER_APPROVAL", "off")];
         Session::open(server.envs(fake.variables()).envs(settings))
     };
     let mut hawser = open(home.hawser().args(["serve", "hashlock"]))?;
-    let mut baseline = open(&mut home.confine(kit.node()?.script("scripts/forwarding-server.js")))?;
+    let mut baseline =
+        open(&mut home.isolate(programs.node()?.script("scripts/forwarding-server.js")))?;
     for role in ["INITIATOR", "COUNTERPARTY"] {
         let lock = json!({"tradeId": "t", "role": role, "txHash": "a".repeat(64)});
         hawser.call("create_htlc", lock)?;
     }
     let mut probe = File::create(home.path().join("sync-probe"))?;
-    let (trade, order) = (
-        json!({"tradeId": "t"}),
-        json!({"side": "SELL", "amount": "2", "baseToken": "ETH", "quoteToken": "USDC"}),
-    );
+    let trade = json!({"tradeId": "t"});
+    let order = json!({"side": "SELL", "amount": "2", "baseToken": "ETH", "quoteToken": "USDC"});
     let has_both_legs = |legs: &Value| legs[1]["role"] == "COUNTERPARTY";
     let is_open = |request: &Value| request["status"] == "ACTIVE";
 
-    // Taking turns spreads the machine's moods over all of them.
-    let [read, forwarded_read] = take_turns(|| {
+    // They alternate, so that a change in the machine's load falls on all of them alike.
+    let [read, forwarded_read] = sample_rounds(|| {
         Ok([
             time(&mut hawser, "get_htlc", &trade, has_both_legs)?,
             time(&mut baseline, "get_htlc", &trade, has_both_legs)?,
         ])
     })?;
-    let [write, forwarded_write, sync] = take_turns(|| {
+    let [write, forwarded_write, sync] = sample_rounds(|| {
         Ok([
             time(&mut hawser, "create_rfq", &order, is_open)?,
             time(&mut baseline, "create_rfq", &order, is_open)?,
@@ -66,10 +66,13 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
     ])
 }
 
-fn take_turns<const N: usize>(mut turn: impl FnMut() -> Result<[f64; N]>) -> Result<[Samples; N]> {
-    let turns: Vec<_> = (0..WARM_UP + RUNS).map(|_| turn()).collect::<Result<_>>()?;
+/// Runs `round` many times, and gives the samples of each of its readings.
+fn sample_rounds<const N: usize>(
+    mut round: impl FnMut() -> Result<[f64; N]>,
+) -> Result<[Samples; N]> {
+    let rounds: Vec<_> = (0..WARM_UP + RUNS).map(|_| round()).collect::<Result<_>>()?;
     let column =
-        |index| turns.iter().skip(WARM_UP).filter_map(|turn| turn.get(index)).copied().collect();
+        |index| rounds.iter().skip(WARM_UP).filter_map(|round| round.get(index)).copied().collect();
     Ok(std::array::from_fn(column))
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::figure::{Aim, Figure, Samples};
 use super::http_connection::Connection;
 use super::machine;
-use crate::support::{HttpServer, Kit};
+use crate::support::{HttpServer, Programs};
 
 const TOOL: &str = "list_node_versions";
 const TOKEN: &str = "token-for-the-benchmark";
@@ -24,8 +24,8 @@ struct Load {
     p99_ms: f64,
 }
 
-pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
-    let home = kit.hawser()?.home()?;
+pub(super) fn measure(programs: &Programs) -> Result<Vec<Figure>> {
+    let home = programs.hawser()?.home()?;
     let mut command = home.hawser();
     let hawser = HttpServer::start(
         command.args(["serve", "lab", "--http", "0"]).env("HAWSER_TOKEN", TOKEN),
@@ -33,19 +33,20 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
     let answer: Value = serde_json::from_str(&Connection::open(hawser.url(), TOKEN)?.call(TOOL)?)?;
     let result = home.path().join("result.json");
     std::fs::write(&result, answer["result"].to_string())?;
-    let mut command = home.confine(kit.node()?.script("scripts/baseline-http-server.js"));
+    let mut command = home.isolate(programs.node()?.script("scripts/baseline-http-server.js"));
     let baseline = HttpServer::start(command.arg(result))?;
 
     load(&hawser)?;
     load(&baseline)?;
-    let (before, mut ours, mut theirs) =
-        (machine::resident_mib(hawser.pid())?, Vec::new(), Vec::new());
+    let before = machine::resident_mib(hawser.pid())?;
+    let mut ours = Vec::new();
+    let mut theirs = Vec::new();
     for _ in 0..RUNS {
         ours.push(load(&hawser)?);
         theirs.push(load(&baseline)?);
     }
-    let (after, their_memory) =
-        (machine::resident_mib(hawser.pid())?, machine::resident_mib(baseline.pid())?);
+    let after = machine::resident_mib(hawser.pid())?;
+    let their_memory = machine::resident_mib(baseline.pid())?;
 
     let both = |what: &str, unit, part: fn(&Load) -> f64, aim| {
         let [hawser, baseline] = [&ours, &theirs].map(|runs| runs.iter().map(part).collect());
@@ -80,7 +81,8 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
 fn load(server: &HttpServer) -> Result<Load> {
     let open = |_| Connection::open(server.url(), TOKEN);
     let connections = (0..CONNECTIONS).map(open).collect::<Result<Vec<_>>>()?;
-    let (begun, start) = (AtomicUsize::new(0), Instant::now());
+    let begun = AtomicUsize::new(0);
+    let start = Instant::now();
     let drive = |mut connection: Connection| {
         let mut times = Vec::new();
         while begun.fetch_add(1, Ordering::Relaxed) < CALLS_IN_A_RUN {

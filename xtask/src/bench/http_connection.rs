@@ -1,4 +1,4 @@
-//! The least HTTP client that can call a tool, so that the load costs little beside the server.
+//! A minimal HTTP client that can call a tool, so that the load costs little beside the server.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -41,7 +41,8 @@ impl Connection {
     /// The answer to a call of `tool`, which must succeed.
     pub(super) fn call(&mut self, tool: &str) -> Result<String> {
         self.last_id += 1;
-        let (id, params) = (self.last_id, format!(r#"{{"name":"{tool}","arguments":{{}}}}"#));
+        let id = self.last_id;
+        let params = format!(r#"{{"name":"{tool}","arguments":{{}}}}"#);
         let call =
             format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#);
         let (_, answer) = self.post(&call)?;
@@ -53,7 +54,8 @@ impl Connection {
     fn post(&mut self, body: &str) -> Result<(String, String)> {
         let request = format!("{}content-length: {}\r\n\r\n{body}", self.head, body.len());
         self.socket.get_mut().write_all(request.as_bytes())?;
-        let (mut head, mut body) = (String::new(), String::new());
+        let mut head = String::new();
+        let mut body = String::new();
         while self.socket.read_line(&mut head)? > 2 {}
         head.make_ascii_lowercase();
         ensure!(head.starts_with("http/1.1 20"), "the server answered: {head}");

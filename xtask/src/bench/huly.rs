@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::figure::{Aim, Figure, Samples};
-use crate::support::{Home, Kit, Session};
+use crate::support::{Home, Programs, Session};
 
 const REQUIRED: [&str; 2] = ["HULY_URL", "HULY_TOKEN"];
 const OPTIONAL: [&str; 2] = ["HULY_WORKSPACE", "HAWSER_CA_FILE"];
@@ -22,14 +22,15 @@ const WARM_UP_RUNS: usize = 2;
 const RUNS: usize = 21;
 const LARGEST_PAGE: usize = 250;
 
-pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
+pub(super) fn measure(programs: &Programs) -> Result<Vec<Figure>> {
     if !REQUIRED.iter().all(|name| variable(name).is_some()) {
         eprintln!("Skipped: it needs {}.", REQUIRED.join(" and "));
         return Ok(Vec::new());
     }
-    let home = kit.hawser()?.home()?;
+    let home = programs.hawser()?.home()?;
     let first_answer = sample(|| {
-        let (mut server, start) = (server(&home), Instant::now());
+        let mut server = server(&home);
+        let start = Instant::now();
         let mut session = Session::open(&mut server)?;
         text(&mut session, "list_projects", json!({}))?;
         Ok(milliseconds(start, &session))
@@ -67,7 +68,8 @@ fn listing(session: &mut Session, project: &str) -> Result<[Figure; 4]> {
 /// One sample for each page, so that the spread shows whether late pages cost more.
 fn every_page(session: &mut Session, project: &str) -> Result<Samples> {
     let mut arguments = json!({"projectIdentifier": project, "limit": LARGEST_PAGE});
-    let (mut times, mut issues) = (Vec::new(), 0);
+    let mut times = Vec::new();
+    let mut issues = 0;
     loop {
         let start = Instant::now();
         let page = text(session, "list_issues", arguments.clone())?;

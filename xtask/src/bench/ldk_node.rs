@@ -9,23 +9,25 @@ use serde_json::json;
 
 use super::figure::{Aim, Figure};
 use super::two_hops::TwoHops;
-use crate::support::{Kit, Run, Session, cargo, workspace};
+use crate::support::{Programs, Run, Session, cargo, workspace};
 
 const RUNS: usize = 5;
 const PAYMENTS_IN_A_RUN: u32 = 100;
 
-/// The seconds to a first payment, and then the payments a second.
-type Timings = (f64, f64);
+struct Timings {
+    seconds_to_first: f64,
+    payments_a_second: f64,
+}
 
-pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
+pub(super) fn measure(programs: &Programs) -> Result<Vec<Figure>> {
     let manifest = ["--locked", "--manifest-path", "xtask/ldk-node/Cargo.toml", "--target-dir"];
     let folder = workspace::scratch("ldk-node");
     cargo::command().args(["build", "--release"]).args(manifest).arg(&folder).run()?;
     let program = folder.join("release/ldk-node-payments");
-    let runs = (0..RUNS).map(|_| Ok((time_hawser(kit)?, time_ldk_node(kit, &program)?)));
+    let runs = (0..RUNS).map(|_| Ok((time_hawser(programs)?, time_ldk_node(programs, &program)?)));
     let (ours, theirs): (Vec<Timings>, Vec<Timings>) = runs.collect::<Result<_>>()?;
-    let firsts = |runs: &[Timings]| runs.iter().map(|(first, _)| first * 1000.0).collect();
-    let rates = |runs: &[Timings]| runs.iter().map(|(_, rate)| *rate).collect();
+    let firsts = |runs: &[Timings]| runs.iter().map(|run| run.seconds_to_first * 1000.0).collect();
+    let rates = |runs: &[Timings]| runs.iter().map(|run| run.payments_a_second).collect();
     Ok(vec![
         Figure {
             what: "First two-hop payment, beside ldk-node".into(),
@@ -44,18 +46,20 @@ pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
     ])
 }
 
-fn time_hawser(kit: &Kit) -> Result<Timings> {
-    let (home, start) = (kit.hawser()?.home()?, Instant::now());
+fn time_hawser(programs: &Programs) -> Result<Timings> {
+    let home = programs.hawser()?.home()?;
+    let start = Instant::now();
     let mut network = TwoHops::build(home)?;
     network.pay()?;
-    let (first, start) = (start.elapsed(), Instant::now());
+    let seconds_to_first = start.elapsed().as_secs_f64();
+    let start = Instant::now();
     (0..PAYMENTS_IN_A_RUN).try_for_each(|_| network.pay())?;
-    let rate = f64::from(PAYMENTS_IN_A_RUN) / start.elapsed().as_secs_f64();
-    network.verify().map(|()| (first.as_secs_f64(), rate))
+    let payments_a_second = f64::from(PAYMENTS_IN_A_RUN) / start.elapsed().as_secs_f64();
+    network.verify().map(|()| Timings { seconds_to_first, payments_a_second })
 }
 
-fn time_ldk_node(kit: &Kit, program: &Path) -> Result<Timings> {
-    let home = kit.hawser()?.home()?;
+fn time_ldk_node(programs: &Programs, program: &Path) -> Result<Timings> {
+    let home = programs.hawser()?.home()?;
     let mut lab = Session::open(home.hawser().args(["serve", "lab"]))?;
     lab.call(
         "create_network",
@@ -69,5 +73,5 @@ fn time_ldk_node(kit: &Kit, program: &Path) -> Result<Timings> {
         .arg(PAYMENTS_IN_A_RUN.to_string())
         .read()?;
     let (first, rate) = report.trim().split_once(' ').context("ldk-node gave no figures")?;
-    Ok((first.parse()?, rate.parse()?))
+    Ok(Timings { seconds_to_first: first.parse()?, payments_a_second: rate.parse()? })
 }

@@ -30,7 +30,8 @@ pub(super) fn describe() -> String {
 }
 
 pub(super) fn resident_mib(pid: u32) -> Result<f64> {
-    let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+    let mut system = System::new();
+    let pid = Pid::from_u32(pid);
     system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
     let process = system.process(pid).filter(|process| process.memory() > 0);
     Ok(process.with_context(|| format!("process {pid} has exited"))?.memory() as f64 / MIB)

@@ -6,21 +6,24 @@ use anyhow::Result;
 
 use super::figure::{Aim, Figure, Samples};
 use super::machine;
-use super::rivals::Rivals;
+use super::stdio_server::StdioServer;
 use super::two_hops::TwoHops;
-use crate::support::Kit;
+use crate::support::Programs;
 
 const RUNS: usize = 7;
 /// Long enough for Node to have collected the garbage of its start.
 const IDLE: Duration = Duration::from_secs(20);
 
-pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
-    let rivals = Rivals::new(kit)?;
-    let (mut servers, mut baselines, mut networks) = (Vec::new(), Vec::new(), Vec::new());
+pub(super) fn measure(programs: &Programs) -> Result<Vec<Figure>> {
+    let mut hawser = StdioServer::hawser(programs.hawser()?)?;
+    let mut typescript = StdioServer::typescript(programs.hawser()?, programs.node()?)?;
+    let mut servers = Vec::new();
+    let mut baselines = Vec::new();
+    let mut networks = Vec::new();
     for _ in 0..RUNS {
-        servers.push(rivals.start_hawser()?.session);
-        baselines.push(rivals.start_baseline()?.session);
-        let mut network = TwoHops::build(kit.hawser()?.home()?)?;
+        servers.push(hawser.start()?.session);
+        baselines.push(typescript.start()?.session);
+        let mut network = TwoHops::build(programs.hawser()?.home()?)?;
         network.pay()?;
         networks.push(network);
     }

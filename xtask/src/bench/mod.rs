@@ -11,57 +11,109 @@ mod ldk_node;
 mod lnd;
 mod machine;
 mod memory;
+mod pair;
 mod payments;
-mod rivals;
 mod scale;
 mod startup;
+mod stdio_server;
 mod two_hops;
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use clap::Args;
 use clap::builder::PossibleValuesParser;
 
 use self::figure::Figure;
-use crate::support::{Kit, Profile};
+use self::pair::Pair;
+use crate::support::{Hawser, Profile, Programs};
 
-type Measure = fn(&Kit) -> Result<Vec<Figure>>;
-
-const BENCHMARKS: &[(&str, Measure)] = &[
-    ("startup", startup::measure),
-    ("memory", memory::measure),
-    ("http", http::measure),
-    ("first-payment", payments::measure_first),
-    ("payment-rate", payments::measure_rate),
-    ("scale", scale::measure),
-    ("ldk-node", ldk_node::measure),
-    ("lnd", lnd::measure),
-    ("hashlock", hashlock::measure),
-    ("huly", huly::measure),
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("startup", Benchmark::Comparable(startup::measure)),
+    ("memory", Benchmark::Usual(memory::measure)),
+    ("http", Benchmark::Usual(http::measure)),
+    ("first-payment", Benchmark::Comparable(payments::measure_first)),
+    ("payment-rate", Benchmark::Comparable(payments::measure_rate)),
+    ("scale", Benchmark::Comparable(scale::measure)),
+    ("ldk-node", Benchmark::OnRequest(ldk_node::measure)),
+    ("lnd", Benchmark::OnRequest(lnd::measure)),
+    ("hashlock", Benchmark::Usual(hashlock::measure)),
+    ("huly", Benchmark::Usual(huly::measure)),
 ];
 
-/// These run only when named, since they need other people's programs.
-const ON_REQUEST: &[&str] = &["ldk-node", "lnd"];
+enum Benchmark {
+    Usual(fn(&Programs) -> Result<Vec<Figure>>),
+    /// A usual one that can also be run against another binary.
+    Comparable(fn(&Setup<'_>) -> Result<Vec<Figure>>),
+    /// Runs only when named, since it needs another project's program.
+    OnRequest(fn(&Programs) -> Result<Vec<Figure>>),
+}
 
-/// The benchmarks' names, for the command line.
-pub fn names() -> PossibleValuesParser {
+/// What a comparable benchmark is run with.
+struct Setup<'a> {
+    programs: &'a Programs,
+    binaries: Pair<&'a Hawser>,
+    sizes: &'a scale::Sizes,
+}
+
+/// The command line.
+#[derive(Args)]
+pub struct Bench {
+    /// Run only these benchmarks
+    #[arg(value_name = "NAME", value_parser = names())]
+    names: Vec<String>,
+    /// Measure this `hawser` instead of building one
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+    /// Use this other `hawser` as the baseline of startup, first-payment, payment-rate and scale
+    #[arg(long, value_name = "PATH")]
+    against: Option<PathBuf>,
+    #[command(flatten)]
+    sizes: scale::Sizes,
+}
+
+fn names() -> PossibleValuesParser {
     PossibleValuesParser::new(BENCHMARKS.iter().map(|(name, _)| name))
 }
 
-/// Runs the `chosen` benchmarks, or the usual ones when none is, on `binary` or else on a release
-/// build. A missed aim is a figure, not an error.
-pub fn run(chosen: &[String], binary: Option<&Path>) -> Result<()> {
-    let kit = binary.map_or_else(|| Ok(Kit::new(Profile::Release)), Kit::with_binary)?;
-    kit.hawser()?;
-    let mut rows = String::new();
-    for (name, measure) in BENCHMARKS {
-        let is_usual = chosen.is_empty() && !ON_REQUEST.contains(name);
-        if is_usual || chosen.iter().any(|choice| choice == name) {
+impl Bench {
+    /// Runs the benchmarks and prints their table. A missed aim is a figure, not an error.
+    pub fn run(&self) -> Result<()> {
+        let selected = self.selected()?;
+        let other = self.against.as_deref().map(Hawser::at).transpose()?;
+        let programs = Programs::new(Profile::Release, self.binary.as_deref())?;
+        let binaries = Pair { own: programs.hawser()?, other: other.as_ref() };
+        let setup = Setup { programs: &programs, binaries, sizes: &self.sizes };
+        let mut rows = String::new();
+        for (name, benchmark) in selected {
             eprintln!("Measuring {name}");
-            let figures = measure(&kit).with_context(|| format!("{name} failed"))?;
-            rows.extend(figures.iter().map(Figure::row));
+            let figures = match benchmark {
+                Benchmark::Usual(measure) | Benchmark::OnRequest(measure) => measure(&programs),
+                Benchmark::Comparable(measure) => measure(&setup),
+            };
+            rows.extend(figures.with_context(|| format!("{name} failed"))?.iter().map(Figure::row));
         }
+        println!("{}", machine::describe());
+        if let Some(path) = &self.against {
+            println!("The baseline is {}, unless the row names another.", path.display());
+        }
+        print!("\n{}{rows}", Figure::HEADER);
+        Ok(())
     }
-    print!("{}\n\n{}{rows}", machine::describe(), Figure::HEADER);
-    Ok(())
+
+    /// The benchmarks that are named, or else the usual ones that fit the options.
+    fn selected(&self) -> Result<Vec<&'static (&'static str, Benchmark)>> {
+        let mut selected = Vec::new();
+        for row @ (name, benchmark) in BENCHMARKS {
+            let fits = self.against.is_none() || matches!(benchmark, Benchmark::Comparable(_));
+            let is_named = self.names.iter().any(|named| named == name);
+            let is_usual = self.names.is_empty() && !matches!(benchmark, Benchmark::OnRequest(_));
+            if is_named && !fits {
+                bail!("{name} has a baseline of its own, and cannot be run with --against");
+            } else if fits && (is_named || is_usual) {
+                selected.push(row);
+            }
+        }
+        Ok(selected)
+    }
 }

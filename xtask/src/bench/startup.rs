@@ -2,26 +2,25 @@
 
 use anyhow::Result;
 
+use super::Setup;
 use super::figure::{Aim, Figure};
-use super::rivals::{Rivals, Started};
-use crate::support::Kit;
+use super::stdio_server::StdioServer;
 
 const WARM_UP_RUNS: usize = 3;
 const RUNS: usize = 41;
 
-pub(super) fn measure(kit: &Kit) -> Result<Vec<Figure>> {
-    let rivals = Rivals::new(kit)?;
-    // Takes the server, so that it has exited before the other one starts.
-    let milliseconds = |started: Started| started.took.as_secs_f64() * 1000.0;
-    let pair =
-        |_| Ok((milliseconds(rivals.start_hawser()?), milliseconds(rivals.start_baseline()?)));
-    let pairs = (0..WARM_UP_RUNS + RUNS).map(pair).collect::<Result<Vec<_>>>()?;
-    let counted = || pairs.iter().skip(WARM_UP_RUNS);
-    Ok(vec![Figure {
-        what: "Spawn to `tools/list`".into(),
-        unit: "ms",
-        hawser: counted().map(|(hawser, _)| *hawser).collect(),
-        baseline: Some(counted().map(|(_, baseline)| *baseline).collect()),
-        aim: Some(Aim::TimesBelowBaseline(25.0)),
-    }])
+pub(super) fn measure(setup: &Setup<'_>) -> Result<Vec<Figure>> {
+    let mut servers = setup.binaries.try_map(StdioServer::hawser)?;
+    if setup.binaries.other.is_none() {
+        servers.other = Some(StdioServer::typescript(setup.binaries.own, setup.programs.node()?)?);
+    }
+    // The session is dropped here, so each server has exited before the next one starts.
+    let time = |server: &mut StdioServer| Ok(server.start()?.took.as_secs_f64() * 1000.0);
+    servers.interleave(WARM_UP_RUNS, time)?;
+    let mut figure =
+        servers.interleave(RUNS, time)?.figure("Spawn to `tools/list`", "ms", None, |ms| *ms);
+    if setup.binaries.other.is_none() {
+        figure.aim = Some(Aim::TimesBelowBaseline(25.0));
+    }
+    Ok(vec![figure])
 }

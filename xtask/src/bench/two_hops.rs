@@ -7,13 +7,15 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, Session};
 
-/// Enough for 10,000 payments and their fees.
+/// The most payments that one network is asked to make.
+pub(super) const MAX_PAYMENTS: usize = 10_000;
+/// Enough for [`MAX_PAYMENTS`] and their fees.
 const CAPACITY_SATS: u64 = 16_000_000;
 /// Above the dust limit, so that each payment has outputs of its own to sign.
 const PAYMENT_SATS: u64 = 1_000;
 
 pub(super) struct TwoHops {
-    // Before the home, so that the server exits before its lab is stopped.
+    // Declared before the home, so that the server exits before its lab is stopped.
     session: Session,
     pub(super) home: Home,
     /// When its nodes were ready.
@@ -55,7 +57,8 @@ impl TwoHops {
     /// Fails unless carol holds every payment, so that no figure comes from work left undone.
     pub(super) fn verify(mut self) -> Result<()> {
         let listed = self.call("list_channels", json!({"nodeName": "carol"}))?;
-        let (held, paid) = (&listed["channels"][0]["localBalance"], self.payments * PAYMENT_SATS);
+        let held = &listed["channels"][0]["localBalance"];
+        let paid = self.payments * PAYMENT_SATS;
         ensure!(held.as_str() == Some(&paid.to_string()), "carol holds {held} sats, not {paid}");
         Ok(())
     }

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use zip::write::SimpleFileOptions;
 
-/// 2000-01-01. Some tools take a time of zero for damage.
+/// Every file's time, 2000-01-01. It is not zero, which some tools report as damage.
 const MODIFIED: u64 = 946_684_800;
 
 /// One file of an archive.

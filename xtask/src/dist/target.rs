@@ -41,12 +41,12 @@ impl Target {
         if self.is_windows() { "hawser.exe" } else { "hawser" }
     }
 
-    /// As the npm launcher spells it.
+    /// The target's name as the npm launcher spells it.
     pub(super) fn for_node(&self) -> String {
         format!("{}-{}", self.platform, self.processor)
     }
 
-    /// Whether `program` starts as this system's programs do.
+    /// Whether `program` starts with the magic bytes of this system's executables.
     pub(super) fn runs(&self, program: &[u8]) -> bool {
         program.starts_with(match self.platform {
             "linux" => b"\x7fELF",

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::support::{Kit, Run, Session, cargo, workspace};
+use crate::support::{Programs, Run, Session, cargo, workspace};
 
-pub(super) fn check(kit: &Kit) -> Result<()> {
-    let home = kit.hawser()?.home()?;
+pub(super) fn check(programs: &Programs) -> Result<()> {
+    let home = programs.hawser()?.home()?;
     let mut lab = Session::open(home.hawser().args(["serve", "lab"]))?;
     let nodes = json!([{"implementation": "bitcoind", "count": 1}]);
     lab.call("create_network", json!({"name": "clients", "nodes": nodes}))?;

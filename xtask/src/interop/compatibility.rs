@@ -48,7 +48,8 @@ impl<'a> Comparison<'a> {
             _ => theirs["type"] == ours["type"],
         };
         if !is_compatible {
-            let (ours, theirs) = (&ours["type"], &theirs["type"]);
+            let ours = &ours["type"];
+            let theirs = &theirs["type"];
             return self.fault(path, &format!("has type {ours}, not {theirs}"));
         }
         self.values(path, theirs, ours);

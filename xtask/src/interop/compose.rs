@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::support::{Kit, Run, cargo, workspace};
+use crate::support::{Programs, Run, cargo, workspace};
 
 /// Where Docker's installers put the plugin, which also runs by itself.
 const PLUGINS: [&str; 3] = [
@@ -14,7 +14,7 @@ const PLUGINS: [&str; 3] = [
     "/Applications/Docker.app/Contents/Resources/cli-plugins/docker-compose",
 ];
 
-pub(super) fn check(_: &Kit) -> Result<()> {
+pub(super) fn check(_: &Programs) -> Result<()> {
     let installed = workspace::scratch("compose").join("bin/docker-compose");
     let plugins = PLUGINS.into_iter().map(PathBuf::from);
     let found = std::iter::once(installed).chain(plugins).find(|path| path.exists());

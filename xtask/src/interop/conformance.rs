@@ -1,11 +1,11 @@
-//! The official conformance suite, in both eras: every scenario that needs no fixture tools.
+//! The official conformance suite, in both protocol revisions: every scenario that needs no fixture tools.
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::support::{HttpServer, Kit, Run, workspace};
+use crate::support::{HttpServer, Programs, Run, workspace};
 
 const SUITE: &str = "node_modules/@modelcontextprotocol/conformance/dist/index.js";
 const OLDEST_NODE: u32 = 22;
@@ -31,14 +31,16 @@ const REVISIONS: [(&str, &[&str]); 2] = [
     ),
 ];
 
-pub(super) fn check(kit: &Kit) -> Result<()> {
-    let (project, node, home) = (kit.node()?, recent_node()?, kit.hawser()?.home()?);
+pub(super) fn check(programs: &Programs) -> Result<()> {
+    let project = programs.node()?;
+    let node = recent_node()?;
+    let home = programs.hawser()?.home()?;
     let server =
         HttpServer::start(home.hawser().args(["serve", "lab", "--http", "0", "--no-auth"]))?;
     let mut failures = 0;
     for (revision, own) in REVISIONS {
         for scenario in IN_BOTH.iter().chain(own) {
-            let mut suite = home.confine(Command::new(&node));
+            let mut suite = home.isolate(Command::new(&node));
             suite.current_dir(project.path()).args([SUITE, "server", "--url", server.url()]);
             suite.args(["--scenario", scenario, "--spec-version", revision]);
             // Against such a file a warning fails too, and so does an entry that has gone stale.
@@ -61,7 +63,7 @@ pub(super) fn check(kit: &Kit) -> Result<()> {
     Ok(())
 }
 
-/// The machine's own Node if it will do, and otherwise conda-forge's, installed under `target`.
+/// The machine's own Node if it is recent enough, and otherwise conda-forge's, installed under `target`.
 fn recent_node() -> Result<PathBuf> {
     let version =
         Command::new("node").args(["-p", "parseInt(process.versions.node) + ''"]).read()?;

@@ -2,17 +2,20 @@
 
 use anyhow::Result;
 
-use crate::support::{FakeHashlock, Kit, Run};
+use crate::support::{FakeHashlock, Programs, Run};
 
-/// The official TypeScript client plays the agent, and Chromium the person.
-pub(super) fn check_page(kit: &Kit) -> Result<()> {
-    let (hawser, fake) = (kit.hawser()?, FakeHashlock::start(kit)?);
-    let (home, script) = (hawser.home()?, kit.node()?.script("scripts/console-page.js"));
-    home.confine(script).envs(fake.variables()).arg(hawser.program()).run()
+/// Checks the console, with the official TypeScript client as the agent and Chromium as the user.
+pub(super) fn check_page(programs: &Programs) -> Result<()> {
+    let hawser = programs.hawser()?;
+    let fake = FakeHashlock::start(programs)?;
+    let home = hawser.home()?;
+    let script = programs.node()?.script("scripts/console-page.js");
+    home.isolate(script).envs(fake.variables()).arg(hawser.program()).run()
 }
 
-/// The official host library frames the App, under the policy that hosts apply by default.
-pub(super) fn check_app(kit: &Kit) -> Result<()> {
-    let (hawser, script) = (kit.hawser()?, kit.node()?.script("scripts/console-app.js"));
-    hawser.home()?.confine(script).arg(hawser.program()).run()
+/// Checks the App in a frame of the official host library, under the policy that hosts apply by default.
+pub(super) fn check_app(programs: &Programs) -> Result<()> {
+    let hawser = programs.hawser()?;
+    let script = programs.node()?.script("scripts/console-app.js");
+    hawser.home()?.isolate(script).arg(hawser.program()).run()
 }

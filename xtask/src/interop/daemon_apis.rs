@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use crate::support::{Kit, Run, cargo};
+use crate::support::{Programs, Run, cargo};
 
-pub(super) fn check(kit: &Kit) -> Result<()> {
+pub(super) fn check(programs: &Programs) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let transcript = folder.path().join("transcript.jsonl");
     cargo::command()
         .args(["test", "--workspace", "--test", "lab", "daemons::"])
         .env("HAWSER_TEST_TRANSCRIPT", &transcript)
         .read()?;
-    kit.node()?.script("scripts/daemon-apis.js").arg(&transcript).run()
+    programs.node()?.script("scripts/daemon-apis.js").arg(&transcript).run()
 }

@@ -9,15 +9,17 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::dist::{Binary, Dist, VERSION};
-use crate::support::{Kit, Run, Session, cargo, workspace};
+use crate::support::{Programs, Run, Session, cargo, workspace};
 
 const NPX: &str = if cfg!(windows) { "npx.cmd" } else { "npx" };
 const PROGRAM: &str = if cfg!(windows) { "hawser.exe" } else { "hawser" };
 
 /// The archive, the npm package and the bundle, made from the development build.
-pub(super) fn packages(kit: &Kit) -> Result<()> {
-    let (hawser, folder) = (kit.hawser()?, TempDir::with_prefix("hawser-dist-")?);
-    let (home, folder) = (hawser.home()?, folder.path());
+pub(super) fn packages(programs: &Programs) -> Result<()> {
+    let hawser = programs.hawser()?;
+    let folder = TempDir::with_prefix("hawser-dist-")?;
+    let home = hawser.home()?;
+    let folder = folder.path();
     let binaries = vec![Binary::native(hawser.program())?];
     let files = Dist { binaries, out: Some(folder.into()), ..Dist::default() }.run()?;
     let file = |ending: &str| {
@@ -40,7 +42,7 @@ pub(super) fn packages(kit: &Kit) -> Result<()> {
     };
     demo("the npm package", home.path(), npx())?;
     let in_home = || {
-        let mut npx = home.confine(npx());
+        let mut npx = home.isolate(npx());
         npx.current_dir(home.path());
         npx
     };
@@ -50,12 +52,12 @@ pub(super) fn packages(kit: &Kit) -> Result<()> {
     // A running lab would keep the next server from showing that it can start one.
     home.hawser().args(["lab", "stop"]).read()?;
 
-    let mut opener = home.confine(kit.node()?.script("scripts/open-bundle.js"));
+    let mut opener = home.isolate(programs.node()?.script("scripts/open-bundle.js"));
     opener.arg(file(".mcpb")?).arg(folder.join("bundle")).arg(VERSION).run()
 }
 
 /// `cargo install --git` of the last commit.
-pub(super) fn cargo_install(_: &Kit) -> Result<()> {
+pub(super) fn cargo_install(_: &Programs) -> Result<()> {
     let root = TempDir::with_prefix("hawser-install-")?;
     let checkout = workspace::root().display().to_string().replace('\\', "/");
     let commit = Command::new("git").args(["-C", &checkout, "rev-parse", "HEAD"]).read()?;
@@ -71,20 +73,20 @@ pub(super) fn cargo_install(_: &Kit) -> Result<()> {
 }
 
 /// `cargo package`, which builds each crate again from nothing but its package.
-pub(super) fn cargo_package(_: &Kit) -> Result<()> {
+pub(super) fn cargo_package(_: &Programs) -> Result<()> {
     let options =
         ["--workspace", "--exclude=xtask", "--exclude=hawser-testkit", "--locked", "--allow-dirty"];
     cargo::command().arg("package").args(options).env("CARGO_TARGET_DIR", build_folder()).run()
 }
 
 /// actionlint, from the `PATH`, on every workflow.
-pub(super) fn workflows(_: &Kit) -> Result<()> {
+pub(super) fn workflows(_: &Programs) -> Result<()> {
     let files = fs::read_dir(workspace::root().join(".github/workflows"))?;
     let files: Vec<_> = files.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     Command::new("actionlint").args(files).run()
 }
 
-/// Kept between runs, and apart from the checkout's own build, whose binary it would replace.
+/// A target folder that is kept between runs. The checkout's own would have its binary replaced.
 fn build_folder() -> PathBuf {
     workspace::scratch("packaged")
 }

@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Kit, Run, Session};
+use crate::support::{Programs, Run, Session};
 
-const PATIENCE: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(180);
 
-pub(super) fn check(kit: &Kit) -> Result<()> {
-    let home = kit.hawser()?.home()?;
+pub(super) fn check(programs: &Programs) -> Result<()> {
+    let home = programs.hawser()?.home()?;
     let mut session = Session::open(home.hawser().args(["serve", "lab"]))?;
     let nodes =
         json!([{"implementation": "bitcoind", "count": 1}, {"implementation": "ldk", "count": 2}]);
@@ -94,7 +94,7 @@ impl Lab {
         self.call("mine_blocks", json!({"blocks": blocks})).map(drop)
     }
 
-    /// As alice lists it, or null.
+    /// The channel as alice lists it, or null.
     fn channel(&mut self, point: &Value) -> Result<Value> {
         Ok(find(
             &self.call("list_channels", json!({"nodeName": "alice"}))?["channels"],
@@ -115,7 +115,7 @@ impl Electrum {
         let folder = TempDir::with_prefix("electrum-")?;
         let peer_port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let listen = format!("127.0.0.1:{peer_port}");
-        // Gossip, because without it Electrum routes only through trampoline nodes.
+        // Gossip is switched on, because without it Electrum routes only through trampoline nodes.
         for [key, value] in [["use_gossip", "true"], ["lightning_listen", &listen]] {
             command(&folder, &["setconfig", key, value, "--offline"]).read()?;
         }
@@ -132,7 +132,7 @@ impl Electrum {
         Ok(electrum)
     }
 
-    /// Its answer, which is JSON or else bare text.
+    /// Runs an Electrum command and gives its answer, which is JSON or else bare text.
     fn ask(&self, words: &[&str]) -> Result<Value> {
         let answer = command(&self.folder, words).read()?;
         Ok(serde_json::from_str(&answer).unwrap_or_else(|_| answer.trim().into()))
@@ -181,7 +181,7 @@ fn find(list: &Value, field: &str, wanted: &Value) -> Value {
 
 fn until(what: &str, mut has_happened: impl FnMut() -> Result<bool>) -> Result<()> {
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < TIMEOUT {
         if has_happened()? {
             return Ok(());
         }

@@ -5,25 +5,26 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::support::{FakeHashlock, Kit, Run, cargo};
+use crate::support::{FakeHashlock, Programs, Run, cargo};
 
-/// The TypeScript client is asked for approval in mid-call.
-pub(super) fn check_typescript(kit: &Kit) -> Result<()> {
-    trade(kit, kit.node()?.script("scripts/hashlock-swap.js"))
+/// Checks the TypeScript client, which is asked for approval during a call.
+pub(super) fn check_typescript(programs: &Programs) -> Result<()> {
+    trade(programs, programs.node()?.script("scripts/hashlock-swap.js"))
 }
 
-/// The Python client is asked by a result, and repeats the call with its answer.
-pub(super) fn check_python(kit: &Kit) -> Result<()> {
-    trade(kit, kit.python()?.module("hashlock_swap"))
+/// Checks the Python client, which is asked for approval in a result and then repeats the call.
+pub(super) fn check_python(programs: &Programs) -> Result<()> {
+    trade(programs, programs.python()?.module("hashlock_swap"))
 }
 
-pub(super) fn check_recordings(_: &Kit, _: &Path) -> Result<()> {
+pub(super) fn check_recordings(_: &Programs, _: &Path) -> Result<()> {
     cargo::run_ignored_tests("recorded::", &[])
 }
 
 /// `client` completes a paper swap, then refuses one deal on the fake and approves another.
-fn trade(kit: &Kit, client: Command) -> Result<()> {
-    let (hawser, fake) = (kit.hawser()?, FakeHashlock::start(kit)?);
+fn trade(programs: &Programs, client: Command) -> Result<()> {
+    let hawser = programs.hawser()?;
+    let fake = FakeHashlock::start(programs)?;
     let home = hawser.home()?;
-    home.confine(client).envs(fake.variables()).arg(hawser.program()).run()
+    home.isolate(client).envs(fake.variables()).arg(hawser.program()).run()
 }

@@ -1,4 +1,4 @@
-//! Both official clients over HTTP, each in its own era: with a token and a credential of their
+//! Both official clients over HTTP, each at its own revision: with a token and a credential of their
 //! own they search, follow progress, and decline and then approve a deal.
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -8,21 +8,22 @@ use std::sync::mpsc;
 
 use anyhow::{Result, ensure};
 
-use crate::support::{HttpServer, Kit, Run};
+use crate::support::{HttpServer, Programs, Run};
 
 const TOKEN: &str = "token-for-hawser";
 const CREDENTIAL: &str = "token-for-hashlock";
 
-pub(super) fn check_typescript(kit: &Kit) -> Result<()> {
-    check(kit, kit.node()?.script("scripts/http-client.js"))
+pub(super) fn check_typescript(programs: &Programs) -> Result<()> {
+    check(programs, programs.node()?.script("scripts/http-client.js"))
 }
 
-pub(super) fn check_python(kit: &Kit) -> Result<()> {
-    check(kit, kit.python()?.module("http_client"))
+pub(super) fn check_python(programs: &Programs) -> Result<()> {
+    check(programs, programs.python()?.module("http_client"))
 }
 
-fn check(kit: &Kit, client: Command) -> Result<()> {
-    let (home, backend) = (kit.hawser()?.home()?, TcpListener::bind("127.0.0.1:0")?);
+fn check(programs: &Programs, client: Command) -> Result<()> {
+    let home = programs.hawser()?.home()?;
+    let backend = TcpListener::bind("127.0.0.1:0")?;
     let mut hawser = home.hawser();
     hawser.args(["serve", "lab", "hashlock", "--http", "0"]).env("HAWSER_TOKEN", TOKEN);
     hawser.env("HASHLOCK_ENDPOINT", format!("http://{}/graphql", backend.local_addr()?));
@@ -32,7 +33,7 @@ fn check(kit: &Kit, client: Command) -> Result<()> {
         backend.incoming().try_for_each(|socket| take_order(&socket?, &record))
     });
 
-    home.confine(client).args([server.url(), TOKEN, CREDENTIAL]).run()?;
+    home.isolate(client).args([server.url(), TOKEN, CREDENTIAL]).run()?;
     let orders: Vec<_> = requests.try_iter().filter(|it| it.contains("mutation")).collect();
     ensure!(orders.len() == 1, "the backend saw {} orders", orders.len());
     let is_right = |order: &String| order.contains(CREDENTIAL) && !order.contains(TOKEN);
@@ -42,7 +43,8 @@ fn check(kit: &Kit, client: Command) -> Result<()> {
 
 /// Records one request, and answers it as a new request for quote.
 fn take_order(mut socket: &TcpStream, record: &mpsc::Sender<String>) -> Result<()> {
-    let (mut reader, mut request) = (BufReader::new(socket), String::new());
+    let mut reader = BufReader::new(socket);
+    let mut request = String::new();
     while reader.read_line(&mut request)? > 2 {}
     let length = request.lines().find_map(|line| line.strip_prefix("content-length: "));
     let length = length.unwrap_or("0").parse()?;

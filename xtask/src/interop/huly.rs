@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::support::{Kit, cargo};
+use crate::support::{Programs, cargo};
 
-pub(super) fn check_recordings(_: &Kit, _: &Path) -> Result<()> {
+pub(super) fn check_recordings(_: &Programs, _: &Path) -> Result<()> {
     cargo::run_ignored_tests("shared_data::", &[])
 }

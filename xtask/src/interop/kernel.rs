@@ -6,9 +6,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::support::{Kit, Run, Session, cargo, workspace};
+use crate::support::{Programs, Run, Session, cargo, workspace};
 
-/// A channel closed by force a moment ago, with coins on both sides.
+/// A scenario that ends with a channel just closed by force, with coins on both sides.
 const FORCED_CLOSE: &str = "
 version: 1
 nodes: [alice, bob]
@@ -19,12 +19,12 @@ steps:
 /// Enough for the closer's coins to be swept too.
 const BLOCKS_TO_SWEEP: u32 = 160;
 
-pub(super) fn check(kit: &Kit) -> Result<()> {
+pub(super) fn check(programs: &Programs) -> Result<()> {
     let kernel = build()?;
-    let home = kit.hawser()?.home()?;
+    let home = programs.hawser()?.home()?;
     let mut lab = Session::open(home.hawser().args(["serve", "lab"]))?;
     let example = |name| workspace::read(&workspace::root().join("examples").join(name));
-    // With how many of the last blocks to replace.
+    // Each case is a name, a scenario, and the depth of the reorg that follows it, if any.
     for (name, yaml, depth) in [
         ("A breach", example("breach.yaml")?, None),
         ("A payment that times out on chain", example("stuck-payment.yaml")?, None),
@@ -52,7 +52,8 @@ pub(super) fn check(kit: &Kit) -> Result<()> {
 }
 
 fn build() -> Result<PathBuf> {
-    let (package, folder) = (workspace::root().join("xtask/kernel"), workspace::scratch("kernel"));
+    let package = workspace::root().join("xtask/kernel");
+    let folder = workspace::scratch("kernel");
     cargo::command()
         .args(["build", "--locked", "--target-dir"])
         .arg(&folder)

@@ -18,17 +18,17 @@ mod polar_schemas;
 mod polar_service;
 mod postgresql;
 mod python_client;
+mod released;
 mod tool_reference;
 mod typescript_client;
 
 use std::path::Path;
-use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 
-use crate::support::{Kit, Profile, workspace};
+use crate::support::{Profile, Programs, workspace};
 
 const CHECKS: &[(&str, Check)] = &[
     ("tool-reference", Check::Always(tool_reference::check)),
@@ -53,17 +53,20 @@ const CHECKS: &[(&str, Check)] = &[
     ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
     ("huly-recordings", Check::WithSharedData(huly::check_recordings)),
     ("polar-service", Check::WithSharedData(polar_service::check)),
+    ("released", Check::WithReleases(released::check)),
     ("compose", Check::Always(compose::check)),
     ("postgresql", Check::Always(postgresql::check)),
 ];
 
-/// Missing data is the only reason to skip. A missing program fails its check.
+/// A check, and when it runs. Only missing data skips one: a missing program fails it.
 enum Check {
-    Always(fn(&Kit) -> Result<()>),
+    Always(fn(&Programs) -> Result<()>),
     /// Runs only when named: it builds everything again, or needs a program that few have.
-    OnRequest(fn(&Kit) -> Result<()>),
+    OnRequest(fn(&Programs) -> Result<()>),
     /// Gets the folder `../shared/data`, and is skipped where there is none.
-    WithSharedData(fn(&Kit, &Path) -> Result<()>),
+    WithSharedData(fn(&Programs, &Path) -> Result<()>),
+    /// Gets the folder `../shared/data/released`, and is skipped where there is none.
+    WithReleases(fn(&Programs, &Path) -> Result<()>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,9 +82,10 @@ pub fn names() -> PossibleValuesParser {
 }
 
 /// Runs the `chosen` checks, or all when none is. A failure does not stop the rest.
-pub fn run(chosen: &[String]) -> ExitCode {
-    let kit = Kit::new(Profile::Dev);
-    let (mut outcomes, mut summary) = (Vec::new(), String::new());
+pub fn run(chosen: &[String], binary: Option<&Path>) -> Result<()> {
+    let programs = Programs::new(Profile::Dev, binary)?;
+    let mut outcomes = Vec::new();
+    let mut summary = String::new();
     for (name, check) in CHECKS {
         let is_usual = chosen.is_empty() && !matches!(check, Check::OnRequest(_));
         if !is_usual && !chosen.iter().any(|choice| choice == name) {
@@ -89,7 +93,7 @@ pub fn run(chosen: &[String]) -> ExitCode {
         }
         println!("== {name}");
         let start = Instant::now();
-        let outcome = check.perform(&kit);
+        let outcome = check.perform(&programs);
         let word = match outcome {
             Outcome::Passed => "passed",
             Outcome::Failed => "FAILED",
@@ -101,22 +105,29 @@ pub fn run(chosen: &[String]) -> ExitCode {
     let [passed, failed, skipped] = [Outcome::Passed, Outcome::Failed, Outcome::Skipped]
         .map(|wanted| outcomes.iter().filter(|outcome| **outcome == wanted).count());
     println!("\n{summary}interop: {passed} passed, {failed} failed, {skipped} skipped");
-    if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    ensure!(failed == 0, "not every check passed");
+    Ok(())
 }
 
 impl Check {
-    fn perform(&self, kit: &Kit) -> Outcome {
-        let result = match (self, workspace::shared_data()) {
-            (Self::Always(check) | Self::OnRequest(check), _) => check(kit),
-            (Self::WithSharedData(check), Some(data)) => check(kit, &data),
-            (Self::WithSharedData(_), None) => {
-                println!("There is no ../shared/data.");
-                return Outcome::Skipped;
+    fn perform(&self, programs: &Programs) -> Outcome {
+        let with_data = |folder: &str, check: &fn(&Programs, &Path) -> Result<()>| {
+            let data = workspace::shared_data().map(|data| data.join(folder));
+            let data = data.filter(|data| data.is_dir());
+            if data.is_none() {
+                println!("Skipped: there is no ../shared/data/{folder}");
             }
+            data.map(|data| check(programs, &data))
+        };
+        let result = match self {
+            Self::Always(check) | Self::OnRequest(check) => Some(check(programs)),
+            Self::WithSharedData(check) => with_data("", check),
+            Self::WithReleases(check) => with_data("released", check),
         };
         match result {
-            Ok(()) => Outcome::Passed,
-            Err(error) => {
+            None => Outcome::Skipped,
+            Some(Ok(())) => Outcome::Passed,
+            Some(Err(error)) => {
                 println!("error: {error:#}");
                 Outcome::Failed
             }

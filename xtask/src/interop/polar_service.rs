@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::compatibility::Comparison;
-use crate::support::{Kit, workspace};
+use crate::support::{Programs, workspace};
 
 const OUR_OWN_TOOLS: [&str; 2] = ["list_app_tools", "call_app_tool"];
 
-pub(super) fn check(kit: &Kit, data: &Path) -> Result<()> {
+pub(super) fn check(programs: &Programs, data: &Path) -> Result<()> {
     let polar = workspace::read_json(&data.join("polar/tools.json"))?;
     let polar = polar["tools"].as_array().context("Polar's file has no list of tools")?;
-    let ours = kit.hawser()?.tools(Some("polar"))?;
+    let ours = programs.hawser()?.tools(Some("polar"))?;
     let mut comparison = Comparison::new(&["send_bitcoin.amount"]);
     polar.iter().for_each(|tool| comparison.tool(tool, &ours));
     comparison.finish()?;

@@ -10,12 +10,12 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::support::{Kit, Run, cargo};
+use crate::support::{Programs, Run, cargo};
 
 /// Debian keeps the server's programs off the `PATH`, in a folder for each version.
 const DEBIAN_VERSIONS: &str = "/usr/lib/postgresql";
 
-pub(super) fn check(_: &Kit) -> Result<()> {
+pub(super) fn check(_: &Programs) -> Result<()> {
     let server = Server::start()?;
     let certificate = server.folder.path().join("certificate.pem");
     let variables = [
@@ -25,7 +25,7 @@ pub(super) fn check(_: &Kit) -> Result<()> {
     cargo::run_ignored_tests("postgres", &variables)
 }
 
-/// Dropping it stops the server and removes its files.
+/// A running PostgreSQL. Dropping it stops the server and removes its files.
 struct Server {
     folder: TempDir,
     url: String,

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::docs;
-use crate::support::Kit;
+use crate::support::Programs;
 
-pub(super) fn check(kit: &Kit) -> Result<()> {
-    docs::check(kit.hawser()?)
+pub(super) fn check(programs: &Programs) -> Result<()> {
+    docs::check(programs.hawser()?)
 }

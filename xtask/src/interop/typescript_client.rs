@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use crate::support::{Kit, Run};
+use crate::support::{Programs, Run};
 
-pub(super) fn check(kit: &Kit) -> Result<()> {
-    let (hawser, client) = (kit.hawser()?, kit.node()?.script("scripts/two-hop-payment.js"));
+pub(super) fn check(programs: &Programs) -> Result<()> {
+    let hawser = programs.hawser()?;
+    let client = programs.node()?.script("scripts/two-hop-payment.js");
     let home = hawser.home()?;
-    home.confine(client).arg(hawser.program()).args(hawser.tool_names("lab")?).run()
+    home.isolate(client).arg(hawser.program()).args(hawser.tool_names("lab")?).run()
 }

@@ -22,7 +22,7 @@ pub enum Profile {
 pub fn command() -> Command {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // `cargo run` sets these for xtask, and a build script that watches them would run again.
-    process::withhold(&mut cargo, &["CARGO_MANIFEST_", "CARGO_PKG_"]);
+    process::remove_variables(&mut cargo, &["CARGO_MANIFEST_", "CARGO_PKG_"]);
     cargo.current_dir(workspace::root());
     cargo
 }

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::{Kit, cargo};
+use super::{Programs, cargo};
 
 const NAME: &str = "fake_hashlock";
 
@@ -17,10 +17,10 @@ pub struct FakeHashlock {
 }
 
 impl FakeHashlock {
-    /// Builds it with the kit's profile, and waits until it listens.
-    pub fn start(kit: &Kit) -> Result<Self> {
+    /// Builds it with the run's profile, and waits until it listens.
+    pub fn start(programs: &Programs) -> Result<Self> {
         let target = ["--package", "hawser-testkit", "--features", "hashlock", "--example", NAME];
-        let server = Command::new(cargo::build(NAME, &target, kit.profile)?)
+        let server = Command::new(cargo::build(NAME, &target, programs.profile)?)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

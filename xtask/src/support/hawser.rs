@@ -9,11 +9,11 @@ use tempfile::TempDir;
 
 use super::{Profile, Run, cargo, process};
 
-/// A developer's own settings and credentials must not steer a check, least of all to a live
-/// service.
+/// The prefixes of the variables that are kept from a check. A developer's own settings and
+/// credentials could otherwise point it at a live service.
 const SETTINGS: [&str; 5] = ["HAWSER_", "HASHLOCK_", "HULY_", "POLAR_", "NODE_"];
 
-/// The `hawser` binary of this checkout.
+/// A `hawser` binary.
 pub struct Hawser {
     program: PathBuf,
 }
@@ -24,7 +24,8 @@ impl Hawser {
         Ok(Self { program: cargo::build("hawser", &["--package", "hawser-mcp"], profile)? })
     }
 
-    pub(super) fn at(path: &Path) -> Result<Self> {
+    /// A binary that is already built.
+    pub fn at(path: &Path) -> Result<Self> {
         anyhow::ensure!(path.is_file(), "there is no binary at {}", path.display());
         Ok(Self { program: std::path::absolute(path)? })
     }
@@ -69,12 +70,12 @@ impl Home {
 
     /// `hawser`, in this home.
     pub fn hawser(&self) -> Command {
-        self.confine(Command::new(&self.program))
+        self.isolate(Command::new(&self.program))
     }
 
     /// `command` with this home as its only setting. Set any others on the result.
-    pub fn confine(&self, mut command: Command) -> Command {
-        process::withhold(&mut command, &SETTINGS);
+    pub fn isolate(&self, mut command: Command) -> Command {
+        process::remove_variables(&mut command, &SETTINGS);
         command.env("HAWSER_HOME", self.path());
         command
     }

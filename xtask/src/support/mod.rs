@@ -26,41 +26,41 @@ pub use self::python::PythonEnvironment;
 pub use self::session::Session;
 
 /// The programs of one run, each built or installed when it is first asked for.
-pub struct Kit {
+pub struct Programs {
     profile: Profile,
     hawser: OnceCell<Hawser>,
     node: OnceCell<NodeProject>,
     python: OnceCell<PythonEnvironment>,
 }
 
-impl Kit {
-    /// A kit whose `hawser` is built with `profile`.
-    pub fn new(profile: Profile) -> Self {
-        Self { profile, hawser: OnceCell::new(), node: OnceCell::new(), python: OnceCell::new() }
+impl Programs {
+    /// Programs are built with `profile`. If `binary` is given, that is used as `hawser`.
+    pub fn new(profile: Profile, binary: Option<&Path>) -> Result<Self> {
+        let hawser = match binary {
+            Some(path) => OnceCell::from(Hawser::at(path)?),
+            None => OnceCell::new(),
+        };
+        Ok(Self { profile, hawser, node: OnceCell::new(), python: OnceCell::new() })
     }
 
-    /// A kit whose `hawser` is already built.
-    pub fn with_binary(path: &Path) -> Result<Self> {
-        Ok(Self { hawser: Hawser::at(path)?.into(), ..Self::new(Profile::Release) })
-    }
-
-    /// The binary of this checkout.
+    /// The binary under test.
     pub fn hawser(&self) -> Result<&Hawser> {
-        once(&self.hawser, || Hawser::build(self.profile))
+        get_or_try_init(&self.hawser, || Hawser::build(self.profile))
     }
 
     /// The scripts in `xtask/node`, with their packages.
     pub fn node(&self) -> Result<&NodeProject> {
-        once(&self.node, NodeProject::install)
+        get_or_try_init(&self.node, NodeProject::install)
     }
 
     /// The scripts in `xtask/python`, with their packages.
     pub fn python(&self) -> Result<&PythonEnvironment> {
-        once(&self.python, PythonEnvironment::install)
+        get_or_try_init(&self.python, PythonEnvironment::install)
     }
 }
 
-fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+/// The value in `cell`, which `make` gives the first time. A failure is not remembered.
+fn get_or_try_init<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     match cell.get() {
         Some(made) => Ok(made),
         None => make().map(|made| cell.get_or_init(|| made)),

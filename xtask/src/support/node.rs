@@ -20,7 +20,8 @@ pub struct NodeProject {
 impl NodeProject {
     /// Brings the copy up to date. Node finds packages from a script's own folder, hence the copy.
     pub fn install() -> Result<Self> {
-        let (source, folder) = (workspace::root().join("xtask/node"), workspace::scratch("node"));
+        let source = workspace::root().join("xtask/node");
+        let folder = workspace::scratch("node");
         let pins = workspace::read(&source.join("package.json"))?
             + &workspace::read(&source.join("package-lock.json"))?;
         install::unless_current(&folder, &pins, || {

@@ -22,7 +22,8 @@ impl Run for Command {
 
     fn read(&mut self) -> Result<String> {
         let output = self.stderr(Stdio::inherit()).output().with_context(|| cannot_start(self))?;
-        let (status, text) = (output.status, String::from_utf8_lossy(&output.stdout));
+        let status = output.status;
+        let text = String::from_utf8_lossy(&output.stdout);
         ensure!(status.success(), "`{}` failed ({status})\n{text}", summary(self));
         Ok(text.into_owned())
     }
@@ -39,7 +40,7 @@ fn summary(command: &Command) -> String {
 }
 
 /// Keeps from `command` every inherited variable whose name starts with one of `prefixes`.
-pub(super) fn withhold(command: &mut Command, prefixes: &[&str]) {
+pub(super) fn remove_variables(command: &mut Command, prefixes: &[&str]) {
     for (name, _) in std::env::vars_os() {
         if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);

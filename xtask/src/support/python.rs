@@ -19,7 +19,8 @@ pub struct PythonEnvironment {
 impl PythonEnvironment {
     /// Brings the environment up to date.
     pub fn install() -> Result<Self> {
-        let (source, folder) = (workspace::root().join("xtask/python"), workspace::scratch("venv"));
+        let source = workspace::root().join("xtask/python");
+        let folder = workspace::scratch("venv");
         let requirements = source.join("requirements.txt");
         let environment = Self { interpreter: folder.join(INTERPRETER), source };
         // An environment holds absolute paths, so it does not survive a move.

@@ -21,7 +21,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts `server` and shakes hands with it.
+    /// Starts `server` and initializes the session.
     pub fn open(server: &mut Command) -> Result<Self> {
         let spawned = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut server = spawned.with_context(|| process::cannot_start(server))?;
