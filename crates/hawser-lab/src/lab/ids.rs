@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use hawser_core::{ToolError, files};
 use serde::{Deserialize, Serialize};
 
-const FILE_NAME: &str = "retired-ids.json";
+const FILE_NAME: &str = "retired-network-ids.json";
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -25,8 +25,8 @@ pub(super) struct RetiredIds {
 }
 
 impl RetiredIds {
-    pub(super) fn new(networks_folder: &Path) -> Self {
-        Self { path: networks_folder.join(FILE_NAME) }
+    pub(super) fn new(home: &Path) -> Self {
+        Self { path: home.join(FILE_NAME) }
     }
 
     /// The highest id that has been retired, or 0.

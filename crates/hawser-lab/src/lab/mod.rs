@@ -57,7 +57,7 @@ impl Lab {
             entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX)
                 || entry.path().join(TEMPORARY_MARK).exists()
         };
-        let retired_ids = RetiredIds::new(&folder);
+        let retired_ids = RetiredIds::new(home);
         for entry in entries.filter(is_left_over) {
             let id = id_of(&entry.file_name().to_string_lossy());
             if id.is_none_or(|id| retired_ids.retire(id).is_ok()) {

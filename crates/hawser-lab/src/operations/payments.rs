@@ -109,12 +109,21 @@ pub(super) async fn pay_and_record(
     let hold = HoldInvoice::find(network, &order, target).await?;
     let _paying = network.saved().payers.subscribe();
     let survey = Survey::take(network).await?;
-    let sent = tokio::select! {
+    let mut sent = tokio::select! {
         biased;
         sent = paying => sent?,
         // The payer of a held payment hears nothing, so the payee is watched.
         Some(held) = await_held(network, payer, hold.as_ref()) => held,
     };
+    // Not every node repeats these, and the ledger finds a payment by them.
+    match target {
+        PaymentTarget::Invoice(invoice) => {
+            sent.payment_hash = Some(invoice.payment_hash.clone());
+            sent.destination = Some(invoice.destination.clone());
+        }
+        PaymentTarget::Keysend(keysend) => sent.destination = Some(keysend.destination.clone()),
+        PaymentTarget::Offer { .. } => {}
+    }
     let failure = match &sent.status {
         node::PaymentStatus::Failed(failure) => Some(failure.clone()),
         _ => None,

@@ -2,7 +2,9 @@
 #![cfg(test)]
 
 mod archives;
+mod atomicity;
 mod bitcoin;
+mod clock;
 #[cfg(unix)]
 mod daemons;
 #[cfg(unix)]

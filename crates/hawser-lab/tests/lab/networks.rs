@@ -188,3 +188,33 @@ async fn a_busy_network_holds_up_only_its_own_calls() {
         (json!(6), json!(["Started", "Started"]))
     );
 }
+
+#[tokio::test]
+async fn an_id_is_never_given_out_twice() {
+    let bench = Bench::started(1, 1).await;
+    bench.ok("delete_network", json!({})).await;
+    let bench = bench.reopened(drop).await;
+    assert_eq!(bench.create(1, 1).await["id"], 2);
+    bench.refused("delete_network", json!({}), ErrorCode::NotFound, "Unknown network 1").await;
+
+    // Nor that of a scenario's network, whether it was removed at its end or after a crash.
+    bench.ok("run_scenario", json!({"yaml": "version: 1"})).await;
+    assert_eq!(bench.create(1, 1).await["id"], 4);
+    let bench =
+        bench.reopened(|networks| std::fs::write(networks.join("4/temporary"), "").unwrap()).await;
+    assert_eq!(bench.create(1, 1).await["id"], 5);
+}
+
+#[tokio::test]
+async fn retired_ids_of_a_newer_format_are_refused_untouched() {
+    let bench = Bench::started(1, 1).await;
+    let path = bench.home.path().join("retired-network-ids.json");
+    std::fs::write(&path, r#"{"format":2}"#).unwrap();
+    for (tool, arguments) in
+        [("create_network", json!({"name": "x"})), ("delete_network", json!({}))]
+    {
+        bench.refused(tool, arguments, ErrorCode::InvalidState, "from a newer Hawser").await;
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap(), r#"{"format":2}"#);
+    assert_eq!(column(&bench.listed().await, "id"), json!([1]));
+}

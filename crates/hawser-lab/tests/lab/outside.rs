@@ -45,16 +45,16 @@ async fn a_network_with_an_outside_channel_is_neither_copied_nor_rolled_back() {
     let (bench, uri) = two_networks().await;
     bench.ok("save_snapshot", json!({"snapshot": "before"})).await;
     let peer = bench.ok("connect_peer", json!({"nodeName": "alice", "uri": uri})).await;
-    let patience = CancellationToken::new();
+    let cancellation = CancellationToken::new();
     let request = json!({"fromNode": "alice", "toNode": peer["pubkey"], "sats": 50_000});
     let (opened, ()) =
-        tokio::join!(bench.call("open_channel", request, Call::new(patience.clone())), async {
+        tokio::join!(bench.call("open_channel", request, Call::new(cancellation.clone())), async {
             while bench.channels("alice").await[0].is_null() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
             let theirs = json!({"networkId": 2, "nodeName": "alice"});
             while bench
-                .call("fork_network", json!({"snapshot": "none"}), Call::default())
+                .call("restore_snapshot", json!({"snapshot": "none"}), Call::default())
                 .await
                 .unwrap_err()
                 .code
@@ -63,7 +63,7 @@ async fn a_network_with_an_outside_channel_is_neither_copied_nor_rolled_back() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
             assert_eq!(bench.ok("list_channels", theirs).await["channels"][0]["status"], "Opening");
-            patience.cancel();
+            cancellation.cancel();
         });
     let opened = opened.unwrap();
     assert_eq!(opened["pending"], true);

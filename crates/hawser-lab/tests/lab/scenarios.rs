@@ -79,11 +79,27 @@ async fn a_faulty_scenario_is_refused_with_line_and_cause_before_anything_is_bui
         ),
         ("nodes: [a, b]\nchannels:\n- {from: a, to: b, capacity: 2000000000000000}", "line 4: "),
         ("nodes:\n- {name: a, implementation: LDN}", "line 3: 'nodes[0].implementation'"),
+        ("nodes:\n- {name: a, flags: [--alias=x]}", "line 3: only a daemon takes flags"),
+        ("nodes:\n- {name: a, ports: {p2p: 9735}}", "line 3: only a daemon's ports can be fixed"),
         (
-            "nodes: [a, {name: b, implementation: LND}]\nchannels:\n- {from: a, to: b, capacity: 90000, feeRatePpm: 1}",
-            "line 4: fees can be set only between ldk nodes",
+            "nodes:\n- {name: a, ports: {p2p: 9735}}\n- {name: b, ports: {grpc: 9735}}",
+            "line 4: the port 9735 is fixed twice",
         ),
-        ("steps:\n- call: start_network\n  with: {exposePorts: true}", "line 4: only whoever runs"),
+        (
+            "nodes:\n- {name: a, implementation: bitcoind, feeRatePpm: 1}",
+            "line 3: only a Lightning node has fees",
+        ),
+        (
+            "steps:\n- call: start_network\n  with: {exposePorts: true}",
+            "line 4: 'exposePorts' cannot be set in a scenario",
+        ),
+        (
+            "steps:\n- call: update_node_command\n  with: {nodeName: a, command: lnd}",
+            "line 4: 'command' cannot be set in a scenario",
+        ),
+        ("steps:\n- call: connect_peer", "line 3: Unknown step tool"),
+        ("steps:\n- call: delete_network", "line 3: Unknown step tool"),
+        ("steps:\n- call: fork_network", "line 3: Unknown step tool"),
         (
             "steps:\n- call: mine_blocks\n  error: NOTFOUND",
             "line 4: 'NOTFOUND' is not an error code",
@@ -152,4 +168,39 @@ fn the_published_schema_is_current() {
         std::fs::write(&path, format!("{schema:#}\n")).unwrap();
     }
     assert_eq!(serde_json::from_slice::<Value>(&std::fs::read(path).unwrap()).unwrap(), schema);
+}
+
+#[tokio::test]
+async fn a_step_cannot_gain_reach_through_a_variable() {
+    let yaml = "version: 1\nsteps:\n- {call: mine_blocks, as: mined}\n\
+        - {call: start_network, with: {exposePorts: '${mined.success}'}}";
+    let report = Bench::empty().ok("run_scenario", json!({"yaml": yaml})).await;
+    assert_eq!(column(&report["steps"], "status"), json!(["passed", "failed"]));
+    let message = report["message"].as_str().unwrap();
+    assert!(message.contains("'exposePorts' cannot be set in a scenario"), "{message}");
+}
+
+#[tokio::test]
+async fn flags_need_a_caller_who_may_decide_what_runs() {
+    let yaml = "version: 1\nnodes:\n- {name: a, implementation: LND, flags: [--alias=x]}";
+    let remote = Call::default().with_grant(hawser_core::Grant::over_http(None));
+    let error =
+        Bench::empty().call("run_scenario", json!({"yaml": yaml}), remote).await.unwrap_err();
+    assert!(error.message.contains("line 3: 'nodes[0].flags' cannot be set over HTTP"), "{error}");
+}
+
+#[tokio::test]
+async fn a_channels_own_fees_replace_its_nodes() {
+    let bench = Bench::empty();
+    let yaml = "version: 1\nnodes: [a, {name: hub, baseFeeMsat: 7, feeRatePpm: 9}, b]\nchannels:\n\
+        - {from: a, to: hub, capacity: 90000}\n- {from: hub, to: b, capacity: 80000, feeRatePpm: 3}";
+    bench.ok("run_scenario", json!({"yaml": yaml, "keep": true})).await;
+    let graph = bench.ok("describe_graph", json!({})).await["channels"].take();
+    let fees = |capacity: u64| {
+        let channel = graph.as_array().unwrap().iter().find(|it| it["capacity"] == capacity);
+        let ends = &channel.unwrap()["ends"];
+        ["node", "baseFeeMsat", "feeRatePpm"].map(|field| column(ends, field))
+    };
+    assert_eq!(fees(90_000), [json!(["a", "hub"]), json!([1000, 7]), json!([0, 9])]);
+    assert_eq!(fees(80_000), [json!(["b", "hub"]), json!([1000, 7]), json!([3, 3])]);
 }

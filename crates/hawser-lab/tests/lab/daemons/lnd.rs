@@ -47,16 +47,16 @@ async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
     let order = json!({"fromNode": "alice", "toNode": "bob", "sats": 50_000});
     bench.refused("open_channel", order, OutcomeUnknown, "too little to be mined").await;
 
-    let close = |point| json!({"nodeName": "alice", "channelPoint": point});
+    let close = |point: &str| json!({"nodeName": "alice", "channelPoint": point});
     alice.on(
         "DELETE /v1/channels/*",
         "lnrpc.Lightning.CloseChannel",
         [Refusal(2, "has active htlcs")],
     );
-    bench.refused("close_channel", close(&*point), InvalidState, "has active htlcs").await;
-    bench.refused("close_channel", close("ab:0"), NotFound, &point).await;
+    bench.refused("close_channel", close(&point), InvalidState, "has active htlcs").await;
+    bench.refused("close_channel", close(&format!("{txid}:9")), NotFound, &point).await;
     alice.on("DELETE /v1/channels/*", "lnrpc.Lightning.CloseChannel", [Lost]);
-    bench.refused("close_channel", close(&*point), OutcomeUnknown, "alice did not answer").await;
+    bench.refused("close_channel", close(&point), OutcomeUnknown, "alice did not answer").await;
     let sent = alice.requests("DELETE /v1/channels/*");
     assert_eq!(
         column(&sent.into(), "target"),
@@ -97,9 +97,11 @@ async fn only_the_nodes_own_certificate_and_well_formed_answers_are_believed() {
         [json!({"payment_request": invoice})],
     );
     assert_eq!(bench.invoice("alice", 21).await, invoice);
-    let hold = json!({"nodeName": "alice", "amount": 1, "hold": true});
-    bench.refused("create_invoice", hold, InvalidState, "only on ldk nodes").await;
-    bench.refused("save_snapshot", json!({"snapshot": "s"}), InvalidState, "has daemons").await;
+    let words = "alice is LND, which cannot create or pay an offer";
+    let lacking = bench.refused("create_offer", node.clone(), InvalidState, words).await;
+    assert_eq!(lacking.details["capability"], "offers");
+    let words = "daemons keep the system's time: alice";
+    bench.refused("advance_time", json!({"seconds": 1}), InvalidState, words).await;
 
     alice.on(
         "GET /v1/balance/blockchain",

@@ -34,7 +34,7 @@ fn lnd_and_ldk_route_through_each_other_and_outlast_the_lab() {
         "already paid, by bob",
     );
     let too_much = json!({"fromNode": "dave", "invoice": lab.invoice("alice", 250_000)});
-    lab.refused("pay_invoice", too_much, "hold too little");
+    lab.refused("pay_invoice", too_much, "Not enough outbound capacity");
 
     let hold = lab.ok("create_invoice", json!({"nodeName": "carol", "amount": 500, "hold": true}));
     let held = lab.ok("pay_invoice", json!({"fromNode": "bob", "invoice": hold["invoice"]}));
@@ -47,7 +47,7 @@ fn lnd_and_ldk_route_through_each_other_and_outlast_the_lab() {
     assert_eq!(lab.pay("alice", "dan", 1_000)["destination"], key);
 
     let unknown = json!({"nodeName": "bob", "channelPoint": points[2]});
-    assert_eq!(lab.refused("close_channel", unknown, "has no channel")["code"], "NOT_FOUND");
+    assert_eq!(lab.refused("close_channel", unknown, "has no open channel")["code"], "NOT_FOUND");
     lab.close("alice", &points[0]);
     lab.close("bob", &points[1]);
     assert_eq!(lab.channels("bob"), json!([]));
@@ -55,7 +55,7 @@ fn lnd_and_ldk_route_through_each_other_and_outlast_the_lab() {
     lab.refused(
         "close_channel",
         json!({"nodeName": "dan", "channelPoint": points[2]}),
-        "peer is away",
+        "The peer carol is stopped",
     );
     lab.ok("close_channel", json!({"nodeName": "dan", "channelPoint": points[2], "force": true}));
     assert_eq!(lab.channels("dan")[0]["status"], "Force Closing");

@@ -4,6 +4,7 @@ mod assets;
 mod core_lightning;
 mod launcher;
 mod lnd;
+mod mixed;
 
 use std::path::Path;
 
@@ -41,9 +42,9 @@ impl Lab {
         self.ok("create_network", arguments)["network"].take()
     }
 
-    /// Calls on network 1. An error is what is under `error`.
+    /// Calls on network 1, unless the arguments say otherwise. An error is what is under `error`.
     fn call(&self, tool: &str, mut arguments: Value) -> Result<Value, Value> {
-        if tool != "create_network" {
+        if !["create_network", "run_scenario"].contains(&tool) && arguments["networkId"].is_null() {
             arguments["networkId"] = 1.into();
         }
         let words = ["call", "lab", tool, &arguments.to_string(), "--json"];

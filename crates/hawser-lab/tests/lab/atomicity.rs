@@ -1,0 +1,49 @@
+//! Without daemons a call is one commit: if it fails or is cancelled, it changes nothing.
+
+use tokio_util::sync::CancellationToken;
+
+use super::*;
+
+/// All that the calls below could change.
+async fn state(bench: &Bench) -> Value {
+    json!([
+        bench.height().await,
+        bench.on_node("get_wallet_balance", "carol").await,
+        bench.channels("bob").await,
+        bench.ok("list_payments", json!({})).await,
+    ])
+}
+
+#[tokio::test]
+async fn a_call_that_is_cancelled_after_its_first_steps_changes_nothing() {
+    let bench = Bench::line().await;
+    let before = state(&bench).await;
+    for (tool, arguments) in [
+        ("open_channel", json!({"fromNode": "carol", "toNode": "bob", "sats": 70_000})),
+        ("deposit_funds", json!({"nodeName": "carol", "sats": 70_000})),
+        ("mine_blocks", json!({"blocks": 250})),
+        ("simulate_traffic", json!({"payments": 5})),
+    ] {
+        let cancellation = CancellationToken::new();
+        let call = Call::new(cancellation.clone()).on_progress(move |_| cancellation.cancel());
+        let error = bench.call(tool, arguments, call).await.unwrap_err();
+        assert_eq!(error.code, ErrorCode::Cancelled, "{tool}: {error}");
+        assert_eq!(error.message, "The call was cancelled, and changed nothing.");
+        assert_eq!(state(&bench).await, before, "{tool}");
+    }
+    bench.pay("alice", "carol", 1_000).await;
+}
+
+#[tokio::test]
+async fn calls_in_parallel_each_see_a_whole_network() {
+    let bench = Bench::line().await;
+    let keysend = json!({"fromNode": "alice", "toNode": "carol", "amount": 100});
+    let payments = (0..10).map(|_| bench.ok("send_keysend", keysend.clone()));
+    let opens = (0..3).map(|_| bench.open("carol", "alice", 50_000));
+    let (payments, _) = tokio::join!(
+        futures_util::future::join_all(payments),
+        futures_util::future::join_all(opens)
+    );
+    assert_eq!(column(&payments.into(), "status"), json!(vec!["succeeded"; 10]));
+    assert_eq!(column(&bench.channels("carol").await, "status"), json!(vec!["Open"; 4]));
+}
