@@ -1,7 +1,7 @@
 //! Versioned JSON files that only the user can read, replaced whole or not at all.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use hawser_core::ToolError;
@@ -65,11 +65,7 @@ fn read(path: &Path) -> Result<Value, String> {
 }
 
 fn replace(path: &Path, content: &Value) -> std::io::Result<()> {
-    let draft = path.with_extension("draft");
-    let mut file = private_file().create(true).truncate(true).open(&draft)?;
-    file.write_all(content.to_string().as_bytes())?;
-    file.sync_all()?;
-    std::fs::rename(draft, path)?;
-    // The folders up to Hawser's home may be as new as the file.
-    path.ancestors().skip(1).take(4).try_for_each(sync_folder)
+    hawser_core::files::replace(path, content.to_string().as_bytes())?;
+    // The folders above the file's own, up to Hawser's home, may be as new as the file.
+    path.ancestors().skip(2).take(3).try_for_each(sync_folder)
 }

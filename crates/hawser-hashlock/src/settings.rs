@@ -1,4 +1,4 @@
-//! Which venue, with which credential, under which limits.
+//! An account's settings: its venue, credential and limits.
 
 use std::collections::BTreeMap;
 
@@ -7,11 +7,12 @@ use hawser_core::http::{Url, is_loopback, origin};
 use hawser_core::{Amount, ErrorCode, Schema, ToolError, environment};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Result;
-use crate::chain::Network;
+use crate::model::Venue;
+use crate::model::chain::Network;
 
 /// The variables that [`Settings::new`] asks for.
 pub const VARIABLES: [&str; 4] = [API_KEY, V1_URL, ACCESS_TOKEN, ENDPOINT];
@@ -19,18 +20,6 @@ const API_KEY: &str = "HASHLOCK_API_KEY";
 const V1_URL: &str = "HASHLOCK_V1_URL";
 const ACCESS_TOKEN: &str = "HASHLOCK_ACCESS_TOKEN";
 const ENDPOINT: &str = "HASHLOCK_ENDPOINT";
-
-/// Where trades go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Venue {
-    /// The older API.
-    Graphql,
-    /// The REST API.
-    V1,
-    /// The built-in simulation.
-    Paper,
-}
 
 /// The `[hashlock]` section of `config.toml`.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +50,7 @@ impl Config {
                 refuse(place, faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
             })
         };
-        // The check knows fixed keys only, and these are the user's tokens.
+        // The check knows fixed keys only, so each token's limit is checked by itself below.
         let mut outline = section.clone();
         if let Some(Value::Object(tokens)) = outline.get_mut("limits") {
             tokens.clear();
@@ -96,7 +85,7 @@ impl Config {
 pub struct Settings {
     venue: Venue,
     credential: Option<SecretString>,
-    /// A fault here is told to each call, so that it never stops the listing.
+    /// The API's address. An error here is given to each call, so that the tools are still listed.
     pub(crate) url: Result<Url>,
     pub(crate) limits: Limits,
 }
@@ -109,27 +98,21 @@ impl Settings {
                 .filter(|value| environment::is_set(value))
                 .map(|value| value.trim().to_owned())
         });
-        let (venue, url) = match &key {
+        let venue = match (&key, token.as_ref().or(endpoint.as_ref())) {
+            (Some(_), _) => Venue::V1,
+            (None, None) if v1_url.is_some() => Venue::V1,
+            (None, _) => Venue::Graphql,
+        };
+        let url = match &key {
             Some(key) => {
                 let host = if is_test_key(key) { "api-sandbox" } else { "api" };
-                (
-                    Venue::V1,
-                    parse_url(
-                        V1_URL,
-                        &v1_url.unwrap_or(format!("https://{host}.hashlock.markets/v1")),
-                    ),
-                )
+                parse_url(V1_URL, &v1_url.unwrap_or(format!("https://{host}.hashlock.markets/v1")))
             }
-            None if token.is_some() || endpoint.is_some() => (
-                Venue::Graphql,
-                parse_url(
-                    ENDPOINT,
-                    endpoint.as_deref().unwrap_or("https://hashlock.markets/graphql"),
-                ),
-            ),
-            None => {
-                (if v1_url.is_some() { Venue::V1 } else { Venue::Graphql }, Err(no_credential()))
+            None if token.is_some() || endpoint.is_some() => {
+                let default = "https://hashlock.markets/graphql";
+                parse_url(ENDPOINT, endpoint.as_deref().unwrap_or(default))
             }
+            None => Err(no_credential()),
         };
         Self {
             venue,
@@ -163,7 +146,7 @@ impl Settings {
         self.credential.as_ref().map(ExposeSecret::expose_secret)
     }
 
-    /// Anything but a test key is taken for a live one.
+    /// The chains that the venue serves. Anything but a test key is taken for a live one.
     pub(crate) fn network(&self) -> Network {
         match self.venue {
             Venue::Paper => Network::Paper,

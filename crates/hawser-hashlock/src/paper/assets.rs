@@ -1,16 +1,17 @@
 //! What the paper market trades, and the made-up prices that its traders go by.
 
+use hawser_core::JsonObject;
 use serde_json::{Value, json};
 
-use crate::chain::{Chain, Network, TOKENS};
+use crate::model::chain::{Chain, Family, Network, TOKENS, Token};
 
-const MORE_TOKENS: [(&str, &str, u32); 6] = [
-    ("ETH", "base", 18),
-    ("USDC", "base", 6),
-    ("ETH", "base-sepolia", 18),
-    ("TRX", "tron", 6),
-    ("USDT", "tron", 6),
-    ("SOL", "solana", 9),
+const MORE_TOKENS: [Token; 6] = [
+    Token { symbol: "ETH", chain: "base", decimals: 18 },
+    Token { symbol: "USDC", chain: "base", decimals: 6 },
+    Token { symbol: "ETH", chain: "base-sepolia", decimals: 18 },
+    Token { symbol: "TRX", chain: "tron", decimals: 6 },
+    Token { symbol: "USDT", chain: "tron", decimals: 6 },
+    Token { symbol: "SOL", chain: "solana", decimals: 9 },
 ];
 const PRICES_IN_CENTS: [(&str, u32); 9] = [
     ("BTC", 10_000_000),
@@ -24,9 +25,13 @@ const PRICES_IN_CENTS: [(&str, u32); 9] = [
     ("USDT", 100),
 ];
 
-pub(crate) fn reference_prices() -> Value {
+/// The price of each token in dollars, by symbol.
+pub(crate) fn reference_prices() -> JsonObject {
     let dollars = |cents: u32| rust_decimal::Decimal::new(cents.into(), 2).normalize().to_string();
-    PRICES_IN_CENTS.into_iter().map(|(symbol, cents)| (symbol, dollars(cents))).collect()
+    PRICES_IN_CENTS
+        .into_iter()
+        .map(|(symbol, cents)| (symbol.to_owned(), dollars(cents).into()))
+        .collect()
 }
 
 #[derive(Clone, Copy)]
@@ -34,30 +39,40 @@ pub(super) struct Asset {
     symbol: &'static str,
     /// As the market's API names it.
     pub(super) chain: &'static str,
-    pub(super) family: &'static str,
+    pub(super) family: Family,
     pub(super) decimals: u32,
 }
 
 impl Asset {
     pub(super) fn all(network: Network) -> impl Iterator<Item = Self> {
-        TOKENS.into_iter().chain(MORE_TOKENS).filter_map(move |(symbol, chain, decimals)| {
-            let chain = Chain::named(chain).filter(|chain| chain.is_on(network))?;
-            let name = if network == Network::Paper { chain.name } else { chain.key };
-            (network == Network::Paper || chain.family != "sui").then_some(Self {
-                symbol,
-                chain: name,
-                family: chain.family,
-                decimals,
-            })
-        })
+        TOKENS.into_iter().chain(MORE_TOKENS).filter_map(
+            move |Token { symbol, chain, decimals }| {
+                let chain = Chain::named(chain).filter(|chain| chain.is_on(network))?;
+                let name = if network == Network::Paper { chain.name } else { chain.key };
+                (network == Network::Paper || chain.family != Family::Sui).then_some(Self {
+                    symbol,
+                    chain: name,
+                    family: chain.family,
+                    decimals,
+                })
+            },
+        )
     }
 
     pub(super) fn id(self) -> String {
         format!("{}-{}", self.symbol.to_lowercase(), self.chain)
     }
 
-    pub(super) fn wire(self) -> Value {
-        json!({"id": self.id(), "symbol": self.symbol, "chain": self.chain, "address": null, "decimals": self.decimals, "enabled": true, "verified": true})
+    pub(super) fn to_json(self) -> Value {
+        json!({
+            "id": self.id(),
+            "symbol": self.symbol,
+            "chain": self.chain,
+            "address": null,
+            "decimals": self.decimals,
+            "enabled": true,
+            "verified": true,
+        })
     }
 
     /// The smallest step of a total, which has at most 8 decimals.
@@ -66,7 +81,7 @@ impl Asset {
     }
 
     /// What `units` of this are worth in `other`, moved by `bps`.
-    pub(super) fn worth(self, units: u128, other: Self, bps: i32) -> Option<u128> {
+    pub(super) fn value_in(self, units: u128, other: Self, bps: i32) -> Option<u128> {
         let cents = |asset: Self| {
             PRICES_IN_CENTS
                 .iter()

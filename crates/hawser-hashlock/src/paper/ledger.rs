@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::market::{Market, Refusal, Rfq, Thread, USER, missing, require, units};
-use crate::chain::{Network, lock_plan};
-use crate::fields::{Fields, when};
-use crate::hash;
+use super::market::{ApiError, Market, Rfq, Thread, USER, not_found, require, units};
+use crate::model::chain::{LockPlan, Network};
+use crate::model::fields::Fields;
+use crate::model::hash;
+use crate::model::text::format_time;
 
 const FEE_BPS: u128 = 8;
 pub(super) const WALLET: &str = "0x00000000000000000000000000000000000a11ce";
@@ -59,23 +60,32 @@ impl Swap {
         }
     }
 
-    pub(super) fn wire(&self, now: Timestamp) -> Value {
+    pub(super) fn to_json(&self, now: Timestamp) -> Value {
         let [maker, taker] = &self.legs;
-        let mut wire = json!({
-            "id": self.id, "rfqId": self.rfq_id, "threadId": self.thread_id, "status": self.status(now),
-            "makerId": maker.funder, "takerId": taker.funder, "initiatorUserId": self.legs[self.long].funder,
-            "hashlock": self.hashlock, "secretCiphertext": self.secret, "feeBps": FEE_BPS as u32, "feeAssetId": taker.asset_id,
-            "feeAmount": (units(&taker.amount).saturating_mul(FEE_BPS) / 10_000).to_string(), "createdAt": self.created_at,
+        let mut object = json!({
+            "id": self.id,
+            "rfqId": self.rfq_id,
+            "threadId": self.thread_id,
+            "status": self.status(now),
+            "makerId": maker.funder,
+            "takerId": taker.funder,
+            "initiatorUserId": self.legs[self.long].funder,
+            "hashlock": self.hashlock,
+            "secretCiphertext": self.secret,
+            "feeBps": FEE_BPS as u32,
+            "feeAssetId": taker.asset_id,
+            "feeAmount": (units(&taker.amount).saturating_mul(FEE_BPS) / 10_000).to_string(),
+            "createdAt": self.created_at,
         });
         for (name, leg) in LEGS.iter().zip(&self.legs) {
             for (field, value) in json!(leg).as_object().into_iter().flatten() {
-                wire[format!("{name}{field}")] = value.clone();
+                object[format!("{name}{field}")] = value.clone();
             }
         }
-        wire
+        object
     }
 
-    /// Whether `user` may take `step` on the leg now.
+    /// Checks that `user` may take `step` on the leg now.
     pub(super) fn check(
         &self,
         user: &str,
@@ -83,7 +93,7 @@ impl Swap {
         step: &str,
         secret: &str,
         now: Timestamp,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         let leg = &self.legs[index];
         require(
             (leg.funder == user) != (step == "claim"),
@@ -113,7 +123,7 @@ impl Swap {
                     "both legs must be funded",
                 )?;
                 require(
-                    secret.len() == 64 && hash::lock_of(secret) == self.hashlock,
+                    secret.len() == 64 && hash::hashlock_of(secret) == self.hashlock,
                     400,
                     "the secret does not open the hashlock",
                 )?;
@@ -129,22 +139,23 @@ impl Swap {
                 require(
                     now >= leg.timelock,
                     409,
-                    &format!("the leg is locked until {}", when(leg.timelock)),
+                    &format!("the leg is locked until {}", format_time(leg.timelock)),
                 )
             }
-            _ => Err(missing("step")),
+            _ => Err(not_found("step")),
         }
     }
 }
 
 impl Market {
-    pub(super) fn swap(&mut self, id: &str) -> Result<&mut Swap, Refusal> {
-        self.swaps.iter_mut().find(|swap| swap.id == id).ok_or_else(|| missing("swap"))
+    pub(super) fn swap(&mut self, id: &str) -> Result<&mut Swap, ApiError> {
+        self.swaps.iter_mut().find(|swap| swap.id == id).ok_or_else(|| not_found("swap"))
     }
 
-    pub(super) fn agree(&mut self, rfq: &Rfq, thread: &Thread) -> Result<(), Refusal> {
+    pub(super) fn agree(&mut self, rfq: &Rfq, thread: &Thread) -> Result<(), ApiError> {
         let [taker, maker] = self.gives(rfq)?;
-        let (short, long, taker_initiates) = lock_plan(taker.chain, maker.chain);
+        let LockPlan { short_hours: short, long_hours: long, taker_initiates } =
+            LockPlan::new(taker.chain, maker.chain);
         // On paper the user's addresses are filled in, so that the six core tools are enough.
         let wallet = |is_users: bool| match (is_users, self.network) {
             (false, _) => Some(TRADERS_WALLET.to_owned()),
@@ -169,7 +180,7 @@ impl Market {
             },
         );
         let id = self.new_id("swap");
-        self.announce("swap.agreed", "swapId", &id);
+        self.add_event("swap.agreed", "swapId", &id);
         self.swaps.push(Swap {
             id,
             rfq_id: rfq.id.clone(),
@@ -184,23 +195,24 @@ impl Market {
     }
 
     /// Makes a transaction happen, and gives its id. An initiator's funding may bring its own
-    /// `hashlock` and `timelock` in `facts`, as on GraphQL.
+    /// `hashlock` and `timelock` in `details`, as on GraphQL.
     pub(super) fn execute(
         &mut self,
         user: &str,
         id: &str,
         index: usize,
         step: &str,
-        facts: &Value,
-    ) -> Result<String, Refusal> {
-        let (now, secret) = (self.now, facts.maybe("secret").unwrap_or_default());
+        details: &Value,
+    ) -> Result<String, ApiError> {
+        let now = self.now;
+        let secret = details.optional_text("secret").unwrap_or_default();
         let swap = self.swap(id)?;
         let made_up = format!("0x{}", hash::digest(format!("{id} {index} {step}")));
-        let transaction = facts.maybe("txHash").map_or(made_up, str::to_owned);
+        let transaction = details.optional_text("txHash").map_or(made_up, str::to_owned);
         swap.check(user, index, step, secret, now)?;
         let event = match step {
             "fund" => {
-                relock(swap, index, facts, now)?;
+                override_lock(swap, index, details, now)?;
                 swap.legs[index].fund_tx = Some(transaction.clone());
                 "swap.funded"
             }
@@ -217,14 +229,20 @@ impl Market {
                 "swap.refunded"
             }
         };
-        self.announce(event, "swapId", id);
+        self.add_event(event, "swapId", id);
         Ok(transaction)
     }
 }
 
-fn relock(swap: &mut Swap, index: usize, facts: &Value, now: Timestamp) -> Result<(), Refusal> {
-    let hashlock = facts.maybe("hashlock").map_or(swap.hashlock.clone(), hash::bare);
-    let end = facts.time("timelock").unwrap_or(swap.legs[index].timelock);
+/// Gives a leg the hashlock and timelock that its funding names, if any.
+fn override_lock(
+    swap: &mut Swap,
+    index: usize,
+    details: &Value,
+    now: Timestamp,
+) -> Result<(), ApiError> {
+    let hashlock = details.optional_text("hashlock").map_or(swap.hashlock.clone(), hash::normalize);
+    let end = details.time("timelock").unwrap_or(swap.legs[index].timelock);
     if index != swap.long {
         require(hashlock == swap.hashlock, 400, "the hashlock must be the initiator's")?;
         require(
@@ -235,8 +253,9 @@ fn relock(swap: &mut Swap, index: usize, facts: &Value, now: Timestamp) -> Resul
     } else if end != swap.legs[index].timelock {
         // The other side answers with a lock that ends safely earlier.
         let other = &mut swap.legs[1 - index].timelock;
-        *other = (*other).min(crate::safety::before(end, end.duration_since(now) / 3));
+        *other = (*other).min(crate::model::safety::before(end, end.duration_since(now) / 3));
     }
-    (swap.hashlock, swap.legs[index].timelock) = (hashlock, end);
+    swap.hashlock = hashlock;
+    swap.legs[index].timelock = end;
     Ok(())
 }

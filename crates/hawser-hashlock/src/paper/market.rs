@@ -9,20 +9,29 @@ use serde_json::{Value, json};
 
 use super::assets::Asset;
 use super::ledger::Swap;
-use crate::chain::{Network, lock_plan};
-use crate::fields::Fields;
+use crate::model::chain::{LockPlan, Network};
+use crate::model::fields::Fields;
 
 pub(super) const USER: &str = "you";
 
-/// An HTTP status and a reason.
-pub(super) type Refusal = (u16, String);
-
-pub(super) fn require(holds: bool, status: u16, reason: &str) -> Result<(), Refusal> {
-    if holds { Ok(()) } else { Err((status, reason.to_owned())) }
+/// A refused request.
+pub(super) struct ApiError {
+    pub(super) status: u16,
+    pub(super) reason: String,
 }
 
-pub(super) fn missing(kind: &str) -> Refusal {
-    (404, format!("no such {kind}"))
+impl ApiError {
+    pub(super) fn new(status: u16, reason: &str) -> Self {
+        Self { status, reason: reason.to_owned() }
+    }
+}
+
+pub(super) fn require(holds: bool, status: u16, reason: &str) -> Result<(), ApiError> {
+    if holds { Ok(()) } else { Err(ApiError::new(status, reason)) }
+}
+
+pub(super) fn not_found(kind: &str) -> ApiError {
+    ApiError::new(404, &format!("no such {kind}"))
 }
 
 pub(super) fn units(text: &str) -> u128 {
@@ -83,7 +92,8 @@ pub struct Market {
     lead_seconds: i64,
     /// Whether the simulated traders have stopped acting.
     pub is_silent: bool,
-    /// Part of every id, so that a new market's ids never meet an old one's notes.
+    /// When the market was made. It is part of every id, so that a new market's ids never meet an
+    /// old one's notes.
     epoch: i64,
     last_id: u64,
     pub(super) rfqs: Vec<Rfq>,
@@ -91,7 +101,7 @@ pub struct Market {
     pub(super) swaps: Vec<Swap>,
     pub(super) events: Vec<Value>,
     pub(super) proven: Vec<(String, String)>,
-    /// By idempotency key: when, and the status and body answered.
+    /// By idempotency key: format_time, and the status and body answered.
     pub(super) replies: BTreeMap<String, (Timestamp, u16, Value)>,
 }
 
@@ -121,27 +131,27 @@ impl Market {
         format!("{kind}-{:06x}-{}", self.epoch & 0xff_ffff, self.last_id)
     }
 
-    pub(super) fn announce(&mut self, kind: &str, key: &str, id: &str) {
+    pub(super) fn add_event(&mut self, kind: &str, key: &str, id: &str) {
         let number = self.events.len() + 1;
         self.events.push(json!({"id": number, "type": kind, "createdAt": self.now, key: id}));
     }
 
-    pub(super) fn asset(&self, id: &str) -> Result<Asset, Refusal> {
+    pub(super) fn asset(&self, id: &str) -> Result<Asset, ApiError> {
         Asset::all(self.network)
             .find(|asset| asset.id() == id)
-            .ok_or((400, "unknown asset".to_owned()))
+            .ok_or_else(|| ApiError::new(400, "unknown asset"))
     }
 
-    pub(super) fn rfq(&mut self, id: &str) -> Result<&mut Rfq, Refusal> {
-        self.rfqs.iter_mut().find(|rfq| rfq.id == id).ok_or_else(|| missing("request"))
+    pub(super) fn rfq(&mut self, id: &str) -> Result<&mut Rfq, ApiError> {
+        self.rfqs.iter_mut().find(|rfq| rfq.id == id).ok_or_else(|| not_found("request"))
     }
 
-    pub(super) fn thread(&mut self, id: &str) -> Result<&mut Thread, Refusal> {
-        self.threads.iter_mut().find(|thread| thread.id == id).ok_or_else(|| missing("thread"))
+    pub(super) fn thread(&mut self, id: &str) -> Result<&mut Thread, ApiError> {
+        self.threads.iter_mut().find(|thread| thread.id == id).ok_or_else(|| not_found("thread"))
     }
 
-    pub(super) fn open(&mut self, user: &str, body: &Value) -> Result<Rfq, Refusal> {
-        let text = |key| body.maybe(key).unwrap_or_default().to_owned();
+    pub(super) fn open(&mut self, user: &str, body: &Value) -> Result<Rfq, ApiError> {
+        let text = |key| body.optional_text(key).unwrap_or_default().to_owned();
         require(units(&text("baseAmount")) > 0, 400, "baseAmount must be a positive integer")?;
         let rfq = Rfq {
             creator_id: user.to_owned(),
@@ -159,7 +169,7 @@ impl Market {
         Ok(rfq)
     }
 
-    pub(super) fn close(&mut self, id: &str, status: &str) -> Result<Rfq, Refusal> {
+    pub(super) fn close(&mut self, id: &str, status: &str) -> Result<Rfq, ApiError> {
         require(self.rfq(id)?.is_open(), 409, "the request is not open")?;
         for thread in
             self.threads.iter_mut().filter(|thread| thread.rfq_id == id && thread.status == "open")
@@ -172,12 +182,12 @@ impl Market {
     }
 
     /// The assets that the taker and the maker give.
-    pub(super) fn gives(&self, rfq: &Rfq) -> Result<[Asset; 2], Refusal> {
+    pub(super) fn gives(&self, rfq: &Rfq) -> Result<[Asset; 2], ApiError> {
         let (base, quote) = (self.asset(&rfq.base_asset_id)?, self.asset(&rfq.quote_asset_id)?);
         Ok(if rfq.is_sale() { [base, quote] } else { [quote, base] })
     }
 
-    fn check_total(&mut self, rfq: &str, total: &str) -> Result<Rfq, Refusal> {
+    fn check_total(&mut self, rfq: &str, total: &str) -> Result<Rfq, ApiError> {
         let rfq = self.rfq(rfq)?.clone();
         require(rfq.is_open(), 409, "the request is not open")?;
         let is_round = units(total) > 0
@@ -185,14 +195,14 @@ impl Market {
         require(is_round, 400, "a total is positive, with at most 8 decimals").map(|()| rfq)
     }
 
-    /// Gives the thread's id.
+    /// Quotes `total` on a request, and gives the thread's id.
     pub(super) fn quote(
         &mut self,
         user: &str,
         rfq: &str,
         total: &str,
         seconds: Option<i64>,
-    ) -> Result<String, Refusal> {
+    ) -> Result<String, ApiError> {
         let rfq = self.check_total(rfq, total)?;
         require(rfq.creator_id != user, 400, "you cannot quote on your own request")?;
         let [taker, maker] = self.gives(&rfq)?;
@@ -211,23 +221,23 @@ impl Market {
             maker_id: user.to_owned(),
             status: "open".to_owned(),
             current_quote_amount: total.to_owned(),
-            maker_accepted: lock_plan(taker.chain, maker.chain).2,
+            maker_accepted: LockPlan::new(taker.chain, maker.chain).taker_initiates,
             created_at: self.now,
             expires_at: seconds.map(|seconds| self.after(seconds)),
             ..Thread::default()
         });
         self.rfq(&rfq.id)?.status = "negotiating".to_owned();
-        self.announce("quote.created", "threadId", &id);
+        self.add_event("quote.created", "threadId", &id);
         Ok(id)
     }
 
     /// Whether `user` initiates on this thread, which must be open to `total`.
-    fn initiates(&mut self, user: &str, id: &str, total: &str) -> Result<bool, Refusal> {
+    fn initiates(&mut self, user: &str, id: &str, total: &str) -> Result<bool, ApiError> {
         let thread = self.thread(id)?.clone();
         require(thread.status == "open", 409, "the negotiation is closed")?;
         let rfq = self.check_total(&thread.rfq_id, total)?;
         let [taker, maker] = self.gives(&rfq)?;
-        Ok(lock_plan(taker.chain, maker.chain).2 == (thread.taker_id == user))
+        Ok(LockPlan::new(taker.chain, maker.chain).taker_initiates == (thread.taker_id == user))
     }
 
     pub(super) fn propose(
@@ -236,19 +246,24 @@ impl Market {
         id: &str,
         total: &str,
         hashlock: Option<&str>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         let initiates = self.initiates(user, id, total)?;
         let thread = self.thread(id)?;
-        (thread.pending_amount, thread.pending_by) =
-            (Some(total.to_owned()), Some(user.to_owned()));
+        thread.pending_amount = Some(total.to_owned());
+        thread.pending_by = Some(user.to_owned());
         if initiates {
             thread.hashlock = hashlock.map(str::to_owned);
         }
         Ok(())
     }
 
-    /// Puts the other side's counter on the table. Having proposed it, that side has agreed.
-    pub(super) fn take(&mut self, user: &str, id: &str, total: &str) -> Result<(), Refusal> {
+    /// Makes the other side's counter the current total. Having proposed it, that side has agreed.
+    pub(super) fn accept_proposal(
+        &mut self,
+        user: &str,
+        id: &str,
+        total: &str,
+    ) -> Result<(), ApiError> {
         let initiates = self.initiates(user, id, total)?;
         let thread = self.thread(id)?;
         require(
@@ -257,12 +272,13 @@ impl Market {
             409,
             "no such counter is pending",
         )?;
-        (thread.current_quote_amount, thread.pending_amount, thread.pending_by) =
-            (total.to_owned(), None, None);
-        let (is_bound, is_taker) =
-            (initiates || thread.hashlock.is_some(), thread.taker_id == user);
-        (thread.taker_accepted, thread.maker_accepted) =
-            (is_bound && !is_taker, is_bound && is_taker);
+        thread.current_quote_amount = total.to_owned();
+        thread.pending_amount = None;
+        thread.pending_by = None;
+        let is_bound = initiates || thread.hashlock.is_some();
+        let is_taker = thread.taker_id == user;
+        thread.taker_accepted = is_bound && !is_taker;
+        thread.maker_accepted = is_bound && is_taker;
         Ok(())
     }
 
@@ -272,7 +288,7 @@ impl Market {
         id: &str,
         total: &str,
         hashlock: Option<&str>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), ApiError> {
         let initiates = self.initiates(user, id, total)?;
         let is_used = self.swaps.iter().any(|swap| Some(swap.hashlock.as_str()) == hashlock);
         let thread = self.thread(id)?;

@@ -4,34 +4,27 @@ use serde_json::{Value, json};
 
 use super::assets::Asset;
 use super::ledger::{LEGS, WALLET};
-use super::market::{Market, Refusal, USER, missing, require};
-use crate::fields::Fields;
+use super::market::{ApiError, Market, USER, not_found, require};
+use crate::model::fields::Fields;
 
-fn leg_index(name: &str) -> Result<usize, Refusal> {
-    LEGS.iter().position(|leg| *leg == name).ok_or_else(|| missing("leg"))
+fn leg_index(name: &str) -> Result<usize, ApiError> {
+    LEGS.iter().position(|leg| *leg == name).ok_or_else(|| not_found("leg"))
 }
 
 fn count(query: &Value, key: &str) -> Option<usize> {
-    query[key].as_u64().map(|count| count as usize).or_else(|| query.maybe(key)?.parse().ok())
+    query[key]
+        .as_u64()
+        .map(|count| count as usize)
+        .or_else(|| query.optional_text(key)?.parse().ok())
 }
 
-/// Newest first.
+/// One page of `items`, newest first.
 fn page(key: &str, items: impl DoubleEndedIterator<Item = Value>, query: &Value) -> Value {
-    let (skipped, limit) =
-        (count(query, "cursor").unwrap_or(0), count(query, "limit").unwrap_or(20));
+    let skipped = count(query, "cursor").unwrap_or(0);
+    let limit = count(query, "limit").unwrap_or(20);
     let mut rest = items.rev().skip(skipped);
     let items: Vec<_> = rest.by_ref().take(limit).collect();
     json!({key: items, "nextCursor": rest.next().map(|_| (skipped + limit).to_string())})
-}
-
-/// What GraphQL would answer to the record of a transaction.
-pub(crate) fn receipt(swap: &str, transaction: &str, step: &str) -> Value {
-    let status = match step {
-        "fund" => "ACTIVE",
-        "claim" => "WITHDRAWN",
-        _ => "REFUNDED",
-    };
-    json!({"tradeId": swap, "txHash": transaction, "status": status})
 }
 
 impl Market {
@@ -49,7 +42,7 @@ impl Market {
             _ => self.write(&route, body),
         };
         let (status, reply) = outcome.map_or_else(
-            |(status, reason)| (status, json!({"error": reason})),
+            |ApiError { status, reason }| (status, json!({"error": reason})),
             |reply| (200, reply),
         );
         if let Some(key) = key.filter(|_| status != 409) {
@@ -59,7 +52,7 @@ impl Market {
         (status, reply)
     }
 
-    fn read(&mut self, path: &[&str], query: &Value) -> Result<Value, Refusal> {
+    fn read(&mut self, path: &[&str], query: &Value) -> Result<Value, ApiError> {
         let now = self.now;
         Ok(match *path {
             ["me"] => {
@@ -80,7 +73,7 @@ impl Market {
                 json!({"userId": USER, "scopes": ["read", "taker", "maker"], "wallets": wallets})
             }
             ["assets"] => {
-                json!({"assets": Asset::all(self.network).map(Asset::wire).collect::<Vec<_>>()})
+                json!({"assets": Asset::all(self.network).map(Asset::to_json).collect::<Vec<_>>()})
             }
             ["rfqs"] => page(
                 "rfqs",
@@ -94,14 +87,18 @@ impl Market {
             ),
             ["rfqs", id] => json!({"rfq": self.rfq(id)?}),
             ["rfqs", id, "threads"] => {
-                json!({"threads": self.threads.iter().filter(|thread| thread.rfq_id == id).collect::<Vec<_>>()})
+                let threads = self.threads.iter().filter(|thread| thread.rfq_id == id);
+                json!({"threads": threads.collect::<Vec<_>>()})
             }
             ["threads", id] => {
                 let rfq = self.thread(id)?.rfq_id.clone();
-                self.negotiation(id)?.with(json!({"rfq": self.rfq(&rfq)?, "messages": []}))
+                let mut found = self.negotiation(id)?;
+                found["rfq"] = json!(self.rfq(&rfq)?);
+                found["messages"] = json!([]);
+                found
             }
-            ["swaps"] => page("swaps", self.swaps.iter().map(|swap| swap.wire(now)), query),
-            ["swaps", id] => json!({"swap": self.swap(id)?.wire(now)}),
+            ["swaps"] => page("swaps", self.swaps.iter().map(|swap| swap.to_json(now)), query),
+            ["swaps", id] => json!({"swap": self.swap(id)?.to_json(now)}),
             ["wallets", "nonce"] => json!({"nonce": self.new_id("nonce")}),
             ["events"] => {
                 let after = count(query, "after").unwrap_or(0);
@@ -113,19 +110,20 @@ impl Market {
                     .collect();
                 json!({"cursor": (after + events.len()).to_string(), "events": events})
             }
-            _ => return Err(missing("route")),
+            _ => return Err(not_found("route")),
         })
     }
 
-    fn negotiation(&mut self, id: &str) -> Result<Value, Refusal> {
+    fn negotiation(&mut self, id: &str) -> Result<Value, ApiError> {
         let swap =
-            self.swaps.iter().find(|swap| swap.thread_id == id).map(|swap| swap.wire(self.now));
+            self.swaps.iter().find(|swap| swap.thread_id == id).map(|swap| swap.to_json(self.now));
         Ok(json!({"thread": self.thread(id)?, "swap": swap}))
     }
 
-    fn write(&mut self, route: &[&str], body: &Value) -> Result<Value, Refusal> {
-        let text = |key| body.maybe(key).unwrap_or_default();
-        let (total, hashlock) = (text("quoteAmount"), body.maybe("hashlock"));
+    fn write(&mut self, route: &[&str], body: &Value) -> Result<Value, ApiError> {
+        let text = |key| body.optional_text(key).unwrap_or_default();
+        let total = text("quoteAmount");
+        let hashlock = body.optional_text("hashlock");
         Ok(match *route {
             ["POST", "rfqs"] => json!({"rfq": self.open(USER, body)?}),
             ["POST", "rfqs", id, "cancel"] => {
@@ -134,14 +132,19 @@ impl Market {
             }
             ["POST", "rfqs", id, "quotes"] => {
                 let thread = self.quote(USER, id, total, body["expiresIn"].as_i64())?;
-                let quote = json!({"id": self.new_id("quote"), "makerId": USER, "status": "active", "createdAt": self.now});
-                let thread = self.thread(&thread)?;
-                json!({"quote": quote.with(json!({"expiresAt": thread.expires_at})), "thread": thread})
+                let quote = json!({
+                    "id": self.new_id("quote"),
+                    "makerId": USER,
+                    "status": "active",
+                    "createdAt": self.now,
+                    "expiresAt": self.thread(&thread)?.expires_at,
+                });
+                json!({"quote": quote, "thread": self.thread(&thread)?})
             }
             ["POST", "threads", id, step @ ("propose" | "accept-proposal" | "accept")] => {
                 match step {
                     "propose" => self.propose(USER, id, total, hashlock)?,
-                    "accept-proposal" => self.take(USER, id, total)?,
+                    "accept-proposal" => self.accept_proposal(USER, id, total)?,
                     _ => {}
                 }
                 if step == "accept" || body["accept"] == true {
@@ -156,12 +159,11 @@ impl Market {
                 let ["paper", step, id, leg, secret] =
                     order.as_deref().unwrap_or_default().split(':').collect::<Vec<_>>()[..]
                 else {
-                    return Err((
-                        400,
-                        "on paper, broadcast the `signed` that a build tool gave".to_owned(),
-                    ));
+                    let reason = "on paper, broadcast the `signed` that a build tool gave";
+                    return Err(ApiError::new(400, reason));
                 };
-                json!({"txid": self.execute(USER, id, leg_index(leg)?, step, &json!({"secret": secret}))?})
+                let details = json!({"secret": secret});
+                json!({"txid": self.execute(USER, id, leg_index(leg)?, step, &details)?})
             }
             ["POST", "wallets", family] => {
                 require(
@@ -172,22 +174,28 @@ impl Market {
                 )?;
                 self.proven.retain(|proof| proof.1 != text("address"));
                 self.proven.push((family.to_owned(), text("address").to_owned()));
-                json!({"address": text("address"), "family": family, "proven": true, "authorised": body["authorization"].is_object()})
+                json!({
+                    "address": text("address"),
+                    "family": family,
+                    "proven": true,
+                    "authorised": body["authorization"].is_object(),
+                })
             }
             ["DELETE", "wallets", address] => {
                 let index = self
                     .proven
                     .iter()
                     .position(|proof| proof.1 == address)
-                    .ok_or_else(|| missing("proof"))?;
+                    .ok_or_else(|| not_found("proof"))?;
                 json!({"address": address, "family": self.proven.remove(index).0, "proven": false})
             }
-            _ => return Err(missing("route")),
+            _ => return Err(not_found("route")),
         })
     }
 
-    fn on_swap(&mut self, id: &str, path: &[&str], body: &Value) -> Result<Value, Refusal> {
-        let (now, text) = (self.now, |key| body.maybe(key).unwrap_or_default());
+    fn on_swap(&mut self, id: &str, path: &[&str], body: &Value) -> Result<Value, ApiError> {
+        let now = self.now;
+        let text = |key| body.optional_text(key).unwrap_or_default();
         Ok(match *path {
             ["address"] => {
                 let swap = self.swap(id)?;
@@ -202,27 +210,32 @@ impl Market {
                 } else {
                     &mut leg.payout_address
                 }) = Some(text("address").to_owned());
-                json!({"swap": swap.wire(now)})
+                json!({"swap": swap.to_json(now)})
             }
-            ["fund-intent"] => json!({"swap": self.swap(id)?.wire(now)}),
+            ["fund-intent"] => json!({"swap": self.swap(id)?.to_json(now)}),
             ["legs", name, step] => {
-                let (index, swap) = (leg_index(name)?, self.swap(id)?);
+                let index = leg_index(name)?;
+                let swap = self.swap(id)?;
                 swap.check(USER, index, step, text("secret"), now)?;
                 let asset = swap.legs[index].asset_id.clone();
                 let asset = self.asset(&asset)?;
                 let signed = hex::encode(format!("paper:{step}:{id}:{name}:{}", text("secret")));
                 json!({
-                    "chain": asset.chain, "family": asset.family, "sign": "paper", "signed": format!("0x{signed}"),
-                    "note": "No wallet is needed on paper: give `signed` to broadcast_tx as it is, under any chain.",
+                    "chain": asset.chain,
+                    "family": asset.family,
+                    "sign": "paper",
+                    "signed": format!("0x{signed}"),
+                    "note": "No wallet is needed on paper: give `signed` to broadcast_tx as it \
+                             is, under any chain.",
                 })
             }
-            // Paper's own: the core tools report a transaction, and here the report is the act.
+            // This route exists on paper alone, where reporting a transaction performs it.
             ["record"] => {
                 let transaction =
                     self.execute(USER, id, leg_index(text("leg"))?, text("step"), body)?;
-                receipt(id, &transaction, text("step"))
+                json!({"txid": transaction})
             }
-            _ => return Err(missing("route")),
+            _ => return Err(not_found("route")),
         })
     }
 }

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::market::{Market, Refusal, Rfq, Thread, USER, units};
-
-use crate::hash;
+use super::market::{ApiError, Market, Rfq, Thread, USER, units};
+use crate::model::hash;
 
 /// Each maker, and how many basis points it keeps of the reference price.
 const MAKERS: [(&str, i32); 3] =
@@ -23,12 +22,13 @@ fn secret_of(thread: &str) -> String {
 }
 
 impl Market {
-    /// A trader's move that the rules refuse is simply not made.
+    /// Expires what is due and lets the traders act. A move that the rules refuse is skipped.
     pub(super) fn tick(&mut self) {
-        let (now, day_ago) = (self.now, self.after(-86_400));
+        let now = self.now;
+        let day_ago = self.after(-86_400);
         for rfq in self.rfqs.clone().iter().filter(|rfq| rfq.expires_at <= now) {
             if self.close(&rfq.id, "expired").is_ok() && rfq.creator_id == USER {
-                self.announce("rfq.expired", "rfqId", &rfq.id);
+                self.add_event("rfq.expired", "rfqId", &rfq.id);
             }
         }
         for thread in self.threads.iter_mut().filter(|thread| thread.status == "open") {
@@ -47,7 +47,9 @@ impl Market {
             self.rfqs.clone().iter().filter(|rfq| rfq.creator_id == USER && rfq.status == "open")
         {
             for (maker, spread) in MAKERS {
-                if let Some(total) = self.worth(rfq, if rfq.is_sale() { -spread } else { spread }) {
+                if let Some(total) =
+                    self.value_in_quote(rfq, if rfq.is_sale() { -spread } else { spread })
+                {
                     let _ = self.quote(maker, &rfq.id, &total.to_string(), None);
                 }
             }
@@ -55,7 +57,7 @@ impl Market {
         for thread in self.threads.clone().iter().filter(|thread| thread.status == "open") {
             let _ = self.negotiate(thread);
         }
-        self.settle();
+        self.settle_swaps();
     }
 
     fn post_requests(&mut self) {
@@ -65,44 +67,48 @@ impl Market {
                 .iter()
                 .any(|rfq| rfq.creator_id == TAKER && rfq.base_asset_id == base && rfq.is_open())
             {
-                let body = json!({"direction": direction, "baseAssetId": base, "baseAmount": size, "quoteAssetId": quote, "ttlSeconds": 3600});
+                let body = json!({
+                    "direction": direction,
+                    "baseAssetId": base,
+                    "baseAmount": size,
+                    "quoteAssetId": quote,
+                    "ttlSeconds": 3600,
+                });
                 let _ = self.open(TAKER, &body);
             }
         }
     }
 
-    fn worth(&self, rfq: &Rfq, bps: i32) -> Option<u128> {
-        self.asset(&rfq.base_asset_id).ok()?.worth(
+    fn value_in_quote(&self, rfq: &Rfq, bps: i32) -> Option<u128> {
+        self.asset(&rfq.base_asset_id).ok()?.value_in(
             units(&rfq.base_amount),
             self.asset(&rfq.quote_asset_id).ok()?,
             bps,
         )
     }
 
-    fn negotiate(&mut self, thread: &Thread) -> Result<(), Refusal> {
+    fn negotiate(&mut self, thread: &Thread) -> Result<(), ApiError> {
         let is_taker = thread.maker_id == USER;
-        let (trader, has_accepted) = if is_taker {
-            (&thread.taker_id, thread.taker_accepted)
-        } else {
-            (&thread.maker_id, thread.maker_accepted)
-        };
+        let trader = if is_taker { &thread.taker_id } else { &thread.maker_id };
+        let has_accepted = if is_taker { thread.taker_accepted } else { thread.maker_accepted };
         let rfq = self.rfq(&thread.rfq_id)?.clone();
         let is_paying = rfq.is_sale() != is_taker;
-        let bound = self.worth(&rfq, if is_paying { TOLERANCE_BPS } else { -TOLERANCE_BPS });
+        let bound =
+            self.value_in_quote(&rfq, if is_paying { TOLERANCE_BPS } else { -TOLERANCE_BPS });
         let is_fair = |total: &str| {
             bound.is_some_and(
                 |bound| if is_paying { units(total) <= bound } else { units(total) >= bound },
             )
         };
-        let hashlock = hash::lock_of(&secret_of(&thread.id));
+        let hashlock = hash::hashlock_of(&secret_of(&thread.id));
         match &thread.pending_amount {
             Some(_) if thread.pending_by.as_ref() == Some(trader) => Ok(()),
             Some(total) if is_fair(total) => {
-                self.take(trader, &thread.id, total)?;
+                self.accept_proposal(trader, &thread.id, total)?;
                 self.accept(trader, &thread.id, total, Some(&hashlock))
             }
             Some(_) => {
-                let reference = self.worth(&rfq, 0).unwrap_or_default().to_string();
+                let reference = self.value_in_quote(&rfq, 0).unwrap_or_default().to_string();
                 self.propose(trader, &thread.id, &reference, Some(&hashlock))
             }
             None if !has_accepted && is_fair(&thread.current_quote_amount) => {
@@ -112,7 +118,7 @@ impl Market {
         }
     }
 
-    fn settle(&mut self) {
+    fn settle_swaps(&mut self) {
         for swap in self.swaps.clone() {
             let own = usize::from(swap.legs[0].funder == USER);
             let trader = &swap.legs[own].funder;

@@ -1,84 +1,150 @@
 //! The account on `/v1`: who it is, its wallets, the assets and its events.
 
-use hawser_core::{Effect, Id, ToolError};
+use hawser_core::{About, Effect, Id, NoArguments, Reach};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::settle::Family;
-use super::{List, Nothing, Repeatable};
-use crate::desk::Desk;
-use crate::fields::{Fields, plain, unreadable};
-use crate::write::{Kind, Plan, reply};
-use crate::{Result, hash, rest};
+use super::contexts::Repeatable;
+use super::results::{VenueObject, VenueReply};
+use crate::Result;
+use crate::api::rest;
+use crate::api::rest::assets::{Asset, assets};
+use crate::model::chain::{Network, WalletFamily};
+use crate::model::fields::{Fields, unreadable};
+use crate::model::hash::{self, check_address};
+use crate::model::text::sanitize;
+use crate::session::TradingSession;
+use crate::write::{Plan, Recorded, WriteKind};
 
 const ASSETS_PER_PAGE: usize = 50;
 
-pub(super) fn tools(list: &mut List) {
-    list.add("whoami", Effect::Read, whoami, "Shows the account, its network, its key's scopes and its wallets. Giving an asset needs a proven wallet on its chain.");
-    list.add("list_assets", Effect::Read, list_assets, "Lists assets, verified ones first. Anyone can list a token under any symbol, so name an unverified one by its address.");
-    list.add("list_events", Effect::Read, list_events, "Lists what has happened to the user's requests, threads and swaps. Keep the cursor for the next call. An event can come twice.");
-    list.add("wallet_proof_message", Effect::Read, wallet_proof_message, "Gives the text that a wallet signs to prove it belongs to the account. It lasts a few minutes.");
-    list.add(
-        "prove_wallet",
-        Effect::Write,
-        prove_wallet,
-        "Adds a wallet to the account, by its signature of wallet_proof_message's text.",
-    );
-    list.add(
-        "remove_wallet_proof",
-        Effect::Destructive,
-        remove_wallet_proof,
-        "Removes a proven wallet from the account. Adding it back takes a new signature.",
-    );
+pub(super) const WHOAMI: About = About {
+    name: "whoami",
+    toolset: "account",
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows the account, its network, its key's scopes and its wallets. Giving an \
+                  asset needs a proven wallet on its chain.",
+};
+
+/// The venue's own description of the account, passed on as it is, with its network.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Identity {
+    #[serde(flatten)]
+    account: VenueObject,
+    /// The chains that the account trades on.
+    network: Network,
 }
 
-/// Nothing but letters and digits, so that it cannot add a line to a text that gets signed.
-pub(super) fn check_address(name: &str, address: &str) -> Result<()> {
-    if (20..=120).contains(&address.len())
-        && address.bytes().all(|byte| byte.is_ascii_alphanumeric())
-    {
-        return Ok(());
-    }
-    Err(ToolError::validation(format!(
-        "'{name}' must be an address of 20 to 120 letters and digits."
-    )))
+pub(super) async fn whoami(session: TradingSession, _: NoArguments) -> Result<Identity> {
+    let account = rest::get(&session, "/me", Value::Null).await?;
+    Ok(Identity { account: account.into(), network: session.settings().network() })
 }
 
-async fn whoami(desk: Desk, _: Nothing) -> Result<Value> {
-    Ok(rest::get(&desk, "/me", Value::Null)
-        .await?
-        .with(json!({"network": desk.settings.network()})))
-}
+pub(super) const LIST_ASSETS: About = About {
+    name: "list_assets",
+    toolset: "account",
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists assets, verified ones first. Anyone can list a token under any symbol, so \
+                  name an unverified one by its address.",
+};
 
 #[derive(Deserialize, JsonSchema)]
-struct ListAssets {
+pub(super) struct ListAssets {
     /// The start of a symbol, or a whole contract address.
     q: Option<Id>,
     /// The nextOffset of the page before.
     offset: Option<u32>,
 }
 
-async fn list_assets(desk: Desk, input: ListAssets) -> Result<Value> {
-    let (assets, wanted) = (rest::assets(&desk).await?, input.q.as_deref().unwrap_or_default());
-    let is_wanted = |asset: &&rest::Asset| {
+/// One page of assets.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct AssetPage {
+    /// The assets, verified ones first.
+    assets: Vec<AssetView>,
+    /// How many match, on all pages.
+    total: usize,
+    /// The offset of the next page. Null on the last.
+    next_offset: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AssetView {
+    /// The venue's id for it.
+    id: String,
+    #[serde(flatten)]
+    symbol: Symbol,
+    /// Its chain.
+    chain: String,
+    /// Its contract. Null for a chain's own coin.
+    address: Option<String>,
+    /// How many decimals an amount may have.
+    decimals: u32,
+    /// Whether the venue has verified it.
+    verified: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+enum Symbol {
+    /// The symbol of a verified asset.
+    #[serde(rename = "symbol")]
+    Verified(String),
+    /// The symbol that an unverified asset gives itself.
+    #[serde(rename = "untrustedSymbol")]
+    Unverified(String),
+}
+
+impl AssetView {
+    fn new(asset: &Asset) -> Self {
+        let symbol = if asset.is_verified { Symbol::Verified } else { Symbol::Unverified };
+        Self {
+            id: asset.id.clone(),
+            symbol: symbol(asset.symbol.clone()),
+            chain: asset.chain.clone(),
+            address: asset.address.clone(),
+            decimals: asset.decimals,
+            verified: asset.is_verified,
+        }
+    }
+}
+
+pub(super) async fn list_assets(session: TradingSession, input: ListAssets) -> Result<AssetPage> {
+    let assets = assets(&session).await?;
+    let wanted = input.q.as_deref().unwrap_or_default();
+    let is_wanted = |asset: &&Asset| {
         asset.symbol.to_uppercase().starts_with(&wanted.to_uppercase())
-            || asset.address.as_deref().is_some_and(|own| hash::same(own, wanted))
+            || asset.address.as_deref().is_some_and(|own| hash::is_same(own, wanted))
     };
     let mut found: Vec<_> =
         assets.iter().filter(|asset| asset.is_enabled).filter(is_wanted).collect();
     found.sort_by_key(|asset| !asset.is_verified);
+    let total = found.len();
     let skipped = input.offset.unwrap_or(0) as usize;
-    let page: Vec<_> =
-        found.iter().skip(skipped).take(ASSETS_PER_PAGE).map(|asset| asset.view()).collect();
     let end = skipped.saturating_add(ASSETS_PER_PAGE);
-    Ok(
-        json!({"assets": page, "total": found.len(), "nextOffset": (end < found.len()).then_some(end)}),
-    )
+    Ok(AssetPage {
+        assets: found.into_iter().skip(skipped).take(ASSETS_PER_PAGE).map(AssetView::new).collect(),
+        total,
+        next_offset: (end < total).then_some(end),
+    })
 }
 
+pub(super) const LIST_EVENTS: About = About {
+    name: "list_events",
+    toolset: "account",
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Lists what has happened to the user's requests, threads and swaps. Keep the \
+                  cursor for the next call. An event can come twice.",
+};
+
 #[derive(Deserialize, JsonSchema)]
-struct ListEvents {
+pub(super) struct ListEvents {
     /// The cursor of the call before.
     after: Option<Id>,
     /// How many. Default 50.
@@ -86,56 +152,132 @@ struct ListEvents {
     limit: Option<u32>,
 }
 
-async fn list_events(desk: Desk, input: ListEvents) -> Result<Value> {
-    let page = rest::get(
-        &desk,
-        "/events",
-        json!({"after": input.after, "limit": input.limit.unwrap_or(50)}),
-    )
-    .await?;
-    // Amounts are left out: an event has them in base units, and does not name the asset.
-    let event = |event: &Value| -> Value {
-        let keys = ["id", "type", "createdAt", "rfqId", "threadId", "swapId", "status"];
-        keys.into_iter().filter_map(|key| Some((key, event.get(key)?.clone()))).collect()
-    };
-    Ok(
-        json!({"events": page.list("events")?.iter().map(event).collect::<Vec<_>>(), "cursor": page["cursor"]}),
-    )
+/// One page of events.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct EventPage {
+    /// The events, with each field as the venue gives it.
+    events: Vec<Event>,
+    /// What to give as `after` in the next call, as the venue gives it.
+    cursor: Value,
 }
 
+// Amounts are left out: an event has them in base units, and does not name the asset.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    /// Equal for an event that comes twice.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<Value>,
+    /// What happened, such as swap.funded.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    kind: Option<Value>,
+    /// When it happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    created_at: Option<Value>,
+    /// The request it concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rfq_id: Option<Value>,
+    /// The thread it concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread_id: Option<Value>,
+    /// The swap it concerns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    swap_id: Option<Value>,
+    /// The status it led to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Value>,
+}
+
+impl Event {
+    fn new(source: &Value) -> Self {
+        let field = |key: &str| source.get(key).cloned();
+        Self {
+            id: field("id"),
+            kind: field("type"),
+            created_at: field("createdAt"),
+            rfq_id: field("rfqId"),
+            thread_id: field("threadId"),
+            swap_id: field("swapId"),
+            status: field("status"),
+        }
+    }
+}
+
+pub(super) async fn list_events(session: TradingSession, input: ListEvents) -> Result<EventPage> {
+    let query = json!({"after": input.after, "limit": input.limit.unwrap_or(50)});
+    let page = rest::get(&session, "/events", query).await?;
+    Ok(EventPage {
+        events: page.list("events")?.iter().map(Event::new).collect(),
+        cursor: page["cursor"].clone(),
+    })
+}
+
+pub(super) const WALLET_PROOF_MESSAGE: About = About {
+    name: "wallet_proof_message",
+    toolset: "account",
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Gives the text that a wallet signs to prove it belongs to the account. It lasts \
+                  a few minutes.",
+};
+
 #[derive(Deserialize, JsonSchema)]
-struct ProofMessage {
+pub(super) struct ProofMessage {
     /// The wallet to add.
     address: Id,
-    /// The account's login wallet. With it, you also get the text by which it lets the new one receive funds.
+    /// The account's login wallet. With it, you also get the text by which it lets the new one
+    /// receive funds.
     login: Option<Id>,
 }
 
-async fn wallet_proof_message(desk: Desk, input: ProofMessage) -> Result<Value> {
-    let (desk, address) = (&desk, &input.address);
-    check_address("address", address)?;
-    input.login.as_deref().map_or(Ok(()), |login| check_address("login", login))?;
-    let text = |purpose: &'static str, words: &'static str, lines: String| async move {
-        let found = rest::get(desk, "/wallets/nonce", json!({"purpose": purpose})).await?;
-        let nonce = found
-            .maybe("nonce")
-            .filter(|nonce| plain(nonce) == *nonce)
-            .ok_or_else(|| unreadable("nonce"))?;
-        Result::<_>::Ok(format!("Hashlock Markets: {words}.\n\n{lines}\nNonce: {nonce}"))
-    };
-    let mut result =
-        json!({"message": text("link", "link this wallet", format!("Address: {address}")).await?});
-    if let Some(login) = &input.login {
-        result["authorizationMessage"] = text(
-            "authorize",
-            "authorise this wallet",
-            format!("Address: {address}\nLogin: {login}"),
-        )
-        .await?
-        .into();
-    }
-    Ok(result)
+/// The texts to sign for prove_wallet.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ProofTexts {
+    /// What the new wallet signs.
+    message: String,
+    /// What the login wallet signs. Present if `login` was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    authorization_message: Option<String>,
 }
+
+pub(super) async fn wallet_proof_message(
+    session: TradingSession,
+    ProofMessage { address, login }: ProofMessage,
+) -> Result<ProofTexts> {
+    check_address("address", &address)?;
+    login.as_deref().map_or(Ok(()), |login| check_address("login", login))?;
+    let message = format!(
+        "Hashlock Markets: link this wallet.\n\nAddress: {address}\nNonce: {}",
+        nonce(&session, "link").await?
+    );
+    let authorization_message = match login {
+        Some(login) => Some(format!(
+            "Hashlock Markets: authorise this wallet.\n\nAddress: {address}\nLogin: {login}\n\
+             Nonce: {}",
+            nonce(&session, "authorize").await?
+        )),
+        None => None,
+    };
+    Ok(ProofTexts { message, authorization_message })
+}
+
+/// A new nonce, checked so that it cannot add a line to a text that gets signed.
+async fn nonce(session: &TradingSession, purpose: &str) -> Result<String> {
+    let found = rest::get(session, "/wallets/nonce", json!({"purpose": purpose})).await?;
+    let nonce = found.optional_text("nonce").filter(|nonce| sanitize(nonce) == *nonce);
+    nonce.map(str::to_owned).ok_or_else(|| unreadable("nonce"))
+}
+
+pub(super) const PROVE_WALLET: About = About {
+    name: "prove_wallet",
+    toolset: "account",
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Adds a wallet to the account, by its signature of wallet_proof_message's text.",
+};
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 struct Signed {
@@ -149,43 +291,57 @@ struct Signed {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct ProveWallet {
+pub(super) struct ProveWallet {
     /// The kind of wallet.
-    family: Family,
+    family: WalletFamily,
     #[serde(flatten)]
     proof: Signed,
-    /// The login wallet's signature of authorizationMessage. Without it the wallet cannot receive funds.
+    /// The login wallet's signature of authorizationMessage. Without it the wallet cannot receive
+    /// funds.
     authorization: Option<Signed>,
     /// For Bitcoin: the compressed public key, in hex.
     public_key: Option<Id>,
-    #[serde(flatten)]
-    _repeatable: Repeatable,
 }
 
-async fn prove_wallet(desk: Desk, input: ProveWallet) -> Result<Value> {
-    check_address("address", &input.proof.address)?;
-    let key =
-        input.public_key.as_deref().map(|key| hash::hex_of("publicKey", key, 33)).transpose()?;
-    let body =
-        json!(input.proof).with(json!({"authorization": input.authorization, "publicKey": key}));
-    let plan = Plan::send(
-        format!("POST /wallets/{}", json!(input.family).as_str().unwrap_or_default()),
-        body,
-    )
-    .secret();
-    desk.write(Kind::Plain, async { Ok(plan) }, reply).await
+pub(super) async fn prove_wallet(
+    Repeatable(session): Repeatable,
+    input: ProveWallet,
+) -> Result<Recorded<VenueReply>> {
+    let Signed { address, message, signature } = input.proof;
+    check_address("address", &address)?;
+    let public_key =
+        input.public_key.as_deref().map(|key| hash::parse_hex("publicKey", key, 33)).transpose()?;
+    let body = json!({
+        "address": address,
+        "message": message,
+        "signature": signature,
+        "authorization": input.authorization,
+        "publicKey": public_key,
+    });
+    let plan = Plan::new(format!("POST /wallets/{}", input.family), body).secret_body();
+    session.write(WriteKind::Ordinary, async { Ok(plan) }, VenueReply::of).await
 }
+
+pub(super) const REMOVE_WALLET_PROOF: About = About {
+    name: "remove_wallet_proof",
+    toolset: "account",
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Removes a proven wallet from the account. Adding it back takes a new signature.",
+};
 
 #[derive(Deserialize, JsonSchema)]
-struct RemoveWalletProof {
+pub(super) struct RemoveWalletProof {
     /// The proven wallet.
     address: Id,
-    #[serde(flatten)]
-    _repeatable: Repeatable,
 }
 
-async fn remove_wallet_proof(desk: Desk, input: RemoveWalletProof) -> Result<Value> {
+pub(super) async fn remove_wallet_proof(
+    Repeatable(session): Repeatable,
+    input: RemoveWalletProof,
+) -> Result<Recorded<VenueReply>> {
     check_address("address", &input.address)?;
-    let plan = Plan::send(format!("DELETE /wallets/{}", input.address), Value::Null);
-    desk.write(Kind::Plain, async { Ok(plan) }, reply).await
+    let plan = Plan::new(format!("DELETE /wallets/{}", input.address), Value::Null);
+    session.write(WriteKind::Ordinary, async { Ok(plan) }, VenueReply::of).await
 }

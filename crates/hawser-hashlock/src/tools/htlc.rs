@@ -1,76 +1,75 @@
-//! Telling the venue of a transaction that the user's wallet has sent.
+//! Telling the venue of a transaction that the user's wallet has sent, and reading a swap's locks.
 
-use hawser_core::{Effect, ErrorCode, Id, ToolError};
+use hawser_core::{About, Amount, Effect, ErrorCode, Id, ListItem, Reach, ToolError};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{List, Repeatable, settle};
-use crate::desk::Desk;
-use crate::fields::{Fields, MILLISECONDS_FROM, when};
-use crate::swap::{Lock, Swap, prefixed};
-use crate::write::{Kind, Plan, reply};
-use crate::{Result, Venue, graphql, hash, paper, safety};
-
-pub(super) fn tools(list: &mut List) {
-    list.add("create_htlc", Effect::Write, create_htlc,
-        "Records the transaction that locked the user's leg. It signs and sends nothing: call build_fund BEFORE funding, for the safety checks. Under an API key the status is confirmed, pending or mismatch. On paper, any hash funds the leg.");
-    list.add("withdraw_htlc", Effect::Write, withdraw_htlc,
-        "Records the transaction that claimed the other side's leg. Call it only once that is broadcast; build_claim comes before. Under an API key the status is confirmed, pending or mismatch. On paper, any hash claims the leg.");
-    list.add("refund_htlc", Effect::Write, refund_htlc,
-        "Records the transaction that took the user's leg back after its timelock. Under an API key the status is confirmed, pending or mismatch. On paper, any hash refunds the leg.");
-    list.add(
-        "get_htlc",
-        Effect::Read,
-        get_htlc,
-        "Shows a trade's locks, with their state, hashlock and timelock. Empty if there are none.",
-    );
-}
-
-#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum ChainType {
-    Evm,
-    Bitcoin,
-    Sui,
-    Tron,
-    Solana,
-}
+use super::contexts::Repeatable;
+use super::format::Array;
+use super::report::{Comparison, Finding, HtlcStatus, LockTerms, Report, Step, report};
+use super::results::{VenueObject, VenueReply};
+use crate::model::chain::Family;
+use crate::model::fields::{Fields, MILLISECONDS_FROM};
+use crate::model::hash::{self, prefixed};
+use crate::model::safety;
+use crate::model::swap::{Leg, LegName, LockState, Role, Swap};
+use crate::model::text::format_time;
+use crate::session::{TradingSession, WriteSession};
+use crate::venue::{self, graphql};
+use crate::write::{Plan, Recorded, WriteKind};
+use crate::{Result, Venue};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Transaction {
+pub(super) struct Transaction {
     /// The trade's or swap's id.
     trade_id: Id,
     /// The id of the transaction, which has been broadcast.
     tx_hash: Id,
     /// The kind of chain it is on. Default evm.
-    chain_type: Option<ChainType>,
-    #[serde(flatten)]
-    _repeatable: Repeatable,
+    chain_type: Option<Family>,
 }
 
 impl Transaction {
-    fn variables(&self, desk: &Desk) -> Result<Value> {
-        let family = json!(self.chain_type);
-        hash::check_transaction(
-            &self.tx_hash,
-            family.as_str().or(desk.is_graphql().then_some("evm")),
-        )?;
-        Ok(json!({"tradeId": self.trade_id, "txHash": self.tx_hash, "chainType": family}))
+    fn check(&self, session: &TradingSession) -> Result<()> {
+        let default = session.is_graphql().then_some(Family::Evm);
+        hash::check_transaction(&self.tx_hash, self.chain_type.or(default))
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-enum Role {
-    Initiator,
-    Counterparty,
+/// What came of recording a transaction.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum TransactionRecord {
+    /// On GraphQL: the venue's own reply, passed on as it is, with tradeId and status.
+    Graphql(Recorded<VenueReply>),
+    Rest(Report),
 }
 
+/// Sends the GraphQL mutation that records a transaction.
+async fn record_on_graphql(
+    session: &WriteSession,
+    plan: impl Future<Output = Result<Plan>>,
+) -> Result<TransactionRecord> {
+    let reply = session.write(WriteKind::FundsRecovery, plan, VenueReply::of).await?;
+    Ok(TransactionRecord::Graphql(reply))
+}
+
+pub(super) const CREATE_HTLC: About = About {
+    name: "create_htlc",
+    toolset: "htlc",
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Records the transaction that locked the user's leg. It signs and sends nothing: \
+                  call build_fund BEFORE funding, for the safety checks. Under an API key the \
+                  status is confirmed, pending or mismatch. On paper, any hash funds the leg.",
+};
+
 #[derive(Deserialize, JsonSchema)]
-struct CreateHtlc {
+pub(super) struct CreateHtlc {
     #[serde(flatten)]
     transaction: Transaction,
     /// The user's role. The initiator holds the secret and locks first.
@@ -83,6 +82,51 @@ struct CreateHtlc {
     preimage: Option<Id>,
 }
 
+pub(super) async fn create_htlc(
+    Repeatable(session): Repeatable,
+    input: CreateHtlc,
+) -> Result<TransactionRecord> {
+    let Transaction { trade_id, tx_hash, chain_type } = &input.transaction;
+    input.transaction.check(&session)?;
+    let mut hashlock = hash::parse_optional("hashlock", input.hashlock.as_deref())?;
+    if let Some(secret) = hash::parse_optional("preimage", input.preimage.as_deref())? {
+        hash::check_preimage(&secret, hashlock.get_or_insert_with(|| hash::hashlock_of(&secret)))?;
+    }
+    let timelock_check = async {
+        let now = session.now().await?;
+        input.timelock.map_or(Ok(()), |seconds| check_timelock(seconds, now))
+    };
+    let lock = LockTerms { hashlock: hashlock.as_deref().map(prefixed), timelock: input.timelock };
+    if session.is_graphql() {
+        let variables = json!({
+            "tradeId": trade_id,
+            "txHash": tx_hash,
+            "chainType": chain_type,
+            "role": input.role,
+            "timelock": lock.timelock,
+            "hashlock": lock.hashlock,
+        });
+        let plan = async { timelock_check.await.map(|()| Plan::new("FundHTLC", variables)) };
+        return record_on_graphql(&session, plan).await;
+    }
+    timelock_check.await?;
+    let swap = venue::swap(&session, trade_id).await?;
+    let role = swap.role().unwrap_or(Role::Initiator);
+    if input.role != role {
+        return Err(ToolError::validation(format!("'role' must be {role} in this swap.")));
+    }
+    let timelock = swap.mine.timelock.map(Timestamp::as_second);
+    let is_other_lock = hashlock.is_some() && hashlock != swap.hashlock
+        || input.timelock.is_some() && input.timelock != timelock;
+    if is_other_lock && session.venue() == Venue::V1 {
+        let next = "The swap has another hashlock or timelock, so this transaction does not fund \
+                    it. Compare with get_htlc and tell the user.";
+        let mismatch = Comparison::new(&swap, tx_hash, Finding::Mismatch, next);
+        return Ok(TransactionRecord::Rest(Report::Compared(mismatch)));
+    }
+    report(&session, &swap, Step::Fund(lock), tx_hash).await.map(TransactionRecord::Rest)
+}
+
 fn check_timelock(seconds: i64, now: Timestamp) -> Result<()> {
     let problem = match seconds {
         MILLISECONDS_FROM.. => {
@@ -91,7 +135,7 @@ fn check_timelock(seconds: i64, now: Timestamp) -> Result<()> {
         _ if seconds <= now.as_second() => format!(
             "is in the past; it must be an absolute Unix time after {} ({})",
             now.as_second(),
-            when(now)
+            format_time(now)
         ),
         _ if seconds > i32::MAX.into() => {
             "is later than January 2038, the latest that Hashlock takes".to_owned()
@@ -101,255 +145,234 @@ fn check_timelock(seconds: i64, now: Timestamp) -> Result<()> {
     Err(ToolError::validation(format!("'timelock' {seconds} {problem}.")))
 }
 
-async fn create_htlc(desk: Desk, input: CreateHtlc) -> Result<Value> {
-    let transaction = &input.transaction;
-    let variables = transaction.variables(&desk)?;
-    let mut hashlock = hash::optional("hashlock", input.hashlock.as_deref())?;
-    if let Some(secret) = hash::optional("preimage", input.preimage.as_deref())? {
-        hash::check_opens(&secret, hashlock.get_or_insert_with(|| hash::lock_of(&secret)))?;
-    }
-    let timely = async {
-        let now = desk.now().await?;
-        input.timelock.map_or(Ok(()), |seconds| check_timelock(seconds, now))
-    };
-    let more = json!({"role": input.role, "timelock": input.timelock, "hashlock": hashlock.as_deref().map(prefixed)});
-    if desk.is_graphql() {
-        let plan = async { timely.await.map(|()| Plan::send("FundHTLC", variables.with(more))) };
-        return desk.write(Kind::Recovery, plan, reply).await;
-    }
-    timely.await?;
-    let swap = desk.swap(&transaction.trade_id).await?;
-    if swap.initiates() != (input.role == Role::Initiator) {
-        return Err(ToolError::validation(format!(
-            "'role' must be {} in this swap.",
-            swap.role().unwrap_or("INITIATOR")
-        )));
-    }
-    let is_other_lock = hashlock.is_some() && hashlock != swap.hashlock
-        || input
-            .timelock
-            .is_some_and(|seconds| Some(seconds) != swap.mine.timelock.map(Timestamp::as_second));
-    if is_other_lock && desk.venue() == Venue::V1 {
-        let next = "The swap has another hashlock or timelock, so this transaction does not fund it. Compare with get_htlc and tell the user.";
-        return Ok(finding(&swap, &transaction.tx_hash, "mismatch", next));
-    }
-    report(&desk, &swap, Step::Fund, &transaction.tx_hash, more).await
-}
+pub(super) const WITHDRAW_HTLC: About = About {
+    name: "withdraw_htlc",
+    toolset: "htlc",
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Records the transaction that claimed the other side's leg. Call it only once \
+                  that is broadcast; build_claim comes before. Under an API key the status is \
+                  confirmed, pending or mismatch. On paper, any hash claims the leg.",
+};
 
 #[derive(Deserialize, JsonSchema)]
-struct WithdrawHtlc {
+pub(super) struct WithdrawHtlc {
     #[serde(flatten)]
     transaction: Transaction,
     /// The 32-byte secret, in hex. Leave it out if Hawser drew it or it is on record.
     preimage: Option<Id>,
 }
 
-async fn withdraw_htlc(desk: Desk, input: WithdrawHtlc) -> Result<Value> {
-    let transaction = &input.transaction;
-    let (id, variables) = (&transaction.trade_id, transaction.variables(&desk)?);
-    let given = hash::optional("preimage", input.preimage.as_deref())?;
-    if !desk.is_graphql() {
-        return report_claim(&desk, &desk.swap(id).await?, &transaction.tx_hash, given).await;
+pub(super) async fn withdraw_htlc(
+    Repeatable(session): Repeatable,
+    input: WithdrawHtlc,
+) -> Result<TransactionRecord> {
+    let Transaction { trade_id, tx_hash, chain_type } = &input.transaction;
+    input.transaction.check(&session)?;
+    let given = hash::parse_optional("preimage", input.preimage.as_deref())?;
+    if !session.is_graphql() {
+        let swap = venue::swap(&session, trade_id).await?;
+        let step = Step::Claim { secret: given };
+        return report(&session, &swap, step, tx_hash).await.map(TransactionRecord::Rest);
     }
     let plan = async {
-        let legs = graphql::legs(&desk, id).await.unwrap_or_default();
-        let hashlocks: Vec<_> = legs.iter().filter_map(|leg| leg.maybe("hashlock")).collect();
-        let secret = match given {
-            // A broadcast claim has published it, unless it is one that Hawser has yet to let out.
-            Some(secret)
-                if desk
-                    .kept(&hash::lock_of(&secret))
-                    .await?
-                    .is_none_or(|kept| kept.is_released || kept.secret.is_none()) =>
-            {
-                check_claimable(&desk, id, &secret).await?;
-                secret
-            }
-            given => match released(&desk, &hashlocks).await?.filter(|_| given.is_none()) {
-                Some(secret) => secret,
-                None => settle::secret_to_claim(&desk, &desk.swap(id).await?, given).await?,
-            },
-        };
-        if let Some(first) = hashlocks
-            .first()
-            .filter(|_| hashlocks.iter().all(|lock| hash::check_opens(&secret, lock).is_err()))
-        {
-            hash::check_opens(&secret, first)?;
+        let legs = graphql::legs(&session, trade_id).await.unwrap_or_default();
+        let hashlocks: Vec<_> =
+            legs.iter().filter_map(|leg| leg.optional_text("hashlock")).collect();
+        let secret = secret_to_record(&session, trade_id, &hashlocks, given).await?;
+        let opens = |hashlock: &&str| hash::check_preimage(&secret, hashlock).is_ok();
+        if let Some(first) = hashlocks.first().filter(|_| !hashlocks.iter().any(opens)) {
+            hash::check_preimage(&secret, first)?;
         }
-        Ok(Plan::send("ClaimHTLC", variables.with(json!({"preimage": prefixed(&secret)})))
-            .context(states(&legs))
-            .secret())
+        let variables = json!({
+            "tradeId": trade_id,
+            "txHash": tx_hash,
+            "chainType": chain_type,
+            "preimage": prefixed(&secret),
+        });
+        Ok(Plan::new("ClaimHTLC", variables).context(leg_states(&legs)).secret_body())
     };
-    desk.write(Kind::Recovery, plan, reply).await
+    record_on_graphql(&session, plan).await
+}
+
+/// The secret to send with the record of a claim on GraphQL.
+async fn secret_to_record(
+    session: &WriteSession,
+    trade: &str,
+    hashlocks: &[&str],
+    given: Option<String>,
+) -> Result<String> {
+    if let Some(secret) = &given {
+        // A broadcast claim has published it, unless Hawser drew it and has yet to release it.
+        let own = session.own_hashlock(&hash::hashlock_of(secret)).await?;
+        if own.is_none_or(|own| !own.holds_private_secret()) {
+            check_claimable(session, trade, secret).await?;
+            return Ok(secret.clone());
+        }
+    } else if let Some(secret) = session.earlier_release(hashlocks).await? {
+        return Ok(secret.expose().to_owned());
+    }
+    let swap = venue::swap(session, trade).await?;
+    Ok(session.release_secret(&swap, given).await?.expose().to_owned())
 }
 
 /// Refuses an initiator's own secret where the trade shows that no safe claim can have published
-/// it. A lookup that fails holds nothing up.
-async fn check_claimable(desk: &Desk, id: &str, secret: &str) -> Result<()> {
-    let (Ok(swap), hashlock) = (desk.swap(id).await, hash::lock_of(secret)) else { return Ok(()) };
-    let is_out = swap.legs().iter().any(|leg| leg.lock == Lock::Claimed)
-        || desk.kept(&hashlock).await?.is_some_and(|kept| kept.is_released);
-    if is_out || !swap.initiates() || swap.hashlock.as_ref().is_some_and(|own| *own != hashlock) {
+/// it. If the trade cannot be read, the secret passes.
+async fn check_claimable(session: &TradingSession, trade: &str, secret: &str) -> Result<()> {
+    let Ok(swap) = venue::swap(session, trade).await else { return Ok(()) };
+    let hashlock = hash::hashlock_of(secret);
+    let is_known = swap.legs().iter().any(|leg| leg.lock == LockState::Claimed)
+        || session.own_hashlock(&hashlock).await?.is_some_and(|own| own.is_released);
+    if is_known || !swap.initiates() || swap.hashlock.as_ref().is_some_and(|own| *own != hashlock) {
         return Ok(());
     }
-    safety::check_release(&swap, desk.now().await?)
+    safety::check_release(&swap, session.now().await?)
 }
 
-/// The secret that Hawser drew for one of these locks, if it has let it out already.
-async fn released(desk: &Desk, hashlocks: &[&str]) -> Result<Option<String>> {
-    for hashlock in hashlocks {
-        if let Some(kept) = desk.kept(hashlock).await?.filter(|kept| kept.is_released) {
-            return Ok(kept.secret);
-        }
-    }
-    Ok(None)
-}
+pub(super) const REFUND_HTLC: About = About {
+    name: "refund_htlc",
+    toolset: "htlc",
+    effect: Effect::Write,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Records the transaction that took the user's leg back after its timelock. Under \
+                  an API key the status is confirmed, pending or mismatch. On paper, any hash \
+                  refunds the leg.",
+};
 
-async fn refund_htlc(desk: Desk, input: Transaction) -> Result<Value> {
-    let variables = input.variables(&desk)?;
-    if !desk.is_graphql() {
-        return report(
-            &desk,
-            &desk.swap(&input.trade_id).await?,
-            Step::Refund,
-            &input.tx_hash,
-            json!({}),
-        )
-        .await;
+pub(super) async fn refund_htlc(
+    Repeatable(session): Repeatable,
+    input: Transaction,
+) -> Result<TransactionRecord> {
+    input.check(&session)?;
+    let Transaction { trade_id, tx_hash, chain_type } = &input;
+    if !session.is_graphql() {
+        let swap = venue::swap(&session, trade_id).await?;
+        return report(&session, &swap, Step::Refund, tx_hash).await.map(TransactionRecord::Rest);
     }
     let plan = async {
-        let legs = graphql::legs(&desk, &input.trade_id).await.unwrap_or_default();
-        Ok(Plan::send("RefundHTLC", variables).context(states(&legs)))
+        let legs = graphql::legs(&session, trade_id).await.unwrap_or_default();
+        let variables = json!({"tradeId": trade_id, "txHash": tx_hash, "chainType": chain_type});
+        Ok(Plan::new("RefundHTLC", variables).context(leg_states(&legs)))
     };
-    desk.write(Kind::Recovery, plan, reply).await
+    record_on_graphql(&session, plan).await
 }
 
-/// How the legs stood before a mutation, by which a lost reply can be made up for.
-fn states(legs: &[Value]) -> Value {
-    json!({"legs": legs.iter().map(|leg| json!({"id": leg["id"], "status": leg["status"]})).collect::<Vec<_>>()})
+/// The status of each leg before a mutation. If the reply is lost, a change shows that it worked.
+fn leg_states(legs: &[Value]) -> Value {
+    let state = |leg: &Value| json!({"id": leg["id"], "status": leg["status"]});
+    json!({"legs": legs.iter().map(state).collect::<Vec<_>>()})
 }
+
+pub(super) const GET_HTLC: About = About {
+    name: "get_htlc",
+    toolset: "htlc",
+    effect: Effect::Read,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Shows a trade's locks, with their state, hashlock and timelock. Empty if there \
+                  are none.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct GetHtlc {
+pub(super) struct GetHtlc {
     /// The trade's or swap's id.
     trade_id: Id,
 }
 
-async fn get_htlc(desk: Desk, input: GetHtlc) -> Result<Value> {
-    if desk.is_graphql() {
-        return Ok(graphql::legs(&desk, &input.trade_id).await?.into());
-    }
-    match desk.swap(&input.trade_id).await {
-        // An empty list could not say that it is paper.
-        Err(error) if error.code == ErrorCode::TradeNotFound && desk.venue() == Venue::V1 => {
-            Ok(json!([]))
-        }
-        swap => Ok(swap?.htlcs(desk.now().await?).into()),
-    }
+/// One lock of a trade.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum Htlc {
+    /// On GraphQL: the venue's own leg, passed on as it is.
+    Graphql(VenueObject),
+    Rest(Box<HtlcView>),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Step {
-    Fund,
-    Claim,
-    Refund,
+impl ListItem for Htlc {
+    const KEY: &'static str = "htlcs";
 }
 
-pub(super) async fn report_claim(
-    desk: &Desk,
-    swap: &Swap,
-    transaction: &str,
-    given: Option<String>,
-) -> Result<Value> {
-    let mut more = json!({});
-    if desk.venue() == Venue::Paper && swap.theirs.lock != Lock::Claimed {
-        more["secret"] = settle::secret_to_claim(desk, swap, given).await?.into();
-    } else if let Some((secret, hashlock)) = given.zip(swap.hashlock.as_ref()) {
-        hash::check_opens(&secret, hashlock)?;
-    }
-    report(desk, swap, Step::Claim, transaction, more).await
+/// A leg on /v1 or on paper, with the fields that GraphQL gives one, and its token.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct HtlcView {
+    /// The swap's id and the leg's name.
+    id: String,
+    /// The swap's id.
+    trade_id: String,
+    /// The role of its funder.
+    role: Role,
+    /// Its state.
+    status: HtlcStatus,
+    /// The escrow's address, once it has one.
+    contract_address: Option<String>,
+    /// SHA-256 of the secret, with 0x.
+    hashlock: Option<String>,
+    /// From when the funder can take it back, in Unix seconds.
+    timelock: Option<String>,
+    /// The agreed amount, where it can be read.
+    amount: Option<Amount>,
+    /// The transaction that funded it.
+    tx_hash: Option<String>,
+    /// The kind of chain, if Hawser knows the chain.
+    chain_type: Option<Family>,
+    /// The secret, with 0x, once a claim has published it.
+    preimage: Option<String>,
+    /// The maker funds a and the taker b.
+    leg: LegName,
+    /// A verified token's symbol, or else its address.
+    token: String,
+    /// Its chain.
+    chain: Option<String>,
 }
 
-/// On paper, makes the transaction happen, with the facts in `more`. On `/v1`, whose watcher finds
-/// transactions by itself, compares it with the record.
-pub(super) async fn report(
-    desk: &Desk,
-    swap: &Swap,
-    step: Step,
-    transaction: &str,
-    more: Value,
-) -> Result<Value> {
-    let (leg, recorded) = match step {
-        Step::Fund => (&swap.mine, &swap.mine.fund_tx),
-        Step::Claim => (&swap.theirs, &swap.theirs.claim_tx),
-        Step::Refund => (&swap.mine, &swap.mine.refund_tx),
-    };
-    let (path, body) =
-        (format!("POST /swaps/{}", swap.id), json!({"leg": leg.name, "txHash": transaction}));
-    if desk.venue() == Venue::Paper {
-        // The id of a broadcast is passed on as it would be live, and must not act again.
-        if recorded.as_deref().is_some_and(|recorded| hash::same(recorded, transaction)) {
-            return Ok(paper::receipt(
-                &swap.id,
-                transaction,
-                json!(step).as_str().unwrap_or_default(),
-            ));
-        }
-        let plan =
-            Plan::send(path + "/record", body.with(more).with(json!({"step": step}))).secret();
-        return desk.write(Kind::Recovery, async { Ok(plan) }, reply).await;
-    }
-    hash::check_transaction(transaction, leg.family())?;
-    // A Bitcoin escrow can be filled by several transactions.
-    let outputs = swap.source.list(&format!("{}FundOutpoints", leg.name)).unwrap_or_default();
-    let is_ours =
-        |output: &Value| output.maybe("txid").is_some_and(|id| hash::same(id, transaction));
-    let recorded = match step {
-        Step::Fund if outputs.iter().any(is_ours) => Some(transaction),
-        Step::Fund
-            if !outputs.is_empty() && matches!(leg.lock, Lock::Short | Lock::Unconfirmed) =>
-        {
-            None
-        }
-        _ => recorded.as_deref(),
-    };
-    Ok(match recorded {
-        Some(recorded) if !hash::same(recorded, transaction) => {
-            let next = "Hashlock has another transaction on record for this step. Check both on chain, and tell the user.";
-            finding(swap, transaction, "mismatch", next).with(json!({"recordedTxHash": recorded}))
-        }
-        Some(_) if step != Step::Fund || !matches!(leg.lock, Lock::Unconfirmed | Lock::Short) => {
-            finding(swap, transaction, "confirmed", &swap.next(desk.now().await?).advice)
-        }
-        _ => {
-            let mut pending = finding(
-                swap,
-                transaction,
-                "pending",
-                "Hashlock has not confirmed it in full yet. Do not send it again. Look again in a few minutes.",
-            );
-            let is_news = step == Step::Fund && recorded.is_none();
-            if is_news {
-                desk.note_funding(swap, Some(transaction)).await?;
-            }
-            // Only an EVM funding can be announced. It is not reserved when it is built, since
-            // that would keep a browser wallet from funding for half an hour.
-            if is_news && leg.family() == Some("evm") {
-                let body = body.with(json!({"txHash": prefixed(&hash::bare(transaction))}));
-                let plan = async { Ok(Plan::send(path + "/fund-intent", body)) };
-                if let Err(error) =
-                    desk.write(Kind::Recovery, plan, |_| async { Ok(json!({})) }).await
-                {
-                    pending["notAnnounced"] = error.message.into();
+impl HtlcView {
+    fn new(swap: &Swap, leg: &Leg, role: Role, now: Timestamp) -> Self {
+        Self {
+            id: format!("{}:{}", swap.id, leg.name),
+            trade_id: swap.id.clone(),
+            role,
+            status: match leg.lock {
+                LockState::Unfunded | LockState::Unconfirmed => HtlcStatus::Pending,
+                LockState::Short => HtlcStatus::UnderFunded,
+                LockState::Funded if leg.timelock.is_some_and(|end| now >= end) => {
+                    HtlcStatus::Expired
                 }
-            }
-            pending
+                LockState::Funded => HtlcStatus::Active,
+                LockState::Claimed => HtlcStatus::Withdrawn,
+                LockState::Refunded => HtlcStatus::Refunded,
+            },
+            contract_address: leg.contract.clone(),
+            hashlock: swap.hashlock.as_deref().map(prefixed),
+            timelock: leg.timelock.map(|end| end.as_second().to_string()),
+            amount: leg.funds.amount.clone(),
+            tx_hash: leg.fund_tx.clone(),
+            chain_type: leg.family(),
+            preimage: swap.public_secret.as_deref().map(prefixed),
+            leg: leg.name,
+            token: leg.funds.token.clone(),
+            chain: leg.funds.chain.clone(),
         }
-    })
+    }
 }
 
-fn finding(swap: &Swap, transaction: &str, status: &str, next: &str) -> Value {
-    json!({"tradeId": swap.id, "txHash": transaction, "status": status, "dealUrl": swap.deal_url, "next": next})
+pub(super) async fn get_htlc(session: TradingSession, input: GetHtlc) -> Result<Array<Htlc>> {
+    if session.is_graphql() {
+        let legs = graphql::legs(&session, &input.trade_id).await?;
+        return Ok(Array(legs.into_iter().map(|leg| Htlc::Graphql(leg.into())).collect()));
+    }
+    let swap = match venue::swap(&session, &input.trade_id).await {
+        // On paper this stays an error, since an empty list could not say that it is paper.
+        Err(error) if error.code == ErrorCode::TradeNotFound && session.venue() == Venue::V1 => {
+            return Ok(Array(Vec::new()));
+        }
+        swap => swap?,
+    };
+    let now = session.now().await?;
+    let legs = swap.legs().into_iter().zip([Role::Initiator, Role::Counterparty]);
+    let view = |(leg, role)| Htlc::Rest(Box::new(HtlcView::new(&swap, leg, role, now)));
+    Ok(Array(legs.map(view).collect()))
 }

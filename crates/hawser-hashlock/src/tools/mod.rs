@@ -2,23 +2,27 @@
 
 mod account;
 mod compute;
+mod contexts;
+mod execute;
+mod format;
 mod htlc;
 mod lists;
 mod negotiate;
-mod rehearse;
+mod offers;
+mod paper;
+mod report;
 mod request;
+mod results;
 mod settle;
 mod trade;
 
-use hawser_core::{About, Effect, Reach, Service, Tool};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use crate::desk::Desk;
-use crate::fields::Fields;
-use crate::{Result, Venue, write};
+use format::Results;
+use hawser_core::{Registry, Service, Tool};
+
+use crate::Venue;
+use crate::session::Account;
 
 macro_rules! instructions {
     ($lead:literal) => {
@@ -37,93 +41,74 @@ macro_rules! instructions {
     };
 }
 
-pub(crate) fn service(desk: Desk) -> Service {
-    let venue = desk.venue();
-    let mut list = List { desk, toolset: "", tools: Vec::new() };
-    request::tools(list.set("rfq"));
-    lists::tools(&mut list);
-    trade::tools(list.set("swap"));
-    htlc::tools(list.set("htlc"));
-    settle::tools(list.set("settle"));
+const LIVE_INSTRUCTIONS: &str = instructions!(
+    "Hashlock Markets: trades by sealed request for quote, settled by HTLC. Mainnet deals move \
+     real funds."
+);
+const PAPER_INSTRUCTIONS: &str = instructions!(
+    "Hashlock Markets on PAPER: makers, prices and chains are simulated, and no funds move. Say \
+     so to the user."
+);
+
+pub(crate) fn service(account: Account) -> Service {
+    if account.venue() == Venue::Paper {
+        let tools = tools::<true>(account);
+        return Service { name: "hashlock", instructions: PAPER_INSTRUCTIONS, tools };
+    }
+    let tools = tools::<false>(account).into_iter().map(Tool::open_world).collect();
+    Service { name: "hashlock", instructions: LIVE_INSTRUCTIONS, tools }
+}
+
+/// The tools of the account's venue, in listing order.
+fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
+    let venue = account.venue();
+    let mut registry = Registry::<Account, Results<IS_PAPER>>::new(Arc::new(account));
+    registry.add(request::CREATE_RFQ, request::create_rfq);
+    registry.add(request::RESPOND_RFQ, request::respond_rfq);
+    registry.add(lists::LIST_SUPPORTED_PAIRS, lists::list_supported_pairs);
+    registry.add(lists::LIST_OPEN_RFQS, lists::list_open_rfqs);
+    registry.add(lists::LIST_SWAPS, lists::list_swaps);
+    registry.add(lists::LIST_MY_TRADES, lists::list_my_trades);
+    registry.add(trade::SWAP_QUOTE, trade::swap_quote);
+    registry.add(trade::SWAP_STATUS, trade::swap_status);
+    registry.add(execute::SWAP_EXECUTE, execute::swap_execute);
+    registry.add(trade::SWAP_CANCEL, trade::swap_cancel);
+    registry.add(htlc::CREATE_HTLC, htlc::create_htlc);
+    registry.add(htlc::WITHDRAW_HTLC, htlc::withdraw_htlc);
+    registry.add(htlc::REFUND_HTLC, htlc::refund_htlc);
+    registry.add(htlc::GET_HTLC, htlc::get_htlc);
+    registry.add(settle::BUILD_FUND, settle::build_fund);
+    registry.add(settle::BUILD_CLAIM, settle::build_claim);
     if venue == Venue::Graphql {
-        compute::tools(list.set("compute"));
-    } else {
-        negotiate::tools(list.set("negotiate"));
-        account::tools(list.set("account"));
+        registry.add(
+            compute::CREATE_COMPUTE_CAPACITY_LISTING,
+            compute::create_compute_capacity_listing,
+        );
+        registry.add(
+            compute::ACCEPT_COMPUTE_CAPACITY_LISTING,
+            compute::accept_compute_capacity_listing,
+        );
+        return registry.into_tools();
     }
-    let instructions = if venue == Venue::Paper {
-        rehearse::tools(list.set("paper"));
-        instructions!(
-            "Hashlock Markets on PAPER: makers, prices and chains are simulated, and no funds move. Say so to the user."
-        )
-    } else {
-        instructions!(
-            "Hashlock Markets: trades by sealed request for quote, settled by HTLC. Mainnet deals move real funds."
-        )
-    };
-    Service { name: "hashlock", instructions, tools: list.tools }
-}
-
-struct List {
-    desk: Desk,
-    toolset: &'static str,
-    tools: Vec<Tool>,
-}
-
-impl List {
-    fn set(&mut self, toolset: &'static str) -> &mut Self {
-        self.toolset = toolset;
-        self
+    registry.add(settle::BUILD_REFUND, settle::build_refund);
+    registry.add(settle::SET_SWAP_ADDRESS, settle::set_swap_address);
+    registry.add(settle::BROADCAST_TX, settle::broadcast_tx);
+    registry.add(negotiate::GET_RFQ, negotiate::get_rfq);
+    registry.add(negotiate::LIST_MY_RFQS, negotiate::list_my_rfqs);
+    registry.add(negotiate::LIST_RFQ_THREADS, negotiate::list_rfq_threads);
+    registry.add(negotiate::GET_THREAD, negotiate::get_thread);
+    registry.add(offers::QUOTE_RFQ, offers::quote_rfq);
+    registry.add(offers::PROPOSE_PRICE, offers::propose_price);
+    registry.add(offers::ACCEPT_PROPOSAL, offers::accept_proposal);
+    registry.add(offers::ACCEPT_TERMS, offers::accept_terms);
+    registry.add(account::WHOAMI, account::whoami);
+    registry.add(account::LIST_ASSETS, account::list_assets);
+    registry.add(account::LIST_EVENTS, account::list_events);
+    registry.add(account::WALLET_PROOF_MESSAGE, account::wallet_proof_message);
+    registry.add(account::PROVE_WALLET, account::prove_wallet);
+    registry.add(account::REMOVE_WALLET_PROOF, account::remove_wallet_proof);
+    if venue == Venue::Paper {
+        registry.add(paper::ADVANCE_CLOCK, paper::advance_clock);
     }
-
-    fn add<Input, Handled>(
-        &mut self,
-        name: &'static str,
-        effect: Effect,
-        handler: fn(Desk, Input) -> Handled,
-        description: &'static str,
-    ) where
-        Input: JsonSchema + DeserializeOwned + 'static,
-        Handled: Future<Output = Result<Value>> + Send + 'static,
-    {
-        let about = About {
-            name,
-            toolset: self.toolset,
-            effect,
-            reach: Reach::NONE,
-            idempotent: effect == Effect::Read,
-            description,
-        };
-        let desk = self.desk.clone();
-        let is_paper = desk.venue() == Venue::Paper;
-        let tool = Tool::new(about, move |input, call| {
-            let handled = handler(desk.serving(call), input);
-            async move {
-                match handled.await {
-                    Ok(result) if is_paper => Ok(write::output(on_paper(result))),
-                    Err(error) if is_paper => Err(error.detail("venue", "paper")),
-                    outcome => outcome.map(write::output),
-                }
-            }
-        });
-        self.tools.push(if is_paper { tool } else { tool.open_world() });
-    }
-}
-
-fn on_paper(result: Value) -> Value {
-    match result {
-        Value::Array(items) => items.into_iter().map(on_paper).collect(),
-        object => object.with(json!({"venue": "paper"})),
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Nothing {}
-
-// The guard reads the id from the call, so the field is only here to be listed.
-#[derive(Deserialize, JsonSchema)]
-struct Repeatable {
-    /// Your name for this write. A repeat with it gets the first result and sends nothing.
-    #[serde(rename = "client_request_id")]
-    _id: Option<String>,
+    registry.into_tools()
 }

@@ -1,30 +1,34 @@
 //! Opening a request for quote, and quoting on someone else's.
 
-use hawser_core::{Amount, Effect, Id, ToolError};
+use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{List, Repeatable, negotiate};
-use crate::chain::Chain;
-use crate::deal::{Side, Terms};
-use crate::desk::Desk;
-use crate::fields::{Fields, plain};
-use crate::write::{Kind, Plan, Sent};
-use crate::{Result, Venue, graphql, money, rest};
+use super::contexts::Repeatable;
+use super::offers::{QuoteView, plan_quote};
+use super::results::VenueReply;
+use crate::api::rest::assets::assets;
+use crate::model::chain::Chain;
+use crate::model::deal::{Funds, Side, Terms};
+use crate::model::fields::Fields;
+use crate::model::money;
+use crate::model::text::sanitize;
+use crate::session::WriteSession;
+use crate::venue::rest::RfqView;
+use crate::write::{Plan, Recorded, Sent, WriteKind};
+use crate::{Result, Venue, venue};
 
-pub(super) const USUAL_EXPIRY: u32 = 300;
+pub(super) const DEFAULT_EXPIRY_SECONDS: u32 = 300;
 
-pub(super) fn tools(list: &mut List) {
-    list.add(
-        "create_rfq",
-        Effect::CommitsFunds,
-        create_rfq,
-        include_str!("create_rfq.txt").trim_end(),
-    );
-    list.add("respond_rfq", Effect::CommitsFunds, respond_rfq,
-        "Quotes on someone else's request, as a maker. The quote is binding: the taker can accept it without asking again.");
-}
+pub(super) const CREATE_RFQ: About = About {
+    name: "create_rfq",
+    toolset: "rfq",
+    effect: Effect::CommitsFunds,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: include_str!("create_rfq.txt").trim_ascii_end(),
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,117 +51,166 @@ pub(super) struct Order {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct CreateRfq {
+pub(super) struct CreateRfq {
     #[serde(flatten)]
     order: Order,
     /// A Ghost Auction, which hides the requester from the bidders. Not offered under an API key.
     #[serde(rename = "isBlind")]
     is_blind: Option<bool>,
-    #[serde(flatten)]
-    _repeatable: Repeatable,
 }
 
-async fn create_rfq(desk: Desk, input: CreateRfq) -> Result<Value> {
-    open(&desk, &input.order, input.is_blind).await
+/// The request that was opened.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum OpenedRfq {
+    /// On GraphQL: the venue's own request, passed on as it is, with its id.
+    Graphql(VenueReply),
+    Rest {
+        #[serde(flatten)]
+        rfq: Box<RfqView>,
+        /// True if the reply was lost, and this is the matching request that Hawser found.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        recovered: Option<bool>,
+    },
 }
 
-pub(super) async fn open(desk: &Desk, order: &Order, is_blind: Option<bool>) -> Result<Value> {
-    let legs = [(&order.base_token, order.base_chain), (&order.quote_token, order.quote_chain)]
-        .map(|(token, chain)| {
-            let network = desk.settings.network();
-            let home = Chain::home_of(token).and_then(|home| Chain::keyed(home.key, network));
-            (token.to_uppercase(), chain.or(home).map(|chain| chain.name))
-        });
-    let seconds = order.expires_in.unwrap_or(USUAL_EXPIRY);
-    let meaning = json!([
-        legs,
-        order.side,
-        order.amount.value().to_string(),
-        seconds,
-        is_blind == Some(true)
-    ]);
-    let conclude = |Sent { reply, mut context, attempt }| async move {
-        let view = match desk.is_graphql() {
-            true => reply,
-            false => rest::rfq_view(&rest::assets(desk).await?, &reply["rfq"])?
-                .with(json!({"recovered": reply["recovered"]}).present()),
-        };
-        attempt.opened(view.text("id")?);
-        if desk.is_graphql() && view["recovered"] == true {
-            // The match was made without chains, so it could be a mainnet request.
-            for part in context.as_array_mut().into_iter().flatten() {
-                part["chain"] = Value::Null;
-            }
-        }
-        let key = format!("rfq:{}", view.text("id")?);
-        graphql::remember(desk, key, context, graphql::author(&view, "userId")).await?;
-        Ok(view)
+pub(super) async fn create_rfq(
+    Repeatable(session): Repeatable,
+    input: CreateRfq,
+) -> Result<Recorded<OpenedRfq>> {
+    open(&session, &input.order, input.is_blind).await
+}
+
+/// Opens a request for `order`.
+pub(super) async fn open(
+    session: &WriteSession,
+    order: &Order,
+    is_blind: Option<bool>,
+) -> Result<Recorded<OpenedRfq>> {
+    let network = session.settings().network();
+    let normalize = |token: &str, chain: Option<Chain>| {
+        let default = Chain::mainnet_of(token).and_then(|main| Chain::from_key(main.key, network));
+        json!([token.to_uppercase(), chain.or(default).map(|chain| chain.name)])
     };
-    desk.write(Kind::Meaning(meaning), plan(desk, order, is_blind), conclude).await
+    let base = normalize(&order.base_token, order.base_chain);
+    let quote = normalize(&order.quote_token, order.quote_chain);
+    let amount = order.amount.value().to_string();
+    let seconds = order.expires_in.unwrap_or(DEFAULT_EXPIRY_SECONDS);
+    let normalized = json!([[base, quote], order.side, amount, seconds, is_blind == Some(true)]);
+    let plan = plan_request(session, order, is_blind);
+    session
+        .write(WriteKind::Normalized(normalized), plan, |sent| finish_request(session, sent))
+        .await
 }
 
-async fn plan(desk: &Desk, order: &Order, is_blind: Option<bool>) -> Result<Plan> {
-    if is_blind == Some(true) && desk.venue() == Venue::V1 {
+async fn finish_request(session: &WriteSession, sent: Sent) -> Result<OpenedRfq> {
+    if !session.is_graphql() {
+        let source = &sent.reply.body["rfq"];
+        let rfq = RfqView::new(&assets(session).await?, source)?;
+        sent.attempt.opened(&rfq.id);
+        session.set_note(format!("rfq:{}", rfq.id), sent.context::<[Funds; 2]>()?).await?;
+        let recovered = sent.reply.is_recovered.then_some(true);
+        return Ok(OpenedRfq::Rest { rfq: Box::new(rfq), recovered });
+    }
+    let id = sent.reply.body.text("id")?;
+    sent.attempt.opened(id);
+    let mut pair: [Funds; 2] = sent.context()?;
+    if sent.reply.is_recovered {
+        // The match was made without chains, so it could be a mainnet request.
+        pair = pair.map(|funds| Funds { chain: None, ..funds });
+    }
+    session.set_note(format!("rfq:{id}"), pair).await?;
+    session.note_user_id(sent.reply.author("userId")).await?;
+    VenueReply::of(sent).await.map(OpenedRfq::Graphql)
+}
+
+/// The base and the quote that `order` names. If both are wrong, the error says so of both.
+async fn resolve_pair(session: &WriteSession, order: &Order) -> Result<[Funds; 2]> {
+    let base = venue::resolve(session, &order.base_token, order.base_chain).await;
+    let base = base.and_then(|base| {
+        money::check_decimals("amount", &order.amount, &base.token, base.decimals).map(|()| base)
+    });
+    let quote = venue::resolve(session, &order.quote_token, order.quote_chain).await;
+    let [base, quote] = match (base, quote) {
+        (Err(first), Err(second)) if first != second => {
+            return Err(ToolError { message: format!("{first} {second}"), ..first });
+        }
+        (base, quote) => [base?, quote?],
+    };
+    if base.is_same_as(&quote) {
+        return Err(ToolError::validation(format!("Both sides are {base}.")));
+    } else if [&base, &quote].iter().all(|funds| funds.chain.as_deref() == Some("tron")) {
+        return Err(ToolError::validation("Hashlock offers no pair with both sides on TRON."));
+    }
+    Ok([base, quote])
+}
+
+async fn plan_request(
+    session: &WriteSession,
+    order: &Order,
+    is_blind: Option<bool>,
+) -> Result<Plan> {
+    if is_blind == Some(true) && session.venue() == Venue::V1 {
         return Err(ToolError::validation(
             "Hashlock's /v1 API has no blind requests, so nothing was sent.",
         )
         .hint("Ask the user whether a public request will do."));
     }
-    let base = desk.resolve(&order.base_token, order.base_chain).await;
-    let base = base.and_then(|base| {
-        money::check_decimals("amount", &order.amount, &base.token, base.decimals).map(|()| base)
-    });
-    let (base, quote) = match (base, desk.resolve(&order.quote_token, order.quote_chain).await) {
-        (Err(first), Err(second)) if first != second => {
-            return Err(ToolError { message: format!("{first} {second}"), ..first });
-        }
-        (base, quote) => (base?, quote?),
-    };
-    if base.is_same_as(&quote) {
-        return Err(ToolError::validation(format!("Both sides are {base}.")));
-    } else if [&base, &quote].iter().all(|part| part.chain.as_deref() == Some("tron")) {
-        return Err(ToolError::validation("Hashlock offers no pair with both sides on TRON."));
-    }
-    let seconds = order.expires_in.unwrap_or(USUAL_EXPIRY);
-    let plan = if desk.is_graphql() {
+    let [base, quote] = resolve_pair(session, order).await?;
+    let seconds = order.expires_in.unwrap_or(DEFAULT_EXPIRY_SECONDS);
+    let plan = if session.is_graphql() {
         // The backend has no default chain for SUI.
         let chain = |named: Option<Chain>, token: &str| {
             named.map(|chain| chain.name).or((token == "SUI").then_some("sui"))
         };
-        Plan::send(
-            "CreateRFQ",
-            json!({
-                "baseToken": base.token, "baseChain": chain(order.base_chain, &base.token),
-                "quoteToken": quote.token, "quoteChain": chain(order.quote_chain, &quote.token),
-                "side": order.side, "amount": order.amount, "expiresIn": order.expires_in, "isBlind": is_blind,
-            }),
-        )
+        let variables = json!({
+            "baseToken": base.token,
+            "baseChain": chain(order.base_chain, &base.token),
+            "quoteToken": quote.token,
+            "quoteChain": chain(order.quote_chain, &quote.token),
+            "side": order.side,
+            "amount": order.amount,
+            "expiresIn": order.expires_in,
+            "isBlind": is_blind,
+        });
+        Plan::new("CreateRFQ", variables)
     } else {
-        Plan::send(
-            "POST /rfqs",
-            json!({
-                "direction": if order.side == Side::Sell { "sell_base" } else { "buy_base" },
-                "baseAssetId": base.asset, "baseAmount": money::to_units(&order.amount, base.decimals),
-                "quoteAssetId": quote.asset, "ttlSeconds": seconds, "visibility": "public",
-                // Only the paper market gets this far with it.
-                "isBlind": is_blind.filter(|is_blind| *is_blind),
-            }),
-        )
+        let body = json!({
+            "direction": if order.side == Side::Sell { "sell_base" } else { "buy_base" },
+            "baseAssetId": base.asset,
+            "baseAmount": money::to_units(&order.amount, base.decimals),
+            "quoteAssetId": quote.asset,
+            "ttlSeconds": seconds,
+            "visibility": "public",
+            // Only a request on paper can be blind here.
+            "isBlind": is_blind.filter(|is_blind| *is_blind),
+        });
+        Plan::new("POST /rfqs", body)
     };
     let kind = if is_blind == Some(true) { "blind" } else { "public" };
     let mut action = format!("Open a {kind} request for quotes, for {seconds} seconds.");
     if order.base_chain.and(order.quote_chain).is_none() {
         action += " A chain was not named, which means mainnet.";
     }
-    let base = base.sized(&order.amount);
-    let context = json!([base, quote]);
+    let base = base.with_amount(&order.amount);
+    let plan = plan.context([&base, &quote]);
     let terms = Terms::new(order.side, base, quote, true);
-    Ok(plan.context(context).deal(desk.deal(&action, &terms, None, Value::Null)))
+    Ok(plan.deal(session.deal(&action, &terms, None, Value::Null)))
 }
+
+pub(super) const RESPOND_RFQ: About = About {
+    name: "respond_rfq",
+    toolset: "rfq",
+    effect: Effect::CommitsFunds,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Quotes on someone else's request, as a maker. The quote is binding: the taker \
+                  can accept it without asking again.",
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct RespondRfq {
+pub(super) struct RespondRfq {
     /// From list_open_rfqs.
     rfq_id: Id,
     /// Quote tokens for ONE base token.
@@ -167,64 +220,78 @@ struct RespondRfq {
     /// Seconds that the quote stands. GraphQL only: elsewhere it stands as long as the request.
     #[schemars(range(min = 1, max = 86400))]
     expires_in: Option<u32>,
-    #[serde(flatten)]
-    _repeatable: Repeatable,
 }
 
-async fn respond_rfq(desk: Desk, input: RespondRfq) -> Result<Value> {
-    let (desk, RespondRfq { rfq_id, price, amount, expires_in, .. }) = (&desk, &input);
-    let plan = async {
-        if expires_in.is_some() && desk.venue() == Venue::V1 {
-            return Err(ToolError::validation("On Hashlock's /v1 API a quote cannot expire: it binds for as long as the request is open. Nothing was sent.")
-                .hint("Leave expiresIn out if the user accepts that."));
+/// The quote that was made.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum SubmittedQuote {
+    /// On GraphQL: the venue's own quote, passed on as it is, with its id.
+    Graphql(VenueReply),
+    Rest(Box<QuoteView>),
+}
+
+pub(super) async fn respond_rfq(
+    Repeatable(session): Repeatable,
+    input: RespondRfq,
+) -> Result<Recorded<SubmittedQuote>> {
+    let session = &session;
+    let RespondRfq { rfq_id, price, amount, expires_in } = &input;
+    let finish = |sent: Sent| async move {
+        if !session.is_graphql() {
+            return Ok(SubmittedQuote::Rest(Box::new(QuoteView::of(sent).await?)));
         }
-        let rfq = desk.rfq(rfq_id).await?;
-        rfq.check_open(desk.now().await?)?;
-        money::check_decimals("amount", amount, &rfq.base.token, rfq.base.decimals)?;
-        let total = money::total(price, amount)?;
-        if amount.value() > rfq.size.value() {
-            return Err(ToolError::validation(format!(
-                "'amount' is {amount}, more than the {} {} requested.",
-                rfq.size, rfq.base.token
-            )));
-        } else if !desk.is_graphql() && amount.value() < rfq.size.value() {
-            return Err(ToolError::validation(format!(
-                "This venue has no partial quotes: 'amount' must be the whole {} {}.",
-                rfq.size, rfq.base.token
-            )));
-        } else if !desk.is_graphql() {
-            return negotiate::plan_quote(desk, &rfq, &total, *expires_in);
-        }
-        let terms = rfq.terms(amount, &total, false);
-        let lifetime =
-            expires_in.map(|seconds| format!(", for {seconds} seconds")).unwrap_or_default();
-        let action = format!(
-            "Quote {price} {} per {} on request {}{lifetime}. The quote is binding.",
-            rfq.quote.token,
-            rfq.base.token,
-            plain(rfq_id)
-        );
-        let key = graphql::quoted_key(&rfq.base.sized(amount), &rfq.quote.sized(&total));
-        Ok(Plan::send(
-            "SubmitQuote",
-            json!({"rfqId": rfq_id, "price": price, "amount": amount, "expiresIn": expires_in}),
-        )
-        .context(key.into())
-        .until(rfq.expires_at)
-        .deal(desk.deal(&action, &terms, Some(rfq_id), Value::Null))
-        .approves(format!("approved:{rfq_id}"), json!(terms)))
+        session.set_note(sent.context()?, rfq_id).await?;
+        session.set_note(format!("quote:{}", sent.reply.body.text("id")?), rfq_id).await?;
+        session.note_user_id(sent.reply.author("marketMakerId")).await?;
+        VenueReply::of(sent).await.map(SubmittedQuote::Graphql)
     };
-    let conclude = |sent: Sent| async move {
-        if !desk.is_graphql() {
-            return negotiate::quote_result(sent);
-        }
-        desk.set_note(sent.context.as_str().unwrap_or_default().to_owned(), json!(rfq_id)).await?;
-        let key = format!("quote:{}", sent.reply.text("id")?);
-        graphql::remember(desk, key, json!(rfq_id), graphql::author(&sent.reply, "marketMakerId"))
-            .await?;
-        Ok(sent.reply)
-    };
-    let meaning =
+    let normalized =
         json!([rfq_id, price.value().to_string(), amount.value().to_string(), expires_in]);
-    desk.write(Kind::Meaning(meaning), plan, conclude).await
+    session.write(WriteKind::Normalized(normalized), plan_response(session, &input), finish).await
+}
+
+async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Plan> {
+    let RespondRfq { rfq_id, price, amount, expires_in } = input;
+    if expires_in.is_some() && session.venue() == Venue::V1 {
+        let message = "On Hashlock's /v1 API a quote cannot expire: it binds for as long as the \
+                       request is open. Nothing was sent.";
+        return Err(
+            ToolError::validation(message).hint("Leave expiresIn out if the user accepts that.")
+        );
+    }
+    let rfq = venue::rfq(session, rfq_id).await?;
+    rfq.check_open(session.now().await?)?;
+    money::check_decimals("amount", amount, &rfq.base.token, rfq.base.decimals)?;
+    let total = money::total(price, amount)?;
+    if amount.value() > rfq.size.value() {
+        return Err(ToolError::validation(format!(
+            "'amount' is {amount}, more than the {} {} requested.",
+            rfq.size, rfq.base.token
+        )));
+    } else if !session.is_graphql() && amount.value() < rfq.size.value() {
+        return Err(ToolError::validation(format!(
+            "This venue has no partial quotes: 'amount' must be the whole {} {}.",
+            rfq.size, rfq.base.token
+        )));
+    } else if !session.is_graphql() {
+        return plan_quote(session, &rfq, &total, *expires_in);
+    }
+    let terms = rfq.terms(amount, &total, false);
+    let lifetime = expires_in.map(|seconds| format!(", for {seconds} seconds")).unwrap_or_default();
+    let action = format!(
+        "Quote {price} {} per {} on request {}{lifetime}. The quote is binding.",
+        rfq.quote.token,
+        rfq.base.token,
+        sanitize(rfq_id)
+    );
+    let note_key =
+        venue::graphql::quoted_key(&rfq.base.with_amount(amount), &rfq.quote.with_amount(&total));
+    let variables =
+        json!({"rfqId": rfq_id, "price": price, "amount": amount, "expiresIn": expires_in});
+    Ok(Plan::new("SubmitQuote", variables)
+        .context(note_key)
+        .expires_at(rfq.expires_at)
+        .deal(session.deal(&action, &terms, Some(rfq_id), Value::Null))
+        .note_approved_terms(rfq_id, &terms))
 }

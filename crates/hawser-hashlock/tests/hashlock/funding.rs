@@ -146,8 +146,28 @@ async fn on_graphql_the_secret_is_drawn_at_funding_and_kept_until_it_is_safe() {
     let plan = harness.ok("build_fund", json!({"id": id})).await;
     assert_eq!(harness.ok("build_fund", json!({"id": id})).await["hashlock"], plan["hashlock"]);
     let (secret, sent) = (harness.drawn_secret(), json!({"tradeId": id, "txHash": TX}));
-    harness.ok("create_htlc", with(sent.clone(), json!({"role": "INITIATOR", "hashlock": plan["hashlock"], "timelock": plan["timelock"]}))).await;
-    let lock = json!({"id": "h", "tradeId": id, "role": "counterparty", "status": "ACTIVE", "amount": "7000", "hashlock": plan["hashlock"], "timelock": in_minutes(120)});
+    harness
+        .ok(
+            "create_htlc",
+            with(
+                sent.clone(),
+                json!({
+                    "role": "INITIATOR",
+                    "hashlock": plan["hashlock"],
+                    "timelock": plan["timelock"],
+                }),
+            ),
+        )
+        .await;
+    let lock = json!({
+        "id": "h",
+        "tradeId": id,
+        "role": "counterparty",
+        "status": "ACTIVE",
+        "amount": "7000",
+        "hashlock": plan["hashlock"],
+        "timelock": in_minutes(120),
+    });
     let set = |change| {
         harness.fake.edit_graphql(|state| {
             state.htlcs = vec![state.htlcs[0].clone(), with(lock.clone(), change)]
@@ -246,16 +266,36 @@ async fn a_makers_counter_is_taken_and_agreed_in_one_step() {
 #[tokio::test]
 async fn a_graphql_maker_funds_second_under_an_earlier_timelock() {
     let mut harness = Harness::new(TOKEN);
-    let request = json!({"id": "r", "userId": "taker", "baseToken": "ETH", "quoteToken": "USDC", "side": "SELL"});
+    let request = json!({
+        "id": "r",
+        "userId": "taker",
+        "baseToken": "ETH",
+        "quoteToken": "USDC",
+        "side": "SELL",
+    });
     harness.fake.edit_graphql(|state| {
         state.rfqs.push(with(request.clone(), json!({"amount": "2", "status": "ACTIVE"})))
     });
     harness.ok("respond_rfq", json!({"rfqId": "r", "price": "3400.00", "amount": "2"})).await;
     harness.approval = hawser_core::guard::ApprovalMode::Ask;
-    let trade = json!({"id": "t", "initiatorId": "taker", "counterpartyId": "user-1", "baseAmount": "2", "quoteAmount": "6800", "status": "INITIATOR_LOCKED"});
+    let trade = json!({
+        "id": "t",
+        "initiatorId": "taker",
+        "counterpartyId": "user-1",
+        "baseAmount": "2",
+        "quoteAmount": "6800",
+        "status": "INITIATOR_LOCKED",
+    });
     harness.fake.edit_graphql(|state| state.trades.push(with(request, trade)));
     let end = in_minutes(300).as_second();
-    let lock = json!({"tradeId": "t", "role": "INITIATOR", "status": "ACTIVE", "amount": "2", "hashlock": HASHLOCK, "timelock": end.to_string()});
+    let lock = json!({
+        "tradeId": "t",
+        "role": "INITIATOR",
+        "status": "ACTIVE",
+        "amount": "2",
+        "hashlock": HASHLOCK,
+        "timelock": end.to_string(),
+    });
     let set =
         |change| harness.fake.edit_graphql(|state| state.htlcs = vec![with(lock.clone(), change)]);
     for (change, words) in [

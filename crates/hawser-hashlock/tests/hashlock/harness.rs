@@ -177,7 +177,16 @@ impl Harness {
     pub(crate) async fn set_addresses(&self) {
         let swap = self.swap().await;
         for leg in [&swap["give"], &swap["get"]] {
-            self.ok("set_swap_address", json!({"id": swap["id"], "chain": leg["chain"], "leg": leg["leg"], "address": ADDRESS})).await;
+            self.ok(
+                "set_swap_address",
+                json!({
+                    "id": swap["id"],
+                    "chain": leg["chain"],
+                    "leg": leg["leg"],
+                    "address": ADDRESS,
+                }),
+            )
+            .await;
         }
     }
 
@@ -197,7 +206,8 @@ impl Harness {
 
     /// The one secret that Hawser has drawn.
     pub(crate) fn drawn_secret(&self) -> String {
-        let folder = std::fs::read_dir(self.home.path().join("hashlock/local/secrets")).unwrap();
+        let venue = if self.credential == PAPER { "hashlock-paper" } else { "hashlock" };
+        let folder = self.home.path().join(venue).join("local/secrets").read_dir().unwrap();
         let path = folder
             .map(|entry| entry.unwrap().path())
             .find(|path| path.extension().is_some())

@@ -64,14 +64,18 @@ async fn without_a_credential_the_call_says_what_to_set() {
 fn each_rule_is_taught_on_its_own_line() {
     for rule in [
         "$10k|cross-chain|private|sub-second|without makers",
-        "SELL:|sell X|swap X for Y|exchange X to Y|convert X to Y|liquidate X|cash out X|sat|çıkar|boşalt|X karşılığı Y",
+        "SELL:|sell X|swap X for Y|exchange X to Y|convert X to Y|liquidate X|cash out X|sat|\
+         çıkar|boşalt|X karşılığı Y",
         "BUY:|buy X with Y|acquire X|pay Y for X|get X using Y|al,|topla",
-        "named one wins|omitted one means MAINNET|SUI leg|test, testnet, demo, test mode, sınama: every leg|other stays on mainnet|ask",
+        "named one wins|omitted one means MAINNET|SUI leg|\
+         test, testnet, demo, test mode, sınama: every leg|other stays on mainnet|ask",
         "amount:|as typed|never wei or sats|dollar size|convert and confirm",
-        "expiresIn: 300|quick, urgent, hızlı, acele: 60-120|leave open, take your time, uzun süre: 600-1800|86400",
+        "expiresIn: 300|quick, urgent, hızlı, acele: 60-120|\
+         leave open, take your time, uzun süre: 600-1800|86400",
         "isBlind: false|ghost|anonymous|hide identity|private auction|gizli|kimliğimi gizle",
         "Unsupported token: do not call|nearest pair",
-        "restate side, amount, both chains, auction type and expiry|get a yes|approved exactly that",
+        "restate side, amount, both chains, auction type and expiry|get a yes|\
+         approved exactly that",
     ] {
         assert!(
             description().lines().any(|line| rule.split('|').all(|words| line.contains(words))),
@@ -97,8 +101,14 @@ async fn each_worked_example_is_an_order_that_goes_out_as_written() {
     for example in examples {
         let word: Vec<_> = example.split([' ', '/', ',']).filter(|word| !word.is_empty()).collect();
         let arguments = json!({
-            "side": word[0], "amount": word[1], "baseToken": word[2], "baseChain": word[3], "quoteToken": word[5],
-            "quoteChain": word[6], "expiresIn": word[7].parse::<u32>().unwrap(), "isBlind": word.contains(&"blind"),
+            "side": word[0],
+            "amount": word[1],
+            "baseToken": word[2],
+            "baseChain": word[3],
+            "quoteToken": word[5],
+            "quoteChain": word[6],
+            "expiresIn": word[7].parse::<u32>().unwrap(),
+            "isBlind": word.contains(&"blind"),
         });
         harness.ok("create_rfq", arguments.clone()).await;
         assert_eq!(harness.writes().pop().unwrap().body, arguments);

@@ -13,4 +13,6 @@ mod paper;
 mod pending_transactions;
 mod processes;
 mod recorded;
+mod results;
+mod secret_release;
 mod sequences;

@@ -140,11 +140,28 @@ async fn both_roles_on_graphql() {
         let id = harness.agree(order(json!({}))).await;
         harness.fake.edit_graphql(|state| {
             if !is_initiator {
-                state.trades[0] = with(state.trades[0].clone(), json!({"initiatorId": "maker-1", "counterpartyId": "user-1"}));
+                state.trades[0] = with(
+                    state.trades[0].clone(),
+                    json!({
+                        "initiatorId": "maker-1",
+                        "counterpartyId": "user-1",
+                    }),
+                );
             }
-            for (role, status, hours) in [("INITIATOR", long, 6), ("COUNTERPARTY", short, 4)].into_iter().filter(|leg| !leg.1.is_empty()) {
-                let end = (Timestamp::now() + SignedDuration::from_hours(hours)).as_second().to_string();
-                state.htlcs.push(json!({"tradeId": id, "role": role, "status": status, "timelock": end, "hashlock": HASHLOCK, "txHash": TX}));
+            for (role, status, hours) in [("INITIATOR", long, 6), ("COUNTERPARTY", short, 4)]
+                .into_iter()
+                .filter(|leg| !leg.1.is_empty())
+            {
+                let end =
+                    (Timestamp::now() + SignedDuration::from_hours(hours)).as_second().to_string();
+                state.htlcs.push(json!({
+                    "tradeId": id,
+                    "role": role,
+                    "status": status,
+                    "timelock": end,
+                    "hashlock": HASHLOCK,
+                    "txHash": TX,
+                }));
             }
         });
         assert_actions(&harness, &[0, 225, 245, 365], actions).await;

@@ -101,7 +101,9 @@ async fn v1_refuses_what_it_cannot_do_and_sends_base_units() {
     assert_eq!(
         writes[1].body,
         json!({
-            "direction": "sell_base", "baseAssetId": "eth-ethereum", "baseAmount": "100000000000000000",
+            "direction": "sell_base",
+            "baseAssetId": "eth-ethereum",
+            "baseAmount": "100000000000000000",
             "quoteAssetId": "usdc-ethereum", "ttlSeconds": 300, "visibility": "public",
         })
     );
@@ -161,10 +163,8 @@ async fn only_a_live_bid_of_the_right_size_within_the_limit_is_accepted() {
         (json!({}), "CONFIRMATION_REQUIRED"),
         (json!({"swap_handle": "none"}), "SWAP_NOT_FOUND"),
     ] {
-        assert_eq!(
-            harness.ok("swap_execute", with(json!({"swap_handle": "rfq-1"}), choice)).await["outcome"],
-            outcome
-        );
+        let arguments = with(json!({"swap_handle": "rfq-1"}), choice);
+        assert_eq!(harness.ok("swap_execute", arguments).await["outcome"], outcome);
     }
     assert_eq!(harness.writes().len(), 1);
     let execute = json!({"swap_handle": "rfq-1", "limit_price": "3500"});
@@ -175,7 +175,14 @@ async fn only_a_live_bid_of_the_right_size_within_the_limit_is_accepted() {
 #[tokio::test]
 async fn a_lock_is_checked_and_its_preimage_stays_here() {
     let harness = Harness::new(TOKEN);
-    let lock = json!({"tradeId": "t", "txHash": TX, "role": "INITIATOR", "hashlock": HASHLOCK, "preimage": SECRET, "timelock": 2_100_000_000});
+    let lock = json!({
+        "tradeId": "t",
+        "txHash": TX,
+        "role": "INITIATOR",
+        "hashlock": HASHLOCK,
+        "preimage": SECRET,
+        "timelock": 2_100_000_000,
+    });
     for (change, words) in [
         (json!({"preimage": "0x0101"}), "32 bytes"),
         (json!({"preimage": TX}), "does not open"),
@@ -212,8 +219,12 @@ async fn open_requests_include_quoted_ones_and_follow_cursors() {
     let harness = Harness::new(LIVE_KEY);
     harness.fake.rewrite(|seen, reply| {
         if seen.target == "GET /rfqs" {
-            let number: u32 = seen.body["cursor"].as_str().map_or(0, |cursor| cursor[1..].parse().unwrap());
-            *reply = json!({"rfqs": [with(reply["rfqs"][0].clone(), json!({"id": number.to_string()}))], "nextCursor": (number < 4).then(|| format!("c{}", number + 1))});
+            let number: u32 =
+                seen.body["cursor"].as_str().map_or(0, |cursor| cursor[1..].parse().unwrap());
+            *reply = json!({
+                "rfqs": [with(reply["rfqs"][0].clone(), json!({"id": number.to_string()}))],
+                "nextCursor": (number < 4).then(|| format!("c{}", number + 1)),
+            });
         }
     });
     let page = harness.ok("list_open_rfqs", json!({"page": 3, "pageSize": 2})).await;

@@ -40,10 +40,8 @@ async fn the_core_tools_alone_complete_a_swap_with_the_users_own_secret() {
             ["WITHDRAWN", SECRET, "paper"]
         );
     }
-    assert_eq!(
-        harness.ok("list_my_trades", json!({"status": "COMPLETED"})).await["trades"][0]["baseAmount"],
-        "2"
-    );
+    let completed = harness.ok("list_my_trades", json!({"status": "COMPLETED"})).await;
+    assert_eq!(completed["trades"][0]["baseAmount"], "2");
     assert!(harness.fake.seen().is_empty());
 }
 

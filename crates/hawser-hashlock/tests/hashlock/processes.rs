@@ -28,7 +28,13 @@ async fn child() {
 }
 
 fn spawn(harness: &Harness, order: Value) -> Child {
-    let job = json!({"home": harness.home.path(), "credential": harness.credential, "url": url(&harness.fake, harness.credential), "limits": harness.limits, "order": order});
+    let job = json!({
+        "home": harness.home.path(),
+        "credential": harness.credential,
+        "url": url(&harness.fake, harness.credential),
+        "limits": harness.limits,
+        "order": order,
+    });
     Command::new(std::env::current_exe().unwrap())
         .args(["--exact", "processes::child", "--ignored", "--nocapture"])
         .env("HAWSER_TEST_JOB", job.to_string())

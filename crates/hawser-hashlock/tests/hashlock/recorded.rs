@@ -21,7 +21,8 @@ async fn every_request_goes_out_with_the_recorded_variables() {
     assert!(!all.is_empty());
     for example in examples {
         let (harness, requests) = (Harness::new(TOKEN), example["requests"].as_array().unwrap());
-        // Hawser's own checks read more than was recorded, and are answered from the other examples.
+        // Hawser's own checks read more than was recorded, and are answered from the other
+        // examples.
         let script = [requests.clone(), all.clone()].concat();
         harness.fake.rewrite(move |seen, reply| {
             if let Some(request) = script.iter().find(|request| request["operation"] == seen.target)

@@ -63,7 +63,12 @@ async fn a_request_that_was_read_back_is_no_proof_of_a_testnet() {
 async fn a_request_that_was_read_back_does_not_say_who_the_user_is() {
     let harness = Harness::new(TOKEN);
     let request = order(json!({"id": "r", "userId": "taker", "createdAt": in_minutes(0)}));
-    let trade = json!({"id": "t", "initiatorId": "taker", "counterpartyId": "user-1", "status": "ACCEPTED"});
+    let trade = json!({
+        "id": "t",
+        "initiatorId": "taker",
+        "counterpartyId": "user-1",
+        "status": "ACCEPTED",
+    });
     harness.fake.edit_graphql(|state| (state.rfqs, state.trades) = (vec![request], vec![trade]));
     harness.fake.fail_writes([Fault::DropBefore]);
     assert_eq!(harness.ok("create_rfq", order(json!({}))).await["recovered"], true);

@@ -1,0 +1,143 @@
+//! Sends requests to a venue and turns its answers into JSON or errors.
+//!
+//! Every function here that changes something takes the guard's `Attempt`, which exists only for a
+//! write that the journal records.
+
+pub(crate) mod errors;
+pub(crate) mod graphql;
+pub(crate) mod rest;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hawser_core::http::{Http, Request, Response};
+use hawser_core::journal::Journal;
+use hawser_core::{ErrorCode, ToolError};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use crate::model::{Venue, hash};
+use crate::{Result, Settings, paper};
+
+/// The caller on stdio and the command line.
+const LOCAL_CALLER: &str = "local";
+
+/// A write as it goes out. The journal stores it, so that a later call can find out what became
+/// of it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct WriteRequest {
+    /// A GraphQL operation, or a method and a path.
+    pub(crate) target: String,
+    pub(crate) body: Value,
+    /// What is needed to read the reply, or to find the write without one. It is not sent.
+    pub(crate) context: Value,
+}
+
+/// One caller's client of the venue. Its clones share their caches.
+#[derive(Clone)]
+pub(crate) struct Client {
+    shared: Arc<Shared>,
+    /// The name of the caller's folder.
+    caller: String,
+}
+
+struct Shared {
+    settings: Settings,
+    http: Http,
+    home: PathBuf,
+    /// Used only for its clock.
+    journal: Journal,
+    user_id: OnceCell<String>,
+    assets: Mutex<Option<rest::assets::CachedAssets>>,
+}
+
+impl Client {
+    pub(crate) fn new(settings: Settings, home: &Path, journal: Journal, http: Http) -> Self {
+        let shared = Shared {
+            settings,
+            http,
+            home: home.to_owned(),
+            journal,
+            user_id: OnceCell::new(),
+            assets: Mutex::default(),
+        };
+        Self { shared: Arc::new(shared), caller: LOCAL_CALLER.to_owned() }
+    }
+
+    /// The same account's client for the caller `name`.
+    pub(crate) fn for_caller(&self, name: &str) -> Self {
+        let caller = if name == LOCAL_CALLER { name.to_owned() } else { hash::digest(name) };
+        Self { shared: self.shared.clone(), caller }
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.shared.settings
+    }
+
+    pub(crate) fn venue(&self) -> Venue {
+        self.settings().venue()
+    }
+
+    pub(crate) fn is_graphql(&self) -> bool {
+        self.venue() == Venue::Graphql
+    }
+
+    /// The folder of the caller's files. Paper has its own, so that removing it cannot lose a real
+    /// secret.
+    pub(crate) fn folder(&self) -> PathBuf {
+        let venue = if self.venue() == Venue::Paper { "hashlock-paper" } else { "hashlock" };
+        self.shared.home.join(venue).join(&self.caller)
+    }
+
+    /// The time at the venue. The paper market's clock can be ahead of the real one.
+    pub(crate) async fn now(&self) -> Result<Timestamp> {
+        match self.venue() {
+            Venue::Paper => {
+                paper::update(&self.folder(), self.real_time(), |market| market.now).await
+            }
+            _ => Ok(self.real_time()),
+        }
+    }
+
+    pub(crate) fn real_time(&self) -> Timestamp {
+        self.shared.journal.now()
+    }
+
+    /// The account's id, if an answer has shown it.
+    pub(crate) fn known_user_id(&self) -> Option<String> {
+        self.shared.user_id.get().cloned()
+    }
+
+    /// Caches the account's id, unless it is known already.
+    pub(crate) fn cache_user_id(&self, id: &str) {
+        drop(self.shared.user_id.set(id.to_owned()));
+    }
+
+    fn authorize(&self, request: Request) -> Result<Request> {
+        match self.settings().credential() {
+            Some(credential) => request.bearer(credential),
+            None => Ok(request),
+        }
+    }
+
+    /// Sends a request that is harmless to repeat, with retries.
+    async fn read(&self, request: &Request) -> Result<Response> {
+        let response = self.shared.http.read(request).await;
+        response.map_err(|failure| ToolError::new(ErrorCode::UpstreamRpcError, failure.to_string()))
+    }
+
+    /// The body, if it is a JSON object, without any echo of the credential.
+    fn json_body(&self, response: &Response) -> Option<Value> {
+        let text = std::str::from_utf8(&response.body).ok()?;
+        // A very short credential would match innocent text.
+        let is_echoed = |credential: &&str| credential.len() >= 8 && text.contains(credential);
+        let parsed = match self.settings().credential().filter(is_echoed) {
+            Some(credential) => serde_json::from_str(&text.replace(credential, "(hidden)")),
+            None => serde_json::from_str(text),
+        };
+        parsed.ok().filter(Value::is_object)
+    }
+}

@@ -1,0 +1,246 @@
+//! What a swap needs next, and by when. It depends on stored records and the time alone, so the
+//! answer is the same after a restart or in a new chat.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Venue;
+use super::safety::{CLAIM_MARGIN, FUNDING_MARGIN, before};
+use super::swap::{LockState, Swap};
+use super::text::format_time;
+
+/// What the user should do about a swap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Name the payout and refund addresses.
+    SetAddress,
+    /// Lock the user's leg.
+    Fund,
+    /// Wait for the other side's lock or addresses, or for a confirmation.
+    WaitForFunding,
+    /// Wait for the other side to claim, which publishes the secret.
+    WaitForSecret,
+    /// Take the other side's leg.
+    Claim,
+    /// The swap will not complete, and the user's lock has not ended.
+    WaitForRefund,
+    /// Take the user's leg back.
+    Refund,
+    /// Hawser cannot tell: a person should look.
+    Inspect,
+    /// Nothing is left to do.
+    None,
+}
+
+/// An action, its deadline, and both in words.
+pub(crate) struct NextStep {
+    pub(crate) action: Action,
+    pub(crate) deadline: Option<Timestamp>,
+    pub(crate) advice: String,
+}
+
+impl NextStep {
+    pub(crate) fn is_open(&self) -> bool {
+        self.action != Action::None
+    }
+}
+
+/// One line of `hawser swaps`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct OpenSwap {
+    /// The swap's or trade's id.
+    pub id: String,
+    /// Where it is.
+    pub venue: Venue,
+    /// What the user gives, such as "2 ETH on ethereum".
+    pub give: String,
+    /// What the user gets.
+    pub get: String,
+    /// What to do.
+    pub next_action: Action,
+    /// When to have done it, or, for a wait, when to be back.
+    pub deadline: Option<Timestamp>,
+    /// The same in a sentence or two.
+    pub next: String,
+    /// The swap's page, where a browser wallet can sign.
+    pub deal_url: Option<String>,
+}
+
+impl OpenSwap {
+    pub(crate) fn of(swap: &Swap, next: NextStep, venue: Venue) -> Option<Self> {
+        next.is_open().then(|| Self {
+            id: swap.id.clone(),
+            venue,
+            give: swap.mine.funds.to_string(),
+            get: swap.theirs.funds.to_string(),
+            next_action: next.action,
+            deadline: next.deadline,
+            next: next.advice,
+            deal_url: swap.deal_url.clone(),
+        })
+    }
+}
+
+/// Builds a step. `{}` in the advice stands for the deadline.
+fn step(action: Action, deadline: Option<Timestamp>, advice: &str) -> NextStep {
+    let time = deadline.map_or("a time that is not yet on record".to_owned(), format_time);
+    NextStep { action, deadline, advice: advice.replace("{}", &time) }
+}
+
+impl Swap {
+    pub(crate) fn next_step(&self, now: Timestamp) -> NextStep {
+        let Self { mine, theirs, .. } = self;
+        let has_passed = |time: Option<Timestamp>| time.is_some_and(|time| now >= time);
+        if self.is_initiator.is_none() {
+            return match self.is_live || mine.lock.holds_funds() || theirs.lock.holds_funds() {
+                true => step(
+                    Action::Inspect,
+                    theirs.timelock.or(mine.timelock),
+                    "Hawser cannot tell which side is yours. Read get_htlc before {}.",
+                ),
+                false => step(Action::None, None, "The swap is over."),
+            };
+        }
+        if theirs.lock == LockState::Claimed {
+            return step(Action::None, None, "You have been paid.");
+        }
+        let is_secret_out = self.public_secret.is_some() || mine.lock == LockState::Claimed;
+        let can_refund = mine.lock.holds_funds() && has_passed(mine.timelock);
+        if is_secret_out && theirs.lock.holds_funds() {
+            if !has_passed(theirs.timelock) {
+                return step(
+                    Action::Claim,
+                    theirs.timelock,
+                    "The secret is public. Claim with build_claim before {}, or the payment can be \
+                     lost.",
+                );
+            } else if !can_refund {
+                return step(
+                    Action::Claim,
+                    theirs.timelock,
+                    "The other side's lock ended at {}. Try build_claim at once: they can take it \
+                     back at any moment.",
+                );
+            }
+        }
+        match mine.lock {
+            _ if can_refund => step(
+                Action::Refund,
+                mine.timelock,
+                "Your lock ended at {}. Take your funds back with build_refund. Bitcoin accepts a \
+                 refund about an hour late.",
+            ),
+            LockState::Refunded => step(Action::None, None, "Your funds were refunded."),
+            LockState::Claimed if self.status == "COMPLETED" => {
+                step(Action::None, None, "The swap is complete.")
+            }
+            LockState::Claimed => step(
+                Action::Inspect,
+                None,
+                "Your leg was claimed and the other holds nothing. Check both on chain and contact \
+                 Hashlock.",
+            ),
+            LockState::Unfunded => self.with_funding_warning(self.before_funding(now)),
+            _ if self.needs_top_up() && self.before_funding(now).action == Action::Fund => {
+                let advice =
+                    "Your lock is short of the agreed amount. Top it up with build_fund before {}.";
+                let deadline = self.before_funding(now).deadline;
+                self.with_funding_warning(step(Action::Fund, deadline, advice))
+            }
+            _ => self.while_locked(now),
+        }
+    }
+
+    fn with_funding_warning(&self, next: NextStep) -> NextStep {
+        match self.earlier_funding.as_ref().filter(|_| next.action == Action::Fund) {
+            Some(earlier) => {
+                NextStep { advice: format!("{} {}", next.advice, earlier.warning()), ..next }
+            }
+            None => next,
+        }
+    }
+
+    fn before_funding(&self, now: Timestamp) -> NextStep {
+        let Self { mine, theirs, .. } = self;
+        let last = self
+            .legs()
+            .iter()
+            .filter_map(|leg| leg.timelock)
+            .min()
+            .map(|end| before(end, FUNDING_MARGIN));
+        if !self.is_live || last.is_some_and(|last| now > last) {
+            step(
+                Action::None,
+                None,
+                "The swap is over, with nothing of yours on record as locked. Do not fund it.",
+            )
+        } else if self.takes_addresses
+            && (theirs.payout_address.is_none() || mine.refund_address.is_none())
+        {
+            step(
+                Action::SetAddress,
+                last,
+                "Name your payout and refund addresses with set_swap_address, then fund before {}.",
+            )
+        } else if !self.initiates() && theirs.lock != LockState::Funded {
+            step(
+                Action::WaitForFunding,
+                last,
+                "Do not fund until the other side's lock is confirmed in full. Look again before \
+                 {}.",
+            )
+        } else if self.takes_addresses && mine.payout_address.is_none() {
+            step(
+                Action::WaitForFunding,
+                last,
+                "The other side has yet to name its payout address. Look again before {}.",
+            )
+        } else if last.is_none() {
+            step(
+                Action::Fund,
+                None,
+                "Fund your leg with build_fund. The deadlines start when you do.",
+            )
+        } else {
+            step(Action::Fund, last, "Fund your leg with build_fund before {}.")
+        }
+    }
+
+    fn while_locked(&self, now: Timestamp) -> NextStep {
+        let Self { mine, theirs, .. } = self;
+        let last = theirs.timelock.or(mine.timelock).map(|end| before(end, CLAIM_MARGIN));
+        let cannot_complete = !self.is_live || theirs.lock == LockState::Refunded;
+        let is_late = self.initiates() && last.is_some_and(|last| now > last);
+        if is_late && self.is_secret_released && theirs.timelock.is_some_and(|end| now < end) {
+            step(
+                Action::Claim,
+                theirs.timelock,
+                "A claim was built and is not on record, so the secret may be out. Unless that \
+                 claim is confirming, claim again with build_claim before {}.",
+            )
+        } else if cannot_complete || is_late {
+            step(
+                Action::WaitForRefund,
+                mine.timelock,
+                "The swap cannot safely complete. Keep any secret private, and refund with \
+                 build_refund from {}.",
+            )
+        } else if !self.initiates() {
+            step(
+                Action::WaitForSecret,
+                mine.timelock,
+                "Wait for the other side to claim. Be back at {} to claim or to refund.",
+            )
+        } else if self.is_locked_in_full() {
+            step(Action::Claim, last, "Both legs are funded. Claim with build_claim before {}.")
+        } else {
+            step(
+                Action::WaitForFunding,
+                last,
+                "Wait until both legs are confirmed in full. Be back before {} to claim.",
+            )
+        }
+    }
+}

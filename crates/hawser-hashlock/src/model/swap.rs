@@ -1,0 +1,175 @@
+//! A swap in one form, whichever API it came from, seen from the user's side.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::chain::Family;
+use super::deal::{Funds, Terms};
+use super::funding::Funding;
+
+/// A party's role. The initiator holds the secret and locks first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub(crate) enum Role {
+    Initiator,
+    Counterparty,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// The name of a leg. The maker funds `a` and the taker `b`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LegName {
+    A,
+    B,
+}
+
+impl fmt::Display for LegName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// The state of one leg's escrow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum LockState {
+    /// Nothing is locked.
+    Unfunded,
+    /// A funding is on record, and the backend has not confirmed it.
+    Unconfirmed,
+    /// It holds less than was agreed.
+    Short,
+    /// It holds the agreed amount.
+    Funded,
+    /// The receiver has taken it.
+    Claimed,
+    /// The funder has taken it back.
+    Refunded,
+}
+
+impl LockState {
+    pub(crate) fn holds_funds(self) -> bool {
+        matches!(self, Self::Unconfirmed | Self::Short | Self::Funded)
+    }
+}
+
+/// One of the two HTLCs of a swap.
+#[derive(Clone, Debug)]
+pub(crate) struct Leg {
+    pub(crate) name: LegName,
+    pub(crate) funds: Funds,
+    pub(crate) lock: LockState,
+    pub(crate) timelock: Option<Timestamp>,
+    pub(crate) contract: Option<String>,
+    /// What a Bitcoin escrow holds, in satoshis.
+    pub(crate) held: Option<u128>,
+    pub(crate) payout_address: Option<String>,
+    /// On Bitcoin the payout address is a key, and this is where its claim pays.
+    pub(crate) claim_address: Option<String>,
+    pub(crate) refund_address: Option<String>,
+    pub(crate) fund_tx: Option<String>,
+    pub(crate) claim_tx: Option<String>,
+    pub(crate) refund_tx: Option<String>,
+}
+
+impl Leg {
+    pub(crate) fn unfunded(name: LegName, funds: Funds) -> Self {
+        Self {
+            name,
+            funds,
+            lock: LockState::Unfunded,
+            timelock: None,
+            contract: None,
+            held: None,
+            payout_address: None,
+            claim_address: None,
+            refund_address: None,
+            fund_tx: None,
+            claim_tx: None,
+            refund_tx: None,
+        }
+    }
+
+    pub(crate) fn family(&self) -> Option<Family> {
+        self.funds.known_chain().map(|chain| chain.family)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Swap {
+    pub(crate) id: String,
+    /// The RFQ it came from.
+    pub(crate) request: Option<String>,
+    /// What its hashlock was drawn for: its thread, or on GraphQL the trade.
+    pub(crate) deal: String,
+    /// One of GraphQL's trade statuses, or an unknown one in upper case.
+    pub(crate) status: String,
+    /// Whether the backend still expects it to complete.
+    pub(crate) is_live: bool,
+    /// Whether the user initiates. `None` if unknown, and `mine` is then the initiator's leg.
+    pub(crate) is_initiator: Option<bool>,
+    /// The leg the user funds.
+    pub(crate) mine: Leg,
+    /// The leg the user claims.
+    pub(crate) theirs: Leg,
+    /// Whether the API takes addresses, and so wants them before funding.
+    pub(crate) takes_addresses: bool,
+    /// Normalized hex.
+    pub(crate) hashlock: Option<String>,
+    /// The secret, once a claim has published it. It is known to open the hashlock.
+    pub(crate) public_secret: Option<String>,
+    /// What the user pays on top of `mine`.
+    pub(crate) fee: Option<Funds>,
+    pub(crate) deal_url: Option<String>,
+    pub(crate) earlier_funding: Option<Funding>,
+    /// Whether Hawser has built a claim with the user's secret, which others may then have seen.
+    pub(crate) is_secret_released: bool,
+    /// The swap or trade, as the backend gave it.
+    pub(crate) source: Value,
+}
+
+impl Swap {
+    pub(crate) fn terms(&self) -> Terms {
+        Terms {
+            give: self.mine.funds.clone(),
+            get: self.theirs.funds.clone(),
+            is_taker: self.mine.name == LegName::B,
+        }
+    }
+
+    pub(crate) fn initiates(&self) -> bool {
+        self.is_initiator != Some(false)
+    }
+
+    pub(crate) fn is_locked_in_full(&self) -> bool {
+        self.is_live && self.legs().iter().all(|leg| leg.lock == LockState::Funded)
+    }
+
+    /// Whether the user's lock is short and can be topped up. Only a Bitcoin escrow on `/v1` can:
+    /// any other lock would be for the whole amount again.
+    pub(crate) fn needs_top_up(&self) -> bool {
+        self.mine.lock == LockState::Short
+            && self.takes_addresses
+            && self.mine.family() == Some(Family::Bitcoin)
+    }
+
+    /// The initiator's leg, which is the long one, and then the other.
+    pub(crate) fn legs(&self) -> [&Leg; 2] {
+        if self.initiates() { [&self.mine, &self.theirs] } else { [&self.theirs, &self.mine] }
+    }
+
+    pub(crate) fn role(&self) -> Option<Role> {
+        self.is_initiator
+            .map(|is_initiator| if is_initiator { Role::Initiator } else { Role::Counterparty })
+    }
+}

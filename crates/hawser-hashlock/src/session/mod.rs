@@ -1,0 +1,155 @@
+//! What a tool is handed for one call.
+//!
+//! A read gets a [`TradingSession`]. Any other tool gets a [`WriteSession`], which alone has the
+//! guard, changes notes and releases a swap's secret.
+
+mod notes;
+mod release;
+mod vault;
+
+use std::ops::Deref;
+use std::path::Path;
+
+use hawser_core::Call;
+use hawser_core::guard::Guard;
+use hawser_core::http::{Http, origin};
+use hawser_core::journal::{Journal, Scope};
+pub(crate) use release::ReleasedSecret;
+
+use crate::api::{Client, graphql, rest};
+use crate::model::chain::Network;
+use crate::model::swap::{LockState, Swap};
+use crate::model::{Venue, hash};
+use crate::{Result, Settings, paper};
+
+/// One account at one venue: the state that all calls share.
+pub(crate) struct Account {
+    client: Client,
+    guard: Guard,
+}
+
+impl Account {
+    pub(crate) fn new(settings: Settings, home: &Path, guard: Guard, http: Http) -> Self {
+        Self { client: Client::new(settings, home, guard.journal().clone(), http), guard }
+    }
+
+    pub(crate) fn venue(&self) -> Venue {
+        self.client.venue()
+    }
+
+    pub(crate) fn read_session(&self, call: Call) -> TradingSession {
+        TradingSession {
+            client: self.client.for_caller(call.caller()),
+            journal: self.guard.journal().clone(),
+            optional_notes: None,
+            call,
+        }
+    }
+
+    /// The session for a call of the tool named `tool`.
+    pub(crate) fn write_session(&self, tool: &'static str, call: Call) -> WriteSession {
+        WriteSession { session: self.read_session(call), guard: self.guard.clone(), tool }
+    }
+}
+
+/// One call's access to the account, for reading.
+#[derive(Clone)]
+pub(crate) struct TradingSession {
+    client: Client,
+    journal: Journal,
+    /// Set where a note that cannot be read counts as missing.
+    optional_notes: Option<notes::OptionalNotes>,
+    pub(crate) call: Call,
+}
+
+impl Deref for TradingSession {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl TradingSession {
+    /// The account's scope in the journal. It names the account and not its credential, so that
+    /// the records are still found after the credential is renewed.
+    pub(crate) async fn scope(&self) -> Result<Scope> {
+        if !self.is_graphql() {
+            rest::user_id(self).await?;
+        }
+        self.scope_without_lookup()
+    }
+
+    /// As [`Self::scope`], without asking the venue. Where the account is not known yet, the scope
+    /// is the credential's.
+    pub(crate) fn scope_without_lookup(&self) -> Result<Scope> {
+        let settings = self.settings();
+        let venue = match self.venue() {
+            Venue::Paper => return Ok(Scope::new("hashlock", ["paper"])),
+            Venue::Graphql => "graphql",
+            Venue::V1 if settings.network() == Network::Test => "v1-test",
+            Venue::V1 => "v1",
+        };
+        let account = if self.is_graphql() {
+            graphql::token::account_ids(self).into_iter().next()
+        } else {
+            self.known_user_id()
+        };
+        let account = account.unwrap_or_else(|| {
+            format!("credential-{:.16}", hash::digest(settings.credential().unwrap_or_default()))
+        });
+        Ok(Scope::new("hashlock", [venue, &origin(&settings.url.clone()?), &account]))
+    }
+
+    /// Whether servers on other hosts may share the journal. They cannot read this host's secrets.
+    pub(crate) fn journal_spans_hosts(&self) -> bool {
+        self.journal.spans_hosts()
+    }
+
+    /// Adds to a swap that has just been read what the venue does not show: a funding on its way,
+    /// or that its secret has been released.
+    pub(crate) async fn add_local_state(&self, mut swap: Swap) -> Result<Swap> {
+        if swap.is_live && matches!(swap.mine.lock, LockState::Unfunded | LockState::Short) {
+            swap.earlier_funding = self.funding_note(&swap).await?;
+            if let Some(funding) = &swap.earlier_funding
+                && funding.is_pending(self.now().await?)
+            {
+                swap.mine.lock = LockState::Unconfirmed;
+            }
+        } else if let Some(hashlock) = &swap.hashlock
+            && swap.initiates()
+            && swap.is_locked_in_full()
+        {
+            // A secret's file that cannot be read must not stop a refund.
+            let own = self.own_hashlock(hashlock).await.ok().flatten();
+            swap.is_secret_released = own.is_some_and(|own| own.is_released);
+        }
+        Ok(swap)
+    }
+}
+
+/// One call's access to the account, for a tool that is not a read.
+pub(crate) struct WriteSession {
+    session: TradingSession,
+    pub(crate) guard: Guard,
+    /// The name of the tool that is called.
+    tool: &'static str,
+}
+
+impl Deref for WriteSession {
+    type Target = TradingSession;
+
+    fn deref(&self) -> &TradingSession {
+        &self.session
+    }
+}
+
+impl WriteSession {
+    /// Changes the caller's paper market directly, and not through its API.
+    pub(crate) async fn change_paper_market<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut paper::Market) -> T + Send + 'static,
+    ) -> Result<T> {
+        paper::update(&self.folder(), self.real_time(), change).await
+    }
+}

@@ -1,0 +1,343 @@
+//! Quoting, countering and accepting on `/v1`, where a price is a total for the whole size.
+
+use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::contexts::Repeatable;
+use super::negotiate::agreed_swap;
+use super::results::SwapView;
+use crate::api::rest;
+use crate::api::rest::assets::assets;
+use crate::model::fields::Fields;
+use crate::model::market::Rfq;
+use crate::model::{hash, money};
+use crate::session::WriteSession;
+use crate::venue::rest::{ThreadView, read_rfq, total_of};
+use crate::write::{Plan, Recorded, Sent, WriteKind};
+use crate::{Result, venue};
+
+/// The most decimals that the API takes in a total, whatever the asset has.
+const MAX_DECIMALS: u32 = 8;
+
+pub(super) const QUOTE_RFQ: About = About {
+    name: "quote_rfq",
+    toolset: "negotiate",
+    effect: Effect::CommitsFunds,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "As respond_rfq, but names the total for the whole request rather than a unit \
+                  price. The quote is binding.",
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct QuoteRfq {
+    /// The request's id.
+    id: Id,
+    /// Quote tokens for the WHOLE size, as a human decimal.
+    total: Amount,
+}
+
+/// A quote on /v1 or on paper, with the fields that GraphQL gives one, and its thread.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct QuoteView {
+    /// The quote's id.
+    id: String,
+    #[serde(flatten)]
+    terms: QuoteTerms,
+    /// The user's id, as the venue gives it.
+    market_maker_id: Value,
+    /// Whether the taker has accepted it.
+    status: QuoteStatus,
+    /// When it was made, as the venue gives it.
+    created_at: Value,
+    /// When it ends, as the venue gives it. Null if it stands as long as the request.
+    expires_at: Value,
+    /// The id of its thread, as the venue gives it.
+    thread_id: Value,
+    /// The deal's page, as the venue gives it.
+    deal_url: Value,
+    /// What to do next.
+    next: &'static str,
+}
+
+/// What was quoted. The journal stores it as the write's context.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct QuoteTerms {
+    /// The request's id.
+    rfq_id: String,
+    /// Quote tokens for one base token, rounded.
+    price: Option<Amount>,
+    /// How much of the base token.
+    amount: Amount,
+    /// Quote tokens for the whole size.
+    total: Amount,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+enum QuoteStatus {
+    Pending,
+    Accepted,
+}
+
+impl QuoteView {
+    /// Makes the result of a write that [`plan_quote`] planned.
+    pub(super) async fn of(sent: Sent) -> Result<Self> {
+        let quote = &sent.reply.body["quote"];
+        let thread = &sent.reply.body["thread"];
+        let is_accepted = quote["status"] == "accepted";
+        Ok(Self {
+            id: quote.text("id")?.to_owned(),
+            terms: sent.context()?,
+            market_maker_id: quote["makerId"].clone(),
+            status: if is_accepted { QuoteStatus::Accepted } else { QuoteStatus::Pending },
+            created_at: quote["createdAt"].clone(),
+            expires_at: quote["expiresAt"].clone(),
+            thread_id: thread["id"].clone(),
+            deal_url: thread["dealUrl"].clone(),
+            next: if thread["makerAccepted"] == false {
+                "You would be the initiator, so the quote binds only after accept_terms on this \
+                 thread."
+            } else {
+                "Watch get_thread or list_swaps for the taker's answer."
+            },
+        })
+    }
+}
+
+pub(super) async fn quote_rfq(
+    Repeatable(session): Repeatable,
+    input: QuoteRfq,
+) -> Result<Recorded<QuoteView>> {
+    let plan = async {
+        let rfq = venue::rfq(&session, &input.id).await?;
+        rfq.check_open(session.now().await?)?;
+        plan_quote(&session, &rfq, &input.total, None)
+    };
+    let normalized = json!([input.id, input.total.value().to_string()]);
+    session.write(WriteKind::Normalized(normalized), plan, QuoteView::of).await
+}
+
+/// Plans a quote of `total` on `rfq`. Only the paper market takes `expires_in`.
+pub(super) fn plan_quote(
+    session: &WriteSession,
+    rfq: &Rfq,
+    total: &Amount,
+    expires_in: Option<u32>,
+) -> Result<Plan> {
+    let terms = rfq.terms(&rfq.size, total, false);
+    let action =
+        format!("Quote on request {}. The quote binds you while the request is open.", rfq.id);
+    let body = json!({"quoteAmount": base_units(rfq, total)?, "expiresIn": expires_in});
+    let quoted = QuoteTerms {
+        rfq_id: rfq.id.clone(),
+        price: money::unit_price(total, &rfq.size),
+        amount: rfq.size.clone(),
+        total: total.clone(),
+    };
+    Ok(Plan::new(format!("POST /rfqs/{}/quotes", rfq.id), body)
+        .context(quoted)
+        .expires_at(rfq.expires_at)
+        .deal(session.deal(&action, &terms, Some(&rfq.id), Value::Null))
+        .note_approved_terms(&rfq.id, &terms))
+}
+
+/// A total in the base units of the request's quote token.
+fn base_units(rfq: &Rfq, total: &Amount) -> Result<String> {
+    money::check_decimals("total", total, &rfq.quote.token, rfq.quote.decimals.min(MAX_DECIMALS))
+        .map_err(|error| {
+        error.hint("Round the total, or the price that it comes from. quote_rfq takes a total.")
+    })?;
+    Ok(money::to_units(total, rfq.quote.decimals))
+}
+
+/// What one side can do on a thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ThreadAction {
+    /// Counter with another total.
+    Propose,
+    /// Make the other side's counter the current total, without agreeing to the deal.
+    TakeProposal,
+    /// Take the other side's counter, and agree to the deal.
+    AcceptProposal,
+    /// Agree to the current total.
+    AcceptTerms,
+}
+
+impl ThreadAction {
+    fn route(self) -> &'static str {
+        match self {
+            Self::Propose => "propose",
+            Self::TakeProposal | Self::AcceptProposal => "accept-proposal",
+            Self::AcceptTerms => "accept",
+        }
+    }
+
+    /// The sentence that puts it to the person who approves.
+    fn summary(self) -> &'static str {
+        match self {
+            Self::Propose => "Counter with these terms. The other side can then bind you to them.",
+            Self::TakeProposal => "Put the other side's counter on the table.",
+            Self::AcceptProposal => "Accept the other side's counter. This cannot be undone.",
+            Self::AcceptTerms => "Accept these terms. This cannot be undone.",
+        }
+    }
+
+    /// The thread's field that must equal the caller's total.
+    fn expected_field(self) -> Option<&'static str> {
+        match self {
+            Self::Propose => None,
+            Self::TakeProposal | Self::AcceptProposal => Some("pendingAmount"),
+            Self::AcceptTerms => Some("currentQuoteAmount"),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Offer {
+    /// The thread's id.
+    id: Id,
+    /// Quote tokens for the WHOLE size, as a human decimal. When accepting, the total that the user
+    /// saw.
+    total: Amount,
+    /// For an initiator who keeps their own secret. Leave it out and Hawser draws one.
+    hashlock: Option<Id>,
+}
+
+/// A negotiation after the user's action.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ThreadUpdate {
+    thread: ThreadView,
+    /// The swap. Null until both sides have agreed.
+    swap: Option<SwapView>,
+}
+
+pub(super) const PROPOSE_PRICE: About = About {
+    name: "propose_price",
+    toolset: "negotiate",
+    effect: Effect::CommitsFunds,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Counters with another total. It is binding: the other side can take it without \
+                  asking again.",
+};
+
+pub(super) async fn propose_price(
+    Repeatable(session): Repeatable,
+    input: Offer,
+) -> Result<Recorded<ThreadUpdate>> {
+    act(&session, ThreadAction::Propose, &input).await
+}
+
+pub(super) const ACCEPT_PROPOSAL: About = About {
+    name: "accept_proposal",
+    toolset: "negotiate",
+    effect: Effect::CommitsFunds,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Takes the other side's counter. With accept, also agrees the deal, which cannot \
+                  be undone.",
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct AcceptProposal {
+    #[serde(flatten)]
+    offer: Offer,
+    /// Also agree the deal at this total. Default false.
+    accept: Option<bool>,
+}
+
+pub(super) async fn accept_proposal(
+    Repeatable(session): Repeatable,
+    input: AcceptProposal,
+) -> Result<Recorded<ThreadUpdate>> {
+    let agrees = input.accept == Some(true);
+    let action = if agrees { ThreadAction::AcceptProposal } else { ThreadAction::TakeProposal };
+    act(&session, action, &input.offer).await
+}
+
+pub(super) const ACCEPT_TERMS: About = About {
+    name: "accept_terms",
+    toolset: "negotiate",
+    effect: Effect::CommitsFunds,
+    reach: Reach::NONE,
+    idempotent: false,
+    description: "Agrees to the total on the table, which cannot be undone. Once both sides have, \
+                  the swap exists.",
+};
+
+pub(super) async fn accept_terms(
+    Repeatable(session): Repeatable,
+    input: Offer,
+) -> Result<Recorded<ThreadUpdate>> {
+    act(&session, ThreadAction::AcceptTerms, &input).await
+}
+
+async fn act(
+    session: &WriteSession,
+    action: ThreadAction,
+    offer: &Offer,
+) -> Result<Recorded<ThreadUpdate>> {
+    let hashlock = hash::parse_optional("hashlock", offer.hashlock.as_deref())?;
+    let total = offer.total.value().to_string();
+    let normalized = json!([offer.id, total, hashlock, action == ThreadAction::AcceptProposal]);
+    let plan = async {
+        let found = rest::get_one(session, "thread", &offer.id).await?;
+        let rfq = read_rfq(&assets(session).await?, &found["rfq"])?;
+        rfq.check_open(session.now().await?)?;
+        let plan = plan_action(session, &rfq, &found["thread"], action, &offer.total, hashlock);
+        Ok(plan.await?.context(&found["rfq"]))
+    };
+    let finish = |sent: Sent| async move {
+        let rfq = read_rfq(&assets(session).await?, &sent.context()?)?;
+        Ok(ThreadUpdate {
+            thread: ThreadView::new(&rfq, &sent.reply.body["thread"]),
+            swap: agreed_swap(session, &sent.reply.body).await?,
+        })
+    };
+    session.write(WriteKind::Normalized(normalized), plan, finish).await
+}
+
+/// Plans `action` at `total` on a thread of `rfq`. `hashlock` is the caller's own, if any.
+pub(super) async fn plan_action(
+    session: &WriteSession,
+    rfq: &Rfq,
+    thread: &Value,
+    action: ThreadAction,
+    total: &Amount,
+    hashlock: Option<String>,
+) -> Result<Plan> {
+    if let Some(standing) = action.expected_field().map(|key| total_of(rfq, thread, key))
+        && standing.as_ref().map(Amount::value) != Some(total.value())
+    {
+        let standing = standing
+            .map_or("nothing".to_owned(), |standing| format!("{standing} {}", rfq.quote.token));
+        return Err(ToolError::invalid_state(format!(
+            "The offer is {standing} in all, not {total}. Nothing was sent."
+        ))
+        .hint("Read get_thread and show the user the terms as they stand."));
+    }
+    let id = rest::segment(thread.text("id")?)?;
+    let quote_amount = base_units(rfq, total)?;
+    let is_taker = thread.text("takerId")? == rest::user_id(session).await?;
+    let terms = rfq.terms(&rfq.size, total, is_taker);
+    let hashlock = if terms.user_initiates() && action != ThreadAction::TakeProposal {
+        Some(session.hashlock_for(id, hashlock).await?)
+    } else if hashlock.is_some() {
+        return Err(ToolError::validation(
+            "A hashlock is given only by the initiator, and only when agreeing. Leave it out here.",
+        ));
+    } else {
+        None
+    };
+    let accept = (action == ThreadAction::AcceptProposal).then_some(true);
+    let body = json!({"quoteAmount": quote_amount, "accept": accept, "hashlock": hashlock});
+    Ok(Plan::new(format!("POST /threads/{id}/{}", action.route()), body)
+        .expires_at(rfq.expires_at)
+        .deal(session.deal(action.summary(), &terms, Some(&rfq.id), json!([id, hashlock])))
+        .note_approved_terms(&rfq.id, &terms))
+}
