@@ -127,7 +127,7 @@ impl State {
             Kind::Bitcoin => self.engine.add_miner(&node.name)?,
             _ => self.engine.add_node(&node.name)?,
         }
-        Ok(node)
+        Ok(self.spec.with_key(node.key()).cloned().unwrap_or(node))
     }
 
     /// Makes the built-in nodes run, and reach the chain, as the spec says.

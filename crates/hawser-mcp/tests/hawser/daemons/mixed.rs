@@ -137,7 +137,7 @@ fn keysend_fees_routes_and_links_work_across(lab: &Lab) {
     assert_eq!(lab.channels("carol")[0]["isActive"], false);
     for from in ["alice", "hub"] {
         let error = lab.keysend(from, "carol", 100).unwrap_err();
-        assert!(error["message"].as_str().unwrap().contains("is cut"), "{error}");
+        assert!(error["message"].as_str().unwrap().contains("their link is down"), "{error}");
     }
     lab.set_link("hub", "carol", true);
     assert_eq!(lab.keysend("alice", "carol", 100).unwrap()["status"], "succeeded");
@@ -257,13 +257,13 @@ fn three_lnds_take_flags_ports_and_fees_and_a_fork_of_them_goes_its_own_way() {
 
 /// `result` without what differs from run to run: times, and whatever is drawn at random.
 fn comparable(result: &Value) -> Value {
-    const VARYING: [&str; 12] = [
+    const VARYING: [&str; 13] = [
         "networkId",
         "sentAt",
         "time",
         "txid",
         "channelPoint",
-        "uniqueId",
+        "uniqueId", "shortChannelId",
         "invoice",
         "offer",
         "paymentHash",
