@@ -10,17 +10,29 @@ use crate::scenario;
 
 /// The most requests that one call of each tool sends in the scenario, once it is connected.
 const MAX_REQUESTS: &[(usize, &str)] = &[
-    (1, "get_project list_channels list_labels list_organizations list_projects \
-         list_teamspaces list_workspaces"),
-    (2, "add_comment create_channel create_teamspace get_organization list_attachments \
+    (
+        1,
+        "get_project list_channels list_labels list_organizations list_projects \
+         list_teamspaces list_workspaces",
+    ),
+    (
+        2,
+        "add_comment create_channel create_teamspace get_organization list_attachments \
          list_components list_documents list_issue_statuses list_milestones log_time \
-         rename_document update_document update_organization"),
-    (3, "add_blocked_by attach_file bulk_update_issues create_component create_document \
+         rename_document update_document update_organization",
+    ),
+    (
+        3,
+        "add_blocked_by attach_file bulk_update_issues create_component create_document \
          create_label create_milestone create_organization delete_attachment delete_comment \
          edit_document get_document link_document list_comments list_members list_messages \
-         read_attachment search_issues send_message update_comment"),
-    (4, "add_relation create_issue_status list_issues remove_label remove_relation \
-         search_documents"),
+         read_attachment search_issues send_message update_comment",
+    ),
+    (
+        4,
+        "add_relation create_issue_status list_issues remove_label remove_relation \
+         search_documents",
+    ),
     (5, "add_label delete_document delete_issue start_direct_message"),
     (6, "move_document"),
     (8, "get_issue update_issue"),

@@ -100,7 +100,7 @@ pub(super) async fn record(
     recorded.await
 }
 
-/// The latest payment of this hash. If a running daemon's is pending, the daemon is asked first.
+/// The latest payment of this hash. If a running daemon sent it, that is asked where it stands.
 pub(super) async fn look_up(
     network: &NetworkHandle,
     payment_hash: &str,
@@ -113,7 +113,7 @@ pub(super) async fn look_up(
     let Some(entry) = entry.await? else { return Ok(None) };
     let spec = network.spec();
     let payer = members::running_daemons(&spec).find(|node| node.pubkey() == Some(&entry.source));
-    if let Some(payer) = payer.filter(|_| entry.status == PaymentStatus::Pending)
+    if let Some(payer) = payer
         && let Some(latest) = network.driver(payer)?.payment(&hash).await?
     {
         return record(network, &Survey::take(network).await?, payer, latest).await.map(Some);

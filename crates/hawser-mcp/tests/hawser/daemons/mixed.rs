@@ -250,8 +250,8 @@ fn three_lnds_take_flags_ports_and_fees_and_a_fork_of_them_goes_its_own_way() {
         assert_eq!(listed["channels"][0]["localBalance"], balance);
     }
 
-    let unfunded = json!({"fromNode": "c", "toNode": "a", "sats": 6_000});
-    let error = lab.refused("open_channel", unfunded, "minchansize");
+    let too_small = json!({"fromNode": "c", "toNode": "a", "sats": 6_000});
+    let error = lab.refused("open_channel", too_small, "under 20000 sats");
     assert!(error["details"]["done"].is_null(), "nothing is deposited first: {error}");
 }
 
@@ -263,7 +263,8 @@ fn comparable(result: &Value) -> Value {
         "time",
         "txid",
         "channelPoint",
-        "uniqueId", "shortChannelId",
+        "uniqueId",
+        "shortChannelId",
         "invoice",
         "offer",
         "paymentHash",

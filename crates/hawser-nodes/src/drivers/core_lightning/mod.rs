@@ -300,7 +300,7 @@ impl Node for CoreLightning {
     async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
         match (target, via) {
             (PaymentTarget::Invoice(invoice), []) => payments::pay_invoice(self, invoice).await,
-            (PaymentTarget::Keysend(keysend), []) => payments::keysend(self, keysend).await,
+            (PaymentTarget::Keysend(keysend), []) => routes::keysend(self, keysend).await,
             (PaymentTarget::Offer { text, sats }, []) => {
                 self.require(Capability::Offers)?;
                 offers::pay(self, text, *sats).await

@@ -128,17 +128,41 @@ async fn build(
     Ok(Ok(steps))
 }
 
+/// Sends a keysend along the route that the node finds for it.
+///
+/// Its own `keysend` command locks the last hop for 22 blocks, which is too few for LDK. So that
+/// command is left for the keysend that no single route can carry, to try others or to say why.
+pub(super) async fn keysend(node: &CoreLightning, keysend: &Keysend) -> Result<Payment, ToolError> {
+    let delivery = Delivery::of_keysend(keysend)?;
+    if let Ok(found) = query(node, keysend).await?
+        && let Some((_, passed)) = found.split_last()
+    {
+        let via: Vec<_> = passed.iter().map(|step| step.id.clone()).collect();
+        if let Ok(steps) = build(node, &delivery, &via).await? {
+            return pay_along(node, &delivery, steps).await;
+        }
+    }
+    payments::keysend(node, keysend).await
+}
+
 pub(super) async fn pay_via(
     node: &CoreLightning,
     delivery: &Delivery,
     via: &[String],
 ) -> Result<Payment, ToolError> {
+    payments::check_unpaid(node, &delivery.hash_in_hex()).await?;
+    match build(node, delivery, via).await? {
+        Ok(steps) => pay_along(node, delivery, steps).await,
+        Err(failure) => Ok(delivery.payment(PaymentStatus::Failed(failure))),
+    }
+}
+
+async fn pay_along(
+    node: &CoreLightning,
+    delivery: &Delivery,
+    steps: Vec<Step>,
+) -> Result<Payment, ToolError> {
     let hash = delivery.hash_in_hex();
-    payments::check_unpaid(node, &hash).await?;
-    let steps = match build(node, delivery, via).await? {
-        Ok(steps) => steps,
-        Err(failure) => return Ok(delivery.payment(PaymentStatus::Failed(failure))),
-    };
     let on_route =
         |payment| Payment { fee_msat: fee_of(&steps), route: route_of(&steps), ..payment };
     let failed = async |refusal| {
