@@ -103,9 +103,6 @@ impl Network {
             .is_some())
     }
 
-    /// Does nothing: [`run_timers`](Self::run_timers) fails the parts of an incomplete payment.
-    pub fn age_parts(&mut self, _payee: &str) {}
-
     /// Describes the first outside peer or channel that a node has, as "alice is connected to hub".
     pub(in crate::network) fn outside_dependency(&self) -> Option<String> {
         let connected = self.outside.connected_slots().min().and_then(|slot| self.nodes.get(&slot));
