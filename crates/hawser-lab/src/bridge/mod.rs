@@ -1,6 +1,5 @@
 //! Polar's HTTP bridge over the lab's tools, so that whatever drives the Polar app drives the lab.
 
-mod admission;
 mod routes;
 #[cfg(test)]
 mod tests;
@@ -8,66 +7,50 @@ mod tests;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::Router;
-use axum::serve::ListenerExt;
 use hawser_core::{Catalogue, ToolError};
+use hawser_http::{Hosts, Options, Origins, Policy, Server, Shutdown};
 use tokio::net::TcpListener;
-use tokio::task::JoinSet;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio_util::task::AbortOnDropHandle;
 
-/// How long the last answers may take to leave. A stalled client must not hold up the lab's exit.
-const FAREWELL: Duration = Duration::from_secs(5);
+/// The bridge has no token, so this policy is what keeps web pages away from it.
+/// Like Polar, it admits the pages on `localhost`.
+const POLICY: Policy =
+    Policy { hosts: Hosts::Localhost, origins: Origins::HttpLocalhost, public: None };
 
-/// An open bridge.
-/// A listening bridge.
+/// An open bridge. Dropping it frees the port, and stops nothing that is under way.
 pub struct Bridge {
     port: u16,
-    shared: Arc<Shared>,
-    servers: JoinSet<io::Result<()>>,
-}
-
-struct Shared {
-    catalogue: Arc<Catalogue>,
-    calls: TaskTracker,
-    closing: CancellationToken,
+    shutdown: Shutdown,
+    server: AbortOnDropHandle<()>,
 }
 
 impl Bridge {
     /// Serves `catalogue` on a loopback `port`, or on a free one if that is 0.
     pub async fn open(port: u16, catalogue: Arc<Catalogue>) -> Result<Self, ToolError> {
-        let (port, listeners) = listen(port).await.map_err(|cause| refusal(port, &cause))?;
-        let (calls, closing) = (TaskTracker::new(), CancellationToken::new());
-        let shared = Arc::new(Shared { catalogue, calls, closing });
-        let router = Router::new().fallback(routes::answer).with_state(shared.clone());
-        let serve = |listener: TcpListener| {
-            let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-            axum::serve(listener, router.clone())
-                .with_graceful_shutdown(shared.closing.clone().cancelled_owned())
-                .into_future()
-        };
-        let servers = listeners.into_iter().map(serve).collect();
-        Ok(Self { port, shared, servers })
+        let (port, listeners) = listen(port).await.map_err(|cause| listen_error(port, &cause))?;
+        let shutdown = Shutdown::default();
+        let router = routes::router(catalogue, shutdown.clone());
+        let options = Options { cors: true, ..Options::default() };
+        let server = Server::new(router, POLICY, options, routes::PolarHooks, shutdown.clone());
+        let server = tokio::spawn(server.run(listeners, std::future::pending()));
+        Ok(Self { port, shutdown, server: AbortOnDropHandle::new(server) })
     }
 
-    /// The port that it listens on.
+    /// The port on which it listens.
     pub fn port(&self) -> u16 {
         self.port
     }
 
     /// Frees the port, and returns when the calls under way have been answered.
-    pub(crate) async fn close(self) {
-        self.shared.closing.cancel();
-        self.shared.calls.close();
-        self.shared.calls.wait().await;
-        tokio::time::timeout(FAREWELL, self.servers.join_all()).await.ok();
+    pub async fn close(self) {
+        self.shutdown.token().cancel();
+        self.server.await.ok();
     }
 }
 
-/// Clients ask for `localhost`, which may mean either address. If another program had one of
-/// them, calls meant for the lab could go there.
+/// Binds one port on both loopback addresses. Clients ask for `localhost`, which may mean either,
+/// so a program that had the other address could get calls that were meant for the lab.
 async fn listen(wanted: u16) -> io::Result<(u16, Vec<TcpListener>)> {
     loop {
         let first = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted)).await?;
@@ -84,7 +67,7 @@ async fn listen(wanted: u16) -> io::Result<(u16, Vec<TcpListener>)> {
     }
 }
 
-fn refusal(port: u16, cause: &io::Error) -> ToolError {
+fn listen_error(port: u16, cause: &io::Error) -> ToolError {
     let reason = match cause.kind() {
         io::ErrorKind::AddrInUse => "another program is listening there".to_owned(),
         _ => cause.to_string(),

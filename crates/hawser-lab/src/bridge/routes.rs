@@ -1,73 +1,102 @@
 //! The three routes, with Polar's status codes and bodies.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::body::Body;
+use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{
-    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
-    CONTENT_TYPE, ORIGIN,
+    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, CONTENT_TYPE,
 };
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
-use hawser_core::{Call, CallError, Catalogue, Entry, suggest};
+use axum::routing::any;
+use hawser_core::{Call, CallError, Catalogue, Entry, JsonObject, suggest};
+use hawser_http::{BodyError, BodyLimits, Hooks, Rejection, Shutdown, is_json, read_body};
 use serde_json::{Value, json};
 
-use super::{Shared, admission};
+const BODY_LIMITS: BodyLimits = BodyLimits { max_bytes: 1 << 20, timeout: Duration::from_secs(60) };
 
-const LARGEST_BODY: usize = 1 << 20;
-/// An oversized body is read this far and dropped, so that its sender gets to see the refusal.
-const LARGEST_DRAINED_BODY: usize = 32 << 20;
+struct BridgeState {
+    catalogue: Arc<Catalogue>,
+    shutdown: Shutdown,
+}
 
-struct Refusal(StatusCode, String);
+/// A failed request, which is answered as `{"error": message}`.
+struct BridgeError {
+    status: StatusCode,
+    message: String,
+}
 
-impl Refusal {
-    fn new(status: StatusCode, text: &str) -> Self {
-        Self(status, text.to_owned())
+impl BridgeError {
+    fn new(status: StatusCode, message: impl ToString) -> Self {
+        Self { status, message: message.to_string() }
     }
 
-    /// Polar answers 500 for whatever goes wrong with a call, the caller's faults included.
-    fn failure(text: impl ToString) -> Self {
-        Self(StatusCode::INTERNAL_SERVER_ERROR, text.to_string())
+    /// A call that failed. Polar answers 500 for all of those, the caller's own faults included.
+    fn call_failed(message: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, message)
     }
 }
 
-pub(super) async fn answer(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let origin = request.headers().get(ORIGIN).cloned();
-    let origin = origin.filter(|_| admission::has_allowed_origin(request.headers()));
-    let (status, body) = match route(shared, request).await {
-        Ok(body) => (StatusCode::OK, body),
-        Err(Refusal(status, text)) => (status, Some(json!({ "error": text }))),
-    };
-    let always = [
-        (CONTENT_TYPE, HeaderValue::from_static("application/json")),
-        (ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, OPTIONS")),
-        (ACCESS_CONTROL_ALLOW_HEADERS, HeaderValue::from_static("Content-Type")),
-    ];
-    let echo = origin.map(|origin| [(ACCESS_CONTROL_ALLOW_ORIGIN, origin)]);
-    (status, always, echo, body.map(|body| body.to_string()).unwrap_or_default()).into_response()
+impl IntoResponse for BridgeError {
+    fn into_response(self) -> Response {
+        (self.status, json!({ "error": self.message }).to_string()).into_response()
+    }
 }
 
-async fn route(shared: Arc<Shared>, request: Request) -> Result<Option<Value>, Refusal> {
-    if !admission::has_local_host(request.headers()) {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "The Host must be localhost"));
+/// Gives rejections Polar's form, and every response Polar's headers.
+pub(super) struct PolarHooks;
+
+impl Hooks for PolarHooks {
+    fn reject(&self, rejection: Rejection) -> Response {
+        let (status, message) = match rejection {
+            Rejection::ForeignHost(_) => (StatusCode::FORBIDDEN, "The Host must be localhost"),
+            Rejection::ForeignOrigin => {
+                (StatusCode::FORBIDDEN, "The Origin must be http://localhost")
+            }
+            Rejection::TooManyConnections => {
+                (StatusCode::SERVICE_UNAVAILABLE, "Too many connections")
+            }
+        };
+        BridgeError::new(status, message).into_response()
     }
-    if !admission::has_allowed_origin(request.headers()) {
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "The Origin must be http://localhost"));
-    }
-    match (request.method(), request.uri().path()) {
-        (&Method::OPTIONS, _) => Ok(None),
-        (&Method::GET, "/health") => {
-            Ok(Some(json!({"status": "ok", "service": "polar-mcp-bridge"})))
+
+    fn on_response(&self, response: &mut Response) {
+        for (name, value) in [
+            (CONTENT_TYPE, "application/json"),
+            (ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, OPTIONS"),
+            (ACCESS_CONTROL_ALLOW_HEADERS, "Content-Type"),
+        ] {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
-        (&Method::GET, "/api/mcp/tools") => Ok(Some(tools(&shared.catalogue))),
-        (&Method::POST, "/api/mcp/execute") => execute(shared, request).await.map(Some),
-        _ => Err(Refusal::new(StatusCode::NOT_FOUND, "Not found")),
     }
 }
 
-fn tools(catalogue: &Catalogue) -> Value {
+pub(super) fn router(catalogue: Arc<Catalogue>, shutdown: Shutdown) -> Router {
+    // Without its own handler, HEAD would be answered like GET. Polar knows no HEAD.
+    let route = || any(unmatched).head(unmatched);
+    Router::new()
+        .route("/health", route().get(health))
+        .route("/api/mcp/tools", route().get(list_tools))
+        .route("/api/mcp/execute", route().post(execute))
+        .fallback(unmatched)
+        .with_state(Arc::new(BridgeState { catalogue, shutdown }))
+}
+
+/// Answers a preflight request on any path, and anything else with 404.
+async fn unmatched(method: Method) -> Result<(), BridgeError> {
+    match method {
+        Method::OPTIONS => Ok(()),
+        _ => Err(BridgeError::new(StatusCode::NOT_FOUND, "Not found")),
+    }
+}
+
+async fn health() -> String {
+    json!({"status": "ok", "service": "polar-mcp-bridge"}).to_string()
+}
+
+async fn list_tools(State(state): State<Arc<BridgeState>>) -> String {
     let describe = |entry: &Entry| {
         json!({
             "name": entry.name,
@@ -75,49 +104,61 @@ fn tools(catalogue: &Catalogue) -> Value {
             "inputSchema": **entry.tool.schema().listed(),
         })
     };
-    json!({"tools": catalogue.entries().map(describe).collect::<Value>()})
+    json!({"tools": state.catalogue.entries().map(describe).collect::<Value>()}).to_string()
 }
 
-async fn execute(shared: Arc<Shared>, request: Request) -> Result<Value, Refusal> {
-    let no_tool = || Refusal::new(StatusCode::BAD_REQUEST, "Missing tool name");
-    let is_json = admission::declares_json(request.headers());
-    let body = shared.closing.run_until_cancelled(read(request.into_body())).await;
-    let body = body.ok_or_else(|| Refusal::failure("The bridge is closing"))??;
-    if body.is_empty() {
-        return Err(no_tool());
+async fn execute(
+    State(state): State<Arc<BridgeState>>,
+    request: Request,
+) -> Result<String, BridgeError> {
+    let read = state.shutdown.token().run_until_cancelled(ToolCall::read(request)).await;
+    let tool_call = read.ok_or_else(|| BridgeError::call_failed("The bridge is closing"))??;
+    // A task of its own, so that a call is finished even if its client disconnects.
+    let running = state.shutdown.spawn(tool_call.run(state.catalogue.clone()));
+    let result = running.await.map_err(BridgeError::call_failed)??;
+    Ok(Value::Object(result).to_string())
+}
+
+/// The body of `POST /api/mcp/execute`.
+struct ToolCall {
+    tool: String,
+    arguments: Value,
+}
+
+impl ToolCall {
+    async fn read(request: Request) -> Result<Self, BridgeError> {
+        let no_tool = || BridgeError::new(StatusCode::BAD_REQUEST, "Missing tool name");
+        let (head, body) = request.into_parts();
+        let body = read_body(body, BODY_LIMITS).await.map_err(|error| match error {
+            BodyError::TooLarge { .. } => BridgeError::call_failed("Request body too large"),
+            other => BridgeError::call_failed(other),
+        })?;
+        if body.is_empty() {
+            return Err(no_tool());
+        }
+        if !is_json(&head.headers) {
+            let message = "The Content-Type must be application/json";
+            return Err(BridgeError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+        }
+        let mut body: Value = serde_json::from_slice(&body)
+            .map_err(|cause| BridgeError::call_failed(format!("The body is not JSON: {cause}")))?;
+        let arguments = body.get_mut("arguments").map(Value::take).unwrap_or_default();
+        let tool = body["tool"].as_str().filter(|name| !name.is_empty()).ok_or_else(no_tool)?;
+        Ok(Self { tool: tool.to_owned(), arguments })
     }
-    if !is_json {
-        let text = "The Content-Type must be application/json";
-        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, text));
-    }
-    let mut body: Value = serde_json::from_slice(&body)
-        .map_err(|cause| Refusal::failure(format!("The body is not JSON: {cause}")))?;
-    let arguments = body.get_mut("arguments").map(Value::take).unwrap_or_default();
-    let tool = body["tool"].as_str().filter(|name| !name.is_empty()).ok_or_else(no_tool)?;
-    let (tool, catalogue) = (tool.to_owned(), shared.catalogue.clone());
-    // A task of its own, so that a call is finished even if its client hangs up.
-    let call = shared.calls.spawn(async move {
-        match catalogue.call(&tool, arguments, Call::default()).await {
-            Ok(output) => Ok(output.structured().unwrap_or_default().into()),
-            Err(CallError::Failed(error)) => Err(format!("{error} {}", error.recovery_hint)),
+
+    /// Runs the tool with the local user's grant, which a default [`Call`] has. Only a program on
+    /// this machine reaches the bridge, and Polar's clients expect to name files and commands.
+    async fn run(self, catalogue: Arc<Catalogue>) -> Result<JsonObject, BridgeError> {
+        match catalogue.call(&self.tool, self.arguments, Call::default()).await {
+            Ok(output) => Ok(output.structured().unwrap_or_default()),
+            Err(CallError::Failed(error)) => {
+                Err(BridgeError::call_failed(format!("{error} {}", error.recovery_hint)))
+            }
             Err(CallError::UnknownTool(_)) => {
-                Err(format!("Unknown tool: {}", suggest::excerpt(&tool)))
+                let name = suggest::excerpt(&self.tool);
+                Err(BridgeError::call_failed(format!("Unknown tool: {name}")))
             }
         }
-    });
-    call.await.map_err(Refusal::failure)?.map_err(Refusal::failure)
-}
-
-async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
-    let (mut chunks, mut kept, mut length) = (body.into_data_stream(), Vec::new(), 0);
-    while length <= LARGEST_DRAINED_BODY
-        && let Some(chunk) = chunks.next().await
-    {
-        let chunk = chunk.map_err(Refusal::failure)?;
-        length += chunk.len();
-        if length <= LARGEST_BODY {
-            kept.extend_from_slice(&chunk);
-        }
     }
-    if length > LARGEST_BODY { Err(Refusal::failure("Request body too large")) } else { Ok(kept) }
 }
