@@ -1,9 +1,9 @@
 // What a person can do to a network. Each is a call of the tool that an agent would use.
 
 import { call, listAll } from "./api.js";
-import { checkbox, explanation, input, openForm, select, toast } from "./dialog.js";
+import { checkbox, errorContent, input, openForm, select, toast } from "./dialog.js";
 import { facts, fill, html } from "./dom.js";
-import { abridged, sats, when } from "./format.js";
+import { sats, shortenHashes, when } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Channel, Picture } from "./types.js" */
@@ -72,7 +72,7 @@ export function deleteNetwork({ networkId, name }) {
     title: `Delete network ${networkId}, ${name}?`,
     content: [note("Its chain, keys, channels and snapshots go with it. This cannot be undone.")],
     verb: "Delete",
-    isGrave: true,
+    isDangerous: true,
     work: () => call("delete_network", { networkId }),
   });
 }
@@ -144,7 +144,7 @@ export function closeChannel({ networkId, nodes }, { point, ends }) {
     (it) => it.kind !== "outside" && ends.some((end) => end.node === it.name),
   );
   openForm({
-    title: `Close the channel between ${abridged(ends.map((end) => end.node).join(" and "))}?`,
+    title: `Close the channel between ${shortenHashes(ends.map((end) => end.node).join(" and "))}?`,
     content: [
       select(
         "Closed by",
@@ -154,7 +154,7 @@ export function closeChannel({ networkId, nodes }, { point, ends }) {
       checkbox("By force, without the peer. The closer's coins stay locked for a while", "force"),
     ],
     verb: "Close channel",
-    isGrave: true,
+    isDangerous: true,
     work: (values) => call("close_channel", { networkId, channelPoint: point, ...values }),
   });
 }
@@ -165,7 +165,8 @@ export function closeChannel({ networkId, nodes }, { point, ends }) {
  * @param {string} [payer]
  */
 export function pay(picture, payer) {
-  const [{ networkId }, { from, to }] = [picture, twoNodes(picture, payer)];
+  const { networkId } = picture;
+  const { from, to } = twoNodes(picture, payer);
   const amount = input("Amount, in sats", "amount", { ...NUMERIC, value: 10000 });
   const preview = html("div", { "aria-live": "polite" });
   const decode = (/** @type {string} */ invoice) =>
@@ -183,7 +184,7 @@ export function pay(picture, payer) {
     fill(
       preview,
       facts([
-        ["To", abridged(read.payee ?? read.destination ?? "")],
+        ["To", shortenHashes(read.payee ?? read.destination ?? "")],
         ["Amount", read.amountMsat && sats(read.amountMsat / 1000)],
         ["Memo", read.memo],
         ["Expires", read.expiresAt && when(new Date(read.expiresAt * 1000))],
@@ -204,11 +205,11 @@ export function pay(picture, payer) {
       const read = invoice ? await decode(invoice) : { payee: toNode };
       if (read.payee === fromNode)
         throw new Error(`${fromNode} would be paying itself. Choose another node to pay from.`);
-      const bill =
+      const toPay =
         invoice ??
         (await call("create_invoice", { networkId, nodeName: toNode, amount: typed })).invoice;
       const open = invoice && !read.amountMsat ? typed : undefined;
-      return call("pay_invoice", { networkId, fromNode, invoice: bill, amount: open });
+      return call("pay_invoice", { networkId, fromNode, invoice: toPay, amount: open });
     },
   });
 }
@@ -234,7 +235,7 @@ export async function restoreSnapshot({ networkId }) {
       note("Everything since then is lost, except the other snapshots."),
     ],
     verb: "Restore",
-    isGrave: true,
+    isDangerous: true,
     work: (values) => call("restore_snapshot", { networkId, ...values }),
   });
   return {};
@@ -253,6 +254,6 @@ export async function downloadPicture({ networkId }) {
 export function copy(text) {
   navigator.clipboard.writeText(text).then(
     () => toast(["Copied."]),
-    (error) => toast(explanation(error), "bad"),
+    (error) => toast(errorContent(error), "bad"),
   );
 }

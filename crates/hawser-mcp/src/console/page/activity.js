@@ -1,17 +1,17 @@
 // The Activity view: the journal of writes, newest first.
 
-import { ask, coalesced } from "./api.js";
-import { explanation } from "./dialog.js";
+import { coalesced, request } from "./api.js";
+import { errorContent } from "./dialog.js";
 import { badge, button, emptyState, facts, fill, html } from "./dom.js";
-import { clipped, when } from "./format.js";
+import { truncateEnd, when } from "./format.js";
 
 /** @import { Write } from "./types.js" */
 
-const PAGE = 100;
-const MOST = 2000;
+const PAGE_ROWS = 100;
+const MAX_ROWS = 2000;
 
 export class Activity {
-  #limit = PAGE;
+  #limit = PAGE_ROWS;
   /** @type {Set<string>} The writes that are unfolded. */
   #open = new Set();
   #filters = {
@@ -36,8 +36,8 @@ export class Activity {
   enter() {
     this.refresh();
     // If the journal cannot be read, the list says why.
-    ask("tools").then(
-      ({ tools }) => this.#offerTools(tools),
+    request("tools").then(
+      ({ tools }) => this.#addToolOptions(tools),
       () => {},
     );
   }
@@ -59,14 +59,14 @@ export class Activity {
     const chosen = Object.entries(this.#filters).filter(([, { value }]) => value);
     const filter = Object.fromEntries(chosen.map(([name, { value }]) => [name, value]));
     /** @type {{writes: Write[], has_more: boolean} | Error} */
-    const page = await ask("log", { ...filter, limit: this.#limit }).catch((error) => error);
+    const page = await request("log", { ...filter, limit: this.#limit }).catch((error) => error);
     if (page instanceof Error) {
       return fill(
         this.#list,
-        emptyState("The journal cannot be read", html("p", { class: "lines" }, explanation(page))),
+        emptyState("The journal cannot be read", html("p", { class: "lines" }, errorContent(page))),
       );
     }
-    this.#offerTools(page.writes.map((write) => write.tool));
+    this.#addToolOptions(page.writes.map((write) => write.tool));
     const nothing = chosen.length
       ? emptyState("No write matches")
       : emptyState(
@@ -80,11 +80,11 @@ export class Activity {
     const more = () => {
       // The button may go, and the reader goes on from the last row.
       [...this.#list.querySelectorAll("summary")].at(-1)?.focus({ preventScroll: true });
-      this.#limit = Math.min(this.#limit * 2, MOST);
+      this.#limit = Math.min(this.#limit * 2, MAX_ROWS);
       this.refresh();
     };
     const rest =
-      this.#limit < MOST
+      this.#limit < MAX_ROWS
         ? button("Show older", more)
         : html("p", { class: "muted" }, "hawser log has the older ones.");
     fill(
@@ -95,7 +95,7 @@ export class Activity {
   }
 
   /** @param {string[]} tools */
-  #offerTools(tools) {
+  #addToolOptions(tools) {
     const select = this.#filters.tool;
     for (const tool of new Set(tools)) {
       const options = [...select.options].slice(1);
@@ -110,7 +110,7 @@ export class Activity {
   /** @param {Write} write */
   #row(write) {
     const { id, service, place } = write;
-    const gist = Object.entries(write.arguments).map(
+    const argumentTexts = Object.entries(write.arguments).map(
       ([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`,
     );
     const summary = html(
@@ -124,7 +124,7 @@ export class Activity {
         html("span", { class: "muted" }, place === "paper" ? `${service} (paper) ` : `${service} `),
         html("strong", {}, write.tool),
       ),
-      html("span", { class: "muted" }, clipped(gist.join("  "), 200)),
+      html("span", { class: "muted" }, truncateEnd(argumentTexts.join("  "), 200)),
     );
     const ontoggle = (/** @type {ToggleEvent} */ { newState }) =>
       newState === "open" ? this.#open.add(id) : this.#open.delete(id);

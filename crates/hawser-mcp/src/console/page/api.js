@@ -1,7 +1,7 @@
 // The console's server. Paths are relative, and so start with the token in the page's address.
 
 /** An error envelope, or the lack of any answer. */
-export class Refusal extends Error {
+export class ApiError extends Error {
   /** @param {{code: string, message: string, recovery_hint: string}} error */
   constructor({ code, message, recovery_hint }) {
     super(message);
@@ -11,11 +11,12 @@ export class Refusal extends Error {
 }
 
 /**
+ * Runs one of the server's actions, and gives its result or throws an {@link ApiError}.
  * @param {string} action
  * @param {object} [body]
  * @returns {Promise<any>}
  */
-export async function ask(action, body = {}) {
+export async function request(action, body = {}) {
   const answer = await fetch(`api/${action}`, { method: "POST", body: JSON.stringify(body) })
     .then((response) => response.json())
     .catch(() => ({
@@ -25,7 +26,7 @@ export async function ask(action, body = {}) {
         recovery_hint: "Run hawser console again, and look before you repeat anything.",
       },
     }));
-  if (answer.error) throw new Refusal(answer.error);
+  if (answer.error) throw new ApiError(answer.error);
   return answer.result;
 }
 
@@ -35,7 +36,7 @@ export async function ask(action, body = {}) {
  * @param {object} [args]
  */
 export function call(tool, args = {}) {
-  return ask("call", { tool, arguments: args });
+  return request("call", { tool, arguments: args });
 }
 
 /**
@@ -55,24 +56,25 @@ export async function listAll(tool, key, args = {}) {
 }
 
 /**
- * Follows the lab while the page is in view. A browser allows a site only six connections.
- * @param {(news: "changed" | "stopped") => void} hear
+ * Follows the lab's events, but only while the page is visible: a browser allows a site only six
+ * connections.
+ * @param {(event: "changed" | "stopped") => void} onEvent
  */
-export function followLab(hear) {
+export function followLab(onEvent) {
   /** @type {EventSource | undefined} */
   let source;
-  const adjust = () => {
+  const reconnect = () => {
     source?.close();
     source = document.hidden ? undefined : new EventSource("api/news");
-    source?.addEventListener("message", ({ data }) => hear(JSON.parse(data)));
+    source?.addEventListener("message", ({ data }) => onEvent(JSON.parse(data)));
   };
-  document.addEventListener("visibilitychange", adjust);
-  adjust();
+  document.addEventListener("visibilitychange", reconnect);
+  reconnect();
 }
 
 /**
- * Gives a function that has `work` run, or run once more if it is running. A rest as long as the
- * work comes between two runs, so that a busy lab is not also kept busy by its onlookers.
+ * Gives a function that runs `work`, or queues one more run if it is running. Two runs are
+ * separated by a pause as long as the first took, so that open pages do not slow a busy lab.
  * @param {() => Promise<void>} work
  */
 export function coalesced(work) {

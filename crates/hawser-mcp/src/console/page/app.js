@@ -10,7 +10,7 @@ import { Graph } from "./graph.js";
 const APP_HEIGHT = 460;
 
 /** @type {Map<number, {resolve: (result: any) => void, reject: (error: Error) => void}>} */
-const asked = new Map();
+const pendingRequests = new Map();
 let lastId = 0;
 const heading = html("header");
 const fallback = html("pre", { hidden: true });
@@ -27,13 +27,13 @@ function post(message) {
  * @param {object} params
  * @returns {Promise<any>}
  */
-function askHost(method, params) {
+function requestHost(method, params) {
   post({ id: ++lastId, method, params });
-  return new Promise((resolve, reject) => asked.set(lastId, { resolve, reject }));
+  return new Promise((resolve, reject) => pendingRequests.set(lastId, { resolve, reject }));
 }
 
 /** @param {{theme?: string}} [context] */
-function adopt(context) {
+function applyTheme(context) {
   if (context?.theme) document.documentElement.dataset.theme = context.theme;
 }
 
@@ -44,23 +44,25 @@ function adopt(context) {
 function showText(title, text) {
   fill(heading, html("strong", {}, title));
   fill(fallback, text);
-  [graph.element.hidden, fallback.hidden] = [true, false];
+  graph.element.hidden = true;
+  fallback.hidden = false;
 }
 
 /** @param {any} result The tool's result, as the model got it. */
-async function present(result) {
+async function showResult(result) {
   const { networkId, name, mermaid } = result.structuredContent ?? {};
   if (!networkId) return showText("No network to draw", result.content?.[0]?.text ?? "");
   try {
     const call = { name: document.body.dataset.tool, arguments: { networkId, format: "data" } };
-    const answer = await askHost("tools/call", call);
+    const answer = await requestHost("tools/call", call);
     if (answer.isError) throw new Error(JSON.parse(answer.content[0].text).error.message);
     /** @type {Picture} */
     const picture = answer.structuredContent;
     const height = html("span", {}, `block ${grouped(picture.height)}`);
-    const refresh = button("Refresh", () => present(result));
+    const refresh = button("Refresh", () => showResult(result));
     fill(heading, html("strong", {}, picture.name), badge(picture.status), height, refresh);
-    [graph.element.hidden, fallback.hidden] = [false, true];
+    graph.element.hidden = false;
+    fallback.hidden = true;
     graph.show(picture);
   } catch (error) {
     showText(name, `The graph could not be loaded. ${error}\n\n${mermaid ?? ""}`);
@@ -71,21 +73,21 @@ addEventListener("message", ({ source, data }) => {
   if (source !== parent || data?.jsonrpc !== "2.0") return;
   const { id, method, params, result, error } = data;
   if (method === undefined) {
-    if (error) asked.get(id)?.reject(new Error(error.message));
-    else asked.get(id)?.resolve(result);
-    asked.delete(id);
-  } else if (method === "ui/notifications/tool-result") present(params);
+    if (error) pendingRequests.get(id)?.reject(new Error(error.message));
+    else pendingRequests.get(id)?.resolve(result);
+    pendingRequests.delete(id);
+  } else if (method === "ui/notifications/tool-result") showResult(params);
   else if (method === "ui/notifications/tool-cancelled") showText("The call was cancelled", "");
-  else if (method === "ui/notifications/host-context-changed") adopt(params);
+  else if (method === "ui/notifications/host-context-changed") applyTheme(params);
   else if (method === "ping" || method === "ui/resource-teardown") post({ id, result: {} });
   else if (id !== undefined) post({ id, error: { code: -32601, message: "Unknown method." } });
 });
 
-const welcome = await askHost("ui/initialize", {
+const initialized = await requestHost("ui/initialize", {
   protocolVersion: "2026-01-26",
   appInfo: { name: "hawser-network", version: "1" },
   appCapabilities: {},
 });
-adopt(welcome.hostContext);
+applyTheme(initialized.hostContext);
 post({ method: "ui/notifications/initialized" });
 post({ method: "ui/notifications/size-changed", params: { height: APP_HEIGHT } });

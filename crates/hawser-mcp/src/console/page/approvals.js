@@ -1,8 +1,8 @@
 // The Approvals view: deals that wait for a yes or no, and writes whose outcome nobody knows.
 
 import { writeFacts } from "./activity.js";
-import { ask } from "./api.js";
-import { acting, openForm } from "./dialog.js";
+import { request } from "./api.js";
+import { buttonAction, openForm } from "./dialog.js";
 import { badge, button, emptyState, fill, html } from "./dom.js";
 import { when } from "./format.js";
 
@@ -16,9 +16,9 @@ export class Approvals {
   /** Old and new cards count down from one moment, so that an unchanged card is left in place. */
   #now = Date.now();
   /** @type {{id: string, place: HTMLElement} | undefined} The deal in the dialog, kept current. */
-  #asked;
+  #dialogDeal;
 
-  /** @param {() => void} refresh Has the journal read again. */
+  /** @param {() => void} refresh Reads the journal again. */
   constructor(refresh) {
     this.#refresh = refresh;
     setInterval(() => this.#tick(), 1000);
@@ -34,8 +34,8 @@ export class Approvals {
    */
   show(deals, writes) {
     this.#tick();
-    const asked = deals.find((deal) => deal.id === this.#asked?.id);
-    if (asked && this.#asked) fill(this.#asked.place, terms(asked));
+    const inDialog = deals.find((deal) => deal.id === this.#dialogDeal?.id);
+    if (inDialog && this.#dialogDeal) fill(this.#dialogDeal.place, terms(inDialog));
     const nothing = emptyState(
       "Nothing is waiting for you",
       html(
@@ -72,7 +72,7 @@ export class Approvals {
    * @param {string} message
    */
   async #answer(action, body, message) {
-    await ask(action, body).finally(this.#refresh);
+    await request(action, body).finally(this.#refresh);
     return { message };
   }
 
@@ -80,21 +80,21 @@ export class Approvals {
   #deal(deal) {
     const { id, decision, expires_at, fits } = deal;
     const approve = () => {
-      this.#asked = { id, place: html("div", {}, terms(deal)) };
+      this.#dialogDeal = { id, place: html("div", {}, terms(deal)) };
       openForm({
         title: "Approve this deal with real funds?",
-        content: [this.#asked.place],
+        content: [this.#dialogDeal.place],
         verb: "Approve once",
-        isGrave: true,
+        isDangerous: true,
         work: async () => {
           /** @type {Approval} */
-          const decided = await ask("decide", { id, approved: true }).finally(this.#refresh);
+          const decided = await request("decide", { id, approved: true }).finally(this.#refresh);
           const next = decided.fits ? "Tell the agent to make the same call again." : OVER_LIMIT;
           return { message: `Approved. ${next}` };
         },
       });
     };
-    const deny = acting(() => this.#answer("decide", { id, approved: false }, "Denied."));
+    const deny = buttonAction(() => this.#answer("decide", { id, approved: false }, "Denied."));
     const remark = {
       waiting: "Nothing has been sent.",
       approved: "It goes through once, when the agent makes the same call again.",
@@ -159,7 +159,7 @@ export class Approvals {
         title: `Have you checked in ${service}?`,
         content: [html("p", {}, consequence)],
         verb,
-        isGrave: true,
+        isDangerous: true,
         work: () => this.#answer("settle", { id, happened }, "Settled."),
       };
       return button(verb, () => openForm(form), { "data-key": `${verb} ${id}` });

@@ -2,17 +2,17 @@
 
 /** @import { Point } from "./types.js" */
 
-const SCALES = { least: 0.02, most: 2.5, mostFitted: 1.2 };
-const FRAME = { x: 64, y: 84 };
+const SCALES = { min: 0.02, max: 2.5, maxFitted: 1.2 };
+const MARGIN = { x: 64, y: 84 };
 /** A press that travels further than this is a drag, and no click. */
-const SLOP = 4;
+const DRAG_THRESHOLD = 4;
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Camera {
   /** The point of the picture that is in the middle of the view, and its magnification. */
-  now = { x: 0, y: 0, scale: 1 };
-  goal = { ...this.now };
+  current = { x: 0, y: 0, scale: 1 };
+  target = { ...this.current };
   size = { x: 1, y: 1 };
   /** Until the user moves it, it keeps the whole picture in view. */
   isFitting = true;
@@ -62,12 +62,15 @@ export class Camera {
 
   /** @param {Point} place */
   project({ x, y }) {
-    const { now, size } = this;
-    return { x: (x - now.x) * now.scale + size.x / 2, y: (y - now.y) * now.scale + size.y / 2 };
+    const { current, size } = this;
+    return {
+      x: (x - current.x) * current.scale + size.x / 2,
+      y: (y - current.y) * current.scale + size.y / 2,
+    };
   }
 
   /** @param {Point} spot */
-  sees({ x, y }) {
+  isInView({ x, y }) {
     return x > 0 && y > 0 && x < this.size.x && y < this.size.y;
   }
 
@@ -84,12 +87,14 @@ export class Camera {
     if (places.length === 0) return;
     const span = (/** @type {"x" | "y"} */ axis) => {
       const values = places.map((place) => place[axis]);
-      const [least, most] = [Math.min(...values), Math.max(...values)];
-      const room = Math.max(this.size[axis] - 2 * FRAME[axis], 40);
-      return { middle: (least + most) / 2, scale: room / (most - least) };
+      const min = Math.min(...values);
+      const max = Math.max(...values);
+      const room = Math.max(this.size[axis] - 2 * MARGIN[axis], 40);
+      return { middle: (min + max) / 2, scale: room / (max - min) };
     };
-    const [x, y] = [span("x"), span("y")];
-    this.goal = { x: x.middle, y: y.middle, scale: Math.min(x.scale, y.scale, SCALES.mostFitted) };
+    const x = span("x");
+    const y = span("y");
+    this.target = { x: x.middle, y: y.middle, scale: Math.min(x.scale, y.scale, SCALES.maxFitted) };
   }
 
   /**
@@ -97,9 +102,9 @@ export class Camera {
    * @param {Point} [spot] What stays where it is: by default, the middle.
    */
   zoom(factor, spot = { x: this.size.x / 2, y: this.size.y / 2 }) {
-    const before = this.goal.scale;
-    this.goal.scale = Math.min(Math.max(before * factor, SCALES.least), SCALES.most);
-    const growth = this.goal.scale / before - 1;
+    const before = this.target.scale;
+    this.target.scale = Math.min(Math.max(before * factor, SCALES.min), SCALES.max);
+    const growth = this.target.scale / before - 1;
     this.#pan((this.size.x / 2 - spot.x) * growth, (this.size.y / 2 - spot.y) * growth);
   }
 
@@ -108,8 +113,8 @@ export class Camera {
    * @param {number} y
    */
   #pan(x, y) {
-    this.goal.x -= x / this.goal.scale;
-    this.goal.y -= y / this.goal.scale;
+    this.target.x -= x / this.target.scale;
+    this.target.y -= y / this.target.scale;
     this.isFitting = false;
     this.#redraw();
   }
@@ -120,7 +125,7 @@ export class Camera {
    */
   #drag(id, to) {
     const from = this.#pointers.get(id) ?? to;
-    if (!this.wasDragged && Math.hypot(to.x - from.x, to.y - from.y) < SLOP) return;
+    if (!this.wasDragged && Math.hypot(to.x - from.x, to.y - from.y) < DRAG_THRESHOLD) return;
     this.wasDragged = true;
     this.#pointers.set(id, to);
     const finger = [...this.#pointers].find(([other]) => other !== id)?.[1];
@@ -130,20 +135,20 @@ export class Camera {
     } else {
       this.#pan(to.x - from.x, to.y - from.y);
     }
-    this.now = { ...this.goal };
+    this.current = { ...this.target };
   }
 
   /**
-   * Goes `share` of the way to its goal, and gives the pixels that were left.
+   * Goes `share` of the way to its target, and gives the pixels that were left.
    * @param {number} share
    */
   advance(share) {
-    const { now, goal } = this;
-    const left = Math.hypot(goal.x - now.x, goal.y - now.y) * now.scale;
-    const zoomLeft = Math.abs(goal.scale / now.scale - 1) * this.size.x;
-    now.x += (goal.x - now.x) * share;
-    now.y += (goal.y - now.y) * share;
-    now.scale = 1 / (1 / now.scale + (1 / goal.scale - 1 / now.scale) * share);
+    const { current, target } = this;
+    const left = Math.hypot(target.x - current.x, target.y - current.y) * current.scale;
+    const zoomLeft = Math.abs(target.scale / current.scale - 1) * this.size.x;
+    current.x += (target.x - current.x) * share;
+    current.y += (target.y - current.y) * share;
+    current.scale = 1 / (1 / current.scale + (1 / target.scale - 1 / current.scale) * share);
     return left + zoomLeft;
   }
 }

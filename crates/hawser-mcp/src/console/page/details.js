@@ -2,19 +2,19 @@
 
 import { closeChannel, copy } from "./actions.js";
 import { call } from "./api.js";
-import { acting } from "./dialog.js";
+import { buttonAction } from "./dialog.js";
 import { badge, button, facts, html } from "./dom.js";
-import { abridged, brief, colourOf, grouped, sats, when } from "./format.js";
+import { brief, colourOf, grouped, sats, shortenHashes, when } from "./format.js";
 import { dot, nodeRows, paymentRows, row, section } from "./overview.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Scene } from "./overview.js" */
+/** @import { PanelContext } from "./overview.js" */
 /** @import { Channel, Choice, End, NetworkNode, NodeEvent, Picture } from "./types.js" */
 
 /** @typedef {{onChain?: number, events?: (NodeEvent & {node?: string})[]}} Extras */
 
 /**
- * What the picture does not hold. A node that cannot answer just has less to show.
+ * Fetches the balance and events that the picture lacks. What a node cannot give is left out.
  * @param {Picture} picture
  * @param {Choice} choice
  * @returns {Promise<Extras>}
@@ -42,17 +42,17 @@ export async function fetchExtras({ networkId, nodes, channels }, choice) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {NetworkNode} node
  * @param {Extras} extras
  */
-export function nodeDetails(scene, node, { onChain, events }) {
-  const { picture } = scene;
+export function nodeDetails(context, node, { onChain, events }) {
+  const { picture } = context;
   const { name, status, record = {} } = node;
   const act = (/** @type {string} */ tool) =>
-    acting(() => call(tool, { networkId: picture.networkId, nodeName: name }));
+    buttonAction(() => call(tool, { networkId: picture.networkId, nodeName: name }));
   const channels = picture.channels.filter(({ ends }) => ends.some((end) => end.node === name));
-  const inChannels = channels.reduce((sum, it) => sum + facing(it, name)[0].sats, 0);
+  const inChannels = channels.reduce((sum, it) => sum + endsFrom(it, name)[0].sats, 0);
   const hasPorts = Object.keys(record.ports ?? {}).length > 0;
   const about = facts([
     ["Runs", [node.implementation, record.version].filter(Boolean).join(", ")],
@@ -75,14 +75,14 @@ export function nodeDetails(scene, node, { onChain, events }) {
     html(
       "section",
       {},
-      title(scene, dot(picture, name), abridged(name), badge(status || node.kind)),
+      title(context, dot(picture, name), shortenHashes(name), badge(status || node.kind)),
       about,
       buttons,
     ),
     channels.length > 0 &&
       section(
         "Channels",
-        channels.map((it) => channelRow(scene, it, name)),
+        channels.map((it) => channelRow(context, it, name)),
       ),
     section(
       "Connect",
@@ -96,12 +96,12 @@ export function nodeDetails(scene, node, { onChain, events }) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {Channel} channel
  * @param {Extras} extras
  */
-export function channelDetails(scene, channel, { events }) {
-  const { picture } = scene;
+export function channelDetails(context, channel, { events }) {
+  const { picture } = context;
   const { point, ends, state } = channel;
   const payments = picture.payments.filter(({ route }) => route.flat().includes(point));
   const share = (/** @type {End} */ end) =>
@@ -109,14 +109,14 @@ export function channelDetails(scene, channel, { events }) {
       "div",
       {},
       html("strong", {}, grouped(end.sats)),
-      html("span", { class: "muted" }, abridged(end.node)),
+      html("span", { class: "muted" }, shortenHashes(end.node)),
     );
   const isOpen = state !== "closing" && state !== "force_closing";
   return [
     html(
       "section",
       { "data-channel": point },
-      title(scene, abridged(`${ends[0].node} ↔ ${ends[1].node}`), badge(state)),
+      title(context, shortenHashes(`${ends[0].node} ↔ ${ends[1].node}`), badge(state)),
       html("div", { class: "shares" }, ends.map(share)),
       balanceBar(picture, channel, ends),
       facts([
@@ -135,17 +135,17 @@ export function channelDetails(scene, channel, { events }) {
     section(
       "Ends",
       nodeRows(
-        scene,
+        context,
         picture.nodes.filter(({ name }) => ends.some((end) => end.node === name)),
       ),
     ),
-    payments.length > 0 && section("Latest payments", paymentRows(scene, payments)),
+    payments.length > 0 && section("Latest payments", paymentRows(context, payments)),
     eventList(events),
   ];
 }
 
 /**
- * Whatever the node's record has, whichever implementation it is.
+ * The connection settings in a node's record, for any implementation.
  * @param {NetworkNode} node
  * @returns {[string, string][]}
  */
@@ -163,7 +163,7 @@ function settings({ pubkey, record = {} }) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {...Child} content
  */
 function title({ choose }, ...content) {
@@ -196,7 +196,7 @@ function copyable(label, value) {
  * @param {string} name
  * @returns {[End, End]}
  */
-function facing({ ends: [one, other] }, name) {
+function endsFrom({ ends: [one, other] }, name) {
   return one.node === name ? [one, other] : [other, one];
 }
 
@@ -212,20 +212,20 @@ function balanceBar(picture, { capacity }, ends) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {Channel} channel
  * @param {string} name
  */
-function channelRow(scene, channel, name) {
-  const [own, peer] = facing(channel, name);
+function channelRow(context, channel, name) {
+  const [own, peer] = endsFrom(channel, name);
   return row(
-    scene,
+    context,
     { channel: channel.point },
     {},
-    html("span", { class: "grow" }, abridged(peer.node)),
+    html("span", { class: "grow" }, shortenHashes(peer.node)),
     channel.state !== "active" && badge(channel.state),
     html("span", { class: "muted" }, `${brief(own.sats)} out · ${brief(peer.sats)} in`),
-    balanceBar(scene.picture, channel, [own, peer]),
+    balanceBar(context.picture, channel, [own, peer]),
   );
 }
 
@@ -237,7 +237,7 @@ function eventList(events = []) {
       {},
       html("strong", {}, node && `${node}: `, kind.replaceAll("_", " ")),
       html("time", { class: "muted" }, `${when(new Date(time * 1000))} · block ${height}`),
-      html("p", { class: "muted", title: text }, abridged(text)),
+      html("p", { class: "muted", title: text }, shortenHashes(text)),
     ),
   );
   return items.length > 0 && section("Events", html("ol", { class: "events" }, items));

@@ -1,16 +1,19 @@
 // Forms in a modal dialog, and short messages at the foot of the page.
 
-import { Refusal } from "./api.js";
-import { button, fill, html, noteFocus } from "./dom.js";
+import { ApiError } from "./api.js";
+import { button, fill, html, saveFocus } from "./dom.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 
 const toasts = html("div", { class: "toasts", role: "status" });
 document.body.append(toasts);
 
-/** @param {unknown} error */
-export function explanation(error) {
-  const hint = error instanceof Refusal && html("span", { class: "muted" }, error.hint);
+/**
+ * An error's message and its recovery hint, as elements.
+ * @param {unknown} error
+ */
+export function errorContent(error) {
+  const hint = error instanceof ApiError && html("span", { class: "muted" }, error.hint);
   return [html("span", {}, error instanceof Error ? error.message : String(error)), hint];
 }
 
@@ -25,10 +28,10 @@ export function toast(content, tone = "good") {
 }
 
 /**
- * Runs what a button stands for, and says how it went. Until then the button takes no click.
+ * A click handler that runs `work` and shows its outcome. Meanwhile the button ignores clicks.
  * @param {() => Promise<{message?: string}>} work
  */
-export function acting(work) {
+export function buttonAction(work) {
   return async (/** @type {Event} */ { currentTarget }) => {
     if (!(currentTarget instanceof Element) || currentTarget.ariaBusy) return;
     currentTarget.ariaBusy = "true";
@@ -36,7 +39,7 @@ export function acting(work) {
       const { message } = await work();
       if (message) toast([message]);
     } catch (error) {
-      toast(explanation(error), "bad");
+      toast(errorContent(error), "bad");
     }
     currentTarget.ariaBusy = null;
   };
@@ -84,16 +87,16 @@ export function select(label, name, options, chosen) {
  * @param {string} form.title
  * @param {(Child | Child[])[]} form.content
  * @param {string} form.verb
- * @param {boolean} [form.isGrave] Then a stray Enter cancels.
+ * @param {boolean} [form.isDangerous] Focuses Cancel, so that a stray Enter does no harm.
  * @param {(values: Record<string, string>) => Promise<{message?: string}>} form.work
  */
-export function openForm({ title, content, verb, isGrave = false, work }) {
+export function openForm({ title, content, verb, isDangerous = false, work }) {
   const problem = html("p", { class: "problem", role: "alert" });
-  const confirm = html("button", { class: isGrave ? "danger" : "primary" }, verb);
-  const cancel = button("Cancel", () => dialog.close(), { autofocus: isGrave });
+  const confirm = html("button", { class: isDangerous ? "danger" : "primary" }, verb);
+  const cancel = button("Cancel", () => dialog.close(), { autofocus: isDangerous });
   const footer = html("footer", {}, cancel, confirm);
   const form = html("form", {}, html("h2", {}, title), ...content, problem, footer);
-  const restoreFocus = noteFocus(document);
+  const restoreFocus = saveFocus(document);
   const onclose = () => {
     dialog.remove();
     restoreFocus();
@@ -109,8 +112,8 @@ export function openForm({ title, content, verb, isGrave = false, work }) {
       dialog.close();
       if (message) toast([message]);
     } catch (error) {
-      if (dialog.open) fill(problem, explanation(error));
-      else toast(explanation(error), "bad");
+      if (dialog.open) fill(problem, errorContent(error));
+      else toast(errorContent(error), "bad");
     }
     confirm.ariaBusy = null;
   });

@@ -3,12 +3,18 @@
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => void)>} Attributes */
 
-/** Whatever is invisible and could reorder or hide part of a line. */
-const STEERING = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+/** Control and bidirectional characters, which could reorder or hide part of a line. */
+const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** @param {string} text */
-export function harmless(text) {
-  return text.replace(STEERING, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
+/**
+ * Writes each control character as its `\uXXXX` escape.
+ * @param {string} text
+ */
+export function escapeControls(text) {
+  return text.replace(
+    CONTROL_CHARACTERS,
+    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 /**
@@ -28,7 +34,7 @@ export function set(element, attributes) {
 /** @param {(Child | Child[])[]} children */
 function nodesOf(children) {
   const present = children.flat().flatMap((child) => (child ? [child] : []));
-  return present.map((it) => (typeof it === "string" ? new Text(harmless(it)) : it));
+  return present.map((it) => (typeof it === "string" ? new Text(escapeControls(it)) : it));
 }
 
 /**
@@ -58,35 +64,36 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Notes where the focus is. If it is then lost, the function that this gives passes it to the
- * element with the same `data-key`, or failing that, to one around it that has a key.
+ * Saves where the focus is, and gives a function that restores it if it has been lost: to the
+ * element with the same `data-key`, or failing that, to an ancestor that has a key.
  * @param {ParentNode} scope Where to look for that element.
  */
-export function noteFocus(scope) {
+export function saveFocus(scope) {
   /** @type {Element[]} */
-  const holders = [];
+  const keyed = [];
   for (let at = document.activeElement; at; at = at.parentElement)
-    if (at.hasAttribute("data-key")) holders.push(at);
-  const heirOf = (/** @type {Element} */ old) =>
+    if (at.hasAttribute("data-key")) keyed.push(at);
+  const successorOf = (/** @type {Element} */ old) =>
     old.isConnected
       ? old
       : scope.querySelector(`[data-key="${CSS.escape(old.getAttribute("data-key") ?? "")}"]`);
   return () => {
     if (document.activeElement !== document.body) return;
-    const heir = holders.map(heirOf).find(Boolean);
-    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+    const successor = keyed.map(successorOf).find(Boolean);
+    if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
   };
 }
 
 /**
- * Replaces only those children that differ, which spares a selection or a click under way. A child
- * that stays keeps its listeners, so whatever they act on must show in its markup.
+ * Replaces only those children that differ, so that a selection or a click is not lost. A child
+ * that stays keeps its old listeners, so whatever they act on must show in its markup.
  * @param {Element} parent
  * @param {...(Child | Child[])} children
  */
 export function fill(parent, ...children) {
-  const restoreFocus = noteFocus(parent);
-  const [before, after] = [[...parent.childNodes], nodesOf(children)];
+  const restoreFocus = saveFocus(parent);
+  const before = [...parent.childNodes];
+  const after = nodesOf(children);
   after.forEach((child, index) => {
     const old = before[index];
     if (!old) parent.append(child);

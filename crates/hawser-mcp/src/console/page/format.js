@@ -24,14 +24,15 @@ export const sats = (amount) => counted(amount, "sat");
  * @param {string} text
  * @param {number} most
  */
-export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+export const truncateEnd = (text, most) =>
+  text.length > most ? `${text.slice(0, most - 1)}…` : text;
 
 /**
  * Leaves out the middle of a long name, since names often differ only at one end.
  * @param {string} name
  * @param {number} most An odd number.
  */
-export function squeezed(name, most) {
+export function truncateMiddle(name, most) {
   const half = (most - 1) / 2;
   return name.length > most ? `${name.slice(0, half)}…${name.slice(-half)}` : name;
 }
@@ -40,7 +41,7 @@ export function squeezed(name, most) {
  * Cuts hashes, keys and channel points short.
  * @param {string} text
  */
-export const abridged = (text) => text.replace(/\b([0-9a-f]{8})[0-9a-f]{56,58}\b/g, "$1…");
+export const shortenHashes = (text) => text.replace(/\b([0-9a-f]{8})[0-9a-f]{56,58}\b/g, "$1…");
 
 /**
  * The time of day, with the date unless that is today.
@@ -88,9 +89,11 @@ export function hopsOf(picture, payment) {
  * @param {Picture} picture
  * @param {Payment} payment
  */
-export function wayOf(picture, payment) {
+export function routeText(picture, payment) {
   const [first = [], ...others] = hopsOf(picture, payment);
   const isWhole = others.length === 0 && first.length === payment.route[0]?.length;
   const names = [payment.from, ...(isWhole ? first.map((hop) => hop.to) : [payment.to])];
-  return abridged(names.join(" → ")) + (others.length ? `, in ${others.length + 1} parts` : "");
+  return (
+    shortenHashes(names.join(" → ")) + (others.length ? `, in ${others.length + 1} parts` : "")
+  );
 }

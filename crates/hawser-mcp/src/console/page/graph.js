@@ -1,18 +1,18 @@
-// The live graph. The lab decides where nodes belong; this glides them there and draws them.
+// The live graph. The lab gives each node's position; this animates the nodes there and draws them.
 
 import { Camera } from "./camera.js";
 import { badge, button, fill, html, set, svg } from "./dom.js";
-import { colourOf, counted, hopsOf, sats, wayOf } from "./format.js";
-import { Floor } from "./labels.js";
-import { ChannelShape, NodeShape, ROOMY } from "./shapes.js";
+import { colourOf, counted, hopsOf, routeText, sats } from "./format.js";
+import { LabelGrid } from "./labels.js";
+import { ChannelShape, NAME_INSIDE_RADIUS, NodeShape } from "./shapes.js";
 
 /** @import { Choice, Payment, Picture } from "./types.js" */
 
-const GLIDE_MS = 110;
+const EASING_MS = 110;
 const NOTICE_MS = 4500;
-const MOST_NAMES = 60;
-const MOST_BALANCES = 22;
-const STILLNESS = matchMedia("(prefers-reduced-motion: reduce)");
+const MAX_NAMES = 60;
+const MAX_BALANCES = 22;
+const REDUCED_MOTION = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Graph {
   /** @type {Picture | undefined} */
@@ -29,7 +29,7 @@ export class Graph {
   #surface = svg("svg", { tabindex: 0, role: "img" }, Object.values(this.#layers));
   #notice = html("p", { class: "notice", role: "status" });
   #noticeTimer = 0;
-  #isDue = false;
+  #isFramePending = false;
   #mustSnap = true;
   #camera;
 
@@ -38,7 +38,11 @@ export class Graph {
    * @param {{ownsWheel: boolean}} options
    */
   constructor(onChoice, { ownsWheel }) {
-    const camera = (this.#camera = new Camera(this.#surface, () => this.#request(), ownsWheel));
+    const camera = (this.#camera = new Camera(
+      this.#surface,
+      () => this.#requestFrame(),
+      ownsWheel,
+    ));
     const controls = html(
       "div",
       { class: "zoom" },
@@ -60,24 +64,25 @@ export class Graph {
     });
     new ResizeObserver(() => {
       this.#mustSnap = true;
-      this.#request();
+      this.#requestFrame();
     }).observe(this.element);
   }
 
   /**
-   * Shows `picture`, and lights the routes of the payments that are new in it.
+   * Shows `picture`, and highlights the routes of the payments that are new in it.
    * @param {Picture} picture
    */
   show(picture) {
     const before = this.#picture?.networkId === picture.networkId ? this.#picture : undefined;
     this.#picture = picture;
     if (!before) {
-      [this.#nodes, this.#channels] = [new Map(), new Map()];
+      this.#nodes = new Map();
+      this.#channels = new Map();
       this.#mustSnap = this.#camera.isFitting = true;
       fill(this.#notice);
     }
     this.#reconcile(picture);
-    this.#surface.classList.toggle("crowd", picture.nodes.length > MOST_NAMES);
+    this.#surface.classList.toggle("crowd", picture.nodes.length > MAX_NAMES);
     const size = `${counted(picture.nodes.length, "node")} and ${counted(picture.channels.length, "channel")}`;
     set(this.#surface, {
       "aria-label": `A graph of ${size}. Arrow keys pan, + and - zoom, 0 fits.`,
@@ -88,7 +93,7 @@ export class Graph {
       picture.payments
         .filter(isNew)
         .reverse()
-        .forEach((it) => this.#light(picture, it));
+        .forEach((it) => this.#highlight(picture, it));
     this.choose(this.#choice);
   }
 
@@ -96,8 +101,11 @@ export class Graph {
   #reconcile(picture) {
     const colours = new Map(picture.nodes.map(({ name }) => [name, colourOf(picture, name)]));
     const colour = (/** @type {string} */ name) => colours.get(name) ?? "";
-    const [oldNodes, oldChannels, lanes] = [this.#nodes, this.#channels, new Map()];
-    [this.#nodes, this.#channels] = [new Map(), new Map()];
+    const oldNodes = this.#nodes;
+    const oldChannels = this.#channels;
+    const lanes = new Map();
+    this.#nodes = new Map();
+    this.#channels = new Map();
     for (const node of picture.nodes) {
       const shape = oldNodes.get(node.name) ?? new NodeShape(node);
       shape.update(node, colour(node.name));
@@ -116,7 +124,8 @@ export class Graph {
       shape.update(channel, colour);
       this.#channels.set(channel.point, shape);
     }
-    const [nodes, channels] = [[...this.#nodes.values()], [...this.#channels.values()]];
+    const nodes = [...this.#nodes.values()];
+    const channels = [...this.#channels.values()];
     keepOnly(
       this.#layers.nodes,
       nodes.map((shape) => shape.element),
@@ -138,7 +147,7 @@ export class Graph {
   choose(choice) {
     const picture = this.#picture;
     const payment = picture?.payments.find(({ number }) => number === choice.payment);
-    if (picture && payment && choice !== this.#choice) this.#light(picture, payment);
+    if (picture && payment && choice !== this.#choice) this.#highlight(picture, payment);
     this.#choice = choice;
     const route = new Set(payment?.route.flat());
     const channels = [...this.#channels.values()].filter(
@@ -162,66 +171,67 @@ export class Graph {
       shape.element.classList.toggle("chosen", isChosen);
       shape.tag.classList.toggle("dim", isDim);
     }
-    this.#request();
+    this.#requestFrame();
   }
 
   /** Brings what is chosen into view, if it is outside or too small to read. */
-  approach() {
+  revealChoice() {
     const nodes = [...this.#focus].filter((shape) => shape instanceof NodeShape);
-    const isLegible = this.#radius() >= ROOMY && nodes.every((it) => this.#camera.sees(it.spot));
+    const isLegible =
+      this.#radius() >= NAME_INSIDE_RADIUS && nodes.every((it) => this.#camera.isInView(it.spot));
     if (isLegible || nodes.length === 0) return;
     this.#camera.isFitting = false;
     this.#camera.frame(nodes.map((shape) => shape.node));
-    this.#request();
+    this.#requestFrame();
   }
 
   /**
    * @param {Picture} picture
    * @param {Payment} payment
    */
-  #light(picture, payment) {
+  #highlight(picture, payment) {
     for (const hops of hopsOf(picture, payment)) {
-      hops.forEach(({ channel, from }, turn) => {
-        this.#channels.get(channel.point)?.light(from, turn, payment.status);
+      hops.forEach(({ channel, from }, hop) => {
+        this.#channels.get(channel.point)?.highlight(from, hop, payment.status);
       });
     }
     const amount = html("strong", {}, sats(payment.amountMsat / 1000));
     const status = payment.status !== "succeeded" && badge(payment.status);
-    fill(this.#notice, amount, html("span", {}, wayOf(picture, payment)), status);
+    fill(this.#notice, amount, html("span", {}, routeText(picture, payment)), status);
     clearTimeout(this.#noticeTimer);
     this.#noticeTimer = setTimeout(() => fill(this.#notice), NOTICE_MS);
   }
 
   #radius() {
-    return Math.min(Math.max(52 * this.#camera.now.scale, 5), 38);
+    return Math.min(Math.max(52 * this.#camera.current.scale, 5), 38);
   }
 
-  #request(since = performance.now()) {
-    if (this.#isDue) return;
-    this.#isDue = true;
+  #requestFrame(since = performance.now()) {
+    if (this.#isFramePending) return;
+    this.#isFramePending = true;
     requestAnimationFrame(() => {
       const now = performance.now();
-      this.#isDue = false;
-      const isMoving = this.#advance(1 - Math.exp((since - now) / GLIDE_MS));
+      this.#isFramePending = false;
+      const isMoving = this.#advance(1 - Math.exp((since - now) / EASING_MS));
       this.#draw();
       this.element.classList.toggle("moving", isMoving);
-      if (isMoving) this.#request(now);
+      if (isMoving) this.#requestFrame(now);
     });
   }
 
   /**
-   * Says whether anything is still on its way.
-   * @param {number} usualShare
+   * Moves the camera and the nodes one frame on, and says whether anything is still moving.
+   * @param {number} easedShare
    */
-  #advance(usualShare) {
+  #advance(easedShare) {
     const camera = this.#camera;
-    const share = this.#mustSnap || STILLNESS.matches ? 1 : usualShare;
+    const share = this.#mustSnap || REDUCED_MOTION.matches ? 1 : easedShare;
     this.#mustSnap = false;
     camera.size = { x: this.element.clientWidth, y: this.element.clientHeight };
     if (camera.isFitting) camera.frame(this.#picture?.nodes ?? []);
     let left = camera.advance(share);
     for (const { place, node } of this.#nodes.values()) {
-      left = Math.max(left, Math.hypot(node.x - place.x, node.y - place.y) * camera.now.scale);
+      left = Math.max(left, Math.hypot(node.x - place.x, node.y - place.y) * camera.current.scale);
       place.x += (node.x - place.x) * share;
       place.y += (node.y - place.y) * share;
     }
@@ -229,41 +239,47 @@ export class Graph {
   }
 
   #draw() {
-    const [camera, radius, floor] = [this.#camera, this.#radius(), new Floor()];
-    const isNear = radius >= ROOMY;
+    const camera = this.#camera;
+    const radius = this.#radius();
+    const grid = new LabelGrid();
+    const isNear = radius >= NAME_INSIDE_RADIUS;
     this.#surface.classList.toggle("far", !isNear);
     const line = isNear ? Math.min(radius / 6.5, 6) : Math.max(radius / 11, 1);
     set(this.#surface, { "--line": `${line.toFixed(1)}px` });
     for (const shape of this.#nodes.values()) {
       const isDim = this.#focus.size > 0 && !this.#focus.has(shape);
-      // In a crowd, what is out of focus also shrinks, so as not to cover the rest.
-      const isAside = isDim && this.#nodes.size > MOST_NAMES;
-      shape.draw(camera.project(shape.place), isAside ? Math.min(radius, ROOMY - 1) : radius);
-      if (camera.sees(shape.spot) && !isDim) floor.occupy(shape.spot, shape.radius);
+      // In a large graph a dimmed node also shrinks, so as not to cover the rest.
+      const isShrunk = isDim && this.#nodes.size > MAX_NAMES;
+      shape.draw(
+        camera.project(shape.place),
+        isShrunk ? Math.min(radius, NAME_INSIDE_RADIUS - 1) : radius,
+      );
+      if (camera.isInView(shape.spot) && !isDim) grid.occupy(shape.spot, shape.radius);
     }
     for (const shape of this.#channels.values()) shape.draw();
 
-    this.#label(floor, isNear);
+    this.#label(grid, isNear);
   }
 
   /**
-   * Writes what is in focus first, and the rest only where the view is not too busy for it.
-   * @param {Floor} floor
+   * Places the labels: first those in focus, and the rest only where there is room.
+   * @param {LabelGrid} grid
    * @param {boolean} isNear Whether nodes hold their own names.
    */
-  #label(floor, isNear) {
-    const sees = (/** @type {NodeShape} */ shape) => this.#camera.sees(shape.spot);
+  #label(grid, isNear) {
+    const isInView = (/** @type {NodeShape} */ shape) => this.#camera.isInView(shape.spot);
     const nodes = [...this.#nodes.values()].sort((one, other) => other.degree - one.degree);
     const channels = [...this.#channels.values()];
-    const isCrowded = nodes.filter(sees).length > MOST_NAMES;
-    const isTangled = channels.filter(({ ends }) => ends.some(sees)).length > MOST_BALANCES;
+    const hasManyNodes = nodes.filter(isInView).length > MAX_NAMES;
+    const hasManyChannels =
+      channels.filter(({ ends }) => ends.some(isInView)).length > MAX_BALANCES;
     const isWanted = (/** @type {NodeShape | ChannelShape} */ shape) => {
-      if (shape instanceof ChannelShape) return this.#focus.has(shape) || !isTangled;
+      if (shape instanceof ChannelShape) return this.#focus.has(shape) || !hasManyChannels;
       const standsOut = shape.degree > 5 || shape.degree === 0 || this.#focus.has(shape);
-      return (!isNear || shape.hasLongName) && sees(shape) && (standsOut || !isCrowded);
+      return (!isNear || shape.hasLongName) && isInView(shape) && (standsOut || !hasManyNodes);
     };
     for (const shape of new Set([...this.#focus, ...nodes, ...channels])) {
-      shape.label(isWanted(shape) ? floor : undefined);
+      shape.label(isWanted(shape) ? grid : undefined);
     }
   }
 }

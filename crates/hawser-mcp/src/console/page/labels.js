@@ -1,10 +1,11 @@
-// Keeps labels off each other and off the nodes. Whoever asks first gets the room.
+// Keeps labels off each other and off the nodes. The first label to claim a cell gets it.
 
 /** @import { Point } from "./types.js" */
 
 const CELL = 6;
 
-export class Floor {
+/** The cells of the screen that a node or a label already covers. */
+export class LabelGrid {
   /** @type {Set<number>} */
   #taken = new Set();
 
@@ -14,9 +15,9 @@ export class Floor {
    * @param {number} radius
    */
   occupy({ x, y }, radius) {
-    const reach = radius * 0.8;
-    for (let across = -reach; across <= reach; across += CELL / 2) {
-      for (let down = -reach; down <= reach; down += CELL / 2) {
+    const extent = radius * 0.8;
+    for (let across = -extent; across <= extent; across += CELL / 2) {
+      for (let down = -extent; down <= extent; down += CELL / 2) {
         this.#taken.add(cellAt(x + across, y + down));
       }
     }
@@ -29,7 +30,9 @@ export class Floor {
    * @param {number} [angle]
    */
   claim({ x, y }, characters, angle = 0) {
-    const [cos, sin, half] = [Math.cos(angle), Math.sin(angle), characters * 3.3];
+    const cos = Math.cos(angle);
+    const sin = Math.sin(angle);
+    const half = characters * 3.3;
     const cells = [];
     for (let along = -half; along <= half; along += CELL / 2) {
       for (const aside of [-4, 0, 4]) {

@@ -1,14 +1,14 @@
 // The page's frame: its three views, the count of what waits, and the state of the connection.
 
 import { Activity } from "./activity.js";
-import { Refusal, ask, coalesced } from "./api.js";
+import { ApiError, coalesced, request } from "./api.js";
 import { Approvals } from "./approvals.js";
 import { button, fill, html, set } from "./dom.js";
 import { Networks } from "./networks.js";
 
 /** @import { Approval, Write } from "./types.js" */
 
-/** Other processes, and other machines, write the journal, so it has to be asked. */
+/** How often the journal is read. Other processes and machines write it, and send no event. */
 const POLL_MS = 1500;
 
 const poll = coalesced(readJournal);
@@ -38,7 +38,7 @@ function route() {
 async function readJournal() {
   try {
     /** @type {{approvals: Approval[], unknown_outcomes: Write[]}} */
-    const { approvals, unknown_outcomes } = await ask("waiting");
+    const { approvals, unknown_outcomes } = await request("waiting");
     const waiting =
       approvals.filter((it) => it.decision === "waiting").length + unknown_outcomes.length;
     views.approvals.show(approvals, unknown_outcomes);
@@ -48,7 +48,7 @@ async function readJournal() {
     main.inert = false;
     if (views.activity.element.isConnected) views.activity.refresh();
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof ApiError)) throw error;
     main.inert = error.code === "DISCONNECTED";
     const command = html("code", {}, "hawser console");
     if (main.inert)
@@ -62,7 +62,7 @@ async function readJournal() {
   }
 }
 
-/** A browser that refuses storage only forgets the theme. */
+/** The local storage, unless the browser refuses it. Then the theme is just not remembered. */
 function storage() {
   try {
     return localStorage;

@@ -1,9 +1,9 @@
 // The Networks view: a toolbar, the live graph, and a panel for what is chosen in it.
 
 import { createNetwork, mine, openChannel, pay, saveSnapshot } from "./actions.js";
-import { Refusal, call, coalesced, followLab, listAll } from "./api.js";
+import { ApiError, call, coalesced, followLab, listAll } from "./api.js";
 import { channelDetails, fetchExtras, nodeDetails } from "./details.js";
-import { acting, explanation, toast } from "./dialog.js";
+import { buttonAction, errorContent, toast } from "./dialog.js";
 import { badge, button, emptyState, fill, html } from "./dom.js";
 import { grouped } from "./format.js";
 import { Graph } from "./graph.js";
@@ -44,8 +44,8 @@ export class Networks {
   element = html("div", { class: "networks" }, this.#toolbar, this.#stage, this.#blank);
 
   constructor() {
-    followLab((news) => {
-      if (news === "changed") this.#refresh();
+    followLab((event) => {
+      if (event === "changed") this.#refresh();
       else if (this.#picture || this.#networks.length > 0) this.#showStopped();
     });
     this.#search.addEventListener("input", () => this.#choose({}));
@@ -81,7 +81,7 @@ export class Networks {
       const wanted = this.#pinned ?? this.#picture?.networkId;
       const networks = (this.#networks = await listAll("list_networks", "networks"));
       this.#isLabStopped = false;
-      if (wanted && !networks.some(({ id }) => id === wanted)) this.#forget(wanted);
+      if (wanted && !networks.some(({ id }) => id === wanted)) this.#reportGone(wanted);
       const followed = networks.findLast(
         (it) => it.status === "Started" || it.id === this.#picture?.networkId,
       );
@@ -91,20 +91,23 @@ export class Networks {
       this.#show(await call("show_network", { networkId: shown.id, format: "data" }));
       await this.#loadExtras();
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      // The page as a whole says when it is cut off, and the last picture is better than none.
+      if (!(error instanceof ApiError)) throw error;
+      // The page's banner reports a lost connection, and the last picture stays in view.
       if (error.code === "DISCONNECTED") return;
       const retry = button("Try again", () => this.#refresh());
       this.#showBlank(
         "This cannot be shown",
-        html("p", { class: "lines" }, explanation(error)),
+        html("p", { class: "lines" }, errorContent(error)),
         retry,
       );
     }
   }
 
-  /** @param {number} id A network that is gone, for which another must not quietly stand in. */
-  #forget(id) {
+  /**
+   * Says that a network is gone, so that the user does not take the next one shown for it.
+   * @param {number} id
+   */
+  #reportGone(id) {
     toast([`There is no network ${id} now.`], "bad");
     if (id !== this.#pinned) return;
     this.#pinned = undefined;
@@ -112,7 +115,8 @@ export class Networks {
   }
 
   async #loadExtras() {
-    const [picture, choice] = [this.#picture, this.#choice];
+    const picture = this.#picture;
+    const choice = this.#choice;
     const extras = picture ? await fetchExtras(picture, choice) : {};
     if (choice !== this.#choice) return;
     this.#extras = extras;
@@ -123,7 +127,8 @@ export class Networks {
   #show(picture) {
     const isAnother = picture.networkId !== this.#picture?.networkId;
     this.#picture = picture;
-    [this.#stage.hidden, this.#blank.hidden] = [false, true];
+    this.#stage.hidden = false;
+    this.#blank.hidden = true;
     this.#graph.show(picture);
     if (isAnother) this.#choose({});
     this.#showToolbar(picture.networkId);
@@ -133,7 +138,8 @@ export class Networks {
   /** @param {Choice} choice */
   #choose(choice) {
     const hadFocus = this.#panel.contains(document.activeElement);
-    [this.#choice, this.#extras] = [choice, {}];
+    this.#choice = choice;
+    this.#extras = {};
     this.#graph.choose(choice);
     this.#showPanel();
     if (choice.payment === undefined) this.#panel.scrollTop = 0;
@@ -143,19 +149,20 @@ export class Networks {
   }
 
   #showPanel() {
-    const [picture, choice] = [this.#picture, this.#choice];
+    const picture = this.#picture;
+    const choice = this.#choice;
     if (!picture) return;
     const choose = (/** @type {Choice} */ next) => {
       this.#search.value = "";
       this.#choose(next);
-      this.#graph.approach();
+      this.#graph.revealChoice();
     };
-    const scene = { picture, choice, choose };
+    const context = { picture, choice, choose };
     const node = picture.nodes.find(({ name }) => name === choice.node);
     const channel = picture.channels.find(({ point }) => point === choice.channel);
-    if (node) fill(this.#panel, nodeDetails(scene, node, this.#extras));
-    else if (channel) fill(this.#panel, channelDetails(scene, channel, this.#extras));
-    else fill(this.#panel, overview(scene, this.#search.value.trim().toLowerCase()));
+    if (node) fill(this.#panel, nodeDetails(context, node, this.#extras));
+    else if (channel) fill(this.#panel, channelDetails(context, channel, this.#extras));
+    else fill(this.#panel, overview(context, this.#search.value.trim().toLowerCase()));
   }
 
   /** @param {number} networkId */
@@ -177,8 +184,8 @@ export class Networks {
 
   /** @param {Picture} picture */
   #controls({ networkId, status, height, nodes }) {
-    // A button outlives the picture that it was drawn from.
-    const now = (/** @type {(picture: Picture, node?: string) => void} */ action) => () => {
+    // A button outlives the picture that it was drawn from, so it acts on the current one.
+    const onCurrent = (/** @type {(picture: Picture, node?: string) => void} */ action) => () => {
       if (this.#picture) action(this.#picture, this.#choice.node);
     };
     const disabled = !nodes.some((node) => node.status === "Started");
@@ -192,13 +199,13 @@ export class Networks {
     return [
       badge(status),
       html("span", { class: "muted grow" }, `block ${grouped(height)}`),
-      button("Pay", now(pay), { disabled, class: !disabled && "primary" }),
-      button("Open channel", now(openChannel), { disabled }),
-      button("Mine", now(mine), { disabled }),
-      button("Snapshot", now(saveSnapshot)),
+      button("Pay", onCurrent(pay), { disabled, class: !disabled && "primary" }),
+      button("Open channel", onCurrent(openChannel), { disabled }),
+      button("Mine", onCurrent(mine), { disabled }),
+      button("Snapshot", onCurrent(saveSnapshot)),
       button(
         verb,
-        acting(() => call(tool, { networkId })),
+        buttonAction(() => call(tool, { networkId })),
         power,
       ),
     ];
@@ -210,7 +217,8 @@ export class Networks {
    */
   #showBlank(title, ...advice) {
     this.#picture = undefined;
-    [this.#stage.hidden, this.#blank.hidden] = [true, false];
+    this.#stage.hidden = true;
+    this.#blank.hidden = false;
     fill(this.#blank, emptyState(title, advice));
   }
 

@@ -1,21 +1,30 @@
 // The side panel while no node or channel is chosen: latest payments, and every node by name.
 
 import { addNode, deleteNetwork, downloadPicture, restoreSnapshot } from "./actions.js";
-import { acting } from "./dialog.js";
+import { buttonAction } from "./dialog.js";
 import { badge, button, html } from "./dom.js";
-import { abridged, brief, colourOf, counted, grouped, sats, wayOf, when } from "./format.js";
+import {
+  brief,
+  colourOf,
+  counted,
+  grouped,
+  routeText,
+  sats,
+  shortenHashes,
+  when,
+} from "./format.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 /** @import { Choice, NetworkNode, Payment, Picture } from "./types.js" */
 
 /**
  * What a panel is drawn from.
- * @typedef {{picture: Picture, choice: Choice, choose: (choice: Choice) => void}} Scene
+ * @typedef {{picture: Picture, choice: Choice, choose: (choice: Choice) => void}} PanelContext
  */
 
 const PAYMENTS_SHOWN = 6;
-/** The description by which a scenario knows its network. It tells a person nothing. */
-const RUN_MARK = /^Scenario run [0-9a-f]{8}$/;
+/** The description with which a scenario marks its network. It is of no use to a reader. */
+const SCENARIO_DESCRIPTION = /^Scenario run [0-9a-f]{8}$/;
 
 /**
  * @param {string} title
@@ -33,29 +42,30 @@ export const dot = (picture, name) =>
 
 /**
  * A line of a list, which chooses something.
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {Choice} choice
  * @param {Attributes} attributes
  * @param {...Child} content
  */
 export function row({ choose }, choice, attributes, ...content) {
-  const [key, onclick] = [JSON.stringify(choice), () => choose(choice)];
+  const key = JSON.stringify(choice);
+  const onclick = () => choose(choice);
   return html("button", { class: "row", "data-key": key, onclick, ...attributes }, content);
 }
 
 /**
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {Payment[]} payments
  */
-export function paymentRows(scene, payments) {
+export function paymentRows(context, payments) {
   return payments.slice(0, PAYMENTS_SHOWN).map((payment) => {
-    const isChosen = scene.choice.payment === payment.number;
+    const isChosen = context.choice.payment === payment.number;
     const fee = payment.feeMsat > 0 ? ` · fee ${sats(payment.feeMsat / 1000)}` : "";
     return row(
-      scene,
+      context,
       isChosen ? {} : { payment: payment.number },
       { "aria-pressed": String(isChosen), "data-key": `payment ${payment.number}` },
-      html("span", { class: "grow" }, wayOf(scene.picture, payment)),
+      html("span", { class: "grow" }, routeText(context.picture, payment)),
       html("strong", {}, grouped(payment.amountMsat / 1000)),
       html(
         "small",
@@ -68,25 +78,25 @@ export function paymentRows(scene, payments) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {NetworkNode[]} nodes
  */
-export function nodeRows(scene, nodes) {
-  const { picture } = scene;
+export function nodeRows(context, nodes) {
+  const { picture } = context;
   return nodes.map(({ name, kind, implementation, status }) => {
     const ends = picture.channels
       .flatMap((channel) => channel.ends)
       .filter((end) => end.node === name);
     const balance = ends.reduce((sum, end) => sum + end.sats, 0);
     return row(
-      scene,
+      context,
       { node: name },
       {},
       dot(picture, name),
       html(
         "span",
         { class: "grow" },
-        abridged(name),
+        shortenHashes(name),
         " ",
         html("span", { class: "muted kind" }, implementation || kind),
       ),
@@ -102,17 +112,17 @@ export function nodeRows(scene, nodes) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {PanelContext} context
  * @param {string} search
  */
-export function overview(scene, search) {
-  const { picture } = scene;
+export function overview(context, search) {
+  const { picture } = context;
   if (search) {
     const matches = (/** @type {NetworkNode} */ node) =>
       `${node.name} ${node.implementation} ${node.status}`.toLowerCase().includes(search) ||
       (search.length > 5 && node.pubkey?.startsWith(search));
     const found = picture.nodes.filter(matches);
-    return [section(`${counted(found.length, "node")} found`, nodeRows(scene, found))];
+    return [section(`${counted(found.length, "node")} found`, nodeRows(context, found))];
   }
   const capacity = picture.channels.reduce((sum, channel) => sum + channel.capacity, 0);
   const figure = (/** @type {string} */ label, /** @type {string} */ value) =>
@@ -129,22 +139,22 @@ export function overview(scene, search) {
     { class: "muted" },
     "None yet. Each one lights up its route as it is made.",
   );
-  const description = picture.description.replace(RUN_MARK, "");
+  const description = picture.description.replace(SCENARIO_DESCRIPTION, "");
   const about = description && html("p", { class: "muted" }, description);
   const buttons = html(
     "div",
     { class: "buttons", "aria-label": picture.name, role: "group" },
     button(
       "Add node",
-      acting(() => addNode(picture)),
+      buttonAction(() => addNode(picture)),
     ),
     button(
       "Restore",
-      acting(() => restoreSnapshot(picture)),
+      buttonAction(() => restoreSnapshot(picture)),
     ),
     button(
       "Save SVG",
-      acting(() => downloadPicture(picture)),
+      buttonAction(() => downloadPicture(picture)),
     ),
     button("Delete", () => deleteNetwork(picture), { class: "wary" }),
   );
@@ -152,8 +162,8 @@ export function overview(scene, search) {
     html("section", { "data-network": picture.networkId }, about, figures, buttons),
     section(
       "Latest payments",
-      picture.payments.length ? paymentRows(scene, picture.payments) : none,
+      picture.payments.length ? paymentRows(context, picture.payments) : none,
     ),
-    section("Nodes", nodeRows(scene, picture.nodes)),
+    section("Nodes", nodeRows(context, picture.nodes)),
   ];
 }

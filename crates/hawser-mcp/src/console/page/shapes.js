@@ -1,16 +1,16 @@
 // One node and one channel on the screen. They are drawn in pixels, so text keeps its size.
 
 import { fill, set, svg } from "./dom.js";
-import { abridged, brief, clipped, grouped, sats, squeezed } from "./format.js";
+import { brief, grouped, sats, shortenHashes, truncateEnd, truncateMiddle } from "./format.js";
 
-/** @import { Floor } from "./labels.js" */
+/** @import { LabelGrid } from "./labels.js" */
 /** @import { Channel, NetworkNode, Point } from "./types.js" */
 
 /** From this radius on, a node has room for its name. */
-export const ROOMY = 22;
-const LONGEST_INSIDE = 9;
+export const NAME_INSIDE_RADIUS = 22;
+const MAX_NAME_INSIDE = 9;
 const HOP_MS = 380;
-const AFTERGLOW_MS = 3200;
+const HIGHLIGHT_MS = 3200;
 
 export class NodeShape {
   degree = 0;
@@ -36,7 +36,7 @@ export class NodeShape {
   /** @param {NetworkNode} node */
   constructor(node) {
     this.node = node;
-    /** Where it is on its way to the node's place. */
+    /** The drawn position, which moves towards the node's own. */
     this.place = { x: node.x, y: node.y };
   }
 
@@ -49,14 +49,14 @@ export class NodeShape {
     const status = node.status.toLowerCase();
     const caption = (status !== "started" && status) || node.implementation || node.kind;
     set(this.element, { "data-node": node.name, "data-status": status, "--colour": colour });
-    fill(this.#tooltip, `${abridged(node.name)} · ${caption}`);
-    fill(this.#name, squeezed(abridged(node.name), LONGEST_INSIDE));
-    fill(this.#caption, clipped(caption, 11));
-    fill(this.tag, squeezed(abridged(node.name), 21));
+    fill(this.#tooltip, `${shortenHashes(node.name)} · ${caption}`);
+    fill(this.#name, truncateMiddle(shortenHashes(node.name), MAX_NAME_INSIDE));
+    fill(this.#caption, truncateEnd(caption, 11));
+    fill(this.tag, truncateMiddle(shortenHashes(node.name), 21));
   }
 
   get hasLongName() {
-    return abridged(this.node.name).length > LONGEST_INSIDE;
+    return shortenHashes(this.node.name).length > MAX_NAME_INSIDE;
   }
 
   /**
@@ -64,13 +64,13 @@ export class NodeShape {
    * @param {number} usual The radius at this magnification.
    */
   draw(spot, usual) {
-    const isRoomy = usual >= ROOMY;
-    const radius = isRoomy
+    const hasNameInside = usual >= NAME_INSIDE_RADIUS;
+    const radius = hasNameInside
       ? usual
       : Math.min(usual * (0.16 + 0.11 * Math.sqrt(this.degree || 4)), 16);
     this.spot = spot;
     set(this.element, { transform: `translate(${spot.x} ${spot.y})` });
-    this.element.classList.toggle("speck", !isRoomy);
+    this.element.classList.toggle("speck", !hasNameInside);
     if (radius === this.radius) return;
     this.radius = radius;
     const box = (/** @type {number} */ half) => {
@@ -80,16 +80,17 @@ export class NodeShape {
     set(this.#body, box(radius));
     set(this.#ring, box(radius + 5));
     const hasCaption = radius >= 29;
-    const letters = Math.max(Math.min(this.node.name.length, LONGEST_INSIDE), 5);
+    const letters = Math.max(Math.min(this.node.name.length, MAX_NAME_INSIDE), 5);
     const size = Math.min(14, (2.75 * radius) / letters);
     set(this.#name, { y: hasCaption ? 1 : size * 0.35, "font-size": size });
     this.#caption.classList.toggle("unseen", !hasCaption);
   }
 
-  /** @param {Floor | undefined} floor Without one, the tag is hidden. */
-  label(floor) {
+  /** @param {LabelGrid | undefined} grid Without one, the tag is hidden. */
+  label(grid) {
     const { length } = this.tag.textContent;
-    const [aside, below] = [this.radius + 8 + length * 3.3, this.radius + 12];
+    const aside = this.radius + 8 + length * 3.3;
+    const below = this.radius + 12;
     const ways = [
       { x: 0, y: below },
       { x: 0, y: -below },
@@ -97,7 +98,7 @@ export class NodeShape {
       { x: -aside, y: 0 },
     ];
     const spots = ways.map(({ x, y }) => ({ x: this.spot.x + x, y: this.spot.y + y }));
-    const spot = floor && spots.find((it) => floor.claim(it, length));
+    const spot = grid && spots.find((it) => grid.claim(it, length));
     this.tag.classList.toggle("unseen", !spot);
     if (spot) set(this.tag, spot);
   }
@@ -121,7 +122,7 @@ export class ChannelShape {
   };
   #tooltip = svg("title");
   #texts = { near: svg("text"), far: svg("text"), remark: svg("text", { class: "remark" }) };
-  #afterglow = 0;
+  #highlightTimer = 0;
   element = svg("g", { class: "channel" }, this.#tooltip, Object.values(this.#paths));
   tag = svg("g", { class: "tag" }, Object.values(this.#texts));
   /** 0 is straight. Further channels between the same nodes bow out to either side. */
@@ -143,7 +144,8 @@ export class ChannelShape {
   update(channel, colour) {
     this.channel = channel;
     const [near, far] = channel.ends;
-    const [nearShare, farShare] = [near.sats / channel.capacity, far.sats / channel.capacity];
+    const nearShare = near.sats / channel.capacity;
+    const farShare = far.sats / channel.capacity;
     // A notch keeps the two shares apart where their colours are alike.
     const notch = Math.min(nearShare, farShare) > 0.01 ? 0.5 : 0;
     const farStart = Math.max(100 - 100 * farShare + notch, 0);
@@ -154,7 +156,7 @@ export class ChannelShape {
     set(this.#paths.far, { "--colour": colour(far.node), "--dashes": `0 ${farStart} 100 200` });
     set(this.element, { "data-channel": channel.point, "data-state": channel.state });
     this.element.classList.toggle("pending", channel.pending > 0);
-    const shares = channel.ends.map((end) => `${abridged(end.node)} ${sats(end.sats)}`);
+    const shares = channel.ends.map((end) => `${shortenHashes(end.node)} ${sats(end.sats)}`);
     fill(this.#tooltip, [...shares, this.#remark() || "active"].join(" · "));
   }
 
@@ -179,44 +181,47 @@ export class ChannelShape {
       const share = radius / (Math.hypot(control.x - x, control.y - y) || 1);
       return { x: x + (control.x - x) * share, y: y + (control.y - y) * share };
     };
-    const [from, to] = [rim(this.ends[0]), rim(this.ends[1])];
+    const from = rim(this.ends[0]);
+    const to = rim(this.ends[1]);
     this.#curve = [from, control, to];
     const d = `M${from.x} ${from.y}Q${control.x} ${control.y} ${to.x} ${to.y}`;
     for (const path of Object.values(this.#paths)) path.setAttribute("d", d);
   }
 
-  /** @param {Floor | undefined} floor Without one, the labels are hidden. */
-  label(floor) {
+  /** @param {LabelGrid | undefined} grid Without one, the labels are hidden. */
+  label(grid) {
     const [from, , to] = this.#curve;
     const length = Math.hypot(to.x - from.x, to.y - from.y);
-    const isShown = floor !== undefined && length > 72;
+    const isShown = grid !== undefined && length > 72;
     this.tag.classList.toggle("unseen", !isShown);
     if (!isShown) return;
     const write = length > 170 ? grouped : brief;
-    const [near, far] = [write(this.channel.ends[0].sats), write(this.channel.ends[1].sats)];
+    const near = write(this.channel.ends[0].sats);
+    const far = write(this.channel.ends[1].sats);
     const inset = (/** @type {string} */ text) => Math.min((16 + text.length * 3.3) / length, 0.27);
-    this.#put(floor, this.#texts.near, near, inset(near), -15);
-    this.#put(floor, this.#texts.far, far, 1 - inset(far), -15);
-    this.#put(floor, this.#texts.remark, this.#remark(), 0.5, 15);
+    this.#placeLabel(grid, this.#texts.near, near, inset(near), -15);
+    this.#placeLabel(grid, this.#texts.far, far, 1 - inset(far), -15);
+    this.#placeLabel(grid, this.#texts.remark, this.#remark(), 0.5, 15);
   }
 
   /**
    * Writes along the curve, upright, and on its other side if the first is taken.
-   * @param {Floor} floor
+   * @param {LabelGrid} grid
    * @param {SVGTextElement} element
    * @param {string} text
    * @param {number} along
    * @param {number} below
    */
-  #put(floor, element, text, along, below) {
-    const [here, ahead] = [this.#at(along), this.#at(along + 0.01)];
+  #placeLabel(grid, element, text, along, below) {
+    const here = this.#at(along);
+    const ahead = this.#at(along + 0.01);
     const angle = Math.atan((ahead.y - here.y) / (ahead.x - here.x));
     const beside = (/** @type {number} */ by) => ({
       x: here.x - Math.sin(angle) * by,
       y: here.y + Math.cos(angle) * by,
     });
     const spot =
-      text && [below, -below].map(beside).find((it) => floor.claim(it, text.length, angle));
+      text && [below, -below].map(beside).find((it) => grid.claim(it, text.length, angle));
     fill(element, spot && text);
     if (!spot) return;
     set(element, {
@@ -226,26 +231,27 @@ export class ChannelShape {
 
   /** @param {number} along */
   #at(along) {
-    const [[from, control, to], rest] = [this.#curve, 1 - along];
+    const [from, control, to] = this.#curve;
+    const rest = 1 - along;
     const blend = (/** @type {"x" | "y"} */ axis) =>
       from[axis] * rest ** 2 + 2 * control[axis] * rest * along + to[axis] * along ** 2;
     return { x: blend("x"), y: blend("y") };
   }
 
   /**
-   * Glows for a while, and sends a spark from the node `from` when its turn comes.
+   * Highlights the channel for a while, and animates the payment from the node `from`.
    * @param {string} from
-   * @param {number} turn Its place in the route.
+   * @param {number} hop Its place in the route.
    * @param {string} status
    */
-  light(from, turn, status) {
+  highlight(from, hop, status) {
     set(this.element, { "data-lit": status });
-    clearTimeout(this.#afterglow);
+    clearTimeout(this.#highlightTimer);
     const end = () => set(this.element, { "data-lit": undefined });
-    this.#afterglow = setTimeout(end, AFTERGLOW_MS + turn * HOP_MS);
+    this.#highlightTimer = setTimeout(end, HIGHLIGHT_MS + hop * HOP_MS);
     const frames = [0, -100].map((strokeDashoffset) => ({ strokeDashoffset, opacity: 1 }));
     const direction = this.channel.ends[0].node === from ? "normal" : "reverse";
-    this.#paths.spark.animate(frames, { duration: HOP_MS, delay: turn * HOP_MS, direction });
+    this.#paths.spark.animate(frames, { duration: HOP_MS, delay: hop * HOP_MS, direction });
   }
 }
 
