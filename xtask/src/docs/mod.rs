@@ -1,6 +1,9 @@
 //! `cargo xtask docs`: a reference page for each service, from the catalogue.
 
+mod markdown;
 mod page;
+mod results;
+mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -73,7 +76,7 @@ fn changes(folder: &Path, pages: Vec<(String, String)>) -> Result<Changes> {
     Ok(changes)
 }
 
-/// Git may have checked the file out with Windows line ends.
+/// The file's text with LF line ends, since Git may have checked it out with CRLF.
 fn stored(path: &Path) -> Option<String> {
     fs::read_to_string(path).ok().map(|text| text.replace("\r\n", "\n"))
 }

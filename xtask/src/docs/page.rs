@@ -2,6 +2,9 @@
 
 use serde_json::Value;
 
+use super::markdown::{cell, literal, prose, text};
+use super::results::Results;
+
 pub(super) const MARK: &str = "<!-- Written by `cargo xtask docs` from the catalogue. -->";
 
 const BOUNDS: [(&str, &str); 8] = [
@@ -22,6 +25,7 @@ pub(super) fn render(service: &str, arguments: &str, tools: &[Value]) -> String 
             toolsets.push(text(&tool["toolset"]));
         }
     }
+    let results = Results::of(tools);
     let mut index = String::from("| Toolset | Tools |\n|---|---|\n");
     let mut sections = String::new();
     for toolset in toolsets {
@@ -30,14 +34,22 @@ pub(super) fn render(service: &str, arguments: &str, tools: &[Value]) -> String 
         let links: Vec<_> = members().map(link).collect();
         index += &format!("| `{toolset}` | {} |\n", links.join(", "));
         sections += &format!("\n## Toolset `{toolset}`\n");
-        sections.extend(members().map(section));
+        sections.extend(members().map(|tool| section(tool) + &results.describe(tool)));
     }
+    let schemas = match tools.iter().any(|tool| tool.get("outputSchema").is_some()) {
+        true => format!(
+            "A result's table gives its `structuredContent`, and says whether each field is always \
+             there.\n`hawser tools {arguments} --json` gives the exact JSON Schemas.\n\n"
+        ),
+        false => String::new(),
+    };
     format!(
         "{MARK}\n\n# `{arguments}` tools\n\n\
          `hawser serve {arguments}` offers these {} tools. Beside other services, each name starts \
          with `{service}_`.\n`--toolsets` picks toolsets, and `--read-only` keeps only the tools \
-         whose effect is read.\n\n{index}{sections}",
-        tools.len()
+         whose effect is read.\n\n{schemas}{index}{sections}{}",
+        tools.len(),
+        results.shared_section(),
     )
 }
 
@@ -91,30 +103,6 @@ fn kind(field: &Value) -> String {
         kind.extend(field.get(keyword).map(|bound| format!(", {words} {bound}")));
     }
     kind
-}
-
-fn literal(value: &Value) -> String {
-    match value.as_str() {
-        Some(word) if !word.is_empty() => format!("`{word}`"),
-        _ => format!("`{value}`"),
-    }
-}
-
-/// Outside a code span, Markdown would take `<name>` for a tag and hide it.
-fn prose(text: &str) -> String {
-    let escape = |(index, part): (usize, &str)| match index % 2 {
-        0 => part.replace('<', "\\<"),
-        _ => part.to_owned(),
-    };
-    text.split('`').enumerate().map(escape).collect::<Vec<_>>().join("`")
-}
-
-fn cell(text: &str) -> String {
-    text.trim().replace('|', "\\|").replace('\n', " ")
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 #[cfg(test)]
