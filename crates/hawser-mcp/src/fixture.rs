@@ -1,20 +1,24 @@
 //! Two small services for tests.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use hawser_core::{
-    About, Call, Effect, ErrorCode, Output, Progress, Reach, Service, Tool, ToolError,
+    About, Access, Call, Context, Effect, ErrorCode, Handler, Json, NoArguments, Output, Progress,
+    Reach, Registry, Request, Service, Tool, ToolError,
 };
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::services::Offer;
+use crate::services::ServiceDescriptor;
 
-pub(crate) const OFFERS: &[Offer] = &[
-    Offer { name: "toy", summary: "Plays", is_default: |_| true, build: |_| Ok(toy()) },
-    Offer { name: "spare", summary: "Stands by", is_default: |_| false, build: |_| Ok(spare()) },
-];
+pub(crate) const TOY: ServiceDescriptor = ServiceDescriptor {
+    is_default: |_| true,
+    ..ServiceDescriptor::new("toy", "Plays", |_| Ok(toy()))
+};
+pub(crate) const DESCRIPTORS: &[ServiceDescriptor] =
+    &[TOY, ServiceDescriptor::new("spare", "Stands by", |_| Ok(spare()))];
 
 #[derive(Deserialize, JsonSchema)]
 struct Echo {
@@ -44,8 +48,35 @@ pub(crate) fn output(value: Value) -> Result<Output, ToolError> {
     Ok(Output::Json(serde_json::from_value(value).unwrap()))
 }
 
-async fn echo(input: Echo, _: Call) -> Result<Output, ToolError> {
-    output(json!({ "said": input.text }))
+#[derive(Serialize, JsonSchema)]
+struct Echoed {
+    /// What was said.
+    said: Option<String>,
+}
+
+/// The context of a tool that needs none.
+struct NoContext;
+
+impl Context for NoContext {
+    type Service = ();
+    type Arguments = NoArguments;
+    const ACCESS: Access = Access::Read;
+
+    async fn serve(
+        _: Arc<()>,
+        _: Request<NoArguments>,
+        handler: Handler<Self>,
+    ) -> Result<Output, ToolError> {
+        handler.run(Self).await
+    }
+}
+
+/// A tool with a typed result, and so with an output schema.
+fn echo() -> Vec<Tool> {
+    let mut registry = Registry::<(), Json>::new(Arc::default());
+    let echo = async |_: NoContext, input: Echo| Ok(Echoed { said: input.text });
+    registry.add(about("echo", "quick", Effect::Read), echo);
+    registry.into_tools()
 }
 
 /// Reports a step and then waits a minute, which costs nothing on a paused clock.
@@ -67,16 +98,15 @@ async fn blow_up(_: Echo, _: Call) -> Result<Output, ToolError> {
 }
 
 pub(crate) fn toy() -> Service {
-    let tools = vec![
-        Tool::new(about("echo", "quick", Effect::Read), echo),
+    let mut tools = echo();
+    tools.extend([
         Tool::new(about("slow_read", "slow", Effect::Read), count),
         Tool::new(about("slow_write", "slow", Effect::Write), count),
         Tool::new(about("blow_up", "quick", Effect::Destructive), blow_up),
-    ];
+    ]);
     Service { name: "toy", instructions: "Play nicely.", tools }
 }
 
 fn spare() -> Service {
-    let tools = vec![Tool::new(about("echo", "quick", Effect::Read), echo)];
-    Service { name: "spare", instructions: "Stand by.", tools }
+    Service { name: "spare", instructions: "Stand by.", tools: echo() }
 }

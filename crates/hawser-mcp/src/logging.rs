@@ -1,15 +1,25 @@
 //! Logs. They go to stderr, since stdout carries results and the protocol.
 
 use hawser_core::suggest;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::config::LogFormat;
-
-/// The SDK warns of each error it returns, which the client has already been told.
+/// The default filter. It hides the SDK's warning for each error that a client is sent.
 const DEFAULT_FILTER: &str = "warn,rmcp=error";
 const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
+
+/// Log lines as `text` for people, or as one `json` object each.
+#[expect(missing_docs)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
 
 /// Reads a filter such as `debug` or `warn,hawser_core=debug`.
 pub(crate) fn parse_filter(filter: &str) -> Result<Targets, String> {
@@ -36,8 +46,8 @@ pub(crate) fn start(filter: Option<&str>, format: LogFormat) -> Result<(), Strin
         LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
     // Below this level the SDK logs whole messages, and an argument can be a swap's secret.
-    let discretion = Targets::new().with_default(Level::TRACE).with_target("rmcp", Level::INFO);
-    let logs = tracing_subscriber::registry().with(lines).with(filter).with(discretion);
+    let no_messages = Targets::new().with_default(Level::TRACE).with_target("rmcp", Level::INFO);
+    let logs = tracing_subscriber::registry().with(lines).with(filter).with(no_messages);
     logs.try_init().map_err(|cause| cause.to_string())
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::archive::{self, Member};
-use super::{LICENSE, Repository, SUMMARY, Target, VERSION, asked, pretty};
+use super::{LICENSE, Repository, SUMMARY, Target, VERSION, pretty, variables};
 
 pub(super) fn pack(
     target: &Target,
@@ -15,15 +15,15 @@ pub(super) fn pack(
     repository: Option<&Repository>,
 ) -> Result<Vec<u8>> {
     let program = program.inside("server");
-    let manifest = Member::file("manifest.json", pretty(&manifest(target, &program, repository)));
+    let manifest = Member::file("manifest.json", pretty(&manifest(target, &program, repository)?));
     archive::zip(&[&[manifest, program], documents].concat())
 }
 
-fn manifest(target: &Target, program: &Member, repository: Option<&Repository>) -> Value {
+fn manifest(target: &Target, program: &Member, repository: Option<&Repository>) -> Result<Value> {
     let (mut env, mut form) = (json!({}), json!({}));
-    for variable in asked() {
+    for variable in variables::asked()? {
         let key = variable.name.to_lowercase();
-        env[variable.name] = format!("${{user_config.{key}}}").into();
+        env[&variable.name] = format!("${{user_config.{key}}}").into();
         form[key] = json!({
             "type": "string",
             "title": variable.name,
@@ -56,5 +56,5 @@ fn manifest(target: &Target, program: &Member, repository: Option<&Repository>) 
     if let Some(repository) = repository {
         manifest["repository"] = json!({"type": "git", "url": repository.url()});
     }
-    manifest
+    Ok(manifest)
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result};
 use serde_json::{Value, json};
 
-use super::{SUMMARY, VERSION, asked};
+use super::{SUMMARY, VERSION, variables};
 
 /// A repository on GitHub.
 #[derive(Clone)]
@@ -43,8 +43,9 @@ pub(super) fn server(
     repository: &Repository,
     npm_name: Option<&str>,
     bundles: &[(String, String)],
-) -> Value {
-    let variables: Value = asked()
+) -> Result<Value> {
+    let variables: Value = variables::asked()?
+        .iter()
         .map(|it| json!({"name": it.name, "description": it.meaning, "isSecret": it.is_secret}))
         .collect();
     let on_npm = npm_name.map(|name| {
@@ -65,7 +66,7 @@ pub(super) fn server(
             "transport": {"type": "stdio"},
         })
     });
-    json!({
+    Ok(json!({
         "$schema": "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json",
         "name": repository.server_name(),
         "title": "Hawser",
@@ -73,7 +74,7 @@ pub(super) fn server(
         "version": VERSION,
         "repository": {"url": repository.url(), "source": "github"},
         "packages": on_npm.into_iter().chain(bundled).collect::<Value>(),
-    })
+    }))
 }
 
 /// `glama.json`.

@@ -9,9 +9,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod tracked;
-// Compiled in, since a binary for another system cannot be asked.
-#[path = "../../../crates/hawser-mcp/src/variables.rs"]
-pub mod variables;
+mod variables;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -100,6 +98,7 @@ impl Dist {
     /// Writes the release, and gives the paths of its files.
     pub fn run(mut self) -> Result<Vec<PathBuf>> {
         if self.refresh {
+            variables::refresh()?;
             return tracked::refresh();
         }
         tracked::check()?;
@@ -132,7 +131,7 @@ impl Dist {
         let (name, package) = npm::pack(&self, &programs, &documents)?;
         output.write(name, &package)?;
         if let Some(repository) = &self.repository {
-            let server = listings::server(repository, self.npm_name.as_deref(), &bundles);
+            let server = listings::server(repository, self.npm_name.as_deref(), &bundles)?;
             output.write("server.json".into(), &pretty(&server))?;
             let glama = listings::glama(repository, &self.maintainers);
             output.write("glama.json".into(), &pretty(&glama))?;
@@ -167,11 +166,6 @@ fn documents() -> Result<Vec<Member>> {
     }
     documents.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(documents)
-}
-
-/// The variables that a set-up form shows.
-fn asked() -> impl Iterator<Item = &'static variables::Variable> {
-    variables::ALL.iter().filter(|variable| variable.is_asked)
 }
 
 fn pretty(value: &Value) -> Vec<u8> {

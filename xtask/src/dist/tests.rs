@@ -23,24 +23,25 @@ fn names_in(text: &str, edge: &str) -> BTreeSet<String> {
         .collect()
 }
 
-/// The product's code under `path`, without its tests, its fakes and the table itself.
+/// The product's code under `path`, without its tests, its fakes and the declarations of variables.
 fn product_code(path: &Path) -> String {
     let stem = path.file_stem().unwrap().to_str().unwrap();
-    if ["tests", "fake", "examples", "benches"].contains(&stem)
-        || path.ends_with("hawser-mcp/src/variables.rs")
-    {
+    if ["tests", "fake", "examples", "benches"].contains(&stem) {
         String::new()
     } else if path.is_dir() {
         path.read_dir().unwrap().map(|entry| product_code(&entry.unwrap().path())).collect()
     } else if path.extension().is_some_and(|extension| extension == "rs") {
-        workspace::read(path).unwrap().split("mod tests {").next().unwrap().to_owned()
+        let code = workspace::read(path).unwrap();
+        let mut pieces = code.split("mod tests {").next().unwrap().split("Variable::new(");
+        let start = pieces.next().unwrap().to_owned();
+        start + &pieces.map(|piece| piece.split_once(',').unwrap().1).collect::<String>()
     } else {
         String::new()
     }
 }
 
 fn table() -> BTreeSet<String> {
-    variables::ALL.iter().map(|variable| variable.name.to_owned()).collect()
+    variables::all().unwrap().into_iter().map(|variable| variable.name).collect()
 }
 
 #[test]
@@ -48,7 +49,7 @@ fn the_table_holds_exactly_the_variables_that_the_code_reads() {
     let read = names_in(&product_code(&workspace::root().join("crates")), "\"");
     let (unlisted, unread) = (&read - &table(), &table() - &read);
     assert!(unlisted.is_empty() && unread.is_empty(), "unlisted {unlisted:?}, unread {unread:?}");
-    assert_eq!(table().len(), variables::ALL.len());
+    assert_eq!(table().len(), variables::all().unwrap().len());
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{asked, variables};
+use super::variables;
 use crate::support::workspace;
 
 const MARK: &str = "The rest is written by `cargo xtask dist --refresh`.";
@@ -33,7 +33,7 @@ pub(super) fn check() -> Result<()> {
 
 fn outdated() -> Result<Vec<(PathBuf, String)>> {
     let mut outdated = Vec::new();
-    for (name, rest) in [("llms-install.md", table()), ("smithery.yaml", smithery_form())] {
+    for (name, rest) in [("llms-install.md", table()?), ("smithery.yaml", smithery_form()?)] {
         let path = workspace::root().join(name);
         let stored = workspace::read(&path)?.replace("\r\n", "\n");
         let end_of_mark = stored.find(MARK).and_then(|at| Some(at + stored[at..].find('\n')?));
@@ -46,21 +46,22 @@ fn outdated() -> Result<Vec<(PathBuf, String)>> {
     Ok(outdated)
 }
 
-fn table() -> String {
+fn table() -> Result<String> {
     let row = |variable: &variables::Variable| {
         let secret = if variable.is_secret { "yes" } else { "" };
         format!("| `{}` | {secret} | {} |\n", variable.name, variable.meaning)
     };
-    let rows: String = variables::ALL.iter().map(row).collect();
-    format!("\n| Variable | Secret | Meaning |\n|---|---|---|\n{rows}")
+    let rows: String = variables::all()?.iter().map(row).collect();
+    Ok(format!("\n| Variable | Secret | Meaning |\n|---|---|---|\n{rows}"))
 }
 
 /// A JSON string is also a YAML one.
-fn smithery_form() -> String {
+fn smithery_form() -> Result<String> {
     let field = |variable: &variables::Variable| {
         let format = if variable.is_secret { "        format: password\n" } else { "" };
-        let (name, meaning) = (variable.name, json!(variable.meaning));
+        let name = &variable.name;
+        let meaning = json!(variable.meaning);
         format!("      {name}:\n        type: string\n{format}        description: {meaning}\n")
     };
-    asked().map(field).collect()
+    Ok(variables::asked()?.iter().map(field).collect())
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Failure, log};
 use crate::config::Config;
 use crate::journal_json;
-use crate::terminal::{self, FAINT, NAME, STRONG, harmless};
+use crate::terminal::{self, FAINT, NAME, STRONG, escape_controls};
 
 #[derive(clap::Args)]
 pub(super) struct Approvals {
@@ -19,8 +19,8 @@ pub(super) struct Approvals {
 impl Approvals {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
         let journal = config.guard().journal();
-        let (deals, writes) =
-            (journal.waiting_approvals().await?, journal.unknown_outcomes().await?);
+        let deals = journal.waiting_approvals().await?;
+        let writes = journal.unknown_outcomes().await?;
         if self.json {
             return Ok(terminal::json(&json!({
                 "approvals": deals.iter().map(journal_json::approval).collect::<Value>(),
@@ -41,10 +41,10 @@ impl Approvals {
 }
 
 pub(super) async fn approve(id: &str, config: &Config) -> Result<String, Failure> {
-    require_person("approve")?;
+    require_terminal("approve")?;
     let journal = config.guard().journal();
     let approval = journal.approval(id).await?;
-    terminal::print_aside(&format!("{}\n", show(&approval)));
+    terminal::print_to_stderr(&format!("{}\n", show(&approval)));
     if terminal::ask_yes_or_no("Approve this deal?")? != Some(true) {
         return Err(ToolError::new(
             ErrorCode::ApprovalDenied,
@@ -56,7 +56,7 @@ pub(super) async fn approve(id: &str, config: &Config) -> Result<String, Failure
     let decided = journal.decide(id, true).await?;
     // Another deal may have gone through while the person was reading.
     let limit_use: String =
-        decided.limit_use().iter().map(|it| format!("{}\n", harmless(it))).collect();
+        decided.limit_use().iter().map(|it| format!("{}\n", escape_controls(it))).collect();
     let outlook = match decided.fits() {
         true => format!("The same call goes through once, until {:.0}.", decided.expires_at),
         false => "But no approval lifts a limit: the call is refused until it fits.".to_owned(),
@@ -64,14 +64,14 @@ pub(super) async fn approve(id: &str, config: &Config) -> Result<String, Failure
     Ok(format!("Approved. {outlook}\n{limit_use}"))
 }
 
-/// Needs no terminal, since saying no puts nothing at risk.
+/// Denies a deal. This needs no terminal, since saying no puts nothing at risk.
 pub(super) async fn deny(id: &str, config: &Config) -> Result<String, Failure> {
     let approval = config.guard().journal().decide(id, false).await?;
     Ok(format!("{}\nDenied.\n", show(&approval)))
 }
 
 pub(super) async fn settle(id: &str, config: &Config) -> Result<String, Failure> {
-    require_person("settle")?;
+    require_terminal("settle")?;
     let journal = config.guard().journal();
     let filter = Filter {
         id: Some(id.trim().into()),
@@ -84,10 +84,10 @@ pub(super) async fn settle(id: &str, config: &Config) -> Result<String, Failure>
             .hint("`hawser approvals` lists what is waiting.")
             .into());
     };
-    terminal::print_aside(&format!(
+    terminal::print_to_stderr(&format!(
         "{}\nLook in {} before you answer: after a no, a repeat of the call is sent.\n",
         log::in_full(&record),
-        harmless(&record.scope.service),
+        escape_controls(&record.scope.service),
     ));
     let Some(happened) = terminal::ask_yes_or_no("Did this write happen?")? else {
         return Err(ToolError::invalid_state("Not settled. The outcome is still unknown.")
@@ -98,8 +98,8 @@ pub(super) async fn settle(id: &str, config: &Config) -> Result<String, Failure>
     Ok(format!("Settled as {}.\n", record.outcome.name()))
 }
 
-fn require_person(command: &str) -> Result<(), Failure> {
-    terminal::is_attended().then_some(()).ok_or_else(|| {
+fn require_terminal(command: &str) -> Result<(), Failure> {
+    terminal::is_interactive().then_some(()).ok_or_else(|| {
         Failure::usage(format!(
             "`hawser {command}` asks a person, so it needs a terminal. Nothing has changed."
         ))
@@ -111,6 +111,6 @@ fn show(approval: &Approval) -> String {
     let origin = format!("{} {tool} by {caller}, expires {expires_at:.0}", scope.service);
     let limit_use = approval.limit_use();
     let lines = summary.lines().chain(limit_use.iter().map(String::as_str));
-    let deal: String = lines.map(|line| format!("  {}\n", harmless(line))).collect();
-    format!("{NAME}{id}{NAME:#}  {FAINT}{}{FAINT:#}\n{deal}", harmless(&origin))
+    let deal: String = lines.map(|line| format!("  {}\n", escape_controls(line))).collect();
+    format!("{NAME}{id}{NAME:#}  {FAINT}{}{FAINT:#}\n{deal}", escape_controls(&origin))
 }

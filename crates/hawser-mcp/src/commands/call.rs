@@ -1,13 +1,14 @@
 //! `hawser call`.
 
-use hawser_core::{Call, CallError, Output, Selection};
+use hawser_core::{Call, CallError, Output};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, arguments};
 use crate::config::Config;
+use crate::listing::ToolListing;
 use crate::platform;
-use crate::services::{self, Offer};
+use crate::services::ServiceDescriptor;
 use crate::terminal::{self, ProgressLine};
 
 #[derive(clap::Args)]
@@ -28,25 +29,29 @@ pub(super) struct CallTool {
 }
 
 impl CallTool {
-    pub(super) async fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
-        self.run_until(offers, config, platform::stop_signal()?).await
+    pub(super) async fn run(
+        self,
+        descriptors: &[ServiceDescriptor],
+        config: &Config,
+    ) -> Result<String, Failure> {
+        self.run_until(descriptors, config, platform::stop_signal()?).await
     }
 
-    /// At `stop` the call is cancelled but still awaited: only it can say what has changed.
+    /// Runs the call. At `stop` it is cancelled but still awaited, as only it can say what changed.
     pub(super) async fn run_until(
         self,
-        offers: &[Offer],
+        descriptors: &[ServiceDescriptor],
         config: &Config,
         stop: impl Future<Output = ()>,
     ) -> Result<String, Failure> {
         let config = &Config { paper: self.paper, ..config.clone() };
-        let named = [self.service];
-        let catalogue =
-            services::catalogue(offers, &named, |_| true, config, &Selection::default())
-                .map_err(Failure::usage)?;
+        let listing = ToolListing::unfiltered(descriptors, &[self.service], config)
+            .map_err(Failure::usage)?;
+        let catalogue = listing.catalogue();
         let arguments = arguments::parse(&self.arguments).map_err(Failure::Usage)?;
 
-        let (line, cancellation) = (ProgressLine::new(), CancellationToken::new());
+        let line = ProgressLine::new();
+        let cancellation = CancellationToken::new();
         let call = Call::new(cancellation.clone()).on_progress(move |step| line.show(&step));
         let mut running = std::pin::pin!(catalogue.call(&self.tool, arguments.into(), call));
         let outcome = tokio::select! {
@@ -70,7 +75,7 @@ impl CallTool {
 fn show(output: Output, as_json: bool) -> String {
     match output {
         Output::Markdown(text) if as_json => terminal::json(&json!({ "text": text })),
-        Output::Markdown(text) => terminal::harmless(&text) + "\n",
+        Output::Markdown(text) => terminal::escape_controls(&text) + "\n",
         structured if as_json => terminal::json(&structured.structured().into()),
         structured => terminal::outline(&structured.structured().unwrap_or_default()),
     }

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::Failure;
 use crate::config::Config;
-use crate::services::Offer;
+use crate::services::ServiceDescriptor;
 use crate::{console, platform, terminal};
 
 #[derive(clap::Args)]
@@ -23,15 +23,20 @@ pub(super) struct Console {
 }
 
 impl Console {
-    pub(super) async fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
-        let (stop, port) = (platform::stop_signal()?, self.port);
+    pub(super) async fn run(
+        self,
+        descriptors: &[ServiceDescriptor],
+        config: &Config,
+    ) -> Result<String, Failure> {
+        let stop = platform::stop_signal()?;
+        let port = self.port;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|cause| {
             io::Error::new(cause.kind(), format!("Cannot listen on port {port}: {cause}."))
         })?;
-        let server = console::Server::new(offers, config, listener.local_addr()?.port())?;
+        let server = console::Server::new(descriptors, config, listener.local_addr()?.port())?;
         terminal::print(&format!("The console is at {}\n", server.access.url()))?;
-        terminal::print_aside("Whoever has that address can approve deals. Ctrl-C ends it.\n");
-        if !self.no_open && terminal::is_attended() {
+        terminal::print_to_stderr("Whoever has that address can approve deals. Ctrl-C ends it.\n");
+        if !self.no_open && terminal::is_interactive() {
             let mut opener = Command::new(platform::OPENER);
             opener.arg(server.access.one_time_url()?);
             opener.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

@@ -20,7 +20,7 @@ pub(super) async fn run() -> Result<String, Failure> {
     let home = tempfile::tempdir()?;
     let lab = Lab::open(home.path())?;
     let catalogue = lab::catalogue(Backend::Here(lab.clone()))?;
-    let outcome = Demo { catalogue, elapsed: Duration::ZERO }.perform().await;
+    let outcome = Demo { catalogue, elapsed: Duration::ZERO }.run().await;
     lab.close().await;
     outcome
 }
@@ -31,7 +31,7 @@ struct Demo {
 }
 
 impl Demo {
-    async fn perform(mut self) -> Result<String, Failure> {
+    async fn run(mut self) -> Result<String, Failure> {
         terminal::print(&format!(
             "\n  {STRONG}Hawser{STRONG:#}  three real Lightning nodes on a private regtest chain\n\n"
         ))?;
@@ -63,7 +63,8 @@ impl Demo {
             let channels = listed["channels"].as_array().into_iter().flatten();
             summary.extend(channels.filter(|it| it["peerName"] == to).map(|it| bar(from, to, it)));
         }
-        let (fee, preimage) = (whole(&paid["feeMsat"]) / 1000, paid["preimage"].as_str());
+        let fee = integer(&paid["feeMsat"]) / 1000;
+        let preimage = paid["preimage"].as_str();
         Ok(format!(
             "{summary}\n  {FAINT}fee     {FAINT:#}  {fee} sat, kept by bob\n  \
              {FAINT}preimage{FAINT:#}  {}\n\n  \
@@ -92,7 +93,8 @@ impl Demo {
 }
 
 fn bar(from: &str, to: &str, channel: &Value) -> String {
-    let (local, remote) = (whole(&channel["localBalance"]), whole(&channel["remoteBalance"]));
+    let local = integer(&channel["localBalance"]);
+    let remote = integer(&channel["remoteBalance"]);
     let filled = (local * BAR_CELLS + CAPACITY_SATS / 2) / CAPACITY_SATS;
     let cells = |glyph: &str, count: u64| glyph.repeat(count as usize);
     format!(
@@ -104,8 +106,8 @@ fn bar(from: &str, to: &str, channel: &Value) -> String {
     )
 }
 
-/// Results give some amounts as numbers and some as text.
-fn whole(amount: &Value) -> u64 {
+/// Reads an amount, which some results give as a number and some as text.
+fn integer(amount: &Value) -> u64 {
     amount.as_u64().or_else(|| amount.as_str()?.parse().ok()).unwrap_or_default()
 }
 

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::{CommandLine, Failure, install};
 use crate::config::Config;
-use crate::doctor::{self, Finding, Report};
+use crate::doctor::{self, Report};
 use crate::install::Client;
-use crate::services::Offer;
-use crate::{terminal, variables};
+use crate::services::{self, Finding, ServiceDescriptor};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Doctor {
@@ -31,15 +31,20 @@ pub(super) struct Doctor {
 }
 
 impl Doctor {
-    pub(super) async fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
+    pub(super) async fn run(
+        self,
+        descriptors: &[ServiceDescriptor],
+        config: &Config,
+    ) -> Result<String, Failure> {
         let checks = match self.client {
             Some(client) => self.check_client(client).await,
             None => {
-                self.check_here(offers, &Config { paper: self.paper, ..config.clone() }).await?
+                self.check_here(descriptors, &Config { paper: self.paper, ..config.clone() })
+                    .await?
             }
         };
         let report = Report { checks };
-        let text = if self.json { terminal::json(&json!(report)) } else { report.shown() };
+        let text = if self.json { terminal::json(&json!(report)) } else { report.text() };
         let verdict = match report.failures() {
             0 => return Ok(text),
             1 => "1 check failed.".to_owned(),
@@ -49,28 +54,35 @@ impl Doctor {
         Err(std::io::Error::other(verdict).into())
     }
 
-    async fn check_here(&self, offers: &[Offer], config: &Config) -> Result<Vec<Finding>, Failure> {
+    async fn check_here(
+        &self,
+        descriptors: &[ServiceDescriptor],
+        config: &Config,
+    ) -> Result<Vec<Finding>, Failure> {
         // Half a set-up counts, since that is when a person wants to hear what is missing.
-        let is_set_up = |offer: &Offer| {
-            let mut own = variables::ALL.iter().filter(|it| it.service == Some(offer.name));
-            (offer.is_default)(config) || own.any(|it| environment::variable(it.name).is_some())
+        let is_set_up = |service: &ServiceDescriptor| {
+            (service.is_default)(config)
+                || service.variables.iter().any(|it| environment::variable(it.name).is_some())
         };
-        let chosen = install::chosen(offers, &self.services, is_set_up)?;
-        let is_left_out = |offer: &&Offer| self.services.is_empty() && !is_set_up(offer);
-        let left_out = Vec::from_iter(offers.iter().filter(is_left_out));
-        Ok(doctor::check_services(&chosen, &left_out, config).await)
+        let selected =
+            services::select(descriptors, &self.services, is_set_up).map_err(Failure::usage)?;
+        let is_left_out =
+            |service: &&ServiceDescriptor| self.services.is_empty() && !is_set_up(service);
+        let left_out = Vec::from_iter(descriptors.iter().filter(is_left_out));
+        Ok(doctor::check_services(&selected, &left_out, config).await)
     }
 
     async fn check_client(&self, client: Client) -> Vec<Finding> {
-        let (title, correct) = (client.title(), "Correct the file.");
+        let title = client.title();
+        let correct = "Correct the file.";
         let opened = install::open(client, self.file.as_deref());
         let (entries, file) = match opened.and_then(|file| Ok((file.hawser_entries()?, file))) {
             Ok(read) => read,
             Err(error) => return vec![Finding::failed("file", error.to_string(), correct)],
         };
         let path = file.path().display();
-        let mut findings = vec![match file.objection() {
-            Some(objection) => Finding::failed("file", objection.to_string(), correct),
+        let mut findings = vec![match file.incompatibility() {
+            Some(incompatibility) => Finding::failed("file", incompatibility.to_string(), correct),
             None if entries.is_empty() => Finding::failed(
                 "file",
                 format!("{title} has no entry that starts Hawser in {path}."),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use hawser_core::ToolError;
 
-use crate::terminal::{self, ALARM, FAINT, harmless};
+use crate::terminal::{self, ALARM, FAINT, escape_controls};
 
 #[derive(Debug)]
 pub(super) enum Failure {
@@ -27,27 +27,27 @@ impl Failure {
     }
 
     pub(super) fn report(self) -> ExitCode {
-        let (stdout, stderr, code) = self.shown();
+        let (stdout, stderr, code) = self.output();
         drop(terminal::print(&stdout));
-        terminal::print_aside(&stderr);
+        terminal::print_to_stderr(&stderr);
         code.into()
     }
 
     /// The text for stdout, the text for stderr and the exit code.
-    pub(super) fn shown(&self) -> (String, String, u8) {
-        let complaint = |text: &str| format!("{ALARM}error:{ALARM:#} {}\n", harmless(text));
+    pub(super) fn output(&self) -> (String, String, u8) {
+        let error_line = |text: &str| format!("{ALARM}error:{ALARM:#} {}\n", escape_controls(text));
         match self {
-            Self::Usage(problem) => (String::new(), complaint(problem), 2),
+            Self::Usage(problem) => (String::new(), error_line(problem), 2),
             #[cfg(feature = "lab")]
             Self::Exit(code) => (String::new(), String::new(), *code),
-            Self::System(cause) => (String::new(), complaint(&cause.to_string()), 1),
+            Self::System(cause) => (String::new(), error_line(&cause.to_string()), 1),
             Self::Tool { error, as_json: true } => {
                 (terminal::json(&error.envelope()), String::new(), 1)
             }
             Self::Tool { error, as_json: false } => {
-                let hint = harmless(&error.recovery_hint);
+                let hint = escape_controls(&error.recovery_hint);
                 let advice = format!("{FAINT}{}:{FAINT:#} {hint}\n", error.code);
-                (String::new(), complaint(&error.message) + &advice, 1)
+                (String::new(), error_line(&error.message) + &advice, 1)
             }
         }
     }

@@ -19,7 +19,7 @@ pub(super) async fn draw(
     let arguments = json!({"networkId": id, "format": format});
     let result = call(lab, "show_network", arguments, Call::default()).await?;
     if let Some(omitted) = result["omitted"].as_str() {
-        terminal::print_aside(&format!("{omitted}\n"));
+        terminal::print_to_stderr(&format!("{omitted}\n"));
     }
     Ok(format!("{}\n", result[format].as_str().unwrap_or_default().trim_end()))
 }

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::Failure;
 use crate::config::Config;
 use crate::install::{Change, Client, ClientFile, Entry, InstallError, System};
-use crate::services::Offer;
-use crate::terminal::{FAINT, NAME, STRONG, harmless};
+use crate::services::{self, ServiceDescriptor};
+use crate::terminal::{FAINT, NAME, STRONG, escape_controls};
 use crate::variables::{self, Variable};
 
 #[derive(clap::Args)]
@@ -31,8 +31,14 @@ pub(super) struct Install {
 }
 
 impl Install {
-    pub(super) fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
-        let services = chosen(offers, &self.services, |offer| (offer.is_default)(config))?;
+    pub(super) fn run(
+        self,
+        descriptors: &[ServiceDescriptor],
+        config: &Config,
+    ) -> Result<String, Failure> {
+        let services =
+            services::select(descriptors, &self.services, |service| (service.is_default)(config))
+                .map_err(Failure::usage)?;
         if services.is_empty() {
             return Err(Failure::usage("Name a service: none has credentials yet."));
         }
@@ -42,13 +48,14 @@ impl Install {
             |error: InstallError| Failure::usage(format!("{error} Nothing was written."));
         let mut file = open(self.client, self.file.as_deref()).map_err(untouched)?;
 
-        let (mut rows, mut notes) = (String::new(), Vec::new());
-        notes.extend(file.objection().map(|objection| objection.to_string()));
-        for service in services.iter().map(|offer| offer.name) {
+        let mut rows = String::new();
+        let mut notes = Vec::new();
+        notes.extend(file.incompatibility().map(|incompatibility| incompatibility.to_string()));
+        for service in services {
             let wanted = Entry {
-                name: format!("hawser-{service}"),
+                name: format!("hawser-{}", service.name),
                 command: command.clone(),
-                args: vec!["serve".to_owned(), service.to_owned()],
+                args: vec!["serve".to_owned(), service.name.to_owned()],
                 env: settings_of(service, config)?,
                 ..Entry::default()
             };
@@ -67,17 +74,19 @@ impl Install {
             file.save().map_err(|error| std::io::Error::other(error.to_string()))?;
         }
 
-        let (title, path) = (self.client.title(), harmless(&file.path().display().to_string()));
+        let title = self.client.title();
+        let path = escape_controls(&file.path().display().to_string());
         let mut report = format!("{STRONG}{title}{STRONG:#}  {path}\n{rows}");
         for note in notes {
-            let _ = writeln!(report, "{STRONG}note:{STRONG:#} {}", harmless(&note));
+            let _ = writeln!(report, "{STRONG}note:{STRONG:#} {}", escape_controls(&note));
         }
         Ok(report + &self.next_step())
     }
 
     /// What this shell has set and the client's server will not get.
-    fn left_out(&self, service: &str, entry: &Entry, wanted: &Entry) -> Vec<String> {
-        let (name, mut notes) = (&entry.name, Vec::new());
+    fn left_out(&self, service: &ServiceDescriptor, entry: &Entry, wanted: &Entry) -> Vec<String> {
+        let name = &entry.name;
+        let mut notes = Vec::new();
         for (variable, value) in &wanted.env {
             if entry.env.get(variable) != Some(value) {
                 notes.push(format!(
@@ -85,9 +94,10 @@ impl Install {
                 ));
             }
         }
-        let secrets = set_for(service).filter(|(variable, value)| is_credential(variable, value));
+        let secrets =
+            set_variables(service).filter(|(variable, value)| is_credential(variable, value));
         for (secret, _) in secrets.filter(|(variable, _)| !entry.env.contains_key(variable.name)) {
-            if !self.client.passes_on_the_shell() {
+            if !self.client.inherits_shell_variables() {
                 notes.push(format!(
                     "{} is a credential, so it was not copied. Add it to the env of {name}.",
                     secret.name
@@ -101,7 +111,8 @@ impl Install {
         if self.dry_run {
             return "Nothing was written.\n".to_owned();
         }
-        let (title, name) = (self.client.title(), self.client.name());
+        let title = self.client.title();
+        let name = self.client.name();
         let same_file = if self.file.is_some() { " with the same --file" } else { "" };
         format!(
             "Restart {title}. To check the set-up, run `hawser doctor --client {name}`{same_file}.\n"
@@ -118,41 +129,28 @@ pub(super) fn open(client: Client, path: Option<&str>) -> Result<ClientFile, Ins
     ClientFile::open(client, path)
 }
 
-/// The `named` services, or those that `unnamed` picks when there are none.
-pub(super) fn chosen<'a>(
-    offers: &'a [Offer],
-    named: &[String],
-    unnamed: impl Fn(&Offer) -> bool,
-) -> Result<Vec<&'a Offer>, Failure> {
-    let known = || offers.iter().map(|offer| offer.name);
-    if let Some(unknown) = named.iter().find(|name| !known().any(|known| known == *name)) {
-        return Err(Failure::Usage(suggest::unknown("service", unknown, known())));
-    }
-    let is_chosen = |offer: &&Offer| match named {
-        [] => unnamed(offer),
-        _ => named.iter().any(|name| name == offer.name),
-    };
-    Ok(offers.iter().filter(is_chosen).collect())
-}
-
-/// They decide how a service's writes are guarded, so the client must not quietly go without them.
-const GUARDING: [&str; 3] = ["HAWSER_APPROVAL", "HAWSER_CA_FILE", "HAWSER_DATABASE_URL"];
+/// The variables that decide how writes are guarded. A client must not quietly go without them.
+const GUARD_VARIABLES: [&str; 3] = ["HAWSER_APPROVAL", "HAWSER_CA_FILE", "HAWSER_DATABASE_URL"];
 
 /// The variables that this shell has set and that bear on the service.
-fn set_for(service: &str) -> impl Iterator<Item = (&'static Variable, String)> {
-    let own = variables::ALL.iter().filter(move |variable| {
-        variable.service == Some(service) || service != "lab" && GUARDING.contains(&variable.name)
-    });
-    own.filter_map(|variable| Some((variable, environment::variable(variable.name)?)))
+fn set_variables(service: &ServiceDescriptor) -> impl Iterator<Item = (&'static Variable, String)> {
+    let common = variables::COMMON.iter();
+    let of_guard = common.filter(|it| service.is_guarded && GUARD_VARIABLES.contains(&it.name));
+    of_guard
+        .chain(service.variables)
+        .filter_map(|variable| Some((variable, environment::variable(variable.name)?)))
 }
 
 /// What a new entry takes from this shell, so that the client and the terminal agree.
-fn settings_of(service: &str, config: &Config) -> Result<BTreeMap<String, Value>, Failure> {
+fn settings_of(
+    service: &ServiceDescriptor,
+    config: &Config,
+) -> Result<BTreeMap<String, Value>, Failure> {
     // Approval is never turned off as a side effect.
     let is_off = |variable: &Variable, value: &str| {
         variable.name == "HAWSER_APPROVAL" && value.trim().eq_ignore_ascii_case("off")
     };
-    let plain = set_for(service)
+    let plain = set_variables(service)
         .filter(|(variable, value)| !is_credential(variable, value) && !is_off(variable, value));
     let mut settings: BTreeMap<_, _> =
         plain.map(|(variable, value)| (variable.name.to_owned(), value.into())).collect();
@@ -162,7 +160,7 @@ fn settings_of(service: &str, config: &Config) -> Result<BTreeMap<String, Value>
     Ok(settings)
 }
 
-/// An address can hold a password too.
+/// Whether `value` is secret: that of a secret variable, or a URL with a password in it.
 fn is_credential(variable: &Variable, value: &str) -> bool {
     let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
     variable.is_secret || authority.is_some_and(|authority| authority.contains('@'))
@@ -177,7 +175,7 @@ fn text_of(path: &Path) -> Result<String, Failure> {
     })
 }
 
-/// Of the variables only the names are shown, and only in a new entry.
+/// The report's line for one entry. It names a new entry's variables, and never their values.
 fn row(change: Change, entry: &Entry, wanted: &Entry, is_dry_run: bool) -> String {
     let verb = match (change, is_dry_run) {
         (Change::Added, false) => "added",
@@ -186,7 +184,7 @@ fn row(change: Change, entry: &Entry, wanted: &Entry, is_dry_run: bool) -> Strin
         (Change::Repointed, true) => "would update",
         (Change::None, _) => "unchanged",
     };
-    let line = harmless(&format!("{} {}", entry.command, entry.args.join(" ")));
+    let line = escape_controls(&format!("{} {}", entry.command, entry.args.join(" ")));
     let mut row = format!("  {verb} {NAME}{}{NAME:#}: {line}", entry.name);
     if change == Change::Added && !wanted.env.is_empty() {
         let names = suggest::list(&Vec::from_iter(wanted.env.keys()));

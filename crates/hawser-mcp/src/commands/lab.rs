@@ -51,7 +51,7 @@ pub(super) enum Lab {
 
 impl Lab {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
-        let client = services::lab_client(config);
+        let client = services::lab::client(config);
         Ok(match self {
             Self::Start { bridge: None } => describe(&client.start().await?),
             Self::Start { bridge: Some(port) } => describe(&client.open_bridge(port).await?),
@@ -68,8 +68,8 @@ impl Lab {
             }
             Self::Host => {
                 let stop = platform::stop_signal()?;
-                let (idle_limit, programs) = (config.lab.idle_limit(), services::lab_programs());
-                hawser_lab::host(&config.home, idle_limit, programs, stop).await?;
+                let programs = services::lab::programs();
+                hawser_lab::host(&config.home, config.lab.idle_limit(), programs, stop).await?;
                 String::new()
             }
             Self::Keep { lab, program, arguments } => {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Failure;
 use crate::config::Config;
 use crate::journal_json;
-use crate::terminal::{self, FAINT, NAME, harmless};
+use crate::terminal::{self, FAINT, NAME, escape_controls};
 
 const OUTCOMES: [Outcome; 5] =
     [Outcome::Done, Outcome::Failed, Outcome::Unknown, Outcome::Sending, Outcome::Checking];
@@ -90,13 +90,13 @@ fn since(text: &str) -> Result<Timestamp, String> {
 fn heading(record: &Record) -> String {
     let Record { id, at, caller, scope, tool, outcome, .. } = record;
     let venue = if scope.place == "paper" { " (paper)" } else { "" };
-    let what = harmless(&format!("{}{venue} {tool} by {caller}", scope.service));
+    let what = escape_controls(&format!("{}{venue} {tool} by {caller}", scope.service));
     format!("{NAME}{id}{NAME:#}  {FAINT}{at:.0}{FAINT:#}  {:8}  {what}", outcome.name())
 }
 
 fn in_brief(record: &Record) -> String {
     let arguments = suggest::excerpt(&json!(record.arguments).to_string());
-    format!("{}  {FAINT}{}{FAINT:#}\n", heading(record), harmless(&arguments))
+    format!("{}  {FAINT}{}{FAINT:#}\n", heading(record), escape_controls(&arguments))
 }
 
 pub(super) fn in_full(record: &Record) -> String {
@@ -111,7 +111,10 @@ pub(super) fn in_full(record: &Record) -> String {
         ("Settled by hand", record.settled_at.map(|at| format!("{at:.0}"))),
     ];
     let line = |(label, text): (&str, Option<String>)| {
-        Some(format!("  {FAINT}{label}:{FAINT:#} {}\n", harmless(&text?).replace('\n', "\n    ")))
+        Some(format!(
+            "  {FAINT}{label}:{FAINT:#} {}\n",
+            escape_controls(&text?).replace('\n', "\n    ")
+        ))
     };
     format!("{}\n{}", heading(record), facts.into_iter().filter_map(line).collect::<String>())
 }

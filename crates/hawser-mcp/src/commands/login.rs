@@ -32,7 +32,7 @@ impl Login {
         };
         let settings = services::huly::settings(config).map_err(Failure::usage)?;
         let http = Http::new(config.outbound.clone());
-        let login = hawser_huly::login(&settings, http, method, &mut Person).await?;
+        let login = hawser_huly::login(&settings, http, method, &mut TerminalPrompter).await?;
         let mut report = format!(
             "Logged in to {} as {}.\nWorkspaces: {}.\nThe token is in {}.\n",
             login.url,
@@ -43,28 +43,28 @@ impl Login {
         if environment::variable("HULY_TOKEN").is_some() {
             report += "HULY_TOKEN is set, and wins over it.\n";
         }
-        Ok(terminal::harmless(&report))
+        Ok(terminal::escape_controls(&report))
     }
 }
 
-/// Answers may also be piped in, one to a line.
-struct Person;
+/// Asks on the terminal. Answers may also be piped in, one to a line.
+struct TerminalPrompter;
 
-impl Prompter for Person {
+impl Prompter for TerminalPrompter {
     fn ask(&mut self, question: &str) -> Result<String, ToolError> {
-        answered(question, terminal::ask(&format!("{question}:")))
+        require_answer(question, terminal::ask(&format!("{question}:")))
     }
 
     fn ask_secret(&mut self, question: &str) -> Result<String, ToolError> {
         match io::stdin().is_terminal() {
-            true => answered(question, rpassword::prompt_password(format!("{question}: "))),
+            true => require_answer(question, rpassword::prompt_password(format!("{question}: "))),
             false => self.ask(question),
         }
     }
 }
 
-/// An empty answer is never sent: as a password it would count towards locking the account.
-fn answered(question: &str, answer: io::Result<String>) -> Result<String, ToolError> {
+/// Refuses an empty answer, which as a password would count towards locking the account.
+fn require_answer(question: &str, answer: io::Result<String>) -> Result<String, ToolError> {
     let problem = match answer {
         Ok(answer) if !answer.trim().is_empty() => return Ok(answer),
         Ok(_) => "none was given".to_owned(),

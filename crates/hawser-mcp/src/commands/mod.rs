@@ -31,11 +31,11 @@ mod tools;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use serde_json::json;
 use tokio::runtime::Builder;
 
-use crate::config::Config;
 use crate::logging;
-use crate::services::Offer;
+use crate::services::{self, ServiceDescriptor};
 use crate::terminal::{self, STRONG};
 use failure::Failure;
 
@@ -95,35 +95,42 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Print a shell's completion script
     Completions(completions::Completions),
+    /// Print every variable as JSON. The release's manifests are made from this
+    #[command(hide = true)]
+    Variables,
 }
 
-/// Runs the command in this process's arguments, with `offers` as its services.
-pub fn run(offers: &[Offer]) -> ExitCode {
+/// Runs the command in this process's arguments, with `descriptors` as its services.
+pub fn run(descriptors: &'static [ServiceDescriptor]) -> ExitCode {
     #[cfg(feature = "lab")]
     if bitcoin_cli::is_asked_for() {
         return block_on(bitcoin_cli::run()).map_or_else(Failure::report, |()| ExitCode::SUCCESS);
     }
-    let matches = CommandLine::command().after_help(help_footer(offers)).get_matches();
+    let matches = CommandLine::command().after_help(help_footer(descriptors)).get_matches();
     let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let outcome = dispatch(line.command, offers).and_then(|text| Ok(terminal::print(&text)?));
+    let outcome = dispatch(line.command, descriptors).and_then(|text| Ok(terminal::print(&text)?));
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-/// Each command gives what is left to print on stdout.
-fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
-    let config = Config::load().map_err(Failure::usage)?;
+/// Runs a command, and returns what is left to print on stdout.
+fn dispatch(
+    command: Command,
+    descriptors: &'static [ServiceDescriptor],
+) -> Result<String, Failure> {
+    let config = services::load_config(descriptors).map_err(Failure::usage)?;
     logging::start(config.log.as_deref(), config.log_format).map_err(Failure::usage)?;
     match command {
-        Command::Serve(serve) if serve.is_shared() => {
-            run_on(Builder::new_multi_thread(), serve.run(offers, &config))
+        Command::Serve(serve) if serve.is_over_http() => {
+            run_on(Builder::new_multi_thread(), serve.run(descriptors, &config))
         }
-        Command::Serve(serve) => block_on(serve.run(offers, &config)),
-        Command::Console(console) => block_on(console.run(offers, &config)),
-        Command::Call(call) => block_on(call.run(offers, &config)),
-        Command::Tools(tools) => tools.run(offers, &config),
-        Command::Install(install) => install.run(offers, &config),
-        Command::Doctor(doctor) => block_on(doctor.run(offers, &config)),
-        Command::Completions(completions) => Ok(completions.run(offers)),
+        Command::Serve(serve) => block_on(serve.run(descriptors, &config)),
+        Command::Console(console) => block_on(console.run(descriptors, &config)),
+        Command::Call(call) => block_on(call.run(descriptors, &config)),
+        Command::Tools(tools) => tools.run(descriptors, &config),
+        Command::Install(install) => install.run(descriptors, &config),
+        Command::Doctor(doctor) => block_on(doctor.run(descriptors, &config)),
+        Command::Completions(completions) => Ok(completions.run(descriptors)),
+        Command::Variables => Ok(variables_json(descriptors)),
         Command::Approvals(approvals) => block_on(approvals.run(&config)),
         Command::Approve { id } => block_on(approvals::approve(&id, &config)),
         Command::Deny { id } => block_on(approvals::deny(&id, &config)),
@@ -140,7 +147,7 @@ fn dispatch(command: Command, offers: &[Offer]) -> Result<String, Failure> {
     }
 }
 
-/// One thread is enough for a process that only relays, and starts sooner than a pool.
+/// Runs `work` on one thread, which is enough for a process that only relays, and starts sooner.
 fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     run_on(Builder::new_current_thread(), work)
 }
@@ -156,9 +163,15 @@ fn run_on<T>(
     outcome
 }
 
-fn help_footer(offers: &[Offer]) -> String {
-    let services: Vec<_> = offers.iter().map(|offer| (offer.name, offer.summary)).collect();
-    let variables = crate::variables::described(&Vec::from_iter(offers.iter().map(|it| it.name)));
+fn variables_json(descriptors: &[ServiceDescriptor]) -> String {
+    terminal::json(&json!(Vec::from_iter(services::variables(descriptors))))
+}
+
+fn help_footer(descriptors: &[ServiceDescriptor]) -> String {
+    let variables: Vec<_> =
+        services::variables(descriptors).map(|it| (it.name, it.meaning)).collect();
+    let services: Vec<_> =
+        descriptors.iter().map(|service| (service.name, service.summary)).collect();
     let sections = [("Services", services.as_slice()), ("Variables", &variables)];
     let shown = sections.iter().filter(|(_, rows)| !rows.is_empty());
     shown.map(|(title, rows)| help_section(title, rows)).collect::<Vec<_>>().join("\n")

@@ -3,13 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
 
-use hawser_core::{Selection, ToolError};
-
 use super::Failure;
-use crate::config::{Config, Listing};
-use crate::mcp::http;
-use crate::menu::Menu;
-use crate::services::{self, Offer};
+use crate::config::{Config, ListingMode};
+use crate::listing::ToolListing;
+use crate::mcp::http::{self, Authentication};
+use crate::services::ServiceDescriptor;
 use crate::{mcp, platform, terminal};
 
 #[derive(clap::Args)]
@@ -25,7 +23,7 @@ pub(super) struct Serve {
     toolsets: Option<Vec<String>>,
     /// How to list the tools [default: full with one service named, otherwise compact]
     #[arg(long)]
-    listing: Option<Listing>,
+    listing: Option<ListingMode>,
     /// Trade on the paper market: no account, no network, no real funds
     #[arg(long)]
     paper: bool,
@@ -48,22 +46,26 @@ pub(super) struct Serve {
 }
 
 impl Serve {
-    /// Whether it serves many clients, and so has work for every core.
-    pub(super) fn is_shared(&self) -> bool {
+    /// Whether it serves HTTP, and so has many clients and work for every core.
+    pub(super) fn is_over_http(&self) -> bool {
         self.http.is_some()
     }
 
-    pub(super) async fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
+    pub(super) async fn run(
+        self,
+        descriptors: &'static [ServiceDescriptor],
+        config: &Config,
+    ) -> Result<String, Failure> {
         let stop = platform::stop_signal()?;
         match self.http {
-            Some(address) => self.over_http(address, offers, config, stop).await?,
+            Some(address) => self.over_http(address, descriptors, config, stop).await?,
             None => {
-                let menu = self.menu(offers, config)?;
+                let listing = self.tool_listing(descriptors, config)?;
                 if io::stdin().is_terminal() {
                     let notice = "Waiting for an MCP client on stdin. Ctrl-C stops the server.\n";
-                    terminal::print_aside(notice);
+                    terminal::print_to_stderr(notice);
                 }
-                mcp::serve_lines(menu, platform::standard_streams(), stop).await?;
+                mcp::serve_stdio(listing, platform::standard_streams(), stop).await?;
             }
         }
         Ok(String::new())
@@ -72,14 +74,16 @@ impl Serve {
     async fn over_http(
         self,
         address: SocketAddr,
-        offers: &[Offer],
+        descriptors: &'static [ServiceDescriptor],
         config: &Config,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Failure> {
-        let (config, offers) = (self.lay_over(config), offers.to_vec());
-        let make_menu = Box::new(move |config: &Config| menu(&offers, &self.services, config));
-        let server = http::Server::new(&config, address, self.no_auth, make_menu);
-        let server = server.map_err(Failure::usage)?;
+        let config = self.with_flags(config);
+        let authentication =
+            if self.no_auth { Authentication::Off } else { Authentication::Required };
+        let server =
+            http::Server::new(descriptors, self.services, &config, address, authentication)
+                .map_err(Failure::usage)?;
         let listener = tokio::net::TcpListener::bind(address).await.map_err(|cause| {
             io::Error::new(cause.kind(), format!("Cannot listen on {address}: {cause}."))
         })?;
@@ -89,12 +93,17 @@ impl Serve {
         Ok(())
     }
 
-    pub(super) fn menu(&self, offers: &[Offer], config: &Config) -> Result<Menu, Failure> {
-        menu(offers, &self.services, &self.lay_over(config)).map_err(Failure::usage)
+    pub(super) fn tool_listing(
+        &self,
+        descriptors: &[ServiceDescriptor],
+        config: &Config,
+    ) -> Result<ToolListing, Failure> {
+        ToolListing::for_server(descriptors, &self.services, &self.with_flags(config))
+            .map_err(Failure::usage)
     }
 
-    /// Flags beat the file.
-    fn lay_over(&self, config: &Config) -> Config {
+    /// `config` with the flags applied, which beat the file.
+    fn with_flags(&self, config: &Config) -> Config {
         let mut config = Config { paper: self.paper, ..config.clone() };
         let Config { serve, http, .. } = &mut config;
         serve.read_only |= self.read_only;
@@ -107,13 +116,4 @@ impl Serve {
         http.files = self.files.clone().or(http.files.take());
         config
     }
-}
-
-fn menu(offers: &[Offer], named: &[String], config: &Config) -> Result<Menu, ToolError> {
-    let selection = Selection {
-        read_only: config.serve.read_only,
-        toolsets: config.serve.toolsets.iter().map(|name| name.trim().to_owned()).collect(),
-    };
-    let services = services::build(offers, named, |offer| (offer.is_default)(config), config)?;
-    Menu::new(services, services::naming(named), &selection, config.serve.listing)
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Failure;
 use crate::config::Config;
 use crate::services;
-use crate::terminal::{self, FAINT, NAME, STRONG, harmless};
+use crate::terminal::{self, FAINT, NAME, STRONG, escape_controls};
 
 #[derive(clap::Args)]
 pub(super) struct Swaps {
@@ -25,7 +25,8 @@ impl Swaps {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
         let config = Config { paper: self.paper, ..config.clone() };
         let settings = services::hashlock::settings(&config).map_err(Failure::usage)?;
-        let (guard, http) = (config.guard().clone(), Http::new(config.outbound.clone()));
+        let guard = config.guard().clone();
+        let http = Http::new(config.outbound.clone());
         let swaps =
             hawser_hashlock::open_swaps(settings, &config.home, guard, http, Call::default());
         let swaps = swaps.await.map_err(|error| Failure::Tool { error, as_json: self.json })?;
@@ -41,8 +42,9 @@ impl Swaps {
 
 fn show(swap: &OpenSwap) -> String {
     let word = |value: serde_json::Value| value.as_str().unwrap_or_default().replace('_', " ");
-    let (id, venue, action) =
-        (harmless(&swap.id), word(json!(swap.venue)), word(json!(swap.next_action)));
+    let id = escape_controls(&swap.id);
+    let venue = word(json!(swap.venue));
+    let action = word(json!(swap.next_action));
     let deadline =
         swap.deadline.map(|at: Timestamp| format!(", deadline {at:.0}")).unwrap_or_default();
     let lines = [
@@ -51,7 +53,7 @@ fn show(swap: &OpenSwap) -> String {
         swap.deal_url.clone(),
     ];
     let details: String =
-        lines.iter().flatten().map(|line| format!("  {}\n", harmless(line))).collect();
+        lines.iter().flatten().map(|line| format!("  {}\n", escape_controls(line))).collect();
     format!(
         "{NAME}{id}{NAME:#}  {FAINT}{venue}{FAINT:#}  {STRONG}{action}{deadline}{STRONG:#}\n{details}"
     )

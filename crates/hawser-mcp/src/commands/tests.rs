@@ -3,7 +3,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::fixture::OFFERS;
+use crate::config::Config;
+use crate::fixture::DESCRIPTORS;
 
 fn parse(line: &str) -> Command {
     CommandLine::parse_from(["hawser"].into_iter().chain(line.split(' '))).command
@@ -11,14 +12,15 @@ fn parse(line: &str) -> Command {
 
 /// Stdout, stderr and exit code, with Ctrl-C pressed after 150 seconds.
 async fn hawser(line: &str) -> (String, String, u8) {
-    let (config, ctrl_c) = (Config::default(), tokio::time::sleep(Duration::from_secs(150)));
+    let config = Config::default();
+    let ctrl_c = tokio::time::sleep(Duration::from_secs(150));
     let outcome = match parse(line) {
-        Command::Call(call) => call.run_until(OFFERS, &config, ctrl_c).await,
-        Command::Tools(tools) => tools.run(OFFERS, &config),
+        Command::Call(call) => call.run_until(DESCRIPTORS, &config, ctrl_c).await,
+        Command::Tools(tools) => tools.run(DESCRIPTORS, &config),
         _ => served(line, &config).map(|names| names.join(" ")),
     };
     let (stdout, stderr, code) =
-        outcome.map_or_else(|f| f.shown(), |text| (text, String::new(), 0));
+        outcome.map_or_else(|f| f.output(), |text| (text, String::new(), 0));
     let plain = |text: &str| anstream::adapter::strip_str(text).to_string();
     (plain(&stdout), plain(&stderr), code)
 }
@@ -31,7 +33,12 @@ async fn json_of(line: &str, expected_code: u8) -> Value {
 
 fn served(line: &str, config: &Config) -> Result<Vec<String>, Failure> {
     let Command::Serve(serve) = parse(line) else { panic!("{line}") };
-    Ok(serve.menu(OFFERS, config)?.catalogue().entries().map(|entry| entry.name.clone()).collect())
+    Ok(serve
+        .tool_listing(DESCRIPTORS, config)?
+        .catalogue()
+        .entries()
+        .map(|entry| entry.name.clone())
+        .collect())
 }
 
 #[test]
@@ -104,6 +111,13 @@ async fn the_json_listing_adds_service_toolset_and_effect() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_json_listing_gives_the_schema_of_a_typed_result() {
+    let listing = json_of("tools toy echo --json", 0).await;
+    let said = &listing["tools"][0]["outputSchema"]["properties"]["said"];
+    assert_eq!(said, &json!({"description": "What was said.", "type": ["string", "null"]}));
+}
+
+#[tokio::test(start_paused = true)]
 async fn tools_are_grouped_by_toolset_and_each_has_a_page() {
     let overview = "toy: quick
   echo        read         Serves a test.
@@ -123,4 +137,12 @@ Arguments
       How many minutes to take.
 ";
     assert_eq!(hawser("tools toy slow_write").await.0, page);
+}
+
+#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab", feature = "polar"))]
+#[test]
+fn the_releases_copy_of_the_variables_is_current() {
+    let copy: Value = include_str!("../../../../xtask/variables.json").parse().unwrap();
+    let declared: Value = variables_json(services::ALL).parse().unwrap();
+    assert_eq!(copy, declared, "Run `cargo xtask dist --refresh`.");
 }

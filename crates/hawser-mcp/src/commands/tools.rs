@@ -1,12 +1,14 @@
 //! `hawser tools`.
 
-use hawser_core::{Effect, Entry, Selection};
+use hawser_core::{About, Effect, Entry};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Failure;
 use crate::config::Config;
+use crate::listing::ToolListing;
 use crate::mcp;
-use crate::services::{self, Offer};
+use crate::services::ServiceDescriptor;
 use crate::terminal::{self, FAINT, NAME, STRONG};
 
 #[derive(clap::Args)]
@@ -15,7 +17,7 @@ pub(super) struct Tools {
     service: Option<String>,
     /// Show this tool's description and arguments
     tool: Option<String>,
-    /// Print what MCP lists, with each tool's service, toolset and effect
+    /// Print what MCP lists, with each tool's service, toolset, effect and output schema
     #[arg(long)]
     json: bool,
     /// List the tools of the paper market
@@ -24,17 +26,22 @@ pub(super) struct Tools {
 }
 
 impl Tools {
-    pub(super) fn run(self, offers: &[Offer], config: &Config) -> Result<String, Failure> {
+    pub(super) fn run(
+        self,
+        descriptors: &[ServiceDescriptor],
+        config: &Config,
+    ) -> Result<String, Failure> {
         let config = &Config { paper: self.paper, ..config.clone() };
-        let named = self.service.as_slice();
-        let catalogue = services::catalogue(offers, named, |_| true, config, &Selection::default())
+        let listing = ToolListing::unfiltered(descriptors, self.service.as_slice(), config)
             .map_err(Failure::usage)?;
+        let catalogue = listing.catalogue();
         let entries = match &self.tool {
             Some(name) => vec![catalogue.find(name).map_err(Failure::usage)?],
             None => catalogue.entries().collect(),
         };
         Ok(if self.json {
-            terminal::json(&json!({ "tools": entries.into_iter().map(record).collect::<Value>() }))
+            let records = entries.into_iter().map(|entry| ToolRecord::new(&listing, entry));
+            terminal::json(&json!({ "tools": Vec::from_iter(records) }))
         } else if self.tool.is_some() {
             entries.into_iter().map(page).collect()
         } else {
@@ -43,12 +50,30 @@ impl Tools {
     }
 }
 
-fn record(entry: &Entry) -> Value {
-    let mut record = mcp::describe(entry);
-    record["service"] = entry.service.into();
-    record["toolset"] = entry.tool.about().toolset.into();
-    record["effect"] = json!(entry.tool.about().effect);
-    record
+/// One tool in the output of `--json`.
+#[derive(Serialize)]
+struct ToolRecord<'a> {
+    /// What MCP lists.
+    #[serde(flatten)]
+    listed: Value,
+    service: &'static str,
+    toolset: &'static str,
+    effect: Effect,
+    /// The schema of the structured result. A tool that answers in Markdown has none.
+    #[serde(rename = "outputSchema", skip_serializing_if = "Option::is_none")]
+    output_schema: Option<&'a Value>,
+}
+
+impl<'a> ToolRecord<'a> {
+    fn new(listing: &ToolListing, entry: &'a Entry) -> Self {
+        Self {
+            listed: mcp::describe(listing, entry),
+            service: entry.service,
+            toolset: entry.tool.about().toolset,
+            effect: entry.tool.about().effect,
+            output_schema: entry.tool.output_schema(),
+        }
+    }
 }
 
 fn effect(entry: &Entry) -> &'static str {
@@ -65,7 +90,8 @@ fn overview(entries: &[&Entry]) -> String {
     let group = |entry: &Entry| (entry.service, entry.tool.about().toolset);
     let width = entries.iter().map(|entry| entry.name.len()).max().unwrap_or(0);
     let row = |entry: &&Entry| {
-        let (name, effect) = (&entry.name, effect(entry));
+        let name = &entry.name;
+        let effect = effect(entry);
         let summary = first_sentence(entry.tool.about().description);
         format!("  {NAME}{name:width$}{NAME:#}  {FAINT}{effect:11}{FAINT:#}  {summary}\n")
     };
@@ -87,10 +113,11 @@ fn first_sentence(text: &str) -> &str {
     line.split_inclusive(". ").next().unwrap_or_default().trim_end()
 }
 
-/// All there is to say of one tool.
+/// One tool's description and arguments.
 fn page(entry: &Entry) -> String {
-    let (name, about, effect) = (&entry.name, entry.tool.about(), effect(entry));
-    let (toolset, description) = (about.toolset, about.description);
+    let name = &entry.name;
+    let effect = effect(entry);
+    let About { toolset, description, .. } = entry.tool.about();
     let arguments = match fields(&json!(**entry.tool.schema().listed()), "  ") {
         fields if fields.is_empty() => "It takes no arguments.\n".to_owned(),
         fields => format!("{STRONG}Arguments{STRONG:#}\n{fields}"),

@@ -1,14 +1,16 @@
 //! Reads `config.toml` through the same check as tool arguments, and gives each fault its line.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
 use hawser_core::text::{DAMAGE_ADVICE, Decoded, decode, line_at};
-use hawser_core::{Fault, Schema, environment, suggest};
-use serde_json::Value;
+use hawser_core::{Fault, JsonObject, Schema, environment, suggest};
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
 use toml::de::DeTable;
 
-use super::{Config, ConfigError, Section};
+use super::{Config, ConfigError, Section, SectionFault, ServiceSettings, User};
 use crate::logging;
 
 /// The newest format that this build reads.
@@ -18,7 +20,7 @@ pub(super) const VERSION: u32 = 1;
 type Problem = (usize, String);
 
 /// The file's settings, or the defaults if there is no file.
-pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
+pub(super) fn read(path: &Path, services: &[ServiceSettings]) -> Result<Config, ConfigError> {
     let bytes = match std::fs::read(path) {
         Ok(bytes) => bytes,
         // A broken link is not "no file": what it pointed to may have held restrictions.
@@ -28,7 +30,7 @@ pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
         Err(cause) => return Err(ConfigError(format!("Cannot read {}: {cause}.", path.display()))),
     };
     let Decoded { text, damage, .. } = decode(&bytes);
-    parse(&text, damage).map_err(|mut problems| {
+    parse(&text, damage, services).map_err(|mut problems| {
         problems.sort();
         let describe = |(offset, problem): &Problem| {
             let line = line_at(&text, *offset);
@@ -38,16 +40,17 @@ pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
     })
 }
 
-fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
-    let (layout, _) = DeTable::parse_recoverable(text);
-    let layout = layout.get_ref();
-    let at = |path: &str, problem: String| (offset_of(layout, path).unwrap_or(0), problem);
-    let located = |faults: Vec<Fault>| {
-        faults.iter().map(|fault| at(&fault.path, without_secrets(fault))).collect::<Vec<_>>()
-    };
+fn parse(
+    text: &str,
+    damage: Option<usize>,
+    services: &[ServiceSettings],
+) -> Result<Config, Vec<Problem>> {
+    let (spans, _) = DeTable::parse_recoverable(text);
+    let spans = spans.get_ref();
+    let at = |path: &str, problem: String| (offset_of(spans, path).unwrap_or(0), problem);
 
     // First, since whatever else looks wrong may be right in the newer format.
-    if let Some(version) = newer_version(layout, text) {
+    if let Some(version) = newer_version(spans, text) {
         let problem = format!(
             "The file is of version {version}, and this Hawser reads version {VERSION}. Upgrade Hawser."
         );
@@ -58,25 +61,25 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
     }
     let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause, text)])?;
     let mut file = to_json(table.into());
-    let [hashlock, huly] = ["hashlock", "huly"].map(|name| Section::take(&mut file, name));
-    let checked = Schema::of::<Config>().check(file).map_err(located)?;
+    let with_sections = services.iter().filter_map(|it| Some((it.name, it.check_section?)));
+    let mut sections = BTreeMap::new();
+    let mut faults = Vec::new();
+    for (name, check) in with_sections {
+        // Taken out, since the schema knows only the section's name.
+        let Some(section) = file.get_mut(name).map(Value::take) else { continue };
+        faults.extend(check(section.clone()));
+        sections.insert(name, Section(section));
+    }
+    let checked = schema(services).check(file).unwrap_or_else(|own| {
+        faults.extend(own.into_iter().map(without_secrets));
+        JsonObject::new()
+    });
+    if !faults.is_empty() {
+        return Err(faults.into_iter().map(|fault| at(&fault.path, fault.message)).collect());
+    }
     let mut config: Config =
         serde_json::from_value(checked.into()).map_err(|cause| vec![(0, format!("{cause}."))])?;
-    #[cfg(feature = "hashlock")]
-    if let Err(fault) = hawser_hashlock::Config::from_section(hashlock.written()) {
-        // The message names its table in brackets.
-        let table = fault.message.split(['[', ']']).nth(1).unwrap_or("hashlock").to_owned();
-        return Err(vec![at(&table, fault.message)]);
-    }
-    #[cfg(feature = "huly")]
-    Schema::of::<hawser_huly::Config>().check(huly.written()).map_err(|faults| {
-        let within = |Fault { path, problem }| Fault {
-            path: format!("huly.{path}").trim_end_matches('.').to_owned(),
-            problem,
-        };
-        located(faults.into_iter().map(within).collect())
-    })?;
-    (config.hashlock, config.huly) = (hashlock, huly);
+    config.sections = sections;
     for text in [&mut config.log, &mut config.http.public_url, &mut config.http.files] {
         text.take_if(|text| !environment::is_set(text));
     }
@@ -86,17 +89,32 @@ fn parse(text: &str, damage: Option<usize>) -> Result<Config, Vec<Problem>> {
     Ok(config)
 }
 
-/// A fault quotes the value that it refuses, and these sections hold credentials.
-fn without_secrets(fault: &Fault) -> String {
-    let (text, section) = (fault.to_string(), fault.path.split(['.', '[']).next());
-    match (section, text.split_once(", not ")) {
-        (Some("http" | "huly"), Some((rule, _))) => format!("{rule}."),
-        _ => text + ".",
+/// The schema of [`Config`], with the sections and the users' keys that `services` add.
+fn schema(services: &[ServiceSettings]) -> Schema {
+    let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
+    let mut root = settings.into_generator().into_root_schema_for::<Config>().to_value();
+    for service in services {
+        if service.check_section.is_some() {
+            root["properties"][service.name] = json!({"type": "object"});
+        }
+        if service.has_user_token {
+            let user = &mut root["properties"]["http"]["properties"]["users"]["items"];
+            user["properties"][User::token_key(service.name)] = json!({"type": "string"});
+        }
+    }
+    Schema::from_derived(root.as_object_mut().map(std::mem::take).unwrap_or_default())
+}
+
+/// Leaves the refused value out of a fault in `[http]`, which holds credentials.
+fn without_secrets(fault: Fault) -> SectionFault {
+    match fault.path.split(['.', '[']).next() {
+        Some("http") => SectionFault::without_value(fault),
+        _ => SectionFault::with_value(fault),
     }
 }
 
-fn newer_version<'a>(layout: &DeTable<'_>, text: &'a str) -> Option<&'a str> {
-    let written = text.get(layout.get("version")?.span())?.trim_matches(['"', '\'']);
+fn newer_version<'a>(spans: &DeTable<'_>, text: &'a str) -> Option<&'a str> {
+    let written = text.get(spans.get("version")?.span())?.trim_matches(['"', '\'']);
     (written.parse::<f64>().ok()? > f64::from(VERSION)).then_some(written)
 }
 

@@ -1,5 +1,6 @@
 //! The `[http]` section: who may call `hawser serve --http`, and how much.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use hawser_core::{Id, environment};
@@ -40,7 +41,7 @@ pub struct HttpConfig {
     pub public_url: Option<String>,
     /// The one folder in which tools may read and write files. Without it they may not.
     pub files: Option<String>,
-    /// Lets callers who bring no Hashlock or Huly credential use the server's own.
+    /// Lets callers who bring no credential for a service use the server's own.
     pub share_credentials: bool,
     /// The longest request body.
     #[schemars(range(min = 1024))]
@@ -89,10 +90,22 @@ pub struct User {
     /// Offers them only tools that change nothing.
     #[serde(default)]
     pub read_only: bool,
-    /// Their Hashlock API key or access token.
-    pub hashlock_token: Option<Secret>,
-    /// Their Huly token.
-    pub huly_token: Option<Secret>,
+    /// Their credentials for services, under the keys that [`User::token_key`] gives.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    service_tokens: BTreeMap<String, Secret>,
+}
+
+impl User {
+    /// The key under which an entry holds the credential for `service`, such as `huly_token`.
+    pub(super) fn token_key(service: &str) -> String {
+        format!("{service}_token")
+    }
+
+    /// Their own credential for `service`, unless it is absent, blank or a placeholder.
+    pub fn token_for(&self, service: &str) -> Option<Secret> {
+        Secret::new(self.service_tokens.get(&Self::token_key(service))?.expose())
+    }
 }
 
 /// The `[http.oauth]` section.

@@ -8,23 +8,28 @@ use hawser_core::journal::Journal;
 
 use super::{Config, ConfigError};
 
-/// Shared by every copy of a [`Config`]. It is no setting, so it takes no part in comparisons.
+/// The guard that all clones of a [`Config`] share. It is no setting, so comparisons ignore it.
 #[derive(Clone, Default)]
-pub struct GuardSlot(Arc<OnceLock<Guard>>, Option<Journal>);
+pub struct GuardSlot {
+    guard: Arc<OnceLock<Guard>>,
+    /// The journal on PostgreSQL, if one is configured.
+    shared_journal: Option<Journal>,
+}
 
 impl Config {
     /// The guard that every service writes through. Nothing is opened before its first use.
     pub fn guard(&self) -> &Guard {
-        self.guard.0.get_or_init(|| {
-            let journal = self.guard.1.clone().unwrap_or_else(|| Journal::in_home(&self.home));
+        self.guard.guard.get_or_init(|| {
+            let journal =
+                self.guard.shared_journal.clone().unwrap_or_else(|| Journal::in_home(&self.home));
             Guard::new(&self.home, self.approval).with_journal(journal)
         })
     }
 
-    /// The URL is not kept, since it may hold a password.
+    /// Uses the PostgreSQL journal at `url`, if given. The URL is not kept, as it may hold a password.
     pub(super) fn choose_journal(&mut self, url: Option<String>) -> Result<(), ConfigError> {
         let journal = url.map(|url| Journal::on_database(&url, &self.outbound)).transpose();
-        self.guard.1 = journal.map_err(|fault| ConfigError(fault.message))?;
+        self.guard.shared_journal = journal.map_err(|fault| ConfigError(fault.message))?;
         Ok(())
     }
 }

@@ -1,5 +1,5 @@
-//! Settings from variables and `config.toml`. Variables beat the file, and each command lays
-//! its flags over both.
+//! Settings from variables and `config.toml`. Variables beat the file, and a command's flags
+//! beat both.
 
 mod file;
 mod http;
@@ -9,6 +9,7 @@ mod section;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::env::VarError;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -17,14 +18,15 @@ use hawser_core::guard::ApprovalMode;
 use hawser_core::http::HttpSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 pub use self::http::{HttpConfig, OAuthConfig, Secret, User};
-pub use self::section::Section;
+pub use self::section::{Section, SectionCheck, SectionFault, ServiceSettings};
 use crate::logging;
+pub use crate::logging::LogFormat;
+use crate::variables::{self, Variable};
 
 const DEFAULT_HOME: &str = "~/.hawser";
-/// How the variables of Hawser and of its services begin.
-const PREFIXES: [&str; 4] = ["HAWSER_", "HASHLOCK_", "HULY_", "POLAR_"];
 
 /// Every setting. A field here is a key or a section of the file, checked like the others.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -39,7 +41,7 @@ pub struct Config {
     /// The timeout and the trusted roots for requests to services.
     #[serde(skip)]
     pub outbound: HttpSettings,
-    /// Whether `hashlock` trades on the paper market. Only a flag sets it.
+    /// Whether services run in their paper mode. Only a flag sets it.
     #[serde(skip)]
     pub paper: bool,
     /// By service, the credentials of the HTTP caller for whom services are being built. Each
@@ -62,10 +64,9 @@ pub struct Config {
     pub http: HttpConfig,
     /// The lab process.
     pub lab: LabConfig,
-    /// Limits on live trades.
-    pub hashlock: Section,
-    /// Where Huly is, and who to be there.
-    pub huly: Section,
+    /// The services' own sections, by name. See [`Self::section`].
+    #[serde(skip)]
+    pub sections: BTreeMap<&'static str, Section>,
 }
 
 /// The `[serve]` section.
@@ -77,7 +78,7 @@ pub struct ServeConfig {
     /// Offer only these toolsets, unless empty.
     pub toolsets: Vec<String>,
     /// How to list the tools.
-    pub listing: Option<Listing>,
+    pub listing: Option<ListingMode>,
 }
 
 /// How tools are listed: `full` lists every one, `compact` a search and three tools for calling.
@@ -85,19 +86,9 @@ pub struct ServeConfig {
 #[expect(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
-pub enum Listing {
+pub enum ListingMode {
     Full,
     Compact,
-}
-
-/// Log lines as `text` for people, or as one `json` object each.
-#[expect(missing_docs)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum LogFormat {
-    #[default]
-    Text,
-    Json,
 }
 
 /// The `[lab]` section.
@@ -123,7 +114,7 @@ impl Default for LabConfig {
 }
 
 impl LabConfig {
-    /// How long the lab stays without a call. `None` is for ever.
+    /// How long the lab stays without a call. `None` means that it never exits.
     pub fn idle_limit(&self) -> Option<Duration> {
         Duration::try_from_secs_f64(self.idle_minutes * 60.0).ok().filter(|limit| !limit.is_zero())
     }
@@ -136,22 +127,30 @@ pub struct ConfigError(String);
 
 impl Config {
     /// Reads this process's variables and the file in its home. Creates nothing.
-    pub fn load() -> Result<Self, ConfigError> {
-        // Taken for unset, such a value would silently mean another home or another account.
-        for (name, value) in std::env::vars_os() {
-            let name = name.to_string_lossy();
-            if value.to_str().is_none() && PREFIXES.iter().any(|start| name.starts_with(start)) {
+    pub fn load(services: &[ServiceSettings]) -> Result<Self, ConfigError> {
+        let of_services = services.iter().flat_map(|service| service.variables);
+        // A value that is not Unicode would count as unset, and so mean another home or account.
+        for Variable { name, .. } in variables::COMMON.iter().chain(of_services) {
+            if matches!(std::env::var(name), Err(VarError::NotUnicode(_))) {
                 return Err(ConfigError(format!("{name} is not valid Unicode.")));
             }
         }
-        Self::from_variables(environment::variable)
+        Self::from_variables(services, environment::variable)
     }
 
-    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
+    /// A service's section of the file as JSON, or `null` where the file has none.
+    pub fn section(&self, service: &str) -> Value {
+        self.sections.get(service).map(|section| section.0.clone()).unwrap_or_default()
+    }
+
+    fn from_variables(
+        services: &[ServiceSettings],
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, ConfigError> {
         let home = variable("HAWSER_HOME");
         let home = environment::absolute_path(home.as_deref().map_or(DEFAULT_HOME, str::trim))
             .map_err(|cause| ConfigError(format!("Set HAWSER_HOME to a folder: {cause}.")))?;
-        let mut config = file::read(&home.join("config.toml"))?;
+        let mut config = file::read(&home.join("config.toml"), services)?;
         config.home = home;
         if let Some(filter) = variable("HAWSER_LOG") {
             logging::parse_filter(&filter)

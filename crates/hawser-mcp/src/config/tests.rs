@@ -1,4 +1,5 @@
 use super::*;
+use crate::services;
 
 const FULL: &str = "version = 1 # é\nlog = \"info\"\n\n[serve]\nread_only = true\n\
     toolsets = [\"a\", \"b\"]\n\n[lab]\nidle_minutes = 0.5\n";
@@ -7,7 +8,7 @@ fn load_with(file: impl AsRef<[u8]>, log: Option<&str>) -> Result<Config, String
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join("config.toml");
     std::fs::write(&path, &file).unwrap();
-    let loaded = Config::from_variables(|name| match name {
+    let loaded = Config::from_variables(&services::settings(services::ALL), |name| match name {
         "HAWSER_HOME" => home.path().to_str().map(str::to_owned),
         "HAWSER_LOG" => log.map(str::to_owned),
         _ => None,
@@ -25,7 +26,7 @@ fn load(file: impl AsRef<[u8]>) -> Result<Config, String> {
 #[test]
 fn without_a_file_the_defaults_hold_and_the_home_is_absolute_and_not_created() {
     let home = |name: &str| (name == "HAWSER_HOME").then(|| "no-such-home".to_owned());
-    let config = Config::from_variables(home).unwrap();
+    let config = Config::from_variables(&[], home).unwrap();
     assert_eq!(config.home, std::env::current_dir().unwrap().join("no-such-home"));
     assert!(!config.home.exists());
     assert_eq!(config.lab.idle_limit(), Some(Duration::from_secs(30 * 60)));
@@ -120,4 +121,42 @@ fn a_fault_never_quotes_a_credential() {
         let fault = load(file).unwrap_err();
         assert!(fault.contains("must be") && !fault.contains("hush"), "{fault}");
     }
+}
+
+#[test]
+fn a_service_adds_its_section_and_its_users_key() {
+    #[derive(JsonSchema)]
+    #[expect(dead_code, reason = "only its schema is used")]
+    struct Mail {
+        password: String,
+    }
+    let mail = ServiceSettings {
+        name: "mail",
+        variables: &[],
+        check_section: Some(|section| SectionFault::by_schema::<Mail>("mail", section)),
+        has_user_token: true,
+    };
+    let home = tempfile::tempdir().unwrap();
+    let load = |services: &[ServiceSettings], file: &str| {
+        std::fs::write(home.path().join("config.toml"), file).unwrap();
+        let variable =
+            |name: &str| (name == "HAWSER_HOME").then(|| home.path().display().to_string());
+        Config::from_variables(services, variable).map_err(|error| error.to_string())
+    };
+    let file = "[mail]\npassword = 'hush'\n[[http.users]]\nname = 'ada'\nmail_token = 'hers'";
+    let config = load(&[mail], file).unwrap();
+    assert_eq!(config.section("mail")["password"], "hush");
+    assert_eq!(config.http.users[0].token_for("mail").unwrap().expose(), "hers");
+    assert!(!format!("{config:?}").contains("hush") && !format!("{config:?}").contains("hers"));
+
+    let unknown = load(&[], file).unwrap_err();
+    assert!(
+        unknown.contains("'mail' is not known") && unknown.contains("mail_token' is not known")
+    );
+    assert!(load(&[mail], "[mails]").unwrap_err().contains("did you mean 'mail'?"));
+    let fault = load(&[mail], "[mail]\npassword = ['hush']").unwrap_err();
+    assert!(
+        fault.contains("line 2: 'mail.password' must be") && !fault.contains("hush"),
+        "{fault}"
+    );
 }

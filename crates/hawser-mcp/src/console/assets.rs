@@ -30,25 +30,32 @@ const FILES: &[(&str, &str)] = files![
     "app.js",
 ];
 
-/// Each after those that it imports. They share one scope, so no two may declare one name.
+/// The MCP App's scripts, each after those that it imports. They are joined into one scope, so no
+/// two may declare the same name.
 const APP_MODULES: [&str; 7] =
     ["dom.js", "format.js", "camera.js", "labels.js", "shapes.js", "graph.js", "app.js"];
 
-/// The media type and the text of the file at `path`.
-pub(super) fn find(path: &str) -> Option<(&'static str, &'static str)> {
+/// One file of the page.
+pub(super) struct Asset {
+    pub(super) media_type: &'static str,
+    pub(super) text: &'static str,
+}
+
+/// The file at `path`, which is relative to the page.
+pub(super) fn find(path: &str) -> Option<Asset> {
     let path = if path.is_empty() { "index.html" } else { path };
-    let kind = match path.rsplit('.').next()? {
+    let media_type = match path.rsplit('.').next()? {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css; charset=utf-8",
         "svg" => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",
     };
-    FILES.iter().find(|(name, _)| *name == path).map(|(_, text)| (kind, *text))
+    FILES.iter().find(|(name, _)| *name == path).map(|(_, text)| Asset { media_type, text })
 }
 
 /// The graph as an MCP App, which must be a single document. It gets its data by calling `tool`.
 pub(crate) fn app(tool: &str) -> String {
-    let text = |name| find(name).map_or("", |(_, text)| text);
+    let text = |name| find(name).map_or("", |asset| asset.text);
     let lines = APP_MODULES.into_iter().flat_map(|name| text(name).split_inclusive('\n'));
     let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
     format!(

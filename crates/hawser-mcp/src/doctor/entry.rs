@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use super::{Finding, Report, Status};
+use super::Report;
 use crate::install::{Client, Entry};
-use crate::variables;
+use crate::services::{self, Finding, Status};
 
-/// The official clients wait this long for an answer.
-const START_LIMIT: Duration = Duration::from_secs(60);
-/// Each read has its own timeout, so this only ends a program that hangs.
-const READS_LIMIT: Duration = Duration::from_secs(600);
+/// The time allowed for a server's first answers, which is what the official clients allow.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// The time allowed for all checks. Each has its own timeout, so this only ends a program that hangs.
+const CHECKS_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Starts the entry's server and lists its tools. Then the entry's own program, with the entry's
 /// variables, checks the services: it may be another version, or live in a container.
@@ -34,8 +34,8 @@ pub(crate) async fn check_entry(
         Ok(doctor) => match start(client, entry).await {
             started if started.status == Status::Failed => vec![started],
             started => {
-                let reads = reads(client, entry, &[launcher, &doctor].concat()).await;
-                std::iter::once(started).chain(reads).collect()
+                let checks = run_checks(client, entry, &[launcher, &doctor].concat()).await;
+                std::iter::once(started).chain(checks).collect()
             }
         },
     };
@@ -44,18 +44,18 @@ pub(crate) async fn check_entry(
 }
 
 async fn start(client: Client, entry: &Entry) -> Finding {
-    let hello = json!({
+    let params = json!({
         "protocolVersion": "2025-11-25",
         "capabilities": {},
         "clientInfo": {"name": "hawser-doctor", "version": env!("CARGO_PKG_VERSION")},
     });
     let messages = [
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}),
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
     ];
     let input = messages.map(|message| format!("{message}\n")).concat();
-    let output = match run(command(client, entry, &entry.args), &input, START_LIMIT).await {
+    let output = match run(command(client, entry, &entry.args), &input, START_TIMEOUT).await {
         Ok(output) => output,
         Err(cause) => {
             let fix = format!(
@@ -76,15 +76,15 @@ async fn start(client: Client, entry: &Entry) -> Finding {
         (Some(Value::String(version)), Some(Value::Array(tools))) => {
             Finding::ok("start", format!("Hawser {version} lists {} tools.", tools.len()))
         }
-        _ => Finding::failed("start", complaint(&output), "Correct what it names."),
+        _ => Finding::failed("start", error_output(&output), "Correct what it names."),
     }
 }
 
-async fn reads(client: Client, entry: &Entry, arguments: &[String]) -> Vec<Finding> {
-    let problem = match run(command(client, entry, arguments), "", READS_LIMIT).await {
+async fn run_checks(client: Client, entry: &Entry, arguments: &[String]) -> Vec<Finding> {
+    let problem = match run(command(client, entry, arguments), "", CHECKS_TIMEOUT).await {
         Ok(output) => match serde_json::from_slice::<Report>(&output.stdout) {
             Ok(report) => return report.checks,
-            Err(_) => complaint(&output),
+            Err(_) => error_output(&output),
         },
         Err(cause) => format!("Cannot run {}: {cause}.", entry.command),
     };
@@ -99,10 +99,10 @@ fn command(client: Client, entry: &Entry, arguments: &[String]) -> Command {
     let mut command = Command::new(filled(&entry.command));
     command.args(arguments.iter().map(|argument| filled(argument)));
     // A credential that only this shell has would hide the very fault that is being looked for.
-    for name in variables::ALL.iter().map(|variable| variable.name) {
+    for name in services::variables(services::ALL).map(|variable| variable.name) {
         let is_listed =
             entry.env_vars.iter().any(|listed| listed == name || listed["name"] == name);
-        if !client.passes_on_the_shell() && !is_listed {
+        if !client.inherits_shell_variables() && !is_listed {
             command.env_remove(name);
         }
     }
@@ -130,25 +130,26 @@ fn fill_in(text: &str, variable: impl Fn(&str) -> Option<String>) -> String {
     filled
 }
 
-async fn run(mut command: Command, input: &str, limit: Duration) -> io::Result<Output> {
+async fn run(mut command: Command, input: &str, timeout: Duration) -> io::Result<Output> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.kill_on_drop(true).spawn()?;
     if let Some(mut stdin) = child.stdin.take() {
         // A program that has exited already explains itself on stderr.
         drop(stdin.write_all(input.as_bytes()).await);
     }
-    let late = format!("it did not finish in {} seconds", limit.as_secs());
-    tokio::time::timeout(limit, child.wait_with_output())
+    let late = format!("it did not finish in {} seconds", timeout.as_secs());
+    tokio::time::timeout(timeout, child.wait_with_output())
         .await
         .map_err(|_| io::Error::other(late))?
 }
 
-fn complaint(output: &Output) -> String {
-    let said = String::from_utf8_lossy(&output.stderr);
-    let from_error = said.find("error: ").map_or(&*said, |start| &said[start..]);
+/// The first lines of the error that a program printed.
+fn error_output(output: &Output) -> String {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let from_error = stderr.find("error: ").map_or(&*stderr, |start| &stderr[start..]);
     match Vec::from_iter(from_error.trim().lines().take(5)).join("\n") {
-        said if said.is_empty() => format!("It gave no answer ({}).", output.status),
-        said => said,
+        stderr if stderr.is_empty() => format!("It gave no answer ({}).", output.status),
+        stderr => stderr,
     }
 }
 

@@ -68,7 +68,7 @@ impl Client {
 
     /// Whether its servers can count on the shell's variables. The others start from a desktop,
     /// or filter what they pass on.
-    pub(crate) fn passes_on_the_shell(self) -> bool {
+    pub(crate) fn inherits_shell_variables(self) -> bool {
         self == Self::ClaudeCode
     }
 

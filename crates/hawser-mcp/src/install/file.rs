@@ -51,33 +51,33 @@ impl TextFile {
     /// Keeps the file's byte order mark and permissions, and writes through a symbolic link.
     pub(super) fn replace(&self, text: &str) -> Result<(), InstallError> {
         let mark = if self.has_mark() { BYTE_ORDER_MARK } else { "" };
-        self.swap_in(&[mark, text].concat()).map_err(|cause| {
+        self.write_atomically(&[mark, text].concat()).map_err(|cause| {
             InstallError(format!("Cannot write {}: {cause}.", self.path.display()))
         })
     }
 
-    fn swap_in(&self, text: &str) -> io::Result<()> {
+    fn write_atomically(&self, text: &str) -> io::Result<()> {
         let exists = self.original.is_some();
         let target = if exists { self.path.canonicalize()? } else { self.path.clone() };
         let folder = target.parent().ok_or(ErrorKind::IsADirectory)?;
         std::fs::create_dir_all(folder)?;
         // A new file is the user's alone, since credentials may be added to it.
-        let mut draft = tempfile::Builder::new().prefix(".hawser-").tempfile_in(folder)?;
+        let mut temporary = tempfile::Builder::new().prefix(".hawser-").tempfile_in(folder)?;
         if exists {
             let permissions = target.metadata()?.permissions();
             if permissions.readonly() {
                 return Err(io::Error::other("it is read-only"));
             }
-            crate::platform::copy_owner(&target.metadata()?, draft.as_file())?;
-            draft.as_file().set_permissions(permissions)?;
+            crate::platform::copy_owner(&target.metadata()?, temporary.as_file())?;
+            temporary.as_file().set_permissions(permissions)?;
         }
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().sync_all()?;
+        temporary.write_all(text.as_bytes())?;
+        temporary.as_file().sync_all()?;
         // Running clients rewrite these files, and share no lock with anyone.
         if bytes_of(&self.path)? != self.original {
             return Err(io::Error::other("another program has just changed it, so try again"));
         }
-        draft.persist(target).map(drop).map_err(|refusal| refusal.error)
+        temporary.persist(target).map(drop).map_err(|failure| failure.error)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Problem, Servers};
 
-/// No client reads more than this, so anything else is a mistake that the user should hear of.
+/// The most lenient syntax that any client reads. Anything beyond it is reported as a mistake.
 const WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -86,7 +86,8 @@ impl Servers for Document {
     }
 }
 
-/// Parsers differ on which of two equal keys counts, so an edit to either could go unread.
+/// Refuses a key that `object` has twice. Parsers differ on which of the two counts, so an edit to
+/// either could go unread.
 fn refuse_repeats(object: &CstObject, matters: impl Fn(&str) -> bool) -> Result<(), Problem> {
     let mut seen = HashSet::new();
     for property in object.properties() {
@@ -98,12 +99,12 @@ fn refuse_repeats(object: &CstObject, matters: impl Fn(&str) -> bool) -> Result<
     Ok(())
 }
 
-/// The tree keeps no positions, but it holds every byte.
+/// A node's byte offset. The tree keeps no positions, so the text before the node is added up.
 fn offset(node: CstNode) -> usize {
-    let line_of_descent = std::iter::once(node.clone()).chain(node.ancestors().map(CstNode::from));
+    let lineage = std::iter::once(node.clone()).chain(node.ancestors().map(CstNode::from));
     let before =
         |node: CstNode| node.previous_siblings().map(|it| it.to_string().len()).sum::<usize>();
-    line_of_descent.map(before).sum()
+    lineage.map(before).sum()
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -15,7 +15,7 @@ pub(super) enum Os {
     Windows,
 }
 
-/// What the places depend on. It is data, so that one machine can test all three systems.
+/// What the files' locations depend on. It is data, so that one machine can test all three systems.
 pub(crate) struct System<'a> {
     pub(super) os: Os,
     pub(super) home: PathBuf,
@@ -69,6 +69,8 @@ impl System<'_> {
         }
     }
 
+    /// Claude Desktop's file.
+    ///
     /// Windows shows an MSIX package its private copy of a file, and the plain file only while
     /// there is no such copy. Making a copy would therefore hide the servers in the plain file.
     fn claude_desktop(&self) -> Result<PathBuf, InstallError> {

@@ -87,8 +87,9 @@ impl ClientFile {
     }
 
     /// What Hawser can read in this file and the client cannot, if anything.
-    pub(crate) fn objection(&self) -> Option<InstallError> {
-        let (title, text) = (self.client.title(), self.file.text());
+    pub(crate) fn incompatibility(&self) -> Option<InstallError> {
+        let title = self.client.title();
+        let text = self.file.text();
         let (offset, found) = match self.client.format() {
             Format::Json if self.file.has_mark() => (0, "a byte order mark"),
             Format::Json => (json::first_extension(text)?, "a comment or a trailing comma"),

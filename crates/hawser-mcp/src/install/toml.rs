@@ -81,7 +81,7 @@ impl Servers for Document {
         }
     }
 
-    /// The library ends every line with LF.
+    /// The text with the file's own line ends, since the library ends every line with LF.
     fn text(&self) -> String {
         let text = self.root.to_string();
         if self.has_windows_line_ends {
@@ -106,7 +106,7 @@ fn to_json(value: &toml_edit::Value) -> Value {
     }
 }
 
-/// An entry holds only texts, and lists and tables of them.
+/// Converts an entry, which holds only strings, and lists and tables of them.
 fn from_json(value: &Value) -> toml_edit::Value {
     match value {
         Value::Array(items) => items.iter().map(from_json).collect(),

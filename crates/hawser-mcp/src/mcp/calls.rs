@@ -1,4 +1,4 @@
-//! One `tools/call`: its route through the menu, its progress, its approval and its record.
+//! One `tools/call`: its routing, its progress, its approval and its log line.
 
 use std::time::Instant;
 
@@ -12,10 +12,11 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 
-use super::approval::{self, OpenQuestion};
-use super::handler::{Context, Handler};
+use super::approval::{self, PendingQuestion};
+use super::client::Context;
+use super::handler::Handler;
 use super::{is_stateless, trace};
-use crate::menu::Route;
+use crate::listing::Route;
 
 type Outcome = Result<Output, ToolError>;
 
@@ -26,31 +27,31 @@ impl Handler {
         context: &Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let span = trace::span(context.meta.get("traceparent").and_then(Value::as_str));
-        self.answer_traced(request, context).instrument(span).await
+        self.route_and_run(request, context).instrument(span).await
     }
 
-    async fn answer_traced(
+    async fn route_and_run(
         &self,
         mut request: CallToolRequestParams,
         context: &Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (start, open) = (Instant::now(), OpenQuestion::default());
+        let start = Instant::now();
+        let pending = PendingQuestion::default();
         let arguments = request.arguments.take().unwrap_or_default().into();
-        // The name is a known one, unless the tool is not: only known names are recorded.
-        let (name, outcome) = match self.menu.route(&request.name, arguments) {
+        // An unknown name returns early, so that a caller's own text never becomes a metric's label.
+        let (name, outcome) = match self.listing.route(&request.name, arguments) {
             Err(CallError::UnknownTool(message)) => {
                 return Err(ErrorData::invalid_params(message, None));
             }
             Err(CallError::Failed(error)) => (&*request.name, Err(error)),
-            Ok(Route::Found(output)) => (&*request.name, Ok(output)),
-            Ok(Route::To(entry, arguments)) => {
-                self.visit.iter().try_for_each(|visit| visit.check_scope(entry))?;
-                let asking = |call| self.asking(call, &request, context, &open);
-                (&*entry.name, self.run(entry, arguments, context, asking).await)
+            Ok(Route::Search(search)) => (&*request.name, self.listing.search(search)),
+            Ok(Route::Tool(entry, arguments)) => {
+                let with_approval = |call| self.with_approval(call, &request, context, &pending);
+                (&*entry.name, self.run_tool(entry, arguments, context, with_approval).await)
             }
         };
-        self.record(name, &outcome, start);
-        Ok(match (outcome, open.result()) {
+        self.log_call(name, &outcome, start);
+        Ok(match (outcome, pending.input_required()) {
             (Ok(output), _) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(output.text())]);
                 result.structured_content = output.structured().map(Value::Object);
@@ -63,74 +64,59 @@ impl Handler {
         })
     }
 
-    /// Arguments and results stay out of the log.
-    pub(super) fn record(&self, tool: &str, outcome: &Outcome, start: Instant) {
+    /// Logs and counts a finished call. Its arguments and result are left out, as they may be secret.
+    pub(super) fn log_call(&self, tool: &str, outcome: &Outcome, start: Instant) {
+        let elapsed = start.elapsed();
         let code = outcome.as_ref().err().map(|error| error.code.to_string());
-        let (outcome, time) = (code.as_deref().unwrap_or("OK"), start.elapsed());
-        let caller = self.visit.as_ref().map(|visit| visit.caller());
-        let micros = u64::try_from(time.as_micros()).unwrap_or(u64::MAX);
+        let outcome = code.as_deref().unwrap_or("OK");
+        let caller = self.client.identity();
+        let micros = u64::try_from(elapsed.as_micros()).unwrap_or(u64::MAX);
         tracing::info!(target: "hawser::calls", caller, tool, outcome, micros, "call");
-        if let Some(visit) = &self.visit {
-            visit.count(tool, outcome, time);
-        }
+        self.client.count_call(tool, outcome, elapsed);
     }
 
-    /// `asking` gives a write its way to ask for approval.
-    pub(super) async fn run(
+    /// Runs a tool for the client. `with_approval` gives a write its way to ask for approval.
+    pub(super) async fn run_tool(
         &self,
         entry: &Entry,
         arguments: Value,
         context: &Context,
-        asking: impl FnOnce(Call) -> Call,
+        with_approval: impl FnOnce(Call) -> Call,
     ) -> Outcome {
-        let effect = entry.tool.about().effect;
-        // A child, since the transport withholds the answer to a request that it sees cancelled.
+        let is_read = entry.tool.about().effect == Effect::Read;
+        // A child token, since the SDK withholds the answer to a request whose own is cancelled.
         let cancellation = context.ct.child_token();
-        let mut call = Call::new(cancellation.clone());
-        if let Some(visit) = &self.visit {
-            call = visit.admit(entry, &arguments, call)?;
-        }
-        if effect != Effect::Read {
-            call = asking(call);
-        }
+        let call = self.client.authorize(entry, Call::new(cancellation.clone()))?;
+        let call = if is_read { call } else { with_approval(call) };
         let mut running = std::pin::pin!(self.run_with_progress(entry, arguments, call, context));
         tokio::select! {
             biased;
             outcome = &mut running => return outcome,
-            () = self.stopping.cancelled(), if effect == Effect::Read => cancellation.cancel(),
+            () = self.stopping.cancelled(), if is_read => cancellation.cancel(),
         }
         running.await
     }
 
-    /// Lets `call` ask for approval in the way that the client's revision has for it.
-    fn asking(
+    /// Lets `call` ask for approval in the way that the client's protocol revision has for it.
+    fn with_approval(
         &self,
         call: Call,
         request: &CallToolRequestParams,
         context: &Context,
-        open: &OpenQuestion,
+        pending: &PendingQuestion,
     ) -> Call {
-        let has_forms = approval::can_ask(context.client_capabilities());
         if context.protocol_version().as_ref().is_some_and(is_stateless) {
-            return if has_forms { open.by_repeat(call, request) } else { call };
+            let supports_forms = approval::supports_forms(context.client_capabilities());
+            if supports_forms { pending.ask_by_retry(call, request) } else { call }
+        } else if self.client.can_ask(context) {
+            approval::ask_during_call(call, self.client.clone(), context.peer.clone())
+        } else {
+            call
         }
-        if !self.visit.as_ref().map_or(has_forms, |visit| visit.can_ask_in_mid_call()) {
-            return call;
-        }
-        let (peer, visit, deaf) = (context.peer.clone(), self.visit.clone(), self.deaf.clone());
-        approval::in_mid_call(call, move |form| {
-            let (peer, visit, deaf) = (peer.clone(), visit.clone(), deaf.clone());
-            let reply = async move {
-                match visit {
-                    Some(visit) => visit.ask(form).await,
-                    None => serde_json::to_value(peer.send_request(form.into()).await.ok()?).ok(),
-                }
-            };
-            async move { deaf.run_until_cancelled(reply).await? }
-        })
     }
 
-    /// Returns only when every report is sent, so that none comes after the result.
+    /// Runs the tool and forwards its progress. It returns only when every report is sent, so that
+    /// none comes after the result.
     async fn run_with_progress(
         &self,
         entry: &Entry,
@@ -138,36 +124,29 @@ impl Handler {
         call: Call,
         context: &Context,
     ) -> Outcome {
-        let perform = async |call| {
-            let outcome = self.menu.catalogue().call(&entry.name, arguments, call).await;
+        let run = async |call| {
+            let outcome = self.listing.catalogue().call(&entry.name, arguments, call).await;
             outcome.map_err(|error| match error {
-                CallError::Failed(error) => match &self.visit {
-                    Some(visit) => visit.advise(entry, error),
-                    None => error,
-                },
+                CallError::Failed(error) => self.client.adapt_hint(entry, error),
                 CallError::UnknownTool(message) => ToolError::internal(message),
             })
         };
-        let Some(token) = context.meta.get_progress_token() else { return perform(call).await };
-        // `None` ends the reports. A handler may keep its `Call`, so the channel may never close.
+        let Some(token) = context.meta.get_progress_token() else { return run(call).await };
+        // `None` ends the reports. A tool may keep its `Call`, so the channel may never close.
         let (reports, mut queue) = mpsc::unbounded_channel::<Option<Progress>>();
         let end = reports.clone();
         let call = call.on_progress(move |progress| drop(reports.send(Some(progress))));
         let work = async {
-            let outcome = perform(call).await;
+            let outcome = run(call).await;
             drop(end.send(None));
             outcome
         };
         let forward = async move {
             while let Some(Some(Progress { done, total, message })) = queue.recv().await {
-                let notice = ProgressNotificationParam::new(token.clone(), done as f64)
+                let progress = ProgressNotificationParam::new(token.clone(), done as f64)
                     .with_total(total as f64)
                     .with_message(message);
-                if let Some(visit) = &self.visit {
-                    visit.report(notice);
-                } else if context.peer.notify_progress(notice).await.is_err() {
-                    break;
-                }
+                self.client.report(&context.peer, progress).await;
             }
         };
         tokio::join!(work, forward).0

@@ -12,14 +12,14 @@ use serde_json::Value;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The answer to a message that never reaches a handler.
-pub(super) type Refusal = Box<JsonRpcError>;
+pub(super) type ErrorReply = Box<JsonRpcError>;
 
-pub(super) fn refusal(id: Option<RequestId>, error: ErrorData) -> Refusal {
+pub(super) fn error_reply(id: Option<RequestId>, error: ErrorData) -> ErrorReply {
     Box::new(JsonRpcError::new(id, error))
 }
 
-/// `None` for what needs no answer and means nothing.
-pub(super) fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+/// Parses one message. `None` is a blank line, or an unreadable message that expects no answer.
+pub(super) fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, ErrorReply> {
     let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
     if line.is_empty() {
         return Ok(None);
@@ -32,12 +32,12 @@ pub(super) fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Refus
         Ok(_) => Err(invalid(None, "A message must be a JSON object.")),
         Err(cause) => {
             let message = format!("The message cannot be read as JSON: {cause}.");
-            Err(refusal(salvage_id(line), ErrorData::parse_error(message, None)))
+            Err(error_reply(salvage_id(line), ErrorData::parse_error(message, None)))
         }
     }
 }
 
-fn from_fields(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+fn from_fields(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, ErrorReply> {
     let is_answer = fields.contains_key("result") || fields.contains_key("error");
     let expects_answer =
         if fields.contains_key("method") { fields.contains_key("id") } else { !is_answer };
@@ -65,12 +65,12 @@ fn from_fields(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, R
         Ok(request) => Ok(Some(JsonRpcMessage::request(request, id))),
         Err(cause) => {
             let message = format!("The request's parameters are malformed: {cause}.");
-            Err(refusal(Some(id), ErrorData::invalid_params(message, None)))
+            Err(error_reply(Some(id), ErrorData::invalid_params(message, None)))
         }
     }
 }
 
-/// Clients send `null` for what they leave unset, such as the `arguments` of a call.
+/// Removes `null` parameters, which clients send for what they leave unset.
 fn drop_null_parameters(fields: &mut JsonObject) {
     match fields.get_mut("params") {
         Some(Value::Object(parameters)) => parameters.retain(|_, value| !value.is_null()),
@@ -79,8 +79,8 @@ fn drop_null_parameters(fields: &mut JsonObject) {
     }
 }
 
-/// Skipping a value checks neither its text nor its depth, so the id of an unreadable request
-/// can often be had. Without it the client would wait out its timeout.
+/// The id of a request that cannot be parsed, without which its client would wait out its timeout.
+/// It can often be read, since skipping the other values checks neither their text nor their depth.
 fn salvage_id(line: &[u8]) -> Option<RequestId> {
     #[derive(Deserialize)]
     struct Request {
@@ -91,6 +91,6 @@ fn salvage_id(line: &[u8]) -> Option<RequestId> {
     serde_json::from_slice::<Request>(line).ok().map(|request| request.id)
 }
 
-pub(super) fn invalid(id: Option<RequestId>, message: impl Into<String>) -> Refusal {
-    refusal(id, ErrorData::invalid_request(message.into(), None))
+pub(super) fn invalid(id: Option<RequestId>, message: impl Into<String>) -> ErrorReply {
+    error_reply(id, ErrorData::invalid_request(message.into(), None))
 }

@@ -1,4 +1,4 @@
-//! Answers MCP requests from a menu, for every revision and on any transport.
+//! Answers MCP requests from a tool listing, for every revision and on any transport.
 
 use std::sync::Arc;
 
@@ -10,23 +10,23 @@ use rmcp::model::{
     ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
     ReadResourceResponse, ServerCapabilities, ServerConfig,
 };
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, ServerHandler};
 use tokio_util::sync::CancellationToken;
 
-use super::http::Visit;
-use super::{listing, prompts, resources};
-use crate::menu::Menu;
+use super::client::{Client, Context};
+use super::{prompts, resources, tools};
+use crate::listing::ToolListing;
 
-pub(super) type Context = RequestContext<RoleServer>;
 type Answer<T> = Result<T, ErrorData>;
 
-/// Lists are fixed while a server runs, but a restart with other flags should show soon.
+/// How long a client may cache a list. Lists never change while a server runs, but a restart with
+/// other flags should show soon.
 const LIST_TTL_MS: u64 = 60_000;
-/// Lists follow from one user's configuration.
+/// Lists are not for shared caches, since they follow from one user's configuration.
 const LIST_SCOPE: CacheScope = CacheScope::Private;
 
-/// The SDK hands over a request whose parameters it cannot read as if its method were unknown.
+/// The known methods that can reach `on_custom_request`: the SDK sends a request there when it
+/// cannot read its parameters.
 const METHODS_WITH_PARAMETERS: [&str; 8] = [
     "initialize",
     "server/discover",
@@ -38,25 +38,12 @@ const METHODS_WITH_PARAMETERS: [&str; 8] = [
     "resources/templates/list",
 ];
 
-#[derive(Clone)]
+/// Answers the requests of one stdio connection, or one HTTP request.
 pub(super) struct Handler {
-    pub(super) menu: Arc<Menu>,
+    pub(super) listing: Arc<ToolListing>,
     /// Once this is cancelled, so are the reads under way. Writes run to their end.
     pub(super) stopping: CancellationToken,
-    /// Cancelled when no answer to a question is worth waiting for any more.
-    pub(super) deaf: CancellationToken,
-    /// Set for a request over HTTP, which has a handler to itself.
-    pub(super) visit: Option<Visit>,
-}
-
-impl Handler {
-    pub(super) fn new(menu: Arc<Menu>, stopping: CancellationToken) -> Self {
-        Self { menu, deaf: stopping.child_token(), stopping, visit: None }
-    }
-
-    pub(super) fn visiting(menu: Arc<Menu>, stopping: CancellationToken, visit: Visit) -> Self {
-        Self { menu, deaf: stopping.clone(), stopping, visit: Some(visit) }
-    }
+    pub(super) client: Arc<dyn Client>,
 }
 
 impl ServerHandler for Handler {
@@ -65,7 +52,7 @@ impl ServerHandler for Handler {
             ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools();
         let mut info = ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("hawser", env!("CARGO_PKG_VERSION")));
-        let instructions = self.menu.instructions();
+        let instructions = self.listing.instructions();
         info.instructions = (!instructions.is_empty()).then_some(instructions);
         info
     }
@@ -78,9 +65,7 @@ impl ServerHandler for Handler {
         let result = self.negotiate_initialize(&request)?;
         // Later answers take the shape of the revision agreed on, not of the one asked for.
         request.protocol_version = result.protocol_version.clone();
-        if self.visit.is_none() {
-            context.peer.set_peer_info(request);
-        }
+        self.client.on_initialize(&context.peer, request);
         Ok(result)
     }
 
@@ -95,7 +80,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListToolsResult> {
-        let result = ListToolsResult::with_all_items(listing::tools(&self.menu));
+        let result = ListToolsResult::with_all_items(tools::list(&self.listing));
         Ok(result.with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
     }
 
@@ -112,7 +97,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListResourcesResult> {
-        let result = ListResourcesResult::with_all_items(resources::fixed(&self.menu));
+        let result = ListResourcesResult::with_all_items(resources::fixed(&self.listing));
         Ok(result.with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
     }
 
@@ -121,7 +106,8 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListResourceTemplatesResult> {
-        let result = ListResourceTemplatesResult::with_all_items(resources::templates(&self.menu));
+        let result =
+            ListResourceTemplatesResult::with_all_items(resources::templates(&self.listing));
         Ok(result.with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
     }
 
@@ -138,7 +124,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Answer<ListPromptsResult> {
-        let result = ListPromptsResult::with_all_items(prompts::list(&self.menu));
+        let result = ListPromptsResult::with_all_items(prompts::list(&self.listing));
         Ok(result.with_ttl_ms(LIST_TTL_MS).with_cache_scope(LIST_SCOPE))
     }
 
@@ -147,7 +133,7 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         _: Context,
     ) -> Answer<GetPromptResponse> {
-        Ok(prompts::get(&self.menu, request)?.into())
+        Ok(prompts::get(&self.listing, request)?.into())
     }
 
     async fn on_custom_request(&self, request: CustomRequest, _: Context) -> Answer<CustomResult> {

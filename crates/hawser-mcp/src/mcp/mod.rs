@@ -2,21 +2,22 @@
 
 mod approval;
 mod calls;
+mod client;
 mod decode;
 mod handler;
 pub(crate) mod http;
-mod listing;
 mod prompts;
 mod resources;
 mod stdio;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod trace;
 
 use rmcp::model::ProtocolVersion;
 
-pub(crate) use listing::describe;
-pub(crate) use stdio::serve as serve_lines;
+pub(crate) use stdio::serve as serve_stdio;
+pub(crate) use tools::describe;
 
 /// Whether each request of this revision stands alone, with no handshake before it.
 fn is_stateless(revision: &ProtocolVersion) -> bool {

@@ -72,8 +72,9 @@ fn pipe_writer() -> Option<Writer> {
     Some(Box::new(options.open_sender(anonymous_pipe("/proc/self/fd/1")?).ok()?))
 }
 
-/// A pipe opened anew can be made non-blocking without the others who hold it noticing. A named
-/// pipe is left out: opened after its writer has gone, it never signals its end.
+/// Returns `link` if it leads to an anonymous pipe. Opened anew, such a pipe can be made
+/// non-blocking without its other holders noticing. A named pipe is left out: opened after its
+/// writer has gone, it never signals its end.
 #[cfg(target_os = "linux")]
 fn anonymous_pipe(link: &str) -> Option<&str> {
     std::fs::read_link(link).ok()?.to_str()?.starts_with("pipe:").then_some(link)
@@ -108,7 +109,7 @@ pub(crate) fn copy_owner(original: &std::fs::Metadata, file: &std::fs::File) -> 
     fchown(file, Some(original.uid()), Some(original.gid()))
 }
 
-/// A new file takes its access list from its folder.
+/// Does nothing, since a new file takes its access list from its folder.
 #[cfg(windows)]
 pub(crate) fn copy_owner(_: &std::fs::Metadata, _: &std::fs::File) -> io::Result<()> {
     Ok(())

@@ -1,30 +1,99 @@
-//! The `hashlock` service under Hawser's settings.
+//! The `hashlock` service, which trades on Hashlock Markets.
 
 use hawser_core::http::Http;
-use hawser_core::{Service, ToolError, environment};
-use hawser_hashlock::Settings;
+use hawser_core::{ErrorCode, Output, Service, ToolError, environment};
+use hawser_hashlock::{Settings, Venue};
+use serde_json::Value;
 
-use super::Offer;
-use crate::config::{Config, Secret};
+use super::{Finding, Prompt, PromptArgument, Resource, ServiceDescriptor, call_read_tool};
+use crate::config::{Config, Secret, SectionFault};
+use crate::variables::Variable;
 
-pub(super) const OFFER: Offer = Offer {
-    name: "hashlock",
-    summary: "Trade on Hashlock Markets, live or on paper",
+const NAME: &str = "hashlock";
+
+pub(super) const DESCRIPTOR: ServiceDescriptor = ServiceDescriptor {
     is_default: |config| config.paper || settings(config).is_ok_and(|it| it.has_credential()),
-    build,
+    variables: VARIABLES,
+    check_section: Some(check_section),
+    credential_header: Some("X-Hashlock-Token"),
+    has_paper_mode: true,
+    checks: Some(|config| Box::pin(async { vec![check(config).await] })),
+    prompts: PROMPTS,
+    resources: RESOURCES,
+    ..ServiceDescriptor::new(NAME, "Trade on Hashlock Markets, live or on paper", build)
 };
 
+const VARIABLES: &[Variable] = &[
+    Variable::new("HASHLOCK_API_KEY", "Key for Hashlock's REST API. A test key uses the sandbox")
+        .secret()
+        .asked(),
+    Variable::new("HASHLOCK_V1_URL", "Hashlock's REST API, if not where the key implies"),
+    Variable::new("HASHLOCK_ACCESS_TOKEN", "Token for Hashlock's older GraphQL API")
+        .secret()
+        .asked(),
+    Variable::new("HASHLOCK_ENDPOINT", "Hashlock's GraphQL API, if not the public one"),
+];
+
+const PROMPTS: &[Prompt] = &[
+    Prompt {
+        name: "rehearse_swap",
+        title: "Rehearse a swap",
+        description: "Walks through a whole swap on the paper market, and then through its refund.",
+        arguments: &[
+            PromptArgument::required("sell", "What to give, such as 2 ETH"),
+            PromptArgument::required("buy", "The token to get, such as USDC"),
+        ],
+        // Only the paper market has advance_clock, so this is never offered where funds are real.
+        text: "\
+Rehearse a swap with me on the paper market, where nothing is real. After each step, tell me in \
+one line what is locked, who can take it, and the next deadline.
+
+1. Ask for bids with `swap_quote`, and show me the best price and the fee.
+2. Accept it with `swap_execute`, giving a limit price.
+3. Fund my leg with `build_fund` and `broadcast_tx`. Say what a real wallet would ask me to sign.
+4. Give `swap_status` the trade_id of step 2 as its handle. When it says to claim, do so with \
+`build_claim` and `broadcast_tx`.
+5. Now the bad day. Agree a second swap as in steps 1 and 2. Before funding it, have the other side \
+vanish: `advance_clock` by 0 seconds, with silent true. Fund as in step 3. Move time past my \
+timelock with `advance_clock`, and get my funds back with `build_refund` and `broadcast_tx`. Then \
+set silent to false with `advance_clock`, since it stays set.
+6. End with a short checklist for the real trade: when I must be present, and what I lose if not.",
+    },
+];
+
+const RESOURCES: &[Resource] = &[
+    Resource {
+        uri: "hawser://hashlock/swaps",
+        name: "swaps",
+        description: "Your swaps, the most urgent first, with each one's next action and deadline.",
+        media_type: Resource::JSON,
+        tool: "list_swaps",
+        fixed_arguments: &[],
+        check: Ok,
+    },
+    Resource {
+        uri: "hawser://hashlock/swaps/{swap_handle}",
+        name: "swap",
+        description: "One swap and its next action, or a request and its best bid.",
+        media_type: Resource::JSON,
+        tool: "swap_status",
+        fixed_arguments: &[("max_wait_seconds", "0")],
+        check: require_swap,
+    },
+];
+
 fn build(config: &Config) -> Result<Service, ToolError> {
-    let (guard, http) = (config.guard().clone(), Http::new(config.outbound.clone()));
-    Ok(hawser_hashlock::service(settings(config)?, &config.home, guard, http))
+    let http = Http::new(config.outbound.clone());
+    Ok(hawser_hashlock::service(settings(config)?, &config.home, config.guard().clone(), http))
 }
 
+/// The settings of the server itself, or of the HTTP caller whose token `config` holds.
 pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
     if config.paper {
         return Ok(Settings::paper());
     }
-    let section = hawser_hashlock::Config::from_section(config.hashlock.written())?;
-    let Some(token) = config.caller_tokens.get(OFFER.name).map(Secret::expose) else {
+    let section = hawser_hashlock::Config::from_section(config.section(NAME))?;
+    let Some(token) = config.caller_tokens.get(NAME).map(Secret::expose) else {
         return Ok(Settings::new(environment::variable, section));
     };
     // The addresses stay the server's. Of the credentials, there is only the caller's.
@@ -35,4 +104,48 @@ pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
         _ => environment::variable(name),
     };
     Ok(Settings::new(variable, section))
+}
+
+fn check_section(section: Value) -> Vec<SectionFault> {
+    let Err(error) = hawser_hashlock::Config::from_section(section) else { return Vec::new() };
+    // The message names its table in brackets.
+    let path = error.message.split(['[', ']']).nth(1).unwrap_or(NAME).to_owned();
+    vec![SectionFault { path, message: error.message }]
+}
+
+/// Makes an error of the outcome with which `swap_status` answers an unknown handle.
+fn require_swap(output: Output) -> Result<Output, ToolError> {
+    match &output {
+        Output::Json(body) if body.get("outcome").is_some_and(|it| it == "SWAP_NOT_FOUND") => {
+            Err(ToolError::new(ErrorCode::TradeNotFound, "This account has no such swap.")
+                .hint("hawser://hashlock/swaps lists those it has."))
+        }
+        _ => Ok(output),
+    }
+}
+
+async fn check(config: &Config) -> Finding {
+    let venue = settings(config).map(|settings| settings.venue());
+    // Each of these tools needs the credential, unlike the public lists.
+    let (tool, advice) = match venue {
+        Ok(Venue::Graphql) => (
+            "list_my_trades",
+            "Check the network, and HASHLOCK_ENDPOINT if it is set. If the token was refused, \
+             renew HASHLOCK_ACCESS_TOKEN, or set HASHLOCK_API_KEY instead.",
+        ),
+        Ok(Venue::V1) => (
+            "whoami",
+            "Check the network, and HASHLOCK_V1_URL if it is set. If the key was refused, renew \
+             HASHLOCK_API_KEY.",
+        ),
+        Ok(Venue::Paper) => ("whoami", "Check that you can write to HAWSER_HOME."),
+        Err(_) => ("whoami", "Correct config.toml."),
+    };
+    let account = async { call_read_tool(build(config)?, tool).await };
+    let outcome = account.await.map(|account| match (venue, account.get("network")) {
+        (Ok(Venue::Paper), _) => "The paper market answers. No real funds move.".to_owned(),
+        (_, Some(Value::String(network))) => format!("The REST API accepts the key ({network})."),
+        _ => "The GraphQL API lists the account's trades.".to_owned(),
+    });
+    Finding::of(NAME, outcome, advice)
 }

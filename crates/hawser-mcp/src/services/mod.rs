@@ -1,108 +1,118 @@
 //! The table of services. Every command learns from it what this build offers.
+//!
+//! To add a service, write a module with its [`ServiceDescriptor`], and list it in [`ALL`].
 
+mod check;
+mod descriptor;
 #[cfg(feature = "hashlock")]
 pub(crate) mod hashlock;
 #[cfg(feature = "huly")]
 pub(crate) mod huly;
+#[cfg(feature = "lab")]
+pub(crate) mod lab;
 #[cfg(feature = "polar")]
 mod polar;
+mod prompt;
+mod resource;
 
-use hawser_core::{Catalogue, Naming, Selection, Service, ToolError, suggest};
+use hawser_core::{Naming, Service, ToolError, suggest};
 
-use crate::config::Config;
-
-/// One row of the table.
-#[derive(Clone, Copy)]
-pub struct Offer {
-    /// The name on the command line.
-    pub name: &'static str,
-    /// What an agent does with it, in one line.
-    pub summary: &'static str,
-    /// Whether `hawser serve` includes it when no service is named.
-    pub is_default: fn(&Config) -> bool,
-    /// Makes its tools. This runs at every start, so it opens nothing.
-    pub build: fn(&Config) -> Result<Service, ToolError>,
-}
+pub use self::check::{Finding, Status, call_read_tool, count_networks};
+pub use self::descriptor::{Checks, ServiceDescriptor};
+pub use self::prompt::{Prompt, PromptArgument};
+pub use self::resource::Resource;
+use crate::config::{Config, ConfigError, ServiceSettings};
+use crate::variables::{self, Variable};
 
 /// Every service in this build, in listing order.
-pub const ALL: &[Offer] = &[
+pub const ALL: &[ServiceDescriptor] = &[
     #[cfg(feature = "lab")]
-    Offer {
-        name: "lab",
-        summary: "Build Lightning test networks and pay across them",
-        is_default: |_| true,
-        build: |config| {
-            let backend = hawser_lab::Backend::Process(lab_client(config).into());
-            Ok(hawser_lab::service(backend))
-        },
-    },
+    lab::DESCRIPTOR,
     #[cfg(feature = "polar")]
-    polar::OFFER,
+    polar::DESCRIPTOR,
     #[cfg(feature = "hashlock")]
-    hashlock::OFFER,
+    hashlock::DESCRIPTOR,
     #[cfg(feature = "huly")]
-    huly::OFFER,
+    huly::DESCRIPTOR,
 ];
 
-/// The lab process is this same program.
-#[cfg(feature = "lab")]
-pub(crate) fn lab_client(config: &Config) -> hawser_lab::LabClient {
-    hawser_lab::LabClient::new(&config.home, this_program())
+/// The services that this build leaves out and that have keys in `config.toml`. Those keys are
+/// accepted unread, so that one file serves every build.
+const LEFT_OUT: &[&str] = &[
+    #[cfg(not(feature = "hashlock"))]
+    "hashlock",
+    #[cfg(not(feature = "huly"))]
+    "huly",
+];
+
+/// Reads the configuration, with the sections and variables of `descriptors`.
+pub(crate) fn load_config(descriptors: &[ServiceDescriptor]) -> Result<Config, ConfigError> {
+    Config::load(&settings(descriptors))
 }
 
-/// The daemons that the configuration names at the time of asking.
-#[cfg(feature = "lab")]
-pub(crate) fn lab_programs() -> hawser_lab::Programs {
-    hawser_lab::Programs::new(this_program(), || {
-        let config = Config::load().map_err(|cause| ToolError::invalid_state(cause.to_string()));
-        Ok(config?.lab.programs)
-    })
+/// What the configuration must know of `descriptors`.
+pub(crate) fn settings(descriptors: &[ServiceDescriptor]) -> Vec<ServiceSettings> {
+    let built = descriptors.iter().map(|service| ServiceSettings {
+        name: service.name,
+        variables: service.variables,
+        check_section: service.check_section,
+        has_user_token: service.credential_header.is_some(),
+    });
+    let left_out = LEFT_OUT.iter().map(|name| ServiceSettings {
+        name,
+        variables: &[],
+        check_section: Some(|_| Vec::new()),
+        has_user_token: true,
+    });
+    built.chain(left_out).collect()
 }
 
-#[cfg(feature = "lab")]
-fn this_program() -> std::path::PathBuf {
-    std::env::current_exe().unwrap_or_else(|_| "hawser".into())
+/// Hawser's own variables and then those of `descriptors`, in the order in which they are shown.
+pub(crate) fn variables(
+    descriptors: &[ServiceDescriptor],
+) -> impl Iterator<Item = &'static Variable> {
+    variables::COMMON.iter().chain(descriptors.iter().flat_map(|service| service.variables))
 }
 
-/// The catalogue of the services that [`build`] gives.
-pub(crate) fn catalogue(
-    offers: &[Offer],
+/// The `named` services, or those for which `by_default` holds when none is named.
+pub(crate) fn select<'a>(
+    descriptors: &'a [ServiceDescriptor],
     named: &[String],
-    unnamed: impl Fn(&Offer) -> bool,
-    config: &Config,
-    selection: &Selection,
-) -> Result<Catalogue, ToolError> {
-    Catalogue::new(build(offers, named, unnamed, config)?, naming(named), selection)
+    by_default: impl Fn(&ServiceDescriptor) -> bool,
+) -> Result<Vec<&'a ServiceDescriptor>, ToolError> {
+    let known = || descriptors.iter().map(|service| service.name);
+    if let Some(unknown) = named.iter().find(|name| !known().any(|known| known == *name)) {
+        return Err(ToolError::validation(suggest::unknown("service", unknown, known())));
+    }
+    let is_selected = |service: &&ServiceDescriptor| match named {
+        [] => by_default(service),
+        _ => named.iter().any(|name| name == service.name),
+    };
+    Ok(descriptors.iter().filter(is_selected).collect())
 }
 
-/// Tools keep their bare names only when exactly one service is named, so that a name never
-/// depends on which credentials happen to be set.
+/// Builds the tools of `selected`.
+pub(crate) fn build(
+    selected: &[&ServiceDescriptor],
+    config: &Config,
+) -> Result<Vec<Service>, ToolError> {
+    // Whoever passes the flag believes that nothing real can happen, so it is never ignored.
+    if config.paper && !selected.iter().any(|service| service.has_paper_mode) {
+        let on_paper = ALL.iter().filter(|service| service.has_paper_mode);
+        let names: Vec<_> = on_paper.map(|service| service.name).collect();
+        return Err(ToolError::validation(match names.as_slice() {
+            [] => "--paper is for a service that this build leaves out.".to_owned(),
+            names => format!("--paper is for the service {} alone.", names.join(" or ")),
+        }));
+    }
+    selected.iter().map(|service| (service.build)(config)).collect()
+}
+
+/// How tools are named. They keep their bare names only when exactly one service is named, so
+/// that a name never depends on which credentials happen to be set.
 pub(crate) fn naming(named: &[String]) -> Naming {
     match named {
         [first, rest @ ..] if rest.iter().all(|name| name == first) => Naming::Bare,
         _ => Naming::Prefixed,
     }
-}
-
-/// The `named` services, or those that `unnamed` picks when there are none.
-pub(crate) fn build(
-    offers: &[Offer],
-    named: &[String],
-    unnamed: impl Fn(&Offer) -> bool,
-    config: &Config,
-) -> Result<Vec<Service>, ToolError> {
-    let known = || offers.iter().map(|offer| offer.name);
-    if let Some(unknown) = named.iter().find(|name| !known().any(|known| known == *name)) {
-        return Err(ToolError::validation(suggest::unknown("service", unknown, known())));
-    }
-    let is_chosen = |offer: &&Offer| match named {
-        [] => unnamed(offer),
-        _ => named.iter().any(|name| name == offer.name),
-    };
-    let chosen = || offers.iter().filter(is_chosen);
-    // Whoever passes the flag believes that nothing real can happen.
-    if config.paper && !chosen().any(|offer| offer.name == "hashlock") {
-        return Err(ToolError::validation("--paper is for the service hashlock alone."));
-    }
-    chosen().map(|offer| (offer.build)(config)).collect()
 }

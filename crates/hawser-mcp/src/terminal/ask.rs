@@ -2,16 +2,16 @@
 
 use std::io::{self, IsTerminal};
 
-use super::{STRONG, harmless, print_aside};
+use super::{STRONG, escape_controls, print_to_stderr};
 
 /// Whether a person can both see a question and type the answer.
-pub(crate) fn is_attended() -> bool {
+pub(crate) fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 /// Shows `question` and reads one line. The end of input is an empty answer.
 pub(crate) fn ask(question: &str) -> io::Result<String> {
-    print_aside(&format!("{STRONG}{}{STRONG:#} ", harmless(question)));
+    print_to_stderr(&format!("{STRONG}{}{STRONG:#} ", escape_controls(question)));
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     Ok(line.trim_end_matches(['\r', '\n']).to_owned())

@@ -1,4 +1,4 @@
-//! Output for people. Results carry other people's text, so all of it is made harmless first.
+//! Output for people. Results carry other people's text, so its control characters are escaped first.
 
 mod ask;
 mod outline;
@@ -12,18 +12,17 @@ use serde_json::Value;
 
 #[cfg(feature = "huly")]
 pub(crate) use ask::ask;
-pub(crate) use ask::{ask_yes_or_no, is_attended};
+pub(crate) use ask::{ask_yes_or_no, is_interactive};
 pub(crate) use outline::outline;
 pub(crate) use progress::ProgressLine;
 
 pub(crate) const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
 pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
-#[cfg(feature = "lab")]
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const ALARM: Style = AnsiColor::Red.on_default().bold();
 
-/// Writes to stdout, with styles only on a terminal. A reader that has left is no fault.
+/// Writes to stdout, with styles only on a terminal. A closed pipe is no error.
 pub(crate) fn print(text: &str) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -33,13 +32,13 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
 }
 
 /// Writes to stderr. If that fails, there is nowhere left to say so.
-pub(crate) fn print_aside(text: &str) {
+pub(crate) fn print_to_stderr(text: &str) {
     drop(anstream::stderr().write_all(text.as_bytes()));
 }
 
-/// `text` with whatever could steer a terminal or reorder a line spelt out, as JSON would spell
-/// it. Newlines stay.
-pub(crate) fn harmless(text: &str) -> String {
+/// Escapes control and bidirectional characters as JSON would, so that `text` cannot drive a
+/// terminal or reorder a line. Newlines stay.
+pub(crate) fn escape_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -52,9 +51,9 @@ pub(crate) fn harmless(text: &str) -> String {
     shown
 }
 
-/// Indented JSON that is harmless and still reads back as `value`.
+/// Indented JSON with escaped control characters, which still parses as `value`.
 pub(crate) fn json(value: &Value) -> String {
-    harmless(&format!("{value:#}\n"))
+    escape_controls(&format!("{value:#}\n"))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use hawser_core::JsonObject;
 use serde_json::Value;
 
-use super::{FAINT, NAME, harmless};
+use super::{FAINT, NAME, escape_controls};
 
 pub(crate) fn outline(result: &JsonObject) -> String {
     if result.is_empty() {
@@ -20,13 +20,13 @@ fn lines(value: &Value) -> Vec<String> {
         }
         Value::Object(_) | Value::Array(_) | Value::Null => vec![format!("{FAINT}none{FAINT:#}")],
         Value::String(text) if text.is_empty() => vec![format!("{FAINT}\"\"{FAINT:#}")],
-        Value::String(text) => harmless(text).split('\n').map(str::to_owned).collect(),
+        Value::String(text) => escape_controls(text).split('\n').map(str::to_owned).collect(),
         Value::Bool(_) | Value::Number(_) => vec![value.to_string()],
     }
 }
 
 fn object(fields: &JsonObject) -> Vec<String> {
-    let label = |key: &str| format!("{}:", harmless(key).replace('\n', " "));
+    let label = |key: &str| format!("{}:", escape_controls(key).replace('\n', " "));
     let beside = fields.iter().filter(|(_, value)| !is_nested(value));
     let width = beside.map(|(key, _)| label(key).chars().count()).max().unwrap_or(0);
     let mut shown = Vec::new();

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use hawser_core::Progress;
 
-use super::{FAINT, harmless, print_aside};
+use super::{FAINT, escape_controls, print_to_stderr};
 
 /// A line that wraps cannot be overwritten, so it stays short.
 const WIDTH: usize = 72;
@@ -27,8 +27,8 @@ impl ProgressLine {
     /// Overwrites with spaces, which also works where escape codes are turned off.
     pub(crate) fn say(self, text: &str) {
         if self.is_visible {
-            let text = harmless(text).replace('\n', " ");
-            print_aside(&format!("\r{FAINT}{text:WIDTH$.WIDTH$}{FAINT:#}\r"));
+            let text = escape_controls(text).replace('\n', " ");
+            print_to_stderr(&format!("\r{FAINT}{text:WIDTH$.WIDTH$}{FAINT:#}\r"));
         }
     }
 

@@ -103,6 +103,11 @@ fn only_the_token_on_loopback_from_the_pages_own_origin_gets_in() {
     }
     assert_eq!(&console.exchange(&format!("GET /{token}/api/decide"), &own, "")[9..12], "405");
     assert_eq!(&console.exchange(&format!("GET /{token}/../config.toml"), &own, "")[9..12], "404");
+    assert_eq!(&console.exchange(&format!("POST /{token}/main.js"), &own, "")[9..12], "405");
+    let redirect = console.exchange(&format!("GET /{token}"), &own, "");
+    assert!(redirect.contains(" 303 ") && redirect.contains(&format!("location: /{token}/\r\n")));
+    let long_body = " ".repeat(16 << 20);
+    assert_eq!(&console.exchange("POST /wrong/api/call", &own, &long_body)[9..12], "401");
 }
 
 #[test]
@@ -123,18 +128,19 @@ fn the_page_calls_the_labs_tools_through_the_argument_check_and_no_others() {
 }
 
 #[test]
-fn news_follows_the_lab_and_neither_starts_it_nor_holds_up_its_stop() {
+fn the_event_stream_follows_the_lab_and_neither_starts_it_nor_holds_up_its_stop() {
     let console = Console::start();
     let stream = console.send(&format!("GET /{}/api/news", console.token), &console.host(), "");
-    let mut news = BufReader::new(stream).lines().map(Result::unwrap);
-    let mut hear = |word: &str| assert!(news.any(|line| line == format!("data: \"{word}\"")));
-    hear("stopped");
+    let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+    let mut expect_event =
+        |word: &str| assert!(lines.any(|line| line == format!("data: \"{word}\"")));
+    expect_event("stopped");
     assert!(console.run("lab start").status.success());
-    hear("changed");
+    expect_event("changed");
     assert!(console.run("call lab create_network name=a").status.success());
-    hear("changed");
+    expect_event("changed");
     assert!(console.run("lab stop").status.success());
-    hear("stopped");
+    expect_event("stopped");
     assert_eq!(console.run("lab status").stdout, b"The lab is not running.\n");
 }
 

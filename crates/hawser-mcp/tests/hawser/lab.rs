@@ -292,7 +292,8 @@ fn a_scenario_gives_its_exit_code_a_report_and_a_command_its_network() {
     assert!(std::fs::read_to_string(&report).unwrap().contains("not YAML"));
     assert_eq!(run("main", &["--", "sh", "-c", script]).status.code(), Some(1));
     let report = std::fs::read_to_string(&report).unwrap();
-    assert!(report.contains(r#"name="a &lt;b&gt;" tests="1" failures="1""#), "{report}");
+    let suite = r#"name="a &lt;b&gt;" tests="1" skipped="0" errors="0" failures="1""#;
+    assert!(report.contains(suite) && report.contains(r#"s.yaml" line="4""#), "{report}");
     assert!(report.contains("line 4: chain is &quot;regtest&quot;"), "{report}");
     assert!(run("regtest", &["--keep"]).status.success());
     assert_eq!(home.0.path().join("networks").read_dir().unwrap().count(), 1);

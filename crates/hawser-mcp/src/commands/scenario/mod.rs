@@ -42,10 +42,12 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
-        let lab = catalogue(Backend::Process(services::lab_client(config).into()))?;
+        let lab = catalogue(Backend::Process(services::lab::client(config).into()))?;
         // From here on a signal does not end this process, so the network is always cleaned up.
-        let (stop, hang_up) = (platform::stop_signal()?, platform::hang_up()?);
-        let (line, cancellation) = (ProgressLine::new(), CancellationToken::new());
+        let stop = platform::stop_signal()?;
+        let hang_up = platform::hang_up()?;
+        let line = ProgressLine::new();
+        let cancellation = CancellationToken::new();
         let stopped = cancellation.clone();
         tokio::spawn(async move {
             tokio::select! { () = stop => {}, () = hang_up => {} }
@@ -58,7 +60,7 @@ impl Run {
         };
         line.clear();
         let mut report = outcome.inspect_err(|error| {
-            // Or an earlier run's report would stand.
+            // Written so that an earlier run's report is not taken for this one's.
             let mut report = Report::default();
             report.add_case("set-up", Some(error.message.clone()));
             self.write_junit(&report).ok();
@@ -141,7 +143,8 @@ impl Run {
 
     fn write_junit(&self, report: &Report) -> io::Result<()> {
         let Some(path) = &self.junit else { return Ok(()) };
-        std::fs::write(path, report.junit(&self.file)).map_err(|cause| {
+        let xml = report.junit(&self.file).map_err(io::Error::other)?;
+        std::fs::write(path, xml).map_err(|cause| {
             io::Error::other(format!("Could not write {}: {cause}.", path.display()))
         })
     }

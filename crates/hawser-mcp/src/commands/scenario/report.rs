@@ -1,10 +1,14 @@
 //! A run's report, for a terminal and as JUnit XML.
 
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::terminal::{ALARM, FAINT, GOOD, harmless};
+use crate::terminal::{ALARM, FAINT, GOOD, escape_controls};
 
+/// The result of `run_scenario`.
 #[derive(Default, Deserialize)]
 pub(super) struct Report {
     pub(super) passed: bool,
@@ -19,72 +23,80 @@ pub(super) struct Report {
 #[serde(default)]
 struct Step {
     name: String,
+    /// The line in the scenario file, or 0 for a case that is not in it.
     line: u64,
-    status: String,
+    status: Status,
     milliseconds: u64,
     message: String,
 }
 
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Passed,
+    Failed,
+    #[default]
+    Skipped,
+}
+
 impl Report {
-    /// For a network that came from a zip, and so has no steps.
+    /// The report for a network that came from a zip, and so has no steps.
     pub(super) fn without_steps(message: String, network: Value) -> Self {
         Self { passed: true, message, network, ..Self::default() }
     }
 
-    /// Adds something that is not a step of the file: its set-up, or the user's command.
+    /// Adds a case that is not a step of the file: its set-up, or the user's command.
     pub(super) fn add_case(&mut self, name: &str, failure: Option<String>) {
-        let status = if failure.is_some() { "failed" } else { "passed" }.to_owned();
-        let (name, message) = (name.to_owned(), failure.unwrap_or_default());
-        self.steps.push(Step { name, status, message, ..Step::default() });
+        self.steps.push(Step {
+            name: name.to_owned(),
+            status: if failure.is_some() { Status::Failed } else { Status::Passed },
+            message: failure.unwrap_or_default(),
+            ..Step::default()
+        });
     }
 
     pub(super) fn text(&self) -> String {
         let line = |step: &Step| {
-            let (name, time) = (harmless(&step.name), step.milliseconds);
-            match step.status.as_str() {
-                "passed" => format!("{GOOD}✓{GOOD:#} {name} {FAINT}{time} ms{FAINT:#}\n"),
-                "failed" => format!("{ALARM}✗{ALARM:#} {name}\n"),
-                _ => format!("{FAINT}- {name}{FAINT:#}\n"),
+            let name = escape_controls(&step.name);
+            let time = step.milliseconds;
+            match step.status {
+                Status::Passed => format!("{GOOD}✓{GOOD:#} {name} {FAINT}{time} ms{FAINT:#}\n"),
+                Status::Failed => format!("{ALARM}✗{ALARM:#} {name}\n"),
+                Status::Skipped => format!("{FAINT}- {name}{FAINT:#}\n"),
             }
         };
-        self.steps.iter().map(line).collect::<String>() + &harmless(&self.message) + "\n"
+        self.steps.iter().map(line).collect::<String>() + &escape_controls(&self.message) + "\n"
     }
 
-    pub(super) fn junit(&self, file: &str) -> String {
-        let (suite, file) = (escaped(self.name.as_deref().unwrap_or(file)), escaped(file));
-        let case = |Step { name, line, status, milliseconds, message }: &Step| {
-            let verdict = match status.as_str() {
-                "passed" => String::new(),
-                "failed" if *line == 0 => format!(r#"<failure message="{}"/>"#, escaped(message)),
-                "failed" => format!(r#"<failure message="line {line}: {}"/>"#, escaped(message)),
-                _ => "<skipped/>".to_owned(),
-            };
-            format!(
-                "    <testcase classname=\"{suite}\" name=\"{}\" file=\"{file}\" line=\"{line}\" \
-                 time=\"{}.{:03}\">{verdict}</testcase>\n",
-                escaped(name),
-                milliseconds / 1000,
-                milliseconds % 1000,
-            )
-        };
-        let count = |status: &str| self.steps.iter().filter(|step| step.status == status).count();
-        format!(
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  \
-             <testsuite name=\"{suite}\" tests=\"{}\" failures=\"{}\" skipped=\"{}\">\n{}  \
-             </testsuite>\n</testsuites>\n",
-            self.steps.len(),
-            count("failed"),
-            count("skipped"),
-            self.steps.iter().map(case).collect::<String>(),
-        )
+    /// The JUnit XML for the scenario in `file`.
+    pub(super) fn junit(&self, file: &str) -> Result<String, SerializeError> {
+        let name = self.name.as_deref().unwrap_or(file);
+        let mut suite = TestSuite::new(name);
+        suite.add_test_cases(self.steps.iter().map(|step| step.test_case(name, file)));
+        quick_junit::Report::unnamed().add_test_suite(suite).to_string()
     }
 }
 
-/// XML has no way to write most control characters, so they are spelt out.
-fn escaped(text: &str) -> String {
-    let entities =
-        [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("\n", "&#10;")];
-    entities
-        .iter()
-        .fold(harmless(text), |text, (character, entity)| text.replace(character, entity))
+impl Step {
+    fn test_case(&self, suite: &str, file: &str) -> TestCase {
+        let status = match self.status {
+            Status::Passed => TestCaseStatus::success(),
+            Status::Skipped => TestCaseStatus::skipped(),
+            Status::Failed => {
+                let message = match self.line {
+                    0 => self.message.clone(),
+                    line => format!("line {line}: {}", self.message),
+                };
+                let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+                // Also as the element's text, since an attribute loses its line breaks when read.
+                status.set_message(&message).set_description(&message);
+                status
+            }
+        };
+        let mut case = TestCase::new(&self.name, status);
+        case.set_classname(suite).set_time(Duration::from_millis(self.milliseconds));
+        case.extra.insert("file".into(), file.into());
+        case.extra.insert("line".into(), self.line.to_string().into());
+        case
+    }
 }

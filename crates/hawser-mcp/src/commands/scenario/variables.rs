@@ -1,4 +1,4 @@
-//! What the user's command is told of the network.
+//! The environment variables that describe a network to the user's command.
 
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ fn of_node(node: &Value) -> Vec<(String, String)> {
     let mut facts = Vec::new();
     for (field, suffix) in [("ports", "_port"), ("credentials", ""), ("paths", "")] {
         let entries = node[field].as_object().into_iter().flatten();
-        facts.extend(entries.map(|(key, value)| (in_words(key) + suffix, text(value))));
+        facts.extend(entries.map(|(key, value)| (split_camel_case(key) + suffix, text(value))));
     }
     let has_tls = matches!(node["implementation"].as_str(), Some("LND" | "litd" | "tapd"));
     let address = |port: &str| Some(format!("127.0.0.1:{}", node["ports"][port].as_u64()?));
@@ -32,8 +32,8 @@ fn of_node(node: &Value) -> Vec<(String, String)> {
     facts
 }
 
-/// `tlsCert` becomes `tls_Cert`.
-fn in_words(key: &str) -> String {
+/// Puts an underscore before each capital, so that `tlsCert` becomes `tls_Cert`.
+fn split_camel_case(key: &str) -> String {
     key.chars().flat_map(|it| it.is_uppercase().then_some('_').into_iter().chain([it])).collect()
 }
 

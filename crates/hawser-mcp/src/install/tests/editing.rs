@@ -168,11 +168,12 @@ fn only_a_client_of_plain_json_objects_to_more() {
         ("{\n// a\n}", Some("line 2: Claude Desktop takes plain JSON, and this is a comment")),
     ] {
         fs::write(&path, text).unwrap();
-        let objection = |client| ClientFile::open(client, path.clone()).unwrap().objection();
-        let found = objection(Client::ClaudeDesktop).map(|it| it.0);
+        let incompatibility =
+            |client| ClientFile::open(client, path.clone()).unwrap().incompatibility();
+        let found = incompatibility(Client::ClaudeDesktop).map(|it| it.0);
         assert_eq!(found.is_some(), expected.is_some(), "{found:?}");
         assert!(found.zip(expected).is_none_or(|(found, expected)| found.contains(expected)));
-        assert!(objection(Client::Zed).is_none());
+        assert!(incompatibility(Client::Zed).is_none());
     }
 }
 

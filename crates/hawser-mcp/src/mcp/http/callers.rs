@@ -1,16 +1,16 @@
-//! Who a request is from.
+//! Authentication: who a request is from.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use axum::http::HeaderMap;
 use hawser_core::ToolError;
-use hyper::header::{AUTHORIZATION, HeaderMap};
 use sha2::{Digest, Sha256};
 
-use super::oauth::OAuth;
+use super::oauth::{OAuth, VerifiedToken};
 use crate::config::{Config, Secret, User};
 
-/// The journal's name for the person who runs the server, on whichever way in.
+/// The journal's name for the person who runs the server, on any transport.
 const OWNER: &str = "local";
 
 #[derive(Clone)]
@@ -32,30 +32,43 @@ impl Caller {
     }
 }
 
-pub(super) enum Denial {
+/// Whether callers must send a token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Authentication {
+    Required,
+    /// `--no-auth`: every request is the owner's.
+    Off,
+}
+
+/// Why a request is not let in.
+pub(super) enum AuthError {
     NoToken,
-    /// What is wrong with it, to follow "The token".
+    /// What is wrong with the token, worded to follow "The token".
     BadToken(&'static str),
-    /// It lacks this scope.
-    Lacks(String),
-    /// The issuer's keys cannot be had.
+    /// The token lacks this scope.
+    InsufficientScope(String),
+    /// The issuer's keys cannot be fetched.
     Unverifiable(String),
 }
 
+/// A token's SHA-256.
+pub(super) type TokenDigest = [u8; 32];
+
 #[derive(Default)]
 pub(super) struct Callers {
-    /// Whom every request is from, when none is asked for a token.
+    /// The caller of every request, when authentication is off.
     anyone: Option<Arc<Caller>>,
     /// By the token's digest, so that the time a look-up takes says nothing of any token.
-    by_token: HashMap<[u8; 32], Arc<Caller>>,
+    by_token: HashMap<TokenDigest, Arc<Caller>>,
     by_subject: HashMap<String, Caller>,
     oauth: Option<OAuth>,
 }
 
 impl Callers {
-    pub(super) fn new(config: &Config, is_open: bool) -> Result<Self, ToolError> {
-        let (http, owner) = (&config.http, Arc::new(Caller::named(OWNER, None)));
-        if is_open {
+    pub(super) fn new(config: &Config, authentication: Authentication) -> Result<Self, ToolError> {
+        let http = &config.http;
+        let owner = Arc::new(Caller::named(OWNER, None));
+        if authentication == Authentication::Off {
             return Ok(Self { anyone: Some(owner), ..Self::default() });
         }
         let oauth = http.oauth.as_ref().map(|oauth| OAuth::new(oauth, config)).transpose()?;
@@ -106,16 +119,16 @@ impl Callers {
         self.oauth.as_ref()
     }
 
-    pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Denial> {
+    pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Arc<Caller>, AuthError> {
         if let Some(anyone) = &self.anyone {
             return Ok(anyone.clone());
         }
-        let token = bearer(headers).ok_or(Denial::NoToken)?;
+        let token = bearer(headers).ok_or(AuthError::NoToken)?;
         if let Some(caller) = self.by_token.get(&digest(token)) {
             return Ok(caller.clone());
         }
-        let oauth = self.oauth.as_ref().ok_or(Denial::BadToken("is not known"))?;
-        let (subject, has_write_scope) = oauth.verify(token).await?;
+        let oauth = self.oauth.as_ref().ok_or(AuthError::BadToken("is not known"))?;
+        let VerifiedToken { subject, has_write_scope } = oauth.verify(token).await?;
         let known = self.by_subject.get(&subject).cloned();
         let caller = known.unwrap_or_else(|| Caller::named(&format!("oauth:{subject}"), None));
         Ok(Arc::new(Caller { has_write_scope, ..caller }))
@@ -123,10 +136,9 @@ impl Callers {
 }
 
 pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    hawser_http::credentials(headers, "Bearer")
 }
 
-pub(super) fn digest(token: &str) -> [u8; 32] {
+pub(super) fn digest(token: &str) -> TokenDigest {
     Sha256::digest(token).into()
 }

@@ -1,6 +1,6 @@
 //! The server as an OAuth 2.1 resource: it takes access tokens that are JWTs signed by one issuer.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use hawser_core::ToolError;
@@ -8,21 +8,22 @@ use hawser_core::http::{Http, Method, Request, Url, is_loopback, origin};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Validation};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::callers::Denial;
-use super::lock;
+use super::callers::AuthError;
 use crate::config::{Config, OAuthConfig};
 
 /// Keys are fetched again after this long, so that a withdrawn one stops working.
-const FRESH: Duration = Duration::from_secs(5 * 60);
+const KEYS_REFRESH_AFTER: Duration = Duration::from_secs(5 * 60);
 /// While the issuer is down, its last keys hold for this long.
-const USABLE: Duration = Duration::from_secs(60 * 60);
+const KEYS_EXPIRE_AFTER: Duration = Duration::from_secs(60 * 60);
 /// Tokens that name unknown keys cannot make the server ask more often than this.
-const SHORTEST_GAP: Duration = Duration::from_secs(5);
+const MIN_FETCH_INTERVAL: Duration = Duration::from_secs(5);
 
+/// The issuer's keys, each with its id.
 type Keys = Arc<[(Option<String>, DecodingKey)]>;
 
 pub(super) struct OAuth {
@@ -31,8 +32,14 @@ pub(super) struct OAuth {
     jwks: Option<Url>,
     http: Http,
     keys: Mutex<Option<(Instant, Keys)>>,
-    /// When the keys were last asked for. Held while they are.
-    last_try: tokio::sync::Mutex<Option<Instant>>,
+    /// When the keys were last fetched. The lock is held during a fetch.
+    last_fetch: tokio::sync::Mutex<Option<Instant>>,
+}
+
+/// What a valid access token says of its bearer.
+pub(super) struct VerifiedToken {
+    pub(super) subject: String,
+    pub(super) has_write_scope: bool,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +49,7 @@ struct Claims {
     scope: Value,
     #[serde(default)]
     scp: Value,
-    /// The library skips a start time that it cannot read. This refuses it.
+    /// Declared so that a start time that is no number is refused. The library would ignore it.
     #[serde(rename = "nbf")]
     _not_before: Option<f64>,
 }
@@ -60,7 +67,7 @@ impl OAuth {
             config: oauth.clone(),
             http: Http::new(config.outbound.clone()),
             keys: Mutex::default(),
-            last_try: tokio::sync::Mutex::default(),
+            last_fetch: tokio::sync::Mutex::default(),
         })
     }
 
@@ -83,30 +90,34 @@ impl OAuth {
         })
     }
 
-    /// The token's subject, and whether it may write.
-    pub(super) async fn verify(&self, token: &str) -> Result<(String, bool), Denial> {
+    /// Checks a token's signature, claims and scopes.
+    pub(super) async fn verify(&self, token: &str) -> Result<VerifiedToken, AuthError> {
         let header =
-            jsonwebtoken::decode_header(token).or(Err(Denial::BadToken("is not known")))?;
+            jsonwebtoken::decode_header(token).or(Err(AuthError::BadToken("is not known")))?;
         // The token may choose its algorithm: the library holds it to the key's kind, and no
         // symmetric key is ever loaded.
         let mut rules = Validation::new(header.alg);
         rules.set_issuer(&[&self.config.issuer]);
         rules.set_audience(&[&self.config.audience]);
         rules.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
-        (rules.validate_nbf, rules.leeway) = (true, 30);
+        rules.validate_nbf = true;
+        rules.leeway = 30;
 
         let mut problem = "is not signed by the issuer";
         let keys = self.keys(&header.kid).await?;
         for (_, key) in keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid) {
             match jsonwebtoken::decode::<Claims>(token, key, &rules) {
-                Ok(data) => return self.grant(data.claims),
+                Ok(data) => return self.check_scopes(data.claims),
                 Err(error) => problem = describe(error.kind()).unwrap_or(problem),
             }
         }
-        Err(Denial::BadToken(problem))
+        Err(AuthError::BadToken(problem))
     }
 
-    fn grant(&self, Claims { sub, scope, scp, .. }: Claims) -> Result<(String, bool), Denial> {
+    fn check_scopes(
+        &self,
+        Claims { sub, scope, scp, .. }: Claims,
+    ) -> Result<VerifiedToken, AuthError> {
         let has = |wanted: &str| {
             [&scope, &scp].into_iter().any(|claim| match claim {
                 Value::Array(scopes) => scopes.iter().any(|scope| scope == wanted),
@@ -114,34 +125,38 @@ impl OAuth {
             })
         };
         match self.scopes() {
-            _ if sub.is_empty() => Err(Denial::BadToken("names no subject")),
-            [read, write] if has(read) || has(write) => Ok((sub, has(write))),
-            [read, _] => Err(Denial::Lacks(read.to_owned())),
+            _ if sub.is_empty() => Err(AuthError::BadToken("names no subject")),
+            [read, write] if has(read) || has(write) => {
+                Ok(VerifiedToken { subject: sub, has_write_scope: has(write) })
+            }
+            [read, _] => Err(AuthError::InsufficientScope(read.to_owned())),
         }
     }
 
-    async fn keys(&self, wanted: &Option<String>) -> Result<Keys, Denial> {
+    /// The issuer's keys, fetched again if they are old or lack the `wanted` id.
+    async fn keys(&self, wanted: &Option<String>) -> Result<Keys, AuthError> {
         let known =
-            |age| lock(&self.keys).clone().filter(|(at, _)| at.elapsed() < age).map(|it| it.1);
+            |age| self.keys.lock().clone().filter(|(at, _)| at.elapsed() < age).map(|it| it.1);
         let has_wanted = |keys: &Keys| wanted.is_none() || keys.iter().any(|(id, _)| id == wanted);
-        if let Some(keys) = known(FRESH).filter(has_wanted) {
+        if let Some(keys) = known(KEYS_REFRESH_AFTER).filter(has_wanted) {
             return Ok(keys);
         }
-        let mut last_try = match (self.last_try.try_lock(), known(USABLE).filter(has_wanted)) {
-            (Ok(turn), _) => turn,
-            // A slow issuer holds up one request, not all of them.
-            (Err(_), Some(keys)) => return Ok(keys),
-            (Err(_), None) => self.last_try.lock().await,
-        };
-        if last_try.is_none_or(|at| at.elapsed() >= SHORTEST_GAP) {
+        let mut last_fetch =
+            match (self.last_fetch.try_lock(), known(KEYS_EXPIRE_AFTER).filter(has_wanted)) {
+                (Ok(guard), _) => guard,
+                // A slow issuer holds up one request, not all of them.
+                (Err(_), Some(keys)) => return Ok(keys),
+                (Err(_), None) => self.last_fetch.lock().await,
+            };
+        if last_fetch.is_none_or(|at| at.elapsed() >= MIN_FETCH_INTERVAL) {
             match self.fetch_keys().await {
-                Ok(keys) => *lock(&self.keys) = Some((Instant::now(), keys)),
+                Ok(keys) => *self.keys.lock() = Some((Instant::now(), keys)),
                 Err(cause) => tracing::warn!(%cause, "the issuer's keys were not fetched"),
             }
-            *last_try = Some(Instant::now());
+            *last_fetch = Some(Instant::now());
         }
-        known(USABLE).ok_or_else(|| {
-            Denial::Unverifiable(
+        known(KEYS_EXPIRE_AFTER).ok_or_else(|| {
+            AuthError::Unverifiable(
                 "The token cannot be checked: the issuer's keys cannot be had.".into(),
             )
         })
@@ -172,7 +187,8 @@ impl OAuth {
 
     /// Where OpenID Connect, or else RFC 8414, says that the keys are.
     async fn discover(&self) -> Result<Url, String> {
-        let (mut url, path) = (self.issuer.clone(), self.issuer.path().trim_end_matches('/'));
+        let mut url = self.issuer.clone();
+        let path = self.issuer.path().trim_end_matches('/');
         url.set_path(&format!("{path}/.well-known/openid-configuration"));
         let mut metadata = self.fetch(url.clone()).await;
         if metadata.is_err() {
@@ -188,7 +204,8 @@ impl OAuth {
     }
 
     async fn fetch(&self, url: Url) -> Result<Value, String> {
-        let (host, request) = (origin(&url), Request::new(Method::GET, url).body_cap(1 << 20));
+        let host = origin(&url);
+        let request = Request::new(Method::GET, url).body_cap(1 << 20);
         let answer = self.http.read(&request).await.map_err(|failure| failure.to_string())?;
         let json = serde_json::from_slice(&answer.body).ok().filter(|_| answer.status.is_success());
         json.ok_or_else(|| format!("{host} gave no JSON, with status {}", answer.status))

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 
 use crate::platform::{Reader, Writer};
 
-pub(in crate::mcp) const LONGEST_LINE: usize = 16 << 20;
+pub(in crate::mcp) const MAX_LINE_BYTES: usize = 16 << 20;
 
 pub(super) enum Line {
     Whole(Vec<u8>),
@@ -35,7 +35,7 @@ impl Lines {
             let newline = arrived.iter().position(|byte| *byte == b'\n');
             let piece = &arrived[..newline.unwrap_or(arrived.len())];
             match self.partial.get_or_insert(Line::Whole(Vec::new())) {
-                Line::Whole(line) if line.len() + piece.len() <= LONGEST_LINE => {
+                Line::Whole(line) if line.len() + piece.len() <= MAX_LINE_BYTES => {
                     line.extend_from_slice(piece);
                 }
                 line => *line = Line::TooLong,

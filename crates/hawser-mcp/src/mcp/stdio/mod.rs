@@ -1,27 +1,30 @@
 //! MCP over a pair of byte streams, one message a line.
 
+mod client;
 mod lines;
 mod transport;
 
 use std::io;
 use std::sync::Arc;
 
+use rmcp::service::RunningService;
 use rmcp::{Peer, RoleServer};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
-use crate::menu::Menu;
+use crate::listing::ToolListing;
 use crate::platform::{Reader, Writer};
+use client::StdioClient;
 use transport::LineTransport;
 
 #[cfg(test)]
-pub(super) use lines::LONGEST_LINE;
+pub(super) use lines::MAX_LINE_BYTES;
 
 /// Serves until the input ends, the output closes or `stop` resolves, and then until every call
 /// under way has finished and its answer is written.
 pub(crate) async fn serve(
-    menu: Menu,
+    listing: ToolListing,
     (reader, writer): (Reader, Writer),
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
@@ -31,10 +34,7 @@ pub(crate) async fn serve(
         let stopping = stopping.clone();
         async move { lines::write_all(queue, writer).await.inspect_err(|_| stopping.cancel()) }
     });
-    let handler = Handler::new(Arc::new(menu), stopping.clone());
-    let transport = LineTransport::new(reader, outbox, stopping.clone(), handler.deaf.clone());
-    // The SDK's own opening would bind the connection to the era of its first request.
-    let service = rmcp::service::serve_directly(handler, transport, None);
+    let service = connect(listing, reader, outbox, stopping.clone());
     let mut serving = std::pin::pin!(service.waiting());
     tokio::select! {
         ended = &mut serving => ended?,
@@ -50,12 +50,25 @@ pub(crate) async fn serve(
 }
 
 /// The peer of a connection that is already over. The SDK makes a peer in no other way.
-pub(super) fn idle_peer(menu: Menu) -> Peer<RoleServer> {
-    let (unused, (outbox, _)) = (CancellationToken::new(), mpsc::unbounded_channel());
-    let handler = Handler::new(Arc::new(menu), unused.clone());
+pub(super) fn idle_peer(listing: ToolListing) -> Peer<RoleServer> {
+    let (outbox, _) = mpsc::unbounded_channel();
+    connect(listing, Box::new(tokio::io::empty()), outbox, CancellationToken::new()).peer().clone()
+}
+
+/// Starts the SDK's message loop on the lines of `reader`. Its own lines go to `outbox`.
+fn connect(
+    listing: ToolListing,
+    reader: Reader,
+    outbox: mpsc::UnboundedSender<Vec<u8>>,
+    stopping: CancellationToken,
+) -> RunningService<RoleServer, Handler> {
+    let cancel_elicitation = stopping.child_token();
     let transport =
-        LineTransport::new(Box::new(tokio::io::empty()), outbox, unused.clone(), unused);
-    rmcp::service::serve_directly(handler, transport, None).peer().clone()
+        LineTransport::new(reader, outbox, stopping.clone(), cancel_elicitation.clone());
+    let client = Arc::new(StdioClient { cancel_elicitation });
+    let handler = Handler { listing: Arc::new(listing), stopping, client };
+    // The SDK's own handshake would bind the connection to the revision of its first request.
+    rmcp::service::serve_directly(handler, transport, None)
 }
 
 fn client_left(cause: &io::Error) -> bool {

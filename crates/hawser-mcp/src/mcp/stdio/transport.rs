@@ -14,8 +14,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::lines::{LONGEST_LINE, Line, Lines};
-use crate::mcp::decode::{self, Refusal, refusal};
+use super::lines::{Line, Lines, MAX_LINE_BYTES};
+use crate::mcp::decode::{self, ErrorReply, error_reply};
 use crate::platform::Reader;
 
 pub(super) struct LineTransport {
@@ -24,7 +24,7 @@ pub(super) struct LineTransport {
     outbox: mpsc::UnboundedSender<Vec<u8>>,
     stopping: CancellationToken,
     /// Cancelled at the end of the input, after which no question gets its answer.
-    deaf: CancellationToken,
+    cancel_elicitation: CancellationToken,
     /// Counts requests until their handlers return, cancelled ones included.
     running: TaskTracker,
     unanswered: HashSet<RequestId>,
@@ -36,17 +36,17 @@ impl LineTransport {
         reader: Reader,
         outbox: mpsc::UnboundedSender<Vec<u8>>,
         stopping: CancellationToken,
-        deaf: CancellationToken,
+        cancel_elicitation: CancellationToken,
     ) -> Self {
         let running = TaskTracker::new();
-        // Closed, it still counts, and `wait` resolves whenever the count is zero.
+        // A closed tracker still counts, and `wait` resolves whenever the count is zero.
         running.close();
         Self {
             lines: Lines::new(reader),
             has_input: true,
             outbox,
             stopping,
-            deaf,
+            cancel_elicitation,
             running,
             unanswered: HashSet::new(),
             is_initialized: false,
@@ -61,22 +61,23 @@ impl LineTransport {
         Ok(())
     }
 
+    /// Tracks an incoming message, or refuses it.
     fn admit(
         &mut self,
         mut message: ClientJsonRpcMessage,
-    ) -> Result<ClientJsonRpcMessage, Refusal> {
+    ) -> Result<ClientJsonRpcMessage, ErrorReply> {
         match &mut message {
             JsonRpcMessage::Request(JsonRpcRequest { id, request, .. }) => {
-                if let Some(objection) = self.objection(id, request) {
-                    return Err(refusal(Some(id.clone()), objection));
+                if let Some(error) = self.reason_to_refuse(id, request) {
+                    return Err(error_reply(Some(id.clone()), error));
                 }
                 self.is_initialized |= matches!(request, ClientRequest::InitializeRequest(_));
                 self.unanswered.insert(id.clone());
                 // Extensions move into the handler's context, and are dropped with it.
                 request.extensions_mut().insert(self.running.token());
             }
-            JsonRpcMessage::Notification(notice) => {
-                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
+            JsonRpcMessage::Notification(posted) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &posted.notification
                     && let Some(id) = &cancelled.params.request_id
                 {
                     self.unanswered.remove(id);
@@ -87,7 +88,7 @@ impl LineTransport {
         Ok(message)
     }
 
-    fn objection(&self, id: &RequestId, request: &ClientRequest) -> Option<ErrorData> {
+    fn reason_to_refuse(&self, id: &RequestId, request: &ClientRequest) -> Option<ErrorData> {
         let needs_no_revision = matches!(request.method(), "initialize" | "ping");
         if self.stopping.is_cancelled() {
             let message = "The server is stopping, and did not run this request.";
@@ -109,9 +110,9 @@ impl LineTransport {
     }
 }
 
-fn decode(line: Line) -> Result<Option<ClientJsonRpcMessage>, Refusal> {
+fn decode(line: Line) -> Result<Option<ClientJsonRpcMessage>, ErrorReply> {
     let Line::Whole(line) = line else {
-        let most = LONGEST_LINE >> 20;
+        let most = MAX_LINE_BYTES >> 20;
         return Err(decode::invalid(None, format!("A message may be {most} MiB at most.")));
     };
     decode::message(&line)
@@ -147,13 +148,13 @@ impl Transport<RoleServer> for LineTransport {
             let line = line.inspect_err(|cause| tracing::warn!(%cause, "the input failed"));
             let Ok(Some(line)) = line else {
                 self.has_input = false;
-                self.deaf.cancel();
+                self.cancel_elicitation.cancel();
                 break;
             };
             match decode(line).and_then(|message| message.map(|m| self.admit(m)).transpose()) {
                 Ok(Some(message)) => return Some(message),
                 Ok(None) => {}
-                Err(refusal) => drop(self.write(&JsonRpcMessage::Error(*refusal))),
+                Err(reply) => drop(self.write(&JsonRpcMessage::Error(*reply))),
             }
         }
         self.running.wait().await;

@@ -75,3 +75,11 @@ async fn a_slow_call_holds_up_no_other_and_keeps_its_id() {
     assert_eq!(client.ask(call(1, "echo", json!({}))).await["error"]["code"], -32600);
     assert_eq!(client.hang_up().await[0]["result"]["structuredContent"]["counted"], 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_listing_leaves_output_schemas_out() {
+    assert!(fixture::toy().tools[0].output_schema().is_some());
+    let listing = Client::start().ask(modern(1, "tools/list", json!({}))).await;
+    assert_eq!(listing["result"]["tools"][0]["name"], "echo");
+    assert_eq!(listing["result"]["tools"][0].get("outputSchema"), None);
+}

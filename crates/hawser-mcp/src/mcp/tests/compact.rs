@@ -1,7 +1,9 @@
 use super::*;
 
 fn compact(selection: Selection) -> Client {
-    Client::serving(Menu::new(vec![fixture::toy()], Naming::Prefixed, &selection, None).unwrap())
+    let built = vec![fixture::toy()];
+    let listing = ToolListing::new(&[&fixture::TOY], built, Naming::Prefixed, &selection, None);
+    Client::serving(listing.unwrap())
 }
 
 fn names(tools: &Value) -> Vec<&str> {

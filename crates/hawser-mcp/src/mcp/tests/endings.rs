@@ -78,6 +78,6 @@ async fn when_the_output_closes_writes_finish_and_the_server_ends() {
     drop(output);
     let requests = format!("{}\n{}\n", call(1, "extra", json!({})), call(2, "echo", json!({})));
     input.write_all(requests.as_bytes()).await.unwrap();
-    timeout(PATIENCE, server).await.unwrap().unwrap().unwrap();
+    timeout(ANSWER_TIMEOUT, server).await.unwrap().unwrap().unwrap();
     assert!(finished.is_cancelled());
 }

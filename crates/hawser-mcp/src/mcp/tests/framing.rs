@@ -1,6 +1,6 @@
 //! Lines that are not the tidy JSON-RPC of the specification.
 
-use super::super::stdio::LONGEST_LINE;
+use super::super::stdio::MAX_LINE_BYTES;
 use super::*;
 
 /// Sends `line`, expects an error, and checks that the connection outlives it.
@@ -56,7 +56,7 @@ async fn json_that_is_no_request_is_an_invalid_request() {
 
 #[tokio::test(start_paused = true)]
 async fn a_line_past_the_limit_is_refused_once() {
-    assert!(refused(vec![b'a'; LONGEST_LINE + 100_000], -32600, None).await.contains("16 MiB"));
+    assert!(refused(vec![b'a'; MAX_LINE_BYTES + 100_000], -32600, None).await.contains("16 MiB"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -19,9 +19,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::fixture;
-use crate::menu::Menu;
+use crate::listing::ToolListing;
 
-const PATIENCE: Duration = Duration::from_secs(3600);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// The record of a tool that a test brings along.
 const EXTRA: About = About {
@@ -51,15 +51,18 @@ impl Client {
     fn start_with(extra: Option<Tool>) -> Self {
         let mut service = fixture::toy();
         service.tools.extend(extra);
-        Self::serving(Menu::new(vec![service], Naming::Bare, &Selection::default(), None).unwrap())
+        let all = Selection::default();
+        Self::serving(
+            ToolListing::new(&[&fixture::TOY], vec![service], Naming::Bare, &all, None).unwrap(),
+        )
     }
 
-    fn serving(menu: Menu) -> Self {
+    fn serving(listing: ToolListing) -> Self {
         let (input, reader) = tokio::io::duplex(1 << 16);
         let (writer, output) = tokio::io::duplex(1 << 16);
         let signal = CancellationToken::new();
         let stop = signal.clone().cancelled_owned();
-        let server = super::serve_lines(menu, (Box::new(reader), Box::new(writer)), stop);
+        let server = super::serve_stdio(listing, (Box::new(reader), Box::new(writer)), stop);
         Self { input, output: BufReader::new(output).lines(), signal, server: tokio::spawn(server) }
     }
 
@@ -72,7 +75,7 @@ impl Client {
     }
 
     async fn next(&mut self) -> Option<Value> {
-        let line = timeout(PATIENCE, self.output.next_line()).await.unwrap().unwrap();
+        let line = timeout(ANSWER_TIMEOUT, self.output.next_line()).await.unwrap().unwrap();
         line.map(|line| serde_json::from_str(&line).unwrap())
     }
 
@@ -117,7 +120,7 @@ impl Client {
         while let Some(message) = self.next().await {
             answers.extend(message.get("method").is_none().then_some(message));
         }
-        timeout(PATIENCE, self.server).await.unwrap().unwrap().unwrap();
+        timeout(ANSWER_TIMEOUT, self.server).await.unwrap().unwrap().unwrap();
         answers
     }
 }

@@ -70,6 +70,35 @@ fn host_and_origin_are_each_checked() {
 }
 
 #[test]
+fn each_route_answers_only_its_own_methods() {
+    let server = Server::start("hashlock --paper", "", &[("HAWSER_TOKEN", "right")]);
+    for (line, token, status, allow) in [
+        ("GET /mcp", "wrong", 401, ""),
+        ("GET /mcp/", "right", 405, "POST"),
+        ("DELETE /mcp", "right", 405, "POST"),
+        ("POST /metrics", "right", 405, "GET"),
+        ("HEAD /metrics/", "right", 200, ""),
+        ("HEAD /health/", "wrong", 200, ""),
+        ("POST /health", "right", 404, ""),
+        ("GET /.well-known/oauth-protected-resource/mcp", "right", 404, ""),
+        ("GET /", "wrong", 404, ""),
+    ] {
+        let response = server.request(line).by(token).send();
+        assert_eq!((response.status, &*response.header("allow")), (status, allow), "{line}");
+    }
+    assert_eq!(server.request("GET /health").with("host", "probe.example").send().status, 200);
+}
+
+#[test]
+fn a_refused_client_can_finish_a_long_body_and_read_why() {
+    let server = Server::start("hashlock --paper", "", &[("HAWSER_TOKEN", "right")]);
+    let long = || server.post(" ".repeat(16 << 20));
+    assert_eq!(long().send().status, 401);
+    assert_eq!(long().by("right").with("host", "other.example.com").send().status, 403);
+    assert_eq!(long().by("right").with("origin", "https://other.example.com").send().status, 403);
+}
+
+#[test]
 fn each_limit_refuses_clearly_and_only_the_caller_who_met_it() {
     let fake = Fake::start().unwrap();
     let limits = "[http]\nmax_body_bytes = 2000\nrequests_per_minute = 1\n";
@@ -116,6 +145,7 @@ fn files_stay_in_their_folder_and_commands_stay_unset() {
     assert!(dial.outcome().to_string().contains("off over HTTP"));
     for (tool, arguments) in [
         ("start_network", json!({"networkId": 1, "exposePorts": "true"})),
+        ("run_scenario", json!({"yaml": "version: 1", "exposePorts": true})),
         ("import_network_from_zip", json!({"path": "a.zip", "keepCustom": true})),
         (
             "add_litd_session",
@@ -138,6 +168,9 @@ fn the_apps_tools_cannot_be_reached_around_the_confinement() {
         Server::start("polar --no-auth", "", &[("POLAR_MCP_PORT", &nobody.port().to_string())]);
     let call = json!({"tool": "export_network_to_zip", "arguments": {"outputPath": "/x.zip"}});
     assert!(server.call("call_app_tool", call).outcome().to_string().contains("off over HTTP"));
+    let command = json!({"networkId": 1, "nodeName": "alice", "command": "true"});
+    let refusal = server.call("update_node_command", command).outcome().to_string();
+    assert!(refusal.contains("cannot be set over HTTP"), "{refusal}");
 }
 
 #[test]

@@ -52,12 +52,18 @@ impl Issuer {
     }
 
     fn server(&self) -> Server {
+        self.server_with_listing("full")
+    }
+
+    fn server_with_listing(&self, listing: &str) -> Server {
         let config = format!(
             "[http.oauth]\nissuer = '{}'\naudience = '{AUDIENCE}'\n\
              [[http.users]]\nname = 'ada'\nsubject = 'u-1'",
             self.url
         );
-        Server::start("hashlock --paper --public-url https://mcp.example.com", &config, &[])
+        let line =
+            format!("hashlock --paper --listing {listing} --public-url https://mcp.example.com");
+        Server::start(&line, &config, &[])
     }
 
     fn unsigned(&self, header: Value, changes: &Value) -> String {
@@ -105,6 +111,21 @@ fn a_client_is_led_to_the_issuer_and_held_to_its_scopes() {
     let callers: Vec<_> =
         log["writes"].as_array().unwrap().iter().map(|it| &it["caller"]).collect();
     assert_eq!(callers, ["oauth:local", "ada"]);
+}
+
+#[test]
+fn the_scope_follows_the_tool_and_not_the_gateway_that_calls_it() {
+    let issuer = Issuer::start(1);
+    let server = issuer.server_with_listing("compact");
+    let reader = issuer.token(1, &json!({"scope": "hawser:read"}));
+    for (gateway, arguments, status) in [
+        ("find_tools", json!({"query": "request a quote"}), 200),
+        ("call_destructive", json!({"name": "whoami"}), 200),
+        ("call_destructive", json!({"name": "create_rfq", "arguments": order()}), 403),
+    ] {
+        assert_eq!(server.call(gateway, arguments).by(&reader).send().status, status, "{gateway}");
+    }
+    assert_eq!(crate::json_of(hawser(&server.home, &["log", "--json"]), 0)["writes"], json!([]));
 }
 
 #[test]

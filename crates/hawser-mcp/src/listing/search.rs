@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::words::{self, Vocabulary};
 
-/// How soon more of the same word stops counting, and how much a long text is marked down.
+/// BM25's `k1`: how soon more of the same word stops counting.
 const SATURATION: f64 = 1.2;
+/// BM25's `b`: how much a long text is marked down.
 const LENGTH_PENALTY: f64 = 0.5;
 const NAME_WEIGHT: f64 = 4.0;
 const ARGUMENT_WEIGHT: f64 = 0.3;
-/// For a request that has every word of a tool's name.
+/// The bonus for a request that has every word of a tool's name.
 const WHOLE_NAME_BONUS: f64 = 2.0;
 
 struct Document {
@@ -39,11 +40,11 @@ impl Index {
     /// The positions of the entries that match at all, best first.
     pub(super) fn rank(&self, query: &str) -> Vec<usize> {
         let mut scores = vec![0.0; self.documents.len()];
-        let terms = self.vocabulary.read(query);
+        let terms = self.vocabulary.expand(query);
         for (term, weight) in &terms {
-            let worth = weight * self.rarity(term);
+            let query_weight = weight * self.idf(term);
             for (score, document) in scores.iter_mut().zip(&self.documents) {
-                *score += worth * self.strength(document, term);
+                *score += query_weight * self.term_frequency(document, term);
             }
         }
         for (score, document) in scores.iter_mut().zip(&self.documents) {
@@ -59,14 +60,17 @@ impl Index {
         ranked
     }
 
-    /// A mention among the arguments makes a word only a little more common.
-    fn rarity(&self, term: &str) -> f64 {
+    /// A term's inverse document frequency. A mention among the arguments counts only a little.
+    fn idf(&self, term: &str) -> f64 {
         let weights = self.documents.iter().filter_map(|document| document.weights.get(term));
-        let holders: f64 = weights.map(|weight| weight.min(1.0)).sum();
-        (1.0 + (self.documents.len() as f64 - holders + 0.5) / (holders + 0.5)).ln()
+        let documents_with_term: f64 = weights.map(|weight| weight.min(1.0)).sum();
+        (1.0 + (self.documents.len() as f64 - documents_with_term + 0.5)
+            / (documents_with_term + 0.5))
+            .ln()
     }
 
-    fn strength(&self, document: &Document, term: &str) -> f64 {
+    /// A term's weighted frequency in a document, saturated and adjusted for its length.
+    fn term_frequency(&self, document: &Document, term: &str) -> f64 {
         let weight = document.weights.get(term).copied().unwrap_or_default();
         let length = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * document.length / self.mean_length;
         weight / (weight + SATURATION * length)

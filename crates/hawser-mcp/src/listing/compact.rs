@@ -2,20 +2,20 @@
 //! reads through and still ask before the rest.
 
 use hawser_core::{
-    About, CallError, Effect, Entry, ErrorCode, Id, JsonObject, Output, Reach, Schema, ToolError,
-    suggest,
+    About, CallError, Catalogue, Effect, Entry, ErrorCode, Format, Id, Json, JsonObject, Output,
+    Reach, Schema, ToolError, suggest,
 };
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::search::Index;
-use super::{Menu, Route};
+use super::{Route, ToolListing};
 
-const USUAL_MATCHES: usize = 5;
+const DEFAULT_MATCHES: usize = 5;
 
-/// In rising order of what they may do.
+/// A tool of the compact listing. The variants are in rising order of what they may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Gateway {
     Find,
@@ -24,8 +24,9 @@ pub(crate) enum Gateway {
     Destructive,
 }
 
+/// The arguments of `find_tools`.
 #[derive(Deserialize, JsonSchema)]
-struct Find {
+pub(crate) struct Search {
     /// What you want to do, in plain words, or a tool's name.
     query: Id,
     /// Search only this service.
@@ -35,6 +36,7 @@ struct Find {
     limit: Option<usize>,
 }
 
+/// The arguments of the three tools that call another.
 #[derive(Deserialize, JsonSchema)]
 struct Forward {
     /// The tool's name, as find_tools gave it.
@@ -51,7 +53,7 @@ impl Gateway {
         Self::ALL.into_iter().find(|gateway| gateway.about().name == name)
     }
 
-    /// The least that can call `entry`.
+    /// The least powerful gateway that can call `entry`.
     pub(super) fn of(entry: &Entry) -> Self {
         match entry.tool.about().effect {
             Effect::Read => Self::Read,
@@ -94,16 +96,20 @@ impl Gateway {
     }
 
     pub(crate) fn schema(self) -> Schema {
-        if self == Self::Find { Schema::of::<Find>() } else { Schema::of::<Forward>() }
+        if self == Self::Find { Schema::of::<Search>() } else { Schema::of::<Forward>() }
     }
 
-    pub(super) fn route(self, menu: &Menu, mut arguments: Value) -> Result<Route<'_>, ToolError> {
+    pub(super) fn route(
+        self,
+        catalogue: &Catalogue,
+        mut arguments: Value,
+    ) -> Result<Route<'_>, ToolError> {
         if self == Self::Find {
-            return find(menu, self.read(arguments)?).map(Route::Found);
+            return self.parse(arguments).map(Route::Search);
         }
         let inner = arguments.as_object_mut().and_then(|fields| fields.remove("arguments"));
-        let Forward { name, .. } = self.read(arguments)?;
-        let entry = menu.catalogue.find(&name).map_err(|error| match error {
+        let Forward { name, .. } = self.parse(arguments)?;
+        let entry = catalogue.find(&name).map_err(|error| match error {
             CallError::Failed(error) => error,
             CallError::UnknownTool(message) => {
                 ToolError::new(ErrorCode::NotFound, message).hint("Search with find_tools.")
@@ -111,14 +117,15 @@ impl Gateway {
         })?;
         let needed = Self::of(entry);
         if needed > self {
-            let (given, needed) = (self.about().name, needed.about().name);
+            let given = self.about().name;
+            let needed = needed.about().name;
             let message = format!("{name} does more than {given} allows. Nothing was changed.");
             return Err(ToolError::validation(message).hint(format!("Run it with {needed}.")));
         }
-        Ok(Route::To(entry, inner.unwrap_or_default()))
+        Ok(Route::Tool(entry, inner.unwrap_or_default()))
     }
 
-    fn read<Input: DeserializeOwned>(self, arguments: Value) -> Result<Input, ToolError> {
+    fn parse<Input: DeserializeOwned>(self, arguments: Value) -> Result<Input, ToolError> {
         let refuse = |problem| {
             ToolError::validation(format!(
                 "Invalid arguments for {}: {problem}.",
@@ -132,35 +139,59 @@ impl Gateway {
     }
 }
 
-fn find(menu: &Menu, Find { query, service, limit }: Find) -> Result<Output, ToolError> {
-    let services = || menu.guides.iter().map(|(name, _)| *name);
-    if let Some(unknown) = service.as_deref().filter(|name| !services().any(|it| it == *name)) {
-        return Err(ToolError::validation(suggest::unknown("service", unknown, services())));
-    }
-    let entries: Vec<_> = menu.catalogue.entries().collect();
-    let ranked = menu.index.get_or_init(|| Index::new(&entries)).rank(&query);
-    let mut matches: Vec<_> = ranked.into_iter().map(|position| entries[position]).collect();
-    let is_wanted = |entry: &&Entry| service.as_deref().is_none_or(|name| name == entry.service);
-    matches.retain(is_wanted);
-    matches.truncate(limit.unwrap_or(USUAL_MATCHES));
+/// The result of `find_tools`.
+#[derive(Serialize, JsonSchema)]
+struct SearchResult<'a> {
+    tools: Vec<FoundTool<'a>>,
+    /// The names of the rest. A search by words misses wording that it does not know, where a
+    /// model that reads names does not.
+    other_tools: Vec<&'a str>,
+    /// The instructions of the best match's service.
+    guide: Option<&'static str>,
+}
 
-    let describe = |entry: &&Entry| {
-        json!({
-            "name": entry.name,
-            "call_with": Gateway::of(entry).about().name,
-            "description": entry.tool.about().description,
-            "inputSchema": **entry.tool.schema().listed(),
+#[derive(Serialize, JsonSchema)]
+struct FoundTool<'a> {
+    name: &'a str,
+    call_with: &'static str,
+    description: &'static str,
+    #[serde(rename = "inputSchema")]
+    input_schema: &'a JsonObject,
+}
+
+impl<'a> FoundTool<'a> {
+    fn of(entry: &'a Entry) -> Self {
+        Self {
+            name: &entry.name,
+            call_with: Gateway::of(entry).about().name,
+            description: entry.tool.about().description,
+            input_schema: entry.tool.schema().listed(),
+        }
+    }
+}
+
+impl ToolListing {
+    /// Runs `find_tools`.
+    pub(crate) fn search(&self, search: Search) -> Result<Output, ToolError> {
+        let Search { query, service, limit } = search;
+        let known = || self.descriptors().map(|service| service.name);
+        if let Some(unknown) = service.as_deref().filter(|name| !known().any(|it| it == *name)) {
+            return Err(ToolError::validation(suggest::unknown("service", unknown, known())));
+        }
+        let entries: Vec<_> = self.catalogue.entries().collect();
+        let ranked = self.index.get_or_init(|| Index::new(&entries)).rank(&query);
+        let is_wanted =
+            |entry: &&Entry| service.as_deref().is_none_or(|name| name == entry.service);
+        let ranked = ranked.into_iter().map(|position| entries[position]).filter(is_wanted);
+        let matches: Vec<_> = ranked.take(limit.unwrap_or(DEFAULT_MATCHES)).collect();
+
+        let names = entries.iter().copied().filter(is_wanted).map(|entry| entry.name.as_str());
+        let best = matches.first().map(|entry| entry.service);
+        let best = self.services.iter().find(|service| Some(service.descriptor.name) == best);
+        Json::output(SearchResult {
+            tools: matches.iter().copied().map(FoundTool::of).collect(),
+            other_tools: names.filter(|name| matches.iter().all(|it| it.name != *name)).collect(),
+            guide: best.map(|service| service.instructions),
         })
-    };
-    // A search by words misses wording that it does not know, where a model reading names will not.
-    let others = entries.iter().copied().filter(is_wanted).map(|entry| &*entry.name);
-    let others = others.filter(|name| matches.iter().all(|found| found.name != *name));
-    let best = matches.first().map(|entry| entry.service);
-    let guide = menu.guides.iter().find(|(name, _)| Some(*name) == best).map(|(_, guide)| *guide);
-    let found = [
-        ("tools", matches.iter().map(describe).collect()),
-        ("other_tools", others.collect()),
-        ("guide", Value::from(guide)),
-    ];
-    Ok(Output::Json(found.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()))
+    }
 }
