@@ -8,6 +8,8 @@ mod chain;
 mod channels;
 mod commands;
 mod contexts;
+#[cfg(test)]
+mod example;
 mod failures;
 mod inspection;
 mod invoices;

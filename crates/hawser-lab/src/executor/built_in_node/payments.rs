@@ -67,7 +67,8 @@ pub(super) async fn pay(
         let payment = payment.ok_or_else(|| {
             ToolError::invalid_state("The network was restored to before this payment.")
         })?;
-        if payment.status != PaymentStatus::Pending || stays_inside || !wait.tick().await {
+        let may_change = payment.status == PaymentStatus::Pending && !stays_inside;
+        if !may_change || node.network.call().is_cancelled() || !wait.tick().await {
             return Ok(payment);
         }
     }
