@@ -121,6 +121,14 @@ impl State {
 
     /// Adds a node to the spec and the engine. [`apply_spec`](Self::apply_spec) then starts it.
     pub(crate) fn add_node(&mut self, new_node: NewNode) -> Result<NodeSpec, StepError> {
+        let offset = self.engine.time_offset_seconds();
+        if new_node.daemon.is_some() && offset > 0 {
+            let message = format!(
+                "The network's clock is {offset} seconds ahead, and a daemon keeps the system's time."
+            );
+            let hint = "Add it to another network, or restore a snapshot from before advance_time.";
+            return Err(ToolError::invalid_state(message).hint(hint).into());
+        }
         let node = self.spec_mut().add(new_node)?.clone();
         match node.kind() {
             _ if node.is_daemon() => assign_ports(self.spec_mut(), node.key())?,
