@@ -4,5 +4,7 @@
 pub mod hashlock;
 #[cfg(feature = "huly")]
 pub mod huly;
+#[cfg(feature = "nodes")]
+pub mod nodes;
 #[cfg(feature = "polar")]
 pub mod polar;

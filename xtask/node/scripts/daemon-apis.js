@@ -9,10 +9,15 @@ import protobuf from "protobufjs";
 /** @typedef {{ rpc: string, request: { target: string, body: unknown }, answers: unknown[] }} Exchange */
 
 /** Fewer means that the tests no longer reach every call that the drivers make. */
-const CALLS = 35;
+const CALLS = 47;
 
 const FILES = {
-  "lnd-api": ["lightning.proto", "stateservice.proto", "routerrpc/router.proto"],
+  "lnd-api": [
+    "lightning.proto",
+    "stateservice.proto",
+    "invoicesrpc/invoices.proto",
+    "routerrpc/router.proto",
+  ],
   "tapd-api": [
     "taprootassets.proto",
     "mintrpc/mint.proto",
@@ -76,12 +81,25 @@ function checkValue(field, value, place) {
   }
 }
 
+/**
+ * Whether a query parameter names a field, which may be within other fields.
+ *
+ * @param {protobuf.ReflectionObject | null} type
+ * @param {string[]} path
+ * @returns {boolean}
+ */
+function hasField(type, [name = "", ...rest]) {
+  const field = type instanceof protobuf.Type ? type.fields[name] : undefined;
+  field?.resolve();
+  return field !== undefined && (rest.length === 0 || hasField(field.resolvedType, rest));
+}
+
 const seen = new Set();
 for (const line of new Set(readFileSync(String(process.argv[2]), "utf8").trim().split("\n"))) {
   const { rpc, request, answers } = /** @type {Exchange} */ (JSON.parse(line));
   const { resolvedRequestType, resolvedResponseType } = methodOf(rpc);
   for (const name of new URLSearchParams(request.target.split("?")[1]).keys()) {
-    assert(resolvedRequestType?.fields[name], `${rpc} has no parameter ${name}`);
+    assert(hasField(resolvedRequestType, name.split(".")), `${rpc} has no parameter ${name}`);
   }
   checkMessage(resolvedRequestType, request.body, `${rpc}'s request`);
   answers.forEach((answer) => checkMessage(resolvedResponseType, answer, `${rpc}'s answer`));

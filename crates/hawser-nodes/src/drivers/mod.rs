@@ -6,8 +6,6 @@ mod clients;
 mod core_lightning;
 mod delivery;
 mod eclair;
-#[cfg(test)]
-mod fake;
 mod fields;
 mod litd;
 mod lnd;

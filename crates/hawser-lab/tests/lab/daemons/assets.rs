@@ -1,17 +1,17 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hawser_core::ErrorCode::{InvalidState, ValidationError};
+use hawser_testkit::nodes::Answer::Stream;
+use hawser_testkit::nodes::ScriptedApi;
 use serde_json::{Value, json};
 
-use super::fake::Answer::Stream;
-use super::fake::Fake;
 use super::{KEYS, base64, open_channel, payment, reversed, some_invoice};
 use crate::{Bench, keys};
 
 const ID: &str = "5e77a1c0ffee00000000000000000000000000000000000000000000000000ff";
 
 /// `bytes` writes hex as the gateway does.
-fn hold(fake: &Fake, txid: &str, bytes: fn(&str) -> String) {
+fn hold(fake: &ScriptedApi, txid: &str, bytes: fn(&str) -> String) {
     let genesis = json!({"genesis_point": "aa:0", "name": "beans", "asset_id": bytes(ID), "asset_type": "NORMAL"});
     let asset = json!({
         "asset_genesis": genesis, "amount": "1000", "chain_anchor": {"anchor_outpoint": format!("{txid}:0")},

@@ -1,7 +1,7 @@
 use hawser_core::ErrorCode::{Internal, InvalidState, NotFound, OutcomeUnknown, Unavailable};
+use hawser_testkit::nodes::Answer::{self, Lost, Refusal, Stream};
 use serde_json::json;
 
-use super::fake::Answer::{self, Lost, Refusal, Stream};
 use super::{KEYS, base64, open_channel, payment, reversed, some_invoice};
 use crate::{Bench, column};
 
@@ -22,8 +22,14 @@ async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
     for (fake, peer) in [(&alice, KEYS[1]), (&bob, KEYS[0])] {
         let lists = [json!({"channels": []}), json!({"channels": [open_channel(&point, peer)]})];
         fake.on("GET /v1/channels", "lnrpc.Lightning.ListChannels", lists);
-        let edge = |second| Answer::Json(json!({"node1_policy": {}, "node2_policy": second}));
-        let edges = [Refusal(5, "edge not found"), edge(json!(null)), edge(json!({}))];
+        let policy = json!({"time_lock_delta": 80, "fee_base_msat": "1", "fee_rate_milli_msat": "1", "disabled": false});
+        let edge = |second| {
+            Answer::Json(json!({
+                "channel_id": "118747255865344", "chan_point": point, "capacity": "100000",
+                "node1_pub": KEYS[0], "node2_pub": KEYS[1], "node1_policy": policy, "node2_policy": second,
+            }))
+        };
+        let edges = [Refusal(5, "edge not found"), edge(json!(null)), edge(policy.clone())];
         fake.on("GET /v1/graph/edge/*", "lnrpc.Lightning.GetChanInfo", edges);
     }
 

@@ -1,7 +1,6 @@
 //! The tools on LND, tapd and litd nodes, each a sleeping script with a fake at its ports.
 
 mod assets;
-mod fake;
 mod lnd;
 mod sessions;
 
@@ -11,9 +10,9 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hawser_lab::{Lab, ProgramPaths, Programs};
+use hawser_testkit::nodes::ScriptedApi;
 use serde_json::{Value, json};
 
-use self::fake::Fake;
 use crate::Bench;
 
 /// Valid keys, for alice and bob.
@@ -22,7 +21,7 @@ const KEYS: [&str; 2] = [
     "02c6047f9441ed7d6d3045406e95c07cd85c778e4b8cef3ca7abac09b95c709ee5",
 ];
 
-/// Stands in for each program, and for the keeper that would run it.
+/// Stands in for each program, and for the watchdog that would run it.
 const SCRIPT: &str = "#!/bin/sh
 [ \"$1\" = --version ] && echo 'version 0.20.0-beta' && exit
 touch launched
@@ -39,8 +38,8 @@ fn reversed(txid: &str) -> String {
 }
 
 /// An LND that is ready, rich, and connected to the other.
-fn idle_daemon(key: &str) -> Fake {
-    let fake = Fake::default();
+fn idle_daemon(key: &str) -> ScriptedApi {
+    let fake = ScriptedApi::default();
     let info = json!({"identity_pubkey": key, "alias": "a", "synced_to_chain": true, "block_height": 9_999});
     let nothing_pending = json!({
         "pending_open_channels": [], "waiting_close_channels": [], "pending_force_closing_channels": [],
@@ -77,7 +76,7 @@ fn open_channel(point: &str, peer: &str) -> Value {
 
 impl Bench {
     /// Network 1, running, with a fake for each of its daemons in the order of the record.
-    async fn with_fakes<const N: usize>(implementations: [&str; N]) -> (Self, [Fake; N]) {
+    async fn with_fakes<const N: usize>(implementations: [&str; N]) -> (Self, [ScriptedApi; N]) {
         let home = tempfile::tempdir().unwrap();
         let script = home.path().join("stand-in");
         std::fs::write(&script, SCRIPT).unwrap();
@@ -157,6 +156,6 @@ fn payment(status: &str, reason: &str) -> Value {
     json!({
         "status": status, "failure_reason": reason, "payment_preimage": "ab".repeat(32),
         "payment_hash": "cd".repeat(32), "value_msat": "5000000", "creation_time_ns": "9000000000",
-        "fee_msat": "1005", "htlcs": [{"status": status, "route": {"hops": [hop]}}],
+        "payment_request": "", "htlcs": [{"status": status, "route": {"hops": [hop]}}],
     })
 }

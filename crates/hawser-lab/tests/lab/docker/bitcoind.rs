@@ -1,16 +1,17 @@
 use hawser_core::ErrorCode::{InvalidState, ValidationError};
 
-use super::fake_bitcoind::ADDRESS;
+use hawser_testkit::nodes::FakeBitcoinds;
+
 use super::*;
 
 fn payment(from: &str, btc: f64) -> Value {
-    json!({"fromNode": from, "toAddress": ADDRESS, "amount": btc})
+    json!({"fromNode": from, "toAddress": FakeBitcoinds::ADDRESS, "amount": btc})
 }
 
 #[tokio::test]
 async fn a_payment_mines_the_fewest_blocks_that_afford_it() {
     let docker = StandIn::new();
-    let (bench, fakes) = docker.network(1, &[]).await;
+    let (bench, bitcoinds) = docker.network(1, &[]).await;
     bench.ok("start_network", json!({})).await;
     let mut astray = payment("backend1", 1.0);
     astray["toAddress"] = "bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4".into();
@@ -23,7 +24,7 @@ async fn a_payment_mines_the_fewest_blocks_that_afford_it() {
         bench.ok("send_bitcoin", payment("backend1", btc)).await;
         assert_eq!(bench.height().await, height);
     }
-    assert_eq!(fakes.world().payments[0].1, "0.00000546");
+    assert_eq!(bitcoinds.fakes.state().payments[0].1, "0.00000546");
 }
 
 #[tokio::test]
@@ -46,19 +47,25 @@ async fn chain_and_wallet_are_shown_in_polars_fields() {
         })
     );
     let address = bench.ok("get_new_bitcoin_address", json!({})).await;
-    assert_eq!((&address["address"], &address["nodeType"]), (&json!(ADDRESS), &json!("bitcoin")));
+    assert_eq!(
+        (&address["address"], &address["nodeType"]),
+        (&json!(FakeBitcoinds::ADDRESS), &json!("bitcoin"))
+    );
     assert_eq!(bench.ok("set_auto_mine_mode", json!({"mode": 600})).await["mode"], 600);
 }
 
 #[tokio::test]
 async fn every_bitcoind_has_heard_by_the_time_a_call_returns() {
     let docker = StandIn::new();
-    let (bench, fakes) = docker.network(3, &[]).await;
-    let heard =
-        || Vec::from_iter(fakes.world().nodes.values().map(|it| (it.height, it.payments_seen)));
+    let (bench, bitcoinds) = docker.network(3, &[]).await;
+    let heard = || {
+        Vec::from_iter(
+            bitcoinds.fakes.state().nodes.values().map(|it| (it.height, it.payments_seen)),
+        )
+    };
     bench.ok("start_network", json!({})).await;
     assert_eq!(heard(), [(1, 0); 3]);
-    assert_eq!(fakes.world().nodes["backend3"].peers.len(), 2);
+    assert_eq!(bitcoinds.fakes.state().nodes["backend3"].peers.len(), 2);
     bench.ok("mine_blocks", json!({"blocks": 4, "nodeName": "backend3"})).await;
     assert_eq!(heard(), [(5, 0); 3]);
     bench.ok("send_bitcoin", payment("backend2", 1.0)).await;
@@ -67,16 +74,16 @@ async fn every_bitcoind_has_heard_by_the_time_a_call_returns() {
     bench.on_node("stop_node", "backend1").await;
     assert_eq!(bench.ok("mine_blocks", json!({"blocks": 2})).await["nodeName"], "backend2");
     bench.on_node("start_node", "backend1").await;
-    assert_eq!((heard(), fakes.world().forks), (vec![(109, 1); 3], 0));
+    assert_eq!((heard(), bitcoinds.fakes.state().forks), (vec![(109, 1); 3], 0));
 }
 
 #[tokio::test]
 async fn an_eclair_has_a_wallet_of_its_own_before_it_is_launched() {
     let docker = StandIn::new();
-    let (bench, fakes) = docker.network(1, &[]).await;
+    let (bench, bitcoinds) = docker.network(1, &[]).await;
     bench.ok("start_network", json!({})).await;
     docker.set("unpullable", "alice");
     let eclair = json!({"implementation": "eclair"});
     bench.refused("add_node", eclair, InvalidState, "manifest").await;
-    assert_eq!(json!(fakes.world().nodes["backend1"].loaded), json!(["", "eclair-0"]));
+    assert_eq!(json!(bitcoinds.fakes.state().nodes["backend1"].loaded), json!(["", "eclair-0"]));
 }

@@ -2,8 +2,8 @@
 
 mod bitcoind;
 mod compose;
+mod containers;
 mod engine;
-mod fake_bitcoind;
 mod launcher;
 
 use std::fs;
@@ -11,7 +11,7 @@ use std::path::Path;
 
 use hawser_lab::{ProgramPaths, Programs};
 
-use self::fake_bitcoind::Bitcoinds;
+use self::containers::Bitcoinds;
 use super::polar_zips::{polar_node, write_polar_zip};
 use super::*;
 

@@ -78,13 +78,8 @@ fn to_sats(btc: f64) -> u64 {
 impl Bitcoind {
     /// The driver of `node`. Making one sends nothing.
     pub fn new(node: &NodeSpec) -> Result<Self, ToolError> {
-        Ok(Self::at(&node.name, node.port(Protocol::Rpc)?))
-    }
-
-    pub(super) fn at(name: &str, port: u16) -> Self {
-        Self {
-            rest: Rest::new(name, port, None, Credential::Basic(BITCOIND_USER, BITCOIND_PASSWORD)),
-        }
+        let credential = Credential::Basic(BITCOIND_USER, BITCOIND_PASSWORD);
+        Ok(Self { rest: Rest::new(&node.name, node.port(Protocol::Rpc)?, None, credential) })
     }
 
     /// Fails until it answers, then gives it its wallets and its peers.

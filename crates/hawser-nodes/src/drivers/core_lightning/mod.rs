@@ -7,8 +7,6 @@ mod onion;
 mod payments;
 mod reports;
 mod routes;
-#[cfg(test)]
-mod tests;
 
 use std::collections::HashMap;
 use std::io::Write;

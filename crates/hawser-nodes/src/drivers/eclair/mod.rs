@@ -2,8 +2,6 @@
 
 mod channels;
 mod payments;
-#[cfg(test)]
-mod tests;
 
 use async_trait::async_trait;
 use hawser_core::http::{Method, Url};
@@ -65,11 +63,11 @@ struct Invoice {
 impl Eclair {
     pub(super) fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let backend = Bitcoind::new(deployment.spec.backend_of(node)?)?;
-        Ok(Self::at(&node.name, node.port(Protocol::Rest)?, backend))
-    }
-
-    fn at(name: &str, port: u16, backend: Bitcoind) -> Self {
-        Self { rest: Rest::new(name, port, None, Credential::Basic("", ECLAIR_PASSWORD)), backend }
+        let credential = Credential::Basic("", ECLAIR_PASSWORD);
+        Ok(Self {
+            rest: Rest::new(&node.name, node.port(Protocol::Rest)?, None, credential),
+            backend,
+        })
     }
 
     async fn call<T: DeserializeOwned>(

@@ -6,6 +6,7 @@ mod graph;
 mod holds;
 mod limits;
 pub(super) mod payments;
+mod peers;
 pub(super) mod reports;
 mod routes;
 
@@ -23,7 +24,6 @@ use serde_json::json;
 use super::delivery::Delivery;
 use super::fields::{Count, hex_argument, txid_of};
 use super::rest::{Credential, Intent, Rest, has_a_line};
-use crate::Poller;
 use crate::launcher::Deployment;
 use crate::node::{
     Balance, Capability, Channel, ChannelTerms, GraphChannel, InvoiceState, InvoiceTerms, Keysend,
@@ -163,17 +163,7 @@ impl Node for Lnd {
     }
 
     async fn disconnect(&self, peer: &str) -> Result<(), ToolError> {
-        let key = hex::encode(hex_argument("A public key", peer, 33)?);
-        let request = self.rest.request(Method::DELETE, &format!("/v1/peers/{key}"))?;
-        match self.rest.send::<IgnoredAny>(Intent::Write, request).await {
-            Err(refusal) if refusal.message.contains("is not connected") => return Ok(()),
-            sent => sent?,
-        };
-        // It answers before the connection has ended. A peer that dials again at once ends the wait
-        // only by the timeout, and that is no fault of this node's.
-        let poller = Poller::seconds(2);
-        while self.is_connected(&key).await? && poller.tick().await {}
-        Ok(())
+        peers::disconnect(self, peer).await
     }
 
     async fn channels(&self) -> Result<Vec<Channel>, ToolError> {

@@ -28,6 +28,8 @@ const LND_TUNING: &[&str] = &[
     "maxpendingchannels=10",
     // It would refuse a channel of more than 16,777,215 sats, which an ldk node takes.
     "protocol.wumbo-channels",
+    // It would wait ever longer, up to an hour, before it dials a lost peer again.
+    "maxbackoff=1s",
     "nobootstrap",
     // It would exit while its bitcoin node is stopped.
     "healthcheck.chainbackend.attempts=0",

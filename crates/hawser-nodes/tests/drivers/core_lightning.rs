@@ -1,28 +1,28 @@
-use std::sync::Arc;
+//! Core Lightning's driver against scripted answers.
 
 use hawser_core::ErrorCode::{Internal, InvalidState, OutcomeUnknown, Unavailable};
-use tempfile::NamedTempFile;
+use hawser_nodes::node::{
+    Balance, Channel, ChannelStatus, FailureKind, InvoiceTerms, Keysend, Node, NodeInfo, Payment,
+    PaymentTarget,
+};
+use hawser_nodes::spec::Implementation;
+use hawser_testkit::nodes::Answer;
+use serde_json::{Value, json};
 
-use super::*;
-use crate::drivers::fake::{Answer, FakeApi, bill, private_terms};
-use crate::node::{ChannelStatus, FailureKind};
+use crate::{Methods, invoice, private_terms};
 
-async fn start() -> (Arc<FakeApi>, CoreLightning, NamedTempFile) {
-    let (api, rune) = (FakeApi::start("/v1").await, NamedTempFile::new().unwrap());
-    std::fs::write(&rune, "sesame\n").unwrap();
-    let node = CoreLightning {
-        rest: Rest::new("bob", api.port, None, Credential::Rune(rune.path().into())),
-        has_offers: true,
-    };
-    (api, node, rune)
+fn start() -> (Methods, Box<dyn Node>) {
+    let api = Methods::start(Implementation::CoreLightning, "/v1");
+    let node = api.deployment.node("bob");
+    (api, node)
 }
 
-fn params(api: &FakeApi, method: &str) -> Value {
-    api.heard(method).iter().map(|heard| heard.body.parse::<Value>().unwrap()).collect()
+fn params(api: &Methods, method: &str) -> Value {
+    api.requests(method).iter().map(|request| request["body"].clone()).collect()
 }
 
 fn refused(code: impl Into<Value>, message: &str) -> Answer {
-    Answer::Refused(500, json!({"code": code.into(), "data": null, "message": message}))
+    Answer::Status(500, json!({"code": code.into(), "data": null, "message": message}))
 }
 
 fn entry(changes: Value) -> Value {
@@ -37,20 +37,20 @@ fn entry(changes: Value) -> Value {
     entry
 }
 
-async fn listed(api: &FakeApi, node: &CoreLightning, changes: Value) -> Option<Channel> {
+async fn listed(api: &Methods, node: &dyn Node, changes: Value) -> Option<Channel> {
     api.answer("listpeerchannels", json!({"channels": [entry(changes)]}));
     node.channels().await.unwrap().pop()
 }
 
 #[tokio::test]
 async fn it_is_asked_with_its_rune_and_is_behind_while_it_warns() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     let mut info = json!({"id": "02aa", "alias": "bob", "blockheight": 9});
     api.answer("getinfo", info.clone());
     let synced =
         NodeInfo { pubkey: "02aa".into(), alias: "bob".into(), is_synced: true, height: 9 };
     assert_eq!(node.info().await, Ok(synced));
-    assert_eq!(api.heard("getinfo")[0].headers["rune"], "sesame");
+    assert_eq!(api.requests("getinfo")[0]["headers"]["rune"], "sesame");
     info["warning_lightningd_sync"] = "Still loading latest blocks from bitcoind.".into();
     api.answer("getinfo", info);
     assert!(!node.info().await.unwrap().is_synced);
@@ -58,7 +58,7 @@ async fn it_is_asked_with_its_rune_and_is_behind_while_it_warns() {
 
 #[tokio::test]
 async fn coins_that_are_being_spent_are_not_in_the_balance() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     let outputs = [(1, "confirmed", false), (20, "confirmed", true), (300, "unconfirmed", false)]
         .map(|it| json!({"amount_msat": it.0 * 1000, "status": it.1, "reserved": it.2}));
     api.answer("listfunds", json!({"outputs": outputs, "channels": []}));
@@ -67,7 +67,7 @@ async fn coins_that_are_being_spent_are_not_in_the_balance() {
 
 #[tokio::test]
 async fn it_is_paid_at_a_taproot_address() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     api.answer("newaddr", json!({"p2tr": "bcrt1p"}));
     assert_eq!(node.new_address().await.unwrap(), "bcrt1p");
     assert_eq!(params(&api, "newaddr"), json!([{"addresstype": "p2tr"}]));
@@ -75,7 +75,7 @@ async fn it_is_paid_at_a_taproot_address() {
 
 #[tokio::test]
 async fn the_point_that_opening_gives_is_the_one_that_is_listed() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     api.answer("fundchannel", json!({"txid": "f1", "outnum": 3, "channel_id": "c1"}));
     let point = node.open_channel(&private_terms()).await.unwrap();
     let sent = json!({"id": "02bb", "amount": 50_000, "push_msat": 9_000, "announce": false, "feerate": "2000perkb"});
@@ -98,13 +98,13 @@ async fn the_point_that_opening_gives_is_the_one_that_is_listed() {
         pending_sats: 7_000,
         assets: None,
     };
-    assert_eq!(listed(&api, &node, json!({"htlcs": htlcs})).await, Some(expected));
+    assert_eq!(listed(&api, &*node, json!({"htlcs": htlcs})).await, Some(expected));
 }
 
 #[tokio::test]
 async fn a_channel_is_listed_from_its_funding_until_its_coins_are_swept() {
     use ChannelStatus::{ForceClosing, Open, Opening};
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     let on_chain = |last| json!({"state": "ONCHAIN", "status": ["ONCHAIN:Tracking", last]});
     for (changes, expected) in [
         (json!({"state": "OPENINGD", "funding_txid": null, "total_msat": null}), None),
@@ -114,7 +114,7 @@ async fn a_channel_is_listed_from_its_funding_until_its_coins_are_swept() {
         (on_chain("ONCHAIN:1 outputs unresolved: in 138 blocks will spend"), Some(ForceClosing)),
         (on_chain("ONCHAIN:All outputs resolved: waiting 94 more blocks"), None),
     ] {
-        let seen = listed(&api, &node, changes.clone()).await;
+        let seen = listed(&api, &*node, changes.clone()).await;
         let seen = seen.map(|it| (it.status, it.is_active, it.spendable));
         assert_eq!(seen, expected.map(|status| (status, false, Some(0))), "{changes}");
     }
@@ -122,11 +122,12 @@ async fn a_channel_is_listed_from_its_funding_until_its_coins_are_swept() {
 
 #[tokio::test]
 async fn a_close_by_agreement_has_no_deadline_and_may_fail() {
-    let (api, node, _rune) = start().await;
-    let channel = listed(&api, &node, json!({})).await.unwrap();
-    let closed = |manner| Answer::Ok(json!({"type": manner, "txids": ["d1"]}));
+    let (api, node) = start();
+    let channel = listed(&api, &*node, json!({})).await.unwrap();
+    let closed = |manner| Answer::Json(json!({"type": manner, "txids": ["d1"]}));
+    api.answer("dev-fail", json!({}));
     let unknown = refused(-32602, "Short channel ID not active");
-    api.answer_in_turn("close", [closed("mutual"), unknown, closed("unilateral"), Answer::Lost]);
+    api.answer_in_order("close", [closed("mutual"), unknown, closed("unilateral"), Answer::Lost]);
     assert_eq!(node.close_channel(&channel, false).await, Ok(()));
     assert_eq!(params(&api, "close"), json!([{"id": "c1", "unilateraltimeout": 0}]));
     for (code, words) in
@@ -135,15 +136,16 @@ async fn a_close_by_agreement_has_no_deadline_and_may_fail() {
         let error = node.close_channel(&channel, false).await.unwrap_err();
         assert!(error.code == code && error.message.contains(words), "{error:?}");
     }
-    assert_eq!((api.heard("close").len(), api.heard("dev-fail").len()), (4, 0));
+    assert_eq!((api.requests("close").len(), api.requests("dev-fail").len()), (4, 0));
 }
 
 #[tokio::test]
 async fn a_close_by_force_gives_the_peer_no_chance_to_agree() {
-    let (api, node, _rune) = start().await;
-    let channel = listed(&api, &node, json!({})).await.unwrap();
+    let (api, node) = start();
+    let channel = listed(&api, &*node, json!({})).await.unwrap();
+    api.answer("close", json!({}));
     let several = refused(-32602, "id: More than one channel with that peer");
-    api.answer_in_turn("dev-fail", [Answer::Ok(json!({})), several]);
+    api.answer_in_order("dev-fail", [Answer::Json(json!({})), several]);
     assert_eq!(node.close_channel(&channel, true).await, Ok(()));
     let refusal = node.close_channel(&channel, true).await.unwrap_err();
     assert!(refusal.recovery_hint.starts_with("Stop the peer"), "{refusal:?}");
@@ -159,38 +161,38 @@ async fn a_close_by_force_gives_the_peer_no_chance_to_agree() {
 
 #[tokio::test]
 async fn a_write_is_sent_once_and_its_outcome_is_never_guessed() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     for (count, (answer, code)) in (1..).zip([
         (refused(301, "Could not afford 50000sat using all 0 available UTXOs"), InvalidState),
         (Answer::Lost, OutcomeUnknown),
         (refused(-4, "Plugin terminated before replying to RPC call."), OutcomeUnknown),
         (refused(Value::Null, "no response from lightningd"), OutcomeUnknown),
-        (Answer::Ok(json!({"txid": "f1"})), OutcomeUnknown),
+        (Answer::Json(json!({"txid": "f1"})), OutcomeUnknown),
     ]) {
-        api.answer_in_turn("fundchannel", [answer]);
+        api.answer_in_order("fundchannel", [answer]);
         assert_eq!(node.open_channel(&private_terms()).await.unwrap_err().code, code, "{count}");
-        assert_eq!(api.heard("fundchannel").len(), count);
+        assert_eq!(api.requests("fundchannel").len(), count);
     }
 }
 
 #[tokio::test]
 async fn a_read_that_fails_is_not_taken_for_an_empty_one() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     for (answer, code) in [
-        (Answer::Ok(json!({})), Internal),
-        (Answer::Ok(json!({"channels": [entry(json!({"to_us_msat": null}))]})), Internal),
-        (Answer::Ok(json!({"channels": [entry(json!({"total_msat": "3msat"}))]})), Internal),
+        (Answer::Json(json!({})), Internal),
+        (Answer::Json(json!({"channels": [entry(json!({"to_us_msat": null}))]})), Internal),
+        (Answer::Json(json!({"channels": [entry(json!({"total_msat": "3msat"}))]})), Internal),
         (refused(-5, "lightningd is shutting down"), Unavailable),
         (refused(1501, "Not authorized: Not derived from master"), InvalidState),
     ] {
-        api.answer_in_turn("listpeerchannels", [answer]);
+        api.answer_in_order("listpeerchannels", [answer]);
         assert_eq!(node.channels().await.unwrap_err().code, code);
     }
 }
 
 #[tokio::test]
 async fn a_channel_is_routable_once_both_its_ends_are_known() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     for ends in 0..=2 {
         api.answer("listchannels", json!({"channels": vec![json!({"active": true}); ends]}));
         assert_eq!(node.can_route_over(0x0100_0002_0003).await, Ok(ends == 2));
@@ -200,7 +202,7 @@ async fn a_channel_is_routable_once_both_its_ends_are_known() {
 
 #[tokio::test]
 async fn each_invoice_has_a_label_of_its_own() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     api.answer("invoice", json!({"bolt11": "lnbcrt1"}));
     for sats in [Some(7), None] {
         let terms = InvoiceTerms { sats, memo: "tea".into(), expiry_seconds: Some(60), hold: None };
@@ -220,7 +222,7 @@ fn pays(statuses: &[&str]) -> Answer {
             "amount_msat": 7_000, "amount_sent_msat": 7_002,
         })
     };
-    Answer::Ok(json!({"payments": Value::from_iter(statuses.iter().enumerate().map(part))}))
+    Answer::Json(json!({"payments": Value::from_iter(statuses.iter().enumerate().map(part))}))
 }
 
 fn proof_and_fee(payment: Payment) -> (Option<String>, u64) {
@@ -233,19 +235,19 @@ fn paid() -> (Option<String>, u64) {
 
 #[tokio::test]
 async fn an_invoice_is_paid_once_and_a_failure_has_a_reason() {
-    let (api, node, _rune) = start().await;
+    let (api, node) = start();
     let complete = json!({"status": "complete", "payment_hash": "aa", "created_at": 9.5, "payment_preimage": "ee", "amount_msat": 7_000, "amount_sent_msat": 7_002});
-    api.answer_in_turn("pay", [refused(205, "Unable to find a path"), Answer::Ok(complete)]);
-    api.answer_in_turn(
+    api.answer_in_order("pay", [refused(205, "Unable to find a path"), Answer::Json(complete)]);
+    api.answer_in_order(
         "listsendpays",
         [pays(&[]), pays(&["failed"]), pays(&["failed", "complete"])],
     );
     assert_eq!(
-        node.pay(&bill(false), &[]).await.unwrap().failure().unwrap().kind,
+        node.pay(&invoice(false), &[]).await.unwrap().failure().unwrap().kind,
         FailureKind::NoRoute
     );
-    assert_eq!(node.pay(&bill(true), &[]).await.map(proof_and_fee), Ok(paid()));
-    assert!(node.pay(&bill(true), &[]).await.unwrap_err().message.contains("already paid"));
+    assert_eq!(node.pay(&invoice(true), &[]).await.map(proof_and_fee), Ok(paid()));
+    assert!(node.pay(&invoice(true), &[]).await.unwrap_err().message.contains("already paid"));
     let sent = params(&api, "pay");
     let amounts: Value =
         sent.as_array().unwrap().iter().map(|it| it["amount_msat"].clone()).collect();
@@ -254,19 +256,63 @@ async fn an_invoice_is_paid_once_and_a_failure_has_a_reason() {
 
 #[tokio::test]
 async fn a_payment_whose_answer_is_lost_is_looked_up() {
-    let (api, node, _rune) = start().await;
-    api.answer_in_turn("pay", [Answer::Lost]);
+    let (api, node) = start();
+    api.answer_in_order("pay", [Answer::Lost]);
     for (later, expected) in [
         (pays(&["complete"]), Ok(paid())),
         (pays(&["failed", "pending"]), Ok((None, 2))),
         (pays(&["failed"]), Err(OutcomeUnknown)),
         (Answer::Lost, Err(OutcomeUnknown)),
     ] {
-        api.answer_in_turn("listsendpays", [pays(&[]), later]);
+        api.answer_in_order("listsendpays", [pays(&[]), later]);
         assert_eq!(
-            node.pay(&bill(false), &[]).await.map(proof_and_fee).map_err(|error| error.code),
+            node.pay(&invoice(false), &[]).await.map(proof_and_fee).map_err(|error| error.code),
             expected
         );
     }
-    assert_eq!(api.heard("pay").len(), 4);
+    assert_eq!(api.requests("pay").len(), 4);
+}
+
+#[tokio::test]
+async fn a_keysend_whose_answer_is_lost_is_found_by_its_label_alone() {
+    let (api, node) = start();
+    let keysend = PaymentTarget::Keysend(Keysend { destination: "02bb".into(), sats: 7 });
+    api.answer_in_order("keysend", [Answer::Lost]);
+    api.answer("wait", json!({"subsystem": "sendpays", "created": 1_200}));
+    api.answer_in_order("listsendpays", [pays(&["complete"])]);
+    assert_eq!(node.pay(&keysend, &[]).await.unwrap_err().code, OutcomeUnknown);
+    assert_eq!(params(&api, "listsendpays"), json!([{"index": "created", "start": 200}]));
+    assert_eq!(api.requests("keysend").len(), 1);
+}
+
+#[tokio::test]
+async fn a_payment_is_put_together_from_its_parts_across_pages() {
+    let (api, node) = start();
+    let part = |index: u64, hash: &str, status: &str, msat: u64| {
+        json!({
+            "created_index": index, "groupid": 1, "payment_hash": hash, "status": status,
+            "payment_preimage": "ee", "created_at": index, "amount_msat": msat,
+            "amount_sent_msat": msat + 1,
+        })
+    };
+    let retries = (2..=1_000).map(|index| part(index, "bb", "failed", 9_000));
+    let first: Value = [part(1, "aa", "complete", 4_000)].into_iter().chain(retries).collect();
+    let second = json!([part(1_001, "aa", "failed", 3_000), part(1_002, "aa", "complete", 3_000)]);
+    api.answer_in_order(
+        "listsendpays",
+        [first, second].map(|page| json!({"payments": page}).into()),
+    );
+    let payments = node.payments().await.unwrap();
+    let seen: Vec<_> =
+        payments.iter().map(|it| (it.preimage(), it.amount_msat, it.fee_msat)).collect();
+    assert_eq!(seen, [(Some("ee"), 7_000, 2), (None, 9_000, 0)]);
+    assert_eq!(params(&api, "listsendpays")[1]["start"], 1_001);
+}
+
+#[tokio::test]
+async fn a_channel_that_is_too_small_is_refused_with_the_flag() {
+    let (api, node) = start();
+    api.answer("listconfigs", json!({"configs": {"min-capacity-sat": {"value_int": 10_000}}}));
+    assert_eq!(node.check_accept(11_752).await, Ok(()));
+    assert_eq!(node.check_accept(11_751).await.unwrap_err().details["flag"], "--min-capacity-sat");
 }

@@ -1,25 +1,32 @@
-use std::sync::Arc;
+//! Eclair's driver against scripted answers.
 
 use hawser_core::ErrorCode::{Internal, InvalidState, OutcomeUnknown, Unavailable};
+use hawser_nodes::node::{
+    Balance, Capability, Channel, ChannelStatus, Hold, InvoiceTerms, Keysend, Node, NodeInfo,
+    PaymentTarget, PolicyChange,
+};
+use hawser_nodes::spec::Implementation;
+use hawser_testkit::nodes::Answer;
 use serde_json::{Value, json};
 
-use super::*;
-use crate::drivers::fake::{Answer, FakeApi, bill, private_terms};
-use crate::node::ChannelStatus;
+use crate::{Methods, invoice, private_terms};
 
-async fn start() -> (Arc<FakeApi>, Eclair) {
-    let api = FakeApi::start("").await;
-    api.answer("", json!({"result": {"blocks": 10, "mediantime": 0}}));
-    let node = Eclair::at("carol", api.port, Bitcoind::at("backend", api.port));
+fn start() -> (Methods, Box<dyn Node>) {
+    let api = Methods::start(Implementation::Eclair, "");
+    api.answer("wallet/", json!({"result": {"blocks": 10, "mediantime": 0}}));
+    let node = api.deployment.node("bob");
     (api, node)
 }
 
-fn forms(api: &FakeApi, method: &str) -> Vec<String> {
-    api.heard(method).into_iter().map(|heard| heard.body).collect()
+fn forms(api: &Methods, method: &str) -> Vec<String> {
+    api.requests(method)
+        .into_iter()
+        .map(|request| request["text"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 fn refused(status: u16, words: &str) -> Answer {
-    Answer::Refused(status, json!({"error": words}))
+    Answer::Status(status, json!({"error": words}))
 }
 
 /// A private channel as Eclair 0.`minor` lists it.
@@ -69,20 +76,20 @@ fn channel() -> Channel {
 
 #[tokio::test]
 async fn it_has_caught_up_only_at_the_height_of_its_backend() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     for (height, is_synced) in [(9, false), (10, true)] {
         api.answer("getinfo", json!({"nodeId": "02aa", "alias": "c", "blockHeight": height}));
         let expected = NodeInfo { pubkey: "02aa".into(), alias: "c".into(), is_synced, height };
         assert_eq!(node.info().await, Ok(expected));
     }
-    assert_eq!(api.heard("getinfo")[0].headers["authorization"], "Basic OmVjbGFpcnB3");
+    assert_eq!(api.requests("getinfo")[0]["headers"]["authorization"], "Basic OmVjbGFpcnB3");
     api.answer("onchainbalance", json!({"confirmed": 5, "unconfirmed": 6}));
     assert_eq!(node.balance().await, Ok(Balance { confirmed: 5, unconfirmed: 6 }));
 }
 
 #[tokio::test]
 async fn a_channel_reads_the_same_from_every_version() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     for minor in 9..=13 {
         api.answer("channels", json!([entry(minor, "NORMAL", "DATA_NORMAL")]));
         assert_eq!(node.channels().await, Ok(vec![channel()]), "0.{minor}");
@@ -92,7 +99,7 @@ async fn a_channel_reads_the_same_from_every_version() {
 #[tokio::test]
 async fn a_channel_keeps_its_status_while_the_peer_is_away() {
     use ChannelStatus::{Closing, ForceClosing, Open, Opening, WaitingToClose};
-    let (api, node) = start().await;
+    let (api, node) = start();
     let (mut agreed, mut unfunded) = (entry(13, "CLOSING", "DATA_CLOSING"), open_entry());
     agreed["data"]["mutualClosePublished"] = json!([{"txid": "d1"}]);
     (unfunded["state"], unfunded["data"]) = ("WAIT_FOR_ACCEPT_CHANNEL".into(), json!({}));
@@ -114,7 +121,7 @@ async fn a_channel_keeps_its_status_while_the_peer_is_away() {
 
 #[tokio::test]
 async fn opening_gives_the_funding_output() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     api.answer("open", json!("created channel c1 with fundingTxId=f1 and fees=300 sat"));
     api.answer("channels", json!([open_entry()]));
     assert_eq!(node.open_channel(&private_terms()).await.unwrap(), "f1:3");
@@ -122,25 +129,25 @@ async fn opening_gives_the_funding_output() {
         &fundingFeerateSatByte=2&fundingFeeBudgetSatoshis=50000";
     assert_eq!(forms(&api, "open"), [form]);
     // The channel is funded, so this must not read as a call that can be repeated.
-    api.answer_in_turn("channels", [Answer::Lost]);
+    api.answer_in_order("channels", [Answer::Lost]);
     let error = node.open_channel(&private_terms()).await.unwrap_err();
     assert!(error.code == OutcomeUnknown && error.message.contains("fundingTxId=f1"), "{error:?}");
 }
 
 #[tokio::test]
 async fn a_write_is_sent_once_and_may_be_refused_in_a_successful_answer() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     for (count, (answer, code)) in (1..).zip([
-        (Answer::Ok(json!("peer aborted the channel funding flow: 'too small'")), InvalidState),
+        (Answer::Json(json!("peer aborted the channel funding flow: 'too small'")), InvalidState),
         (refused(400, "The form field 'nodeId' was malformed"), InvalidState),
         (refused(408, "request timed out"), OutcomeUnknown),
         (refused(500, "Ask timed out on [Actor] after [30000 ms]"), OutcomeUnknown),
         (Answer::Lost, OutcomeUnknown),
-        (Answer::Ok(json!({"channelId": "c1"})), OutcomeUnknown),
+        (Answer::Json(json!({"channelId": "c1"})), OutcomeUnknown),
     ]) {
-        api.answer_in_turn("open", [answer]);
+        api.answer_in_order("open", [answer]);
         assert_eq!(node.open_channel(&private_terms()).await.unwrap_err().code, code, "{count}");
-        assert_eq!(api.heard("open").len(), count);
+        assert_eq!(api.requests("open").len(), count);
     }
     for (words, is_ok) in [("already connected", true), ("connection failed to bob:9735", false)] {
         api.answer("connect", json!(words));
@@ -150,11 +157,12 @@ async fn a_write_is_sent_once_and_may_be_refused_in_a_successful_answer() {
 
 #[tokio::test]
 async fn a_close_names_the_channel_by_id_and_may_fail() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     api.answer("close", json!({"c1": "closed channel c1"}));
+    api.answer("forceclose", json!({}));
     assert_eq!(node.close_channel(&channel(), false).await, Ok(()));
     assert_eq!(forms(&api, "close"), ["channelId=c1"]);
-    assert_eq!(api.heard("forceclose").len(), 0);
+    assert_eq!(api.requests("forceclose").len(), 0);
     for (answer, code) in
         [(json!({"c1": "channel not found"}), InvalidState), (json!({}), OutcomeUnknown)]
     {
@@ -165,22 +173,22 @@ async fn a_close_names_the_channel_by_id_and_may_fail() {
 
 #[tokio::test]
 async fn a_read_that_fails_is_not_taken_for_an_empty_one() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     let mut changed = open_entry();
     changed["data"]["commitments"]["active"][0]["fundingInput"] = Value::Null;
     for (answer, code) in [
-        (Answer::Ok(json!({"channels": []})), Internal),
-        (Answer::Ok(json!([changed])), Internal),
+        (Answer::Json(json!({"channels": []})), Internal),
+        (Answer::Json(json!([changed])), Internal),
         (refused(408, "request timed out"), Unavailable),
     ] {
-        api.answer_in_turn("channels", [answer]);
+        api.answer_in_order("channels", [answer]);
         assert_eq!(node.channels().await.unwrap_err().code, code);
     }
 }
 
 #[tokio::test]
 async fn a_channel_is_routable_once_both_its_ends_are_known() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     let updates = ["1x2x3", "1x2x4", "1x2x3"].map(|id| json!({"shortChannelId": id}));
     api.answer("allupdates", json!(updates));
     assert_eq!(node.can_route_over(0x0100_0002_0003).await, Ok(true));
@@ -189,7 +197,7 @@ async fn a_channel_is_routable_once_both_its_ends_are_known() {
 
 #[tokio::test]
 async fn an_invoice_keeps_its_memo_and_hints_at_private_channels() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     api.answer("channels", json!([open_entry()]));
     api.answer("createinvoice", json!({"serialized": "lnbcrt1"}));
     let terms = InvoiceTerms {
@@ -218,17 +226,17 @@ fn attempts(types: &[&str]) -> Answer {
         attempt["createdAt"] = json!({"iso": "1970-01-01T00:00:09Z", "unix": 9});
         attempt
     };
-    Answer::Ok(types.iter().map(attempt).map(record).collect())
+    Answer::Json(types.iter().map(attempt).map(record).collect())
 }
 
 #[tokio::test]
 async fn an_invoice_is_paid_once_and_a_failure_has_its_causes() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     let failures =
         json!([{"t": "route not found"}, {"e": {"failureMessage": "unknown next peer"}}]);
     api.answer("payinvoice", json!({"type": "payment-failed", "failures": failures}));
-    api.answer_in_turn("getsentinfo", [attempts(&[]), attempts(&["failed"]), attempts(&["sent"])]);
-    let failed = node.pay(&bill(false), &[]).await.unwrap();
+    api.answer_in_order("getsentinfo", [attempts(&[]), attempts(&["failed"]), attempts(&["sent"])]);
+    let failed = node.pay(&invoice(false), &[]).await.unwrap();
     assert_eq!(failed.failure().unwrap().cause, "route not found; unknown next peer");
 
     let parts = json!([{"feesPaid": 2}, {"feesPaid": 3}]);
@@ -236,28 +244,53 @@ async fn an_invoice_is_paid_once_and_a_failure_has_its_causes() {
         "payinvoice",
         json!({"type": "payment-sent", "paymentPreimage": "ee", "parts": parts}),
     );
-    let paid = node.pay(&bill(true), &[]).await.unwrap();
+    let paid = node.pay(&invoice(true), &[]).await.unwrap();
     assert_eq!((paid.preimage(), paid.fee_msat, &*paid.route[0][0].node), (Some("ee"), 5, "02bb"));
-    assert!(node.pay(&bill(true), &[]).await.unwrap_err().message.contains("already paid"));
+    assert!(node.pay(&invoice(true), &[]).await.unwrap_err().message.contains("already paid"));
     let form = "invoice=lnbcrt1&maxFeeFlatSat=1000&blocking=true&timeoutSeconds=30";
     assert_eq!(forms(&api, "payinvoice"), [form.to_owned(), format!("{form}&amountMsat=7000")]);
 }
 
 #[tokio::test]
 async fn a_slow_payment_is_not_a_failed_one() {
-    let (api, node) = start().await;
+    let (api, node) = start();
     let slow = refused(500, "Ask timed out on [Actor] after [30000 ms]");
     for (answer, later, expected) in [
         (slow.clone(), attempts(&["failed", "pending"]), Ok(None)),
         (Answer::Lost, attempts(&["sent", "failed", "sent"]), Ok(Some(4))),
         (slow, attempts(&["failed"]), Err(OutcomeUnknown)),
     ] {
-        api.answer_in_turn("payinvoice", [answer]);
-        api.answer_in_turn("getsentinfo", [attempts(&[]), later]);
-        let outcome = node.pay(&bill(false), &[]).await;
+        api.answer_in_order("payinvoice", [answer]);
+        api.answer_in_order("getsentinfo", [attempts(&[]), later]);
+        let outcome = node.pay(&invoice(false), &[]).await;
         assert_eq!(
             outcome.map(|it| it.preimage().map(|_| it.fee_msat)).map_err(|error| error.code),
             expected
         );
     }
+}
+
+#[tokio::test]
+async fn what_its_driver_lacks_is_refused_by_name_and_never_sent() {
+    let (api, node) = start();
+    let keysend = Keysend { destination: "02bb".into(), sats: 7 };
+    let held = InvoiceTerms { hold: Some(Hold::NewPreimage), ..InvoiceTerms::default() };
+    for (capability, outcome) in [
+        (
+            Capability::Keysend,
+            node.pay(&PaymentTarget::Keysend(keysend.clone()), &[]).await.map(drop),
+        ),
+        (Capability::ChooseRoute, node.pay(&invoice(false), &["02cc".into()]).await.map(drop)),
+        (Capability::QueryRoute, node.find_route(&keysend, &[]).await.map(drop)),
+        (Capability::HoldInvoices, node.create_invoice(&held).await.map(drop)),
+        (Capability::Offers, node.create_offer(&held).await.map(drop)),
+        (Capability::FeePolicy, node.set_policy(&[], PolicyChange::default()).await),
+        (Capability::Graph, node.graph().await.map(drop)),
+        (Capability::PaymentList, node.payments().await.map(drop)),
+        (Capability::StayDisconnected, node.disconnect("02bb").await),
+    ] {
+        assert!(!node.supports(capability));
+        assert_eq!(outcome, Err(capability.missing_from("bob", Implementation::Eclair)));
+    }
+    assert_eq!(api.api.connections(), 0);
 }
