@@ -9,6 +9,7 @@ mod clock;
 mod daemons;
 #[cfg(unix)]
 mod docker;
+mod drivers;
 mod experiments;
 mod files;
 mod lightning;

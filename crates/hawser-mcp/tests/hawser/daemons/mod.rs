@@ -5,6 +5,7 @@ mod core_lightning;
 mod launcher;
 mod lnd;
 mod mixed;
+mod suite;
 
 use std::path::Path;
 
