@@ -277,6 +277,7 @@ async fn a_payment_whose_answer_is_lost_is_looked_up() {
 async fn a_keysend_whose_answer_is_lost_is_found_by_its_label_alone() {
     let (api, node) = start();
     let keysend = PaymentTarget::Keysend(Keysend { destination: "02bb".into(), sats: 7 });
+    api.answer_in_order("getroute", [refused(205, "Could not find a route")]);
     api.answer_in_order("keysend", [Answer::Lost]);
     api.answer("wait", json!({"subsystem": "sendpays", "created": 1_200}));
     api.answer_in_order("listsendpays", [pays(&["complete"])]);
@@ -315,4 +316,18 @@ async fn a_channel_that_is_too_small_is_refused_with_the_flag() {
     api.answer("listconfigs", json!({"configs": {"min-capacity-sat": {"value_int": 10_000}}}));
     assert_eq!(node.check_accept(11_752).await, Ok(()));
     assert_eq!(node.check_accept(11_751).await.unwrap_err().details["flag"], "--min-capacity-sat");
+}
+
+#[tokio::test]
+async fn an_invoice_for_more_than_its_channels_hold_fails_unsent() {
+    let (api, node) = start();
+    api.answer_in_order("listsendpays", [pays(&[])]);
+    api.answer_in_order("pay", [refused(205, "Unable to find a path")]);
+    for (msat, kind, sent) in
+        [(6_000, FailureKind::NotEnoughOutbound, 0), (7_000, FailureKind::NoRoute, 1)]
+    {
+        listed(&api, &*node, json!({"spendable_msat": msat})).await;
+        let payment = node.pay(&invoice(false), &[]).await.unwrap();
+        assert_eq!((payment.failure().unwrap().kind, api.requests("pay").len()), (kind, sent));
+    }
 }

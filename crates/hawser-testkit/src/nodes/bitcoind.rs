@@ -125,7 +125,7 @@ impl BitcoindState {
             "getwalletinfo" => json!({"walletname": "", "txcount": mature.len() + immature.len()}),
             "getbalances" => {
                 let immature = total(&immature);
-                json!({"mine": {"trusted": trusted, "untrusted_pending": 0, "immature": immature}})
+                json!({"mine": {"trusted": trusted, "untrusted_pending": 0.0, "immature": immature}})
             }
             "listtransactions" => Value::from_iter(immature.iter().map(|(depth, amount)| {
                 json!({"category": "immature", "amount": amount, "confirmations": depth})

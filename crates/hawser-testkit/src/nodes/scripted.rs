@@ -24,7 +24,7 @@ struct Route {
 #[derive(Clone, Default)]
 pub struct ScriptedApi {
     routes: Arc<Mutex<Vec<Route>>>,
-    servers: Arc<Mutex<Vec<Server>>>,
+    servers: Arc<Mutex<Vec<&'static Server>>>,
 }
 
 impl ScriptedApi {
@@ -101,17 +101,17 @@ impl ScriptedApi {
 
     /// How many connections it has accepted, on all its ports.
     pub fn connections(&self) -> usize {
-        self.servers.lock().iter().map(Server::connections).sum()
+        self.servers.lock().iter().map(|server| server.connections()).sum()
     }
 
     fn keep(&self, server: Server) -> u16 {
         let port = server.port();
-        self.servers.lock().push(server);
+        self.servers.lock().push(Box::leak(Box::new(server)));
         port
     }
 
     fn handler(&self) -> impl Fn(&Request) -> Answer + Send + Sync + use<> {
-        let api = self.clone();
+        let routes = self.routes.clone();
         move |request| {
             // tapd's routes are scripted without their common root.
             let line = request.line().replace("/v1/taproot-assets", "");
@@ -119,7 +119,7 @@ impl ScriptedApi {
                 Some(start) => line.starts_with(start),
                 None => line == route.line,
             };
-            let mut routes = api.routes.lock();
+            let mut routes = routes.lock();
             let Some(route) = routes.iter_mut().find(matches) else {
                 return Answer::Refusal(5, "Not Found");
             };

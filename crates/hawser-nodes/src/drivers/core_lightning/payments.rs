@@ -58,6 +58,11 @@ pub(super) async fn pay_invoice(
     invoice: &CheckedInvoice,
 ) -> Result<Payment, ToolError> {
     check_unpaid(node, &invoice.payment_hash).await?;
+    // It would split such a payment into thousands of parts, and go on for longer than a request.
+    if lacks_outbound(node, invoice.amount_msat).await {
+        let failure = PaymentFailure::not_enough_outbound();
+        return Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure)));
+    }
     let params = json!({
         "bolt11": invoice.text,
         "amount_msat": invoice.is_open.then_some(invoice.amount_msat),
