@@ -8,8 +8,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The former name of [`SendError`].
-pub use message::SendError as Failure;
 pub use message::{Request, Response, SendError, is_loopback, origin};
 use reqwest::Client;
 pub use reqwest::{Method, StatusCode, Url};

@@ -5,7 +5,7 @@ mod operations;
 pub(crate) mod token;
 
 use hawser_core::guard::Attempt;
-use hawser_core::http::{Failure, Method, Request, Response};
+use hawser_core::http::{Method, Request, Response, SendError};
 use hawser_core::{ErrorCode, ToolError};
 use operations::Document;
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ pub(crate) async fn mutate(
     let document = document(&write.target)?;
     match client.shared.http.write(&request(client, &document, &write.body)?).await {
         Ok(response) => parse_response(client, &document, &response, true),
-        Err(Failure::NotSent(cause)) => {
+        Err(SendError::NotSent(cause)) => {
             Err(ToolError::new(ErrorCode::UpstreamRpcError, cause + " Nothing was sent."))
         }
         Err(failure) => Err(outcome_unknown(failure)),

@@ -2,7 +2,7 @@
 //! runs it once and replays its answer.
 
 use hawser_core::guard::Attempt;
-use hawser_core::http::{Failure, StatusCode};
+use hawser_core::http::{SendError, StatusCode};
 use hawser_core::retry::Backoff;
 use hawser_core::{ErrorCode, ToolError};
 use jiff::SignedDuration;
@@ -58,7 +58,7 @@ async fn send_with_retries(
         let response = match http.write(&request).await {
             Ok(response) => response,
             Err(failure) => {
-                let was_sent = !matches!(failure, Failure::NotSent(_));
+                let was_sent = !matches!(failure, SendError::NotSent(_));
                 may_have_arrived |= was_sent;
                 if was_sent && backoff.wait(None).await {
                     continue;
