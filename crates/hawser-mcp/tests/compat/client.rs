@@ -10,9 +10,9 @@ use tempfile::TempDir;
 /// The prefixes of Hawser's variables. The developer's own settings must not reach the binary.
 const SETTINGS: [&str; 4] = ["HAWSER_", "HASHLOCK_", "HULY_", "POLAR_"];
 
-/// The binary under test. `HAWSER_TEST_BINARY` names another, such as a release to record from.
-fn binary() -> PathBuf {
-    std::env::var_os("HAWSER_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hawser").into()).into()
+/// The binary to test in place of this checkout's, such as a release to record from.
+pub(crate) fn other_binary() -> Option<PathBuf> {
+    std::env::var_os("HAWSER_TEST_BINARY").map(PathBuf::from)
 }
 
 /// A temporary `HAWSER_HOME` with the variables to run in it. Dropping it stops its lab.
@@ -37,7 +37,8 @@ impl Home {
 
     /// `hawser` with the words of `line` as its arguments.
     pub(crate) fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(binary());
+        let mut command =
+            Command::new(other_binary().unwrap_or(env!("CARGO_BIN_EXE_hawser").into()));
         for (name, _) in std::env::vars_os() {
             if SETTINGS.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);

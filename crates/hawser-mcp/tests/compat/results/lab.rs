@@ -82,6 +82,7 @@ fn shapes() {
     ports(&mut network);
     failures(&mut network, &first, &second);
     node_changes(&mut network);
+    network.call("advance_time", json!({"seconds": 60}));
     network.call("stop_network", json!({}));
     network.call("delete_network", json!({}));
     scenarios(&mut recorder);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use boon::{Compiler, SchemaIndex, Schemas};
 use serde_json::{Value, json};
 
-use crate::client::items;
+use crate::client::{items, other_binary};
 
 pub(super) struct OutputSchemas {
     compiled: Schemas,
@@ -28,8 +28,12 @@ impl OutputSchemas {
         schemas
     }
 
+    /// Fails unless `result` fits its tool's schema. Only another binary may lack one, as
+    /// fff3464's does.
     #[track_caller]
     pub(super) fn assert_valid(&self, tool: &str, result: &Value) {
+        let has_schema = self.by_tool.contains_key(tool);
+        assert!(has_schema || other_binary().is_some(), "{tool} has no outputSchema");
         if let Some(index) = self.by_tool.get(tool)
             && let Err(error) = self.compiled.validate(result, *index)
         {
