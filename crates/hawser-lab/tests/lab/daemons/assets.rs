@@ -147,7 +147,7 @@ async fn an_asset_channel_is_funded_listed_and_paid_through() {
             "lnrpc.Lightning.ListChannels",
             [json!({"channels": [channel]})],
         );
-        let edge = json!({"node1_policy": {}, "node2_policy": {}});
+        let edge = super::edge(&format!("{txid}:0"), 2);
         fake.on("GET /v1/graph/edge/*", "lnrpc.Lightning.GetChanInfo", [edge]);
     }
     bob.on(

@@ -1,8 +1,8 @@
 use hawser_core::ErrorCode::{Internal, InvalidState, NotFound, OutcomeUnknown, Unavailable};
-use hawser_testkit::nodes::Answer::{self, Lost, Refusal, Stream};
+use hawser_testkit::nodes::Answer::{Lost, Refusal, Stream};
 use serde_json::json;
 
-use super::{KEYS, base64, open_channel, payment, reversed, some_invoice};
+use super::{KEYS, base64, edge, open_channel, payment, reversed, some_invoice};
 use crate::{Bench, column};
 
 const SEND: (&str, &str) = ("POST /v2/router/send", "routerrpc.Router.SendPaymentV2");
@@ -22,14 +22,7 @@ async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
     for (fake, peer) in [(&alice, KEYS[1]), (&bob, KEYS[0])] {
         let lists = [json!({"channels": []}), json!({"channels": [open_channel(&point, peer)]})];
         fake.on("GET /v1/channels", "lnrpc.Lightning.ListChannels", lists);
-        let policy = json!({"time_lock_delta": 80, "fee_base_msat": "1", "fee_rate_milli_msat": "1", "disabled": false});
-        let edge = |second| {
-            Answer::Json(json!({
-                "channel_id": "118747255865344", "chan_point": point, "capacity": "100000",
-                "node1_pub": KEYS[0], "node2_pub": KEYS[1], "node1_policy": policy, "node2_policy": second,
-            }))
-        };
-        let edges = [Refusal(5, "edge not found"), edge(json!(null)), edge(policy.clone())];
+        let edges = [Refusal(5, "edge not found"), edge(&point, 1).into(), edge(&point, 2).into()];
         fake.on("GET /v1/graph/edge/*", "lnrpc.Lightning.GetChanInfo", edges);
     }
 
@@ -88,6 +81,8 @@ async fn a_payment_is_sent_once_and_its_end_is_looked_up_if_the_answer_is_lost()
     assert_eq!(paid["route"][0][0]["amountMsat"], 5_001_005);
     bench.refused("pay_invoice", order, InvalidState, "already paid, by alice").await;
     assert_eq!(alice.requests(SEND.0).len(), 2);
+    let listed = json!({"payments": [payment("SUCCEEDED", "FAILURE_REASON_NONE")], "last_index_offset": "1"});
+    alice.on("GET /v1/payments", "lnrpc.Lightning.ListPayments", [listed]);
     assert_eq!(bench.on_node("list_payments", "alice").await["total"], 1);
 }
 

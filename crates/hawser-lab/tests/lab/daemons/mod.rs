@@ -74,6 +74,18 @@ fn open_channel(point: &str, peer: &str) -> Value {
     })
 }
 
+/// The graph's entry for [`open_channel`], with the policies of so many of its ends.
+fn edge(point: &str, ends: usize) -> Value {
+    let policy = json!({
+        "time_lock_delta": 80, "fee_base_msat": "1000", "fee_rate_milli_msat": "1", "disabled": false,
+    });
+    json!({
+        "channel_id": "118747255865344", "chan_point": point, "capacity": "100000",
+        "node1_pub": KEYS[0], "node2_pub": KEYS[1],
+        "node1_policy": policy, "node2_policy": (ends == 2).then_some(&policy),
+    })
+}
+
 impl Bench {
     /// Network 1, running, with a fake for each of its daemons in the order of the record.
     async fn with_fakes<const N: usize>(implementations: [&str; N]) -> (Self, [ScriptedApi; N]) {
