@@ -6,7 +6,7 @@ use hawser_nodes::node::{
     PaymentTarget,
 };
 use hawser_nodes::spec::Implementation;
-use hawser_testkit::nodes::Answer;
+use hawser_testkit::nodes::{Answer, FakeNetwork};
 use serde_json::{Value, json};
 
 use crate::{Methods, invoice, private_terms};
@@ -328,6 +328,29 @@ async fn an_invoice_for_more_than_its_channels_hold_fails_unsent() {
     {
         listed(&api, &*node, json!({"spendable_msat": msat})).await;
         let payment = node.pay(&invoice(false), &[]).await.unwrap();
+        assert_eq!((payment.failure().unwrap().kind, api.requests("pay").len()), (kind, sent));
+    }
+}
+
+#[tokio::test]
+async fn an_invoice_that_no_routes_can_carry_fails_unsent() {
+    let network = FakeNetwork::start(Implementation::CoreLightning, &["carol"]);
+    let payee = network.member("carol");
+    let terms = InvoiceTerms { sats: Some(7), ..InvoiceTerms::default() };
+    let PaymentTarget::Invoice(mut checked) = invoice(false) else { unreachable!() };
+    checked.text = payee.node.create_invoice(&terms).await.unwrap();
+    let target = PaymentTarget::Invoice(checked);
+
+    let (api, node) = start();
+    api.answer("getinfo", json!({"id": "02aa", "alias": "bob", "blockheight": 9}));
+    api.answer_in_order("listsendpays", [pays(&[])]);
+    api.answer_in_order("pay", [refused(203, "failed: WIRE_INCORRECT_OR_UNKNOWN_PAYMENT_DETAILS")]);
+    for (search, kind, sent) in [
+        (refused(205, "We could not find a usable set of paths"), FailureKind::NoRoute, 0),
+        (refused(-32601, "Unknown command"), FailureKind::RefusedByPayee, 1),
+    ] {
+        api.answer_in_order("getroutes", [search]);
+        let payment = node.pay(&target, &[]).await.unwrap();
         assert_eq!((payment.failure().unwrap().kind, api.requests("pay").len()), (kind, sent));
     }
 }

@@ -2,13 +2,15 @@
 
 use hawser_core::{ErrorCode, ToolError};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{CoreLightning, channels, new_label, reports};
+use crate::drivers::delivery::recorded_invoice;
 use crate::drivers::rest::daemon_code;
 use crate::node::{
-    CheckedInvoice, FailureKind, Keysend, Payment, PaymentFailure, PaymentStatus, fee_limit_msat,
-    repeated_payment,
+    CheckedInvoice, FailureKind, Keysend, Node, Payment, PaymentFailure, PaymentStatus,
+    fee_limit_msat, repeated_payment,
 };
 
 /// How long it looks for a route. With the time that its last parts take to come back, that is
@@ -58,9 +60,7 @@ pub(super) async fn pay_invoice(
     invoice: &CheckedInvoice,
 ) -> Result<Payment, ToolError> {
     check_unpaid(node, &invoice.payment_hash).await?;
-    // It would split such a payment into thousands of parts, and go on for longer than a request.
-    if lacks_outbound(node, invoice.amount_msat).await {
-        let failure = PaymentFailure::not_enough_outbound();
+    if let Some(failure) = certain_failure(node, invoice).await {
         return Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure)));
     }
     let params = json!({
@@ -79,6 +79,26 @@ pub(super) async fn pay_invoice(
             Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure)))
         }
     }
+}
+
+/// Why no set of routes can carry a payment, if that is known beforehand. `pay` would split such a
+/// payment into thousands of parts, and leave some with the payee for longer than a request lasts.
+async fn certain_failure(node: &CoreLightning, invoice: &CheckedInvoice) -> Option<PaymentFailure> {
+    if lacks_outbound(node, invoice.amount_msat).await {
+        return Some(PaymentFailure::not_enough_outbound());
+    }
+    // Hints and blinded paths lead through channels that the search below does not know.
+    recorded_invoice(&invoice.text).filter(|decoded| decoded.route_hints().is_empty())?;
+    let params = json!({
+        "source": node.info().await.ok()?.pubkey,
+        "destination": invoice.destination,
+        "amount_msat": invoice.amount_msat,
+        "layers": ["auto.localchans", "auto.sourcefree"],
+        "maxfee_msat": fee_limit_msat(invoice.amount_msat),
+        "final_cltv": 18,
+    });
+    let refusal = node.read::<IgnoredAny>("getroutes", params).await.err()?;
+    (daemon_code(&refusal) == Some(NO_ROUTE)).then(PaymentFailure::no_route)
 }
 
 pub(super) async fn keysend(node: &CoreLightning, keysend: &Keysend) -> Result<Payment, ToolError> {

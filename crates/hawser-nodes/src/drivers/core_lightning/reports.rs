@@ -67,13 +67,18 @@ fn payment_of(parts: &[Part]) -> Payment {
             "it came back, and the payer keeps no record of why",
         )),
     };
+    let invoiced = || {
+        let text = parts.iter().find_map(|part| part.bolt11.as_deref())?;
+        recorded_invoice(text)?.amount_milli_satoshis()
+    };
     let amount_msat = match status {
+        PaymentStatus::Succeeded { .. } => delivered,
+        // Some of its parts may not have been sent yet.
+        PaymentStatus::Pending => invoiced().unwrap_or(0).max(delivered),
         // Its parts were tried one after another, so their sum would be too much.
-        PaymentStatus::Failed(_) => (parts.iter().find_map(|part| part.bolt11.as_deref()))
-            .and_then(|text| recorded_invoice(text)?.amount_milli_satoshis())
-            .or(parts.iter().map(Part::delivered_msat).max())
-            .unwrap_or(0),
-        _ => delivered,
+        PaymentStatus::Failed(_) => {
+            invoiced().or(parts.iter().map(Part::delivered_msat).max()).unwrap_or(0)
+        }
     };
     Payment {
         status,

@@ -103,10 +103,12 @@ pub(super) async fn closing(line: &Line<'_>) {
     })
     .await;
     let locked = subject.node.locked_coins(&private.point).await.unwrap();
-    // A built-in node does not know the delay that a daemon chose for it.
-    let can_tell = match subject.node.implementation() {
-        Implementation::Ldk => far.node.implementation() == Implementation::Ldk,
-        other => other.is_lnd(),
+    let can_tell = match (subject.node.implementation(), far.node.implementation()) {
+        // A built-in node does not know the delay that a daemon chose for it.
+        (Implementation::Ldk, peer) => peer == Implementation::Ldk,
+        // On regtest this peer asks for six blocks, which have been mined.
+        (_, Implementation::CoreLightning) => false,
+        (own, _) => own.is_lnd(),
     };
     match locked {
         LockedCoins::Own { blocks } => assert!((1..=2_016).contains(&blocks), "{locked:?}"),

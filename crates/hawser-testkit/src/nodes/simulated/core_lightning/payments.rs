@@ -55,6 +55,12 @@ pub(super) fn answer(call: &mut Call<'_>, method: &str) -> Answer {
                 },
             )
         }
+        "getroutes" => {
+            match call.model.find_route(node, call.node_in("destination"), amount_msat.unwrap()) {
+                Ok(_) => json!({"routes": []}).into(),
+                Err(_) => Answer::Refusal(205, "We could not find a usable set of paths"),
+            }
+        }
         "getroute" => find_route(call),
         "createonion" => {
             json!({"onion": hex::encode(call.params["hops"].to_string()), "shared_secrets": []})
