@@ -74,14 +74,18 @@ async fn a_payment_is_sent_once_and_its_end_is_looked_up_if_the_answer_is_lost()
 
     alice.on(SEND.0, SEND.1, [Lost]);
     bench.refused("pay_invoice", order.clone(), OutcomeUnknown, "was lost").await;
-    let succeeded = Stream(vec![payment("SUCCEEDED", "FAILURE_REASON_NONE")]);
-    alice.on("GET /v2/router/track/*", "routerrpc.Router.TrackPaymentV2", [succeeded]);
+    let mut record = payment("SUCCEEDED", "FAILURE_REASON_NONE");
+    let decoded = bench.ok("decode_invoice", json!({"invoice": order["invoice"]})).await;
+    record["payment_hash"] = decoded["paymentHash"].clone();
+    // The lab asks once before it pays, and the driver again when the answer is lost.
+    let tracked = [Refusal(5, "payment isn't initiated"), Stream(vec![record.clone()])];
+    alice.on("GET /v2/router/track/*", "routerrpc.Router.TrackPaymentV2", tracked);
     let paid = bench.ok("pay_invoice", order.clone()).await;
     assert_eq!((&paid["preimage"], &paid["feeMsat"]), (&json!("ab".repeat(32)), &json!(1005)));
     assert_eq!(paid["route"][0][0]["amountMsat"], 5_001_005);
     bench.refused("pay_invoice", order, InvalidState, "already paid, by alice").await;
     assert_eq!(alice.requests(SEND.0).len(), 2);
-    let listed = json!({"payments": [payment("SUCCEEDED", "FAILURE_REASON_NONE")], "last_index_offset": "1"});
+    let listed = json!({"payments": [record], "last_index_offset": "1"});
     alice.on("GET /v1/payments", "lnrpc.Lightning.ListPayments", [listed]);
     assert_eq!(bench.on_node("list_payments", "alice").await["total"], 1);
 }

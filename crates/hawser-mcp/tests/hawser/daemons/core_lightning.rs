@@ -44,7 +44,7 @@ fn core_lightning_and_ldk_route_through_each_other_and_outlast_the_lab() {
     lab.close("bob", &points[0]);
     lab.on_node("stop_node", "carol");
     let close = json!({"nodeName": "bob", "channelPoint": points[1]});
-    lab.refused("close_channel", close, "peer is away");
+    lab.refused("close_channel", close, "carol is stopped");
     force_close(&lab, "bob", &points[1]);
     assert_eq!(column(&lab.channels("bob"), "status"), json!(["Force Closing"]));
 }
