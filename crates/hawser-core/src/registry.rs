@@ -177,7 +177,7 @@ fn tool<C: Context>(
         }
         .boxed()
     };
-    Tool::untyped(about, schema, run).with_access(C::ACCESS)
+    Tool::new(about, C::ACCESS, schema, run)
 }
 
 fn parse<T: DeserializeOwned>(arguments: &JsonObject) -> Result<T, ToolError> {

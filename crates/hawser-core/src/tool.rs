@@ -2,10 +2,7 @@
 
 use std::sync::OnceLock;
 
-use futures_util::FutureExt;
-use futures_util::future::{self, BoxFuture};
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::{About, Access, Call, Effect, JsonObject, Output, Schema, ToolError};
@@ -27,32 +24,16 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// A tool whose arguments are the fields of `Input`, described by their doc comments.
-    pub fn new<Input, Handled>(
+    /// A tool whose handler takes the checked arguments as JSON.
+    pub(crate) fn new(
         about: About,
-        handler: impl Fn(Input, Call) -> Handled + Send + Sync + 'static,
-    ) -> Self
-    where
-        Input: JsonSchema + DeserializeOwned + 'static,
-        Handled: Future<Output = Result<Output, ToolError>> + Send + 'static,
-    {
-        Self::untyped(about, Schema::of::<Input>, move |arguments, call| {
-            match serde_json::from_value(Value::Object(arguments)) {
-                Ok(input) => handler(input, call).boxed(),
-                Err(cause) => future::err(ToolError::validation(cause.to_string())).boxed(),
-            }
-        })
-    }
-
-    /// A tool that takes its checked arguments as JSON, to pass them on.
-    pub fn untyped(
-        about: About,
+        access: Access,
         derive_schema: impl Fn() -> Schema + Send + Sync + 'static,
         handler: impl Fn(JsonObject, Call) -> Outcome + Send + Sync + 'static,
     ) -> Self {
         Self {
             about,
-            access: if about.effect == Effect::Read { Access::Read } else { Access::Write },
+            access,
             is_open_world: false,
             schema: OnceLock::new(),
             derive_schema: Box::new(derive_schema),
@@ -60,10 +41,6 @@ impl Tool {
             derive_output_schema: || None,
             handler: Box::new(handler),
         }
-    }
-
-    pub(crate) fn with_access(self, access: Access) -> Self {
-        Self { access, ..self }
     }
 
     pub(crate) fn with_output_schema(self, derive_output_schema: fn() -> Option<Value>) -> Self {

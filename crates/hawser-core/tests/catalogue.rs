@@ -21,7 +21,7 @@ fn divide(name: &'static str, toolset: &'static str, effect: Effect) -> Tool {
         idempotent: true,
         description: "Divides 12.",
     };
-    Tool::new(about, |input: Input, _| async move {
+    hawser_testkit::tool(about, |input: Input, _| async move {
         Ok(Output::Json([("quotient".to_owned(), json!(12 / input.divisor))].into_iter().collect()))
     })
 }

@@ -100,9 +100,9 @@ async fn blow_up(_: Echo, _: Call) -> Result<Output, ToolError> {
 pub(crate) fn toy() -> Service {
     let mut tools = echo();
     tools.extend([
-        Tool::new(about("slow_read", "slow", Effect::Read), count),
-        Tool::new(about("slow_write", "slow", Effect::Write), count),
-        Tool::new(about("blow_up", "quick", Effect::Destructive), blow_up),
+        hawser_testkit::tool(about("slow_read", "slow", Effect::Read), count),
+        hawser_testkit::tool(about("slow_write", "slow", Effect::Write), count),
+        hawser_testkit::tool(about("blow_up", "quick", Effect::Destructive), blow_up),
     ]);
     Service { name: "toy", instructions: "Play nicely.", tools }
 }

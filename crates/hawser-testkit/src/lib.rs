@@ -8,3 +8,8 @@ pub mod huly;
 pub mod nodes;
 #[cfg(feature = "polar")]
 pub mod polar;
+#[cfg(feature = "tool")]
+mod tool;
+
+#[cfg(feature = "tool")]
+pub use tool::tool;

@@ -5,7 +5,7 @@ use hawser_core::guard::{ApprovalMode, Guard, Write};
 use hawser_core::journal::{Filter, Journal, Outcome, Scope};
 use hawser_core::{
     About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Reach, Selection,
-    Service, Tool, ToolError,
+    Service, ToolError,
 };
 use serde_json::{Value, json};
 
@@ -37,7 +37,7 @@ impl Board {
             description: "",
         };
         let backend = posts.clone();
-        let tool = Tool::new(about, move |input: Input, call| {
+        let tool = hawser_testkit::tool(about, move |input: Input, call| {
             let (guard, backend) = (guard.clone(), backend.clone());
             let write =
                 Write::from(Scope::new("board", input.workspace.as_deref())).hiding(&["password"]);

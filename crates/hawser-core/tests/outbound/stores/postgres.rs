@@ -7,7 +7,7 @@ use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::journal::{Filter, Journal, Scope};
 use hawser_core::{
     About, Call, CallError, Catalogue, Effect, ErrorCode, Naming, Output, Reach, Selection,
-    Service, Tool, ToolError, random,
+    Service, ToolError, random,
 };
 use serde_json::json;
 use tokio::sync::Barrier;
@@ -74,7 +74,7 @@ fn server(journal: Journal, sent: &Arc<AtomicUsize>, pause: Arc<Barrier>) -> Cat
         idempotent: false,
         description: "",
     };
-    let tool = Tool::new(about, move |_: Input, call| {
+    let tool = hawser_testkit::tool(about, move |_: Input, call| {
         let (guard, sent, pause) = (guard.clone(), sent.clone(), pause.clone());
         async move {
             let write = guard.write(&call, Scope::new("shop", []), async |attempt| {

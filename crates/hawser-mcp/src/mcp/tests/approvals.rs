@@ -14,7 +14,7 @@ fn trading() -> (Client, TempDir) {
     let home = tempfile::tempdir().unwrap();
     let guard = Guard::new(home.path(), ApprovalMode::Ask);
     let about = About { effect: Effect::CommitsFunds, ..EXTRA };
-    let tool = Tool::new(about, move |order: Order, call: Call| {
+    let tool = hawser_testkit::tool(about, move |order: Order, call: Call| {
         let guard = guard.clone();
         let deal = Deal {
             summary: format!("Sell {} ETH.", order.size),

@@ -48,7 +48,7 @@ async fn a_panic_is_answered_and_costs_only_its_call() {
 
 #[tokio::test(start_paused = true)]
 async fn a_burst_of_progress_arrives_in_order_before_the_result() {
-    let burst = Tool::new(EXTRA, |_: Nothing, call: Call| async move {
+    let burst = hawser_testkit::tool(EXTRA, |_: Nothing, call: Call| async move {
         (1..=500).for_each(|done| call.report(Progress { done, total: 500, message: "on".into() }));
         // A listener that outlives the call must not hold up the result.
         std::mem::forget(call);

@@ -12,7 +12,7 @@ where
 {
     let finished = CancellationToken::new();
     let witness = finished.clone();
-    let tool = Tool::new(EXTRA, move |_: Nothing, call| {
+    let tool = hawser_testkit::tool(EXTRA, move |_: Nothing, call| {
         let finished = finished.clone();
         async move {
             begins(call).await;
