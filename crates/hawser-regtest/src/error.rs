@@ -23,8 +23,8 @@ pub enum Error {
     /// No transaction in the chain or the mempool has this id.
     #[error("There is no transaction {0} in the chain or the mempool.")]
     UnknownTransaction(String),
-    /// The node has no hold invoice with this payment hash.
-    #[error("The node has no hold invoice with the payment hash {0}.")]
+    /// The node has no invoice with this payment hash.
+    #[error("The node has no invoice with the payment hash {0}.")]
     UnknownInvoice(String),
     /// The two nodes must talk, and their link is cut.
     #[error("The link between {0} and {1} is cut.")]

@@ -78,7 +78,7 @@ pub enum PaymentFailure {
         /// The name that its payer had then.
         payer: String,
     },
-    /// The payee has cancelled its hold invoice.
+    /// The payee has cancelled its invoice.
     #[error("The payee has cancelled the invoice.")]
     Cancelled,
 }

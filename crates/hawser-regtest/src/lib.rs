@@ -24,9 +24,9 @@
 //! |---|---|
 //! | Set up step by step | [`add_node`](Network::add_node), [`mine`](Network::mine), [`send`](Network::send), [`open_channel`](Network::open_channel) |
 //! | Pay | [`pay`](Network::pay) with a [`PaymentRequest`], [`create_offer`](Network::create_offer), [`settle_invoice`](Network::settle_invoice) |
-//! | Break things | [`stop_node`](Network::stop_node), [`set_link`](Network::set_link), [`reorg`](Network::reorg), [`set_feerate`](Network::set_feerate), [`force_close_channel`](Network::force_close_channel), [`broadcast_revoked_state`](Network::broadcast_revoked_state) |
+//! | Break things | [`stop_node`](Network::stop_node), [`set_link`](Network::set_link), [`set_payment_fault`](Network::set_payment_fault), [`reorg`](Network::reorg), [`set_feerate`](Network::set_feerate), [`force_close_channel`](Network::force_close_channel), [`broadcast_revoked_state`](Network::broadcast_revoked_state) |
 //! | Control time | [`advance_time`](Network::advance_time), [`run_timers`](Network::run_timers), [`now`](Network::now) |
-//! | Look | [`channels`](Network::channels), [`payments`](Network::payments), [`payment_failure`](Network::payment_failure), [`transaction`](Network::transaction), [`events`](Network::events) |
+//! | Look | [`channels`](Network::channels), [`invoices`](Network::invoices), [`payments`](Network::payments), [`payment_failure`](Network::payment_failure), [`transaction`](Network::transaction), [`events`](Network::events) |
 //!
 //! # Time and keys
 //!
@@ -87,11 +87,17 @@ pub use failure::{PaymentFailure, Shortfall};
 pub use network::{
     ChainInfo, ChannelRequest, Decoded, Hop, InvoiceRequest, Network, NetworkOptions, NodeInfo,
     OutputInfo, Payment, PaymentRequest, PaymentStatus, Policy, PolicyChange, PublicChannel,
-    Purpose, SMALLEST_CHANNEL_SATS, TransactionInfo,
+    Purpose, RouteHintHop, SMALLEST_CHANNEL_SATS, TransactionInfo,
 };
 // For Hawser's own ports, and no part of the stable interface.
 #[doc(hidden)]
-pub use network::{Connection, HoldState, Opening, Outgoing, OutsideChannel, OutsideNode, view};
-pub use node::{Channel, ChannelState, EventKind, NodeEvent};
+pub use network::{
+    Connection, FailedHop, HopFailure, Opening, Outgoing, OutsideChannel, OutsideNode, RouteLimits,
+    RouteStep, view,
+};
+pub use node::{
+    Channel, ChannelState, CustomRecords, EventKind, Invoice, InvoiceKind, InvoiceState, NodeEvent,
+    PaymentFault, ReceivedHtlc, ReceivedPayment,
+};
 pub use records::{Change, Records};
 pub use wallet::Balance;

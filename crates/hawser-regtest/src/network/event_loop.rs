@@ -48,9 +48,8 @@ impl Network {
             for event in &events[earlier_events..] {
                 self.follow_payment(slot, event);
                 self.record_history(slot, event);
-                let has_failed_htlc = self.follow_hold(slot, event);
-                let has_funded_channel = self.follow_opening(slot, event);
-                if has_failed_htlc || has_funded_channel {
+                self.follow_outside_payer(slot, event);
+                if self.follow_opening(slot, event) {
                     awake.insert(slot);
                 }
             }

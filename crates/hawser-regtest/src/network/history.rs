@@ -58,15 +58,6 @@ impl Network {
                 EventKind::PaymentFailed,
                 format!("The payment for {} came back", (*payment_hash)?),
             ),
-            Event::PaymentClaimable {
-                payment_hash, amount_msat, purpose, claim_deadline, ..
-            } if purpose.preimage().is_none() => {
-                let until = claim_deadline.unwrap_or(0);
-                (
-                    EventKind::PaymentHeld,
-                    format!("{amount_msat} msat for {payment_hash}, until height {until}"),
-                )
-            }
             Event::PaymentClaimed { payment_hash, amount_msat, .. } => {
                 (EventKind::PaymentReceived, format!("{amount_msat} msat for {payment_hash}"))
             }

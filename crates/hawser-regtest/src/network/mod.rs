@@ -33,9 +33,10 @@ pub use self::options::NetworkOptions;
 use self::outside::Outside;
 pub use self::outside::{Connection, Opening, Outgoing, OutsideChannel, OutsideNode};
 use self::payment::Ledger;
-pub use self::payment::holds::HoldState;
-use self::payment::holds::Holds;
-pub use self::payment::{Decoded, Hop, InvoiceRequest, Payment, PaymentRequest, PaymentStatus};
+pub use self::payment::{
+    Decoded, FailedHop, Hop, HopFailure, InvoiceRequest, Payment, PaymentRequest, PaymentStatus,
+    RouteHintHop, RouteLimits, RouteStep,
+};
 use crate::Error;
 use crate::chain::Chain;
 use crate::clock::NetworkClock;
@@ -69,7 +70,6 @@ pub struct Network {
     pub(crate) shared: Shared,
     nodes: BTreeMap<Slot, Node>,
     ledger: Ledger,
-    holds: Holds,
     faults: Faults,
     miners: BTreeMap<Slot, Wallet>,
     secrets: WalletSecrets,
@@ -81,6 +81,9 @@ pub struct Network {
     terms: HashMap<OutPoint, ChannelTerms>,
     wire: Wire,
     outside: Outside,
+    /// The format of its records: the lowest that describes it, so that older versions open what
+    /// they can.
+    format: u32,
     /// Changes that no part of the network keeps track of itself.
     unsaved: Vec<Change>,
 }
@@ -103,6 +106,9 @@ impl Network {
         let secrets = WalletSecrets::new(options.seed);
         let mut network = Self::assemble(Chain::new(clock.clone()), Gossip::new(), clock, secrets);
         network.save_format();
+        if options.seed.is_some() {
+            network.require_latest_format();
+        }
         network
     }
 
@@ -123,7 +129,6 @@ impl Network {
             shared: Shared { gossip: Arc::new(gossip), fees: Arc::default(), clock },
             nodes: BTreeMap::new(),
             ledger: Ledger::default(),
-            holds: Holds::new(),
             faults: Faults::default(),
             miners: BTreeMap::new(),
             secrets,
@@ -132,6 +137,7 @@ impl Network {
             terms: HashMap::new(),
             wire: Wire::new(),
             outside: Outside::default(),
+            format: saving::FIRST_FORMAT,
             unsaved: Vec::new(),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Network;
 use super::channels::TERMS_PREFIX;
 use super::failures::Faults;
-use super::payment::{Ledger, holds};
+use super::payment::Ledger;
 use crate::chain::Chain;
 use crate::clock::{LATEST_TIME, NetworkClock};
 use crate::gossip::Gossip;
@@ -15,9 +15,9 @@ use crate::seed::WalletSecrets;
 use crate::wallet::Wallet;
 use crate::{Clock, Error, SystemClock};
 
-/// The format of a network that has neither a seed nor a time offset.
-const FIRST_FORMAT: u32 = 1;
-/// The format of one that has either. A version that knows of neither would ignore them.
+/// The format of a network that has no seed, time offset, invoice or payment fault.
+pub(super) const FIRST_FORMAT: u32 = 1;
+/// The format of one that has any. A version that knows of none would ignore them.
 const LATEST_FORMAT: u32 = 2;
 const FORMAT_KEY: &str = "format";
 const TIME_OFFSET_KEY: &str = "time-offset";
@@ -66,7 +66,7 @@ impl Network {
         let secrets = WalletSecrets::restore(records)?;
         let mut network = Self::assemble(chain, Gossip::restore(records)?, clock, secrets);
         network.ledger = Ledger::restore(records)?;
-        network.holds = holds::restore(records)?;
+        network.format = format;
         network.faults = Faults::restore(records)?;
         network.share_feerate();
         for (point, record) in Record::under(records, TERMS_PREFIX) {
@@ -89,20 +89,24 @@ impl Network {
             }
             network.insert_node(slot, node);
         }
+        network.migrate_holds(records)?;
         Ok(network)
     }
 
-    /// Saves the lowest format that describes the network, so that older versions open what they
-    /// can.
     pub(super) fn save_format(&mut self) {
-        let needs_latest = self.seed().is_some() || self.time_offset_seconds() > 0;
-        let format = if needs_latest { LATEST_FORMAT } else { FIRST_FORMAT };
-        self.unsaved.push(Change::json(FORMAT_KEY.into(), &format));
+        self.unsaved.push(Change::json(FORMAT_KEY.into(), &self.format));
+    }
+
+    /// Keeps older versions from opening the network, which now has something they would ignore.
+    pub(super) fn require_latest_format(&mut self) {
+        if std::mem::replace(&mut self.format, LATEST_FORMAT) != LATEST_FORMAT {
+            self.save_format();
+        }
     }
 
     pub(super) fn save_time_offset(&mut self) {
         self.unsaved.push(Change::json(TIME_OFFSET_KEY.into(), &self.time_offset_seconds()));
-        self.save_format();
+        self.require_latest_format();
     }
 }
 

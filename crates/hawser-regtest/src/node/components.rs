@@ -75,6 +75,8 @@ pub(super) fn settings() -> UserConfig {
         // LDK takes anchor channels only from a host that accepts each one.
         manually_accept_inbound_channels: true,
         accept_forwards_to_priv_channels: true,
+        // For payments that a node is told to fail or stall.
+        accept_intercept_htlcs: true,
         ..UserConfig::default()
     };
     let handshake = &mut config.channel_handshake_config;

@@ -50,15 +50,10 @@ impl Node {
                 // On failure LDK tells the opener, whose call reports it.
                 self.manager.accept_inbound_channel(id, counterparty_node_id, 0, None).ok();
             }
-            Event::PaymentClaimable { purpose, .. } => {
-                purpose
-                    .preimage()
-                    .into_iter()
-                    .for_each(|preimage| self.manager.claim_funds(preimage));
-            }
+            Event::HTLCIntercepted { .. } => self.follow_intercepted(event),
             Event::SpendableOutputs { outputs, .. } => self.sweep(outputs.clone(), chain),
             Event::BumpTransaction(request) => self.pay_for_claim(request, chain),
-            _ => {}
+            _ => self.follow_incoming(event),
         }
     }
 }

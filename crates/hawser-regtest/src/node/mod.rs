@@ -3,9 +3,12 @@
 mod channels;
 mod components;
 mod events;
+mod faults;
 mod history;
+mod invoices;
 mod monitor_log;
 mod on_chain;
+mod receiving;
 mod routers;
 mod saving;
 mod watchlist;
@@ -27,10 +30,17 @@ pub use self::channels::{Channel, ChannelState};
 pub(crate) use self::channels::{balances_msat, has_anchors};
 pub(crate) use self::components::Fees;
 use self::components::{BroadcastQueue, ChannelKeys, Manager, Messenger, Monitors, Peers};
+use self::faults::Faults;
+pub use self::faults::PaymentFault;
 use self::history::History;
 pub use self::history::{EventKind, NodeEvent};
+use self::invoices::Invoices;
+pub use self::invoices::{
+    CustomRecords, Invoice, InvoiceKind, InvoiceState, ReceivedHtlc, ReceivedPayment,
+};
 use self::monitor_log::MonitorLog;
 pub(crate) use self::on_chain::is_commitment;
+pub(crate) use self::receiving::held_too_long;
 use self::routers::Routers;
 use self::watchlist::Watchlist;
 use crate::chain::Chain;
@@ -100,6 +110,8 @@ pub(crate) struct Node {
     pub(crate) is_running: bool,
     pub(crate) has_chain_access: bool,
     pub(crate) history: History,
+    pub(crate) invoices: Invoices,
+    pub(crate) faults: Faults,
     pub(crate) last_rejected_htlc: Option<RejectedHtlc>,
     components: Components,
     clock: Arc<NetworkClock>,
@@ -171,6 +183,8 @@ impl Node {
             is_running: false,
             has_chain_access: true,
             history: History::default(),
+            invoices: Invoices::default(),
+            faults: Faults::default(),
             last_rejected_htlc: None,
             components,
             clock: shared.clock.clone(),

@@ -1,5 +1,5 @@
-//! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, `event/N`, and for each
-//! channel `monitor/ID` with the later `update/ID/NUMBER`s.
+//! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, `faults`, `event/N`,
+//! `invoice/N`, and for each channel `monitor/ID` with the later `update/ID/NUMBER`s.
 
 use bitcoin::BlockHash;
 use lightning::chain::BestBlock;
@@ -10,6 +10,7 @@ use lightning::util::ser::{Readable, ReadableArgs};
 
 use super::components::{self, Manager, Monitor};
 use super::history::History;
+use super::invoices::Invoices;
 use super::monitor_log::Unsaved;
 use super::watchlist::Watchlist;
 use super::{Components, Node, Shared};
@@ -25,6 +26,10 @@ impl Node {
 
     pub(crate) fn save(&mut self, slot: Slot, changes: &mut Vec<Change>) {
         self.wallet.save(|| Self::key_prefix(slot) + "wallet", changes);
+        self.invoices.save(|| Self::key_prefix(slot), changes);
+        if std::mem::take(&mut self.faults.is_unsaved) {
+            changes.push(Change::json(Self::key_prefix(slot) + "faults", &self.faults));
+        }
         let is_unsaved = std::mem::take(&mut self.is_unsaved);
         let monitors = self.components.monitor_log.take();
         // A manager older than its monitors closes their channels on load: save them together.
@@ -105,8 +110,13 @@ impl Node {
         while !rest.is_empty() {
             unswept.push(Readable::read(&mut rest).map_err(|cause| record.damaged(cause))?);
         }
-        let history = History::restore(&prefix, records)?;
-        Ok(Self { unswept, history, ..Self::assemble(wallet, components, manager, shared) })
+        Ok(Self {
+            unswept,
+            history: History::restore(&prefix, records)?,
+            invoices: Invoices::restore(&prefix, records)?,
+            faults: Record::optional_json(records, &format!("{prefix}faults"))?.unwrap_or_default(),
+            ..Self::assemble(wallet, components, manager, shared)
+        })
     }
 }
 

@@ -3,10 +3,12 @@
 mod closing;
 mod conservation;
 mod failures;
+mod invoices;
 mod large;
 mod outside_nodes;
 mod outside_payments;
 mod payment_kinds;
+mod payment_options;
 mod payments;
 mod restarts;
 mod seeds;

@@ -58,7 +58,7 @@ fn a_restore_repeats_no_preimage_even_on_a_clock_that_stands_still() {
 }
 
 #[test]
-fn only_a_seed_or_a_time_offset_needs_the_second_format() {
+fn only_what_the_first_format_cannot_hold_needs_the_second() {
     let format = |network: &mut Network| {
         let mut records = Records::new();
         save(network, &mut records);
@@ -69,4 +69,7 @@ fn only_a_seed_or_a_time_offset_needs_the_second_format() {
     plain.advance_time(1).unwrap();
     assert_eq!(format(&mut plain), b"2");
     assert_eq!(format(&mut seeded(7, &[])), b"2");
+    let mut invoiced = network(&["alice"]);
+    invoiced.create_invoice("alice", InvoiceRequest::new(1)).unwrap();
+    assert_eq!(format(&mut invoiced), b"2");
 }

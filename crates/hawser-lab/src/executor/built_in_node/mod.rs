@@ -5,14 +5,14 @@ mod payments;
 mod peers;
 
 use async_trait::async_trait;
-use hawser_core::ToolError;
+use hawser_core::{ErrorCode, ToolError};
 use hawser_nodes::node::{
     Balance, Capability, Channel, ChannelTerms, GraphChannel, InvoiceState, InvoiceTerms, Keysend,
     LockedCoins, Node, NodeInfo, Payment, PaymentFailure, PaymentTarget, PolicyChange, Route,
     SettledInvoice,
 };
 use hawser_nodes::spec::Implementation;
-use hawser_regtest::{Error, HoldState, Network};
+use hawser_regtest::{Error, Network};
 
 use super::NetworkHandle;
 use super::conversions::{balance_of, channel_of, info_of};
@@ -146,13 +146,7 @@ impl Node for BuiltInNode {
 
     async fn hold_state(&self, payment_hash: &str) -> Result<Option<InvoiceState>, ToolError> {
         let hash = payment_hash.to_owned();
-        let state = self.run(move |engine, name| Ok(engine.hold_state(name, &hash))).await?;
-        Ok(state.map(|state| match state {
-            HoldState::Open => InvoiceState::Open,
-            HoldState::Held => InvoiceState::Held,
-            HoldState::Settled => InvoiceState::Settled,
-            HoldState::Cancelled => InvoiceState::Cancelled,
-        }))
+        self.run(move |engine, name| Ok(payments::hold_state(engine, name, &hash))).await
     }
 
     async fn settle_invoice(
@@ -161,6 +155,10 @@ impl Node for BuiltInNode {
         preimage: Option<&str>,
     ) -> Result<SettledInvoice, ToolError> {
         let hash = payment_hash.to_owned();
+        if self.hold_state(payment_hash).await?.is_none() {
+            let message = format!("The node has no hold invoice with the payment hash {hash}.");
+            return Err(ToolError::new(ErrorCode::NotFound, message));
+        }
         let preimage = preimage.map(str::to_owned);
         self.run(move |engine, name| payments::settle(engine, name, &hash, preimage.as_deref()))
             .await

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use hawser_core::ToolError;
 use hawser_nodes::node::{
-    Hold, InvoiceTerms, Keysend, Payment, PaymentStatus, PaymentTarget, Route, SettledInvoice,
+    Hold, InvoiceState, InvoiceTerms, Keysend, Payment, PaymentStatus, PaymentTarget, Route,
+    SettledInvoice,
 };
-use hawser_regtest::{Error, InvoiceRequest, Network, PaymentRequest};
+use hawser_regtest::{self as engine, Error, InvoiceKind, InvoiceRequest, Network, PaymentRequest};
 
 use super::{BuiltInNode, is_built_in, name_or_key};
 use crate::executor::conversions::{payment_at, route_of};
@@ -87,6 +88,18 @@ pub(super) async fn find_route(
     .await
 }
 
+/// Where the node's hold invoice for this hash stands, if it has one.
+pub(super) fn hold_state(engine: &Network, name: &str, payment_hash: &str) -> Option<InvoiceState> {
+    let invoice =
+        engine.invoice(name, payment_hash).ok().filter(|it| it.kind == InvoiceKind::Hold)?;
+    Some(match invoice.state(engine.now()) {
+        engine::InvoiceState::Open | engine::InvoiceState::Expired => InvoiceState::Open,
+        engine::InvoiceState::Held => InvoiceState::Held,
+        engine::InvoiceState::Settled => InvoiceState::Settled,
+        engine::InvoiceState::Cancelled => InvoiceState::Cancelled,
+    })
+}
+
 pub(super) fn settle(
     engine: &mut Network,
     name: &str,
@@ -94,7 +107,7 @@ pub(super) fn settle(
     preimage: Option<&str>,
 ) -> Result<SettledInvoice, Error> {
     let payment = engine.settle_invoice(name, payment_hash, preimage)?;
-    let preimage = engine.hold_preimage(name, payment_hash).unwrap_or_default();
+    let preimage = engine.invoice(name, payment_hash)?.preimage.clone().unwrap_or_default();
     Ok(SettledInvoice { amount_msat: payment.amount_msat, preimage })
 }
 
@@ -104,16 +117,10 @@ pub(super) fn latest_for(
     name: &str,
     payment_hash: &str,
 ) -> Result<Option<Payment>, Error> {
-    let key = engine.pubkey(name)?;
-    let index = engine.payments().iter().rposition(|payment| {
-        payment.source == key && payment.payment_hash.as_deref() == Some(payment_hash)
-    });
-    Ok(index.and_then(|index| payment_at(engine, index)))
+    Ok(engine.latest_payment(name, payment_hash).and_then(|index| payment_at(engine, index)))
 }
 
 /// Every payment that the node has sent, oldest first.
 pub(super) fn sent_by(engine: &Network, name: &str) -> Result<Vec<Payment>, Error> {
-    let key = engine.pubkey(name)?;
-    let own = engine.payments().iter().enumerate().filter(|(_, payment)| payment.source == key);
-    Ok(own.filter_map(|(index, _)| payment_at(engine, index)).collect())
+    Ok(engine.payments_of(name)?.iter().filter_map(|index| payment_at(engine, *index)).collect())
 }

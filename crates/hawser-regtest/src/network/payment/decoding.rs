@@ -1,15 +1,16 @@
 //! Reading invoices and offers.
 
 use bitcoin::constants::ChainHash;
+use bitcoin::hex::DisplayHex;
 use bitcoin::secp256k1::PublicKey;
 use lightning::blinded_path::IntroductionNode;
 use lightning::offers::offer::{Amount, Offer};
-use lightning_invoice::{Bolt11Invoice, Currency};
+use lightning_invoice::{Bolt11Invoice, Bolt11InvoiceDescriptionRef, Currency};
 
 use crate::{Error, Network};
 
 /// What an invoice or an offer asks for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Decoded {
     /// Whether it is a BOLT 12 offer, which can be paid many times, or else a BOLT 11 invoice.
@@ -22,12 +23,42 @@ pub struct Decoded {
     pub payee: Option<String>,
     /// The amount, unless the payer chooses it.
     pub amount_msat: Option<u64>,
-    /// Its description.
+    /// Its description, or nothing if it has a `description_hash`.
     pub memo: String,
     /// An invoice's payment hash.
     pub payment_hash: Option<String>,
     /// When it expires, in Unix seconds.
     pub expires_at: Option<u64>,
+    /// When an invoice was made, in Unix seconds.
+    pub created_at: Option<u64>,
+    /// The hash that an invoice has in place of a description.
+    pub description_hash: Option<String>,
+    /// The secret that a payment of an invoice must carry.
+    pub payment_secret: Option<String>,
+    /// For how many blocks a payment of an invoice must be locked.
+    pub final_lock_blocks: Option<u64>,
+    /// The paths over private channels that an invoice names, each leading to its payee.
+    pub route_hints: Vec<Vec<RouteHintHop>>,
+    /// An invoice's address for paying on chain.
+    pub fallback_address: Option<String>,
+    /// The numbers of an invoice's feature bits.
+    pub feature_bits: Vec<u32>,
+}
+
+/// One channel of an invoice's route hint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RouteHintHop {
+    /// The public key of the node that forwards into it.
+    pub pubkey: String,
+    /// Its short id, or an alias of that.
+    pub short_id: u64,
+    /// The fixed part of the fee.
+    pub base_fee_msat: u32,
+    /// The proportional part, in millionths.
+    pub fee_rate_ppm: u32,
+    /// The blocks between the time locks on either side.
+    pub cltv_delta: u16,
 }
 
 pub(super) enum InvoiceOrOffer {
@@ -119,24 +150,52 @@ impl Network {
     /// Reads an invoice or an offer, for any chain.
     pub fn decode(&self, invoice_or_offer: &str) -> Result<Decoded, Error> {
         let target = InvoiceOrOffer::parse(invoice_or_offer)?;
-        let (memo, payment_hash) = match &target {
-            InvoiceOrOffer::Invoice(invoice) => {
-                (invoice.description().to_string(), Some(invoice.payment_hash().to_string()))
-            }
-            InvoiceOrOffer::Offer(offer) => {
-                (offer.description().map(|memo| memo.to_string()).unwrap_or_default(), None)
-            }
+        let particulars = match &target {
+            InvoiceOrOffer::Invoice(invoice) => invoice_fields(invoice),
+            InvoiceOrOffer::Offer(offer) => Decoded {
+                is_offer: true,
+                memo: offer.description().map(|memo| memo.to_string()).unwrap_or_default(),
+                ..Decoded::default()
+            },
         };
         let destination = target.destination();
         Ok(Decoded {
-            is_offer: matches!(target, InvoiceOrOffer::Offer(_)),
             chain: target.chain().to_owned(),
             destination: destination.map(|key| key.to_string()),
             payee: destination.and_then(|key| self.known_name(&key)).map(str::to_owned),
             amount_msat: target.amount_msat(),
-            memo,
-            payment_hash,
             expires_at: target.expires_at().map(|time| time.as_secs()),
+            ..particulars
         })
+    }
+}
+
+/// The fields that only an invoice has.
+fn invoice_fields(invoice: &Bolt11Invoice) -> Decoded {
+    let (memo, description_hash) = match invoice.description() {
+        Bolt11InvoiceDescriptionRef::Direct(memo) => (memo.to_string(), None),
+        Bolt11InvoiceDescriptionRef::Hash(hash) => (String::new(), Some(hash.0.to_string())),
+    };
+    let hint_hop = |hop: &lightning_invoice::RouteHintHop| RouteHintHop {
+        pubkey: hop.src_node_id.to_string(),
+        short_id: hop.short_channel_id,
+        base_fee_msat: hop.fees.base_msat,
+        fee_rate_ppm: hop.fees.proportional_millionths,
+        cltv_delta: hop.cltv_expiry_delta,
+    };
+    let hints = invoice.route_hints();
+    let flags = invoice.features().map_or(&[][..], |features| features.le_flags());
+    let bits = flags.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1));
+    Decoded {
+        memo,
+        description_hash,
+        payment_hash: Some(invoice.payment_hash().to_string()),
+        payment_secret: Some(invoice.payment_secret().0.to_lower_hex_string()),
+        created_at: Some(invoice.duration_since_epoch().as_secs()),
+        final_lock_blocks: Some(invoice.min_final_cltv_expiry_delta()),
+        route_hints: hints.iter().map(|hint| hint.0.iter().map(hint_hop).collect()).collect(),
+        fallback_address: invoice.fallback_addresses().first().map(ToString::to_string),
+        feature_bits: (0..).zip(bits).filter(|(_, is_set)| *is_set).map(|(bit, _)| bit).collect(),
+        ..Decoded::default()
     }
 }

@@ -25,6 +25,7 @@ pub(super) enum Blockage {
     Inactive,
     Private,
     UnknownPolicy,
+    Excluded,
 }
 
 /// A direction whose ends are numbered, for the graph searches.
@@ -40,6 +41,9 @@ impl Network {
         match direction.availability {
             _ if self.is_stopped(&direction.from) => Some(Blockage::SenderStopped),
             _ if self.is_stopped(&direction.to) => Some(Blockage::ReceiverStopped),
+            _ if query.excludes(direction.from, direction.to, direction.short_id) => {
+                Some(Blockage::Excluded)
+            }
             Availability::Opening => Some(Blockage::Opening),
             Availability::Inactive => Some(Blockage::Inactive),
             _ if direction.is_hidden => Some(Blockage::Private),
@@ -59,7 +63,7 @@ impl Network {
     ) -> PaymentFailure {
         self.find_obstacle(query, directions).unwrap_or_else(|| {
             let limit = match query.most_parts {
-                1 => "one part, as the payee requires".to_owned(),
+                1 => "one part, as the payee or the payer requires".to_owned(),
                 most => format!("at most {most} parts that each pay their fees"),
             };
             PaymentFailure::NoRoute(format!(
@@ -180,6 +184,7 @@ impl Network {
             Blockage::SenderStopped => return self.describe_stopped(&direction.from),
             Blockage::ReceiverStopped => return self.describe_stopped(&direction.to),
             Blockage::UnknownPolicy => return self.describe_unknown_policy(direction),
+            Blockage::Excluded => "was ruled out",
             Blockage::Opening => "is not open yet",
             Blockage::Inactive => "is not active, as their link is down",
             Blockage::Private => "is private, and the invoice does not name it",

@@ -1,54 +1,13 @@
-//! Hold invoices: the payee keeps a payment waiting until told to take it or give it back.
+//! Settling a hold invoice, and cancelling any invoice.
 
-use std::collections::HashMap;
-
-use bitcoin::hashes::{Hash, sha256};
 use bitcoin::hex::FromHex;
-use lightning::events::{Event, HTLCHandlingFailureReason, HTLCHandlingFailureType};
-use lightning::ln::onion_utils::LocalHTLCFailureReason;
+use lightning::events::Event;
 use lightning::types::payment::{PaymentHash, PaymentPreimage};
-use serde::{Deserialize, Serialize};
 
 use super::{Payment, PaymentStatus};
-use crate::records::{Change, Record, Records, Slot};
-use crate::{Error, Network, PaymentFailure};
-
-const PREFIX: &str = "hold/";
-
-/// The state of one hold invoice.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Hold {
-    pub(super) payee: String,
-    /// Unknown when the invoice was made for a hash from elsewhere.
-    pub(super) preimage: Option<[u8; 32]>,
-    pub(super) is_cancelled: bool,
-    pub(super) is_settled: bool,
-    /// The payment that has reached the payee and not gone back.
-    #[serde(default)]
-    pub(super) arrived_msat: Option<u64>,
-}
-
-/// Where a hold invoice stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HoldState {
-    /// No payment is with the payee.
-    Open,
-    /// A payment is with the payee, who has yet to take or refuse it.
-    Held,
-    /// The payee has taken the payment.
-    Settled,
-    /// It takes no payment any more.
-    Cancelled,
-}
-
-/// Hold invoices by their payment hashes.
-pub(crate) type Holds = HashMap<String, Hold>;
-
-pub(crate) fn restore(records: &Records) -> Result<Holds, Error> {
-    Record::under(records, PREFIX)
-        .map(|(hash, record)| Ok((hash.to_owned(), record.json()?)))
-        .collect()
-}
+use crate::node::held_too_long;
+use crate::records::Slot;
+use crate::{Error, Invoice, InvoiceKind, InvoiceState, Network, PaymentFailure};
 
 pub(super) fn bytes_of(what: &str, hex: &str) -> Result<[u8; 32], Error> {
     FromHex::from_hex(hex.trim())
@@ -64,43 +23,44 @@ impl Network {
         payment_hash: &str,
         preimage: Option<&str>,
     ) -> Result<Payment, Error> {
-        let (hash, hold) = self.find_hold(node, payment_hash)?;
-        let given = preimage.map(|hex| bytes_of("preimage", hex)).transpose()?;
-        let preimage = given.or(hold.preimage).ok_or_else(|| {
+        let payee_key = self.running_node(node)?.1.id.to_string();
+        let invoice = self.invoice(node, payment_hash)?;
+        if invoice.kind != InvoiceKind::Hold {
+            return Err(Error::Refused(
+                "That is no hold invoice: it is settled as soon as it is paid.".into(),
+            ));
+        }
+        let preimage = preimage.or(invoice.preimage.as_deref()).ok_or_else(|| {
             Error::InvalidInput(
                 "The invoice was made for a given hash, so give its preimage.".into(),
             )
         })?;
-        if sha256::Hash::hash(&preimage).to_byte_array() != hash.0 {
+        let preimage = PaymentPreimage(bytes_of("preimage", preimage)?);
+        let hash = PaymentHash::from(preimage).to_string();
+        if hash != invoice.payment_hash {
             return Err(Error::InvalidInput(
                 "That preimage does not have the invoice's hash.".into(),
             ));
         }
-        if let Some(state) = self.unsettleable_state(&hash, &hold) {
+        if let Some(state) = self.unsettleable_state(invoice, &payee_key) {
             return Err(Error::Refused(format!("The invoice {state}.")));
         }
-        let (slot, payee) = self.node(node)?;
-        payee.manager.claim_funds(PaymentPreimage(preimage));
-        self.run_until_idle([slot]);
-        if let Some(index) = self.pending_outside_payment(&hash.to_string()) {
-            self.ledger.mark_succeeded(index, &hash, &PaymentPreimage(preimage));
-        }
         // Of an unrecorded payment from outside, only its end is known.
+        let amount_msat = invoice.payment.as_ref().map_or(0, |payment| payment.amount_msat);
         let from_outside = Payment {
             status: PaymentStatus::Succeeded,
-            payment_hash: Some(hash.to_string()),
-            preimage: Some(PaymentPreimage(preimage).to_string()),
-            payer: String::new(),
-            payee: node.to_owned(),
-            source: String::new(),
-            destination: hold.payee.clone(),
-            amount_msat: hold.arrived_msat.unwrap_or_default(),
-            fee_msat: 0,
-            parts: Vec::new(),
-            sent_at: self.now(),
+            payment_hash: Some(hash.clone()),
+            preimage: Some(preimage.to_string()),
+            ..Payment::new("", "", node, &payee_key, amount_msat, self.now())
         };
-        self.record_hold(hash, Hold { preimage: Some(preimage), is_settled: true, ..hold });
-        let recorded = self.ledger.find(&hash.to_string());
+
+        let (slot, payee) = self.node_mut(node)?;
+        if let Some(invoice) = payee.invoices.get_mut(&hash) {
+            invoice.preimage = Some(preimage.to_string());
+        }
+        payee.claim(preimage);
+        self.run_until_idle([slot]);
+        let recorded = self.ledger.find(&hash, &payee_key);
         Ok(recorded
             .filter(|it| it.status != PaymentStatus::Failed)
             .cloned()
@@ -108,116 +68,77 @@ impl Network {
     }
 
     /// Why a hold invoice cannot be settled now, as the end of "The invoice ...".
-    fn unsettleable_state(&self, hash: &PaymentHash, hold: &Hold) -> Option<&'static str> {
-        match self.ledger.find(&hash.to_string()).map(|payment| payment.status) {
-            _ if hold.is_cancelled => Some("was cancelled"),
-            Some(PaymentStatus::Succeeded) => Some("is already settled"),
+    fn unsettleable_state(&self, invoice: &Invoice, payee_key: &str) -> Option<&'static str> {
+        let sent = self.ledger.find(&invoice.payment_hash, payee_key).map(|it| it.status);
+        match (invoice.state, sent) {
+            (InvoiceState::Cancelled, _) => Some("was cancelled"),
+            (InvoiceState::Held, _) => None,
             // The preimage is on its way to the payer, and settling again does no harm.
-            Some(PaymentStatus::Pending) if hold.is_settled => None,
-            _ if hold.is_settled => Some("is already settled"),
-            _ if hold.arrived_msat.is_some() => None,
-            Some(PaymentStatus::Pending) => {
+            (InvoiceState::Settled, Some(PaymentStatus::Pending)) => None,
+            (InvoiceState::Settled, _) | (_, Some(PaymentStatus::Succeeded)) => {
+                Some("is already settled")
+            }
+            (_, Some(PaymentStatus::Pending)) => {
                 Some("holds nothing: its payment is on its way there, or on its way back")
             }
-            Some(PaymentStatus::Failed) => Some("was held too long, and its payment went back"),
-            None => Some("has not been paid yet"),
-        }
-    }
-
-    /// Whether a payment for this hash is with its payee, who has yet to take or refuse it.
-    #[doc(hidden)]
-    pub fn is_holding(&self, payment_hash: &str) -> bool {
-        let hold = self.holds.get(payment_hash);
-        hold.is_some_and(|it| it.arrived_msat.is_some() && !it.is_settled && !it.is_cancelled)
-    }
-
-    /// Where `node`'s hold invoice for this hash stands, if it has one.
-    #[doc(hidden)]
-    pub fn hold_state(&self, node: &str, payment_hash: &str) -> Option<HoldState> {
-        Some(match self.find_hold(node, payment_hash).ok()?.1 {
-            Hold { is_settled: true, .. } => HoldState::Settled,
-            Hold { is_cancelled: true, .. } => HoldState::Cancelled,
-            Hold { arrived_msat: Some(_), .. } => HoldState::Held,
-            _ => HoldState::Open,
-        })
-    }
-
-    /// The preimage of `node`'s hold invoice for this hash, if it knows it.
-    #[doc(hidden)]
-    pub fn hold_preimage(&self, node: &str, payment_hash: &str) -> Option<String> {
-        let preimage = self.find_hold(node, payment_hash).ok()?.1.preimage?;
-        Some(PaymentPreimage(preimage).to_string())
-    }
-
-    /// Notes a payment that reaches a hold invoice or has been held too long, and fails one that
-    /// should not be held. Returns whether that has given the node more to do.
-    pub(in crate::network) fn follow_hold(&mut self, slot: Slot, event: &Event) -> bool {
-        match event {
-            Event::PaymentClaimable { payment_hash, amount_msat, purpose, .. }
-                if purpose.preimage().is_none() =>
-            {
-                let hold = self.holds.get(&payment_hash.to_string()).filter(|it| !it.is_cancelled);
-                let Some(hold) = hold.cloned() else {
-                    self.nodes[&slot].manager.fail_htlc_backwards(payment_hash);
-                    return true;
-                };
-                self.record_hold(*payment_hash, Hold { arrived_msat: Some(*amount_msat), ..hold });
+            (_, Some(PaymentStatus::Failed)) => {
+                Some("was held too long, and its payment went back")
             }
-            // Any other reason is that of a second payment, which leaves the first one held.
-            Event::HTLCHandlingFailed {
-                failure_type: HTLCHandlingFailureType::Receive { payment_hash },
-                failure_reason:
-                    Some(HTLCHandlingFailureReason::Local {
-                        reason: LocalHTLCFailureReason::PaymentClaimBuffer,
-                    }),
-                ..
-            } => {
-                if let Some(hold) = self.holds.get(&payment_hash.to_string()).cloned() {
-                    let payee = self.nodes[&slot].name();
-                    let cause =
-                        format!("the payee {payee} held it until its time lock nearly ended");
-                    self.release_hold(*payment_hash, hold, PaymentFailure::TurnedBack(cause));
-                }
-            }
-            _ => {}
-        }
-        false
-    }
-
-    /// Records that a hold invoice's payment has been failed back.
-    fn release_hold(&mut self, hash: PaymentHash, hold: Hold, failure: PaymentFailure) {
-        self.record_hold(hash, Hold { arrived_msat: None, ..hold });
-        if let Some(index) = self.pending_outside_payment(&hash.to_string()) {
-            self.ledger.mark_failed(index, failure);
+            (_, None) => Some("has not been paid yet"),
         }
     }
 
-    /// Gives back the payment that a hold invoice is holding, if any, and refuses later ones.
+    /// Gives back the payment that an invoice is holding, if any, and refuses later ones.
     pub fn cancel_invoice(&mut self, node: &str, payment_hash: &str) -> Result<(), Error> {
-        let (hash, hold) = self.find_hold(node, payment_hash)?;
-        if hold.is_settled {
+        let payee_key = self.running_node(node)?.1.id.to_string();
+        let hash = PaymentHash(bytes_of("payment hash", payment_hash)?);
+        if self.invoice(node, payment_hash)?.state == InvoiceState::Settled {
             return Err(Error::Refused("The invoice is already settled.".into()));
         }
-        self.release_hold(hash, Hold { is_cancelled: true, ..hold }, PaymentFailure::Cancelled);
-        let (slot, payee) = self.node(node)?;
+        let now = self.now();
+        let (slot, payee) = self.node_mut(node)?;
+        if let Some(invoice) = payee.invoices.get_mut(&hash.to_string()) {
+            invoice.state = InvoiceState::Cancelled;
+            invoice.ended_at.get_or_insert(now);
+        }
         payee.manager.fail_htlc_backwards(&hash);
+        if let Some(index) = self.pending_outside_payment(&hash.to_string(), &payee_key) {
+            self.ledger.mark_failed(index, PaymentFailure::Cancelled, now);
+        }
         self.run_until_idle([slot]);
         Ok(())
     }
 
-    pub(super) fn record_hold(&mut self, hash: PaymentHash, hold: Hold) {
-        self.unsaved.push(Change::json(format!("{PREFIX}{hash}"), &hold));
-        self.holds.insert(hash.to_string(), hold);
+    /// Ends the record of an outside node's payment when its payee, in `slot`, takes it or has
+    /// held it too long. Nobody else would report that.
+    pub(in crate::network) fn follow_outside_payer(
+        &mut self,
+        slot: Slot,
+        event: &Event,
+    ) -> Option<()> {
+        let hash = match event {
+            Event::PaymentClaimed { payment_hash, .. } => payment_hash,
+            _ => held_too_long(event)?,
+        };
+        let payee = self.nodes.get(&slot)?;
+        let index = self.pending_outside_payment(&hash.to_string(), &payee.id.to_string())?;
+        if matches!(event, Event::PaymentClaimed { .. }) {
+            let preimage = payee.invoices.get(&hash.to_string())?.preimage.clone()?;
+            self.ledger.mark_succeeded(index, hash, preimage, self.now());
+        } else {
+            let payee = payee.name();
+            let cause = format!("the payee {payee} held it until its time lock nearly ended");
+            self.ledger.mark_failed(index, PaymentFailure::TurnedBack(cause), self.now());
+        }
+        Some(())
     }
 
-    pub(super) fn is_cancelled(&self, payment_hash: &str) -> bool {
-        self.holds.get(payment_hash).is_some_and(|hold| hold.is_cancelled)
+    /// The invoice for this hash, if the payee with this key is of this network and has one.
+    pub(super) fn payees_invoice(&self, payee_key: &str, hash: &str) -> Option<&Invoice> {
+        self.node_with_key(&payee_key.parse().ok()?)?.1.invoices.get(hash)
     }
 
-    fn find_hold(&self, node: &str, payment_hash: &str) -> Result<(PaymentHash, Hold), Error> {
-        let key = self.running_node(node)?.1.id.to_string();
-        let hash = PaymentHash(bytes_of("payment hash", payment_hash)?);
-        let hold = self.holds.get(&hash.to_string()).filter(|hold| hold.payee == key);
-        Ok((hash, hold.ok_or_else(|| Error::UnknownInvoice(hash.to_string()))?.clone()))
+    pub(super) fn invoice_state(&self, payee_key: &str, hash: &str) -> Option<InvoiceState> {
+        self.payees_invoice(payee_key, hash).map(|invoice| invoice.state)
     }
 }

@@ -4,11 +4,11 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use lightning::ln::channelmanager::PaymentId;
-use lightning::types::payment::{PaymentHash, PaymentPreimage};
+use lightning::types::payment::PaymentHash;
 use serde::{Deserialize, Serialize};
 
 use crate::records::{Change, Record, Records};
-use crate::{Error, PaymentFailure};
+use crate::{CustomRecords, Error, PaymentFailure};
 
 const PREFIX: &str = "payment/";
 const FAILURE_PREFIX: &str = "payment-failure/";
@@ -38,13 +38,56 @@ pub struct Hop {
     pub amount_msat: u64,
     /// What that node keeps for passing it on.
     pub fee_msat: u64,
+    /// That node's public key, where it was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pubkey: Option<String>,
+    /// The channel's short id, where it was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub short_id: Option<u64>,
+    /// The height at which the time lock in the channel ends, where it was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expiry_height: Option<u32>,
 }
 
 impl Hop {
     /// A hop that reaches `node` through the channel `point`.
     pub fn new(node: &str, point: &str, amount_msat: u64, fee_msat: u64) -> Self {
-        Self { node: node.into(), point: point.into(), amount_msat, fee_msat }
+        Self {
+            node: node.into(),
+            point: point.into(),
+            amount_msat,
+            fee_msat,
+            pubkey: None,
+            short_id: None,
+            expiry_height: None,
+        }
     }
+}
+
+/// Where a payment was turned back, as its payer was told.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedHop {
+    /// The node's place on the route, where the payer's is 0.
+    pub position: usize,
+    pub kind: HopFailure,
+}
+
+/// The kinds of failure that LDK tells apart for a payer.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HopFailure {
+    /// The next channel lacks funds or is inactive, or its policy was not met.
+    Channel,
+    /// The next channel is closed or unknown.
+    UnknownChannel,
+    /// The node has a failure of its own.
+    Node,
+    /// The payee does not know the hash, or will not take this payment of it.
+    RefusedByPayee,
+    /// The payee gave back a part, since the others did not come.
+    Incomplete,
 }
 
 /// A payment that was sent. Names are those of that time; keys and hashes are in hex.
@@ -73,6 +116,21 @@ pub struct Payment {
     pub parts: Vec<Vec<Hop>>,
     /// When it was sent, in Unix seconds.
     pub sent_at: u64,
+    /// When it succeeded or failed, where that was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<u64>,
+    /// The BOLT 11 invoice that it pays, where that was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invoice: Option<String>,
+    /// What the payer added for the payee.
+    #[serde(default, skip_serializing_if = "CustomRecords::is_empty")]
+    pub custom_records: CustomRecords,
+    /// Whether it was sent without an invoice or an offer, where that was recorded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_keysend: bool,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_hop: Option<FailedHop>,
 }
 
 impl Payment {
@@ -98,6 +156,11 @@ impl Payment {
             fee_msat: 0,
             parts: Vec::new(),
             sent_at,
+            ended_at: None,
+            invoice: None,
+            custom_records: CustomRecords::new(),
+            is_keysend: false,
+            failed_hop: None,
         }
     }
 }
@@ -109,6 +172,8 @@ pub(crate) struct Ledger {
     failures: HashMap<usize, PaymentFailure>,
     /// The attempts at each payment hash, oldest first.
     by_hash: HashMap<String, Vec<usize>>,
+    /// The payments of each payer's key, oldest first.
+    by_payer: HashMap<String, Vec<usize>>,
     unsaved: BTreeSet<usize>,
     /// The payments whose saved failure no longer holds.
     cleared_failures: Vec<usize>,
@@ -121,10 +186,22 @@ impl Ledger {
         indexes.map(|&index| (index, &self.payments[index]))
     }
 
-    /// The attempt that decides an invoice's state: one that succeeded, else one that is pending,
-    /// else the last.
-    pub(super) fn find(&self, payment_hash: &str) -> Option<&Payment> {
-        let attempts = self.attempts(payment_hash).map(|(_, payment)| payment);
+    pub(super) fn pending_attempts(&self, payment_hash: &str) -> Vec<usize> {
+        let attempts = self.attempts(payment_hash);
+        attempts.filter(|(_, it)| it.status == PaymentStatus::Pending).map(|(at, _)| at).collect()
+    }
+
+    pub(super) fn sent_by(&self, payer_key: &str) -> &[usize] {
+        self.by_payer.get(payer_key).map_or(&[], Vec::as_slice)
+    }
+
+    /// The attempt that decides the state of a payee's invoice: one that succeeded, else one that
+    /// is pending, else the last that was sent. Two nodes may have invoices with the same hash.
+    pub(super) fn find(&self, payment_hash: &str, payee_key: &str) -> Option<&Payment> {
+        let attempts = self.attempts(payment_hash).map(|(_, payment)| payment).filter(|payment| {
+            let was_sent = payment.status != PaymentStatus::Failed || !payment.parts.is_empty();
+            was_sent && payment.destination == payee_key
+        });
         attempts.max_by_key(|payment| match payment.status {
             PaymentStatus::Succeeded => 2,
             PaymentStatus::Pending => 1,
@@ -154,6 +231,7 @@ impl Ledger {
         if let Some(hash) = &payment.payment_hash {
             self.by_hash.entry(hash.clone()).or_default().push(index);
         }
+        self.by_payer.entry(payment.source.clone()).or_default().push(index);
         self.payments.push(payment);
         self.unsaved.insert(index);
         index
@@ -168,6 +246,9 @@ impl Ledger {
             return index;
         }
         payment.sent_at = earlier.sent_at;
+        if payment.status == earlier.status {
+            payment.ended_at = payment.ended_at.or(earlier.ended_at);
+        }
         payment.preimage = payment.preimage.or_else(|| earlier.preimage.clone());
         if payment.parts.is_empty() {
             payment.parts.clone_from(&earlier.parts);
@@ -186,11 +267,13 @@ impl Ledger {
         &mut self,
         index: usize,
         hash: &PaymentHash,
-        preimage: &PaymentPreimage,
+        preimage: String,
+        now: u64,
     ) {
         let payment = &mut self.payments[index];
         payment.status = PaymentStatus::Succeeded;
-        payment.preimage = Some(preimage.to_string());
+        payment.preimage = Some(preimage);
+        payment.ended_at = Some(now);
         // A payment to an offer has had no hash so far.
         if payment.payment_hash.replace(hash.to_string()).is_none() {
             self.by_hash.entry(hash.to_string()).or_default().push(index);
@@ -199,12 +282,19 @@ impl Ledger {
     }
 
     /// Marks a payment as failed unless it has succeeded: after a restart LDK may report both.
-    pub(super) fn mark_failed(&mut self, index: usize, failure: PaymentFailure) {
+    pub(super) fn mark_failed(&mut self, index: usize, failure: PaymentFailure, now: u64) {
         if self.payments[index].status != PaymentStatus::Succeeded {
             self.payments[index].status = PaymentStatus::Failed;
+            self.payments[index].ended_at.get_or_insert(now);
             self.set_failure(index, failure);
             self.unsaved.insert(index);
         }
+    }
+
+    /// Keeps where the first part to fail was turned back.
+    pub(super) fn set_failed_hop(&mut self, index: usize, hop: FailedHop) {
+        self.payments[index].failed_hop.get_or_insert(hop);
+        self.unsaved.insert(index);
     }
 
     /// Keeps why a payment failed, unless it has a cause already: the first explains the later

@@ -4,76 +4,78 @@ mod bottleneck;
 mod checks;
 mod decoding;
 mod diagnosis;
-pub(super) mod holds;
+mod exact_route;
+mod faults;
+mod holds;
 mod invoice;
 mod ledger;
+mod old_holds;
 mod outside;
 mod request;
 mod returns;
 mod routing;
 mod topology;
 
-use bitcoin::hashes::Hash;
 use lightning::ln::channelmanager::{
-    OptionalOfferPaymentParams, PaymentId, RecipientOnionFields, Retry,
+    OptionalOfferPaymentParams, PaymentId, Retry, RetryableSendFailure,
 };
 use lightning::routing::router::{Path, Route};
-use lightning::sign::EntropySource;
-use lightning::types::payment::{PaymentHash, PaymentSecret};
 
-use self::checks::CheckedPayment;
-pub use self::decoding::Decoded;
+use self::checks::{CheckedPayment, Order};
 use self::decoding::InvoiceOrOffer;
+pub use self::decoding::{Decoded, RouteHintHop};
 pub use self::invoice::InvoiceRequest;
 pub(super) use self::ledger::Ledger;
-pub use self::ledger::{Hop, Payment, PaymentStatus};
-pub use self::request::PaymentRequest;
-use self::routing::{RouteQuery, legs};
+pub use self::ledger::{FailedHop, Hop, HopFailure, Payment, PaymentStatus};
+pub use self::request::{PaymentRequest, RouteLimits, RouteStep};
+use self::routing::{RouteQuery, legs, total_lock_blocks};
 use crate::node::Node;
 use crate::{Error, Network, PaymentFailure};
 
 impl Network {
     /// Pays, over several hops and in several parts where that is needed. The payment has
-    /// succeeded on return, unless the payee holds it or its route has a node outside the network.
+    /// succeeded on return, unless a node holds it or its route has a node outside the network.
     pub fn pay(
         &mut self,
         from: &str,
         request: impl Into<PaymentRequest>,
     ) -> Result<Payment, Error> {
         let request = request.into();
-        let CheckedPayment { payer_slot, target, query } = self.check_payment(from, &request)?;
-        let route = self.plan_route(&query, request.via.as_deref())?;
-        let mut payment = Payment::new(
-            from,
-            &query.payer.to_string(),
-            &self.name_of(&query.payee),
-            &query.payee.to_string(),
-            query.amount_msat,
-            self.now(),
-        );
-        payment.fee_msat = route.get_total_fees();
-        payment.parts = self.describe_route(&query, &route);
-
-        self.prune_successful_payments(payer_slot);
-        for leg in route.paths.iter().flat_map(|path| legs(query.payer, path)) {
-            self.remember_state(&leg.sender, &leg.hop.pubkey, leg.hop.short_channel_id);
-        }
-        if let Some(InvoiceOrOffer::Offer(_)) = target
-            && let Some((payee_slot, _)) = self.node_with_key(&query.payee)
-        {
-            self.connect(payer_slot, payee_slot);
-        }
-        let payer = &self.nodes[&payer_slot];
-        payer.plan(route);
-        let hash = dispatch(payer, target, &query, self.ledger.next_id())
-            .map_err(|cause| Error::Refused(format!("{from} could not send: {cause}.")))?;
-        payment.payment_hash = hash.map(|hash| hash.to_string());
-        let index = self.ledger.add(payment);
-
-        self.run_until_idle([payer_slot]);
+        let checked = self.check_request(from, &request)?;
+        let route = self.route_for(&checked, &request)?;
+        let index = self.send_payment(checked, &request, route)?;
         match self.payment_failure(index) {
             Some(failure) => Err(failure.into()),
             None => Ok(self.ledger.payments[index].clone()),
+        }
+    }
+
+    /// As [`pay`](Self::pay), but a failure is kept among the [`payments`](Self::payments) even if
+    /// nothing was sent, as by a node that finds out by trying. Returns the payment's index there.
+    ///
+    /// It is an error if the invoice has expired, or if `from` has paid or is paying this hash.
+    #[doc(hidden)]
+    pub fn attempt_payment(&mut self, from: &str, request: PaymentRequest) -> Result<usize, Error> {
+        let checked = self.check_request(from, &request)?;
+        let hash = checked.order.hash().map(|hash| hash.to_string());
+        let earlier = hash.and_then(|hash| self.latest_payment(from, &hash));
+        match earlier.map(|index| &self.ledger.payments[index]) {
+            Some(Payment { preimage: Some(preimage), .. }) => {
+                return Err(PaymentFailure::already_paid(from, preimage).into());
+            }
+            Some(Payment { status: PaymentStatus::Pending, .. }) => {
+                return Err(PaymentFailure::in_flight(from).into());
+            }
+            _ => {}
+        }
+        match self.route_for(&checked, &request) {
+            Ok(route) => self.send_payment(checked, &request, route),
+            Err(Error::Payment(failure)) if !matches!(failure, PaymentFailure::Expired { .. }) => {
+                let index = self.ledger.add(self.new_payment(&checked, &request));
+                self.ledger.mark_failed(index, failure, self.now());
+                Ok(index)
+            }
+            Err(error) => Err(error),
         }
     }
 
@@ -84,9 +86,20 @@ impl Network {
         request: impl Into<PaymentRequest>,
     ) -> Result<Vec<Vec<Hop>>, Error> {
         let request = request.into();
-        let query = self.check_payment(from, &request)?.query;
-        let route = self.plan_route(&query, request.via.as_deref())?;
-        Ok(self.describe_route(&query, &route))
+        let checked = self.check_request(from, &request)?;
+        Ok(self.describe_route(&checked.query, &self.route_for(&checked, &request)?))
+    }
+
+    /// The indexes in [`payments`](Self::payments) of those that a node has sent, oldest first.
+    pub fn payments_of(&self, node: &str) -> Result<&[usize], Error> {
+        Ok(self.ledger.sent_by(&self.key_of(node)?.to_string()))
+    }
+
+    /// The index in [`payments`](Self::payments) of a node's latest attempt to pay this hash.
+    pub fn latest_payment(&self, node: &str, payment_hash: &str) -> Option<usize> {
+        let key = self.key_of(node).ok()?.to_string();
+        let own = self.ledger.attempts(payment_hash).filter(|(_, payment)| payment.source == key);
+        own.map(|(index, _)| index).max()
     }
 
     /// Every payment that was sent, oldest first.
@@ -100,14 +113,92 @@ impl Network {
         self.ledger.failure(index).cloned()
     }
 
+    fn route_for(
+        &self,
+        checked: &CheckedPayment,
+        request: &PaymentRequest,
+    ) -> Result<Route, Error> {
+        self.check_deliverable(checked)?;
+        self.plan_route(&checked.query, request.path.as_ref())
+    }
+
+    /// Sends along `route`, follows the payment as far as it goes now, and returns its index.
+    fn send_payment(
+        &mut self,
+        checked: CheckedPayment,
+        request: &PaymentRequest,
+        mut route: Route,
+    ) -> Result<usize, Error> {
+        let payment = Payment {
+            fee_msat: route.get_total_fees(),
+            parts: self.describe_route(&checked.query, &route),
+            ..self.new_payment(&checked, request)
+        };
+        let CheckedPayment { payer_slot, order, query, .. } = checked;
+        self.prune_successful_payments(payer_slot);
+        for leg in route.paths.iter().flat_map(|path| legs(query.payer, path)) {
+            self.remember_state(&leg.sender, &leg.hop.pubkey, leg.hop.short_channel_id);
+        }
+        if let Order::Offer(_) = order
+            && let Some((payee_slot, _)) = self.node_with_key(&query.payee)
+        {
+            self.connect(payer_slot, payee_slot);
+        }
+        let coming_failure = self.apply_faults(&mut route);
+        let payer = &self.nodes[&payer_slot];
+        payer.plan(route);
+        dispatch(payer, order, &query, self.ledger.next_id()).map_err(|cause| {
+            Error::Refused(format!("{} could not send: {cause}.", payment.payer))
+        })?;
+        let index = self.ledger.add(payment);
+        if let Some(failure) = coming_failure {
+            self.ledger.set_failure(index, failure);
+        }
+        self.run_until_idle([payer_slot]);
+        Ok(index)
+    }
+
+    /// The record of a payment that has no route yet.
+    fn new_payment(&self, checked: &CheckedPayment, request: &PaymentRequest) -> Payment {
+        let RouteQuery { payer, payee, amount_msat, .. } = &checked.query;
+        Payment {
+            payment_hash: checked.order.hash().map(|hash| hash.to_string()),
+            invoice: match &checked.text {
+                Some(InvoiceOrOffer::Invoice(invoice)) => Some(invoice.to_string()),
+                _ => None,
+            },
+            custom_records: request.custom_records.clone(),
+            is_keysend: matches!(checked.order, Order::Keysend(..)),
+            ..Payment::new(
+                &self.name_of(payer),
+                &payer.to_string(),
+                &self.name_of(payee),
+                &payee.to_string(),
+                *amount_msat,
+                self.now(),
+            )
+        }
+    }
+
     fn describe_route(&self, query: &RouteQuery, route: &Route) -> Vec<Vec<Hop>> {
         let describe = |path: &Path| {
-            let hops = legs(query.payer, path).map(|leg| Hop {
-                node: self.name_of(&leg.hop.pubkey),
-                point: self.point_of(query, &leg).map(|it| it.to_string()).unwrap_or_default(),
-                amount_msat: leg.amount_msat,
-                // LDK keeps the amount that arrives in the last hop's fee.
-                fee_msat: if leg.hop.fee_msat == leg.amount_msat { 0 } else { leg.hop.fee_msat },
+            let mut expiry = self.lock_start(&query.payer).saturating_add(total_lock_blocks(path));
+            let hops = legs(query.payer, path).map(|leg| {
+                let onward_expiry = expiry.saturating_sub(leg.hop.cltv_expiry_delta);
+                Hop {
+                    node: self.name_of(&leg.hop.pubkey),
+                    point: self.point_of(query, &leg).map(|it| it.to_string()).unwrap_or_default(),
+                    amount_msat: leg.amount_msat,
+                    // LDK keeps the amount that arrives in the last hop's fee.
+                    fee_msat: if leg.hop.fee_msat == leg.amount_msat {
+                        0
+                    } else {
+                        leg.hop.fee_msat
+                    },
+                    pubkey: Some(leg.hop.pubkey.to_string()),
+                    short_id: Some(leg.hop.short_channel_id),
+                    expiry_height: Some(std::mem::replace(&mut expiry, onward_expiry)),
+                }
             });
             hops.collect()
         };
@@ -115,41 +206,29 @@ impl Network {
     }
 }
 
-/// Hands the payment to LDK, and returns its hash if that is known yet.
-fn dispatch(
-    payer: &Node,
-    target: Option<InvoiceOrOffer>,
-    query: &RouteQuery,
-    id: PaymentId,
-) -> Result<Option<PaymentHash>, String> {
+/// Hands the payment to LDK, whose router has been given its route.
+fn dispatch(payer: &Node, order: Order, query: &RouteQuery, id: PaymentId) -> Result<(), String> {
     const NO_RETRY: Retry = Retry::Attempts(0);
     let manager = &payer.manager;
-    match target {
-        Some(InvoiceOrOffer::Invoice(invoice)) => {
-            let hash = PaymentHash(invoice.payment_hash().to_byte_array());
-            let mut fields = RecipientOnionFields::secret_only(*invoice.payment_secret());
-            fields.payment_metadata = invoice.payment_metadata().cloned();
-            let sent = manager.send_payment(hash, fields, id, query.parameters(), NO_RETRY);
-            sent.map(|()| Some(hash)).map_err(|cause| format!("{cause:?}"))
+    let sent = match order {
+        Order::Hash(hash, fields) => {
+            manager.send_payment(hash, fields, id, query.parameters(), NO_RETRY)
         }
-        Some(InvoiceOrOffer::Offer(offer)) => {
+        Order::Keysend(preimage, fields) => manager
+            .send_spontaneous_payment(Some(preimage), fields, id, query.parameters(), NO_RETRY)
+            .map(drop),
+        Order::Offer(offer) => {
             let mut options =
                 OptionalOfferPaymentParams { retry_strategy: NO_RETRY, ..Default::default() };
             options.route_params_config.max_total_routing_fee_msat = Some(u64::MAX);
             let sent = manager.pay_for_offer(&offer, Some(query.amount_msat), id, options);
-            sent.map(|()| None).map_err(|cause| format!("{cause:?}"))
+            return sent.map_err(|cause| format!("{cause:?}"));
         }
-        None => {
-            // A secret ties the parts of one keysend together. LND refuses a keysend that has one.
-            let fields = if query.most_parts > 1 {
-                let secret = PaymentSecret(payer.keys().get_secure_random_bytes());
-                RecipientOnionFields::secret_only(secret)
-            } else {
-                RecipientOnionFields::spontaneous_empty()
-            };
-            let sent =
-                manager.send_spontaneous_payment(None, fields, id, query.parameters(), NO_RETRY);
-            sent.map(Some).map_err(|cause| format!("{cause:?}"))
+    };
+    sent.map_err(|cause| match cause {
+        RetryableSendFailure::OnionPacketSizeExceeded => {
+            "its route and custom records do not fit in an onion's 1,300 bytes".to_owned()
         }
-    }
+        other => format!("{other:?}"),
+    })
 }

@@ -3,7 +3,7 @@
 use super::decoding::InvoiceOrOffer;
 use super::routing::RouteQuery;
 use super::{Payment, PaymentStatus};
-use crate::{Error, Network, PaymentFailure};
+use crate::{Error, InvoiceState, Network, PaymentFailure};
 
 #[doc(hidden)]
 impl Network {
@@ -17,7 +17,9 @@ impl Network {
     /// there is one. A report can be out of date, so a success is never taken back.
     pub fn record_outside_payment(&mut self, mut payment: Payment) -> usize {
         let is_cancelled = payment.status != PaymentStatus::Succeeded
-            && payment.payment_hash.as_ref().is_some_and(|hash| self.is_cancelled(hash));
+            && payment.payment_hash.as_ref().is_some_and(|hash| {
+                self.invoice_state(&payment.destination, hash) == Some(InvoiceState::Cancelled)
+            });
         if is_cancelled {
             payment.status = PaymentStatus::Failed;
         }
@@ -49,10 +51,17 @@ impl Network {
     }
 
     /// The pending payment of this hash by an outside node, whose end LDK will not report.
-    pub(super) fn pending_outside_payment(&self, payment_hash: &str) -> Option<usize> {
+    pub(super) fn pending_outside_payment(
+        &self,
+        payment_hash: &str,
+        payee_key: &str,
+    ) -> Option<usize> {
         self.ledger.attempts(payment_hash).find_map(|(index, payment)| {
             let is_own = payment.source.parse().is_ok_and(|key| self.is_own(&key));
-            (payment.status == PaymentStatus::Pending && !is_own).then_some(index)
+            (payment.status == PaymentStatus::Pending
+                && !is_own
+                && payment.destination == payee_key)
+                .then_some(index)
         })
     }
 }

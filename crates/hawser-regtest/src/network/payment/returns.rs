@@ -6,10 +6,10 @@ use lightning::routing::gossip::NetworkUpdate;
 use lightning::routing::router::Path;
 use lightning::types::payment::PaymentHash;
 
-use super::PaymentStatus;
+use super::{FailedHop, HopFailure, PaymentStatus};
 use crate::node::{Node, RejectedHtlc};
 use crate::records::Slot;
-use crate::{Network, PaymentFailure};
+use crate::{InvoiceState, Network, PaymentFailure};
 
 impl Network {
     /// Updates the ledger with an event of the node in `slot`. A payment can end in any later
@@ -18,14 +18,12 @@ impl Network {
         match event {
             Event::PaymentSent { payment_id, payment_hash, payment_preimage, .. } => {
                 let index = self.ledger.index_of((*payment_id)?)?;
-                self.ledger.mark_succeeded(index, payment_hash, payment_preimage);
-            }
-            Event::PaymentClaimed { payment_hash, purpose, .. } => {
-                let index = self.pending_outside_payment(&payment_hash.to_string())?;
-                self.ledger.mark_succeeded(index, payment_hash, &purpose.preimage()?);
+                let preimage = payment_preimage.to_string();
+                self.ledger.mark_succeeded(index, payment_hash, preimage, self.now());
             }
             Event::PaymentPathFailed { payment_id, .. } => {
                 let index = self.ledger.index_of((*payment_id)?)?;
+                self.ledger.set_failed_hop(index, failed_hop(event)?);
                 let failure = self.explain_failed_path(index, event)?;
                 self.ledger.set_failure(index, failure);
             }
@@ -35,7 +33,7 @@ impl Network {
                     Some(reason) => format!("its payer gave up with {reason:?}"),
                     None => "the cause is not known".into(),
                 };
-                self.ledger.mark_failed(index, PaymentFailure::TurnedBack(cause));
+                self.ledger.mark_failed(index, PaymentFailure::TurnedBack(cause), self.now());
             }
             Event::HTLCHandlingFailed {
                 failure_reason: Some(HTLCHandlingFailureReason::Local { reason }),
@@ -61,7 +59,8 @@ impl Network {
             let payment = self.ledger.payments.get(self.ledger.index_of((*payment_id)?)?)?;
             let (slot, payee) = self.node_with_key(&path.hops.last()?.pubkey)?;
             let is_incomplete = payment.status == PaymentStatus::Pending
-                && !self.is_holding(&payment_hash.to_string());
+                && self.invoice_state(&payment.destination, &payment_hash.to_string())
+                    != Some(InvoiceState::Held);
             (is_incomplete && payee.is_running).then(|| {
                 payee.manager.fail_htlc_backwards(payment_hash);
                 slot
@@ -136,7 +135,10 @@ impl Network {
         hash: &PaymentHash,
         event: &Event,
     ) -> Option<PaymentFailure> {
-        if self.is_cancelled(&hash.to_string()) {
+        let payee = path.hops.last()?.pubkey;
+        if self.invoice_state(&payee.to_string(), &hash.to_string())
+            == Some(InvoiceState::Cancelled)
+        {
             return Some(PaymentFailure::Cancelled);
         }
         let otherwise = match event {
@@ -146,7 +148,7 @@ impl Network {
             }
             _ => "gave it back, as a payee does if not all parts arrive in time",
         };
-        let cause = self.explain_failed_node(index, &path.hops.last()?.pubkey, otherwise);
+        let cause = self.explain_failed_node(index, &payee, otherwise);
         Some(self.turned_back(format!("the payee {cause}")))
     }
 
@@ -173,4 +175,44 @@ impl Network {
             None => cause,
         })
     }
+}
+
+/// Where on its path a part of a payment failed, and how, as far as LDK tells its payer.
+fn failed_hop(event: &Event) -> Option<FailedHop> {
+    let Event::PaymentPathFailed {
+        failure,
+        path,
+        short_channel_id,
+        payment_failed_permanently,
+        ..
+    } = event
+    else {
+        return None;
+    };
+    let sender_of = |id| path.hops.iter().position(|hop| hop.short_channel_id == id);
+    let (position, kind) = match (failure, short_channel_id.and_then(sender_of)) {
+        (
+            PathFailure::OnPath {
+                network_update: Some(NetworkUpdate::NodeFailure { node_id, .. }),
+            },
+            _,
+        ) => {
+            let position = path.hops.iter().position(|hop| hop.pubkey == *node_id);
+            (position.map_or(0, |hop| hop + 1), HopFailure::Node)
+        }
+        (
+            PathFailure::OnPath {
+                network_update:
+                    Some(NetworkUpdate::ChannelFailure { short_channel_id, is_permanent }),
+            },
+            _,
+        ) => {
+            let kind = if *is_permanent { HopFailure::UnknownChannel } else { HopFailure::Channel };
+            (sender_of(*short_channel_id).unwrap_or(0), kind)
+        }
+        _ if *payment_failed_permanently => (path.hops.len(), HopFailure::RefusedByPayee),
+        (_, Some(position)) => (position, HopFailure::Channel),
+        (_, None) => (path.hops.len(), HopFailure::Incomplete),
+    };
+    Some(FailedHop { position, kind })
 }

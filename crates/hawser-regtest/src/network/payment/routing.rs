@@ -4,7 +4,7 @@
 //! made at the first try, and one that cannot be leaves no trace. Only the balances of outside
 //! nodes that nobody reports on are taken on trust.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bitcoin::OutPoint;
 use bitcoin::constants::ChainHash;
@@ -20,6 +20,7 @@ use lightning::types::features::{ChannelFeatures, NodeFeatures};
 use lightning_invoice::{RouteHint, RouteHintHop};
 
 use super::checks::no_route;
+use super::request::ChosenPath;
 use super::topology::{Availability, Direction};
 use crate::gossip::{Graph, empty_graph};
 use crate::{Error, Network, clock};
@@ -34,6 +35,7 @@ const MOST_PARTS: u8 = 16;
 const DISABLED_FLAG: u8 = 1 << 1;
 
 /// What a route is sought for.
+#[derive(Clone)]
 pub(super) struct RouteQuery {
     pub(super) payer: PublicKey,
     pub(super) payee: PublicKey,
@@ -44,6 +46,20 @@ pub(super) struct RouteQuery {
     /// For how many blocks the payee wants the payment locked.
     pub(super) final_lock_blocks: u32,
     pub(super) most_parts: u8,
+    pub(super) most_lock_blocks: u32,
+    pub(super) fee_limit_msat: Option<u64>,
+    pub(super) exclusions: Exclusions,
+}
+
+/// What the caller has ruled out for a route.
+#[derive(Clone, Default)]
+pub(super) struct Exclusions {
+    /// Unless it is empty, all but these are ruled out as the first channel.
+    pub(super) first_channels: Vec<u64>,
+    /// All but this one are ruled out as the node before the payee.
+    pub(super) last_node: Option<PublicKey>,
+    pub(super) nodes: HashSet<PublicKey>,
+    pub(super) pairs: HashSet<(PublicKey, PublicKey)>,
 }
 
 impl RouteQuery {
@@ -56,7 +72,21 @@ impl RouteQuery {
             knows_payee_channels: false,
             final_lock_blocks: MIN_FINAL_CLTV_EXPIRY_DELTA.into(),
             most_parts: MOST_PARTS,
+            most_lock_blocks: LONGEST_LOCK_BLOCKS,
+            fee_limit_msat: None,
+            exclusions: Exclusions::default(),
         }
+    }
+
+    /// Whether the caller has ruled out this channel, in this direction.
+    pub(super) fn excludes(&self, from: PublicKey, to: PublicKey, short_id: Option<u64>) -> bool {
+        let Exclusions { first_channels, last_node, nodes, pairs } = &self.exclusions;
+        let may_be_first =
+            first_channels.is_empty() || short_id.is_some_and(|id| first_channels.contains(&id));
+        (from == self.payer && !may_be_first)
+            || (to == self.payee && last_node.is_some_and(|node| node != from))
+            || (from != self.payer && nodes.contains(&from))
+            || pairs.contains(&(from, to))
     }
 
     /// The query as LDK takes it, without its hints.
@@ -68,11 +98,11 @@ impl RouteQuery {
                 self.final_lock_blocks,
                 can_split,
             )
-            .with_max_total_cltv_expiry_delta(LONGEST_LOCK_BLOCKS)
+            .with_max_total_cltv_expiry_delta(self.most_lock_blocks)
             .with_max_path_count(self.most_parts)
             .with_max_channel_saturation_power_of_half(0),
             final_value_msat: self.amount_msat,
-            max_total_routing_fee_msat: None,
+            max_total_routing_fee_msat: self.fee_limit_msat,
         }
     }
 
@@ -103,6 +133,11 @@ pub(super) fn legs(payer: PublicKey, path: &Path) -> impl Iterator<Item = Leg<'_
     })
 }
 
+/// For how many blocks the first channel of a path locks the payment.
+pub(super) fn total_lock_blocks(path: &Path) -> u32 {
+    path.hops.iter().map(|hop| hop.cltv_expiry_delta).fold(0, u32::saturating_add)
+}
+
 /// Prefers the shorter of two equally cheap routes, then that over older channels, so that the
 /// same network always chooses the same route.
 struct Scorer;
@@ -121,16 +156,54 @@ impl ScoreLookUp for Scorer {
 }
 
 impl Network {
-    /// The cheapest route by gossip if it has the funds, else the cheapest that does. The first
-    /// search is much the quicker, as it needs no list of every channel's balance.
+    /// The route that the caller has chosen, or else the cheapest.
     pub(super) fn plan_route(
         &self,
         query: &RouteQuery,
-        via: Option<&[String]>,
+        path: Option<&ChosenPath>,
     ) -> Result<Route, Error> {
-        if let Some(via) = via {
-            return self.route_through(query, via);
+        let route = match path {
+            Some(ChosenPath::Via(nodes)) => self.route_through(query, nodes)?,
+            Some(ChosenPath::Exact(steps)) => self.exact_route(query, steps)?,
+            None if query.fee_limit_msat.is_none()
+                && query.most_lock_blocks == LONGEST_LOCK_BLOCKS =>
+            {
+                self.cheapest_route(query)?
+            }
+            // A search without the caller's limits shows whether they are what is in the way.
+            None => self.cheapest_route(query).or_else(|_| {
+                let most_lock_blocks = LONGEST_LOCK_BLOCKS;
+                self.cheapest_route(&RouteQuery {
+                    fee_limit_msat: None,
+                    most_lock_blocks,
+                    ..query.clone()
+                })
+            })?,
+        };
+        let fee_msat = route.get_total_fees();
+        if let Some(limit) = query.fee_limit_msat.filter(|limit| fee_msat > *limit) {
+            return Err(no_route(format!(
+                "its fee would be {fee_msat} msat, and the limit is {limit}"
+            )));
         }
+        let lock = route.paths.iter().map(total_lock_blocks).max().unwrap_or(0);
+        if lock > query.most_lock_blocks && path.is_none() {
+            let limit = query.most_lock_blocks;
+            return Err(no_route(format!(
+                "its time lock would be {lock} blocks, and the limit is {limit}"
+            )));
+        }
+        Ok(route)
+    }
+
+    /// The height from which a payer counts the time locks of a payment that it sends now.
+    pub(super) fn lock_start(&self, payer: &PublicKey) -> u32 {
+        self.node_with_key(payer).map_or(self.chain.height(), |(_, node)| node.height()) + 1
+    }
+
+    /// The cheapest route by gossip if it has the funds, else the cheapest that does. The first
+    /// search is much the quicker, as it needs no list of every channel's balance.
+    fn cheapest_route(&self, query: &RouteQuery) -> Result<Route, Error> {
         let by_gossip = self.search(query, &self.shared.gossip.graph, &query.hints);
         if let Some(route) = by_gossip.filter(|route| self.can_carry(query, route)) {
             return Ok(route);
@@ -155,8 +228,11 @@ impl Network {
         let (_, payer) = self.node_with_key(&query.payer)?;
         let channels = payer.manager.list_usable_channels();
         // An outside node can be stopped before its connection is seen to close.
-        let first_hops: Vec<_> =
-            channels.iter().filter(|it| !self.is_stopped(&it.counterparty.node_id)).collect();
+        let first_hops = channels.iter().filter(|channel| {
+            let peer = channel.counterparty.node_id;
+            !self.is_stopped(&peer) && !query.excludes(payer.id, peer, channel.short_channel_id)
+        });
+        let first_hops: Vec<_> = first_hops.collect();
         let mut wanted = query.parameters();
         if let Payee::Clear { route_hints, .. } = &mut wanted.payment_params.payee {
             route_hints.extend_from_slice(hints);
@@ -167,7 +243,7 @@ impl Network {
             .ok()
     }
 
-    fn direction(
+    pub(super) fn direction(
         &self,
         query: &RouteQuery,
         from: &PublicKey,

@@ -65,8 +65,8 @@ pub(super) async fn settling(line: &Line<'_>) {
     };
     for hash in [&unknown, &plain] {
         assert_refused(node.settle_invoice(hash, None).await, NotFound, "no hold invoice");
-        assert_refused(node.cancel_invoice(hash).await, NotFound, "no hold invoice");
     }
+    assert_refused(node.cancel_invoice(&unknown).await, NotFound, "invoice with the payment hash");
 
     let secret = "5a".repeat(32);
     let given = hold_invoice(line, Hold::ForHash(hash_of(&secret))).await.unwrap();
