@@ -11,8 +11,6 @@ mod console;
 mod demo;
 mod doctor;
 mod failure;
-#[cfg(feature = "lab")]
-mod graph;
 mod install;
 #[cfg(feature = "lab")]
 mod lab;
@@ -117,7 +115,12 @@ fn dispatch(
     command: Command,
     descriptors: &'static [ServiceDescriptor],
 ) -> Result<String, Failure> {
-    let config = services::load_config(descriptors).map_err(Failure::usage)?;
+    let config = match command {
+        // Tests get a home of their own, and no setting of the user's may change or break them.
+        #[cfg(feature = "lab")]
+        Command::Lab(lab::Lab::Fixtures) => crate::config::Config::default(),
+        _ => services::load_config(descriptors).map_err(Failure::usage)?,
+    };
     logging::start(config.log.as_deref(), config.log_format).map_err(Failure::usage)?;
     match command {
         Command::Serve(serve) if serve.is_over_http() => {

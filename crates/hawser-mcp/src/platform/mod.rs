@@ -99,6 +99,28 @@ pub(crate) const OPENER: &str = if cfg!(windows) {
     "xdg-open"
 };
 
+/// Runs `command` in place of this process, so that signals and the exit status are its own.
+/// Windows cannot do that, so there this waits for it and gives its exit code.
+#[cfg(feature = "lab")]
+pub(crate) fn replace_process(command: &mut std::process::Command) -> io::Result<u8> {
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(command));
+    #[cfg(windows)]
+    return Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1));
+}
+
+/// The folder in which lncli keeps its profiles.
+#[cfg(feature = "lab")]
+pub(crate) fn lncli_folder() -> Option<std::path::PathBuf> {
+    if cfg!(windows) {
+        Some(std::path::PathBuf::from(std::env::var_os("LOCALAPPDATA")?).join("Lncli"))
+    } else if cfg!(target_os = "macos") {
+        Some(std::env::home_dir()?.join("Library/Application Support/Lncli"))
+    } else {
+        Some(std::env::home_dir()?.join(".lncli"))
+    }
+}
+
 /// Gives `file` the owner of `original`, which differs when root edits a user's file.
 #[cfg(unix)]
 pub(crate) fn copy_owner(original: &std::fs::Metadata, file: &std::fs::File) -> io::Result<()> {

@@ -8,7 +8,7 @@ use hawser_lab::{Availability, Backend, LabClient, Programs};
 use super::{Finding, Prompt, PromptArgument, Resource, ServiceDescriptor, count_networks};
 use crate::config::Config;
 
-pub(super) const DESCRIPTOR: ServiceDescriptor = ServiceDescriptor {
+pub(crate) const DESCRIPTOR: ServiceDescriptor = ServiceDescriptor {
     is_default: |_| true,
     // It keeps its own records, and nothing in it is real.
     is_guarded: false,

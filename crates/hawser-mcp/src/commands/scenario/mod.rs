@@ -1,23 +1,22 @@
 //! `hawser lab run`.
 
 mod report;
-mod variables;
 
 use std::io::{self, Read};
 use std::path::PathBuf;
 
 use hawser_core::{Call, Catalogue, ErrorCode, ToolError, environment};
-use hawser_lab::Backend;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
 use self::report::Report;
 use super::Failure;
-use super::lab::{call, catalogue};
+use super::lab::record::Network;
+use super::lab::{call, shared_lab, variables};
 use crate::config::Config;
+use crate::platform;
 use crate::terminal::{self, ProgressLine};
-use crate::{platform, services};
 
 #[derive(clap::Args)]
 pub(super) struct Run {
@@ -42,7 +41,7 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
-        let lab = catalogue(Backend::Process(services::lab::client(config).into()))?;
+        let lab = shared_lab(config)?;
         // From here on a signal does not end this process, so the network is always cleaned up.
         let stop = platform::stop_signal()?;
         let hang_up = platform::hang_up()?;
@@ -66,7 +65,7 @@ impl Run {
             self.write_junit(&report).ok();
         })?;
 
-        let code = self.run_command(&mut report, config, &cancellation).await;
+        let code = self.run_command(&lab, &mut report, config, &cancellation).await;
         let written = self.write_junit(&report);
         if self.keep {
             terminal::print(&format!("Network {} is still running.\n", report.network["id"]))?;
@@ -110,6 +109,7 @@ impl Run {
     /// Prints the report, runs the user's command if there is one, and gives the exit code.
     async fn run_command(
         &self,
+        lab: &Catalogue,
         report: &mut Report,
         config: &Config,
         stop: &CancellationToken,
@@ -120,11 +120,11 @@ impl Run {
             return Ok(u8::from(!report.passed));
         };
         let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .env("HAWSER_HOME", &config.home)
-            .envs(variables::of(&report.network));
+        command.args(arguments);
         let ended = async {
+            let id = serde_json::from_value(report.network["id"].clone())?;
+            let network = Network::read(lab, id).await.map_err(io::Error::other)?;
+            command.envs(variables::of(&network, &config.home));
             let mut child = command.kill_on_drop(true).spawn()?;
             let status = stop.run_until_cancelled(child.wait()).await.transpose()?;
             Ok(status.and_then(|status| u8::try_from(status.code()?).ok()).unwrap_or(1))

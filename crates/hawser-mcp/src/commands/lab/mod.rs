@@ -1,9 +1,18 @@
 //! `hawser lab`.
 
+mod env;
+mod exec;
+mod fixtures;
+mod graph;
+mod logs;
+pub(super) mod record;
+pub(super) mod variables;
+
 use std::ffi::OsString;
 
 use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
 use hawser_lab::{Backend, LabStatus};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Failure;
@@ -28,6 +37,12 @@ pub(super) enum Lab {
     },
     /// Build a scenario's network, run its steps and check what they expect
     Run(super::scenario::Run),
+    /// Print the variables that tell an app where a network's nodes are, and their credentials
+    Env(env::Env),
+    /// Run a command, such as lncli, pointed at one node
+    Exec(exec::Exec),
+    /// Print a node's log
+    Logs(logs::Logs),
     /// Print a picture of a network, as SVG
     Graph {
         /// The network's id or name
@@ -36,6 +51,9 @@ pub(super) enum Lab {
         #[arg(long)]
         mermaid: bool,
     },
+    /// Serve a temporary lab to one test process. The test fixtures run this themselves
+    #[command(hide = true)]
+    Fixtures,
     /// Be the lab process. Clients run this themselves
     #[command(hide = true)]
     Host,
@@ -62,10 +80,13 @@ impl Lab {
                 None => describe(&LabStatus::default()),
             },
             Self::Run(run) => run.run(config).await?,
+            Self::Env(env) => env.run(&shared_lab(config)?, &config.home).await?,
+            Self::Exec(exec) => exec.run(&shared_lab(config)?, &config.home).await?,
+            Self::Logs(logs) => logs.run(&shared_lab(config)?).await?,
             Self::Graph { network, mermaid } => {
-                let lab = catalogue(Backend::Process(client.into()))?;
-                super::graph::draw(&lab, &network, mermaid).await?
+                graph::draw(&shared_lab(config)?, &network, mermaid).await?
             }
+            Self::Fixtures => fixtures::serve().await?,
             Self::Host => {
                 let stop = platform::stop_signal()?;
                 let programs = services::lab::programs();
@@ -96,6 +117,21 @@ fn describe(status: &LabStatus) -> String {
 /// The lab's tools, for a command that calls them itself.
 pub(super) fn catalogue(backend: Backend) -> Result<Catalogue, ToolError> {
     Catalogue::new(vec![hawser_lab::service(backend)], Naming::Bare, &Selection::default())
+}
+
+/// The tools of the lab process that all clients of the configured home share.
+pub(super) fn shared_lab(config: &Config) -> Result<Catalogue, ToolError> {
+    catalogue(Backend::Process(services::lab::client(config).into()))
+}
+
+/// Calls a tool, and reads its result as a `T`.
+async fn call_for<T: DeserializeOwned>(
+    lab: &Catalogue,
+    tool: &str,
+    arguments: Value,
+) -> Result<T, ToolError> {
+    let result = call(lab, tool, arguments, Call::default()).await?;
+    serde_json::from_value(result).map_err(|cause| ToolError::internal(cause.to_string()))
 }
 
 pub(super) async fn call(
