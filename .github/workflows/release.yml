@@ -71,10 +71,12 @@ jobs:
       - name: Pack
         env:
           NPM_NAME: ${{ vars.NPM_NAME }}
+          PYPI_NAME: ${{ vars.PYPI_NAME }}
         run: |
           options=(--repository "$GITHUB_REPOSITORY")
           if [[ $GITHUB_REF_TYPE == tag ]]; then options+=(--tag "$GITHUB_REF_NAME"); fi
           if [[ -n $NPM_NAME ]]; then options+=(--npm-name "$NPM_NAME"); fi
+          if [[ -n $PYPI_NAME ]]; then options+=(--pypi-name "$PYPI_NAME"); fi
           for binary in binaries/*/hawser*; do
             options+=(--binary "$(basename "$(dirname "$binary")")=$binary")
           done

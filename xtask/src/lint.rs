@@ -7,7 +7,10 @@ use crate::support::{NodeProject, PythonEnvironment, Run, workspace};
 /// Stops at the first tool that objects.
 pub fn run() -> Result<()> {
     let node = NodeProject::install()?;
-    node.take_in("page", &workspace::root().join("crates/hawser-mcp/src/console/page"))?;
+    let root = workspace::root();
+    node.take_in("page", &root.join("crates/hawser-mcp/src/console/page"))?;
+    node.take_in("npm-package", &root.join("packages/npm"))?;
+    node.take_in("example", &root.join("examples/paywall"))?;
     node.script("node_modules/eslint/bin/eslint.js").args(["--max-warnings=0", "."]).run()?;
     node.script("node_modules/typescript/bin/tsc").run()?;
     node.script("node_modules/typescript/bin/tsc")
@@ -15,7 +18,13 @@ pub fn run() -> Result<()> {
         .run()?;
 
     let python = PythonEnvironment::install()?;
-    python.module("ruff").args(["check", "--no-cache"]).run()?;
-    python.module("ruff").args(["format", "--check", "--no-cache"]).run()?;
-    python.module("mypy").arg("--cache-dir").arg(workspace::scratch("mypy")).arg(".").run()
+    let package = root.join("packages/python");
+    for task in [&["check"][..], &["format", "--check"]] {
+        let mut ruff = python.module("ruff");
+        ruff.args(task).args(["--no-cache", "--config", "pyproject.toml", "."]);
+        ruff.arg(&package).arg(root.join("examples")).run()?;
+    }
+    let mut mypy = python.module("mypy");
+    mypy.arg("--cache-dir").arg(workspace::scratch("mypy"));
+    mypy.arg(".").arg(package.join("hawser")).run()
 }

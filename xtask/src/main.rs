@@ -27,7 +27,7 @@ enum Task {
     },
     /// Measure a release build, and print the figures as Markdown
     Bench(bench::Bench),
-    /// Make the release archives, MCPB bundles, npm package and listings
+    /// Make the release archives, MCPB bundles, npm package, wheels and listings
     Dist(dist::Dist),
     /// Lint and type-check the JavaScript and the Python
     Lint,

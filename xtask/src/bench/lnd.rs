@@ -17,9 +17,13 @@ struct Times {
     paid: Duration,
 }
 
+/// The path of the real LND.
+pub(super) fn program() -> Result<String> {
+    std::env::var("HAWSER_TEST_LND").context("HAWSER_TEST_LND must be the path of lnd")
+}
+
 pub(super) fn measure(programs: &Programs) -> Result<Vec<Figure>> {
-    let lnd =
-        std::env::var("HAWSER_TEST_LND").context("HAWSER_TEST_LND must be the path of lnd")?;
+    let lnd = program()?;
     let run = |_| {
         let home = programs.hawser()?.home()?;
         std::fs::write(home.path().join("config.toml"), format!("lab.programs.lnd = '{lnd}'"))?;

@@ -2,6 +2,7 @@
 //!
 //! A benchmark is a module with a `measure` function, and a row in `BENCHMARKS`.
 
+mod apps;
 mod figure;
 mod hashlock;
 mod http;
@@ -37,6 +38,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("scale", Benchmark::Comparable(scale::measure)),
     ("ldk-node", Benchmark::OnRequest(ldk_node::measure)),
     ("lnd", Benchmark::OnRequest(lnd::measure)),
+    ("apps", Benchmark::OnRequest(apps::measure)),
     ("hashlock", Benchmark::Usual(hashlock::measure)),
     ("huly", Benchmark::Usual(huly::measure)),
 ];

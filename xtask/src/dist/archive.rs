@@ -28,6 +28,10 @@ impl Member {
         Self { mode: 0o755, ..Self::file(path, bytes) }
     }
 
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub(super) fn inside(&self, folder: &str) -> Self {
         Self { path: format!("{folder}/{}", self.path), ..self.clone() }
     }

@@ -10,6 +10,7 @@ mod target;
 mod tests;
 mod tracked;
 mod variables;
+mod wheel;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,8 @@ use crate::support::{Hawser, Profile, Run, workspace};
 /// Every crate takes its version from the workspace, this one too.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LICENSE: &str = env!("CARGO_PKG_LICENSE");
+/// The name on npm and PyPI, unless another is given.
+const USUAL_NAME: &str = "hawser-mcp";
 /// The MCP Registry allows 100 characters.
 const SUMMARY: &str = "Run Lightning test networks, trade on Hashlock Markets and work in Huly.";
 
@@ -44,6 +47,9 @@ pub struct Dist {
     /// The name that you hold on npm. Without it server.json lists no npm package
     #[arg(long, value_name = "NAME", value_parser = npm::name)]
     pub npm_name: Option<String>,
+    /// The name that you hold on PyPI [default: hawser-mcp]
+    #[arg(long, value_name = "NAME", value_parser = wheel::name)]
+    pub pypi_name: Option<String>,
     /// Fail unless this Git tag is the version's
     #[arg(long)]
     pub tag: Option<String>,
@@ -127,6 +133,8 @@ impl Dist {
             };
             let bundle = bundle::pack(target, program, &documents, self.repository.as_ref())?;
             bundles.push(output.write(format!("{stem}.mcpb"), &bundle)?);
+            let (name, wheel) = wheel::pack(&self, target, program, &documents)?;
+            output.write(name, &wheel)?;
         }
         let (name, package) = npm::pack(&self, &programs, &documents)?;
         output.write(name, &package)?;
@@ -166,6 +174,22 @@ fn documents() -> Result<Vec<Member>> {
     }
     documents.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(documents)
+}
+
+/// The files directly in a folder under `packages`, by name.
+fn package_sources(folder: &str) -> Result<Vec<Member>> {
+    let mut sources = Vec::new();
+    for entry in fs::read_dir(workspace::root().join("packages").join(folder))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type()?.is_file() && !name.starts_with('.') {
+            // A checkout with Windows line ends would break a script's first line.
+            let text = workspace::read(&entry.path())?.replace("\r\n", "\n");
+            sources.push(Member::file(&name, text.into()));
+        }
+    }
+    sources.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(sources)
 }
 
 fn pretty(value: &Value) -> Vec<u8> {

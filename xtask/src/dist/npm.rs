@@ -6,10 +6,9 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::archive::{self, Member};
-use super::{Dist, LICENSE, SUMMARY, Target, VERSION, pretty};
+use super::{Dist, LICENSE, SUMMARY, Target, USUAL_NAME, VERSION, package_sources, pretty};
 
-const USUAL_NAME: &str = "hawser-mcp";
-const LAUNCHER: &str = include_str!("../../node/scripts/npm-launcher.js");
+const LAUNCHER: &str = "hawser.js";
 
 /// A name that npm accepts, with or without a scope.
 pub(super) fn name(text: &str) -> Result<String> {
@@ -39,7 +38,11 @@ pub(super) fn pack(
         "description": SUMMARY,
         "license": LICENSE,
         "type": "module",
-        "bin": {"hawser": "hawser.js"},
+        "bin": {"hawser": LAUNCHER},
+        "exports": {
+            "./testing": {"types": "./types.d.ts", "default": "./testing.js"},
+            "./*": "./*",
+        },
         "engines": {"node": ">=18"},
         "os": BTreeSet::from_iter(targets().map(|target| target.platform)),
         "cpu": BTreeSet::from_iter(targets().map(|target| target.processor)),
@@ -49,11 +52,11 @@ pub(super) fn pack(
             json!({"type": "git", "url": format!("git+{}.git", repository.url())});
         package["mcpName"] = repository.server_name().into();
     }
-    let mut members = vec![
-        Member::file("package.json", pretty(&package)),
-        // A checkout with Windows line ends would break the first line.
-        Member::program("hawser.js", LAUNCHER.replace("\r\n", "\n").into()),
-    ];
+    let mut members = vec![Member::file("package.json", pretty(&package))];
+    members.extend(package_sources("npm")?.into_iter().map(|source| match source.path.as_str() {
+        LAUNCHER => Member::program(LAUNCHER, source.bytes().into()),
+        _ => source,
+    }));
     members.extend(programs.iter().map(|(target, it)| it.inside(&target.for_node()).inside("bin")));
     members.extend_from_slice(documents);
     let members: Vec<_> = members.iter().map(|member| member.inside("package")).collect();

@@ -127,12 +127,39 @@ fn a_release_for_two_systems_is_consistent_and_repeatable() {
 }
 
 #[test]
+fn a_wheel_is_named_for_its_system_and_records_every_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let linux = (LINUX.0, &b"\x7fELF\0GLIBC_2.2.5\0GLIBC_2.34\0GLIBC_2.9\0"[..]);
+    let mac = ("aarch64-apple-darwin", &b"\xcf\xfa\xed\xfe"[..]);
+    let dist = dist(folder.path(), &[linux, mac, WINDOWS]);
+    let files = released(Dist { pypi_name: Some("my-name".into()), ..dist });
+    let tags = files.keys().filter_map(|name| name.strip_prefix("my_name-V-py3-none-"));
+    let expected = ["macosx_11_0_arm64.whl", "manylinux_2_34_x86_64.whl", "win_arm64.whl"];
+    assert_eq!(Vec::from_iter(tags), expected);
+
+    let wheel = std::io::Cursor::new(&files["my_name-V-py3-none-manylinux_2_34_x86_64.whl"]);
+    let mut wheel = zip::ZipArchive::new(wheel).unwrap();
+    assert_eq!(wheel.by_name("hawser/bin/hawser").unwrap().unix_mode(), Some(0o100_755));
+    let record = wheel.by_name(&format!("my_name-{VERSION}.dist-info/RECORD")).unwrap();
+    let record = std::io::read_to_string(record).unwrap();
+    assert_eq!(record.lines().count(), wheel.len());
+    let empty = "hawser/py.typed,sha256=47DEQpj8HBSa-_TImW-5JCeuQeRkm5NMpJWZG3hSuFU,0";
+    assert!(record.lines().any(|row| row == empty), "{record}");
+    assert!(wheel::name("../a").is_err() && wheel::name("a--b").is_err());
+}
+
+#[test]
 fn without_an_owner_nothing_names_one() {
     let folder = tempfile::tempdir().unwrap();
     let files = released(dist(folder.path(), &[LINUX]));
     let stem = format!("hawser-V-{}", LINUX.0);
-    let expected =
-        ["SHA256SUMS", &format!("{stem}.mcpb"), &format!("{stem}.tar.gz"), "hawser-mcp-V.tgz"];
+    let expected = [
+        "SHA256SUMS",
+        &format!("{stem}.mcpb"),
+        &format!("{stem}.tar.gz"),
+        "hawser-mcp-V.tgz",
+        "hawser_mcp-V-py3-none-manylinux_2_17_x86_64.whl",
+    ];
     assert_eq!(Vec::from_iter(files.keys()), expected);
     let (_, package) = in_tar(&files["hawser-mcp-V.tgz"], "package/package.json");
     assert!(!String::from_utf8(package).unwrap().contains("github"));

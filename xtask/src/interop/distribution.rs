@@ -4,28 +4,22 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::dist::{Binary, Dist, VERSION};
+use crate::dist::VERSION;
 use crate::support::{Programs, Run, Session, cargo, workspace};
 
 const NPX: &str = if cfg!(windows) { "npx.cmd" } else { "npx" };
 const PROGRAM: &str = if cfg!(windows) { "hawser.exe" } else { "hawser" };
 
-/// The archive, the npm package and the bundle, made from the development build.
+/// The archive, the npm package, the wheel and the bundle, made from the development build.
 pub(super) fn packages(programs: &Programs) -> Result<()> {
-    let hawser = programs.hawser()?;
-    let folder = TempDir::with_prefix("hawser-dist-")?;
-    let home = hawser.home()?;
-    let folder = folder.path();
-    let binaries = vec![Binary::native(hawser.program())?];
-    let files = Dist { binaries, out: Some(folder.into()), ..Dist::default() }.run()?;
-    let file = |ending: &str| {
-        let found = files.iter().find(|path| path.to_string_lossy().ends_with(ending));
-        found.with_context(|| format!("the release has no {ending} file"))
-    };
+    let home = programs.hawser()?.home()?;
+    let release = programs.release()?;
+    let folder = release.path();
+    let file = |ending| release.file(ending);
 
     let archive = file(if cfg!(windows) { ".zip" } else { ".tar.gz" })?;
     Command::new("tar").arg("-xf").arg(archive).current_dir(folder).run()?;
@@ -51,6 +45,14 @@ pub(super) fn packages(programs: &Programs) -> Result<()> {
     Session::open(in_home().args(["serve", "lab"]))?.call("list_networks", json!({}))?;
     // A running lab would keep the next server from showing that it can start one.
     home.hawser().args(["lab", "stop"]).read()?;
+
+    // `uvx` is short for `uv tool run`.
+    let python = programs.python()?;
+    let mut uvx = python.module("uv");
+    uvx.args(["tool", "run", "--offline", "--no-config", "--python"]).arg(python.interpreter());
+    uvx.arg("--cache-dir").arg(folder.join("uv-cache")).arg(file(".whl")?);
+    uvx.env("UV_TOOL_DIR", folder.join("uv-tools"));
+    demo("the wheel", home.path(), uvx)?;
 
     let mut opener = home.isolate(programs.node()?.script("scripts/open-bundle.js"));
     opener.arg(file(".mcpb")?).arg(folder.join("bundle")).arg(VERSION).run()

@@ -10,10 +10,12 @@ mod console;
 mod daemon_apis;
 mod distribution;
 mod electrum_wallet;
+mod fixtures;
 mod hashlock;
 mod http_clients;
 mod huly;
 mod kernel;
+mod lightning_client;
 mod polar_schemas;
 mod polar_service;
 mod postgresql;
@@ -36,6 +38,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("python-client", Check::Always(python_client::check)),
     ("chain-clients", Check::Always(chain_clients::check)),
     ("electrum-wallet", Check::Always(electrum_wallet::check)),
+    ("lightning-client", Check::Always(lightning_client::check)),
     ("daemon-apis", Check::Always(daemon_apis::check)),
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
@@ -43,6 +46,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("console", Check::Always(console::check_page)),
     ("mcp-app", Check::Always(console::check_app)),
     ("packages", Check::Always(distribution::packages)),
+    ("fixtures", Check::Always(fixtures::check)),
     ("cargo-install", Check::OnRequest(distribution::cargo_install)),
     ("cargo-package", Check::OnRequest(distribution::cargo_package)),
     ("workflows", Check::OnRequest(distribution::workflows)),

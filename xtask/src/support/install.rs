@@ -1,4 +1,4 @@
-//! Installing once for each set of pinned versions.
+//! Installing once for each set of pinned versions, and copying sources into place.
 
 use std::fs;
 use std::path::Path;
@@ -26,4 +26,19 @@ pub(super) fn make_empty(folder: &Path) -> Result<()> {
         fs::remove_dir_all(folder)?;
     }
     Ok(fs::create_dir_all(folder)?)
+}
+
+/// Copies the files under `from` into `to`, without what a package manager or a tool left there.
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if entry.file_type()?.is_file() {
+            fs::copy(entry.path(), to.join(name))?;
+        } else if !name.to_string_lossy().starts_with(['.', '_']) && name != "node_modules" {
+            copy_folder(&entry.path(), &to.join(name))?;
+        }
+    }
+    Ok(())
 }

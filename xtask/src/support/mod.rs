@@ -8,6 +8,7 @@ mod install;
 mod node;
 mod process;
 mod python;
+mod release;
 mod session;
 pub mod workspace;
 
@@ -20,9 +21,11 @@ pub use self::cargo::Profile;
 pub use self::fake_hashlock::FakeHashlock;
 pub use self::hawser::{Hawser, Home};
 pub use self::http_server::HttpServer;
-pub use self::node::NodeProject;
+pub use self::install::copy_folder;
+pub use self::node::{NPM, NodeProject};
 pub use self::process::Run;
 pub use self::python::PythonEnvironment;
+pub use self::release::Release;
 pub use self::session::Session;
 
 /// The programs of one run, each built or installed when it is first asked for.
@@ -31,6 +34,7 @@ pub struct Programs {
     hawser: OnceCell<Hawser>,
     node: OnceCell<NodeProject>,
     python: OnceCell<PythonEnvironment>,
+    release: OnceCell<Release>,
 }
 
 impl Programs {
@@ -40,7 +44,8 @@ impl Programs {
             Some(path) => OnceCell::from(Hawser::at(path)?),
             None => OnceCell::new(),
         };
-        Ok(Self { profile, hawser, node: OnceCell::new(), python: OnceCell::new() })
+        let (node, python, release) = Default::default();
+        Ok(Self { profile, hawser, node, python, release })
     }
 
     /// The binary under test.
@@ -56,6 +61,11 @@ impl Programs {
     /// The scripts in `xtask/python`, with their packages.
     pub fn python(&self) -> Result<&PythonEnvironment> {
         get_or_try_init(&self.python, PythonEnvironment::install)
+    }
+
+    /// The packages of the binary under test.
+    pub fn release(&self) -> Result<&Release> {
+        get_or_try_init(&self.release, || Release::of(self.hawser()?))
     }
 }
 

@@ -8,7 +8,8 @@ use anyhow::Result;
 
 use super::{Run, install, workspace};
 
-const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+/// The name of npm's program.
+pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 
 /// A copy of `xtask/node` under `target`, with the packages of its lock file installed.
 ///
@@ -25,11 +26,11 @@ impl NodeProject {
         let pins = workspace::read(&source.join("package.json"))?
             + &workspace::read(&source.join("package-lock.json"))?;
         install::unless_current(&folder, &pins, || {
-            copy_files(&source, &folder)?;
+            install::copy_folder(&source, &folder)?;
             let options = ["--ignore-scripts", "--include=dev", "--no-audit", "--no-fund"];
             Command::new(NPM).arg("ci").args(options).current_dir(&folder).read().map(drop)
         })?;
-        copy_files(&source, &folder)?;
+        install::copy_folder(&source, &folder)?;
         let project = Self { folder };
         project.take_in("scripts", &source.join("scripts"))?;
         Ok(project)
@@ -38,7 +39,7 @@ impl NodeProject {
     /// Makes the project's folder `name` a copy of the files in `source`.
     pub fn take_in(&self, name: &str, source: &Path) -> Result<()> {
         install::make_empty(&self.folder.join(name))?;
-        copy_files(source, &self.folder.join(name))
+        install::copy_folder(source, &self.folder.join(name))
     }
 
     /// The copy's folder.
@@ -52,14 +53,4 @@ impl NodeProject {
         node.arg(path).current_dir(&self.folder);
         node
     }
-}
-
-fn copy_files(from: &Path, to: &Path) -> Result<()> {
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        if entry.file_type()?.is_file() {
-            fs::copy(entry.path(), to.join(entry.file_name()))?;
-        }
-    }
-    Ok(())
 }

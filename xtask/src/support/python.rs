@@ -1,6 +1,6 @@
 //! The Python scripts in `xtask/python`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -30,6 +30,11 @@ impl PythonEnvironment {
             environment.module("pip").args(["install", "--quiet", "-r"]).arg(&requirements).run()
         })?;
         Ok(environment)
+    }
+
+    /// The environment's `python`.
+    pub fn interpreter(&self) -> &Path {
+        &self.interpreter
     }
 
     /// `python -m NAME` in `xtask/python`: one of its scripts, or an installed tool.

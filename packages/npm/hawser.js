@@ -3,21 +3,15 @@
 // streams, so no message passes through Node.
 
 import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
 import { constants } from "node:os";
-import { fileURLToPath } from "node:url";
+
+import { cannotRun, program } from "./program.js";
 
 const isWindows = process.platform === "win32";
-const system = `${process.platform}-${process.arch}`;
-const program = fileURLToPath(new URL(`bin/${system}/hawser${isWindows ? ".exe" : ""}`, import.meta.url));
-
 const hawser = spawn(program, process.argv.slice(2), { stdio: "inherit" });
 
 hawser.on("error", (error) => {
-  const cause = existsSync(program)
-    ? `Hawser's binary does not run here (${error.message}). On Linux it needs glibc.`
-    : `This package has no binary for ${system}.`;
-  console.error(`error: ${cause} Build Hawser from source with cargo.`);
+  console.error(`error: ${cannotRun(error)}`);
   process.exit(1);
 });
 
