@@ -10,6 +10,7 @@ mod http;
 mod json_rpc;
 mod lightning;
 mod listener;
+mod lnd;
 mod lookup;
 mod rpc;
 mod script;

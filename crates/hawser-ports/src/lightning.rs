@@ -1,5 +1,6 @@
 //! What the ports for apps need from the built-in Lightning node that they belong to.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -30,6 +31,12 @@ pub trait LightningBackend: Send + Sync + 'static {
 
     /// How many times a snapshot has been restored since the lab started.
     fn restores(&self) -> u64;
+
+    /// Where the node listens for Lightning peers, if it does.
+    fn peer_address(&self) -> Option<SocketAddr>;
+
+    /// Fails unless the node is running. This does not wait for the network's lock.
+    fn check_running(&self) -> Result<(), Unavailable>;
 }
 
 /// A built-in Lightning node, as LND's API, Nostr Wallet Connect and LNURL see it.
@@ -55,6 +62,16 @@ impl LightningNode {
     /// The driver through which the lab's tools use the node. It also waits for outside peers.
     pub(crate) fn driver(&self) -> Result<Box<dyn Node>, Unavailable> {
         self.0.driver()
+    }
+
+    /// Where the node listens for Lightning peers, if it does.
+    pub(crate) fn peer_address(&self) -> Option<SocketAddr> {
+        self.0.peer_address()
+    }
+
+    /// Fails unless the node is running. This does not wait for the network's lock.
+    pub(crate) fn check_running(&self) -> Result<(), Unavailable> {
+        self.0.check_running()
     }
 
     /// Brings the engine's knowledge of the daemons up to date. Call it before planning a route.

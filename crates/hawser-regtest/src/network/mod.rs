@@ -59,6 +59,12 @@ pub struct NodeInfo {
     pub height: u32,
     /// Whether it can reach the chain, and so is at its tip.
     pub is_synced: bool,
+    /// How many peers it is connected to.
+    #[doc(hidden)]
+    pub peer_count: usize,
+    /// The feature bits that it announces, little-endian.
+    #[doc(hidden)]
+    pub feature_flags: Vec<u8>,
 }
 
 /// A chain, the wallets that mine on it, and Lightning nodes. Nodes and mining wallets are
@@ -248,6 +254,8 @@ impl Network {
             alias: node.alias().to_owned(),
             height: node.height(),
             is_synced: node.follows_chain(),
+            peer_count: node.peers.list_peers().len(),
+            feature_flags: node.manager.node_features().le_flags().to_vec(),
         })
     }
 }
