@@ -1,4 +1,4 @@
-//! The HTTP layer under every Hawser listener: MCP, the console, the bridge and the chain's ports.
+//! The HTTP layer under every Hawser listener: MCP, the console, the bridge and the nodes' ports.
 //!
 //! A listener supplies an axum `Router`, a [`Policy`] for `Host` and `Origin`, its [`Options`], and
 //! [`Hooks`] that put refusals into its own format. [`Server`] then guarantees that:
@@ -10,13 +10,15 @@
 //! - at shutdown, the tasks spawned through [`Shutdown`] finish and their answers are sent.
 
 mod body;
+mod connection;
 mod headers;
 mod policy;
 mod server;
 mod shutdown;
 
 pub use body::{BodyError, BodyLimits, read_body};
+pub use connection::{Connection, UpgradeHold};
 pub use headers::{credentials, has_media_type, is_json};
 pub use policy::{Hosts, Origins, Policy, PublicOrigin};
-pub use server::{Hooks, Options, Rejection, Server};
+pub use server::{Hooks, Options, Rejection, Server, Transport};
 pub use shutdown::Shutdown;

@@ -3,32 +3,36 @@
 use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io;
-use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, ORIGIN};
-use axum::http::{Method, Request};
+use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, HOST, ORIGIN};
+use axum::http::{HeaderValue, Method, Request, Version};
 use axum::response::Response;
-use hyper::server::conn::http1;
+use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower_service::Service;
 
 use crate::body::DrainOnDrop;
-use crate::{Policy, Shutdown};
+use crate::{Connection, Policy, Shutdown};
 
 /// The time that clients get to take their last responses, once every task has finished.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 /// The time that a connection past the limit gets to send the request that will be refused.
 const EXCESS_HEADER_TIMEOUT: Duration = Duration::from_secs(5);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
+/// The calls that one HTTP/2 connection may have open. A gRPC client keeps one for each subscription.
+const MAX_HTTP2_STREAMS: u32 = 4_096;
 
 /// How a listener treats its connections. The default sets no limit and switches nothing on.
 #[derive(Clone, Copy, Debug, Default)]
@@ -71,7 +75,7 @@ pub trait Hooks: Send + Sync + 'static {
     fn on_response(&self, _response: &mut Response) {}
 }
 
-/// An HTTP/1 server for one router. Clones share the connection limit.
+/// An HTTP server for one router. Clones share the connection limit.
 #[derive(Clone)]
 pub struct Server(Arc<Shared>);
 
@@ -142,66 +146,126 @@ impl Server {
     /// Serves one connection, for a caller that has its own accept loop. The connection counts
     /// against the limit from this call on, and dropping the future closes it.
     pub fn serve_connection(&self, stream: TcpStream) -> impl Future<Output = ()> + Send + use<> {
-        let slot = self.0.connection_slots.clone().try_acquire_owned().ok();
-        let shared = self.0.clone();
+        let connection = Connection::of(&stream);
+        let serving = connection.map(|connection| self.serve_http1(stream, connection));
         async move {
-            if let Err(cause) = shared.serve(stream, slot).await {
+            match serving {
+                Ok(serving) => serving.await,
+                Err(cause) => tracing::debug!(%cause, "a connection failed"),
+            }
+        }
+    }
+
+    /// As [`serve_connection`](Self::serve_connection), over a layer such as TLS.
+    pub fn serve_http1<Io: Transport>(
+        &self,
+        stream: Io,
+        connection: Connection,
+    ) -> impl Future<Output = ()> + Send + use<Io> {
+        let session = self.session(connection);
+        async move {
+            let _closes_upgraded = session.connection.close_on_drop();
+            if let Err(cause) = session.serve_http1(stream).await {
                 tracing::debug!(%cause, "a connection failed");
             }
+            session.connection.wait_for_upgraded().await;
+        }
+    }
+
+    /// Serves one connection as HTTP/2. Dropping the future closes it.
+    pub async fn serve_http2(&self, stream: impl Transport, connection: Connection) {
+        let session = Arc::new(self.session(connection));
+        let stopping = session.stopping.clone();
+        let service = service_fn(move |request| {
+            let session = session.clone();
+            async move { session.answer(request).await }
+        });
+        let serving = http2::Builder::new(TokioExecutor::new())
+            .max_concurrent_streams(MAX_HTTP2_STREAMS)
+            .serve_connection(TokioIo::new(stream), service);
+        if let Some(Err(cause)) = stopping.run_until_cancelled(serving).await {
+            tracing::debug!(%cause, "a connection failed");
+        }
+    }
+
+    fn session(&self, connection: Connection) -> Session {
+        Session {
+            server: self.0.clone(),
+            connection,
+            slot: self.0.connection_slots.clone().try_acquire_owned().ok(),
+            // A child token, so that connections do not contend for the lock inside the shared one.
+            stopping: Arc::new(self.0.shutdown.token().child_token()),
         }
     }
 }
 
-impl Shared {
-    /// Without a `slot`, the connection's first request is rejected and the connection closed.
-    async fn serve(&self, stream: TcpStream, slot: Option<OwnedSemaphorePermit>) -> io::Result<()> {
-        // With Nagle's algorithm, a stream's second event waits 40 ms for an acknowledgement.
-        stream.set_nodelay(true)?;
-        let local = stream.local_addr()?.ip();
-        let has_slot = slot.is_some();
-        // A child token, so that connections do not contend for the lock inside the shared one.
-        let stopping = Arc::new(self.shutdown.token().child_token());
-        let service = service_fn(|request| {
-            let request = DrainOnDrop::wrap(request, stopping.clone());
-            async move {
-                let mut response = match has_slot {
-                    true => self.respond(request, local).await,
-                    false => self.hooks.reject(Rejection::TooManyConnections),
-                };
-                self.hooks.on_response(&mut response);
-                Ok::<_, Infallible>(response)
-            }
-        });
+/// The bytes of a connection: a socket, or a layer over one.
+pub trait Transport: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+
+impl<Io: AsyncRead + AsyncWrite + Unpin + Send + 'static> Transport for Io {}
+
+/// One connection while it is being served.
+struct Session {
+    server: Arc<Shared>,
+    connection: Connection,
+    /// Without a slot, the connection's requests are rejected.
+    slot: Option<OwnedSemaphorePermit>,
+    stopping: Arc<CancellationToken>,
+}
+
+impl Session {
+    async fn serve_http1(&self, stream: impl Transport) -> hyper::Result<()> {
+        let options = self.server.options;
+        let has_slot = self.slot.is_some();
         let header_timeout =
-            if has_slot { self.options.header_timeout } else { Some(EXCESS_HEADER_TIMEOUT) };
-        let mut connection = pin!(
+            if has_slot { options.header_timeout } else { Some(EXCESS_HEADER_TIMEOUT) };
+        let mut serving = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(header_timeout)
                 .keep_alive(has_slot)
-                .half_close(self.options.half_close)
-                .title_case_headers(self.options.title_case_headers)
-                .serve_connection(TokioIo::new(stream), service)
+                .half_close(options.half_close)
+                .title_case_headers(options.title_case_headers)
+                .serve_connection(TokioIo::new(stream), service_fn(|request| self.answer(request)))
+                .with_upgrades()
         );
-        let outcome = match stopping.run_until_cancelled(connection.as_mut()).await {
+        match self.stopping.run_until_cancelled(serving.as_mut()).await {
             Some(outcome) => outcome,
             None => {
-                connection.as_mut().graceful_shutdown();
-                connection.await
+                serving.as_mut().graceful_shutdown();
+                serving.await
             }
-        };
-        outcome.map_err(io::Error::other)
+        }
     }
 
-    async fn respond(&self, request: Request<DrainOnDrop>, local: IpAddr) -> Response {
-        let readable_by = match self.policy.check(request.headers(), local) {
-            Ok(()) if self.options.cors => request.headers().get(ORIGIN).cloned(),
-            Ok(()) => None,
-            Err(_) if self.hooks.is_unchecked(request.method(), request.uri().path()) => None,
-            Err(rejection) => return self.hooks.reject(rejection),
+    async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+        let request = DrainOnDrop::wrap(request, self.stopping.clone());
+        let mut response = match self.slot {
+            Some(_) => self.check_and_route(request).await,
+            None => self.server.hooks.reject(Rejection::TooManyConnections),
         };
+        self.server.hooks.on_response(&mut response);
+        Ok(response)
+    }
+
+    async fn check_and_route(&self, mut request: Request<DrainOnDrop>) -> Response {
+        let Shared { router, policy, options, hooks, .. } = &*self.server;
+        // HTTP/2 names the host in `:authority`, which gets the same check as `Host`.
+        if request.version() == Version::HTTP_2
+            && let Some(authority) = request.uri().authority()
+            && let Ok(host) = HeaderValue::from_str(authority.as_str())
+        {
+            request.headers_mut().append(HOST, host);
+        }
+        let readable_by = match policy.check(request.headers(), self.connection.local) {
+            Ok(()) if options.cors => request.headers().get(ORIGIN).cloned(),
+            Ok(()) => None,
+            Err(_) if hooks.is_unchecked(request.method(), request.uri().path()) => None,
+            Err(rejection) => return hooks.reject(rejection),
+        };
+        request.extensions_mut().insert(self.connection.clone());
         // A router is always ready, so `poll_ready` is not called.
-        let Ok(mut response) = self.router.clone().call(request).await;
+        let Ok(mut response) = router.clone().call(request).await;
         if let Some(origin) = readable_by {
             response.headers_mut().insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
         }
