@@ -21,4 +21,5 @@ pub use electrum::handler as electrum;
 pub use esplora::handler as esplora;
 pub use lightning::{EngineWork, LightningBackend, LightningNode};
 pub use listener::{Handler, Listener, bind};
+pub use lnd::{LndCredentials, LndMethod, LndRoute, lnd_grpc, lnd_methods, lnd_rest};
 pub use rpc::handler as bitcoind_rpc;

@@ -1,5 +1,6 @@
 //! The networks of one home, each in a numbered folder under `networks/`.
 
+mod app_node;
 mod auto_mine;
 mod changes;
 mod drivers;
@@ -143,7 +144,8 @@ impl Lab {
         })?;
         let folder = self.folder.join(id.to_string());
         fs::rename(&draft, &folder).map_err(|cause| ToolError::file(&folder, cause))?;
-        Ok(activate(&mut networks, SavedNetwork::new(id, folder, Ok(spec), self.programs.clone())))
+        let network = SavedNetwork::new(id, folder, Ok(spec), self.programs.clone(), app_node::of);
+        Ok(activate(&mut networks, network))
     }
 
     /// Saves a network that was built in memory, and keeps it there. This blocks.
@@ -218,7 +220,7 @@ impl Lab {
             if let Some(id) = id.filter(|id| !networks.contains_key(id)) {
                 activate(
                     &mut networks,
-                    SavedNetwork::discover(id, entry.path(), self.programs.clone()),
+                    SavedNetwork::discover(id, entry.path(), self.programs.clone(), app_node::of),
                 );
             }
         }

@@ -10,6 +10,7 @@ pub(crate) mod volumes;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use hawser_core::{Call, ErrorCode, ToolError};
 use hawser_nodes::launcher::docker::Docker;
@@ -19,7 +20,7 @@ use hawser_nodes::spec::{LauncherKind, NetworkSpec};
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
 pub(crate) use self::lifecycle::{LifecycleGuard, LifecycleLock};
-use self::ports::Servers;
+use self::ports::{NodeForApps, Servers};
 pub(crate) use self::state::{
     State, outside_channels_error, read_spec, spec_record, unusable_copy,
 };
@@ -59,6 +60,8 @@ pub(crate) struct SavedNetwork {
     pub(crate) onchain_spending: Arc<Mutex<()>>,
     /// Has a receiver for each call that is paying now.
     pub(crate) payers: watch::Sender<()>,
+    /// How many snapshots have been restored since the lab started. It changes under the lock.
+    pub(crate) restores: AtomicU64,
     processes: Arc<Processes>,
     docker: Arc<Docker>,
     /// Kept outside the lock, so that listing never waits for a busy network.
@@ -69,15 +72,22 @@ pub(crate) struct SavedNetwork {
 }
 
 impl SavedNetwork {
-    pub(crate) fn new(id: u32, folder: PathBuf, summary: Summary, programs: Programs) -> Self {
+    pub(crate) fn new(
+        id: u32,
+        folder: PathBuf,
+        summary: Summary,
+        programs: Programs,
+        node_for_apps: NodeForApps,
+    ) -> Self {
         Self {
             id,
             folder,
             programs,
-            servers: Servers::default(),
+            servers: Servers::new(node_for_apps),
             lifecycle: LifecycleLock::default(),
             onchain_spending: Arc::default(),
             payers: watch::Sender::new(()),
+            restores: AtomicU64::new(0),
             processes: Arc::default(),
             docker: Arc::default(),
             summary: watch::Sender::new(summary),
@@ -87,10 +97,15 @@ impl SavedNetwork {
     }
 
     /// Verifies the network's file and reads its spec. The engine waits for the first call.
-    pub(crate) fn discover(id: u32, folder: PathBuf, programs: Programs) -> Self {
+    pub(crate) fn discover(
+        id: u32,
+        folder: PathBuf,
+        programs: Programs,
+        node_for_apps: NodeForApps,
+    ) -> Self {
         let spec = Store::open(&folder).and_then(|(_, records)| read_spec(&records));
         let summary = spec.map(Arc::new).map_err(|problem| problem.report(&folder));
-        Self::new(id, folder, summary, programs)
+        Self::new(id, folder, summary, programs, node_for_apps)
     }
 
     /// The spec as last committed.

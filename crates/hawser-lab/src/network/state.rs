@@ -96,10 +96,22 @@ impl State {
         spec.description.clone_from(&self.spec.description);
         spec.take_ports_from(Some(&self.spec));
         spec.is_exposed = self.spec.is_exposed && spec.is_running();
+        restored.refresh_pubkeys_for_apps()?;
         restored.unsaved =
             [Change::RemovePrefix(String::new())].into_iter().chain(puts(records)).collect();
         *self = restored;
         self.apply_spec()
+    }
+
+    /// Updates the keys that opened nodes' records show. A node in a snapshot may have had the id
+    /// of one that was added later, and then takes over its ports.
+    fn refresh_pubkeys_for_apps(&mut self) -> Result<(), StepError> {
+        for node in &mut Arc::make_mut(&mut self.spec).nodes {
+            if let Some(apps) = &mut node.ports.apps {
+                apps.pubkey = self.engine.pubkey(&node.name)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether anything differs from what was last saved.

@@ -81,9 +81,9 @@ pub(crate) struct NodeView {
     backend_name: Option<String>,
     /// The LND that a tapd or litd uses.
     lnd_name: Option<String>,
-    /// A daemon's certificates and macaroons.
+    /// Its certificates and macaroons.
     paths: Option<BTreeMap<File, String>>,
-    /// A Lightning daemon's public key, once it has run.
+    /// A Lightning node's public key, once a daemon has run or a built-in node's ports are open.
     pubkey: Option<String>,
     /// Why its status is `Error`.
     error_msg: Option<String>,
@@ -195,7 +195,7 @@ impl NodeView {
             backend_name: node.backend.clone().filter(|_| node.kind() == Kind::Lightning),
             lnd_name,
             paths: Some(paths).filter(|paths| !paths.is_empty()),
-            pubkey: daemon.pubkey,
+            pubkey: daemon.pubkey.or_else(|| Some(node.ports.apps.as_ref()?.pubkey.clone())),
             error_msg: daemon.error,
         }
     }

@@ -3,6 +3,8 @@
 //! Built-in nodes are copied as they run. A daemon's files are whole only while it is stopped, so
 //! the daemons are stopped for the copy and then started again.
 
+use std::sync::atomic::Ordering;
+
 use hawser_core::ToolError;
 use hawser_nodes::launcher::assign_ports;
 use hawser_nodes::spec::{Key, LauncherKind, NetworkSpec, NodeSpec, Protocol, Status};
@@ -80,6 +82,7 @@ pub(crate) async fn restore_snapshot(network: &NetworkHandle, name: &str) -> Res
     let restored = supervisor::reconfigure_under(network, &guard, move |txn| {
         let had_daemons = txn.state.spec.needs_drivers();
         txn.state.replace_with(records)?;
+        txn.network.restores.fetch_add(1, Ordering::Relaxed);
         if had_daemons || txn.state.spec.needs_drivers() {
             let spec = txn.state.spec_mut();
             spec.restoring_from = Some(snapshot);

@@ -15,6 +15,7 @@ pub(crate) mod ledger;
 pub(crate) mod members;
 pub(crate) mod payments;
 pub(crate) mod peers;
+pub(crate) mod ports;
 mod startup;
 pub(crate) mod supervisor;
 pub(crate) mod survey;

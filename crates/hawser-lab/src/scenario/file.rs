@@ -59,9 +59,8 @@ pub(super) struct Member {
     /// For a daemon: flags to add to its default command.
     #[serde(default)]
     pub(super) flags: Runs<Vec<String>>,
-    /// For a daemon: the ports whose numbers are fixed.
-    #[serde(default)]
-    pub(super) ports: FixedPorts,
+    /// `true` opens a built-in node's ports. A mapping also fixes numbers, on any node.
+    pub(super) ports: Option<FixedPorts>,
     /// The fixed fee that it charges on the scenario's channels.
     pub(super) base_fee_msat: Option<u32>,
     /// The proportional fee that it charges on them, in millionths.
@@ -85,6 +84,12 @@ pub(super) struct FixedPorts {
     zmq_block: Option<NonZeroU16>,
     /// bitcoind's feed of transactions.
     zmq_tx: Option<NonZeroU16>,
+    /// An ldk node's Nostr Wallet Connect.
+    nwc: Option<NonZeroU16>,
+    /// The built-in chain's Esplora API.
+    esplora: Option<NonZeroU16>,
+    /// The built-in chain's Electrum server.
+    electrum: Option<NonZeroU16>,
 }
 
 impl FixedPorts {
@@ -97,6 +102,9 @@ impl FixedPorts {
             (Protocol::Rpc, self.rpc),
             (Protocol::ZmqBlock, self.zmq_block),
             (Protocol::ZmqTx, self.zmq_tx),
+            (Protocol::Nwc, self.nwc),
+            (Protocol::Esplora, self.esplora),
+            (Protocol::Electrum, self.electrum),
         ];
         all.into_iter().filter_map(|(protocol, number)| Some((protocol, number?)))
     }
@@ -191,6 +199,7 @@ pub fn json_schema() -> Value {
     let member = &mut schema["properties"]["nodes"]["items"];
     member["type"] = json!(["string", "object"]);
     member["properties"]["version"]["type"] = json!(["string", "number"]);
+    member["properties"]["ports"]["type"] = json!(["boolean", "object"]);
     schema
 }
 
@@ -243,12 +252,17 @@ pub(super) fn step_grant(caller: &Grant) -> Grant {
     caller.in_scenario(Reach::ALL)
 }
 
-/// Writes a node out in full: it may be just a name, and YAML reads a version such as 27.0 as a number.
+/// Writes a node out in full: it may be just a name, its `ports` may be just `true`, and YAML reads
+/// a version such as 27.0 as a number.
 fn spell_out(node: &mut Value) {
     if !node.is_object() {
         *node = json!({"name": node.take()});
-    } else if node["version"].is_number() {
+    }
+    if node["version"].is_number() {
         node["version"] = node["version"].to_string().into();
+    }
+    if let Some(are_open) = node["ports"].as_bool() {
+        node["ports"] = if are_open { json!({}) } else { Value::Null };
     }
 }
 
@@ -281,7 +295,8 @@ impl Scenario {
         }
         let mut fixed_ports = HashSet::new();
         for (path, member) in &members {
-            let repeated = member.ports.numbers().filter(|(_, port)| !fixed_ports.insert(*port));
+            let numbers = member.ports.iter().flat_map(FixedPorts::numbers);
+            let repeated = numbers.filter(|(_, port)| !fixed_ports.insert(*port));
             for (protocol, port) in repeated {
                 let cause = format!("the port {port} is fixed twice");
                 faults.push((format!("{path}.ports.{protocol}"), cause));

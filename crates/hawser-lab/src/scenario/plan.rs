@@ -6,10 +6,10 @@ use std::sync::Arc;
 use hawser_core::{ToolError, random};
 use hawser_nodes::command;
 use hawser_nodes::launcher::{NodeRequest, resolve_nodes};
-use hawser_nodes::spec::{NetworkSpec, NewNode, NodeSpec, Status};
+use hawser_nodes::spec::{NetworkSpec, NewNode, NodeSpec, Protocol, Status};
 use hawser_regtest::ChannelRequest;
 
-use super::file::{Channel, Member, Scenario};
+use super::file::{Channel, FixedPorts, Member, Scenario};
 use super::refusal;
 use super::shape::Shape;
 use super::yaml::Lines;
@@ -18,7 +18,7 @@ use crate::executor::NetworkHandle;
 use crate::lab::Lab;
 use crate::network::{SavedNetwork, State};
 use crate::operations::channels::{self, OpenRequest, Opened};
-use crate::operations::{graph, supervisor};
+use crate::operations::{graph, ports, supervisor};
 use crate::progress::ProgressTracker;
 
 /// The channel point of each of a plan's channels, once that is open.
@@ -111,21 +111,33 @@ impl Plan {
                 command::with_extra_flags(node.implementation, &daemon.version, &member.flags);
             command::flags(state.spec.launcher, &node).map_err(|it| self.fault(&flags_path, it))?;
         }
-        for (protocol, port) in member.ports.numbers() {
-            let port_path = format!("{path}.ports.{protocol}");
-            if !node.is_daemon() {
-                let cause =
-                    "only a daemon's ports can be fixed here, so use a step with open_ports";
-                return Err(self.fault(&port_path, cause));
-            } else if node.ports.numbers.insert(protocol, port).is_none() {
+        for (protocol, port) in member.ports.iter().flat_map(FixedPorts::numbers) {
+            let has_port = match node.is_daemon() {
+                true => node.ports.numbers.insert(protocol, port).is_some(),
+                false => Protocol::built_in(node.kind()).contains(&protocol),
+            };
+            if !has_port {
                 let cause = format!("{} has no {protocol} port", node.implementation);
-                return Err(self.fault(&port_path, cause));
+                return Err(self.fault(&format!("{path}.ports.{protocol}"), cause));
             }
             node.ports.pinned.insert(protocol);
         }
         if node.is_daemon() {
             node.set_status(Status::Stopped);
             state.spec_mut().update(&member.name, |old| *old = node);
+        }
+        Ok(())
+    }
+
+    /// Opens the ports of the built-in nodes that ask for them.
+    async fn open_ports(&self, network: &NetworkHandle) -> Result<(), ToolError> {
+        for PlannedNode { path, member, resolved } in &self.nodes {
+            if let (Some(fixed), None) = (&member.ports, &resolved.daemon) {
+                let name = member.name.clone();
+                let pinned = fixed.numbers().collect();
+                let opened = network.step(move |txn| ports::open(txn, &name, &pinned)).await;
+                opened.map_err(|error| self.fault(&format!("{path}.ports"), error))?;
+            }
         }
         Ok(())
     }
@@ -158,14 +170,15 @@ impl Plan {
         Ok(())
     }
 
-    /// Starts the daemons, opens the channels that have one at an end, and sets every fee. Gives
-    /// the variables that name channels, each with its channel point.
+    /// Opens ports, starts the daemons, opens the channels that have one at an end, and sets every
+    /// fee. Gives the variables that name channels, each with its channel point.
     pub(super) async fn finish(
         &self,
         network: &NetworkHandle,
         points: Points,
         expose_ports: bool,
     ) -> Result<Vec<(String, String)>, ToolError> {
+        self.open_ports(network).await?;
         if !self.daemons.is_empty() {
             let keys = network.spec().daemons().map(NodeSpec::key).collect();
             let start = supervisor::set_statuses(keys, Status::Started);

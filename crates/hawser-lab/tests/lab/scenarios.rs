@@ -80,7 +80,7 @@ async fn a_faulty_scenario_is_refused_with_line_and_cause_before_anything_is_bui
         ("nodes: [a, b]\nchannels:\n- {from: a, to: b, capacity: 2000000000000000}", "line 4: "),
         ("nodes:\n- {name: a, implementation: LDN}", "line 3: 'nodes[0].implementation'"),
         ("nodes:\n- {name: a, flags: [--alias=x]}", "line 3: only a daemon takes flags"),
-        ("nodes:\n- {name: a, ports: {p2p: 9735}}", "line 3: only a daemon's ports can be fixed"),
+        ("nodes:\n- {name: a, ports: {web: 9735}}", "line 3: ldk has no web port"),
         (
             "nodes:\n- {name: a, ports: {p2p: 9735}}\n- {name: b, ports: {grpc: 9735}}",
             "line 4: the port 9735 is fixed twice",

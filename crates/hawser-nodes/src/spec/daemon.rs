@@ -19,6 +19,9 @@ pub const ECLAIR_PASSWORD: &str = "eclairpw";
 /// The password of litd's web interface.
 pub const LITD_PASSWORD: &str = "polarpass";
 
+/// The folder, within a network's, that holds each built-in node's credentials. No copy has it.
+pub const CREDENTIALS_FOLDER: &str = "credentials";
+
 /// What runs a network's daemons.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -72,7 +75,7 @@ impl Daemon {
     }
 }
 
-/// A daemon's certificate or credential, named as in a node's `paths`.
+/// A node's certificate or credential, named as in a node's `paths`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum File {
@@ -111,6 +114,12 @@ impl NodeSpec {
         self.volume().split('/').fold(network.to_owned(), |path, part| path.join(part))
     }
 
+    /// The folder of a built-in Lightning node's certificate and macaroons. It is named by the
+    /// node's id, so that a rename moves no file.
+    pub fn credentials_folder(&self, network: &Path) -> PathBuf {
+        network.join(CREDENTIALS_FOLDER).join(self.id.to_string())
+    }
+
     /// Its certificates and credentials, where Polar has them.
     pub fn files(&self, network: &Path) -> Vec<(File, PathBuf)> {
         const LND: [(File, &str); 4] = [
@@ -127,6 +136,9 @@ impl NodeSpec {
         };
         match self.implementation {
             Implementation::Lnd => under(&folder, &LND),
+            Implementation::Ldk if self.ports.apps.is_some() => {
+                under(&self.credentials_folder(network), &LND)
+            }
             Implementation::Litd => {
                 let own = [
                     (File::LitTlsCert, "lit/tls.cert"),

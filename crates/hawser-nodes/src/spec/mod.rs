@@ -16,7 +16,7 @@ pub use self::daemon::{Daemon, File, LauncherKind};
 pub use self::implementation::Implementation;
 pub use self::names::{check_name, lightning_name};
 pub use self::node::{Key, Kind, NodeSpec, Status};
-pub use self::ports::{Ports, Protocol, RPC_USER};
+pub use self::ports::{AppAccess, Ports, Protocol, RPC_USER, Secret};
 pub use self::versions::{EMBEDDED, is_older};
 use crate::START_IT;
 use crate::limits;

@@ -6,8 +6,10 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
 
+use hawser_core::{ToolError, random};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::Kind;
 
@@ -30,9 +32,9 @@ pub enum Protocol {
     /// are free to move and close the other.
     #[schemars(skip)]
     DaemonRpc,
-    /// A daemon's REST API.
+    /// A Lightning or tapd node's REST API.
     Rest,
-    /// A daemon's gRPC API.
+    /// A Lightning or tapd node's gRPC API.
     Grpc,
     /// The Lightning or Bitcoin peer protocol.
     P2p,
@@ -42,12 +44,21 @@ pub enum Protocol {
     ZmqBlock,
     /// bitcoind's ZMQ feed of transactions.
     ZmqTx,
+    /// A built-in node's Nostr relay, for Nostr Wallet Connect.
+    Nwc,
 }
 
 impl Protocol {
-    /// The kind of built-in node that can open such a port.
-    pub fn spoken_by(self) -> Kind {
-        if self == Self::P2p { Kind::Lightning } else { Kind::Bitcoin }
+    /// What a built-in Lightning node serves to apps.
+    const FOR_APPS: [Self; 3] = [Self::Rest, Self::Grpc, Self::Nwc];
+
+    /// The ports that a built-in node of this kind can open.
+    pub fn built_in(kind: Kind) -> &'static [Self] {
+        match kind {
+            Kind::Bitcoin => &[Self::Rpc, Self::Esplora, Self::Electrum],
+            Kind::Lightning => &[Self::Rest, Self::Grpc, Self::P2p, Self::Nwc],
+            Kind::Tap => &[],
+        }
     }
 }
 
@@ -59,17 +70,81 @@ impl fmt::Display for Protocol {
 
 /// Where a node listens, and whom it dials outside its network.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(from = "StoredPorts", into = "StoredPorts")]
 pub struct Ports {
     /// The number of each port.
     pub numbers: BTreeMap<Protocol, NonZeroU16>,
     /// The ports of a daemon whose numbers the user has fixed. It does not start without them.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub pinned: BTreeSet<Protocol>,
     /// The password of the built-in chain's JSON-RPC ports.
     pub rpc_password: Option<String>,
     /// The outside nodes that it stays connected to, by public key.
     pub peers: BTreeMap<String, SocketAddr>,
+    /// What a built-in Lightning node has while its ports for apps are open.
+    pub apps: Option<AppAccess>,
+}
+
+/// What apps' access to a built-in Lightning node rests on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AppAccess {
+    /// The source of its macaroons and its Nostr keys.
+    pub secret: Secret,
+    /// The node's public key, for its record, which is made without the engine.
+    pub pubkey: String,
+}
+
+/// A random value from which a node's credentials derive. It is never shown.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Secret(String);
+
+impl Secret {
+    /// A new secret, from the operating system.
+    pub fn random() -> Result<Self, ToolError> {
+        random::hex::<32>().map(Self)
+    }
+
+    /// The key for one purpose, such as `macaroons`. It tells nothing of those for others.
+    pub fn derive(&self, purpose: &str) -> [u8; 32] {
+        Sha256::digest(format!("{purpose}:{}", self.0)).into()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Secret(..)")
+    }
+}
+
+/// [`Ports`] as it is saved. The numbers of the ports for apps are kept apart, in a field that an
+/// earlier release skips: it would refuse `nwc`, and serve JSON-RPC on the other two.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredPorts {
+    numbers: BTreeMap<Protocol, NonZeroU16>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pinned: BTreeSet<Protocol>,
+    rpc_password: Option<String>,
+    peers: BTreeMap<String, SocketAddr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    apps: Option<AppAccess>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    app_numbers: BTreeMap<Protocol, NonZeroU16>,
+}
+
+impl From<Ports> for StoredPorts {
+    fn from(Ports { numbers, pinned, rpc_password, peers, apps }: Ports) -> Self {
+        let (app_numbers, numbers) = (numbers.into_iter())
+            .partition(|(protocol, _)| apps.is_some() && Protocol::FOR_APPS.contains(protocol));
+        Self { numbers, pinned, rpc_password, peers, apps, app_numbers }
+    }
+}
+
+impl From<StoredPorts> for Ports {
+    fn from(stored: StoredPorts) -> Self {
+        let StoredPorts { mut numbers, pinned, rpc_password, peers, apps, app_numbers } = stored;
+        numbers.extend(app_numbers);
+        Self { numbers, pinned, rpc_password, peers, apps }
+    }
 }
 
 impl Ports {
@@ -83,5 +158,6 @@ impl Ports {
         self.numbers.retain(|protocol, _| *protocol == Protocol::DaemonRpc);
         self.rpc_password.take_if(|_| self.numbers.is_empty());
         self.peers.clear();
+        self.apps = None;
     }
 }

@@ -25,11 +25,30 @@ pub(super) static METHODS: LazyLock<Vec<Method>> = LazyLock::new(|| {
 
 /// A REST route, with its path as in LND's `.yaml` files: `/v1/invoice/{r_hash_str}`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Route {
+pub enum Route {
+    /// The query holds the request.
     Get(&'static str),
     /// The body holds the request.
     Post(&'static str),
+    /// The query holds the request.
     Delete(&'static str),
+}
+
+impl Route {
+    /// Its HTTP method.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Get(_) => "GET",
+            Self::Post(_) => "POST",
+            Self::Delete(_) => "DELETE",
+        }
+    }
+
+    /// Its path, with parameters in braces.
+    pub fn path(self) -> &'static str {
+        let (Self::Get(path) | Self::Post(path) | Self::Delete(path)) = self;
+        path
+    }
 }
 
 /// The table while it is being filled.
@@ -127,11 +146,43 @@ pub(crate) struct LazyDescriptor {
 }
 
 impl LazyDescriptor {
-    fn of<M: Message>() -> Self {
+    pub(super) fn of<M: Message>() -> Self {
         Self { declaration: M::declaration(), descriptor: OnceLock::new() }
     }
 
     pub(super) fn get(&self) -> Result<MessageDescriptor, Status> {
         self.descriptor.get_or_init(|| schema::describe(&self.declaration)).clone()
     }
+}
+
+/// A method as it is declared, for the checks that hold it against LND and against the docs.
+pub struct ServedMethod {
+    /// As in `lnrpc.Lightning/GetInfo`.
+    pub name: &'static str,
+    /// Its REST routes.
+    pub routes: &'static [Route],
+    /// What a macaroon must allow, each as `entity:action`.
+    pub permissions: Vec<String>,
+    /// Whether it answers with a stream.
+    pub is_stream: bool,
+    /// Its request.
+    pub request: MessageDescriptor,
+    /// Its response.
+    pub response: MessageDescriptor,
+}
+
+/// Every method that is served, or the fault in a declaration.
+pub fn served() -> Result<Vec<ServedMethod>, String> {
+    let describe = |method: &Method| {
+        let permissions = method.permissions.iter();
+        Ok(ServedMethod {
+            name: method.name,
+            routes: method.routes,
+            permissions: permissions.map(|it| format!("{}:{}", it.entity, it.action)).collect(),
+            is_stream: method.is_stream,
+            request: method.request.get()?,
+            response: method.response.get()?,
+        })
+    };
+    METHODS.iter().map(describe).collect::<Result<_, Status>>().map_err(|status| status.message)
 }

@@ -1,5 +1,6 @@
 //! Which loopback ports are open for which node. The spec lists them, and `hawser-ports` serves them.
 
+pub(crate) mod credentials;
 pub(crate) mod peers;
 
 use std::collections::BTreeMap;
@@ -8,7 +9,7 @@ use std::sync::{Arc, Weak};
 
 use hawser_core::ToolError;
 pub(crate) use hawser_ports::bind;
-use hawser_ports::{Backend, Handler, Listener, Login, Unavailable};
+use hawser_ports::{Backend, Handler, LightningNode, Listener, Login, Unavailable};
 use hawser_regtest::Network;
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -21,7 +22,7 @@ use hawser_nodes::spec::{Kind, NetworkSpec, NodeSpec, Protocol, RPC_USER};
 /// The node that a port belongs to. It is known by its id, which a rename does not change, and
 /// holds its network weakly, so that a port does not keep a deleted network in memory.
 #[derive(Clone)]
-struct Host {
+pub(crate) struct Host {
     network: Weak<SavedNetwork>,
     kind: Kind,
     id: u32,
@@ -32,9 +33,14 @@ impl Host {
         spec.of_kind(self.kind).find(|node| node.id == self.id)
     }
 
+    /// Its network, unless that has been deleted.
+    pub(crate) fn network(&self) -> Option<Arc<SavedNetwork>> {
+        self.network.upgrade()
+    }
+
     /// The node as last committed.
-    fn node(&self) -> Option<NodeSpec> {
-        self.network.upgrade()?.peek(|spec| self.find(spec).cloned())?
+    pub(crate) fn node(&self) -> Option<NodeSpec> {
+        self.network()?.peek(|spec| self.find(spec).cloned())?
     }
 
     /// Runs `work` with the node's name as one of the network's calls, if the node is running.
@@ -55,14 +61,24 @@ impl Host {
         txn.await
     }
 
-    /// What serves this node's port for `protocol`.
-    fn handler(self, protocol: Protocol) -> Handler {
-        match protocol {
+    /// What serves the port for `protocol` of `node`, which is this one.
+    fn handler(
+        self,
+        network: &SavedNetwork,
+        node: &NodeSpec,
+        protocol: Protocol,
+    ) -> Result<Handler, ToolError> {
+        let for_apps = network.servers.node_for_apps;
+        let lnd_credentials = || credentials::of(&network.folder, node);
+        Ok(match protocol {
             Protocol::Esplora => hawser_ports::esplora(self),
             Protocol::Electrum => hawser_ports::electrum(self),
             Protocol::P2p => Handler::new(move |stream| peers::accept(self.clone(), stream)),
+            Protocol::Grpc => hawser_ports::lnd_grpc(for_apps(self), lnd_credentials()?),
+            Protocol::Rest => hawser_ports::lnd_rest(for_apps(self), lnd_credentials()?),
+            Protocol::Nwc => Handler::new(|_| async {}),
             _ => hawser_ports::bitcoind_rpc(self),
-        }
+        })
     }
 }
 
@@ -85,8 +101,14 @@ impl Backend for Host {
 }
 
 /// The tasks that serve one network's ports.
-#[derive(Default)]
-pub(crate) struct Servers(Mutex<Tasks>);
+pub(crate) struct Servers {
+    tasks: Mutex<Tasks>,
+    node_for_apps: NodeForApps,
+}
+
+/// Makes a Lightning node as the ports for apps use it. It is handed in, since such a node needs
+/// the executor and the operations, which are built on this module.
+pub(crate) type NodeForApps = fn(Host) -> LightningNode;
 
 #[derive(Default)]
 struct Tasks {
@@ -102,6 +124,10 @@ struct PortKey {
 }
 
 impl Servers {
+    pub(crate) fn new(node_for_apps: NodeForApps) -> Self {
+        Self { tasks: Mutex::default(), node_for_apps }
+    }
+
     /// Opens and closes ports to match `spec`, using those of `bound` that it names.
     pub(crate) fn follow(
         &self,
@@ -109,8 +135,9 @@ impl Servers {
         spec: &NetworkSpec,
         mut bound: Vec<TcpListener>,
     ) {
-        let mut tasks = self.0.lock();
+        let mut tasks = self.tasks.lock();
         let mut old = std::mem::take(&mut *tasks);
+        credentials::remove_unused(&network.folder, spec);
         let mut daemon_peers = peers::daemons_to_dial(spec);
         for node in spec.nodes.iter().filter(|node| !node.is_daemon()) {
             let host = || Host { network: Arc::downgrade(network), kind: node.kind(), id: node.id };
@@ -118,12 +145,18 @@ impl Servers {
                 let port = port.get();
                 let key = PortKey { node: node.id, protocol, port };
                 let has_port = |it: &TcpListener| it.local_addr().is_ok_and(|it| it.port() == port);
-                let start = |socket| Listener::start(host().handler(protocol), port, socket);
+                let start = |socket| {
+                    let handler = host().handler(network, node, protocol);
+                    handler.map(|handler| Listener::start(handler, port, socket))
+                };
                 let listener = match bound.iter().position(has_port) {
                     Some(index) => start(Ok(bound.swap_remove(index))),
-                    None => old.listeners.remove(&key).unwrap_or_else(|| start(bind(port))),
+                    None => old.listeners.remove(&key).map_or_else(|| start(bind(port)), Ok),
                 };
-                tasks.listeners.insert(key, listener);
+                match listener {
+                    Ok(listener) => drop(tasks.listeners.insert(key, listener)),
+                    Err(error) => tracing::warn!(port, "the port cannot be served: {error}"),
+                }
             }
             let daemons = daemon_peers.remove(&node.key()).unwrap_or_default();
             let callees = node.ports.peers.iter().chain(&daemons);
@@ -142,18 +175,18 @@ impl Servers {
     }
 
     pub(crate) fn close(&self) {
-        *self.0.lock() = Tasks::default();
+        *self.tasks.lock() = Tasks::default();
     }
 
     pub(crate) fn are_in_use(&self) -> bool {
-        let tasks = self.0.lock();
+        let tasks = self.tasks.lock();
         let is_for_users = |key: &PortKey| key.protocol != Protocol::DaemonRpc;
         tasks.listeners.keys().any(is_for_users) || !tasks.diallers.is_empty()
     }
 
     /// The ports that could not be opened again, because another program has them.
     pub(crate) fn blocked(&self) -> Vec<u16> {
-        let tasks = self.0.lock();
+        let tasks = self.tasks.lock();
         tasks.listeners.iter().filter(|(_, it)| !it.is_bound()).map(|(key, _)| key.port).collect()
     }
 }
