@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, RouteHintHop};
 use crate::records::{Change, Record, Records};
 
 /// The records that a payer has added to a payment for its payee, by their types.
@@ -76,6 +76,7 @@ pub struct ReceivedPayment {
 /// An invoice that a node has made, or the receipt of a payment that came without one. Hashes,
 /// preimages and secrets are in hex, and times in Unix seconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Invoice {
     /// Where it came from.
@@ -96,6 +97,8 @@ pub struct Invoice {
     pub description_hash: Option<String>,
     /// For how many blocks a payment must be locked.
     pub final_lock_blocks: u16,
+    /// The paths over private channels that the text names.
+    pub route_hints: Vec<Vec<RouteHintHop>>,
     /// When it was made.
     pub created_at: u64,
     /// When it can no longer be paid.
@@ -108,6 +111,8 @@ pub struct Invoice {
     pub ended_at: Option<u64>,
     /// The payment that it holds, has taken, or gave back when it was cancelled.
     pub payment: Option<ReceivedPayment>,
+    /// Whether it is cancelled, and not open again, once it has held a payment too long.
+    pub(crate) is_cancelled_on_timeout: bool,
     /// Never `Expired`, which follows from the time.
     pub(crate) state: InvoiceState,
 }

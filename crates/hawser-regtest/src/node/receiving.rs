@@ -53,8 +53,13 @@ impl Node {
             self.faults.forget_arrival(hash);
             let invoice = self.invoices.get_mut(&hash.to_string());
             if let Some(invoice) = invoice.filter(|it| it.state == InvoiceState::Held) {
-                invoice.state = InvoiceState::Open;
-                invoice.payment = None;
+                if invoice.is_cancelled_on_timeout {
+                    invoice.state = InvoiceState::Cancelled;
+                    invoice.ended_at = Some(self.clock.now().as_secs());
+                } else {
+                    invoice.state = InvoiceState::Open;
+                    invoice.payment = None;
+                }
             }
         }
     }

@@ -6,6 +6,7 @@ use lightning::ln::channelmanager::RecipientOnionFields;
 use lightning::offers::offer::Offer;
 use lightning::sign::EntropySource;
 use lightning::types::payment::{PaymentHash, PaymentPreimage, PaymentSecret};
+use lightning_invoice::{RouteHint, RouteHintHop, RoutingFees};
 
 use super::decoding::InvoiceOrOffer;
 use super::holds::bytes_of;
@@ -67,7 +68,7 @@ impl Network {
         let amount_msat = amount_to_pay(asked_msat, request.amount)?;
         let mut query = RouteQuery::new(payer.id, payee, amount_msat);
         let is_offer = matches!(text, Some(InvoiceOrOffer::Offer(_)));
-        if payee == payer.id && (is_offer || !request.has_chosen_detour()) {
+        if payee == payer.id && (is_offer || !request.allows_circular_route()) {
             return Err(Error::InvalidInput(format!(
                 "{from} can pay itself only by invoice or keysend, and with the nodes to pass named."
             )));
@@ -75,7 +76,7 @@ impl Network {
         self.apply_limits(request, &mut query)?;
         match (&text, self.node_with_key(&payee)) {
             (Some(InvoiceOrOffer::Invoice(invoice)), _) => {
-                query.hints = invoice.route_hints();
+                query.hints.extend(invoice.route_hints());
                 let asked_lock = invoice.min_final_cltv_expiry_delta().try_into();
                 query.final_lock_blocks = asked_lock.unwrap_or(query.final_lock_blocks);
                 if !invoice.features().is_some_and(|features| features.supports_basic_mpp()) {
@@ -107,6 +108,19 @@ impl Network {
                 .collect::<Result<_, _>>()?,
             pairs: limits.avoided_pairs.iter().map(pair).collect::<Result<_, Error>>()?,
         };
+        let hint_hop = |hop: &crate::RouteHintHop| {
+            Ok(RouteHintHop {
+                src_node_id: self.key_of(&hop.pubkey)?,
+                short_channel_id: hop.short_id,
+                fees: RoutingFees { base_msat: hop.base_fee_msat, proportional_millionths: hop.fee_rate_ppm },
+                cltv_expiry_delta: hop.cltv_delta,
+                htlc_minimum_msat: None,
+                htlc_maximum_msat: None,
+            })
+        };
+        for hops in &limits.hints {
+            query.hints.push(RouteHint(hops.iter().map(hint_hop).collect::<Result<_, Error>>()?));
+        }
         query.fee_limit_msat = request.fee_limit_msat;
         query.most_lock_blocks =
             query.most_lock_blocks.min(limits.most_lock_blocks.unwrap_or(u32::MAX));

@@ -5,7 +5,8 @@ use bitcoin::hex::DisplayHex;
 use bitcoin::secp256k1::PublicKey;
 use lightning::blinded_path::IntroductionNode;
 use lightning::offers::offer::{Amount, Offer};
-use lightning_invoice::{Bolt11Invoice, Bolt11InvoiceDescriptionRef, Currency};
+use lightning_invoice::{Bolt11Invoice, Bolt11InvoiceDescriptionRef, Currency, RouteHint};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Network};
 
@@ -46,8 +47,7 @@ pub struct Decoded {
 }
 
 /// One channel of an invoice's route hint.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RouteHintHop {
     /// The public key of the node that forwards into it.
     pub pubkey: String,
@@ -176,14 +176,6 @@ fn invoice_fields(invoice: &Bolt11Invoice) -> Decoded {
         Bolt11InvoiceDescriptionRef::Direct(memo) => (memo.to_string(), None),
         Bolt11InvoiceDescriptionRef::Hash(hash) => (String::new(), Some(hash.0.to_string())),
     };
-    let hint_hop = |hop: &lightning_invoice::RouteHintHop| RouteHintHop {
-        pubkey: hop.src_node_id.to_string(),
-        short_id: hop.short_channel_id,
-        base_fee_msat: hop.fees.base_msat,
-        fee_rate_ppm: hop.fees.proportional_millionths,
-        cltv_delta: hop.cltv_expiry_delta,
-    };
-    let hints = invoice.route_hints();
     let flags = invoice.features().map_or(&[][..], |features| features.le_flags());
     let bits = flags.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1));
     Decoded {
@@ -193,9 +185,20 @@ fn invoice_fields(invoice: &Bolt11Invoice) -> Decoded {
         payment_secret: Some(invoice.payment_secret().0.to_lower_hex_string()),
         created_at: Some(invoice.duration_since_epoch().as_secs()),
         final_lock_blocks: Some(invoice.min_final_cltv_expiry_delta()),
-        route_hints: hints.iter().map(|hint| hint.0.iter().map(hint_hop).collect()).collect(),
+        route_hints: plain_hints(&invoice.route_hints()),
         fallback_address: invoice.fallback_addresses().first().map(ToString::to_string),
         feature_bits: (0..).zip(bits).filter(|(_, is_set)| *is_set).map(|(bit, _)| bit).collect(),
         ..Decoded::default()
     }
+}
+
+pub(super) fn plain_hints(hints: &[RouteHint]) -> Vec<Vec<RouteHintHop>> {
+    let plain = |hop: &lightning_invoice::RouteHintHop| RouteHintHop {
+        pubkey: hop.src_node_id.to_string(),
+        short_id: hop.short_channel_id,
+        base_fee_msat: hop.fees.base_msat,
+        fee_rate_ppm: hop.fees.proportional_millionths,
+        cltv_delta: hop.cltv_expiry_delta,
+    };
+    hints.iter().map(|RouteHint(hops)| hops.iter().map(plain).collect()).collect()
 }

@@ -11,6 +11,7 @@ use lightning::sign::{EntropySource, NodeSigner, Recipient};
 use lightning::types::payment::{PaymentHash, PaymentPreimage};
 use lightning_invoice::{Currency, InvoiceBuilder, RouteHint, RouteHintHop, RoutingFees};
 
+use super::decoding::plain_hints;
 use super::holds::bytes_of;
 use super::request::Amount;
 use super::routing::LONGEST_LOCK_BLOCKS;
@@ -38,6 +39,7 @@ pub struct InvoiceRequest {
     preimage: Option<String>,
     final_lock_blocks: Option<u16>,
     has_route_hints: bool,
+    is_cancelled_on_timeout: bool,
 }
 
 impl InvoiceRequest {
@@ -63,6 +65,7 @@ impl InvoiceRequest {
             preimage: None,
             final_lock_blocks: None,
             has_route_hints: true,
+            is_cancelled_on_timeout: false,
         }
     }
 
@@ -115,6 +118,13 @@ impl InvoiceRequest {
     #[must_use]
     pub fn route_hints(self, has_route_hints: bool) -> Self {
         Self { has_route_hints, ..self }
+    }
+
+    /// Has a hold invoice be cancelled, as LND's are, once it has held a payment too long.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn cancel_on_timeout(self) -> Self {
+        Self { is_cancelled_on_timeout: true, ..self }
     }
 
     fn checked_amount_msat(&self) -> Result<Option<u64>, Error> {
@@ -234,9 +244,9 @@ impl Network {
         if let Some(amount_msat) = amount_msat {
             builder = builder.amount_milli_satoshis(amount_msat);
         }
-        if request.has_route_hints {
-            builder = private_hints(node).into_iter().fold(builder, InvoiceBuilder::private_route);
-        }
+        let hints = if request.has_route_hints { private_hints(node) } else { Vec::new() };
+        let route_hints = plain_hints(&hints);
+        let builder = hints.into_iter().fold(builder, InvoiceBuilder::private_route);
         let unsigned = builder.build_raw().map_err(drop).map_err(refused)?;
         let signature = node.keys().sign_invoice(&unsigned, Recipient::Node);
         Ok(Invoice {
@@ -249,6 +259,8 @@ impl Network {
             memo: request.memo,
             description_hash: description_hash.map(|hash| hash.to_string()),
             final_lock_blocks: lock_blocks,
+            route_hints,
+            is_cancelled_on_timeout: request.is_cancelled_on_timeout,
             created_at: now,
             expires_at: Some(now + u64::from(expiry)),
             ..Invoice::default()

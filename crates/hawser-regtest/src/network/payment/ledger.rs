@@ -82,6 +82,8 @@ pub enum HopFailure {
     Channel,
     /// The next channel is closed or unknown.
     UnknownChannel,
+    /// The payer's channels hold too little, so nothing was sent.
+    PayerLacksFunds,
     /// The node has a failure of its own.
     Node,
     /// The payee does not know the hash, or will not take this payment of it.
@@ -122,6 +124,9 @@ pub struct Payment {
     /// The BOLT 11 invoice that it pays, where that was recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invoice: Option<String>,
+    /// The secret that it carried to the payee, where that was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub payment_secret: Option<String>,
     /// What the payer added for the payee.
     #[serde(default, skip_serializing_if = "CustomRecords::is_empty")]
     pub custom_records: CustomRecords,
@@ -158,6 +163,7 @@ impl Payment {
             sent_at,
             ended_at: None,
             invoice: None,
+            payment_secret: None,
             custom_records: CustomRecords::new(),
             is_keysend: false,
             failed_hop: None,

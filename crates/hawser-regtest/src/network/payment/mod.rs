@@ -16,6 +16,7 @@ mod returns;
 mod routing;
 mod topology;
 
+use bitcoin::hex::DisplayHex;
 use lightning::ln::channelmanager::{
     OptionalOfferPaymentParams, PaymentId, Retry, RetryableSendFailure,
 };
@@ -72,6 +73,9 @@ impl Network {
             Ok(route) => self.send_payment(checked, &request, route),
             Err(Error::Payment(failure)) if !matches!(failure, PaymentFailure::Expired { .. }) => {
                 let index = self.ledger.add(self.new_payment(&checked, &request));
+                if let Some(kind) = self.foreseen_failure(&checked, &failure) {
+                    self.ledger.set_failed_hop(index, FailedHop { position: 0, kind });
+                }
                 self.ledger.mark_failed(index, failure, self.now());
                 Ok(index)
             }
@@ -122,6 +126,17 @@ impl Network {
         self.plan_route(&checked.query, request.path.as_ref())
     }
 
+    /// What a payer would have seen of a payment that was not sent, other than no route.
+    fn foreseen_failure(&self, checked: &CheckedPayment, failure: &PaymentFailure) -> Option<HopFailure> {
+        let channels = self.nodes.get(&checked.payer_slot)?.manager.list_usable_channels();
+        let spendable_msat: u64 = channels.iter().map(|it| it.next_outbound_htlc_limit_msat).sum();
+        match failure {
+            _ if spendable_msat < checked.query.amount_msat => Some(HopFailure::PayerLacksFunds),
+            PaymentFailure::NoRoute(_) | PaymentFailure::NotEnoughOutbound { .. } => None,
+            _ => Some(HopFailure::RefusedByPayee),
+        }
+    }
+
     /// Sends along `route`, follows the payment as far as it goes now, and returns its index.
     fn send_payment(
         &mut self,
@@ -165,6 +180,10 @@ impl Network {
             payment_hash: checked.order.hash().map(|hash| hash.to_string()),
             invoice: match &checked.text {
                 Some(InvoiceOrOffer::Invoice(invoice)) => Some(invoice.to_string()),
+                _ => None,
+            },
+            payment_secret: match &checked.order {
+                Order::Hash(_, fields) => fields.payment_secret.map(|it| it.0.to_lower_hex_string()),
                 _ => None,
             },
             custom_records: request.custom_records.clone(),

@@ -1,6 +1,6 @@
 //! What a caller asks to pay.
 
-use crate::CustomRecords;
+use crate::{CustomRecords, RouteHintHop};
 
 /// A payment to make. An invoice or an offer converts into one.
 #[derive(Clone, Debug)]
@@ -52,7 +52,7 @@ pub struct RouteStep {
     pub expiry_height: u32,
 }
 
-/// What a caller rules out for a route. Nodes are given by name or key.
+/// What a caller rules out for a route, or knows of it. Nodes are given by name or key.
 #[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct RouteLimits {
@@ -67,6 +67,10 @@ pub struct RouteLimits {
     pub most_lock_blocks: Option<u32>,
     /// The payee's time lock, where no invoice names it.
     pub final_lock_blocks: Option<u32>,
+    /// Private paths to the payee, besides those of its invoice.
+    pub hints: Vec<Vec<RouteHintHop>>,
+    /// Whether a node may pay itself by a route that it has not chosen.
+    pub may_be_circular: bool,
 }
 
 impl PaymentRequest {
@@ -164,12 +168,12 @@ impl PaymentRequest {
         Self { limits, ..self }
     }
 
-    /// Whether its route is chosen and leads through another node.
-    pub(super) fn has_chosen_detour(&self) -> bool {
+    /// Whether a node may pay itself by it.
+    pub(super) fn allows_circular_route(&self) -> bool {
         match &self.path {
             Some(ChosenPath::Via(nodes)) => !nodes.is_empty(),
             Some(ChosenPath::Exact(steps)) => steps.len() > 1,
-            None => false,
+            None => self.limits.may_be_circular,
         }
     }
 }

@@ -165,6 +165,7 @@ impl Network {
         let route = match path {
             Some(ChosenPath::Via(nodes)) => self.route_through(query, nodes)?,
             Some(ChosenPath::Exact(steps)) => self.exact_route(query, steps)?,
+            None if query.payer == query.payee => self.circular_route(query)?,
             None if query.fee_limit_msat.is_none()
                 && query.most_lock_blocks == LONGEST_LOCK_BLOCKS =>
             {
@@ -215,6 +216,27 @@ impl Network {
         }
         let route = self.search(query, &balances, &[]);
         route.ok_or_else(|| self.explain_no_route(query, &directions).into())
+    }
+
+    /// The cheapest route from the payer back to itself, through any of its peers as the last.
+    fn circular_route(&self, query: &RouteQuery) -> Result<Route, Error> {
+        let back_through = |peer: PublicKey| {
+            let mut outward = RouteQuery { payee: peer, most_parts: 1, ..query.clone() };
+            outward.exclusions.last_node = None;
+            outward.exclusions.pairs.insert((query.payer, peer));
+            let long_way = self.cheapest_route(&outward).and_then(|route| {
+                let between = route.paths.iter().flat_map(|path| &path.hops).map(|hop| hop.pubkey);
+                let nodes: Vec<_> = [query.payer].into_iter().chain(between).chain([query.payer]).collect();
+                self.route_along(query, &nodes, None)
+            });
+            long_way.or_else(|_| self.route_through(query, &[peer.to_string()])).ok()
+        };
+        let peers: HashSet<_> = self.directions(query, &query.payer, None).iter().map(|it| it.to).collect();
+        let routes = peers.into_iter().filter_map(|peer| Some((back_through(peer)?, peer)));
+        let cheapest = routes.min_by_key(|(route, peer)| (route.get_total_fees(), *peer));
+        let payer = self.name_of(&query.payer);
+        let found = cheapest.map(|(route, _)| route);
+        found.ok_or_else(|| no_route(format!("no channels that can carry it lead back to {payer}")))
     }
 
     /// The channel point of a leg, unless it is known only by an alias.
@@ -344,7 +366,7 @@ impl Network {
         except: Option<u64>,
     ) -> Result<Direction, Error> {
         let candidates = self.directions(query, from, Some(to)).into_iter().filter(|it| {
-            it.availability == Availability::Active && (except.is_none() || it.short_id != except)
+            it.availability == Availability::Active && !query.excludes(it.from, it.to, it.short_id) && (except.is_none() || it.short_id != except)
         });
         let fullest = candidates.max_by_key(|it| it.spendable_msat).ok_or_else(|| {
             no_route(format!(
