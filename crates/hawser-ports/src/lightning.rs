@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -89,10 +90,21 @@ impl LightningNode {
         &self,
         look: impl FnMut(&mut Network, &str) -> Vec<T> + Send + 'static,
     ) -> BoxStream<'static, Result<T, Unavailable>> {
+        self.subscribe_and_poll(None, look)
+    }
+
+    /// As [`subscribe`](Self::subscribe), and it also looks whenever `interval` has passed, for
+    /// what time alone brings about.
+    pub(crate) fn subscribe_and_poll<T: Send + 'static>(
+        &self,
+        interval: Option<Duration>,
+        look: impl FnMut(&mut Network, &str) -> Vec<T> + Send + 'static,
+    ) -> BoxStream<'static, Result<T, Unavailable>> {
         let subscription = Subscription {
             node: self.clone(),
             changes: self.0.changes(),
             restores: self.0.restores(),
+            interval,
             look: Box::new(look),
         };
         let pages = stream::try_unfold(subscription, |subscription| async {
@@ -115,6 +127,7 @@ struct Subscription<T> {
     changes: Option<watch::Receiver<()>>,
     /// The network's count of restores when the subscription began.
     restores: u64,
+    interval: Option<Duration>,
     look: Look<T>,
 }
 
@@ -138,7 +151,12 @@ impl<T: Send + 'static> Subscription<T> {
             if !items.is_empty() {
                 return Ok((items, self));
             }
-            self.changes.as_mut().ok_or_else(deleted)?.changed().await.map_err(|_| deleted())?;
+            let changed = self.changes.as_mut().ok_or_else(deleted)?.changed();
+            let woken = match self.interval {
+                Some(interval) => tokio::time::timeout(interval, changed).await.unwrap_or(Ok(())),
+                None => changed.await,
+            };
+            woken.map_err(|_| deleted())?;
         }
     }
 }

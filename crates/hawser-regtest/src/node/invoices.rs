@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, RouteHintHop};
 use crate::records::{Change, Record, Records};
+use crate::{Error, RouteHintHop};
 
 /// The records that a payer has added to a payment for its payee, by their types.
 pub type CustomRecords = BTreeMap<u64, Vec<u8>>;

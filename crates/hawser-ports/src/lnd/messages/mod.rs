@@ -2,3 +2,6 @@
 
 pub(super) mod features;
 pub(super) mod info;
+pub(super) mod invoices;
+pub(super) mod payments;
+pub(super) mod routes;

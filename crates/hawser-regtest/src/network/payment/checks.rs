@@ -112,7 +112,10 @@ impl Network {
             Ok(RouteHintHop {
                 src_node_id: self.key_of(&hop.pubkey)?,
                 short_channel_id: hop.short_id,
-                fees: RoutingFees { base_msat: hop.base_fee_msat, proportional_millionths: hop.fee_rate_ppm },
+                fees: RoutingFees {
+                    base_msat: hop.base_fee_msat,
+                    proportional_millionths: hop.fee_rate_ppm,
+                },
                 cltv_expiry_delta: hop.cltv_delta,
                 htlc_minimum_msat: None,
                 htlc_maximum_msat: None,

@@ -127,7 +127,11 @@ impl Network {
     }
 
     /// What a payer would have seen of a payment that was not sent, other than no route.
-    fn foreseen_failure(&self, checked: &CheckedPayment, failure: &PaymentFailure) -> Option<HopFailure> {
+    fn foreseen_failure(
+        &self,
+        checked: &CheckedPayment,
+        failure: &PaymentFailure,
+    ) -> Option<HopFailure> {
         let channels = self.nodes.get(&checked.payer_slot)?.manager.list_usable_channels();
         let spendable_msat: u64 = channels.iter().map(|it| it.next_outbound_htlc_limit_msat).sum();
         match failure {
@@ -183,7 +187,9 @@ impl Network {
                 _ => None,
             },
             payment_secret: match &checked.order {
-                Order::Hash(_, fields) => fields.payment_secret.map(|it| it.0.to_lower_hex_string()),
+                Order::Hash(_, fields) => {
+                    fields.payment_secret.map(|it| it.0.to_lower_hex_string())
+                }
                 _ => None,
             },
             custom_records: request.custom_records.clone(),

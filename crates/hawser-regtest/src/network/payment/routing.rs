@@ -226,12 +226,14 @@ impl Network {
             outward.exclusions.pairs.insert((query.payer, peer));
             let long_way = self.cheapest_route(&outward).and_then(|route| {
                 let between = route.paths.iter().flat_map(|path| &path.hops).map(|hop| hop.pubkey);
-                let nodes: Vec<_> = [query.payer].into_iter().chain(between).chain([query.payer]).collect();
+                let nodes: Vec<_> =
+                    [query.payer].into_iter().chain(between).chain([query.payer]).collect();
                 self.route_along(query, &nodes, None)
             });
             long_way.or_else(|_| self.route_through(query, &[peer.to_string()])).ok()
         };
-        let peers: HashSet<_> = self.directions(query, &query.payer, None).iter().map(|it| it.to).collect();
+        let peers: HashSet<_> =
+            self.directions(query, &query.payer, None).iter().map(|it| it.to).collect();
         let routes = peers.into_iter().filter_map(|peer| Some((back_through(peer)?, peer)));
         let cheapest = routes.min_by_key(|(route, peer)| (route.get_total_fees(), *peer));
         let payer = self.name_of(&query.payer);
@@ -366,7 +368,9 @@ impl Network {
         except: Option<u64>,
     ) -> Result<Direction, Error> {
         let candidates = self.directions(query, from, Some(to)).into_iter().filter(|it| {
-            it.availability == Availability::Active && !query.excludes(it.from, it.to, it.short_id) && (except.is_none() || it.short_id != except)
+            it.availability == Availability::Active
+                && !query.excludes(it.from, it.to, it.short_id)
+                && (except.is_none() || it.short_id != except)
         });
         let fullest = candidates.max_by_key(|it| it.spendable_msat).ok_or_else(|| {
             no_route(format!(
