@@ -16,6 +16,7 @@ mod http_clients;
 mod huly;
 mod kernel;
 mod lightning_client;
+mod lnd_declarations;
 mod polar_schemas;
 mod polar_service;
 mod postgresql;
@@ -40,6 +41,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("electrum-wallet", Check::Always(electrum_wallet::check)),
     ("lightning-client", Check::Always(lightning_client::check)),
     ("daemon-apis", Check::Always(daemon_apis::check)),
+    ("lnd-declarations", Check::Always(lnd_declarations::check)),
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),
