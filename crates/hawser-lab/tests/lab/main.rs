@@ -1,6 +1,7 @@
 //! The lab's tools, called as a client would call them, on a lab in this process.
 #![cfg(test)]
 
+mod apps;
 mod archives;
 mod atomicity;
 mod bitcoin;

@@ -1,0 +1,10 @@
+//! A built-in node's ports for apps, used as an app would use them.
+
+mod client;
+mod credentials;
+mod declarations;
+mod lifecycle;
+mod transport;
+
+pub(crate) use self::client::App;
+use super::*;
