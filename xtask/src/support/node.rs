@@ -1,6 +1,5 @@
 //! The Node project in `xtask/node`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -1,6 +1,8 @@
 //! The built binary, for what only a real process shows.
 #![cfg(test)]
 
+#[cfg(all(unix, feature = "lab"))]
+mod apps;
 #[cfg(all(feature = "lab", feature = "polar"))]
 mod bridge;
 mod catalogue;

@@ -58,6 +58,8 @@ fn a_daemon_that_exits_is_an_error_with_the_end_of_its_log() {
     assert_eq!(lab.create(&[("LND", 1)])["nodes"]["lightning"][0]["version"], "0.19.9-beta");
     let error = lab.refused("start_network", json!({}), "starting\nthe wallet is damaged");
     assert_eq!(error["details"]["failedNodes"], json!(["alice"]));
+    let log = hawser(&lab.0, &["lab", "logs", "1", "alice"]).output().unwrap().stdout;
+    assert_eq!(String::from_utf8(log).unwrap(), "starting\nthe wallet is damaged\n");
     assert_eq!(
         [&lab.node("alice")["status"], &lab.node("backend1")["status"]],
         ["Error", "Started"]
