@@ -1,8 +1,8 @@
 //! Invoices and payments, the same for every implementation.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
-use hawser_core::ToolError;
+use hawser_core::{ToolError, time};
 use serde::Serialize;
 
 use super::Capability;
@@ -159,7 +159,7 @@ impl Payment {
             amount_msat,
             fee_msat: 0,
             route: Route::new(),
-            sent_at: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
+            sent_at: time::unix_seconds(SystemTime::now()),
         }
     }
 

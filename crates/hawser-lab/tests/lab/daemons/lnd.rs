@@ -64,6 +64,21 @@ async fn a_channel_is_open_once_both_ends_and_gossip_have_it() {
 }
 
 #[tokio::test]
+async fn a_refused_open_says_that_its_deposit_stays() {
+    let (bench, [alice, _bob]) = Bench::with_fakes(["LND", "LND"]).await;
+    let address = bench.ok("get_new_bitcoin_address", json!({})).await["address"].take();
+    alice.on("GET /v1/newaddress", "lnrpc.Lightning.NewAddress", [json!({"address": address})]);
+    let balances =
+        ["0", "5000000"].map(|sats| json!({"confirmed_balance": sats, "unconfirmed_balance": "0"}));
+    alice.on("GET /v1/balance/blockchain", "lnrpc.Lightning.WalletBalance", balances);
+    alice.on("POST /v1/channels", "lnrpc.Lightning.OpenChannelSync", [Refusal(2, "not today")]);
+    let order = json!({"fromNode": "alice", "toNode": "bob", "sats": 50_000, "autoFund": true});
+    let error = bench.refused("open_channel", order, InvalidState, "not today").await;
+    let done = error.details["done"][0].as_str().unwrap();
+    assert!(done.contains("alice") && error.message.contains(done), "{error:?}");
+}
+
+#[tokio::test]
 async fn a_payment_is_sent_once_and_its_end_is_looked_up_if_the_answer_is_lost() {
     let (bench, [alice]) = Bench::with_fakes(["LND"]).await;
     let order = json!({"fromNode": "alice", "invoice": some_invoice(5_000)});

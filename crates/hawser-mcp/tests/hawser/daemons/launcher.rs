@@ -151,3 +151,51 @@ fn what_cannot_run_is_refused_with_what_to_install() {
         assert!(said.contains("Install lnd") && said.contains("Docker"), "{said}");
     }
 }
+
+#[test]
+fn a_snapshot_and_a_fork_have_their_own_copies_of_a_daemons_folder() {
+    let (lab, _folder) = with_stand_in("echo first > wallet; exit 1");
+    lab.create(&[("LND", 1)]);
+    lab.refused("start_network", json!({}), "did not start");
+    lab.ok("stop_network", json!({}));
+    let wallet = file_of_alice(&lab, "wallet");
+    lab.ok("save_snapshot", json!({"name": "before"}));
+    std::fs::write(&wallet, "second\n").unwrap();
+    std::fs::write(file_of_alice(&lab, "later"), "").unwrap();
+
+    assert_eq!(lab.ok("fork_network", json!({"name": "copy"}))["network"]["id"], 2);
+    lab.ok("restore_snapshot", json!({"name": "before"}));
+    let forked = lab.0.path().join("networks/2/volumes/lnd/alice/wallet");
+    let contents = [wallet, forked].map(|path| std::fs::read_to_string(path).unwrap());
+    assert_eq!(contents, ["first\n", "second\n"]);
+    assert!(!file_of_alice(&lab, "later").exists());
+}
+
+#[test]
+fn a_daemon_and_a_moved_clock_exclude_each_other() {
+    let (lab, _folder) = with_stand_in("exit 1");
+    lab.create(&[("ldk", 1)]);
+    lab.ok("start_network", json!({}));
+    lab.ok("advance_time", json!({"seconds": 60}));
+    lab.refused("add_node", json!({"implementation": "LND"}), "60 seconds ahead");
+
+    lab.create(&[("LND", 1)]);
+    lab.refused("start_network", json!({"networkId": 2}), "did not start");
+    lab.refused("advance_time", json!({"networkId": 2, "seconds": 60}), "system's time");
+}
+
+#[test]
+fn a_scenario_gives_a_daemon_flags_and_a_fixed_port() {
+    let (lab, folder) = with_stand_in(r#"printf '%s\n' "$@" > "$(dirname "$0")/flags"; exit 1"#);
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let file = folder.path().join("shop.yaml");
+    let node = format!(
+        "name: shop, implementation: LND, flags: [--maxpendingchannels=7], ports: {{ grpc: {port} }}"
+    );
+    std::fs::write(&file, format!("nodes:\n  - {{ {node} }}\n")).unwrap();
+    let output = hawser(&lab.0, &["lab", "run", file.to_str().unwrap()]).output().unwrap();
+    let flags = std::fs::read_to_string(folder.path().join("flags"));
+    let flags = flags.unwrap_or_else(|_| panic!("{output:?}"));
+    assert!(flags.contains("--maxpendingchannels=7\n"), "{flags}");
+    assert!(flags.contains(&format!("--rpclisten=127.0.0.1:{port}\n")), "{flags}");
+}
