@@ -3,7 +3,9 @@
 mod client;
 mod credentials;
 mod declarations;
+mod invoices;
 mod lifecycle;
+mod payments;
 mod transport;
 
 pub(crate) use self::client::App;
