@@ -80,6 +80,22 @@ impl LightningNode {
         self.0.survey_daemons().await;
     }
 
+    /// How many times a snapshot has been restored since the lab started.
+    pub(crate) fn restores(&self) -> u64 {
+        self.0.restores()
+    }
+
+    /// Resolves with the cause once a snapshot is restored after this call, or the network is
+    /// deleted. Unlike a subscription, it never takes the network's lock.
+    pub(crate) fn until_restored(&self) -> impl Future<Output = Unavailable> + use<> {
+        let (node, restores, changes) = (self.clone(), self.restores(), self.0.changes());
+        async move {
+            let Some(mut changes) = changes else { return deleted() };
+            let is_restored = changes.wait_for(|()| node.restores() != restores).await.is_ok();
+            if is_restored { restored() } else { deleted() }
+        }
+    }
+
     /// A stream of what `look` finds, now and after each change of the network.
     ///
     /// `look` keeps its own place, such as the last index that it gave. It runs only when the
@@ -120,6 +136,14 @@ impl LightningNode {
     }
 }
 
+fn deleted() -> Unavailable {
+    Unavailable("The network was deleted.".into())
+}
+
+fn restored() -> Unavailable {
+    Unavailable("The network was restored to a snapshot. Subscribe again.".into())
+}
+
 type Look<T> = Box<dyn FnMut(&mut Network, &str) -> Vec<T> + Send>;
 
 struct Subscription<T> {
@@ -134,7 +158,6 @@ struct Subscription<T> {
 impl<T: Send + 'static> Subscription<T> {
     /// Looks until there is something to give.
     async fn next_page(mut self) -> Result<(Vec<T>, Self), Unavailable> {
-        let deleted = || Unavailable("The network was deleted.".into());
         loop {
             self.changes.as_mut().ok_or_else(deleted)?.mark_unchanged();
             let node = self.node.clone();
@@ -145,9 +168,7 @@ impl<T: Send + 'static> Subscription<T> {
             });
             let found;
             (found, self) = looked.await?;
-            let items = found.ok_or_else(|| {
-                Unavailable("The network was restored to a snapshot. Subscribe again.".into())
-            })?;
+            let items = found.ok_or_else(restored)?;
             if !items.is_empty() {
                 return Ok((items, self));
             }

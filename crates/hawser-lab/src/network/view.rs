@@ -10,11 +10,19 @@ use hawser_nodes::spec::daemon::{
 use hawser_nodes::spec::{
     File, Implementation, Kind, LauncherKind, NetworkSpec, NodeSpec, Protocol, RPC_USER, Status,
 };
+use hawser_ports::lnurl::lightning_address;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::ports::credentials::nwc_keys;
+
 /// How many nodes a result shows: about 40 kB, which every client passes on whole.
 pub(crate) const NODES_PER_PAGE: usize = 200;
+
+/// How much of a page `node` takes. Open ports for apps add its paths and URL to its record.
+pub(crate) fn page_weight(node: &NodeSpec) -> usize {
+    if node.ports.apps.is_some() { 6 } else { 1 }
+}
 
 /// What Polar's window offers to mine.
 const MANUAL_MINE_COUNT: u32 = 6;
@@ -85,6 +93,10 @@ pub(crate) struct NodeView {
     paths: Option<BTreeMap<File, String>>,
     /// A Lightning node's public key, once a daemon has run or a built-in node's ports are open.
     pubkey: Option<String>,
+    /// What an app needs for Nostr Wallet Connect, once a built-in node's ports are open.
+    nwc_url: Option<String>,
+    /// Where LNURL-pay reaches a built-in node whose ports are open.
+    lightning_address: Option<String>,
     /// Why its status is `Error`.
     error_msg: Option<String>,
 }
@@ -114,14 +126,20 @@ impl NetworkView {
         offset: usize,
         blocked_ports: Vec<u16>,
     ) -> Self {
-        let page = spec.nodes.iter().skip(offset).take(NODES_PER_PAGE);
+        let mut weight = 0;
+        let fits = |node: &&NodeSpec| {
+            weight += page_weight(node);
+            weight <= NODES_PER_PAGE
+        };
+        let shown = spec.nodes.iter().skip(offset).take_while(fits).count();
+        let page = spec.nodes.iter().skip(offset).take(shown);
         let of_kind = |kind| {
             let nodes = page.clone().filter(|node| node.kind() == kind);
             nodes.map(|node| NodeView::new(id, folder, spec, node)).collect()
         };
         let is_starting = spec.status == Status::Started
             && spec.daemons().any(|node| node.status == Status::Starting);
-        let next = offset.saturating_add(NODES_PER_PAGE);
+        let next = offset.saturating_add(shown);
         let omitted = spec.nodes.len().checked_sub(next).filter(|rest| *rest > 0).map(|rest| {
             format!(
                 "{rest} more nodes: call list_networks with networkId {id} and nodeOffset {next}."
@@ -175,6 +193,7 @@ impl NodeView {
         let files = node.files(folder).into_iter();
         let paths: BTreeMap<_, _> =
             files.map(|(file, path)| (file, path.to_string_lossy().into_owned())).collect();
+        let nwc_port = node.ports.numbers.get(&Protocol::Nwc).map(|port| port.get());
         let lnd_name = match node.implementation {
             Implementation::Litd => Some(node.name.clone()),
             Implementation::Tapd => node.backend.clone(),
@@ -196,6 +215,8 @@ impl NodeView {
             lnd_name,
             paths: Some(paths).filter(|paths| !paths.is_empty()),
             pubkey: daemon.pubkey.or_else(|| Some(node.ports.apps.as_ref()?.pubkey.clone())),
+            nwc_url: nwc_port.and_then(|port| Some(nwc_keys(node).ok()?.url(&node.name, port))),
+            lightning_address: nwc_port.map(|port| lightning_address(&node.name, port)),
             error_msg: daemon.error,
         }
     }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use hawser_core::ToolError;
 use hawser_nodes::drivers::tapd::NewAsset;
 use hawser_nodes::drivers::{Lnd, Tapd};
-use hawser_nodes::node::{Channel, ChannelAsset, ChannelStatus, CheckedInvoice, PaymentTarget};
+use hawser_nodes::node::{
+    Channel, ChannelAsset, ChannelStatus, CheckedInvoice, PaymentOptions, PaymentTarget,
+};
 use hawser_nodes::spec::{Implementation, Kind, NodeSpec, Protocol};
 use hawser_regtest::Payment;
 
@@ -232,7 +234,9 @@ pub(crate) async fn pay_invoice(
     let lnd = Lnd::new(&network.deployment(), members::running_as(&network.spec(), name, &LITD)?)?;
     let assets = tapd(network, name)?;
     let paying = assets.pay(&lnd, &peer, asset_id, invoice);
-    let payment = payments::pay_and_record(network, &lnd, &target, false, paying).await?;
+    let payment =
+        payments::pay_and_record(network, &lnd, &target, &PaymentOptions::default(), paying)
+            .await?;
     Ok((invoice.clone(), payment))
 }
 

@@ -1,4 +1,4 @@
-//! Ending a payment that a hold invoice holds.
+//! Settling a hold invoice and cancelling any invoice, and following what that does to its payment.
 
 use std::time::Duration;
 
@@ -34,14 +34,13 @@ pub(crate) async fn settle(
     Ok(Settled { invoice, status: payment.map_or(PaymentStatus::Succeeded, |it| it.status) })
 }
 
-/// Has `name` give back what it holds for this hash, and refuse later payments of it.
+/// Has `name` refuse later payments of its invoice for this hash, and give back what that holds.
 pub(crate) async fn cancel(
     network: &NetworkHandle,
     name: &str,
     payment_hash: &str,
 ) -> Result<(), ToolError> {
     let payee = network.node(name)?;
-    payee.require(Capability::HoldInvoices)?;
     payee.cancel_invoice(payment_hash).await?;
     let ended = await_payer(network, payment_hash).await;
     ended.map(drop).map_err(|error| network.unfinished("The invoice was cancelled", error))

@@ -116,6 +116,8 @@ pub(super) async fn look_up(
     if let Some(payer) = payer
         && let Some(latest) = network.driver(payer)?.payment(&hash).await?
     {
+        // A daemon names the end of the route, which behind a blinded path is not the payee.
+        let latest = node::Payment { destination: Some(entry.destination), ..latest };
         return record(network, &Survey::take(network).await?, payer, latest).await.map(Some);
     }
     Ok(Some(entry))
@@ -131,21 +133,27 @@ pub(crate) struct PaymentPage {
 }
 
 /// At most `limit` payments after the first `offset`, of all or of those that `node` sent or
-/// received.
+/// received, and with `payment_hash` of those that have it.
 pub(crate) async fn list(
     network: &NetworkHandle,
     node: Option<&NodeSpec>,
+    payment_hash: Option<&str>,
     offset: usize,
     limit: usize,
 ) -> Result<PaymentPage, ToolError> {
     let spec = network.spec();
+    let payment_hash = payment_hash.map(checked_hash).transpose()?;
     let mut reported = Vec::new();
     let mut unlisted = Vec::new();
     let daemons: Vec<_> = spec.daemons().filter_map(|it| Some((it, it.pubkey()?))).collect();
     for (daemon, key) in daemons {
         let driver = network.driver(daemon)?;
         if daemon.is_running() && driver.supports(Capability::PaymentList) {
-            reported.push((key.to_owned(), driver.payments().await?));
+            let payments = match &payment_hash {
+                Some(hash) => Vec::from_iter(driver.payment(hash).await?),
+                None => driver.payments().await?,
+            };
+            reported.push((key.to_owned(), payments));
         } else {
             unlisted.push(daemon.name.clone());
         }
@@ -166,10 +174,19 @@ pub(crate) async fn list(
                 key.as_ref().is_some_and(|key| [&it.source, &it.destination].contains(&key))
             });
         }
+        if payment_hash.is_some() {
+            all.retain(|payment| payment.payment_hash == payment_hash);
+        }
         let payments = all.iter().rev().skip(offset).take(limit).map(|it| (*it).clone()).collect();
         Ok(PaymentPage { payments, total: all.len(), unlisted })
     });
     listed.await
+}
+
+/// A payment hash as the ledger writes it.
+fn checked_hash(given: &str) -> Result<String, ToolError> {
+    let bytes = hex::decode(given).ok().filter(|bytes| bytes.len() == 32);
+    bytes.map(hex::encode).ok_or_else(|| ToolError::validation("A payment hash is 64 hex digits."))
 }
 
 /// The ledger with the daemons' own lists, oldest first. A daemon's word replaces the ledger's

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use hawser_core::ToolError;
 use hawser_nodes::node::{
-    self, Capability, CheckedInvoice, FailureKind, InvoiceState, Keysend, Node, PaymentTarget,
+    self, Capability, CheckedInvoice, FailureKind, InvoiceState, Keysend, Node, PaymentOptions,
+    PaymentTarget, agreed_amount, bare_invoice,
 };
 use hawser_nodes::spec::{Kind, NodeSpec};
 use hawser_regtest::{Decoded, Hop, Payment, PaymentFailure, PaymentStatus};
@@ -25,15 +26,14 @@ pub(crate) async fn decode(network: &NetworkHandle, text: &str) -> Result<Decode
     network.engine(move |engine| engine.decode(&text)).await
 }
 
-/// Checks an invoice or an offer before any node sees it. `sats` is for one that has no amount.
+/// Checks an invoice or an offer before any node sees it. `given_msat` is for one that has no amount.
 pub(crate) async fn check_target(
     network: &NetworkHandle,
     pasted: &str,
-    sats: Option<u64>,
+    given_msat: Option<u64>,
 ) -> Result<PaymentTarget, ToolError> {
     let Decoded { amount_msat, payment_hash, destination, .. } = decode(network, pasted).await?;
-    let text = pasted.trim().to_ascii_lowercase();
-    let text = text.trim_start_matches("lightning:").trim_start_matches('/').to_owned();
+    let text = bare_invoice(pasted);
     if let Some(hash) = payment_hash.as_ref().filter(|_| network.spec().needs_drivers()) {
         // An earlier payment of it may have ended since a daemon last told.
         ledger::look_up(network, hash).await?;
@@ -41,58 +41,43 @@ pub(crate) async fn check_target(
     let checked = text.clone();
     network.engine(move |engine| engine.check_invoice(&checked)).await?;
     let (Some(payment_hash), Some(destination)) = (payment_hash, destination) else {
-        return Ok(PaymentTarget::Offer { text, sats });
+        return Ok(PaymentTarget::Offer { text, amount_msat: given_msat });
     };
     let is_open = amount_msat.is_none();
-    let amount_msat = match (amount_msat, sats.map(to_msat).transpose()?) {
-        (Some(asked), Some(given)) if asked != given => {
-            return Err(ToolError::validation(format!(
-                "The invoice is for {asked} msat, not {given}. Give an amount only when it has none."
-            )));
-        }
-        (Some(amount), _) | (None, Some(amount)) => amount,
-        (None, None) => {
-            return Err(ToolError::validation("The invoice has no amount, so give one."));
-        }
-    };
+    let amount_msat = agreed_amount("invoice", amount_msat, given_msat)?;
     let invoice = CheckedInvoice { text, payment_hash, destination, amount_msat, is_open };
     Ok(PaymentTarget::Invoice(invoice))
 }
 
-fn to_msat(sats: u64) -> Result<u64, ToolError> {
-    const ALL_SATS: u64 = 21_000_000 * 100_000_000;
-    match sats {
-        ..=ALL_SATS => Ok(sats * 1000),
-        _ => Err(ToolError::validation(format!("{sats} sats is more than can exist."))),
-    }
+/// Every satoshi that can exist, in millisatoshis.
+pub(crate) const ALL_MSAT: u64 = 21_000_000 * 100_000_000 * 1000;
+
+/// The same amount in millisatoshis.
+pub(crate) fn to_msat(sats: u64) -> Result<u64, ToolError> {
+    let msat = sats.checked_mul(1000).filter(|msat| *msat <= ALL_MSAT);
+    msat.ok_or_else(|| ToolError::validation(format!("{sats} sats is more than can exist.")))
 }
 
 /// A keysend to the Lightning node called `payee`.
 pub(crate) async fn keysend_to(
     network: &NetworkHandle,
     payee: &str,
-    sats: u64,
+    amount_msat: u64,
 ) -> Result<Keysend, ToolError> {
-    to_msat(sats)?;
-    Ok(Keysend { destination: members::pubkey(network, payee).await?, sats })
+    Ok(Keysend::new(&members::pubkey(network, payee).await?, amount_msat))
 }
 
-/// Pays `target` from the node called `from`, through the nodes called `via` if there are any.
-/// A payment that failed is an error, with its kind as the detail `reason`.
+/// Pays `target` from the node called `from`. A payment that failed is an error, with its kind as
+/// the detail `reason`.
 pub(crate) async fn pay(
     network: &NetworkHandle,
     from: &str,
     target: &PaymentTarget,
-    via: &[&str],
+    options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
     let payer = network.node(from)?;
-    match target {
-        PaymentTarget::Invoice(_) => {}
-        PaymentTarget::Offer { .. } => payer.require(Capability::Offers)?,
-        PaymentTarget::Keysend(_) => payer.require(Capability::Keysend)?,
-    }
-    let via = route_keys(network, &*payer, via).await?;
-    pay_and_record(network, &*payer, target, !via.is_empty(), payer.pay(target, &via)).await
+    options.capabilities(target).try_for_each(|needed| payer.require(needed))?;
+    pay_and_record(network, &*payer, target, options, payer.pay(target, options)).await
 }
 
 /// Awaits `paying`, which has `payer` pay `target`, and records what came of it.
@@ -100,12 +85,12 @@ pub(super) async fn pay_and_record(
     network: &NetworkHandle,
     payer: &dyn Node,
     target: &PaymentTarget,
-    has_chosen_route: bool,
+    options: &PaymentOptions,
     paying: impl Future<Output = Result<node::Payment, ToolError>>,
 ) -> Result<Payment, ToolError> {
     let spec = network.spec();
     let sender = spec.find(Some(Kind::Lightning), payer.name())?;
-    let order = Order::new(network, sender, target, has_chosen_route).await?;
+    let order = Order::new(network, sender, target, options).await?;
     let hold = HoldInvoice::find(network, &order, target).await?;
     let _paying = network.saved().payers.subscribe();
     let survey = Survey::take(network).await?;
@@ -148,10 +133,14 @@ pub(crate) async fn find_route(
 ) -> Result<Vec<Vec<Hop>>, ToolError> {
     let payer = network.node(from)?;
     payer.require(Capability::QueryRoute)?;
-    let via = route_keys(network, &*payer, via).await?;
+    if !via.is_empty() {
+        payer.require(Capability::ChooseRoute)?;
+    }
+    let via = route_keys(network, via).await?;
     let spec = network.spec();
     let target = PaymentTarget::Keysend(keysend.clone());
-    let order = Order::new(network, spec.find(None, from)?, &target, !via.is_empty()).await?;
+    let order =
+        Order::new(network, spec.find(None, from)?, &target, &PaymentOptions::via(&via)).await?;
     let mut labeller = Labeller::new(&Survey::take(network).await?);
     match payer.find_route(&keysend, &via).await? {
         Ok(route) => network.engine(move |engine| Ok(labeller.route(engine, route))).await,
@@ -159,15 +148,13 @@ pub(crate) async fn find_route(
     }
 }
 
-/// The keys of the nodes called `via`, if `payer` can follow a chosen route.
-async fn route_keys(
+/// The keys of the nodes called `via`.
+pub(crate) async fn route_keys(
     network: &NetworkHandle,
-    payer: &dyn Node,
     via: &[&str],
 ) -> Result<Vec<String>, ToolError> {
     let mut keys = Vec::new();
     for name in via {
-        payer.require(Capability::ChooseRoute)?;
         keys.push(members::pubkey(network, name).await?);
     }
     Ok(keys)
@@ -179,6 +166,7 @@ struct Order {
     /// `None` for a payee that is no node of the network, or that an offer hides.
     payee: Option<String>,
     amount_msat: u64,
+    fee_limit_msat: Option<u64>,
 }
 
 impl Order {
@@ -186,21 +174,24 @@ impl Order {
         network: &NetworkHandle,
         payer: &NodeSpec,
         target: &PaymentTarget,
-        has_chosen_route: bool,
+        options: &PaymentOptions,
     ) -> Result<Self, ToolError> {
         let payer = payer.name.clone();
+        let fee_limit_msat = options.fee_limit_msat;
         let (destination, amount_msat) = match target {
             PaymentTarget::Invoice(invoice) => (&invoice.destination, invoice.amount_msat),
-            PaymentTarget::Keysend(keysend) => (&keysend.destination, to_msat(keysend.sats)?),
-            PaymentTarget::Offer { .. } => return Ok(Self { payer, payee: None, amount_msat: 0 }),
+            PaymentTarget::Keysend(keysend) => (&keysend.destination, keysend.amount_msat),
+            PaymentTarget::Offer { .. } => {
+                return Ok(Self { payer, payee: None, amount_msat: 0, fee_limit_msat });
+            }
         };
         let payee = members::name_of(network, destination).await?;
-        if payee.as_ref() == Some(&payer) && !has_chosen_route {
+        if payee.as_ref() == Some(&payer) && options.via.is_empty() {
             return Err(ToolError::validation(format!(
                 "{payer} can pay itself only by invoice or keysend, and with the nodes to pass named."
             )));
         }
-        Ok(Self { payer, payee, amount_msat })
+        Ok(Self { payer, payee, amount_msat, fee_limit_msat })
     }
 
     /// The error for a payment that failed. A payer sees only its own channels and gossip, so
@@ -229,7 +220,9 @@ impl Order {
             let cause = reported.cause.split(' ').map(named).collect::<Vec<_>>().join(" ");
             match reported.kind {
                 FailureKind::NoRoute | FailureKind::NotEnoughOutbound => {
-                    PaymentFailure::NoRoute(cause)
+                    let limit =
+                        self.fee_limit_msat.map(|it| format!(", with a fee limit of {it} msat"));
+                    PaymentFailure::NoRoute(cause + &limit.unwrap_or_default())
                 }
                 FailureKind::RefusedByPayee | FailureKind::TurnedBack => {
                     PaymentFailure::TurnedBack(cause)
@@ -258,7 +251,8 @@ impl HoldInvoice {
         };
         let Ok(payee) = network.node(payee) else { return Ok(None) };
         match payee.hold_state(&invoice.payment_hash).await? {
-            None => Ok(None),
+            // The check of the invoice itself refuses one that has expired.
+            None | Some(InvoiceState::Expired) => Ok(None),
             Some(InvoiceState::Open) => {
                 Ok(Some(Self { payee, payment_hash: invoice.payment_hash.clone() }))
             }

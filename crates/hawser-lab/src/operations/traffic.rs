@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hawser_core::ToolError;
 use hawser_nodes::limits;
-use hawser_nodes::node::{Capability, PaymentTarget};
+use hawser_nodes::node::{Capability, PaymentOptions, PaymentTarget};
 use hawser_regtest::{Payment, PaymentStatus};
 
 use super::survey::Survey;
@@ -91,8 +91,9 @@ pub(crate) async fn simulate(
         let from = random.index(nodes.len());
         let to = (from + 1 + random.index(nodes.len() - 1)) % nodes.len();
         let sats = plan.min_sats + random.below(spread + 1);
-        let target = PaymentTarget::Keysend(payments::keysend_to(network, &nodes[to], sats).await?);
-        let counted = tally.add(payments::pay(network, &nodes[from], &target, &[]).await);
+        let keysend = payments::keysend_to(network, &nodes[to], payments::to_msat(sats)?).await?;
+        let (target, options) = (PaymentTarget::Keysend(keysend), PaymentOptions::default());
+        let counted = tally.add(payments::pay(network, &nodes[from], &target, &options).await);
         if let Err(error) = counted.and_then(|()| network.progress().advance(1, "Paying")) {
             let done = format!("{} of the first {tried} payments succeeded", tally.succeeded);
             return Err(network.unfinished(done, error));

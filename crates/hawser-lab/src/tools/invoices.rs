@@ -1,10 +1,13 @@
 //! Asking to be paid: invoices, offers and holds.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use hawser_nodes::node::{Capability, Hold, InvoiceTerms};
+use hawser_nodes::drivers::short_id;
+use hawser_nodes::node::{Hold, InvoiceTerms};
+use hawser_regtest::RouteHintHop;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::amounts::{given_msat, in_words, whole_sats};
 use super::contexts::NetworkReader;
 use super::payments::PaymentStatus;
 use super::results::{AboutNode, Nothing, Success, success};
@@ -37,6 +40,9 @@ struct CreateOffer {
     /// In satoshis. Left out, the payer chooses.
     #[schemars(range(min = 1))]
     amount: Option<u64>,
+    /// In millisatoshis, in place of `amount`.
+    #[schemars(range(min = 1))]
+    amount_msat: Option<u64>,
     /// A description for the payer.
     memo: Option<String>,
     /// Seconds until it expires.
@@ -50,25 +56,34 @@ struct CreateOffer {
 struct Asked {
     #[serde(flatten)]
     node: AboutNode,
-    /// In satoshis. Missing if the payer chooses.
+    /// In satoshis. Missing if the payer chooses, or if it is no whole number of them.
     amount: Option<u64>,
+    /// Missing if the payer chooses.
+    amount_msat: Option<u64>,
     memo: Option<String>,
 }
 
 impl CreateOffer {
-    fn terms(&self, hold: Option<Hold>) -> InvoiceTerms {
-        let memo = self.memo.clone().unwrap_or_default();
-        InvoiceTerms { sats: self.amount, memo, expiry_seconds: self.expiry, hold }
+    fn terms(&self) -> Result<InvoiceTerms, ToolError> {
+        Ok(InvoiceTerms {
+            amount_msat: given_msat(self.amount, self.amount_msat)?,
+            memo: self.memo.clone().unwrap_or_default(),
+            expiry_seconds: self.expiry,
+            ..InvoiceTerms::default()
+        })
     }
 
-    fn message(&self) -> String {
-        let amount = self.amount.map_or("any amount".to_owned(), |sats| format!("{sats} sats"));
-        format!("{} asks for {amount}.", self.node_name)
-    }
-
-    fn asked(&self, network: &NetworkHandle) -> Asked {
-        let node = AboutNode::new(network, &self.node_name);
-        Asked { node, amount: self.amount, memo: self.memo.clone() }
+    /// The result's message, and its fields that say what was asked for.
+    fn report(self, network: &NetworkHandle, terms: &InvoiceTerms) -> (String, Asked) {
+        let amount_msat = terms.amount_msat;
+        let amount = amount_msat.map_or("any amount".to_owned(), in_words);
+        let asked = Asked {
+            node: AboutNode::new(network, &self.node_name),
+            amount: amount_msat.and_then(whole_sats),
+            amount_msat,
+            memo: self.memo,
+        };
+        (format!("{} asks for {amount}.", self.node_name), asked)
     }
 }
 
@@ -84,8 +99,10 @@ async fn create_offer(
     network: NetworkHandle,
     input: CreateOffer,
 ) -> Result<Success<NewOffer>, ToolError> {
-    let offer = network.node(&input.node_name)?.create_offer(&input.terms(None)).await?;
-    Ok(success(input.message(), NewOffer { asked: input.asked(&network), offer }))
+    let terms = input.terms()?;
+    let offer = network.node(&input.node_name)?.create_offer(&terms).await?;
+    let (message, asked) = input.report(&network, &terms);
+    Ok(success(message, NewOffer { asked, offer }))
 }
 
 const CREATE_INVOICE: About = About {
@@ -101,12 +118,16 @@ const CREATE_INVOICE: About = About {
 #[serde(rename_all = "camelCase")]
 struct CreateInvoice {
     #[serde(flatten)]
-    terms: CreateOffer,
+    asking: CreateOffer,
     /// Keep its payment pending until settle_invoice or cancel_invoice, or for 100 to 250 blocks.
     #[serde(default)]
     hold: bool,
     /// Hold it for this hash, whose preimage the payee does not know yet.
     payment_hash: Option<Id>,
+    /// 32 bytes in hex, in place of a random preimage.
+    preimage: Option<Id>,
+    /// A SHA-256 in hex, which the payer sees in place of the memo.
+    description_hash: Option<Id>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -122,18 +143,25 @@ async fn create_invoice(
     network: NetworkHandle,
     input: CreateInvoice,
 ) -> Result<Success<NewInvoice>, ToolError> {
-    let CreateInvoice { terms, hold, payment_hash } = input;
-    let payee = network.node(&terms.node_name)?;
-    let hold = match payment_hash {
-        Some(hash) => Some(Hold::ForHash(hash.to_string())),
-        None => hold.then_some(Hold::NewPreimage),
-    };
-    if hold.is_some() {
-        payee.require(Capability::HoldInvoices)?;
+    let CreateInvoice { asking, hold, payment_hash, preimage, description_hash } = input;
+    let payee = network.node(&asking.node_name)?;
+    if payment_hash.is_some() && preimage.is_some() {
+        return Err(ToolError::validation("Give paymentHash or preimage, not both.")
+            .hint("For a hold invoice with a known preimage, give preimage and hold."));
     }
-    let invoice = payee.create_invoice(&terms.terms(hold)).await?;
+    let terms = InvoiceTerms {
+        hold: match payment_hash {
+            Some(hash) => Some(Hold::ForHash(hash.to_string())),
+            None => hold.then_some(Hold::OwnPreimage),
+        },
+        preimage: preimage.as_deref().map(str::to_owned),
+        description_hash: description_hash.as_deref().map(str::to_owned),
+        ..asking.terms()?
+    };
+    let invoice = payee.create_invoice(&terms).await?;
     let payment_hash = payments::decode(&network, &invoice).await?.payment_hash;
-    Ok(success(terms.message(), NewInvoice { asked: terms.asked(&network), invoice, payment_hash }))
+    let (message, asked) = asking.report(&network, &terms);
+    Ok(success(message, NewInvoice { asked, invoice, payment_hash }))
 }
 
 const DECODE_INVOICE: About = About {
@@ -142,7 +170,8 @@ const DECODE_INVOICE: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Reads an invoice or offer: payee, amount, memo, payment hash and expiry.",
+    description: "Reads an invoice or offer: payee, amount, memo or description hash, \
+        payment hash, expiry and route hints.",
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -164,10 +193,38 @@ struct DecodedInvoice {
     payee: Option<String>,
     /// Missing if the payer chooses.
     amount_msat: Option<u64>,
+    /// Empty if it has a description hash.
     memo: String,
+    description_hash: Option<String>,
     payment_hash: Option<String>,
     /// In Unix seconds.
     expires_at: Option<u64>,
+    /// Paths to the payee over private channels.
+    route_hints: Option<Vec<Vec<HintHop>>>,
+}
+
+/// One channel of a route hint.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct HintHop {
+    /// The public key of the node that forwards into it.
+    pubkey: String,
+    short_channel_id: String,
+    base_fee_msat: u32,
+    fee_rate_ppm: u32,
+    cltv_delta: u16,
+}
+
+impl From<RouteHintHop> for HintHop {
+    fn from(hop: RouteHintHop) -> Self {
+        Self {
+            pubkey: hop.pubkey,
+            short_channel_id: short_id::text(hop.short_id),
+            base_fee_msat: hop.base_fee_msat,
+            fee_rate_ppm: hop.fee_rate_ppm,
+            cltv_delta: hop.cltv_delta,
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -186,6 +243,8 @@ async fn decode_invoice(
         Some(key) => members::name_of(&network, key).await?,
         None => None,
     };
+    let hint_view = |hint: Vec<RouteHintHop>| hint.into_iter().map(HintHop::from).collect();
+    let hints: Vec<_> = decoded.route_hints.into_iter().map(hint_view).collect();
     Ok(DecodedInvoice {
         kind: if decoded.is_offer { InvoiceKind::Offer } else { InvoiceKind::Invoice },
         chain: decoded.chain,
@@ -193,8 +252,10 @@ async fn decode_invoice(
         payee,
         amount_msat: decoded.amount_msat,
         memo: decoded.memo,
+        description_hash: decoded.description_hash,
         payment_hash: decoded.payment_hash,
         expires_at: decoded.expires_at,
+        route_hints: (!hints.is_empty()).then_some(hints),
     })
 }
 
@@ -234,7 +295,7 @@ async fn settle_invoice(
 ) -> Result<Success<SettledInvoice>, ToolError> {
     let SettleInvoice { node_name: name, payment_hash, preimage } = input;
     let settled = holds::settle(&network, &name, &payment_hash, preimage.as_deref()).await?;
-    let message = format!("{name} took {} sats.", settled.invoice.amount_msat / 1000);
+    let message = format!("{name} took {}.", in_words(settled.invoice.amount_msat));
     let status = PaymentStatus::from(settled.status);
     let preimage = (status == PaymentStatus::Succeeded).then_some(settled.invoice.preimage);
     Ok(success(message, SettledInvoice { status, preimage }))
@@ -246,7 +307,8 @@ const CANCEL_INVOICE: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Gives back the payment that a hold invoice is holding, and refuses later ones.",
+    description: "Cancels an unpaid or held invoice: the payee gives back what it holds, and \
+        refuses later payments.",
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -254,7 +316,7 @@ const CANCEL_INVOICE: About = About {
 struct CancelInvoice {
     /// The payee.
     node_name: Id,
-    /// The hold invoice's payment hash.
+    /// The invoice's payment hash.
     payment_hash: Id,
 }
 

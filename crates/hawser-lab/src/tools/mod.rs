@@ -1,6 +1,7 @@
 //! The `lab` service. Each file declares the tools of one subject: their arguments, their results,
 //! and the operation that each calls.
 
+mod amounts;
 mod archives;
 mod asset_channels;
 mod assets;
@@ -12,10 +13,12 @@ mod contexts;
 mod example;
 mod failures;
 mod inspection;
+mod invoice_list;
 mod invoices;
 mod lightning;
 mod networks;
 mod nodes;
+mod payment_faults;
 mod payments;
 mod peers;
 mod picture;
@@ -58,7 +61,7 @@ itself), create_invoice on the payee, pay_invoice from the payer. Lightning node
 alice, bob, carol and so on, and bitcoin nodes backend1, backend2.
 A call returns when its effect is complete, so never wait or poll. Unless its network has daemons \
 (LND and the like), a call that fails changes nothing. Amounts are in satoshis, except that \
-send_bitcoin takes BTC. A new channel's funds are all on its opener's side, so open channels in \
+send_bitcoin takes BTC and a name ending in Msat takes millisatoshis. A new channel's funds are all on its opener's side, so open channels in \
 the direction that payments will flow.";
 
 /// The `lab` service. This opens nothing.
@@ -84,6 +87,7 @@ fn build(backend: Backend, subset: Subset) -> Service {
     lightning::register(&mut tools);
     channels::register(&mut tools);
     invoices::register(&mut tools);
+    invoice_list::register(&mut tools);
     payments::register(&mut tools);
     assets::register(&mut tools);
     asset_channels::register(&mut tools);
@@ -91,6 +95,7 @@ fn build(backend: Backend, subset: Subset) -> Service {
     routing::register(&mut tools);
     traffic::register(&mut tools);
     failures::register(&mut tools);
+    payment_faults::register(&mut tools);
     time::register(&mut tools);
     inspection::register(&mut tools);
     picture::register(&mut tools);

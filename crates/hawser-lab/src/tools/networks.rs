@@ -14,7 +14,7 @@ use crate::blocking::blocking;
 use crate::errors::cancelled;
 use crate::executor::{NetworkHandle, execute};
 use crate::network::State;
-use crate::network::view::{NODES_PER_PAGE, NetworkView};
+use crate::network::view::{NODES_PER_PAGE, NetworkView, page_weight};
 use crate::operations::supervisor::{reconfigure, reconfigure_under};
 use crate::progress::ProgressTracker;
 
@@ -68,7 +68,7 @@ async fn list_networks(
     let mut networks = Vec::new();
     let mut weight = 0;
     for network in all.iter().skip(offset) {
-        weight += 1 + network.peek(|spec| spec.nodes.len()).unwrap_or(0);
+        weight += 1 + network.peek(|spec| spec.nodes.iter().map(page_weight).sum()).unwrap_or(0);
         if weight > NODES_PER_PAGE && !networks.is_empty() {
             break;
         }

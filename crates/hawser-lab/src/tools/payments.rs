@@ -1,18 +1,21 @@
 //! Paying, and the record of payments.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use hawser_nodes::node::PaymentTarget;
+use hawser_nodes::node::{CustomRecords, Keysend, PaymentOptions, PaymentTarget, custom_records};
 use hawser_nodes::spec::Kind;
+use hawser_ports::lnurl::endpoint_of;
 use hawser_regtest::{Hop, Payment};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::amounts::{given_msat, in_words};
 use super::contexts::NetworkReader;
 use super::results::{Success, omitted, success};
 use super::{LIGHTNING, PAYMENTS, Tools};
+use crate::errors::payment_failure_reason;
 use crate::executor::NetworkHandle;
 use crate::operations::ledger::{self, PaymentPage};
-use crate::operations::payments;
+use crate::operations::{lnurl, payments};
 
 const PAYMENTS_PER_PAGE: usize = 25;
 
@@ -121,12 +124,71 @@ fn describe_payment(payment: &Payment) -> String {
         true => format!("from {} to {}", payment.payer, payment.payee),
         false => describe_route(&payment.payer, &payment.parts),
     };
-    format!("{verb} {} sats: {way}.", payment.amount_msat / 1000)
+    format!("{verb} {}: {way}.", in_words(payment.amount_msat))
 }
 
 /// The names in `via`. An empty list is one that a client left unset.
 fn names(via: Option<&[Id]>) -> Vec<&str> {
     via.into_iter().flatten().map(|name| &**name).collect()
+}
+
+/// A record for the payee in a payment's onion.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub(super) struct CustomRecord {
+    /// 65536 or more.
+    #[serde(rename = "type")]
+    kind: u64,
+    /// In hex.
+    value: String,
+}
+
+impl CustomRecord {
+    /// The records for a result, unless there are none.
+    pub(super) fn list(records: CustomRecords) -> Option<Vec<Self>> {
+        let record = |(kind, value)| Self { kind, value: hex::encode::<Vec<u8>>(value) };
+        (!records.is_empty()).then(|| records.into_iter().map(record).collect())
+    }
+}
+
+// The arguments that say how to send a payment.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Sending {
+    /// In millisatoshis, in place of `amount`.
+    #[schemars(range(min = 1))]
+    amount_msat: Option<u64>,
+    /// Nodes to pass, in order. With these it can rebalance.
+    via: Option<Vec<Id>>,
+    /// The most to pay in fees.
+    fee_limit_msat: Option<u64>,
+    /// Records for the payee.
+    custom_records: Option<Vec<CustomRecord>>,
+}
+
+impl Sending {
+    async fn options(&self, network: &NetworkHandle) -> Result<PaymentOptions, ToolError> {
+        let records = self.custom_records.iter().flatten().map(|it| (it.kind, it.value.as_str()));
+        Ok(PaymentOptions {
+            custom_records: custom_records(records)?,
+            via: payments::route_keys(network, &names(self.via.as_deref())).await?,
+            fee_limit_msat: self.fee_limit_msat,
+        })
+    }
+}
+
+/// Pays as a call's last step. A payment that was sent and came back fails the call but is not
+/// undone, since it has happened: it may have used up a node's payment fault.
+async fn pay(
+    network: &NetworkHandle,
+    from: &str,
+    target: &PaymentTarget,
+    options: &PaymentOptions,
+) -> Result<Payment, ToolError> {
+    let outcome = payments::pay(network, from, target, options).await;
+    if outcome.as_ref().is_err_and(|error| payment_failure_reason(error) == Some("turned_back")) {
+        network.commit().await;
+    }
+    outcome
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -141,12 +203,19 @@ const PAY_INVOICE: About = About {
     name: "pay_invoice",
     toolset: LIGHTNING,
     effect: Effect::Write,
-    // An invoice is paid once, but an offer each time.
     reach: Reach::NONE,
+    // An invoice is paid once, but an offer or an address each time.
     idempotent: false,
-    description: "Pays an invoice or offer, and gives the preimage, fee and route. A hold \
-        invoice leaves it `pending`. If it cannot be paid, the error says what is in \
-        the way.",
+    description: "Pays an invoice, an offer, or a Lightning address or LNURL on this machine, and \
+        gives the preimage, fee and route. A hold invoice leaves it `pending`. If it \
+        cannot be paid, the error says what is in the way.",
+};
+
+/// What `pay_invoice` is when its target is an endpoint that the lab does not serve.
+const PAY_OUTSIDE_ADDRESS: About = About {
+    name: "Paying a Lightning address or LNURL from outside the network",
+    reach: Reach::DIALS,
+    ..PAY_INVOICE
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -154,13 +223,15 @@ const PAY_INVOICE: About = About {
 struct PayInvoice {
     /// The payer.
     from_node: Id,
-    /// A BOLT 11 invoice or a BOLT 12 offer.
+    /// A BOLT 11 invoice, a BOLT 12 offer, an LNURL, or an address such as bob@localhost:3000.
     invoice: Id,
-    /// In satoshis, for an invoice that has no amount.
+    /// In satoshis, where the payer chooses.
     #[schemars(range(min = 1))]
     amount: Option<u64>,
-    /// Nodes to pass, in order. With these it can rebalance.
-    via: Option<Vec<Id>>,
+    #[serde(flatten)]
+    sending: Sending,
+    /// For the owner of a Lightning address or LNURL.
+    comment: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -168,7 +239,8 @@ struct PayInvoice {
 struct PaidInvoice {
     #[serde(flatten)]
     receipt: Receipt,
-    invoice: Id,
+    /// For an address or LNURL, the invoice that it gave.
+    invoice: String,
     /// In satoshis, if it was given.
     amount: Option<u64>,
 }
@@ -177,10 +249,25 @@ async fn pay_invoice(
     network: NetworkHandle,
     input: PayInvoice,
 ) -> Result<Success<PaidInvoice>, ToolError> {
-    let PayInvoice { from_node, invoice, amount, via } = input;
+    let PayInvoice { from_node, invoice, amount, sending, comment } = input;
     network.spec().running(Some(Kind::Lightning), &from_node)?;
-    let target = payments::check_target(&network, &invoice, amount).await?;
-    let payment = payments::pay(&network, &from_node, &target, &names(via.as_deref())).await?;
+    let amount_msat = given_msat(amount, sending.amount_msat)?;
+    let options = sending.options(&network).await?;
+    let comment = comment.as_deref().filter(|comment| !comment.is_empty());
+    let invoice = match (endpoint_of(&invoice)?, comment) {
+        (Some(endpoint), _) => {
+            let order = lnurl::Order { amount_msat, comment };
+            lnurl::fetch_invoice(&network, &PAY_OUTSIDE_ADDRESS, endpoint, order).await?
+        }
+        (None, None) => invoice.to_string(),
+        (None, Some(_)) => {
+            return Err(ToolError::validation(
+                "Only a Lightning address or LNURL takes a comment.",
+            ));
+        }
+    };
+    let target = payments::check_target(&network, &invoice, amount_msat).await?;
+    let payment = pay(&network, &from_node, &target, &options).await?;
     let message = describe_payment(&payment);
     let receipt = Receipt { payment: payment.into(), network_id: network.id() };
     Ok(success(message, PaidInvoice { receipt, invoice, amount }))
@@ -202,20 +289,28 @@ struct SendKeysend {
     from_node: Id,
     /// The payee.
     to_node: Id,
-    /// In satoshis.
+    /// In satoshis. Give this or amountMsat.
     #[schemars(range(min = 1))]
-    amount: u64,
-    /// Nodes to pass, in order. With these it can rebalance.
-    via: Option<Vec<Id>>,
+    amount: Option<u64>,
+    #[serde(flatten)]
+    sending: Sending,
+    /// 32 bytes in hex, in place of a random preimage.
+    preimage: Option<Id>,
 }
 
 async fn send_keysend(
     network: NetworkHandle,
     input: SendKeysend,
 ) -> Result<Success<Receipt>, ToolError> {
-    let SendKeysend { from_node, to_node, amount, via } = input;
-    let target = PaymentTarget::Keysend(payments::keysend_to(&network, &to_node, amount).await?);
-    let payment = payments::pay(&network, &from_node, &target, &names(via.as_deref())).await?;
+    let SendKeysend { from_node, to_node, amount, sending, preimage } = input;
+    let amount_msat = given_msat(amount, sending.amount_msat)?
+        .ok_or_else(|| ToolError::validation("amount or amountMsat is required."))?;
+    let target = PaymentTarget::Keysend(Keysend {
+        preimage: preimage.as_deref().map(str::to_owned),
+        ..payments::keysend_to(&network, &to_node, amount_msat).await?
+    });
+    let options = sending.options(&network).await?;
+    let payment = pay(&network, &from_node, &target, &options).await?;
     let message = describe_payment(&payment);
     Ok(success(message, Receipt { payment: payment.into(), network_id: network.id() }))
 }
@@ -230,6 +325,20 @@ const QUERY_ROUTE: About = About {
         its way. Nothing is sent.",
 };
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct QueryRoute {
+    /// The payer.
+    from_node: Id,
+    /// The payee.
+    to_node: Id,
+    /// In satoshis.
+    #[schemars(range(min = 1))]
+    amount: u64,
+    /// Nodes to pass, in order. With these it can rebalance.
+    via: Option<Vec<Id>>,
+}
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct FoundRoute {
@@ -240,10 +349,10 @@ struct FoundRoute {
 
 async fn query_route(
     network: NetworkReader,
-    input: SendKeysend,
+    input: QueryRoute,
 ) -> Result<Success<FoundRoute>, ToolError> {
-    let SendKeysend { from_node, to_node, amount, via } = input;
-    let keysend = payments::keysend_to(&network, &to_node, amount).await?;
+    let QueryRoute { from_node, to_node, amount, via } = input;
+    let keysend = payments::keysend_to(&network, &to_node, payments::to_msat(amount)?).await?;
     let parts = payments::find_route(&network, &from_node, keysend, &names(via.as_deref())).await?;
     let fee_msat = parts.iter().flatten().map(|hop| hop.fee_msat).sum();
     let message = describe_route(&from_node, &parts);
@@ -264,6 +373,8 @@ const LIST_PAYMENTS: About = About {
 struct ListPayments {
     /// List only what it sent or received.
     node_name: Option<Id>,
+    /// List only the attempts to pay this hash.
+    payment_hash: Option<Id>,
     /// How many payments to skip.
     offset: Option<usize>,
 }
@@ -287,7 +398,8 @@ async fn list_payments(
     let node = input.node_name.map(|name| spec.find(Some(Kind::Lightning), &name)).transpose()?;
     let offset = input.offset.unwrap_or(0);
     let PaymentPage { payments, total, unlisted } =
-        ledger::list(&network, node, offset, PAYMENTS_PER_PAGE).await?;
+        ledger::list(&network, node, input.payment_hash.as_deref(), offset, PAYMENTS_PER_PAGE)
+            .await?;
     let warning = (!unlisted.is_empty()).then(|| {
         format!(
             "Of {} it has only what was paid through these tools: a daemon must run, and be able \

@@ -5,10 +5,10 @@ use lightning_invoice::Bolt11Invoice;
 use sha2::{Digest, Sha256};
 
 use super::fields::hex_argument;
-use crate::node::{CheckedInvoice, Keysend, Payment, PaymentStatus};
+use crate::node::{
+    CheckedInvoice, CustomRecords, KEYSEND_RECORD, Keysend, Payment, PaymentOptions, PaymentStatus,
+};
 
-/// The type of the onion record that carries a keysend's preimage.
-pub(super) const KEYSEND_RECORD: u64 = 5_482_373_484;
 /// The blocks that a keysend leaves its payee, which is more than any implementation asks for.
 const KEYSEND_CLTV_DELTA: u32 = 80;
 
@@ -45,16 +45,24 @@ impl Delivery {
         })
     }
 
-    /// A keysend under a new preimage.
     pub(super) fn of_keysend(keysend: &Keysend) -> Result<Self, ToolError> {
-        let preimage = Preimage::random()?;
+        let preimage = Preimage::chosen_or_random(keysend.preimage.as_deref())?;
         Ok(Self {
             destination: keysend.destination.clone(),
-            amount_msat: keysend.amount_msat(),
+            amount_msat: keysend.amount_msat,
             payment_hash: preimage.hash(),
             cltv_delta: KEYSEND_CLTV_DELTA,
             records: PayeeRecords::Keysend { preimage },
         })
+    }
+
+    /// The custom records of the last hop: the caller's, and a keysend's preimage.
+    pub(super) fn custom_records(&self, options: &PaymentOptions) -> CustomRecords {
+        let mut records = options.custom_records.clone();
+        if let PayeeRecords::Keysend { preimage } = &self.records {
+            records.insert(KEYSEND_RECORD, preimage.0.clone());
+        }
+        records
     }
 
     pub(super) fn hash_in_hex(&self) -> String {
@@ -80,8 +88,11 @@ impl Delivery {
 pub(super) struct Preimage(pub(super) Vec<u8>);
 
 impl Preimage {
-    pub(super) fn random() -> Result<Self, ToolError> {
-        Self::from_hex(&random::hex::<32>()?)
+    pub(super) fn chosen_or_random(chosen: Option<&str>) -> Result<Self, ToolError> {
+        match chosen {
+            Some(text) => Self::from_hex(text),
+            None => Self::from_hex(&random::hex::<32>()?),
+        }
     }
 
     pub(super) fn from_hex(text: &str) -> Result<Self, ToolError> {

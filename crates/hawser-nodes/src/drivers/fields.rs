@@ -1,5 +1,7 @@
 //! Values as the daemons' APIs write them.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use hawser_core::ToolError;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -24,5 +26,22 @@ impl<'de> Deserialize<'de> for Count {
         let value = Value::deserialize(deserializer)?;
         let number = value.as_u64().or_else(|| value.as_str()?.parse().ok());
         number.map(Self).ok_or_else(|| serde::de::Error::custom(format!("{value} is not a count")))
+    }
+}
+
+/// Bytes, which gRPC's gateway writes in base64.
+pub(super) struct Bytes(pub(super) Vec<u8>);
+
+impl Bytes {
+    /// In hex, unless there are none.
+    pub(super) fn into_hex(self) -> Option<String> {
+        (!self.0.is_empty()).then(|| hex::encode(self.0))
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        STANDARD.decode(text).map(Self).map_err(serde::de::Error::custom)
     }
 }

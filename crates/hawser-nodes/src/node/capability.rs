@@ -13,6 +13,20 @@ pub enum Capability {
     Keysend,
     /// Invoices whose payment waits until it is settled or cancelled.
     HoldInvoices,
+    /// Cancelling an invoice, which then stays in its list.
+    CancelInvoices,
+    /// Listing and looking up its invoices.
+    InvoiceList,
+    /// Writing an invoice that has a given hash in place of a description.
+    DescriptionHash,
+    /// Writing an invoice with a given preimage.
+    ChoosePreimage,
+    /// Keeping a payment's fees under a given number of millisatoshis.
+    FeeLimit,
+    /// Sending custom records with the payment of an invoice or an offer.
+    InvoiceRecords,
+    /// Making payments that reach it fail or stall.
+    PaymentFaults,
     /// Creating and paying BOLT 12 offers.
     Offers,
     /// Paying through nodes that the caller names.
@@ -37,6 +51,13 @@ impl Capability {
         let action = match self {
             Self::Keysend => "send a keysend",
             Self::HoldInvoices => "hold an invoice",
+            Self::CancelInvoices => "cancel an invoice",
+            Self::InvoiceList => "list its invoices",
+            Self::DescriptionHash => "write an invoice for a given description hash",
+            Self::ChoosePreimage => "write an invoice with a given preimage",
+            Self::FeeLimit => "take a fee limit",
+            Self::InvoiceRecords => "send custom records when it pays an invoice or an offer",
+            Self::PaymentFaults => "fail or stall payments on request",
             Self::Offers => "create or pay an offer",
             Self::ChooseRoute => "pay along a chosen route",
             Self::QueryRoute => "query a route",

@@ -5,6 +5,7 @@
 
 mod capability;
 mod channels;
+mod invoices;
 mod payments;
 
 use async_trait::async_trait;
@@ -16,11 +17,16 @@ pub use self::channels::{
     Channel, ChannelAsset, ChannelStatus, ChannelTerms, GraphChannel, LockedCoins, Policy,
     PolicyChange,
 };
-pub use self::payments::{
-    CheckedInvoice, FailureKind, Hold, Hop, InvoiceState, InvoiceTerms, Keysend, Payment,
-    PaymentFailure, PaymentStatus, PaymentTarget, Route, SettledInvoice,
+pub use self::invoices::{
+    Hold, Invoice, InvoicePage, InvoiceQuery, InvoiceState, InvoiceTerms, SettledInvoice,
+    unknown_invoice,
 };
-pub(crate) use self::payments::{fee_limit_msat, repeated_payment};
+pub use self::payments::{
+    CheckedInvoice, CustomRecords, FailureKind, Hop, Keysend, Payment, PaymentFailure,
+    PaymentOptions, PaymentStatus, PaymentTarget, Route, agreed_amount, bare_invoice,
+    custom_records,
+};
+pub(crate) use self::payments::{KEYSEND_RECORD, repeated_payment, unix_now};
 use crate::spec::Implementation;
 
 /// Who a node is, and how far it has followed the chain.
@@ -150,12 +156,23 @@ pub trait Node: Send + Sync {
     /// Whether its graph has this channel, with the policies of both ends.
     async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError>;
 
-    /// Creates a BOLT 11 invoice. One that is held needs [`Capability::HoldInvoices`].
+    /// Creates a BOLT 11 invoice. It needs [`InvoiceTerms::capabilities`].
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError>;
 
     /// Creates a BOLT 12 offer. Needs [`Capability::Offers`].
     async fn create_offer(&self, _terms: &InvoiceTerms) -> Result<String, ToolError> {
         Err(self.lacks(Capability::Offers))
+    }
+
+    /// Its invoice with this hash, whoever asked for it. Needs [`Capability::InvoiceList`].
+    async fn invoice(&self, _payment_hash: &str) -> Result<Option<Invoice>, ToolError> {
+        Err(self.lacks(Capability::InvoiceList))
+    }
+
+    /// Its invoices, and the payments that it received without one. Needs
+    /// [`Capability::InvoiceList`].
+    async fn invoices(&self, _query: InvoiceQuery) -> Result<InvoicePage, ToolError> {
+        Err(self.lacks(Capability::InvoiceList))
     }
 
     /// Where its hold invoice for this hash stands, or `None` if it has no such invoice.
@@ -173,19 +190,22 @@ pub trait Node: Send + Sync {
         Err(self.lacks(Capability::HoldInvoices))
     }
 
-    /// Gives back what a hold invoice holds, and refuses later payments of it. Needs
-    /// [`Capability::HoldInvoices`].
+    /// Refuses later payments of an invoice, and gives back what it holds. Needs
+    /// [`Capability::CancelInvoices`].
     async fn cancel_invoice(&self, _payment_hash: &str) -> Result<(), ToolError> {
-        Err(self.lacks(Capability::HoldInvoices))
+        Err(self.lacks(Capability::CancelInvoices))
     }
 
-    /// Pays `target`, through the nodes whose keys are in `via` if there are any, which needs
-    /// [`Capability::ChooseRoute`].
+    /// Pays `target`. It needs [`PaymentOptions::capabilities`].
     ///
     /// It returns when the payment has ended, or as pending after about half a minute. A payment
     /// that was tried and failed is `Ok`, with its cause; an error means that nothing was sent or
     /// that the outcome is unknown. Dropping the future does not stop the payment.
-    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError>;
+    async fn pay(
+        &self,
+        target: &PaymentTarget,
+        options: &PaymentOptions,
+    ) -> Result<Payment, ToolError>;
 
     /// The route that a keysend would take now, or why there is none. Needs
     /// [`Capability::QueryRoute`], and with `via` [`Capability::ChooseRoute`].

@@ -1,5 +1,6 @@
-//! Invoices and payments, the same for every implementation.
+//! Payments, the same for every implementation.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use hawser_core::{ToolError, time};
@@ -7,55 +8,58 @@ use serde::Serialize;
 
 use super::Capability;
 
-/// What an invoice or an offer asks for.
-#[derive(Clone, Debug, Default)]
-pub struct InvoiceTerms {
-    /// `None` lets the payer choose.
-    pub sats: Option<u64>,
-    /// A description for the payer.
-    pub memo: String,
-    /// `None` is a day for an invoice, and for ever for an offer.
-    pub expiry_seconds: Option<u32>,
-    /// Whether its payment waits to be settled.
-    pub hold: Option<Hold>,
+/// Records for the payee in a payment's onion, by their types.
+pub type CustomRecords = BTreeMap<u64, Vec<u8>>;
+
+/// The type of the onion record that carries a keysend's preimage.
+pub(crate) const KEYSEND_RECORD: u64 = 5_482_373_484;
+/// The types below this one belong to the protocol.
+const FIRST_CUSTOM_RECORD: u64 = 65_536;
+
+/// Reads custom records as callers write them: each a type, and a value in hex.
+pub fn custom_records<'a>(
+    written: impl IntoIterator<Item = (u64, &'a str)>,
+) -> Result<CustomRecords, ToolError> {
+    let mut records = CustomRecords::new();
+    for (kind, value) in written {
+        let problem = match hex::decode(value.trim()) {
+            _ if kind < FIRST_CUSTOM_RECORD => "has a type below 65536, where custom ones begin",
+            _ if kind == KEYSEND_RECORD => "is the one for a keysend's preimage",
+            _ if records.contains_key(&kind) => "is given twice",
+            Err(_) => "has a value that is not in hex",
+            Ok(bytes) => {
+                records.insert(kind, bytes);
+                continue;
+            }
+        };
+        return Err(ToolError::validation(format!("Custom record {kind} {problem}.")));
+    }
+    Ok(records)
 }
 
-impl InvoiceTerms {
-    /// How long an invoice on these terms can be paid, in seconds.
-    pub fn invoice_expiry(&self) -> u32 {
-        self.expiry_seconds.unwrap_or(24 * 60 * 60)
+/// The present by the system's clock, which is the one that daemons follow, in Unix seconds.
+pub(crate) fn unix_now() -> u64 {
+    time::unix_seconds(SystemTime::now())
+}
+
+/// What is paid for a `kind`, "invoice" or "offer", that has `asked` for an amount or not, when the
+/// payer has `given` one or not. In millisatoshis.
+pub fn agreed_amount(kind: &str, asked: Option<u64>, given: Option<u64>) -> Result<u64, ToolError> {
+    match (asked, given) {
+        (Some(asked), Some(given)) if asked != given => Err(ToolError::validation(format!(
+            "The {kind} is for {asked} msat, not {given}. Give an amount only when it has none."
+        ))),
+        (Some(amount), _) | (None, Some(amount)) => Ok(amount),
+        (None, None) => {
+            Err(ToolError::validation(format!("The {kind} has no amount, so give one.")))
+        }
     }
 }
 
-/// Where a hold invoice's preimage comes from.
-#[derive(Clone, Debug)]
-pub enum Hold {
-    /// The payee draws it, and keeps it for settling.
-    NewPreimage,
-    /// Someone else knows the preimage of this hash.
-    ForHash(String),
-}
-
-/// Where a hold invoice stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InvoiceState {
-    /// No payment has arrived.
-    Open,
-    /// A payment has arrived, and waits.
-    Held,
-    /// The payee has taken the payment.
-    Settled,
-    /// It takes no payment any more.
-    Cancelled,
-}
-
-/// A held payment that its payee has taken.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SettledInvoice {
-    /// What arrived.
-    pub amount_msat: u64,
-    /// The preimage that was given for it.
-    pub preimage: String,
+/// An invoice or an offer as it was pasted, in lower case and without `lightning:`.
+pub fn bare_invoice(pasted: &str) -> String {
+    let text = pasted.trim().to_ascii_lowercase();
+    text.trim_start_matches("lightning:").trim_start_matches('/').to_owned()
 }
 
 /// A BOLT 11 invoice for regtest that has been decoded, and is to be paid.
@@ -81,10 +85,48 @@ pub(crate) fn repeated_payment(payer: &str, payment_hash: &str, has_paid: bool) 
         .detail("paymentHash", payment_hash)
 }
 
-/// The most that a daemon may pay in fees: 5%, and at least 1,000 sats, so that fees stop no
-/// payment in a lab.
-pub(crate) fn fee_limit_msat(amount_msat: u64) -> u64 {
-    (amount_msat / 20).max(1_000_000)
+/// How a payment is to be sent. The default leaves everything to the payer.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PaymentOptions {
+    /// The keys of the nodes to pass, in order. Any need [`Capability::ChooseRoute`].
+    pub via: Vec<String>,
+    /// The most to pay in fees. Needs [`Capability::FeeLimit`].
+    pub fee_limit_msat: Option<u64>,
+    /// With anything but a keysend, any need [`Capability::InvoiceRecords`].
+    pub custom_records: CustomRecords,
+}
+
+impl PaymentOptions {
+    /// Through the nodes with these keys.
+    pub fn via(keys: &[String]) -> Self {
+        Self { via: keys.to_vec(), ..Self::default() }
+    }
+
+    /// What a node needs to pay `target` in this way, beyond what every node can do.
+    pub fn capabilities(&self, target: &PaymentTarget) -> impl Iterator<Item = Capability> + use<> {
+        let is_keysend = matches!(target, PaymentTarget::Keysend(_));
+        let needed = [
+            is_keysend.then_some(Capability::Keysend),
+            matches!(target, PaymentTarget::Offer { .. }).then_some(Capability::Offers),
+            (!self.via.is_empty()).then_some(Capability::ChooseRoute),
+            self.fee_limit_msat.is_some().then_some(Capability::FeeLimit),
+            (!is_keysend && !self.custom_records.is_empty()).then_some(Capability::InvoiceRecords),
+        ];
+        needed.into_iter().flatten()
+    }
+
+    /// The most that a daemon may pay in fees. Unless the caller says, that is 5% and at least
+    /// 1,000 sats, so that fees stop no payment in a lab.
+    pub(crate) fn max_fee_msat(&self, amount_msat: u64) -> u64 {
+        self.fee_limit_msat.unwrap_or((amount_msat / 20).max(1_000_000))
+    }
+
+    /// Why a chosen route that costs `fee_msat` may not be taken, if it may not.
+    pub(crate) fn fee_failure(&self, fee_msat: u64) -> Option<PaymentFailure> {
+        self.fee_limit_msat.filter(|limit| fee_msat > *limit)?;
+        let cause = format!("the route costs {fee_msat} msat in fees");
+        Some(PaymentFailure::new(FailureKind::NoRoute, cause))
+    }
 }
 
 /// A payment without an invoice.
@@ -93,13 +135,15 @@ pub struct Keysend {
     /// The payee's public key.
     pub destination: String,
     /// What the payee receives.
-    pub sats: u64,
+    pub amount_msat: u64,
+    /// The preimage, if the payer is not to draw one.
+    pub preimage: Option<String>,
 }
 
 impl Keysend {
-    /// What the payee receives, in millisatoshis.
-    pub fn amount_msat(&self) -> u64 {
-        self.sats.saturating_mul(1000)
+    /// A keysend to the node with the key `destination`, under a preimage that the payer draws.
+    pub fn new(destination: &str, amount_msat: u64) -> Self {
+        Self { destination: destination.to_owned(), amount_msat, preimage: None }
     }
 }
 
@@ -113,21 +157,10 @@ pub enum PaymentTarget {
         /// The offer, in lower case and without `lightning:`.
         text: String,
         /// The amount that the caller gave, if any.
-        sats: Option<u64>,
+        amount_msat: Option<u64>,
     },
     /// A node. Needs [`Capability::Keysend`].
     Keysend(Keysend),
-}
-
-impl PaymentTarget {
-    /// What a node needs to pay it, beyond what every node can do.
-    pub fn capability(&self) -> Option<Capability> {
-        match self {
-            Self::Invoice(_) => None,
-            Self::Offer { .. } => Some(Capability::Offers),
-            Self::Keysend(_) => Some(Capability::Keysend),
-        }
-    }
 }
 
 /// A payment, as its payer knows it.
@@ -159,7 +192,7 @@ impl Payment {
             amount_msat,
             fee_msat: 0,
             route: Route::new(),
-            sent_at: time::unix_seconds(SystemTime::now()),
+            sent_at: unix_now(),
         }
     }
 

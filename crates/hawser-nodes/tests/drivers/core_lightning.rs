@@ -3,7 +3,7 @@
 use hawser_core::ErrorCode::{Internal, InvalidState, OutcomeUnknown, Unavailable};
 use hawser_nodes::node::{
     Balance, Channel, ChannelStatus, FailureKind, InvoiceTerms, Keysend, Node, NodeInfo, Payment,
-    PaymentTarget,
+    PaymentOptions, PaymentTarget,
 };
 use hawser_nodes::spec::Implementation;
 use hawser_testkit::nodes::{Answer, FakeNetwork};
@@ -204,8 +204,8 @@ async fn a_channel_is_routable_once_both_its_ends_are_known() {
 async fn each_invoice_has_a_label_of_its_own() {
     let (api, node) = start();
     api.answer("invoice", json!({"bolt11": "lnbcrt1"}));
-    for sats in [Some(7), None] {
-        let terms = InvoiceTerms { sats, memo: "tea".into(), expiry_seconds: Some(60), hold: None };
+    for amount_msat in [Some(7_000), None] {
+        let terms = InvoiceTerms { amount_msat, memo: "tea".into(), ..InvoiceTerms::default() };
         assert_eq!(node.create_invoice(&terms).await.unwrap(), "lnbcrt1");
     }
     let sent = params(&api, "invoice");
@@ -243,11 +243,25 @@ async fn an_invoice_is_paid_once_and_a_failure_has_a_reason() {
         [pays(&[]), pays(&["failed"]), pays(&["failed", "complete"])],
     );
     assert_eq!(
-        node.pay(&invoice(false), &[]).await.unwrap().failure().unwrap().kind,
+        node.pay(&invoice(false), &PaymentOptions::default())
+            .await
+            .unwrap()
+            .failure()
+            .unwrap()
+            .kind,
         FailureKind::NoRoute
     );
-    assert_eq!(node.pay(&invoice(true), &[]).await.map(proof_and_fee), Ok(paid()));
-    assert!(node.pay(&invoice(true), &[]).await.unwrap_err().message.contains("already paid"));
+    assert_eq!(
+        node.pay(&invoice(true), &PaymentOptions::default()).await.map(proof_and_fee),
+        Ok(paid())
+    );
+    assert!(
+        node.pay(&invoice(true), &PaymentOptions::default())
+            .await
+            .unwrap_err()
+            .message
+            .contains("already paid")
+    );
     let sent = params(&api, "pay");
     let amounts: Value =
         sent.as_array().unwrap().iter().map(|it| it["amount_msat"].clone()).collect();
@@ -266,7 +280,10 @@ async fn a_payment_whose_answer_is_lost_is_looked_up() {
     ] {
         api.answer_in_order("listsendpays", [pays(&[]), later]);
         assert_eq!(
-            node.pay(&invoice(false), &[]).await.map(proof_and_fee).map_err(|error| error.code),
+            node.pay(&invoice(false), &PaymentOptions::default())
+                .await
+                .map(proof_and_fee)
+                .map_err(|error| error.code),
             expected
         );
     }
@@ -276,12 +293,15 @@ async fn a_payment_whose_answer_is_lost_is_looked_up() {
 #[tokio::test]
 async fn a_keysend_whose_answer_is_lost_is_found_by_its_label_alone() {
     let (api, node) = start();
-    let keysend = PaymentTarget::Keysend(Keysend { destination: "02bb".into(), sats: 7 });
+    let keysend = PaymentTarget::Keysend(Keysend::new("02bb", 7_000));
     api.answer_in_order("getroute", [refused(205, "Could not find a route")]);
     api.answer_in_order("keysend", [Answer::Lost]);
     api.answer("wait", json!({"subsystem": "sendpays", "created": 1_200}));
     api.answer_in_order("listsendpays", [pays(&["complete"])]);
-    assert_eq!(node.pay(&keysend, &[]).await.unwrap_err().code, OutcomeUnknown);
+    assert_eq!(
+        node.pay(&keysend, &PaymentOptions::default()).await.unwrap_err().code,
+        OutcomeUnknown
+    );
     assert_eq!(params(&api, "listsendpays"), json!([{"index": "created", "start": 200}]));
     assert_eq!(api.requests("keysend").len(), 1);
 }
@@ -327,7 +347,7 @@ async fn an_invoice_for_more_than_its_channels_hold_fails_unsent() {
         [(6_000, FailureKind::NotEnoughOutbound, 0), (7_000, FailureKind::NoRoute, 1)]
     {
         listed(&api, &*node, json!({"spendable_msat": msat})).await;
-        let payment = node.pay(&invoice(false), &[]).await.unwrap();
+        let payment = node.pay(&invoice(false), &PaymentOptions::default()).await.unwrap();
         assert_eq!((payment.failure().unwrap().kind, api.requests("pay").len()), (kind, sent));
     }
 }
@@ -336,7 +356,7 @@ async fn an_invoice_for_more_than_its_channels_hold_fails_unsent() {
 async fn an_invoice_that_no_routes_can_carry_fails_unsent() {
     let network = FakeNetwork::start(Implementation::CoreLightning, &["carol"]);
     let payee = network.member("carol");
-    let terms = InvoiceTerms { sats: Some(7), ..InvoiceTerms::default() };
+    let terms = InvoiceTerms { amount_msat: Some(7_000), ..InvoiceTerms::default() };
     let PaymentTarget::Invoice(mut checked) = invoice(false) else { unreachable!() };
     checked.text = payee.node.create_invoice(&terms).await.unwrap();
     let target = PaymentTarget::Invoice(checked);
@@ -350,7 +370,7 @@ async fn an_invoice_that_no_routes_can_carry_fails_unsent() {
         (refused(-32601, "Unknown command"), FailureKind::RefusedByPayee, 1),
     ] {
         api.answer_in_order("getroutes", [search]);
-        let payment = node.pay(&target, &[]).await.unwrap();
+        let payment = node.pay(&target, &PaymentOptions::default()).await.unwrap();
         assert_eq!((payment.failure().unwrap().kind, api.requests("pay").len()), (kind, sent));
     }
 }

@@ -3,7 +3,7 @@
 use hawser_core::ErrorCode::{Internal, InvalidState, OutcomeUnknown, Unavailable};
 use hawser_nodes::node::{
     Balance, Capability, Channel, ChannelStatus, Hold, InvoiceTerms, Keysend, Node, NodeInfo,
-    PaymentTarget, PolicyChange,
+    PaymentOptions, PaymentTarget, PolicyChange,
 };
 use hawser_nodes::spec::Implementation;
 use hawser_testkit::nodes::Answer;
@@ -201,10 +201,10 @@ async fn an_invoice_keeps_its_memo_and_hints_at_private_channels() {
     api.answer("channels", json!([open_entry()]));
     api.answer("createinvoice", json!({"serialized": "lnbcrt1"}));
     let terms = InvoiceTerms {
-        sats: Some(7),
+        amount_msat: Some(7_000),
         memo: "a&b=é #".into(),
         expiry_seconds: Some(60),
-        hold: None,
+        ..InvoiceTerms::default()
     };
     assert_eq!(node.create_invoice(&terms).await.unwrap(), "lnbcrt1");
     let form = "description=a%26b%3D%C3%A9+%23&expireIn=60&amountMsat=7000&privateChannelIds=c1";
@@ -236,7 +236,7 @@ async fn an_invoice_is_paid_once_and_a_failure_has_its_causes() {
         json!([{"t": "route not found"}, {"e": {"failureMessage": "unknown next peer"}}]);
     api.answer("payinvoice", json!({"type": "payment-failed", "failures": failures}));
     api.answer_in_order("getsentinfo", [attempts(&[]), attempts(&["failed"]), attempts(&["sent"])]);
-    let failed = node.pay(&invoice(false), &[]).await.unwrap();
+    let failed = node.pay(&invoice(false), &PaymentOptions::default()).await.unwrap();
     assert_eq!(failed.failure().unwrap().cause, "route not found; unknown next peer");
 
     let parts = json!([{"feesPaid": 2}, {"feesPaid": 3}]);
@@ -244,9 +244,15 @@ async fn an_invoice_is_paid_once_and_a_failure_has_its_causes() {
         "payinvoice",
         json!({"type": "payment-sent", "paymentPreimage": "ee", "parts": parts}),
     );
-    let paid = node.pay(&invoice(true), &[]).await.unwrap();
+    let paid = node.pay(&invoice(true), &PaymentOptions::default()).await.unwrap();
     assert_eq!((paid.preimage(), paid.fee_msat, &*paid.route[0][0].node), (Some("ee"), 5, "02bb"));
-    assert!(node.pay(&invoice(true), &[]).await.unwrap_err().message.contains("already paid"));
+    assert!(
+        node.pay(&invoice(true), &PaymentOptions::default())
+            .await
+            .unwrap_err()
+            .message
+            .contains("already paid")
+    );
     let form = "invoice=lnbcrt1&maxFeeFlatSat=1000&blocking=true&timeoutSeconds=30";
     assert_eq!(forms(&api, "payinvoice"), [form.to_owned(), format!("{form}&amountMsat=7000")]);
 }
@@ -262,7 +268,7 @@ async fn a_slow_payment_is_not_a_failed_one() {
     ] {
         api.answer_in_order("payinvoice", [answer]);
         api.answer_in_order("getsentinfo", [attempts(&[]), later]);
-        let outcome = node.pay(&invoice(false), &[]).await;
+        let outcome = node.pay(&invoice(false), &PaymentOptions::default()).await;
         assert_eq!(
             outcome.map(|it| it.preimage().map(|_| it.fee_msat)).map_err(|error| error.code),
             expected
@@ -273,16 +279,32 @@ async fn a_slow_payment_is_not_a_failed_one() {
 #[tokio::test]
 async fn what_its_driver_lacks_is_refused_by_name_and_never_sent() {
     let (api, node) = start();
-    let keysend = Keysend { destination: "02bb".into(), sats: 7 };
-    let held = InvoiceTerms { hold: Some(Hold::NewPreimage), ..InvoiceTerms::default() };
+    let keysend = Keysend::new("02bb", 7_000);
+    let held = InvoiceTerms { hold: Some(Hold::OwnPreimage), ..InvoiceTerms::default() };
+    let hashed = InvoiceTerms { description_hash: Some("aa".into()), ..InvoiceTerms::default() };
+    let chosen = InvoiceTerms { preimage: Some("aa".into()), ..InvoiceTerms::default() };
+    let limited = PaymentOptions { fee_limit_msat: Some(1), ..PaymentOptions::default() };
+    let with_records =
+        PaymentOptions { custom_records: [(65_537, vec![1])].into(), ..PaymentOptions::default() };
     for (capability, outcome) in [
         (
             Capability::Keysend,
-            node.pay(&PaymentTarget::Keysend(keysend.clone()), &[]).await.map(drop),
+            node.pay(&PaymentTarget::Keysend(keysend.clone()), &PaymentOptions::default())
+                .await
+                .map(drop),
         ),
-        (Capability::ChooseRoute, node.pay(&invoice(false), &["02cc".into()]).await.map(drop)),
+        (
+            Capability::ChooseRoute,
+            node.pay(&invoice(false), &PaymentOptions::via(&["02cc".into()])).await.map(drop),
+        ),
         (Capability::QueryRoute, node.find_route(&keysend, &[]).await.map(drop)),
         (Capability::HoldInvoices, node.create_invoice(&held).await.map(drop)),
+        (Capability::DescriptionHash, node.create_invoice(&hashed).await.map(drop)),
+        (Capability::ChoosePreimage, node.create_invoice(&chosen).await.map(drop)),
+        (Capability::FeeLimit, node.pay(&invoice(false), &limited).await.map(drop)),
+        (Capability::InvoiceRecords, node.pay(&invoice(false), &with_records).await.map(drop)),
+        (Capability::InvoiceList, node.invoice("aa").await.map(drop)),
+        (Capability::CancelInvoices, node.cancel_invoice("aa").await),
         (Capability::Offers, node.create_offer(&held).await.map(drop)),
         (Capability::FeePolicy, node.set_policy(&[], PolicyChange::default()).await),
         (Capability::Graph, node.graph().await.map(drop)),

@@ -3,8 +3,8 @@
 use hawser_core::ErrorCode::{InvalidState, OutcomeUnknown, Unavailable};
 use hawser_nodes::command::default_command;
 use hawser_nodes::node::{
-    Channel, ChannelTerms, FailureKind, Hold, InvoiceTerms, Keysend, PaymentStatus, PaymentTarget,
-    PolicyChange,
+    Channel, ChannelTerms, FailureKind, Hold, InvoiceTerms, Keysend, PaymentOptions, PaymentStatus,
+    PaymentTarget, PolicyChange,
 };
 use hawser_nodes::spec::{File, Implementation, Protocol};
 use hawser_testkit::nodes::{Answer, FakeDeployment, FakeNetwork, ScriptedApi};
@@ -114,14 +114,20 @@ async fn the_list_of_payments_is_read_page_by_page() {
 #[tokio::test]
 async fn a_keysend_whose_answer_is_lost_is_looked_up_and_not_sent_again() {
     let (api, deployment) = start(Implementation::Lnd);
-    let keysend = PaymentTarget::Keysend(Keysend { destination: KEY.into(), sats: 5_000 });
+    let keysend = PaymentTarget::Keysend(Keysend::new(KEY, 5_000_000));
     api.on("POST /v2/router/send", "routerrpc.Router.SendPaymentV2", [Answer::Lost]);
     let records =
         [Answer::Refusal(5, "payment isn't initiated"), Answer::Stream(vec![report("IN_FLIGHT")])];
     api.on("GET /v2/router/track/*", "routerrpc.Router.TrackPaymentV2", records);
     let node = deployment.node("bob");
-    assert_eq!(node.pay(&keysend, &[]).await.unwrap_err().code, OutcomeUnknown);
-    assert_eq!(node.pay(&keysend, &[]).await.unwrap().status, PaymentStatus::Pending);
+    assert_eq!(
+        node.pay(&keysend, &PaymentOptions::default()).await.unwrap_err().code,
+        OutcomeUnknown
+    );
+    assert_eq!(
+        node.pay(&keysend, &PaymentOptions::default()).await.unwrap().status,
+        PaymentStatus::Pending
+    );
     assert_eq!(api.requests("POST /v2/router/send").len(), 2);
 }
 
@@ -159,7 +165,7 @@ async fn a_policy_that_fails_in_a_successful_answer_is_an_error() {
 #[tokio::test]
 async fn a_drawn_preimage_is_kept_privately_in_the_nodes_folder() {
     let network = FakeNetwork::start(Implementation::Lnd, &["bob"]);
-    let terms = InvoiceTerms { hold: Some(Hold::NewPreimage), ..InvoiceTerms::default() };
+    let terms = InvoiceTerms { hold: Some(Hold::OwnPreimage), ..InvoiceTerms::default() };
     network.deployment.node("bob").create_invoice(&terms).await.unwrap();
     let folder = network.deployment.folder("bob").join("hold-preimages");
     let file = std::fs::read_dir(folder).unwrap().next().unwrap().unwrap();

@@ -1,15 +1,16 @@
 //! A Lightning node that runs inside Hawser, behind the interface that daemons have.
 
 mod channels;
+mod invoices;
 mod payments;
 mod peers;
 
 use async_trait::async_trait;
-use hawser_core::{ErrorCode, ToolError};
+use hawser_core::ToolError;
 use hawser_nodes::node::{
-    Balance, Capability, Channel, ChannelTerms, GraphChannel, InvoiceState, InvoiceTerms, Keysend,
-    LockedCoins, Node, NodeInfo, Payment, PaymentFailure, PaymentTarget, PolicyChange, Route,
-    SettledInvoice,
+    Balance, Capability, Channel, ChannelTerms, GraphChannel, Invoice, InvoicePage, InvoiceQuery,
+    InvoiceState, InvoiceTerms, Keysend, LockedCoins, Node, NodeInfo, Payment, PaymentFailure,
+    PaymentOptions, PaymentTarget, PolicyChange, Route, SettledInvoice, unknown_invoice,
 };
 use hawser_nodes::spec::Implementation;
 use hawser_regtest::{Error, Network};
@@ -135,18 +136,27 @@ impl Node for BuiltInNode {
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
-        let request = payments::invoice_request(terms);
+        let request = invoices::request(terms);
         self.run(|engine, name| engine.create_invoice(name, request)).await
     }
 
     async fn create_offer(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
-        let request = payments::invoice_request(terms);
+        let request = invoices::request(terms);
         self.run(|engine, name| engine.create_offer(name, request)).await
+    }
+
+    async fn invoice(&self, payment_hash: &str) -> Result<Option<Invoice>, ToolError> {
+        let hash = payment_hash.to_owned();
+        self.run(move |engine, name| invoices::find(engine, name, &hash)).await
+    }
+
+    async fn invoices(&self, query: InvoiceQuery) -> Result<InvoicePage, ToolError> {
+        self.run(move |engine, name| invoices::list(engine, name, query)).await
     }
 
     async fn hold_state(&self, payment_hash: &str) -> Result<Option<InvoiceState>, ToolError> {
         let hash = payment_hash.to_owned();
-        self.run(move |engine, name| Ok(payments::hold_state(engine, name, &hash))).await
+        self.run(move |engine, name| invoices::hold_state(engine, name, &hash)).await
     }
 
     async fn settle_invoice(
@@ -156,11 +166,10 @@ impl Node for BuiltInNode {
     ) -> Result<SettledInvoice, ToolError> {
         let hash = payment_hash.to_owned();
         if self.hold_state(payment_hash).await?.is_none() {
-            let message = format!("The node has no hold invoice with the payment hash {hash}.");
-            return Err(ToolError::new(ErrorCode::NotFound, message));
+            return Err(unknown_invoice("hold invoice", &hash));
         }
         let preimage = preimage.map(str::to_owned);
-        self.run(move |engine, name| payments::settle(engine, name, &hash, preimage.as_deref()))
+        self.run(move |engine, name| invoices::settle(engine, name, &hash, preimage.as_deref()))
             .await
     }
 
@@ -169,8 +178,12 @@ impl Node for BuiltInNode {
         self.run(move |engine, name| engine.cancel_invoice(name, &hash)).await
     }
 
-    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
-        payments::pay(self, target, via).await
+    async fn pay(
+        &self,
+        target: &PaymentTarget,
+        options: &PaymentOptions,
+    ) -> Result<Payment, ToolError> {
+        payments::pay(self, target, options).await
     }
 
     async fn find_route(

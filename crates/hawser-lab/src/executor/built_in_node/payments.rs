@@ -1,13 +1,10 @@
-//! A built-in node's invoices and payments.
+//! A built-in node's payments.
 
 use std::time::Duration;
 
 use hawser_core::ToolError;
-use hawser_nodes::node::{
-    Hold, InvoiceState, InvoiceTerms, Keysend, Payment, PaymentStatus, PaymentTarget, Route,
-    SettledInvoice,
-};
-use hawser_regtest::{self as engine, Error, InvoiceKind, InvoiceRequest, Network, PaymentRequest};
+use hawser_nodes::node::{Keysend, Payment, PaymentOptions, PaymentStatus, PaymentTarget, Route};
+use hawser_regtest::{Error, Network, PaymentRequest};
 
 use super::{BuiltInNode, is_built_in, name_or_key};
 use crate::executor::conversions::{payment_at, route_of};
@@ -15,30 +12,27 @@ use crate::executor::conversions::{payment_at, route_of};
 /// How long a payment that has left the engine is followed before it is called pending.
 const PAYMENT_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) fn invoice_request(terms: &InvoiceTerms) -> InvoiceRequest {
-    let request = terms.sats.map_or_else(InvoiceRequest::any_amount, InvoiceRequest::new);
-    let request = request.memo(&terms.memo);
-    let request = terms.expiry_seconds.into_iter().fold(request, InvoiceRequest::expiry_seconds);
-    match &terms.hold {
-        None => request,
-        Some(Hold::NewPreimage) => request.hold(),
-        Some(Hold::ForHash(hash)) => request.hold_for(hash),
-    }
-}
-
-fn payment_request(engine: &Network, target: &PaymentTarget, via: &[String]) -> PaymentRequest {
+fn payment_request(
+    engine: &Network,
+    target: &PaymentTarget,
+    options: PaymentOptions,
+) -> PaymentRequest {
     let request = match target {
-        PaymentTarget::Invoice(invoice) if invoice.is_open => {
-            PaymentRequest::new(&invoice.text).sats(invoice.amount_msat / 1000)
+        PaymentTarget::Invoice(invoice) => {
+            PaymentRequest::new(&invoice.text).msat(invoice.amount_msat)
         }
-        PaymentTarget::Invoice(invoice) => PaymentRequest::new(&invoice.text),
-        PaymentTarget::Offer { text, sats } => {
-            sats.iter().copied().fold(PaymentRequest::new(text), PaymentRequest::sats)
+        PaymentTarget::Offer { text, amount_msat } => {
+            amount_msat.iter().copied().fold(PaymentRequest::new(text), PaymentRequest::msat)
         }
-        PaymentTarget::Keysend(Keysend { destination, sats }) => {
-            PaymentRequest::keysend(&name_or_key(engine, destination), *sats)
+        PaymentTarget::Keysend(Keysend { destination, amount_msat, preimage }) => {
+            let request =
+                PaymentRequest::keysend_msat(&name_or_key(engine, destination), *amount_msat);
+            preimage.iter().fold(request, |request, preimage| request.preimage(preimage))
         }
     };
+    let PaymentOptions { via, fee_limit_msat, custom_records } = options;
+    let request = fee_limit_msat.into_iter().fold(request, PaymentRequest::fee_limit_msat);
+    let request = request.custom_records(custom_records);
     if via.is_empty() {
         return request;
     }
@@ -51,13 +45,13 @@ fn payment_request(engine: &Network, target: &PaymentTarget, via: &[String]) -> 
 pub(super) async fn pay(
     node: &BuiltInNode,
     target: &PaymentTarget,
-    via: &[String],
+    options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
     let target = target.clone();
-    let via = via.to_vec();
+    let options = options.clone();
     let sent = node.run(move |engine, name| {
         let index = engine.payments().len();
-        let payment = engine.pay(name, payment_request(engine, &target, &via))?;
+        let payment = engine.pay(name, payment_request(engine, &target, options))?;
         let stays_inside = payment.parts.iter().flatten().all(|hop| is_built_in(engine, &hop.node));
         Ok((index, stays_inside))
     });
@@ -81,34 +75,11 @@ pub(super) async fn find_route(
     via: &[String],
 ) -> Result<Route, ToolError> {
     let target = PaymentTarget::Keysend(keysend.clone());
-    let via = via.to_vec();
+    let options = PaymentOptions::via(via);
     node.run(move |engine, name| {
-        Ok(route_of(&engine.find_route(name, payment_request(engine, &target, &via))?))
+        Ok(route_of(&engine.find_route(name, payment_request(engine, &target, options))?))
     })
     .await
-}
-
-/// Where the node's hold invoice for this hash stands, if it has one.
-pub(super) fn hold_state(engine: &Network, name: &str, payment_hash: &str) -> Option<InvoiceState> {
-    let invoice =
-        engine.invoice(name, payment_hash).ok().filter(|it| it.kind == InvoiceKind::Hold)?;
-    Some(match invoice.state(engine.now()) {
-        engine::InvoiceState::Open | engine::InvoiceState::Expired => InvoiceState::Open,
-        engine::InvoiceState::Held => InvoiceState::Held,
-        engine::InvoiceState::Settled => InvoiceState::Settled,
-        engine::InvoiceState::Cancelled => InvoiceState::Cancelled,
-    })
-}
-
-pub(super) fn settle(
-    engine: &mut Network,
-    name: &str,
-    payment_hash: &str,
-    preimage: Option<&str>,
-) -> Result<SettledInvoice, Error> {
-    let payment = engine.settle_invoice(name, payment_hash, preimage)?;
-    let preimage = engine.invoice(name, payment_hash)?.preimage.clone().unwrap_or_default();
-    Ok(SettledInvoice { amount_msat: payment.amount_msat, preimage })
 }
 
 /// The node's latest attempt to pay this hash.

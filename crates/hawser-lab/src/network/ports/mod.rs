@@ -76,7 +76,11 @@ impl Host {
             Protocol::P2p => Handler::new(move |stream| peers::accept(self.clone(), stream)),
             Protocol::Grpc => hawser_ports::lnd_grpc(for_apps(self), lnd_credentials()?),
             Protocol::Rest => hawser_ports::lnd_rest(for_apps(self), lnd_credentials()?),
-            Protocol::Nwc => Handler::new(|_| async {}),
+            Protocol::Nwc => hawser_ports::nwc::handler(
+                for_apps(self),
+                credentials::nwc_keys(node)?,
+                node.port(protocol)?,
+            ),
             _ => hawser_ports::bitcoind_rpc(self),
         })
     }

@@ -77,6 +77,7 @@ fn shapes() {
     coins(&mut network);
     payments(&mut network);
     held_payments(&mut network);
+    invoices_and_faults(&mut network);
     views(&mut network);
     copies(&mut network, &home);
     ports(&mut network);
@@ -138,6 +139,21 @@ fn payments(network: &mut Network<'_>) {
     network.call("simulate_traffic", json!({"payments": 8, "maxAmount": 5_000, "seed": 1}));
     let too_large = json!({"payments": 2, "minAmount": 900_000, "maxAmount": 900_000, "seed": 1});
     network.call("simulate_traffic", too_large);
+}
+
+fn invoices_and_faults(network: &mut Network<'_>) {
+    let request =
+        json!({"nodeName": "carol", "amountMsat": 1_500, "descriptionHash": "ab".repeat(32)});
+    let invoice = network.call("create_invoice", request)["invoice"].take();
+    network.call("decode_invoice", json!({"invoice": invoice}));
+    network.call("set_payment_fault", json!({"nodeName": "bob", "fault": "stall"}));
+    let records = json!([{"type": 65_537, "value": "01"}]);
+    network.call(
+        "pay_invoice",
+        json!({"fromNode": "alice", "invoice": invoice, "customRecords": records}),
+    );
+    network.on_node("release_payments", "bob");
+    network.on_node("list_invoices", "carol");
 }
 
 fn held_payments(network: &mut Network<'_>) {

@@ -2,6 +2,7 @@
 
 mod channels;
 mod graph;
+mod invoices;
 mod offers;
 mod onion;
 mod payments;
@@ -22,8 +23,9 @@ use super::rest::{Credential, Intent, Rest, daemon_code};
 use super::short_id;
 use crate::launcher::{Deployment, Launcher};
 use crate::node::{
-    Balance, Capability, Channel, ChannelTerms, GraphChannel, InvoiceTerms, Keysend, Node,
-    NodeInfo, Payment, PaymentFailure, PaymentTarget, PolicyChange, Route,
+    Balance, Capability, Channel, ChannelTerms, GraphChannel, Invoice, InvoicePage, InvoiceQuery,
+    InvoiceTerms, Keysend, Node, NodeInfo, Payment, PaymentFailure, PaymentOptions, PaymentTarget,
+    PolicyChange, Route,
 };
 use crate::spec::{File, Implementation, NodeSpec, Protocol, is_older};
 
@@ -93,11 +95,6 @@ struct Settings {
 #[derive(Deserialize)]
 struct Setting {
     value_int: u64,
-}
-
-#[derive(Deserialize)]
-struct Invoice {
-    bolt11: String,
 }
 
 impl CoreLightning {
@@ -180,7 +177,16 @@ impl Node for CoreLightning {
             Capability::Offers => self.has_offers,
             // Holding takes a plugin, and it dials again any peer with which it has a channel.
             Capability::HoldInvoices | Capability::StayDisconnected | Capability::Breach => false,
+            // It can only delete an invoice, hashes only a description that it is given, and has
+            // no place for records in `pay`.
+            Capability::CancelInvoices
+            | Capability::DescriptionHash
+            | Capability::InvoiceRecords
+            | Capability::PaymentFaults => false,
             Capability::Keysend
+            | Capability::InvoiceList
+            | Capability::ChoosePreimage
+            | Capability::FeeLimit
             | Capability::ChooseRoute
             | Capability::QueryRoute
             | Capability::FeePolicy
@@ -276,18 +282,16 @@ impl Node for CoreLightning {
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
-        if terms.hold.is_some() {
-            return Err(self.lacks(Capability::HoldInvoices));
-        }
-        let amount = terms.sats.map_or(json!("any"), |sats| json!(sats.saturating_mul(1000)));
-        let params = json!({
-            "amount_msat": amount,
-            "label": new_label()?,
-            "description": terms.memo,
-            "expiry": terms.invoice_expiry(),
-            "exposeprivatechannels": true,
-        });
-        Ok(self.write::<Invoice>("invoice", params).await?.bolt11)
+        terms.capabilities().try_for_each(|needed| self.require(needed))?;
+        invoices::create(self, terms).await
+    }
+
+    async fn invoice(&self, payment_hash: &str) -> Result<Option<Invoice>, ToolError> {
+        invoices::find(self, payment_hash).await
+    }
+
+    async fn invoices(&self, query: InvoiceQuery) -> Result<InvoicePage, ToolError> {
+        invoices::list(self, query).await
     }
 
     async fn create_offer(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
@@ -295,19 +299,25 @@ impl Node for CoreLightning {
         offers::create(self, terms).await
     }
 
-    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
-        match (target, via) {
-            (PaymentTarget::Invoice(invoice), []) => payments::pay_invoice(self, invoice).await,
-            (PaymentTarget::Keysend(keysend), []) => routes::keysend(self, keysend).await,
-            (PaymentTarget::Offer { text, sats }, []) => {
-                self.require(Capability::Offers)?;
-                offers::pay(self, text, *sats).await
+    async fn pay(
+        &self,
+        target: &PaymentTarget,
+        options: &PaymentOptions,
+    ) -> Result<Payment, ToolError> {
+        options.capabilities(target).try_for_each(|needed| self.require(needed))?;
+        match (target, &options.via[..]) {
+            (PaymentTarget::Invoice(invoice), []) => {
+                payments::pay_invoice(self, invoice, options).await
+            }
+            (PaymentTarget::Keysend(keysend), []) => routes::keysend(self, keysend, options).await,
+            (PaymentTarget::Offer { text, amount_msat }, []) => {
+                offers::pay(self, text, *amount_msat, options).await
             }
             (PaymentTarget::Invoice(invoice), _) => {
-                routes::pay_via(self, &Delivery::of_invoice(invoice)?, via).await
+                routes::pay_via(self, &Delivery::of_invoice(invoice)?, options).await
             }
             (PaymentTarget::Keysend(keysend), _) => {
-                routes::pay_via(self, &Delivery::of_keysend(keysend)?, via).await
+                routes::pay_via(self, &Delivery::of_keysend(keysend)?, options).await
             }
             (PaymentTarget::Offer { .. }, _) => Err(ToolError::validation(
                 "An offer cannot be paid along a chosen route: its payee chooses the last hops.",

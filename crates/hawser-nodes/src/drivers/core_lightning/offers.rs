@@ -1,7 +1,5 @@
 //! Core Lightning's BOLT 12 offers.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use hawser_core::ToolError;
 use serde::Deserialize;
 use serde_json::json;
@@ -9,7 +7,8 @@ use serde_json::json;
 use super::{CoreLightning, payments};
 use crate::drivers::rest::{Intent, daemon_code};
 use crate::node::{
-    CheckedInvoice, FailureKind, InvoiceTerms, Payment, PaymentFailure, PaymentStatus,
+    CheckedInvoice, FailureKind, InvoiceTerms, Payment, PaymentFailure, PaymentOptions,
+    PaymentStatus, agreed_amount, unix_now,
 };
 
 /// How long the payee has to answer with an invoice.
@@ -45,9 +44,9 @@ pub(super) async fn create(
     node: &CoreLightning,
     terms: &InvoiceTerms,
 ) -> Result<String, ToolError> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let now = unix_now();
     let params = json!({
-        "amount": terms.sats.map_or_else(|| "any".to_owned(), |sats| format!("{sats}sat")),
+        "amount": terms.amount_msat.map_or_else(|| "any".to_owned(), |msat| format!("{msat}msat")),
         "description": terms.memo,
         "absolute_expiry": terms.expiry_seconds.map(|seconds| now + u64::from(seconds)),
     });
@@ -57,18 +56,11 @@ pub(super) async fn create(
 pub(super) async fn pay(
     node: &CoreLightning,
     text: &str,
-    sats: Option<u64>,
+    given_msat: Option<u64>,
+    options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
     let offer: Offer = node.read("decode", json!({"string": text})).await?;
-    let amount_msat = match (offer.offer_amount_msat, sats.map(|sats| sats.saturating_mul(1000))) {
-        (Some(asked), Some(given)) if asked != given => {
-            return Err(ToolError::validation(format!(
-                "The offer is for {asked} msat, not {given}. Give an amount only when it has none."
-            )));
-        }
-        (Some(amount), _) | (None, Some(amount)) => amount,
-        (None, None) => return Err(ToolError::validation("The offer has no amount, so give one.")),
-    };
+    let amount_msat = agreed_amount("offer", offer.offer_amount_msat, given_msat)?;
     let params = json!({
         "offer": text,
         "amount_msat": offer.offer_amount_msat.is_none().then_some(amount_msat),
@@ -95,7 +87,7 @@ pub(super) async fn pay(
         amount_msat,
         is_open: false,
     };
-    payments::pay_invoice(node, &checked).await
+    payments::pay_invoice(node, &checked, options).await
 }
 
 /// The failure that a refusal reports, if it is of a request for an invoice that was tried.

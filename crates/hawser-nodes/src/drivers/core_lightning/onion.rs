@@ -1,7 +1,8 @@
 //! The payloads of a payment's onion, as BOLT 4 lays them out. Core Lightning wraps them, and has
 //! no other way to send a keysend along a chosen route.
 
-use crate::drivers::delivery::{KEYSEND_RECORD, PayeeRecords};
+use crate::drivers::delivery::PayeeRecords;
+use crate::node::CustomRecords;
 
 const AMOUNT: u64 = 2;
 const CLTV: u64 = 4;
@@ -14,15 +15,19 @@ pub(super) fn forward(amount_msat: u64, cltv: u32, short_id: u64) -> String {
     payload(amount_msat, cltv, &[(CHANNEL, short_id.to_be_bytes().to_vec())])
 }
 
-/// What the payee is to receive. In hex.
-pub(super) fn deliver(amount_msat: u64, cltv: u32, records: &PayeeRecords) -> String {
-    let records = match records {
-        PayeeRecords::Keysend { preimage } => vec![(KEYSEND_RECORD, preimage.0.clone())],
-        PayeeRecords::Invoice { secret, metadata } => {
-            let payment_data = (PAYMENT_DATA, [&secret[..], &truncated(amount_msat)].concat());
-            [payment_data].into_iter().chain(metadata.clone().map(|it| (METADATA, it))).collect()
-        }
-    };
+/// What the payee is to receive. In hex. A keysend's preimage is among the `custom` records.
+pub(super) fn deliver(
+    amount_msat: u64,
+    cltv: u32,
+    payee: &PayeeRecords,
+    custom: CustomRecords,
+) -> String {
+    let mut records = Vec::new();
+    if let PayeeRecords::Invoice { secret, metadata } = payee {
+        records.push((PAYMENT_DATA, [&secret[..], &truncated(amount_msat)].concat()));
+        records.extend(metadata.clone().map(|bytes| (METADATA, bytes)));
+    }
+    records.extend(custom);
     payload(amount_msat, cltv, &records)
 }
 
@@ -58,6 +63,7 @@ fn big_size(number: u64) -> Vec<u8> {
 mod tests {
     use super::*;
     use crate::drivers::delivery::Preimage;
+    use crate::node::KEYSEND_RECORD;
 
     #[test]
     fn a_big_size_takes_the_fewest_bytes() {
@@ -69,11 +75,13 @@ mod tests {
     fn a_payload_has_its_records_in_the_order_of_their_types() {
         assert_eq!(forward(15_000, 1_500, 1), "1202023a98040205dc06080000000000000001");
         let keysend = PayeeRecords::Keysend { preimage: Preimage(vec![7; 32]) };
-        let expected = format!("30020101040102ff0000000146c6616c20{}", "07".repeat(32));
-        assert_eq!(deliver(1, 2, &keysend), expected);
+        let expected =
+            format!("37020101040102fe000100010109ff0000000146c6616c20{}", "07".repeat(32));
+        let custom = CustomRecords::from([(KEYSEND_RECORD, vec![7; 32]), (65_537, vec![9])]);
+        assert_eq!(deliver(1, 2, &keysend, custom), expected);
         let invoice = PayeeRecords::Invoice { secret: [7; 32], metadata: Some(vec![9]) };
         assert_eq!(
-            deliver(1, 2, &invoice),
+            deliver(1, 2, &invoice, CustomRecords::new()),
             format!("2c0201010401020821{}01100109", "07".repeat(32))
         );
     }

@@ -9,8 +9,8 @@ use super::{CoreLightning, channels, new_label, reports};
 use crate::drivers::delivery::recorded_invoice;
 use crate::drivers::rest::daemon_code;
 use crate::node::{
-    CheckedInvoice, FailureKind, Keysend, Node, Payment, PaymentFailure, PaymentStatus,
-    fee_limit_msat, repeated_payment,
+    CheckedInvoice, FailureKind, Keysend, Node, Payment, PaymentFailure, PaymentOptions,
+    PaymentStatus, repeated_payment,
 };
 
 /// How long it looks for a route. With the time that its last parts take to come back, that is
@@ -58,15 +58,17 @@ impl From<Paid> for Payment {
 pub(super) async fn pay_invoice(
     node: &CoreLightning,
     invoice: &CheckedInvoice,
+    options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
     check_unpaid(node, &invoice.payment_hash).await?;
-    if let Some(failure) = certain_failure(node, invoice).await {
+    let max_fee_msat = options.max_fee_msat(invoice.amount_msat);
+    if let Some(failure) = certain_failure(node, invoice, max_fee_msat).await {
         return Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure)));
     }
     let params = json!({
         "bolt11": invoice.text,
         "amount_msat": invoice.is_open.then_some(invoice.amount_msat),
-        "maxfee": fee_limit_msat(invoice.amount_msat),
+        "maxfee": max_fee_msat,
         "retry_for": SEARCH_SECONDS,
     });
     match node.write::<Paid>("pay", params).await {
@@ -83,7 +85,11 @@ pub(super) async fn pay_invoice(
 
 /// Why no set of routes can carry a payment, if that is known beforehand. `pay` would split such a
 /// payment into thousands of parts, and leave some with the payee for longer than a request lasts.
-async fn certain_failure(node: &CoreLightning, invoice: &CheckedInvoice) -> Option<PaymentFailure> {
+async fn certain_failure(
+    node: &CoreLightning,
+    invoice: &CheckedInvoice,
+    max_fee_msat: u64,
+) -> Option<PaymentFailure> {
     if lacks_outbound(node, invoice.amount_msat).await {
         return Some(PaymentFailure::not_enough_outbound());
     }
@@ -94,7 +100,7 @@ async fn certain_failure(node: &CoreLightning, invoice: &CheckedInvoice) -> Opti
         "destination": invoice.destination,
         "amount_msat": invoice.amount_msat,
         "layers": ["auto.localchans", "auto.sourcefree"],
-        "maxfee_msat": fee_limit_msat(invoice.amount_msat),
+        "maxfee_msat": max_fee_msat,
         "final_cltv": 18,
     });
     let refusal = node.read::<IgnoredAny>("getroutes", params).await.err()?;
@@ -104,14 +110,14 @@ async fn certain_failure(node: &CoreLightning, invoice: &CheckedInvoice) -> Opti
 pub(super) async fn keysend(node: &CoreLightning, keysend: &Keysend) -> Result<Payment, ToolError> {
     // It draws the preimage itself, so only a label can find the payment again.
     let label = new_label()?;
-    let amount_msat = keysend.amount_msat();
+    let amount_msat = keysend.amount_msat;
     let params = json!({
         "destination": keysend.destination,
         "amount_msat": amount_msat,
         "label": label,
         // Together these are the usual fee limit. Older versions lack `maxfee`.
         "maxfeepercent": 5,
-        "exemptfee": fee_limit_msat(0),
+        "exemptfee": PaymentOptions::default().max_fee_msat(0),
         "retry_for": SEARCH_SECONDS,
     });
     match node.write::<Paid>("keysend", params).await {

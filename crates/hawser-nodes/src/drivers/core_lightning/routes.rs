@@ -11,7 +11,7 @@ use crate::drivers::delivery::Delivery;
 use crate::drivers::rest::daemon_code;
 use crate::drivers::short_id;
 use crate::node::{
-    Hop, Keysend, Node, Payment, PaymentFailure, PaymentStatus, Route, fee_limit_msat,
+    Hop, Keysend, Node, Payment, PaymentFailure, PaymentOptions, PaymentStatus, Route,
 };
 use crate::unfinished;
 
@@ -70,7 +70,7 @@ pub(super) async fn find(
     via: &[String],
 ) -> Result<Result<Route, PaymentFailure>, ToolError> {
     let steps = match via {
-        [] => query(node, keysend).await?,
+        [] => query(node, keysend, &PaymentOptions::default()).await?,
         _ => build(node, &Delivery::of_keysend(keysend)?, via).await?,
     };
     Ok(steps.map(|steps| route_of(&steps)))
@@ -79,11 +79,12 @@ pub(super) async fn find(
 async fn query(
     node: &CoreLightning,
     keysend: &Keysend,
+    options: &PaymentOptions,
 ) -> Result<Result<Vec<Step>, PaymentFailure>, ToolError> {
-    let amount_msat = keysend.amount_msat();
+    let amount_msat = keysend.amount_msat;
     let params = json!({"id": keysend.destination, "amount_msat": amount_msat, "riskfactor": 10});
     Ok(match node.read::<Found>("getroute", params).await {
-        Ok(found) if fee_of(&found.route) <= fee_limit_msat(amount_msat) => Ok(found.route),
+        Ok(found) if fee_of(&found.route) <= options.max_fee_msat(amount_msat) => Ok(found.route),
         Ok(_) => Err(PaymentFailure::no_route()),
         // It takes a node that is not in its graph for a wrong parameter.
         Err(refusal) if refusal.message.contains("node_id (no public channels?)") => {
@@ -132,27 +133,41 @@ async fn build(
 ///
 /// Its own `keysend` command locks the last hop for 22 blocks, which is too few for LDK. So that
 /// command is left for the keysend that no single route can carry, to try others or to say why.
-pub(super) async fn keysend(node: &CoreLightning, keysend: &Keysend) -> Result<Payment, ToolError> {
+/// It takes no preimage, and so is not used once the caller has chosen anything.
+pub(super) async fn keysend(
+    node: &CoreLightning,
+    keysend: &Keysend,
+    options: &PaymentOptions,
+) -> Result<Payment, ToolError> {
     let delivery = Delivery::of_keysend(keysend)?;
-    if let Ok(found) = query(node, keysend).await?
-        && let Some((_, passed)) = found.split_last()
-    {
-        let via: Vec<_> = passed.iter().map(|step| step.id.clone()).collect();
-        if let Ok(steps) = build(node, &delivery, &via).await? {
-            return pay_along(node, &delivery, steps).await;
-        }
+    if keysend.preimage.is_some() {
+        payments::check_unpaid(node, &delivery.hash_in_hex()).await?;
     }
-    payments::keysend(node, keysend).await
+    let built = match query(node, keysend, options).await? {
+        Ok(found) => {
+            let mut via: Vec<_> = found.into_iter().map(|step| step.id).collect();
+            via.pop();
+            build(node, &delivery, &via).await?
+        }
+        Err(failure) => Err(failure),
+    };
+    match built {
+        Ok(steps) => pay_along(node, &delivery, steps, options).await,
+        Err(_) if keysend.preimage.is_none() && *options == PaymentOptions::default() => {
+            payments::keysend(node, keysend).await
+        }
+        Err(failure) => Ok(delivery.payment(PaymentStatus::Failed(failure))),
+    }
 }
 
 pub(super) async fn pay_via(
     node: &CoreLightning,
     delivery: &Delivery,
-    via: &[String],
+    options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
     payments::check_unpaid(node, &delivery.hash_in_hex()).await?;
-    match build(node, delivery, via).await? {
-        Ok(steps) => pay_along(node, delivery, steps).await,
+    match build(node, delivery, &options.via).await? {
+        Ok(steps) => pay_along(node, delivery, steps, options).await,
         Err(failure) => Ok(delivery.payment(PaymentStatus::Failed(failure))),
     }
 }
@@ -161,7 +176,11 @@ async fn pay_along(
     node: &CoreLightning,
     delivery: &Delivery,
     steps: Vec<Step>,
+    options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
+    if let Some(failure) = options.fee_failure(fee_of(&steps)) {
+        return Ok(delivery.payment(PaymentStatus::Failed(failure)));
+    }
     let hash = delivery.hash_in_hex();
     let on_route =
         |payment| Payment { fee_msat: fee_of(&steps), route: route_of(&steps), ..payment };
@@ -169,7 +188,7 @@ async fn pay_along(
         let failure = payments::failure(node, refusal, delivery.amount_msat).await?;
         Ok(delivery.payment(PaymentStatus::Failed(failure)))
     };
-    match send(node, delivery, &steps).await {
+    match send(node, delivery, &steps, options).await {
         Ok(()) => {}
         Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
             return payments::unless_failed(reports::latest(node, &hash).await, lost).map(on_route);
@@ -186,15 +205,21 @@ async fn pay_along(
     }
 }
 
-async fn send(node: &CoreLightning, delivery: &Delivery, steps: &[Step]) -> Result<(), ToolError> {
+async fn send(
+    node: &CoreLightning,
+    delivery: &Delivery,
+    steps: &[Step],
+    options: &PaymentOptions,
+) -> Result<(), ToolError> {
     let first = steps.first().ok_or_else(|| ToolError::internal("A route has no hops."))?;
     // It counts the first hop's delay from the next block.
     let next_block = node.info().await?.height.saturating_add(1);
     let cltv = |step: &Step| next_block.saturating_add(step.delay);
+    let custom = delivery.custom_records(options);
     let hop = |(place, step): (usize, &Step)| {
         let payload = match steps.get(place + 1) {
             Some(next) => onion::forward(next.amount_msat, cltv(next), next.channel),
-            None => onion::deliver(step.amount_msat, cltv(step), &delivery.records),
+            None => onion::deliver(step.amount_msat, cltv(step), &delivery.records, custom.clone()),
         };
         json!({"pubkey": step.id, "payload": payload})
     };

@@ -15,7 +15,7 @@ use crate::chain::Chain;
 use crate::launcher::Deployment;
 use crate::node::{
     Balance, Capability, Channel, ChannelTerms, InvoiceTerms, Node, NodeInfo, Payment,
-    PaymentTarget,
+    PaymentOptions, PaymentTarget,
 };
 use crate::spec::daemon::ECLAIR_PASSWORD;
 use crate::spec::{Implementation, NodeSpec, Protocol};
@@ -166,14 +166,12 @@ impl Node for Eclair {
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
-        if terms.hold.is_some() {
-            return Err(self.lacks(Capability::HoldInvoices));
-        }
+        terms.capabilities().try_for_each(|needed| self.require(needed))?;
         let mut form = vec![
             ("description", terms.memo.clone()),
             ("expireIn", terms.invoice_expiry().to_string()),
         ];
-        form.extend(terms.sats.map(|sats| ("amountMsat", sats.saturating_mul(1000).to_string())));
+        form.extend(terms.amount_msat.map(|msat| ("amountMsat", msat.to_string())));
         let private = self.channels().await?.into_iter().filter(|it| it.is_private && it.is_active);
         let hinted: Vec<_> = private.filter_map(|channel| channel.id).collect();
         if !hinted.is_empty() {
@@ -183,14 +181,16 @@ impl Node for Eclair {
         Ok(self.call::<Invoice>(Intent::Write, "createinvoice", &form).await?.serialized)
     }
 
-    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
+    async fn pay(
+        &self,
+        target: &PaymentTarget,
+        options: &PaymentOptions,
+    ) -> Result<Payment, ToolError> {
+        options.capabilities(target).try_for_each(|needed| self.require(needed))?;
         let PaymentTarget::Invoice(invoice) = target else {
-            return Err(self.lacks(target.capability().unwrap_or(Capability::Keysend)));
+            return Err(self.lacks(Capability::Keysend));
         };
-        if !via.is_empty() {
-            return Err(self.lacks(Capability::ChooseRoute));
-        }
-        payments::pay(self, invoice).await
+        payments::pay(self, invoice, options).await
     }
 
     async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::Eclair;
 use crate::drivers::rest::Intent;
 use crate::node::{
-    CheckedInvoice, FailureKind, Hop, Payment, PaymentFailure, PaymentStatus, fee_limit_msat,
+    CheckedInvoice, FailureKind, Hop, Payment, PaymentFailure, PaymentOptions, PaymentStatus,
     repeated_payment,
 };
 
@@ -69,7 +69,11 @@ struct Step {
     next_node_id: String,
 }
 
-pub(super) async fn pay(node: &Eclair, invoice: &CheckedInvoice) -> Result<Payment, ToolError> {
+pub(super) async fn pay(
+    node: &Eclair,
+    invoice: &CheckedInvoice,
+    options: &PaymentOptions,
+) -> Result<Payment, ToolError> {
     let live = async || {
         let latest = latest(node, &invoice.payment_hash).await?;
         Ok::<_, ToolError>(latest.filter(|payment| payment.failure().is_none()))
@@ -84,7 +88,7 @@ pub(super) async fn pay(node: &Eclair, invoice: &CheckedInvoice) -> Result<Payme
     }
     let mut form = vec![
         ("invoice", invoice.text.clone()),
-        ("maxFeeFlatSat", (fee_limit_msat(invoice.amount_msat) / 1000).to_string()),
+        ("maxFeeFlatSat", (options.max_fee_msat(invoice.amount_msat) / 1000).to_string()),
         ("blocking", "true".to_owned()),
         ("timeoutSeconds", WAIT_SECONDS.to_string()),
     ];

@@ -6,37 +6,18 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use hawser_core::{ErrorCode, ToolError, environment};
-use serde::Deserialize;
+use hawser_core::{ToolError, environment};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{Lnd, NOT_FOUND};
+use super::{Lnd, invoices};
 use crate::drivers::delivery::Preimage;
-use crate::drivers::fields::{Count, hex_argument};
-use crate::drivers::rest::{Intent, daemon_code};
-use crate::node::{Hold, InvoiceState, SettledInvoice};
+use crate::drivers::fields::hex_argument;
+use crate::drivers::rest::Intent;
+use crate::node::{Hold, Invoice, InvoiceState, SettledInvoice, unknown_invoice};
 
 /// The folder, within the node's, that has a file for each preimage, named after its hash.
 const PREIMAGES: &str = "hold-preimages";
-
-#[derive(Deserialize)]
-struct Invoice {
-    /// Empty for a hold invoice until it is settled.
-    r_preimage: String,
-    state: State,
-    amt_paid_msat: Count,
-    is_amp: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum State {
-    Open,
-    Accepted,
-    Settled,
-    Canceled,
-}
 
 pub(super) struct HoldInvoice {
     pub(super) state: InvoiceState,
@@ -45,12 +26,12 @@ pub(super) struct HoldInvoice {
     kept_preimage: Option<Preimage>,
 }
 
-/// The hash of a new hold invoice. A preimage that is drawn for it is saved first.
-pub(super) fn hash_for(lnd: &Lnd, hold: &Hold) -> Result<Vec<u8>, ToolError> {
+/// The hash of a new hold invoice. A preimage that is `chosen` or drawn for it is saved first.
+pub(super) fn hash_for(lnd: &Lnd, hold: &Hold, chosen: Option<&str>) -> Result<Vec<u8>, ToolError> {
     match hold {
         Hold::ForHash(hash) => hex_argument("A payment hash", hash, 32),
-        Hold::NewPreimage => {
-            let preimage = Preimage::random()?;
+        Hold::OwnPreimage => {
+            let preimage = Preimage::chosen_or_random(chosen)?;
             save(lnd, &preimage).map(|()| preimage.hash().to_vec())
         }
     }
@@ -59,30 +40,12 @@ pub(super) fn hash_for(lnd: &Lnd, hold: &Hold) -> Result<Vec<u8>, ToolError> {
 /// The hold invoice with this hash, whoever created it.
 pub(super) async fn find(lnd: &Lnd, payment_hash: &str) -> Result<Option<HoldInvoice>, ToolError> {
     let hash = hex_argument("A payment hash", payment_hash, 32)?;
-    let invoice: Invoice = match lnd.rest.get(&format!("/v1/invoice/{}", hex::encode(&hash))).await
-    {
-        Err(unknown) if daemon_code(&unknown) == Some(NOT_FOUND) => return Ok(None),
-        found => found?,
-    };
+    let Some(record) = invoices::find(lnd, payment_hash).await? else { return Ok(None) };
     let kept_preimage = load(lnd, &hash)?;
     // Once settled, only its file tells a hold invoice from a plain one.
-    let is_hold = kept_preimage.is_some() || (invoice.r_preimage.is_empty() && !invoice.is_amp);
-    let state = match invoice.state {
-        State::Open => InvoiceState::Open,
-        State::Accepted => InvoiceState::Held,
-        State::Settled => InvoiceState::Settled,
-        State::Canceled => InvoiceState::Cancelled,
-    };
-    let arrived_msat = invoice.amt_paid_msat.0;
+    let is_hold = kept_preimage.is_some() || record.awaits_preimage();
+    let Invoice { state, received_msat: arrived_msat, .. } = record.into();
     Ok(is_hold.then_some(HoldInvoice { state, hash, arrived_msat, kept_preimage }))
-}
-
-async fn require(lnd: &Lnd, payment_hash: &str) -> Result<HoldInvoice, ToolError> {
-    find(lnd, payment_hash).await?.ok_or_else(|| {
-        let hash = payment_hash.trim().to_ascii_lowercase();
-        let message = format!("The node has no hold invoice with the payment hash {hash}.");
-        ToolError::new(ErrorCode::NotFound, message)
-    })
 }
 
 pub(super) async fn settle(
@@ -90,7 +53,8 @@ pub(super) async fn settle(
     payment_hash: &str,
     preimage: Option<&str>,
 ) -> Result<SettledInvoice, ToolError> {
-    let invoice = require(lnd, payment_hash).await?;
+    let found = find(lnd, payment_hash).await?;
+    let invoice = found.ok_or_else(|| unknown_invoice("hold invoice", payment_hash))?;
     let is_kept = invoice.kept_preimage.is_some();
     let given = preimage.map(Preimage::from_hex).transpose()?;
     let preimage = given.or(invoice.kept_preimage).ok_or_else(|| {
@@ -104,6 +68,7 @@ pub(super) async fn settle(
         InvoiceState::Open => return Err(refusal("has not been paid yet")),
         InvoiceState::Settled => return Err(refusal("is already settled")),
         InvoiceState::Cancelled => return Err(refusal("was cancelled")),
+        InvoiceState::Expired => return Err(refusal("has expired")),
     }
     if !is_kept {
         save(lnd, &preimage)?;
@@ -111,18 +76,6 @@ pub(super) async fn settle(
     let body = json!({"preimage": STANDARD.encode(&preimage.0)});
     lnd.rest.post::<IgnoredAny>(Intent::Write, "/v2/invoices/settle", &body).await?;
     Ok(SettledInvoice { amount_msat: invoice.arrived_msat, preimage: hex::encode(preimage.0) })
-}
-
-pub(super) async fn cancel(lnd: &Lnd, payment_hash: &str) -> Result<(), ToolError> {
-    let invoice = require(lnd, payment_hash).await?;
-    match invoice.state {
-        InvoiceState::Settled => Err(refusal("is already settled")),
-        InvoiceState::Cancelled => Ok(()),
-        InvoiceState::Open | InvoiceState::Held => {
-            let body = json!({"payment_hash": STANDARD.encode(invoice.hash)});
-            lnd.rest.post::<IgnoredAny>(Intent::Write, "/v2/invoices/cancel", &body).await.map(drop)
-        }
-    }
 }
 
 fn refusal(state: &str) -> ToolError {

@@ -4,6 +4,7 @@ mod assets;
 mod channels;
 mod graph;
 mod holds;
+mod invoices;
 mod limits;
 pub(super) mod payments;
 mod peers;
@@ -26,9 +27,9 @@ use super::fields::{Count, hex_argument, txid_of};
 use super::rest::{Credential, Intent, Rest, has_a_line};
 use crate::launcher::Deployment;
 use crate::node::{
-    Balance, Capability, Channel, ChannelTerms, GraphChannel, InvoiceState, InvoiceTerms, Keysend,
-    LockedCoins, Node, NodeInfo, Payment, PaymentFailure, PaymentTarget, PolicyChange, Route,
-    SettledInvoice,
+    Balance, Capability, Channel, ChannelTerms, GraphChannel, Invoice, InvoicePage, InvoiceQuery,
+    InvoiceState, InvoiceTerms, Keysend, LockedCoins, Node, NodeInfo, Payment, PaymentFailure,
+    PaymentOptions, PaymentTarget, PolicyChange, Route, SettledInvoice,
 };
 use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol};
 
@@ -85,7 +86,7 @@ struct Funding {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Invoice {
+pub(super) struct NewInvoice {
     pub(super) payment_request: String,
 }
 
@@ -120,7 +121,7 @@ impl Node for Lnd {
     }
 
     fn supports(&self, capability: Capability) -> bool {
-        !matches!(capability, Capability::Offers | Capability::Breach)
+        !matches!(capability, Capability::Offers | Capability::PaymentFaults | Capability::Breach)
     }
 
     async fn check_ready(&self) -> Result<(), ToolError> {
@@ -223,21 +224,15 @@ impl Node for Lnd {
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
-        let mut body = json!({
-            "value": terms.sats.unwrap_or(0).to_string(),
-            "memo": terms.memo,
-            "expiry": terms.invoice_expiry().to_string(),
-            // Adds hints for its private channels.
-            "private": true,
-        });
-        let path = match &terms.hold {
-            Some(hold) => {
-                body["hash"] = STANDARD.encode(holds::hash_for(self, hold)?).into();
-                "/v2/invoices/hodl"
-            }
-            None => "/v1/invoices",
-        };
-        Ok(self.rest.post::<Invoice>(Intent::Write, path, &body).await?.payment_request)
+        invoices::create(self, terms).await
+    }
+
+    async fn invoice(&self, payment_hash: &str) -> Result<Option<Invoice>, ToolError> {
+        Ok(invoices::find(self, payment_hash).await?.map(Invoice::from))
+    }
+
+    async fn invoices(&self, query: InvoiceQuery) -> Result<InvoicePage, ToolError> {
+        invoices::list(self, query).await
     }
 
     async fn hold_state(&self, payment_hash: &str) -> Result<Option<InvoiceState>, ToolError> {
@@ -253,19 +248,27 @@ impl Node for Lnd {
     }
 
     async fn cancel_invoice(&self, payment_hash: &str) -> Result<(), ToolError> {
-        holds::cancel(self, payment_hash).await
+        invoices::cancel(self, payment_hash).await
     }
 
-    async fn pay(&self, target: &PaymentTarget, via: &[String]) -> Result<Payment, ToolError> {
-        match (target, via) {
+    async fn pay(
+        &self,
+        target: &PaymentTarget,
+        options: &PaymentOptions,
+    ) -> Result<Payment, ToolError> {
+        match (target, &options.via[..]) {
             (PaymentTarget::Offer { .. }, _) => Err(self.lacks(Capability::Offers)),
-            (PaymentTarget::Invoice(invoice), []) => payments::pay_invoice(self, invoice).await,
-            (PaymentTarget::Keysend(keysend), []) => payments::keysend(self, keysend).await,
+            (PaymentTarget::Invoice(invoice), []) => {
+                payments::pay_invoice(self, invoice, options).await
+            }
+            (PaymentTarget::Keysend(keysend), []) => {
+                payments::keysend(self, keysend, options).await
+            }
             (PaymentTarget::Invoice(invoice), _) => {
-                routes::pay_via(self, &Delivery::of_invoice(invoice)?, via).await
+                routes::pay_via(self, &Delivery::of_invoice(invoice)?, options).await
             }
             (PaymentTarget::Keysend(keysend), _) => {
-                routes::pay_via(self, &Delivery::of_keysend(keysend)?, via).await
+                routes::pay_via(self, &Delivery::of_keysend(keysend)?, options).await
             }
         }
     }

@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 
 use super::reports::{self, Report};
 use super::{Lnd, key_in_base64};
-use crate::drivers::delivery::{Delivery, KEYSEND_RECORD, PayeeRecords, Preimage};
+use crate::drivers::delivery::Delivery;
 use crate::drivers::rest::{Intent, daemon_code};
-use crate::node::{CheckedInvoice, Keysend, Payment, fee_limit_msat, repeated_payment};
+use crate::node::{
+    CheckedInvoice, CustomRecords, Keysend, Payment, PaymentOptions, repeated_payment,
+};
 
 /// How long LND looks for a route. It is within the time allowed for a request, so that a payment
 /// that finds none is seen to fail.
@@ -20,42 +22,52 @@ const SEARCH_SECONDS: u32 = 30;
 const ALREADY_EXISTS: i64 = 6;
 
 /// The request to pay an invoice, which tapd takes too. Its answer is a stream of one message.
-pub(in crate::drivers) fn invoice_request(invoice: &CheckedInvoice) -> Value {
+pub(in crate::drivers) fn invoice_request(
+    invoice: &CheckedInvoice,
+    options: &PaymentOptions,
+) -> Value {
     json!({
         "payment_request": invoice.text,
         "amt_msat": (if invoice.is_open { invoice.amount_msat } else { 0 }).to_string(),
-        "fee_limit_msat": fee_limit_msat(invoice.amount_msat).to_string(),
+        "fee_limit_msat": options.max_fee_msat(invoice.amount_msat).to_string(),
+        "dest_custom_records": in_base64(&options.custom_records),
         "timeout_seconds": SEARCH_SECONDS,
         "max_parts": 16,
         "no_inflight_updates": true,
     })
 }
 
-/// The custom records of a keysend's last hop.
-pub(super) fn keysend_records(preimage: &Preimage) -> Value {
-    json!({KEYSEND_RECORD.to_string(): STANDARD.encode(&preimage.0)})
+/// Custom records as the gateway takes them.
+pub(super) fn in_base64(records: &CustomRecords) -> Value {
+    records.iter().map(|(kind, value)| (kind.to_string(), STANDARD.encode(value))).collect()
 }
 
-pub(super) async fn pay_invoice(lnd: &Lnd, invoice: &CheckedInvoice) -> Result<Payment, ToolError> {
-    let sent = send(lnd, &invoice_request(invoice)).await;
+pub(super) async fn pay_invoice(
+    lnd: &Lnd,
+    invoice: &CheckedInvoice,
+    options: &PaymentOptions,
+) -> Result<Payment, ToolError> {
+    let sent = send(lnd, &invoice_request(invoice, options)).await;
     outcome(lnd, &invoice.payment_hash, &invoice.destination, sent).await
 }
 
-pub(super) async fn keysend(lnd: &Lnd, keysend: &Keysend) -> Result<Payment, ToolError> {
+pub(super) async fn keysend(
+    lnd: &Lnd,
+    keysend: &Keysend,
+    options: &PaymentOptions,
+) -> Result<Payment, ToolError> {
     let delivery = Delivery::of_keysend(keysend)?;
-    let mut request = json!({
+    let request = json!({
         "dest": key_in_base64(&delivery.destination)?,
         "amt_msat": delivery.amount_msat.to_string(),
         "payment_hash": STANDARD.encode(delivery.payment_hash),
         "final_cltv_delta": delivery.cltv_delta,
-        "fee_limit_msat": fee_limit_msat(delivery.amount_msat).to_string(),
+        "fee_limit_msat": options.max_fee_msat(delivery.amount_msat).to_string(),
+        "dest_custom_records": in_base64(&delivery.custom_records(options)),
         "timeout_seconds": SEARCH_SECONDS,
         "max_parts": 1,
         "no_inflight_updates": true,
     });
-    if let PayeeRecords::Keysend { preimage } = &delivery.records {
-        request["dest_custom_records"] = keysend_records(preimage);
-    }
     let sent = send(lnd, &request).await;
     outcome(lnd, &delivery.hash_in_hex(), &delivery.destination, sent).await
 }

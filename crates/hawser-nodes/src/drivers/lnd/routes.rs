@@ -13,7 +13,7 @@ use crate::drivers::delivery::{Delivery, PayeeRecords};
 use crate::drivers::fields::hex_argument;
 use crate::drivers::rest::Intent;
 use crate::node::{
-    Keysend, Payment, PaymentFailure, PaymentStatus, Route, fee_limit_msat, repeated_payment,
+    Keysend, Payment, PaymentFailure, PaymentOptions, PaymentStatus, Route, repeated_payment,
 };
 use crate::{Poller, unfinished};
 
@@ -51,8 +51,11 @@ pub(super) async fn find(
 
 async fn query(lnd: &Lnd, keysend: &Keysend) -> Result<Result<Path, PaymentFailure>, ToolError> {
     let key = hex::encode(hex_argument("A public key", &keysend.destination, 33)?);
-    let fee_limit = fee_limit_msat(keysend.amount_msat());
-    let path = format!("/v1/graph/routes/{key}/{}?fee_limit.fixed_msat={fee_limit}", keysend.sats);
+    let amount_msat = keysend.amount_msat;
+    let fee_limit = PaymentOptions::default().max_fee_msat(amount_msat);
+    // The path has a place for the amount in whole satoshis, which the query's replaces.
+    let path =
+        format!("/v1/graph/routes/{key}/0?amt_msat={amount_msat}&fee_limit.fixed_msat={fee_limit}");
     match lnd.rest.get::<Found>(&path).await {
         Ok(found) => Ok(found.routes.into_iter().next().ok_or_else(PaymentFailure::no_route)),
         // Both have gRPC's code for an unknown error, so only their words tell them apart.
@@ -101,7 +104,7 @@ async fn build(
 pub(super) async fn pay_via(
     lnd: &Lnd,
     delivery: &Delivery,
-    via: &[String],
+    options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
     let hash = delivery.hash_in_hex();
     // It would take a second payment for another part of the first.
@@ -110,21 +113,23 @@ pub(super) async fn pay_via(
     {
         return Err(repeated_payment(&lnd.rest.node, &hash, earlier.preimage().is_some()));
     }
-    let mut route = match build(lnd, delivery, via).await? {
+    let mut route = match build(lnd, delivery, &options.via).await? {
         Ok(route) => route,
         Err(failure) => return Ok(delivery.payment(PaymentStatus::Failed(failure))),
     };
+    let path = Path::deserialize(&route).map_err(|it| lnd.rest.misread(Intent::Read, it))?;
+    let fees = path.into_hops().into_iter().filter_map(|hop| hop.fee_msat);
+    if let Some(failure) = options.fee_failure(fees.fold(0, u64::saturating_add)) {
+        return Ok(delivery.payment(PaymentStatus::Failed(failure)));
+    }
     let last_hop = (route.get_mut("hops").and_then(Value::as_array_mut))
         .and_then(|hops| hops.last_mut()?.as_object_mut())
         .ok_or_else(|| lnd.rest.misread(Intent::Read, "a route has no hops"))?;
-    last_hop.extend(match &delivery.records {
-        PayeeRecords::Keysend { preimage } => {
-            Some(("custom_records".to_owned(), payments::keysend_records(preimage)))
-        }
-        PayeeRecords::Invoice { metadata, .. } => {
-            metadata.as_ref().map(|bytes| ("metadata".to_owned(), STANDARD.encode(bytes).into()))
-        }
-    });
+    let records = payments::in_base64(&delivery.custom_records(options));
+    last_hop.insert("custom_records".to_owned(), records);
+    if let PayeeRecords::Invoice { metadata: Some(bytes), .. } = &delivery.records {
+        last_hop.insert("metadata".to_owned(), STANDARD.encode(bytes).into());
+    }
     let body = json!({"payment_hash": STANDARD.encode(delivery.payment_hash), "route": route});
     let lost =
         match lnd.rest.post::<IgnoredAny>(Intent::Write, "/v2/router/route/send", &body).await {

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::{ROOT, Tapd};
 use crate::drivers::Lnd;
-use crate::drivers::lnd::Invoice;
+use crate::drivers::lnd::NewInvoice;
 use crate::drivers::lnd::payments;
 use crate::drivers::lnd::reports::Report;
 use crate::drivers::rest::Intent;
-use crate::node::{CheckedInvoice, Payment};
+use crate::node::{CheckedInvoice, Payment, PaymentOptions};
 
 /// Polar's terms. The push lets the peer meet its reserve, and so send assets back.
 const FEERATE: u32 = 50;
@@ -26,7 +26,7 @@ struct Funded {
 
 #[derive(Deserialize)]
 struct Invoiced {
-    invoice_result: Invoice,
+    invoice_result: NewInvoice,
 }
 
 #[derive(Deserialize)]
@@ -81,7 +81,7 @@ impl Tapd {
         let body = json!({
             "peer_pubkey": self.bytes_in(peer)?,
             "asset_id": self.bytes_in(id)?,
-            "payment_request": payments::invoice_request(invoice),
+            "payment_request": payments::invoice_request(invoice, &PaymentOptions::default()),
         });
         let request = self.rest.request(Method::POST, &format!("{ROOT}/channels/send-payment"))?;
         let paid = self.rest.stream::<Paid>(Intent::Write, request.json(&body)).await;

@@ -1,6 +1,6 @@
 //! The model's invoices, routes and payments. Hashes and preimages are in hex.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bitcoin::hashes::{Hash, sha256};
@@ -10,8 +10,27 @@ use parking_lot::MutexGuard;
 
 use super::model::{Model, Shared};
 
+/// How long every invoice can be paid.
+pub(super) const EXPIRY_SECONDS: u64 = 3_600;
+
+/// Custom records by their types, with their values in hex.
+pub(super) type Records = BTreeMap<u64, String>;
+
+/// What an invoice asks for.
+#[derive(Default)]
+pub(super) struct Terms {
+    pub(super) amount_msat: Option<u64>,
+    pub(super) memo: String,
+    pub(super) description_hash: Option<String>,
+    pub(super) preimage: Option<String>,
+    /// With this it is held.
+    pub(super) hash: Option<String>,
+}
+
+/// An invoice, or the receipt of a keysend.
 pub(super) struct Invoice {
     pub(super) payee: usize,
+    /// Empty for a receipt.
     pub(super) text: String,
     pub(super) hash: String,
     /// `None` for a hold invoice until it is settled.
@@ -19,6 +38,10 @@ pub(super) struct Invoice {
     pub(super) amount_msat: Option<u64>,
     pub(super) arrived_msat: u64,
     pub(super) state: InvoiceState,
+    pub(super) memo: String,
+    pub(super) description_hash: Option<String>,
+    pub(super) created_at: u64,
+    pub(super) records: Records,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +102,22 @@ pub(super) struct Order {
     pub(super) route: Result<Vec<Step>, Failure>,
     /// A keysend's.
     pub(super) preimage: Option<String>,
+    pub(super) records: Records,
+}
+
+impl Order {
+    /// The same order, without a route if its own costs more than `limit_msat`.
+    pub(super) fn within_fee(mut self, limit_msat: u64) -> Self {
+        let fee = |steps: &Vec<Step>| steps.iter().map(|step| step.fee_msat).sum::<u64>();
+        if self.route.as_ref().is_ok_and(|steps| fee(steps) > limit_msat) {
+            self.route = Err(Failure::NoRoute);
+        }
+        self
+    }
+}
+
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs()
 }
 
 pub(super) fn hash_of(preimage: &str) -> String {
@@ -86,18 +125,16 @@ pub(super) fn hash_of(preimage: &str) -> String {
 }
 
 impl Model {
-    /// Adds an invoice, which is held if it is for a given `hash`.
-    pub(super) fn add_invoice(
-        &mut self,
-        payee: usize,
-        amount_msat: Option<u64>,
-        memo: &str,
-        hash: Option<String>,
-    ) -> &mut Invoice {
-        let preimage = hash.is_none().then(|| self.draw());
+    pub(super) fn add_invoice(&mut self, payee: usize, terms: Terms) -> &mut Invoice {
+        let Terms { amount_msat, memo, description_hash, preimage, hash } = terms;
+        let preimage = hash.is_none().then(|| preimage.unwrap_or_else(|| self.draw()));
         let hash = hash.or(preimage.as_deref().map(hash_of)).unwrap();
-        let builder = InvoiceBuilder::new(Currency::Regtest)
-            .description(memo.to_owned())
+        let builder = InvoiceBuilder::new(Currency::Regtest);
+        let builder = match &description_hash {
+            Some(hash) => builder.description_hash(hash.parse().unwrap()),
+            None => builder.description(memo.clone()),
+        };
+        let builder = builder
             .payment_hash(hash.parse().unwrap())
             .payment_secret(PaymentSecret([7; 32]))
             .current_timestamp()
@@ -116,6 +153,10 @@ impl Model {
             amount_msat,
             arrived_msat: 0,
             state: InvoiceState::Open,
+            memo,
+            description_hash,
+            created_at: now(),
+            records: Records::new(),
         });
         self.invoices.last_mut().unwrap()
     }
@@ -125,7 +166,14 @@ impl Model {
         let invoice = self.invoices.iter().find(|invoice| invoice.text == text).unwrap();
         let amount_msat = invoice.amount_msat.unwrap_or(given_msat);
         let route = self.find_route(payer, Some(invoice.payee), amount_msat);
-        Order { payer, hash: invoice.hash.clone(), amount_msat, route, preimage: None }
+        Order {
+            payer,
+            hash: invoice.hash.clone(),
+            amount_msat,
+            route,
+            preimage: None,
+            records: Records::new(),
+        }
     }
 
     /// The route from `payer` through `path`, or else the place of the node that lacks a channel.
@@ -193,17 +241,20 @@ impl Model {
             self.channels[step.channel].end_mut(step.from).balance_msat -= step.amount_msat;
         }
         let payee = steps.last().map(|step| step.to);
+        if let Some((payee, preimage)) = payee.zip(order.preimage) {
+            // As the daemons do, the payee of a keysend writes itself an invoice for it.
+            let terms = Terms { preimage: Some(preimage), ..Terms::default() };
+            self.add_invoice(payee, terms).text.clear();
+        }
         let invoice = self.invoices.iter_mut().find(|invoice| invoice.hash == order.hash);
-        let text = invoice.as_ref().map(|invoice| invoice.text.clone());
-        let status = match (order.route, order.preimage, invoice) {
-            (Err(failure), ..) => Status::Failed(failure),
-            (_, Some(preimage), _) if hash_of(&preimage) == order.hash => {
-                Status::Succeeded(preimage)
-            }
-            (_, _, Some(invoice))
+        let text = invoice.as_ref().map(|it| it.text.clone()).filter(|text| !text.is_empty());
+        let status = match (order.route, invoice) {
+            (Err(failure), _) => Status::Failed(failure),
+            (_, Some(invoice))
                 if invoice.state == InvoiceState::Open && Some(invoice.payee) == payee =>
             {
                 invoice.arrived_msat = order.amount_msat;
+                invoice.records = order.records;
                 invoice.state = if invoice.preimage.is_some() {
                     InvoiceState::Settled
                 } else {
@@ -219,7 +270,7 @@ impl Model {
             amount_msat: order.amount_msat,
             steps,
             status: Status::Pending,
-            sent_at: SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs(),
+            sent_at: now(),
             invoice: text,
             label: None,
         });
@@ -240,12 +291,12 @@ impl Model {
         self.payments[place].status = status;
     }
 
-    /// Settles a hold invoice with `preimage`, or without one cancels it.
+    /// Settles a hold invoice with `preimage`, or without one cancels any invoice.
     pub(super) fn release(&mut self, hash: &str, preimage: Option<String>) {
         let invoice = self.invoices.iter_mut().find(|invoice| invoice.hash == hash).unwrap();
         invoice.state =
             if preimage.is_some() { InvoiceState::Settled } else { InvoiceState::Canceled };
-        invoice.preimage.clone_from(&preimage);
+        invoice.preimage = preimage.clone().or(invoice.preimage.take());
         let held =
             self.payments.iter().position(|it| it.hash == hash && it.status == Status::Pending);
         if let Some(place) = held {

@@ -4,7 +4,7 @@ use futures_util::future::join;
 use hawser_core::ErrorCode::{InvalidState, NotFound, ValidationError};
 use hawser_nodes::node::{
     Capability, CheckedInvoice, FailureKind, Hold, InvoiceState, InvoiceTerms, Payment,
-    PaymentStatus, PaymentTarget,
+    PaymentOptions, PaymentStatus, PaymentTarget,
 };
 
 use super::payments::{assert_paid, checked, failure_of, hash_of, invoice, terms};
@@ -41,10 +41,13 @@ async fn while_held(
         if payer.supports(Capability::PaymentList) {
             assert_eq!(payer.payments().await.unwrap().last(), Some(&pending));
         }
-        assert_eq!(payer.pay(&target, &[]).await.unwrap_err().code, InvalidState);
+        assert_eq!(
+            payer.pay(&target, &PaymentOptions::default()).await.unwrap_err().code,
+            InvalidState
+        );
         release().await;
     };
-    join(payer.pay(&target, &[]), holding).await.0.unwrap();
+    join(payer.pay(&target, &PaymentOptions::default()), holding).await.0.unwrap();
     let has_ended = |payment: &Payment| payment.status != PaymentStatus::Pending;
     eventually("the payment has ended", async || {
         payer.payment(hash).await.unwrap().filter(has_ended)
@@ -58,9 +61,9 @@ pub(super) async fn settling(line: &Line<'_>) {
     let unknown = "11".repeat(32);
     let plain = invoice(subject, SATS).await.payment_hash;
     assert_eq!([state(line, &unknown).await, state(line, &plain).await], [None, None]);
-    let Some(drawn) = hold_invoice(line, Hold::NewPreimage).await else {
+    let Some(drawn) = hold_invoice(line, Hold::OwnPreimage).await else {
         subject.if_able(Capability::HoldInvoices, node.settle_invoice(&unknown, None).await);
-        subject.if_able(Capability::HoldInvoices, node.cancel_invoice(&unknown).await);
+        subject.if_able(Capability::CancelInvoices, node.cancel_invoice(&unknown).await);
         return;
     };
     for hash in [&unknown, &plain] {
@@ -99,7 +102,7 @@ pub(super) async fn settling(line: &Line<'_>) {
 
 pub(super) async fn cancelling(line: &Line<'_>) {
     let Line { subject, hub, far, .. } = line;
-    let Some(invoice) = hold_invoice(line, Hold::NewPreimage).await else { return };
+    let Some(invoice) = hold_invoice(line, Hold::OwnPreimage).await else { return };
     let hash = &invoice.payment_hash;
     let before = far.idle_channel_to(hub).await.local;
     let payment =

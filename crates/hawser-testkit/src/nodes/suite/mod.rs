@@ -6,6 +6,8 @@
 mod chain;
 mod channels;
 mod holds;
+mod invoices;
+mod payment_options;
 mod payments;
 mod routing;
 
@@ -64,6 +66,11 @@ pub async fn check_node(chain: &dyn Chain, [subject, hub, far]: [Member; 3]) {
     payments::keysend(&line).await;
     payments::offers(&line).await;
     payments::at_once(&line).await;
+    invoices::records(&line).await;
+    invoices::chosen_terms(&line).await;
+    invoices::cancelling(&line).await;
+    payment_options::fee_limits(&line).await;
+    payment_options::records_and_preimages(&line).await;
     holds::settling(&line).await;
     holds::cancelling(&line).await;
     routing::queries(&line).await;

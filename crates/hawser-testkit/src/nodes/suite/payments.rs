@@ -7,14 +7,18 @@ use futures_util::future::join_all;
 use hawser_core::{ErrorCode, ToolError};
 use hawser_nodes::node::{
     Capability, CheckedInvoice, FailureKind, InvoiceTerms, Keysend, Payment, PaymentFailure,
-    PaymentTarget,
+    PaymentOptions, PaymentTarget,
 };
 use lightning_invoice::Bolt11Invoice;
 
 use super::{CAPACITY, Line, Peer, STRANGER, assert_refused, until};
 
 pub(super) fn terms(sats: u64) -> InvoiceTerms {
-    InvoiceTerms { sats: Some(sats), memo: "tea & \"cake\" é".into(), ..InvoiceTerms::default() }
+    InvoiceTerms {
+        amount_msat: Some(sats * 1000),
+        memo: "tea & \"cake\" é".into(),
+        ..InvoiceTerms::default()
+    }
 }
 
 /// Decodes an invoice that `payee` made on `terms`. `sats` is the payer's amount for one without.
@@ -26,13 +30,13 @@ pub(super) fn checked(
 ) -> CheckedInvoice {
     let decoded: Bolt11Invoice = text.parse().unwrap();
     assert_eq!(decoded.get_payee_pub_key().to_string(), payee.key);
-    assert_eq!(decoded.amount_milli_satoshis(), terms.sats.map(|sats| sats * 1000));
+    assert_eq!(decoded.amount_milli_satoshis(), terms.amount_msat);
     assert_eq!(decoded.description().to_string(), terms.memo);
     CheckedInvoice {
         payment_hash: decoded.payment_hash().to_string(),
         destination: payee.key.clone(),
         amount_msat: sats * 1000,
-        is_open: terms.sats.is_none(),
+        is_open: terms.amount_msat.is_none(),
         text,
     }
 }
@@ -42,7 +46,7 @@ pub(super) async fn invoice(payee: &Peer, sats: u64) -> CheckedInvoice {
 }
 
 pub(super) fn keysend_to(key: &str, sats: u64) -> Keysend {
-    Keysend { destination: key.to_owned(), sats }
+    Keysend::new(key, sats * 1000)
 }
 
 pub(super) fn hash_of(preimage: &str) -> String {
@@ -76,12 +80,18 @@ pub(super) fn kind_of(outcome: Result<Option<PaymentFailure>, ToolError>) -> Fai
 }
 
 pub(super) async fn failure_of(payer: &Peer, target: PaymentTarget, via: &[String]) -> FailureKind {
-    kind_of(payer.node.pay(&target, via).await.map(|payment| payment.failure().cloned()))
+    kind_of(
+        payer
+            .node
+            .pay(&target, &PaymentOptions::via(via))
+            .await
+            .map(|payment| payment.failure().cloned()),
+    )
 }
 
 pub(super) async fn pay(payer: &Peer, payee: &Peer, sats: u64) -> Payment {
     let target = PaymentTarget::Invoice(invoice(payee, sats).await);
-    let payment = payer.node.pay(&target, &[]).await.unwrap();
+    let payment = payer.node.pay(&target, &PaymentOptions::default()).await.unwrap();
     assert_paid(&payment, payee, sats);
     payment
 }
@@ -97,18 +107,22 @@ pub(super) async fn invoices(line: &Line<'_>) {
     .await;
     pay(far, subject, 1_000).await;
 
-    let open = InvoiceTerms { sats: None, ..terms(0) };
+    let open = InvoiceTerms { amount_msat: None, ..terms(0) };
     let text = far.node.create_invoice(&open).await.unwrap();
     let invoice = checked(far, text, &open, 2_000);
     assert_eq!(subject.node.payment(&invoice.payment_hash).await.unwrap(), None);
     let target = PaymentTarget::Invoice(invoice.clone());
-    let paid = subject.node.pay(&target, &[]).await.unwrap();
+    let paid = subject.node.pay(&target, &PaymentOptions::default()).await.unwrap();
     assert_paid(&paid, far, 2_000);
     assert!(paid.fee_msat > 0, "the hub forwards for a fee: {paid:?}");
     let recorded = subject.node.payment(&invoice.payment_hash).await.unwrap().unwrap();
     assert_paid(&recorded, far, 2_000);
     assert_eq!(recorded.fee_msat, paid.fee_msat);
-    assert_refused(subject.node.pay(&target, &[]).await, ErrorCode::InvalidState, "already paid");
+    assert_refused(
+        subject.node.pay(&target, &PaymentOptions::default()).await,
+        ErrorCode::InvalidState,
+        "already paid",
+    );
 }
 
 pub(super) async fn failures(line: &Line<'_>) {
@@ -124,8 +138,10 @@ pub(super) async fn failures(line: &Line<'_>) {
 pub(super) async fn keysend(line: &Line<'_>) {
     let Line { subject, far, .. } = line;
     for (payer, payee) in [(subject, far), (far, subject)] {
-        let outcome =
-            payer.node.pay(&PaymentTarget::Keysend(keysend_to(&payee.key, 700)), &[]).await;
+        let outcome = payer
+            .node
+            .pay(&PaymentTarget::Keysend(keysend_to(&payee.key, 700)), &PaymentOptions::default())
+            .await;
         let Some(payment) = payer.if_able(Capability::Keysend, outcome) else { continue };
         assert_paid(&payment, payee, 700);
         let astray = PaymentTarget::Keysend(keysend_to(STRANGER, 700));
@@ -135,16 +151,17 @@ pub(super) async fn keysend(line: &Line<'_>) {
 
 pub(super) async fn offers(line: &Line<'_>) {
     let Line { subject, hub, .. } = line;
-    for (payer, payee, asked) in [(subject, hub, Some(900)), (hub, subject, None)] {
-        let made = payee.node.create_offer(&InvoiceTerms { sats: asked, ..terms(0) }).await;
+    for (payer, payee, asked) in [(subject, hub, Some(900_000)), (hub, subject, None)] {
+        let made = payee.node.create_offer(&InvoiceTerms { amount_msat: asked, ..terms(0) }).await;
         let text = match payee.if_able(Capability::Offers, made) {
             Some(text) => text,
             None if payer.node.supports(Capability::Offers) => continue,
             // A payer that lacks offers refuses before it reads one.
             None => "lno1".to_owned(),
         };
-        let target = PaymentTarget::Offer { text, sats: asked.is_none().then_some(900) };
-        let Some(payment) = payer.if_able(Capability::Offers, payer.node.pay(&target, &[]).await)
+        let target = PaymentTarget::Offer { text, amount_msat: asked.is_none().then_some(900_000) };
+        let Some(payment) = payer
+            .if_able(Capability::Offers, payer.node.pay(&target, &PaymentOptions::default()).await)
         else {
             continue;
         };

@@ -1,7 +1,9 @@
 //! Route queries, chosen routes, fee policies and the graph.
 
 use hawser_core::ErrorCode;
-use hawser_nodes::node::{Capability, FailureKind, PaymentTarget, Policy, PolicyChange, Route};
+use hawser_nodes::node::{
+    Capability, FailureKind, PaymentOptions, PaymentTarget, Policy, PolicyChange, Route,
+};
 use hawser_nodes::spec::Implementation;
 
 use super::payments::{assert_paid, failure_of, invoice, keysend_to, kind_of};
@@ -59,14 +61,14 @@ pub(super) async fn chosen_routes(line: &Line<'_>) {
     for target in
         [PaymentTarget::Invoice(invoice(far, SATS).await), PaymentTarget::Keysend(keysend.clone())]
     {
-        let outcome = subject.node.pay(&target, &via).await;
+        let outcome = subject.node.pay(&target, &PaymentOptions::via(&via)).await;
         let Some(payment) = subject.if_able(Capability::ChooseRoute, outcome) else { return };
         assert_paid(&payment, far, SATS);
         assert_through_hub(line, &payment.route).await;
         assert_eq!(Some(payment.fee_msat), payment.route[0][0].fee_msat);
         if let PaymentTarget::Invoice(_) = target {
             assert_refused(
-                subject.node.pay(&target, &via).await,
+                subject.node.pay(&target, &PaymentOptions::via(&via)).await,
                 ErrorCode::InvalidState,
                 "already paid",
             );

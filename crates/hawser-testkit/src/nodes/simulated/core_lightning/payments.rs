@@ -7,37 +7,51 @@ use serde_json::{Value, json};
 use super::Call;
 use crate::nodes::server::Answer;
 use crate::nodes::simulated::model::Model;
-use crate::nodes::simulated::payments::{Failure, Offer, Order, Payment, Status, Step, hash_of};
+use crate::nodes::simulated::payments::{
+    EXPIRY_SECONDS, Failure, Invoice, InvoiceState, Offer, Order, Payment, Records, Status, Step,
+    Terms, hash_of,
+};
 
 const OFFER_PREFIX: &str = "lno1fake";
-/// The type and the length of a keysend's record in an onion, in hex.
-const KEYSEND_RECORD: &str = "ff0000000146c6616c20";
+const KEYSEND_RECORD: u64 = 5_482_373_484;
+const FIRST_CUSTOM_RECORD: u64 = 65_536;
 
 pub(super) fn answer(call: &mut Call<'_>, method: &str) -> Answer {
     let node = call.node;
     let amount_msat = call.number("amount_msat");
     match method {
         "invoice" => {
-            let memo = call.text("description").to_owned();
-            json!({"bolt11": call.model.add_invoice(node, amount_msat, &memo, None).text}).into()
+            let terms = Terms {
+                amount_msat,
+                memo: call.text("description").to_owned(),
+                preimage: call.params["preimage"].as_str().map(str::to_owned),
+                ..Terms::default()
+            };
+            let hash = terms.preimage.as_deref().map(hash_of);
+            if call.model.invoices.iter().any(|invoice| Some(&invoice.hash) == hash.as_ref()) {
+                return Answer::Refusal(901, "preimage already used");
+            }
+            json!({"bolt11": call.model.add_invoice(node, terms).text}).into()
         }
+        "listinvoices" => list_invoices(call),
         "offer" => {
-            let sats = call.text("amount").strip_suffix("sat").map(|it| it.parse::<u64>().unwrap());
-            call.model
-                .offers
-                .push(Offer { payee: node, amount_msat: sats.map(|sats| sats * 1000) });
+            let amount_msat =
+                call.text("amount").strip_suffix("msat").map(|it| it.parse().unwrap());
+            call.model.offers.push(Offer { payee: node, amount_msat });
             json!({"bolt12": format!("{OFFER_PREFIX}{}", call.model.offers.len() - 1)}).into()
         }
         "fetchinvoice" => {
             let Offer { payee, amount_msat: asked } =
                 *offer(&call.model, call.text("offer")).unwrap();
-            let invoice = call.model.add_invoice(payee, asked.or(amount_msat), "", None);
+            let terms = Terms { amount_msat: asked.or(amount_msat), ..Terms::default() };
+            let invoice = call.model.add_invoice(payee, terms);
             invoice.text = format!("lni1fake{}", invoice.hash);
             json!({"invoice": invoice.text}).into()
         }
         "decode" => decode(&call.model, call.text("string")).into(),
         "pay" => {
             let order = call.model.order_for(node, call.text("bolt11"), amount_msat.unwrap_or(0));
+            let order = order.within_fee(call.number("maxfee").unwrap());
             pay(call, order)
         }
         "keysend" => {
@@ -52,6 +66,7 @@ pub(super) fn answer(call: &mut Call<'_>, method: &str) -> Answer {
                     amount_msat,
                     route,
                     preimage: Some(preimage),
+                    records: Records::new(),
                 },
             )
         }
@@ -147,6 +162,52 @@ fn list(call: &Call<'_>) -> Answer {
     json!({"payments": Value::from_iter(records)}).into()
 }
 
+fn list_invoices(call: &Call<'_>) -> Answer {
+    let hash = call.params["payment_hash"].as_str();
+    let start = call.number("start").unwrap_or(0).saturating_sub(1) as usize;
+    let limit = call.number("limit").map_or(usize::MAX, |limit| limit as usize);
+    let record = |(index, invoice): (usize, &Invoice)| {
+        let is_paid = invoice.state == InvoiceState::Settled;
+        let origin = if invoice.text.is_empty() { "keysend" } else { "hawser" };
+        json!({
+            "created_index": index,
+            "label": format!("{origin}-{index}"),
+            "payment_hash": invoice.hash,
+            "status": if is_paid { "paid" } else { "unpaid" },
+            "expires_at": invoice.created_at + EXPIRY_SECONDS,
+            "bolt11": invoice.text.starts_with("lnbcrt").then_some(&invoice.text),
+            "description": invoice.memo,
+            "amount_msat": invoice.amount_msat,
+            "amount_received_msat": is_paid.then_some(invoice.arrived_msat),
+            "paid_at": is_paid.then_some(invoice.created_at),
+            "payment_preimage": invoice.preimage.as_ref().filter(|_| is_paid),
+        })
+    };
+    let later = (1..).zip(&call.model.invoices).skip(start);
+    let wanted =
+        later.filter(|(_, it)| it.payee == call.node && hash.is_none_or(|hash| it.hash == hash));
+    json!({"invoices": Value::from_iter(wanted.take(limit).map(record))}).into()
+}
+
+/// The custom records in the payload of an onion's hop.
+fn custom_records(payload: &str) -> Records {
+    fn big_size(bytes: &mut &[u8]) -> u64 {
+        let first = *bytes.split_off_first().unwrap();
+        let Some(power) = first.checked_sub(0xfd) else { return first.into() };
+        let digits = bytes.split_off(..2_usize << power).unwrap();
+        digits.iter().fold(0, |number, digit| number << 8 | u64::from(*digit))
+    }
+    let payload = hex::decode(payload).unwrap();
+    let mut rest = &payload[..];
+    assert_eq!(big_size(&mut rest), rest.len() as u64);
+    let mut records = Records::new();
+    while !rest.is_empty() {
+        let (kind, length) = (big_size(&mut rest), big_size(&mut rest));
+        records.insert(kind, hex::encode(rest.split_off(..length as usize).unwrap()));
+    }
+    records.split_off(&FIRST_CUSTOM_RECORD)
+}
+
 fn find_route(call: &Call<'_>) -> Answer {
     let Some(payee) = call.node_in("id") else {
         return Answer::Refusal(-32602, "unknown destination node_id (no public channels?)");
@@ -170,7 +231,7 @@ fn send_onion(call: &mut Call<'_>) -> Answer {
         serde_json::from_slice(&hex::decode(call.text("onion")).unwrap()).unwrap();
     let path: Vec<_> =
         hops.iter().filter_map(|hop| call.model.with_key(hop["pubkey"].as_str()?)).collect();
-    let last_payload = hops.last().unwrap()["payload"].as_str().unwrap();
+    let records = custom_records(hops.last().unwrap()["payload"].as_str().unwrap());
     let amount_msat = call.number("amount_msat").unwrap();
     let route = call.model.route_along(call.node, &path, amount_msat).ok();
     // The model prices the route itself, so the driver's fees must come to the same.
@@ -181,7 +242,8 @@ fn send_onion(call: &mut Call<'_>) -> Answer {
         hash: call.text("payment_hash").to_owned(),
         amount_msat,
         route: route.ok_or(Failure::NoRoute),
-        preimage: last_payload.split_once(KEYSEND_RECORD).map(|(_, preimage)| preimage.to_owned()),
+        preimage: records.get(&KEYSEND_RECORD).cloned(),
+        records,
     };
     call.model.send(order);
     json!({"status": "pending"}).into()

@@ -1,6 +1,7 @@
 //! LND's REST gateway over the model.
 
 mod channels;
+mod invoices;
 mod payments;
 
 use base64::Engine;
@@ -27,6 +28,18 @@ struct Call<'a> {
     body: Value,
 }
 
+impl Call<'_> {
+    /// A parameter of the query.
+    fn parameter(&self, name: &str) -> Option<&str> {
+        self.query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// A number that the query must have.
+    fn count(&self, name: &str) -> usize {
+        self.parameter(name).unwrap().parse().unwrap()
+    }
+}
+
 type Handler = fn(&mut Call<'_>) -> Answer;
 
 /// Each route's method and path, its gRPC method, and its handler. A path that ends in a slash is
@@ -47,11 +60,12 @@ const ROUTES: &[(&str, &str, Handler)] = &[
     ("GET /v1/graph", "lnrpc.Lightning.DescribeGraph", channels::graph),
     ("GET /v1/graph/edge/", "lnrpc.Lightning.GetChanInfo", channels::edge),
     ("POST /v1/chanpolicy", "lnrpc.Lightning.UpdateChannelPolicy", channels::set_policy),
-    ("POST /v1/invoices", "lnrpc.Lightning.AddInvoice", payments::add_invoice),
-    ("POST /v2/invoices/hodl", "invoicesrpc.Invoices.AddHoldInvoice", payments::add_invoice),
-    ("GET /v1/invoice/", "lnrpc.Lightning.LookupInvoice", payments::invoice),
-    ("POST /v2/invoices/settle", "invoicesrpc.Invoices.SettleInvoice", payments::settle),
-    ("POST /v2/invoices/cancel", "invoicesrpc.Invoices.CancelInvoice", payments::cancel),
+    ("POST /v1/invoices", "lnrpc.Lightning.AddInvoice", invoices::add),
+    ("POST /v2/invoices/hodl", "invoicesrpc.Invoices.AddHoldInvoice", invoices::add),
+    ("GET /v1/invoice/", "lnrpc.Lightning.LookupInvoice", invoices::look_up),
+    ("GET /v1/invoices", "lnrpc.Lightning.ListInvoices", invoices::list),
+    ("POST /v2/invoices/settle", "invoicesrpc.Invoices.SettleInvoice", invoices::settle),
+    ("POST /v2/invoices/cancel", "invoicesrpc.Invoices.CancelInvoice", invoices::cancel),
     ("POST /v2/router/send", "routerrpc.Router.SendPaymentV2", payments::send),
     ("GET /v2/router/track/", "routerrpc.Router.TrackPaymentV2", payments::track),
     ("GET /v1/payments", "lnrpc.Lightning.ListPayments", payments::list),

@@ -1,53 +1,19 @@
-//! The fake LND's invoices, routes and payments.
+//! The fake LND's routes and payments.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use serde_json::{Value, json};
 
-use super::{ALREADY_EXISTS, Call, NOT_FOUND, UNKNOWN, base64, bytes, number};
+use super::{ALREADY_EXISTS, Call, NOT_FOUND, UNKNOWN, bytes, number};
 use crate::nodes::server::Answer;
 use crate::nodes::simulated::model::Model;
-use crate::nodes::simulated::payments::{
-    Failure, InvoiceState, Order, Payment, Status, Step, hash_of,
-};
+use crate::nodes::simulated::payments::{Failure, Order, Payment, Records, Status, Step};
 
 const KEYSEND_RECORD: &str = "5482373484";
 
-pub(super) fn add_invoice(call: &mut Call<'_>) -> Answer {
-    let body = &call.body;
-    let amount_msat = Some(number(&body["value"]) * 1000).filter(|msat| *msat > 0);
-    let memo = body["memo"].as_str().unwrap_or_default();
-    json!({"payment_request": call.model.add_invoice(call.node, amount_msat, memo, bytes(&body["hash"])).text}).into()
-}
-
-pub(super) fn invoice(call: &mut Call<'_>) -> Answer {
-    let found = call.model.invoices.iter().find(|it| it.payee == call.node && it.hash == call.tail);
-    let Some(invoice) = found else {
-        return Answer::Refusal(NOT_FOUND, "unable to locate invoice");
-    };
-    let state = match invoice.state {
-        InvoiceState::Open => "OPEN",
-        InvoiceState::Accepted => "ACCEPTED",
-        InvoiceState::Settled => "SETTLED",
-        InvoiceState::Canceled => "CANCELED",
-    };
-    Answer::Json(json!({
-        "r_preimage": base64(invoice.preimage.as_deref().unwrap_or_default()),
-        "state": state,
-        "amt_paid_msat": invoice.arrived_msat.to_string(),
-        "is_amp": false,
-    }))
-}
-
-pub(super) fn settle(call: &mut Call<'_>) -> Answer {
-    let preimage = bytes(&call.body["preimage"]).unwrap();
-    call.model.release(&hash_of(&preimage), Some(preimage));
-    json!({}).into()
-}
-
-pub(super) fn cancel(call: &mut Call<'_>) -> Answer {
-    call.model.release(&bytes(&call.body["payment_hash"]).unwrap(), None);
-    json!({}).into()
+fn records(field: &Value) -> Records {
+    let all = field.as_object().into_iter().flatten();
+    all.map(|(kind, value)| (kind.parse().unwrap(), bytes(value).unwrap())).collect()
 }
 
 fn route_of(model: &Model, steps: &[Step]) -> Value {
@@ -131,8 +97,11 @@ pub(super) fn send(call: &mut Call<'_>) -> Answer {
                 amount_msat,
             ),
             preimage: bytes(&body["dest_custom_records"][KEYSEND_RECORD]),
+            records: Records::new(),
         },
     };
+    let order = Order { records: records(&body["dest_custom_records"]), ..order };
+    let order = order.within_fee(number(&body["fee_limit_msat"]));
     match pay(call, order) {
         Ok(place) => Answer::Stream(vec![report_of(&call.model, &call.model.payments[place])]),
         Err(refusal) => refusal,
@@ -147,15 +116,13 @@ pub(super) fn track(call: &mut Call<'_>) -> Answer {
 }
 
 pub(super) fn list(call: &mut Call<'_>) -> Answer {
-    let parameter =
-        |name: &str| call.query.split('&').find_map(|it| it.strip_prefix(name)?.strip_prefix('='));
-    let count = |name| parameter(name).unwrap().parse::<usize>().unwrap();
-    let wants_all = parameter("include_incomplete") == Some("true");
+    let wants_all = call.parameter("include_incomplete") == Some("true");
     let is_wanted = |it: &Payment| {
         it.payer == call.node && (wants_all || matches!(it.status, Status::Succeeded(_)))
     };
-    let later = (1_usize..).zip(&call.model.payments).skip(count("index_offset"));
-    let page: Vec<_> = later.filter(|(_, it)| is_wanted(it)).take(count("max_payments")).collect();
+    let later = (1_usize..).zip(&call.model.payments).skip(call.count("index_offset"));
+    let page: Vec<_> =
+        later.filter(|(_, it)| is_wanted(it)).take(call.count("max_payments")).collect();
     Answer::Json(json!({
         "payments": Value::from_iter(page.iter().map(|(_, it)| report_of(&call.model, it))),
         "last_index_offset": page.last().map_or(0, |(index, _)| *index).to_string(),
@@ -163,12 +130,9 @@ pub(super) fn list(call: &mut Call<'_>) -> Answer {
 }
 
 pub(super) fn query_routes(call: &mut Call<'_>) -> Answer {
-    let (key, sats) = call.tail.split_once('/').unwrap();
-    match call.model.find_route(
-        call.node,
-        call.model.with_key(key),
-        sats.parse::<u64>().unwrap() * 1000,
-    ) {
+    let (key, _) = call.tail.split_once('/').unwrap();
+    match call.model.find_route(call.node, call.model.with_key(key), call.count("amt_msat") as u64)
+    {
         Ok(steps) => json!({"routes": [route_of(&call.model, &steps)]}).into(),
         Err(Failure::NotEnoughOutbound) => Answer::Refusal(UNKNOWN, "insufficient local balance"),
         Err(_) => Answer::Refusal(UNKNOWN, "unable to find a path to destination"),
@@ -199,6 +163,7 @@ pub(super) fn send_to_route(call: &mut Call<'_>) -> Answer {
         amount_msat,
         route: call.model.route_along(call.node, &path, amount_msat).map_err(|_| Failure::NoRoute),
         preimage: bytes(&last["custom_records"][KEYSEND_RECORD]),
+        records: records(&last["custom_records"]),
     };
     match pay(call, order) {
         Ok(place) => attempt_of(&call.model, &call.model.payments[place]).into(),
