@@ -74,9 +74,12 @@ function checkMessage(fields, type, isResponse) {
     compare(field.name, theirs?.name, `field ${field.tag} of ${type.fullName}`);
     if (theirs) checkField(field, theirs, isResponse);
   }
-  // REST emits every field of a response, except the members of a oneof that are not set.
-  const emitted = isResponse ? type.fieldsArray.filter((field) => !field.partOf) : [];
-  for (const { id, fullName } of emitted) {
+  // REST emits every field of a response, except the members of a oneof that are not set. A request
+  // needs its enums, since a client may send a default by its name, which does not look unset.
+  const needed = type.fieldsArray.filter((field) =>
+    isResponse ? !field.partOf : field.resolvedType instanceof protobuf.Enum && !field.repeated,
+  );
+  for (const { id, fullName } of needed) {
     if (!fields.some((field) => field.tag === id)) faults.add(`${fullName} is not declared`);
   }
 }
@@ -94,7 +97,8 @@ function checkField(field, theirs, isResponse) {
   compare(field.keyType, keyType, `the key of ${fullName}`);
   compare(field.oneof, theirs.partOf?.name ?? null, `the oneof of ${fullName}`);
   if (field.fields && resolvedType instanceof protobuf.Type) {
-    checkMessage(field.fields, resolvedType, isResponse);
+    // A nested message without fields is one that is never filled in.
+    if (field.fields.length > 0) checkMessage(field.fields, resolvedType, isResponse);
   } else if (field.values && resolvedType instanceof protobuf.Enum) {
     for (const [name, number] of Object.entries(field.values)) {
       compare(number, resolvedType.values[name], `${resolvedType.fullName}.${name}`);

@@ -37,7 +37,7 @@ pub(super) fn generate() -> Result<Identity, rcgen::Error> {
     parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyCertSign];
     parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-    let key = KeyPair::generate()?;
+    let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     Ok(Identity { certificate: parameters.self_signed(&key)?.pem(), key: key.serialize_pem() })
 }
 

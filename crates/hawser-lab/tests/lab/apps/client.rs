@@ -20,6 +20,9 @@ use tokio_rustls::client::TlsStream;
 
 use super::*;
 
+/// How much a server may send on a gRPC stream that is not being read.
+pub(super) const WINDOW_BYTES: u32 = 4_096;
+
 static METHODS: LazyLock<Vec<LndMethod>> = LazyLock::new(|| hawser_ports::lnd_methods().unwrap());
 
 /// A call's error: its gRPC code and its message.
@@ -185,8 +188,11 @@ impl App {
 
     pub(crate) async fn send_http2(&self, request: Request<Body>) -> Response<Incoming> {
         let stream = TokioIo::new(self.connect("grpc").await);
-        let (mut sender, connection) =
-            http2::handshake(TokioExecutor::new(), stream).await.unwrap();
+        let (mut sender, connection) = http2::Builder::new(TokioExecutor::new())
+            .initial_stream_window_size(WINDOW_BYTES)
+            .handshake(stream)
+            .await
+            .unwrap();
         tokio::spawn(connection);
         sender.send_request(request).await.unwrap()
     }

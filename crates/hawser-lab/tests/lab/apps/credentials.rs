@@ -20,7 +20,8 @@ fn with_caveat(macaroon: &str, condition: &str) -> String {
 /// Tries good and bad macaroons on `app`, whose peer `other` has its own. A real LND passes too.
 pub(super) async fn check_macaroons(app: &App, other: &App) {
     const MISMATCH: &str = "verification failed: signature mismatch after caveat verification";
-    const DENIED: &str = "permission denied";
+    const EXPIRED: &str =
+        "caveat \"time-before 2020-01-01T00:00:00Z\" not satisfied: macaroon has expired";
     let admin = app.macaroon.clone().unwrap();
     let limited = |condition| Some(with_caveat(&admin, condition));
     let expired = with_caveat(&admin, "time-before 2020-01-01T00:00:00Z");
@@ -31,13 +32,19 @@ pub(super) async fn check_macaroons(app: &App, other: &App) {
         (limited("time-before 2999-01-01T00:00:00.123456789Z"), None),
         (limited("ipaddr 127.0.0.1"), None),
         (limited("iprange 127.0.0.0/8"), None),
-        (app.with_macaroon("invoiceMacaroon").macaroon, Some(DENIED)),
-        (Some(expired.clone()), Some(DENIED)),
-        (Some(with_caveat(&expired, "time-before 2999-01-01T00:00:00Z")), Some(DENIED)),
-        (limited("time-before soon"), Some(DENIED)),
-        (limited("ipaddr 192.0.2.1"), Some(DENIED)),
-        (limited("iprange 192.0.2.0/24"), Some(DENIED)),
-        (limited("weekday monday"), Some(DENIED)),
+        (app.with_macaroon("invoiceMacaroon").macaroon, Some("permission denied")),
+        (Some(expired.clone()), Some(EXPIRED)),
+        (Some(with_caveat(&expired, "time-before 2999-01-01T00:00:00Z")), Some(EXPIRED)),
+        (limited("time-before soon"), Some("not satisfied: parsing time")),
+        (
+            limited("ipaddr 192.0.2.1"),
+            Some("not satisfied: macaroon locked to different IP address"),
+        ),
+        (
+            limited("iprange 192.0.2.0/24"),
+            Some("not satisfied: macaroon locked to different IP range"),
+        ),
+        (limited("weekday monday"), Some("not satisfied: caveat not recognized")),
         (Some(expired.replace(&hex::encode("2020"), &hex::encode("2999"))), Some(MISMATCH)),
         (other.macaroon.clone(), Some(MISMATCH)),
         (None, Some("expected 1 macaroon, got 0")),
@@ -49,13 +56,16 @@ pub(super) async fn check_macaroons(app: &App, other: &App) {
         (Some("02".into()), Some("unmarshal v2: section extends past end of buffer")),
     ];
     let mut wrong = Vec::new();
-    for (index, (macaroon, message)) in cases.into_iter().enumerate() {
+    for (index, (macaroon, expected)) in cases.into_iter().enumerate() {
         let mut app = app.clone();
         app.macaroon = macaroon;
-        let expected = message.map(|message| Failure { code: 2, message: message.to_owned() });
         let over_grpc = app.grpc("lnrpc.Lightning/GetInfo", json!({})).await.err();
         let over_rest = app.rest("GET", "/v1/getinfo", Value::Null).await.err();
-        if over_grpc != expected || over_rest != expected {
+        let is_expected = match (&over_grpc, expected) {
+            (Some(Failure { code: 2, message }), Some(words)) => message.contains(words),
+            (failure, words) => failure.is_none() && words.is_none(),
+        };
+        if !is_expected || over_rest != over_grpc {
             wrong.push(format!("case {index}: {over_grpc:?} and {over_rest:?}, not {expected:?}"));
         }
     }

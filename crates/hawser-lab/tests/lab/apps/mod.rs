@@ -6,6 +6,9 @@ mod declarations;
 mod invoices;
 mod lifecycle;
 mod payments;
+#[cfg(unix)]
+mod real_lnd;
+mod rest_forms;
 mod transport;
 
 pub(crate) use self::client::App;

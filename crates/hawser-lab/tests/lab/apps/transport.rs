@@ -149,3 +149,37 @@ async fn a_websocket_carries_a_call_and_closes_with_its_port() {
     bench.on_node("close_ports", "alice").await;
     assert!(states.next().await.is_none_or(|message| message.is_err()));
 }
+
+#[tokio::test]
+async fn a_subscriber_that_stops_reading_holds_up_nobody_and_misses_nothing() {
+    let bench = Bench::line().await;
+    let bob = App::open(&bench, "bob").await;
+    let mut unread = bob.grpc_stream("lnrpc.Lightning/SubscribeInvoices", json!({})).await;
+    // Many times what the client's window lets the server send.
+    let count = 4 * client::WINDOW_BYTES / 600;
+    for _ in 0..count {
+        bob.post("/v1/invoices", json!({"value": 1, "memo": "m".repeat(600)})).await;
+    }
+    assert_eq!(bench.pay("alice", "carol", 1_000).await["status"], "succeeded");
+    for index in 1..=count {
+        assert_eq!(unread.ok().await["add_index"], index.to_string());
+    }
+}
+
+#[tokio::test]
+async fn a_body_that_never_comes_is_timed_out() {
+    let (_bench, alice) = alice().await;
+    let mut stream = alice.connect("rest").await;
+    let head = format!(
+        "POST /v1/invoices HTTP/1.1\r\nHost: localhost\r\nGrpc-Metadata-Macaroon: {}\r\n\
+         Expect: 100-continue\r\nContent-Length: 9\r\nConnection: close\r\n\r\n",
+        alice.macaroon.as_ref().unwrap()
+    );
+    stream.write_all(head.as_bytes()).await.unwrap();
+    let mut go_on = [0; "HTTP/1.1 100 Continue\r\n\r\n".len()];
+    stream.read_exact(&mut go_on).await.unwrap();
+    tokio::time::pause();
+    let mut status_line = [0; "HTTP/1.1 504".len()];
+    stream.read_exact(&mut status_line).await.unwrap();
+    assert_eq!(&status_line, b"HTTP/1.1 504");
+}

@@ -78,11 +78,8 @@ pub(super) fn check(
         let on_entity = ops.iter().filter(|op| op.entity == wanted.entity);
         on_entity.flat_map(|op| &op.actions).any(|action| action == wanted.action)
     };
-    if needed.iter().all(is_allowed) && caveats.iter().all(|it| caveats::holds(it, peer)) {
-        Ok(())
-    } else {
-        Err(Status::unknown("permission denied"))
-    }
+    caveats.iter().try_for_each(|caveat| caveats::check(caveat, peer))?;
+    if needed.iter().all(is_allowed) { Ok(()) } else { Err(Status::unknown("permission denied")) }
 }
 
 /// Go's words for text that is not hex.

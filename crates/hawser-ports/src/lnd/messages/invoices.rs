@@ -18,6 +18,8 @@ messages! {
         11 expiry: i64,
         13 cltv_expiry: u64,
         15 private: bool,
+        /// The request is an invoice in LND, which does not read its state either.
+        21 state: InvoiceState,
     }
 
     struct AddInvoiceResponse {
@@ -57,7 +59,12 @@ messages! {
         2 r_hash: Vec<u8>,
     }
 
+    enum LookupModifier {
+        Default = 0,
+    }
+
     struct LookupInvoiceV2Request {
+        4 lookup_modifier: LookupModifier,
         oneof invoice_ref: InvoiceRef {
             1 payment_hash: Hash(Vec<u8>),
             2 payment_addr: Secret(Vec<u8>),

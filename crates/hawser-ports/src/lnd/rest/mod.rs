@@ -5,23 +5,20 @@ mod responses;
 mod routes;
 mod websocket;
 
-use std::convert::Infallible;
-
-use axum::body::Body;
+use axum::body::Bytes;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{Query, Request, State, WebSocketUpgrade};
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
+use axum::http::{HeaderMap, HeaderValue, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
-use futures_util::StreamExt;
 use hawser_http::Connection;
 use prost_reflect::DynamicMessage;
+use tonic::Code;
 
+use self::responses::Reply;
 use self::routes::Matched;
 use super::LndCredentials;
 use super::api::{self, Api, Http};
-use super::methods::Stream;
 use super::status::Status;
 use crate::{Handler, LightningNode};
 
@@ -40,63 +37,61 @@ async fn answer(
     if let Ok(upgrade) = upgrade {
         return websocket::accept(api, connection, &head, upgrade);
     }
-    let found = query_of(&head.uri).and_then(|query| {
-        Ok(Call { route: routes::find(head.method.as_str(), head.uri.path())?, query })
+    let call = query_of(&head.uri).and_then(|query| {
+        let route = routes::find(head.method.as_str(), head.uri.path())?;
+        Ok(Call { api, connection, route, query, macaroons: macaroons_of(&head.headers) })
     });
-    let call = match found {
-        Ok(call) => call,
-        Err(status) => return refusal(status),
+    let reply = match call {
+        Ok(call) => call.reply(api::read_body(body)).await,
+        Err(status) => Reply::error(&status),
     };
-    let is_stream = call.route.method.is_stream;
-    let macaroons = macaroons_of(&head.headers);
-    let started = call.start(api, &macaroons, &connection, api::read_body(body));
-    match (started.await, is_stream) {
-        (Ok(responses), true) => {
-            let lines =
-                responses.map(|item| Ok::<_, Infallible>(responses::stream_item(item) + "\n"));
-            json(StatusCode::OK, Body::from_stream(lines))
-        }
-        (Err(status), true) => {
-            json(responses::http_status(&status), responses::stream_item(Err(status)) + "\n")
-        }
-        (started, false) => match only_response(started).await {
-            Ok(response) => json(StatusCode::OK, response),
-            Err(status) => refusal(status),
-        },
-    }
+    reply.into_response()
 }
 
 /// A request whose route is known.
 struct Call {
+    api: Api,
+    connection: Connection,
     route: Matched,
     query: Vec<(String, String)>,
+    macaroons: Vec<HeaderValue>,
 }
 
 impl Call {
     /// Checks the caller, and only then reads the `body` and runs the handler.
-    async fn start(
-        self,
-        api: Api,
-        macaroons: &[HeaderValue],
-        connection: &Connection,
-        body: impl Future<Output = Result<impl AsRef<[u8]>, Status>>,
-    ) -> Result<Stream<DynamicMessage>, Status> {
-        let Matched { method, has_body, parameters } = self.route;
-        api.admit(method, macaroons, connection)?;
-        let descriptor = method.request.get()?;
-        let request = match has_body {
-            true => requests::from_body(&descriptor, body.await?.as_ref(), parameters)?,
-            false => requests::from_query(&descriptor, self.query, parameters)?,
+    async fn reply(self, body: impl Future<Output = Result<Bytes, Status>>) -> Reply {
+        let method = self.route.method;
+        let failed = |status: Status| match method.is_stream {
+            true => Reply::stream_error(status),
+            false => Reply::error(&status),
         };
-        method.call(api.node, request).await
+        if let Err(status) = self.api.admit(method, &self.macaroons, &self.connection) {
+            return failed(status);
+        }
+        let started = match read_request(self.route, self.query, body).await {
+            Ok(request) => method.call(self.api.node, request).await,
+            // LND's gateway refuses what it cannot read before there is a stream.
+            Err(status) if status.code == Code::InvalidArgument => return Reply::error(&status),
+            Err(status) => Err(status),
+        };
+        match started {
+            Ok(responses) if method.is_stream => Reply::stream(responses),
+            Ok(responses) => Reply::single(responses).await.unwrap_or_else(failed),
+            Err(status) => failed(status),
+        }
     }
 }
 
-/// The JSON of the response of a method that is no stream.
-async fn only_response(started: Result<Stream<DynamicMessage>, Status>) -> Result<String, Status> {
-    let response =
-        started?.next().await.ok_or_else(|| Status::internal("There is no response."))?;
-    Ok(responses::to_json(&response?)?.to_string())
+async fn read_request(
+    Matched { method, has_body, parameters }: Matched,
+    query: Vec<(String, String)>,
+    body: impl Future<Output = Result<Bytes, Status>>,
+) -> Result<DynamicMessage, Status> {
+    let descriptor = method.request.get()?;
+    match has_body {
+        true => requests::from_body(&descriptor, &body.await?, parameters),
+        false => requests::from_query(&descriptor, query, parameters),
+    }
 }
 
 fn query_of(uri: &Uri) -> Result<Vec<(String, String)>, Status> {
@@ -110,9 +105,5 @@ fn macaroons_of(headers: &HeaderMap) -> Vec<HeaderValue> {
 }
 
 fn refusal(status: Status) -> Response {
-    json(responses::http_status(&status), responses::error(&status).to_string())
-}
-
-fn json(status: StatusCode, body: impl Into<Body>) -> Response {
-    (status, [(CONTENT_TYPE, "application/json")], body.into()).into_response()
+    Reply::error(&status).into_response()
 }

@@ -2,6 +2,8 @@
 //!
 //! Parameters are first put into the JSON form, so one set of rules reads every value.
 
+use std::collections::HashSet;
+
 use hawser_core::JsonObject;
 use hawser_core::suggest::excerpt;
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor};
@@ -31,6 +33,11 @@ pub(super) fn from_query(
     mut query: Parameters,
     path: Parameters,
 ) -> Result<DynamicMessage, Status> {
+    let mut names = HashSet::new();
+    let is_list = |name: &str| field_named(descriptor, name).is_none_or(|field| field.is_list());
+    if let Some((name, _)) = query.iter().find(|(name, _)| !names.insert(name) && !is_list(name)) {
+        return Err(Status::invalid_argument(format!("too many values for field {name:?}")));
+    }
     query.extend(path);
     read(descriptor, JsonObject::new(), query)
 }
@@ -116,6 +123,13 @@ fn scalar(kind: &Kind, text: String) -> Value {
 /// Refuses the fields and enum values that are set and not declared, and drops those that are
 /// given but not set.
 fn check_declared(descriptor: &MessageDescriptor, fields: &mut JsonObject) -> Result<(), Status> {
+    let is_given_twice = |field: &FieldDescriptor| {
+        let names = [field.name(), field.json_name()];
+        names[0] != names[1] && names.iter().all(|name| fields.contains_key(*name))
+    };
+    if let Some(field) = descriptor.fields().find(is_given_twice) {
+        return Err(Status::invalid_argument(format!("duplicate field {:?}", field.name())));
+    }
     for (name, value) in fields.iter_mut() {
         match (field_named(descriptor, name), value) {
             (None, value) => refuse_if_set(descriptor, name, value)?,

@@ -1,17 +1,73 @@
 //! Responses and errors in the JSON form that LND gives them.
 
+use std::convert::Infallible;
+
+use axum::body::Body;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::{self, BoxStream, StreamExt};
 use prost_reflect::{DynamicMessage, Kind, ReflectMessage, SerializeOptions};
 use serde_json::{Value, json};
 use tonic::Code;
 
+use crate::lnd::methods::Stream;
 use crate::lnd::status::Status;
 
 const EVERY_FIELD: SerializeOptions =
     SerializeOptions::new().use_proto_field_name(true).skip_default_fields(false);
 
+/// What a call answers, over HTTP or a WebSocket.
+pub(super) enum Reply {
+    Whole(StatusCode, String),
+    Lines(BoxStream<'static, String>),
+}
+
+impl Reply {
+    /// The response of a method that is no stream.
+    pub(super) async fn single(mut responses: Stream<DynamicMessage>) -> Result<Self, Status> {
+        let response =
+            responses.next().await.ok_or_else(|| Status::internal("No response came."))?;
+        Ok(Self::Whole(StatusCode::OK, to_json(&response?)?.to_string()))
+    }
+
+    pub(super) fn stream(responses: Stream<DynamicMessage>) -> Self {
+        Self::Lines(responses.map(stream_item).boxed())
+    }
+
+    pub(super) fn error(status: &Status) -> Self {
+        Self::Whole(http_status(status), error(status).to_string())
+    }
+
+    /// The error of a stream that has sent nothing.
+    pub(super) fn stream_error(status: Status) -> Self {
+        Self::Whole(http_status(&status), stream_item(Err(status)))
+    }
+
+    pub(super) fn into_lines(self) -> BoxStream<'static, String> {
+        match self {
+            Self::Whole(_, line) => stream::iter([line]).boxed(),
+            Self::Lines(lines) => lines,
+        }
+    }
+}
+
+impl IntoResponse for Reply {
+    fn into_response(self) -> Response {
+        // Every line is ended, since a client that reads a stream waits for that.
+        let (status, body) = match self {
+            Self::Whole(status, line) => (status, Body::from(line + "\n")),
+            Self::Lines(lines) => {
+                let lines = lines.map(|line| Ok::<_, Infallible>(line + "\n"));
+                (StatusCode::OK, Body::from_stream(lines))
+            }
+        };
+        (status, [(CONTENT_TYPE, "application/json")], body).into_response()
+    }
+}
+
 /// A message with every field, under its name in the proto.
-pub(super) fn to_json(message: &DynamicMessage) -> Result<Value, Status> {
+fn to_json(message: &DynamicMessage) -> Result<Value, Status> {
     let mut json = (message.serialize_with_options(serde_json::value::Serializer, &EVERY_FIELD))
         .map_err(|cause| Status::internal(cause.to_string()))?;
     write_as_go_does(&Kind::Message(message.descriptor()), &mut json);
@@ -49,7 +105,7 @@ fn write_as_go_does(kind: &Kind, json: &mut Value) {
 }
 
 /// One item of a stream: `{"result": …}`, or `{"error": …}` for the one that ends it.
-pub(super) fn stream_item(item: Result<DynamicMessage, Status>) -> String {
+fn stream_item(item: Result<DynamicMessage, Status>) -> String {
     let (key, value) = match item.and_then(|message| to_json(&message)) {
         Ok(result) => ("result", result),
         Err(status) => ("error", error(&status)),
@@ -57,11 +113,11 @@ pub(super) fn stream_item(item: Result<DynamicMessage, Status>) -> String {
     Value::from_iter([(key, value)]).to_string()
 }
 
-pub(super) fn error(status: &Status) -> Value {
+fn error(status: &Status) -> Value {
     json!({"code": status.code as i32, "message": status.message, "details": []})
 }
 
-pub(super) fn http_status(status: &Status) -> StatusCode {
+fn http_status(status: &Status) -> StatusCode {
     match status.code {
         Code::Ok => StatusCode::OK,
         Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange => {

@@ -29,7 +29,8 @@
 ///
 /// A type's own name is never sent, so it may differ from LND's. A request declares only the
 /// fields and enum values that are honoured: one that sets any other is refused before its handler
-/// runs. A response declares every field that LND's REST emits.
+/// runs. It declares each enum field, if only with its default value, since REST clients send that
+/// by name. A response declares every field that LND's REST emits.
 macro_rules! messages {
     ($($(#[$attribute:meta])* $keyword:ident $name:ident { $($body:tt)* })*) => {
         $($crate::lnd::schema::messages!(@$keyword $(#[$attribute])* $name { $($body)* });)*

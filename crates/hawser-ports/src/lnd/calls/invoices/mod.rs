@@ -100,6 +100,7 @@ async fn add_hold_invoice(
         expiry: request.expiry,
         cltv_expiry: request.cltv_expiry,
         private: request.private,
+        ..AddInvoiceRequest::default()
     })?;
     let terms = terms.hold_for(&hash).cancel_on_timeout();
     let AddInvoiceResponse { payment_request, add_index, payment_addr, .. } =
