@@ -93,7 +93,7 @@ pub use network::{
 #[doc(hidden)]
 pub use network::{
     Connection, FailedHop, HopFailure, Opening, Outgoing, OutsideChannel, OutsideNode, RouteLimits,
-    RouteStep, view,
+    RouteStep, detail, view,
 };
 pub use node::{
     Channel, ChannelState, CustomRecords, EventKind, Invoice, InvoiceKind, InvoiceState, NodeEvent,

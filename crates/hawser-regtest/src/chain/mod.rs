@@ -27,6 +27,15 @@ use crate::Error;
 use crate::clock::NetworkClock;
 use crate::records::{Change, Record, Records};
 
+/// The highest feerate that a network or a spend may have.
+pub(crate) const HIGHEST_SATS_PER_VBYTE: u32 = 10_000;
+
+/// A feerate in satoshis per 1,000 weight units. It is a little over the rate given, so that no
+/// rounding leaves a transaction below that.
+pub(crate) fn per_1000_weight(sats_per_vbyte: u32) -> u32 {
+    sats_per_vbyte * 253
+}
+
 /// A transaction with its id worked out once.
 #[derive(Clone)]
 pub(crate) struct KnownTx {
@@ -161,9 +170,8 @@ impl Chain {
         self.feerate.into()
     }
 
-    /// A little over the going rate, so that no rounding leaves a transaction below it.
     pub(crate) fn sats_per_1000_weight(&self) -> u32 {
-        self.feerate * 253
+        per_1000_weight(self.feerate)
     }
 
     pub(crate) fn set_feerate(&mut self, sats_per_vbyte: u32) {

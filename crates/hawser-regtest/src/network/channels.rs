@@ -1,11 +1,9 @@
-//! Opening, listing and closing channels.
+//! Opening and listing channels.
 
 use bitcoin::hashes::Hash;
-use bitcoin::secp256k1::PublicKey;
 use bitcoin::{OutPoint, ScriptBuf, WScriptHash};
 use lightning::events::Event;
 use lightning::ln::channel_state::ChannelDetails;
-use lightning::ln::types::ChannelId;
 use lightning::util::errors::APIError;
 use serde::{Deserialize, Serialize};
 
@@ -13,89 +11,10 @@ use super::Network;
 use crate::chain::Chain;
 use crate::node::Node;
 use crate::records::Change;
-use crate::{Channel, Error};
-
-/// Below this, reserves and the cost of closing leave a channel next to nothing to carry.
-pub const SMALLEST_CHANNEL_SATS: u64 = 5_000;
-
-/// What the opener sets aside for closing: two anchors, and a
-/// commitment's fee with room for the four payments that LDK insists on.
-const CLOSING_COST_SATS: u64 = 1_600;
+use crate::wallet::Recipients;
+use crate::{Channel, ChannelRequest, Error};
 
 pub(super) const TERMS_PREFIX: &str = "channel/";
-
-/// A channel to open.
-#[derive(Clone, Copy, Debug)]
-pub struct ChannelRequest {
-    terms: ChannelTerms,
-    push_sats: u64,
-}
-
-impl ChannelRequest {
-    /// A public channel, all of it on the opener's side.
-    pub fn new(capacity_sats: u64) -> Self {
-        Self {
-            terms: ChannelTerms { capacity_sats, is_private: false, is_outside: false },
-            push_sats: 0,
-        }
-    }
-
-    /// Gives the other end this much of the capacity from the start.
-    #[must_use]
-    pub fn push(self, push_sats: u64) -> Self {
-        Self { push_sats, ..self }
-    }
-
-    pub(super) fn capacity_sats(&self) -> u64 {
-        self.terms.capacity_sats
-    }
-
-    pub(super) fn check(&self, from: &str) -> Result<(), Error> {
-        let capacity = self.terms.capacity_sats;
-        let most_pushed = capacity.saturating_sub((capacity / 100).max(1_000) + CLOSING_COST_SATS);
-        if capacity < SMALLEST_CHANNEL_SATS {
-            Err(Error::InvalidInput(format!(
-                "A channel of {capacity} sats is too small: the least is {SMALLEST_CHANNEL_SATS}."
-            )))
-        } else if self.push_sats > most_pushed {
-            Err(Error::InvalidInput(format!(
-                "At most {most_pushed} sats can be pushed: {from} keeps a reserve and the cost of closing."
-            )))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Has `opener` ask for the channel. LDK's events about it carry `number`.
-    pub(super) fn propose(
-        &self,
-        opener: &Node,
-        peer: PublicKey,
-        number: u128,
-    ) -> Result<ChannelId, Error> {
-        let mut settings = opener.manager.get_current_config();
-        settings.channel_handshake_config.announce_for_forwarding = !self.terms.is_private;
-        let sats = self.terms.capacity_sats;
-        let push_msat = self.push_sats * 1000;
-        opener
-            .manager
-            .create_channel(peer, sats, push_msat, number, None, Some(settings))
-            .map_err(refusal)
-    }
-
-    /// Keeps the channel out of gossip: only its ends, and invoices that name it, know of it.
-    #[must_use]
-    pub fn private(mut self, is_private: bool) -> Self {
-        self.terms.is_private = is_private;
-        self
-    }
-}
-
-impl From<u64> for ChannelRequest {
-    fn from(capacity_sats: u64) -> Self {
-        Self::new(capacity_sats)
-    }
-}
 
 /// The facts of a channel that are saved here, since LDK forgets them when it closes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -128,7 +47,7 @@ impl Network {
     }
 
     /// Funds a channel from `from`'s wallet and returns its channel point. It opens, and if public
-    /// is announced, once six blocks are mined.
+    /// is announced, once six blocks are mined. A zero-conf channel opens at once.
     pub fn open_channel(
         &mut self,
         from: &str,
@@ -140,13 +59,16 @@ impl Network {
         // Drafted first, to a script of the right size, so that a lack of funds disturbs nothing.
         let placeholder = ScriptBuf::new_p2wsh(&WScriptHash::all_zeros());
         let (wallet, chain) = self.wallet(from)?;
-        let mut draft = wallet.draft(chain, placeholder.clone(), terms.capacity_sats)?;
+        let recipient = Recipients::one(placeholder.clone(), terms.capacity_sats);
+        let mut draft = wallet.draft(chain, recipient, &request.funding())?;
 
         let opener = self.node(from)?.0;
         let (peer, peer_id) = self.node(to).map(|(slot, node)| (slot, node.id))?;
         self.connect(opener, peer);
         let manager = self.node(from)?.1.manager.clone();
-        let channel_id = request.propose(self.node(from)?.1, peer_id, 0)?;
+        let channel_id = request.propose(self.node_mut(from)?.1, peer_id, 0)?;
+        let accepted = self.node_mut(to)?.1.proposals.entry(channel_id).or_default();
+        accepted.record.is_zero_conf = request.is_zero_conf;
         let script = outcome(self.run_until_idle([opener]), |event| match event {
             Event::FundingGenerationReady { output_script, .. } => Some(output_script.clone()),
             _ => None,
@@ -165,54 +87,6 @@ impl Network {
         self.record_terms(point, terms);
         self.require_broadcast(|chain| chain.transaction(&point.txid).is_some(), "funding")?;
         Ok(point.to_string())
-    }
-
-    /// Closes a channel by agreement, which needs its peer running. Each side's coins reach its
-    /// wallet with the next block.
-    pub fn close_channel(&mut self, node: &str, point: &str) -> Result<(), Error> {
-        let (slot, closer) = self.synced_node(node)?;
-        let (funding, channel) = find_channel(closer, point)?;
-        let peer_id = channel.counterparty.node_id;
-        if self.is_outside_channel(&funding) {
-            if closer.peers.peer_by_node_id(&peer_id).is_none() {
-                return Err(Error::Refused(format!(
-                    "{node} is not connected to {}. Connect them, or close by force.",
-                    self.name_of(&peer_id)
-                )));
-            }
-            closer.manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
-            self.run_until_idle([slot]);
-            return Ok(());
-        }
-        let (_, peer) =
-            self.node_with_key(&peer_id).ok_or_else(|| Error::PeerRemoved(funding.to_string()))?;
-        if self.is_cut(&closer.id, &peer_id) {
-            return Err(Error::LinkCut(node.into(), peer.name().into()));
-        }
-        let peer = self.running_node(peer.name())?.0;
-        let manager = closer.manager.clone();
-        require_no_pending_htlcs(funding, &channel)?;
-        self.connect(slot, peer);
-        manager.close_channel(&channel.channel_id, &peer_id).map_err(refusal)?;
-        self.run_until_idle([slot]);
-        self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "closing")
-    }
-
-    /// Closes a channel alone, by broadcasting its latest commitment. The peer's coins are swept
-    /// to its wallet after six blocks, and the closer's after 144.
-    pub fn force_close_channel(&mut self, node: &str, point: &str) -> Result<(), Error> {
-        let (slot, closer) = self.synced_node(node)?;
-        let (funding, channel) = find_channel(closer, point)?;
-        if self.chain.place(&funding.txid).is_none() {
-            let cause = format!("Channel {funding} is not in a block yet. Mine one first.");
-            return Err(Error::Refused(cause));
-        }
-        let id = channel.channel_id;
-        let peer_id = channel.counterparty.node_id;
-        (closer.manager.force_close_broadcasting_latest_txn(&id, &peer_id, "On request".into()))
-            .map_err(refusal)?;
-        self.run_until_idle([slot]);
-        self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "commitment")
     }
 
     /// A running node's channels, oldest first, until its coins from each are free again.
@@ -237,10 +111,13 @@ impl Network {
             Some((channel.point, channel.view(peer, short_id, capacity_sats, is_private)))
         });
         let mut all: Vec<_> = open.chain(closing).collect();
-        all.sort_by_key(|(point, _)| {
-            (self.chain.place(&point.txid).unwrap_or((u32::MAX, 0)), *point)
-        });
+        all.sort_by_key(|(point, _)| self.funding_order(*point));
         Ok(all.into_iter().map(|(_, channel)| channel).collect())
+    }
+
+    /// A key that sorts channels by their fundings' places in the chain, the unconfirmed last.
+    pub(super) fn funding_order(&self, point: OutPoint) -> impl Ord + use<> {
+        (self.chain.place(&point.txid).unwrap_or((u32::MAX, 0)), point)
     }
 
     /// Whether this is the funding of a channel between a node of this network and an outside one.
@@ -257,7 +134,7 @@ impl Network {
         self.unsaved.push(Change::json(format!("{TERMS_PREFIX}{point}"), &terms));
     }
 
-    fn require_broadcast(
+    pub(super) fn require_broadcast(
         &self,
         is_there: impl Fn(&Chain) -> bool,
         kind: &str,

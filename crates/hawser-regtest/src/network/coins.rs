@@ -1,14 +1,14 @@
 //! Mining, wallets and on-chain payments.
 
 use bitcoin::address::NetworkUnchecked;
-use bitcoin::{Address, Amount, OutPoint, Script, ScriptBuf};
+use bitcoin::{Address, OutPoint, Script};
 use lightning::util::scid_utils::{
     block_from_scid, scid_from_parts, tx_index_from_scid, vout_from_scid,
 };
 
 use super::Network;
 use crate::chain::{Chain, Rejection};
-use crate::wallet::Wallet;
+use crate::wallet::{Recipients, SpendOptions, Wallet};
 use crate::{Balance, Error};
 
 /// The state of the chain.
@@ -106,19 +106,7 @@ impl Network {
     /// Sends coins from a miner or a node. Returns the id of the transaction, now in the mempool.
     pub fn send(&mut self, owner: &str, address: &str, sats: u64) -> Result<String, Error> {
         let script = parse_address(address)?.script_pubkey();
-        self.send_many(owner, vec![(script, Amount::from_sat(sats))])
-    }
-
-    pub(super) fn send_many(
-        &mut self,
-        owner: &str,
-        outputs: Vec<(ScriptBuf, Amount)>,
-    ) -> Result<String, Error> {
-        let (wallet, chain) = self.usable_wallet(owner)?;
-        let draft = wallet.draft_many(chain, outputs)?;
-        let txid = chain.submit(wallet.sign(draft)?).map_err(|cause| {
-            Error::Refused(format!("The chain rejected the transaction: {cause}."))
-        })?;
+        let txid = self.spend(owner, Recipients::one(script, sats), &SpendOptions::default())?;
         Ok(txid.to_string())
     }
 
@@ -156,7 +144,8 @@ impl Network {
     }
 }
 
-fn parse_address(text: &str) -> Result<Address, Error> {
+/// A regtest address as a person would paste it.
+pub fn parse_address(text: &str) -> Result<Address, Error> {
     let address: Address<NetworkUnchecked> = text.trim().parse().map_err(|_| {
         Error::InvalidInput("That is not a Bitcoin address, or it has a typing error.".into())
     })?;

@@ -91,7 +91,7 @@ impl Network {
         }
     }
 
-    /// Connects a node to the running peers of its channels, and has gossip show it.
+    /// Connects a node to its running peers, and has gossip show their channels as enabled.
     pub(super) fn reconnect(&mut self, slot: Slot) {
         let Some(node) = self.nodes.get(&slot) else { return };
         let id = node.id;
@@ -99,6 +99,12 @@ impl Network {
         let open = open.map(|channel| (channel.counterparty.node_id, channel.short_channel_id));
         // A peer that was away when a channel closed learns of it on reconnecting.
         let closing = node.closing_channels().into_iter().map(|channel| (channel.peer, None));
+        for (caller, callee) in self.peerings.of(&id) {
+            let running = |key| self.node_with_key(&key).filter(|(_, node)| node.is_running);
+            if let Some(((caller, _), (callee, _))) = running(caller).zip(running(callee)) {
+                self.connect(caller, callee);
+            }
+        }
         for (key, short_id) in open.chain(closing) {
             let peer = self
                 .node_with_key(&key)

@@ -14,10 +14,10 @@ use crate::Error;
 use crate::chain::COINBASE_MATURITY;
 use crate::node::{Node, balances_msat};
 use crate::records::{Change, Record, Records};
+use crate::wallet::checked_feerate;
 
 const LINKS_KEY: &str = "cut-links";
 const STATE_PREFIX: &str = "richest-state/";
-const HIGHEST_SATS_PER_VBYTE: u32 = 10_000;
 
 /// The state behind injected faults.
 #[derive(Default)]
@@ -100,11 +100,7 @@ impl Network {
     /// Sets what it costs to confirm. Wallets and nodes pay that rate from now on, and above 1,
     /// miners leave out transactions that pay less, even with their children's help.
     pub fn set_feerate(&mut self, sats_per_vbyte: u32) -> Result<(), Error> {
-        if !(1..=HIGHEST_SATS_PER_VBYTE).contains(&sats_per_vbyte) {
-            let cause = format!("A feerate is between 1 and {HIGHEST_SATS_PER_VBYTE} sat/vB.");
-            return Err(Error::InvalidInput(cause));
-        }
-        self.chain.set_feerate(sats_per_vbyte);
+        self.chain.set_feerate(checked_feerate(sats_per_vbyte.into())?);
         self.share_feerate();
         Ok(())
     }
@@ -177,7 +173,8 @@ impl Network {
     ) -> Option<()> {
         let (_, node) = self.node_with_key(sender)?;
         let mut channels = node.manager.list_channels_with_counterparty(peer).into_iter();
-        let channel = channels.find(|channel| channel.short_channel_id == Some(short_id))?;
+        let channel =
+            channels.find(|channel| channel.get_outbound_payment_scid() == Some(short_id))?;
         let key = state_key(channel.funding_txo?.into_bitcoin_outpoint(), sender);
         let held = balances_msat(&channel).0;
         if self.faults.richest.get(&key).is_none_or(|(most, _)| held > *most) {

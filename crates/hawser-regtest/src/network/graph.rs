@@ -1,11 +1,11 @@
 //! Forwarding policies, and the public graph that they are announced in.
 
-use lightning::routing::gossip::{ChannelUpdateInfo, NodeId};
 use lightning::util::config::ChannelConfigUpdate;
 use lightning::util::scid_utils::{block_from_scid, tx_index_from_scid, vout_from_scid};
 
 use super::Network;
 use super::channels::{find_channel, refusal};
+use super::detail::{Edge, EdgePolicy};
 use crate::Error;
 use crate::records::Slot;
 
@@ -126,42 +126,24 @@ impl Network {
 
     /// The announced channels, oldest first.
     pub fn graph(&self) -> Vec<PublicChannel> {
-        let graph = self.shared.gossip.graph.read_only();
-        let mut announced: Vec<_> = graph.channels().unordered_iter().collect();
-        announced.sort_by_key(|(short_id, _)| **short_id);
-        let describe = announced.into_iter().filter_map(|(&id, info)| {
-            let height = block_from_scid(id);
-            let index = tx_index_from_scid(id);
-            let vout = vout_from_scid(id);
-            let point = self.funding_at(id)?;
-            let output = self.chain.output(&point)?;
-            // An outside peer may pass on a channel's announcement after it has closed.
-            if self.chain.spender(&point).is_some_and(|txid| self.chain.place(&txid).is_some()) {
-                return None;
-            }
-            let ends = [(&info.node_one, &info.one_to_two), (&info.node_two, &info.two_to_one)];
-            let mut policies: Vec<_> = ends
-                .into_iter()
-                .filter_map(|(node, update)| self.policy(node, update.as_ref()?))
-                .collect();
+        let describe = |edge: Edge| {
+            let id = edge.id;
+            let policies = edge.ends.iter().filter_map(|end| {
+                let EdgePolicy { base_fee_msat, fee_rate_ppm, cltv_delta, is_enabled, .. } =
+                    end.policy?;
+                let node = self.name_of(&end.pubkey);
+                Some(Policy { node, base_fee_msat, fee_rate_ppm, cltv_delta, is_enabled })
+            });
+            let mut policies: Vec<_> = policies.collect();
             policies.sort_by(|one, other| one.node.cmp(&other.node));
-            Some(PublicChannel {
-                short_id: format!("{height}x{index}x{vout}"),
-                point: point.to_string(),
-                capacity_sats: output.value.to_sat(),
+            let height = block_from_scid(id);
+            PublicChannel {
+                short_id: format!("{height}x{}x{}", tx_index_from_scid(id), vout_from_scid(id)),
+                point: edge.point.to_string(),
+                capacity_sats: edge.capacity_sats,
                 policies,
-            })
-        });
-        describe.collect()
-    }
-
-    fn policy(&self, node: &NodeId, update: &ChannelUpdateInfo) -> Option<Policy> {
-        Some(Policy {
-            node: self.name_of(&node.as_pubkey().ok()?),
-            base_fee_msat: update.fees.base_msat,
-            fee_rate_ppm: update.fees.proportional_millionths,
-            cltv_delta: update.cltv_expiry_delta,
-            is_enabled: update.enabled,
-        })
+            }
+        };
+        self.announced_edges().into_iter().map(describe).collect()
     }
 }

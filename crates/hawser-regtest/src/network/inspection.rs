@@ -111,7 +111,7 @@ impl Network {
         }
     }
 
-    fn purpose(&self, known: &KnownTx) -> Purpose {
+    pub(super) fn purpose(&self, known: &KnownTx) -> Purpose {
         let closes = |known: &KnownTx| known.spent_points().any(|point| self.is_funding(&point));
         let mut claims = known.tx.input.iter().filter(|input| {
             let parent = self.chain.transaction(&input.previous_output.txid);

@@ -92,6 +92,13 @@ impl Network {
         Ok((found.ok_or_else(|| Error::UnknownWallet(name.into()))?, &mut self.chain))
     }
 
+    /// The wallet of a miner or a node.
+    pub(super) fn wallet_to_read(&self, name: &str) -> Result<&Wallet, Error> {
+        let of_node = self.node(name).ok().map(|(_, node)| &node.wallet);
+        let found = of_node.or_else(|| self.miners.get(&self.miner_slot(name)?));
+        found.ok_or_else(|| Error::UnknownWallet(name.into()))
+    }
+
     pub(super) fn insert_node(&mut self, slot: Slot, node: Node) {
         self.slots_by_key.insert(node.id, slot);
         self.slots_by_name.insert(node.name().to_owned(), slot);

@@ -1,7 +1,11 @@
 //! The [`Network`]: its nodes and wallets, and starting and stopping them.
 
+mod channel_request;
 mod channels;
+mod closing;
 mod coins;
+#[doc(hidden)]
+pub mod detail;
 mod event_loop;
 mod failures;
 mod graph;
@@ -23,9 +27,10 @@ use std::sync::Arc;
 use bitcoin::OutPoint;
 use bitcoin::secp256k1::PublicKey;
 
+pub use self::channel_request::{ChannelRequest, SMALLEST_CHANNEL_SATS};
 use self::channels::ChannelTerms;
-pub use self::channels::{ChannelRequest, SMALLEST_CHANNEL_SATS};
 pub use self::coins::ChainInfo;
+use self::detail::Peerings;
 use self::failures::Faults;
 pub use self::graph::{Policy, PolicyChange, PublicChannel};
 pub use self::inspection::{OutputInfo, Purpose, TransactionInfo};
@@ -77,6 +82,7 @@ pub struct Network {
     nodes: BTreeMap<Slot, Node>,
     ledger: Ledger,
     faults: Faults,
+    peerings: Peerings,
     miners: BTreeMap<Slot, Wallet>,
     secrets: WalletSecrets,
     slots_by_key: HashMap<PublicKey, Slot>,
@@ -136,6 +142,7 @@ impl Network {
             nodes: BTreeMap::new(),
             ledger: Ledger::default(),
             faults: Faults::default(),
+            peerings: Peerings::default(),
             miners: BTreeMap::new(),
             secrets,
             slots_by_key: HashMap::new(),

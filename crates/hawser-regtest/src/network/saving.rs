@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Network;
 use super::channels::TERMS_PREFIX;
+use super::detail::Peerings;
 use super::failures::Faults;
 use super::payment::Ledger;
 use crate::chain::Chain;
@@ -68,6 +69,7 @@ impl Network {
         network.ledger = Ledger::restore(records)?;
         network.format = format;
         network.faults = Faults::restore(records)?;
+        network.peerings = Peerings::restore(records)?;
         network.share_feerate();
         for (point, record) in Record::under(records, TERMS_PREFIX) {
             let point = point.parse().map_err(|cause| record.damaged(cause))?;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use bitcoin::Amount;
 
 use super::Network;
+use crate::wallet::{Recipients, SpendOptions};
 use crate::{ChannelRequest, Error};
 
 /// Left in the opener's wallet, for the funding's fee and for paying its way out of a forced close.
@@ -72,7 +73,7 @@ impl Network {
                 let script = self.wallet(from)?.0.new_address().script_pubkey();
                 outputs.push((script, Amount::from_sat(*sats)));
             }
-            self.send_many(miner, outputs)?;
+            self.spend(miner, Recipients::Amounts(outputs), &SpendOptions::default())?;
             for (from, to, request) in batch {
                 points.push(self.open_channel(from, to, *request)?);
             }

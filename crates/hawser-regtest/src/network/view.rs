@@ -161,7 +161,5 @@ pub fn mine_to(network: &mut Network, reward_to: &Script, blocks: u32) -> Result
 
 /// The unspent outputs of a miner or a node, largest first, without immature rewards.
 pub fn spendable_outputs(network: &mut Network, owner: &str) -> Result<Vec<OutPoint>, Error> {
-    let (wallet, chain) = network.wallet(owner)?;
-    let mature = wallet.unspent(chain).into_iter().filter(|coin| coin.blocks_to_mature == 0);
-    Ok(mature.map(|coin| coin.point).collect())
+    Ok(network.unspent(owner)?.into_iter().map(|coin| coin.point).collect())
 }

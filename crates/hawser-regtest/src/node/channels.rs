@@ -1,7 +1,7 @@
 //! A node's channels as plain data.
 
-use bitcoin::OutPoint;
 use bitcoin::secp256k1::PublicKey;
+use bitcoin::{OutPoint, Transaction};
 use lightning::chain::channelmonitor::{Balance, BalanceSource};
 use lightning::ln::channel_state::{ChannelDetails, ChannelShutdownState};
 use lightning::ln::types::ChannelId;
@@ -9,6 +9,10 @@ use lightning::ln::types::ChannelId;
 use super::Node;
 
 const BOTH_ANCHORS_SATS: u64 = 2 * 330;
+/// The weight of a commitment without HTLCs, from BOLT 3.
+const COMMITMENT_WEIGHT: u64 = 724;
+const COMMITMENT_WEIGHT_WITH_ANCHORS: u64 = 1_124;
+const HTLC_OUTPUT_WEIGHT: u64 = 172;
 
 /// Where a channel is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,20 +69,71 @@ pub(crate) struct Closing {
     balances: Vec<Balance>,
 }
 
+/// A channel that has a monitor: it was funded, and may have been closed since.
+#[derive(Clone, Copy)]
+pub(crate) struct FundedChannel {
+    pub(crate) id: ChannelId,
+    pub(crate) point: OutPoint,
+    pub(crate) peer: PublicKey,
+    pub(crate) has_anchors: bool,
+}
+
 impl Node {
-    pub(crate) fn closing_channels(&self) -> Vec<Closing> {
+    /// Every channel that it has had.
+    pub(crate) fn funded_channels(&self) -> Vec<FundedChannel> {
+        let ids = self.components.monitors.list_monitors().into_iter();
+        ids.filter_map(|id| self.funded_channel(id)).collect()
+    }
+
+    /// The channels that LDK has closed.
+    pub(crate) fn closed_channels(&self) -> Vec<FundedChannel> {
         let open = self.manager.list_channels();
-        let closed = self.components.monitors.list_monitors().into_iter();
-        closed
-            .filter(|id| open.iter().all(|channel| channel.channel_id != *id))
-            .filter_map(|id| {
-                let monitor = self.components.monitors.get_monitor(id).ok()?;
-                let point = monitor.get_funding_txo().into_bitcoin_outpoint();
-                let peer = monitor.get_counterparty_node_id();
-                let balances = monitor.get_claimable_balances();
-                balances.iter().any(is_nonzero).then_some(Closing { id, point, peer, balances })
-            })
-            .collect()
+        let ids = self.components.monitors.list_monitors().into_iter();
+        let closed = ids.filter(|id| open.iter().all(|channel| channel.channel_id != *id));
+        closed.filter_map(|id| self.funded_channel(id)).collect()
+    }
+
+    pub(crate) fn closing_channels(&self) -> Vec<Closing> {
+        let closing = self.closed_channels().into_iter().filter_map(|channel| {
+            let FundedChannel { id, point, peer, .. } = channel;
+            let balances = self.claimable_balances(id);
+            (!balances.is_empty()).then_some(Closing { id, point, peer, balances })
+        });
+        closing.collect()
+    }
+
+    pub(super) fn funded_channel(&self, id: ChannelId) -> Option<FundedChannel> {
+        let monitor = self.components.monitors.get_monitor(id).ok()?;
+        Some(FundedChannel {
+            id,
+            point: monitor.get_funding_txo().into_bitcoin_outpoint(),
+            peer: monitor.get_counterparty_node_id(),
+            has_anchors: monitor.channel_type_features().supports_anchors_zero_fee_htlc_tx(),
+        })
+    }
+
+    /// What it has still to receive from a channel. The list is empty if that is nothing.
+    pub(crate) fn claimable_balances(&self, channel: ChannelId) -> Vec<Balance> {
+        let monitor = self.components.monitors.get_monitor(channel);
+        let balances = monitor.map(|monitor| monitor.get_claimable_balances()).unwrap_or_default();
+        if balances.iter().any(is_nonzero) { balances } else { Vec::new() }
+    }
+
+    /// Its outputs of a channel's closing transaction, mined at `height`, that it can spend by now.
+    pub(crate) fn released_outputs(
+        &self,
+        channel: ChannelId,
+        closing: &Transaction,
+        height: u32,
+    ) -> Vec<OutPoint> {
+        let monitor = self.components.monitors.get_monitor(channel).into_iter();
+        let outputs = monitor.flat_map(|monitor| monitor.get_spendable_outputs(closing, height));
+        outputs.map(|output| output.spendable_outpoint().into_bitcoin_outpoint()).collect()
+    }
+
+    /// How many times a channel's monitor has been updated.
+    pub(crate) fn monitor_updates(&self, channel: ChannelId) -> u64 {
+        self.components.monitors.get_monitor(channel).map_or(0, |it| it.get_latest_update_id())
     }
 }
 
@@ -159,6 +214,18 @@ fn is_nonzero(balance: &Balance) -> bool {
 
 pub(crate) fn has_anchors(details: &ChannelDetails) -> bool {
     details.channel_type.as_ref().is_some_and(|kind| kind.supports_anchors_zero_fee_htlc_tx())
+}
+
+/// What the opener's share pays for the commitment: its fee, and the anchors.
+pub(crate) fn opener_cost_sats(details: &ChannelDetails) -> u64 {
+    let inbound = details.pending_inbound_htlcs.iter().filter(|htlc| !htlc.is_dust).count();
+    let outbound = details.pending_outbound_htlcs.iter().filter(|htlc| !htlc.is_dust).count();
+    let (base_weight, anchors_sats) = match has_anchors(details) {
+        true => (COMMITMENT_WEIGHT_WITH_ANCHORS, BOTH_ANCHORS_SATS),
+        false => (COMMITMENT_WEIGHT, 0),
+    };
+    let weight = base_weight + (inbound + outbound) as u64 * HTLC_OUTPUT_WEIGHT;
+    weight * u64::from(details.feerate_sat_per_1000_weight.unwrap_or(0)) / 1000 + anchors_sats
 }
 
 /// The local and the remote share. LDK reports only what lies above each reserve, which is nothing

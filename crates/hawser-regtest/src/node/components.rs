@@ -70,6 +70,13 @@ pub(super) type Peers = PeerManager<
     IgnoringMessageHandler,
 >;
 
+/// For how many blocks a node has its peer lock its coins after a close by force: LDK's least.
+pub(super) const TO_SELF_DELAY: u16 = 144;
+/// How many HTLCs a node takes at once on a channel: room for many payments to be held.
+pub(super) const MOST_HTLCS: u16 = 483;
+/// The smallest output of a commitment, which LDK fixes.
+pub(super) const DUST_LIMIT_SATS: u64 = 354;
+
 pub(super) fn settings() -> UserConfig {
     let mut config = UserConfig {
         // LDK takes anchor channels only from a host that accepts each one.
@@ -82,8 +89,10 @@ pub(super) fn settings() -> UserConfig {
     let handshake = &mut config.channel_handshake_config;
     handshake.negotiate_anchors_zero_fee_htlc_tx = true;
     handshake.max_inbound_htlc_value_in_flight_percent_of_channel = 100;
-    // Room for many payments to be held at once.
-    handshake.our_max_accepted_htlcs = 483;
+    handshake.our_max_accepted_htlcs = MOST_HTLCS;
+    handshake.our_to_self_delay = TO_SELF_DELAY;
+    // Leaves the closer free to name an address when it closes.
+    handshake.commit_upfront_shutdown_pubkey = false;
     config.channel_handshake_limits.force_announced_channel_preference = false;
     config.channel_handshake_limits.max_funding_satoshis = Amount::MAX_MONEY.to_sat();
     config.channel_config.max_dust_htlc_exposure = MaxDustHTLCExposure::FixedLimitMsat(500_000_000);

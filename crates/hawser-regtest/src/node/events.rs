@@ -43,13 +43,9 @@ impl Node {
     }
 
     fn handle(&mut self, event: &Event, chain: &mut Chain) {
+        self.update_channel_records(event);
         match event {
-            Event::OpenChannelRequest {
-                temporary_channel_id: id, counterparty_node_id, ..
-            } => {
-                // On failure LDK tells the opener, whose call reports it.
-                self.manager.accept_inbound_channel(id, counterparty_node_id, 0, None).ok();
-            }
+            Event::OpenChannelRequest { .. } => self.accept_channel(event),
             Event::HTLCIntercepted { .. } => self.follow_intercepted(event),
             Event::SpendableOutputs { outputs, .. } => self.sweep(outputs.clone(), chain),
             Event::BumpTransaction(request) => self.pay_for_claim(request, chain),

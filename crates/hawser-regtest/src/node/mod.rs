@@ -1,23 +1,26 @@
 //! One LDK node with its wallet.
 
+mod channel_records;
 mod channels;
 mod components;
 mod events;
 mod faults;
+mod forwards;
 mod history;
 mod invoices;
 mod monitor_log;
 mod on_chain;
 mod receiving;
 mod routers;
+mod saved_map;
 mod saving;
 mod watchlist;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use bitcoin::Network;
 use bitcoin::secp256k1::PublicKey;
+use bitcoin::{Network, OutPoint, Txid};
 use lightning::chain::BestBlock;
 use lightning::ln::channelmanager::ChainParameters;
 use lightning::ln::onion_utils::LocalHTLCFailureReason;
@@ -26,12 +29,16 @@ use lightning::ln::types::ChannelId;
 use lightning::routing::router::Route;
 use lightning::sign::{EntropySource, KeysManager, NodeSigner, SpendableOutputDescriptor};
 
+pub use self::channel_records::Party;
+pub(crate) use self::channel_records::{ChannelRecord, Handshake, Proposal};
 pub use self::channels::{Channel, ChannelState};
-pub(crate) use self::channels::{balances_msat, has_anchors};
+pub(crate) use self::channels::{FundedChannel, balances_msat, has_anchors, opener_cost_sats};
 pub(crate) use self::components::Fees;
 use self::components::{BroadcastQueue, ChannelKeys, Manager, Messenger, Monitors, Peers};
 use self::faults::Faults;
 pub use self::faults::PaymentFault;
+pub use self::forwards::Forward;
+use self::forwards::Forwards;
 use self::history::History;
 pub use self::history::{EventKind, NodeEvent};
 use self::invoices::Invoices;
@@ -42,6 +49,7 @@ use self::monitor_log::MonitorLog;
 pub(crate) use self::on_chain::is_commitment;
 pub(crate) use self::receiving::held_too_long;
 use self::routers::Routers;
+use self::saved_map::SavedMap;
 use self::watchlist::Watchlist;
 use crate::chain::Chain;
 use crate::clock::NetworkClock;
@@ -52,6 +60,9 @@ use crate::wallet::Wallet;
 /// How many ticks after a node's last activity all of LDK's timers have run out. The longest
 /// announces a channel as disabled.
 pub(crate) const TICKS_UNTIL_IDLE: u8 = 12;
+
+/// The colour that every node announces.
+pub(crate) const COLOR: [u8; 3] = [0x33, 0x99, 0xff];
 
 /// The last HTLC that a node failed for a reason of its own.
 #[derive(Clone, Copy)]
@@ -112,6 +123,12 @@ pub(crate) struct Node {
     pub(crate) history: History,
     pub(crate) invoices: Invoices,
     pub(crate) faults: Faults,
+    pub(crate) forwards: Forwards,
+    pub(crate) channel_records: SavedMap<OutPoint, ChannelRecord>,
+    /// Its channels that are not funded yet, by their temporary ids. LDK drops those at a restart.
+    pub(crate) proposals: HashMap<ChannelId, Proposal>,
+    /// The labels that an app has given its transactions.
+    pub(crate) labels: SavedMap<Txid, String>,
     pub(crate) last_rejected_htlc: Option<RejectedHtlc>,
     components: Components,
     clock: Arc<NetworkClock>,
@@ -185,6 +202,10 @@ impl Node {
             history: History::default(),
             invoices: Invoices::default(),
             faults: Faults::default(),
+            forwards: Forwards::default(),
+            channel_records: SavedMap::default(),
+            proposals: HashMap::new(),
+            labels: SavedMap::default(),
             last_rejected_htlc: None,
             components,
             clock: shared.clock.clone(),
@@ -231,6 +252,11 @@ impl Node {
         self.mark_active();
     }
 
+    pub(crate) fn set_label(&mut self, txid: Txid, label: String) {
+        *self.labels.edit(txid) = label;
+        self.is_unsaved = true;
+    }
+
     /// Notes that it may have changed, and so needs saving and may have started a timer.
     pub(crate) fn mark_active(&mut self) {
         self.is_unsaved = true;
@@ -245,7 +271,7 @@ impl Node {
     pub(crate) fn announce(&self) {
         let mut alias = [0; 32];
         alias.iter_mut().zip(self.alias().bytes()).for_each(|(slot, byte)| *slot = byte);
-        self.peers.broadcast_node_announcement([0x33, 0x99, 0xff], alias, Vec::new());
+        self.peers.broadcast_node_announcement(COLOR, alias, Vec::new());
     }
 
     pub(crate) fn has_running_timers(&self) -> bool {

@@ -116,7 +116,7 @@ impl Node {
     pub(super) fn pay_for_claim(&mut self, request: &BumpTransactionEvent, chain: &mut Chain) {
         // Without coins LDK still broadcasts a commitment that pays enough by itself.
         let coins = (self.wallet.unspent(chain).iter())
-            .filter(|coin| coin.is_confirmed && coin.blocks_to_mature == 0)
+            .filter(|coin| coin.confirmations > 0 && coin.blocks_to_mature == 0)
             .filter_map(|coin| {
                 let key_hash = coin.output.script_pubkey.as_bytes().get(2..)?;
                 let key_hash = WPubkeyHash::from_slice(key_hash).ok()?;

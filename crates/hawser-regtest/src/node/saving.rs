@@ -1,5 +1,6 @@
 //! A node as records under `node/SLOT/`: `wallet`, `manager`, `unswept`, `faults`, `event/N`,
-//! `invoice/N`, and for each channel `monitor/ID` with the later `update/ID/NUMBER`s.
+//! `invoice/N`, `forward/N`, `label/TXID`, and for each channel `channel/POINT` and `monitor/ID`
+//! with the later `update/ID/NUMBER`s. A version that does not know a kind of record passes over it.
 
 use bitcoin::BlockHash;
 use lightning::chain::BestBlock;
@@ -9,15 +10,20 @@ use lightning::ln::types::ChannelId;
 use lightning::util::ser::{Readable, ReadableArgs};
 
 use super::components::{self, Manager, Monitor};
+use super::forwards::Forwards;
 use super::history::History;
 use super::invoices::Invoices;
 use super::monitor_log::Unsaved;
+use super::saved_map::SavedMap;
 use super::watchlist::Watchlist;
 use super::{Components, Node, Shared};
 use crate::Error;
 use crate::chain::Chain;
 use crate::records::{Change, Record, Records, Slot, encoded};
 use crate::wallet::Wallet;
+
+const CHANNEL_FOLDER: &str = "channel";
+const LABEL_FOLDER: &str = "label";
 
 impl Node {
     pub(crate) fn key_prefix(slot: Slot) -> String {
@@ -41,6 +47,9 @@ impl Node {
         let unswept = self.unswept.iter().flat_map(encoded).collect();
         changes.push(Change::Put(format!("{prefix}unswept"), unswept));
         self.history.save(&prefix, changes);
+        self.forwards.save(&prefix, changes);
+        self.channel_records.save(&prefix, CHANNEL_FOLDER, changes);
+        self.labels.save(&prefix, LABEL_FOLDER, changes);
         let open = self.manager.list_channels();
         for (id, mut unsaved) in monitors {
             // A closed channel's updates depend on the blocks between them, so cannot be replayed.
@@ -115,6 +124,9 @@ impl Node {
             history: History::restore(&prefix, records)?,
             invoices: Invoices::restore(&prefix, records)?,
             faults: Record::optional_json(records, &format!("{prefix}faults"))?.unwrap_or_default(),
+            forwards: Forwards::restore(&prefix, records)?,
+            channel_records: SavedMap::restore(&prefix, CHANNEL_FOLDER, records)?,
+            labels: SavedMap::restore(&prefix, LABEL_FOLDER, records)?,
             ..Self::assemble(wallet, components, manager, shared)
         })
     }

@@ -2,6 +2,7 @@
 
 mod closing;
 mod conservation;
+mod details;
 mod failures;
 mod invoices;
 mod large;

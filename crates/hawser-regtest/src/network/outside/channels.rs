@@ -8,6 +8,7 @@ use lightning::events::Event;
 use crate::network::channels::{ChannelTerms, refusal};
 use crate::node::Node;
 use crate::records::Slot;
+use crate::wallet::Recipients;
 use crate::{ChannelRequest, Error, Network};
 
 /// How far a channel proposed to an outside peer has come.
@@ -69,6 +70,12 @@ impl Network {
             let peer = self.name_of(&key);
             return Err(Error::Refused(format!("{from} is not connected to {peer}.")));
         }
+        if request.is_zero_conf {
+            return Err(Error::Refused(format!(
+                "{from} cannot ask {} for a zero-conf channel: LDK leaves that to the peer.",
+                self.name_of(&key)
+            )));
+        }
         request.check(from)
     }
 
@@ -82,14 +89,16 @@ impl Network {
         self.check_proposal(from, peer, request)?;
         // So that a lack of funds is reported before the peer hears anything.
         let (wallet, chain) = self.wallet(from)?;
-        wallet.draft(
+        let placeholder = ScriptBuf::new_p2wsh(&WScriptHash::all_zeros());
+        wallet.fee(
             chain,
-            ScriptBuf::new_p2wsh(&WScriptHash::all_zeros()),
-            request.capacity_sats(),
+            Recipients::one(placeholder, request.capacity_sats()),
+            &request.funding(),
         )?;
-        let (slot, node) = self.node(from)?;
+        let key = self.outside_key(peer)?;
+        let (slot, node) = self.node_mut(from)?;
         let number = rand::random();
-        request.propose(node, self.outside_key(peer)?, number)?;
+        request.propose(node, key, number)?;
         self.outside.openings.insert(number, Opening::Proposed);
         self.run_until_idle([slot]);
         Ok(number)
@@ -122,7 +131,10 @@ impl Network {
                 user_channel_id,
             } if !self.is_own(peer) => {
                 let Some(node) = self.nodes.get_mut(&slot) else { return false };
-                let draft = node.wallet.draft(&self.chain, output_script.clone(), *sats);
+                let options =
+                    node.proposals.get(id).map(|it| it.funding.clone()).unwrap_or_default();
+                let recipient = Recipients::one(output_script.clone(), *sats);
+                let draft = node.wallet.draft(&self.chain, recipient, &options);
                 let funded = draft.and_then(|draft| node.wallet.sign(draft)).and_then(|funding| {
                     node.manager.funding_transaction_generated(*id, *peer, funding).map_err(refusal)
                 });

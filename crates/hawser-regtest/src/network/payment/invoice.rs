@@ -295,7 +295,8 @@ impl Network {
 /// a public one.
 pub(super) fn private_hints(node: &Node) -> Vec<RouteHint> {
     let mut private = node.manager.list_channels();
-    private.retain(|channel| !channel.is_announced);
+    // A zero-conf channel carries payments before it is announced.
+    private.retain(|it| !it.is_announced || (it.is_channel_ready && it.confirmations < Some(6)));
     private.sort_by_key(|channel| Reverse(channel.inbound_capacity_msat));
     private.iter().filter_map(route_hint).take(MOST_HINTS).collect()
 }
@@ -304,7 +305,7 @@ fn route_hint(channel: &ChannelDetails) -> Option<RouteHint> {
     let policy = channel.counterparty.forwarding_info.as_ref()?;
     Some(RouteHint(vec![RouteHintHop {
         src_node_id: channel.counterparty.node_id,
-        short_channel_id: channel.short_channel_id?,
+        short_channel_id: channel.short_channel_id.or(channel.inbound_scid_alias)?,
         fees: RoutingFees {
             base_msat: policy.fee_base_msat,
             proportional_millionths: policy.fee_proportional_millionths,

@@ -78,7 +78,7 @@ impl Direction {
             from: node.id,
             to: channel.counterparty.node_id,
             point: channel.funding_txo.map(|txo| txo.into_bitcoin_outpoint()),
-            short_id: channel.short_channel_id,
+            short_id: channel.get_outbound_payment_scid(),
             availability: match (channel.is_channel_ready, channel.is_usable) {
                 (false, _) => Availability::Opening,
                 (true, false) => Availability::Inactive,
@@ -104,6 +104,7 @@ impl Direction {
         Self {
             from: channel.counterparty.node_id,
             to: node.id,
+            short_id: channel.short_channel_id.or(channel.inbound_scid_alias),
             policy,
             minimum_msat: channel.inbound_htlc_minimum_msat.unwrap_or(0),
             spendable_msat: channel.inbound_capacity_msat,

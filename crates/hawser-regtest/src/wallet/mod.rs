@@ -3,29 +3,22 @@
 //! Its coins are looked up in the chain each time. BDK's own copy of the chain is left empty: it
 //! takes time quadratic in the number of mining rewards to read.
 
+mod spending;
+
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use bdk_wallet::KeychainKind;
 use bdk_wallet::template::Bip84;
-use bdk_wallet::{KeychainKind, SignOptions};
 use bitcoin::bip32::Xpriv;
-use bitcoin::{
-    Address, Amount, FeeRate, Network, OutPoint, Psbt, ScriptBuf, Sequence, Transaction, TxOut,
-    Weight, absolute, psbt,
-};
+use bitcoin::{Address, Network, OutPoint, ScriptBuf, TxOut, Txid};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::spending::checked_feerate;
+pub use self::spending::{Recipients, SpendOptions};
 use crate::Error;
-use crate::chain::{COINBASE_MATURITY, Chain, script_hash, subsidy};
+use crate::chain::{COINBASE_MATURITY, Chain, script_hash};
 use crate::records::{Change, Record};
-
-/// Upper bounds on the size of a two-output spend.
-const BASE_VBYTES: u64 = 100;
-const INPUT_VBYTES: u64 = 69;
-const OUTPUT_VBYTES: u64 = 44;
-const WITNESS_WEIGHT: Weight = Weight::from_wu(108);
-/// The most inputs that fit in a transaction that the mempool takes.
-const MOST_INPUTS: usize = 1_400;
 
 /// What a wallet holds, in satoshis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,7 +47,8 @@ impl Balance {
 pub(crate) struct OwnCoin {
     pub(crate) point: OutPoint,
     pub(crate) output: TxOut,
-    pub(crate) is_confirmed: bool,
+    /// 0 in the mempool.
+    pub(crate) confirmations: u32,
     /// Counted as Bitcoin Core's wallet does, which waits one block longer than consensus.
     pub(crate) blocks_to_mature: u32,
     is_change: bool,
@@ -139,6 +133,15 @@ impl Wallet {
         self.bdk.reveal_next_address(KeychainKind::External).address
     }
 
+    /// The last address given out if nothing has paid it yet, or else a fresh one.
+    pub(crate) fn unused_address(&mut self, chain: &Chain) -> Address {
+        // The first address is the fixed one, which is not given out.
+        let last = self.bdk.derivation_index(KeychainKind::External).filter(|index| *index > 0);
+        let last = last.map(|index| self.bdk.peek_address(KeychainKind::External, index).address);
+        last.filter(|it| chain.outputs_to(script_hash(&it.script_pubkey())).next().is_none())
+            .unwrap_or_else(|| self.new_address())
+    }
+
     /// Every output that it has received, and whether that was change.
     fn received(&self, chain: &Chain) -> impl Iterator<Item = (OutPoint, bool)> {
         self.bdk.spk_index().revealed_spks(..).flat_map(|((keychain, _), script)| {
@@ -154,8 +157,8 @@ impl Wallet {
             let coin = chain.coin(&point)?;
             let matures_at = if coin.is_coinbase { coin.height + COINBASE_MATURITY } else { 0 };
             let blocks_to_mature = matures_at.saturating_sub(chain.height());
-            let is_confirmed = coin.height <= chain.height();
-            Some(OwnCoin { point, output: coin.output, is_confirmed, blocks_to_mature, is_change })
+            let confirmations = chain.height() + 1 - coin.height;
+            Some(OwnCoin { point, output: coin.output, confirmations, blocks_to_mature, is_change })
         });
         let mut coins: Vec<_> = coins.collect();
         coins.sort_by_key(|coin| (coin.blocks_to_mature, Reverse(coin.output.value)));
@@ -167,121 +170,22 @@ impl Wallet {
         for coin in self.unspent(chain) {
             let share = match coin {
                 OwnCoin { blocks_to_mature: 1.., .. } => &mut balance.immature_sats,
-                OwnCoin { is_confirmed: true, .. } => &mut balance.confirmed_sats,
+                OwnCoin { confirmations: 1.., .. } => &mut balance.confirmed_sats,
                 OwnCoin { is_change: true, .. } => &mut balance.unconfirmed_change_sats,
                 _ => &mut balance.unconfirmed_incoming_sats,
             };
             *share += coin.output.value.to_sat();
         }
-        let touching =
-            self.received(chain).map(|(point, _)| [Some(point.txid), chain.spender(&point)]);
-        balance.transactions = touching.flatten().flatten().collect::<HashSet<_>>().len();
+        balance.transactions = self.transactions(chain).len();
         balance
     }
 
-    /// The fewest blocks to mine into this wallet before it can send `sats`.
-    pub(crate) fn blocks_to_afford(&self, chain: &Chain, sats: u64) -> Result<u32, Error> {
-        let held =
-            self.unspent(chain).into_iter().map(|coin| (coin.blocks_to_mature, coin.output.value));
-        let to_come = (1..)
-            .map(|blocks| (blocks + COINBASE_MATURITY, subsidy(chain.height() + blocks)))
-            .take_while(|(_, reward)| *reward > Amount::ZERO);
-        let (blocks, values): (Vec<u32>, Vec<Amount>) =
-            held.chain(to_come).filter(|(_, value)| is_worth_spending(chain, *value)).unzip();
-        let needed = inputs_needed(chain, &values, sats).map_err(|reachable_sats| {
-            Error::BeyondSupply { owner: self.owner.clone(), needed_sats: sats, reachable_sats }
-        })?;
-        Ok(blocks[needed - 1])
+    /// The transactions that pay it or spend from it.
+    pub(crate) fn transactions(&self, chain: &Chain) -> HashSet<Txid> {
+        let touching =
+            self.received(chain).map(|(point, _)| [Some(point.txid), chain.spender(&point)]);
+        touching.flatten().flatten().collect()
     }
-
-    pub(crate) fn check_output(script: &ScriptBuf, sats: u64) -> Result<(), Error> {
-        let dust_limit = script.minimal_non_dust().to_sat();
-        if !(dust_limit..=Amount::MAX_MONEY.to_sat()).contains(&sats) {
-            return Err(Error::InvalidInput(format!(
-                "{sats} sats cannot be sent on chain: the least is the dust limit of \
-                 {dust_limit} sats, and the most is 21 million BTC."
-            )));
-        }
-        Ok(())
-    }
-
-    /// An unsigned spend of `sats` to `script`.
-    pub(crate) fn draft(
-        &mut self,
-        chain: &Chain,
-        script: ScriptBuf,
-        sats: u64,
-    ) -> Result<Psbt, Error> {
-        self.draft_many(chain, vec![(script, Amount::from_sat(sats))])
-    }
-
-    /// An unsigned spend to several scripts.
-    pub(crate) fn draft_many(
-        &mut self,
-        chain: &Chain,
-        outputs: Vec<(ScriptBuf, Amount)>,
-    ) -> Result<Psbt, Error> {
-        let mut sats = outputs.len().saturating_sub(1) as u64 * OUTPUT_VBYTES * chain.feerate();
-        for (script, amount) in &outputs {
-            Self::check_output(script, amount.to_sat())?;
-            sats = sats.saturating_add(amount.to_sat());
-        }
-        let mut coins = self.unspent(chain);
-        coins.retain(|coin| {
-            coin.blocks_to_mature == 0 && is_worth_spending(chain, coin.output.value)
-        });
-        let values: Vec<_> = coins.iter().map(|coin| coin.output.value).collect();
-        coins.truncate(inputs_needed(chain, &values, sats).map_err(|available_sats| {
-            Error::InsufficientFunds {
-                owner: self.owner.clone(),
-                needed_sats: sats,
-                available_sats,
-            }
-        })?);
-
-        let change = self.bdk.reveal_next_address(KeychainKind::Internal).script_pubkey();
-        let mut builder = self.bdk.build_tx();
-        for OwnCoin { point, output, .. } in coins {
-            let input = psbt::Input { witness_utxo: Some(output), ..psbt::Input::default() };
-            let sequence = Sequence::ENABLE_RBF_NO_LOCKTIME;
-            (builder.add_foreign_utxo_with_sequence(point, input, WITNESS_WEIGHT, sequence))
-                .map_err(failure)?;
-        }
-        builder
-            .manually_selected_only()
-            .only_witness_utxo()
-            .set_recipients(outputs)
-            .drain_to(change)
-            .fee_rate(FeeRate::from_sat_per_kwu(chain.sats_per_1000_weight().into()))
-            .nlocktime(absolute::LockTime::ZERO);
-        builder.finish().map_err(failure)
-    }
-
-    /// Signs the inputs that are this wallet's and leaves any others as they are.
-    pub(crate) fn sign(&self, mut psbt: Psbt) -> Result<Transaction, Error> {
-        let options = SignOptions { trust_witness_utxo: true, ..SignOptions::default() };
-        self.bdk.sign(&mut psbt, options).map_err(failure)?;
-        Ok(psbt.extract_tx_unchecked_fee_rate())
-    }
-}
-
-fn is_worth_spending(chain: &Chain, value: Amount) -> bool {
-    value.to_sat() > INPUT_VBYTES * chain.feerate()
-}
-
-/// How many of the first `values` cover `sats` and the fee, or else the most that they could send.
-fn inputs_needed(chain: &Chain, values: &[Amount], sats: u64) -> Result<usize, u64> {
-    let mut gathered = 0;
-    let mut sendable = 0;
-    for (count, value) in (1..=MOST_INPUTS).zip(values) {
-        gathered += value.to_sat();
-        sendable =
-            gathered.saturating_sub((BASE_VBYTES + INPUT_VBYTES * count as u64) * chain.feerate());
-        if sendable >= sats {
-            return Ok(count);
-        }
-    }
-    Err(sendable)
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {

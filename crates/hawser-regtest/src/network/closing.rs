@@ -1,0 +1,98 @@
+//! Closing channels.
+
+use bitcoin::ScriptBuf;
+use lightning::ln::script::ShutdownScript;
+
+use super::Network;
+use super::channels::{find_channel, refusal, require_no_pending_htlcs};
+use crate::Error;
+use crate::chain::per_1000_weight;
+use crate::wallet::checked_feerate;
+
+/// The terms of a close by agreement.
+#[derive(Clone, Debug, Default)]
+pub struct CloseOptions {
+    /// The least feerate. The channel's opener pays the fee, and never less than the network's rate.
+    pub sats_per_vbyte: Option<u64>,
+    /// Where the closer's coins go, if not to its wallet.
+    pub script: Option<ScriptBuf>,
+    /// Whether to begin although payments are pending. The close then follows the last of them.
+    pub awaits_payments: bool,
+}
+
+impl Network {
+    /// Closes a channel by agreement, which needs its peer running. Each side's coins reach its
+    /// wallet with the next block.
+    pub fn close_channel(&mut self, node: &str, point: &str) -> Result<(), Error> {
+        self.close_channel_with(node, point, CloseOptions::default())
+    }
+
+    /// As [`close_channel`](Self::close_channel), on chosen terms.
+    #[doc(hidden)]
+    pub fn close_channel_with(
+        &mut self,
+        node: &str,
+        point: &str,
+        options: CloseOptions,
+    ) -> Result<(), Error> {
+        let (slot, closer) = self.synced_node(node)?;
+        let (funding, channel) = find_channel(closer, point)?;
+        let peer_id = channel.counterparty.node_id;
+        let feerate = options.sats_per_vbyte.map(checked_feerate).transpose()?.map(per_1000_weight);
+        let script = options.script.map(ShutdownScript::try_from).transpose().map_err(|_| {
+            Error::InvalidInput("A channel can be closed only to a segwit address.".into())
+        })?;
+        let manager = closer.manager.clone();
+        let begin = || {
+            let id = &channel.channel_id;
+            manager
+                .close_channel_with_feerate_and_script(id, &peer_id, feerate, script)
+                .map_err(refusal)
+        };
+        if self.is_outside_channel(&funding) {
+            if closer.peers.peer_by_node_id(&peer_id).is_none() {
+                return Err(Error::Refused(format!(
+                    "{node} is not connected to {}. Connect them, or close by force.",
+                    self.name_of(&peer_id)
+                )));
+            }
+            begin()?;
+            self.run_until_idle([slot]);
+            return Ok(());
+        }
+        let (_, peer) =
+            self.node_with_key(&peer_id).ok_or_else(|| Error::PeerRemoved(funding.to_string()))?;
+        if self.is_cut(&closer.id, &peer_id) {
+            return Err(Error::LinkCut(node.into(), peer.name().into()));
+        }
+        let peer = self.running_node(peer.name())?.0;
+        let has_payments = match require_no_pending_htlcs(funding, &channel) {
+            Err(refusal) if !options.awaits_payments => return Err(refusal),
+            checked => checked.is_err(),
+        };
+        self.connect(slot, peer);
+        begin()?;
+        self.run_until_idle([slot]);
+        if has_payments {
+            return Ok(());
+        }
+        self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "closing")
+    }
+
+    /// Closes a channel alone, by broadcasting its latest commitment. The peer's coins are swept
+    /// to its wallet after six blocks, and the closer's after 144.
+    pub fn force_close_channel(&mut self, node: &str, point: &str) -> Result<(), Error> {
+        let (slot, closer) = self.synced_node(node)?;
+        let (funding, channel) = find_channel(closer, point)?;
+        if self.chain.place(&funding.txid).is_none() {
+            let cause = format!("Channel {funding} is not in a block yet. Mine one first.");
+            return Err(Error::Refused(cause));
+        }
+        let id = channel.channel_id;
+        let peer_id = channel.counterparty.node_id;
+        (closer.manager.force_close_broadcasting_latest_txn(&id, &peer_id, "On request".into()))
+            .map_err(refusal)?;
+        self.run_until_idle([slot]);
+        self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "commitment")
+    }
+}
