@@ -49,17 +49,27 @@ pub(crate) async fn confirm(network: &NetworkHandle, chain: &dyn Chain) -> Resul
     await_blocks(network).await
 }
 
+/// Waits until a transaction of `node` has reached that node's backend, and gives the backend.
+pub(super) async fn await_broadcast(
+    network: &NetworkHandle,
+    node: &NodeSpec,
+    txid: &str,
+) -> Result<Box<dyn Chain>, ToolError> {
+    let chain = network.chain(node.backend.as_deref())?;
+    let wait = network.wait(USUAL_TIMEOUT);
+    while !chain.has_transaction(txid).await? {
+        wait.tick_or_timeout(&format!("the transaction {txid} has not been broadcast")).await?;
+    }
+    Ok(chain)
+}
+
 /// Waits for a transaction that `node` has broadcast, and confirms it on that node's backend.
 pub(crate) async fn confirm_transaction(
     network: &NetworkHandle,
     node: &NodeSpec,
     txid: &str,
 ) -> Result<(), ToolError> {
-    let chain = network.chain(node.backend.as_deref())?;
-    let wait = network.wait(USUAL_TIMEOUT);
-    while !chain.has_transaction(txid).await? {
-        wait.tick_or_timeout(&format!("the transaction {txid} has not been broadcast")).await?;
-    }
+    let chain = await_broadcast(network, node, txid).await?;
     confirm(network, &*chain).await?;
     if chain.is_left_out(txid).await? {
         let feerate = chain.tip().await?.feerate;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use hawser_core::{ErrorCode, ToolError, suggest};
-use hawser_nodes::node::{Channel, ChannelStatus, ChannelTerms, Node, fee_margin};
+use hawser_nodes::node::{Capability, Channel, ChannelStatus, ChannelTerms, Node, fee_margin};
 use hawser_nodes::spec::NodeSpec;
 
 use super::coins::{self, SpendingLock};
@@ -25,26 +25,32 @@ pub(crate) struct OpenRequest<'a> {
     pub(crate) capacity: u64,
     pub(crate) push: u64,
     pub(crate) is_private: bool,
+    pub(crate) is_zero_conf: bool,
+    /// Whether to mine the blocks that confirm it.
+    pub(crate) auto_mine: bool,
     /// Whether to deposit first if the opener has too little.
     pub(crate) auto_fund: bool,
 }
 
 /// How far an open came.
 pub(crate) enum Opened {
-    /// Active at both ends and, unless private, known to every node.
+    /// Active at both ends and, if it is public and mined, known to every node.
     Ready { point: String },
-    /// Funded and mined, but not yet of use for the reason given.
+    /// Funded, and left in the mempool as was asked.
+    Unconfirmed { point: String },
+    /// Funded, but not yet of use for the reason given.
     Delayed { point: String, reason: String },
     /// The peer has not answered yet.
     Proposed,
 }
 
-/// Opens a channel and confirms it.
+/// Opens a channel and, unless told not to, confirms it.
 pub(crate) async fn open(
     network: &NetworkHandle,
     request: OpenRequest<'_>,
 ) -> Result<Opened, ToolError> {
-    let OpenRequest { from, to, capacity, push, is_private, auto_fund } = request;
+    let OpenRequest { from, to, capacity, push, is_private, is_zero_conf, auto_mine, auto_fund } =
+        request;
     let spec = network.spec();
     let mut ends = vec![members::with_chain_access(&spec, from)?];
     let opener = network.node(from)?;
@@ -57,11 +63,17 @@ pub(crate) async fn open(
     if from == to {
         return Err(ToolError::validation(format!("{from} cannot open a channel to itself.")));
     }
+    if is_zero_conf {
+        opener.require(Capability::OpenZeroConf)?;
+        if let Some(peer) = ends.get(1) {
+            network.driver(peer)?.require(Capability::AcceptZeroConf)?;
+        }
+    }
     if let [one, other] = ends[..] {
         peers::connect(network, one, other).await?;
     }
     let feerate = network.chain(None)?.tip().await?.feerate;
-    let terms = ChannelTerms { peer, capacity, push, is_private, feerate };
+    let terms = ChannelTerms { peer, capacity, push, is_private, is_zero_conf, feerate };
     opener.check_open(&terms).await?;
     if push >= capacity {
         return Err(ToolError::validation("pushSats must be less than the capacity."));
@@ -78,7 +90,8 @@ pub(crate) async fn open(
         fund(network, &lock, from, &terms).await?;
     }
     match network.within(AGREEMENT_TIMEOUT, opener.open_channel(&terms)).await {
-        Some(point) => confirm_channel(network, &ends, point?).await,
+        Some(point) if auto_mine => confirm_channel(network, &ends, point?).await,
+        Some(point) => leave_unconfirmed(network, &ends, point?, is_zero_conf).await,
         None => Ok(Opened::Proposed),
     }
 }
@@ -106,15 +119,63 @@ pub(super) async fn confirm_channel(
     ends: &[&NodeSpec],
     point: String,
 ) -> Result<Opened, ToolError> {
-    let (Some(opener), Some((txid, _))) = (ends.first(), point.split_once(':')) else {
-        return Err(ToolError::internal(format!("'{point}' is not a channel point.")));
-    };
+    let (opener, txid) = funding_of(ends, &point)?;
     let confirmed = blocks::confirm_transaction(network, opener, txid).await;
     confirmed.map_err(|error| network.unfinished(format!("{point} was funded"), error))?;
     Ok(match await_ready(network, ends, &point).await {
         Ok(()) => Opened::Ready { point },
         Err(delay) => Opened::Delayed { point, reason: delay.message },
     })
+}
+
+/// Waits until a channel's funding is in the mempool and, if it is zero-conf, until it is active.
+async fn leave_unconfirmed(
+    network: &NetworkHandle,
+    ends: &[&NodeSpec],
+    point: String,
+    is_zero_conf: bool,
+) -> Result<Opened, ToolError> {
+    let (opener, txid) = funding_of(ends, &point)?;
+    let relayed = async {
+        blocks::await_broadcast(network, opener, txid).await?;
+        blocks::await_relay(network, txid).await
+    };
+    relayed.await.map_err(|error| network.unfinished(format!("{point} was funded"), error))?;
+    if !is_zero_conf {
+        return Ok(Opened::Unconfirmed { point });
+    }
+    for end in ends {
+        if let Err(delay) = await_active(network, &*network.driver(end)?, &point).await {
+            return Ok(Opened::Delayed { point, reason: delay.message });
+        }
+    }
+    Ok(Opened::Ready { point })
+}
+
+/// The opener, which is the first of `ends`, and the id of the funding transaction.
+fn funding_of<'a>(
+    ends: &[&'a NodeSpec],
+    point: &'a str,
+) -> Result<(&'a NodeSpec, &'a str), ToolError> {
+    match (ends.first(), point.split_once(':')) {
+        (Some(opener), Some((txid, _))) => Ok((opener, txid)),
+        _ => Err(ToolError::internal(format!("'{point}' is not a channel point."))),
+    }
+}
+
+async fn await_active(
+    network: &NetworkHandle,
+    node: &dyn Node,
+    point: &str,
+) -> Result<Channel, ToolError> {
+    let wait = network.wait(USUAL_TIMEOUT);
+    loop {
+        let mut channels = node.channels().await?.into_iter();
+        match channels.find(|channel| channel.point == point && channel.is_active) {
+            Some(channel) => return Ok(channel),
+            None => wait.tick_or_timeout(&format!("it is not active at {}", node.name())).await?,
+        }
+    }
 }
 
 async fn await_ready(
@@ -126,13 +187,7 @@ async fn await_ready(
     let mut public_id = None;
     for end in ends {
         let node = network.driver(end)?;
-        let channel = loop {
-            let mut channels = node.channels().await?.into_iter();
-            match channels.find(|channel| channel.point == point && channel.is_active) {
-                Some(channel) => break channel,
-                None => wait.tick_or_timeout(&format!("it is not active at {}", end.name)).await?,
-            }
-        };
+        let channel = await_active(network, &*node, point).await?;
         // Until LND has even a private channel in its graph, its invoices cannot name it.
         if let Some(id) = channel.short_id.filter(|_| end.implementation.is_lnd()) {
             while !node.can_route_over(id).await? {

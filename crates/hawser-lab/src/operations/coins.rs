@@ -30,14 +30,14 @@ pub(crate) async fn lock_onchain_spending(
     Ok(SpendingLock { _guard: guard })
 }
 
-/// A transaction from a bitcoin node's wallet.
+/// A transaction from a node's wallet.
 pub(crate) struct Sent {
     pub(crate) txid: String,
     /// Which node has not seen it in time.
     pub(crate) warning: Option<String>,
 }
 
-/// Sends from the bitcoin node `from`, and confirms the transaction if `must_confirm`.
+/// Sends from the bitcoin or Lightning node `from`, and confirms the transaction if `must_confirm`.
 pub(crate) async fn send(
     network: &NetworkHandle,
     from: &str,
@@ -45,10 +45,24 @@ pub(crate) async fn send(
     sats: u64,
     must_confirm: bool,
 ) -> Result<Sent, ToolError> {
-    let chain = network.chain(Some(from))?;
+    let spec = network.spec();
+    let lightning = match spec.find(Some(Kind::Lightning), from) {
+        Ok(_) => Some(members::with_chain_access(&spec, from)?),
+        Err(_) => None,
+    };
+    let chain = network.chain(lightning.map_or(Some(from), |node| node.backend.as_deref()))?;
     Network::check_recipient(address, sats).map_err(engine_error)?;
     let _lock = lock_onchain_spending(network).await?;
-    let txid = chain.send(address, sats).await?;
+    let txid = match lightning {
+        Some(node) => {
+            let feerate = chain.tip().await?.feerate;
+            let txid = network.driver(node)?.send_coins(address.trim(), sats, feerate).await?;
+            let broadcast = blocks::await_broadcast(network, node, &txid).await;
+            broadcast.map_err(|error| network.unfinished(format!("{txid} was sent"), error))?;
+            txid
+        }
+        None => chain.send(address, sats).await?,
+    };
     if must_confirm {
         let mined = blocks::mine(network, &*chain, CONFIRMATIONS).await;
         mined.map_err(|error| network.unfinished(format!("{txid} was sent"), error))?;

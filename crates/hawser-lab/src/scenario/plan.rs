@@ -227,12 +227,15 @@ impl Plan {
             capacity: channel.capacity,
             push: channel.push.unwrap_or(0),
             is_private: channel.private == Some(true),
+            is_zero_conf: false,
+            auto_mine: true,
             auto_fund: true,
         };
         network.progress().check_cancelled()?;
         let cause = match channels::open(network, request).await {
             Ok(Opened::Ready { point }) => return Ok(point),
             Ok(Opened::Delayed { reason, .. }) => reason,
+            Ok(Opened::Unconfirmed { .. }) => "Its funding is not mined.".into(),
             Ok(Opened::Proposed) => "The peer has not answered.".into(),
             Err(error) => error.message,
         };

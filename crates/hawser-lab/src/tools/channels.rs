@@ -1,6 +1,7 @@
 //! Opening, closing and listing channels.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
+use hawser_nodes::CONFIRMATIONS;
 use hawser_nodes::node::{Channel, ChannelAsset, ChannelStatus, LockedCoins};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,11 @@ struct OpenChannel {
     /// If fromNode has too little, first deposit twice the capacity.
     #[serde(default = "default_auto_fund")]
     auto_fund: bool,
+    /// Make it usable at once, before its funding is mined. toNode must be an ldk node.
+    #[serde(default)]
+    zero_conf: bool,
+    /// False leaves the funding in the mempool. Default: true, but false with zeroConf.
+    auto_mine: Option<bool>,
 }
 
 fn default_auto_fund() -> bool {
@@ -85,8 +91,12 @@ impl OpenProgress {
             Opened::Ready { point } => {
                 (Self { channel_point: Some(point), pending: None }, when_ready)
             }
+            Opened::Unconfirmed { point } => (
+                pending(Some(point)),
+                format!("The funding is in the mempool. Mine {CONFIRMATIONS} blocks to open it."),
+            ),
             Opened::Delayed { point, reason } => {
-                (pending(Some(point)), format!("The channel is funded and mined. {reason}"))
+                (pending(Some(point)), format!("The channel is funded. {reason}"))
             }
             Opened::Proposed => {
                 (pending(None), "Proposed. The peer has not answered; see list_channels.".into())
@@ -99,11 +109,17 @@ async fn open_channel(
     network: NetworkHandle,
     input: OpenChannel,
 ) -> Result<Success<OpenedChannel>, ToolError> {
-    let OpenChannel { from_node, to_node, sats: capacity, push_sats, is_private, auto_fund } =
-        input;
-    let push = push_sats.unwrap_or(0);
-    let request =
-        OpenRequest { from: &from_node, to: &to_node, capacity, push, is_private, auto_fund };
+    let OpenChannel { from_node, to_node, sats: capacity, .. } = input;
+    let request = OpenRequest {
+        from: &from_node,
+        to: &to_node,
+        capacity,
+        push: input.push_sats.unwrap_or(0),
+        is_private: input.is_private,
+        is_zero_conf: input.zero_conf,
+        auto_mine: input.auto_mine.unwrap_or(!input.zero_conf),
+        auto_fund: input.auto_fund,
+    };
     let opened = channels::open(&network, request).await?;
     let when_ready = format!("Opened a channel of {capacity} sats from {from_node} to {to_node}.");
     let (progress, message) = OpenProgress::of(opened, when_ready);

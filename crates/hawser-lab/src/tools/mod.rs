@@ -12,6 +12,7 @@ mod contexts;
 #[cfg(test)]
 mod example;
 mod failures;
+mod forwards;
 mod inspection;
 mod invoice_list;
 mod invoices;
@@ -93,6 +94,7 @@ fn build(backend: Backend, subset: Subset) -> Service {
     asset_channels::register(&mut tools);
     sessions::register(&mut tools);
     routing::register(&mut tools);
+    forwards::register(&mut tools);
     traffic::register(&mut tools);
     failures::register(&mut tools);
     payment_faults::register(&mut tools);

@@ -1,4 +1,4 @@
-//! The bitcoin nodes' wallets.
+//! On-chain wallets.
 
 use hawser_core::{About, Effect, ExactNumber, Id, Reach, ToolError};
 use hawser_nodes::chain::WalletInfo;
@@ -64,13 +64,14 @@ const SEND_BITCOIN: About = About {
     reach: Reach::NONE,
     idempotent: false,
     description: "Sends BTC on chain from a bitcoin node, which first mines blocks if it has \
-        too little. The transaction stays unconfirmed unless `autoMine` is set.",
+        too little, or from a Lightning node's wallet. The transaction stays unconfirmed \
+        unless `autoMine` is set.",
 };
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SendBitcoin {
-    /// The bitcoin node that pays.
+    /// The bitcoin or Lightning node that pays.
     from_node: Id,
     /// A regtest address.
     to_address: Id,

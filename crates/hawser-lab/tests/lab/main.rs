@@ -5,6 +5,7 @@ mod apps;
 mod archives;
 mod atomicity;
 mod bitcoin;
+mod channels;
 mod clock;
 #[cfg(unix)]
 mod daemons;

@@ -39,6 +39,14 @@ pub enum Capability {
     Graph,
     /// Listing the payments that it has sent.
     PaymentList,
+    /// Listing the payments that it has forwarded.
+    ForwardList,
+    /// Sending coins from its on-chain wallet.
+    OnChainSend,
+    /// Opening a channel that is usable before its funding is confirmed.
+    OpenZeroConf,
+    /// Taking such a channel from a peer.
+    AcceptZeroConf,
     /// Staying away from a peer with which it has a channel.
     StayDisconnected,
     /// Broadcasting a revoked commitment.
@@ -64,6 +72,10 @@ impl Capability {
             Self::FeePolicy => "set a fee policy",
             Self::Graph => "list its graph",
             Self::PaymentList => "list its payments",
+            Self::ForwardList => "list its forwards",
+            Self::OnChainSend => "send coins on chain",
+            Self::OpenZeroConf => "open a zero-conf channel",
+            Self::AcceptZeroConf => "accept a zero-conf channel",
             Self::StayDisconnected => "stay disconnected from a peer",
             Self::Breach => "broadcast a revoked state",
         };

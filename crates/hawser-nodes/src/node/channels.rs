@@ -96,6 +96,8 @@ pub struct ChannelTerms {
     pub push: u64,
     /// Whether to keep it out of gossip.
     pub is_private: bool,
+    /// Whether it is to be usable before its funding is confirmed.
+    pub is_zero_conf: bool,
     /// The funding transaction's feerate, in satoshis per virtual byte.
     pub feerate: u64,
 }
@@ -154,4 +156,19 @@ pub struct GraphChannel {
     pub capacity: u64,
     /// What each end has announced.
     pub policies: Vec<Policy>,
+}
+
+/// An HTLC that a node forwarded and that was then settled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Forward {
+    /// When it was settled, in Unix seconds.
+    pub settled_at: u64,
+    /// The short id or the alias of the channel that it came in on, unless a reorg has undone that.
+    pub incoming: Option<u64>,
+    /// The same for the channel that it left on.
+    pub outgoing: Option<u64>,
+    /// What the node passed on.
+    pub amount_msat: u64,
+    /// What the node kept.
+    pub fee_msat: u64,
 }

@@ -14,7 +14,7 @@ use hawser_core::ToolError;
 pub use self::capability::Capability;
 pub(crate) use self::channels::as_text;
 pub use self::channels::{
-    Channel, ChannelAsset, ChannelStatus, ChannelTerms, GraphChannel, LockedCoins, Policy,
+    Channel, ChannelAsset, ChannelStatus, ChannelTerms, Forward, GraphChannel, LockedCoins, Policy,
     PolicyChange,
 };
 pub use self::invoices::{
@@ -95,6 +95,17 @@ pub trait Node: Send + Sync {
     /// A fresh address of its wallet.
     async fn new_address(&self) -> Result<String, ToolError>;
 
+    /// Sends coins from its wallet at `feerate` satoshis per virtual byte, and gives the txid. Needs
+    /// [`Capability::OnChainSend`].
+    async fn send_coins(
+        &self,
+        _address: &str,
+        _sats: u64,
+        _feerate: u64,
+    ) -> Result<String, ToolError> {
+        Err(self.lacks(Capability::OnChainSend))
+    }
+
     /// Whether it is connected to the node with this key.
     async fn is_connected(&self, peer: &str) -> Result<bool, ToolError>;
 
@@ -127,7 +138,8 @@ pub trait Node: Send + Sync {
         Ok(self.balance().await?.confirmed >= needed)
     }
 
-    /// Opens a channel to a connected peer, and gives its funding output as `txid:index`.
+    /// Opens a channel to a connected peer, and gives its funding output as `txid:index`. A
+    /// zero-conf one needs [`Capability::OpenZeroConf`].
     async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError>;
 
     /// Begins to close. It turns into a close by force only if `force` says so.
@@ -146,6 +158,11 @@ pub trait Node: Send + Sync {
         _change: PolicyChange,
     ) -> Result<(), ToolError> {
         Err(self.lacks(Capability::FeePolicy))
+    }
+
+    /// Every settled payment that it has forwarded, oldest first. Needs [`Capability::ForwardList`].
+    async fn forwards(&self) -> Result<Vec<Forward>, ToolError> {
+        Err(self.lacks(Capability::ForwardList))
     }
 
     /// The public channels that it knows, oldest first. Needs [`Capability::Graph`].

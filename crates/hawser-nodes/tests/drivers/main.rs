@@ -55,5 +55,12 @@ fn invoice(is_open: bool) -> PaymentTarget {
 }
 
 fn private_terms() -> ChannelTerms {
-    ChannelTerms { peer: "02bb".into(), capacity: 50_000, push: 9, is_private: true, feerate: 2 }
+    ChannelTerms {
+        peer: "02bb".into(),
+        capacity: 50_000,
+        push: 9,
+        is_private: true,
+        is_zero_conf: false,
+        feerate: 2,
+    }
 }

@@ -2,7 +2,7 @@
 
 use hawser_core::ToolError;
 use hawser_nodes::drivers::short_id;
-use hawser_nodes::node::{ChannelTerms, GraphChannel, LockedCoins, Policy, PolicyChange};
+use hawser_nodes::node::{ChannelTerms, Forward, GraphChannel, LockedCoins, Policy, PolicyChange};
 use hawser_regtest::{self as engine, ChannelRequest, ChannelState, Error, Network, Opening};
 
 use super::{BuiltInNode, is_built_in, name_or_key};
@@ -22,7 +22,10 @@ enum Begun {
 }
 
 fn request(terms: &ChannelTerms) -> ChannelRequest {
-    ChannelRequest::new(terms.capacity).push(terms.push).private(terms.is_private)
+    ChannelRequest::new(terms.capacity)
+        .push(terms.push)
+        .private(terms.is_private)
+        .zero_conf(terms.is_zero_conf)
 }
 
 pub(super) async fn check_open(node: &BuiltInNode, terms: &ChannelTerms) -> Result<(), ToolError> {
@@ -103,6 +106,19 @@ pub(super) fn set_policy(
         return engine.set_policy(name, None, change).map(drop);
     }
     points.iter().try_for_each(|point| engine.set_policy(name, Some(point), change).map(drop))
+}
+
+pub(super) fn forwards(engine: &Network, name: &str) -> Result<Vec<Forward>, Error> {
+    let channels = engine.known_channels(name)?;
+    let id_of = |point| channels.get(&point)?.id;
+    let forwards = engine.forwards(name)?.iter().map(|forward| Forward {
+        settled_at: forward.time_ns / 1_000_000_000,
+        incoming: id_of(forward.incoming),
+        outgoing: id_of(forward.outgoing),
+        amount_msat: forward.amount_msat,
+        fee_msat: forward.fee_msat,
+    });
+    Ok(forwards.collect())
 }
 
 /// The graph that all built-in nodes share, with nodes by their keys.

@@ -8,11 +8,13 @@ mod peers;
 use async_trait::async_trait;
 use hawser_core::ToolError;
 use hawser_nodes::node::{
-    Balance, Capability, Channel, ChannelTerms, GraphChannel, Invoice, InvoicePage, InvoiceQuery,
-    InvoiceState, InvoiceTerms, Keysend, LockedCoins, Node, NodeInfo, Payment, PaymentFailure,
-    PaymentOptions, PaymentTarget, PolicyChange, Route, SettledInvoice, unknown_invoice,
+    Balance, Capability, Channel, ChannelTerms, Forward, GraphChannel, Invoice, InvoicePage,
+    InvoiceQuery, InvoiceState, InvoiceTerms, Keysend, LockedCoins, Node, NodeInfo, Payment,
+    PaymentFailure, PaymentOptions, PaymentTarget, PolicyChange, Route, SettledInvoice,
+    unknown_invoice,
 };
 use hawser_nodes::spec::Implementation;
+use hawser_regtest::detail::{Recipients, SpendOptions, parse_address};
 use hawser_regtest::{Error, Network};
 
 use super::NetworkHandle;
@@ -74,6 +76,21 @@ impl Node for BuiltInNode {
         self.run(Network::new_address).await
     }
 
+    async fn send_coins(
+        &self,
+        address: &str,
+        sats: u64,
+        feerate: u64,
+    ) -> Result<String, ToolError> {
+        let address = address.to_owned();
+        let options = SpendOptions { sats_per_vbyte: Some(feerate), ..SpendOptions::default() };
+        self.run(move |engine, name| {
+            let recipient = Recipients::one(parse_address(&address)?.script_pubkey(), sats);
+            Ok(engine.spend(name, recipient, &options)?.to_string())
+        })
+        .await
+    }
+
     async fn is_connected(&self, peer: &str) -> Result<bool, ToolError> {
         let peer = peer.to_owned();
         self.run(move |engine, name| engine.is_connected(name, &peer)).await
@@ -125,6 +142,10 @@ impl Node for BuiltInNode {
     ) -> Result<(), ToolError> {
         let points: Vec<_> = channels.iter().map(|channel| channel.point.clone()).collect();
         self.run(move |engine, name| channels::set_policy(engine, name, &points, change)).await
+    }
+
+    async fn forwards(&self) -> Result<Vec<Forward>, ToolError> {
+        self.run(|engine, name| channels::forwards(engine, name)).await
     }
 
     async fn graph(&self) -> Result<Vec<GraphChannel>, ToolError> {

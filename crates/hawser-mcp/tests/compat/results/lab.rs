@@ -172,6 +172,7 @@ fn views(network: &mut Network<'_>) {
         network.on_node(tool, "bob");
     }
     network.call("get_node_events", json!({"nodeName": "bob", "log": true}));
+    network.on_node("list_forwards", "bob");
     network.call("describe_graph", json!({}));
     for format in ["mermaid", "svg", "data"] {
         network.call("show_network", json!({"format": format}));

@@ -1,6 +1,7 @@
 //! Core Lightning, over its REST plugin with a rune.
 
 mod channels;
+mod forwards;
 mod graph;
 mod invoices;
 mod offers;
@@ -23,14 +24,16 @@ use super::rest::{Credential, Intent, Rest, daemon_code};
 use super::short_id;
 use crate::launcher::{Deployment, Launcher};
 use crate::node::{
-    Balance, Capability, Channel, ChannelTerms, GraphChannel, Invoice, InvoicePage, InvoiceQuery,
-    InvoiceTerms, Keysend, Node, NodeInfo, Payment, PaymentFailure, PaymentOptions, PaymentTarget,
-    PolicyChange, Route,
+    Balance, Capability, Channel, ChannelTerms, Forward, GraphChannel, Invoice, InvoicePage,
+    InvoiceQuery, InvoiceTerms, Keysend, Node, NodeInfo, Payment, PaymentFailure, PaymentOptions,
+    PaymentTarget, PolicyChange, Route,
 };
 use crate::spec::{File, Implementation, NodeSpec, Protocol, is_older};
 
 /// The codes for a call that a plugin's death or the node's shutdown cut off.
 const CUT_OFF: [i64; 2] = [-4, -5];
+/// The feature bits for a static remote key, anchors and zero-conf.
+const ZERO_CONF_CHANNEL_TYPE: [u16; 3] = [12, 22, 50];
 
 /// The driver of a Core Lightning.
 pub struct CoreLightning {
@@ -64,6 +67,11 @@ struct Output {
 #[derive(Deserialize)]
 struct Address {
     p2tr: String,
+}
+
+#[derive(Deserialize)]
+struct Sent {
+    txid: String,
 }
 
 #[derive(Deserialize)]
@@ -157,6 +165,11 @@ impl CoreLightning {
     }
 }
 
+/// A feerate in satoshis per virtual byte, as its commands take one.
+fn per_kb(feerate: u64) -> String {
+    format!("{}perkb", feerate.saturating_mul(1000))
+}
+
 /// A label that no other invoice or payment has.
 fn new_label() -> Result<String, ToolError> {
     Ok(format!("hawser-{}", random::hex::<8>()?))
@@ -183,6 +196,8 @@ impl Node for CoreLightning {
             | Capability::DescriptionHash
             | Capability::InvoiceRecords
             | Capability::PaymentFaults => false,
+            // Accepting one takes a plugin.
+            Capability::AcceptZeroConf => false,
             Capability::Keysend
             | Capability::InvoiceList
             | Capability::ChoosePreimage
@@ -191,6 +206,9 @@ impl Node for CoreLightning {
             | Capability::QueryRoute
             | Capability::FeePolicy
             | Capability::Graph
+            | Capability::ForwardList
+            | Capability::OnChainSend
+            | Capability::OpenZeroConf
             | Capability::PaymentList => true,
         }
     }
@@ -222,6 +240,16 @@ impl Node for CoreLightning {
         Ok(self.read::<Address>("newaddr", json!({"addresstype": "p2tr"})).await?.p2tr)
     }
 
+    async fn send_coins(
+        &self,
+        address: &str,
+        sats: u64,
+        feerate: u64,
+    ) -> Result<String, ToolError> {
+        let params = json!({"destination": address, "satoshi": sats, "feerate": per_kb(feerate), "minconf": 0});
+        Ok(self.write::<Sent>("withdraw", params).await?.txid)
+    }
+
     async fn is_connected(&self, peer: &str) -> Result<bool, ToolError> {
         let Peers { peers } = self.read("listpeers", json!({"id": peer})).await?;
         Ok(peers.iter().any(|peer| peer.connected))
@@ -245,13 +273,17 @@ impl Node for CoreLightning {
     }
 
     async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
-        let params = json!({
+        let mut params = json!({
             "id": terms.peer,
             "amount": terms.capacity,
             "push_msat": terms.push.saturating_mul(1000),
             "announce": !terms.is_private,
-            "feerate": format!("{}perkb", terms.feerate.saturating_mul(1000)),
+            "feerate": per_kb(terms.feerate),
         });
+        if terms.is_zero_conf {
+            params["mindepth"] = 0.into();
+            params["channel_type"] = ZERO_CONF_CHANNEL_TYPE.into();
+        }
         let Funding { txid, outnum } = self.write("fundchannel", params).await?;
         Ok(format!("{txid}:{outnum}"))
     }
@@ -270,6 +302,10 @@ impl Node for CoreLightning {
         change: PolicyChange,
     ) -> Result<(), ToolError> {
         graph::set_policy(self, channels, change).await
+    }
+
+    async fn forwards(&self) -> Result<Vec<Forward>, ToolError> {
+        forwards::list(self).await
     }
 
     async fn graph(&self) -> Result<Vec<GraphChannel>, ToolError> {

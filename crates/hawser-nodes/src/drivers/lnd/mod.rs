@@ -2,6 +2,7 @@
 
 mod assets;
 mod channels;
+mod forwards;
 mod graph;
 mod holds;
 mod invoices;
@@ -27,9 +28,9 @@ use super::fields::{Count, hex_argument, txid_of};
 use super::rest::{Credential, Intent, Rest, has_a_line};
 use crate::launcher::Deployment;
 use crate::node::{
-    Balance, Capability, Channel, ChannelTerms, GraphChannel, Invoice, InvoicePage, InvoiceQuery,
-    InvoiceState, InvoiceTerms, Keysend, LockedCoins, Node, NodeInfo, Payment, PaymentFailure,
-    PaymentOptions, PaymentTarget, PolicyChange, Route, SettledInvoice,
+    Balance, Capability, Channel, ChannelTerms, Forward, GraphChannel, Invoice, InvoicePage,
+    InvoiceQuery, InvoiceState, InvoiceTerms, Keysend, LockedCoins, Node, NodeInfo, Payment,
+    PaymentFailure, PaymentOptions, PaymentTarget, PolicyChange, Route, SettledInvoice,
 };
 use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol};
 
@@ -67,6 +68,11 @@ struct Wallet {
 #[derive(Deserialize)]
 struct Address {
     address: String,
+}
+
+#[derive(Deserialize)]
+struct Sent {
+    txid: String,
 }
 
 #[derive(Deserialize)]
@@ -121,7 +127,14 @@ impl Node for Lnd {
     }
 
     fn supports(&self, capability: Capability) -> bool {
-        !matches!(capability, Capability::Offers | Capability::PaymentFaults | Capability::Breach)
+        // It accepts a zero-conf channel only through an app that answers its channel acceptor.
+        !matches!(
+            capability,
+            Capability::Offers
+                | Capability::AcceptZeroConf
+                | Capability::PaymentFaults
+                | Capability::Breach
+        )
     }
 
     async fn check_ready(&self) -> Result<(), ToolError> {
@@ -154,6 +167,21 @@ impl Node for Lnd {
         Ok(self.rest.get::<Address>("/v1/newaddress").await?.address)
     }
 
+    async fn send_coins(
+        &self,
+        address: &str,
+        sats: u64,
+        feerate: u64,
+    ) -> Result<String, ToolError> {
+        let body = json!({
+            "addr": address,
+            "amount": sats.to_string(),
+            "sat_per_vbyte": feerate.to_string(),
+            "spend_unconfirmed": true,
+        });
+        Ok(self.rest.post::<Sent>(Intent::Write, "/v1/transactions", &body).await?.txid)
+    }
+
     async fn is_connected(&self, peer: &str) -> Result<bool, ToolError> {
         Ok(self.rest.get::<Peers>("/v1/peers").await?.peers.iter().any(|it| it.pub_key == peer))
     }
@@ -172,7 +200,7 @@ impl Node for Lnd {
     }
 
     async fn check_open(&self, terms: &ChannelTerms) -> Result<(), ToolError> {
-        limits::check_open(self, terms.capacity).await
+        limits::check_open(self, terms).await
     }
 
     async fn check_accept(&self, capacity: u64) -> Result<(), ToolError> {
@@ -180,13 +208,17 @@ impl Node for Lnd {
     }
 
     async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
-        let body = json!({
+        let mut body = json!({
             "node_pubkey": key_in_base64(&terms.peer)?,
             "local_funding_amount": terms.capacity.to_string(),
             "push_sat": terms.push.to_string(),
             "private": terms.is_private,
             "sat_per_vbyte": terms.feerate.to_string(),
         });
+        if terms.is_zero_conf {
+            body["zero_conf"] = true.into();
+            body["commitment_type"] = "ANCHORS".into();
+        }
         let funding: Funding = self.rest.post(Intent::Write, "/v1/channels", &body).await?;
         let hash = self.rest.base64_to_hex(Intent::Write, &funding.funding_txid_bytes)?;
         Ok(format!("{}:{}", txid_of(&hash), funding.output_index))
@@ -209,6 +241,10 @@ impl Node for Lnd {
         change: PolicyChange,
     ) -> Result<(), ToolError> {
         graph::set_policy(&self.rest, channels, change).await
+    }
+
+    async fn forwards(&self) -> Result<Vec<Forward>, ToolError> {
+        forwards::list(&self.rest).await
     }
 
     async fn graph(&self) -> Result<Vec<GraphChannel>, ToolError> {

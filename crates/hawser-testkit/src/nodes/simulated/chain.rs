@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use hawser_core::ToolError;
 use hawser_nodes::chain::{Chain, ChainInfo, Tip, WalletInfo};
 
-use super::model::{Model, Shared, State};
+use super::model::{Shared, State};
 
 pub(super) struct ModelChain(pub(super) Arc<Shared>);
 
@@ -46,9 +46,7 @@ impl Chain for ModelChain {
     }
 
     async fn send(&self, address: &str, sats: u64) -> Result<String, ToolError> {
-        let mut model = self.0.model.lock();
-        let payee = (0..model.nodes.len()).find(|node| Model::address(*node) == address);
-        Ok(model.broadcast(payee.map(|payee| (payee, sats))))
+        Ok(self.0.model.lock().pay_address(address, sats))
     }
 
     async fn has_transaction(&self, txid: &str) -> Result<bool, ToolError> {

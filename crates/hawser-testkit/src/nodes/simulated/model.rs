@@ -35,7 +35,7 @@ pub(super) struct Node {
     pub(super) name: String,
     pub(super) secret: SecretKey,
     pub(super) key: String,
-    /// What it has put into channels.
+    /// What it has sent, or put into channels.
     spent: u64,
 }
 
@@ -135,6 +135,21 @@ impl Model {
         let txid = self.draw();
         self.transactions.push(Transaction { txid: txid.clone(), height: None, credit });
         txid
+    }
+
+    /// Broadcasts a payment to `address`, which may be a node's.
+    pub(super) fn pay_address(&mut self, address: &str, sats: u64) -> String {
+        let payee = (0..self.nodes.len()).find(|node| Self::address(*node) == address);
+        self.broadcast(payee.map(|payee| (payee, sats)))
+    }
+
+    /// Gives the txid, unless the sender lacks the coins.
+    pub(super) fn send_coins(&mut self, sender: usize, address: &str, sats: u64) -> Option<String> {
+        if self.coins(sender, true) < sats {
+            return None;
+        }
+        self.nodes[sender].spent += sats;
+        Some(self.pay_address(address, sats))
     }
 
     pub(super) fn mine(&mut self, blocks: u32) {

@@ -228,6 +228,22 @@ impl Model {
         Err(Failure::NoRoute)
     }
 
+    /// What `node` has forwarded: when, the short ids in and out, the amount out, and the fee.
+    pub(super) fn forwards(&self, node: usize) -> Vec<(u64, [u64; 2], u64, u64)> {
+        let settled = self.payments.iter().filter(|it| matches!(it.status, Status::Succeeded(_)));
+        let forwards = settled.filter_map(|payment| {
+            let pair = payment.steps.windows(2).find(|pair| pair[0].to == node)?;
+            let ids = [0, 1].map(|side| self.channels[pair[side].channel].short_id.unwrap());
+            Some((
+                payment.sent_at,
+                ids,
+                pair[1].amount_msat,
+                pair[0].amount_msat - pair[1].amount_msat,
+            ))
+        });
+        forwards.collect()
+    }
+
     /// The place of `payer`'s last payment of this hash.
     pub(super) fn last_payment(&self, payer: usize, hash: &str) -> Option<usize> {
         self.payments.iter().rposition(|payment| payment.payer == payer && payment.hash == hash)

@@ -82,6 +82,22 @@ pub(super) async fn disconnecting(line: &Line<'_>) {
     payments::pay(subject, hub, 100).await;
 }
 
+pub(super) async fn sending(line: &Line<'_>) {
+    let Line { subject, far, chain, .. } = line;
+    let confirmed = async |peer: &Peer| peer.node.balance().await.unwrap().confirmed;
+    let before = (confirmed(subject).await, confirmed(far).await);
+    let address = far.node.new_address().await.unwrap();
+    let feerate = chain.tip().await.unwrap().feerate;
+    let outcome = subject.node.send_coins(&address, 70_000, feerate).await;
+    let Some(txid) = subject.if_able(Capability::OnChainSend, outcome) else { return };
+    until("the coins are sent", async || chain.has_transaction(&txid).await.unwrap()).await;
+    line.confirm().await;
+    until("the coins have arrived", async || confirmed(far).await == before.1 + 70_000).await;
+    let has_paid = async || (70_000..80_000).contains(&(before.0 - confirmed(subject).await));
+    until("the sender has its change", has_paid).await;
+    subject.node.send_coins(&address, DEPOSIT, feerate).await.unwrap_err();
+}
+
 pub(super) async fn closing(line: &Line<'_>) {
     let Line { subject, hub, far, .. } = line;
     let private = line.open(subject, far, true).await;

@@ -75,9 +75,11 @@ pub async fn check_node(chain: &dyn Chain, [subject, hub, far]: [Member; 3]) {
     holds::cancelling(&line).await;
     routing::queries(&line).await;
     routing::chosen_routes(&line).await;
+    routing::forwards(&line).await;
     routing::policy(&line).await;
     payments::list(&line).await;
     channels::disconnecting(&line).await;
+    channels::sending(&line).await;
     channels::closing(&line).await;
 }
 
@@ -165,6 +167,7 @@ impl Line<'_> {
             capacity: CAPACITY,
             push: CAPACITY / 5,
             is_private,
+            is_zero_conf: false,
             feerate,
         };
         opener.connect_to(peer).await;

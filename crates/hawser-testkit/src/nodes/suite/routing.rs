@@ -1,13 +1,16 @@
 //! Route queries, chosen routes, fee policies and the graph.
 
+use std::time::SystemTime;
+
 use hawser_core::ErrorCode;
+use hawser_core::time::unix_seconds;
 use hawser_nodes::node::{
     Capability, FailureKind, PaymentOptions, PaymentTarget, Policy, PolicyChange, Route,
 };
 use hawser_nodes::spec::Implementation;
 
-use super::payments::{assert_paid, failure_of, invoice, keysend_to, kind_of};
-use super::{CAPACITY, Line, Peer, STRANGER, assert_refused, eventually, until};
+use super::payments::{assert_paid, failure_of, invoice, keysend_to, kind_of, pay};
+use super::{CAPACITY, Line, Peer, STRANGER, TIMEOUT_SECONDS, assert_refused, eventually, until};
 
 const SATS: u64 = 50_000;
 
@@ -121,4 +124,26 @@ pub(super) async fn policy(line: &Line<'_>) {
     .await;
     let other_end = announced(far, short_id, hub).await.unwrap();
     assert_ne!(other_end.base_fee_msat, 777, "the hub's own policy changed");
+}
+
+pub(super) async fn forwards(line: &Line<'_>) {
+    let Line { subject, hub, far, .. } = line;
+    if let Some(own) = subject.if_able(Capability::ForwardList, subject.node.forwards().await) {
+        assert_eq!(own, [], "it is at the end of the line");
+    }
+    let outgoing = hub.idle_channel_to(far).await.short_id;
+    let incoming = hub.idle_channel_to(subject).await;
+    let Some(before) = hub.if_able(Capability::ForwardList, hub.node.forwards().await) else {
+        return;
+    };
+    pay(subject, far, 1_234).await;
+    let forward = eventually("the hub lists the forward", async || {
+        hub.node.forwards().await.unwrap().get(before.len()).copied()
+    })
+    .await;
+    assert_eq!((forward.incoming, forward.outgoing), (incoming.short_id, outgoing));
+    assert_eq!(forward.amount_msat, 1_234_000);
+    let gained = hub.idle_channel_to(subject).await.local - incoming.local;
+    assert!(forward.fee_msat > 0 && (gained * 1000).abs_diff(1_234_000 + forward.fee_msat) < 1_000);
+    assert!(forward.settled_at.abs_diff(unix_seconds(SystemTime::now())) < TIMEOUT_SECONDS);
 }

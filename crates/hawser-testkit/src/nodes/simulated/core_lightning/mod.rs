@@ -57,6 +57,8 @@ pub(super) fn answer(shared: &Shared, node: usize, request: &Request) -> Answer 
             json!({"outputs": outputs}).into()
         }
         "newaddr" => json!({"p2tr": Model::address(node)}).into(),
+        "withdraw" => withdraw(call),
+        "listforwards" => forwards(call),
         "listpeers" => {
             let peer = call.node_in("id").filter(|peer| call.model.is_connected(node, *peer));
             json!({"peers": Value::from_iter(peer.map(|_| json!({"connected": true})))}).into()
@@ -126,6 +128,27 @@ fn open(call: &mut Call<'_>) -> Answer {
         Some(txid) => json!({"txid": txid, "outnum": 0}).into(),
         None => Answer::Refusal(301, "Could not afford that using all available UTXOs"),
     }
+}
+
+fn withdraw(call: &mut Call<'_>) -> Answer {
+    let address = call.text("destination").to_owned();
+    let sats = call.number("satoshi").unwrap();
+    match call.model.send_coins(call.node, &address, sats) {
+        Some(txid) => json!({"txid": txid}).into(),
+        None => Answer::Refusal(301, "Could not afford that using all available UTXOs"),
+    }
+}
+
+fn forwards(call: &Call<'_>) -> Answer {
+    let all = call.model.forwards(call.node).into_iter();
+    let entries = all.map(|(time, [incoming, outgoing], amount_msat, fee_msat)| {
+        json!({
+            "in_channel": short_id::text(incoming), "out_channel": short_id::text(outgoing),
+            "out_msat": amount_msat, "fee_msat": fee_msat, "status": "settled",
+            "resolved_time": time as f64 + 0.25,
+        })
+    });
+    json!({"forwards": Value::from_iter(entries)}).into()
 }
 
 fn set_policy(call: &mut Call<'_>) -> Answer {

@@ -132,3 +132,18 @@ pub(super) fn set_policy(call: &mut Call<'_>) -> Answer {
     };
     json!({"failed_updates": []}).into()
 }
+
+pub(super) fn forwards(call: &mut Call<'_>) -> Answer {
+    let [skipped, most] =
+        ["index_offset", "num_max_events"].map(|it| call.body[it].as_u64().unwrap());
+    let page =
+        call.model.forwards(call.node).into_iter().skip(skipped as usize).take(most as usize);
+    let events = page.map(|(time, [incoming, outgoing], amount_msat, fee_msat)| {
+        json!({
+            "timestamp_ns": format!("{time}000000000"),
+            "chan_id_in": incoming.to_string(), "chan_id_out": outgoing.to_string(),
+            "amt_out_msat": amount_msat.to_string(), "fee_msat": fee_msat.to_string(),
+        })
+    });
+    json!({"forwarding_events": Value::from_iter(events)}).into()
+}

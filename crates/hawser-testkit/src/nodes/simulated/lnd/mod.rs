@@ -49,6 +49,7 @@ const ROUTES: &[(&str, &str, Handler)] = &[
     ("GET /v1/getinfo", "lnrpc.Lightning.GetInfo", info),
     ("GET /v1/balance/blockchain", "lnrpc.Lightning.WalletBalance", balance),
     ("GET /v1/newaddress", "lnrpc.Lightning.NewAddress", new_address),
+    ("POST /v1/transactions", "lnrpc.Lightning.SendCoins", send_coins),
     ("GET /v1/peers", "lnrpc.Lightning.ListPeers", peers),
     ("POST /v1/peers", "lnrpc.Lightning.ConnectPeer", connect),
     ("DELETE /v1/peers/", "lnrpc.Lightning.DisconnectPeer", disconnect),
@@ -60,6 +61,7 @@ const ROUTES: &[(&str, &str, Handler)] = &[
     ("GET /v1/graph", "lnrpc.Lightning.DescribeGraph", channels::graph),
     ("GET /v1/graph/edge/", "lnrpc.Lightning.GetChanInfo", channels::edge),
     ("POST /v1/chanpolicy", "lnrpc.Lightning.UpdateChannelPolicy", channels::set_policy),
+    ("POST /v1/switch", "lnrpc.Lightning.ForwardingHistory", channels::forwards),
     ("POST /v1/invoices", "lnrpc.Lightning.AddInvoice", invoices::add),
     ("POST /v2/invoices/hodl", "invoicesrpc.Invoices.AddHoldInvoice", invoices::add),
     ("GET /v1/invoice/", "lnrpc.Lightning.LookupInvoice", invoices::look_up),
@@ -120,6 +122,14 @@ fn balance(call: &mut Call<'_>) -> Answer {
 
 fn new_address(call: &mut Call<'_>) -> Answer {
     json!({"address": Model::address(call.node)}).into()
+}
+
+fn send_coins(call: &mut Call<'_>) -> Answer {
+    let address = call.body["addr"].as_str().unwrap();
+    match call.model.send_coins(call.node, address, number(&call.body["amount"])) {
+        Some(txid) => json!({"txid": txid}).into(),
+        None => Answer::Refusal(UNKNOWN, "insufficient funds available to construct transaction"),
+    }
 }
 
 fn peers(call: &mut Call<'_>) -> Answer {
