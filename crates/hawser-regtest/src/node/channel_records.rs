@@ -47,6 +47,8 @@ impl Default for Handshake {
 pub(crate) struct ChannelRecord {
     /// When it was funded, in Unix seconds of the network's time.
     pub(crate) funded_at: Option<u64>,
+    /// The node's block height then.
+    pub(crate) funded_at_height: Option<u32>,
     pub(crate) push_msat: u64,
     pub(crate) own: Handshake,
     /// Known only where the peer opened the channel.
@@ -120,6 +122,7 @@ impl Node {
                 let channels = self.manager.list_channels_with_counterparty(peer);
                 let channel = channels.iter().find(|it| it.channel_id == *channel_id)?;
                 record.funded_at = Some(self.clock.now().as_secs());
+                record.funded_at_height = Some(self.height());
                 record.is_zero_conf = channel.confirmations_required == Some(0);
                 record.alias = channel.outbound_scid_alias.filter(|_| record.is_zero_conf);
                 *self.channel_records.edit(*funding_txo) = record;

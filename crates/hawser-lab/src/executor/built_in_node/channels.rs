@@ -3,6 +3,7 @@
 use hawser_core::ToolError;
 use hawser_nodes::drivers::short_id;
 use hawser_nodes::node::{ChannelTerms, Forward, GraphChannel, LockedCoins, Policy, PolicyChange};
+use hawser_regtest::detail::Begun;
 use hawser_regtest::{self as engine, ChannelRequest, ChannelState, Error, Network, Opening};
 
 use super::{BuiltInNode, is_built_in, name_or_key};
@@ -13,13 +14,6 @@ use crate::network::State;
 const TO_SELF_DELAY: u32 = 144;
 /// The block of the commitment itself, and one to confirm the sweep.
 const SWEEP_BLOCKS: u32 = 2;
-
-/// An open that the engine has begun.
-enum Begun {
-    Funded(String),
-    /// Proposed to a peer outside the engine, under this number.
-    Proposed(u128),
-}
 
 fn request(terms: &ChannelTerms) -> ChannelRequest {
     ChannelRequest::new(terms.capacity)
@@ -41,12 +35,7 @@ pub(super) async fn check_open(node: &BuiltInNode, terms: &ChannelTerms) -> Resu
 pub(super) async fn open(node: &BuiltInNode, terms: &ChannelTerms) -> Result<String, ToolError> {
     let request = request(terms);
     let peer_key = terms.peer.clone();
-    let begun = node.run(move |engine, name| match name_or_key(engine, &peer_key) {
-        peer if is_built_in(engine, &peer) => {
-            engine.open_channel(name, &peer, request).map(Begun::Funded)
-        }
-        _ => engine.propose_channel(name, &peer_key, request).map(Begun::Proposed),
-    });
+    let begun = node.run(move |engine, name| engine.begin_channel(name, &peer_key, request));
     let number = match begun.await? {
         Begun::Funded(point) => return Ok(point),
         Begun::Proposed(number) => number,

@@ -1,5 +1,7 @@
 //! Reading the kinds of argument that several of LND's requests have.
 
+use bitcoin::secp256k1::PublicKey;
+
 use crate::lnd::status::Status;
 
 /// An amount that a request gives in either of two units, in millisatoshis. 0 is none.
@@ -36,4 +38,19 @@ pub(super) fn from_hex(text: &str) -> Result<Vec<u8>, Status> {
 /// The bytes of a hash, a preimage or a secret that the engine keeps in hex.
 pub(super) fn bytes_of(hex: Option<&str>) -> Vec<u8> {
     hex.and_then(|hex| hex::decode(hex).ok()).unwrap_or_default()
+}
+
+/// A peer's key from its bytes. Unlike a node of a route, a peer must be a point of the curve.
+pub(super) fn parse_key(bytes: &[u8]) -> Result<PublicKey, Status> {
+    PublicKey::from_slice(bytes).map_err(|_| {
+        Status::unknown(match bytes.len() {
+            33 => "invalid public key: it is not on the secp256k1 curve".to_owned(),
+            length => format!("malformed public key: invalid length: {length}"),
+        })
+    })
+}
+
+/// A peer's key from its hex.
+pub(super) fn parse_hex_key(text: &str) -> Result<PublicKey, Status> {
+    parse_key(&from_hex(text)?)
 }

@@ -83,7 +83,7 @@ fn version() -> Version {
         app_patch: 0,
         app_pre_release: "beta".into(),
         // Clients look here for the optional services before they call them.
-        build_tags: ["invoicesrpc", "routerrpc", "walletrpc"].map(String::from).into(),
+        build_tags: ["chainrpc", "invoicesrpc", "routerrpc", "walletrpc"].map(String::from).into(),
         go_version: String::new(),
     }
 }

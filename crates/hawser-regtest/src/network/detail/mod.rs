@@ -21,5 +21,6 @@ pub use self::wallet::{Unspent, WalletTransaction};
 pub use super::channel_request::ChannelOptions;
 pub use super::closing::CloseOptions;
 pub use super::coins::parse_address;
+pub use super::outside::Begun;
 pub use crate::node::{Forward, Party};
 pub use crate::wallet::{Recipients, SpendOptions};

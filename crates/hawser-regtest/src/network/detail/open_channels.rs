@@ -33,6 +33,8 @@ pub struct OpenChannel {
     pub required_confirmations: u32,
     /// When it was funded, in Unix seconds of the network's time, unless an earlier version did that.
     pub funded_at: Option<u64>,
+    /// The node's block height then.
+    pub funded_at_height: Option<u32>,
     pub local: ChannelEnd,
     pub remote: ChannelEnd,
     /// This end's latest commitment.
@@ -145,6 +147,7 @@ impl Network {
             confirmations: details.confirmations.unwrap_or(0),
             required_confirmations: details.confirmations_required.unwrap_or(0),
             funded_at: record.funded_at,
+            funded_at_height: record.funded_at_height,
             local,
             remote,
             commitment: Commitment {

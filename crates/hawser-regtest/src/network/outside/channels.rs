@@ -22,6 +22,15 @@ pub enum Opening {
     Failed(String),
 }
 
+/// How far a call has taken a channel with any peer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Begun {
+    /// Its funding has been broadcast, with this channel point.
+    Funded(String),
+    /// It has been proposed to an outside peer, under this number.
+    Proposed(u128),
+}
+
 /// A channel with an outside peer that is open, or closed with coins still to claim.
 pub(super) struct LiveChannel<'a> {
     pub(super) node: &'a Node,
@@ -77,6 +86,20 @@ impl Network {
             )));
         }
         request.check(from)
+    }
+
+    /// Opens a channel to a node of this network, or proposes one to an outside peer. The peer is
+    /// given by name or by key.
+    pub fn begin_channel(
+        &mut self,
+        from: &str,
+        peer: &str,
+        request: ChannelRequest,
+    ) -> Result<Begun, Error> {
+        match self.node_with_key(&self.key_of(peer)?).map(|(_, node)| node.name().to_owned()) {
+            Some(own) => self.open_channel(from, &own, request).map(Begun::Funded),
+            None => self.propose_channel(from, peer, request).map(Begun::Proposed),
+        }
     }
 
     /// Proposes a channel to a connected outside peer. Follow it with [`opening`](Self::opening).

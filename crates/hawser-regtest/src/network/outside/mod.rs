@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 use bitcoin::secp256k1::PublicKey;
 
-pub use self::channels::Opening;
+pub use self::channels::{Begun, Opening};
 pub use self::connections::{Connection, Outgoing};
 use self::nodes::OutsideNodes;
 pub(super) use self::nodes::ReportedChannel;
