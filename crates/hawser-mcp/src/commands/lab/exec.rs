@@ -145,3 +145,28 @@ fn not_running(network: &Network, node: &Node) -> ToolError {
     ToolError::invalid_state(format!("{} is not running.", node.name))
         .hint(format!("`{start}` starts every node, and start_node one."))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn lightning_cli_is_given_the_folder_that_holds_the_daemons_socket() {
+        let record = json!({
+            "name": "bob",
+            "implementation": "c-lightning",
+            "version": "25.12",
+            "status": "Started",
+            "ports": {},
+        });
+        let nodes = vec![serde_json::from_value(record).unwrap()];
+        let network = Network { id: 1, path: "my network".into(), is_in_docker: false, nodes };
+        let client = Client::named(Path::new("bin/lightning-cli"));
+        let flags = client.flags(&network, client.target(&network, &network.nodes[0]).unwrap());
+        let folder = flags[1].strip_prefix("--lightning-dir=").unwrap();
+        assert_eq!(Path::new(folder), Path::new("my network/volumes/c-lightning/bob/lightningd"));
+        assert_eq!(flags[0], "--network=regtest");
+    }
+}
