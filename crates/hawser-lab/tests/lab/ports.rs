@@ -69,6 +69,22 @@ async fn a_script_mines_and_sends_and_it_is_saved() {
 }
 
 #[tokio::test]
+async fn a_send_pays_the_feerate_that_it_asks_for() {
+    let (bench, node) = backend().await;
+    let address = rpc(&node, "getnewaddress", json!([])).await["result"].take();
+    rpc(&node, "generatetoaddress", json!([102, address])).await;
+    for (fee_rate, sats_per_vbyte) in [(json!(100), 100), (json!("7.000"), 7)] {
+        let send = json!({"address": address, "amount": 30, "fee_rate": fee_rate});
+        let txid = rpc(&node, "sendtoaddress", send).await["result"].take();
+        let sent = bench.ok("get_transaction", json!({"txid": txid})).await;
+        let [fee, vbytes] = ["fee", "vbytes"].map(|field| sent[field].as_u64().unwrap());
+        // The fee is set before signing, for signatures of the greatest length.
+        let allowed = (vbytes - 1) * sats_per_vbyte..=(vbytes + 2) * sats_per_vbyte;
+        assert!(allowed.contains(&fee), "{sent}");
+    }
+}
+
+#[tokio::test]
 async fn a_replaced_block_still_leads_back_to_the_fork() {
     let (bench, node) = backend().await;
     bench.ok("mine_blocks", json!({"blocks": 3})).await;
@@ -98,7 +114,10 @@ async fn rpc_errors_have_bitcoin_cores_codes() {
         ("sendtoaddress", json!(["bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4", 1]), -5),
         ("sendtoaddress", json!([address, 0.000000001]), -3),
         ("sendtoaddress", json!([address, 1_000_000]), -6),
-        ("sendtoaddress", json!({"address": address, "amount": 1, "fee_rate": 5}), -8),
+        ("sendtoaddress", json!({"address": address, "amount": 1, "fee_rate": 2.5}), -8),
+        ("sendtoaddress", json!({"address": address, "amount": 1, "fee_rate": 0}), -8),
+        ("sendtoaddress", json!([address, 1, "", "", true]), -8),
+        ("sendtoaddress", json!([address, 0.00000001]), -6),
         ("generatetoaddress", json!([10_001, address]), -8),
     ] {
         assert_eq!(

@@ -1,6 +1,7 @@
 //! The methods that mine, and those of the node's one wallet.
 
 use bitcoin::{Amount, ScriptBuf, Txid};
+use hawser_regtest::detail::{Recipients, SpendOptions};
 use hawser_regtest::view::{self, ChainView};
 use hawser_regtest::{Error, Network};
 use serde::Serialize;
@@ -103,16 +104,32 @@ fn send_to_address(
     wallet: &str,
     arguments: Arguments<'_>,
 ) -> Result<String, RpcError> {
-    recipient(arguments, 0)?;
-    // Ignoring these would send another amount, or at another fee, than was asked for.
-    if arguments.optional(4, "subtractfeefromamount")? == Some(true)
-        || arguments.0.get(9, "fee_rate").is_some()
-    {
-        let message = "subtractfeefromamount and fee_rate are not supported";
-        return Err(RpcError::new(INVALID_PARAMETER, message));
+    let script = recipient(arguments, 0)?;
+    // Ignoring it would send another amount than was asked for.
+    if arguments.optional(4, "subtractfeefromamount")? == Some(true) {
+        return Err(RpcError::new(INVALID_PARAMETER, "subtractfeefromamount is not supported"));
     }
     let sats = arguments.amount(1, "amount")?.to_sat();
-    Ok(network.send(wallet, arguments.required(0, "address")?, sats)?)
+    Network::check_recipient(arguments.required(0, "address")?, sats)?;
+    let options = SpendOptions { sats_per_vbyte: fee_rate(arguments)?, ..SpendOptions::default() };
+    match network.spend(wallet, Recipients::one(script, sats), &options) {
+        // The amount has passed its check, so this is about the feerate.
+        Err(Error::InvalidInput(cause)) => Err(RpcError::new(INVALID_PARAMETER, cause)),
+        spent => Ok(spent?.to_string()),
+    }
+}
+
+/// The `fee_rate` of `sendtoaddress`, in satoshis per virtual byte. The wallet pays whole ones.
+fn fee_rate(arguments: Arguments<'_>) -> Result<Option<u64>, RpcError> {
+    if arguments.0.get(9, "fee_rate").is_none() {
+        return Ok(None);
+    }
+    // It is written like an amount, so it parses to the rate in whole coins.
+    let (rate, one) = (arguments.amount(9, "fee_rate")?.to_sat(), Amount::ONE_BTC.to_sat());
+    match rate % one {
+        0 => Ok(Some(rate / one)),
+        _ => Err(RpcError::new(INVALID_PARAMETER, "fee_rate must be a whole number of sat/vB")),
+    }
 }
 
 fn generate_to_address(network: &mut Network, arguments: Arguments<'_>) -> Result<Value, RpcError> {
