@@ -1,7 +1,9 @@
-//! The loopback ports that outside software speaks to: bitcoind's JSON-RPC, Esplora and Electrum.
+//! The loopback ports that outside software speaks to: bitcoind's JSON-RPC, Esplora and Electrum for
+//! the chain, and LND's API, Nostr Wallet Connect and LNURL for a Lightning node.
 //!
 //! A [`Listener`] owns a socket and gives each connection to a [`Handler`]. The handlers reach a
-//! network only through [`Backend`], so this crate does not know how networks are stored.
+//! network only through [`Backend`] and [`LightningBackend`], so this crate does not know how
+//! networks are stored.
 
 mod backend;
 mod electrum;

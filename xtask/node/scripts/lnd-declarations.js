@@ -21,13 +21,16 @@ import protobuf from "protobufjs";
  */
 /** @typedef {{ name: string, routes: string[], isStream: boolean, request: Field[], response: Field[] }} Method */
 
-const [declarationsPath, folder] = process.argv.slice(2);
+const [declarationsPath = "", folder = ""] = process.argv.slice(2);
+assert(declarationsPath && folder, "usage: lnd-declarations.js DECLARATIONS LNRPC_FOLDER");
 /** @type {Method[]} */
 const methods = JSON.parse(readFileSync(declarationsPath, "utf8"));
 const files = readdirSync(folder, { recursive: true, encoding: "utf8" });
 
 const root = new protobuf.Root();
-root.resolvePath = (_, file) => join(folder, file);
+/** @type {(origin: string, file: string) => string} */
+const inFolder = (_, file) => join(folder, file);
+root.resolvePath = inFolder;
 const protos = files.filter((file) => file.endsWith(".proto"));
 root.loadSync(protos, { keepCase: true }).resolveAll();
 
@@ -57,7 +60,7 @@ function readRoutes() {
   return new Map(
     rules.map((rule) => [
       rule.split(/\s/)[0],
-      [...rule.matchAll(bindings)].map(([, verb, path]) => `${verb.toUpperCase()} ${path}`),
+      [...rule.matchAll(bindings)].map(([, verb = "", path]) => `${verb.toUpperCase()} ${path}`),
     ]),
   );
 }

@@ -99,7 +99,18 @@ async fn no_copy_has_the_ports_the_files_or_the_secret() {
     bench.ok("fork_network", json!({})).await;
     let forked = first_lightning_node(&bench, 1).await;
     assert_eq!((&forked["ports"], &forked["paths"]), (&json!({}), &Value::Null));
+    let export = bench.home.path().join("export.zip");
+    bench.ok("stop_network", json!({})).await;
+    bench.ok("export_network_to_zip", json!({"outputPath": export})).await;
     bench.lab.close().await;
+
+    let stored = stored_node(&bench.home.path().join("networks/1"));
+    let mut zip = zip::ZipArchive::new(std::fs::File::open(export).unwrap()).unwrap();
+    assert_eq!(zip.len(), 2, "the manifest and the records");
+    let mut records = Vec::new();
+    std::io::copy(&mut zip.by_name("records.bin").unwrap(), &mut records).unwrap();
+    let secret = stored["ports"]["apps"]["secret"].as_str().unwrap();
+    assert!(!String::from_utf8_lossy(&records).contains(secret));
     let has_secret = |folder: &str| {
         let folder = bench.home.path().join("networks").join(folder);
         (

@@ -5,6 +5,7 @@ mod credentials;
 mod declarations;
 mod invoices;
 mod lifecycle;
+mod lncli;
 mod payments;
 #[cfg(unix)]
 mod real_lnd;
