@@ -15,7 +15,7 @@ impl Lab {
     }
 
     /// alice and carol, built in, on either side of `hub`. Each side of each channel has half.
-    fn build_around(&self, hub: &str) {
+    pub(super) fn build_around(&self, hub: &str) {
         self.build(&format!(
             "version: 1\nlauncher: process\nnodes: [alice, {{name: hub, implementation: {hub}}}, carol]\n\
              channels:\n- {{from: alice, to: hub, capacity: 10000000, push: 5000000}}\n\

@@ -2,6 +2,7 @@
 
 mod assets;
 mod core_lightning;
+mod invoices;
 mod launcher;
 mod lnd;
 mod mixed;

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::reports::{self, Report};
-use super::{Lnd, key_in_base64};
+use super::{Lnd, key_in_base64, routes};
 use crate::drivers::delivery::Delivery;
 use crate::drivers::rest::{Intent, daemon_code};
 use crate::node::{
@@ -47,8 +47,21 @@ pub(super) async fn pay_invoice(
     invoice: &CheckedInvoice,
     options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
-    let sent = send(lnd, &invoice_request(invoice, options)).await;
+    let mut request = invoice_request(invoice, options);
+    if is_over_fee_limit(lnd, invoice, options).await {
+        // LND would halve the payment until a part is within the limit, and send that. With no fee
+        // left for the rest, the part then stays with the payee for two minutes.
+        request["max_parts"] = 1.into();
+    }
+    let sent = send(lnd, &request).await;
     outcome(lnd, &invoice.payment_hash, &invoice.destination, sent).await
+}
+
+/// Whether the route that LND would choose for the whole amount costs more than the caller allows.
+async fn is_over_fee_limit(lnd: &Lnd, invoice: &CheckedInvoice, options: &PaymentOptions) -> bool {
+    let Some(limit_msat) = options.fee_limit_msat else { return false };
+    let whole = Keysend::new(&invoice.destination, invoice.amount_msat);
+    matches!(routes::query(lnd, &whole).await, Ok(Ok(path)) if path.fee_msat() > limit_msat)
 }
 
 pub(super) async fn keysend(

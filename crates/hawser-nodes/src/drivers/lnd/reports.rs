@@ -63,6 +63,10 @@ struct PathHop {
 }
 
 impl Path {
+    pub(super) fn fee_msat(&self) -> u64 {
+        self.hops.iter().map(|hop| hop.fee_msat.0).fold(0, u64::saturating_add)
+    }
+
     pub(super) fn into_hops(self) -> Vec<Hop> {
         let hop = |hop: PathHop| Hop {
             node: hop.pub_key,

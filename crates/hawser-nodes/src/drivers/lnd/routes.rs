@@ -49,7 +49,10 @@ pub(super) async fn find(
     Ok(path.map(|path| vec![path.into_hops()]))
 }
 
-async fn query(lnd: &Lnd, keysend: &Keysend) -> Result<Result<Path, PaymentFailure>, ToolError> {
+pub(super) async fn query(
+    lnd: &Lnd,
+    keysend: &Keysend,
+) -> Result<Result<Path, PaymentFailure>, ToolError> {
     let key = hex::encode(hex_argument("A public key", &keysend.destination, 33)?);
     let amount_msat = keysend.amount_msat;
     let fee_limit = PaymentOptions::default().max_fee_msat(amount_msat);
@@ -118,8 +121,7 @@ pub(super) async fn pay_via(
         Err(failure) => return Ok(delivery.payment(PaymentStatus::Failed(failure))),
     };
     let path = Path::deserialize(&route).map_err(|it| lnd.rest.misread(Intent::Read, it))?;
-    let fees = path.into_hops().into_iter().filter_map(|hop| hop.fee_msat);
-    if let Some(failure) = options.fee_failure(fees.fold(0, u64::saturating_add)) {
+    if let Some(failure) = options.fee_failure(path.fee_msat()) {
         return Ok(delivery.payment(PaymentStatus::Failed(failure)));
     }
     let last_hop = (route.get_mut("hops").and_then(Value::as_array_mut))

@@ -10,6 +10,7 @@ use super::invoices::settled;
 use super::payments::{assert_paid, invoice, keysend_to, kind_of, pay};
 use super::{Line, Peer, assert_refused};
 
+/// Enough for LND to split a payment for which it finds no single route.
 const SATS: u64 = 20_000;
 
 pub(super) async fn fee_limits(line: &Line<'_>) {
