@@ -17,6 +17,7 @@ mod huly;
 mod kernel;
 mod lightning_client;
 mod lnd_declarations;
+mod nwc;
 mod polar_schemas;
 mod polar_service;
 mod postgresql;
@@ -42,6 +43,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("lightning-client", Check::Always(lightning_client::check)),
     ("daemon-apis", Check::Always(daemon_apis::check)),
     ("lnd-declarations", Check::Always(lnd_declarations::check)),
+    ("nwc", Check::Always(nwc::check)),
     ("typescript-client-http", Check::Always(http_clients::check_typescript)),
     ("python-client-http", Check::Always(http_clients::check_python)),
     ("conformance", Check::Always(conformance::check)),

@@ -51,6 +51,10 @@ pub(super) enum Answer {
         transactions: Vec<Transaction>,
         total_count: usize,
     },
+    Signed {
+        message: String,
+        signature: String,
+    },
     Empty {},
 }
 

@@ -29,6 +29,7 @@ const METHODS: &[&str] = &[
     "make_hold_invoice",
     "settle_hold_invoice",
     "cancel_hold_invoice",
+    "sign_message",
 ];
 /// The most payments in one request.
 const MAX_BATCH: usize = 100;
@@ -64,6 +65,11 @@ struct InvoiceBatch {
 #[derive(Deserialize)]
 struct KeysendBatch {
     keysends: Vec<PayKeysendRequest>,
+}
+
+#[derive(Deserialize)]
+struct SignMessage {
+    message: String,
 }
 
 /// Sends a request's response. One payment of a batch has an id, which goes in the `d` tag.
@@ -139,6 +145,7 @@ impl Wallet {
             "list_transactions" => transactions::list(node, request.params()?).await?,
             "pay_invoice" => payments::pay_invoice(node, request.params()?).await?,
             "pay_keysend" => payments::keysend(node, request.params()?, preimage_at(0)).await?,
+            "sign_message" => self.sign(request.params()?).await?,
             "multi_pay_invoice" => {
                 let batch = checked_batch(request.params::<InvoiceBatch>()?.invoices)?;
                 join_all(batch.map(|(_, order)| async move {
@@ -183,6 +190,14 @@ impl Wallet {
             })
         });
         info.await?
+    }
+
+    async fn sign(&self, SignMessage { message }: SignMessage) -> Result<Answer, Fault> {
+        let signed = self.node.run(move |engine, name| {
+            let signature = engine.sign_message(name, message.as_bytes())?;
+            Ok(Answer::Signed { message, signature })
+        });
+        signed.await?
     }
 }
 
