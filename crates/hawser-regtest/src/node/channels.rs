@@ -128,7 +128,11 @@ impl Node {
     ) -> Vec<OutPoint> {
         let monitor = self.components.monitors.get_monitor(channel).into_iter();
         let outputs = monitor.flat_map(|monitor| monitor.get_spendable_outputs(closing, height));
-        outputs.map(|output| output.spendable_outpoint().into_bitcoin_outpoint()).collect()
+        let points = outputs.map(|output| output.spendable_outpoint().into_bitcoin_outpoint());
+        let mut points: Vec<_> = points.collect();
+        // LDK lists an output twice if its script is both the shutdown and the destination script.
+        points.dedup();
+        points
     }
 
     /// How many times a channel's monitor has been updated.

@@ -147,6 +147,16 @@ fn a_closed_channel_tells_how_it_ended() {
 }
 
 #[test]
+fn an_agreed_close_to_the_nodes_own_wallet_is_counted_once() {
+    let mut network = network(&["alice", "bob"]);
+    let point = network.link("alice", "bob", ChannelRequest::new(100_000).push(30_000)).unwrap();
+    network.close_channel_with("alice", &point, CloseOptions::default()).unwrap();
+    network.mine(MINER, 6).unwrap();
+    let closed = network.closed_channels("bob").unwrap().remove(0);
+    assert_eq!((closed.settled_sats, closed.outputs.len()), (30_000, 1));
+}
+
+#[test]
 fn a_breach_is_told_from_a_close_by_force() {
     let mut network = network(&["alice", "bob"]);
     let point = open(&mut network, "alice", "bob", 100_000);
