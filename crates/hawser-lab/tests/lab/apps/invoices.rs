@@ -60,6 +60,8 @@ async fn a_bad_invoice_is_refused_in_lnds_words() {
         (json!({"value": i64::MAX.to_string()}), 2, "is too large, max is 10 BTC"),
         (json!({"description_hash": base64(b"short")}), 2, "description hash is 5 bytes"),
         (json!({"r_preimage": base64(b"short")}), 2, "invalid preimage length of 5"),
+        (json!({"r_hash": hash_of_sevens()}), 2, "r_hash is not the hash of r_preimage"),
+        (json!({"r_hash": hash_of_sevens(), "r_preimage": base64(&[8; 32])}), 2, "r_hash is not"),
         (json!({"expiry": "99999999999"}), 2, "greater than max expiry"),
         (json!({"cltv_expiry": "20"}), 2, "42 to 2000 blocks"),
         (json!({"is_amp": true}), 12, "real LND"),
@@ -67,6 +69,14 @@ async fn a_bad_invoice_is_refused_in_lnds_words() {
         alice.rest("POST", "/v1/invoices", terms).await.unwrap_err().assert_is(code, words);
     }
     assert_eq!(alice.get("/v1/invoices").await["invoices"], json!([]));
+}
+
+#[tokio::test]
+async fn a_preimage_may_come_with_its_hash() {
+    let bench = Bench::line().await;
+    let terms = json!({"r_preimage": base64(&[7; 32]), "r_hash": hash_of_sevens()});
+    let added = App::open(&bench, "carol").await.post("/v1/invoices", terms).await;
+    assert_eq!(added["r_hash"], hash_of_sevens());
 }
 
 #[tokio::test]

@@ -12,6 +12,8 @@ messages! {
     struct AddInvoiceRequest {
         1 memo: String,
         3 r_preimage: Vec<u8>,
+        /// LND does not read it, but clients such as LNbits send it with the preimage.
+        4 r_hash: Vec<u8>,
         5 value: i64,
         23 value_msat: i64,
         10 description_hash: Vec<u8>,

@@ -83,6 +83,11 @@ async fn add_invoice(
         terms = terms.preimage(&hex_of_32("preimage", &request.r_preimage)?);
         hash = Some(sha256::Hash::hash(&request.r_preimage).to_string());
     }
+    if !request.r_hash.is_empty() && hash != Some(hex::encode(&request.r_hash)) {
+        return Err(Status::unknown(
+            "r_hash is not the hash of r_preimage. AddHoldInvoice takes a hash alone.",
+        ));
+    }
     node.run(move |engine, name| add(engine, name, terms, hash)).await?
 }
 
