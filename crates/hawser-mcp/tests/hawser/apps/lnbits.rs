@@ -1,10 +1,12 @@
 //! LNbits' regtest suite, unchanged, on built-in nodes alone.
 //!
 //! `HAWSER_TEST_LNBITS` is a checkout of commit 7d98c6b, with its packages and those of its tests
-//! in `.venv`. `HAWSER_TEST_LNCLI` is a real `lncli`.
+//! in `.venv`. `HAWSER_TEST_LNCLI` is a real `lncli`. The suite gives LNbits five seconds to start,
+//! so it fails on a busy machine.
 
 use std::collections::BTreeMap;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use super::{given, write_script};
 use crate::lab::Home;
@@ -34,6 +36,9 @@ const OFFLINE: [(&str, &str); 4] = [
     ("LNBITS_EXTENSIONS_MANIFESTS", "[]"),
 ];
 
+/// After a failed start LNbits leaves a thread behind, and never exits.
+const TIMEOUT: Duration = Duration::from_secs(300);
+
 /// Runs the suite with the settings that `wallet` makes of lnd-3's, and checks pytest's summary.
 fn run_suite(
     wallet: impl Fn(&dyn Fn(&str) -> String) -> BTreeMap<&'static str, String>,
@@ -48,7 +53,8 @@ fn run_suite(
     write_script(&copy.path().join("docker"), DOCKER);
 
     let variables = home.variables();
-    let output = Command::new(checkout.join(".venv/bin/python"))
+    let report = tempfile::NamedTempFile::new().unwrap();
+    let mut pytest = Command::new(checkout.join(".venv/bin/python"))
         .args(["-m", "pytest", "--override-ini=addopts=", "--tb=short", "-rfEs", "tests/regtest"])
         .current_dir(copy.path())
         .env_clear()
@@ -59,11 +65,17 @@ fn run_suite(
         .env("HAWSER", env!("CARGO_BIN_EXE_hawser"))
         .env("HAWSER_HOME", home.0.path())
         .env("LNCLI", given("HAWSER_TEST_LNCLI"))
-        .output()
+        .stdout(report.reopen().unwrap())
+        .spawn()
         .unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    println!("{report}{}", String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success() && report.contains(&format!("= {summary}")));
+    let start = Instant::now();
+    while pytest.try_wait().unwrap().is_none() && start.elapsed() < TIMEOUT {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    pytest.kill().unwrap();
+    let report = std::fs::read_to_string(report.path()).unwrap();
+    println!("{report}");
+    assert!(pytest.wait().unwrap().success() && report.contains(&format!("= {summary}")));
 }
 
 #[test]
