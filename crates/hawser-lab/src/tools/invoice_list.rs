@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contexts::NetworkReader;
-use super::payments::CustomRecord;
+use super::payment_views::CustomRecord;
 use super::results::omitted;
 use super::{PAYMENTS, Tools};
 use crate::operations::invoices;

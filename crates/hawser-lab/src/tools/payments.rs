@@ -1,15 +1,18 @@
 //! Paying, and the record of payments.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use hawser_nodes::node::{CustomRecords, Keysend, PaymentOptions, PaymentTarget, custom_records};
+use hawser_nodes::node::{Keysend, PaymentOptions, PaymentTarget, custom_records};
 use hawser_nodes::spec::Kind;
 use hawser_ports::lnurl::endpoint_of;
-use hawser_regtest::{Hop, Payment};
+use hawser_regtest::Payment;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::amounts::{given_msat, in_words};
+use super::amounts::given_msat;
 use super::contexts::NetworkReader;
+use super::payment_views::{
+    CustomRecord, HopView, PaymentView, describe_payment, describe_route, route_view,
+};
 use super::results::{Success, omitted, success};
 use super::{LIGHTNING, PAYMENTS, Tools};
 use crate::errors::payment_failure_reason;
@@ -26,128 +29,9 @@ pub(super) fn register(tools: &mut Tools) {
     tools.add(LIST_PAYMENTS, list_payments);
 }
 
-/// Where a payment stands. Pending is neither paid nor failed yet.
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum PaymentStatus {
-    Pending,
-    Succeeded,
-    Failed,
-}
-
-impl From<hawser_regtest::PaymentStatus> for PaymentStatus {
-    fn from(status: hawser_regtest::PaymentStatus) -> Self {
-        match status {
-            hawser_regtest::PaymentStatus::Succeeded => Self::Succeeded,
-            hawser_regtest::PaymentStatus::Failed => Self::Failed,
-            _ => Self::Pending,
-        }
-    }
-}
-
-/// A payment. A node that is not of the network goes by its public key.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(rename = "Payment")]
-struct PaymentView {
-    status: PaymentStatus,
-    from_node: String,
-    to_node: String,
-    /// The payee's public key.
-    destination: String,
-    /// What the payee receives.
-    amount_msat: u64,
-    /// What the nodes on the way keep.
-    fee_msat: u64,
-    payment_hash: Option<String>,
-    /// The proof of payment, once it has succeeded.
-    preimage: Option<String>,
-    /// In Unix seconds, by the network's clock.
-    sent_at: u64,
-    /// The hops of each part. Empty if the payer does not tell.
-    route: Vec<Vec<HopView>>,
-}
-
-/// One channel of a route.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(rename = "Hop")]
-struct HopView {
-    /// The node that it reaches.
-    node: String,
-    channel_point: Option<String>,
-    /// What passes through the channel.
-    amount_msat: u64,
-    /// What that node keeps for passing it on.
-    fee_msat: u64,
-}
-
-impl From<Payment> for PaymentView {
-    fn from(payment: Payment) -> Self {
-        Self {
-            status: payment.status.into(),
-            from_node: payment.payer,
-            to_node: payment.payee,
-            destination: payment.destination,
-            amount_msat: payment.amount_msat,
-            fee_msat: payment.fee_msat,
-            payment_hash: payment.payment_hash,
-            preimage: payment.preimage,
-            sent_at: payment.sent_at,
-            route: route_view(payment.parts),
-        }
-    }
-}
-
-fn route_view(parts: Vec<Vec<Hop>>) -> Vec<Vec<HopView>> {
-    let view = |hop: Hop| HopView {
-        node: hop.node,
-        channel_point: Some(hop.point).filter(|point| !point.is_empty()),
-        amount_msat: hop.amount_msat,
-        fee_msat: hop.fee_msat,
-    };
-    parts.into_iter().map(|part| part.into_iter().map(view).collect()).collect()
-}
-
-/// "alice → bob → carol", for each part.
-fn describe_route(payer: &str, parts: &[Vec<Hop>]) -> String {
-    let one =
-        |part: &Vec<Hop>| part.iter().fold(payer.to_owned(), |way, hop| way + " → " + &hop.node);
-    parts.iter().map(one).collect::<Vec<_>>().join(", ")
-}
-
-/// "Paid 5 sats: alice → bob."
-fn describe_payment(payment: &Payment) -> String {
-    let is_paid = PaymentStatus::from(payment.status) == PaymentStatus::Succeeded;
-    let verb = if is_paid { "Paid" } else { "Pending" };
-    let way = match payment.parts.is_empty() {
-        true => format!("from {} to {}", payment.payer, payment.payee),
-        false => describe_route(&payment.payer, &payment.parts),
-    };
-    format!("{verb} {}: {way}.", in_words(payment.amount_msat))
-}
-
 /// The names in `via`. An empty list is one that a client left unset.
 fn names(via: Option<&[Id]>) -> Vec<&str> {
     via.into_iter().flatten().map(|name| &**name).collect()
-}
-
-/// A record for the payee in a payment's onion.
-#[derive(Deserialize, Serialize, JsonSchema)]
-pub(super) struct CustomRecord {
-    /// 65536 or more.
-    #[serde(rename = "type")]
-    kind: u64,
-    /// In hex.
-    value: String,
-}
-
-impl CustomRecord {
-    /// The records for a result, unless there are none.
-    pub(super) fn list(records: CustomRecords) -> Option<Vec<Self>> {
-        let record = |(kind, value)| Self { kind, value: hex::encode::<Vec<u8>>(value) };
-        (!records.is_empty()).then(|| records.into_iter().map(record).collect())
-    }
 }
 
 // The arguments that say how to send a payment.
