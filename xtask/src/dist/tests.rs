@@ -26,7 +26,7 @@ fn names_in(text: &str, edge: &str) -> BTreeSet<String> {
 /// The product's code under `path`, without its tests, its fakes and the declarations of variables.
 fn product_code(path: &Path) -> String {
     let stem = path.file_stem().unwrap().to_str().unwrap();
-    if ["tests", "fake", "examples", "benches"].contains(&stem) {
+    if ["tests", "fake", "examples", "benches", "hawser-testkit"].contains(&stem) {
         String::new()
     } else if path.is_dir() {
         path.read_dir().unwrap().map(|entry| product_code(&entry.unwrap().path())).collect()
