@@ -7,6 +7,7 @@ export interface NodeSettings {
   restUrl?: string;
   restPort?: string;
   p2pPort?: string;
+  nwcPort?: string;
   pubkey?: string;
   /** The certificate's path. The next two hold the same file. */
   tlsCert?: string;

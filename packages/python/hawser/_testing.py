@@ -22,6 +22,7 @@ class NodeSettings(_Login, total=False):
     rest_url: str
     rest_port: str
     p2p_port: str
+    nwc_port: str
     pubkey: str
     tls_cert: str
     tls_cert_hex: str
