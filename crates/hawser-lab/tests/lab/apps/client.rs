@@ -51,7 +51,7 @@ impl Failure {
 }
 
 /// A stream of responses.
-pub(crate) struct Responses(BoxStream<'static, Result<Value, Failure>>);
+pub(crate) struct Responses(pub(crate) BoxStream<'static, Result<Value, Failure>>);
 
 impl Responses {
     /// The next response, or `None` at the end. It panics if nothing comes.

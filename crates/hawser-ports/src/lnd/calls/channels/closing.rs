@@ -7,6 +7,7 @@ use hawser_regtest::view::ChainView;
 use hawser_regtest::{ChannelState, Network};
 
 use crate::LightningNode;
+use crate::lnd::calls::streams::ending_with;
 use crate::lnd::calls::wallet::sending::{chosen_feerate, script_of};
 use crate::lnd::messages::channel_changes::{
     ChannelCloseUpdate, CloseChannelRequest, CloseOutput, CloseStatusUpdate, CloseUpdate,
@@ -54,13 +55,8 @@ async fn close_channel(
             channel.closing_height.map(|_| mined(engine, name, &channel, txid, script.as_ref()));
         pending.into_iter().chain(mined).collect()
     });
-    let until_mined = stream::try_unfold(Some(progress), |progress| async {
-        let Some(mut progress) = progress else { return Ok::<_, Status>(None) };
-        Ok(progress.try_next().await?.map(|update| {
-            let is_last = matches!(update, CloseUpdate::Closed(_));
-            (update, (!is_last).then_some(progress))
-        }))
-    });
+    let until_mined =
+        ending_with(progress.err_into().boxed(), |it| matches!(it, CloseUpdate::Closed(_)));
     let updates = stream::iter(instant.map(Ok)).chain(until_mined);
     Ok(updates.map_ok(|update| CloseStatusUpdate { update: Some(update) }).boxed())
 }

@@ -7,6 +7,7 @@ use hawser_regtest::detail::{ChannelEnd, CloseKind, ClosedChannel, OpenChannel, 
 use hawser_regtest::{ChannelState, Network};
 
 use crate::LightningNode;
+use crate::lnd::calls::arguments::node_key;
 use crate::lnd::messages::channels::{
     Amount, Channel, ChannelBalanceResponse, ChannelCloseSummary, ChannelConstraints,
     ClosedChannelsRequest, ClosedChannelsResponse, ClosureType, CommitmentType, Htlc, Initiator,
@@ -85,18 +86,15 @@ async fn list_channels(
             return Err(Status::unknown(message));
         }
     }
-    if ![0, 33].contains(&request.peer.len()) {
-        let length = request.peer.len();
-        let message = format!("invalid `peer` key: invalid vertex length of {length}, want 33");
-        return Err(Status::unknown(message));
-    }
+    let peer = (!request.peer.is_empty()).then(|| node_key(&request.peer)).transpose();
+    let peer = peer.map_err(|it| Status::unknown(format!("invalid `peer` key: {}", it.message)))?;
     let listed = node.run(move |engine, name| {
         let mut open = engine.open_channels(name)?;
         open.retain(|it| {
             it.state == ChannelState::Open
                 && !if it.is_active { inactive_only } else { active_only }
                 && !if it.is_private { public_only } else { private_only }
-                && (request.peer.is_empty() || request.peer == it.peer.serialize())
+                && peer.as_ref().is_none_or(|peer| *peer == it.peer.to_string())
         });
         let channels = open.iter().map(|open| {
             let mut channel = channel_of(engine, open);
