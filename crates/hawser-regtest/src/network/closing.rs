@@ -39,15 +39,17 @@ impl Network {
         let (funding, channel) = find_channel(closer, point)?;
         let peer_id = channel.counterparty.node_id;
         let feerate = options.sats_per_vbyte.map(checked_feerate).transpose()?.map(per_1000_weight);
-        let script = options.script.map(ShutdownScript::try_from).transpose().map_err(|_| {
+        let script = options.script.clone().map(ShutdownScript::try_from).transpose().map_err(|_| {
             Error::InvalidInput("A channel can be closed only to a segwit address.".into())
         })?;
         let manager = closer.manager.clone();
-        let begin = || {
+        let begin = |network: &mut Self| {
             let id = &channel.channel_id;
-            manager
-                .close_channel_with_feerate_and_script(id, &peer_id, feerate, script)
-                .map_err(refusal)
+            let begun = manager.close_channel_with_feerate_and_script(id, &peer_id, feerate, script);
+            begun.map_err(refusal)?;
+            network.node_mut(node)?.1.edit_channel_record(funding).delivery_script = options.script;
+            network.run_until_idle([slot]);
+            Ok::<_, Error>(())
         };
         if self.is_outside_channel(&funding) {
             if closer.peers.peer_by_node_id(&peer_id).is_none() {
@@ -56,9 +58,7 @@ impl Network {
                     self.name_of(&peer_id)
                 )));
             }
-            begin()?;
-            self.run_until_idle([slot]);
-            return Ok(());
+            return begin(self);
         }
         let (_, peer) =
             self.node_with_key(&peer_id).ok_or_else(|| Error::PeerRemoved(funding.to_string()))?;
@@ -71,8 +71,7 @@ impl Network {
             checked => checked.is_err(),
         };
         self.connect(slot, peer);
-        begin()?;
-        self.run_until_idle([slot]);
+        begin(self)?;
         if has_payments {
             return Ok(());
         }

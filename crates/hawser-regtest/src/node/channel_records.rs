@@ -1,6 +1,6 @@
 //! What a node notes about its channels, because LDK does not tell it or forgets it at the close.
 
-use bitcoin::OutPoint;
+use bitcoin::{OutPoint, ScriptBuf};
 use lightning::events::{ClosureReason, Event, InboundChannelFunds};
 use lightning::ln::types::ChannelId;
 use serde::{Deserialize, Serialize};
@@ -61,6 +61,8 @@ pub(crate) struct ChannelRecord {
     pub(crate) closed_by: Option<Party>,
     /// The node's share when it was closed.
     pub(crate) last_balance_msat: Option<u64>,
+    /// Where it asked to be paid in a close by agreement, if not to its wallet.
+    pub(crate) delivery_script: Option<ScriptBuf>,
     pub(crate) memo: String,
 }
 
@@ -165,9 +167,10 @@ impl Node {
         Some(())
     }
 
-    pub(crate) fn set_channel_memo(&mut self, point: OutPoint, memo: String) {
-        self.channel_records.edit(point).memo = memo;
+    /// The notes on a channel, to change.
+    pub(crate) fn edit_channel_record(&mut self, point: OutPoint) -> &mut ChannelRecord {
         self.is_unsaved = true;
+        self.channel_records.edit(point)
     }
 
     fn funding_of(&self, channel: ChannelId) -> Option<OutPoint> {

@@ -52,7 +52,7 @@ pub struct ClosedChannel {
     pub maturity_height: Option<u32>,
     /// The HTLCs that are being resolved on chain.
     pub htlcs: Vec<ClosingHtlc>,
-    /// Its outputs of the closing transaction that are free.
+    /// Its output of a close by agreement, or those of a commitment that are free by now.
     pub outputs: Vec<OwnOutput>,
     /// Whether nothing of it is left to wait for. A close by agreement needs only one block.
     pub is_resolved: bool,
@@ -103,7 +103,15 @@ impl Network {
         };
         let released = closing.zip(closing_height).into_iter();
         let released = released.flat_map(|(known, at)| node.released_outputs(id, &known.tx, at));
-        let outputs = released.filter_map(|point| {
+        let own: Vec<_> = match closing.filter(|_| kind == Some(CloseKind::Cooperative)) {
+            Some(agreed) => {
+                let script = record.delivery_script.unwrap_or_else(|| node.wallet.fixed_script());
+                let paying = agreed.outputs().filter(|(_, output)| output.script_pubkey == script);
+                paying.map(|(point, _)| point).collect()
+            }
+            None => released.collect(),
+        };
+        let outputs = own.into_iter().filter_map(|point| {
             let sats = self.chain.output(&point)?.value.to_sat();
             Some(OwnOutput { point, sats, spent_by: self.chain.spender(&point) })
         });
@@ -175,14 +183,14 @@ impl Network {
     }
 }
 
-/// The amount of the node's own output of a closing transaction, and the height that frees it.
+/// The amount of the node's own output of a commitment, and the height that frees it.
 fn awaited_output(balance: &Balance) -> Option<(u64, u32)> {
     match balance {
         Balance::ClaimableAwaitingConfirmations {
             amount_satoshis,
             confirmation_height,
-            source,
-        } => (*source != BalanceSource::Htlc).then_some((*amount_satoshis, *confirmation_height)),
+            source: BalanceSource::HolderForceClosed | BalanceSource::CounterpartyForceClosed,
+        } => Some((*amount_satoshis, *confirmation_height)),
         _ => None,
     }
 }

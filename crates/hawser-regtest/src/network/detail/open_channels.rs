@@ -107,7 +107,7 @@ impl Network {
         point: OutPoint,
         memo: String,
     ) -> Result<(), Error> {
-        self.node_mut(node)?.1.set_channel_memo(point, memo);
+        self.node_mut(node)?.1.edit_channel_record(point).memo = memo;
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Closing a channel. The stream tells of the closing transaction, and ends when that is mined.
 
-use bitcoin::{OutPoint, ScriptBuf, TxOut, Txid};
+use bitcoin::{OutPoint, Txid};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hawser_regtest::detail::{CloseKind, CloseOptions, ClosedChannel};
 use hawser_regtest::view::ChainView;
@@ -35,7 +35,6 @@ async fn close_channel(
     let missing = || Status::unknown("must specify channel point in close channel");
     let point = request.channel_point.as_ref().ok_or_else(missing)?.parse()?;
     let options = options_of(&request)?;
-    let script = options.script.clone();
     let is_instant = request.no_wait;
     let begun = node.run(move |engine, name| begin(engine, name, point, &request, options));
     let num_pending_htlcs = begun.await?? as i32;
@@ -52,7 +51,7 @@ async fn close_channel(
         let pending =
             (broadcast.replace(txid) != Some(txid)).then(|| pending(engine, &channel, txid));
         let mined =
-            channel.closing_height.map(|_| mined(engine, name, &channel, txid, script.as_ref()));
+            channel.closing_height.map(|_| mined(engine, &channel, txid));
         pending.into_iter().chain(mined).collect()
     });
     let until_mined =
@@ -126,22 +125,13 @@ fn pending(engine: &Network, channel: &ClosedChannel, txid: Txid) -> CloseUpdate
     CloseUpdate::Pending(update)
 }
 
-/// `delivery` is the script that the closer named in place of its wallet.
-fn mined(
-    engine: &Network,
-    name: &str,
-    channel: &ClosedChannel,
-    txid: Txid,
-    delivery: Option<&ScriptBuf>,
-) -> CloseUpdate {
+fn mined(engine: &Network, channel: &ClosedChannel, txid: Txid) -> CloseUpdate {
     let closing = ChainView::of(engine).transaction(&txid);
     let agreed = closing.filter(|_| channel.kind == Some(CloseKind::Cooperative));
-    let is_own = |output: &TxOut| match delivery {
-        Some(script) => *script == output.script_pubkey,
-        None => engine.is_own_script(name, &output.script_pubkey),
-    };
+    let is_own = |point: &OutPoint| channel.outputs.iter().any(|own| own.point == *point);
     let output_of = |is_local: bool| {
-        let output = agreed?.tx.output.iter().find(|output| is_own(output) == is_local)?;
+        let mut outputs = agreed?.output_points().zip(&agreed?.tx.output);
+        let (_, output) = outputs.find(|(point, _)| is_own(point) == is_local)?;
         Some(CloseOutput {
             amount_sat: output.value.to_sat() as i64,
             pk_script: output.script_pubkey.to_bytes(),
