@@ -49,6 +49,14 @@ pub(crate) fn refuse_if(is_asked: bool, what: &str) -> Result<(), Status> {
     if is_asked { Err(Status::unsupported(what)) } else { Ok(()) }
 }
 
+/// Go's words for text that is not hex.
+pub(crate) fn hex_error(text: &[u8]) -> Status {
+    Status::unknown(match text.iter().find(|byte| !byte.is_ascii_hexdigit()) {
+        Some(&byte) => format!("encoding/hex: invalid byte: U+{byte:04X} '{}'", char::from(byte)),
+        None => "encoding/hex: odd length hex string".to_owned(),
+    })
+}
+
 impl From<Unavailable> for Status {
     fn from(Unavailable(cause): Unavailable) -> Self {
         Self::new(Code::Unavailable, cause)

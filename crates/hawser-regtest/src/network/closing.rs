@@ -2,6 +2,7 @@
 
 use bitcoin::ScriptBuf;
 use lightning::ln::script::ShutdownScript;
+use lightning::util::config::ChannelConfigUpdate;
 
 use super::Network;
 use super::channels::{find_channel, refusal, require_no_pending_htlcs};
@@ -12,7 +13,8 @@ use crate::wallet::checked_feerate;
 /// The terms of a close by agreement.
 #[derive(Clone, Debug, Default)]
 pub struct CloseOptions {
-    /// The least feerate. The channel's opener pays the fee, and never less than the network's rate.
+    /// The feerate, if it is above the network's. The channel's opener pays the fee and has the
+    /// last word. With an outside peer, or with no rate given, LDK may add up to 1,000 sats.
     pub sats_per_vbyte: Option<u64>,
     /// Where the closer's coins go, if not to its wallet.
     pub script: Option<ScriptBuf>,
@@ -39,13 +41,15 @@ impl Network {
         let (funding, channel) = find_channel(closer, point)?;
         let peer_id = channel.counterparty.node_id;
         let feerate = options.sats_per_vbyte.map(checked_feerate).transpose()?.map(per_1000_weight);
-        let script = options.script.clone().map(ShutdownScript::try_from).transpose().map_err(|_| {
-            Error::InvalidInput("A channel can be closed only to a segwit address.".into())
-        })?;
+        let script =
+            options.script.clone().map(ShutdownScript::try_from).transpose().map_err(|_| {
+                Error::InvalidInput("A channel can be closed only to a segwit address.".into())
+            })?;
         let manager = closer.manager.clone();
         let begin = |network: &mut Self| {
             let id = &channel.channel_id;
-            let begun = manager.close_channel_with_feerate_and_script(id, &peer_id, feerate, script);
+            let begun =
+                manager.close_channel_with_feerate_and_script(id, &peer_id, feerate, script);
             begun.map_err(refusal)?;
             network.node_mut(node)?.1.edit_channel_record(funding).delivery_script = options.script;
             network.run_until_idle([slot]);
@@ -71,6 +75,15 @@ impl Network {
             checked => checked.is_err(),
         };
         self.connect(slot, peer);
+        if feerate.is_some() && channel.is_outbound {
+            // LDK's peer takes the most that the opener offers, and that includes this margin.
+            let exact = ChannelConfigUpdate {
+                force_close_avoidance_max_fee_satoshis: Some(0),
+                ..ChannelConfigUpdate::default()
+            };
+            let ids = [channel.channel_id];
+            manager.update_partial_channel_config(&peer_id, &ids, &exact).map_err(refusal)?;
+        }
         begin(self)?;
         if has_payments {
             return Ok(());

@@ -112,7 +112,7 @@ async fn a_close_by_force_is_pending_with_its_htlc_until_the_coins_are_free() {
 
     let forced =
         alice.get("/v1/channels/pending").await["pending_force_closing_channels"][0].take();
-    assert_eq!(forced["blocks_til_maturity"], 143);
+    assert_eq!(forced["blocks_til_maturity"], 144);
     let htlc = &forced["pending_htlcs"][0];
     assert_eq!(htlc["amount"], "9000");
     assert!(
@@ -145,7 +145,10 @@ async fn a_close_that_need_not_wait_follows_the_last_payment() {
     bench
         .ok("settle_invoice", json!({"nodeName": "bob", "paymentHash": held["paymentHash"]}))
         .await;
-    assert_eq!(closing.ok().await["close_pending"]["fee_per_vbyte"], "7");
+    closing.ok().await;
+    let waiting = alice.get("/v1/channels/pending").await["waiting_close_channels"][0].take();
+    let closing = bench.ok("get_transaction", json!({"txid": waiting["closing_txid"]})).await;
+    assert_eq!(closing["fee"].as_u64().unwrap() / closing["vbytes"].as_u64().unwrap(), 7);
 }
 
 #[tokio::test]

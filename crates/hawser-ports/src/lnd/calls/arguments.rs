@@ -2,7 +2,7 @@
 
 use bitcoin::secp256k1::PublicKey;
 
-use crate::lnd::status::Status;
+use crate::lnd::status::{Status, hex_error};
 
 /// An amount that a request gives in either of two units, in millisatoshis. 0 is none.
 pub(super) fn amount_msat(sats: i64, msat: i64) -> Result<u64, Status> {
@@ -32,7 +32,7 @@ pub(super) fn node_key(bytes: &[u8]) -> Result<String, Status> {
 
 /// The bytes of a request's field that is in hex.
 pub(super) fn from_hex(text: &str) -> Result<Vec<u8>, Status> {
-    hex::decode(text).map_err(|cause| Status::unknown(format!("encoding/hex: {cause}")))
+    hex::decode(text).map_err(|_| hex_error(text.as_bytes()))
 }
 
 /// The bytes of a hash, a preimage or a secret that the engine keeps in hex.

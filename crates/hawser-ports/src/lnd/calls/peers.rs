@@ -69,6 +69,8 @@ async fn list_peers(node: LightningNode, _: ListPeersRequest) -> Result<ListPeer
             sat_sent: total_sats(|channel| channel.sent_msat),
             sat_recv: total_sats(|channel| channel.received_msat),
             inbound: peer.is_inbound,
+            // LND's value until it has timed a ping.
+            ping_time: -1,
             sync_type: SyncType::ActiveSync,
             features: features_of(&peer.feature_flags),
             ..Peer::default()

@@ -14,7 +14,7 @@ use self::format::Macaroon;
 use super::methods::LazyDescriptor;
 use super::permissions::Permission;
 use super::schema::{Message, messages};
-use super::status::Status;
+use super::status::{Status, hex_error};
 
 /// The first byte of an identifier: the version of the bakery library whose format it has.
 const IDENTIFIER_VERSION: u8 = 3;
@@ -80,14 +80,6 @@ pub(super) fn check(
     };
     caveats.iter().try_for_each(|caveat| caveats::check(caveat, peer))?;
     if needed.iter().all(is_allowed) { Ok(()) } else { Err(Status::unknown("permission denied")) }
-}
-
-/// Go's words for text that is not hex.
-fn hex_error(text: &[u8]) -> Status {
-    Status::unknown(match text.iter().find(|byte| !byte.is_ascii_hexdigit()) {
-        Some(&byte) => format!("encoding/hex: invalid byte: U+{byte:04X} '{}'", char::from(byte)),
-        None => "encoding/hex: odd length hex string".to_owned(),
-    })
 }
 
 /// The signature of a macaroon: a chain of HMACs, in which anyone can add a caveat and nobody can

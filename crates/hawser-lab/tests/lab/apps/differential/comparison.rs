@@ -70,12 +70,15 @@ pub(super) fn faults(script: &str, lnd: &[Answer], built_in: &[Answer]) -> Vec<S
         let step = format!("line {}: {:.90}", theirs.line, lines.next().unwrap());
         let notes = lines.take_while(|line| line.starts_with(' '));
         let varying = &varying | &listed(notes.clone(), "varies ");
+        let ignored =
+            &listed(script.lines(), "always ignores ") | &listed(notes.clone(), "ignores ");
         let expected = listed(notes, "differs ");
         let mut unseen = expected.clone();
 
         let [theirs, ours] = [theirs, ours].map(|answer| {
             let mut found = BTreeMap::new();
             leaves(&answer.value, "", &mut found);
+            found.retain(|path, _| named(&ignored, path).is_none());
             found
         });
         let mut unlisted = Vec::new();

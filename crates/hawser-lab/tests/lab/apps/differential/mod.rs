@@ -5,27 +5,13 @@
 mod comparison;
 mod runner;
 
-use std::os::unix::fs::PermissionsExt;
-
-use hawser_lab::{ProgramPaths, Programs};
-
 use super::*;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/apps/differential/script.txt");
 
-/// Stands in for `hawser lab keep PID PROGRAM -- ARGUMENTS`, since these tests build no binary.
-const WATCHDOG: &str = "#!/bin/sh\nprogram=$4\nshift 5\nexec \"$program\" \"$@\"\n";
-
 /// A running network in which alice is of `implementation`, and four other nodes are built in.
 async fn network(implementation: &str) -> Bench {
-    let home = tempfile::tempdir().unwrap();
-    let watchdog = home.path().join("watchdog");
-    std::fs::write(&watchdog, WATCHDOG).unwrap();
-    std::fs::set_permissions(&watchdog, std::fs::Permissions::from_mode(0o755)).unwrap();
-    let paths = ProgramPaths { lnd: std::env::var("HAWSER_TEST_LND").ok(), ..Default::default() };
-    let lab = Lab::with_programs(home.path(), Programs::new(watchdog, move || Ok(paths.clone())));
-    let bench = Bench::around(lab.unwrap(), home);
-
+    let bench = real_lnd::bench_with_lnd();
     let nodes = json!([{"implementation": implementation}, {"implementation": "bitcoind"}]);
     let order =
         json!({"name": "test", "launcher": "process", "connectDaemons": false, "nodes": nodes});

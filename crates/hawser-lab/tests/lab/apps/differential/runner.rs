@@ -97,7 +97,7 @@ impl Runner {
 
     /// Runs one line, and says whether its answer is to be compared.
     async fn step(&mut self, line: &str) -> bool {
-        let line = if line.starts_with('#') { String::new() } else { self.expand(line) };
+        let line = if line.trim().starts_with('#') { String::new() } else { self.expand(line) };
         let (command, rest) = word(&line);
         let (first, tail) = word(rest);
         match command {
@@ -112,7 +112,7 @@ impl Runner {
             "until" => self.until(first, tail).await,
             "subscribe" => self.subscribe(first, tail).await,
             "read" => self.last = self.read(first, tail).await,
-            "" | "differs" | "varies" | "always" => {}
+            "" | "differs" | "varies" | "ignores" | "always" => {}
             _ => panic!("not a step: {line}"),
         }
         matches!(command, "GET" | "POST" | "DELETE" | "read")

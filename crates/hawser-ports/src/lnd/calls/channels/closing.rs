@@ -17,7 +17,7 @@ use crate::lnd::messages::outpoints::txid_bytes;
 use crate::lnd::methods::Route::Delete;
 use crate::lnd::methods::{Methods, Stream};
 use crate::lnd::permissions::{OFFCHAIN_WRITE, ONCHAIN_WRITE};
-use crate::lnd::status::Status;
+use crate::lnd::status::{Status, refuse_if};
 
 pub(super) fn register(methods: &mut Methods) {
     methods.stream(
@@ -48,10 +48,13 @@ async fn close_channel(
             return Vec::new();
         };
         let Some(txid) = channel.closing_txid else { return Vec::new() };
-        let pending =
-            (broadcast.replace(txid) != Some(txid)).then(|| pending(engine, &channel, txid));
-        let mined =
-            channel.closing_height.map(|_| mined(engine, &channel, txid));
+        let pending = (broadcast.replace(txid) != Some(txid)).then(|| {
+            CloseUpdate::Pending(PendingUpdate {
+                txid: txid_bytes(txid),
+                ..PendingUpdate::default()
+            })
+        });
+        let mined = channel.closing_height.map(|_| mined(engine, &channel, txid));
         pending.into_iter().chain(mined).collect()
     });
     let until_mined =
@@ -110,19 +113,13 @@ fn begin(
             "max_fee_per_vbyte ({most} sat/kw) is less than the required fee rate ({needed} sat/kw)"
         )));
     }
+    let peers = engine.peers(name)?;
+    let is_built_in = peers.iter().any(|peer| peer.pubkey == channel.peer && peer.is_built_in);
+    let is_capped = request.max_fee_per_vbyte > 0 && channel.is_opener;
+    refuse_if(is_capped && !is_built_in, "max_fee_per_vbyte with a peer that is not built in")?;
+    let options = CloseOptions { sats_per_vbyte: Some(feerate), ..options };
     engine.close_channel_with(name, &point.to_string(), options)?;
     Ok(htlcs)
-}
-
-fn pending(engine: &Network, channel: &ClosedChannel, txid: Txid) -> CloseUpdate {
-    let mut update = PendingUpdate { txid: txid_bytes(txid), ..PendingUpdate::default() };
-    if channel.kind == Some(CloseKind::Cooperative)
-        && let Ok(closing) = engine.transaction(&txid.to_string())
-    {
-        update.fee_per_vbyte = (closing.fee_sats / closing.vbytes) as i64;
-        update.local_close_tx = true;
-    }
-    CloseUpdate::Pending(update)
 }
 
 fn mined(engine: &Network, channel: &ClosedChannel, txid: Txid) -> CloseUpdate {

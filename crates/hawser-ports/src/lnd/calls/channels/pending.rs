@@ -161,6 +161,8 @@ fn unconfirmed(
 fn locked(chain: ChainView<'_>, channel: &ClosedChannel, height: u32) -> ForceClosedChannel {
     let blocks_until = |maturity: u32| maturity as i32 - height as i32;
     let closing = channel.closing_txid.and_then(|txid| chain.transaction(&txid));
+    // LDK gives the last block of the wait, and LND the first that can hold the sweep.
+    let maturity_height = channel.maturity_height.map(|height| height + 1);
     let mut taken = HashSet::new();
     let htlcs = channel.htlcs.iter().map(|htlc| {
         // LDK gives only an HTLC's amount, so its output is found by that.
@@ -183,8 +185,8 @@ fn locked(chain: ChainView<'_>, channel: &ClosedChannel, height: u32) -> ForceCl
         },
         closing_txid: channel.closing_txid.map(|txid| txid.to_string()).unwrap_or_default(),
         limbo_balance: channel.limbo_sats as i64,
-        maturity_height: channel.maturity_height.unwrap_or(0),
-        blocks_til_maturity: channel.maturity_height.map_or(0, blocks_until),
+        maturity_height: maturity_height.unwrap_or(0),
+        blocks_til_maturity: maturity_height.map_or(0, blocks_until),
         recovered_balance: channel.outputs.iter().map(|output| output.sats as i64).sum(),
         pending_htlcs: htlcs.collect(),
         // LDK spends an anchor only to raise a fee, and never sweeps one.

@@ -28,6 +28,8 @@ const LONGEST_MEMO_BYTES: usize = 1024;
 const LONGEST_EXPIRY_SECONDS: u32 = 365 * 24 * 60 * 60;
 const MOST_MSAT: u64 = 10 * 100_000_000 * 1000;
 const NOT_FOUND: &str = "unable to locate invoice";
+/// The shortest final time lock that LND takes.
+const LEAST_LOCK_BLOCKS: u16 = 18;
 
 pub(super) fn register(methods: &mut Methods) {
     let (read, write) = (&[INVOICES_READ], &[INVOICES_WRITE]);
@@ -96,6 +98,9 @@ async fn add_hold_invoice(
     request: AddHoldInvoiceRequest,
 ) -> Result<AddHoldInvoiceResponse, Status> {
     let hash = hex_of_32("hash", &request.hash)?;
+    if hash == sha256::Hash::hash(&[0; 32]).to_string() {
+        return Err(Status::unknown("cannot use hash of all-zeroes preimage"));
+    }
     let terms = invoice_terms(&AddInvoiceRequest {
         memo: request.memo,
         r_preimage: Vec::new(),
@@ -148,6 +153,9 @@ fn invoice_terms(request: &AddInvoiceRequest) -> Result<InvoiceRequest, Status> 
     };
     match u16::try_from(request.cltv_expiry) {
         Ok(0) => Ok(terms.final_lock_blocks(USUAL_LOCK_BLOCKS)),
+        Ok(blocks @ ..LEAST_LOCK_BLOCKS) => refuse(format!(
+            "CLTV delta of {blocks} must be greater than minimum of {LEAST_LOCK_BLOCKS}"
+        )),
         Ok(blocks) => Ok(terms.final_lock_blocks(blocks)),
         Err(_) => refuse(format!(
             "CLTV delta of {} is too large, max accepted is: {}",

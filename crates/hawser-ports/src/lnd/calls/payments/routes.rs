@@ -1,6 +1,6 @@
 //! Finding routes without paying.
 
-use hawser_regtest::{Error, Network, PaymentRequest};
+use hawser_regtest::{Error, Hop, Network, PaymentRequest};
 
 use super::requests::{RouteOptions, fee_limit_msat, route_limits};
 use super::view::route_view;
@@ -49,10 +49,22 @@ pub(super) fn register(methods: &mut Methods) {
 /// The route of `request` in one part, or `None` if there is none.
 fn find(engine: &Network, from: &str, request: PaymentRequest) -> Result<Option<Route>, Status> {
     match engine.find_route(from, request.max_parts(1)) {
-        Ok(parts) => Ok(parts.first().map(|hops| route_view(engine, hops))),
+        Ok(parts) => Ok(parts.first().map(|hops| unsent_route(engine, hops))),
         Err(Error::Payment(_)) => Ok(None),
         Err(other) => Err(other.into()),
     }
+}
+
+/// LND gives a route's first amount only once it has been sent.
+fn unsent_route(engine: &Network, hops: &[Hop]) -> Route {
+    Route { first_hop_amount_msat: 0, ..route_view(engine, hops) }
+}
+
+/// The error for a payment that has no route. LND has other words if the payer lacks the funds.
+fn no_path(engine: &Network, from: &str, msat: u64) -> Status {
+    let channels = engine.channels(from).unwrap_or_default();
+    let spendable_msat: u64 = channels.iter().map(|channel| channel.spendable_msat).sum();
+    Status::unknown(if spendable_msat < msat { "insufficient local balance" } else { NO_PATH })
 }
 
 async fn query_routes(
@@ -85,7 +97,7 @@ async fn query_routes(
             key => (engine.name_of_key(key).filter(|name| engine.is_running(name).is_ok()))
                 .ok_or_else(|| Status::unsupported("routes from a node that is not built in"))?,
         };
-        find(engine, source, payment)?.ok_or_else(|| Status::unknown(NO_PATH))
+        find(engine, source, payment)?.ok_or_else(|| no_path(engine, source, msat))
     });
     let mut route = found.await??;
     if let Some(last) = route.hops.last_mut() {
@@ -134,12 +146,10 @@ async fn estimate_fee(
             decode_invoice(engine, &request.payment_request)?;
             return find(engine, name, PaymentRequest::new(&request.payment_request));
         }
-        let payment = PaymentRequest::keysend_msat(
-            &node_key(&request.dest)?,
-            amount_msat(request.amt_sat, 0)?,
-        );
+        let msat = amount_msat(request.amt_sat, 0)?;
+        let payment = PaymentRequest::keysend_msat(&node_key(&request.dest)?, msat);
         // Only for an invoice does LND give a failure in its response.
-        find(engine, name, payment)?.map(Some).ok_or_else(|| Status::unknown(NO_PATH))
+        find(engine, name, payment)?.map(Some).ok_or_else(|| no_path(engine, name, msat))
     });
     Ok(match found.await?? {
         Some(route) => RouteFeeResponse {

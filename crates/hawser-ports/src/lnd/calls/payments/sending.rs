@@ -110,13 +110,17 @@ async fn send_to_route(
 
 /// `SendPaymentSync`, which gives a failure as a word in its response.
 async fn send_and_wait(node: LightningNode, request: SendRequest) -> Result<SendResponse, Status> {
+    let invoice = request.payment_request.clone();
     let sent = send(&node, move |engine, name| {
         payment_request(engine, name, as_current_request(engine, request)?)
     });
     let payment = match sent.await {
         Ok(sent) => sent.outcome(&node).await?,
         Err(Status { code: Code::AlreadyExists, message }) => {
-            return Ok(SendResponse { payment_error: message, ..SendResponse::default() });
+            let decoded = node.run(move |engine, _| decode_invoice(engine, &invoice)).await?;
+            let hash = decoded.ok().and_then(|invoice| invoice.payment_hash);
+            let payment_hash = bytes_of(hash.as_deref());
+            return Ok(SendResponse { payment_error: message, payment_hash, ..Default::default() });
         }
         Err(other) => return Err(other),
     };
