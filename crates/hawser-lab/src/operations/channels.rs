@@ -145,7 +145,7 @@ async fn leave_unconfirmed(
         return Ok(Opened::Unconfirmed { point });
     }
     for end in ends {
-        if let Err(delay) = await_active(network, &*network.driver(end)?, &point).await {
+        if let Err(delay) = await_usable(network, end, &point).await {
             return Ok(Opened::Delayed { point, reason: delay.message });
         }
     }
@@ -163,17 +163,28 @@ fn funding_of<'a>(
     }
 }
 
-async fn await_active(
+/// Waits until one of a channel's ends can use it. The channel is read again each time, since the
+/// id of a zero-conf one changes when it is mined.
+async fn await_usable(
     network: &NetworkHandle,
-    node: &dyn Node,
+    end: &NodeSpec,
     point: &str,
 ) -> Result<Channel, ToolError> {
+    let node = network.driver(end)?;
     let wait = network.wait(USUAL_TIMEOUT);
     loop {
         let mut channels = node.channels().await?.into_iter();
-        match channels.find(|channel| channel.point == point && channel.is_active) {
-            Some(channel) => return Ok(channel),
-            None => wait.tick_or_timeout(&format!("it is not active at {}", node.name())).await?,
+        let Some(channel) = channels.find(|it| it.point == point && it.is_active) else {
+            wait.tick_or_timeout(&format!("it is not active at {}", end.name)).await?;
+            continue;
+        };
+        // Until LND has even a private channel in its graph, it neither pays over it nor names it
+        // in an invoice.
+        match channel.short_id.filter(|_| end.implementation.is_lnd()) {
+            Some(id) if !node.can_route_over(id).await? => {
+                wait.tick_or_timeout(&format!("{} lacks its peer's fees", end.name)).await?;
+            }
+            _ => return Ok(channel),
         }
     }
 }
@@ -183,17 +194,9 @@ async fn await_ready(
     ends: &[&NodeSpec],
     point: &str,
 ) -> Result<(), ToolError> {
-    let wait = network.wait(USUAL_TIMEOUT);
     let mut public_id = None;
     for end in ends {
-        let node = network.driver(end)?;
-        let channel = await_active(network, &*node, point).await?;
-        // Until LND has even a private channel in its graph, its invoices cannot name it.
-        if let Some(id) = channel.short_id.filter(|_| end.implementation.is_lnd()) {
-            while !node.can_route_over(id).await? {
-                wait.tick_or_timeout(&format!("{} lacks its peer's fees", end.name)).await?;
-            }
-        }
+        let channel = await_usable(network, end, point).await?;
         public_id = channel.short_id.filter(|_| !channel.is_private).or(public_id);
     }
     // An outside peer announces the channel when it sees fit, if at all.

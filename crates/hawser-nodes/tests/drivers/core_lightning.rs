@@ -74,6 +74,17 @@ async fn it_is_paid_at_a_taproot_address() {
 }
 
 #[tokio::test]
+async fn a_zero_conf_channel_is_asked_for_by_its_type() {
+    let (api, node) = start();
+    api.answer("fundchannel", json!({"txid": "f1", "outnum": 3}));
+    let mut terms = private_terms();
+    terms.is_zero_conf = true;
+    node.open_channel(&terms).await.unwrap();
+    let sent = params(&api, "fundchannel")[0].take();
+    assert_eq!([&sent["mindepth"], &sent["channel_type"]], [&json!(0), &json!([12, 22, 50])]);
+}
+
+#[tokio::test]
 async fn the_point_that_opening_gives_is_the_one_that_is_listed() {
     let (api, node) = start();
     api.answer("fundchannel", json!({"txid": "f1", "outnum": 3, "channel_id": "c1"}));

@@ -120,7 +120,8 @@ async fn a_close_by_force_is_pending_with_its_htlc_until_the_coins_are_free() {
     );
     assert_eq!(alice.get("/v1/channels/closed").await["channels"], json!([]));
 
-    mine(&bench, 400).await;
+    // The HTLC's lock is up to 250 blocks, and its claim then waits 144 more.
+    mine(&bench, 450).await;
     assert_eq!(alice.get("/v1/channels/pending").await["total_limbo_balance"], "0");
     let closed = alice.get("/v1/channels/closed").await["channels"].take();
     assert_eq!(column(&closed, "close_type"), json!(["LOCAL_FORCE_CLOSE"]));

@@ -123,6 +123,7 @@ async fn a_queried_route_is_probed_and_then_paid() {
     route["hops"][1]["mpp_record"] =
         json!({"payment_addr": added["payment_addr"], "total_amt_msat": "500000"});
     let attempt = send(&added["r_hash"], &route).await;
+    route["first_hop_amount_msat"] = route["total_amt_msat"].clone();
     assert_eq!([&attempt["status"], &attempt["route"]], [&json!("SUCCEEDED"), &route]);
 }
 

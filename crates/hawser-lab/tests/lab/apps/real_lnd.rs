@@ -93,12 +93,20 @@ async fn lnd_opens_unmined_channels_sends_coins_and_lists_its_forwards() {
         json!({"fromNode": "alice", "toAddress": address, "amount": 0.001, "autoMine": true});
     bench.ok("send_bitcoin", order).await;
     assert_eq!(bench.on_node("get_wallet_balance", "bob").await["balance"]["confirmed"], "100000");
+    assert_eq!(bench.on_node("list_forwards", "alice").await["forwards"][0]["toNode"], "bob");
+    for is_private in [false, true] {
+        let mut mined = zero_conf("alice", "bob");
+        mined["autoMine"] = true.into();
+        mined["isPrivate"] = is_private.into();
+        let opened = bench.ok("open_channel", mined).await;
+        assert!(opened["pending"].is_null(), "{opened}");
+    }
     let unmined =
         json!({"fromNode": "alice", "toNode": "carol", "sats": 50_000, "autoMine": false});
     assert_eq!(bench.ok("open_channel", unmined).await["pending"], true);
     assert_eq!(
         column(&bench.channels("alice").await, "status"),
-        json!(["Open", "Open", "Opening"])
+        json!(["Open", "Open", "Open", "Open", "Opening"])
     );
     bench.lab.close().await;
 }

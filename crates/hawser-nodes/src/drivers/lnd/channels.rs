@@ -1,5 +1,7 @@
 //! LND's five lists of channels as one.
 
+use std::collections::HashMap;
+
 use hawser_core::ToolError;
 use serde::Deserialize;
 
@@ -18,9 +20,19 @@ struct Open {
     #[serde(flatten)]
     shared: Shared,
     active: bool,
+    /// For a zero-conf channel this stays its alias.
     chan_id: Count,
+    /// The real id of such a channel once it is mined, and otherwise 0.
+    #[serde(default)]
+    zero_conf_confirmed_scid: Count,
     unsettled_balance: Count,
     local_constraints: Constraints,
+}
+
+impl Open {
+    fn short_id(&self) -> u64 {
+        Some(self.zero_conf_confirmed_scid.0).filter(|id| *id != 0).unwrap_or(self.chan_id.0)
+    }
 }
 
 #[derive(Deserialize)]
@@ -63,13 +75,15 @@ pub(super) async fn list(rest: &Rest) -> Result<Vec<Channel>, ToolError> {
     // In this order, a channel that opens between the two requests is not missed.
     let pending: Pending = rest.get("/v1/channels/pending").await?;
     let mut open = rest.get::<Listed>("/v1/channels").await?.channels;
-    open.sort_by_key(|channel| channel.chan_id.0);
+    open.sort_by_key(Open::short_id);
     let mut channels = Vec::new();
-    for Open { shared, active, chan_id, unsettled_balance, local_constraints } in open {
+    for entry in open {
+        let short_id = Some(entry.short_id());
+        let Open { shared, active, unsettled_balance, local_constraints, .. } = entry;
         let spendable = shared.local_balance.0.saturating_sub(local_constraints.chan_reserve_sat.0);
         channels.push(Channel {
             is_active: active,
-            short_id: Some(chan_id.0),
+            short_id,
             spendable: Some(if active { spendable } else { 0 }),
             pending_sats: unsettled_balance.0,
             ..shared.into_channel(rest, ChannelStatus::Open)?
@@ -87,6 +101,12 @@ pub(super) async fn list(rest: &Rest) -> Result<Vec<Channel>, ToolError> {
         }
     }
     Ok(channels)
+}
+
+/// The short id of each open channel, by the id that LND knows it by.
+pub(super) async fn short_ids(rest: &Rest) -> Result<HashMap<u64, u64>, ToolError> {
+    let Listed { channels } = rest.get("/v1/channels").await?;
+    Ok(channels.iter().map(|channel| (channel.chan_id.0, channel.short_id())).collect())
 }
 
 /// LND tells only when its own coins mature, and not whose commitment confirmed. In the peer's they

@@ -25,6 +25,8 @@ struct Event {
 }
 
 pub(super) async fn list(rest: &Rest) -> Result<Vec<Forward>, ToolError> {
+    let short_ids = super::channels::short_ids(rest).await?;
+    let short_id = |Count(id)| Some(short_ids.get(&id).copied().unwrap_or(id));
     let mut forwards = Vec::new();
     loop {
         let body = json!({"index_offset": forwards.len(), "num_max_events": EVENTS_PER_REQUEST});
@@ -32,8 +34,8 @@ pub(super) async fn list(rest: &Rest) -> Result<Vec<Forward>, ToolError> {
         let is_last = page.forwarding_events.len() < EVENTS_PER_REQUEST;
         forwards.extend(page.forwarding_events.into_iter().map(|event| Forward {
             settled_at: event.timestamp_ns.0 / 1_000_000_000,
-            incoming: Some(event.chan_id_in.0),
-            outgoing: Some(event.chan_id_out.0),
+            incoming: short_id(event.chan_id_in),
+            outgoing: short_id(event.chan_id_out),
             amount_msat: event.amt_out_msat.0,
             fee_msat: event.fee_msat.0,
         }));
