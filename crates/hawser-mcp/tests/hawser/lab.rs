@@ -298,9 +298,9 @@ fn a_scenario_gives_its_exit_code_a_report_and_a_command_its_network() {
     assert!(run("regtest", &["--keep"]).status.success());
     assert_eq!(home.0.path().join("networks").read_dir().unwrap().count(), 1);
 
-    // A later network takes the id of the run's own, and is not the run's to remove.
-    let script =
-        r#""$0" call lab delete_network networkId=2 && "$0" call lab create_network name=later"#;
+    // The command may delete the run's network. One that it makes is not the run's to remove.
+    let script = r#""$0" call lab delete_network networkId=$HAWSER_NETWORK_ID &&
+        "$0" call lab create_network name=later"#;
     assert!(
         run("regtest", &["--", "sh", "-c", script, env!("CARGO_BIN_EXE_hawser")]).status.success()
     );
