@@ -30,8 +30,12 @@ struct Open {
 }
 
 impl Open {
+    /// The id under which its graph has the channel. A private one keeps its alias there.
     fn short_id(&self) -> u64 {
-        Some(self.zero_conf_confirmed_scid.0).filter(|id| *id != 0).unwrap_or(self.chan_id.0)
+        match self.zero_conf_confirmed_scid {
+            Count(real @ 1..) if !self.shared.private => real,
+            _ => self.chan_id.0,
+        }
     }
 }
 
