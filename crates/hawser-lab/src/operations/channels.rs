@@ -89,10 +89,17 @@ pub(crate) async fn open(
     if auto_fund && !opener.can_afford(&terms).await? {
         fund(network, &lock, from, &terms).await?;
     }
-    match network.within(AGREEMENT_TIMEOUT, opener.open_channel(&terms)).await {
-        Some(point) if auto_mine => confirm_channel(network, &ends, point?).await,
-        Some(point) => leave_unconfirmed(network, &ends, point?, is_zero_conf).await,
-        None => Ok(Opened::Proposed),
+    let Some(point) = network.within(AGREEMENT_TIMEOUT, opener.open_channel(&terms)).await else {
+        return Ok(Opened::Proposed);
+    };
+    if auto_mine && !is_zero_conf {
+        return confirm_channel(network, &ends, point?).await;
+    }
+    // A zero-conf channel is mined only once it is usable. Before that, LND could miss its peer's
+    // fees, which are sent under the alias.
+    match leave_unconfirmed(network, &ends, point?, is_zero_conf).await? {
+        Opened::Ready { point } if auto_mine => confirm_channel(network, &ends, point).await,
+        opened => Ok(opened),
     }
 }
 

@@ -99,7 +99,7 @@ async fn lnd_opens_unmined_channels_sends_coins_and_lists_its_forwards() {
         mined["autoMine"] = true.into();
         mined["isPrivate"] = is_private.into();
         let opened = bench.ok("open_channel", mined).await;
-        assert!(opened["pending"].is_null(), "{opened}");
+        assert!(opened["pending"].is_null(), "private: {is_private}, {opened}");
     }
     let unmined =
         json!({"fromNode": "alice", "toNode": "carol", "sats": 50_000, "autoMine": false});

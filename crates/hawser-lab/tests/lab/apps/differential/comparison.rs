@@ -10,7 +10,10 @@ fn leaves(value: &Value, path: &str, found: &mut BTreeMap<String, Value>) {
     let children: Vec<(String, &Value)> = match value {
         Value::Object(fields) => fields.iter().map(|(name, it)| (name.clone(), it)).collect(),
         Value::Array(items) => {
-            items.iter().enumerate().map(|(at, it)| (at.to_string(), it)).collect()
+            // Wallets shuffle a transaction's outputs. Other lists lack this field, and stay as they are.
+            let mut items: Vec<_> = items.iter().collect();
+            items.sort_by_key(|item| item["is_our_address"].as_bool());
+            items.into_iter().enumerate().map(|(at, it)| (at.to_string(), it)).collect()
         }
         _ => Vec::new(),
     };
