@@ -120,11 +120,12 @@ impl Catalogue {
         &self.instructions
     }
 
-    /// The offered tool called `name`.
+    /// The offered tool called `name`. The service's prefix may be left out where only one service
+    /// has such a tool, since each service's guide names its tools without it.
     pub fn find(&self, name: &str) -> Result<&Entry, CallError> {
-        let Some(entry) = self.entries.iter().find(|entry| entry.name == name) else {
-            let known = self.entries().map(|entry| entry.name.as_str());
-            return Err(CallError::UnknownTool(suggest::unknown("tool", name, known)));
+        let entry = match self.entries.iter().find(|entry| entry.name == name) {
+            Some(entry) => entry,
+            None => self.find_unprefixed(name)?,
         };
         match &entry.withheld {
             None => Ok(entry),
@@ -132,6 +133,19 @@ impl Catalogue {
                 .hint("Only the person who runs the server can turn it on.")
                 .into()),
         }
+    }
+
+    fn find_unprefixed(&self, name: &str) -> Result<&Entry, CallError> {
+        let found: Vec<_> = self.entries.iter().filter(|it| it.tool.about().name == name).collect();
+        let message = match found[..] {
+            [only] => return Ok(only),
+            [] => suggest::unknown("tool", name, self.entries().map(|entry| entry.name.as_str())),
+            _ => {
+                let names: Vec<_> = found.iter().map(|entry| entry.name.as_str()).collect();
+                format!("Unknown tool '{name}'. Choose between {}.", names.join(" and "))
+            }
+        };
+        Err(CallError::UnknownTool(message))
     }
 
     /// Checks the caller's grant and `arguments`, and runs the tool. A handler
@@ -151,7 +165,7 @@ impl Catalogue {
             Ok(_) => tracing::debug!(tool = name, "call succeeded"),
             Err(error) => tracing::debug!(tool = name, code = %error.code, "call failed"),
         }
-        Ok(outcome?)
+        Ok(outcome.map_err(ToolError::shortened)?)
     }
 }
 

@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 
 use crate::JsonObject;
 
+/// The longest message or hint of an error that leaves the catalogue.
+const MAX_TEXT_BYTES: usize = 8_000;
+const MAX_DETAILS_BYTES: usize = 24_000;
+
 /// The kind of a failure, for programs to branch on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -156,6 +160,29 @@ impl ToolError {
         self
     }
 
+    /// Cuts what is too long for a model to read, as when a cause repeats a huge argument. A text
+    /// keeps both its ends, since the cause may come before or after what it quotes.
+    #[must_use]
+    pub(crate) fn shortened(mut self) -> Self {
+        for text in [&mut self.message, &mut self.recovery_hint] {
+            if text.len() > MAX_TEXT_BYTES {
+                let is_boundary = |at: &usize| text.is_char_boundary(*at);
+                let start = (0..MAX_TEXT_BYTES / 2).rfind(is_boundary).unwrap_or(0);
+                let end = (text.len() - MAX_TEXT_BYTES / 2..).find(is_boundary).unwrap_or(start);
+                text.replace_range(start..end, &format!(" [{} bytes left out] ", end - start));
+            }
+        }
+        let mut room = MAX_DETAILS_BYTES;
+        for detail in self.details.values_mut() {
+            let bytes = detail.to_string().len();
+            match room.checked_sub(bytes) {
+                Some(rest) => room = rest,
+                None => *detail = format!("[{bytes} bytes left out]").into(),
+            }
+        }
+        self
+    }
+
     /// The error as callers see it: `{"error": {…}}`.
     pub fn envelope(&self) -> Value {
         json!({ "error": self })
@@ -165,6 +192,21 @@ impl ToolError {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_huge_error_keeps_its_ends_and_its_small_details() {
+        let huge = "é".repeat(1_000_000);
+        let error = ToolError::validation(format!("The name {huge} is unknown."));
+        let error = error.detail("given", huge).detail("kind", "name").shortened();
+        assert!(error.envelope().to_string().len() < 10_000);
+        assert!(
+            error.message.starts_with("The name é") && error.message.ends_with("é is unknown.")
+        );
+        assert_eq!(
+            json!(error.details),
+            json!({"given": "[2000002 bytes left out]", "kind": "name"})
+        );
+    }
 
     #[test]
     fn the_envelope_always_has_all_five_fields() {

@@ -7,6 +7,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
 use crate::argument::{ID_FORMAT, REACH_KEYWORD, REQUEST_ID};
+use crate::check::Source;
 use crate::{Fault, Grant, JsonObject, Rejection, check};
 
 /// The shape of a tool's arguments, or of a configuration file.
@@ -36,6 +37,7 @@ impl Schema {
         visit(&mut listed, |node| {
             node.shift_remove("format");
             node.shift_remove(REACH_KEYWORD);
+            move_to_description(node);
         });
         Self { marked, listed: Arc::new(listed) }
     }
@@ -57,14 +59,58 @@ impl Schema {
         &self.listed
     }
 
-    /// Converts `value` to this shape where that is exact, or gives every fault in it.
-    pub fn check(&self, value: Value) -> Result<JsonObject, Vec<Fault>> {
-        self.check_for(value, &Grant::default()).map_err(Rejection::into_faults)
+    /// The arguments in one line, such as `(nodeName: string, blocks?: integer)`.
+    pub fn signature(&self) -> String {
+        format!("({})", fields_in_line(&self.listed))
     }
 
-    /// As [`Self::check`], for a caller who has `grant`.
+    /// Converts settings to this shape where that is exact, or gives every fault in them.
+    pub fn check(&self, value: Value) -> Result<JsonObject, Vec<Fault>> {
+        check::check(&self.marked, value, &Grant::default(), Source::Settings)
+            .map_err(Rejection::into_faults)
+    }
+
+    /// As [`Self::check`], for the arguments of a caller who has `grant`. It also drops what
+    /// clients are known to send as filler or for their own use.
     pub fn check_for(&self, value: Value, grant: &Grant) -> Result<JsonObject, Rejection> {
-        check::check(&self.marked, value, grant)
+        check::check(&self.marked, value, grant, Source::Call)
+    }
+}
+
+fn fields_in_line(object: &JsonObject) -> String {
+    let required = object.get("required").and_then(Value::as_array);
+    let properties = object.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let fields = properties.map(|(name, property)| {
+        let is_required = required.is_some_and(|names| names.iter().any(|it| it == name));
+        format!("{name}{}: {}", if is_required { "" } else { "?" }, type_in_line(property))
+    });
+    fields.collect::<Vec<_>>().join(", ")
+}
+
+fn type_in_line(schema: &Value) -> String {
+    match (schema["enum"].as_array(), schema["type"].as_str(), schema.as_object()) {
+        (Some(choices), ..) => choices.iter().map(Value::to_string).collect::<Vec<_>>().join("|"),
+        (_, Some("array"), _) => format!("[{}]", type_in_line(&schema["items"])),
+        (_, Some("object"), Some(object)) => format!("{{{}}}", fields_in_line(object)),
+        (_, kind, _) => kind.unwrap_or("any").to_owned(),
+    }
+}
+
+/// Puts into words the two rules for which Gemini refuses a whole listing: an enum of numbers, and
+/// `exclusiveMinimum`. The check still holds them.
+fn move_to_description(node: &mut JsonObject) {
+    let mut sentences = Vec::new();
+    if node.get("type").is_some_and(|kind| kind != "string")
+        && let Some(Value::Array(choices)) = node.shift_remove("enum")
+    {
+        let choices: Vec<_> = choices.iter().map(Value::to_string).collect();
+        sentences.push(format!("One of {}.", choices.join(", ")));
+    }
+    sentences.extend(node.shift_remove("exclusiveMinimum").map(|floor| format!("Above {floor}.")));
+    if !sentences.is_empty() {
+        let own = node.get("description").and_then(Value::as_str).map(str::to_owned);
+        let all: Vec<_> = own.into_iter().chain(sentences).collect();
+        node.insert("description".into(), all.join(" ").into());
     }
 }
 

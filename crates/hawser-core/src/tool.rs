@@ -85,7 +85,7 @@ impl Tool {
         let arguments = self
             .schema()
             .check_for(arguments, call.grant())
-            .map_err(|rejection| rejection.into_error(self.about.name))?;
+            .map_err(|rejection| rejection.into_error(self.about.name, self.schema()))?;
         let call = match self.about.effect {
             Effect::Read => call,
             _ => call.invoking(self.about, arguments.clone()),

@@ -1,6 +1,6 @@
 //! The argument check: what it converts, and what it refuses.
 
-use hawser_core::{ExactNumber, FilePath, Id, Schema};
+use hawser_core::{ExactNumber, FilePath, Grant, Id, Rejection, Schema};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use schemars::JsonSchema;
@@ -38,7 +38,8 @@ enum Kind {
 }
 
 fn check(arguments: Value) -> Result<Value, Vec<String>> {
-    let checked = Schema::of::<Input>().check(arguments);
+    let checked = Schema::of::<Input>().check_for(arguments, &Grant::default());
+    let checked = checked.map_err(Rejection::into_faults);
     checked.map(Value::Object).map_err(|faults| faults.iter().map(ToString::to_string).collect())
 }
 
@@ -48,6 +49,9 @@ fn exact_conversions_are_made() {
         ("sats", json!("5"), json!(5)),
         ("sats", json!(" 5 "), json!(5)),
         ("sats", json!(5.0), json!(5)),
+        ("sats", json!("10.0"), json!(10)),
+        ("sats", json!("1000.000"), json!(1_000)),
+        ("amount", json!("1.500"), json!(1.5)),
         ("sats", json!("1e6"), json!(1_000_000)),
         ("sats", json!(u64::MAX), json!(u64::MAX)),
         ("amount", json!("0.1"), json!(0.1)),
@@ -68,6 +72,41 @@ fn exact_conversions_are_made() {
 fn unset_arguments_are_absent() {
     assert_eq!(check(json!({"sats": null, "memo": null, "node": " "})), Ok(json!({})));
     assert_eq!(check(Value::Null), Ok(json!({})));
+    let filler = json!({"sats": "", "private": "", "nodes": ""});
+    assert_eq!(check(filler.clone()), Ok(json!({})));
+    assert_eq!(
+        Schema::of::<Input>().check(filler).unwrap_err().len(),
+        3,
+        "settings have no filler"
+    );
+}
+
+#[test]
+fn a_clients_bookkeeping_is_dropped_and_a_misspelling_is_not() {
+    let gemini = json!({"sats": 1, "wait_for_previous": true, "_meta": {}});
+    let n8n =
+        json!({"sats": 1, "toolCallId": "c", "sessionId": "s", "action": "a", "chatInput": "hi"});
+    assert_eq!([check(gemini), check(n8n)], [Ok(json!({"sats": 1})), Ok(json!({"sats": 1}))]);
+    for slip in
+        [json!({"_sats": 1}), json!({"action": "a"}), json!({"nodes": [{"kind": "ldk", "_x": 1}]})]
+    {
+        assert!(check(slip.clone()).unwrap_err()[0].contains("is not known"), "{slip}");
+    }
+}
+
+#[test]
+fn what_a_provider_refuses_is_listed_in_words() {
+    let schema = Schema::of::<Input>();
+    assert_eq!(
+        schema.listed()["properties"]["amount"],
+        json!({"type": "number", "description": "Above 0."})
+    );
+    let signature = schema.signature();
+    assert!(signature.starts_with("(sats?: integer, "), "{signature}");
+    assert!(
+        signature.ends_with(r#"nodes?: [{kind: "LND"|"ldk", count?: integer}])"#),
+        "{signature}"
+    );
 }
 
 #[test]
@@ -78,7 +117,8 @@ fn anything_inexact_is_refused_with_its_cause() {
         ("sats", json!("1,500"), "a comma is ambiguous"),
         ("sats", json!("1_000"), "must be a whole number"),
         ("sats", json!("0x10"), "must be a whole number"),
-        ("sats", json!(""), "must be a whole number"),
+        ("sats", json!("10.000"), "a point between thousands is ambiguous"),
+        ("sats", json!("1.000.000"), "a point between thousands is ambiguous"),
         ("sats", json!(true), "must be a whole number"),
         ("sats", json!(9_007_199_254_740_993.0), "read exactly"),
         ("sats", json!("18446744073709551616"), "too large"),

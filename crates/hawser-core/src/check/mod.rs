@@ -1,6 +1,7 @@
 //! The one argument check. It forgives what clients are known to send, converts only where
 //! nothing can be lost, and reports all of a call's faults together.
 
+mod bookkeeping;
 mod scalar;
 
 use std::fmt;
@@ -8,7 +9,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, reach_of};
-use crate::{Grant, JsonObject, ToolError, grant, suggest};
+use crate::{Grant, JsonObject, Schema, ToolError, grant, suggest};
 
 /// The most faults in one message, so that a million bad items do not give a million lines.
 const MAX_FAULTS: usize = 50;
@@ -49,11 +50,12 @@ impl Rejection {
         }
     }
 
-    /// The error for a call of `tool`.
-    pub fn into_error(self, tool: &str) -> ToolError {
+    /// The error for a call of `tool`, whose arguments `schema` describes.
+    pub fn into_error(self, tool: &str, schema: &Schema) -> ToolError {
         match self {
             Self::Denied(faults) => grant::argument_denied(join(&faults)),
-            Self::Invalid(faults) => invalid_arguments(tool, &faults),
+            Self::Invalid(faults) => invalid_arguments(tool, &faults)
+                .detail("signature", format!("{tool}{}", schema.signature())),
         }
     }
 }
@@ -71,12 +73,22 @@ fn invalid_arguments(tool: &str, faults: &[Fault]) -> ToolError {
         .detail("faults", details)
 }
 
+/// Who wrote what is checked.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    /// A person, in a file of settings. Nothing in it is filler.
+    Settings,
+    /// A caller of a tool, whose client may fill unset arguments and add some of its own.
+    Call,
+}
+
 pub(crate) fn check(
     schema: &JsonObject,
     value: Value,
     grant: &Grant,
+    source: Source,
 ) -> Result<JsonObject, Rejection> {
-    let mut checker = Checker { grant, faults: Vec::new(), denials: Vec::new() };
+    let mut checker = Checker { grant, source, faults: Vec::new(), denials: Vec::new() };
     let value = if value.is_null() { JsonObject::new().into() } else { value };
     match checker.value(schema, "", value) {
         _ if !checker.denials.is_empty() => Err(Rejection::Denied(checker.denials)),
@@ -87,6 +99,7 @@ pub(crate) fn check(
 
 struct Checker<'a> {
     grant: &'a Grant,
+    source: Source,
     faults: Vec<Fault>,
     denials: Vec<Fault>,
 }
@@ -130,8 +143,11 @@ impl Checker<'_> {
         items.into_iter().enumerate().map(check_item).collect()
     }
 
-    fn object(&mut self, schema: &JsonObject, path: &str, fields: JsonObject) -> JsonObject {
+    fn object(&mut self, schema: &JsonObject, path: &str, mut fields: JsonObject) -> JsonObject {
         let Some(Value::Object(properties)) = schema.get("properties") else { return fields };
+        if self.source == Source::Call && path.is_empty() {
+            bookkeeping::remove(&mut fields, properties);
+        }
         let path_of = |name: &str| match path {
             "" => suggest::excerpt(name),
             _ => format!("{path}.{}", suggest::excerpt(name)),
@@ -140,7 +156,7 @@ impl Checker<'_> {
         for (name, value) in fields {
             match properties.get(&name).and_then(Value::as_object) {
                 None => self.fault(&path_of(&name), unknown_name(&name, properties)),
-                Some(property) if is_absent(property, &value) => {}
+                Some(property) if is_absent(property, &value, self.source) => {}
                 Some(property) => {
                     let value = self.value(property, &path_of(&name), value);
                     checked.insert(name, value);
@@ -163,8 +179,10 @@ fn keyword<'a>(schema: &'a JsonObject, name: &str) -> Option<&'a str> {
 
 /// Whether `value` stands for an unset argument. Clients send `null`, and some send `""`. Empty
 /// text is absent only where it cannot be a value.
-fn is_absent(schema: &JsonObject, value: &Value) -> bool {
+fn is_absent(schema: &JsonObject, value: &Value, source: Source) -> bool {
+    let is_text = keyword(schema, "type").is_none_or(|kind| kind == "string");
     let cannot_be_empty = schema.contains_key("enum")
+        || (source == Source::Call && !is_text)
         || matches!(keyword(schema, "format"), Some(AMOUNT_FORMAT | ID_FORMAT | PATH_FORMAT));
     value.is_null() || cannot_be_empty && value.as_str().is_some_and(|text| text.trim().is_empty())
 }

@@ -39,6 +39,12 @@ fn boolean(value: &Value) -> Result<bool, String> {
 }
 
 fn integer(schema: &JsonObject, value: &Value) -> Result<Number, String> {
+    if value.as_str().is_some_and(|text| has_points_between_thousands(text.trim())) {
+        let problem = expected("a whole number", value);
+        return Err(format!(
+            "{problem} (a point between thousands is ambiguous: use no separators)"
+        ));
+    }
     let amount = bounded(schema, decimal("a whole number", value)?)?;
     if !amount.is_integer() {
         return Err(expected("a whole number", value));
@@ -50,6 +56,16 @@ fn integer(schema: &JsonObject, value: &Value) -> Result<Number, String> {
         _ => amount.to_i64().map(Number::from),
     };
     whole.ok_or_else(|| format!("is too large: {amount}"))
+}
+
+/// Whether `text` is like `10.000`, which is ten thousand in much of the world and ten elsewhere.
+fn has_points_between_thousands(text: &str) -> bool {
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((first, rest)) = text.trim_start_matches(['+', '-']).split_once('.') else {
+        return false;
+    };
+    let is_leading_group = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    is_leading_group && is_digits(first) && rest.split('.').all(|it| it.len() == 3 && is_digits(it))
 }
 
 fn number(schema: &JsonObject, value: &Value) -> Result<Number, String> {

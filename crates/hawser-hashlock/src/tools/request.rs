@@ -37,15 +37,22 @@ pub(super) struct Order {
     base_token: Id,
     /// The token it is priced in, such as USDC.
     quote_token: Id,
-    /// What the user does with the base token.
+    /// SELL: sell X, swap X for Y, exchange X to Y, convert X to Y, liquidate X, cash out X; sat,
+    /// çıkar, boşalt, X karşılığı Y. BUY: buy X with Y, acquire X, pay Y for X, get X using Y; al,
+    /// topla.
     side: Side,
-    /// How much of the base token, such as "0.5".
+    /// How much of the base token, as typed, such as "0.5": never wei or sats. Never send a dollar
+    /// size: get a token amount, or convert and confirm.
     amount: Amount,
-    /// Omitted: the token's mainnet, or under a test API key its testnet.
+    /// A named chain wins (Sepolia, mainnet, signet, Sui testnet). Omitted: the token's MAINNET, or
+    /// under a test API key its testnet. Always name a SUI leg's chain. For test, testnet, demo,
+    /// test mode or sınama, every leg goes to its testnet. If one leg alone is on a testnet, the
+    /// other stays on mainnet. In doubt, ask.
     base_chain: Option<Chain>,
     /// As baseChain.
     quote_chain: Option<Chain>,
-    /// Seconds that the request stays open. Default 300.
+    /// Seconds that the request stays open. Default 300. For quick, urgent, hızlı or acele,
+    /// 60-120; for leave open, take your time or uzun süre, 600-1800.
     #[schemars(range(min = 1, max = 86400))]
     pub(super) expires_in: Option<u32>,
 }
@@ -54,7 +61,9 @@ pub(super) struct Order {
 pub(super) struct CreateRfq {
     #[serde(flatten)]
     order: Order,
-    /// A Ghost Auction, which hides the requester from the bidders. Not offered under an API key.
+    /// A Ghost Auction, which hides the requester from the bidders. True for ghost, blind,
+    /// anonymous, hide identity, private auction, gizli or kimliğimi gizle. Not offered under an
+    /// API key.
     #[serde(rename = "isBlind")]
     is_blind: Option<bool>,
 }

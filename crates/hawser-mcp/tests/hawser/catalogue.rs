@@ -4,10 +4,11 @@ use serde_json::Value;
 
 use crate::hawser;
 
-const LONGEST_TEXT: usize = 2_000;
+/// The longest description that OpenAI takes, in characters.
+const LONGEST_TEXT: usize = 1_024;
 /// Cursor allows 60 characters for the server's name and the tool's together.
 const LONGEST_NAME: usize = 60 - "hawser".len();
-const KEYWORDS: [&str; 14] = [
+const KEYWORDS: [&str; 13] = [
     "type",
     "description",
     "properties",
@@ -16,7 +17,6 @@ const KEYWORDS: [&str; 14] = [
     "enum",
     "default",
     "minimum",
-    "exclusiveMinimum",
     "maximum",
     "minLength",
     "maxLength",
@@ -34,6 +34,10 @@ fn assert_plain(place: &str, schema: &Value) {
     for keyword in schema.as_object().unwrap_or_else(|| panic!("{place} is no object")).keys() {
         assert!(KEYWORDS.contains(&keyword.as_str()), "{place} uses {keyword}");
     }
+    assert!(
+        schema.get("enum").is_none() || schema["type"] == "string",
+        "{place} has a numeric enum"
+    );
     match schema["type"].as_str().unwrap_or_else(|| panic!("{place} has no single type")) {
         "array" => assert_plain(place, &schema["items"]),
         "object" => {
@@ -70,7 +74,7 @@ fn names_are_unique_and_nothing_is_long_enough_to_be_cut() {
             name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')),
             "{name}"
         );
-        assert!((20..LONGEST_TEXT).contains(&description.len()), "{name}");
+        assert!((20..=LONGEST_TEXT).contains(&description.chars().count()), "{name}");
     }
 }
 
