@@ -1,7 +1,9 @@
 //! A tool as `tools/list` gives it. Output schemas are left out, since they would multiply the size
 //! of every listing.
 
-use hawser_core::{About, Effect, Entry, Schema};
+use std::sync::Arc;
+
+use hawser_core::{About, Effect, Entry, JsonObject};
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
@@ -16,7 +18,8 @@ pub(super) fn list(listing: &ToolListing) -> Vec<Tool> {
     let is_open_world = entries().any(|entry| entry.tool.is_open_world());
     let gateway_tool = |gateway: Gateway| {
         let about = gateway.about();
-        tool(about.name, &about, &gateway.schema(), is_open_world && gateway != Gateway::Find)
+        let schema = gateway.listed_schema(listing.catalogue()).into();
+        tool(about.name, &about, schema, is_open_world && gateway != Gateway::Find)
     };
     gateways.into_iter().map(gateway_tool).collect()
 }
@@ -27,22 +30,25 @@ pub(crate) fn describe(listing: &ToolListing, entry: &Entry) -> Value {
 }
 
 fn catalogue_tool(listing: &ToolListing, entry: &Entry) -> Tool {
-    let mut listed =
-        tool(&entry.name, entry.tool.about(), entry.tool.schema(), entry.tool.is_open_world());
+    let mut listed = tool(
+        &entry.name,
+        entry.tool.about(),
+        entry.tool.schema().listed().clone(),
+        entry.tool.is_open_world(),
+    );
     if listing.is_graph_tool(entry) {
         listed.meta.get_or_insert_default().insert("ui".into(), json!({"resourceUri": APP_URI}));
     }
     listed
 }
 
-fn tool(name: &str, about: &About, schema: &Schema, is_open_world: bool) -> Tool {
+fn tool(name: &str, about: &About, schema: Arc<JsonObject>, is_open_world: bool) -> Tool {
     let annotations = ToolAnnotations::with_title(title(name))
         .read_only(about.effect == Effect::Read)
         .destructive(about.effect.is_destructive())
         .idempotent(about.idempotent)
         .open_world(is_open_world);
-    Tool::new(name.to_owned(), about.description, schema.listed().clone())
-        .with_annotations(annotations)
+    Tool::new(name.to_owned(), about.description, schema).with_annotations(annotations)
 }
 
 /// A tool's title, such as "List channels" for `list_channels`.

@@ -1,67 +1,68 @@
-//! The compact listing over every service, and how well its search finds tools.
-
-use std::io::Write;
-use std::process::Stdio;
+//! The compact listing over every service, and finding tools in it.
 
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use crate::{hawser, over_stdio, stateless};
+use crate::{hawser, over_stdio};
 
-const EVERYTHING: [&str; 5] = ["serve", "lab", "hashlock", "huly", "--paper"];
+const EVERYTHING: [&str; 6] = ["serve", "lab", "polar", "hashlock", "huly", "--paper"];
 
-#[test]
-fn the_listing_and_the_instructions_stay_small() {
+fn ask(method: &str, params: Value, flags: &[&str]) -> Value {
     let home = tempdir().unwrap();
-    let listing = over_stdio(hawser(&home, &EVERYTHING), "tools/list", json!({}));
-    assert_eq!(listing["result"]["tools"].as_array().unwrap().len(), 4);
-    assert!(listing.to_string().len() < 4000);
+    let mut server = hawser(&home, &EVERYTHING);
+    server.args(flags);
+    over_stdio(server, method, params)["result"].take()
+}
+
+fn find(arguments: Value) -> Value {
+    ask("tools/call", json!({"name": "find_tools", "arguments": arguments}), &[])
+}
+
+fn names(tools: &Value) -> Vec<&str> {
+    tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn the_listing_names_every_tool_once_and_stays_small() {
+    let compact = ask("tools/list", json!({}), &[]);
+    assert_eq!(names(&compact["tools"]).len(), 4);
+    assert!(compact.to_string().len() < 8000, "{} bytes", compact.to_string().len());
+    let text = compact["tools"].to_string();
+    let words: Vec<_> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+    for name in names(&ask("tools/list", json!({}), &["--listing", "full"])["tools"]) {
+        assert_eq!(words.iter().filter(|word| **word == name).count(), 1, "{name}");
+    }
     for listing in ["full", "compact"] {
-        let mut server = hawser(&home, &EVERYTHING);
-        server.args(["--listing", listing]);
-        let answer = over_stdio(server, "server/discover", json!({}));
-        assert!(answer["result"]["instructions"].as_str().unwrap().len() < 2000);
+        let answer = ask("server/discover", json!({}), &["--listing", listing]);
+        assert!(answer["instructions"].as_str().unwrap().len() < 2000);
     }
 }
 
 #[test]
-fn the_right_tool_is_in_the_first_three_for_95_in_100_requests() {
-    assert!(percent_found(include_str!("requests.tsv")) >= 95);
+fn names_give_just_those_tools() {
+    let found =
+        find(json!({"names": ["lab_mine_blocks", "create_issue"]}))["structuredContent"].take();
+    assert_eq!(found.as_object().unwrap().len(), 1);
+    assert_eq!(names(&found["tools"]), ["lab_mine_blocks", "huly_create_issue"]);
+    assert!(found["tools"][0].to_string().len() < 1500);
+    for (arguments, cause) in [
+        (json!({"names": ["mine_blocks"]}), "lab_mine_blocks and polar_mine_blocks"),
+        (json!({"names": ["lab_mine_block"]}), "Did you mean 'lab_mine_blocks'?"),
+        (json!({"names": ["lab_mine_blocks"], "query": "mine"}), "not both"),
+        (json!({"names": []}), "Give names, a query or a service."),
+    ] {
+        let answer = find(arguments);
+        assert!(answer["isError"] == true && answer.to_string().contains(cause), "{answer}");
+    }
 }
 
 #[test]
-fn the_search_gets_no_worse_on_requests_that_it_was_not_tuned_on() {
-    assert!(percent_found(include_str!("requests-unseen.tsv")) >= 50);
-}
-
-/// How often the right tool is among the first three. `--nocapture` shows the misses.
-fn percent_found(requests: &str) -> usize {
-    let lines = requests.lines().filter(|line| !line.starts_with('#'));
-    let cases: Vec<_> = lines.map(|line| line.split_once('\t').unwrap()).collect();
-    let (home, piped) = (tempdir().unwrap(), Stdio::piped);
-    let mut server = hawser(&home, &EVERYTHING).stdin(piped()).stdout(piped()).spawn().unwrap();
-    let mut requests = String::new();
-    for (id, (query, _)) in cases.iter().enumerate() {
-        let params = json!({"name": "find_tools", "arguments": {"query": query, "limit": 3}});
-        let mut request = stateless("tools/call", params);
-        request["id"] = id.into();
-        requests += &format!("{request}\n");
-    }
-    server.stdin.take().unwrap().write_all(requests.as_bytes()).unwrap();
-
-    let (mut first, mut among_three) = (0, 0);
-    for line in String::from_utf8(server.wait_with_output().unwrap().stdout).unwrap().lines() {
-        let answer: Value = serde_json::from_str(line).unwrap();
-        let (query, wanted) = cases[answer["id"].as_u64().unwrap() as usize];
-        let found = answer["result"]["structuredContent"]["tools"].as_array().unwrap();
-        let found: Vec<_> = found.iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-        let rank = found.iter().position(|name| wanted.split(' ').any(|it| it == *name));
-        first += usize::from(rank == Some(0));
-        among_three += usize::from(rank.is_some());
-        if rank.is_none() {
-            println!("'{query}' wants {wanted}, and found {found:?}");
-        }
-    }
-    println!("Of {}: {first} first, {among_three} among the first three.", cases.len());
-    among_three * 100 / cases.len()
+fn a_search_goes_by_words_and_says_when_nothing_fits() {
+    let found =
+        find(json!({"query": "Creating a network", "limit": 1}))["structuredContent"].take();
+    assert_eq!((names(&found["tools"]), found.get("message")), (vec!["lab_create_network"], None));
+    let found = find(json!({"query": "bake the bread"}))["structuredContent"].take();
+    assert!(names(&found["tools"]).is_empty() && found["message"].is_string(), "{found}");
+    let found = find(json!({"service": "huly"}))["structuredContent"].take();
+    assert!(found["guide"].as_str().unwrap().contains("Huly"), "{found}");
 }

@@ -29,6 +29,7 @@ async fn a_tool_is_found_and_then_called_through_its_gateway_or_by_name() {
     for (tool, arguments) in [
         ("toy_echo", json!({"text": "hi"})),
         ("call_read", json!({"name": "toy_echo", "arguments": {"text": "hi"}})),
+        ("call_read", json!({"name": "echo", "arguments": {"text": "hi"}, "toolCallId": "c"})),
         ("call_write", json!({"name": "toy_echo", "arguments": r#"{"text": "hi"}"#})),
     ] {
         let answer = client.ask(call(3, tool, arguments)).await;
@@ -50,6 +51,7 @@ async fn a_gateway_runs_nothing_stronger_than_it_says_and_names_each_slip() {
         ("call_read", json!({"name": "call_destructive"}), "Unknown tool"),
         ("call_read", json!({"name": "toy_echo", "text": "hi"}), "'text' is not known"),
         ("call_read", json!({"name": "toy_echo", "arguments": {"txt": 1}}), "did you mean 'text'"),
+        ("call_read", json!({"name": "toy_echo", "arguments": {"txt": 1}}), "echo(text"),
         ("find_tools", json!({"query": "echo", "service": "tyo"}), "Unknown service"),
     ] {
         let error = tool_error(&client.ask(call(1, gateway, arguments)).await).to_string();
