@@ -44,6 +44,16 @@ impl Client {
         value.map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
+    /// The most tools, of all its servers together, that it passes on to the model.
+    pub(crate) fn tool_cap(self) -> Option<usize> {
+        match self {
+            Self::Cursor => Some(80),
+            Self::Windsurf => Some(100),
+            Self::VsCode => Some(128),
+            _ => None,
+        }
+    }
+
     pub(super) fn format(self) -> Format {
         match self {
             Self::ClaudeDesktop | Self::ClaudeCode => Format::Json,

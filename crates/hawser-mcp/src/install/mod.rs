@@ -40,6 +40,13 @@ pub(crate) struct Entry {
     pub(crate) env_vars: Vec<Value>,
 }
 
+impl Entry {
+    /// What follows `serve` among its arguments, unless it runs something else.
+    pub(crate) fn serve_arguments(&self) -> Option<&[String]> {
+        self.args.iter().position(|word| word == "serve").map(|at| &self.args[at + 1..])
+    }
+}
+
 /// What installing does to one entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {

@@ -109,3 +109,38 @@ fn an_entry_is_guarded_as_the_shell_is_and_holds_no_password() {
         assert!(file.contains("HAWSER_APPROVAL") == is_copied && !file.contains("hush"), "{file}");
     }
 }
+
+#[cfg(all(feature = "lab", feature = "huly"))]
+#[test]
+fn entries_stay_under_a_clients_cap_on_tools() {
+    let arguments = |client| {
+        let home = tempdir().unwrap();
+        let install = ["install", client, "lab", "huly", "--file", "mcp.json"];
+        let (_, said) = outcome(&mut as_user(&home, &install));
+        let text = fs::read_to_string(home.path().join("mcp.json")).unwrap();
+        let file: Value = serde_json::from_str(&text).unwrap();
+        (["hawser-lab", "hawser-huly"].map(|name| file["mcpServers"][name]["args"].clone()), said)
+    };
+    let (capped, said) = arguments("cursor");
+    assert_eq!(capped, [json!(["serve", "lab", "--listing", "compact"]), json!(["serve", "huly"])]);
+    assert!(said.contains("Cursor takes 80 tools"), "{said}");
+    let (uncapped, said) = arguments("claude-code");
+    assert!(uncapped[0] == json!(["serve", "lab"]) && !said.contains("note"), "{said}");
+}
+
+#[cfg(feature = "lab")]
+#[test]
+fn a_pasted_entry_gets_no_twin() {
+    for entry in [
+        json!({"command": "hawser", "args": ["serve", "lab"]}),
+        json!({"command": "npx", "args": ["-y", "hawser-mcp", "serve"]}),
+    ] {
+        let home = tempdir().unwrap();
+        let pasted = json!({"mcpServers": {"hawser": entry}}).to_string();
+        fs::write(home.path().join("mcp.json"), &pasted).unwrap();
+        let (code, said) =
+            outcome(&mut as_user(&home, &["install", "cursor", "--file", "mcp.json"]));
+        assert!(code == 0 && said.contains("hawser serves lab already"), "{said}");
+        assert_eq!(fs::read_to_string(home.path().join("mcp.json")).unwrap(), pasted);
+    }
+}

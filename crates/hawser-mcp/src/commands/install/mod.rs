@@ -1,5 +1,7 @@
 //! `hawser install`.
 
+mod plan;
+
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::path::Path;
@@ -7,6 +9,7 @@ use std::path::Path;
 use hawser_core::{environment, suggest};
 use serde_json::Value;
 
+use self::plan::Plan;
 use super::Failure;
 use crate::config::Config;
 use crate::install::{Change, Client, ClientFile, Entry, InstallError, System};
@@ -51,18 +54,30 @@ impl Install {
         let mut rows = String::new();
         let mut notes = Vec::new();
         notes.extend(file.incompatibility().map(|incompatibility| incompatibility.to_string()));
+        let present = file.hawser_entries().unwrap_or_default();
+        let plan = Plan::new(descriptors, config, &services, &present, self.client.tool_cap());
         for service in services {
-            let wanted = Entry {
+            let mut wanted = Entry {
                 name: format!("hawser-{}", service.name),
                 command: command.clone(),
                 args: vec!["serve".to_owned(), service.name.to_owned()],
                 env: settings_of(service, config)?,
                 ..Entry::default()
             };
-            let (change, entry) = file.install(wanted.clone()).map_err(untouched)?;
+            if plan.compact.contains(&service.name) {
+                wanted.args.extend(["--listing", "compact"].map(str::to_owned));
+            }
+            let (change, entry) = match plan.entry_for(service) {
+                Some(pasted) if pasted.name != wanted.name => {
+                    notes.push(format!("{} serves {} already.", pasted.name, service.name));
+                    (Change::None, pasted.clone())
+                }
+                _ => file.install(wanted.clone()).map_err(untouched)?,
+            };
             rows += &row(change, &entry, &wanted, self.dry_run);
             notes.extend(self.left_out(service, &entry, &wanted));
         }
+        notes.extend(plan.note(self.client));
         if program.components().any(|part| part.as_os_str() == "_npx") {
             notes.push(
                 "This copy of Hawser is in npx's cache, which npm may clear. Install the package \
