@@ -115,3 +115,18 @@ fn an_unknown_outcome_blocks_its_call_until_a_person_settles_it() {
     order(0);
     assert_eq!(fake.orders(), 1);
 }
+
+#[test]
+fn a_variable_that_looks_like_a_paper_switch_never_leads_to_the_live_venue() {
+    for variable in ["HAWSER_PAPER", "HASHLOCK_PAPER", "HASHLOCK_DRY_RUN", "HAWSER_PAPER_MODE"] {
+        let home = tempfile::tempdir().unwrap();
+        let said = |value: &str, words: &[&str]| {
+            let output = crate::hawser(&home, words).env(variable, value).output().unwrap();
+            (output.status.success(), String::from_utf8(output.stderr).unwrap())
+        };
+        let (has_run, refusal) = said("true", &["tools", "hashlock"]);
+        assert!(!has_run && refusal.contains(&format!("{variable} is set")), "{refusal}");
+        assert!(said("true", &["call", "--paper", "hashlock", "whoami"]).0);
+        assert!(said("false", &["tools", "hashlock"]).0);
+    }
+}
