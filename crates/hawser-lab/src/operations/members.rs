@@ -63,8 +63,12 @@ pub(crate) fn gossip_views(network: &NetworkHandle) -> Result<Vec<Box<dyn Node>>
     built_in.into_iter().chain(daemons).map(|node| network.driver(node)).collect()
 }
 
-/// The public key of the Lightning node called `name`, running or not.
+/// The public key of the Lightning node that has this name or this key, running or not.
 pub(crate) async fn pubkey(network: &NetworkHandle, name: &str) -> Result<String, ToolError> {
+    let key = name.to_ascii_lowercase();
+    if is_pubkey(&key) && name_of(network, &key).await?.is_some() {
+        return Ok(key);
+    }
     let node = network.spec().find(Some(Kind::Lightning), name)?.clone();
     let key = network.step(move |txn| Ok(txn.state.pubkey_of(&node))).await?;
     key.ok_or_else(|| {

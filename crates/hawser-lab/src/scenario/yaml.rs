@@ -9,6 +9,7 @@ use serde_json::Value;
 /// Aliases can multiply a small file into a huge value.
 const MOST_VALUES: usize = 500_000;
 const DEEPEST: usize = 32;
+const NOT_YAML: &str = "not YAML";
 
 /// Something wrong with a scenario, and its line.
 pub(super) type Fault = (usize, String);
@@ -31,6 +32,26 @@ impl Lines {
 }
 
 pub(super) fn read(text: &str) -> Result<(Value, Lines), Fault> {
+    // JSON is YAML, except that other programs escape an emoji in it as two halves.
+    parse(text).or_else(|fault| match serde_json::from_str(text) {
+        Ok(value) if fault.1.starts_with(NOT_YAML) => Ok((value, Lines::default())),
+        _ => Err(misplaced_no_break_space(text).unwrap_or(fault)),
+    })
+}
+
+/// The first no-break space in a line's indentation or after a colon or a dash. A page that is
+/// copied brings them, and YAML takes them for letters, so its own error comes lines later.
+fn misplaced_no_break_space(text: &str) -> Option<Fault> {
+    let is_misplaced = |line: &str| {
+        line.trim_start_matches(' ').starts_with('\u{a0}')
+            || line.contains(":\u{a0}")
+            || line.contains("-\u{a0}")
+    };
+    let line = text.lines().position(is_misplaced)? + 1;
+    Some((line, "this line has a no-break space (U+00A0) where YAML needs a plain one".into()))
+}
+
+fn parse(text: &str) -> Result<(Value, Lines), Fault> {
     let parser = Parser::new_from_str(text);
     let mut reader = Reader { parser, lines: Lines::default(), anchors: HashMap::new(), values: 0 };
     let mut document = None;
@@ -59,7 +80,9 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, usize), Fault> {
         match self.parser.next() {
             Some(Ok((event, span))) => Ok((event, span.start.line())),
-            Some(Err(error)) => Err((error.marker().line(), format!("not YAML: {}", error.info()))),
+            Some(Err(error)) => {
+                Err((error.marker().line(), format!("{NOT_YAML}: {}", error.info())))
+            }
             None => Ok((Event::StreamEnd, 0)),
         }
     }
@@ -145,5 +168,22 @@ fn plain(text: &str) -> Value {
                 .filter(|number| number.to_string() == text)
                 .map_or_else(|| text.into(), Value::Number)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_may_escape_an_emoji_in_halves() {
+        let (value, _) = read(r#"{"name": "\ud83d\udca5"}"#).unwrap();
+        assert_eq!(value["name"], "💥");
+    }
+
+    #[test]
+    fn a_pasted_no_break_space_is_named_with_its_line() {
+        let (line, cause) = read("name: a\nseed:\u{a0}7\nnodes: [alice]\n").err().unwrap();
+        assert!(line == 2 && cause.contains("no-break space"), "{line}: {cause}");
     }
 }

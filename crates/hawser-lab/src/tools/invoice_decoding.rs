@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contexts::NetworkReader;
+use super::payment_uri::Pasted;
 use super::{PAYMENTS, Tools};
 use crate::operations::{members, payments};
 
@@ -88,7 +89,7 @@ async fn decode_invoice(
     network: NetworkReader,
     input: DecodeInvoice,
 ) -> Result<DecodedInvoice, ToolError> {
-    let decoded = payments::decode(&network, &input.invoice).await?;
+    let decoded = payments::decode(&network, &Pasted::invoice(&input.invoice)?.text).await?;
     let payee = match &decoded.destination {
         Some(key) => members::name_of(&network, key).await?,
         None => None,

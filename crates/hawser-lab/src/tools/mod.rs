@@ -21,6 +21,7 @@ mod lightning;
 mod networks;
 mod nodes;
 mod payment_faults;
+mod payment_uri;
 mod payment_views;
 mod payments;
 mod peers;

@@ -151,6 +151,7 @@ async fn create_network(
     let seed = input.seed;
     let caveat = match seed.is_some() && nodes.iter().any(|node| node.daemon.is_some()) {
         true => " The seed does not apply to its daemons, which draw their own keys.",
+        false if nodes.is_empty() => " It has no nodes: add a bitcoind and others with add_node.",
         false => "",
     };
     let created = blocking(move || {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::amounts::given_msat;
 use super::contexts::NetworkReader;
+use super::payment_uri::Pasted;
 use super::payment_views::{
     CustomRecord, HopView, PaymentView, describe_payment, describe_route, route_view,
 };
@@ -135,15 +136,16 @@ async fn pay_invoice(
 ) -> Result<Success<PaidInvoice>, ToolError> {
     let PayInvoice { from_node, invoice, amount, sending, comment } = input;
     network.spec().running(Some(Kind::Lightning), &from_node)?;
-    let amount_msat = given_msat(amount, sending.amount_msat)?;
+    let pasted = Pasted::invoice(&invoice)?;
+    let amount_msat = pasted.agreed_msat(given_msat(amount, sending.amount_msat)?)?;
     let options = sending.options(&network).await?;
     let comment = comment.as_deref().filter(|comment| !comment.is_empty());
-    let invoice = match (endpoint_of(&invoice)?, comment) {
+    let invoice = match (endpoint_of(&pasted.text)?, comment) {
         (Some(endpoint), _) => {
             let order = lnurl::Order { amount_msat, comment };
             lnurl::fetch_invoice(&network, &PAY_OUTSIDE_ADDRESS, endpoint, order).await?
         }
-        (None, None) => invoice.to_string(),
+        (None, None) => pasted.text,
         (None, Some(_)) => {
             return Err(ToolError::validation(
                 "Only a Lightning address or LNURL takes a comment.",

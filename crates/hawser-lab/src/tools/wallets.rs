@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contexts::NetworkReader;
+use super::payment_uri::Pasted;
 use super::results::{AboutNode, Success, Warning, success};
 use super::{BITCOIN, Tools};
 use crate::executor::NetworkHandle;
@@ -104,8 +105,10 @@ async fn send_bitcoin(
 ) -> Result<Success<SentBitcoin>, ToolError> {
     let SendBitcoin { from_node, to_address, amount, auto_mine } = input;
     let sats = to_sats(amount.value())?;
+    let pasted = Pasted::address(&to_address)?;
+    pasted.agreed_msat(Some(sats.saturating_mul(1000)))?;
     let Sent { txid, warning } =
-        coins::send(&network, &from_node, &to_address, sats, auto_mine).await?;
+        coins::send(&network, &from_node, &pasted.text, sats, auto_mine).await?;
     let status = if auto_mine { "confirmed" } else { "in the mempool" };
     let message = format!("Sent {} BTC. The transaction is {status}.", amount.value());
     let fields = SentBitcoin {

@@ -105,3 +105,25 @@ async fn a_failed_payment_gives_its_reason_to_programs_too() {
         assert_eq!(error.details["reason"], reason);
     }
 }
+
+#[tokio::test]
+async fn a_payee_may_be_given_by_its_key_or_in_a_payment_uri() {
+    let bench = Bench::line().await;
+    let key = bench.on_node("get_node_info", "carol").await["info"]["pubkey"].take();
+    let keysend = json!({"fromNode": "alice", "toNode": key, "amount": 5});
+    assert_eq!(bench.ok("send_keysend", keysend).await["toNode"], "carol");
+
+    let invoice = bench.invoice("carol", 1_000).await;
+    let order = |btc| {
+        let uri = format!("bitcoin:?amount={btc}&lightning={}", invoice.as_str().unwrap());
+        json!({"fromNode": "alice", "invoice": uri})
+    };
+    bench.refused("pay_invoice", order("0.1"), ErrorCode::ValidationError, "1000000 msat").await;
+    assert_eq!(bench.ok("pay_invoice", order("0.00001")).await["status"], "succeeded");
+
+    let address = bench.ok("get_new_bitcoin_address", json!({})).await["address"].take();
+    let uri = format!("bitcoin:{}?amount=0.5", address.as_str().unwrap());
+    let send = |btc: f64| json!({"fromNode": "backend1", "toAddress": uri, "amount": btc});
+    bench.refused("send_bitcoin", send(5.0), ErrorCode::ValidationError, "URI asks for").await;
+    assert!(bench.ok("send_bitcoin", send(0.5)).await["txid"].is_string());
+}

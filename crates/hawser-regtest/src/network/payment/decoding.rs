@@ -80,12 +80,11 @@ impl InvoiceOrOffer {
         text.parse().map(|invoice| Self::Invoice(Box::new(invoice))).map_err(|cause| {
             if text.starts_with("lnurl") {
                 invalid("That is an LNURL, not an invoice.")
-            } else if text.starts_with("lnbc") && !text.starts_with("lnbcrt") {
-                // Old mainnet invoices lack fields that are required today. Their chain matters
-                // more.
-                foreign("mainnet")
             } else {
-                invalid(&format!("That is not a valid BOLT 11 invoice ({cause})."))
+                // An old mainnet invoice lacks fields that are required today, so both causes count.
+                let is_mainnet = text.starts_with("lnbc") && !text.starts_with("lnbcrt");
+                let chain = if is_mainnet { " It starts as one for mainnet does." } else { "" };
+                invalid(&format!("That is not a valid BOLT 11 invoice ({cause}).{chain}"))
             }
         })
     }
