@@ -14,7 +14,7 @@ use ldk_node::{Builder, Event, Node};
 /// As in Hawser's own benchmark.
 const CAPACITY_SATS: u64 = 16_000_000;
 const PAYMENT_MSAT: u64 = 1_000_000;
-const PATIENCE: Duration = Duration::from_secs(150);
+const TIMEOUT: Duration = Duration::from_secs(150);
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -99,7 +99,7 @@ fn pay(payer: &Node, payee: &Node) -> Result<()> {
 fn until(what: &str, mut has_happened: impl FnMut() -> Result<bool>) -> Result<()> {
     let start = Instant::now();
     while !has_happened()? {
-        ensure!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        ensure!(start.elapsed() < TIMEOUT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
     Ok(())

@@ -4,6 +4,7 @@
 //! too, so that it outlasts the daemon's run and no other node pays the same invoice. The daemons'
 //! own lists add what a user's app had them pay.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use hawser_core::ToolError;
@@ -177,7 +178,8 @@ pub(crate) async fn list(
         if payment_hash.is_some() {
             all.retain(|payment| payment.payment_hash == payment_hash);
         }
-        let payments = all.iter().rev().skip(offset).take(limit).map(|it| (*it).clone()).collect();
+        let payments =
+            all.iter().rev().skip(offset).take(limit).map(|it| Payment::clone(it)).collect();
         Ok(PaymentPage { payments, total: all.len(), unlisted })
     });
     listed.await
@@ -191,15 +193,26 @@ fn checked_hash(given: &str) -> Result<String, ToolError> {
 
 /// The ledger with the daemons' own lists, oldest first. A daemon's word replaces the ledger's
 /// entry for the same payment, in that entry's place.
-fn merge<'a>(ledger: &'a [Payment], from_daemons: &'a [Payment]) -> Vec<&'a Payment> {
+fn merge<'a>(ledger: &'a [Payment], from_daemons: &'a [Payment]) -> Vec<Cow<'a, Payment>> {
     if from_daemons.is_empty() {
-        return ledger.iter().collect();
+        return ledger.iter().map(Cow::Borrowed).collect();
     }
     let identity = |payment: &'a Payment| (&payment.source, &payment.payment_hash);
     let mut latest: HashMap<_, _> = from_daemons.iter().map(|it| (identity(it), it)).collect();
-    let known = ledger.iter().map(|entry| latest.remove(&identity(entry)).unwrap_or(entry));
+    let known = ledger.iter().map(|entry| match latest.remove(&identity(entry)) {
+        None => Cow::Borrowed(entry),
+        // A daemon keeps no payee of a payment that found no route.
+        Some(reported) if reported.destination.is_empty() => {
+            let mut payment = reported.clone();
+            payment.payee.clone_from(&entry.payee);
+            payment.destination.clone_from(&entry.destination);
+            Cow::Owned(payment)
+        }
+        Some(reported) => Cow::Borrowed(reported),
+    });
     let mut all: Vec<_> = known.collect();
-    all.extend(from_daemons.iter().filter_map(|payment| latest.remove(&identity(payment))));
+    let unknown = from_daemons.iter().filter_map(|payment| latest.remove(&identity(payment)));
+    all.extend(unknown.map(Cow::Borrowed));
     // Stable, so that payments of the same second keep the ledger's order.
     all.sort_by_key(|payment| payment.sent_at);
     all

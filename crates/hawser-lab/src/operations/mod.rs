@@ -15,6 +15,7 @@ pub(crate) mod invoices;
 pub(crate) mod ledger;
 pub(crate) mod lnurl;
 pub(crate) mod members;
+mod order;
 pub(crate) mod payments;
 pub(crate) mod peers;
 pub(crate) mod ports;

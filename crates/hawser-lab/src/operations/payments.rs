@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use hawser_core::ToolError;
 use hawser_nodes::node::{
-    self, Capability, CheckedInvoice, FailureKind, InvoiceState, Keysend, Node, PaymentOptions,
-    PaymentTarget, agreed_amount, bare_invoice,
+    self, Capability, CheckedInvoice, InvoiceState, Keysend, Node, PaymentOptions, PaymentTarget,
+    agreed_amount, bare_invoice,
 };
-use hawser_nodes::spec::{Kind, NodeSpec};
+use hawser_nodes::spec::Kind;
 use hawser_regtest::{Decoded, Hop, Payment, PaymentFailure, PaymentStatus};
 
 use super::ledger::{self, Labeller};
 use super::members;
+use super::order::Order;
 use super::survey::Survey;
 use crate::errors::payment_error;
 use crate::executor::{NetworkHandle, USUAL_TIMEOUT};
@@ -19,6 +20,8 @@ use crate::executor::{NetworkHandle, USUAL_TIMEOUT};
 /// How long channels get to sign a payment's new balances. It is short, since a payment that
 /// someone else holds keeps its channels busy for longer.
 const BALANCE_TIMEOUT: Duration = Duration::from_secs(2);
+/// Who has paid an invoice of which only its payee knows.
+const UNRECORDED_PAYER: &str = "a payer outside the lab's tools";
 
 /// Reads an invoice or an offer, for any chain.
 pub(crate) async fn decode(network: &NetworkHandle, text: &str) -> Result<Decoded, ToolError> {
@@ -77,7 +80,31 @@ pub(crate) async fn pay(
 ) -> Result<Payment, ToolError> {
     let payer = network.node(from)?;
     options.capabilities(target).try_for_each(|needed| payer.require(needed))?;
-    pay_and_record(network, &*payer, target, options, payer.pay(target, options)).await
+    let paying = async {
+        refuse_known_shortfall(network, from, target, options).await?;
+        payer.pay(target, options).await
+    };
+    pay_and_record(network, &*payer, target, options, paying).await
+}
+
+/// Refuses a daemon's payment that the surveyed channels cannot carry. The daemon would find that
+/// out by trying, and the parts that did arrive would lock their channels for minutes.
+async fn refuse_known_shortfall(
+    network: &NetworkHandle,
+    from: &str,
+    target: &PaymentTarget,
+    options: &PaymentOptions,
+) -> Result<(), ToolError> {
+    let spec = network.spec();
+    let payer = spec.find(Some(Kind::Lightning), from)?;
+    if !payer.is_daemon() {
+        return Ok(());
+    }
+    let order = Order::new(network, payer, target, options).await?;
+    match network.engine(move |engine| Ok(order.obstacle(engine))).await? {
+        Some(shortfall @ PaymentFailure::NotEnoughOutbound { .. }) => Err(payment_error(shortfall)),
+        _ => Ok(()),
+    }
 }
 
 /// Awaits `paying`, which has `payer` pay `target`, and records what came of it.
@@ -160,78 +187,6 @@ pub(crate) async fn route_keys(
     Ok(keys)
 }
 
-/// Who is to pay whom, and how much.
-struct Order {
-    payer: String,
-    /// `None` for a payee that is no node of the network, or that an offer hides.
-    payee: Option<String>,
-    amount_msat: u64,
-    fee_limit_msat: Option<u64>,
-}
-
-impl Order {
-    async fn new(
-        network: &NetworkHandle,
-        payer: &NodeSpec,
-        target: &PaymentTarget,
-        options: &PaymentOptions,
-    ) -> Result<Self, ToolError> {
-        let payer = payer.name.clone();
-        let fee_limit_msat = options.fee_limit_msat;
-        let (destination, amount_msat) = match target {
-            PaymentTarget::Invoice(invoice) => (&invoice.destination, invoice.amount_msat),
-            PaymentTarget::Keysend(keysend) => (&keysend.destination, keysend.amount_msat),
-            PaymentTarget::Offer { .. } => {
-                return Ok(Self { payer, payee: None, amount_msat: 0, fee_limit_msat });
-            }
-        };
-        let payee = members::name_of(network, destination).await?;
-        if payee.as_ref() == Some(&payer) && options.via.is_empty() {
-            return Err(ToolError::validation(format!(
-                "{payer} can pay itself only by invoice or keysend, and with the nodes to pass named."
-            )));
-        }
-        Ok(Self { payer, payee, amount_msat, fee_limit_msat })
-    }
-
-    /// The error for a payment that failed. A payer sees only its own channels and gossip, so
-    /// the lab first looks for the cause with what every node knows.
-    async fn explain(self, network: &NetworkHandle, reported: node::PaymentFailure) -> ToolError {
-        let explained = async {
-            Survey::take(network).await?;
-            network.engine(move |engine| Ok(self.diagnose(engine, reported))).await
-        };
-        explained.await.map_or_else(|error| error, payment_error)
-    }
-
-    fn diagnose(
-        &self,
-        engine: &hawser_regtest::Network,
-        reported: node::PaymentFailure,
-    ) -> PaymentFailure {
-        let payee = self.payee.as_ref().filter(|_| reported.kind != FailureKind::RefusedByPayee);
-        let found = payee.and_then(|it| engine.diagnose_payment(&self.payer, it, self.amount_msat));
-        found.unwrap_or_else(|| {
-            let named = |word: &str| {
-                let key = word.trim_matches(|it: char| !it.is_ascii_hexdigit());
-                let name = members::is_pubkey(key).then(|| engine.name_of_key(key)).flatten();
-                name.map_or_else(|| word.to_owned(), |name| word.replace(key, name))
-            };
-            let cause = reported.cause.split(' ').map(named).collect::<Vec<_>>().join(" ");
-            match reported.kind {
-                FailureKind::NoRoute | FailureKind::NotEnoughOutbound => {
-                    let limit =
-                        self.fee_limit_msat.map(|it| format!(", with a fee limit of {it} msat"));
-                    PaymentFailure::NoRoute(cause + &limit.unwrap_or_default())
-                }
-                FailureKind::RefusedByPayee | FailureKind::TurnedBack => {
-                    PaymentFailure::TurnedBack(cause)
-                }
-            }
-        })
-    }
-}
-
 /// An invoice that a running node of the network may hold.
 struct HoldInvoice {
     payee: Box<dyn Node>,
@@ -250,21 +205,23 @@ impl HoldInvoice {
             return Ok(None);
         };
         let Ok(payee) = network.node(payee) else { return Ok(None) };
-        match payee.hold_state(&invoice.payment_hash).await? {
-            // The check of the invoice itself refuses one that has expired.
-            None | Some(InvoiceState::Expired) => Ok(None),
-            Some(InvoiceState::Open) => {
-                Ok(Some(Self { payee, payment_hash: invoice.payment_hash.clone() }))
-            }
-            Some(InvoiceState::Cancelled) => Err(payment_error(PaymentFailure::Cancelled)),
-            Some(InvoiceState::Held) => {
-                Err(payment_error(PaymentFailure::in_flight("a payer outside the lab's tools")))
-            }
-            Some(InvoiceState::Settled) => Err(payment_error(PaymentFailure::TurnedBack(format!(
-                "{} has already been paid this invoice",
-                payee.name()
-            )))),
+        if !payee.supports(Capability::InvoiceList) {
+            return Ok(None);
         }
+        let Some(known) = payee.invoice(&invoice.payment_hash).await? else { return Ok(None) };
+        let failure = match known.state {
+            // The check of the invoice itself refuses one that has expired.
+            InvoiceState::Expired => return Ok(None),
+            InvoiceState::Open => {
+                return Ok(Some(Self { payee, payment_hash: known.payment_hash }));
+            }
+            InvoiceState::Cancelled => PaymentFailure::Cancelled,
+            InvoiceState::Held => PaymentFailure::in_flight(UNRECORDED_PAYER),
+            InvoiceState::Settled => {
+                PaymentFailure::already_paid(UNRECORDED_PAYER, &known.preimage.unwrap_or_default())
+            }
+        };
+        Err(payment_error(failure))
     }
 }
 

@@ -79,10 +79,14 @@ pub struct CheckedInvoice {
 
 /// The error for a payer that has paid the invoice with this hash, or is paying it.
 pub(crate) fn repeated_payment(payer: &str, payment_hash: &str, has_paid: bool) -> ToolError {
-    let did = if has_paid { "has already paid" } else { "is already paying" };
+    let (did, reason) = match has_paid {
+        true => ("has already paid", "already_paid"),
+        false => ("is already paying", "in_flight"),
+    };
     ToolError::invalid_state(format!("{payer} {did} this invoice."))
         .hint("Nothing more was paid. create_invoice makes another.")
         .detail("paymentHash", payment_hash)
+        .detail("reason", reason)
 }
 
 /// How a payment is to be sent. The default leaves everything to the payer.
@@ -117,7 +121,7 @@ impl PaymentOptions {
 
     /// The most that a daemon may pay in fees. Unless the caller says, that is 5% and at least
     /// 1,000 sats, so that fees stop no payment in a lab.
-    pub(crate) fn max_fee_msat(&self, amount_msat: u64) -> u64 {
+    pub fn max_fee_msat(&self, amount_msat: u64) -> u64 {
         self.fee_limit_msat.unwrap_or((amount_msat / 20).max(1_000_000))
     }
 

@@ -15,7 +15,10 @@ fn refusal(both: &mut TwoNetworks, payee: &str, sats: u64) -> PaymentFailure {
         panic!("the payment should be refused")
     };
     assert_eq!(both.lab.payments().len(), sent);
-    assert_eq!(both.lab.diagnose_payment("alice", payee, sats * 1000).as_ref(), Some(&failure));
+    assert_eq!(
+        both.lab.diagnose_payment("alice", payee, sats * 1000, true).as_ref(),
+        Some(&failure)
+    );
     failure
 }
 
@@ -136,12 +139,17 @@ fn a_payment_between_outside_nodes_is_diagnosed_without_gossip() {
     let mut both = TwoNetworks::unconnected();
     both.report();
     let diagnose = |both: &TwoNetworks, payer, payee, sats: u64| {
-        both.lab.diagnose_payment(payer, payee, sats * 1000).map(|failure| failure.to_string())
+        both.lab
+            .diagnose_payment(payer, payee, sats * 1000, true)
+            .map(|failure| failure.to_string())
     };
     assert!(diagnose(&both, "hub", "erin", 1).unwrap().contains("hub has no channel"));
     let point = both.open_outside(ChannelRequest::new(100_000).private(true));
     both.report();
     assert_eq!(diagnose(&both, "hub", "erin", 50_000), None);
+    let way = ["hub", "carol", "erin"].map(String::from);
+    let failure = both.lab.diagnose_way(&way, 1_000).unwrap();
+    assert_eq!(failure.to_string(), "No route: hub has no active channel to carol.");
     assert!(
         diagnose(&both, "erin", "hub", 1)
             .unwrap()

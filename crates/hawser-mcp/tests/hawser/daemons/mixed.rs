@@ -344,3 +344,37 @@ fn an_unrelated_daemon_changes_no_result() {
     let has_failed = |result: &&Value| result.to_string().contains("recovery_hint");
     assert_eq!(alone.iter().filter(has_failed).count(), 3, "{alone:#?}");
 }
+
+#[test]
+#[ignore = "needs HAWSER_TEST_LND"]
+fn an_lnds_failures_name_their_causes_and_lock_nothing() {
+    let lab = Lab::with_real(&["lnd"]);
+    lab.build(
+        "version: 1\nlauncher: process\nnodes: [{name: alice, implementation: LND}, bob, carol, dave]\n\
+         channels:\n- {from: alice, to: bob, capacity: 2000000}\n\
+         - {from: bob, to: carol, capacity: 500000}\n\
+         - {from: bob, to: dave, capacity: 50000, private: true}",
+    );
+
+    let too_large = json!({"fromNode": "alice", "invoice": lab.invoice("carol", 700_000)});
+    lab.refused("pay_invoice", too_large, "Not enough outbound");
+    assert_eq!(lab.keysend("bob", "carol", 400_000).unwrap()["status"], "succeeded");
+    let to_dave = json!({"fromNode": "alice", "toNode": "dave", "amount": 10});
+    lab.refused("send_keysend", to_dave, "is private");
+    assert_eq!(lab.all_payments()[0]["toNode"], "dave");
+    let detour = json!({"fromNode": "alice", "toNode": "bob", "amount": 10, "via": ["carol"]});
+    lab.refused("send_keysend", detour, "alice has no active channel to carol");
+
+    let invoice = lab.invoice("carol", 1_000);
+    let (lab, invoice) = (&lab, &invoice);
+    let paid = std::thread::scope(|scope| {
+        let pay = |from| {
+            scope.spawn(move || {
+                lab.call("pay_invoice", json!({"fromNode": from, "invoice": invoice}))
+            })
+        };
+        ["alice", "bob"].map(pay).map(|payer| payer.join().unwrap().is_ok())
+    });
+    assert!(paid[0] != paid[1], "{paid:?}");
+    assert_eq!(lab.channels("carol")[0]["localBalance"], "401000");
+}

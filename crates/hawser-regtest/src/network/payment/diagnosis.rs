@@ -187,7 +187,7 @@ impl Network {
             Blockage::Excluded => "was ruled out",
             Blockage::Opening => "is not open yet",
             Blockage::Inactive => "is not active, as their link is down",
-            Blockage::Private => "is private, and the invoice does not name it",
+            Blockage::Private => "is private, and no invoice names it",
         };
         format!("{} {state}", self.name_channel(direction))
     }

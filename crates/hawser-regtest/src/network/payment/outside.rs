@@ -31,23 +31,38 @@ impl Network {
     }
 
     /// What stands in the way of paying this amount, or `None` if nothing known does. Payer and
-    /// payee are names or keys, of this network or outside it. The payee's private channels
-    /// count, as its invoice would name them.
+    /// payee are names or keys, of this network or outside it. With `has_invoice` the payee's
+    /// private channels count, as its invoice would name them.
     pub fn diagnose_payment(
         &self,
         payer: &str,
         payee: &str,
         amount_msat: u64,
+        has_invoice: bool,
     ) -> Option<PaymentFailure> {
         let mut query =
             RouteQuery::new(self.key_of(payer).ok()?, self.key_of(payee).ok()?, amount_msat);
-        query.knows_payee_channels = true;
+        query.knows_payee_channels = has_invoice;
         if self.is_stopped(&query.payer) {
             let payer = self.name_of(&query.payer);
             return Some(PaymentFailure::NoRoute(format!("the payer {payer} is stopped")));
         }
         let stopped_payee = self.require_running_payee(&query.payee).err();
         stopped_payee.or_else(|| self.find_obstacle(&query, &self.reachable_directions(&query)))
+    }
+
+    /// The first step of the way through these nodes, payer to payee, that has no active channel
+    /// with this amount on its side.
+    pub fn diagnose_way(&self, nodes: &[String], amount_msat: u64) -> Option<PaymentFailure> {
+        let keys: Vec<_> =
+            nodes.iter().map(|node| self.key_of(node).ok()).collect::<Option<_>>()?;
+        let query = RouteQuery::new(*keys.first()?, *keys.last()?, amount_msat);
+        keys.iter().zip(keys.iter().skip(1)).find_map(|(from, to)| {
+            match self.fullest_direction(&query, from, to, amount_msat, None) {
+                Err(Error::Payment(failure)) => Some(failure),
+                _ => None,
+            }
+        })
     }
 
     /// The pending payment of this hash by an outside node, whose end LDK will not report.

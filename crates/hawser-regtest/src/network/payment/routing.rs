@@ -359,7 +359,7 @@ impl Network {
 
     /// The active channel from one node to another that can send most, if it can send enough.
     /// `except` is the short id of one to leave out.
-    fn fullest_direction(
+    pub(super) fn fullest_direction(
         &self,
         query: &RouteQuery,
         from: &PublicKey,
