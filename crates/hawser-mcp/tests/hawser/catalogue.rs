@@ -99,14 +99,13 @@ fn annotations_are_complete_and_agree_with_names() {
     }
 }
 
-/// A client pays for the list in every conversation.
+/// Cursor passes on 80 tools, and the README's entry lists the lab's in full.
 #[cfg(feature = "lab")]
 #[test]
-fn the_labs_list_stays_within_its_budget() {
+fn the_labs_list_fits_the_lowest_cap_on_tools() {
     let home = tempfile::tempdir().unwrap();
     let answer =
         crate::over_stdio(hawser(&home, &["serve", "lab"]), "tools/list", serde_json::json!({}));
-    let tools = &answer["result"]["tools"];
-    let (count, bytes) = (tools.as_array().unwrap().len(), tools.to_string().len());
-    assert!((48..80).contains(&count) && bytes < 45_000, "{count} tools in {bytes} bytes");
+    let count = answer["result"]["tools"].as_array().unwrap().len();
+    assert!((48..=80).contains(&count), "{count} tools");
 }

@@ -159,12 +159,12 @@ fn a_snapshot_and_a_fork_have_their_own_copies_of_a_daemons_folder() {
     lab.refused("start_network", json!({}), "did not start");
     lab.ok("stop_network", json!({}));
     let wallet = file_of_alice(&lab, "wallet");
-    lab.ok("save_snapshot", json!({"name": "before"}));
+    lab.ok("save_snapshot", json!({"snapshot": "before"}));
     std::fs::write(&wallet, "second\n").unwrap();
     std::fs::write(file_of_alice(&lab, "later"), "").unwrap();
 
     assert_eq!(lab.ok("fork_network", json!({"name": "copy"}))["network"]["id"], 2);
-    lab.ok("restore_snapshot", json!({"name": "before"}));
+    lab.ok("restore_snapshot", json!({"snapshot": "before"}));
     let forked = lab.0.path().join("networks/2/volumes/lnd/alice/wallet");
     let contents = [wallet, forked].map(|path| std::fs::read_to_string(path).unwrap());
     assert_eq!(contents, ["first\n", "second\n"]);
@@ -192,7 +192,7 @@ fn a_scenario_gives_a_daemon_flags_and_a_fixed_port() {
     let node = format!(
         "name: shop, implementation: LND, flags: [--maxpendingchannels=7], ports: {{ grpc: {port} }}"
     );
-    std::fs::write(&file, format!("nodes:\n  - {{ {node} }}\n")).unwrap();
+    std::fs::write(&file, format!("version: 1\nnodes:\n  - {{ {node} }}\n")).unwrap();
     let output = hawser(&lab.0, &["lab", "run", file.to_str().unwrap()]).output().unwrap();
     let flags = std::fs::read_to_string(folder.path().join("flags"));
     let flags = flags.unwrap_or_else(|_| panic!("{output:?}"));
