@@ -42,7 +42,7 @@ impl Order {
         };
         if payee.as_ref() == Some(&payer) && options.via.is_empty() {
             return Err(ToolError::validation(format!(
-                "{payer} can pay itself only by invoice or keysend, and with the nodes to pass named."
+                "{payer} can pay itself only with the nodes to pass named, and not by an offer."
             )));
         }
         Ok(Self {

@@ -1,6 +1,7 @@
 //! Closing channels.
 
 use bitcoin::ScriptBuf;
+use lightning::ln::channel_state::ChannelDetails;
 use lightning::ln::script::ShutdownScript;
 use lightning::util::config::ChannelConfigUpdate;
 
@@ -8,7 +9,13 @@ use super::Network;
 use super::channels::{find_channel, refusal, require_no_pending_htlcs};
 use crate::Error;
 use crate::chain::per_1000_weight;
+use crate::node::balances_msat;
 use crate::wallet::checked_feerate;
+
+/// The size of a closing transaction that pays two P2WPKH outputs.
+const CLOSING_VBYTES: u64 = 169;
+/// What LDK offers above its feerate, to avoid a close by force.
+const FEE_MARGIN_SATS: u64 = 1_000;
 
 /// The terms of a close by agreement.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +52,9 @@ impl Network {
             options.script.clone().map(ShutdownScript::try_from).transpose().map_err(|_| {
                 Error::InvalidInput("A channel can be closed only to a segwit address.".into())
             })?;
+        let is_exact =
+            feerate.is_some() && channel.is_outbound && !self.is_outside_channel(&funding);
+        self.check_closing_fee(&channel, options.sats_per_vbyte, is_exact)?;
         let manager = closer.manager.clone();
         let begin = |network: &mut Self| {
             let id = &channel.channel_id;
@@ -75,7 +85,7 @@ impl Network {
             checked => checked.is_err(),
         };
         self.connect(slot, peer);
-        if feerate.is_some() && channel.is_outbound {
+        if is_exact {
             // LDK's peer takes the most that the opener offers, and that includes this margin.
             let exact = ChannelConfigUpdate {
                 force_close_avoidance_max_fee_satoshis: Some(0),
@@ -89,6 +99,27 @@ impl Network {
             return Ok(());
         }
         self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "closing")
+    }
+
+    /// Refuses a close whose fee is more than the opener's side holds, which LDK would turn into a
+    /// close by force. Unless the fee `is_exact`, LDK's margin comes on top.
+    fn check_closing_fee(
+        &self,
+        channel: &ChannelDetails,
+        sats_per_vbyte: Option<u64>,
+        is_exact: bool,
+    ) -> Result<(), Error> {
+        let feerate = self.chain.feerate().max(sats_per_vbyte.unwrap_or(0));
+        let fee_sats = feerate * CLOSING_VBYTES + if is_exact { 0 } else { FEE_MARGIN_SATS };
+        let (local_msat, remote_msat) = balances_msat(channel);
+        let held_sats = if channel.is_outbound { local_msat } else { remote_msat } / 1000;
+        if fee_sats > held_sats {
+            return Err(Error::Refused(format!(
+                "At {feerate} sat/vB closing costs about {fee_sats} sats, and the opener's side of \
+                 the channel holds {held_sats}. Close at a lower feerate, or by force."
+            )));
+        }
+        Ok(())
     }
 
     /// Closes a channel alone, by broadcasting its latest commitment. The peer's coins are swept

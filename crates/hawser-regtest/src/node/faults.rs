@@ -76,7 +76,7 @@ impl Faults {
         self.is_unsaved = true;
     }
 
-    pub(super) fn forget_arrival(&mut self, payment_hash: &PaymentHash) {
+    pub(crate) fn forget_arrival(&mut self, payment_hash: &PaymentHash) {
         let stalled = self.stalled_arrivals.len();
         self.stalled_arrivals.retain(|arrival| arrival.payment_hash != payment_hash.0);
         self.is_unsaved |= self.stalled_arrivals.len() != stalled;

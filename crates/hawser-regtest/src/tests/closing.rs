@@ -94,3 +94,15 @@ fn a_broadcast_event_names_its_transaction() {
     assert_eq!(txids[..2], [&point[..64], &network.spender_of(&point).unwrap()]);
     assert!(events.iter().all(|event| event.kind().as_str() == event.kind));
 }
+
+#[test]
+fn a_close_whose_fee_the_opener_cannot_pay_leaves_the_channel_open() {
+    let mut network = network(&["alice", "bob"]);
+    let point = network.link("alice", "bob", ChannelRequest::new(30_000).push(5_000)).unwrap();
+    network.set_feerate(200).unwrap();
+    for closer in ["alice", "bob"] {
+        let refusal = network.close_channel(closer, &point).unwrap_err().to_string();
+        assert!(refusal.contains("side of the channel holds 25000"), "{refusal}");
+    }
+    assert!(all_channels(&network).iter().flatten().all(|channel| channel.is_active));
+}

@@ -60,8 +60,12 @@ fn an_exact_route_is_judged_by_its_nodes() {
 
     let mut without_fee = steps.clone();
     without_fee[0].amount_msat = 1_000_000;
-    let at_bob = FailedHop { position: 1, kind: HopFailure::Channel };
+    let at_bob = FailedHop { position: 1, kind: HopFailure::FeeInsufficient };
     assert_eq!(failed_hop(keysend().along(without_fee)), Some(at_bob));
+    let mut too_far = steps.clone();
+    too_far[0].expiry_height += 20_000;
+    let at_bob = FailedHop { position: 1, kind: HopFailure::ExpiryTooFar };
+    assert_eq!(failed_hop(keysend().along(too_far)), Some(at_bob));
     let probe = PaymentRequest::to_hash("carol", &"11".repeat(32), None).sats(1_000);
     let at_carol = FailedHop { position: 2, kind: HopFailure::RefusedByPayee };
     assert_eq!(failed_hop(probe.along(steps.clone())), Some(at_carol));
@@ -117,5 +121,18 @@ fn a_stalled_payment_goes_back_before_its_lock_ends() {
         assert_eq!(last_status(&network), PaymentStatus::Failed);
         assert_eq!(network.resume_stalled_payments(node).unwrap(), [""; 0]);
         assert!(all_channels(&network).iter().flatten().all(|channel| channel.is_active));
+    }
+}
+
+#[test]
+fn every_limit_that_the_shortest_lock_fits_is_kept() {
+    let network = line();
+    let height = network.chain_info().height;
+    // bob's 72 blocks, carol's 42, and the one that is being mined.
+    for limit in 110..400 {
+        let limits = RouteLimits { most_lock_blocks: Some(limit), ..RouteLimits::default() };
+        let route = network.find_route("alice", keysend().limits(limits));
+        let lock = route.ok().map(|parts| parts[0][0].expiry_height.unwrap() - height);
+        assert_eq!(lock.map(|lock| lock <= limit), (limit >= 115).then_some(true), "{limit}");
     }
 }

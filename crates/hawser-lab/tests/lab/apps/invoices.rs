@@ -63,7 +63,7 @@ async fn a_bad_invoice_is_refused_in_lnds_words() {
         (json!({"r_hash": hash_of_sevens()}), 2, "r_hash is not the hash of r_preimage"),
         (json!({"r_hash": hash_of_sevens(), "r_preimage": base64(&[8; 32])}), 2, "r_hash is not"),
         (json!({"expiry": "99999999999"}), 2, "greater than max expiry"),
-        (json!({"cltv_expiry": "20"}), 2, "42 to 2000 blocks"),
+        (json!({"cltv_expiry": "20"}), 12, "42 to 2000 blocks"),
         (json!({"is_amp": true}), 12, "real LND"),
     ] {
         alice.rest("POST", "/v1/invoices", terms).await.unwrap_err().assert_is(code, words);

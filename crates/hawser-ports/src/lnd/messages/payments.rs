@@ -155,9 +155,15 @@ messages! {
     enum FailureCode {
         Reserved = 0,
         IncorrectOrUnknownPaymentDetails = 1,
+        ExpiryTooSoon = 7,
+        AmountBelowMinimum = 11,
+        FeeInsufficient = 12,
+        IncorrectCltvExpiry = 13,
+        ChannelDisabled = 14,
         TemporaryChannelFailure = 15,
         UnknownNextPeer = 18,
         TemporaryNodeFailure = 19,
+        ExpiryTooFar = 22,
         MppTimeout = 23,
         UnknownFailure = 998,
     }

@@ -70,7 +70,7 @@ impl Network {
         let is_offer = matches!(text, Some(InvoiceOrOffer::Offer(_)));
         if payee == payer.id && (is_offer || !request.allows_circular_route()) {
             return Err(Error::InvalidInput(format!(
-                "{from} can pay itself only by invoice or keysend, and with the nodes to pass named."
+                "{from} can pay itself only with the nodes to pass named, and not by an offer."
             )));
         }
         self.apply_limits(request, &mut query)?;

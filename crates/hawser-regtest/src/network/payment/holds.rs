@@ -101,6 +101,7 @@ impl Network {
             invoice.state = InvoiceState::Cancelled;
             invoice.ended_at.get_or_insert(now);
         }
+        payee.faults.forget_arrival(&hash);
         payee.manager.fail_htlc_backwards(&hash);
         if let Some(index) = self.pending_outside_payment(&hash.to_string(), &payee_key) {
             self.ledger.mark_failed(index, PaymentFailure::Cancelled, now);

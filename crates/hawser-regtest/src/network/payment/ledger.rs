@@ -73,7 +73,7 @@ pub struct FailedHop {
     pub kind: HopFailure,
 }
 
-/// The kinds of failure that LDK tells apart for a payer.
+/// How a node turned a payment back. Only a node of the network tells which rule was broken.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -90,6 +90,13 @@ pub enum HopFailure {
     RefusedByPayee,
     /// The payee gave back a part, since the others did not come.
     Incomplete,
+    AmountBelowMinimum,
+    FeeInsufficient,
+    IncorrectExpiry,
+    ExpiryTooSoon,
+    ExpiryTooFar,
+    ChannelDisabled,
+    Unknown,
 }
 
 /// A payment that was sent. Names are those of that time; keys and hashes are in hex.

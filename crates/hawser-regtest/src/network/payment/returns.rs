@@ -2,6 +2,7 @@
 
 use bitcoin::secp256k1::PublicKey;
 use lightning::events::{Event, HTLCHandlingFailureReason, PathFailure};
+use lightning::ln::onion_utils::LocalHTLCFailureReason;
 use lightning::routing::gossip::NetworkUpdate;
 use lightning::routing::router::Path;
 use lightning::types::payment::PaymentHash;
@@ -23,7 +24,7 @@ impl Network {
             }
             Event::PaymentPathFailed { payment_id, .. } => {
                 let index = self.ledger.index_of((*payment_id)?)?;
-                self.ledger.set_failed_hop(index, failed_hop(event)?);
+                self.ledger.set_failed_hop(index, self.locate_failure(index, event)?);
                 let failure = self.explain_failed_path(index, event)?;
                 self.ledger.set_failure(index, failure);
             }
@@ -163,8 +164,31 @@ impl Network {
     /// Why a node of this network last rejected an HTLC, if that was after the payment was sent.
     /// LDK gives the reason to the node that rejects, and not to the payer.
     fn rejection_reason(&self, index: usize, node: &PublicKey) -> Option<String> {
+        Some(match self.rejection(index, node)? {
+            LocalHTLCFailureReason::PaymentClaimBuffer => {
+                "that its time lock was nearly over".into()
+            }
+            reason => format!("{reason:?}"),
+        })
+    }
+
+    fn rejection(&self, index: usize, node: &PublicKey) -> Option<LocalHTLCFailureReason> {
         let rejected = self.node_with_key(node)?.1.last_rejected_htlc?;
-        (rejected.payments_sent > index).then(|| format!("{:?}", rejected.reason))
+        (rejected.payments_sent > index).then_some(rejected.reason)
+    }
+
+    /// Where and how a part failed: as its payer was told, and as exactly as the node there knows.
+    fn locate_failure(&self, index: usize, event: &Event) -> Option<FailedHop> {
+        let Event::PaymentPathFailed { path, .. } = event else { return None };
+        let told = failed_hop(event)?;
+        let is_unattributed = told.kind == HopFailure::Incomplete;
+        let exact = (1..).zip(&path.hops).find_map(|(position, hop)| {
+            let kind = exact_failure(self.rejection(index, &hop.pubkey)?)?;
+            (is_unattributed || position == told.position).then_some(FailedHop { position, kind })
+        });
+        let is_whole = self.ledger.payments.get(index)?.parts.len() == 1;
+        let kind = if is_unattributed && is_whole { HopFailure::Unknown } else { told.kind };
+        Some(exact.unwrap_or(FailedHop { kind, ..told }))
     }
 
     fn turned_back(&self, cause: String) -> PaymentFailure {
@@ -215,4 +239,18 @@ fn failed_hop(event: &Event) -> Option<FailedHop> {
         (_, None) => (path.hops.len(), HopFailure::Incomplete),
     };
     Some(FailedHop { position, kind })
+}
+
+/// The failures that LDK's payer lumps together, and that BOLT 4 tells apart.
+fn exact_failure(reason: LocalHTLCFailureReason) -> Option<HopFailure> {
+    use LocalHTLCFailureReason as Reason;
+    Some(match reason {
+        Reason::AmountBelowMinimum => HopFailure::AmountBelowMinimum,
+        Reason::FeeInsufficient => HopFailure::FeeInsufficient,
+        Reason::IncorrectCLTVExpiry => HopFailure::IncorrectExpiry,
+        Reason::CLTVExpiryTooSoon | Reason::OutgoingCLTVTooSoon => HopFailure::ExpiryTooSoon,
+        Reason::CLTVExpiryTooFar => HopFailure::ExpiryTooFar,
+        Reason::ChannelDisabled => HopFailure::ChannelDisabled,
+        _ => return None,
+    })
 }

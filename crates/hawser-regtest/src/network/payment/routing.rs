@@ -138,6 +138,23 @@ pub(super) fn total_lock_blocks(path: &Path) -> u32 {
     path.hops.iter().map(|hop| hop.cltv_expiry_delta).fold(0, u32::saturating_add)
 }
 
+/// Takes as much of LDK's padding off a path's time lock as the query's limit requires.
+fn fit_lock(path: &mut Path, query: &RouteQuery) -> Result<(), Error> {
+    // The limit counts from the present height, and LDK from the next.
+    let lock = total_lock_blocks(path).saturating_add(1);
+    let limit = query.most_lock_blocks;
+    let Some(last) = path.hops.last_mut() else { return Ok(()) };
+    let padding = last.cltv_expiry_delta.saturating_sub(query.final_lock_blocks);
+    if lock - padding > limit {
+        let least = lock - padding;
+        return Err(no_route(format!(
+            "its time lock would be {least} blocks, and the limit is {limit}"
+        )));
+    }
+    last.cltv_expiry_delta -= lock.saturating_sub(limit);
+    Ok(())
+}
+
 /// Prefers the shorter of two equally cheap routes, then that over older channels, so that the
 /// same network always chooses the same route.
 struct Scorer;
@@ -162,7 +179,7 @@ impl Network {
         query: &RouteQuery,
         path: Option<&ChosenPath>,
     ) -> Result<Route, Error> {
-        let route = match path {
+        let mut route = match path {
             Some(ChosenPath::Via(nodes)) => self.route_through(query, nodes)?,
             Some(ChosenPath::Exact(steps)) => self.exact_route(query, steps)?,
             None if query.payer == query.payee => self.circular_route(query)?,
@@ -187,12 +204,8 @@ impl Network {
                 "its fee would be {fee_msat} msat, and the limit is {limit}"
             )));
         }
-        let lock = route.paths.iter().map(total_lock_blocks).max().unwrap_or(0);
-        if lock > query.most_lock_blocks && path.is_none() {
-            let limit = query.most_lock_blocks;
-            return Err(no_route(format!(
-                "its time lock would be {lock} blocks, and the limit is {limit}"
-            )));
+        if path.is_none() && query.most_lock_blocks < LONGEST_LOCK_BLOCKS {
+            route.paths.iter_mut().try_for_each(|path| fit_lock(path, query))?;
         }
         Ok(route)
     }

@@ -156,7 +156,8 @@ fn invoice_terms(request: &AddInvoiceRequest) -> Result<InvoiceRequest, Status> 
         Ok(blocks @ ..LEAST_LOCK_BLOCKS) => refuse(format!(
             "CLTV delta of {blocks} must be greater than minimum of {LEAST_LOCK_BLOCKS}"
         )),
-        Ok(blocks) => Ok(terms.final_lock_blocks(blocks)),
+        Ok(blocks @ 42..=2_000) => Ok(terms.final_lock_blocks(blocks)),
+        Ok(_) => Err(Status::unsupported("a cltv_expiry outside 42 to 2000 blocks")),
         Err(_) => refuse(format!(
             "CLTV delta of {} is too large, max accepted is: {}",
             request.cltv_expiry,

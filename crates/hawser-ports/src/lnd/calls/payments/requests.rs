@@ -42,6 +42,9 @@ pub(super) fn payment_request(
             return refuse(&format!("{field} and payment_request cannot appear together"));
         }
         let invoice = decode_invoice(engine, &request.payment_request)?;
+        let secret = Some(hex::encode(&request.payment_addr)).filter(|secret| !secret.is_empty());
+        let is_other = secret.is_some() && secret != invoice.payment_secret;
+        refuse_if(is_other, "a payment_addr other than the invoice's")?;
         let payment =
             PaymentRequest::new(&request.payment_request).custom_records(custom(records)?);
         let payment = match (invoice.amount_msat, given_msat) {
@@ -114,7 +117,7 @@ pub(super) fn to_node(
     Ok(payment.custom_records(custom(&records)?))
 }
 
-fn custom(records: &BTreeMap<u64, Vec<u8>>) -> Result<BTreeMap<u64, Vec<u8>>, Status> {
+pub(super) fn custom(records: &BTreeMap<u64, Vec<u8>>) -> Result<BTreeMap<u64, Vec<u8>>, Status> {
     if records.keys().any(|kind| *kind < FIRST_CUSTOM_TYPE) {
         let message = format!("no custom records with types below {FIRST_CUSTOM_TYPE} allowed");
         return Err(Status::unknown(message));
@@ -201,6 +204,8 @@ pub(super) fn along_route(hash: &[u8], route: &Route) -> Result<PaymentRequest, 
     let has_early_records = earlier.iter().any(|hop| !hop.custom_records.is_empty());
     refuse_if(has_early_records, "custom records for a node on the way")?;
     refuse_if(!route.custom_channel_data.is_empty(), "custom channel data")?;
+    let arriving = earlier.last().map_or(route.total_time_lock, |hop| hop.expiry);
+    refuse_if(last.expiry != arriving, "a last hop whose expiry is not its channel's")?;
     let mpp = last.mpp_record.as_ref();
     let is_part = mpp.is_some_and(|mpp| mpp.total_amt_msat != last.amt_to_forward_msat);
     refuse_if(is_part, "sending one part of a payment along a route")?;

@@ -2,7 +2,7 @@
 
 use hawser_regtest::{Error, Hop, Network, PaymentRequest};
 
-use super::requests::{RouteOptions, fee_limit_msat, route_limits};
+use super::requests::{RouteOptions, custom, fee_limit_msat, route_limits};
 use super::view::route_view;
 use crate::LightningNode;
 use crate::lnd::calls::arguments::{amount_msat, from_hex, node_key};
@@ -101,7 +101,7 @@ async fn query_routes(
     });
     let mut route = found.await??;
     if let Some(last) = route.hops.last_mut() {
-        last.custom_records = request.dest_custom_records;
+        last.custom_records = custom(&request.dest_custom_records)?;
     }
     // The planner knows the balances.
     Ok(QueryRoutesResponse { routes: vec![route], success_prob: 1.0 })

@@ -146,7 +146,13 @@ fn failure_view(hop: Option<FailedHop>) -> Failure {
         Some(HopFailure::Node) => FailureCode::TemporaryNodeFailure,
         Some(HopFailure::RefusedByPayee) => FailureCode::IncorrectOrUnknownPaymentDetails,
         Some(HopFailure::Incomplete) => FailureCode::MppTimeout,
-        None => FailureCode::UnknownFailure,
+        Some(HopFailure::AmountBelowMinimum) => FailureCode::AmountBelowMinimum,
+        Some(HopFailure::FeeInsufficient) => FailureCode::FeeInsufficient,
+        Some(HopFailure::IncorrectExpiry) => FailureCode::IncorrectCltvExpiry,
+        Some(HopFailure::ExpiryTooSoon) => FailureCode::ExpiryTooSoon,
+        Some(HopFailure::ExpiryTooFar) => FailureCode::ExpiryTooFar,
+        Some(HopFailure::ChannelDisabled) => FailureCode::ChannelDisabled,
+        Some(HopFailure::Unknown) | None => FailureCode::UnknownFailure,
     };
     let failure_source_index = hop.map_or(0, |hop| hop.position as u32);
     Failure { code, failure_source_index, ..Failure::default() }
