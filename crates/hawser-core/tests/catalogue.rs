@@ -49,12 +49,13 @@ async fn failure(catalogue: &Catalogue, name: &str, arguments: Value) -> ToolErr
 }
 
 #[tokio::test]
-async fn prefixed_names_are_the_only_names() {
+async fn a_prefix_may_be_left_out_where_one_service_has_the_tool() {
     let catalogue = catalogue(Naming::Prefixed, false, &[]).unwrap();
     assert_eq!(names(&catalogue), ["sums_look", "sums_change", "sums_peek"]);
     let output = catalogue.call("sums_look", json!({"divisor": "4"}), Call::default()).await;
     assert_eq!(output.unwrap().text(), r#"{"quotient":3}"#);
-    assert!(matches!(catalogue.find("look"), Err(CallError::UnknownTool(_))));
+    assert_eq!(catalogue.find("look").unwrap().name, "sums_look");
+    assert!(matches!(catalogue.find("other_look"), Err(CallError::UnknownTool(_))));
 }
 
 #[tokio::test]

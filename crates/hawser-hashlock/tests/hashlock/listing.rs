@@ -61,24 +61,44 @@ async fn without_a_credential_the_call_says_what_to_set() {
 }
 
 #[test]
-fn each_rule_is_taught_on_its_own_line() {
-    for rule in [
-        "$10k|cross-chain|private|sub-second|without makers",
-        "SELL:|sell X|swap X for Y|exchange X to Y|convert X to Y|liquidate X|cash out X|sat|\
-         çıkar|boşalt|X karşılığı Y",
-        "BUY:|buy X with Y|acquire X|pay Y for X|get X using Y|al,|topla",
-        "named one wins|omitted one means MAINNET|SUI leg|\
-         test, testnet, demo, test mode, sınama: every leg|other stays on mainnet|ask",
-        "amount:|as typed|never wei or sats|dollar size|convert and confirm",
-        "expiresIn: 300|quick, urgent, hızlı, acele: 60-120|\
-         leave open, take your time, uzun süre: 600-1800|86400",
-        "isBlind: false|ghost|anonymous|hide identity|private auction|gizli|kimliğimi gizle",
-        "Unsupported token: do not call|nearest pair",
-        "restate side, amount, both chains, auction type and expiry|get a yes|\
-         approved exactly that",
+fn each_rule_is_taught_in_the_description_or_at_its_argument() {
+    let harness = Harness::new(TOKEN);
+    let catalogue = harness.catalogue();
+    let arguments = &catalogue.find("create_rfq").unwrap().tool.schema().listed()["properties"];
+    for (argument, rule) in [
+        (None, "$10k|cross-chain|private|sub-second|without makers"),
+        (
+            Some("side"),
+            "SELL:|sell X|swap X for Y|exchange X to Y|convert X to Y|liquidate X|cash out X|sat|\
+             çıkar|boşalt|X karşılığı Y",
+        ),
+        (Some("side"), "BUY:|buy X with Y|acquire X|pay Y for X|get X using Y|al,|topla"),
+        (
+            Some("baseChain"),
+            "named chain wins|Omitted: the token's MAINNET|SUI leg|\
+             test, testnet, demo, test mode or sınama, every leg|other stays on mainnet|ask",
+        ),
+        (Some("amount"), "as typed|never wei or sats|dollar size|convert and confirm"),
+        (
+            Some("expiresIn"),
+            "Default 300|quick, urgent, hızlı or acele, 60-120|\
+             leave open, take your time or uzun süre, 600-1800|86400",
+        ),
+        (
+            Some("isBlind"),
+            "True for ghost|anonymous|hide identity|private auction|gizli|kimliğimi gizle",
+        ),
+        (None, "unsupported token do not call|nearest pair"),
+        (
+            None,
+            "restate side, amount, both chains, auction type and expiry|get a yes|\
+             approved exactly that",
+        ),
     ] {
+        let text =
+            argument.map_or_else(|| description().to_owned(), |it| arguments[it].to_string());
         assert!(
-            description().lines().any(|line| rule.split('|').all(|words| line.contains(words))),
+            text.lines().any(|line| rule.split('|').all(|words| line.contains(words))),
             "{rule}"
         );
     }

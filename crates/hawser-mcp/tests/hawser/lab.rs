@@ -315,7 +315,7 @@ fn a_home_too_long_for_a_socket_works() {
 
 #[test]
 fn an_older_lab_is_replaced_and_a_newer_one_is_left_alone() {
-    for (protocol, version, is_replaced) in [(1, "0.0.1", true), (2, "9.0.0", false)] {
+    for (protocol, version, is_replaced) in [(1, "0.0.1", true), (999, "9.0.0", false)] {
         let home = Home::new();
         let (folder, socket) = (home.0.path().join("lab"), home.0.path().join("s"));
         std::fs::create_dir(&folder).unwrap();

@@ -62,7 +62,7 @@ fn server(journal: Journal, sent: &Arc<AtomicUsize>, pause: Arc<Barrier>) -> Cat
     #[derive(serde::Deserialize, schemars::JsonSchema)]
     #[expect(dead_code)]
     struct Input {
-        client_request_id: String,
+        client_request_id: Option<String>,
     }
     let (guard, sent) = (Guard::new("", ApprovalMode::Off).with_journal(journal), sent.clone());
     let effect = Effect::Write;
