@@ -69,8 +69,13 @@ fn every_upstream_tool_takes_its_upstream_arguments() {
                 property["type"].get(0).unwrap_or(&property["type"]),
                 "{name}.{argument}"
             );
-            for keyword in ["enum", "minimum", "maximum", "exclusiveMinimum"] {
+            for keyword in ["enum", "minimum", "maximum"] {
                 assert_eq!(own[keyword], property[keyword], "{name}.{argument}");
+            }
+            // Gemini refuses this keyword, so the listing has it in words.
+            if let Some(floor) = property.get("exclusiveMinimum") {
+                let description = own["description"].as_str().unwrap();
+                assert!(description.contains(&format!("Above {floor}.")), "{name}.{argument}");
             }
             if let Some(default) = property.get("default") {
                 assert_eq!(&own["default"], default, "{name}.{argument}");
