@@ -5,9 +5,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{CoreLightning, channels, new_label, reports};
+use super::{CoreLightning, channels, graph, new_label, reports};
 use crate::drivers::delivery::recorded_invoice;
 use crate::drivers::rest::daemon_code;
+use crate::drivers::short_id;
 use crate::node::{
     CheckedInvoice, FailureKind, Keysend, Node, Payment, PaymentFailure, PaymentOptions,
     PaymentStatus, repeated_payment,
@@ -93,8 +94,12 @@ async fn certain_failure(
     if lacks_outbound(node, invoice.amount_msat).await {
         return Some(PaymentFailure::not_enough_outbound());
     }
-    // Hints and blinded paths lead through channels that the search below does not know.
-    recorded_invoice(&invoice.text).filter(|decoded| decoded.route_hints().is_empty())?;
+    // The search below knows no private channel. Its own invoices also hint at public ones.
+    let hints = recorded_invoice(&invoice.text)?.route_hints();
+    for hop in hints.iter().flat_map(|hint| &hint.0) {
+        let filter = json!({"short_channel_id": short_id::text(hop.short_channel_id)});
+        graph::directions(node, filter).await.ok()?.first()?;
+    }
     let params = json!({
         "source": node.info().await.ok()?.pubkey,
         "destination": invoice.destination,

@@ -7,7 +7,7 @@ use hawser_nodes::node::{
 use hawser_nodes::spec::Implementation;
 
 use super::invoices::settled;
-use super::payments::{assert_paid, invoice, keysend_to, kind_of, pay};
+use super::payments::{assert_paid, invoice, keysend_to, kind_of};
 use super::{Line, Peer, assert_refused};
 
 /// Enough for LND to split a payment for which it finds no single route.
@@ -15,7 +15,10 @@ const SATS: u64 = 20_000;
 
 pub(super) async fn fee_limits(line: &Line<'_>) {
     let Line { subject, hub, far, .. } = line;
-    let fee_msat = pay(subject, far, SATS).await.fee_msat;
+    // By a chosen route, since a node that finds its own may pay more than it must.
+    let keysend = PaymentTarget::Keysend(keysend_to(&far.key, SATS));
+    let through_hub = PaymentOptions::via(std::slice::from_ref(&hub.key));
+    let fee_msat = subject.node.pay(&keysend, &through_hub).await.unwrap().fee_msat;
     for via in [Vec::new(), vec![hub.key.clone()]] {
         let within =
             |msat| PaymentOptions { fee_limit_msat: Some(msat), ..PaymentOptions::via(&via) };
