@@ -49,8 +49,10 @@ async fn assert_received(payee: &Peer, payment_hash: &str, msat: u64, records: &
 
 pub(super) async fn records_and_preimages(line: &Line<'_>) {
     let Line { subject, hub, far, .. } = line;
-    // One type on each side of that of a keysend's preimage.
-    let custom_records = CustomRecords::from([(65_537, vec![1, 2]), (6_000_000_001, vec![3])]);
+    // One type on each side of that of a keysend's preimage. Neither value is text: Core Lightning
+    // would make that the description, and refuse the payment for its control characters.
+    let custom_records =
+        CustomRecords::from([(65_537, vec![0xff, 2]), (6_000_000_001, vec![0xfe])]);
     for (via, byte) in [(Vec::new(), "7c"), (vec![hub.key.clone()], "7d")] {
         let options =
             PaymentOptions { custom_records: custom_records.clone(), ..PaymentOptions::via(&via) };

@@ -68,7 +68,7 @@ pub(super) fn assert_paid(payment: &Payment, payee: &Peer, sats: u64) {
 #[track_caller]
 pub(super) fn kind_of(outcome: Result<Option<PaymentFailure>, ToolError>) -> FailureKind {
     let error = match outcome {
-        Ok(failure) => return failure.expect("it did not fail").kind,
+        Ok(failure) => return failure.unwrap_or_else(|| panic!("it did not fail")).kind,
         Err(error) => error,
     };
     match error.details.get("reason").and_then(|reason| reason.as_str()) {
