@@ -123,7 +123,8 @@ async fn lncli_invoices_and_pays() {
     alice.shows("listpayments", "/payments/0/payment_hash", hash).await;
     carol.shows(&format!("lookupinvoice {hash}"), "/state", "SETTLED").await;
     carol.shows("listinvoices", "/invoices/0/amt_paid_sat", "1000").await;
-    bob.shows("fwdinghistory", "/forwarding_events/0/amt_out", "1000").await;
+    // By default it ends the range at the start of this second, which the forward may be after.
+    bob.shows("fwdinghistory --end_time=4000000000", "/forwarding_events/0/amt_out", "1000").await;
 
     // Without --json, it draws a table, for which it looks up each hop's alias.
     alice
