@@ -25,6 +25,7 @@ mod tools;
 
 pub use bridge::Bridge;
 pub use hawser_nodes::launcher::{Availability, ProgramPaths, Programs, bitcoin_cli, keep};
+pub use hawser_nodes::spec::Implementation;
 pub use host::host;
 pub use lab::{Drivers, Lab};
 pub use process::{LabClient, LabStatus, LabWatch};

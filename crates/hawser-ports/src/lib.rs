@@ -8,6 +8,7 @@
 mod backend;
 mod electrum;
 mod esplora;
+mod hmac;
 mod http;
 mod json_rpc;
 mod lightning;

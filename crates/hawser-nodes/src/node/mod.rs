@@ -26,7 +26,8 @@ pub use self::payments::{
     PaymentOptions, PaymentStatus, PaymentTarget, Route, agreed_amount, bare_invoice,
     custom_records,
 };
-pub(crate) use self::payments::{KEYSEND_RECORD, repeated_payment, unix_now};
+pub use self::payments::{FIRST_CUSTOM_RECORD, KEYSEND_RECORD};
+pub(crate) use self::payments::{repeated_payment, unix_now};
 use crate::spec::Implementation;
 
 /// Who a node is, and how far it has followed the chain.

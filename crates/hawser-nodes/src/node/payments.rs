@@ -12,9 +12,9 @@ use super::Capability;
 pub type CustomRecords = BTreeMap<u64, Vec<u8>>;
 
 /// The type of the onion record that carries a keysend's preimage.
-pub(crate) const KEYSEND_RECORD: u64 = 5_482_373_484;
+pub const KEYSEND_RECORD: u64 = 5_482_373_484;
 /// The types below this one belong to the protocol.
-const FIRST_CUSTOM_RECORD: u64 = 65_536;
+pub const FIRST_CUSTOM_RECORD: u64 = 65_536;
 
 /// Reads custom records as callers write them: each a type, and a value in hex.
 pub fn custom_records<'a>(

@@ -1,10 +1,10 @@
 //! The keys of a node's wallet service and of its one client.
 
-use bitcoin::hashes::{Hash, HashEngine, Hmac, HmacEngine, sha256};
 use nostr::event::EventId;
 use nostr::key::{Keys, SecretKey};
 use nostr::types::url::form_urlencoded;
 
+use crate::hmac::hmac;
 use crate::lnurl::lightning_address;
 
 /// The two key pairs of a Nostr Wallet Connect connection.
@@ -46,10 +46,4 @@ fn keys_for(secret: &[u8], purpose: &[u8]) -> Keys {
             Err(_) => bytes = hmac(secret, &bytes),
         }
     }
-}
-
-fn hmac(key: &[u8], message: &[u8]) -> [u8; 32] {
-    let mut engine = HmacEngine::<sha256::Hash>::new(key);
-    engine.input(message);
-    Hmac::from_engine(engine).to_byte_array()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use hawser_core::{Call, Catalogue, ErrorCode, ToolError, suggest};
+pub(super) use hawser_lab::Implementation;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -42,21 +43,6 @@ pub(super) struct Node {
 pub(super) struct Login {
     pub(super) user: String,
     pub(super) pass: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Implementation {
-    Ldk,
-    Bitcoind,
-    #[serde(rename = "LND")]
-    Lnd,
-    #[serde(rename = "c-lightning")]
-    CoreLightning,
-    Eclair,
-    Litd,
-    Tapd,
-    Btcd,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -6,7 +6,7 @@ mod format;
 use std::net::IpAddr;
 use std::sync::LazyLock;
 
-use bitcoin::hashes::{Hash, HashEngine, Hmac, HmacEngine, cmp, sha256};
+use bitcoin::hashes::cmp;
 use prost_reflect::DynamicMessage;
 use prost_reflect::prost::Message as _;
 
@@ -15,6 +15,7 @@ use super::methods::LazyDescriptor;
 use super::permissions::Permission;
 use super::schema::{Message, messages};
 use super::status::{Status, hex_error};
+use crate::hmac::hmac;
 
 /// The first byte of an identifier: the version of the bakery library whose format it has.
 const IDENTIFIER_VERSION: u8 = 3;
@@ -87,10 +88,4 @@ pub(super) fn check(
 fn sign(root_key: &[u8; 32], identifier: &[u8], caveats: &[&[u8]]) -> [u8; 32] {
     let key = hmac(b"macaroons-key-generator", root_key);
     caveats.iter().fold(hmac(&key, identifier), |signature, caveat| hmac(&signature, caveat))
-}
-
-fn hmac(key: &[u8], data: &[u8]) -> [u8; 32] {
-    let mut engine = HmacEngine::<sha256::Hash>::new(key);
-    engine.input(data);
-    Hmac::from_engine(engine).to_byte_array()
 }

@@ -1,9 +1,10 @@
 //! The engine's invoices in LND's form.
 
+use hawser_nodes::node::KEYSEND_RECORD;
 use hawser_regtest::{self as engine, Decoded, InvoiceKind, ReceivedHtlc};
 
 use crate::lnd::calls::arguments::bytes_of;
-use crate::lnd::calls::payments::{KEYSEND_RECORD, hints_view};
+use crate::lnd::calls::payments::hints_view;
 use crate::lnd::messages::features::feature;
 use crate::lnd::messages::invoices::{
     Invoice, InvoiceHtlc, InvoiceHtlcState, InvoiceState, PayReq,

@@ -9,9 +9,6 @@ mod view;
 pub(super) use self::view::hints_view;
 use crate::lnd::methods::Methods;
 
-/// The type of the custom record that holds a keysend's preimage.
-pub(super) const KEYSEND_RECORD: u64 = 5_482_373_484;
-
 pub(super) fn register(methods: &mut Methods) {
     sending::register(methods);
     tracking::register(methods);

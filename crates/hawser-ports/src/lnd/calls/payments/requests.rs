@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use bitcoin::hashes::{Hash, sha256};
+use hawser_nodes::node::{FIRST_CUSTOM_RECORD, KEYSEND_RECORD};
 use hawser_regtest::{Network, PaymentRequest, RouteHintHop, RouteLimits, RouteStep};
 
-use super::KEYSEND_RECORD;
 use crate::lnd::calls::arguments::{amount_msat, hex_of_32, node_key};
 use crate::lnd::calls::invoices::{USUAL_LOCK_BLOCKS, decode_invoice};
 use crate::lnd::messages::payments::SendPaymentRequest;
@@ -14,7 +14,6 @@ use crate::lnd::status::{Status, refuse_if};
 
 /// What LND adds to a payee's time lock, in case blocks are found while the payment travels.
 const LOCK_PADDING_BLOCKS: u32 = 3;
-const FIRST_CUSTOM_TYPE: u64 = 65_536;
 
 /// The request of `SendPaymentV2` from the node called `name`.
 pub(super) fn payment_request(
@@ -118,8 +117,8 @@ pub(super) fn to_node(
 }
 
 pub(super) fn custom(records: &BTreeMap<u64, Vec<u8>>) -> Result<BTreeMap<u64, Vec<u8>>, Status> {
-    if records.keys().any(|kind| *kind < FIRST_CUSTOM_TYPE) {
-        let message = format!("no custom records with types below {FIRST_CUSTOM_TYPE} allowed");
+    if records.keys().any(|kind| *kind < FIRST_CUSTOM_RECORD) {
+        let message = format!("no custom records with types below {FIRST_CUSTOM_RECORD} allowed");
         return Err(Status::unknown(message));
     }
     Ok(records.clone())

@@ -1,9 +1,9 @@
 //! The engine's payments and routes in LND's form.
 
+use hawser_nodes::node::KEYSEND_RECORD;
 use hawser_regtest::view::ChainView;
 use hawser_regtest::{self as engine, FailedHop, HopFailure, Network, RouteHintHop};
 
-use super::KEYSEND_RECORD;
 use crate::lnd::calls::arguments::bytes_of;
 use crate::lnd::messages::payments::{
     Failure, FailureCode, HtlcAttempt, HtlcStatus, Payment, PaymentFailureReason, PaymentStatus,
