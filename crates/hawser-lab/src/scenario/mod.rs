@@ -87,6 +87,7 @@ pub(crate) async fn run(
         passed: failure.is_none(),
         message: match failure {
             Some((line, message)) => format!("Failed at line {line}: {message}"),
+            None if steps.is_empty() => "The network was built. There are no steps.".to_owned(),
             None => format!("All {} steps passed.", steps.len()),
         },
         name: scenario.name,
