@@ -7,7 +7,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Problem, Servers};
+use super::{Problem, Servers, surrogates};
 
 /// The most lenient syntax that any client reads. Anything beyond it is reported as a mistake.
 const WITH_COMMENTS: ParseOptions = ParseOptions {
@@ -27,6 +27,8 @@ pub(super) struct Document {
     root: CstRootNode,
     servers: CstObject,
     listed: Vec<(String, usize, Value)>,
+    /// Whether `root` has lone surrogates, masked.
+    is_masked: bool,
 }
 
 /// The start of the line on which a readable text first departs from plain JSON.
@@ -37,7 +39,8 @@ pub(super) fn first_extension(text: &str) -> Option<usize> {
 
 impl Document {
     pub(super) fn parse(text: &str, key: &str) -> Result<Self, Problem> {
-        let root = CstRootNode::parse(text, &WITH_COMMENTS)
+        let masked = surrogates::mask(text);
+        let root = CstRootNode::parse(masked.as_deref().unwrap_or(text), &WITH_COMMENTS)
             .map_err(|cause| (cause.range().start, format!("Not valid JSON: {}.", cause.kind())))?;
         let top = root.object_value_or_create().ok_or_else(|| {
             (root.value().map_or(0, offset), "The file must hold one JSON object.".to_owned())
@@ -60,7 +63,7 @@ impl Document {
             let value = server.to_serde_value().unwrap_or_default();
             listed.push((name, offset(server.into()), value));
         }
-        Ok(Self { root, servers, listed })
+        Ok(Self { root, servers, listed, is_masked: masked.is_some() })
     }
 }
 
@@ -82,7 +85,8 @@ impl Servers for Document {
     }
 
     fn text(&self) -> String {
-        self.root.to_string()
+        let text = self.root.to_string();
+        if self.is_masked { surrogates::unmask(&text) } else { text }
     }
 }
 

@@ -4,6 +4,7 @@ mod client;
 mod file;
 mod json;
 mod location;
+mod surrogates;
 #[cfg(test)]
 mod tests;
 mod toml;

@@ -44,6 +44,14 @@ fn comments_order_marks_and_line_ends_are_kept() {
 }
 
 #[test]
+fn half_of_an_emoji_is_kept_as_it_is() {
+    for text in [r"\ud83d", r"\uDCA5 \ud83d\ud83d\udca5", r"\\ud83d", r"\\\ud83d\n", "\u{fdd0}"] {
+        let with_text = |file: &str| file.replace("One Dark", text);
+        assert_eq!(installed(Client::Zed, with_text(ZED)).unwrap(), with_text(ZED_AFTER));
+    }
+}
+
+#[test]
 fn a_file_without_servers_gets_them() {
     let expected = json!({"servers": {"hawser-lab": {
         "type": "stdio", "command": "/opt/hawser", "args": ["serve", "lab"],
