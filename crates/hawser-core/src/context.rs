@@ -25,6 +25,16 @@ pub trait Context: Sized + Send + 'static {
     /// Whether a handler can change anything through this context.
     const ACCESS: Access;
 
+    /// Rewrites the checked arguments before they are parsed, where the service takes several forms
+    /// of one value in all its tools. By default it leaves them as they are.
+    fn normalize(
+        _service: &Self::Service,
+        _arguments: &mut JsonObject,
+        _call: &Call,
+    ) -> impl Future<Output = Result<(), ToolError>> + Send {
+        std::future::ready(Ok(()))
+    }
+
     /// Serves one call: opens the context and gives it to `handler`, or answers in its place.
     fn serve(
         service: Arc<Self::Service>,

@@ -142,7 +142,7 @@ impl<S: Send + Sync + 'static, F> Registry<S, F> {
                 function(context, input).map(|result| F::output(result?)).boxed()
             })))
         };
-        let tool = tool::<C>(self.service.clone(), about, Box::new(schema), Box::new(bind));
+        let tool = tool::<C>(self.service.clone(), about, Box::new(schema), Arc::new(bind));
         self.tools.push(tool.with_output_schema(F::schema));
     }
 
@@ -161,7 +161,7 @@ fn tool<C: Context>(
     service: Arc<C::Service>,
     about: About,
     schema: Box<dyn Fn() -> Schema + Send + Sync>,
-    bind: Box<Bind<C>>,
+    bind: Arc<Bind<C>>,
 ) -> Tool {
     let schema = move || match C::ACCESS {
         Access::Repeatable { description } => schema().with_request_id(description),
@@ -170,10 +170,12 @@ fn tool<C: Context>(
     let run = move |mut arguments: JsonObject, call| {
         arguments.shift_remove(REQUEST_ID);
         let service = service.clone();
-        let handler = bind(&arguments);
+        let bind = bind.clone();
         async move {
+            C::normalize(&service, &mut arguments, &call).await?;
             let shared = parse(&arguments)?;
-            C::serve(service, Request { about, shared, arguments, call }, handler?).await
+            let handler = bind(&arguments)?;
+            C::serve(service, Request { about, shared, arguments, call }, handler).await
         }
         .boxed()
     };

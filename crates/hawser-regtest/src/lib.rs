@@ -86,8 +86,8 @@ pub use error::Error;
 pub use failure::{PaymentFailure, Shortfall};
 pub use network::{
     ChainInfo, ChannelRequest, Decoded, Hop, InvoiceRequest, Network, NetworkOptions, NodeInfo,
-    OutputInfo, Payment, PaymentRequest, PaymentStatus, Policy, PolicyChange, PublicChannel,
-    Purpose, RouteHintHop, SMALLEST_CHANNEL_SATS, TransactionInfo,
+    OfferPrice, OutputInfo, Payment, PaymentRequest, PaymentStatus, Policy, PolicyChange,
+    PublicChannel, Purpose, RouteHintHop, SMALLEST_CHANNEL_SATS, TransactionInfo,
 };
 // For Hawser's own ports, and no part of the stable interface.
 #[doc(hidden)]

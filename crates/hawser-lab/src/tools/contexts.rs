@@ -10,11 +10,14 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use hawser_core::{Access, Call, Context, Handler, NoArguments, Output, Request, ToolError};
+use hawser_core::{
+    Access, Call, Context, Handler, JsonObject, NoArguments, Output, Request, ToolError,
+};
 use hawser_nodes::spec::NetworkSpec;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::node_keys;
 use crate::executor::{NetworkHandle, execute};
 use crate::lab::Lab;
 use crate::network::SavedNetwork;
@@ -31,6 +34,14 @@ pub enum Backend {
 }
 
 impl Backend {
+    /// Replaces nodes' keys with their names. A call to the lab process gets that done there.
+    async fn name_nodes(&self, arguments: &mut JsonObject, call: &Call) -> Result<(), ToolError> {
+        match self {
+            Self::Process(_) => Ok(()),
+            Self::Here(lab) => node_keys::replace_with_names(lab, arguments, call).await,
+        }
+    }
+
     /// Passes `request` to the lab process, or has `here` answer it if the lab is in this one.
     async fn serve<A, Answering>(
         &self,
@@ -125,6 +136,14 @@ macro_rules! lab_context {
             type Service = Backend;
             type Arguments = $arguments;
             const ACCESS: Access = Access::$access;
+
+            fn normalize(
+                backend: &Backend,
+                arguments: &mut JsonObject,
+                call: &Call,
+            ) -> impl Future<Output = Result<(), ToolError>> + Send {
+                backend.name_nodes(arguments, call)
+            }
 
             async fn serve(
                 backend: Arc<Backend>,

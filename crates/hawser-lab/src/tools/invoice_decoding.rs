@@ -2,13 +2,13 @@
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_nodes::drivers::short_id;
-use hawser_regtest::RouteHintHop;
+use hawser_regtest::{OfferPrice, RouteHintHop};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contexts::NetworkReader;
 use super::payment_uri::Pasted;
-use super::{PAYMENTS, Tools};
+use super::{PAYMENTS, Tools, currency};
 use crate::operations::{members, payments};
 
 pub(super) fn register(tools: &mut Tools) {
@@ -42,8 +42,10 @@ struct DecodedInvoice {
     destination: Option<String>,
     /// The name of the network's node that has that key.
     payee: Option<String>,
-    /// Missing if the payer chooses.
+    /// Missing if the payer chooses, or if there is a `price`.
     amount_msat: Option<u64>,
+    /// What an offer asks in another currency than bitcoin.
+    price: Option<Price>,
     /// Empty if it has a description hash.
     memo: String,
     description_hash: Option<String>,
@@ -52,6 +54,21 @@ struct DecodedInvoice {
     expires_at: Option<u64>,
     /// Paths to the payee over private channels.
     route_hints: Option<Vec<Vec<HintHop>>>,
+}
+
+/// An amount of a national currency.
+#[derive(Serialize, JsonSchema)]
+struct Price {
+    /// In whole units, such as `10.50`.
+    amount: String,
+    /// Its ISO 4217 code, such as `USD`.
+    currency: String,
+}
+
+impl From<OfferPrice> for Price {
+    fn from(OfferPrice { currency, minor_units, .. }: OfferPrice) -> Self {
+        Self { amount: currency::in_major_units(minor_units, &currency), currency }
+    }
 }
 
 /// One channel of a route hint.
@@ -102,6 +119,7 @@ async fn decode_invoice(
         destination: decoded.destination,
         payee,
         amount_msat: decoded.amount_msat,
+        price: decoded.price.map(Price::from),
         memo: decoded.memo,
         description_hash: decoded.description_hash,
         payment_hash: decoded.payment_hash,

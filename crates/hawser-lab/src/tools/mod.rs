@@ -9,6 +9,7 @@ mod chain;
 mod channels;
 mod commands;
 mod contexts;
+mod currency;
 #[cfg(test)]
 mod example;
 mod failures;
@@ -19,6 +20,7 @@ mod invoice_list;
 mod invoices;
 mod lightning;
 mod networks;
+mod node_keys;
 mod nodes;
 mod payment_faults;
 mod payment_uri;

@@ -39,8 +39,8 @@ use self::outside::Outside;
 pub use self::outside::{Connection, Opening, Outgoing, OutsideChannel, OutsideNode};
 use self::payment::Ledger;
 pub use self::payment::{
-    Decoded, FailedHop, Hop, HopFailure, InvoiceRequest, Payment, PaymentRequest, PaymentStatus,
-    RouteHintHop, RouteLimits, RouteStep,
+    Decoded, FailedHop, Hop, HopFailure, InvoiceRequest, OfferPrice, Payment, PaymentRequest,
+    PaymentStatus, RouteHintHop, RouteLimits, RouteStep,
 };
 use crate::Error;
 use crate::chain::Chain;

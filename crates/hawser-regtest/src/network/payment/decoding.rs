@@ -1,10 +1,13 @@
 //! Reading invoices and offers.
 
+use bitcoin::bech32::NoChecksum;
+use bitcoin::bech32::primitives::decode::CheckedHrpstring;
 use bitcoin::constants::ChainHash;
 use bitcoin::hex::DisplayHex;
 use bitcoin::secp256k1::PublicKey;
 use lightning::blinded_path::IntroductionNode;
 use lightning::offers::offer::{Amount, Offer};
+use lightning::offers::parse::Bolt12ParseError;
 use lightning_invoice::{Bolt11Invoice, Bolt11InvoiceDescriptionRef, Currency, RouteHint};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +27,8 @@ pub struct Decoded {
     pub payee: Option<String>,
     /// The amount, unless the payer chooses it.
     pub amount_msat: Option<u64>,
+    /// What an offer asks in another currency than bitcoin, in place of an amount.
+    pub price: Option<OfferPrice>,
     /// Its description, or nothing if it has a `description_hash`.
     pub memo: String,
     /// An invoice's payment hash.
@@ -44,6 +49,16 @@ pub struct Decoded {
     pub fallback_address: Option<String>,
     /// The numbers of an invoice's feature bits.
     pub feature_bits: Vec<u32>,
+}
+
+/// The price of an offer in a national currency.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OfferPrice {
+    /// The ISO 4217 code, such as `USD`.
+    pub currency: String,
+    /// The amount in that currency's minor unit, such as cents.
+    pub minor_units: u64,
 }
 
 /// One channel of an invoice's route hint.
@@ -69,13 +84,21 @@ pub(super) enum InvoiceOrOffer {
 impl InvoiceOrOffer {
     /// Reads it as people paste it: in either case, with or without `lightning:`.
     pub(super) fn parse(text: &str) -> Result<Self, Error> {
-        let text = text.trim().to_ascii_lowercase();
-        let text =
-            text.strip_prefix("lightning:").map_or(&*text, |rest| rest.trim_start_matches('/'));
+        let text = match text.trim().split_once(':') {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("lightning") => {
+                rest.trim_start_matches('/')
+            }
+            _ => text.trim(),
+        };
         let invalid = |cause: &str| Error::InvalidInput(cause.to_owned());
-        if text.starts_with("lno1") {
-            let offer = text.parse().map_err(|_| invalid("That is not a valid BOLT 12 offer."))?;
-            return Ok(Self::Offer(Box::new(offer)));
+        let is_mixed = text.contains(char::is_lowercase) && text.contains(char::is_uppercase);
+        let text = text.to_ascii_lowercase();
+        // An offer may be broken anywhere by a plus sign, with spaces after it.
+        if text.chars().filter(char::is_ascii_alphanumeric).take(4).eq("lno1".chars()) {
+            if is_mixed {
+                return Err(invalid_offer("it mixes capital and small letters"));
+            }
+            return parse_offer(&text).map(|offer| Self::Offer(Box::new(offer)));
         }
         text.parse().map(|invoice| Self::Invoice(Box::new(invoice))).map_err(|cause| {
             if text.starts_with("lnurl") {
@@ -139,6 +162,47 @@ impl InvoiceOrOffer {
     }
 }
 
+/// Reads an offer, and holds it to the rules of BOLT 12 that LDK leaves to its caller.
+fn parse_offer(text: &str) -> Result<Offer, Error> {
+    let offer: Offer = text.parse().map_err(|cause| match cause {
+        Bolt12ParseError::InvalidContinuation => invalid_offer("a + must join two parts of it"),
+        Bolt12ParseError::InvalidSemantics(rule) => invalid_offer(&format!("{rule:?}")),
+        Bolt12ParseError::Decode(_) => invalid_offer("its fields are cut short or malformed"),
+        _ => invalid_offer("it is not written in bech32"),
+    })?;
+    let is_free = matches!(
+        offer.amount(),
+        Some(Amount::Bitcoin { amount_msats: 0 } | Amount::Currency { amount: 0, .. })
+    );
+    let joined: String = text.chars().filter(char::is_ascii_alphanumeric).collect();
+    let is_padded_right = CheckedHrpstring::new::<NoChecksum>(&joined)
+        .is_ok_and(|encoded| encoded.validate_segwit_padding().is_ok());
+    if !is_padded_right {
+        Err(invalid_offer("it ends in more than bech32's padding"))
+    } else if is_free {
+        Err(invalid_offer("its amount is zero"))
+    } else if offer.chains().is_empty() {
+        Err(invalid_offer("its list of chains is empty"))
+    } else if offer.offer_features().requires_unknown_bits() {
+        Err(invalid_offer("it requires a feature that is unknown"))
+    } else {
+        Ok(offer)
+    }
+}
+
+fn invalid_offer(cause: &str) -> Error {
+    Error::InvalidInput(format!("That is not a valid BOLT 12 offer: {cause}."))
+}
+
+fn price_of(offer: &Offer) -> Option<OfferPrice> {
+    match offer.amount()? {
+        Amount::Bitcoin { .. } => None,
+        Amount::Currency { iso4217_code, amount } => {
+            Some(OfferPrice { currency: iso4217_code.to_string(), minor_units: amount })
+        }
+    }
+}
+
 fn foreign(chain: &str) -> Error {
     Error::InvalidInput(format!(
         "That is for {chain}. This chain is regtest, whose invoices start with lnbcrt."
@@ -153,6 +217,7 @@ impl Network {
             InvoiceOrOffer::Invoice(invoice) => invoice_fields(invoice),
             InvoiceOrOffer::Offer(offer) => Decoded {
                 is_offer: true,
+                price: price_of(offer),
                 memo: offer.description().map(|memo| memo.to_string()).unwrap_or_default(),
                 ..Decoded::default()
             },

@@ -24,7 +24,7 @@ use lightning::routing::router::{Path, Route};
 
 use self::checks::{CheckedPayment, Order};
 use self::decoding::InvoiceOrOffer;
-pub use self::decoding::{Decoded, RouteHintHop};
+pub use self::decoding::{Decoded, OfferPrice, RouteHintHop};
 pub use self::invoice::InvoiceRequest;
 pub(super) use self::ledger::Ledger;
 pub use self::ledger::{FailedHop, Hop, HopFailure, Payment, PaymentStatus};
