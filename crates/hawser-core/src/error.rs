@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::JsonObject;
+use crate::text::bytes_within;
 
 /// The longest message or hint of an error that leaves the catalogue.
 const MAX_TEXT_BYTES: usize = 8_000;
@@ -163,12 +164,11 @@ impl ToolError {
     /// Cuts what is too long for a model to read, as when a cause repeats a huge argument. A text
     /// keeps both its ends, since the cause may come before or after what it quotes.
     #[must_use]
-    pub(crate) fn shortened(mut self) -> Self {
+    pub fn shortened(mut self) -> Self {
         for text in [&mut self.message, &mut self.recovery_hint] {
-            if text.len() > MAX_TEXT_BYTES {
-                let is_boundary = |at: &usize| text.is_char_boundary(*at);
-                let start = (0..MAX_TEXT_BYTES / 2).rfind(is_boundary).unwrap_or(0);
-                let end = (text.len() - MAX_TEXT_BYTES / 2..).find(is_boundary).unwrap_or(start);
+            let start = bytes_within(text.chars(), MAX_TEXT_BYTES / 2);
+            let end = text.len() - bytes_within(text.chars().rev(), MAX_TEXT_BYTES / 2);
+            if start < end {
                 text.replace_range(start..end, &format!(" [{} bytes left out] ", end - start));
             }
         }
@@ -206,6 +206,13 @@ mod tests {
             json!(error.details),
             json!({"given": "[2000002 bytes left out]", "kind": "name"})
         );
+    }
+
+    #[test]
+    fn an_error_is_measured_with_its_escapes() {
+        let escaped = "\u{1}".repeat(MAX_TEXT_BYTES);
+        let error = ToolError::validation(escaped.clone()).hint(escaped).shortened();
+        assert!(error.envelope().to_string().len() < 2 * MAX_TEXT_BYTES + 200);
     }
 
     #[test]

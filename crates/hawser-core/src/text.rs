@@ -1,4 +1,4 @@
-//! The text of a file: UTF-8, or whatever its byte order mark says.
+//! Texts: reading one from a file, and finding places in it.
 
 /// The result of [`decode`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +36,20 @@ impl Decoded {
 /// The number of the line that holds the byte at `offset`, counted from 1.
 pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
+/// The length in UTF-8 of as many of `characters` as take at most `room` bytes in a JSON string.
+pub fn bytes_within(characters: impl Iterator<Item = char>, room: usize) -> usize {
+    let mut taken = 0;
+    let fits = |character: &char| {
+        taken += match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => 2,
+            '\0'..' ' => 6,
+            other => other.len_utf8(),
+        };
+        taken <= room
+    };
+    characters.take_while(fits).map(char::len_utf8).sum()
 }
 
 #[cfg(test)]

@@ -71,11 +71,17 @@ try {
     .getByText(/^200(k|,000)$/)
     .waitFor();
 
+  const nodes = [{ implementation: "ldk", count: 200 }, { implementation: "bitcoind" }];
+  await call("create_network", { name: "paged", nodes });
+  const large = { name: "show_network", arguments: { networkId: 2 } };
+  await bridge.sendToolResult(await forward(large));
+  await app.locator("[data-node]").nth(200).waitFor({ state: "attached" });
+
   mayCall = false;
   await app.getByRole("button", { name: "Refresh" }).click();
   await app.getByText("flowchart LR").waitFor();
   assert.deepEqual(faults, []);
-  console.log("The App drew the network, followed a payment, and fell back on the diagram.");
+  console.log("The App drew the network, followed a payment, read pages, and fell back on the diagram.");
 } finally {
   await Promise.all([browser.close(), client.close()]);
 }

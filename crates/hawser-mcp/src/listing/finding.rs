@@ -67,6 +67,10 @@ impl<'a> FoundTool<'a> {
 impl ToolListing {
     /// Runs `find_tools`.
     pub(crate) fn search(&self, search: Search) -> Result<Output, ToolError> {
+        self.pages.first(self.find_tools(search)?, Some(Gateway::Find.about().name))
+    }
+
+    fn find_tools(&self, search: Search) -> Result<Output, ToolError> {
         let Search { names, query, service, limit } = search;
         let known = || self.descriptors().map(|service| service.name);
         if let Some(unknown) = service.as_deref().filter(|name| !known().any(|it| it == *name)) {

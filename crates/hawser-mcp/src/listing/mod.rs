@@ -3,14 +3,19 @@
 
 mod compact;
 mod finding;
+mod pages;
 mod prompts;
 mod search;
 
-use hawser_core::{CallError, Catalogue, Effect, Entry, Naming, Selection, Service, ToolError};
+use hawser_core::{
+    CallError, Catalogue, Effect, Entry, Naming, Output, Selection, Service, ToolError,
+};
 use serde_json::Value;
 
 pub(crate) use self::compact::Gateway;
 use self::finding::Search;
+use self::pages::Pages;
+pub(crate) use self::pages::URI_PREFIX as PAGE_URI_PREFIX;
 use crate::config::{Config, ListingMode};
 use crate::services::{self, Resource, ServiceDescriptor};
 
@@ -29,6 +34,7 @@ pub(crate) struct ToolListing {
     catalogue: Catalogue,
     mode: ListingMode,
     services: Vec<ListedService>,
+    pages: Pages,
 }
 
 struct ListedService {
@@ -42,6 +48,8 @@ pub(crate) enum Route<'a> {
     Search(Search),
     /// This tool of the catalogue, with these arguments.
     Tool(&'a Entry, Value),
+    /// A later page of a long result, for [`ToolListing::page`].
+    Page(String),
 }
 
 impl ToolListing {
@@ -87,6 +95,7 @@ impl ToolListing {
         });
         Ok(Self {
             services: listed.collect(),
+            pages: Pages::default(),
             catalogue: Catalogue::new(built, naming, selection)?,
             mode: mode.unwrap_or(match naming {
                 Naming::Bare => ListingMode::Full,
@@ -124,10 +133,33 @@ impl ToolListing {
 
     /// Resolves a call. A tool is found by its own name whatever the listing's mode.
     pub(crate) fn route(&self, name: &str, arguments: Value) -> Result<Route<'_>, CallError> {
-        match Gateway::named(name).filter(|_| self.mode == ListingMode::Compact) {
-            Some(gateway) => Ok(gateway.route(&self.catalogue, arguments)?),
-            None => Ok(Route::Tool(self.catalogue.find(name)?, arguments)),
+        let gateway = Gateway::named(name).filter(|_| self.mode == ListingMode::Compact);
+        let inner = gateway.and_then(|_| arguments.get("arguments"));
+        let page = pages::asked_for(&arguments).or_else(|| pages::asked_for(inner?));
+        match (gateway, page) {
+            (Some(_), Some(page)) => Ok(Route::Page(page)),
+            (Some(gateway), None) => {
+                Ok(gateway.route(&self.catalogue, arguments).map_err(ToolError::shortened)?)
+            }
+            (None, Some(page)) => self.catalogue.find(name).map(|_| Route::Page(page)),
+            (None, None) => Ok(Route::Tool(self.catalogue.find(name)?, arguments)),
         }
+    }
+
+    /// The result of `entry`, or its first page if it is too long for a model.
+    ///
+    /// The next page is to be asked of a tool that only reads, so that a client which drops the
+    /// argument for it cannot repeat a write.
+    pub(crate) fn first_page(&self, entry: &Entry, output: Output) -> Result<Output, ToolError> {
+        let siblings = self.catalogue.entries().filter(|other| other.service == entry.service);
+        let mut candidates = std::iter::once(entry).chain(siblings);
+        let reader = candidates.find(|it| it.tool.about().effect == Effect::Read);
+        self.pages.first(output, reader.map(|it| it.name.as_str()))
+    }
+
+    /// A later page of a long result.
+    pub(crate) fn page(&self, id: &str) -> Result<Output, ToolError> {
+        self.pages.get(id)
     }
 
     /// The resources on offer, each with the tool that reads it. One whose tool is not a read is

@@ -45,9 +45,11 @@ impl Handler {
             }
             Err(CallError::Failed(error)) => (&*request.name, Err(error)),
             Ok(Route::Search(search)) => (&*request.name, self.listing.search(search)),
+            Ok(Route::Page(id)) => (&*request.name, self.listing.page(&id)),
             Ok(Route::Tool(entry, arguments)) => {
                 let with_approval = |call| self.with_approval(call, &request, context, &pending);
-                (&*entry.name, self.run_tool(entry, arguments, context, with_approval).await)
+                let outcome = self.run_tool(entry, arguments, context, with_approval).await;
+                (&*entry.name, outcome.and_then(|output| self.listing.first_page(entry, output)))
             }
         };
         self.log_call(name, &outcome, start);

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::hawser;
+use crate::{hawser, stateless};
 
 /// A home whose lab is stopped at the end of the test.
 pub(crate) struct Home(pub(crate) TempDir);
@@ -32,7 +32,7 @@ impl Home {
         status["pid"].as_i64().map(|pid| pid as i32)
     }
 
-    fn client(&self) -> Client {
+    pub(crate) fn client(&self) -> Client {
         let mut command = hawser(&self.0, &["serve", "lab"]);
         command.env("HULY_TOKEN", "hush").stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.spawn().unwrap();
@@ -51,7 +51,7 @@ fn kill(pid: i32) {
     kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
 }
 
-struct Client {
+pub(crate) struct Client {
     server: Child,
     lines: Lines<BufReader<ChildStdout>>,
     requests: u32,
@@ -72,6 +72,12 @@ impl Client {
         }
         let params = json!({"name": tool, "arguments": arguments, "_meta": meta});
         self.write(json!({"jsonrpc": "2.0", "id": self.requests, "method": "tools/call", "params": params}));
+    }
+
+    /// The answer to any request.
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
+        self.write(stateless(method, params));
+        self.next()
     }
 
     fn write(&mut self, message: Value) {

@@ -30,6 +30,8 @@ mod rehearsal;
 mod resources;
 #[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
 mod search;
+#[cfg(all(unix, feature = "lab"))]
+mod sizes;
 #[cfg(all(unix, feature = "hashlock"))]
 mod terminal;
 

@@ -48,16 +48,41 @@ function showText(title, text) {
   fallback.hidden = false;
 }
 
+/**
+ * @param {object} parameters The tool's arguments.
+ * @returns {Promise<any>}
+ */
+async function callTool(parameters) {
+  const call = { name: document.body.dataset.tool, arguments: parameters };
+  const answer = await requestHost("tools/call", call);
+  if (answer.isError) throw new Error(JSON.parse(answer.content[0].text).error.message);
+  return answer.structuredContent;
+}
+
+/**
+ * A network's data. That of a large one comes in pages, each continuing one value of the first.
+ * @param {number} networkId
+ * @returns {Promise<Picture>}
+ */
+async function loadPicture(networkId) {
+  const picture = await callTool({ networkId, format: "data" });
+  for (let page = picture; page.next_page; ) {
+    page = await callTool({ networkId, result_page: page.next_page.result_page });
+    /** @type {string[]} */
+    const path = page.continues.split("/").slice(1);
+    const last = path.pop() ?? "";
+    const parent = path.reduce((value, step) => value[step], picture);
+    parent[last] = parent[last].concat?.(page.with) ?? { ...parent[last], ...page.with };
+  }
+  return picture;
+}
+
 /** @param {any} result The tool's result, as the model got it. */
 async function showResult(result) {
   const { networkId, name, mermaid } = result.structuredContent ?? {};
   if (!networkId) return showText("No network to draw", result.content?.[0]?.text ?? "");
   try {
-    const call = { name: document.body.dataset.tool, arguments: { networkId, format: "data" } };
-    const answer = await requestHost("tools/call", call);
-    if (answer.isError) throw new Error(JSON.parse(answer.content[0].text).error.message);
-    /** @type {Picture} */
-    const picture = answer.structuredContent;
+    const picture = await loadPicture(networkId);
     const height = html("span", {}, `block ${grouped(picture.height)}`);
     const refresh = button("Refresh", () => showResult(result));
     fill(heading, html("strong", {}, picture.name), badge(picture.status), height, refresh);

@@ -159,7 +159,7 @@ fn is_write(listing: &ToolListing, request: &ClientRequest) -> bool {
     let arguments = call.params.arguments.clone().unwrap_or_default();
     match listing.route(&call.params.name, arguments.into()) {
         Ok(Route::Tool(entry, _)) => entry.tool.about().effect != Effect::Read,
-        Ok(Route::Search(_)) | Err(_) => false,
+        Ok(Route::Search(_) | Route::Page(_)) | Err(_) => false,
     }
 }
 
