@@ -6,7 +6,7 @@
 FROM rust:1-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --package hawser-mcp
+RUN cargo build --profile packed --locked --package hawser-mcp
 
 FROM debian:bookworm-slim
 RUN apt-get update \
@@ -14,7 +14,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --no-create-home --home-dir /data hawser \
     && install --directory --mode 0700 --owner hawser --group hawser /data
-COPY --from=build /source/target/release/hawser /usr/local/bin/hawser
+COPY --from=build /source/target/packed/hawser /usr/local/bin/hawser
 COPY LICENSE-APACHE LICENSE-MIT /usr/share/doc/hawser/
 
 # A number, so that Kubernetes can tell that it is not root.

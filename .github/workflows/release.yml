@@ -36,13 +36,13 @@ jobs:
         with:
           persist-credentials: false
       - name: Build, and run the demo
-        run: cargo run --release --locked --package hawser-mcp --target "$TARGET" -- demo
+        run: cargo run --profile packed --locked --package hawser-mcp --target "$TARGET" -- demo
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: |
-            target/${{ matrix.target }}/release/hawser
-            target/${{ matrix.target }}/release/hawser.exe
+            target/${{ matrix.target }}/packed/hawser
+            target/${{ matrix.target }}/packed/hawser.exe
           if-no-files-found: error
 
   image:

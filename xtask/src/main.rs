@@ -21,11 +21,14 @@ enum Task {
         /// Run only these checks
         #[arg(value_name = "CHECK", value_parser = interop::names())]
         checks: Vec<String>,
+        /// Leave out a check, such as one whose program cannot be installed here
+        #[arg(long, value_name = "CHECK", value_parser = interop::names(), value_delimiter = ',')]
+        skip: Vec<String>,
         /// Check this `hawser` instead of building one
         #[arg(long, value_name = "PATH")]
         binary: Option<PathBuf>,
     },
-    /// Measure a release build, and print the figures as Markdown
+    /// Measure the binary that `dist` packs, and print the figures as Markdown
     Bench(bench::Bench),
     /// Make the release archives, MCPB bundles, npm package, wheels and listings
     Dist(dist::Dist),
@@ -36,7 +39,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Docs { check } => docs::run(check),
-        Task::Interop { checks, binary } => interop::run(&checks, binary.as_deref()),
+        Task::Interop { checks, skip, binary } => interop::run(&checks, &skip, binary.as_deref()),
         Task::Bench(bench) => bench.run(),
         Task::Dist(dist) => dist.run().map(drop),
         Task::Lint => lint::run(),

@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: a release build, measured from outside.
+//! `cargo xtask bench`: the packed binary, measured from outside.
 //!
 //! A benchmark is a module with a `measure` function, and a row in `BENCHMARKS`.
 
@@ -9,6 +9,7 @@ mod http;
 mod http_connection;
 mod huly;
 mod ldk_node;
+mod listing;
 mod lnd;
 mod machine;
 mod memory;
@@ -32,6 +33,7 @@ use crate::support::{Hawser, Profile, Programs};
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("startup", Benchmark::Comparable(startup::measure)),
     ("memory", Benchmark::Usual(memory::measure)),
+    ("listing", Benchmark::Usual(listing::measure)),
     ("http", Benchmark::Usual(http::measure)),
     ("first-payment", Benchmark::Comparable(payments::measure_first)),
     ("payment-rate", Benchmark::Comparable(payments::measure_rate)),
@@ -83,7 +85,7 @@ impl Bench {
     pub fn run(&self) -> Result<()> {
         let selected = self.selected()?;
         let other = self.against.as_deref().map(Hawser::at).transpose()?;
-        let programs = Programs::new(Profile::Release, self.binary.as_deref())?;
+        let programs = Programs::new(Profile::Packed, self.binary.as_deref())?;
         let binaries = Pair { own: programs.hawser()?, other: other.as_ref() };
         let setup = Setup { programs: &programs, binaries, sizes: &self.sizes };
         let mut rows = String::new();

@@ -20,7 +20,7 @@ pub(super) fn measure(setup: &Setup<'_>) -> Result<Vec<Figure>> {
     let mut figure =
         servers.interleave(RUNS, time)?.figure("Spawn to `tools/list`", "ms", None, |ms| *ms);
     if setup.binaries.other.is_none() {
-        figure.aim = Some(Aim::TimesBelowBaseline(25.0));
+        figure.aim = Some(Aim::TimesBelowBaseline(40.0));
     }
     Ok(vec![figure])
 }

@@ -115,7 +115,7 @@ impl Dist {
             );
         }
         if self.binaries.is_empty() {
-            self.binaries.push(Binary::native(Hawser::build(Profile::Release)?.program())?);
+            self.binaries.push(Binary::native(Hawser::build(Profile::Packed)?.program())?);
         }
         let programs = self.programs()?;
         let documents = documents()?;

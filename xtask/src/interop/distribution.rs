@@ -9,7 +9,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::dist::VERSION;
-use crate::support::{Programs, Run, Session, cargo, workspace};
+use crate::support::{Programs, Run, Session, cargo, conda, workspace};
 
 const NPX: &str = if cfg!(windows) { "npx.cmd" } else { "npx" };
 const PROGRAM: &str = if cfg!(windows) { "hawser.exe" } else { "hawser" };
@@ -81,11 +81,13 @@ pub(super) fn cargo_package(_: &Programs) -> Result<()> {
     cargo::command().arg("package").args(options).env("CARGO_TARGET_DIR", build_folder()).run()
 }
 
-/// actionlint, from the `PATH`, on every workflow.
+/// actionlint on every workflow.
 pub(super) fn workflows(_: &Programs) -> Result<()> {
     let files = fs::read_dir(workspace::root().join(".github/workflows"))?;
     let files: Vec<_> = files.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
-    Command::new("actionlint").args(files).run()
+    Command::new(conda::install("actionlint", &["actionlint"])?.join("actionlint"))
+        .args(files)
+        .run()
 }
 
 /// A target folder that is kept between runs. The checkout's own would have its binary replaced.

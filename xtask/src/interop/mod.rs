@@ -2,6 +2,7 @@
 //!
 //! A check is a module with a `check` function, and a row in `CHECKS`.
 
+mod bolt12;
 mod chain_clients;
 mod compatibility;
 mod compose;
@@ -18,6 +19,7 @@ mod kernel;
 mod lightning_client;
 mod lnd_declarations;
 mod nwc;
+mod other_systems;
 mod polar_schemas;
 mod polar_service;
 mod postgresql;
@@ -53,8 +55,10 @@ const CHECKS: &[(&str, Check)] = &[
     ("fixtures", Check::Always(fixtures::check)),
     ("cargo-install", Check::OnRequest(distribution::cargo_install)),
     ("cargo-package", Check::OnRequest(distribution::cargo_package)),
-    ("workflows", Check::OnRequest(distribution::workflows)),
+    ("workflows", Check::Always(distribution::workflows)),
+    ("other-systems", Check::Always(other_systems::check)),
     ("bitcoinkernel", Check::OnRequest(kernel::check)),
+    ("bolt12", Check::WithSharedData(bolt12::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
     ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
     ("hashlock-python", Check::Always(hashlock::check_python)),
@@ -66,10 +70,10 @@ const CHECKS: &[(&str, Check)] = &[
     ("postgresql", Check::Always(postgresql::check)),
 ];
 
-/// A check, and when it runs. Only missing data skips one: a missing program fails it.
+/// A check, and when it runs. Only missing data or `--skip` skips one: a missing program fails it.
 enum Check {
     Always(fn(&Programs) -> Result<()>),
-    /// Runs only when named: it builds everything again, or needs a program that few have.
+    /// Runs only when named, since it builds everything again.
     OnRequest(fn(&Programs) -> Result<()>),
     /// Gets the folder `../shared/data`, and is skipped where there is none.
     WithSharedData(fn(&Programs, &Path) -> Result<()>),
@@ -89,8 +93,9 @@ pub fn names() -> PossibleValuesParser {
     PossibleValuesParser::new(CHECKS.iter().map(|(name, _)| name))
 }
 
-/// Runs the `chosen` checks, or all when none is. A failure does not stop the rest.
-pub fn run(chosen: &[String], binary: Option<&Path>) -> Result<()> {
+/// Runs the `chosen` checks, or all when none is, but not the `skipped`. A failure does not stop
+/// the rest.
+pub fn run(chosen: &[String], skipped: &[String], binary: Option<&Path>) -> Result<()> {
     let programs = Programs::new(Profile::Dev, binary)?;
     let mut outcomes = Vec::new();
     let mut summary = String::new();
@@ -101,7 +106,12 @@ pub fn run(chosen: &[String], binary: Option<&Path>) -> Result<()> {
         }
         println!("== {name}");
         let start = Instant::now();
-        let outcome = check.perform(&programs);
+        let outcome = if skipped.iter().any(|skip| skip == name) {
+            println!("Skipped: --skip names it");
+            Outcome::Skipped
+        } else {
+            check.perform(&programs)
+        };
         let word = match outcome {
             Outcome::Passed => "passed",
             Outcome::Failed => "FAILED",

@@ -14,8 +14,8 @@ use super::{Run, process, workspace};
 pub enum Profile {
     /// For checks.
     Dev,
-    /// For benchmarks.
-    Release,
+    /// For packages and benchmarks.
+    Packed,
 }
 
 /// Cargo, in the checkout.
@@ -27,14 +27,14 @@ pub fn command() -> Command {
     cargo
 }
 
-/// Builds the program `name` and gives its path. `target` selects it for a release build.
+/// Builds the program `name` and gives its path. `target` selects it for a packed build.
 ///
 /// A dev build takes what `cargo test --workspace` does. Asking for less would change the
 /// dependencies' features, and so compile most of them again.
 pub fn build(name: &str, target: &[&str], profile: Profile) -> Result<PathBuf> {
     let selection = match profile {
         Profile::Dev => vec!["test", "--workspace", "--no-run"],
-        Profile::Release => [&["build", "--release"], target].concat(),
+        Profile::Packed => [&["build", "--profile=packed"], target].concat(),
     };
     let messages = command()
         .args(selection)

@@ -1,6 +1,7 @@
 //! What checks and benchmarks share.
 
 pub mod cargo;
+pub mod conda;
 mod fake_hashlock;
 mod hawser;
 mod http_server;
