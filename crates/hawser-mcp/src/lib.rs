@@ -6,6 +6,7 @@ mod commands;
 pub mod config;
 mod console;
 mod doctor;
+mod file_fault;
 #[cfg(test)]
 mod fixture;
 mod install;

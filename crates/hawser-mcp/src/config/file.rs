@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use hawser_core::text::{DAMAGE_ADVICE, Decoded, decode, line_at};
+use hawser_core::text::{DAMAGE_ADVICE, Decoded, decode};
 use hawser_core::{Fault, JsonObject, Schema, environment, suggest};
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 use toml::de::DeTable;
 
 use super::{Config, ConfigError, Section, SectionFault, ServiceSettings, User};
-use crate::logging;
+use crate::{file_fault, logging};
 
 /// The newest format that this build reads.
 pub(super) const VERSION: u32 = 1;
@@ -32,10 +32,8 @@ pub(super) fn read(path: &Path, services: &[ServiceSettings]) -> Result<Config, 
     let Decoded { text, damage, .. } = decode(&bytes);
     parse(&text, damage, services).map_err(|mut problems| {
         problems.sort();
-        let describe = |(offset, problem): &Problem| {
-            let line = line_at(&text, *offset);
-            format!("{}, line {line}: {problem}", path.display())
-        };
+        let describe =
+            |(offset, problem): &Problem| file_fault::describe(path, &text, *offset, problem);
         ConfigError(problems.iter().map(describe).collect::<Vec<_>>().join("\n"))
     })
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use hawser_core::text;
 
 use super::{InstallError, Problem};
+use crate::file_fault;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -44,8 +45,7 @@ impl TextFile {
     }
 
     pub(super) fn at(&self, (offset, problem): Problem) -> InstallError {
-        let line = text::line_at(&self.text, offset);
-        InstallError(format!("{}, line {line}: {problem}", self.path.display()))
+        InstallError(file_fault::describe(&self.path, &self.text, offset, &problem))
     }
 
     /// Keeps the file's byte order mark and permissions, and writes through a symbolic link.

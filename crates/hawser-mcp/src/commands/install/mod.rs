@@ -78,6 +78,7 @@ impl Install {
             notes.extend(self.left_out(service, &entry, &wanted));
         }
         notes.extend(plan.note(self.client));
+        notes.extend(file.incompatibility().map(|fault| fault.to_string()));
         if program.components().any(|part| part.as_os_str() == "_npx") {
             notes.push(
                 "This copy of Hawser is in npx's cache, which npm may clear. Install the package \
