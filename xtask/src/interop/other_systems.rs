@@ -14,12 +14,14 @@ use crate::support::{Programs, Run, conda, workspace};
 
 /// A standard library works only with the compiler that built it, so both come from conda-forge.
 const RUST_VERSION: &str = "1.96.0";
-/// Each Rust target, with Zig's name for it. Zig has only MinGW's headers for Windows.
-const TARGETS: [(&str, &str); 2] =
-    [("aarch64-apple-darwin", "aarch64-macos"), ("x86_64-pc-windows-msvc", "x86_64-windows-gnu")];
+/// Each Rust target, with Zig's name for it and its archiver. For Windows, Zig has MinGW's headers.
+const TARGETS: [(&str, &str, &str); 2] = [
+    ("aarch64-apple-darwin", "aarch64-macos", "ar"),
+    ("x86_64-pc-windows-msvc", "x86_64-windows-gnu", "lib"),
+];
 
 pub(super) fn check(programs: &Programs) -> Result<()> {
-    let libraries = TARGETS.map(|(target, _)| format!("rust-std-{target}={RUST_VERSION}"));
+    let libraries = TARGETS.map(|(target, ..)| format!("rust-std-{target}={RUST_VERSION}"));
     let compiler = format!("rust={RUST_VERSION}");
     let rust = conda::install("rust", &[&compiler, &libraries[0], &libraries[1]])?;
     let python = programs.python()?.interpreter().parent().context("Python has no folder")?;
@@ -32,13 +34,13 @@ pub(super) fn check(programs: &Programs) -> Result<()> {
     cargo.env("RUSTFLAGS", "-D warnings");
     // The objects are never used, so optimising them would only cost time.
     cargo.env("TARGET_CFLAGS", "-O0").env("TARGET_CXXFLAGS", "-O0");
-    for (target, zig_target) in TARGETS {
+    for (target, zig_target, archiver) in TARGETS {
         cargo.args(["--target", target]);
         for (variable, tool) in [("CC", "cc"), ("CXX", "c++")] {
             let command = format!("cargo-zigbuild zig {tool} -- -target {zig_target}");
             cargo.env(format!("{variable}_{target}"), command);
         }
-        cargo.env(format!("AR_{target}"), "cargo-zigbuild zig ar --");
+        cargo.env(format!("AR_{target}"), format!("cargo-zigbuild zig {archiver} --"));
     }
     cargo.run()
 }
