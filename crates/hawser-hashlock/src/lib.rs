@@ -33,7 +33,7 @@ use std::path::Path;
 use hawser_core::guard::Guard;
 use hawser_core::http::Http;
 use hawser_core::{Call, Service, ToolError};
-pub use model::Venue;
+pub use model::VenueKind;
 pub use model::chain::Network;
 pub use model::next_step::{Action, OpenSwap};
 pub use paper::Market as PaperMarket;

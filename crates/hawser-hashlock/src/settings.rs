@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Result;
-use crate::model::Venue;
+use crate::model::VenueKind;
 use crate::model::chain::Network;
 
 /// The variables that [`Settings::new`] asks for.
@@ -83,7 +83,7 @@ impl Config {
 /// One account's settings.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    venue: Venue,
+    venue: VenueKind,
     credential: Option<SecretString>,
     /// The API's address. An error here is given to each call, so that the tools are still listed.
     pub(crate) url: Result<Url>,
@@ -99,9 +99,9 @@ impl Settings {
                 .map(|value| value.trim().to_owned())
         });
         let venue = match (&key, token.as_ref().or(endpoint.as_ref())) {
-            (Some(_), _) => Venue::V1,
-            (None, None) if v1_url.is_some() => Venue::V1,
-            (None, _) => Venue::Graphql,
+            (Some(_), _) => VenueKind::V1,
+            (None, None) if v1_url.is_some() => VenueKind::V1,
+            (None, _) => VenueKind::Graphql,
         };
         let url = match &key {
             Some(key) => {
@@ -125,7 +125,7 @@ impl Settings {
     /// The paper market: no account and no network.
     pub fn paper() -> Self {
         Self {
-            venue: Venue::Paper,
+            venue: VenueKind::Paper,
             credential: None,
             url: Err(no_credential()),
             limits: Limits::new(),
@@ -133,7 +133,7 @@ impl Settings {
     }
 
     /// The venue chosen.
-    pub fn venue(&self) -> Venue {
+    pub fn venue(&self) -> VenueKind {
         self.venue
     }
 
@@ -149,8 +149,8 @@ impl Settings {
     /// The chains that the venue serves. Anything but a test key is taken for a live one.
     pub(crate) fn network(&self) -> Network {
         match self.venue {
-            Venue::Paper => Network::Paper,
-            Venue::V1 if self.credential().is_some_and(is_test_key) => Network::Test,
+            VenueKind::Paper => Network::Paper,
+            VenueKind::V1 if self.credential().is_some_and(is_test_key) => Network::Test,
             _ => Network::Main,
         }
     }
@@ -204,16 +204,16 @@ mod tests {
         for (variables, venue, url) in [
             (
                 &[(API_KEY, "hk_test_1"), (ACCESS_TOKEN, "t")][..],
-                Venue::V1,
+                VenueKind::V1,
                 "https://api-sandbox.hashlock.markets/v1",
             ),
-            (&[(API_KEY, " hk_live_1\n")], Venue::V1, "https://api.hashlock.markets/v1"),
+            (&[(API_KEY, " hk_live_1\n")], VenueKind::V1, "https://api.hashlock.markets/v1"),
             (
                 &[(API_KEY, "${key}"), (ACCESS_TOKEN, "t"), (ENDPOINT, "")],
-                Venue::Graphql,
+                VenueKind::Graphql,
                 "https://hashlock.markets/graphql",
             ),
-            (&[(ENDPOINT, "http://[::1]:9/g")], Venue::Graphql, "http://[::1]:9/g"),
+            (&[(ENDPOINT, "http://[::1]:9/g")], VenueKind::Graphql, "http://[::1]:9/g"),
         ] {
             let settings = settings(variables);
             assert!(!format!("{settings:?}").contains("hk_"));

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use crate::model::{Venue, hash};
+use crate::model::{VenueKind, hash};
 use crate::{Result, Settings, paper};
 
 /// The caller on stdio and the command line.
@@ -77,25 +77,25 @@ impl Client {
         &self.shared.settings
     }
 
-    pub(crate) fn venue(&self) -> Venue {
+    pub(crate) fn venue(&self) -> VenueKind {
         self.settings().venue()
     }
 
     pub(crate) fn is_graphql(&self) -> bool {
-        self.venue() == Venue::Graphql
+        self.venue() == VenueKind::Graphql
     }
 
     /// The folder of the caller's files. Paper has its own, so that removing it cannot lose a real
     /// secret.
     pub(crate) fn folder(&self) -> PathBuf {
-        let venue = if self.venue() == Venue::Paper { "hashlock-paper" } else { "hashlock" };
+        let venue = if self.venue() == VenueKind::Paper { "hashlock-paper" } else { "hashlock" };
         self.shared.home.join(venue).join(&self.caller)
     }
 
     /// The time at the venue. The paper market's clock can be ahead of the real one.
     pub(crate) async fn now(&self) -> Result<Timestamp> {
         match self.venue() {
-            Venue::Paper => {
+            VenueKind::Paper => {
                 paper::update(&self.folder(), self.real_time(), |market| market.now).await
             }
             _ => Ok(self.real_time()),

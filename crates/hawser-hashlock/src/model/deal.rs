@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::{Chain, LockPlan};
 use super::safety::{CLAIM_MARGIN, MAX_FEE_BPS};
-use super::{Venue, money};
+use super::{VenueKind, money};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -111,7 +111,7 @@ impl Terms {
     }
 
     /// The sentence about fees.
-    pub(crate) fn describe_fee(&self, venue: Venue) -> String {
+    pub(crate) fn describe_fee(&self, venue: VenueKind) -> String {
         let percent = rust_decimal::Decimal::new(MAX_FEE_BPS.into(), 2);
         let most = self
             .give
@@ -119,7 +119,7 @@ impl Terms {
             .as_ref()
             .map(|size| format!(" ({} {})", money::share(size, MAX_FEE_BPS), self.give.token));
         match venue {
-            Venue::Graphql => "Fee: this API states none. Network fees are yours.".to_owned(),
+            VenueKind::Graphql => "Fee: this API states none. Network fees are yours.".to_owned(),
             _ if self.is_taker => format!(
                 "Fee: at most {percent}%{} on top of what you give, never refunded, plus network \
                  fees.",
@@ -130,11 +130,11 @@ impl Terms {
     }
 
     /// The sentences about when the user must be back.
-    pub(crate) fn describe_deadlines(&self, venue: Venue) -> String {
+    pub(crate) fn describe_deadlines(&self, venue: VenueKind) -> String {
         let margin = CLAIM_MARGIN.as_mins();
         let LockPlan { short_hours: short, long_hours: long, .. } = self.lock_plan();
         match venue {
-            Venue::Graphql => format!(
+            VenueKind::Graphql => format!(
                 "Be back: the timelocks are set at funding. You must claim at least {margin} \
                  minutes before the other side's ends; `hawser swaps` gives the time."
             ),

@@ -17,7 +17,7 @@ use serde::Serialize;
 /// Where trades go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Venue {
+pub enum VenueKind {
     /// The older API.
     Graphql,
     /// The REST API.

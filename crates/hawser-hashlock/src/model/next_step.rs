@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Venue;
+use super::VenueKind;
 use super::safety::{CLAIM_MARGIN, FUNDING_MARGIN, before};
 use super::swap::{LockState, Swap};
 use super::text::format_time;
@@ -53,7 +53,7 @@ pub struct OpenSwap {
     /// The swap's or trade's id.
     pub id: String,
     /// Where it is.
-    pub venue: Venue,
+    pub venue: VenueKind,
     /// What the user gives, such as "2 ETH on ethereum".
     pub give: String,
     /// What the user gets.
@@ -69,7 +69,7 @@ pub struct OpenSwap {
 }
 
 impl OpenSwap {
-    pub(crate) fn of(swap: &Swap, next: NextStep, venue: Venue) -> Option<Self> {
+    pub(crate) fn of(swap: &Swap, next: NextStep, venue: VenueKind) -> Option<Self> {
         next.is_open().then(|| Self {
             id: swap.id.clone(),
             venue,

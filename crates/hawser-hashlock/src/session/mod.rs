@@ -19,7 +19,7 @@ pub(crate) use release::ReleasedSecret;
 use crate::api::{Client, graphql, rest};
 use crate::model::chain::Network;
 use crate::model::swap::{LockState, Swap};
-use crate::model::{Venue, hash};
+use crate::model::{VenueKind, hash};
 use crate::{Result, Settings, paper};
 
 /// One account at one venue: the state that all calls share.
@@ -33,7 +33,7 @@ impl Account {
         Self { client: Client::new(settings, home, guard.journal().clone(), http), guard }
     }
 
-    pub(crate) fn venue(&self) -> Venue {
+    pub(crate) fn venue(&self) -> VenueKind {
         self.client.venue()
     }
 
@@ -85,10 +85,10 @@ impl TradingSession {
     pub(crate) fn scope_without_lookup(&self) -> Result<Scope> {
         let settings = self.settings();
         let venue = match self.venue() {
-            Venue::Paper => return Ok(Scope::new("hashlock", ["paper"])),
-            Venue::Graphql => "graphql",
-            Venue::V1 if settings.network() == Network::Test => "v1-test",
-            Venue::V1 => "v1",
+            VenueKind::Paper => return Ok(Scope::new("hashlock", ["paper"])),
+            VenueKind::Graphql => "graphql",
+            VenueKind::V1 if settings.network() == Network::Test => "v1-test",
+            VenueKind::V1 => "v1",
         };
         let account = if self.is_graphql() {
             graphql::token::account_ids(self).into_iter().next()

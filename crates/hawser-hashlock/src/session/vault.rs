@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{TradingSession, WriteSession};
-use crate::model::{Venue, hash};
+use crate::model::{VenueKind, hash};
 use crate::{Result, files};
 
 /// A hashlock that is the user's own. This is the stored form of its file.
@@ -70,7 +70,7 @@ impl WriteSession {
         let hashlock = match (given, self.note::<String>(&key).await?) {
             (Some(given), _) => given,
             (None, Some(earlier)) => return Ok(earlier),
-            (None, None) if self.venue() != Venue::Paper && self.journal_spans_hosts() => {
+            (None, None) if self.venue() != VenueKind::Paper && self.journal_spans_hosts() => {
                 return Err(ToolError::invalid_state(
                     "This server shares its journal with other hosts, so it keeps no swap secrets.",
                 )

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hawser_core::{Access, Context, Handler, NoArguments, Output, Request};
 
 use crate::session::{Account, TradingSession, WriteSession};
-use crate::{Result, Venue};
+use crate::{Result, VenueKind};
 
 /// A [`WriteSession`] for a tool that takes `client_request_id`.
 pub(crate) struct Repeatable(pub(super) WriteSession);
@@ -61,7 +61,7 @@ impl Context for Repeatable {
 /// Makes an error of the paper market say so in its details, as its results do.
 fn mark_paper_error(account: &Account, outcome: Result<Output>) -> Result<Output> {
     match account.venue() {
-        Venue::Paper => outcome.map_err(|error| error.detail("venue", "paper")),
+        VenueKind::Paper => outcome.map_err(|error| error.detail("venue", "paper")),
         _ => outcome,
     }
 }

@@ -19,7 +19,7 @@ use crate::model::text::format_time;
 use crate::session::{TradingSession, WriteSession};
 use crate::venue::{self, graphql};
 use crate::write::{Plan, Recorded, WriteKind};
-use crate::{Result, Venue};
+use crate::{Result, VenueKind};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -118,7 +118,7 @@ pub(super) async fn create_htlc(
     let timelock = swap.mine.timelock.map(Timestamp::as_second);
     let is_other_lock = hashlock.is_some() && hashlock != swap.hashlock
         || input.timelock.is_some() && input.timelock != timelock;
-    if is_other_lock && session.venue() == Venue::V1 {
+    if is_other_lock && session.venue() == VenueKind::V1 {
         let next = "The swap has another hashlock or timelock, so this transaction does not fund \
                     it. Compare with get_htlc and tell the user.";
         let mismatch = Comparison::new(&swap, tx_hash, Finding::Mismatch, next);
@@ -366,7 +366,9 @@ pub(super) async fn get_htlc(session: TradingSession, input: GetHtlc) -> Result<
     }
     let swap = match venue::swap(&session, &input.trade_id).await {
         // On paper this stays an error, since an empty list could not say that it is paper.
-        Err(error) if error.code == ErrorCode::TradeNotFound && session.venue() == Venue::V1 => {
+        Err(error)
+            if error.code == ErrorCode::TradeNotFound && session.venue() == VenueKind::V1 =>
+        {
             return Ok(Array(Vec::new()));
         }
         swap => swap?,

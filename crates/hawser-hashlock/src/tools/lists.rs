@@ -19,7 +19,7 @@ use crate::model::swap::{LegName, Swap};
 use crate::model::text::sanitize;
 use crate::session::TradingSession;
 use crate::venue::rest::RfqView;
-use crate::{Result, Venue, paper, venue};
+use crate::{Result, VenueKind, paper, venue};
 
 const DEFAULT_PAGE_SIZE: u32 = 20;
 
@@ -52,7 +52,7 @@ pub(super) async fn list_supported_pairs(session: TradingSession, _: NoArguments
         let verified = assets.iter().filter(|asset| asset.is_verified && asset.is_enabled);
         verified.map(|asset| format!("{}/{}", asset.symbol, asset.chain)).collect()
     };
-    let reference_prices_usd = (session.venue() == Venue::Paper).then(paper::reference_prices);
+    let reference_prices_usd = (session.venue() == VenueKind::Paper).then(paper::reference_prices);
     Ok(Pairs { pairs, reference_prices_usd })
 }
 

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use format::Results;
 use hawser_core::{Registry, Service, Tool};
 
-use crate::Venue;
+use crate::VenueKind;
 use crate::session::Account;
 
 macro_rules! instructions {
@@ -51,7 +51,7 @@ const PAPER_INSTRUCTIONS: &str = instructions!(
 );
 
 pub(crate) fn service(account: Account) -> Service {
-    if account.venue() == Venue::Paper {
+    if account.venue() == VenueKind::Paper {
         let tools = tools::<true>(account);
         return Service { name: "hashlock", instructions: PAPER_INSTRUCTIONS, tools };
     }
@@ -79,7 +79,7 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
     registry.add(htlc::GET_HTLC, htlc::get_htlc);
     registry.add(settle::BUILD_FUND, settle::build_fund);
     registry.add(settle::BUILD_CLAIM, settle::build_claim);
-    if venue == Venue::Graphql {
+    if venue == VenueKind::Graphql {
         registry.add(
             compute::CREATE_COMPUTE_CAPACITY_LISTING,
             compute::create_compute_capacity_listing,
@@ -107,7 +107,7 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
     registry.add(account::WALLET_PROOF_MESSAGE, account::wallet_proof_message);
     registry.add(account::PROVE_WALLET, account::prove_wallet);
     registry.add(account::REMOVE_WALLET_PROOF, account::remove_wallet_proof);
-    if venue == Venue::Paper {
+    if venue == VenueKind::Paper {
         registry.add(paper::ADVANCE_CLOCK, paper::advance_clock);
     }
     registry.into_tools()

@@ -13,7 +13,7 @@ use crate::model::hash;
 use crate::model::swap::{Leg, LockState, Swap};
 use crate::session::{ReleasedSecret, WriteSession};
 use crate::write::{Plan, Recorded, WriteKind};
-use crate::{Result, Venue};
+use crate::{Result, VenueKind};
 
 /// What a reported transaction did.
 pub(super) enum Step {
@@ -139,7 +139,7 @@ pub(super) async fn report(
     step: Step,
     transaction: &str,
 ) -> Result<Report> {
-    let is_paper = session.venue() == Venue::Paper;
+    let is_paper = session.venue() == VenueKind::Paper;
     let mut released = None;
     if let Step::Claim { secret } = &step {
         if is_paper && swap.theirs.lock != LockState::Claimed {

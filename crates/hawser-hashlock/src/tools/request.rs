@@ -17,7 +17,7 @@ use crate::model::text::sanitize;
 use crate::session::WriteSession;
 use crate::venue::rest::RfqView;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
-use crate::{Result, Venue, venue};
+use crate::{Result, VenueKind, venue};
 
 pub(super) const DEFAULT_EXPIRY_SECONDS: u32 = 300;
 
@@ -159,7 +159,7 @@ async fn plan_request(
     order: &Order,
     is_blind: Option<bool>,
 ) -> Result<Plan> {
-    if is_blind == Some(true) && session.venue() == Venue::V1 {
+    if is_blind == Some(true) && session.venue() == VenueKind::V1 {
         return Err(ToolError::validation(
             "Hashlock's /v1 API has no blind requests, so nothing was sent.",
         )
@@ -262,7 +262,7 @@ pub(super) async fn respond_rfq(
 
 async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Plan> {
     let RespondRfq { rfq_id, price, amount, expires_in } = input;
-    if expires_in.is_some() && session.venue() == Venue::V1 {
+    if expires_in.is_some() && session.venue() == VenueKind::V1 {
         let message = "On Hashlock's /v1 API a quote cannot expire: it binds for as long as the \
                        request is open. Nothing was sent.";
         return Err(

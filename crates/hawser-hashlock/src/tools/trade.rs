@@ -16,7 +16,7 @@ use crate::model::fields::{Fields, unreadable};
 use crate::model::market::Bid;
 use crate::session::TradingSession;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
-use crate::{Result, Venue, venue};
+use crate::{Result, VenueKind, venue};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2500);
 const MAX_WAIT_SECONDS: f64 = 25.0;
@@ -190,7 +190,7 @@ pub(super) async fn swap_quote(
     mut input: SwapQuote,
 ) -> Result<Quoted> {
     input.order.expires_in.get_or_insert(DEFAULT_EXPIRY_SECONDS);
-    let is_v1 = session.venue() == Venue::V1;
+    let is_v1 = session.venue() == VenueKind::V1;
     let opened =
         request::open(&session, &input.order, Some(input.private.unwrap_or(!is_v1))).await?;
     let id = opened.id().ok_or_else(|| unreadable("id"))?;

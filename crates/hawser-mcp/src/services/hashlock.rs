@@ -2,7 +2,7 @@
 
 use hawser_core::http::Http;
 use hawser_core::{ErrorCode, Output, Service, ToolError, environment};
-use hawser_hashlock::{Settings, Venue};
+use hawser_hashlock::{Settings, VenueKind};
 use serde_json::Value;
 
 use super::{Finding, Prompt, PromptArgument, Resource, ServiceDescriptor, call_read_tool};
@@ -151,22 +151,22 @@ async fn check(config: &Config) -> Finding {
     let venue = settings(config).map(|settings| settings.venue());
     // Each of these tools needs the credential, unlike the public lists.
     let (tool, advice) = match venue {
-        Ok(Venue::Graphql) => (
+        Ok(VenueKind::Graphql) => (
             "list_my_trades",
             "Check the network, and HASHLOCK_ENDPOINT if it is set. If the token was refused, \
              renew HASHLOCK_ACCESS_TOKEN, or set HASHLOCK_API_KEY instead.",
         ),
-        Ok(Venue::V1) => (
+        Ok(VenueKind::V1) => (
             "whoami",
             "Check the network, and HASHLOCK_V1_URL if it is set. If the key was refused, renew \
              HASHLOCK_API_KEY.",
         ),
-        Ok(Venue::Paper) => ("whoami", "Check that you can write to HAWSER_HOME."),
+        Ok(VenueKind::Paper) => ("whoami", "Check that you can write to HAWSER_HOME."),
         Err(_) => ("whoami", "Correct config.toml."),
     };
     let account = async { call_read_tool(build(config)?, tool).await };
     let outcome = account.await.map(|account| match (venue, account.get("network")) {
-        (Ok(Venue::Paper), _) => "The paper market answers. No real funds move.".to_owned(),
+        (Ok(VenueKind::Paper), _) => "The paper market answers. No real funds move.".to_owned(),
         (_, Some(Value::String(network))) => format!("The REST API accepts the key ({network})."),
         _ => "The GraphQL API lists the account's trades.".to_owned(),
     });

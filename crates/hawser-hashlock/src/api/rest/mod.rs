@@ -10,7 +10,7 @@ pub(crate) use write::write;
 
 use super::Client;
 use super::errors::status_error;
-use crate::model::Venue;
+use crate::model::VenueKind;
 use crate::model::fields::Fields;
 use crate::model::market::not_found;
 use crate::model::swap::LegName;
@@ -94,7 +94,7 @@ async fn send_repeatable(
     body: Value,
     key: Option<String>,
 ) -> Result<Value> {
-    if client.venue() == Venue::Paper {
+    if client.venue() == VenueKind::Paper {
         return parse_response(client, &send_to_paper(client, target, body, None).await?);
     }
     let mut request = request(client, target, &body)?;

@@ -12,7 +12,7 @@ use super::{parse_response, request, send_repeatable, send_to_paper};
 use crate::Result;
 use crate::api::errors::{is_refusal, outcome_unknown};
 use crate::api::{Client, WriteRequest};
-use crate::model::Venue;
+use crate::model::VenueKind;
 
 /// How long a write may be sent again. The API forgets a key after 24 hours, and would take a
 /// later try for a new write.
@@ -25,7 +25,7 @@ pub(crate) async fn write(
     write: &WriteRequest,
 ) -> Result<Value> {
     let WriteRequest { target, body, .. } = write;
-    if client.venue() == Venue::Paper {
+    if client.venue() == VenueKind::Paper {
         let response = send_to_paper(client, target, body.clone(), Some(attempt.id())).await?;
         return parse_response(client, &response).inspect_err(|_| attempt.never_arrived());
     }
