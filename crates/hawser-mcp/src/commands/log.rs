@@ -81,7 +81,7 @@ fn since(text: &str) -> Result<Timestamp, String> {
     // The library would also take a date and time, and drop the time.
     let day = || {
         let date = civil::Date::strptime("%Y-%m-%d", text).ok()?;
-        Some(date.to_zoned(TimeZone::UTC).ok()?.timestamp())
+        Some(date.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp())
     };
     let moment = text.parse().ok().or_else(day).or_else(ago);
     moment.ok_or_else(|| "write it as 2h, 7d, 2027-03-04 or 2027-03-04T09:30:00Z".to_owned())
