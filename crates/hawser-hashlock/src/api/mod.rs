@@ -1,7 +1,4 @@
 //! Sends requests to a venue and turns its answers into JSON or errors.
-//!
-//! Every function here that changes something takes the guard's `Attempt`, which exists only for a
-//! write that the journal records.
 
 pub(crate) mod errors;
 pub(crate) mod graphql;
@@ -9,31 +6,36 @@ pub(crate) mod rest;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use hawser_core::http::{Http, Request, Response};
 use hawser_core::journal::Journal;
 use hawser_core::{ErrorCode, ToolError};
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use rest::Priority;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use crate::model::fields::without_nulls;
 use crate::model::{VenueKind, hash};
 use crate::{Result, Settings, paper};
 
 /// The caller on stdio and the command line.
 const LOCAL_CALLER: &str = "local";
 
-/// A write as it goes out. The journal stores it, so that a later call can find out what became
-/// of it.
-#[derive(Serialize, Deserialize)]
+/// A write as it goes out.
 pub(crate) struct WriteRequest {
     /// A GraphQL operation, or a method and a path.
     pub(crate) target: String,
     pub(crate) body: Value,
-    /// What is needed to read the reply, or to find the write without one. It is not sent.
-    pub(crate) context: Value,
+}
+
+impl WriteRequest {
+    /// A request to send `body` without its null fields.
+    pub(crate) fn new(target: impl Into<String>, body: Value) -> Self {
+        Self { target: target.into(), body: without_nulls(body) }
+    }
 }
 
 /// One caller's client of the venue. Its clones share their caches.
@@ -42,6 +44,8 @@ pub(crate) struct Client {
     shared: Arc<Shared>,
     /// The name of the caller's folder.
     caller: String,
+    /// Shared by the clones that serve one call.
+    priority: Arc<Mutex<Priority>>,
 }
 
 struct Shared {
@@ -64,13 +68,28 @@ impl Client {
             user_id: OnceCell::new(),
             assets: Mutex::default(),
         };
-        Self { shared: Arc::new(shared), caller: LOCAL_CALLER.to_owned() }
+        Self { shared: Arc::new(shared), caller: LOCAL_CALLER.to_owned(), priority: Arc::default() }
     }
 
-    /// The same account's client for the caller `name`.
+    /// The same account's client for one call of the caller `name`.
     pub(crate) fn for_caller(&self, name: &str) -> Self {
         let caller = if name == LOCAL_CALLER { name.to_owned() } else { hash::digest(name) };
-        Self { shared: self.shared.clone(), caller }
+        Self { shared: self.shared.clone(), caller, priority: Arc::default() }
+    }
+
+    /// Lets the rest of this call use the part of the rate limit that is kept for getting funds
+    /// back.
+    pub(crate) fn use_reserved_requests(&self) {
+        *self.priority.lock() = Priority::Urgent;
+    }
+
+    fn priority(&self) -> Priority {
+        *self.priority.lock()
+    }
+
+    /// The time allowed for one request.
+    pub(crate) fn timeout(&self) -> Duration {
+        self.shared.http.timeout()
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -90,6 +109,12 @@ impl Client {
     pub(crate) fn folder(&self) -> PathBuf {
         let venue = if self.venue() == VenueKind::Paper { "hashlock-paper" } else { "hashlock" };
         self.shared.home.join(venue).join(&self.caller)
+    }
+
+    /// A file that every caller and process with this credential shares.
+    fn account_file(&self, name: &str) -> PathBuf {
+        let account = hash::digest(self.settings().credential().unwrap_or_default());
+        self.shared.home.join("hashlock/cache").join(format!("{name}-{account:.16}.json"))
     }
 
     /// The time at the venue. The paper market's clock can be ahead of the real one.

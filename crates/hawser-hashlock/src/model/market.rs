@@ -2,10 +2,11 @@
 
 use hawser_core::{Amount, ErrorCode, ToolError};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::deal::{Funds, Side, Terms};
+use super::status::RfqStatus;
 use super::text::sanitize;
+use super::thread::Thread;
 use crate::Result;
 
 /// A request for quote.
@@ -16,29 +17,24 @@ pub(crate) struct Rfq {
     pub(crate) base: Funds,
     pub(crate) quote: Funds,
     pub(crate) size: Amount,
-    /// One of GraphQL's statuses, such as `ACTIVE`, or an unknown one as the venue spells it.
-    pub(crate) status: String,
+    pub(crate) status: RfqStatus,
     pub(crate) expires_at: Option<Timestamp>,
 }
 
 impl Rfq {
-    fn has_open_status(&self) -> bool {
-        matches!(self.status.as_str(), "ACTIVE" | "QUOTES_RECEIVED")
-    }
-
     pub(crate) fn is_open(&self, now: Timestamp) -> bool {
-        self.has_open_status() && self.expires_at.is_none_or(|expiry| now < expiry)
+        self.status.is_open() && self.expires_at.is_none_or(|expiry| now < expiry)
     }
 
     /// The status at `now`. The venue may be slow to mark an expiry, so the time is checked here.
-    pub(crate) fn status_at(&self, now: Timestamp) -> &str {
-        if self.has_open_status() && !self.is_open(now) { "EXPIRED" } else { &self.status }
+    pub(crate) fn status_at(&self, now: Timestamp) -> &RfqStatus {
+        if self.status.is_open() && !self.is_open(now) { &RfqStatus::Expired } else { &self.status }
     }
 
     pub(crate) fn check_open(&self, now: Timestamp) -> Result<()> {
         let code = match self.status_at(now) {
             _ if self.is_open(now) => return Ok(()),
-            "EXPIRED" => ErrorCode::RfqExpired,
+            RfqStatus::Expired => ErrorCode::RfqExpired,
             _ => ErrorCode::InvalidState,
         };
         Err(ToolError::new(
@@ -60,8 +56,13 @@ pub(crate) struct Bid {
     pub(crate) size: Amount,
     pub(crate) total: Amount,
     pub(crate) expires_at: Option<Timestamp>,
-    /// The quote or thread, as the backend gave it.
-    pub(crate) source: Value,
+    /// The expiry as the venue spells it, where the bid has one of its own.
+    pub(crate) expiry_text: Option<String>,
+    pub(crate) created_at: Option<Timestamp>,
+    /// Whether the maker is bound, so that accepting the bid makes a swap at once.
+    pub(crate) is_firm: bool,
+    /// The negotiation that it stands in. `None` on GraphQL.
+    pub(crate) thread: Option<Thread>,
 }
 
 /// The quotes on one request.

@@ -2,8 +2,26 @@
 
 use hawser_core::{Amount, ToolError};
 use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Result;
+
+/// An amount in a token's base units, as `/v1` takes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Units(String);
+
+impl Units {
+    /// `amount` must have passed [`check_decimals`].
+    pub(crate) fn of(amount: &Amount, decimals: u32) -> Self {
+        Self(to_units(amount, decimals))
+    }
+
+    /// Whether a field of the venue's holds this amount.
+    pub(crate) fn is(&self, field: &Value) -> bool {
+        *field == self.0
+    }
+}
 
 pub(crate) fn amount(value: Decimal) -> Option<Amount> {
     Amount::try_from(value.normalize().to_string()).ok()

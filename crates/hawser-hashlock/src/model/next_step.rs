@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::VenueKind;
 use super::safety::{CLAIM_MARGIN, FUNDING_MARGIN, before};
+use super::status::TradeStatus;
 use super::swap::{LockState, Swap};
 use super::text::format_time;
 
@@ -133,7 +134,7 @@ impl Swap {
                  refund about an hour late.",
             ),
             LockState::Refunded => step(Action::None, None, "Your funds were refunded."),
-            LockState::Claimed if self.status == "COMPLETED" => {
+            LockState::Claimed if self.status == TradeStatus::Completed => {
                 step(Action::None, None, "The swap is complete.")
             }
             LockState::Claimed => step(

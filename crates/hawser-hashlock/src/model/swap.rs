@@ -5,11 +5,11 @@ use std::fmt;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::chain::Family;
-use super::deal::{Funds, Terms};
+use super::deal::{Funds, Side, Terms};
 use super::funding::Funding;
+use super::status::TradeStatus;
 
 /// A party's role. The initiator holds the secret and locks first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -63,20 +63,36 @@ impl LockState {
     }
 }
 
+/// An output that a Bitcoin escrow holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct EscrowOutput {
+    pub(crate) txid: String,
+    pub(crate) vout: u32,
+    pub(crate) sats: u64,
+}
+
 /// One of the two HTLCs of a swap.
 #[derive(Clone, Debug)]
 pub(crate) struct Leg {
     pub(crate) name: LegName,
     pub(crate) funds: Funds,
+    /// The venue's own name for the chain, on `/v1`.
+    pub(crate) chain_key: Option<String>,
     pub(crate) lock: LockState,
     pub(crate) timelock: Option<Timestamp>,
     pub(crate) contract: Option<String>,
     /// What a Bitcoin escrow holds, in satoshis.
     pub(crate) held: Option<u128>,
+    /// The outputs of a Bitcoin escrow, as the venue lists them.
+    pub(crate) outputs: Vec<EscrowOutput>,
     pub(crate) payout_address: Option<String>,
     /// On Bitcoin the payout address is a key, and this is where its claim pays.
     pub(crate) claim_address: Option<String>,
     pub(crate) refund_address: Option<String>,
+    /// When the venue first saw a funding on its way. It stays if that funding is dropped.
+    pub(crate) sent_at: Option<Timestamp>,
+    /// The time of a client's reservation of the funding, as the venue spells it.
+    pub(crate) reservation: Option<String>,
     pub(crate) fund_tx: Option<String>,
     pub(crate) claim_tx: Option<String>,
     pub(crate) refund_tx: Option<String>,
@@ -87,13 +103,17 @@ impl Leg {
         Self {
             name,
             funds,
+            chain_key: None,
             lock: LockState::Unfunded,
             timelock: None,
             contract: None,
             held: None,
+            outputs: Vec::new(),
             payout_address: None,
             claim_address: None,
             refund_address: None,
+            sent_at: None,
+            reservation: None,
             fund_tx: None,
             claim_tx: None,
             refund_tx: None,
@@ -112,8 +132,7 @@ pub(crate) struct Swap {
     pub(crate) request: Option<String>,
     /// What its hashlock was drawn for: its thread, or on GraphQL the trade.
     pub(crate) deal: String,
-    /// One of GraphQL's trade statuses, or an unknown one in upper case.
-    pub(crate) status: String,
+    pub(crate) status: TradeStatus,
     /// Whether the backend still expects it to complete.
     pub(crate) is_live: bool,
     /// Whether the user initiates. `None` if unknown, and `mine` is then the initiator's leg.
@@ -130,12 +149,25 @@ pub(crate) struct Swap {
     pub(crate) public_secret: Option<String>,
     /// What the user pays on top of `mine`.
     pub(crate) fee: Option<Funds>,
+    /// What the taker pays on top of leg `b`, whichever side the user is.
+    pub(crate) taker_fee: Option<Funds>,
     pub(crate) deal_url: Option<String>,
     pub(crate) earlier_funding: Option<Funding>,
     /// Whether Hawser has built a claim with the user's secret, which others may then have seen.
     pub(crate) is_secret_released: bool,
-    /// The swap or trade, as the backend gave it.
-    pub(crate) source: Value,
+    pub(crate) history: SwapHistory,
+}
+
+/// What the record of trades shows of a swap besides its terms. No decision rests on it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SwapHistory {
+    pub(crate) initiator_id: Option<String>,
+    pub(crate) counterparty_id: Option<String>,
+    pub(crate) created_at: Option<Timestamp>,
+    /// When the venue last changed it.
+    pub(crate) updated_at: Option<Timestamp>,
+    /// What the taker does with the base token, where the swap itself says.
+    pub(crate) taker_side: Option<Side>,
 }
 
 impl Swap {

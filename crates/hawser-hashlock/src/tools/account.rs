@@ -14,6 +14,7 @@ use crate::model::chain::{Network, WalletFamily};
 use crate::model::fields::{Fields, unreadable};
 use crate::model::hash::{self, check_address};
 use crate::model::text::sanitize;
+use crate::model::write::{Signed, Write};
 use crate::session::TradingSession;
 use crate::write::{Plan, Recorded, WriteKind};
 
@@ -226,8 +227,8 @@ pub(super) const WALLET_PROOF_MESSAGE: About = About {
 pub(super) struct ProofMessage {
     /// The wallet to add.
     address: Id,
-    /// The account's login wallet. With it, you also get the text by which it lets the new one
-    /// receive funds.
+    /// The account's login wallet. With it, you also get the text by which it authorises the
+    /// new one. Give it unless the wallet will only give on EVM.
     login: Option<Id>,
 }
 
@@ -279,16 +280,6 @@ pub(super) const PROVE_WALLET: About = About {
     description: "Adds a wallet to the account, by its signature of wallet_proof_message's text.",
 };
 
-#[derive(Deserialize, Serialize, JsonSchema)]
-struct Signed {
-    /// The wallet that signed.
-    address: Id,
-    /// The text, exactly as signed.
-    message: String,
-    /// Its signature.
-    signature: Id,
-}
-
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ProveWallet {
@@ -296,8 +287,8 @@ pub(super) struct ProveWallet {
     family: WalletFamily,
     #[serde(flatten)]
     proof: Signed,
-    /// The login wallet's signature of authorizationMessage. Without it the wallet cannot receive
-    /// funds.
+    /// The login wallet's signature of authorizationMessage. Without it the wallet only counts
+    /// for giving on EVM: Bitcoin, TRON, Solana and every payout need it.
     authorization: Option<Signed>,
     /// For Bitcoin: the compressed public key, in hex.
     public_key: Option<Id>,
@@ -307,18 +298,11 @@ pub(super) async fn prove_wallet(
     Repeatable(session): Repeatable,
     input: ProveWallet,
 ) -> Result<Recorded<VenueReply>> {
-    let Signed { address, message, signature } = input.proof;
-    check_address("address", &address)?;
+    let ProveWallet { family, proof, authorization, public_key } = input;
+    check_address("address", &proof.address)?;
     let public_key =
-        input.public_key.as_deref().map(|key| hash::parse_hex("publicKey", key, 33)).transpose()?;
-    let body = json!({
-        "address": address,
-        "message": message,
-        "signature": signature,
-        "authorization": input.authorization,
-        "publicKey": public_key,
-    });
-    let plan = Plan::new(format!("POST /wallets/{}", input.family), body).secret_body();
+        public_key.as_deref().map(|key| hash::parse_hex("publicKey", key, 33)).transpose()?;
+    let plan = Plan::new(Write::ProveWallet { family, proof, authorization, public_key });
     session.write(WriteKind::Ordinary, async { Ok(plan) }, VenueReply::of).await
 }
 
@@ -342,6 +326,6 @@ pub(super) async fn remove_wallet_proof(
     input: RemoveWalletProof,
 ) -> Result<Recorded<VenueReply>> {
     check_address("address", &input.address)?;
-    let plan = Plan::new(format!("DELETE /wallets/{}", input.address), Value::Null);
+    let plan = Plan::new(Write::RemoveWallet { address: input.address.to_string() });
     session.write(WriteKind::Ordinary, async { Ok(plan) }, VenueReply::of).await
 }

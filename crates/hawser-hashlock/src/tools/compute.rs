@@ -10,6 +10,7 @@ use super::results::VenueObject;
 use crate::Result;
 use crate::model::fields::{Fields, MILLISECONDS_FROM};
 use crate::model::hash;
+use crate::model::write::Write;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 
 const SEPOLIA: u32 = 11_155_111;
@@ -104,7 +105,7 @@ pub(super) async fn create_compute_capacity_listing(
         (input.monitor_threshold as usize..=255).contains(&input.monitor_signers.len()),
         "'monitorSigners' must hold from 'monitorThreshold' to 255 addresses",
     );
-    let plan = faults.into_plan("CreateComputeCapacityRfq", &input)?;
+    let plan = faults.into_plan(Write::ListCompute { input: json!(input) })?;
     let finish = |sent: Sent| async move {
         Ok(CreatedListing {
             listing: ListingView::new(&sent.reply.body)?,
@@ -156,7 +157,7 @@ pub(super) async fn accept_compute_capacity_listing(
     faults.require(is_digits(&input.token_id), "'tokenId' must be 1 to 80 digits");
     faults.require_hex("buyerAddress", &input.buyer_address, 20);
     faults.require_hex("buyerSignature", &input.buyer_signature, 65);
-    let plan = faults.into_plan("AcceptComputeCapacityListing", &input)?.secret_body();
+    let plan = faults.into_plan(Write::BuyCompute { input: json!(input) })?;
     let finish = |Sent { reply, .. }| async move {
         let id = reply.body["attestationLeg"]["chainId"].to_string().replace('"', "");
         Ok(AcceptedListing {
@@ -200,10 +201,10 @@ impl Faults {
         self.require(is_fine, &format!("'{name}' must be 0x and {} hex digits", bytes * 2));
     }
 
-    /// The plan to send `input` to `operation`, unless it has faults.
-    fn into_plan(self, operation: &str, input: &impl Serialize) -> Result<Plan> {
+    /// The plan to send `write`, unless it has faults.
+    fn into_plan(self, write: Write) -> Result<Plan> {
         if self.0.is_empty() {
-            return Ok(Plan::new(operation, json!({"input": input})));
+            return Ok(Plan::new(write));
         }
         Err(ToolError::validation(format!("Invalid arguments: {}.", self.0.join("; "))))
     }

@@ -6,16 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::contexts::Repeatable;
-use super::offers::{ThreadAction, plan_action};
+use super::offers::plan_action;
 use super::trade::{Advice, UnknownHandle, is_not_found};
-use crate::api::rest;
 use crate::model::deal::Side;
 use crate::model::fields::Fields;
 use crate::model::market::{Bid, Book, Rfq};
 use crate::model::text::sanitize;
+use crate::model::thread::{Party, ThreadAction};
+use crate::model::write::Write;
 use crate::model::{hash, money};
 use crate::session::WriteSession;
-use crate::venue::rest::has_maker_counter;
 use crate::write::{Plan, Planned, Recorded, Sent, WriteKind};
 use crate::{Result, venue};
 
@@ -157,29 +157,27 @@ async fn plan_execution(session: &WriteSession, input: &SwapExecute) -> Result<P
     let now = session.now().await?;
     if !rfq.is_open(now) {
         let next = "The request is closed. list_swaps shows whether it became a swap.";
-        let rfq_status = rfq.status_at(now).to_owned();
+        let rfq_status = rfq.status_at(now).to_string();
         return refuse(Refusal::SwapNotOpen { advice: Advice::new(handle, next), rfq_status });
     }
     let book = venue::book(session, &rfq).await?;
     // A maker is shown its own thread, and its limit would be read the wrong way round.
-    if !session.is_graphql() {
-        let me = rest::user_id(session).await?;
-        if book.bids.iter().any(|bid| bid.source["makerId"] == me) {
-            return unknown();
-        }
+    if book.bids.iter().filter_map(|bid| bid.thread.as_ref()).any(|it| it.user == Party::Maker) {
+        return unknown();
     }
     let bid = match choose_bid(&rfq, &book, input) {
         Ok(bid) => bid,
         Err(refusal) => return refuse(*refusal),
     };
-    let plan = if session.is_graphql() {
-        plan_accept_quote(session, &rfq, bid)
-    } else {
-        let action = match has_maker_counter(&bid.source) {
-            true => ThreadAction::AcceptProposal,
-            false => ThreadAction::AcceptTerms,
-        };
-        plan_action(session, &rfq, &bid.source, action, &bid.total, hashlock).await?
+    let plan = match &bid.thread {
+        None => plan_accept_quote(session, &rfq, bid),
+        Some(thread) => {
+            let action = match thread.maker_counter() {
+                Some(_) => ThreadAction::AcceptProposal,
+                None => ThreadAction::AcceptTerms,
+            };
+            plan_action(session, &rfq, thread, action, &bid.total, hashlock).await?
+        }
     };
     let chosen = ChosenBid {
         rfq_id: rfq.id,
@@ -199,7 +197,7 @@ fn plan_accept_quote(session: &WriteSession, rfq: &Rfq, bid: &Bid) -> Plan {
         rfq.quote.token,
         rfq.base.token
     );
-    Plan::new("AcceptQuote", json!({"quoteId": bid.id}))
+    Plan::new(Write::AcceptQuote { rfq_id: rfq.id.clone(), quote_id: bid.id.clone() })
         .expires_at(rfq.expires_at)
         .expires_at(bid.expires_at)
         .deal(session.deal(&action, &terms, Some(&rfq.id), json!(bid.id)))
@@ -267,6 +265,7 @@ async fn finish_execution(session: &WriteSession, sent: Sent) -> Result<Executio
         None => "PENDING",
     };
     if let Some(trade) = trade.filter(|_| session.is_graphql()) {
+        venue::note_made(session, &sent.attempt, "trade", trade).await?;
         session.set_note(format!("trade:{trade}"), &chosen.rfq_id).await?;
         session.note_user_id(chosen.owner.as_deref()).await?;
     }

@@ -4,7 +4,6 @@ use hawser_core::{About, Amount, Effect, ErrorCode, Id, ListItem, Reach, ToolErr
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::contexts::Repeatable;
 use super::format::Array;
@@ -16,6 +15,7 @@ use crate::model::hash::{self, prefixed};
 use crate::model::safety;
 use crate::model::swap::{Leg, LegName, LockState, Role, Swap};
 use crate::model::text::format_time;
+use crate::model::write::{TradeTransaction, Write};
 use crate::session::{TradingSession, WriteSession};
 use crate::venue::{self, graphql};
 use crate::write::{Plan, Recorded, WriteKind};
@@ -33,6 +33,14 @@ pub(super) struct Transaction {
 }
 
 impl Transaction {
+    fn on_graphql(&self) -> TradeTransaction {
+        TradeTransaction {
+            trade_id: self.trade_id.to_string(),
+            tx_hash: self.tx_hash.to_string(),
+            chain_type: self.chain_type,
+        }
+    }
+
     fn check(&self, session: &TradingSession) -> Result<()> {
         let default = session.is_graphql().then_some(Family::Evm);
         hash::check_transaction(&self.tx_hash, self.chain_type.or(default))
@@ -86,7 +94,7 @@ pub(super) async fn create_htlc(
     Repeatable(session): Repeatable,
     input: CreateHtlc,
 ) -> Result<TransactionRecord> {
-    let Transaction { trade_id, tx_hash, chain_type } = &input.transaction;
+    let Transaction { trade_id, tx_hash, .. } = &input.transaction;
     input.transaction.check(&session)?;
     let mut hashlock = hash::parse_optional("hashlock", input.hashlock.as_deref())?;
     if let Some(secret) = hash::parse_optional("preimage", input.preimage.as_deref())? {
@@ -98,15 +106,13 @@ pub(super) async fn create_htlc(
     };
     let lock = LockTerms { hashlock: hashlock.as_deref().map(prefixed), timelock: input.timelock };
     if session.is_graphql() {
-        let variables = json!({
-            "tradeId": trade_id,
-            "txHash": tx_hash,
-            "chainType": chain_type,
-            "role": input.role,
-            "timelock": lock.timelock,
-            "hashlock": lock.hashlock,
-        });
-        let plan = async { timelock_check.await.map(|()| Plan::new("FundHTLC", variables)) };
+        let write = Write::RecordFunding {
+            transaction: input.transaction.on_graphql(),
+            role: input.role,
+            timelock: lock.timelock,
+            hashlock: lock.hashlock,
+        };
+        let plan = async { timelock_check.await.map(|()| Plan::new(write)) };
         return record_on_graphql(&session, plan).await;
     }
     timelock_check.await?;
@@ -168,7 +174,7 @@ pub(super) async fn withdraw_htlc(
     Repeatable(session): Repeatable,
     input: WithdrawHtlc,
 ) -> Result<TransactionRecord> {
-    let Transaction { trade_id, tx_hash, chain_type } = &input.transaction;
+    let Transaction { trade_id, tx_hash, .. } = &input.transaction;
     input.transaction.check(&session)?;
     let given = hash::parse_optional("preimage", input.preimage.as_deref())?;
     if !session.is_graphql() {
@@ -185,13 +191,11 @@ pub(super) async fn withdraw_htlc(
         if let Some(first) = hashlocks.first().filter(|_| !hashlocks.iter().any(opens)) {
             hash::check_preimage(&secret, first)?;
         }
-        let variables = json!({
-            "tradeId": trade_id,
-            "txHash": tx_hash,
-            "chainType": chain_type,
-            "preimage": prefixed(&secret),
-        });
-        Ok(Plan::new("ClaimHTLC", variables).context(leg_states(&legs)).secret_body())
+        Ok(Plan::new(Write::RecordClaim {
+            transaction: input.transaction.on_graphql(),
+            preimage: prefixed(&secret),
+            legs: graphql::leg_statuses(&legs),
+        }))
     };
     record_on_graphql(&session, plan).await
 }
@@ -246,23 +250,17 @@ pub(super) async fn refund_htlc(
     input: Transaction,
 ) -> Result<TransactionRecord> {
     input.check(&session)?;
-    let Transaction { trade_id, tx_hash, chain_type } = &input;
+    let Transaction { trade_id, tx_hash, .. } = &input;
     if !session.is_graphql() {
         let swap = venue::swap(&session, trade_id).await?;
         return report(&session, &swap, Step::Refund, tx_hash).await.map(TransactionRecord::Rest);
     }
     let plan = async {
         let legs = graphql::legs(&session, trade_id).await.unwrap_or_default();
-        let variables = json!({"tradeId": trade_id, "txHash": tx_hash, "chainType": chain_type});
-        Ok(Plan::new("RefundHTLC", variables).context(leg_states(&legs)))
+        let legs = graphql::leg_statuses(&legs);
+        Ok(Plan::new(Write::RecordRefund { transaction: input.on_graphql(), legs }))
     };
     record_on_graphql(&session, plan).await
-}
-
-/// The status of each leg before a mutation. If the reply is lost, a change shows that it worked.
-fn leg_states(legs: &[Value]) -> Value {
-    let state = |leg: &Value| json!({"id": leg["id"], "status": leg["status"]});
-    json!({"legs": legs.iter().map(state).collect::<Vec<_>>()})
 }
 
 pub(super) const GET_HTLC: About = About {

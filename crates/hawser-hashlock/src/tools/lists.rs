@@ -15,6 +15,7 @@ use crate::model::chain::TOKENS;
 use crate::model::deal::Side;
 use crate::model::fields::{Fields, unreadable};
 use crate::model::money;
+use crate::model::status::TradeStatus;
 use crate::model::swap::{LegName, Swap};
 use crate::model::text::sanitize;
 use crate::session::TradingSession;
@@ -196,24 +197,6 @@ pub(super) const LIST_MY_TRADES: About = About {
     description: "Lists the user's trades with their amounts, price and status.",
 };
 
-#[derive(Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum TradeStatus {
-    Proposed,
-    Accepted,
-    Funding,
-    Funded,
-    InitiatorLocked,
-    BothLocked,
-    Executing,
-    Settling,
-    Completed,
-    Refunded,
-    Failed,
-    Cancelled,
-    Expired,
-}
-
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ListMyTrades {
     /// Only trades in this state.
@@ -274,7 +257,7 @@ pub(super) async fn list_my_trades(session: TradingSession, input: ListMyTrades)
         };
     }
     let mut swaps = venue::rest::swaps(&session).await?;
-    swaps.retain(|swap| status.is_null() || status == swap.status);
+    swaps.retain(|swap| input.status.as_ref().is_none_or(|status| *status == swap.status));
     let mut trades = Vec::new();
     for swap in input.paging.select(&swaps) {
         trades.push(trade_view(&session, swap).await);
@@ -293,20 +276,18 @@ async fn trade_view(session: &TradingSession, swap: &Swap) -> TradeView {
     let legs = if is_base_mine { [&swap.mine, &swap.theirs] } else { [&swap.theirs, &swap.mine] };
     let [base, quote] = legs.map(|leg| leg.funds.clone());
     let amounts = quote.amount.as_ref().zip(base.amount.as_ref());
-    let source = &swap.source;
-    let other = if source["initiatorUserId"] == source["makerId"] { "takerId" } else { "makerId" };
     TradeView {
         id: swap.id.clone(),
-        initiator_id: source["initiatorUserId"].clone(),
-        counterparty_id: source[other].clone(),
+        initiator_id: json!(swap.history.initiator_id),
+        counterparty_id: json!(swap.history.counterparty_id),
         price: amounts.and_then(|(total, size)| money::unit_price(total, size)),
         base_token: base.token,
         quote_token: quote.token,
         side,
         base_amount: base.amount,
         quote_amount: quote.amount,
-        status: swap.status.clone(),
-        created_at: source["createdAt"].clone(),
+        status: swap.status.to_string(),
+        created_at: json!(swap.history.created_at),
     }
 }
 

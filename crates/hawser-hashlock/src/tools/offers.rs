@@ -12,9 +12,12 @@ use crate::api::rest;
 use crate::api::rest::assets::assets;
 use crate::model::fields::Fields;
 use crate::model::market::Rfq;
+use crate::model::money::Units;
+use crate::model::thread::{Party, Thread, ThreadAction};
+use crate::model::write::{Negotiation, Write};
 use crate::model::{hash, money};
 use crate::session::WriteSession;
-use crate::venue::rest::{ThreadView, read_rfq, total_of};
+use crate::venue::rest::{ThreadView, read_rfq, read_thread};
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 use crate::{Result, venue};
 
@@ -132,14 +135,18 @@ pub(super) fn plan_quote(
     let terms = rfq.terms(&rfq.size, total, false);
     let action =
         format!("Quote on request {}. The quote binds you while the request is open.", rfq.id);
-    let body = json!({"quoteAmount": base_units(rfq, total)?, "expiresIn": expires_in});
+    let write = Write::QuoteTotal {
+        rfq_id: rfq.id.clone(),
+        quote_amount: base_units(rfq, total)?,
+        expires_in,
+    };
     let quoted = QuoteTerms {
         rfq_id: rfq.id.clone(),
         price: money::unit_price(total, &rfq.size),
         amount: rfq.size.clone(),
         total: total.clone(),
     };
-    Ok(Plan::new(format!("POST /rfqs/{}/quotes", rfq.id), body)
+    Ok(Plan::new(write)
         .context(quoted)
         .expires_at(rfq.expires_at)
         .deal(session.deal(&action, &terms, Some(&rfq.id), Value::Null))
@@ -147,36 +154,15 @@ pub(super) fn plan_quote(
 }
 
 /// A total in the base units of the request's quote token.
-fn base_units(rfq: &Rfq, total: &Amount) -> Result<String> {
+fn base_units(rfq: &Rfq, total: &Amount) -> Result<Units> {
     money::check_decimals("total", total, &rfq.quote.token, rfq.quote.decimals.min(MAX_DECIMALS))
         .map_err(|error| {
         error.hint("Round the total, or the price that it comes from. quote_rfq takes a total.")
     })?;
-    Ok(money::to_units(total, rfq.quote.decimals))
-}
-
-/// What one side can do on a thread.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum ThreadAction {
-    /// Counter with another total.
-    Propose,
-    /// Make the other side's counter the current total, without agreeing to the deal.
-    TakeProposal,
-    /// Take the other side's counter, and agree to the deal.
-    AcceptProposal,
-    /// Agree to the current total.
-    AcceptTerms,
+    Ok(Units::of(total, rfq.quote.decimals))
 }
 
 impl ThreadAction {
-    fn route(self) -> &'static str {
-        match self {
-            Self::Propose => "propose",
-            Self::TakeProposal | Self::AcceptProposal => "accept-proposal",
-            Self::AcceptTerms => "accept",
-        }
-    }
-
     /// The sentence that puts it to the person who approves.
     fn summary(self) -> &'static str {
         match self {
@@ -184,15 +170,6 @@ impl ThreadAction {
             Self::TakeProposal => "Put the other side's counter on the table.",
             Self::AcceptProposal => "Accept the other side's counter. This cannot be undone.",
             Self::AcceptTerms => "Accept these terms. This cannot be undone.",
-        }
-    }
-
-    /// The thread's field that must equal the caller's total.
-    fn expected_field(self) -> Option<&'static str> {
-        match self {
-            Self::Propose => None,
-            Self::TakeProposal | Self::AcceptProposal => Some("pendingAmount"),
-            Self::AcceptTerms => Some("currentQuoteAmount"),
         }
     }
 }
@@ -289,7 +266,8 @@ async fn act(
         let found = rest::get_one(session, "thread", &offer.id).await?;
         let rfq = read_rfq(&assets(session).await?, &found["rfq"])?;
         rfq.check_open(session.now().await?)?;
-        let plan = plan_action(session, &rfq, &found["thread"], action, &offer.total, hashlock);
+        let thread = read_thread(&rfq, &found["thread"], &rest::user_id(session).await?)?;
+        let plan = plan_action(session, &rfq, &thread, action, &offer.total, hashlock);
         Ok(plan.await?.context(&found["rfq"]))
     };
     let finish = |sent: Sent| async move {
@@ -306,14 +284,18 @@ async fn act(
 pub(super) async fn plan_action(
     session: &WriteSession,
     rfq: &Rfq,
-    thread: &Value,
+    thread: &Thread,
     action: ThreadAction,
     total: &Amount,
     hashlock: Option<String>,
 ) -> Result<Plan> {
-    if let Some(standing) = action.expected_field().map(|key| total_of(rfq, thread, key))
-        && standing.as_ref().map(Amount::value) != Some(total.value())
-    {
+    let counter = thread.counter.as_ref().map(|counter| &counter.total);
+    let standing = match action {
+        ThreadAction::Propose => Some(total),
+        ThreadAction::TakeProposal | ThreadAction::AcceptProposal => counter,
+        ThreadAction::AcceptTerms => thread.total.as_ref(),
+    };
+    if standing.map(Amount::value) != Some(total.value()) {
         let standing = standing
             .map_or("nothing".to_owned(), |standing| format!("{standing} {}", rfq.quote.token));
         return Err(ToolError::invalid_state(format!(
@@ -321,22 +303,30 @@ pub(super) async fn plan_action(
         ))
         .hint("Read get_thread and show the user the terms as they stand."));
     }
-    let id = rest::segment(thread.text("id")?)?;
+    let id = &thread.id;
     let quote_amount = base_units(rfq, total)?;
-    let is_taker = thread.text("takerId")? == rest::user_id(session).await?;
-    let terms = rfq.terms(&rfq.size, total, is_taker);
-    let hashlock = if terms.user_initiates() && action != ThreadAction::TakeProposal {
-        Some(session.hashlock_for(id, hashlock).await?)
-    } else if hashlock.is_some() {
-        return Err(ToolError::validation(
-            "A hashlock is given only by the initiator, and only when agreeing. Leave it out here.",
-        ));
-    } else {
-        None
+    let terms = rfq.terms(&rfq.size, total, thread.user == Party::Taker);
+    // The venue picks the initiator, and ignores the other side's hashlock. So one goes with every
+    // agreement, except from a server that keeps no secrets and does not expect to need one.
+    let can_draw = !session.journal_spans_hosts() || terms.user_initiates();
+    let hashlock = match (action, hashlock) {
+        (ThreadAction::TakeProposal, Some(_)) => {
+            return Err(ToolError::validation(
+                "A hashlock is given only when agreeing. Leave it out, or set accept.",
+            ));
+        }
+        (ThreadAction::TakeProposal, None) => None,
+        (_, None) if !can_draw => None,
+        (_, given) => Some(session.hashlock_for(id, given).await?),
     };
-    let accept = (action == ThreadAction::AcceptProposal).then_some(true);
-    let body = json!({"quoteAmount": quote_amount, "accept": accept, "hashlock": hashlock});
-    Ok(Plan::new(format!("POST /threads/{id}/{}", action.route()), body)
+    let write = Write::Negotiate(Negotiation {
+        thread: id.clone(),
+        action,
+        quote_amount,
+        hashlock: hashlock.clone(),
+        earlier_counter: counter.map(|counter| Units::of(counter, rfq.quote.decimals)),
+    });
+    Ok(Plan::new(write)
         .expires_at(rfq.expires_at)
         .deal(session.deal(action.summary(), &terms, Some(&rfq.id), json!([id, hashlock])))
         .note_approved_terms(&rfq.id, &terms))

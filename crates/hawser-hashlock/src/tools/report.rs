@@ -5,12 +5,11 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use crate::model::chain::Family;
-use crate::model::fields::Fields;
 use crate::model::hash;
-use crate::model::swap::{Leg, LockState, Swap};
+use crate::model::swap::{EscrowOutput, Leg, LockState, Swap};
+use crate::model::write::Write;
 use crate::session::{ReleasedSecret, WriteSession};
 use crate::write::{Plan, Recorded, WriteKind};
 use crate::{Result, VenueKind};
@@ -174,15 +173,15 @@ async fn perform(
         return Recorded::of(receipt);
     }
     let lock = if let Step::Fund(lock) = step { lock } else { &LockTerms::default() };
-    let body = json!({
-        "leg": step.leg(swap).name,
-        "txHash": transaction,
-        "step": name,
-        "hashlock": lock.hashlock,
-        "timelock": lock.timelock,
-        "secret": secret.as_ref().map(ReleasedSecret::expose),
+    let plan = Plan::new(Write::RecordOnPaper {
+        swap: swap.id.clone(),
+        leg: step.leg(swap).name,
+        step: name.to_owned(),
+        transaction: transaction.to_owned(),
+        hashlock: lock.hashlock.clone(),
+        timelock: lock.timelock,
+        secret: secret.map(|secret| secret.expose().to_owned()),
     });
-    let plan = Plan::new(format!("POST /swaps/{}/record", swap.id), body).secret_body();
     session.write(WriteKind::FundsRecovery, async { Ok(plan) }, |_| async { Ok(receipt) }).await
 }
 
@@ -197,10 +196,8 @@ async fn compare(
     let is_funding = matches!(step, Step::Fund(_));
     let is_incomplete = is_funding && matches!(leg.lock, LockState::Short | LockState::Unconfirmed);
     // A Bitcoin escrow can be filled by several transactions, each of which it lists.
-    let outputs = swap.source.list(&format!("{}FundOutpoints", leg.name)).unwrap_or_default();
-    let is_ours = |output: &Value| {
-        output.optional_text("txid").is_some_and(|id| hash::is_same(id, transaction))
-    };
+    let outputs = &leg.outputs;
+    let is_ours = |output: &EscrowOutput| hash::is_same(&output.txid, transaction);
     let recorded = if is_funding && outputs.iter().any(is_ours) {
         Some(transaction)
     } else if is_incomplete && !outputs.is_empty() {
@@ -246,7 +243,12 @@ async fn announce_funding(session: &WriteSession, swap: &Swap, transaction: &str
         return Ok(());
     }
     let transaction = hash::prefixed(&hash::normalize(transaction));
-    let body = json!({"leg": swap.mine.name, "txHash": transaction});
-    let plan = async { Ok(Plan::new(format!("POST /swaps/{}/fund-intent", swap.id), body)) };
+    let write = Write::AnnounceFunding {
+        swap: swap.id.clone(),
+        leg: swap.mine.name,
+        transaction,
+        reservation: None,
+    };
+    let plan = async { Ok(Plan::new(write)) };
     session.write(WriteKind::FundsRecovery, plan, |_| async { Ok(Announced {}) }).await.map(drop)
 }

@@ -14,12 +14,11 @@ use crate::model::deal::{Funds, Side, Terms};
 use crate::model::fields::Fields;
 use crate::model::money;
 use crate::model::text::sanitize;
+use crate::model::write::{NewRequest, Write};
 use crate::session::WriteSession;
 use crate::venue::rest::RfqView;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 use crate::{Result, VenueKind, venue};
-
-pub(super) const DEFAULT_EXPIRY_SECONDS: u32 = 300;
 
 pub(super) const CREATE_RFQ: About = About {
     name: "create_rfq",
@@ -104,7 +103,7 @@ pub(super) async fn open(
     let base = normalize(&order.base_token, order.base_chain);
     let quote = normalize(&order.quote_token, order.quote_chain);
     let amount = order.amount.value().to_string();
-    let seconds = order.expires_in.unwrap_or(DEFAULT_EXPIRY_SECONDS);
+    let seconds = order.expires_in.unwrap_or(NewRequest::DEFAULT_SECONDS);
     let normalized = json!([[base, quote], order.side, amount, seconds, is_blind == Some(true)]);
     let plan = plan_request(session, order, is_blind);
     session
@@ -117,12 +116,14 @@ async fn finish_request(session: &WriteSession, sent: Sent) -> Result<OpenedRfq>
         let source = &sent.reply.body["rfq"];
         let rfq = RfqView::new(&assets(session).await?, source)?;
         sent.attempt.opened(&rfq.id);
+        venue::note_made(session, &sent.attempt, "rfq", &rfq.id).await?;
         session.set_note(format!("rfq:{}", rfq.id), sent.context::<[Funds; 2]>()?).await?;
         let recovered = sent.reply.is_recovered.then_some(true);
         return Ok(OpenedRfq::Rest { rfq: Box::new(rfq), recovered });
     }
     let id = sent.reply.body.text("id")?;
     sent.attempt.opened(id);
+    venue::note_made(session, &sent.attempt, "rfq", id).await?;
     let mut pair: [Funds; 2] = sent.context()?;
     if sent.reply.is_recovered {
         // The match was made without chains, so it could be a mainnet request.
@@ -166,36 +167,17 @@ async fn plan_request(
         .hint("Ask the user whether a public request will do."));
     }
     let [base, quote] = resolve_pair(session, order).await?;
-    let seconds = order.expires_in.unwrap_or(DEFAULT_EXPIRY_SECONDS);
-    let plan = if session.is_graphql() {
-        // The backend has no default chain for SUI.
-        let chain = |named: Option<Chain>, token: &str| {
-            named.map(|chain| chain.name).or((token == "SUI").then_some("sui"))
-        };
-        let variables = json!({
-            "baseToken": base.token,
-            "baseChain": chain(order.base_chain, &base.token),
-            "quoteToken": quote.token,
-            "quoteChain": chain(order.quote_chain, &quote.token),
-            "side": order.side,
-            "amount": order.amount,
-            "expiresIn": order.expires_in,
-            "isBlind": is_blind,
-        });
-        Plan::new("CreateRFQ", variables)
-    } else {
-        let body = json!({
-            "direction": if order.side == Side::Sell { "sell_base" } else { "buy_base" },
-            "baseAssetId": base.asset,
-            "baseAmount": money::to_units(&order.amount, base.decimals),
-            "quoteAssetId": quote.asset,
-            "ttlSeconds": seconds,
-            "visibility": "public",
-            // Only a request on paper can be blind here.
-            "isBlind": is_blind.filter(|is_blind| *is_blind),
-        });
-        Plan::new("POST /rfqs", body)
-    };
+    let seconds = order.expires_in.unwrap_or(NewRequest::DEFAULT_SECONDS);
+    let plan = Plan::new(Write::OpenRequest(Box::new(NewRequest {
+        side: order.side,
+        amount: order.amount.clone(),
+        base: base.clone(),
+        quote: quote.clone(),
+        base_chain: order.base_chain.map(|chain| chain.name.to_owned()),
+        quote_chain: order.quote_chain.map(|chain| chain.name.to_owned()),
+        expires_in: order.expires_in,
+        is_blind,
+    })));
     let kind = if is_blind == Some(true) { "blind" } else { "public" };
     let mut action = format!("Open a {kind} request for quotes, for {seconds} seconds.");
     if order.base_chain.and(order.quote_chain).is_none() {
@@ -251,7 +233,7 @@ pub(super) async fn respond_rfq(
             return Ok(SubmittedQuote::Rest(Box::new(QuoteView::of(sent).await?)));
         }
         session.set_note(sent.context()?, rfq_id).await?;
-        session.set_note(format!("quote:{}", sent.reply.body.text("id")?), rfq_id).await?;
+        venue::note_made(session, &sent.attempt, "quote", sent.reply.body.text("id")?).await?;
         session.note_user_id(sent.reply.author("marketMakerId")).await?;
         VenueReply::of(sent).await.map(SubmittedQuote::Graphql)
     };
@@ -296,9 +278,13 @@ async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Pla
     );
     let note_key =
         venue::graphql::quoted_key(&rfq.base.with_amount(amount), &rfq.quote.with_amount(&total));
-    let variables =
-        json!({"rfqId": rfq_id, "price": price, "amount": amount, "expiresIn": expires_in});
-    Ok(Plan::new("SubmitQuote", variables)
+    let write = Write::QuotePrice {
+        rfq_id: rfq_id.to_string(),
+        price: price.clone(),
+        amount: amount.clone(),
+        expires_in: *expires_in,
+    };
+    Ok(Plan::new(write)
         .context(note_key)
         .expires_at(rfq.expires_at)
         .deal(session.deal(&action, &terms, Some(rfq_id), Value::Null))

@@ -148,7 +148,7 @@ impl SwapView {
         Self {
             id: swap.id,
             rfq_id: swap.request,
-            status: swap.status,
+            status: swap.status.to_string(),
             role,
             legs: match role {
                 Some(_) => Legs::BySide { give: mine, get: theirs },

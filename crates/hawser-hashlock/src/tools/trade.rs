@@ -5,15 +5,15 @@ use std::time::Duration;
 use hawser_core::{About, Amount, Effect, ErrorCode, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use tokio::time::Instant;
 
 use super::contexts::Repeatable;
-use super::request::{self, DEFAULT_EXPIRY_SECONDS, Order};
+use super::request::{self, Order};
 use super::results::SwapView;
 use crate::api::rest;
 use crate::model::fields::{Fields, unreadable};
 use crate::model::market::Bid;
+use crate::model::write::{NewRequest, Write};
 use crate::session::TradingSession;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 use crate::{Result, VenueKind, venue};
@@ -58,12 +58,14 @@ struct BidView {
 
 impl BidView {
     fn new(bid: &Bid) -> Self {
-        let as_given = bid.source.optional_text("expiresAt").map(str::to_owned);
         Self {
             quote_id: bid.id.clone(),
             price: bid.price.clone(),
             amount: bid.size.clone(),
-            expires_at: as_given.or_else(|| bid.expires_at.map(|end| end.to_string())),
+            expires_at: bid
+                .expiry_text
+                .clone()
+                .or_else(|| bid.expires_at.map(|end| end.to_string())),
         }
     }
 }
@@ -110,7 +112,7 @@ async fn wait_for_bid(session: &TradingSession, id: &str, seconds: f64) -> Resul
             still_open: is_open,
             next: next.to_owned(),
         };
-        return Ok(RequestStatus { bids, rfq_status: rfq.status_at(now).to_owned() });
+        return Ok(RequestStatus { bids, rfq_status: rfq.status_at(now).to_string() });
     }
 }
 
@@ -189,7 +191,7 @@ pub(super) async fn swap_quote(
     Repeatable(session): Repeatable,
     mut input: SwapQuote,
 ) -> Result<Quoted> {
-    input.order.expires_in.get_or_insert(DEFAULT_EXPIRY_SECONDS);
+    input.order.expires_in.get_or_insert(NewRequest::DEFAULT_SECONDS);
     let is_v1 = session.venue() == VenueKind::V1;
     let opened =
         request::open(&session, &input.order, Some(input.private.unwrap_or(!is_v1))).await?;
@@ -306,11 +308,8 @@ pub(super) async fn swap_cancel(
     let session = &session;
     let handle = &input.swap_handle;
     let plan = async {
-        Ok(if session.is_graphql() {
-            Plan::new("CancelRFQ", json!({"id": handle}))
-        } else {
-            Plan::new(format!("POST /rfqs/{}/cancel", rest::segment(handle)?), json!({}))
-        })
+        let rfq_id = if session.is_graphql() { handle } else { rest::segment(handle)? };
+        Ok(Plan::new(Write::CancelRequest { rfq_id: rfq_id.to_owned() }))
     };
     let finish = |Sent { reply, .. }| async move {
         let status = reply.body.get("rfq").unwrap_or(&reply.body).text("status")?.to_uppercase();

@@ -1,22 +1,64 @@
-//! Requests, bids and swaps in the model's form, from whichever API the account uses.
+//! The [`Venue`] interface: requests, bids, swaps and writes in the model's form.
+//!
+//! It has two implementations, one for each API. The paper market is a transport under the REST
+//! one. What only one API has, such as threads, is in that API's module.
 
 pub(crate) mod graphql;
+mod reply;
 pub(crate) mod rest;
 
-use hawser_core::ErrorCode;
+use async_trait::async_trait;
+use hawser_core::ToolError;
 use hawser_core::guard::Attempt;
-use jiff::Timestamp;
-use serde_json::Value;
+use jiff::SignedDuration;
+pub(crate) use reply::Reply;
+use serde::de::IgnoredAny;
 
 use crate::Result;
-use crate::api::{self, WriteRequest};
 use crate::model::chain::Chain;
 use crate::model::deal::{Funds, Side};
-use crate::model::fields::Fields;
 use crate::model::market::{Book, Rfq};
 use crate::model::next_step::NextStep;
 use crate::model::swap::Swap;
+use crate::model::write::Write;
 use crate::session::{TradingSession, WriteSession};
+
+/// How much earlier than its write an object may be dated, since two clocks never quite agree.
+const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(30);
+
+/// What every API can do.
+#[async_trait]
+trait Venue: Sync {
+    /// Finds a token as a person names it.
+    async fn resolve(
+        &self,
+        session: &TradingSession,
+        token: &str,
+        chain: Option<Chain>,
+    ) -> Result<Funds>;
+
+    async fn rfq(&self, session: &TradingSession, id: &str) -> Result<Rfq>;
+
+    /// The quotes on a request, in any order.
+    async fn book(&self, session: &TradingSession, rfq: &Rfq) -> Result<Book>;
+
+    async fn swap(&self, session: &TradingSession, id: &str) -> Result<Swap>;
+
+    /// The user's swaps.
+    async fn swaps(&self, session: &TradingSession) -> Result<Vec<Swap>>;
+
+    /// Those of `requests` on which the user's deal is shown to cost nothing any more.
+    async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>>;
+
+    /// Sends a write so that it takes effect at most once. The error is `OutcomeUnknown` unless the
+    /// write is known not to be in effect.
+    async fn send(&self, session: &WriteSession, attempt: &Attempt, write: &Write)
+    -> Result<Reply>;
+}
+
+fn of(session: &TradingSession) -> &'static dyn Venue {
+    if session.is_graphql() { &graphql::Graphql } else { &rest::Rest }
+}
 
 /// Finds a token as a person names it.
 pub(crate) async fn resolve(
@@ -24,27 +66,16 @@ pub(crate) async fn resolve(
     token: &str,
     chain: Option<Chain>,
 ) -> Result<Funds> {
-    if session.is_graphql() {
-        graphql::resolve(token, chain)
-    } else {
-        api::rest::assets::resolve(session, token, chain).await
-    }
+    of(session).resolve(session, token, chain).await
 }
 
 pub(crate) async fn rfq(session: &TradingSession, id: &str) -> Result<Rfq> {
-    if session.is_graphql() {
-        graphql::rfq(session, id).await
-    } else {
-        rest::rfq(session, id).await
-    }
+    of(session).rfq(session, id).await
 }
 
+/// The quotes on a request, with the bids that can be accepted now, best first.
 pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
-    let mut book = if session.is_graphql() {
-        graphql::book(session, rfq).await?
-    } else {
-        rest::book(session, rfq).await?
-    };
+    let mut book = of(session).book(session, rfq).await?;
     let now = session.now().await?;
     // A bid for another size is another deal, whether smaller or larger.
     book.bids.retain(|bid| {
@@ -52,26 +83,18 @@ pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
     });
     book.bids.sort_by_key(|bid| {
         let cost = if rfq.side == Side::Sell { -bid.total.value() } else { bid.total.value() };
-        (cost, bid.source.time("createdAt"))
+        (cost, bid.created_at)
     });
     Ok(book)
 }
 
 pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
-    if session.is_graphql() {
-        graphql::swap(session, id).await
-    } else {
-        rest::swap(session, id).await
-    }
+    of(session).swap(session, id).await
 }
 
 /// Every swap with its next step: the open ones first, by deadline.
 pub(crate) async fn swaps_by_urgency(session: &TradingSession) -> Result<Vec<(Swap, NextStep)>> {
-    let swaps = if session.is_graphql() {
-        graphql::swaps(session).await?
-    } else {
-        rest::swaps(session).await?
-    };
+    let swaps = of(session).swaps(session).await?;
     let now = session.now().await?;
     let with_next_step = |swap: Swap| {
         let next = swap.next_step(now);
@@ -82,69 +105,55 @@ pub(crate) async fn swaps_by_urgency(session: &TradingSession) -> Result<Vec<(Sw
     Ok(swaps)
 }
 
-/// Whether the venue shows that the deal on this request can no longer cost anything.
+/// Those of `requests` on which the venue shows that the user's deal can no longer cost anything.
+/// It looks at no more than [`MAX_LOOKUPS`] of them one by one, so put the oldest first.
+pub(crate) async fn lapsed(session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
+    of(session).lapsed(session, requests).await
+}
+
+/// The most requests that one call of [`lapsed`] reads singly.
+const MAX_LOOKUPS: usize = 20;
+
+/// As [`lapsed`], for one request.
 pub(crate) async fn has_lapsed(session: &TradingSession, request: &str) -> Result<bool> {
-    let status = rfq(session, request).await?.status;
-    if session.is_graphql() {
-        let is_closed = matches!(status.as_str(), "CANCELLED" | "EXPIRED");
-        let is_accepted = |quote: &Value| quote["status"] == "ACCEPTED";
-        return Ok(is_closed && !graphql::quotes(session, request).await?.iter().any(is_accepted));
-    }
-    if !matches!(status.as_str(), "CANCELLED" | "EXPIRED" | "ACCEPTED") {
-        return Ok(false);
-    }
-    let swaps = rest::swaps(session).await?;
-    let expired_unfunded =
-        |swap: &Swap| !swap.is_live && swap.mine.fund_tx.is_none() && swap.status == "EXPIRED";
-    // A swap that does not name its request could be this one's.
-    Ok(swaps
-        .iter()
-        .filter(|swap| swap.request.as_deref().is_none_or(|own| own == request))
-        .all(expired_unfunded))
+    Ok(!lapsed(session, &[request.to_owned()]).await?.is_empty())
 }
 
-/// The venue's reply to a write.
-pub(crate) struct Reply {
-    pub(crate) body: Value,
-    /// Whether the reply was lost, and `body` is the matching object that a read found.
-    pub(crate) is_recovered: bool,
-}
-
-impl Reply {
-    /// The account's id, from the field that names the object's author. A recovered object could
-    /// be a stranger's, so it gives none.
-    pub(crate) fn author(&self, key: &str) -> Option<&str> {
-        self.body.optional_text(key).filter(|_| !self.is_recovered)
-    }
-}
-
-/// Sends a write. If its outcome is unknown, looks for what it would have made.
+/// Sends a write. If its outcome is in doubt, reads the venue to find out.
 pub(crate) async fn send(
     session: &WriteSession,
     attempt: &Attempt,
-    request: &WriteRequest,
+    write: &Write,
 ) -> Result<Reply> {
-    let outcome = if session.is_graphql() {
-        api::graphql::mutate(session, attempt, request).await
-    } else {
-        api::rest::write(session, attempt, request).await
-    };
-    let unknown = match outcome {
-        Err(error) if error.code == ErrorCode::OutcomeUnknown => error,
-        outcome => return outcome.map(|body| Reply { body, is_recovered: false }),
-    };
-    let found = if session.is_graphql() {
-        graphql::find(session, request, attempt.sent_at()).await
-    } else {
-        rest::find(session, request, attempt.sent_at()).await
-    };
-    // Finding nothing proves nothing: the request may still be on its way.
-    found.ok().flatten().map(|body| Reply { body, is_recovered: true }).ok_or(unknown)
+    of(session).send(session, attempt, write).await
 }
 
-/// Whether the object was made about when a write was sent, allowing for a skewed clock.
-fn was_created_near(object: &Value, sent_at: Timestamp) -> bool {
-    object
-        .time("createdAt")
-        .is_some_and(|made| (-30..=600).contains(&made.duration_since(sent_at).as_secs()))
+/// Notes that this write made the `kind` of object called `id`, so that no other write whose reply
+/// is lost takes the object for its own. It comes before any other note on the object.
+pub(crate) async fn note_made(
+    session: &WriteSession,
+    attempt: &Attempt,
+    kind: &str,
+    id: &str,
+) -> Result<()> {
+    session.set_note(format!("made-by:{kind}:{id}"), attempt.id()).await
+}
+
+/// Whether a write other than this one is known to have made the object. The first releases noted
+/// the object alone.
+async fn is_another_writes(
+    session: &TradingSession,
+    attempt: &Attempt,
+    kind: &str,
+    id: &str,
+) -> Result<bool> {
+    Ok(match session.note::<String>(&format!("made-by:{kind}:{id}")).await? {
+        Some(write) => write != attempt.id(),
+        None => session.note::<IgnoredAny>(&format!("{kind}:{id}")).await?.is_some(),
+    })
+}
+
+/// The error for a kind of write that the account's API lacks. No listed tool asks for one.
+fn unsupported() -> ToolError {
+    ToolError::internal("This venue has no such operation.")
 }

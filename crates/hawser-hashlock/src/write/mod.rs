@@ -3,6 +3,7 @@
 mod deal;
 mod plan;
 mod recorded;
+mod stored;
 
 use hawser_core::guard::{Attempt, Write};
 use hawser_core::{ErrorCode, Format, Json, ToolError};
@@ -12,9 +13,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use stored::StoredWrite;
 
 use crate::Result;
-use crate::api::WriteRequest;
 use crate::api::errors::outcome_unknown;
 use crate::session::WriteSession;
 use crate::venue::{self, Reply};
@@ -71,6 +72,9 @@ impl WriteSession {
         T: Serialize + JsonSchema,
         Finished: Future<Output = Result<T>>,
     {
+        if matches!(kind, WriteKind::FundsRecovery) {
+            self.use_reserved_requests();
+        }
         let scope = match (self.scope().await, &kind) {
             (Err(_), WriteKind::FundsRecovery) => self.scope_without_lookup(),
             (scope, _) => scope,
@@ -80,23 +84,23 @@ impl WriteSession {
             write = write.meaning(arguments);
         }
         let output = self.guard.write(&self.call, write, |attempt| async move {
-            let earlier = attempt.earlier().map(serde_json::from_value::<WriteRequest>);
-            let request = if let Some(Ok(request)) = earlier {
-                request
+            let earlier = attempt.earlier().map(|memo| StoredWrite::read(&memo));
+            let stored = if let Some(Some(stored)) = earlier {
+                stored
             } else {
                 let plan = match plan.await?.into() {
                     Planned::Send(plan) => *plan,
                     Planned::Answer(result) => return Json::output(result),
                 };
                 match earlier {
-                    // A secret body is not stored, but the same arguments give it again.
-                    Some(_) => plan.request,
+                    // A secret write is not stored, but the same arguments give it again.
+                    Some(_) => plan.stored,
                     None => self.record(&attempt, plan).await?,
                 }
             };
-            let reply = venue::send(self, &attempt, &request).await?;
+            let reply = venue::send(self, &attempt, &stored.write).await?;
             // From here on the write has happened, and no error may say otherwise.
-            let result = finish(Sent { reply, attempt, context: request.context }).await;
+            let result = finish(Sent { reply, attempt, context: stored.context }).await;
             result
                 .and_then(Json::output)
                 .map_err(|error| outcome_unknown(format!("Hashlock took the call, but: {error}")))
@@ -104,9 +108,9 @@ impl WriteSession {
         output.await.map(Recorded::new)
     }
 
-    /// Records a planned write in the journal, once it is approved, and gives its request.
-    async fn record(&self, attempt: &Attempt, plan: Plan) -> Result<WriteRequest> {
-        let memo = if plan.has_secret_body { Value::Null } else { json!(plan.request) };
+    /// Records a planned write in the journal, once it is approved.
+    async fn record(&self, attempt: &Attempt, plan: Plan) -> Result<StoredWrite> {
+        let memo = if plan.stored.write.is_secret() { Value::Null } else { json!(plan.stored) };
         match plan.deal {
             Some(deal) => self.commit(attempt, deal, memo).await?,
             None => attempt.sending(memo).await?,
@@ -122,6 +126,6 @@ impl WriteSession {
         if let Some(note) = plan.approval_note {
             self.append_to_note(note.key, note.item).await?;
         }
-        Ok(plan.request)
+        Ok(plan.stored)
     }
 }

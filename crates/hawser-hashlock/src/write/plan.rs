@@ -5,16 +5,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::api::WriteRequest;
+use super::stored::StoredWrite;
 use crate::model::deal::Terms;
-use crate::model::fields::without_nulls;
+use crate::model::write::Write;
 
-/// A request to send, and what the guard must know of it.
+/// A write to send, and what the guard must know of it.
 pub(crate) struct Plan {
-    pub(super) request: WriteRequest,
+    pub(super) stored: StoredWrite,
     pub(super) deal: Option<Deal>,
     pub(super) approval_note: Option<ApprovalNote>,
-    pub(super) has_secret_body: bool,
     pub(super) expires_at: Option<Timestamp>,
 }
 
@@ -25,14 +24,11 @@ pub(super) struct ApprovalNote {
 }
 
 impl Plan {
-    /// A plan to send `body`, without its null fields, to a GraphQL operation or a REST route.
-    pub(crate) fn new(target: impl Into<String>, body: Value) -> Self {
-        let body = without_nulls(body);
+    pub(crate) fn new(write: Write) -> Self {
         Self {
-            request: WriteRequest { target: target.into(), body, context: Value::Null },
+            stored: StoredWrite { write, context: Value::Null },
             deal: None,
             approval_note: None,
-            has_secret_body: false,
             expires_at: None,
         }
     }
@@ -40,7 +36,7 @@ impl Plan {
     /// Sets what is needed to make a result of the reply. The journal stores it, so its form must
     /// stay readable.
     pub(crate) fn context(mut self, context: impl Serialize) -> Self {
-        self.request.context = json!(context);
+        self.stored.context = json!(context);
         self
     }
 
@@ -62,11 +58,6 @@ impl Plan {
     /// Refuses the write if its approval takes until `expiry`.
     pub(crate) fn expires_at(self, expiry: Option<Timestamp>) -> Self {
         Self { expires_at: self.expires_at.into_iter().chain(expiry).min(), ..self }
-    }
-
-    /// Keeps the body out of the journal.
-    pub(crate) fn secret_body(self) -> Self {
-        Self { has_secret_body: true, ..self }
     }
 }
 

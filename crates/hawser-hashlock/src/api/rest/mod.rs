@@ -1,12 +1,16 @@
 //! The REST API `/v1`, over HTTP or answered by the paper market.
 
 pub(crate) mod assets;
+mod pages;
+mod rate_limit;
 mod write;
 
 use hawser_core::http::{Method, Request, Response, StatusCode};
 use hawser_core::{ErrorCode, ToolError, random};
-use serde_json::{Value, json};
-pub(crate) use write::write;
+pub(crate) use pages::Pages;
+pub(crate) use rate_limit::Priority;
+use serde_json::Value;
+pub(crate) use write::{FailedTry, FailureKind, try_write};
 
 use super::Client;
 use super::errors::status_error;
@@ -16,8 +20,6 @@ use crate::model::market::not_found;
 use crate::model::swap::LegName;
 use crate::model::text::sanitize;
 use crate::{Result, paper};
-
-const MAX_PAGES: usize = 100;
 
 /// Checks that an id is safe to put in a path.
 pub(crate) fn segment(id: &str) -> Result<&str> {
@@ -51,22 +53,10 @@ pub(crate) async fn get_one(client: &Client, kind: &str, id: &str) -> Result<Val
 pub(crate) async fn pages(
     client: &Client,
     path: &str,
-    key: &str,
+    key: &'static str,
     enough: usize,
 ) -> Result<Vec<Value>> {
-    let mut items = Vec::new();
-    let mut cursor = None::<String>;
-    for _ in 0..MAX_PAGES {
-        let page = get(client, path, json!({"limit": 100, "cursor": cursor})).await?;
-        items.extend_from_slice(page.list(key)?);
-        cursor = page.optional_text("nextCursor").map(str::to_owned);
-        if cursor.is_none() || items.len() > enough {
-            return Ok(items);
-        }
-    }
-    Err(ToolError::invalid_state(format!(
-        "Hashlock's list of {key} goes on for more than {MAX_PAGES} pages."
-    )))
+    Pages::new(client, path, key).collect(enough).await
 }
 
 /// The account's id, read once.
@@ -101,7 +91,10 @@ async fn send_repeatable(
     if let Some(key) = key {
         request = request.header("idempotency-key", &key)?;
     }
-    parse_response(client, &client.read(&request).await?)
+    rate_limit::admit(client).await?;
+    let response = client.read(&request).await?;
+    rate_limit::observe(client, &response).await;
+    parse_response(client, &response)
 }
 
 /// Has the caller's paper market answer a request.

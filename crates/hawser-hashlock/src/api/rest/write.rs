@@ -1,98 +1,100 @@
-//! Writes to `/v1`. Every try at one write carries the same `Idempotency-Key`, under which the API
-//! runs it once and replays its answer.
+//! One try at a write to `/v1`, and what its answer proves.
 
-use hawser_core::guard::Attempt;
-use hawser_core::http::{SendError, StatusCode};
-use hawser_core::retry::Backoff;
+use std::time::Duration;
+
+use hawser_core::http::{Response, SendError, StatusCode};
 use hawser_core::{ErrorCode, ToolError};
-use jiff::SignedDuration;
-use serde_json::{Value, json};
+use serde_json::Value;
+use tokio::time::Instant;
 
-use super::{parse_response, request, send_repeatable, send_to_paper};
-use crate::Result;
-use crate::api::errors::{is_refusal, outcome_unknown};
+use super::{parse_response, rate_limit, request, send_to_paper};
+use crate::api::errors::is_refusal;
 use crate::api::{Client, WriteRequest};
 use crate::model::VenueKind;
 
-/// How long a write may be sent again. The API forgets a key after 24 hours, and would take a
-/// later try for a new write.
-const KEY_LIFETIME: SignedDuration = SignedDuration::from_hours(23);
-
-/// Sends a write, and gives the body of its answer.
-pub(crate) async fn write(
-    client: &Client,
-    attempt: &Attempt,
-    write: &WriteRequest,
-) -> Result<Value> {
-    let WriteRequest { target, body, .. } = write;
-    if client.venue() == VenueKind::Paper {
-        let response = send_to_paper(client, target, body.clone(), Some(attempt.id())).await?;
-        return parse_response(client, &response).inspect_err(|_| attempt.never_arrived());
-    }
-    if client.real_time().duration_since(attempt.sent_at()) > KEY_LIFETIME {
-        return Err(outcome_unknown(
-            "The same call was sent too long ago for Hashlock to recognise a repeat, so it was \
-             not sent again.",
-        ));
-    }
-    if target.ends_with("/fund-intent") {
-        // A hash can only be attached to a reservation. This fails if there is one already.
-        let key = attempt.id() + "-reserve";
-        let _ = send_repeatable(client, target, json!({"leg": body["leg"]}), Some(key)).await;
-    }
-    send_with_retries(client, attempt, write).await
+/// A try that was not answered with success.
+pub(crate) struct FailedTry {
+    pub(crate) kind: FailureKind,
+    pub(crate) error: ToolError,
+    /// The pause that the venue asked for.
+    pub(crate) retry_after: Option<Duration>,
 }
 
-async fn send_with_retries(
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FailureKind {
+    /// This try was refused or never left. That says nothing of an earlier one.
+    Refused,
+    /// The refusal is the answer stored under the key, so an earlier try got it too.
+    StoredRefusal,
+    /// This try was over the rate limit.
+    RateLimited,
+    /// A 409: the state is wrong, or an earlier try under the key is still running.
+    Conflict,
+    /// The reply was lost or is a server error, so the write may have been carried out.
+    Lost,
+    /// As `Lost`, and the venue may still be working on it.
+    TimedOut,
+    /// A server error that is stored under the key, which can never give anything else.
+    StoredError,
+}
+
+impl FailedTry {
+    fn new(kind: FailureKind, error: ToolError) -> Self {
+        Self { kind, error, retry_after: None }
+    }
+}
+
+impl From<ToolError> for FailedTry {
+    fn from(error: ToolError) -> Self {
+        Self::new(FailureKind::Refused, error)
+    }
+}
+
+/// Sends a write once under the idempotency key `key`, and gives the body of its answer.
+pub(crate) async fn try_write(
     client: &Client,
-    attempt: &Attempt,
     write: &WriteRequest,
-) -> Result<Value> {
+    key: &str,
+) -> Result<Value, FailedTry> {
+    let WriteRequest { target, body } = write;
+    if client.venue() == VenueKind::Paper {
+        let response = send_to_paper(client, target, body.clone(), Some(key.to_owned())).await?;
+        return parse_response(client, &response)
+            .map_err(|error| FailedTry::new(FailureKind::StoredRefusal, error));
+    }
+    let request = request(client, target, body)?.header("idempotency-key", key)?;
+    rate_limit::admit(client).await?;
     let http = &client.shared.http;
-    let request =
-        request(client, &write.target, &write.body)?.header("idempotency-key", &attempt.id())?;
-    // There is time to try again after a timeout, since the reply to a repeat tells the outcome.
-    let mut backoff = Backoff::within(http.timeout() * 3 / 2);
-    let mut may_have_arrived = attempt.earlier().is_some();
-    let last_error = loop {
-        let response = match http.write(&request).await {
-            Ok(response) => response,
-            Err(failure) => {
-                let was_sent = !matches!(failure, SendError::NotSent(_));
-                may_have_arrived |= was_sent;
-                if was_sent && backoff.wait(None).await {
-                    continue;
-                }
-                break ToolError::new(ErrorCode::UpstreamRpcError, failure.to_string());
-            }
+    let started = Instant::now();
+    let response = http.write(&request).await.map_err(|failure| {
+        let kind = match failure {
+            SendError::NotSent(_) => FailureKind::Refused,
+            _ if started.elapsed() >= http.timeout() => FailureKind::TimedOut,
+            _ => FailureKind::Lost,
         };
-        let error = match parse_response(client, &response) {
-            Ok(reply) => return Ok(reply),
-            Err(error) => error,
-        };
-        match response.status {
-            StatusCode::TOO_MANY_REQUESTS => {}
-            // This is also what a repeat is told while the first try still runs.
-            StatusCode::CONFLICT if may_have_arrived => {}
-            // A node refuses a transaction that it has from the first try.
-            StatusCode::BAD_REQUEST if may_have_arrived && write.target == "POST /tx/broadcast" => {
-                let hint =
-                    "Look for the transaction on chain or in list_swaps before you build another.";
-                return Err(outcome_unknown(error).hint(hint));
-            }
-            // The API stores these under the key, so they also answer any earlier try.
-            StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND
-                if error.code != ErrorCode::UpstreamRpcError =>
-            {
-                attempt.never_arrived();
-                return Err(error);
-            }
-            status if is_refusal(status) => break error,
-            _ => may_have_arrived = true,
-        }
-        if !backoff.wait(response.retry_after()).await {
-            break error;
-        }
-    };
-    Err(if may_have_arrived { outcome_unknown(last_error) } else { last_error })
+        FailedTry::new(kind, ToolError::new(ErrorCode::UpstreamRpcError, failure.to_string()))
+    })?;
+    rate_limit::observe(client, &response).await;
+    parse_response(client, &response).map_err(|error| FailedTry {
+        kind: failure_kind(&response),
+        error,
+        retry_after: response.retry_after(),
+    })
+}
+
+fn failure_kind(response: &Response) -> FailureKind {
+    let is_replayed = response
+        .headers
+        .get("idempotency-replayed")
+        .is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"true"));
+    match response.status {
+        StatusCode::TOO_MANY_REQUESTS => FailureKind::RateLimited,
+        StatusCode::CONFLICT => FailureKind::Conflict,
+        status if is_refusal(status) && is_replayed => FailureKind::StoredRefusal,
+        status if is_refusal(status) => FailureKind::Refused,
+        status if status.is_server_error() && is_replayed => FailureKind::StoredError,
+        // 524 is a proxy's own gateway timeout.
+        status if matches!(status.as_u16(), 408 | 504 | 524) => FailureKind::TimedOut,
+        _ => FailureKind::Lost,
+    }
 }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::model::chain::Family;
-use crate::model::fields::Fields;
 use crate::model::swap::{Leg, LegName};
 use crate::model::text::sanitize;
+use crate::model::write::Write;
 use crate::model::{hash, single};
 use crate::session::WriteSession;
 use crate::tools::contexts::Repeatable;
@@ -62,9 +62,9 @@ async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<
     let address = &input.address;
     hash::check_address("address", address)?;
     let swap = venue::swap(session, &input.id).await?;
-    let chain_key = |leg: &Leg| swap.source.optional_text(&format!("{}Chain", leg.name));
     let is_meant = |leg: &&Leg| {
-        let mut names = [chain_key(leg), leg.funds.chain.as_deref()].into_iter().flatten();
+        let mut names =
+            [leg.chain_key.as_deref(), leg.funds.chain.as_deref()].into_iter().flatten();
         names.any(|chain| chain.eq_ignore_ascii_case(&input.chain))
             && input.leg.is_none_or(|named| named == leg.name)
     };
@@ -86,8 +86,13 @@ async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<
         sanitize(address)
     );
     let deal = session.deal(&action, &swap.terms(), None, json!([swap.id, leg.name]));
-    let body = json!({"chain": chain_key(leg), "address": address, "leg": leg.name});
-    Ok(Plan::new(format!("POST /swaps/{}/address", swap.id), body)
+    let write = Write::SetAddress {
+        swap: swap.id.clone(),
+        leg: leg.name,
+        chain_key: leg.chain_key.clone(),
+        address: address.to_string(),
+    };
+    Ok(Plan::new(write)
         .deal(Deal { hold: None, ..deal })
         .note_when_approved(format!("addresses:{}:{}", swap.id, leg.name), address))
 }

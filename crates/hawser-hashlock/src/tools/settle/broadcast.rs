@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::Result;
 use crate::model::chain::WalletFamily;
+use crate::model::write::Write;
 use crate::tools::contexts::Repeatable;
 use crate::tools::results::VenueReply;
 use crate::write::{Plan, Recorded, WriteKind};
@@ -41,7 +42,6 @@ pub(crate) async fn broadcast_tx(
         })?,
         text => json!(text),
     };
-    let body = json!({"chain": input.chain, "signed": signed});
-    let plan = Plan::new("POST /tx/broadcast", body).secret_body();
+    let plan = Plan::new(Write::Broadcast { family: input.chain, signed });
     session.write(WriteKind::FundsRecovery, async { Ok(plan) }, VenueReply::of).await
 }

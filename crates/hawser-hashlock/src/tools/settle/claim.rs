@@ -66,6 +66,7 @@ pub(crate) struct ManualClaim {
 }
 
 pub(crate) async fn build_claim(session: WriteSession, input: BuildClaim) -> Result<Claim> {
+    session.use_reserved_requests();
     let step = input.step;
     let given = hash::parse_optional("secret", input.secret.as_deref())?;
     let swap = match (venue::swap(&session.with_optional_notes(), &step.id).await, given.clone()) {
@@ -133,6 +134,7 @@ pub(crate) enum Refund {
 }
 
 pub(crate) async fn build_refund(session: WriteSession, step: BuildStep) -> Result<Refund> {
+    session.use_reserved_requests();
     let swap = match venue::swap(&session.with_optional_notes(), &step.id).await {
         Ok(swap) => swap,
         Err(failure) => {

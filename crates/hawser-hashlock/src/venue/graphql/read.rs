@@ -12,8 +12,10 @@ use crate::model::chain::{Chain, TOKENS};
 use crate::model::deal::{Funds, Side, Terms};
 use crate::model::fields::{Fields, unreadable};
 use crate::model::market::{Bid, Book, Rfq, not_found};
-use crate::model::swap::{Leg, LegName, LockState, Swap};
+use crate::model::status::{RfqStatus, TradeStatus};
+use crate::model::swap::{Leg, LegName, LockState, Swap, SwapHistory};
 use crate::model::text::sanitize;
+use crate::model::write::LegStatus;
 use crate::model::{hash, money};
 use crate::session::TradingSession;
 
@@ -87,7 +89,7 @@ pub(crate) async fn rfq(session: &TradingSession, id: &str) -> Result<Rfq> {
         base,
         quote,
         size,
-        status: sanitize(source.text("status")?),
+        status: RfqStatus::named(source.text("status")?),
         expires_at: source.time("expiresAt"),
     })
 }
@@ -108,6 +110,14 @@ pub(crate) async fn legs(session: &TradingSession, trade: &str) -> Result<Vec<Va
     list(session, "GetHTLCs", json!({"tradeId": trade})).await
 }
 
+pub(crate) fn leg_statuses(legs: &[Value]) -> Vec<LegStatus> {
+    let status = |leg: &Value| LegStatus {
+        id: leg.optional_text("id").map(str::to_owned),
+        status: leg.optional_text("status").map(str::to_owned),
+    };
+    legs.iter().map(status).collect()
+}
+
 pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
     let quotes = quotes(session, &rfq.id).await?;
     let bid = |source: &Value| {
@@ -123,7 +133,10 @@ pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
             size,
             total,
             expires_at,
-            source: source.clone(),
+            expiry_text: source.optional_text("expiresAt").map(str::to_owned),
+            created_at: source.time("createdAt"),
+            is_firm: true,
+            thread: None,
         })
     };
     Ok(Book { seen: quotes.len(), bids: quotes.iter().filter_map(bid).collect() })
@@ -159,8 +172,8 @@ pub(crate) async fn swaps(session: &TradingSession) -> Result<Vec<Swap>> {
 /// Reads a trade's legs and makes a swap of them.
 async fn with_legs(session: &TradingSession, trade: Value) -> Result<Swap> {
     let id = trade.text("id")?.to_owned();
-    let status = sanitize(trade.text("status")?);
-    let is_complete = status == "COMPLETED";
+    let status = TradeStatus::named(trade.text("status")?);
+    let is_complete = status == TradeStatus::Completed;
     let legs = if is_complete { Vec::new() } else { legs(session, &id).await? };
     let mut request = session.note::<String>(&format!("trade:{id}")).await?;
     let is_initiator = match (
@@ -214,10 +227,7 @@ async fn with_legs(session: &TradingSession, trade: Value) -> Result<Swap> {
         deal: id.clone(),
         id,
         request,
-        is_live: !matches!(
-            status.as_str(),
-            "COMPLETED" | "REFUNDED" | "FAILED" | "CANCELLED" | "EXPIRED"
-        ),
+        is_live: !status.is_final(),
         status,
         is_initiator,
         mine,
@@ -226,10 +236,17 @@ async fn with_legs(session: &TradingSession, trade: Value) -> Result<Swap> {
         hashlock,
         public_secret,
         fee: None,
+        taker_fee: None,
         deal_url: None,
         earlier_funding: None,
         is_secret_released: false,
-        source: trade,
+        history: SwapHistory {
+            initiator_id: trade.optional_text("initiatorId").map(str::to_owned),
+            counterparty_id: trade.optional_text("counterpartyId").map(str::to_owned),
+            created_at: trade.time("createdAt"),
+            updated_at: None,
+            taker_side: Side::deserialize(&trade["side"]).ok(),
+        },
     };
     session.add_local_state(swap).await
 }

@@ -1,23 +1,74 @@
-//! The objects of `/v1` and of the paper market.
+//! `/v1`, and the paper market under it, as a [`Venue`].
 
+mod encode;
+mod lapsed;
 mod read;
+mod recover;
+mod send;
+mod swap;
 mod views;
 
-use jiff::Timestamp;
-pub(crate) use read::{
-    book, has_maker_counter, read_rfq, read_swap, rfq, swap, swaps, threads, total_of,
-};
+use async_trait::async_trait;
+#[cfg(test)]
+pub(crate) use encode::encode;
+use hawser_core::guard::Attempt;
+pub(crate) use read::{read_rfq, read_thread, threads, total_of};
 use serde_json::{Value, json};
+pub(crate) use swap::{read_swap, swaps};
 pub(crate) use views::{RfqView, ThreadView};
 
-use super::was_created_near;
+use super::{Reply, Venue};
 use crate::Result;
-use crate::api::WriteRequest;
-use crate::api::rest::{build_transaction, pages};
-use crate::model::fields::Fields;
-use crate::model::single;
-use crate::model::swap::LegName;
+use crate::api::rest::{assets, build_transaction};
+use crate::model::chain::Chain;
+use crate::model::deal::Funds;
+use crate::model::market::{Book, Rfq};
+use crate::model::swap::{LegName, Swap};
+use crate::model::write::Write;
 use crate::session::{ReleasedSecret, TradingSession, WriteSession};
+
+pub(super) struct Rest;
+
+#[async_trait]
+impl Venue for Rest {
+    async fn resolve(
+        &self,
+        session: &TradingSession,
+        token: &str,
+        chain: Option<Chain>,
+    ) -> Result<Funds> {
+        assets::resolve(session, token, chain).await
+    }
+
+    async fn rfq(&self, session: &TradingSession, id: &str) -> Result<Rfq> {
+        read::rfq(session, id).await
+    }
+
+    async fn book(&self, session: &TradingSession, rfq: &Rfq) -> Result<Book> {
+        read::book(session, rfq).await
+    }
+
+    async fn swap(&self, session: &TradingSession, id: &str) -> Result<Swap> {
+        swap::swap(session, id).await
+    }
+
+    async fn swaps(&self, session: &TradingSession) -> Result<Vec<Swap>> {
+        swap::swaps(session).await
+    }
+
+    async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
+        lapsed::lapsed(session, requests).await
+    }
+
+    async fn send(
+        &self,
+        session: &WriteSession,
+        attempt: &Attempt,
+        write: &Write,
+    ) -> Result<Reply> {
+        send::send(session, attempt, write).await
+    }
+}
 
 /// A transaction that the venue can build for a leg.
 pub(crate) enum Build<'a> {
@@ -34,33 +85,13 @@ pub(crate) async fn signing_material(
     leg: LegName,
     build: Build<'_>,
 ) -> Result<Value> {
+    if !matches!(build, Build::Fund) {
+        session.use_reserved_requests();
+    }
     let ask = |step, body| build_transaction(session, swap, leg, step, body);
     match build {
         Build::Fund => ask("fund", json!({})).await,
         Build::Claim(secret) => ask("claim", json!({"secret": secret.expose()})).await,
         Build::Refund => ask("refund", json!({})).await,
     }
-}
-
-/// What the reply to a write would have been, for when even its repeat is not answered. Only a new
-/// request can be found: the single one of the user's that matches.
-pub(super) async fn find(
-    session: &TradingSession,
-    request: &WriteRequest,
-    sent_at: Timestamp,
-) -> Result<Option<Value>> {
-    if request.target != "POST /rfqs" {
-        return Ok(None);
-    }
-    let keys = ["direction", "baseAssetId", "baseAmount", "quoteAssetId"];
-    let mut new = Vec::new();
-    for rfq in pages(session, "/rfqs/mine", "rfqs", 0).await? {
-        if keys.iter().all(|key| rfq[key] == request.body[key])
-            && was_created_near(&rfq, sent_at)
-            && session.note::<Value>(&format!("rfq:{}", rfq.text("id")?)).await?.is_none()
-        {
-            new.push(rfq);
-        }
-    }
-    Ok(single(new).map(|rfq| json!({"rfq": rfq})))
 }

@@ -63,7 +63,7 @@ impl RfqView {
             side: side(source)?,
             amount: base.amount,
             is_blind: source["isBlind"] == true,
-            status: rfq_status(source)?,
+            status: rfq_status(source)?.to_string(),
             expires_at: source["expiresAt"].clone(),
             created_at: source["createdAt"].clone(),
             quotes_count: source["quotesCount"].clone(),

@@ -1,0 +1,48 @@
+//! Finds the deals that can no longer cost anything, in few requests however many are asked about.
+
+use std::collections::HashSet;
+
+use super::read::rfq_status;
+use super::swap::swaps;
+use crate::Result;
+use crate::api::rest::{Pages, get_one};
+use crate::model::fields::Fields;
+use crate::model::status::{RfqStatus, TradeStatus};
+use crate::model::swap::Swap;
+use crate::session::TradingSession;
+use crate::venue::MAX_LOOKUPS;
+
+/// How far the list of open requests is read to rule requests out.
+const MAX_LISTED: usize = 499;
+
+pub(super) async fn lapsed(session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
+    let mut candidates: Vec<_> = requests.iter().collect();
+    if candidates.len() > MAX_LOOKUPS {
+        let listed = Pages::new(session, "/rfqs", "rfqs").collect(MAX_LISTED).await?;
+        let open: HashSet<_> = listed.iter().filter_map(|rfq| rfq.optional_text("id")).collect();
+        let swaps = swaps(session).await?;
+        candidates.retain(|request| !open.contains(request.as_str()) && is_free(&swaps, request));
+    }
+    let mut closed = Vec::new();
+    for request in candidates.into_iter().take(MAX_LOOKUPS) {
+        // A request that cannot be read goes on counting.
+        let status = get_one(session, "rfq", request).await.and_then(|it| rfq_status(&it["rfq"]));
+        if matches!(status, Ok(RfqStatus::Cancelled | RfqStatus::Expired | RfqStatus::Accepted)) {
+            closed.push(request.clone());
+        }
+    }
+    if !closed.is_empty() {
+        // Read after the requests, so that a swap agreed meanwhile is not missed.
+        let swaps = swaps(session).await?;
+        closed.retain(|request| is_free(&swaps, request));
+    }
+    Ok(closed)
+}
+
+/// Whether the user has no swap on `request`, or only one that expired unfunded.
+fn is_free(swaps: &[Swap], request: &str) -> bool {
+    // A swap that does not name its request could be this one's.
+    let mut own =
+        swaps.iter().filter(|swap| swap.request.as_deref().is_none_or(|id| id == request));
+    own.all(|swap| swap.status == TradeStatus::Expired && swap.mine.fund_tx.is_none())
+}
