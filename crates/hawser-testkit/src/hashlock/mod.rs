@@ -3,6 +3,7 @@
 //! `/v1` is the paper market, serving a live or a test key's chains. `/graphql` keeps what it is
 //! told, and a test moves its state by [`Fake::edit_graphql`].
 
+mod faults;
 mod graphql;
 mod server;
 
@@ -11,41 +12,16 @@ use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 
+pub use faults::Fault;
+use faults::{Keys, RateLimit};
 pub use graphql::GraphqlState;
 use hawser_hashlock::{Network, PaperMarket};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-/// One way for an exchange to go wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
-    /// The connection closes before the request takes effect.
-    DropBefore,
-    /// It takes effect, and the connection closes.
-    DropAfter,
-    /// It takes effect, and no answer ever comes.
-    Silence,
-    /// It takes effect, and the body stops halfway.
-    StalledBody,
-    /// It takes effect, and the answer is 500.
-    ErrorAfter,
-    /// It takes no effect, and the answer is 503.
-    ErrorBefore,
-    /// It takes no effect, and the answer is 429 with `Retry-After: 1`.
-    TooManyRequests,
-    /// It takes effect, and the answer is a web page with status 200.
-    HtmlPage,
-    /// It takes effect, and the answer is 9 MiB long.
-    HugeBody,
-    /// It takes no effect, and the answer is a 307 to another path here.
-    Redirect,
-    /// It takes no effect, and the answer is 401.
-    Unauthorized,
-}
-
 /// A request as it arrived.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Seen {
     /// A GraphQL operation's name, or a method and a path below `/v1`.
     pub target: String,
@@ -57,6 +33,10 @@ pub struct Seen {
     pub key: Option<String>,
     /// The `Authorization` header.
     pub authorization: Option<String>,
+    /// The status that it was answered with, whether or not the answer got through.
+    pub status: u16,
+    /// Whether it is a write that was carried out, and not refused or answered from its key.
+    pub took_effect: bool,
 }
 
 type Rewrite = Box<dyn Fn(&Seen, &mut Value) + Send>;
@@ -70,6 +50,10 @@ struct State {
     seen: Vec<Seen>,
     write_faults: VecDeque<Fault>,
     read_fault: Option<(String, Fault)>,
+    keys: Keys,
+    rate_limit: Option<RateLimit>,
+    /// The place in `seen` of a write that has yet to take effect.
+    late_write: Option<usize>,
     rewrite: Option<Rewrite>,
     is_stopped: bool,
 }
@@ -124,6 +108,27 @@ impl Fake {
         self.shared.lock().read_fault = fault.map(|fault| (prefix.to_owned(), fault));
     }
 
+    /// Makes `/v1` store no idempotency key, as if it restarted after every request.
+    pub fn forget_keys(&self, is_forgetful: bool) {
+        self.shared.lock().keys.is_forgetful = is_forgetful;
+    }
+
+    /// Lets a write that met [`Fault::Late`] take effect.
+    pub fn finish_late_write(&self) {
+        self.shared.lock().finish_late_write();
+    }
+
+    /// Allows `limit` requests in each minute of [`Self::clock`], and says so in every answer.
+    pub fn limit_requests(&self, limit: u32) {
+        self.shared.lock().rate_limit = Some(RateLimit::new(limit));
+    }
+
+    /// Sends `/v1` a request as the user would from a browser: unseen, and with no fault.
+    pub fn act_in_browser(&self, target: &str, body: Value) -> Value {
+        let seen = Seen { target: target.to_owned(), body, ..Seen::default() };
+        self.shared.lock().serve(&seen).1
+    }
+
     /// Passes every answer's body through `rewrite`, to play a dishonest backend.
     pub fn rewrite(&self, rewrite: impl Fn(&Seen, &mut Value) + Send + 'static) {
         self.shared.lock().rewrite = Some(Box::new(rewrite));
@@ -160,23 +165,13 @@ impl Drop for Fake {
 }
 
 impl State {
-    fn fault_for(&mut self, seen: &Seen) -> Option<Fault> {
-        if seen.is_write {
-            return self.write_faults.pop_front();
-        }
-        self.read_fault
-            .as_ref()
-            .filter(|(prefix, _)| seen.target.starts_with(prefix))
-            .map(|(_, fault)| *fault)
-    }
-
     fn serve(&mut self, seen: &Seen) -> (u16, Value) {
         let now = Timestamp::now() + self.clock_offset;
         let (status, mut reply) = if seen.target.contains(' ') {
             let is_test = seen.authorization.as_deref().is_some_and(|key| key.contains("_test_"));
             self.market.network = if is_test { Network::Test } else { Network::Main };
             self.market.set_time(now);
-            self.market.serve(&seen.target, &seen.body, seen.key.clone())
+            self.market.serve(&seen.target, &seen.body, None)
         } else {
             (200, self.graphql.serve(&seen.target, &seen.body, now))
         };

@@ -7,6 +7,7 @@ use std::net::{TcpListener, TcpStream};
 use hawser_core::http::Url;
 use serde_json::Value;
 
+use super::faults::Answer;
 use super::{Fault, Seen, Shared};
 
 pub(super) fn listen(listener: &TcpListener, shared: &Shared) {
@@ -21,44 +22,16 @@ fn serve_connection(stream: TcpStream, shared: &Shared) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
         let seen = receive(&mut stream)?;
-        let mut state = shared.lock();
-        let fault = state.fault_for(&seen);
-        let (status, body) = match fault {
-            Some(Fault::DropBefore | Fault::ErrorBefore) => {
-                (503, r#"{"error":"unavailable"}"#.to_owned())
-            }
-            Some(Fault::TooManyRequests) => (429, r#"{"error":"slow down"}"#.to_owned()),
-            Some(Fault::Redirect) => (307, String::new()),
-            Some(Fault::Unauthorized) => (
-                401,
-                format!(
-                    r#"{{"error":"refused {}"}}"#,
-                    seen.authorization.as_deref().unwrap_or_default()
-                ),
-            ),
-            _ => match (state.serve(&seen), fault) {
-                (_, Some(Fault::ErrorAfter)) => (500, r#"{"error":"internal"}"#.to_owned()),
-                (_, Some(Fault::HtmlPage)) => {
-                    (200, "<html>Checking your browser</html>".to_owned())
-                }
-                (_, Some(Fault::HugeBody)) => (200, " ".repeat(9 << 20)),
-                ((status, reply), _) => (status, reply.to_string()),
-            },
-        };
-        state.seen.push(seen);
-        drop(state);
-        let extra = match status {
-            429 => "retry-after: 1\r\n",
-            307 => "location: /v1/elsewhere\r\n",
-            _ => "",
-        };
+        let (Answer { status, headers, body }, fault) = shared.lock().answer(seen);
+        let extra: String =
+            headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let answer = format!(
             "HTTP/1.1 {status} \r\ncontent-type: application/json\r\n{extra}\
              content-length: {}\r\n\r\n{body}",
             body.len()
         );
         let length = match fault {
-            Some(Fault::DropBefore | Fault::DropAfter) => return Ok(()),
+            Some(Fault::DropBefore | Fault::DropAfter | Fault::RestartAfter) => return Ok(()),
             Some(Fault::Silence) => 0,
             Some(Fault::StalledBody) => answer.len() - body.len() / 2,
             _ => answer.len(),
@@ -107,5 +80,6 @@ fn receive(stream: &mut BufReader<TcpStream>) -> io::Result<Seen> {
         is_write,
         key: header("idempotency-key"),
         authorization: header("authorization"),
+        ..Seen::default()
     })
 }
