@@ -6,25 +6,11 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
-use super::{ApprovalMode, Guard, Limits, approval, fingerprint, limits, ownership};
-use crate::journal::{Durability, Filter, Hold, Outcome, Record, close_unfinished};
+use super::approval::{self, Permit};
+use super::{ApprovalMode, Deal, Guard, limits, ownership};
+use crate::journal::standing::{self, Coverage};
+use crate::journal::{Durability, Filter, Outcome, Record, close_unfinished};
 use crate::{Call, ErrorCode, Output, ToolError};
-
-/// What a write would bind its user to.
-#[derive(Clone, Debug)]
-pub struct Deal {
-    /// The deal in plain words, for the person who approves it.
-    pub summary: String,
-    /// Whatever the deal depends on besides the call's arguments. An approval is for these
-    /// terms exactly, so they must not hold the time of day.
-    pub terms: Value,
-    /// Whether real funds are at stake. If not, neither approval nor limits apply.
-    pub is_real: bool,
-    /// What it counts for, if it is a trade.
-    pub hold: Option<Hold>,
-    /// The limits to hold it to.
-    pub limits: Limits,
-}
 
 /// A handler's link to the record of its write.
 #[derive(Clone)]
@@ -43,6 +29,13 @@ struct State {
     is_open: bool,
     /// Whether an earlier call may have made this write.
     is_in_doubt: bool,
+}
+
+/// A deal that is about to be recorded, with what lets it through if it needs approval.
+struct Commitment {
+    record: Record,
+    deal: Deal,
+    permit: Option<Permit>,
 }
 
 impl Attempt {
@@ -101,16 +94,55 @@ impl Attempt {
     /// As [`Self::sending`], for a deal: it must first fit the limits and be approved.
     pub async fn committing(&self, deal: Deal, memo: Value) -> Result<(), ToolError> {
         let guard = &self.0.guard;
-        let mut record = self.record_to_send()?;
-        record.summary = Some(deal.summary.clone());
-        record.hold = deal.hold.filter(|_| deal.is_real);
-        if deal.is_real && guard.approval != ApprovalMode::Off {
-            let Record { caller, scope, fingerprint: call, hold, .. } = &record;
-            let terms = fingerprint(json!([caller, scope, call, hold, deal.terms]));
-            let id = approval::request(guard, &self.0.call, &record, terms, &deal.limits).await?;
-            record.approval_id = Some(id);
+        let record = self.record_of(&deal)?;
+        self.state().record.summary.clone_from(&record.summary);
+        let permit = match self.needs_approval(&deal) {
+            true => Some(approval::request(guard, &self.0.call, &record, &deal).await?),
+            false => None,
+        };
+        self.record(memo, Some(Commitment { record, deal, permit })).await
+    }
+
+    /// Whether releasing lapsed deals could change what becomes of `deal`: a daily limit or a
+    /// standing approval has no room for it, or a person will be shown the day's use.
+    pub async fn depends_on_earlier_deals(&self, deal: &Deal) -> Result<bool, ToolError> {
+        let record = self.record_of(deal)?;
+        if record.hold.is_none() {
+            return Ok(false);
         }
-        self.record(memo, Some((record, deal.limits))).await
+        let needs_approval = self.needs_approval(deal);
+        let deal = deal.clone();
+        let journal = &self.0.guard.journal;
+        let now = journal.now();
+        let depends = journal.transact(Durability::Crash, move |tx| {
+            let shares = limits::check(tx, &record, &deal, now)?.shares;
+            let is_over = shares.iter().any(|share| share.is_over);
+            if is_over || !needs_approval {
+                return Ok(is_over);
+            }
+            let coverage = deal.exchange.map(|it| standing::coverage(tx, &record, &it, now));
+            Ok(match coverage.transpose()? {
+                Some(Coverage::Covered { .. }) => false,
+                Some(Coverage::Full) => true,
+                Some(Coverage::Outside) | None => !shares.is_empty(),
+            })
+        });
+        depends.await
+    }
+
+    fn needs_approval(&self, deal: &Deal) -> bool {
+        deal.is_real && !deal.is_preapproved && self.0.guard.approval != ApprovalMode::Off
+    }
+
+    fn record_of(&self, deal: &Deal) -> Result<Record, ToolError> {
+        Ok(Record {
+            summary: Some(deal.summary.clone()),
+            hold: deal.hold.clone().filter(|_| deal.is_real),
+            binding: deal.binding,
+            has_aged: false,
+            is_rehearsal: deal.is_rehearsal,
+            ..self.record_to_send()?
+        })
     }
 
     fn record_to_send(&self) -> Result<Record, ToolError> {
@@ -127,7 +159,7 @@ impl Attempt {
         }
     }
 
-    async fn record(&self, memo: Value, deal: Option<(Record, Limits)>) -> Result<(), ToolError> {
+    async fn record(&self, memo: Value, deal: Option<Commitment>) -> Result<(), ToolError> {
         let journal = &self.0.guard.journal;
         let plain = self.record_to_send()?;
         let now = journal.now();
@@ -140,9 +172,13 @@ impl Attempt {
             }
             let record = match deal {
                 None => plain,
-                Some((record, limits)) => {
-                    limits::check(tx, &record, &limits, now)?;
-                    approval::mark_used(tx, &record, now)?;
+                Some(Commitment { mut record, deal, permit }) => {
+                    if let Some(refusal) = limits::check(tx, &record, &deal, now)?.refusal() {
+                        return Err(refusal);
+                    }
+                    if let Some(permit) = permit {
+                        approval::apply(tx, permit, &mut record, &deal, now)?;
+                    }
                     record
                 }
             };
@@ -168,6 +204,7 @@ impl Attempt {
             return outcome;
         }
         let was_sent = record.outcome == Outcome::Sending;
+        let is_unsent_deal = !was_sent && record.summary.is_some();
         let outcome = outcome.map_err(|error| {
             if was_sent && (is_in_doubt || error.code == ErrorCode::OutcomeUnknown) {
                 self.unknown(error, &record.id)
@@ -180,12 +217,21 @@ impl Attempt {
         record.outcome = match &outcome {
             Ok(_) => Outcome::Done,
             Err(error) if error.code == ErrorCode::OutcomeUnknown => Outcome::Unknown,
+            Err(error) if error.code == ErrorCode::LimitExceeded && is_unsent_deal => {
+                Outcome::OverLimit
+            }
             Err(_) => Outcome::Failed,
         };
+        let now = self.0.guard.journal.now();
         // Losing this to a power cut leaves the outcome unknown, which is safe.
         let saved = self.0.guard.journal.transact(Durability::Crash, move |tx| {
-            if !was_sent {
+            if !was_sent && record.outcome != Outcome::OverLimit {
                 return tx.remove_record(&record.id);
+            }
+            if record.outcome == Outcome::Failed
+                && record.error.as_ref().is_some_and(|error| error.is_retryable)
+            {
+                approval::give_back(tx, &record, now)?;
             }
             // A call that recovered another's write must get that result under its own id too.
             let has_own_request_id =

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Write, fingerprint};
 use crate::argument::REQUEST_ID;
-use crate::journal::{Filter, Outcome, Record, Transaction, close_orphaned_records};
-use crate::{Call, Effect, Output, ToolError, random, suggest};
+use crate::journal::{Filter, Outcome, Record, Transaction, close_orphaned_records, settled};
+use crate::{Call, Effect, Output, ToolError, suggest};
 
 const MAX_REQUEST_ID_BYTES: usize = 256;
 /// The length at which a stored argument is cut. The journal says what was done, and is no copy of
@@ -21,6 +21,8 @@ pub(super) enum Claim {
     Acquired(Box<Record>),
     /// The write is done, and this was its result.
     Replay(Output),
+    /// A person has settled the write as done, so it has no result.
+    Settled { write_id: String },
     /// The same call is running. Ask again shortly.
     InProgress,
 }
@@ -53,23 +55,11 @@ pub(super) fn new_record(
         }
     }
     let record = Record {
-        id: format!("w-{}", random::hex::<8>()?),
-        at: now,
-        caller: call.caller().to_owned(),
-        scope: write.scope,
-        tool: tool.to_owned(),
         request_id: request_id.map(str::to_owned),
         arguments,
         fingerprint: fingerprint(json!([tool, meaning])),
         outcome: Outcome::Checking,
-        owner: String::new(),
-        memo: Value::Null,
-        result: None,
-        error: None,
-        summary: None,
-        approval_id: None,
-        hold: None,
-        settled_at: None,
+        ..Record::new(call.caller(), write.scope, tool, now)?
     };
     Ok((record, invocation.about.effect == Effect::CommitsFunds))
 }
@@ -85,7 +75,7 @@ pub(super) fn claim(
     let mut earlier = None;
     if let Some(id) = &new_record.request_id {
         let same_id = tx.records(&Filter { request_id: Some(id.clone()), ..in_scope.clone() })?;
-        earlier = same_id.into_iter().find(|record| record.outcome != Outcome::Failed);
+        earlier = same_id.into_iter().find(|record| !record.outcome.is_void());
         // A call that is still being checked may yet be refused, which would free the id.
         if let Some(other) = &earlier
             && other.fingerprint != new_record.fingerprint
@@ -106,14 +96,21 @@ pub(super) fn claim(
         && let Some(Value::String(id)) = tx.note(&new_record.caller, &new_record.scope, alias)?
     {
         let found = tx.records(&Filter { id: Some(id), ..in_scope.clone() })?;
-        earlier = found.into_iter().find(|record| record.outcome != Outcome::Failed);
+        earlier = found.into_iter().find(|record| !record.outcome.is_void());
     }
     if earlier.is_none() && commits_funds {
         let outcomes = vec![Outcome::Checking, Outcome::Sending, Outcome::Unknown];
         let fingerprint = Some(new_record.fingerprint.clone());
         earlier = tx.records(&Filter { fingerprint, outcomes, ..in_scope })?.pop();
+        // Once the caller knows that the settled write happened, a new id means a second order.
+        if earlier.is_none()
+            && let Some(settled) = settled::find(tx, &new_record, new_record.at)?
+            && (settled.reported_at.is_none() || new_record.request_id.is_none())
+        {
+            earlier = tx.records(&Filter { id: Some(settled.id), ..Filter::default() })?.pop();
+        }
         if let Some((alias, record)) = alias.zip(earlier.as_ref())
-            && record.outcome == Outcome::Unknown
+            && matches!(record.outcome, Outcome::Unknown | Outcome::Done)
         {
             tx.save_note(&new_record.caller, &new_record.scope, &alias, &json!(record.id))?;
         }
@@ -121,7 +118,13 @@ pub(super) fn claim(
     let mut record = match earlier {
         None => new_record,
         Some(record) => match record.outcome {
-            Outcome::Done => return record.result.map(Claim::Replay).ok_or_else(settled_by_hand),
+            Outcome::Done => {
+                if let Some(result) = record.result {
+                    return Ok(Claim::Replay(result));
+                }
+                settled::mark_reported(tx, &record, new_record.at)?;
+                return Ok(Claim::Settled { write_id: record.id });
+            }
             Outcome::Unknown => Record { outcome: Outcome::Sending, ..record },
             // A client that lost its connection sends the call again, and means it once.
             _ if new_record.request_id.is_none() => {
@@ -138,7 +141,13 @@ pub(super) fn claim(
     Ok(Claim::Acquired(Box::new(record)))
 }
 
-fn settled_by_hand() -> ToolError {
-    ToolError::invalid_state("A person confirmed that this write happened, but its reply was lost.")
-        .hint("Read the current state. Do not repeat the write.")
+pub(super) fn settled_by_hand(write_id: &str) -> ToolError {
+    ToolError::invalid_state(
+        "A person confirmed that this write happened, but its reply was lost. It was not sent again.",
+    )
+    .hint(
+        "Read the current state. Do not repeat the write. Only if the user wants a second one as \
+         well, call with a new client_request_id.",
+    )
+    .detail("write_id", write_id)
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rust_decimal::Decimal;
 
-use super::Guard;
-use crate::journal::usage::{Usage, counted};
-use crate::journal::{Durability, Filter, LimitShare, Record, Scope, Transaction};
+use super::{Deal, Guard};
+use crate::journal::usage::{self, NewDeal};
+use crate::journal::{
+    Binding, Durability, Filter, LimitShare, Record, Scope, Transaction, standing,
+};
 use crate::{Call, ErrorCode, ToolError};
 
 /// The caps on one token.
@@ -24,75 +26,140 @@ pub struct Limit {
 pub type Limits = BTreeMap<String, Limit>;
 
 impl Guard {
-    /// The caller's writes in `scope` that count against today's limits.
+    /// The caller's writes in `scope` that count against a daily limit or a standing approval. A
+    /// write that counts against both is given twice.
     pub async fn held(&self, call: &Call, scope: &Scope) -> Result<Vec<Record>, ToolError> {
         let filter = Filter::within(call.caller(), scope);
         let now = self.journal.now();
-        self.journal.transact(Durability::Crash, move |tx| counted(tx, filter, now)).await
+        let held = self.journal.transact(Durability::Crash, move |tx| {
+            usage::age(tx, now)?;
+            let mut held = tx.records(&Filter { only_held: true, ..filter.clone() })?;
+            for standing in standing::in_force(tx, now)? {
+                let made = tx.records(&Filter { approval_id: Some(standing.id), ..filter.clone() });
+                held.extend(made?.into_iter().filter(|it| it.standing_share().is_some()));
+            }
+            Ok(held)
+        });
+        held.await
     }
 
-    /// Stops counting `deal`, which the backend shows as cancelled or expired.
-    pub async fn release(&self, call: &Call, scope: &Scope, deal: &str) -> Result<(), ToolError> {
-        let filter = Filter::within(call.caller(), scope);
+    /// Stops counting `deals`, which the backend shows as cancelled or expired.
+    pub async fn release(&self, scope: &Scope, deals: Vec<String>) -> Result<(), ToolError> {
+        self.change_deals(scope, deals, |record| {
+            record.hold.iter_mut().for_each(|hold| hold.is_released = true);
+        })
+        .await
+    }
+
+    /// Notes that the offers on `deals` have been taken. They count for a day from now at most,
+    /// however long they could have stood.
+    pub async fn mark_taken(&self, scope: &Scope, deals: Vec<String>) -> Result<(), ToolError> {
         let now = self.journal.now();
-        let deal = deal.to_owned();
-        self.journal
-            .transact(Durability::Crash, move |tx| {
-                for mut record in counted(tx, filter, now)? {
-                    if let Some(hold) = &mut record.hold
-                        && hold.deal.as_ref() == Some(&deal)
-                    {
-                        hold.is_released = true;
-                        tx.save_record(&record)?;
-                    }
+        self.change_deals(scope, deals, move |record| {
+            if let Binding::OfferUntil(end) = record.binding {
+                record.binding = Binding::TakenBy(end.min(now));
+            }
+        })
+        .await
+    }
+
+    async fn change_deals(
+        &self,
+        scope: &Scope,
+        deals: Vec<String>,
+        change: impl Fn(&mut Record) + Send + 'static,
+    ) -> Result<(), ToolError> {
+        let scope = scope.clone();
+        let changed = self.journal.transact(Durability::Crash, move |tx| {
+            for deal in deals {
+                for mut record in usage::records_of_deal(tx, &scope, &deal)? {
+                    change(&mut record);
+                    tx.save_record(&record)?;
                 }
-                Ok(())
-            })
-            .await
+            }
+            Ok(())
+        });
+        changed.await
     }
 }
 
-/// Refuses a record that would break a limit, or says how much of each daily one it uses.
+/// How a deal stands against the limits.
+#[derive(Default)]
+pub(super) struct LimitCheck {
+    /// How much of each daily limit it would use.
+    pub(super) shares: Vec<LimitShare>,
+    /// The limit that it breaks whatever else has been traded.
+    pub(super) fixed_problem: Option<Problem>,
+}
+
+/// A limit that refuses a deal.
+#[derive(Clone)]
+pub(super) struct Problem {
+    pub(super) message: String,
+    details: Vec<(&'static str, String)>,
+}
+
+impl Problem {
+    fn over(lead: String, name: &'static str, most: String, token: &str) -> Self {
+        Self {
+            message: format!("{lead} the {name} limit of {most} {token}."),
+            details: vec![("token", token.to_owned()), (name, most)],
+        }
+    }
+}
+
+impl LimitCheck {
+    /// The error for a deal that does not fit.
+    pub(super) fn refusal(&self) -> Option<ToolError> {
+        let daily = self.shares.iter().find(|share| share.is_over).map(|share| {
+            let lead =
+                format!("This deal would make {} {} in 24 hours, over", share.used, share.token);
+            Problem::over(lead, "per_day", share.limit.clone(), &share.token)
+        });
+        let Problem { message, details } = self.fixed_problem.clone().or(daily)?;
+        let error = ToolError::new(
+            ErrorCode::LimitExceeded,
+            format!("{message} Nothing was sent."),
+        )
+        .hint(
+            "No approval lifts a limit. Ask for less, or tell the user: limits are in config.toml.",
+        );
+        Some(details.into_iter().fold(error, |error, (name, value)| error.detail(name, value)))
+    }
+}
+
+/// Holds `record`, which would make `deal`, to the deal's limits.
 pub(super) fn check(
     tx: &mut dyn Transaction,
     record: &Record,
-    limits: &Limits,
+    deal: &Deal,
     now: Timestamp,
-) -> Result<Vec<LimitShare>, ToolError> {
-    let Some(hold) = record.hold.as_ref().filter(|_| !limits.is_empty()) else {
-        return Ok(Vec::new());
-    };
-    if !hold.amounts.keys().any(|token| limits.contains_key(token)) {
+) -> Result<LimitCheck, ToolError> {
+    let mut check = LimitCheck::default();
+    let Some(hold) = &record.hold else { return Ok(check) };
+    let limits = &deal.limits;
+    if let Some(token) = deal.token_to_limit.as_ref().filter(|it| !limits.contains_key(*it)) {
+        let message =
+            format!("The token that a deal gives must have a limit, and {token} has none.");
+        check.fixed_problem = Some(Problem { message, details: vec![("token", token.clone())] });
+    } else if !limits.is_empty() && !hold.amounts.keys().any(|token| limits.contains_key(token)) {
         let tokens = Vec::from_iter(hold.amounts.keys().map(String::as_str)).join(" or ");
-        return Err(exceeded(format!("Limits are set, and none of them is for {tokens}.")));
+        let message = format!("Limits are set, and none of them is for {tokens}.");
+        check.fixed_problem = Some(Problem { message, details: Vec::new() });
     }
-    let usage = Usage::read(tx, &record.caller, &record.scope, now)?;
-    let mut shares = Vec::new();
+    usage::age(tx, now)?;
+    let Record { id, caller, scope, .. } = record;
+    let new_deal = NewDeal { id, caller, scope, hold, is_rehearsal: record.is_rehearsal };
     for (token, amount) in &hold.amounts {
         let (Some(limit), Some(amount)) = (limits.get(token), amount) else { continue };
-        let error = |name: &str, most: Decimal, problem: String| {
-            exceeded(format!("{problem} the {name} limit of {most} {token}."))
-                .detail("token", token.as_str())
-                .detail(name, most.to_string())
-        };
         if let Some(most) = limit.per_trade.filter(|most| amount.value() > *most) {
-            return Err(error("per_trade", most, format!("{amount} {token} is over")));
+            let lead = format!("{amount} {token} is over");
+            let problem = Problem::over(lead, "per_trade", most.to_string(), token);
+            check.fixed_problem.get_or_insert(problem);
         }
         if let Some(most) = limit.per_day {
-            let share = usage.share(&record.id, hold, token, most);
-            if share.is_over {
-                let problem =
-                    format!("This deal would make {} {token} in 24 hours, over", share.used);
-                return Err(error("per_day", most, problem));
-            }
-            shares.push(share);
+            check.shares.push(new_deal.share(tx, token, most)?);
         }
     }
-    Ok(shares)
-}
-
-fn exceeded(problem: String) -> ToolError {
-    ToolError::new(ErrorCode::LimitExceeded, format!("{problem} Nothing was sent.")).hint(
-        "No approval lifts a limit. Ask for less, or tell the user: limits are in config.toml.",
-    )
+    Ok(check)
 }

@@ -25,6 +25,7 @@
 mod approval;
 mod attempt;
 mod claim;
+mod deal;
 mod limits;
 mod ownership;
 
@@ -32,8 +33,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use approval::ApprovalMode;
-pub use attempt::{Attempt, Deal};
+pub use attempt::Attempt;
 use claim::Claim;
+pub use deal::Deal;
 pub use limits::{Limit, Limits};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -132,6 +134,7 @@ impl Guard {
             match claim.await? {
                 Claim::Acquired(_) => break,
                 Claim::Replay(output) => return Ok(output),
+                Claim::Settled { write_id } => return Err(claim::settled_by_hand(&write_id)),
                 Claim::InProgress
                     if call.is_cancelled() || tokio::time::Instant::now() > deadline =>
                 {

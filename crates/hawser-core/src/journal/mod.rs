@@ -1,20 +1,31 @@
 //! The durable record of writes and approvals, shared by every process of one user, and what a
 //! person can ask of it.
 
+mod approval;
+mod filter;
+mod notes;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod process_lock;
 mod record;
+pub(crate) mod refusals;
+pub(crate) mod settled;
 mod shared;
 mod sqlite;
+pub(crate) mod standing;
 mod store;
+mod total;
+mod upgrade;
 pub(crate) mod usage;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use approval::{Approval, Decision, LimitShare};
+pub use filter::Filter;
 use jiff::Timestamp;
-pub use record::{Approval, Decision, Filter, Hold, LimitShare, Outcome, Record, Scope};
+pub use record::{Binding, Hold, Outcome, Record, Scope};
+pub use standing::{Asset, Bounds, Exchange, Side, StandingApproval};
 pub use store::{Durability, Store, Transaction, Work};
 
 use crate::{ErrorCode, ToolError, suggest};
@@ -68,8 +79,10 @@ impl Journal {
 
     /// The matching writes, newest first. Those of dead processes show as unknown.
     pub async fn log(&self, filter: Filter) -> Result<Vec<Record>, ToolError> {
+        let now = self.now();
         self.transact(Durability::Crash, move |tx| {
             close_orphaned_records(tx)?;
+            refusals::record_expiries(tx, now)?;
             tx.records(&filter)
         })
         .await
@@ -106,7 +119,11 @@ impl Journal {
             }
             record.outcome = if happened { Outcome::Done } else { Outcome::Failed };
             record.settled_at = Some(now);
+            record.error = None;
             tx.save_record(&record)?;
+            if happened {
+                settled::remember(tx, &record)?;
+            }
             Ok(record)
         })
         .await
@@ -144,6 +161,9 @@ impl Journal {
             let mut approval = open_approval(tx, &id, now)?;
             approval.decision = if approved { Decision::Approved } else { Decision::Denied };
             tx.save_approval(&approval)?;
+            if !approved {
+                refusals::record_denial(tx, &approval, "A person denied it.", now)?;
+            }
             Ok(approval)
         })
         .await

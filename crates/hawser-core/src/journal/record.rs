@@ -1,16 +1,19 @@
 //! What the journal holds. These types are also its stored form: a new field needs a default.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Amount, JsonObject, Output, ToolError};
+use crate::{Amount, JsonObject, Output, ToolError, random};
+
+/// The span of a daily limit.
+pub(super) const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 /// Where a request id means something.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Scope {
     /// The service's name.
     pub service: String,
@@ -19,6 +22,9 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// The scope of the journal's own notes.
+    pub(super) const JOURNAL: Self = Self { service: String::new(), place: String::new() };
+
     /// `Scope::new("huly", [url, account, workspace])`.
     pub fn new<'a>(service: &str, place: impl IntoIterator<Item = &'a str>) -> Self {
         Self { service: service.to_owned(), place: Vec::from_iter(place).join(" ") }
@@ -39,9 +45,33 @@ pub enum Outcome {
     Failed,
     /// It may have happened.
     Unknown,
+    /// It was not sent, since a person or their client said no.
+    Denied,
+    /// It was not sent, since its approval ran out.
+    Expired,
+    /// It was not sent, since a limit refused it.
+    OverLimit,
 }
 
 impl Outcome {
+    /// Every outcome.
+    pub const ALL: [Self; 8] = [
+        Self::Done,
+        Self::Failed,
+        Self::Unknown,
+        Self::Sending,
+        Self::Checking,
+        Self::Denied,
+        Self::Expired,
+        Self::OverLimit,
+    ];
+
+    /// Whether the write is known not to have happened. It then holds neither its request id nor
+    /// a share of the limits.
+    pub fn is_void(self) -> bool {
+        matches!(self, Self::Failed | Self::Denied | Self::Expired | Self::OverLimit)
+    }
+
     /// The name in `hawser log`, and in the store.
     pub fn name(self) -> &'static str {
         match self {
@@ -50,6 +80,9 @@ impl Outcome {
             Self::Done => "done",
             Self::Failed => "failed",
             Self::Unknown => "unknown",
+            Self::Denied => "denied",
+            Self::Expired => "expired",
+            Self::OverLimit => "over_limit",
         }
     }
 }
@@ -86,12 +119,100 @@ pub struct Record {
     pub error: Option<ToolError>,
     /// The deal in plain words, if it is one.
     pub summary: Option<String>,
-    /// The approval that let it through.
+    /// The approval, or the standing approval, that let it through.
     pub approval_id: Option<String>,
     /// What it counts for against the limits.
     pub hold: Option<Hold>,
     /// When a person said what became of it.
     pub settled_at: Option<Timestamp>,
+    /// How long its deal binds.
+    #[serde(default)]
+    pub binding: Binding,
+    /// Whether its time in the daily limits is over.
+    #[serde(default)]
+    pub has_aged: bool,
+    /// Whether its deal is simulated.
+    #[serde(default)]
+    pub is_rehearsal: bool,
+    /// What it takes of the total of the standing approval that let it through.
+    pub standing_size: Option<Amount>,
+}
+
+impl Record {
+    /// A record with a new id, of something that is done and has no arguments or result.
+    pub fn new(caller: &str, scope: Scope, tool: &str, at: Timestamp) -> Result<Self, ToolError> {
+        Ok(Self {
+            id: format!("w-{}", random::hex::<8>()?),
+            at,
+            caller: caller.to_owned(),
+            scope,
+            tool: tool.to_owned(),
+            request_id: None,
+            arguments: JsonObject::new(),
+            fingerprint: String::new(),
+            outcome: Outcome::Done,
+            owner: String::new(),
+            memo: Value::Null,
+            result: None,
+            error: None,
+            summary: None,
+            approval_id: None,
+            hold: None,
+            settled_at: None,
+            binding: Binding::Agreed,
+            has_aged: false,
+            is_rehearsal: false,
+            standing_size: None,
+        })
+    }
+
+    /// What the writes of one deal have in common: its name, or until it has one this write's id.
+    pub(crate) fn deal_key(&self) -> Option<&str> {
+        self.hold.as_ref().map(|hold| hold.deal.as_deref().unwrap_or(&self.id))
+    }
+
+    fn may_cost(&self) -> bool {
+        self.hold.as_ref().is_some_and(|hold| !hold.is_released) && !self.outcome.is_void()
+    }
+
+    /// When it stops counting against the daily limits, if it counts now.
+    pub(crate) fn held_until(&self) -> Option<Timestamp> {
+        let (start, span) = match self.binding {
+            Binding::Agreed => (self.at, DAY),
+            Binding::OfferUntil(end) | Binding::TakenBy(end) => (end.max(self.at), DAY),
+            Binding::RequestFor { seconds } => {
+                (self.at, SignedDuration::from_secs(seconds.into()).min(DAY))
+            }
+        };
+        let end = start.checked_add(span).unwrap_or(Timestamp::MAX);
+        (self.may_cost() && !self.has_aged).then_some(end)
+    }
+
+    /// The standing approval against which it counts, and for how much. Unlike a daily limit, that
+    /// never forgets a deal, but only a request that has lapsed.
+    pub(crate) fn standing_share(&self) -> Option<(&str, Decimal)> {
+        let has_lapsed = self.has_aged && matches!(self.binding, Binding::RequestFor { .. });
+        let size = self.standing_size.as_ref().filter(|_| self.may_cost() && !has_lapsed)?;
+        Some((self.approval_id.as_deref()?, size.value()))
+    }
+}
+
+/// How long a write binds its user, which decides how long it counts against a daily limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Binding {
+    /// It makes the deal, and counts for a day.
+    #[default]
+    Agreed,
+    /// The other side can take it until this time. It counts until a day after that.
+    OfferUntil(Timestamp),
+    /// An offer that was taken no later than this time. It counts until a day after that.
+    TakenBy(Timestamp),
+    /// It asks for offers, and counts while it is open. Accepting one is a write of its own.
+    RequestFor {
+        /// How long it is open.
+        seconds: u32,
+    },
 }
 
 /// A write's share of the limits.
@@ -103,141 +224,4 @@ pub struct Hold {
     pub amounts: BTreeMap<String, Option<Amount>>,
     /// Whether the deal was cancelled or has expired.
     pub is_released: bool,
-}
-
-/// Where an approval stands. Each of these ends at the approval's expiry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    /// Nobody has decided.
-    Waiting,
-    /// The call may go through once.
-    Approved,
-    /// The call is refused.
-    Denied,
-    /// The call went through.
-    Used,
-}
-
-/// How much of one token's daily limit is used, once a deal is counted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LimitShare {
-    /// The token.
-    pub token: String,
-    /// The last 24 hours' deals with this one, as a decimal.
-    pub used: String,
-    /// The limit, as a decimal.
-    pub limit: String,
-    /// Whether `used` is more than `limit`.
-    #[serde(default)]
-    pub is_over: bool,
-}
-
-impl fmt::Display for LimitShare {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { token, used, limit, is_over } = self;
-        if *is_over {
-            return write!(
-                formatter,
-                "It no longer fits: it would make {used} {token}, over the daily limit of {limit}."
-            );
-        }
-        write!(formatter, "With it, {used} of the daily limit of {limit} {token} is used.")
-    }
-}
-
-/// One deal put to a person.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Approval {
-    /// What `hawser approve` takes.
-    pub id: String,
-    /// Who called.
-    pub caller: String,
-    /// Where the deal would go.
-    #[serde(flatten)]
-    pub scope: Scope,
-    /// The tool's name within its service.
-    pub tool: String,
-    /// The deal in plain words.
-    pub summary: String,
-    /// What the deal would count for against the limits.
-    pub hold: Option<Hold>,
-    /// How much of each daily limit would be used. The [`Journal`](super::Journal) counts it anew
-    /// whenever it gives the approval out.
-    #[serde(default)]
-    pub limit_shares: Vec<LimitShare>,
-    /// Equal only for the same caller, call and terms.
-    pub fingerprint: String,
-    /// Where it stands.
-    pub decision: Decision,
-    /// When it lapses, decided or not.
-    pub expires_at: Timestamp,
-    /// See [`Question::ticket`](crate::Question::ticket). Stored beside the rest, never shown.
-    #[serde(skip)]
-    pub ticket: String,
-}
-
-impl Approval {
-    /// Each of [`Self::limit_shares`] in words.
-    pub fn limit_use(&self) -> Vec<String> {
-        self.limit_shares.iter().map(ToString::to_string).collect()
-    }
-
-    /// Whether the daily limits have room for the deal.
-    pub fn fits(&self) -> bool {
-        !self.limit_shares.iter().any(|share| share.is_over)
-    }
-}
-
-/// Which records to read. The default is all of them.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    /// Only the record with this id.
-    pub id: Option<String>,
-    /// Only this caller's.
-    pub caller: Option<String>,
-    /// Only this service's.
-    pub service: Option<String>,
-    /// Only those of this [`Scope::place`].
-    pub place: Option<String>,
-    /// Only this tool's.
-    pub tool: Option<String>,
-    /// Only those with this request id.
-    pub request_id: Option<String>,
-    /// Only those with this fingerprint.
-    pub fingerprint: Option<String>,
-    /// Only those with one of these outcomes, unless empty.
-    pub outcomes: Vec<Outcome>,
-    /// Only those from this time on.
-    pub since: Option<Timestamp>,
-    /// Only those with a [`Hold`] that is not released.
-    pub only_held: bool,
-    /// At most this many, newest first.
-    pub limit: Option<u32>,
-}
-
-impl Filter {
-    /// One caller's records in one scope.
-    pub fn within(caller: &str, scope: &Scope) -> Self {
-        Self {
-            caller: Some(caller.to_owned()),
-            service: Some(scope.service.clone()),
-            place: Some(scope.place.clone()),
-            ..Self::default()
-        }
-    }
-
-    /// Each column that must hold a given text, with that text.
-    pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let columns = [
-            ("id", &self.id),
-            ("caller", &self.caller),
-            ("service", &self.service),
-            ("place", &self.place),
-            ("tool", &self.tool),
-            ("request_id", &self.request_id),
-            ("fingerprint", &self.fingerprint),
-        ];
-        columns.into_iter().filter_map(|(column, wanted)| Some((column, wanted.as_deref()?)))
-    }
 }

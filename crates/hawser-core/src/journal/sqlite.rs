@@ -13,12 +13,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::process_lock::ProcessLock;
-use super::{Approval, Durability, Filter, Record, Scope, Store, Transaction, Work};
+use super::{Approval, Durability, Filter, Record, Scope, Store, Transaction, Work, upgrade};
 use crate::environment::{create_private_folder, private_file};
 use crate::{ToolError, random};
 
 const FILE: &str = "journal.sqlite";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// The tables of format 1. A new journal starts with these too, and is upgraded.
 const TABLES: &str = "
     CREATE TABLE records (
         id TEXT NOT NULL UNIQUE, at INTEGER NOT NULL, caller TEXT NOT NULL, service TEXT NOT NULL,
@@ -33,6 +34,17 @@ const TABLES: &str = "
     CREATE TABLE notes (
         caller TEXT, service TEXT, place TEXT, key TEXT, body TEXT NOT NULL,
         PRIMARY KEY (caller, service, place, key)) WITHOUT ROWID;";
+/// A Hawser of format 1 that is still running fails on the new columns, so it can add no deal that
+/// the running totals miss.
+const UPGRADE_TO_2: &str = "
+    DROP INDEX records_held;
+    ALTER TABLE records DROP COLUMN held;
+    ALTER TABLE records ADD COLUMN held_until INTEGER;
+    ALTER TABLE records ADD COLUMN deal TEXT;
+    ALTER TABLE records ADD COLUMN approval_id TEXT;
+    CREATE INDEX records_held ON records (held_until) WHERE held_until IS NOT NULL;
+    CREATE INDEX records_by_deal ON records (deal) WHERE deal IS NOT NULL;
+    CREATE INDEX records_by_approval ON records (approval_id) WHERE approval_id IS NOT NULL;";
 
 pub(super) struct Sqlite {
     home: PathBuf,
@@ -69,9 +81,14 @@ fn open(home: &Path) -> Result<(Connection, ProcessLock), Box<dyn Error>> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     if format == 0 {
         transaction.execute_batch(TABLES)?;
-        transaction.pragma_update(None, "user_version", FORMAT)?;
     }
     let process_lock = ProcessLock::acquire(home.join("journal.owners"), random::hex::<12>()?)?;
+    if format < 2 {
+        transaction.execute_batch(UPGRADE_TO_2)?;
+        let mut statements = Statements { connection: &transaction, process_lock: &process_lock };
+        upgrade::from_format_1(&mut statements)?;
+        transaction.pragma_update(None, "user_version", FORMAT)?;
+    }
     transaction.commit()?;
     Ok((connection, process_lock))
 }
@@ -140,17 +157,11 @@ impl Transaction for Statements<'_> {
             sql += &format!(" AND {column} = ?");
             values.push(Sql::Text(wanted.to_owned()));
         }
-        if !filter.outcomes.is_empty() {
-            let names: Vec<_> = filter.outcomes.iter().map(|outcome| outcome.name()).collect();
-            sql += &format!(" AND outcome IN ('{}')", names.join("', '"));
+        for (test, time) in filter.time_bounds() {
+            sql += &format!(" AND {test} ?");
+            values.push(Sql::Integer(time));
         }
-        if let Some(since) = filter.since {
-            sql += " AND at >= ?";
-            values.push(Sql::Integer(since.as_microsecond()));
-        }
-        if filter.only_held {
-            sql += " AND held = 1";
-        }
+        sql += &filter.other_conditions();
         sql += " ORDER BY at DESC LIMIT ?";
         values.push(Sql::Integer(filter.limit.map_or(-1, i64::from)));
         let read = |(id, body): (String, String)| {
@@ -166,10 +177,11 @@ impl Transaction for Statements<'_> {
         rows.and_then(Iterator::collect).map_err(fault)
     }
 
-    fn save_record(&mut self, record: &Record) -> Result<(), ToolError> {
+    fn write_record(&mut self, record: &Record) -> Result<(), ToolError> {
         self.execute(
-            "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-             ON CONFLICT (id) DO UPDATE SET at = ?2, outcome = ?9, held = ?10, body = ?11",
+            "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+             ON CONFLICT (id) DO UPDATE SET
+                at = ?2, outcome = ?9, body = ?10, held_until = ?11, deal = ?12, approval_id = ?13",
             params![
                 record.id,
                 record.at.as_microsecond(),
@@ -180,8 +192,10 @@ impl Transaction for Statements<'_> {
                 record.request_id,
                 record.fingerprint,
                 record.outcome.name(),
-                record.hold.as_ref().is_some_and(|hold| !hold.is_released),
                 body(record)?,
+                record.held_until().map(Timestamp::as_microsecond),
+                record.deal_key(),
+                record.approval_id,
             ],
         )
     }

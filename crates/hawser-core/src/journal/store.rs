@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Approval, Filter, Record, Scope};
+use super::{Approval, Filter, Record, Scope, usage};
 use crate::ToolError;
 
 /// What a committed transaction must survive.
@@ -41,8 +41,12 @@ pub trait Transaction {
     fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError>;
     /// Each tool that has a record, once.
     fn tools(&mut self) -> Result<Vec<String>, ToolError>;
-    /// Adds a record, or replaces the one with its id.
-    fn save_record(&mut self, record: &Record) -> Result<(), ToolError>;
+    /// Adds a record, or replaces the one with its id, and counts it against the limits.
+    fn save_record(&mut self, record: &Record) -> Result<(), ToolError> {
+        usage::save(self, record)
+    }
+    /// The store's part of [`Self::save_record`], which nothing else may call.
+    fn write_record(&mut self, record: &Record) -> Result<(), ToolError>;
     /// Removes the record of a write that was never sent.
     fn remove_record(&mut self, id: &str) -> Result<(), ToolError>;
     /// The approvals that expire after `now`, oldest first.

@@ -139,7 +139,7 @@ async fn the_log_filters_and_holds_neither_secrets_nor_whole_documents() {
 async fn a_newer_or_damaged_journal_stops_writes_and_is_not_touched() {
     let home = tempfile::tempdir().unwrap();
     let path = home.path().join("journal.sqlite");
-    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 3).unwrap();
     for content in [
         std::fs::read(&path).unwrap(),
         b"not a database, though long enough to have a header".repeat(9),

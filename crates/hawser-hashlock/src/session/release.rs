@@ -1,8 +1,7 @@
 //! Releases a swap's secret for a claim, and records each release in the journal.
 
-use hawser_core::journal::{Durability, Outcome, Record};
-use hawser_core::{JsonObject, Output, ToolError, random};
-use serde_json::Value;
+use hawser_core::journal::{Durability, Record};
+use hawser_core::{JsonObject, Output, ToolError};
 
 use super::WriteSession;
 use super::notes::best_effort;
@@ -121,24 +120,12 @@ impl WriteSession {
             ("id".to_owned(), swap.into()),
             ("releasedSecretOf".to_owned(), hashlock.into()),
         ]);
+        let scope = self.scope_without_lookup()?;
         let record = Record {
-            id: format!("w-{}", random::hex::<8>()?),
-            at: self.real_time(),
-            caller: self.call.caller().to_owned(),
-            scope: self.scope_without_lookup()?,
-            tool: self.tool.to_owned(),
-            request_id: None,
             arguments,
             fingerprint: hash::digest(&report),
-            outcome: Outcome::Done,
-            owner: String::new(),
-            memo: Value::Null,
             result: Some(Output::Markdown(report)),
-            error: None,
-            summary: None,
-            approval_id: None,
-            hold: None,
-            settled_at: None,
+            ..Record::new(self.call.caller(), scope, self.tool, self.real_time())?
         };
         let saved = self.journal.transact(Durability::PowerCut, move |tx| {
             let owner = tx.owner().to_owned();

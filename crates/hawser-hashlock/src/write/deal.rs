@@ -52,6 +52,7 @@ impl WriteSession {
             is_real,
             hold: Some(terms.hold(request)),
             limits: self.settings().limits.clone(),
+            ..Deal::default()
         }
     }
 
@@ -77,7 +78,7 @@ impl WriteSession {
     pub(crate) async fn release_if_lapsed(&self, request: &str) -> Result<()> {
         let has_limits = !self.settings().limits.is_empty();
         if has_limits && venue::has_lapsed(self, request).await.unwrap_or(false) {
-            self.guard.release(&self.call, &self.scope().await?, request).await?;
+            self.guard.release(&self.scope().await?, vec![request.to_owned()]).await?;
         }
         Ok(())
     }

@@ -11,9 +11,6 @@ use crate::config::Config;
 use crate::journal_json;
 use crate::terminal::{self, FAINT, NAME, escape_controls};
 
-const OUTCOMES: [Outcome; 5] =
-    [Outcome::Done, Outcome::Failed, Outcome::Unknown, Outcome::Sending, Outcome::Checking];
-
 #[derive(clap::Args)]
 pub(super) struct Log {
     /// Show this write in full
@@ -30,7 +27,7 @@ pub(super) struct Log {
     /// Only those with this client_request_id
     #[arg(long, value_name = "ID")]
     request_id: Option<String>,
-    /// Only those that are done, failed, unknown, sending or checking
+    /// Only those that are done, failed, unknown, sending, checking, denied, expired or over_limit
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = outcome)]
     outcome: Vec<Outcome>,
     /// Only those since a time ago (2h, 7d), a date in UTC, or a time with its offset
@@ -67,8 +64,9 @@ impl Log {
 }
 
 fn outcome(text: &str) -> Result<Outcome, String> {
-    let known = OUTCOMES.into_iter().find(|known| known.name().eq_ignore_ascii_case(text.trim()));
-    known.ok_or_else(|| suggest::unknown("outcome", text, OUTCOMES.map(Outcome::name)))
+    let known =
+        Outcome::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(text.trim()));
+    known.ok_or_else(|| suggest::unknown("outcome", text, Outcome::ALL.map(Outcome::name)))
 }
 
 fn since(text: &str) -> Result<Timestamp, String> {
@@ -91,7 +89,7 @@ fn heading(record: &Record) -> String {
     let Record { id, at, caller, scope, tool, outcome, .. } = record;
     let venue = if scope.place == "paper" { " (paper)" } else { "" };
     let what = escape_controls(&format!("{}{venue} {tool} by {caller}", scope.service));
-    format!("{NAME}{id}{NAME:#}  {FAINT}{at:.0}{FAINT:#}  {:8}  {what}", outcome.name())
+    format!("{NAME}{id}{NAME:#}  {FAINT}{at:.0}{FAINT:#}  {:10}  {what}", outcome.name())
 }
 
 fn in_brief(record: &Record) -> String {

@@ -3,8 +3,10 @@
 use super::Durability;
 use super::session::{Session, fault};
 use crate::ToolError;
+use crate::journal::upgrade;
 
-const FORMAT: i32 = 1;
+const FORMAT: i32 = 2;
+/// The tables of format 1. A new journal starts with these too, and is upgraded.
 const TABLES: &str = "
     CREATE TABLE hawser_format (version INTEGER NOT NULL);
     CREATE TABLE hawser_records (
@@ -19,22 +21,38 @@ const TABLES: &str = "
     CREATE INDEX ON hawser_approvals (expires_at);
     CREATE TABLE hawser_notes (
         caller TEXT, service TEXT, place TEXT, key TEXT, body TEXT NOT NULL,
-        PRIMARY KEY (caller, service, place, key));";
+        PRIMARY KEY (caller, service, place, key));
+    INSERT INTO hawser_format VALUES (1);";
+const UPGRADE_TO_2: &str = "
+    ALTER TABLE hawser_records DROP COLUMN held,
+        ADD COLUMN held_until BIGINT, ADD COLUMN deal TEXT, ADD COLUMN approval_id TEXT;
+    CREATE INDEX ON hawser_records (held_until) WHERE held_until IS NOT NULL;
+    CREATE INDEX ON hawser_records (deal) WHERE deal IS NOT NULL;
+    CREATE INDEX ON hawser_records (approval_id) WHERE approval_id IS NOT NULL;
+    UPDATE hawser_format SET version = 2;";
 
-/// Creates the tables unless they are there. Of servers that start together, one does.
-pub(super) fn prepare(session: &Session) -> Result<(), ToolError> {
+/// Creates or upgrades the tables. Of servers that start together, one does.
+pub(super) fn prepare(session: &mut Session) -> Result<(), ToolError> {
     session.lock(Durability::PowerCut)?;
     let find = "SELECT FROM pg_class WHERE relname = 'hawser_format' AND pg_table_is_visible(oid)";
     if session.query(find, &[])?.is_empty() {
-        session.run(&format!("{TABLES} INSERT INTO hawser_format VALUES ({FORMAT})"))?;
+        session.run(TABLES)?;
+    }
+    if format(session)? == 1 {
+        session.run(UPGRADE_TO_2)?;
+        upgrade::from_format_1(session)?;
     }
     session.commit()
+}
+
+fn format(session: &Session) -> Result<i32, ToolError> {
+    session.value("SELECT max(version) FROM hawser_format", &[])
 }
 
 /// Checks the tables' version. It runs in every transaction, since a newer server may upgrade the
 /// tables while this one runs.
 pub(super) fn check(session: &Session) -> Result<(), ToolError> {
-    match session.value::<i32>("SELECT max(version) FROM hawser_format", &[])? {
+    match format(session)? {
         FORMAT => Ok(()),
         format => Err(fault(format_args!("it has format {format}, from a newer Hawser"))
             .hint("Upgrade this server.")),

@@ -51,9 +51,9 @@ impl Session {
         let driver = Driver::start().map_err(fault)?;
         let client = driver.wait(CONNECT_TIMEOUT, connect(address))?;
         let key = i64::from_str_radix(&random::hex::<7>()?, 16).map_err(fault)?;
-        let session = Self { name: key.to_string(), client, driver };
+        let mut session = Self { name: key.to_string(), client, driver };
         session.run(&format!("{SETTINGS}; SELECT pg_advisory_lock({key})"))?;
-        schema::prepare(&session)?;
+        schema::prepare(&mut session)?;
         Ok(session)
     }
 

@@ -46,16 +46,10 @@ impl Transaction for Session {
             values.push(key(wanted));
             sql += &format!(" AND {column} = ${}", values.len());
         }
-        if !filter.outcomes.is_empty() {
-            let names: Vec<_> = filter.outcomes.iter().map(|outcome| outcome.name()).collect();
-            sql += &format!(" AND outcome IN ('{}')", names.join("', '"));
+        for (test, time) in filter.time_bounds() {
+            sql += &format!(" AND {test} {time}");
         }
-        if let Some(since) = filter.since {
-            sql += &format!(" AND at >= {}", since.as_microsecond());
-        }
-        if filter.only_held {
-            sql += " AND held";
-        }
+        sql += &filter.other_conditions();
         sql += " ORDER BY at DESC";
         if let Some(limit) = filter.limit {
             sql += &format!(" LIMIT {limit}");
@@ -68,10 +62,12 @@ impl Transaction for Session {
         rows.iter().map(|row| row.try_get("tool").map_err(fault)).collect()
     }
 
-    fn save_record(&mut self, record: &Record) -> Result<(), ToolError> {
-        let sql = "INSERT INTO hawser_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-            ON CONFLICT (id) DO UPDATE SET at = $2, outcome = $9, held = $10, body = $11";
-        let values: [Parameter; 11] = [
+    fn write_record(&mut self, record: &Record) -> Result<(), ToolError> {
+        let sql = "INSERT INTO hawser_records
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+            ON CONFLICT (id) DO UPDATE SET
+                at = $2, outcome = $9, body = $10, held_until = $11, deal = $12, approval_id = $13";
+        let values: [Parameter; 13] = [
             (&key(&record.id), Type::TEXT),
             (&record.at.as_microsecond(), Type::INT8),
             (&key(&record.caller), Type::TEXT),
@@ -81,8 +77,10 @@ impl Transaction for Session {
             (&record.request_id.as_deref().map(key), Type::TEXT),
             (&key(&record.fingerprint), Type::TEXT),
             (&record.outcome.name(), Type::TEXT),
-            (&record.hold.as_ref().is_some_and(|hold| !hold.is_released), Type::BOOL),
             (&body(record)?, Type::TEXT),
+            (&record.held_until().map(Timestamp::as_microsecond), Type::INT8),
+            (&record.deal_key().map(key), Type::TEXT),
+            (&record.approval_id.as_deref().map(key), Type::TEXT),
         ];
         self.query(sql, &values).map(drop)
     }

@@ -52,6 +52,13 @@ impl Database {
     }
 }
 
+/// Runs statements on the database at `url`, and gives the first failure.
+pub(super) async fn execute(url: &str, sql: &str) -> Result<(), String> {
+    let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client.batch_execute(sql).await.map_err(|error| format!("{error:?}"))
+}
+
 async fn refusal(place: &Place) -> ToolError {
     place.server().log(Filter::default()).await.unwrap_err()
 }
@@ -127,13 +134,13 @@ async fn a_newer_format_stops_running_and_new_servers_and_is_not_touched() {
     let (place, sent) = (database.place(), Arc::default());
     let running = place.server();
     running.log(Filter::default()).await.unwrap();
-    database.admin.batch_execute("UPDATE hawser_format SET version = 2").await.unwrap();
+    database.admin.batch_execute("UPDATE hawser_format SET version = 3").await.unwrap();
     let running = server(running, &sent, Barrier::new(1).into());
     assert_eq!(send(&running).await, Err(ErrorCode::Internal));
-    assert!(refusal(&place).await.message.contains("format 2, from a newer Hawser"));
+    assert!(refusal(&place).await.message.contains("format 3, from a newer Hawser"));
     let sql = "SELECT version, (SELECT count(*) FROM hawser_records) FROM hawser_format";
     let row = database.admin.query_one(sql, &[]).await.unwrap();
-    assert_eq!((row.get(0), row.get(1), sent.load(Ordering::SeqCst)), (2_i32, 0_i64, 0));
+    assert_eq!((row.get(0), row.get(1), sent.load(Ordering::SeqCst)), (3_i32, 0_i64, 0));
 }
 
 /// The server must ask for a password.

@@ -17,7 +17,15 @@ export class Activity {
   #filters = {
     service: this.#filter("Service", "All services", ["hashlock", "huly", "polar"]),
     tool: this.#filter("Tool", "All tools", []),
-    outcome: this.#filter("Outcome", "All outcomes", ["done", "failed", "unknown", "sending"]),
+    outcome: this.#filter("Outcome", "All outcomes", [
+      "done",
+      "failed",
+      "unknown",
+      "sending",
+      "denied",
+      "expired",
+      "over_limit",
+    ]),
   };
   #list = html("div", { class: "writes" });
   refresh = coalesced(() => this.#load());

@@ -16,13 +16,8 @@ fn trading() -> (Client, TempDir) {
     let about = About { effect: Effect::CommitsFunds, ..EXTRA };
     let tool = hawser_testkit::tool(about, move |order: Order, call: Call| {
         let guard = guard.clone();
-        let deal = Deal {
-            summary: format!("Sell {} ETH.", order.size),
-            terms: Value::Null,
-            is_real: true,
-            hold: None,
-            limits: Default::default(),
-        };
+        let deal =
+            Deal { summary: format!("Sell {} ETH.", order.size), is_real: true, ..Deal::default() };
         async move {
             let write = guard.write(&call, Scope::new("toy", []), |attempt| async move {
                 attempt.committing(deal, Value::Null).await?;
