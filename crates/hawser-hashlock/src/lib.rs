@@ -14,11 +14,13 @@
 //! | `session` | One call's access to the journal's notes and to the swap secrets |
 //! | `api` | Requests, retries and errors of the two APIs |
 //! | `paper` | The simulated market |
+//! | `escrow` | Builds and checks what a wallet signs, with no I/O |
 //! | `model` | Deals, swaps and the safety rules, with no I/O |
 //!
 //! This crate is internal to Hawser and has no stable API.
 
 mod api;
+mod escrow;
 mod files;
 mod model;
 mod paper;
