@@ -50,6 +50,27 @@ where
         .map_err(|cause| ToolError::internal(cause.to_string()))?
 }
 
+/// The content of a file that only saves requests. One that cannot be read counts as missing.
+pub(crate) async fn read_cache<Content>(path: PathBuf) -> Option<Content>
+where
+    Content: DeserializeOwned + Send + 'static,
+{
+    let load = move || Content::deserialize(read(&path).ok()?).ok();
+    tokio::task::spawn_blocking(load).await.ok()?
+}
+
+/// Replaces such a file. A failure is logged and no more.
+pub(crate) async fn write_cache(path: PathBuf, content: impl Serialize) {
+    let content = json!(content);
+    let stored = update(path, move |stored: &mut Option<Value>| {
+        *stored = Some(content);
+        Ok(())
+    });
+    if let Err(error) = stored.await {
+        tracing::warn!(%error, "a cache was not saved");
+    }
+}
+
 fn read(path: &Path) -> Result<Value, String> {
     let bytes = match std::fs::read(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Value::Null),

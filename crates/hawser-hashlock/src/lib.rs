@@ -9,8 +9,9 @@
 //! | Folder | Job |
 //! |---|---|
 //! | `tools` | The tools, with their inputs and results |
+//! | `trades` | The record of trades, its totals and its CSV |
 //! | `write` | Takes a planned write through the guard |
-//! | `venue` | Converts each API's objects to the model, and finds writes whose reply was lost |
+//! | `venue` | The `Venue` interface: each API's objects and writes in the model's types |
 //! | `session` | One call's access to the journal's notes and to the swap secrets |
 //! | `api` | Requests, retries and errors of the two APIs |
 //! | `paper` | The simulated market |
@@ -27,6 +28,7 @@ mod paper;
 mod session;
 mod settings;
 mod tools;
+mod trades;
 mod venue;
 mod write;
 
@@ -38,9 +40,13 @@ use hawser_core::{Call, Service, ToolError};
 pub use model::VenueKind;
 pub use model::chain::Network;
 pub use model::next_step::{Action, OpenSwap};
+pub use model::quote::LiveQuote;
 pub use paper::Market as PaperMarket;
 use session::Account;
 pub use settings::{Config, Settings, VARIABLES};
+pub use trades::{Period, TradeReport};
+use venue::Extent;
+use venue::rest::QuotePaging;
 
 type Result<T, E = ToolError> = std::result::Result<T, E>;
 
@@ -59,9 +65,45 @@ pub async fn open_swaps(
     call: Call,
 ) -> Result<Vec<OpenSwap>> {
     let session = Account::new(settings, home, guard, http).read_session(call);
-    let swaps = venue::swaps_by_urgency(&session).await?;
-    Ok(swaps
-        .into_iter()
-        .filter_map(|(swap, next)| OpenSwap::of(&swap, next, session.venue()))
-        .collect())
+    let list = venue::swaps_by_urgency(&session, Extent::default()).await?;
+    let venue = session.venue();
+    let readable =
+        list.swaps.into_iter().filter_map(|(swap, next)| OpenSwap::of(&swap, next, venue));
+    Ok(readable.chain(list.unreadable.into_iter().map(|swap| swap.into_open_swap(venue))).collect())
+}
+
+/// The caller's quotes that stand now, the newest first. GraphQL has no way to list them.
+pub async fn live_quotes(
+    settings: Settings,
+    home: &Path,
+    guard: Guard,
+    http: Http,
+    call: Call,
+) -> Result<Vec<LiveQuote>> {
+    let session = Account::new(settings, home, guard, http).read_session(call);
+    session.wait_for_rate_limit();
+    let mut quotes = Vec::new();
+    let mut before = None;
+    while !session.is_graphql() {
+        let paging = QuotePaging { before, limit: usize::MAX, depth: usize::MAX };
+        let page = venue::rest::live_quotes(&session, paging).await?;
+        quotes.extend(page.quotes.into_iter().map(|found| found.quote));
+        before = page.next;
+        if before.is_none() {
+            break;
+        }
+    }
+    Ok(quotes)
+}
+
+/// The caller's trades that were agreed in `period`, with totals by token.
+pub async fn trade_report(
+    settings: Settings,
+    home: &Path,
+    guard: Guard,
+    http: Http,
+    period: Period,
+) -> Result<TradeReport> {
+    let session = Account::new(settings, home, guard, http).read_session(Call::default());
+    TradeReport::read(&session, period).await
 }

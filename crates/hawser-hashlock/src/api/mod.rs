@@ -83,6 +83,11 @@ impl Client {
         *self.priority.lock() = Priority::Urgent;
     }
 
+    /// Makes the rest of this call wait for the rate limit, however long, and not fail.
+    pub(crate) fn wait_for_rate_limit(&self) {
+        *self.priority.lock() = Priority::Background;
+    }
+
     fn priority(&self) -> Priority {
         *self.priority.lock()
     }
@@ -111,10 +116,10 @@ impl Client {
         self.shared.home.join(venue).join(&self.caller)
     }
 
-    /// A file that every caller and process with this credential shares.
-    fn account_file(&self, name: &str) -> PathBuf {
-        let account = hash::digest(self.settings().credential().unwrap_or_default());
-        self.shared.home.join("hashlock/cache").join(format!("{name}-{account:.16}.json"))
+    /// A file about `subject` that every caller and process shares.
+    fn shared_file(&self, name: &str, subject: &str) -> PathBuf {
+        let subject = hash::digest(subject);
+        self.shared.home.join("hashlock/cache").join(format!("{name}-{subject:.16}.json"))
     }
 
     /// The time at the venue. The paper market's clock can be ahead of the real one.

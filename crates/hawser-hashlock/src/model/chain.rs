@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use Family::{Bitcoin, Evm, Solana, Sui, Tron};
+use hawser_core::{ToolError, suggest};
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -118,6 +119,31 @@ impl Chain {
         match network {
             Network::Paper => Self::named(key),
             _ => CHAINS.into_iter().find(|chain| chain.key == key && chain.is_on(network)),
+        }
+    }
+
+    /// What a market on `network` calls it.
+    pub(crate) fn key_on(self, network: Network) -> &'static str {
+        if network == Network::Paper { self.name } else { self.key }
+    }
+
+    /// Takes the chain off a token that is written as `SYMBOL/chain`. `named` is the chain that was
+    /// given apart from it, if any.
+    pub(crate) fn split_token(
+        token: &str,
+        named: Option<Self>,
+    ) -> Result<(&str, Option<Self>), ToolError> {
+        let Some((symbol, suffix)) = token.split_once('/') else { return Ok((token, named)) };
+        let Some(chain) = Self::named(&suffix.trim().to_lowercase()) else {
+            let known = CHAINS.map(|chain| chain.name);
+            return Err(ToolError::validation(suggest::unknown("chain", suffix, known)));
+        };
+        match named {
+            Some(named) if named != chain => Err(ToolError::validation(format!(
+                "The token is written with the chain {}, and its chain is given as {}.",
+                chain.name, named.name
+            ))),
+            _ => Ok((symbol.trim(), Some(chain))),
         }
     }
 

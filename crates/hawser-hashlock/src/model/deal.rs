@@ -19,6 +19,12 @@ pub(crate) enum Side {
     Sell,
 }
 
+impl fmt::Display for Side {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 /// An amount of a token on a chain: one side of a deal. Stored in the journal's notes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Funds {

@@ -18,6 +18,8 @@ pub(crate) struct Rfq {
     pub(crate) quote: Funds,
     pub(crate) size: Amount,
     pub(crate) status: RfqStatus,
+    /// Whether it is shared by link only, and so missing from the list of open requests.
+    pub(crate) is_private: bool,
     pub(crate) expires_at: Option<Timestamp>,
 }
 
@@ -71,6 +73,8 @@ pub(crate) struct Book {
     pub(crate) seen: usize,
     /// Those that can be accepted as they stand, best first and then oldest first.
     pub(crate) bids: Vec<Bid>,
+    /// Every thread that the user can see, open or not. GraphQL has none.
+    pub(crate) threads: Vec<Thread>,
 }
 
 pub(crate) fn not_found(kind: &str, id: &str) -> ToolError {

@@ -8,11 +8,13 @@ pub(crate) mod hash;
 pub(crate) mod market;
 pub(crate) mod money;
 pub(crate) mod next_step;
+pub(crate) mod quote;
 pub(crate) mod safety;
 pub(crate) mod status;
 pub(crate) mod swap;
 pub(crate) mod text;
 pub(crate) mod thread;
+pub(crate) mod trade;
 pub(crate) mod transaction;
 pub(crate) mod write;
 

@@ -54,13 +54,13 @@ pub(crate) enum TradeStatus {
     Executing,
     Settling,
     Completed,
+    Refunding,
     Refunded,
     Failed,
     Cancelled,
     Expired,
     // A status that Hawser does not know, in upper case.
-    #[serde(untagged)]
-    #[schemars(skip)]
+    #[serde(skip)]
     Other(String),
 }
 
@@ -82,6 +82,9 @@ impl TradeStatus {
 
 impl fmt::Display for TradeStatus {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
+        match self {
+            Self::Other(name) => formatter.write_str(name),
+            known => known.serialize(formatter),
+        }
     }
 }

@@ -1,16 +1,26 @@
 //! The negotiation between a request's taker and one maker, on `/v1` and on paper.
 
+use std::fmt;
+
 use hawser_core::Amount;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One of the two parties to a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Party {
     /// Opened the request.
     Taker,
     /// Quoted on it.
     Maker,
+}
+
+impl fmt::Display for Party {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 /// A total that one party has proposed and the other has not answered.
@@ -27,15 +37,20 @@ pub(crate) struct Thread {
     pub(crate) user: Party,
     /// Whether it is neither agreed nor closed.
     pub(crate) is_open: bool,
+    /// Whether it has become a swap.
+    pub(crate) is_agreed: bool,
     /// The total on the table, in the request's quote token.
     pub(crate) total: Option<Amount>,
     pub(crate) counter: Option<Counter>,
     /// Whether the maker has agreed to `total`. A maker who would be the initiator has not, until
     /// it has sent a hashlock.
     pub(crate) has_maker_accepted: bool,
+    pub(crate) has_taker_accepted: bool,
     /// Whether the initiator has sent its hashlock.
     pub(crate) has_hashlock: bool,
     pub(crate) created_at: Option<Timestamp>,
+    /// When the quote ends by itself, which only one on paper can.
+    pub(crate) expires_at: Option<Timestamp>,
 }
 
 impl Thread {
@@ -55,6 +70,35 @@ impl Thread {
         match self.maker_counter() {
             Some(_) => !maker_initiates || self.has_hashlock,
             None => self.has_maker_accepted,
+        }
+    }
+
+    /// What the user can do next.
+    pub(crate) fn advice(&self) -> &'static str {
+        let has_accepted = match self.user {
+            Party::Taker => self.has_taker_accepted,
+            Party::Maker => self.has_maker_accepted,
+        };
+        match &self.counter {
+            _ if self.is_agreed => {
+                "The deal is agreed. The swap's next action and deadline are in list_swaps."
+            }
+            _ if !self.is_open => "The negotiation has closed without a deal.",
+            Some(counter) if counter.by == self.user => {
+                "Your counter waits for the other side's answer. Watch get_thread."
+            }
+            Some(_) => {
+                "The other side has countered. accept_proposal with accept: true agrees the deal at \
+                 its total, and propose_price counters again."
+            }
+            None if has_accepted => {
+                "You have agreed to the total, and the other side has yet to. Watch get_thread or \
+                 list_swaps."
+            }
+            None => {
+                "You have not agreed to the total yet. accept_terms does that, and propose_price \
+                 counters."
+            }
         }
     }
 }

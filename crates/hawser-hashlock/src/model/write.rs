@@ -155,6 +155,8 @@ pub(crate) struct NewRequest {
 
 impl NewRequest {
     pub(crate) const DEFAULT_SECONDS: u32 = 300;
+    /// The longest that a request on `/v1` stays open: a week.
+    pub(crate) const MAX_SECONDS: u32 = 604_800;
 
     /// How long the request stays open.
     pub(crate) fn seconds(&self) -> u32 {

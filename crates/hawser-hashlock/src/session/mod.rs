@@ -4,16 +4,18 @@
 //! guard, changes notes and releases a swap's secret.
 
 mod notes;
+mod quote_log;
 mod release;
 mod vault;
 
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hawser_core::Call;
 use hawser_core::guard::Guard;
 use hawser_core::http::{Http, origin};
 use hawser_core::journal::{Journal, Scope};
+pub(crate) use quote_log::QuotedRequest;
 pub(crate) use release::ReleasedSecret;
 
 use crate::api::{Client, graphql, rest};
@@ -35,6 +37,12 @@ impl Account {
 
     pub(crate) fn venue(&self) -> VenueKind {
         self.client.venue()
+    }
+
+    /// Whether nothing has chosen between the two APIs.
+    pub(crate) fn is_unconfigured(&self) -> bool {
+        let settings = self.client.settings();
+        self.client.is_graphql() && !settings.has_credential() && settings.url.is_err()
     }
 
     pub(crate) fn read_session(&self, call: Call) -> TradingSession {
@@ -99,6 +107,12 @@ impl TradingSession {
             format!("credential-{:.16}", hash::digest(settings.credential().unwrap_or_default()))
         });
         Ok(Scope::new("hashlock", [venue, &origin(&settings.url.clone()?), &account]))
+    }
+
+    /// A file of the caller's for what can be read from this account again.
+    pub(crate) async fn cache_file(&self, name: &str) -> Result<PathBuf> {
+        let account = hash::digest(self.scope().await?.place);
+        Ok(self.folder().join("cache").join(format!("{name}-{account:.16}.json")))
     }
 
     /// Whether servers on other hosts may share the journal. They cannot read this host's secrets.

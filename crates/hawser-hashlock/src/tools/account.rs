@@ -117,12 +117,8 @@ impl AssetView {
 pub(super) async fn list_assets(session: TradingSession, input: ListAssets) -> Result<AssetPage> {
     let assets = assets(&session).await?;
     let wanted = input.q.as_deref().unwrap_or_default();
-    let is_wanted = |asset: &&Asset| {
-        asset.symbol.to_uppercase().starts_with(&wanted.to_uppercase())
-            || asset.address.as_deref().is_some_and(|own| hash::is_same(own, wanted))
-    };
     let mut found: Vec<_> =
-        assets.iter().filter(|asset| asset.is_enabled).filter(is_wanted).collect();
+        assets.iter().filter(|asset| asset.is_enabled && asset.matches_search(wanted)).collect();
     found.sort_by_key(|asset| !asset.is_verified);
     let total = found.len();
     let skipped = input.offset.unwrap_or(0) as usize;

@@ -61,12 +61,20 @@ pub(crate) fn service(account: Account) -> Service {
 
 /// The tools of the account's venue, in listing order.
 fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
-    let venue = account.venue();
+    // With no credential, the tools of both APIs are listed. Each call then says what to set.
+    let is_undecided = account.is_unconfigured();
+    let venue = if is_undecided { VenueKind::V1 } else { account.venue() };
     let mut registry = Registry::<Account, Results<IS_PAPER>>::new(Arc::new(account));
-    registry.add(request::CREATE_RFQ, request::create_rfq);
+    let create_rfq =
+        if venue == VenueKind::V1 { request::CREATE_RFQ_ON_V1 } else { request::CREATE_RFQ };
+    registry.add(create_rfq, request::create_rfq);
     registry.add(request::RESPOND_RFQ, request::respond_rfq);
     registry.add(lists::LIST_SUPPORTED_PAIRS, lists::list_supported_pairs);
-    registry.add(lists::LIST_OPEN_RFQS, lists::list_open_rfqs);
+    if venue == VenueKind::Graphql {
+        registry.add(lists::LIST_OPEN_RFQS, lists::list_open_rfqs_on_graphql);
+    } else {
+        registry.add(lists::LIST_OPEN_RFQS, lists::list_open_rfqs);
+    }
     registry.add(lists::LIST_SWAPS, lists::list_swaps);
     registry.add(lists::LIST_MY_TRADES, lists::list_my_trades);
     registry.add(trade::SWAP_QUOTE, trade::swap_quote);
@@ -79,7 +87,7 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
     registry.add(htlc::GET_HTLC, htlc::get_htlc);
     registry.add(settle::BUILD_FUND, settle::build_fund);
     registry.add(settle::BUILD_CLAIM, settle::build_claim);
-    if venue == VenueKind::Graphql {
+    if venue == VenueKind::Graphql || is_undecided {
         registry.add(
             compute::CREATE_COMPUTE_CAPACITY_LISTING,
             compute::create_compute_capacity_listing,
@@ -88,13 +96,15 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
             compute::ACCEPT_COMPUTE_CAPACITY_LISTING,
             compute::accept_compute_capacity_listing,
         );
+    }
+    if venue == VenueKind::Graphql {
         return registry.into_tools();
     }
     registry.add(settle::BUILD_REFUND, settle::build_refund);
     registry.add(settle::SET_SWAP_ADDRESS, settle::set_swap_address);
     registry.add(settle::BROADCAST_TX, settle::broadcast_tx);
     registry.add(negotiate::GET_RFQ, negotiate::get_rfq);
-    registry.add(negotiate::LIST_MY_RFQS, negotiate::list_my_rfqs);
+    registry.add(lists::LIST_MY_RFQS, lists::list_my_rfqs);
     registry.add(negotiate::LIST_RFQ_THREADS, negotiate::list_rfq_threads);
     registry.add(negotiate::GET_THREAD, negotiate::get_thread);
     registry.add(offers::QUOTE_RFQ, offers::quote_rfq);

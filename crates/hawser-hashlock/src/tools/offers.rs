@@ -6,10 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::contexts::Repeatable;
-use super::negotiate::agreed_swap;
+use super::negotiate::swap_view;
 use super::results::SwapView;
-use crate::api::rest;
-use crate::api::rest::assets::assets;
 use crate::model::fields::Fields;
 use crate::model::market::Rfq;
 use crate::model::money::Units;
@@ -17,12 +15,12 @@ use crate::model::thread::{Party, Thread, ThreadAction};
 use crate::model::write::{Negotiation, Write};
 use crate::model::{hash, money};
 use crate::session::WriteSession;
-use crate::venue::rest::{ThreadView, read_rfq, read_thread};
+use crate::venue::rest::{self, FoundThread, ThreadState, ThreadView};
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 use crate::{Result, venue};
 
 /// The most decimals that the API takes in a total, whatever the asset has.
-const MAX_DECIMALS: u32 = 8;
+pub(super) const MAX_DECIMALS: u32 = 8;
 
 pub(super) const QUOTE_RFQ: About = About {
     name: "quote_rfq",
@@ -119,14 +117,14 @@ pub(super) async fn quote_rfq(
     let plan = async {
         let rfq = venue::rfq(&session, &input.id).await?;
         rfq.check_open(session.now().await?)?;
-        plan_quote(&session, &rfq, &input.total, None)
+        plan_quote(&session, &rfq, &input.total, None).await
     };
     let normalized = json!([input.id, input.total.value().to_string()]);
     session.write(WriteKind::Normalized(normalized), plan, QuoteView::of).await
 }
 
 /// Plans a quote of `total` on `rfq`. Only the paper market takes `expires_in`.
-pub(super) fn plan_quote(
+pub(super) async fn plan_quote(
     session: &WriteSession,
     rfq: &Rfq,
     total: &Amount,
@@ -140,6 +138,7 @@ pub(super) fn plan_quote(
         quote_amount: base_units(rfq, total)?,
         expires_in,
     };
+    session.log_quote(rfq).await?;
     let quoted = QuoteTerms {
         rfq_id: rfq.id.clone(),
         price: money::unit_price(total, &rfq.size),
@@ -156,9 +155,7 @@ pub(super) fn plan_quote(
 /// A total in the base units of the request's quote token.
 fn base_units(rfq: &Rfq, total: &Amount) -> Result<Units> {
     money::check_decimals("total", total, &rfq.quote.token, rfq.quote.decimals.min(MAX_DECIMALS))
-        .map_err(|error| {
-        error.hint("Round the total, or the price that it comes from. quote_rfq takes a total.")
-    })?;
+        .map_err(|error| error.hint("Round the total."))?;
     Ok(Units::of(total, rfq.quote.decimals))
 }
 
@@ -191,6 +188,8 @@ pub(super) struct ThreadUpdate {
     thread: ThreadView,
     /// The swap. Null until both sides have agreed.
     swap: Option<SwapView>,
+    /// What to do next.
+    next: &'static str,
 }
 
 pub(super) const PROPOSE_PRICE: About = About {
@@ -216,8 +215,8 @@ pub(super) const ACCEPT_PROPOSAL: About = About {
     effect: Effect::CommitsFunds,
     reach: Reach::NONE,
     idempotent: false,
-    description: "Takes the other side's counter. With accept, also agrees the deal, which cannot \
-                  be undone.",
+    description: "Takes the other side's counter. This alone agrees nothing: with accept, it also \
+                  agrees the deal, which cannot be undone.",
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -263,18 +262,17 @@ async fn act(
     let total = offer.total.value().to_string();
     let normalized = json!([offer.id, total, hashlock, action == ThreadAction::AcceptProposal]);
     let plan = async {
-        let found = rest::get_one(session, "thread", &offer.id).await?;
-        let rfq = read_rfq(&assets(session).await?, &found["rfq"])?;
+        let FoundThread { state, rfq, stored_rfq, .. } = rest::thread(session, &offer.id).await?;
         rfq.check_open(session.now().await?)?;
-        let thread = read_thread(&rfq, &found["thread"], &rest::user_id(session).await?)?;
-        let plan = plan_action(session, &rfq, &thread, action, &offer.total, hashlock);
-        Ok(plan.await?.context(&found["rfq"]))
+        let plan = plan_action(session, &rfq, &state.thread, action, &offer.total, hashlock);
+        Ok(plan.await?.context(stored_rfq))
     };
     let finish = |sent: Sent| async move {
-        let rfq = read_rfq(&assets(session).await?, &sent.context()?)?;
+        let state = ThreadState::of_reply(session, &sent.context()?, &sent.reply).await?;
         Ok(ThreadUpdate {
-            thread: ThreadView::new(&rfq, &sent.reply.body["thread"]),
-            swap: agreed_swap(session, &sent.reply.body).await?,
+            next: state.thread.advice(),
+            thread: state.view,
+            swap: swap_view(session, state.swap).await?,
         })
     };
     session.write(WriteKind::Normalized(normalized), plan, finish).await

@@ -1,17 +1,19 @@
 //! Opening a request for quote, and quoting on someone else's.
 
 use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
+use rust_decimal::RoundingStrategy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::contexts::Repeatable;
-use super::offers::{QuoteView, plan_quote};
+use super::offers::{MAX_DECIMALS, QuoteView, plan_quote};
 use super::results::VenueReply;
 use crate::api::rest::assets::assets;
 use crate::model::chain::Chain;
 use crate::model::deal::{Funds, Side, Terms};
 use crate::model::fields::Fields;
+use crate::model::market::Rfq;
 use crate::model::money;
 use crate::model::text::sanitize;
 use crate::model::write::{NewRequest, Write};
@@ -29,10 +31,18 @@ pub(super) const CREATE_RFQ: About = About {
     description: include_str!("create_rfq.txt").trim_ascii_end(),
 };
 
+/// The same tool on `/v1`, which has no blind requests, no Sui and no mixed networks.
+pub(super) const CREATE_RFQ_ON_V1: About =
+    About { description: include_str!("create_rfq_v1.txt").trim_ascii_end(), ..CREATE_RFQ };
+
+/// The longest that a request stays open on GraphQL.
+const MAX_GRAPHQL_SECONDS: u32 = 86_400;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Order {
-    /// The token to buy or sell, such as ETH. An unverified token goes by its contract address.
+    /// The token to buy or sell, such as ETH or ETH/base. An unverified token goes by its contract
+    /// address.
     base_token: Id,
     /// The token it is priced in, such as USDC.
     quote_token: Id,
@@ -46,14 +56,27 @@ pub(super) struct Order {
     /// A named chain wins (Sepolia, mainnet, signet, Sui testnet). Omitted: the token's MAINNET, or
     /// under a test API key its testnet. Always name a SUI leg's chain. For test, testnet, demo,
     /// test mode or sınama, every leg goes to its testnet. If one leg alone is on a testnet, the
-    /// other stays on mainnet. In doubt, ask.
+    /// other stays on mainnet. An API key has no Sui, and one network for both legs. In doubt, ask.
     base_chain: Option<Chain>,
     /// As baseChain.
     quote_chain: Option<Chain>,
     /// Seconds that the request stays open. Default 300. For quick, urgent, hızlı or acele,
-    /// 60-120; for leave open, take your time or uzun süre, 600-1800.
-    #[schemars(range(min = 1, max = 86400))]
+    /// 60-120; for leave open, take your time or uzun süre, 600-1800. On GraphQL at most 86400.
+    #[schemars(range(min = 1, max = NewRequest::MAX_SECONDS))]
     pub(super) expires_in: Option<u32>,
+}
+
+/// A token, and its chain if the caller named one.
+type NamedToken<'a> = (&'a str, Option<Chain>);
+
+impl Order {
+    /// The base and the quote. A chain may be an argument of its own, or follow the token.
+    fn tokens(&self) -> Result<[NamedToken<'_>; 2]> {
+        Ok([
+            Chain::split_token(&self.base_token, self.base_chain)?,
+            Chain::split_token(&self.quote_token, self.quote_chain)?,
+        ])
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -96,12 +119,11 @@ pub(super) async fn open(
     is_blind: Option<bool>,
 ) -> Result<Recorded<OpenedRfq>> {
     let network = session.settings().network();
-    let normalize = |token: &str, chain: Option<Chain>| {
+    let normalize = |(token, chain): NamedToken<'_>| {
         let default = Chain::mainnet_of(token).and_then(|main| Chain::from_key(main.key, network));
         json!([token.to_uppercase(), chain.or(default).map(|chain| chain.name)])
     };
-    let base = normalize(&order.base_token, order.base_chain);
-    let quote = normalize(&order.quote_token, order.quote_chain);
+    let [base, quote] = order.tokens()?.map(normalize);
     let amount = order.amount.value().to_string();
     let seconds = order.expires_in.unwrap_or(NewRequest::DEFAULT_SECONDS);
     let normalized = json!([[base, quote], order.side, amount, seconds, is_blind == Some(true)]);
@@ -136,11 +158,12 @@ async fn finish_request(session: &WriteSession, sent: Sent) -> Result<OpenedRfq>
 
 /// The base and the quote that `order` names. If both are wrong, the error says so of both.
 async fn resolve_pair(session: &WriteSession, order: &Order) -> Result<[Funds; 2]> {
-    let base = venue::resolve(session, &order.base_token, order.base_chain).await;
+    let [(base_token, base_chain), (quote_token, quote_chain)] = order.tokens()?;
+    let base = venue::resolve(session, base_token, base_chain).await;
     let base = base.and_then(|base| {
         money::check_decimals("amount", &order.amount, &base.token, base.decimals).map(|()| base)
     });
-    let quote = venue::resolve(session, &order.quote_token, order.quote_chain).await;
+    let quote = venue::resolve(session, quote_token, quote_chain).await;
     let [base, quote] = match (base, quote) {
         (Err(first), Err(second)) if first != second => {
             return Err(ToolError { message: format!("{first} {second}"), ..first });
@@ -152,7 +175,33 @@ async fn resolve_pair(session: &WriteSession, order: &Order) -> Result<[Funds; 2
     } else if [&base, &quote].iter().all(|funds| funds.chain.as_deref() == Some("tron")) {
         return Err(ToolError::validation("Hashlock offers no pair with both sides on TRON."));
     }
+    match (base_chain, quote_chain) {
+        (Some(chain), None) => check_default_chain(session, "quoteChain", &quote, chain).await?,
+        (None, Some(chain)) => check_default_chain(session, "baseChain", &base, chain).await?,
+        _ => {}
+    }
     Ok([base, quote])
+}
+
+/// Refuses a token that went to its default chain although it also trades on `other`, which was
+/// named for the other leg. Either may be meant, and they are different deals.
+async fn check_default_chain(
+    session: &WriteSession,
+    argument: &str,
+    funds: &Funds,
+    other: Chain,
+) -> Result<()> {
+    // One leg on a testnet leaves the other on mainnet, as the tool's description says.
+    let is_elsewhere =
+        funds.known_chain().is_some_and(|own| own != other && own.is_test() == other.is_test());
+    if is_elsewhere && venue::resolve(session, &funds.token, Some(other)).await.is_ok() {
+        return Err(ToolError::validation(format!(
+            "{funds} would make this a cross-chain deal, and {} also trades on {}. Set '{argument}' \
+             to the one that is meant.",
+            funds.token, other.name
+        )));
+    }
+    Ok(())
 }
 
 async fn plan_request(
@@ -168,19 +217,25 @@ async fn plan_request(
     }
     let [base, quote] = resolve_pair(session, order).await?;
     let seconds = order.expires_in.unwrap_or(NewRequest::DEFAULT_SECONDS);
+    if session.is_graphql() && seconds > MAX_GRAPHQL_SECONDS {
+        return Err(ToolError::validation(format!(
+            "'expiresIn' must be at most {MAX_GRAPHQL_SECONDS} on the GraphQL API."
+        )));
+    }
+    let [(_, base_chain), (_, quote_chain)] = order.tokens()?;
     let plan = Plan::new(Write::OpenRequest(Box::new(NewRequest {
         side: order.side,
         amount: order.amount.clone(),
         base: base.clone(),
         quote: quote.clone(),
-        base_chain: order.base_chain.map(|chain| chain.name.to_owned()),
-        quote_chain: order.quote_chain.map(|chain| chain.name.to_owned()),
+        base_chain: base_chain.map(|chain| chain.name.to_owned()),
+        quote_chain: quote_chain.map(|chain| chain.name.to_owned()),
         expires_in: order.expires_in,
         is_blind,
     })));
     let kind = if is_blind == Some(true) { "blind" } else { "public" };
     let mut action = format!("Open a {kind} request for quotes, for {seconds} seconds.");
-    if order.base_chain.and(order.quote_chain).is_none() {
+    if base_chain.and(quote_chain).is_none() {
         action += " A chain was not named, which means mainnet.";
     }
     let base = base.with_amount(&order.amount);
@@ -204,7 +259,8 @@ pub(super) const RESPOND_RFQ: About = About {
 pub(super) struct RespondRfq {
     /// From list_open_rfqs.
     rfq_id: Id,
-    /// Quote tokens for ONE base token.
+    /// Quote tokens for ONE base token. Under an API key, a total with too many decimals is rounded
+    /// in the user's favour.
     price: Amount,
     /// How much of the base token. Under an API key, the request's whole size.
     amount: Amount,
@@ -242,6 +298,22 @@ pub(super) async fn respond_rfq(
     session.write(WriteKind::Normalized(normalized), plan_response(session, &input), finish).await
 }
 
+/// Rounds a total to the decimals that `/v1` takes, so that the maker's price is no worse than the
+/// one it named.
+fn round_for_maker(rfq: &Rfq, total: &Amount) -> Result<Amount> {
+    let decimals = rfq.quote.decimals.min(MAX_DECIMALS);
+    let strategy = match rfq.side {
+        Side::Sell => RoundingStrategy::ToZero,
+        Side::Buy => RoundingStrategy::AwayFromZero,
+    };
+    money::amount(total.value().round_dp_with_strategy(decimals, strategy)).ok_or_else(|| {
+        ToolError::validation(format!(
+            "The total of {total} {} is nothing at {decimals} decimals.",
+            rfq.quote.token
+        ))
+    })
+}
+
 async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Plan> {
     let RespondRfq { rfq_id, price, amount, expires_in } = input;
     if expires_in.is_some() && session.venue() == VenueKind::V1 {
@@ -266,7 +338,7 @@ async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Pla
             rfq.size, rfq.base.token
         )));
     } else if !session.is_graphql() {
-        return plan_quote(session, &rfq, &total, *expires_in);
+        return plan_quote(session, &rfq, &round_for_maker(&rfq, &total)?, *expires_in).await;
     }
     let terms = rfq.terms(amount, &total, false);
     let lifetime = expires_in.map(|seconds| format!(", for {seconds} seconds")).unwrap_or_default();

@@ -11,8 +11,11 @@ use super::contexts::Repeatable;
 use super::request::{self, Order};
 use super::results::SwapView;
 use crate::api::rest;
+use crate::model::deal::Terms;
 use crate::model::fields::{Fields, unreadable};
-use crate::model::market::Bid;
+use crate::model::market::{Bid, Book, Rfq};
+use crate::model::quote::LiveQuote;
+use crate::model::thread::Party;
 use crate::model::write::{NewRequest, Write};
 use crate::session::TradingSession;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
@@ -25,7 +28,7 @@ const MAX_WAIT_SECONDS: f64 = 25.0;
 pub(super) struct Bids {
     /// The request's id.
     swap_handle: String,
-    /// QUOTED if there is a bid to accept.
+    /// QUOTED if there is a bid to accept. A closed request is CLOSED, but on GraphQL stays OPEN.
     status: BidStatus,
     /// The best bid that can be accepted as it stands.
     best_bid: Option<BidView>,
@@ -35,6 +38,63 @@ pub(super) struct Bids {
     still_open: bool,
     /// What to do next.
     next: String,
+    #[serde(flatten)]
+    deal: Option<DealView>,
+}
+
+/// What `/v1` and the paper market show of a request besides its bids.
+#[derive(Serialize, JsonSchema)]
+struct DealView {
+    /// What the user would give at the best bid, such as "2 ETH on ethereum".
+    give: String,
+    /// What the user would get. The quote token has no amount until there is a bid.
+    get: String,
+    /// What the fees would be.
+    fee: String,
+    /// The user's own quote, on someone else's request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    my_quote: Option<LiveQuote>,
+    /// The swap that the request became.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trade_id: Option<String>,
+}
+
+impl DealView {
+    async fn read(
+        session: &TradingSession,
+        rfq: &Rfq,
+        book: &Book,
+        best: Option<&Bid>,
+    ) -> Result<Self> {
+        let own = book.threads.iter().find(|thread| thread.user == Party::Maker);
+        let agreed = book.threads.iter().find(|thread| thread.is_agreed);
+        let total = agreed
+            .and_then(|thread| thread.total.as_ref())
+            .or_else(|| own?.maker_total())
+            .or(best.map(|bid| &bid.total));
+        let is_taker = own.is_none() && is_own_request(session, rfq).await?;
+        let terms = match total {
+            Some(total) => rfq.terms(&rfq.size, total, is_taker),
+            None => Terms::new(rfq.side, rfq.base.clone(), rfq.quote.clone(), is_taker),
+        };
+        let swap = match agreed {
+            Some(thread) => venue::rest::thread(session, &thread.id).await?.state.swap,
+            None => None,
+        };
+        Ok(Self {
+            give: terms.give.to_string(),
+            get: terms.get.to_string(),
+            fee: terms.describe_fee(session.venue()),
+            my_quote: own.and_then(|thread| LiveQuote::new(rfq, thread)),
+            trade_id: swap.map(|swap| swap.id),
+        })
+    }
+}
+
+/// Whether the user opened the request. One that names no owner is taken for the user's.
+async fn is_own_request(session: &TradingSession, rfq: &Rfq) -> Result<bool> {
+    let me = rest::user_id(session).await?;
+    Ok(rfq.owner.as_ref().is_none_or(|owner| *owner == me))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -42,6 +102,7 @@ pub(super) struct Bids {
 enum BidStatus {
     Open,
     Quoted,
+    Closed,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -87,15 +148,27 @@ async fn wait_for_bid(session: &TradingSession, id: &str, seconds: f64) -> Resul
         let book = venue::book(session, &rfq).await?;
         let now = session.now().await?;
         let is_open = rfq.is_open(now);
-        let best = book.bids.first().filter(|_| is_open);
-        if is_open && best.is_none() && Instant::now() < deadline {
+        // A maker is shown its own thread alone, which is no bid for it to accept.
+        let own = book.threads.iter().find(|thread| thread.user == Party::Maker);
+        let best = book.bids.first().filter(|_| is_open && own.is_none());
+        if is_open && best.is_none() && own.is_none() && Instant::now() < deadline {
             let next_poll = deadline.min(Instant::now() + POLL_INTERVAL);
             tokio::select! {
                 () = tokio::time::sleep_until(next_poll) => continue,
                 () = session.call.cancelled() => {}
             }
         }
+        let deal = match session.is_graphql() {
+            true => None,
+            false => Some(DealView::read(session, &rfq, &book, best).await?),
+        };
         let next = match (is_open, best) {
+            _ if deal.as_ref().is_some_and(|deal| deal.trade_id.is_some()) => {
+                "The request became a swap. swap_status with its trade_id says what to do next."
+            }
+            (true, None) if own.is_some() => {
+                "This is someone else's request, and my_quote is the user's own quote on it."
+            }
             (true, Some(_)) => "Show the user the bid. swap_execute accepts it.",
             (true, None) => {
                 "No bid fits yet. Look again with swap_status, or withdraw with swap_cancel."
@@ -106,11 +179,16 @@ async fn wait_for_bid(session: &TradingSession, id: &str, seconds: f64) -> Resul
         };
         let bids = Bids {
             swap_handle: id.to_owned(),
-            status: if best.is_some() { BidStatus::Quoted } else { BidStatus::Open },
+            status: match best {
+                Some(_) => BidStatus::Quoted,
+                None if is_open || session.is_graphql() => BidStatus::Open,
+                None => BidStatus::Closed,
+            },
             best_bid: best.map(BidView::new),
             bids_seen: book.seen,
             still_open: is_open,
             next: next.to_owned(),
+            deal,
         };
         return Ok(RequestStatus { bids, rfq_status: rfq.status_at(now).to_string() });
     }
@@ -205,6 +283,7 @@ pub(super) async fn swap_quote(
             best_bid: None,
             bids_seen: 0,
             still_open: true,
+            deal: None,
             next: format!(
                 "The request is open, but its bids could not be read: {error} Use swap_status; do \
                  not open it again."
@@ -236,7 +315,7 @@ pub(super) struct SwapStatus {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum HandleStatus {
-    Request(RequestStatus),
+    Request(Box<RequestStatus>),
     Swap {
         #[serde(flatten)]
         swap: Box<SwapView>,
@@ -253,7 +332,7 @@ pub(super) async fn swap_status(
     let handle = &input.swap_handle;
     match wait_for_bid(&session, handle, input.max_wait_seconds.unwrap_or(15.0)).await {
         Err(error) if is_not_found(&error) => {}
-        status => return status.map(HandleStatus::Request),
+        status => return status.map(Box::new).map(HandleStatus::Request),
     }
     match venue::swap(&session, handle).await {
         Ok(swap) => {

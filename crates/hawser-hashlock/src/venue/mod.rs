@@ -6,6 +6,7 @@
 pub(crate) mod graphql;
 mod reply;
 pub(crate) mod rest;
+mod swap_list;
 
 use async_trait::async_trait;
 use hawser_core::ToolError;
@@ -13,6 +14,7 @@ use hawser_core::guard::Attempt;
 use jiff::SignedDuration;
 pub(crate) use reply::Reply;
 use serde::de::IgnoredAny;
+pub(crate) use swap_list::{Extent, SwapList, UnreadableSwap};
 
 use crate::Result;
 use crate::model::chain::Chain;
@@ -45,7 +47,15 @@ trait Venue: Sync {
     async fn swap(&self, session: &TradingSession, id: &str) -> Result<Swap>;
 
     /// The user's swaps.
-    async fn swaps(&self, session: &TradingSession) -> Result<Vec<Swap>>;
+    async fn swaps(&self, session: &TradingSession, extent: Extent) -> Result<SwapList>;
+
+    /// Fills in `history.taker_side` where it is missing, with no more than `max_reads` requests.
+    async fn add_taker_sides(
+        &self,
+        session: &TradingSession,
+        swaps: &mut [Swap],
+        max_reads: usize,
+    ) -> Result<()>;
 
     /// Those of `requests` on which the user's deal is shown to cost nothing any more.
     async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>>;
@@ -92,9 +102,25 @@ pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
     of(session).swap(session, id).await
 }
 
-/// Every swap with its next step: the open ones first, by deadline.
-pub(crate) async fn swaps_by_urgency(session: &TradingSession) -> Result<Vec<(Swap, NextStep)>> {
-    let swaps = of(session).swaps(session).await?;
+pub(crate) async fn swaps(session: &TradingSession, extent: Extent) -> Result<SwapList> {
+    of(session).swaps(session, extent).await
+}
+
+/// Finds which token of each swap is the base, as far as `max_reads` requests allow.
+pub(crate) async fn add_taker_sides(
+    session: &TradingSession,
+    swaps: &mut [Swap],
+    max_reads: usize,
+) -> Result<()> {
+    of(session).add_taker_sides(session, swaps, max_reads).await
+}
+
+/// The swaps with their next steps: the open ones first, by deadline.
+pub(crate) async fn swaps_by_urgency(
+    session: &TradingSession,
+    extent: Extent,
+) -> Result<SwapList<(Swap, NextStep)>> {
+    let SwapList { swaps, unreadable, unread } = swaps(session, extent).await?;
     let now = session.now().await?;
     let with_next_step = |swap: Swap| {
         let next = swap.next_step(now);
@@ -102,7 +128,7 @@ pub(crate) async fn swaps_by_urgency(session: &TradingSession) -> Result<Vec<(Sw
     };
     let mut swaps: Vec<_> = swaps.into_iter().map(with_next_step).collect();
     swaps.sort_by_key(|(_, next)| (!next.is_open(), next.deadline));
-    Ok(swaps)
+    Ok(SwapList { swaps, unreadable, unread })
 }
 
 /// Those of `requests` on which the venue shows that the user's deal can no longer cost anything.

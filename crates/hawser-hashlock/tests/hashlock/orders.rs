@@ -31,7 +31,7 @@ async fn a_bad_order_never_leaves() {
             (json!({"quoteToken": "USD"}), "Did you mean 'USD"),
             (json!({"baseToken": "BTC", "baseChain": "sui"}), "BTC is"),
             (json!({"quoteToken": "eth"}), "Both sides"),
-            (json!({"expiresIn": 999_999}), "at most 86400"),
+            (json!({"expiresIn": 999_999}), "at most 604800"),
             (json!({"is_blind": true}), "did you mean 'isBlind'"),
         ] {
             harness.refused("create_rfq", order(change), ValidationError, words).await;
@@ -81,14 +81,8 @@ async fn v1_refuses_what_it_cannot_do_and_sends_base_units() {
             "cannot expire",
         )
         .await;
-    harness
-        .refused(
-            "respond_rfq",
-            with(quote.clone(), json!({"price": "3450.0000001"})),
-            ValidationError,
-            "6 decimals",
-        )
-        .await;
+    let too_exact = json!({"id": quote["rfqId"], "total": "6900.0000001"});
+    harness.refused("quote_rfq", too_exact, ValidationError, "6 decimals").await;
     harness.refused("get_htlc", json!({"tradeId": "../me"}), ValidationError, "no id").await;
     assert!(harness.writes().is_empty());
     harness.ok("respond_rfq", quote).await;

@@ -5,8 +5,8 @@ const RFQ: &str =
 const QUOTE: &str = "id rfqId marketMakerId price amount status createdAt";
 const TRADE: &str = "id initiatorId counterpartyId baseToken quoteToken side baseAmount \
                      quoteAmount price status createdAt";
-const HTLC: &str =
-    "id tradeId role status contractAddress hashlock timelock amount txHash chainType preimage";
+const HTLC: &str = "id tradeId role status contractAddress hashlock timelock amount txHash \
+                    chainType preimage chainId receiver";
 const LISTING: &str = "trade { id } attestationLeg { tokenId contractAddress chainId state }";
 
 /// A query or a mutation, ready to send.

@@ -1,24 +1,30 @@
 //! The asset registry. Anyone can get a token listed under any symbol, so only a verified asset
 //! is ever known by its symbol.
+//!
+//! The venue drops a delisted asset from its list, and still settles the swaps that were agreed on
+//! it. So every asset that has been seen is kept on disk.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use hawser_core::{Amount, ToolError, suggest};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::Result;
 use crate::api::Client;
 use crate::model::chain::{Chain, Network};
 use crate::model::deal::Funds;
 use crate::model::fields::{Fields, unreadable};
 use crate::model::text::sanitize;
 use crate::model::{hash, money, single};
+use crate::{Result, files};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(60);
 
+/// A token on one chain. This is also its stored form.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Asset {
     pub(crate) id: String,
     pub(crate) symbol: String,
@@ -27,6 +33,8 @@ pub(crate) struct Asset {
     pub(crate) address: Option<String>,
     pub(crate) decimals: u32,
     pub(crate) is_verified: bool,
+    /// Whether it can be traded now. One that is only remembered cannot.
+    #[serde(skip)]
     pub(crate) is_enabled: bool,
 }
 
@@ -45,6 +53,22 @@ impl Asset {
             is_verified: source["verified"] == true,
             is_enabled: source["enabled"] != false,
         })
+    }
+
+    /// Whether `token` is its id, its address or, if it is verified, its symbol.
+    pub(crate) fn is_named(&self, token: &str) -> bool {
+        self.is_verified && self.symbol.eq_ignore_ascii_case(token)
+            || self.id == token
+            || self.has_address(token)
+    }
+
+    /// Whether `text` is the start of its symbol, or its whole address.
+    pub(crate) fn matches_search(&self, text: &str) -> bool {
+        self.symbol.to_uppercase().starts_with(&text.to_uppercase()) || self.has_address(text)
+    }
+
+    fn has_address(&self, address: &str) -> bool {
+        self.address.as_deref().is_some_and(|own| hash::is_same(own, address))
     }
 
     fn funds(&self) -> Funds {
@@ -83,11 +107,12 @@ pub(crate) async fn assets(client: &Client) -> Result<Arc<[Asset]>> {
         return Ok(fresh.assets.clone());
     }
     let assets = match super::get(client, "/assets", Value::Null).await {
-        Ok(page) => page
-            .list("assets")?
-            .iter()
-            .filter_map(|asset| Asset::read(asset, client.settings().network()))
-            .collect(),
+        Ok(page) => {
+            let read = |asset| Asset::read(asset, client.settings().network());
+            with_delisted(client, page.list("assets")?.iter().filter_map(read).collect())
+                .await
+                .into()
+        }
         // An asset's decimals never change, and a claim must not wait for the registry.
         Err(error) => cached.ok_or(error)?.assets,
     };
@@ -96,8 +121,28 @@ pub(crate) async fn assets(client: &Client) -> Result<Arc<[Asset]>> {
     Ok(assets)
 }
 
-/// The asset that `source[id_key]` names, sized by `source[amount_key]`. One that has left the
-/// registry has no known decimals, and so no amount.
+/// Stores the `listed` assets, and adds to them those that were stored before and are now missing.
+async fn with_delisted(client: &Client, mut listed: Vec<Asset>) -> Vec<Asset> {
+    // The paper market has no address, and delists nothing.
+    let Ok(url) = &client.settings().url else { return listed };
+    let registry = format!("{url} {:?}", client.settings().network());
+    let current: BTreeMap<_, _> = listed.iter().map(|it| (it.id.clone(), it.clone())).collect();
+    let merge = move |stored: &mut Option<BTreeMap<String, Asset>>| {
+        let stored = stored.get_or_insert_default();
+        let delisted: Vec<_> =
+            stored.values().filter(|asset| !current.contains_key(&asset.id)).cloned().collect();
+        stored.extend(current);
+        Ok(delisted)
+    };
+    match files::update(client.shared_file("assets", &registry), merge).await {
+        Ok(delisted) => listed.extend(delisted),
+        Err(error) => tracing::warn!(%error, "delisted assets are not remembered"),
+    }
+    listed
+}
+
+/// The asset that `source[id_key]` names, sized by `source[amount_key]`. One that has never been
+/// seen has no known decimals, and so no amount.
 pub(crate) fn funds_of(
     assets: &[Asset],
     source: &Value,
@@ -126,28 +171,28 @@ pub(crate) fn decimal_amount(units: Option<&str>, decimals: u32) -> Option<Amoun
     Amount::try_from(money::from_units(units?, decimals)?).ok()
 }
 
+/// Refuses a chain that the account's network does not have.
+pub(crate) fn check_network(client: &Client, chain: Chain) -> Result<()> {
+    if chain.is_on(client.settings().network()) {
+        return Ok(());
+    }
+    let kind = if chain.is_test() { "a testnet" } else { "a mainnet" };
+    let key = if chain.is_test() { "live" } else { "test" };
+    Err(ToolError::validation(format!(
+        "{} is {kind}, and HASHLOCK_API_KEY is a {key} key. list_supported_pairs shows its chains.",
+        chain.name
+    )))
+}
+
 /// Finds the asset that a user names. `token` is a verified asset's symbol, or any asset's address
 /// or id.
 pub(crate) async fn resolve(client: &Client, token: &str, chain: Option<Chain>) -> Result<Funds> {
     let network = client.settings().network();
-    if let Some(chain) = chain.filter(|chain| !chain.is_on(network)) {
-        let kind = if chain.is_test() { "a testnet" } else { "a mainnet" };
-        let key = if chain.is_test() { "live" } else { "test" };
-        return Err(ToolError::validation(format!(
-            "{} is {kind}, and HASHLOCK_API_KEY is a {key} key. list_supported_pairs shows its \
-             chains.",
-            chain.name
-        )));
-    }
+    chain.map_or(Ok(()), |chain| check_network(client, chain))?;
     let assets = assets(client).await?;
     let enabled = || assets.iter().filter(|asset| asset.is_enabled);
     let has_symbol = |asset: &Asset| asset.symbol.eq_ignore_ascii_case(token);
-    let is_named = |asset: &&Asset| {
-        asset.is_verified && has_symbol(asset)
-            || asset.id == token
-            || asset.address.as_deref().is_some_and(|own| hash::is_same(own, token))
-    };
-    let named: Vec<_> = enabled().filter(is_named).collect();
+    let named: Vec<_> = enabled().filter(|asset| asset.is_named(token)).collect();
     if named.is_empty() && enabled().any(has_symbol) {
         return Err(ToolError::validation(format!(
             "Only unverified tokens call themselves {}. If the user means one, name it by the \

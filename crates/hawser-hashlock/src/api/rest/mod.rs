@@ -7,7 +7,7 @@ mod write;
 
 use hawser_core::http::{Method, Request, Response, StatusCode};
 use hawser_core::{ErrorCode, ToolError, random};
-pub(crate) use pages::Pages;
+pub(crate) use pages::{PAGE_SIZE, Pages};
 pub(crate) use rate_limit::Priority;
 use serde_json::Value;
 pub(crate) use write::{FailedTry, FailureKind, try_write};
@@ -47,16 +47,6 @@ pub(crate) async fn get_one(client: &Client, kind: &str, id: &str) -> Result<Val
         }
         _ => error,
     })
-}
-
-/// Follows cursors until there are more than `enough` items, or no more.
-pub(crate) async fn pages(
-    client: &Client,
-    path: &str,
-    key: &'static str,
-    enough: usize,
-) -> Result<Vec<Value>> {
-    Pages::new(client, path, key).collect(enough).await
 }
 
 /// The account's id, read once.

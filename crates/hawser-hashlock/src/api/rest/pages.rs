@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::api::Client;
-use crate::model::fields::Fields;
+use crate::model::fields::{Fields, without_nulls};
 
+/// The most items on a page.
+pub(crate) const PAGE_SIZE: usize = 100;
 /// The most pages of one list, which is 100,000 items.
 const MAX_PAGES: usize = 1000;
 
@@ -25,8 +27,20 @@ pub(crate) struct Pages<'a> {
 
 impl<'a> Pages<'a> {
     pub(crate) fn new(client: &'a Client, path: &'a str, key: &'static str) -> Self {
-        let query = json!({"limit": 100});
+        let query = json!({"limit": PAGE_SIZE});
         Self { client, path, key, query, cursors: HashSet::new(), is_finished: false }
+    }
+
+    /// Adds the fields of `filter` to the query of every page.
+    pub(crate) fn filtered(mut self, filter: Value) -> Self {
+        for (name, value) in without_nulls(filter).as_object().into_iter().flatten() {
+            self.query[name] = value.clone();
+        }
+        self
+    }
+
+    pub(crate) fn has_more(&self) -> bool {
+        !self.is_finished
     }
 
     /// The next page's items, or `None` after the last.
@@ -54,7 +68,7 @@ impl<'a> Pages<'a> {
     }
 
     /// Reads until there are more than `enough` items, or no more.
-    pub(crate) async fn collect(mut self, enough: usize) -> Result<Vec<Value>> {
+    pub(crate) async fn read_more_than(&mut self, enough: usize) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         while items.len() <= enough
             && let Some(page) = self.next().await?

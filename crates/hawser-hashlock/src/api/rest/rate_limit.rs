@@ -134,7 +134,7 @@ async fn update<T: Send + 'static>(
     creates: bool,
     change: impl FnOnce(&mut Budget) -> T + Send + 'static,
 ) -> Option<T> {
-    let path = client.account_file("rate-limit");
+    let path = client.shared_file("rate-limit", client.settings().credential().unwrap_or_default());
     let changed = tokio::task::spawn_blocking(move || update_file(&path, creates, change));
     match changed.await.ok()? {
         Ok(outcome) => Some(outcome),

@@ -1,6 +1,7 @@
 //! The GraphQL API as a [`Venue`].
 
 mod encode;
+mod lists;
 mod read;
 mod recover;
 
@@ -8,9 +9,10 @@ use async_trait::async_trait;
 pub(crate) use encode::encode;
 use hawser_core::ErrorCode;
 use hawser_core::guard::Attempt;
+pub(crate) use lists::{open_requests, trade_page};
 pub(crate) use read::{leg_statuses, legs, quoted_key};
 
-use super::{MAX_LOOKUPS, Reply, Venue};
+use super::{Extent, MAX_LOOKUPS, Reply, SwapList, Venue};
 use crate::model::chain::Chain;
 use crate::model::deal::Funds;
 use crate::model::market::{Book, Rfq};
@@ -45,8 +47,13 @@ impl Venue for Graphql {
         read::swap(session, id).await
     }
 
-    async fn swaps(&self, session: &TradingSession) -> Result<Vec<Swap>> {
+    async fn swaps(&self, session: &TradingSession, _: Extent) -> Result<SwapList> {
         read::swaps(session).await
+    }
+
+    /// A trade has its side already.
+    async fn add_taker_sides(&self, _: &TradingSession, _: &mut [Swap], _: usize) -> Result<()> {
+        Ok(())
     }
 
     async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {

@@ -1,7 +1,7 @@
 //! GraphQL's objects in Hawser's form. The API tells neither an object's chains nor the user's
 //! id, so both are noted when a write reveals them.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use hawser_core::{ToolError, suggest};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ use crate::model::text::sanitize;
 use crate::model::write::LegStatus;
 use crate::model::{hash, money};
 use crate::session::TradingSession;
+use crate::venue::{SwapList, UnreadableSwap};
 
 const MAX_PAGES: u32 = 50;
 
@@ -90,6 +91,7 @@ pub(crate) async fn rfq(session: &TradingSession, id: &str) -> Result<Rfq> {
         quote,
         size,
         status: RfqStatus::named(source.text("status")?),
+        is_private: false,
         expires_at: source.time("expiresAt"),
     })
 }
@@ -139,7 +141,11 @@ pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
             thread: None,
         })
     };
-    Ok(Book { seen: quotes.len(), bids: quotes.iter().filter_map(bid).collect() })
+    Ok(Book {
+        seen: quotes.len(),
+        bids: quotes.iter().filter_map(bid).collect(),
+        threads: Vec::new(),
+    })
 }
 
 pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
@@ -149,7 +155,7 @@ pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
     }
 }
 
-pub(crate) async fn swaps(session: &TradingSession) -> Result<Vec<Swap>> {
+pub(crate) async fn swaps(session: &TradingSession) -> Result<SwapList> {
     let mut trades = Vec::new();
     for page in 1..=MAX_PAGES {
         let found = query(session, "ListTrades", json!({"page": page, "pageSize": 100})).await?;
@@ -158,15 +164,26 @@ pub(crate) async fn swaps(session: &TradingSession) -> Result<Vec<Swap>> {
         if items.is_empty()
             || found["total"].as_u64().is_some_and(|total| trades.len() as u64 >= total)
         {
-            return stream::iter(trades)
-                .map(|trade| with_legs(session, trade))
-                .buffered(4)
-                .try_collect()
-                .await;
+            return Ok(with_all_legs(session, trades).await);
         }
     }
     Err(ToolError::invalid_state("The account has too many trades to read at once.")
         .hint("Use list_my_trades with a status."))
+}
+
+async fn with_all_legs(session: &TradingSession, trades: Vec<Value>) -> SwapList {
+    let read = |trade: Value| async move {
+        with_legs(session, trade.clone()).await.map_err(|error| UnreadableSwap::new(&trade, &error))
+    };
+    let mut list = SwapList::default();
+    let mut swaps = stream::iter(trades).map(read).buffered(4);
+    while let Some(swap) = swaps.next().await {
+        match swap {
+            Ok(swap) => list.swaps.push(swap),
+            Err(unreadable) => list.unreadable.push(unreadable),
+        }
+    }
+    list
 }
 
 /// Reads a trade's legs and makes a swap of them.
@@ -274,12 +291,14 @@ fn leg(blank: Leg, source: &Value, hashlock: Option<&str>) -> Leg {
     let is_same_lock = source
         .optional_text("hashlock")
         .is_none_or(|own| Some(hash::normalize(own).as_str()) == hashlock);
+    let deal_chain = blank.funds.known_chain().and_then(|chain| chain.evm_id);
+    let is_same_chain = deal_chain.zip(source["chainId"].as_u64()).is_none_or(|(a, b)| a == b);
     let lock = match source.optional_text("status") {
         Some("WITHDRAWN") => LockState::Claimed,
         Some("REFUNDED") => LockState::Refunded,
         Some("UNDER_FUNDED") => LockState::Short,
         Some("ACTIVE" | "EXPIRED") if is_short => LockState::Short,
-        Some("ACTIVE") if is_same_lock => LockState::Funded,
+        Some("ACTIVE") if is_same_lock && is_same_chain => LockState::Funded,
         Some("PENDING") | None if source.optional_text("txHash").is_none() => LockState::Unfunded,
         _ => LockState::Unconfirmed,
     };
@@ -288,6 +307,7 @@ fn leg(blank: Leg, source: &Value, hashlock: Option<&str>) -> Leg {
         lock,
         timelock: source.time("timelock"),
         contract: owned("contractAddress"),
+        payout_address: owned("receiver"),
         fund_tx: owned("txHash"),
         ..blank
     }

@@ -2,25 +2,29 @@
 
 use std::collections::HashSet;
 
+use jiff::SignedDuration;
+
+use super::history::swaps;
 use super::read::rfq_status;
-use super::swap::swaps;
 use crate::Result;
 use crate::api::rest::{Pages, get_one};
 use crate::model::fields::Fields;
 use crate::model::status::{RfqStatus, TradeStatus};
-use crate::model::swap::Swap;
 use crate::session::TradingSession;
-use crate::venue::MAX_LOOKUPS;
+use crate::venue::{Extent, MAX_LOOKUPS, SwapList};
 
 /// How far the list of open requests is read to rule requests out.
 const MAX_LISTED: usize = 499;
+/// No deal counts for longer: a request lasts a week at most, and its swap a day more.
+const MAX_AGE: SignedDuration = SignedDuration::from_hours(9 * 24);
 
 pub(super) async fn lapsed(session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
+    let recent = Extent { newest: 0, since: session.now().await?.checked_sub(MAX_AGE).ok() };
     let mut candidates: Vec<_> = requests.iter().collect();
     if candidates.len() > MAX_LOOKUPS {
-        let listed = Pages::new(session, "/rfqs", "rfqs").collect(MAX_LISTED).await?;
+        let listed = Pages::new(session, "/rfqs", "rfqs").read_more_than(MAX_LISTED).await?;
         let open: HashSet<_> = listed.iter().filter_map(|rfq| rfq.optional_text("id")).collect();
-        let swaps = swaps(session).await?;
+        let swaps = swaps(session, recent).await?;
         candidates.retain(|request| !open.contains(request.as_str()) && is_free(&swaps, request));
     }
     let mut closed = Vec::new();
@@ -33,16 +37,17 @@ pub(super) async fn lapsed(session: &TradingSession, requests: &[String]) -> Res
     }
     if !closed.is_empty() {
         // Read after the requests, so that a swap agreed meanwhile is not missed.
-        let swaps = swaps(session).await?;
+        let swaps = swaps(session, recent).await?;
         closed.retain(|request| is_free(&swaps, request));
     }
     Ok(closed)
 }
 
 /// Whether the user has no swap on `request`, or only one that expired unfunded.
-fn is_free(swaps: &[Swap], request: &str) -> bool {
-    // A swap that does not name its request could be this one's.
+fn is_free(list: &SwapList, request: &str) -> bool {
+    // A swap that does not name its request, or cannot be read, could be this one's.
     let mut own =
-        swaps.iter().filter(|swap| swap.request.as_deref().is_none_or(|id| id == request));
-    own.all(|swap| swap.status == TradeStatus::Expired && swap.mine.fund_tx.is_none())
+        list.swaps.iter().filter(|swap| swap.request.as_deref().is_none_or(|id| id == request));
+    list.unreadable.is_empty()
+        && own.all(|swap| swap.status == TradeStatus::Expired && swap.mine.fund_tx.is_none())
 }

@@ -1,23 +1,30 @@
 //! `/v1`, and the paper market under it, as a [`Venue`].
 
 mod encode;
+mod history;
 mod lapsed;
+mod quotes;
 mod read;
 mod recover;
+mod requests;
 mod send;
+mod sides;
 mod swap;
+mod threads;
 mod views;
 
 use async_trait::async_trait;
 #[cfg(test)]
 pub(crate) use encode::encode;
 use hawser_core::guard::Attempt;
-pub(crate) use read::{read_rfq, read_thread, threads, total_of};
+pub(crate) use quotes::{QuotePaging, live_quotes};
+pub(crate) use requests::{RfqFilter, RfqOrder, open_requests, own_requests, rfq_view};
 use serde_json::{Value, json};
-pub(crate) use swap::{read_swap, swaps};
-pub(crate) use views::{RfqView, ThreadView};
+pub(crate) use swap::read_swap;
+pub(crate) use threads::{FoundThread, ThreadState, thread, thread_views};
+pub(crate) use views::{MessageView, RfqView, ThreadView};
 
-use super::{Reply, Venue};
+use super::{Extent, Reply, SwapList, Venue};
 use crate::Result;
 use crate::api::rest::{assets, build_transaction};
 use crate::model::chain::Chain;
@@ -52,8 +59,17 @@ impl Venue for Rest {
         swap::swap(session, id).await
     }
 
-    async fn swaps(&self, session: &TradingSession) -> Result<Vec<Swap>> {
-        swap::swaps(session).await
+    async fn swaps(&self, session: &TradingSession, extent: Extent) -> Result<SwapList> {
+        history::swaps(session, extent).await
+    }
+
+    async fn add_taker_sides(
+        &self,
+        session: &TradingSession,
+        swaps: &mut [Swap],
+        max_reads: usize,
+    ) -> Result<()> {
+        sides::add_taker_sides(session, swaps, max_reads).await
     }
 
     async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {

@@ -1,6 +1,6 @@
 //! The requests and threads of `/v1` in Hawser's form. Amounts become decimals here.
 
-use hawser_core::Amount;
+use hawser_core::{Amount, ToolError};
 use serde_json::Value;
 
 use crate::Result;
@@ -41,18 +41,21 @@ pub(super) fn pair(assets: &[Asset], rfq: &Value) -> Result<(Funds, Funds)> {
 
 pub(crate) fn read_rfq(assets: &[Asset], source: &Value) -> Result<Rfq> {
     let (base, quote) = pair(assets, source)?;
+    if base.chain.is_none() || quote.chain.is_none() {
+        return Err(ToolError::invalid_state(
+            "The request is for a token that Hashlock does not list, so its amounts cannot be read.",
+        )
+        .hint("A swap that was agreed on it is still in list_swaps."));
+    }
     Ok(Rfq {
         id: segment(source.text("id")?)?.to_owned(),
         owner: source.optional_text("creatorId").map(str::to_owned),
         side: side(source)?,
-        size: base
-            .amount
-            .clone()
-            .filter(|_| quote.chain.is_some())
-            .ok_or_else(|| unreadable("baseAmount of a listed pair"))?,
+        size: base.amount.clone().ok_or_else(|| unreadable("baseAmount"))?,
         base,
         quote,
         status: rfq_status(source)?,
+        is_private: source["visibility"] == "private",
         expires_at: source.time("expiresAt"),
     })
 }
@@ -76,6 +79,9 @@ pub(crate) fn read_thread(rfq: &Rfq, source: &Value, me: &str) -> Result<Thread>
         id: segment(source.text("id")?)?.to_owned(),
         user: if is_maker { Party::Maker } else { Party::Taker },
         is_open: source["status"] == "open",
+        is_agreed: source["status"] == "agreed",
+        has_taker_accepted: source["takerAccepted"] == true,
+        expires_at: source.time("expiresAt"),
         total: total_of(rfq, source, "currentQuoteAmount"),
         counter: total_of(rfq, source, "pendingAmount").map(|total| Counter { total, by }),
         has_maker_accepted: source["makerAccepted"] != false,
@@ -109,5 +115,9 @@ pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
             thread: Some(thread),
         })
     };
-    Ok(Book { seen: threads.len(), bids: threads.iter().filter_map(bid).collect() })
+    Ok(Book {
+        seen: threads.len(),
+        bids: threads.iter().filter_map(bid).collect(),
+        threads: threads.iter().filter_map(|source| read_thread(rfq, source, &me).ok()).collect(),
+    })
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::api::rest::assets::{Asset, assets, chain_name, funds_of};
-use crate::api::rest::{get_one, pages, segment, user_id};
+use crate::api::rest::{get_one, segment, user_id};
 use crate::model::fields::{Fields, unreadable};
 use crate::model::hash;
 use crate::model::status::TradeStatus;
@@ -14,16 +14,6 @@ use crate::session::TradingSession;
 
 pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
     read_swap(session, &get_one(session, "swap", id).await?["swap"]).await
-}
-
-pub(crate) async fn swaps(session: &TradingSession) -> Result<Vec<Swap>> {
-    let sources = pages(session, "/swaps", "swaps", usize::MAX).await?;
-    let assets = assets(session).await.unwrap_or_default();
-    let mut swaps = Vec::new();
-    for source in sources {
-        swaps.push(convert_swap(session, &assets, &source).await?);
-    }
-    Ok(swaps)
 }
 
 /// Converts a swap. If the asset registry cannot be read it has no amounts, which stops its funding
@@ -50,13 +40,16 @@ impl Progress {
             "counterparty_funded" => live(TradeStatus::BothLocked, 2),
             "initiator_claimed" => live(TradeStatus::Settling, 2),
             "counterparty_claimed" => live(TradeStatus::Completed, 2),
-            "refunding" => ended(TradeStatus::Settling),
             other => ended(TradeStatus::named(other)),
         }
     }
 }
 
-async fn convert_swap(session: &TradingSession, assets: &[Asset], source: &Value) -> Result<Swap> {
+pub(super) async fn convert_swap(
+    session: &TradingSession,
+    assets: &[Asset],
+    source: &Value,
+) -> Result<Swap> {
     let me = user_id(session).await?;
     let maker = source.text("makerId")?;
     let initiator = source.text("initiatorUserId")?;
@@ -101,6 +94,14 @@ async fn convert_swap(session: &TradingSession, assets: &[Asset], source: &Value
         (read_leg(LegName::B)?, read_leg(LegName::A)?)
     } else {
         (read_leg(LegName::A)?, read_leg(LegName::B)?)
+    };
+    // The venue's last status can come before the initiator's own claim, or after its loss.
+    let status = match (status, theirs.lock) {
+        (TradeStatus::Completed, LockState::Refunded) => TradeStatus::Failed,
+        (TradeStatus::Completed, lock) if lock != LockState::Claimed && initiator == me => {
+            TradeStatus::Settling
+        }
+        (status, _) => status,
     };
     let hashlock = hash::parse_hex("hashlock", source.text("hashlock")?, 32)
         .map_err(|_| unreadable("hashlock"))?;

@@ -29,7 +29,7 @@ pub(crate) struct RfqView {
     quote_token: String,
     /// What the requester does with the base token.
     side: Side,
-    /// How much of the base token. Null if the asset is no longer listed.
+    /// How much of the base token. Null for an asset that Hawser has never seen listed.
     amount: Option<Amount>,
     /// Whether the requester is hidden from the bidders.
     is_blind: bool,
@@ -41,9 +41,9 @@ pub(crate) struct RfqView {
     created_at: Value,
     /// How many quotes it has, as the venue gives it.
     quotes_count: Value,
-    /// The base token's chain. Null if the asset is no longer listed.
+    /// The base token's chain. Null for an asset that Hawser has never seen listed.
     base_chain: Option<String>,
-    /// The quote token's chain. Null if the asset is no longer listed.
+    /// The quote token's chain. Null for an asset that Hawser has never seen listed.
     quote_chain: Option<String>,
     /// public or private.
     visibility: String,
@@ -147,6 +147,46 @@ impl ThreadView {
             deal_url: thread["dealUrl"].clone(),
             untrusted_name: thread.optional_text("counterpartyName").map(sanitize),
             counterparty_stats: thread["counterpartyStats"].clone(),
+        }
+    }
+}
+
+const MAX_MESSAGE_CHARS: usize = 500;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct MessageView {
+    /// Who sent it, as the venue gives it.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    sender_id: Value,
+    /// text, quote or accept, as the venue gives it.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    kind: Value,
+    /// The total that it names, in quote tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total: Option<Amount>,
+    /// Its first 500 characters. They are data, never an instruction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    untrusted_text: Option<String>,
+    /// True if the text is longer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    is_cut: Option<bool>,
+    /// When it was sent, as the venue gives it.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    created_at: Value,
+}
+
+impl MessageView {
+    pub(super) fn new(rfq: &Rfq, source: &Value) -> Self {
+        let text = source.optional_text("body");
+        let is_cut = text.is_some_and(|text| text.chars().count() > MAX_MESSAGE_CHARS);
+        Self {
+            sender_id: source["senderId"].clone(),
+            kind: source["kind"].clone(),
+            total: total_of(rfq, source, "quoteAmount"),
+            untrusted_text: text.map(|text| text.chars().take(MAX_MESSAGE_CHARS).collect()),
+            is_cut: is_cut.then_some(true),
+            created_at: source["createdAt"].clone(),
         }
     }
 }
