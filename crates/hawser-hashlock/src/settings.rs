@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 
 use hawser_core::guard::{Limit, Limits};
 use hawser_core::http::{Url, is_loopback, origin};
-use hawser_core::{Amount, ErrorCode, Schema, ToolError, environment};
+use hawser_core::{
+    Amount, Catalogue, ErrorCode, Naming, Schema, Selection, Service, ToolError, environment,
+};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Result;
 use crate::model::VenueKind;
 use crate::model::chain::Network;
+use crate::{Result, paper};
 
 /// The variables that [`Settings::new`] asks for.
 pub const VARIABLES: [&str; 4] = [API_KEY, V1_URL, ACCESS_TOKEN, ENDPOINT];
@@ -25,12 +27,15 @@ const ENDPOINT: &str = "HASHLOCK_ENDPOINT";
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     limits: Limits,
+    paper: paper::Options,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Section {
     #[serde(default)]
     limits: BTreeMap<String, Value>,
+    #[serde(default)]
+    paper: BTreeMap<String, Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,12 +57,18 @@ impl Config {
         };
         // The check knows fixed keys only, so each token's limit is checked by itself below.
         let mut outline = section.clone();
-        if let Some(Value::Object(tokens)) = outline.get_mut("limits") {
-            tokens.clear();
+        for table in ["limits", "paper"] {
+            if let Some(Value::Object(entries)) = outline.get_mut(table) {
+                entries.clear();
+            }
         }
         checked("hashlock", Schema::of::<Section>(), outline)?;
         let section: Option<Section> = serde_json::from_value(section)
             .map_err(|cause| refuse("hashlock", cause.to_string()))?;
+        let paper = section.iter().flat_map(|section| section.paper.clone()).collect();
+        let paper = checked("hashlock.paper", Schema::of::<paper::Options>(), paper)?;
+        let paper = serde_json::from_value(paper.into())
+            .map_err(|cause| refuse("hashlock.paper", cause.to_string()))?;
         let mut limits = Limits::new();
         for (token, limit) in section.into_iter().flat_map(|section| section.limits) {
             let place = format!("hashlock.limits.{token}");
@@ -76,7 +87,7 @@ impl Config {
                 ));
             }
         }
-        Ok(Self { limits })
+        Ok(Self { limits, paper })
     }
 }
 
@@ -88,6 +99,9 @@ pub struct Settings {
     /// The API's address. An error here is given to each call, so that the tools are still listed.
     pub(crate) url: Result<Url>,
     pub(crate) limits: Limits,
+    /// All off at a live venue.
+    pub(crate) paper: paper::Options,
+    pub(crate) lab_tools: Option<paper::LabTools>,
 }
 
 impl Settings {
@@ -119,17 +133,31 @@ impl Settings {
             credential: key.or(token).map(SecretString::from),
             url,
             limits: config.limits,
+            paper: paper::Options::default(),
+            lab_tools: None,
         }
     }
 
     /// The paper market: no account and no network.
-    pub fn paper() -> Self {
+    pub fn paper(config: Config) -> Self {
         Self {
             venue: VenueKind::Paper,
             credential: None,
             url: Err(no_credential()),
-            limits: Limits::new(),
+            limits: if config.paper.limits { config.limits } else { Limits::new() },
+            paper: config.paper,
+            lab_tools: None,
         }
+    }
+
+    /// Lets paper run Bitcoin legs on the lab network that the configuration names. `lab` gives the
+    /// lab's service, and is called only if a network is named.
+    pub fn with_lab(mut self, lab: impl FnOnce() -> Service) -> Result<Self> {
+        if self.paper.lab.is_some() {
+            let tools = Catalogue::new(vec![lab()], Naming::Bare, &Selection::default())?;
+            self.lab_tools = Some(paper::LabTools(tools.into()));
+        }
+        Ok(self)
     }
 
     /// The venue chosen.

@@ -19,7 +19,8 @@ use tokio::sync::OnceCell;
 
 use crate::model::fields::without_nulls;
 use crate::model::{VenueKind, hash};
-use crate::{Result, Settings, paper};
+use crate::paper::Paper;
+use crate::{Result, Settings};
 
 /// The caller on stdio and the command line.
 const LOCAL_CALLER: &str = "local";
@@ -125,10 +126,19 @@ impl Client {
     /// The time at the venue. The paper market's clock can be ahead of the real one.
     pub(crate) async fn now(&self) -> Result<Timestamp> {
         match self.venue() {
-            VenueKind::Paper => {
-                paper::update(&self.folder(), self.real_time(), |market| market.now).await
-            }
+            VenueKind::Paper => self.paper().now().await,
             _ => Ok(self.real_time()),
+        }
+    }
+
+    /// The caller's paper market.
+    pub(crate) fn paper(&self) -> Paper {
+        Paper {
+            folder: self.folder(),
+            options: self.settings().paper.clone(),
+            lab_tools: self.settings().lab_tools.clone(),
+            http: self.shared.http.clone(),
+            real_time: self.real_time(),
         }
     }
 

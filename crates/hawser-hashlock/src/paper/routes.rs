@@ -1,241 +1,146 @@
 //! The routes of `/v1`, answered from the market.
 
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::assets::Asset;
-use super::ledger::{LEGS, WALLET};
-use super::market::{ApiError, Market, USER, not_found, require};
-use crate::model::fields::Fields;
+use super::error::{Result, not_found, refusal, require};
+use super::market::Market;
+use super::requests::{Move, RfqStatus};
+use super::swap::{LegStep, Step, leg_index};
+use super::units::Units;
+use super::wallets::USER;
 
-fn leg_index(name: &str) -> Result<usize, ApiError> {
-    LEGS.iter().position(|leg| *leg == name).ok_or_else(|| not_found("leg"))
+/// The body of a quote, and of each move in a thread.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Offer {
+    quote_amount: Units,
+    hashlock: Option<String>,
+    /// With `accept-proposal`: also accept the deal.
+    accept: Option<bool>,
+    /// With a quote: how many seconds it stands. `/v1` has no such field.
+    expires_in: Option<u32>,
 }
 
-fn count(query: &Value, key: &str) -> Option<usize> {
-    query[key]
-        .as_u64()
-        .map(|count| count as usize)
-        .or_else(|| query.optional_text(key)?.parse().ok())
+/// The body of a builder.
+#[derive(Deserialize)]
+struct Build {
+    secret: Option<String>,
 }
 
-/// One page of `items`, newest first.
-fn page(key: &str, items: impl DoubleEndedIterator<Item = Value>, query: &Value) -> Value {
-    let skipped = count(query, "cursor").unwrap_or(0);
-    let limit = count(query, "limit").unwrap_or(20);
-    let mut rest = items.rev().skip(skipped);
-    let items: Vec<_> = rest.by_ref().take(limit).collect();
-    json!({key: items, "nextCursor": rest.next().map(|_| (skipped + limit).to_string())})
+/// The query that names a reservation.
+#[derive(Deserialize)]
+struct Token {
+    at: Timestamp,
+}
+
+/// Reads a request's body or query. None at all counts as an empty one.
+pub(super) fn parse<T: DeserializeOwned>(body: &Value) -> Result<T> {
+    let empty = json!({});
+    T::deserialize(if body.is_null() { &empty } else { body }).map_err(|cause| refusal(400, cause))
 }
 
 impl Market {
-    /// Answers one request with an HTTP status and a body. `target` is a method and a path, a GET's
-    /// `body` is its query, and `key` is an idempotency key.
-    pub fn serve(&mut self, target: &str, body: &Value, key: Option<String>) -> (u16, Value) {
-        let key = key.map(|key| format!("{target} {key}"));
-        if let Some((_, status, reply)) = key.as_ref().and_then(|key| self.replies.get(key)) {
-            return (*status, reply.clone());
-        }
+    /// Carries out one request. `target` is a method and a path.
+    pub(super) fn route(&mut self, target: &str, body: &Value) -> Result<Value> {
         let route: Vec<_> = target.split([' ', '/']).filter(|part| !part.is_empty()).collect();
-        let outcome = match route[..] {
-            ["GET", ref path @ ..] => self.read(path, body),
-            ["POST", "swaps", id, ref path @ ..] => self.on_swap(id, path, body),
-            _ => self.write(&route, body),
-        };
-        let (status, reply) = outcome.map_or_else(
-            |ApiError { status, reason }| (status, json!({"error": reason})),
-            |reply| (200, reply),
-        );
-        if let Some(key) = key.filter(|_| status != 409) {
-            self.replies.insert(key, (self.now, status, reply.clone()));
-        }
-        self.tick();
-        (status, reply)
-    }
-
-    fn read(&mut self, path: &[&str], query: &Value) -> Result<Value, ApiError> {
-        let now = self.now;
-        Ok(match *path {
-            ["me"] => {
-                let wallet = |family: &'static str| {
-                    let proven: Vec<_> = self
-                        .proven
-                        .iter()
-                        .filter(|proof| proof.0 == family)
-                        .map(|proof| &proof.1)
-                        .collect();
-                    (
-                        family,
-                        json!({"login": (family == "evm").then_some(WALLET), "proven": proven}),
-                    )
-                };
-                let wallets: Value =
-                    ["evm", "tron", "bitcoin", "solana"].into_iter().map(wallet).collect();
-                json!({"userId": USER, "scopes": ["read", "taker", "maker"], "wallets": wallets})
+        Ok(match route[..] {
+            ["GET", "me"] => self.account(),
+            ["GET", "assets"] => {
+                json!({"assets": Vec::from_iter(Asset::all(self.network).map(Asset::view))})
             }
-            ["assets"] => {
-                json!({"assets": Asset::all(self.network).map(Asset::to_json).collect::<Vec<_>>()})
+            ["GET", "events"] => self.list_events(&parse(body)?)?,
+            ["GET", "wallets", "nonce"] => json!({"nonce": self.new_id("nonce")}),
+            ["POST", "wallets", family] => self.prove(family, parse(body)?)?,
+            ["DELETE", "wallets", address] => self.remove_proof(address)?,
+            ["GET", "rfqs"] => self.list_open_rfqs(&parse(body)?, &parse(body)?)?,
+            ["GET", "rfqs", "mine"] => self.list_own_rfqs(&parse(body)?)?,
+            ["GET", "rfqs", id] => json!({"rfq": self.store.rfq(id)?}),
+            ["GET", "rfqs", id, "threads"] => json!({"threads": self.store.threads_of(id)?}),
+            ["POST", "rfqs"] => json!({"rfq": self.open(USER, parse(body)?)?}),
+            ["POST", "rfqs", id, "cancel"] => {
+                require(self.store.rfq(id)?.creator_id == USER, 404, "no such request of yours")?;
+                json!({"rfq": self.close(id, RfqStatus::Cancelled)?})
             }
-            ["rfqs"] => page(
-                "rfqs",
-                self.rfqs.iter().filter(|rfq| rfq.is_open()).map(|rfq| json!(rfq)),
-                query,
-            ),
-            ["rfqs", "mine"] => page(
-                "rfqs",
-                self.rfqs.iter().filter(|rfq| rfq.creator_id == USER).map(|rfq| json!(rfq)),
-                query,
-            ),
-            ["rfqs", id] => json!({"rfq": self.rfq(id)?}),
-            ["rfqs", id, "threads"] => {
-                let threads = self.threads.iter().filter(|thread| thread.rfq_id == id);
-                json!({"threads": threads.collect::<Vec<_>>()})
-            }
-            ["threads", id] => {
-                let rfq = self.thread(id)?.rfq_id.clone();
+            ["POST", "rfqs", id, "quotes"] => self.on_quote(id, &parse(body)?)?,
+            ["GET", "threads", id] => {
                 let mut found = self.negotiation(id)?;
-                found["rfq"] = json!(self.rfq(&rfq)?);
-                found["messages"] = json!([]);
+                found["rfq"] = json!(self.store.rfq(&self.store.thread(id)?.rfq_id)?);
+                found["messages"] = json!(self.store.messages_of(id)?);
                 found
             }
-            ["swaps"] => page("swaps", self.swaps.iter().map(|swap| swap.to_json(now)), query),
-            ["swaps", id] => json!({"swap": self.swap(id)?.to_json(now)}),
-            ["wallets", "nonce"] => json!({"nonce": self.new_id("nonce")}),
-            ["events"] => {
-                let after = count(query, "after").unwrap_or(0);
-                let events: Vec<_> = self
-                    .events
-                    .iter()
-                    .skip(after)
-                    .take(count(query, "limit").unwrap_or(100))
-                    .collect();
-                json!({"cursor": (after + events.len()).to_string(), "events": events})
-            }
+            ["POST", "threads", id, action] => self.on_thread(id, action, &parse(body)?)?,
+            ["GET", "swaps"] => self.list_swaps(&parse(body)?)?,
+            [method, "swaps", id, ref path @ ..] => self.on_swap(method, id, path, body)?,
+            ["POST", "tx", "broadcast"] => json!(self.broadcast(&parse(body)?)?),
             _ => return Err(not_found("route")),
         })
     }
 
-    fn negotiation(&mut self, id: &str) -> Result<Value, ApiError> {
-        let swap =
-            self.swaps.iter().find(|swap| swap.thread_id == id).map(|swap| swap.to_json(self.now));
-        Ok(json!({"thread": self.thread(id)?, "swap": swap}))
+    fn on_quote(&mut self, rfq: &str, offer: &Offer) -> Result<Value> {
+        let thread = self.quote(USER, rfq, offer.quote_amount, offer.expires_in)?;
+        let quote = json!({
+            "id": self.new_id("quote"),
+            "rfqId": rfq,
+            "makerId": USER,
+            "quoteAmount": offer.quote_amount,
+            "status": "active",
+            "createdAt": self.now,
+            "expiresAt": thread.expires_at,
+        });
+        Ok(json!({"quote": quote, "thread": thread}))
     }
 
-    fn write(&mut self, route: &[&str], body: &Value) -> Result<Value, ApiError> {
-        let text = |key| body.optional_text(key).unwrap_or_default();
-        let total = text("quoteAmount");
-        let hashlock = body.optional_text("hashlock");
-        Ok(match *route {
-            ["POST", "rfqs"] => json!({"rfq": self.open(USER, body)?}),
-            ["POST", "rfqs", id, "cancel"] => {
-                require(self.rfq(id)?.creator_id == USER, 404, "no such request of yours")?;
-                json!({"rfq": self.close(id, "cancelled")?})
-            }
-            ["POST", "rfqs", id, "quotes"] => {
-                let thread = self.quote(USER, id, total, body["expiresIn"].as_i64())?;
-                let quote = json!({
-                    "id": self.new_id("quote"),
-                    "makerId": USER,
-                    "status": "active",
-                    "createdAt": self.now,
-                    "expiresAt": self.thread(&thread)?.expires_at,
-                });
-                json!({"quote": quote, "thread": self.thread(&thread)?})
-            }
-            ["POST", "threads", id, step @ ("propose" | "accept-proposal" | "accept")] => {
-                match step {
-                    "propose" => self.propose(USER, id, total, hashlock)?,
-                    "accept-proposal" => self.accept_proposal(USER, id, total)?,
-                    _ => {}
+    fn on_thread(&mut self, thread: &str, action: &str, offer: &Offer) -> Result<Value> {
+        let hashlock = offer.hashlock.as_deref();
+        let made = Move { user: USER, thread, total: offer.quote_amount, hashlock };
+        match action {
+            "propose" => self.propose(made)?,
+            "accept" => self.accept(made)?,
+            "accept-proposal" => {
+                self.accept_proposal(made)?;
+                if offer.accept == Some(true) {
+                    self.accept(made)?;
                 }
-                if step == "accept" || body["accept"] == true {
-                    self.accept(USER, id, total, hashlock)?;
-                }
-                self.negotiation(id)?
-            }
-            ["POST", "tx", "broadcast"] => {
-                let order = hex::decode(text("signed").trim_start_matches("0x"))
-                    .ok()
-                    .and_then(|bytes| String::from_utf8(bytes).ok());
-                let ["paper", step, id, leg, secret] =
-                    order.as_deref().unwrap_or_default().split(':').collect::<Vec<_>>()[..]
-                else {
-                    let reason = "on paper, broadcast the `signed` that a build tool gave";
-                    return Err(ApiError::new(400, reason));
-                };
-                let details = json!({"secret": secret});
-                json!({"txid": self.execute(USER, id, leg_index(leg)?, step, &details)?})
-            }
-            ["POST", "wallets", family] => {
-                require(
-                    text("message").contains("link this wallet")
-                        && text("message").contains(text("address")),
-                    400,
-                    "not the text of a proof for this address",
-                )?;
-                self.proven.retain(|proof| proof.1 != text("address"));
-                self.proven.push((family.to_owned(), text("address").to_owned()));
-                json!({
-                    "address": text("address"),
-                    "family": family,
-                    "proven": true,
-                    "authorised": body["authorization"].is_object(),
-                })
-            }
-            ["DELETE", "wallets", address] => {
-                let index = self
-                    .proven
-                    .iter()
-                    .position(|proof| proof.1 == address)
-                    .ok_or_else(|| not_found("proof"))?;
-                json!({"address": address, "family": self.proven.remove(index).0, "proven": false})
             }
             _ => return Err(not_found("route")),
-        })
+        }
+        self.negotiation(thread)
     }
 
-    fn on_swap(&mut self, id: &str, path: &[&str], body: &Value) -> Result<Value, ApiError> {
-        let now = self.now;
-        let text = |key| body.optional_text(key).unwrap_or_default();
-        Ok(match *path {
-            ["address"] => {
-                let swap = self.swap(id)?;
-                let leg = &mut swap.legs[leg_index(text("leg"))?];
-                require(
-                    leg.fund_tx.is_none(),
-                    409,
-                    "the leg is funded, so its addresses are fixed",
-                )?;
-                *(if leg.funder == USER {
-                    &mut leg.refund_address
-                } else {
-                    &mut leg.payout_address
-                }) = Some(text("address").to_owned());
-                json!({"swap": swap.to_json(now)})
+    fn negotiation(&self, id: &str) -> Result<Value> {
+        let swap = self.store.swap_of_thread(id)?.map(|swap| swap.to_json(self.now));
+        Ok(json!({"thread": self.store.thread(id)?, "swap": swap}))
+    }
+
+    fn on_swap(&self, method: &str, id: &str, path: &[&str], body: &Value) -> Result<Value> {
+        let mut swap = self.store.swap(id)?;
+        match (method, path) {
+            ("GET", []) => {}
+            ("POST", ["address"]) => self.set_address(&mut swap, parse(body)?)?,
+            ("POST", ["fund-intent"]) => self.reserve(&mut swap, parse(body)?)?,
+            ("DELETE", ["fund-intent", leg]) => {
+                self.release(&mut swap, leg, parse::<Token>(body)?.at)?;
             }
-            ["fund-intent"] => json!({"swap": self.swap(id)?.to_json(now)}),
-            ["legs", name, step] => {
-                let index = leg_index(name)?;
-                let swap = self.swap(id)?;
-                swap.check(USER, index, step, text("secret"), now)?;
-                let asset = swap.legs[index].asset_id.clone();
-                let asset = self.asset(&asset)?;
-                let signed = hex::encode(format!("paper:{step}:{id}:{name}:{}", text("secret")));
-                json!({
-                    "chain": asset.chain,
-                    "family": asset.family,
-                    "sign": "paper",
-                    "signed": format!("0x{signed}"),
-                    "note": "No wallet is needed on paper: give `signed` to broadcast_tx as it \
-                             is, under any chain.",
-                })
+            ("GET", ["legs", leg, "presign"]) => {
+                return Ok(json!(self.offer_presign(&swap, leg_index(leg)?, &parse(body)?)?));
             }
-            // This route exists on paper alone, where reporting a transaction performs it.
-            ["record"] => {
-                let transaction =
-                    self.execute(USER, id, leg_index(text("leg"))?, text("step"), body)?;
-                json!({"txid": transaction})
+            ("POST", ["legs", leg, "presign"]) => {
+                self.store_presign(&mut swap, leg_index(leg)?, parse(body)?)?;
+            }
+            ("POST", ["legs", leg, step]) => {
+                let secret = parse::<Build>(body)?.secret.unwrap_or_default();
+                let taken = LegStep::new(leg_index(leg)?, Step::named(step)?, &secret);
+                return Ok(json!(self.build(&swap, &taken)?));
+            }
+            ("POST", ["record"]) => {
+                return Ok(json!({"txid": self.record(&mut swap, parse(body)?)?}));
             }
             _ => return Err(not_found("route")),
-        })
+        }
+        Ok(json!({"swap": swap.to_json(self.now)}))
     }
 }

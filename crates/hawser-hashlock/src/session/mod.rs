@@ -22,7 +22,7 @@ use crate::api::{Client, graphql, rest};
 use crate::model::chain::Network;
 use crate::model::swap::{LockState, Swap};
 use crate::model::{VenueKind, hash};
-use crate::{Result, Settings, paper};
+use crate::{Result, Settings};
 
 /// One account at one venue: the state that all calls share.
 pub(crate) struct Account {
@@ -155,15 +155,5 @@ impl Deref for WriteSession {
 
     fn deref(&self) -> &TradingSession {
         &self.session
-    }
-}
-
-impl WriteSession {
-    /// Changes the caller's paper market directly, and not through its API.
-    pub(crate) async fn change_paper_market<T: Send + 'static>(
-        &self,
-        change: impl FnOnce(&mut paper::Market) -> T + Send + 'static,
-    ) -> Result<T> {
-        paper::update(&self.folder(), self.real_time(), change).await
     }
 }

@@ -14,8 +14,9 @@ pub(super) const ADVANCE_CLOCK: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: false,
-    description: "Moves the paper market's clock forward, so that requests expire and timelocks \
-                  pass. It can also silence the other side, to rehearse a refund.",
+    description: "Moves the paper market's clock forward, so that requests expire, fundings \
+                  confirm and timelocks pass. The clock of a lab network that paper runs on moves \
+                  with it. It can also silence the other side, to rehearse a refund.",
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -41,10 +42,6 @@ pub(super) struct Clock {
 }
 
 pub(super) async fn advance_clock(session: WriteSession, input: AdvanceClock) -> Result<Clock> {
-    let advanced = session.change_paper_market(move |market| {
-        market.is_silent = input.silent.unwrap_or(market.is_silent);
-        market.advance(input.seconds.into());
-        Clock { now: market.now, unix_seconds: market.now.as_second(), silent: market.is_silent }
-    });
-    advanced.await
+    let clock = session.paper().advance(input.seconds, input.silent).await?;
+    Ok(Clock { now: clock.now, unix_seconds: clock.now.as_second(), silent: clock.is_silent })
 }

@@ -13,6 +13,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 pub(crate) const ADDRESS: &str = "0x1111111111111111111111111111111111111111";
+/// The public key of the secret key 1.
+pub(crate) const BITCOIN_KEY: &str =
+    "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798";
 pub(crate) const TX: &str = "0xaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa";
 pub(crate) const SECRET: &str =
     "0x0101010101010101010101010101010101010101010101010101010101010101";
@@ -71,9 +74,10 @@ pub(crate) fn settings(credential: &str, url: &str, limits: Value) -> Settings {
         ("HASHLOCK_V1_URL" | "HASHLOCK_ENDPOINT", _) => Some(url.to_owned()),
         _ => None,
     };
+    let config = Config::from_section(json!({"limits": limits})).unwrap();
     match credential {
-        PAPER => Settings::paper(),
-        _ => Settings::new(variable, Config::from_section(json!({"limits": limits})).unwrap()),
+        PAPER => Settings::paper(config),
+        _ => Settings::new(variable, config),
     }
 }
 
@@ -183,7 +187,7 @@ impl Harness {
                     "id": swap["id"],
                     "chain": leg["chain"],
                     "leg": leg["leg"],
-                    "address": ADDRESS,
+                    "address": if leg["token"] == "BTC" { BITCOIN_KEY } else { ADDRESS },
                 }),
             )
             .await;

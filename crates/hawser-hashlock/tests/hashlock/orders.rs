@@ -214,10 +214,10 @@ async fn open_requests_include_quoted_ones_and_follow_cursors() {
     harness.fake.rewrite(|seen, reply| {
         if seen.target == "GET /rfqs" {
             let number: u32 =
-                seen.body["cursor"].as_str().map_or(0, |cursor| cursor[1..].parse().unwrap());
+                seen.body["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap());
             *reply = json!({
                 "rfqs": [with(reply["rfqs"][0].clone(), json!({"id": number.to_string()}))],
-                "nextCursor": (number < 4).then(|| format!("c{}", number + 1)),
+                "nextCursor": (number < 4).then(|| (number + 1).to_string()),
             });
         }
     });

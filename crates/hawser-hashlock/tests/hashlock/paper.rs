@@ -146,7 +146,7 @@ async fn a_newer_or_damaged_market_is_refused_and_left_alone() {
     let harness = Harness::new(PAPER);
     harness.ok("list_swaps", json!({})).await;
     let path = harness.home.path().join("hashlock-paper/local/market.json");
-    for (content, words) in [(r#"{"format":2,"content":{}}"#, "newer Hawser"), ("{", "damaged")] {
+    for (content, words) in [(r#"{"format":3,"content":{}}"#, "newer Hawser"), ("{", "damaged")] {
         std::fs::write(&path, content).unwrap();
         harness.refused("list_swaps", json!({}), Internal, words).await;
         assert_eq!(std::fs::read_to_string(&path).unwrap(), content);

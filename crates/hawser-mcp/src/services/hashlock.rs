@@ -90,7 +90,11 @@ fn build(config: &Config) -> Result<Service, ToolError> {
 /// The settings of the server itself, or of the HTTP caller whose token `config` holds.
 pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
     if config.paper {
-        return Ok(Settings::paper());
+        let settings =
+            Settings::paper(hawser_hashlock::Config::from_section(config.section(NAME))?);
+        #[cfg(feature = "lab")]
+        let settings = settings.with_lab(|| super::lab::build(config))?;
+        return Ok(settings);
     }
     let mut names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
     if let Some(name) = names.find(|name| looks_like_paper_switch(name) && is_on(name)) {

@@ -68,7 +68,7 @@ const RESOURCES: &[Resource] = &[
     },
 ];
 
-fn build(config: &Config) -> Service {
+pub(super) fn build(config: &Config) -> Service {
     hawser_lab::service(Backend::Process(client(config).into()))
 }
 

@@ -41,7 +41,6 @@ pub struct Seen {
 
 type Rewrite = Box<dyn Fn(&Seen, &mut Value) + Send>;
 
-#[derive(Default)]
 struct State {
     market: PaperMarket,
     graphql: GraphqlState,
@@ -70,7 +69,8 @@ impl Fake {
     /// Listens on a free loopback port, on threads of its own.
     pub fn start() -> io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
-        let fake = Self { address: listener.local_addr()?, shared: Shared::default() };
+        let shared = Arc::new(Mutex::new(State::new()?));
+        let fake = Self { address: listener.local_addr()?, shared };
         let shared = fake.shared.clone();
         std::thread::spawn(move || server::listen(&listener, &shared));
         Ok(fake)
@@ -141,7 +141,10 @@ impl Fake {
 
     /// Stops or restarts the traders on `/v1`.
     pub fn silence_traders(&self, is_silent: bool) {
-        self.shared.lock().market.is_silent = is_silent;
+        let mut state = self.shared.lock();
+        let now = Timestamp::now() + state.clock_offset;
+        state.market.set_time(now);
+        assert!(state.market.set_silent(is_silent).is_ok(), "the market's store failed");
     }
 
     /// Moves [`Self::clock`] forward.
@@ -165,6 +168,22 @@ impl Drop for Fake {
 }
 
 impl State {
+    fn new() -> io::Result<Self> {
+        Ok(Self {
+            market: PaperMarket::in_memory()?,
+            graphql: GraphqlState::default(),
+            clock_offset: SignedDuration::ZERO,
+            seen: Vec::new(),
+            write_faults: VecDeque::new(),
+            read_fault: None,
+            keys: Keys::default(),
+            rate_limit: None,
+            late_write: None,
+            rewrite: None,
+            is_stopped: false,
+        })
+    }
+
     fn serve(&mut self, seen: &Seen) -> (u16, Value) {
         let now = Timestamp::now() + self.clock_offset;
         let (status, mut reply) = if seen.target.contains(' ') {

@@ -14,12 +14,12 @@ pub(crate) use write::{FailedTry, FailureKind, try_write};
 
 use super::Client;
 use super::errors::status_error;
+use crate::Result;
 use crate::model::VenueKind;
 use crate::model::fields::Fields;
 use crate::model::market::not_found;
 use crate::model::swap::LegName;
 use crate::model::text::sanitize;
-use crate::{Result, paper};
 
 /// Checks that an id is safe to put in a path.
 pub(crate) fn segment(id: &str) -> Result<&str> {
@@ -94,11 +94,9 @@ async fn send_to_paper(
     body: Value,
     key: Option<String>,
 ) -> Result<Response> {
-    let target = target.to_owned();
-    let serve = move |market: &mut paper::Market| market.serve(&target, &body, key);
-    let (status, reply) = paper::update(&client.folder(), client.real_time(), serve).await?;
-    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    Ok(Response { status, headers: Default::default(), body: reply.to_string().into_bytes() })
+    let reply = client.paper().serve(target, body, key).await?;
+    let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    Ok(Response { status, headers: Default::default(), body: reply.body.to_string().into_bytes() })
 }
 
 /// Builds a request. `target` is a method and a path, and the body of a GET is its query.
