@@ -10,6 +10,7 @@
 //! |---|---|
 //! | `tools` | The tools, with their inputs and results |
 //! | `trades` | The record of trades, its totals and its CSV |
+//! | `approval` | What a person is asked and has approved, and what counts against their limits |
 //! | `write` | Takes a planned write through the guard |
 //! | `venue` | The `Venue` interface: each API's objects and writes in the model's types |
 //! | `session` | One call's access to the journal's notes and to the swap secrets |
@@ -21,6 +22,7 @@
 //! This crate is internal to Hawser and has no stable API.
 
 mod api;
+mod approval;
 mod escrow;
 mod files;
 mod model;
@@ -36,8 +38,9 @@ use std::path::Path;
 
 use hawser_core::guard::Guard;
 use hawser_core::http::Http;
-use hawser_core::{Call, Service, ToolError};
+use hawser_core::{Call, Service, ToolError, suggest};
 pub use model::VenueKind;
+use model::chain::Chain;
 pub use model::chain::Network;
 pub use model::next_step::{Action, OpenSwap};
 pub use model::quote::LiveQuote;
@@ -106,4 +109,10 @@ pub async fn trade_report(
 ) -> Result<TradeReport> {
     let session = Account::new(settings, home, guard, http).read_session(Call::default());
     TradeReport::read(&session, period).await
+}
+
+/// The name of the chain that a person means by `text`, or what is wrong with it.
+pub fn chain_name(text: &str) -> Result<&'static str, String> {
+    let chain = Chain::named(&text.trim().to_lowercase()).map(|chain| chain.name);
+    chain.ok_or_else(|| suggest::unknown("chain", text, Chain::names()))
 }

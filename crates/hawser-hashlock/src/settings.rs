@@ -1,5 +1,7 @@
 //! An account's settings: its venue, credential and limits.
 
+mod policy;
+
 use std::collections::BTreeMap;
 
 use hawser_core::guard::{Limit, Limits};
@@ -7,6 +9,8 @@ use hawser_core::http::{Url, is_loopback, origin};
 use hawser_core::{
     Amount, Catalogue, ErrorCode, Naming, Schema, Selection, Service, ToolError, environment,
 };
+pub(crate) use policy::Program;
+use policy::{ListedAddresses, Policy};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -26,16 +30,35 @@ const ENDPOINT: &str = "HASHLOCK_ENDPOINT";
 /// The `[hashlock]` section of `config.toml`.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
+    policy: Policy,
     limits: Limits,
     paper: paper::Options,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct Section {
+    require_limit: Option<bool>,
+    signer: Option<Vec<String>>,
+    notify: Option<Vec<String>>,
+    presign: Option<bool>,
+    #[serde(default)]
+    addresses: BTreeMap<String, Value>,
     #[serde(default)]
     limits: BTreeMap<String, Value>,
     #[serde(default)]
     paper: BTreeMap<String, Value>,
+}
+
+impl Section {
+    fn policy(&self) -> Result<Policy> {
+        Ok(Policy {
+            requires_limit: self.require_limit.unwrap_or(false),
+            addresses: ListedAddresses::read(&self.addresses)?,
+            signer: Program::read("signer", self.signer.as_deref())?,
+            notify: Program::read("notify", self.notify.as_deref())?,
+            presigns: self.presign.unwrap_or(true),
+        })
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -57,7 +80,7 @@ impl Config {
         };
         // The check knows fixed keys only, so each token's limit is checked by itself below.
         let mut outline = section.clone();
-        for table in ["limits", "paper"] {
+        for table in ["limits", "addresses", "paper"] {
             if let Some(Value::Object(entries)) = outline.get_mut(table) {
                 entries.clear();
             }
@@ -69,6 +92,7 @@ impl Config {
         let paper = checked("hashlock.paper", Schema::of::<paper::Options>(), paper)?;
         let paper = serde_json::from_value(paper.into())
             .map_err(|cause| refuse("hashlock.paper", cause.to_string()))?;
+        let policy = section.as_ref().unwrap_or(&Section::default()).policy()?;
         let mut limits = Limits::new();
         for (token, limit) in section.into_iter().flat_map(|section| section.limits) {
             let place = format!("hashlock.limits.{token}");
@@ -87,13 +111,14 @@ impl Config {
                 ));
             }
         }
-        Ok(Self { limits, paper })
+        Ok(Self { policy, limits, paper })
     }
 }
 
 /// One account's settings.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    pub(crate) policy: Policy,
     venue: VenueKind,
     credential: Option<SecretString>,
     /// The API's address. An error here is given to each call, so that the tools are still listed.
@@ -129,6 +154,7 @@ impl Settings {
             None => Err(no_credential()),
         };
         Self {
+            policy: config.policy,
             venue,
             credential: key.or(token).map(SecretString::from),
             url,
@@ -141,6 +167,10 @@ impl Settings {
     /// The paper market: no account and no network.
     pub fn paper(config: Config) -> Self {
         Self {
+            policy: Policy {
+                requires_limit: config.policy.requires_limit && config.paper.limits,
+                ..config.policy
+            },
             venue: VenueKind::Paper,
             credential: None,
             url: Err(no_credential()),
@@ -275,6 +305,14 @@ mod tests {
             (json!({"limits": {"ETH": {}}}), "set per_trade"),
             (json!({"limits": {"ETH": "2"}}), "must be an object"),
             (json!({"limits": {"ETH": {"per_day": 1}, "eth": {"per_day": 2}}}), "already"),
+            (json!({"signer": []}), "list a program"),
+            (json!({"notify": "notify-send Hawser"}), "notify"),
+            (json!({"addresses": {"etherium": []}}), "Did you mean 'ethereum'"),
+            (json!({"addresses": {"evm": 17}}), "text in quotes"),
+            (
+                json!({"addresses": {"evm": "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAeD"}}),
+                "checksum",
+            ),
         ] {
             let error = Config::from_section(section).unwrap_err();
             assert!(error.message.contains(cause), "{error}");

@@ -1,7 +1,7 @@
 //! The journal's rows as the commands and the console give them: field by field, so that the
 //! stored form can change and this one stay.
 
-use hawser_core::journal::{Approval, Record};
+use hawser_core::journal::{Approval, Record, StandingApproval};
 use serde_json::{Value, json};
 
 pub(crate) fn write(record: &Record) -> Value {
@@ -25,5 +25,18 @@ pub(crate) fn approval(approval: &Approval) -> Value {
         "summary": summary, "limit_use": approval.limit_use(),
         "limit_shares": approval.limit_shares, "fits": approval.fits(),
         "decision": approval.decision, "expires_at": expires_at,
+        "is_paper": approval.is_rehearsal,
+    })
+}
+
+pub(crate) fn standing(standing: &StandingApproval) -> Value {
+    let StandingApproval { id, bounds, used } = standing;
+    json!({
+        "id": id, "caller": bounds.caller, "service": bounds.service,
+        "is_paper": bounds.is_rehearsal, "summary": bounds.to_string(), "side": bounds.side,
+        "base_token": bounds.base.token, "base_chain": bounds.base.chain,
+        "quote_token": bounds.quote.token, "quote_chain": bounds.quote.chain,
+        "max_size": bounds.max_size, "min_price": bounds.min_price, "max_price": bounds.max_price,
+        "total": bounds.total, "used": used.to_string(), "expires_at": bounds.expires_at,
     })
 }

@@ -114,6 +114,10 @@ impl Chain {
         CHAINS.into_iter().find(|chain| chain.name == name)
     }
 
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        CHAINS.into_iter().map(|chain| chain.name)
+    }
+
     /// The chain that a market on `network` means by `key`.
     pub(crate) fn from_key(key: &str, network: Network) -> Option<Self> {
         match network {

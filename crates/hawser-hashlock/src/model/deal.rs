@@ -25,6 +25,16 @@ impl fmt::Display for Side {
     }
 }
 
+impl Side {
+    /// Whether `amount` of the quote token is worse than `other` for a party on this side.
+    pub(crate) fn is_worse(self, amount: &Amount, other: &Amount) -> bool {
+        match self {
+            Self::Buy => amount.value() > other.value(),
+            Self::Sell => amount.value() < other.value(),
+        }
+    }
+}
+
 /// An amount of a token on a chain: one side of a deal. Stored in the journal's notes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Funds {
@@ -114,6 +124,21 @@ impl Terms {
             }
         }
         Hold { deal: deal.map(str::to_owned), amounts, is_released: false }
+    }
+
+    /// The line with the price both ways round, for a swap, which does not say which token is the
+    /// base.
+    pub(crate) fn describe_rates(&self) -> Option<String> {
+        let rate = |cost: &Funds, unit: &Funds| {
+            let price = money::unit_price(cost.amount.as_ref()?, unit.amount.as_ref()?)?;
+            let shown = price.value().round_sf(8)?.normalize();
+            Some(format!("{shown} {} per {}", cost.token, unit.token))
+        };
+        Some(format!(
+            "Price: {}, or {}.",
+            rate(&self.get, &self.give)?,
+            rate(&self.give, &self.get)?
+        ))
     }
 
     /// The sentence about fees.

@@ -67,11 +67,18 @@ pub(crate) struct Bid {
     pub(crate) thread: Option<Thread>,
 }
 
+impl Bid {
+    /// Whether the taker has accepted it, and the maker has yet to.
+    pub(crate) fn awaits_maker(&self) -> bool {
+        self.thread.as_ref().is_some_and(|it| it.has_taker_accepted && !it.has_maker_accepted)
+    }
+}
+
 /// The quotes on one request.
 pub(crate) struct Book {
     /// Every quote, eligible or not.
     pub(crate) seen: usize,
-    /// Those that can be accepted as they stand, best first and then oldest first.
+    /// Those that can be accepted as they stand: firm first, then best, then oldest.
     pub(crate) bids: Vec<Bid>,
     /// Every thread that the user can see, open or not. GraphQL has none.
     pub(crate) threads: Vec<Thread>,

@@ -45,7 +45,10 @@ pub(crate) struct Thread {
     /// Whether the maker has agreed to `total`. A maker who would be the initiator has not, until
     /// it has sent a hashlock.
     pub(crate) has_maker_accepted: bool,
+    /// Whether the taker has agreed to `total`.
     pub(crate) has_taker_accepted: bool,
+    /// The other party's account.
+    pub(crate) counterparty: Option<String>,
     /// Whether the initiator has sent its hashlock.
     pub(crate) has_hashlock: bool,
     pub(crate) created_at: Option<Timestamp>,
@@ -115,4 +118,11 @@ pub(crate) enum ThreadAction {
     AcceptProposal,
     /// Agree to the current total.
     AcceptTerms,
+}
+
+impl ThreadAction {
+    /// Whether it names a new total, and leaves the one on the table standing.
+    pub(crate) fn is_counter(self) -> bool {
+        self == Self::Propose
+    }
 }

@@ -104,17 +104,6 @@ impl WriteSession {
         self.change_note(key, |_| note).await.map(drop)
     }
 
-    /// Puts `item` last in the list under `key`.
-    pub(crate) async fn append_to_note(&self, key: String, item: Value) -> Result<()> {
-        let append = |list: Option<Value>| {
-            let mut list = list.as_ref().and_then(Value::as_array).cloned().unwrap_or_default();
-            list.retain(|known| *known != item);
-            list.push(item);
-            list.into()
-        };
-        self.change_note(key, append).await.map(drop)
-    }
-
     /// Notes that a funding of `swap` was prepared, or was reported as `transaction`.
     pub(crate) async fn note_funding(&self, swap: &Swap, transaction: Option<&str>) -> Result<()> {
         let funding =

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::contexts::Repeatable;
 use super::offers::plan_action;
 use super::trade::{Advice, UnknownHandle, is_not_found};
+use crate::approval::{BestBid, Commitment, Comparison, Offer};
 use crate::model::deal::Side;
 use crate::model::fields::Fields;
 use crate::model::market::{Bid, Book, Rfq};
@@ -41,6 +42,8 @@ pub(super) struct SwapExecute {
     /// Under an API key, for an initiator who keeps their own secret. Leave it out and Hawser draws
     /// one.
     hashlock: Option<Id>,
+    /// True if the user means a quote_id that is over 10% worse than the best bid.
+    allow_worse_price: Option<bool>,
 }
 
 /// The deal, or why no bid was accepted.
@@ -169,14 +172,18 @@ async fn plan_execution(session: &WriteSession, input: &SwapExecute) -> Result<P
         Ok(bid) => bid,
         Err(refusal) => return refuse(*refusal),
     };
+    let comparison = Comparison {
+        best_bid: BestBid::in_book(&book),
+        allows_worse_price: input.allow_worse_price == Some(true),
+    };
     let plan = match &bid.thread {
-        None => plan_accept_quote(session, &rfq, bid),
+        None => plan_accept_quote(session, &rfq, bid, comparison).await?,
         Some(thread) => {
             let action = match thread.maker_counter() {
                 Some(_) => ThreadAction::AcceptProposal,
                 None => ThreadAction::AcceptTerms,
             };
-            plan_action(session, &rfq, thread, action, &bid.total, hashlock).await?
+            plan_action(session, &rfq, thread, action, &bid.total, hashlock, comparison).await?
         }
     };
     let chosen = ChosenBid {
@@ -188,20 +195,22 @@ async fn plan_execution(session: &WriteSession, input: &SwapExecute) -> Result<P
     Ok(plan.context(chosen).into())
 }
 
-fn plan_accept_quote(session: &WriteSession, rfq: &Rfq, bid: &Bid) -> Plan {
-    let terms = rfq.terms(&bid.size, &bid.total, true);
-    let action = format!(
-        "Accept quote {} at {} {} per {}. This cannot be undone.",
-        sanitize(&bid.id),
-        bid.price,
-        rfq.quote.token,
-        rfq.base.token
-    );
-    Plan::new(Write::AcceptQuote { rfq_id: rfq.id.clone(), quote_id: bid.id.clone() })
-        .expires_at(rfq.expires_at)
-        .expires_at(bid.expires_at)
-        .deal(session.deal(&action, &terms, Some(&rfq.id), json!(bid.id)))
-        .note_approved_terms(&rfq.id, &terms)
+async fn plan_accept_quote(
+    session: &WriteSession,
+    rfq: &Rfq,
+    bid: &Bid,
+    comparison: Comparison,
+) -> Result<Plan> {
+    let action = format!("Accept quote {}. This cannot be undone.", sanitize(&bid.id));
+    let offer = Offer {
+        size: &bid.size,
+        commitment: Commitment::Agreement,
+        comparison,
+        details: json!(bid.id),
+        ..Offer::new(action, rfq, Party::Taker, &bid.total)
+    };
+    let write = Write::AcceptQuote { rfq_id: rfq.id.clone(), quote_id: bid.id.clone() };
+    Ok(session.plan_offer(write, offer).await?.expires_at(bid.expires_at))
 }
 
 /// The bid that the caller's `quote_id` or `limit_price` picks.
@@ -229,7 +238,7 @@ fn choose_bid<'a>(rfq: &Rfq, book: &'a Book, input: &SwapExecute) -> Result<&'a 
     Err(Box::new(refusal))
 }
 
-/// The best bid, if it is no worse than `limit` for one base token.
+/// The best firm bid, if it is no worse than `limit` for one base token.
 fn best_within<'a>(rfq: &Rfq, book: &'a Book, limit: &str) -> Result<&'a Bid, Box<Refusal>> {
     let bound = Amount::try_from(limit.to_owned())
         .and_then(|limit| money::total(&limit, &rfq.size).map_err(|error| error.message));
@@ -237,14 +246,19 @@ fn best_within<'a>(rfq: &Rfq, book: &'a Book, limit: &str) -> Result<&'a Bid, Bo
         advice: Advice::new(&rfq.id, &format!("limit_price: {problem}")),
         limit_price: limit.to_owned(),
     })?;
-    let is_within = |bid: &&Bid| match rfq.side {
-        Side::Sell => bid.total.value() >= bound.value(),
-        Side::Buy => bid.total.value() <= bound.value(),
-    };
+    let is_within = |bid: &&Bid| !rfq.side.is_worse(&bid.total, &bound);
     let best = book.bids.first();
-    best.filter(is_within).ok_or_else(|| {
-        let next =
-            "No bid is within the limit. Wait, or ask the user. Do not move the limit yourself.";
+    best.filter(|bid| bid.is_firm).filter(is_within).ok_or_else(|| {
+        let next = match book.bids.iter().find(is_within) {
+            Some(soft) => &format!(
+                "Only bid {} is within the limit, and it does not bind its maker yet. Wait. If the \
+                 user will be bound while the maker is not, give it as quote_id.",
+                sanitize(&soft.id)
+            ),
+            None => {
+                "No bid is within the limit. Wait, or ask the user. Do not move the limit yourself."
+            }
+        };
         Box::new(Refusal::NoAcceptableFill {
             advice: Advice::new(&rfq.id, next),
             best_price: best.map(|bid| bid.price.clone()),
@@ -273,8 +287,8 @@ async fn finish_execution(session: &WriteSession, sent: Sent) -> Result<Executio
         "The deal is agreed, and nothing is locked yet. list_swaps gives the next action and its \
          deadline."
     } else {
-        "You are bound, and the swap is not on record yet. Watch list_swaps, or get_thread where \
-         it is listed."
+        "You are bound, and there is no swap yet: the maker may still have to accept, and need \
+         not. Watch list_swaps, or get_thread where it is listed."
     };
     Ok(Execution::Accepted(Box::new(Accepted {
         trade_id: trade.map(str::to_owned),

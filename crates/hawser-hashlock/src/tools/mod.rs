@@ -10,6 +10,7 @@ mod lists;
 mod negotiate;
 mod offers;
 mod paper;
+mod quote;
 mod report;
 mod request;
 mod results;
@@ -107,7 +108,7 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
     registry.add(lists::LIST_MY_RFQS, lists::list_my_rfqs);
     registry.add(negotiate::LIST_RFQ_THREADS, negotiate::list_rfq_threads);
     registry.add(negotiate::GET_THREAD, negotiate::get_thread);
-    registry.add(offers::QUOTE_RFQ, offers::quote_rfq);
+    registry.add(quote::QUOTE_RFQ, quote::quote_rfq);
     registry.add(offers::PROPOSE_PRICE, offers::propose_price);
     registry.add(offers::ACCEPT_PROPOSAL, offers::accept_proposal);
     registry.add(offers::ACCEPT_TERMS, offers::accept_terms);

@@ -1,14 +1,14 @@
-//! Quoting, countering and accepting on `/v1`, where a price is a total for the whole size.
+//! Countering and accepting on `/v1`, where a price is a total for the whole size.
 
 use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::contexts::Repeatable;
 use super::negotiate::swap_view;
 use super::results::SwapView;
-use crate::model::fields::Fields;
+use crate::approval::{BestBid, Commitment, Comparison, Offer};
 use crate::model::market::Rfq;
 use crate::model::money::Units;
 use crate::model::thread::{Party, Thread, ThreadAction};
@@ -22,138 +22,8 @@ use crate::{Result, venue};
 /// The most decimals that the API takes in a total, whatever the asset has.
 pub(super) const MAX_DECIMALS: u32 = 8;
 
-pub(super) const QUOTE_RFQ: About = About {
-    name: "quote_rfq",
-    toolset: "negotiate",
-    effect: Effect::CommitsFunds,
-    reach: Reach::NONE,
-    idempotent: false,
-    description: "As respond_rfq, but names the total for the whole request rather than a unit \
-                  price. The quote is binding.",
-};
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct QuoteRfq {
-    /// The request's id.
-    id: Id,
-    /// Quote tokens for the WHOLE size, as a human decimal.
-    total: Amount,
-}
-
-/// A quote on /v1 or on paper, with the fields that GraphQL gives one, and its thread.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct QuoteView {
-    /// The quote's id.
-    id: String,
-    #[serde(flatten)]
-    terms: QuoteTerms,
-    /// The user's id, as the venue gives it.
-    market_maker_id: Value,
-    /// Whether the taker has accepted it.
-    status: QuoteStatus,
-    /// When it was made, as the venue gives it.
-    created_at: Value,
-    /// When it ends, as the venue gives it. Null if it stands as long as the request.
-    expires_at: Value,
-    /// The id of its thread, as the venue gives it.
-    thread_id: Value,
-    /// The deal's page, as the venue gives it.
-    deal_url: Value,
-    /// What to do next.
-    next: &'static str,
-}
-
-/// What was quoted. The journal stores it as the write's context.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct QuoteTerms {
-    /// The request's id.
-    rfq_id: String,
-    /// Quote tokens for one base token, rounded.
-    price: Option<Amount>,
-    /// How much of the base token.
-    amount: Amount,
-    /// Quote tokens for the whole size.
-    total: Amount,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-enum QuoteStatus {
-    Pending,
-    Accepted,
-}
-
-impl QuoteView {
-    /// Makes the result of a write that [`plan_quote`] planned.
-    pub(super) async fn of(sent: Sent) -> Result<Self> {
-        let quote = &sent.reply.body["quote"];
-        let thread = &sent.reply.body["thread"];
-        let is_accepted = quote["status"] == "accepted";
-        Ok(Self {
-            id: quote.text("id")?.to_owned(),
-            terms: sent.context()?,
-            market_maker_id: quote["makerId"].clone(),
-            status: if is_accepted { QuoteStatus::Accepted } else { QuoteStatus::Pending },
-            created_at: quote["createdAt"].clone(),
-            expires_at: quote["expiresAt"].clone(),
-            thread_id: thread["id"].clone(),
-            deal_url: thread["dealUrl"].clone(),
-            next: if thread["makerAccepted"] == false {
-                "You would be the initiator, so the quote binds only after accept_terms on this \
-                 thread."
-            } else {
-                "Watch get_thread or list_swaps for the taker's answer."
-            },
-        })
-    }
-}
-
-pub(super) async fn quote_rfq(
-    Repeatable(session): Repeatable,
-    input: QuoteRfq,
-) -> Result<Recorded<QuoteView>> {
-    let plan = async {
-        let rfq = venue::rfq(&session, &input.id).await?;
-        rfq.check_open(session.now().await?)?;
-        plan_quote(&session, &rfq, &input.total, None).await
-    };
-    let normalized = json!([input.id, input.total.value().to_string()]);
-    session.write(WriteKind::Normalized(normalized), plan, QuoteView::of).await
-}
-
-/// Plans a quote of `total` on `rfq`. Only the paper market takes `expires_in`.
-pub(super) async fn plan_quote(
-    session: &WriteSession,
-    rfq: &Rfq,
-    total: &Amount,
-    expires_in: Option<u32>,
-) -> Result<Plan> {
-    let terms = rfq.terms(&rfq.size, total, false);
-    let action =
-        format!("Quote on request {}. The quote binds you while the request is open.", rfq.id);
-    let write = Write::QuoteTotal {
-        rfq_id: rfq.id.clone(),
-        quote_amount: base_units(rfq, total)?,
-        expires_in,
-    };
-    session.log_quote(rfq).await?;
-    let quoted = QuoteTerms {
-        rfq_id: rfq.id.clone(),
-        price: money::unit_price(total, &rfq.size),
-        amount: rfq.size.clone(),
-        total: total.clone(),
-    };
-    Ok(Plan::new(write)
-        .context(quoted)
-        .expires_at(rfq.expires_at)
-        .deal(session.deal(&action, &terms, Some(&rfq.id), Value::Null))
-        .note_approved_terms(&rfq.id, &terms))
-}
-
 /// A total in the base units of the request's quote token.
-fn base_units(rfq: &Rfq, total: &Amount) -> Result<Units> {
+pub(super) fn base_units(rfq: &Rfq, total: &Amount) -> Result<Units> {
     money::check_decimals("total", total, &rfq.quote.token, rfq.quote.decimals.min(MAX_DECIMALS))
         .map_err(|error| error.hint("Round the total."))?;
     Ok(Units::of(total, rfq.quote.decimals))
@@ -172,7 +42,7 @@ impl ThreadAction {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Offer {
+pub(super) struct ThreadInput {
     /// The thread's id.
     id: Id,
     /// Quote tokens for the WHOLE size, as a human decimal. When accepting, the total that the user
@@ -180,6 +50,8 @@ pub(super) struct Offer {
     total: Amount,
     /// For an initiator who keeps their own secret. Leave it out and Hawser draws one.
     hashlock: Option<Id>,
+    /// True if the user means a total that is over 10% worse than a bid in hand.
+    allow_worse_price: Option<bool>,
 }
 
 /// A negotiation after the user's action.
@@ -204,7 +76,7 @@ pub(super) const PROPOSE_PRICE: About = About {
 
 pub(super) async fn propose_price(
     Repeatable(session): Repeatable,
-    input: Offer,
+    input: ThreadInput,
 ) -> Result<Recorded<ThreadUpdate>> {
     act(&session, ThreadAction::Propose, &input).await
 }
@@ -222,7 +94,7 @@ pub(super) const ACCEPT_PROPOSAL: About = About {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct AcceptProposal {
     #[serde(flatten)]
-    offer: Offer,
+    offer: ThreadInput,
     /// Also agree the deal at this total. Default false.
     accept: Option<bool>,
 }
@@ -248,7 +120,7 @@ pub(super) const ACCEPT_TERMS: About = About {
 
 pub(super) async fn accept_terms(
     Repeatable(session): Repeatable,
-    input: Offer,
+    input: ThreadInput,
 ) -> Result<Recorded<ThreadUpdate>> {
     act(&session, ThreadAction::AcceptTerms, &input).await
 }
@@ -256,7 +128,7 @@ pub(super) async fn accept_terms(
 async fn act(
     session: &WriteSession,
     action: ThreadAction,
-    offer: &Offer,
+    offer: &ThreadInput,
 ) -> Result<Recorded<ThreadUpdate>> {
     let hashlock = hash::parse_optional("hashlock", offer.hashlock.as_deref())?;
     let total = offer.total.value().to_string();
@@ -264,7 +136,14 @@ async fn act(
     let plan = async {
         let FoundThread { state, rfq, stored_rfq, .. } = rest::thread(session, &offer.id).await?;
         rfq.check_open(session.now().await?)?;
-        let plan = plan_action(session, &rfq, &state.thread, action, &offer.total, hashlock);
+        let thread = state.thread;
+        let best_bid = match thread.user {
+            Party::Taker => BestBid::in_book(&venue::book(session, &rfq).await?),
+            Party::Maker => BestBid::of_taker(&thread),
+        };
+        let comparison =
+            Comparison { best_bid, allows_worse_price: offer.allow_worse_price == Some(true) };
+        let plan = plan_action(session, &rfq, &thread, action, &offer.total, hashlock, comparison);
         Ok(plan.await?.context(stored_rfq))
     };
     let finish = |sent: Sent| async move {
@@ -286,6 +165,7 @@ pub(super) async fn plan_action(
     action: ThreadAction,
     total: &Amount,
     hashlock: Option<String>,
+    comparison: Comparison,
 ) -> Result<Plan> {
     let counter = thread.counter.as_ref().map(|counter| &counter.total);
     let standing = match action {
@@ -304,6 +184,13 @@ pub(super) async fn plan_action(
     let id = &thread.id;
     let quote_amount = base_units(rfq, total)?;
     let terms = rfq.terms(&rfq.size, total, thread.user == Party::Taker);
+    // The approval of a maker's quote covers its acceptance, but not a hashlock of the caller's:
+    // whoever knows that secret could take the user's leg.
+    let is_preapproved = (thread.user, action) == (Party::Maker, ThreadAction::AcceptTerms)
+        && hashlock.is_none()
+        && !thread.has_maker_accepted
+        && terms.user_initiates()
+        && session.approved_terms(&rfq.id).await?.last().is_some_and(|it| it.is_same_as(&terms));
     // The venue picks the initiator, and ignores the other side's hashlock. So one goes with every
     // agreement, except from a server that keeps no secrets and does not expect to need one.
     let can_draw = !session.journal_spans_hosts() || terms.user_initiates();
@@ -324,8 +211,21 @@ pub(super) async fn plan_action(
         hashlock: hashlock.clone(),
         earlier_counter: counter.map(|counter| Units::of(counter, rfq.quote.decimals)),
     });
-    Ok(Plan::new(write)
-        .expires_at(rfq.expires_at)
-        .deal(session.deal(action.summary(), &terms, Some(&rfq.id), json!([id, hashlock])))
-        .note_approved_terms(&rfq.id, &terms))
+    let is_other_side_bound = match (action, thread.user) {
+        (ThreadAction::Propose | ThreadAction::TakeProposal, _) => false,
+        (ThreadAction::AcceptProposal, _) => terms.user_initiates() || thread.has_hashlock,
+        (ThreadAction::AcceptTerms, Party::Taker) => thread.has_maker_accepted,
+        (ThreadAction::AcceptTerms, Party::Maker) => thread.has_taker_accepted,
+    };
+    let mut offer = Offer {
+        thread: Some(thread),
+        comparison,
+        is_preapproved,
+        details: json!([id, hashlock]),
+        ..Offer::new(action.summary().to_owned(), rfq, thread.user, total)
+    };
+    if is_other_side_bound {
+        offer.commitment = Commitment::Agreement;
+    }
+    session.plan_offer(write, offer).await
 }

@@ -1,5 +1,7 @@
 //! Opening a request for quote, and quoting on someone else's.
 
+use hawser_core::guard::Deal;
+use hawser_core::journal::Binding;
 use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
 use rust_decimal::RoundingStrategy;
 use schemars::JsonSchema;
@@ -7,15 +9,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::contexts::Repeatable;
-use super::offers::{MAX_DECIMALS, QuoteView, plan_quote};
+use super::offers::MAX_DECIMALS;
+use super::quote::{QuoteOptions, QuoteView, plan_quote};
 use super::results::VenueReply;
 use crate::api::rest::assets::assets;
+use crate::approval::{Commitment, Offer};
 use crate::model::chain::Chain;
 use crate::model::deal::{Funds, Side, Terms};
 use crate::model::fields::Fields;
 use crate::model::market::Rfq;
 use crate::model::money;
 use crate::model::text::sanitize;
+use crate::model::thread::Party;
 use crate::model::write::{NewRequest, Write};
 use crate::session::WriteSession;
 use crate::venue::rest::RfqView;
@@ -49,7 +54,7 @@ pub(super) struct Order {
     /// SELL: sell X, swap X for Y, exchange X to Y, convert X to Y, liquidate X, cash out X; sat,
     /// çıkar, boşalt, X karşılığı Y. BUY: buy X with Y, acquire X, pay Y for X, get X using Y; al,
     /// topla.
-    side: Side,
+    pub(super) side: Side,
     /// How much of the base token, as typed, such as "0.5": never wei or sats. Never send a dollar
     /// size: get a token amount, or convert and confirm.
     amount: Amount,
@@ -241,7 +246,12 @@ async fn plan_request(
     let base = base.with_amount(&order.amount);
     let plan = plan.context([&base, &quote]);
     let terms = Terms::new(order.side, base, quote, true);
-    Ok(plan.deal(session.deal(&action, &terms, None, Value::Null)))
+    let binds = "Binds: nothing yet. Accepting a bid is a deal of its own.".to_owned();
+    Ok(plan.deal(Deal {
+        binding: Binding::RequestFor { seconds },
+        exchange: Some(terms.exchange()),
+        ..session.deal_with_facts(&action, &terms, None, Value::Null, vec![binds])
+    }))
 }
 
 pub(super) const RESPOND_RFQ: About = About {
@@ -267,6 +277,9 @@ pub(super) struct RespondRfq {
     /// Seconds that the quote stands. GraphQL only: elsewhere it stands as long as the request.
     #[schemars(range(min = 1, max = 86400))]
     expires_in: Option<u32>,
+    /// Under an API key, where the user would be the initiator: also accept, so that the quote
+    /// binds at once. Hawser draws the secret. Default false.
+    accept: Option<bool>,
 }
 
 /// The quote that was made.
@@ -283,10 +296,10 @@ pub(super) async fn respond_rfq(
     input: RespondRfq,
 ) -> Result<Recorded<SubmittedQuote>> {
     let session = &session;
-    let RespondRfq { rfq_id, price, amount, expires_in } = &input;
+    let RespondRfq { rfq_id, price, amount, expires_in, .. } = &input;
     let finish = |sent: Sent| async move {
         if !session.is_graphql() {
-            return Ok(SubmittedQuote::Rest(Box::new(QuoteView::of(sent).await?)));
+            return Ok(SubmittedQuote::Rest(Box::new(QuoteView::of(session, sent).await?)));
         }
         session.set_note(sent.context()?, rfq_id).await?;
         venue::note_made(session, &sent.attempt, "quote", sent.reply.body.text("id")?).await?;
@@ -315,7 +328,7 @@ fn round_for_maker(rfq: &Rfq, total: &Amount) -> Result<Amount> {
 }
 
 async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Plan> {
-    let RespondRfq { rfq_id, price, amount, expires_in } = input;
+    let RespondRfq { rfq_id, price, amount, expires_in, accept } = input;
     if expires_in.is_some() && session.venue() == VenueKind::V1 {
         let message = "On Hashlock's /v1 API a quote cannot expire: it binds for as long as the \
                        request is open. Nothing was sent.";
@@ -338,16 +351,15 @@ async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Pla
             rfq.size, rfq.base.token
         )));
     } else if !session.is_graphql() {
-        return plan_quote(session, &rfq, &round_for_maker(&rfq, &total)?, *expires_in).await;
+        let options = QuoteOptions { expires_in: *expires_in, accepts: *accept == Some(true) };
+        return plan_quote(session, &rfq, &round_for_maker(&rfq, &total)?, options).await;
     }
-    let terms = rfq.terms(amount, &total, false);
-    let lifetime = expires_in.map(|seconds| format!(", for {seconds} seconds")).unwrap_or_default();
-    let action = format!(
-        "Quote {price} {} per {} on request {}{lifetime}. The quote is binding.",
-        rfq.quote.token,
-        rfq.base.token,
-        sanitize(rfq_id)
-    );
+    let action = format!("Quote on request {}.", sanitize(rfq_id));
+    let offer = Offer {
+        size: amount,
+        commitment: Commitment::Option { seconds: *expires_in },
+        ..Offer::new(action, &rfq, Party::Maker, &total)
+    };
     let note_key =
         venue::graphql::quoted_key(&rfq.base.with_amount(amount), &rfq.quote.with_amount(&total));
     let write = Write::QuotePrice {
@@ -356,9 +368,5 @@ async fn plan_response(session: &WriteSession, input: &RespondRfq) -> Result<Pla
         amount: amount.clone(),
         expires_in: *expires_in,
     };
-    Ok(Plan::new(write)
-        .context(note_key)
-        .expires_at(rfq.expires_at)
-        .deal(session.deal(&action, &terms, Some(rfq_id), Value::Null))
-        .note_approved_terms(rfq_id, &terms))
+    Ok(session.plan_offer(write, offer).await?.context(note_key))
 }

@@ -115,6 +115,9 @@ struct BidView {
     amount: Amount,
     /// When the bid ends, if it does.
     expires_at: Option<String>,
+    /// Whether the maker is bound. If not, accepting the bid binds the user alone, until the maker
+    /// accepts too. Such a bid is best only when there is no other.
+    is_firm: bool,
 }
 
 impl BidView {
@@ -123,6 +126,7 @@ impl BidView {
             quote_id: bid.id.clone(),
             price: bid.price.clone(),
             amount: bid.size.clone(),
+            is_firm: bid.is_firm,
             expires_at: bid
                 .expiry_text
                 .clone()
@@ -168,6 +172,13 @@ async fn wait_for_bid(session: &TradingSession, id: &str, seconds: f64) -> Resul
             }
             (true, None) if own.is_some() => {
                 "This is someone else's request, and my_quote is the user's own quote on it."
+            }
+            (true, _) if book.bids.iter().any(Bid::awaits_maker) => {
+                "The user has accepted a bid and is bound. Its maker has yet to accept, and need \
+                 not. Watch list_swaps, or withdraw with swap_cancel."
+            }
+            (true, Some(bid)) if !bid.is_firm => {
+                "The only bids do not bind their makers yet. Look again with swap_status."
             }
             (true, Some(_)) => "Show the user the bid. swap_execute accepts it.",
             (true, None) => {
@@ -275,7 +286,7 @@ pub(super) async fn swap_quote(
         request::open(&session, &input.order, Some(input.private.unwrap_or(!is_v1))).await?;
     let id = opened.id().ok_or_else(|| unreadable("id"))?;
     // The request is open by now, so whatever fails, the result carries its handle.
-    let bids = match wait_for_bid(&session, id, input.max_wait_seconds.unwrap_or(20.0)).await {
+    let mut bids = match wait_for_bid(&session, id, input.max_wait_seconds.unwrap_or(20.0)).await {
         Ok(status) => status.bids,
         Err(error) => Bids {
             swap_handle: id.to_owned(),
@@ -290,6 +301,13 @@ pub(super) async fn swap_quote(
             ),
         },
     };
+    if let Some((bid, limit)) = bids.best_bid.as_ref().zip(input.limit_price.as_ref())
+        && input.order.side.is_worse(&bid.price, limit)
+    {
+        bids.next = "The best bid is outside the user's limit_price. Look again with swap_status, \
+                     or ask the user. Do not move the limit yourself."
+            .to_owned();
+    }
     Ok(Quoted { bids, limit_price: input.limit_price, visibility: is_v1.then_some("public") })
 }
 

@@ -83,7 +83,8 @@ pub(crate) async fn rfq(session: &TradingSession, id: &str) -> Result<Rfq> {
     of(session).rfq(session, id).await
 }
 
-/// The quotes on a request, with the bids that can be accepted now, best first.
+/// The quotes on a request, with the bids that can be accepted now, best first. A bid that does
+/// not bind its maker comes after all that do, whatever its price.
 pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
     let mut book = of(session).book(session, rfq).await?;
     let now = session.now().await?;
@@ -93,7 +94,7 @@ pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
     });
     book.bids.sort_by_key(|bid| {
         let cost = if rfq.side == Side::Sell { -bid.total.value() } else { bid.total.value() };
-        (cost, bid.created_at)
+        (!bid.is_firm, cost, bid.created_at)
     });
     Ok(book)
 }
@@ -139,11 +140,6 @@ pub(crate) async fn lapsed(session: &TradingSession, requests: &[String]) -> Res
 
 /// The most requests that one call of [`lapsed`] reads singly.
 const MAX_LOOKUPS: usize = 20;
-
-/// As [`lapsed`], for one request.
-pub(crate) async fn has_lapsed(session: &TradingSession, request: &str) -> Result<bool> {
-    Ok(!lapsed(session, &[request.to_owned()]).await?.is_empty())
-}
 
 /// Sends a write. If its outcome is in doubt, reads the venue to find out.
 pub(crate) async fn send(

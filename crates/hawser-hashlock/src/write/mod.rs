@@ -1,6 +1,5 @@
 //! The one path by which anything is changed at a venue: plan, record, send, make a result.
 
-mod deal;
 mod plan;
 mod recorded;
 mod stored;
@@ -111,11 +110,20 @@ impl WriteSession {
     /// Records a planned write in the journal, once it is approved.
     async fn record(&self, attempt: &Attempt, plan: Plan) -> Result<StoredWrite> {
         let memo = if plan.stored.write.is_secret() { Value::Null } else { json!(plan.stored) };
-        match plan.deal {
-            Some(deal) => self.commit(attempt, deal, memo).await?,
-            None => attempt.sending(memo).await?,
-        }
-        if let Some(expiry) = plan.expires_at
+        let recorded = match plan.deal {
+            Some(mut deal) => {
+                if let Some(expiry) = plan.expires_at {
+                    let time_left = expiry.duration_since(self.now().await?);
+                    deal.expires_at = Some(self.real_time_in(time_left));
+                }
+                self.commit(attempt, deal, memo).await
+            }
+            None => attempt.sending(memo).await,
+        };
+        // The approval ends with the offer, and asking anew would then be of no use.
+        let is_expiry_the_cause =
+            recorded.as_ref().err().is_none_or(|error| error.code == ErrorCode::ApprovalRequired);
+        if let Some(expiry) = plan.expires_at.filter(|_| is_expiry_the_cause)
             && self.now().await? >= expiry
         {
             return Err(ToolError::new(
@@ -123,8 +131,9 @@ impl WriteSession {
                 "The offer expired before the deal was approved. Nothing was sent.",
             ));
         }
-        if let Some(note) = plan.approval_note {
-            self.append_to_note(note.key, note.item).await?;
+        recorded?;
+        if let Some(approved) = plan.approved {
+            self.note_approved(attempt, approved).await?;
         }
         Ok(plan.stored)
     }

@@ -6,21 +6,15 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::stored::StoredWrite;
-use crate::model::deal::Terms;
+use crate::approval::Approved;
 use crate::model::write::Write;
 
 /// A write to send, and what the guard must know of it.
 pub(crate) struct Plan {
     pub(super) stored: StoredWrite,
     pub(super) deal: Option<Deal>,
-    pub(super) approval_note: Option<ApprovalNote>,
+    pub(super) approved: Option<Approved>,
     pub(super) expires_at: Option<Timestamp>,
-}
-
-/// An item for the list in the note under `key`, from which `build_fund` learns what was approved.
-pub(super) struct ApprovalNote {
-    pub(super) key: String,
-    pub(super) item: Value,
 }
 
 impl Plan {
@@ -28,7 +22,7 @@ impl Plan {
         Self {
             stored: StoredWrite { write, context: Value::Null },
             deal: None,
-            approval_note: None,
+            approved: None,
             expires_at: None,
         }
     }
@@ -45,14 +39,9 @@ impl Plan {
         Self { deal: Some(deal), ..self }
     }
 
-    /// Adds `item` to the list under `key` once the deal is approved, and before it is sent.
-    pub(crate) fn note_when_approved(self, key: String, item: impl Serialize) -> Self {
-        Self { approval_note: Some(ApprovalNote { key, item: json!(item) }), ..self }
-    }
-
-    /// Notes, once the deal is approved, that `terms` were approved for the request `rfq`.
-    pub(crate) fn note_approved_terms(self, rfq: &str, terms: &Terms) -> Self {
-        self.note_when_approved(format!("approved:{rfq}"), terms)
+    /// Has `build_fund` take this for approved, unless the venue refuses the write.
+    pub(crate) fn approves(self, approved: Approved) -> Self {
+        Self { approved: Some(approved), ..self }
     }
 
     /// Refuses the write if its approval takes until `expiry`.

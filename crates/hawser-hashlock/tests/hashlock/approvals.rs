@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-async fn required(harness: &Harness, tool: &str, arguments: Value) -> String {
+pub(crate) async fn required(harness: &Harness, tool: &str, arguments: Value) -> String {
     let error = harness.refused(tool, arguments, ApprovalRequired, "MAINNET").await;
     error.details["approval_id"].as_str().unwrap().to_owned()
 }

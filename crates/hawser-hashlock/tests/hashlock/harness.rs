@@ -66,7 +66,7 @@ pub(crate) fn url(fake: &Fake, credential: &str) -> String {
     if credential.starts_with("hk_") { fake.v1_url() } else { fake.graphql_url() }
 }
 
-pub(crate) fn settings(credential: &str, url: &str, limits: Value) -> Settings {
+pub(crate) fn settings(credential: &str, url: &str, section: Value) -> Settings {
     let variable = |name: &str| match (name, credential.starts_with("hk_")) {
         ("HASHLOCK_API_KEY", true) | ("HASHLOCK_ACCESS_TOKEN", false) => {
             Some(credential.to_owned())
@@ -74,7 +74,7 @@ pub(crate) fn settings(credential: &str, url: &str, limits: Value) -> Settings {
         ("HASHLOCK_V1_URL" | "HASHLOCK_ENDPOINT", _) => Some(url.to_owned()),
         _ => None,
     };
-    let config = Config::from_section(json!({"limits": limits})).unwrap();
+    let config = Config::from_section(section).unwrap();
     match credential {
         PAPER => Settings::paper(config),
         _ => Settings::new(variable, config),
@@ -95,6 +95,8 @@ pub(crate) struct Harness {
     pub(crate) credential: &'static str,
     pub(crate) approval: ApprovalMode,
     pub(crate) limits: Value,
+    /// The rest of `[hashlock]`.
+    pub(crate) section: Value,
     pub(crate) timeout: u64,
 }
 
@@ -109,6 +111,7 @@ impl Harness {
             credential,
             approval: ApprovalMode::Off,
             limits: json!({}),
+            section: json!({}),
             timeout: 60,
         }
     }
@@ -118,7 +121,8 @@ impl Harness {
     }
 
     pub(crate) fn settings(&self) -> Settings {
-        settings(self.credential, &url(&self.fake, self.credential), self.limits.clone())
+        let section = with(self.section.clone(), json!({"limits": self.limits}));
+        settings(self.credential, &url(&self.fake, self.credential), section)
     }
 
     pub(crate) fn guard(&self) -> Guard {

@@ -1,10 +1,14 @@
 //! Limits hold whatever was approved.
 
+use hawser_core::Amount;
 use hawser_core::ErrorCode::*;
+use hawser_core::journal::{Asset, Bounds, Side};
 use hawser_testkit::hashlock::Fault;
 use serde_json::{Value, json};
 
+use crate::approvals::required;
 use crate::harness::*;
+use crate::prices::open_request;
 
 fn limited(credential: &'static str, limits: Value) -> Harness {
     Harness { limits, ..Harness::new(credential) }
@@ -87,4 +91,84 @@ async fn a_cancelled_or_expired_deal_is_released_and_an_unknown_one_is_not() {
         harness.refused("create_rfq", order(json!({})), OutcomeUnknown, "").await;
         harness.refused("create_rfq", order(json!({"amount": "1"})), LimitExceeded, "3 ETH").await;
     }
+}
+
+#[tokio::test]
+async fn a_setting_refuses_a_deal_that_gives_a_token_without_a_limit() {
+    let mut harness = limited(LIVE_KEY, json!({"USDC": {"per_day": "20000"}}));
+    harness.section = json!({"require_limit": true});
+    harness.refused("create_rfq", order(json!({})), LimitExceeded, "ETH has none").await;
+    harness.agree(order(json!({"side": "BUY"}))).await;
+    harness.limits = json!({});
+    harness.refused("create_rfq", order(json!({"side": "BUY"})), LimitExceeded, "USDC has").await;
+}
+
+/// Makes every request that `/v1` shows last a week, and have `status`.
+fn show_requests_as(harness: &Harness, status: &'static str) {
+    let expiry = in_minutes(7 * 24 * 60);
+    harness.fake.rewrite(move |_, reply| {
+        if let Some(rfq) = reply.get_mut("rfq") {
+            *rfq = with(rfq.clone(), json!({"status": status, "expiresAt": expiry}));
+        }
+    });
+}
+
+#[tokio::test]
+async fn a_quote_counts_past_a_day_while_it_binds() {
+    let harness = limited(LIVE_KEY, json!({"ETH": {"per_day": "3"}}));
+    let request = open_request(&harness, "ETH").await;
+    show_requests_as(&harness, "open");
+    harness.ok("quote_rfq", json!({"id": request["id"], "total": "6000"})).await;
+    harness.fake.advance(3 * 86_400);
+    harness.refused("create_rfq", order(json!({})), LimitExceeded, "4 ETH").await;
+    show_requests_as(&harness, "cancelled");
+    harness.ok("create_rfq", order(json!({}))).await;
+}
+
+#[tokio::test]
+async fn a_released_quote_that_is_taken_after_all_counts_again_before_it_is_funded() {
+    let harness = limited(LIVE_KEY, json!({"ETH": {"per_day": "3"}}));
+    let request = open_request(&harness, "ETH").await;
+    harness.fake.silence_traders(true);
+    harness.ok("quote_rfq", json!({"id": request["id"], "total": "7000"})).await;
+    show_requests_as(&harness, "agreed");
+    let other = harness.ok("create_rfq", order(json!({}))).await;
+
+    alter_swaps(&harness, json!({}));
+    harness.fake.silence_traders(false);
+    harness.set_addresses().await;
+    let fund = json!({"id": harness.swap().await["id"]});
+    harness.refused("build_fund", fund.clone(), LimitExceeded, "4 ETH").await;
+    harness.ok("swap_cancel", json!({"swap_handle": other["id"]})).await;
+    harness.ok("build_fund", fund).await;
+}
+
+#[tokio::test]
+async fn a_maker_quotes_unasked_under_a_standing_approval() {
+    let harness = Harness::asking(LIVE_KEY);
+    let amount = |text: &str| Amount::try_from(text.to_owned()).unwrap();
+    let asset = |token: &str| Asset { token: token.into(), chain: Some("ethereum".into()) };
+    let standing = harness.journal.give_standing(Bounds {
+        service: "hashlock".into(),
+        caller: "local".into(),
+        is_rehearsal: false,
+        side: Side::Buy,
+        base: asset("ETH"),
+        quote: asset("USDC"),
+        max_size: amount("2"),
+        min_price: None,
+        max_price: Some(amount("3500")),
+        total: amount("3"),
+        expires_at: in_minutes(600),
+    });
+    standing.await.unwrap();
+    let quote = async |total: &str| json!({"id": open_request(&harness, "ETH").await["id"], "total": total});
+    required(&harness, "quote_rfq", quote("7000.01").await).await;
+    required(&harness, "create_rfq", order(json!({}))).await;
+    harness.ok("quote_rfq", quote("6000").await).await;
+    // That quote loses, which frees its share of the total. The next one is taken.
+    harness.fake.advance(3700);
+    harness.ok("quote_rfq", quote("7000").await).await;
+    required(&harness, "quote_rfq", quote("7000").await).await;
+    assert_eq!(harness.journal.standing_approvals().await.unwrap()[0].used, 2.into());
 }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod approvals;
+mod approved_terms;
 mod faults;
 mod funding;
 mod harness;
@@ -11,6 +12,7 @@ mod next_action;
 mod orders;
 mod paper;
 mod pending_transactions;
+mod prices;
 mod processes;
 mod recorded;
 mod results;

@@ -19,8 +19,12 @@ async fn child() {
     let [home, credential, url] =
         ["home", "credential", "url"].map(|key| job[key].as_str().unwrap());
     let guard = Guard::new(home, ApprovalMode::Off);
-    let catalogue =
-        catalogue(settings(credential, url, job["limits"].clone()), Path::new(home), guard, 600);
+    let catalogue = catalogue(
+        settings(credential, url, json!({"limits": job["limits"]})),
+        Path::new(home),
+        guard,
+        600,
+    );
     match catalogue.call("create_rfq", job["order"].clone(), Call::default()).await {
         Ok(output) => println!("\nOUTCOME {}", output.text()),
         Err(error) => println!("\nOUTCOME {error}"),

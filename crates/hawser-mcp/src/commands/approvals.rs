@@ -1,6 +1,6 @@
 //! `hawser approvals`, `approve`, `deny` and `settle`: what waits for a person.
 
-use hawser_core::journal::{Approval, Filter, Outcome};
+use hawser_core::journal::{Approval, Filter, Outcome, StandingApproval};
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::terminal::{self, FAINT, NAME, STRONG, escape_controls};
 
 #[derive(clap::Args)]
 pub(super) struct Approvals {
-    /// Print JSON, with `approvals` and `unknown_outcomes`
+    /// Print JSON, with `approvals`, `unknown_outcomes` and `standing_approvals`
     #[arg(long)]
     json: bool,
 }
@@ -21,10 +21,12 @@ impl Approvals {
         let journal = config.guard().journal();
         let deals = journal.waiting_approvals().await?;
         let writes = journal.unknown_outcomes().await?;
+        let standing = journal.standing_approvals().await?;
         if self.json {
             return Ok(terminal::json(&json!({
                 "approvals": deals.iter().map(journal_json::approval).collect::<Value>(),
                 "unknown_outcomes": writes.iter().map(journal_json::write).collect::<Value>(),
+                "standing_approvals": standing.iter().map(journal_json::standing).collect::<Value>(),
             })));
         }
         let sections: [(_, Vec<_>); 2] = [
@@ -36,7 +38,13 @@ impl Approvals {
             .filter(|(_, items)| !items.is_empty())
             .map(|(title, items)| format!("{STRONG}{title}{STRONG:#}\n{}", items.join("\n")))
             .collect();
-        Ok(if shown.is_empty() { "Nothing is waiting.\n".to_owned() } else { shown.join("\n") })
+        let mut text =
+            if shown.is_empty() { "Nothing is waiting.\n".to_owned() } else { shown.join("\n") };
+        if !standing.is_empty() {
+            let items: Vec<_> = standing.iter().map(show_standing).collect();
+            text += &format!("\n{STRONG}Standing approvals{STRONG:#}\n{}", items.join("\n"));
+        }
+        Ok(text)
     }
 }
 
@@ -98,7 +106,7 @@ pub(super) async fn settle(id: &str, config: &Config) -> Result<String, Failure>
     Ok(format!("Settled as {}.\n", record.outcome.name()))
 }
 
-fn require_terminal(command: &str) -> Result<(), Failure> {
+pub(super) fn require_terminal(command: &str) -> Result<(), Failure> {
     terminal::is_interactive().then_some(()).ok_or_else(|| {
         Failure::usage(format!(
             "`hawser {command}` asks a person, so it needs a terminal. Nothing has changed."
@@ -111,6 +119,15 @@ fn show(approval: &Approval) -> String {
     let origin = format!("{} {tool} by {caller}, expires {expires_at:.0}", scope.service);
     let limit_use = approval.limit_use();
     let lines = summary.lines().chain(limit_use.iter().map(String::as_str));
-    let deal: String = lines.map(|line| format!("  {}\n", escape_controls(line))).collect();
-    format!("{NAME}{id}{NAME:#}  {FAINT}{}{FAINT:#}\n{deal}", escape_controls(&origin))
+    format!("{NAME}{id}{NAME:#}  {FAINT}{}{FAINT:#}\n{}", escape_controls(&origin), indent(lines))
+}
+
+pub(super) fn show_standing(standing: &StandingApproval) -> String {
+    let StandingApproval { id, bounds, used } = standing;
+    let used = escape_controls(&format!("{used} of {} {} used", bounds.total, bounds.base.token));
+    format!("{NAME}{id}{NAME:#}  {FAINT}{used}{FAINT:#}\n{}", indent(bounds.to_string().lines()))
+}
+
+pub(super) fn indent<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    lines.map(|line| format!("  {}\n", escape_controls(line))).collect()
 }

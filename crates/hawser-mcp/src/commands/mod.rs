@@ -21,6 +21,8 @@ mod login;
 mod scenario;
 mod serve;
 #[cfg(feature = "hashlock")]
+mod standing;
+#[cfg(feature = "hashlock")]
 mod swaps;
 #[cfg(test)]
 mod tests;
@@ -69,6 +71,10 @@ enum Command {
         /// The approval's id, as `hawser approvals` lists it
         id: String,
     },
+    /// Approve in advance every deal within bounds that you set, or withdraw such an approval
+    #[cfg(feature = "hashlock")]
+    #[command(subcommand)]
+    Standing(standing::Standing),
     /// Show a write whose outcome is unknown, and record whether it happened
     Settle {
         /// The write's id, as `hawser approvals` lists it
@@ -138,6 +144,8 @@ fn dispatch(
         Command::Approve { id } => block_on(approvals::approve(&id, &config)),
         Command::Deny { id } => block_on(approvals::deny(&id, &config)),
         Command::Settle { id } => block_on(approvals::settle(&id, &config)),
+        #[cfg(feature = "hashlock")]
+        Command::Standing(standing) => block_on(standing.run(&config)),
         Command::Log(log) => block_on(log.run(&config)),
         #[cfg(feature = "hashlock")]
         Command::Swaps(swaps) => block_on(swaps.run(&config)),

@@ -36,6 +36,12 @@ struct Decide {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+struct Withdraw {
+    id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Settle {
     id: String,
     happened: bool,
@@ -83,14 +89,21 @@ impl Server {
             "waiting" => {
                 let deals = journal.open_approvals().await?;
                 let writes = journal.unknown_outcomes().await?;
+                let standing = journal.standing_approvals().await?;
+                let standing: Value = standing.iter().map(journal_json::standing).collect();
                 Ok(json!({
                     "approvals": deals.iter().map(journal_json::approval).collect::<Value>(),
                     "unknown_outcomes": writes.iter().map(journal_json::write).collect::<Value>(),
+                    "standing_approvals": standing,
                 }))
             }
             "decide" => {
                 let Decide { id, approved } = parse(body)?;
                 Ok(journal_json::approval(&journal.decide(&id, approved).await?))
+            }
+            "withdraw" => {
+                let Withdraw { id } = parse(body)?;
+                Ok(journal_json::standing(&journal.withdraw_standing(&id).await?))
             }
             "settle" => {
                 let Settle { id, happened } = parse(body)?;

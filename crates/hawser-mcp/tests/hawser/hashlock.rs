@@ -96,6 +96,29 @@ fn a_person_approves_and_denies_on_a_terminal() {
 
 #[cfg(unix)]
 #[test]
+fn a_person_gives_a_standing_approval_on_a_terminal_and_withdraws_it() {
+    use crate::terminal::typing;
+    let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
+    let line = "standing give sell eth/usdc --size 2 --total 10 --expires 8h --min-price 3400";
+    let standing = || json_of(plain(&home, "standing list --json"), 0)["standing_approvals"].take();
+    assert_eq!(plain(&home, line).output().unwrap().status.code(), Some(2));
+    assert!(!typing(plain(&home, line), "no\n").0);
+    let (is_given, screen) = typing(plain(&home, &line.replace("min-price", "max-price")), "yes\n");
+    assert!(!is_given && screen.contains("needs a lowest price"), "{screen}");
+    assert_eq!(standing(), json!([]));
+
+    let (is_given, screen) = typing(plain(&home, line), "yes\n");
+    assert!(is_given && screen.contains("at least 3400 USDC per ETH"), "{screen}");
+    json_of(live(&home, &fake, ORDER), 0);
+    let given = standing()[0].take();
+    assert_eq!([&given["used"], &given["total"]], ["2", "10"]);
+    let withdraw = format!("standing withdraw {}", given["id"].as_str().unwrap());
+    assert!(plain(&home, &withdraw).output().unwrap().status.success());
+    assert_eq!(json_of(live(&home, &fake, ORDER), 1)["error"]["code"], "APPROVAL_REQUIRED");
+}
+
+#[cfg(unix)]
+#[test]
 fn an_unknown_outcome_blocks_its_call_until_a_person_settles_it() {
     use hawser_testkit::hashlock::Fault;
     let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());

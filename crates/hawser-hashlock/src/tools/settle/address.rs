@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::approval::Approved;
 use crate::model::chain::Family;
 use crate::model::swap::{Leg, LegName};
 use crate::model::text::sanitize;
@@ -92,7 +93,8 @@ async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<
         chain_key: leg.chain_key.clone(),
         address: address.to_string(),
     };
-    Ok(Plan::new(write)
-        .deal(Deal { hold: None, ..deal })
-        .note_when_approved(format!("addresses:{}:{}", swap.id, leg.name), address))
+    let is_preapproved = deal.is_preapproved || session.is_listed(leg, address);
+    Ok(Plan::new(write).deal(Deal { hold: None, is_preapproved, ..deal }).approves(
+        Approved::Address { swap: swap.id.clone(), leg: leg.name, address: address.to_string() },
+    ))
 }

@@ -80,11 +80,14 @@ pub(crate) fn read_thread(rfq: &Rfq, source: &Value, me: &str) -> Result<Thread>
         user: if is_maker { Party::Maker } else { Party::Taker },
         is_open: source["status"] == "open",
         is_agreed: source["status"] == "agreed",
-        has_taker_accepted: source["takerAccepted"] == true,
         expires_at: source.time("expiresAt"),
         total: total_of(rfq, source, "currentQuoteAmount"),
         counter: total_of(rfq, source, "pendingAmount").map(|total| Counter { total, by }),
         has_maker_accepted: source["makerAccepted"] != false,
+        has_taker_accepted: source["takerAccepted"] == true,
+        counterparty: source
+            .optional_text(if is_maker { "takerId" } else { "makerId" })
+            .map(str::to_owned),
         has_hashlock: source.optional_text("hashlock").is_some(),
         created_at: source.time("createdAt"),
     })
