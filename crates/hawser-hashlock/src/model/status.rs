@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,7 @@ impl fmt::Display for RfqStatus {
 // The state of a trade or swap. This is no doc comment, since tools describe it themselves.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[schemars(transform = keep_known_names)]
 pub(crate) enum TradeStatus {
     Proposed,
     Accepted,
@@ -62,6 +63,13 @@ pub(crate) enum TradeStatus {
     // A status that Hawser does not know, in upper case.
     #[serde(skip)]
     Other(String),
+}
+
+/// Makes a plain list of names of the schema, which the skipped variant turns into a union of one.
+fn keep_known_names(schema: &mut Schema) {
+    if let Some(names) = schema.pointer("/oneOf/0").cloned().and_then(|it| it.try_into().ok()) {
+        *schema = names;
+    }
 }
 
 impl TradeStatus {

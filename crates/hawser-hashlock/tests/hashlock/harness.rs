@@ -178,6 +178,11 @@ impl Harness {
         self.ok("swap_execute", choice).await["trade_id"].clone()
     }
 
+    /// The simulated taker's open request to sell 2 ETH.
+    pub(crate) async fn open_eth_request(&self) -> Value {
+        self.ok("list_open_rfqs", json!({"baseToken": "ETH"})).await["rfqs"][0].clone()
+    }
+
     pub(crate) async fn swap(&self) -> Value {
         self.ok("list_swaps", json!({})).await["swaps"][0].clone()
     }

@@ -45,6 +45,7 @@ impl CallTool {
         stop: impl Future<Output = ()>,
     ) -> Result<String, Failure> {
         let config = &Config { paper: self.paper, ..config.clone() };
+        let descriptor = descriptors.iter().find(|descriptor| descriptor.name == self.service);
         let listing = ToolListing::unfiltered(descriptors, &[self.service], config)
             .map_err(Failure::usage)?;
         let catalogue = listing.catalogue();
@@ -65,6 +66,10 @@ impl CallTool {
         line.clear();
 
         match outcome {
+            Ok(output) if descriptor.is_some_and(|service| (service.is_refusal)(&output)) => {
+                terminal::print(&show(output, self.json))?;
+                Err(Failure::Exit(1))
+            }
             Ok(output) => Ok(show(output, self.json)),
             Err(CallError::UnknownTool(problem)) => Err(Failure::Usage(problem)),
             Err(CallError::Failed(error)) => Err(Failure::Tool { error, as_json: self.json }),

@@ -17,7 +17,6 @@ pub(super) enum Failure {
     /// The system refused something that the command needs.
     System(io::Error),
     /// Everything has been said, and only the exit code is left.
-    #[cfg(feature = "lab")]
     Exit(u8),
 }
 
@@ -38,7 +37,6 @@ impl Failure {
         let error_line = |text: &str| format!("{ALARM}error:{ALARM:#} {}\n", escape_controls(text));
         match self {
             Self::Usage(problem) => (String::new(), error_line(problem), 2),
-            #[cfg(feature = "lab")]
             Self::Exit(code) => (String::new(), String::new(), *code),
             Self::System(cause) => (String::new(), error_line(&cause.to_string()), 1),
             Self::Tool { error, as_json: true } => {

@@ -69,7 +69,8 @@ fn outcome(text: &str) -> Result<Outcome, String> {
     known.ok_or_else(|| suggest::unknown("outcome", text, Outcome::ALL.map(Outcome::name)))
 }
 
-fn since(text: &str) -> Result<Timestamp, String> {
+/// Reads a moment as a person types it.
+pub(super) fn since(text: &str) -> Result<Timestamp, String> {
     let ago = || {
         let span = text.parse::<Span>().ok()?.abs();
         Timestamp::now()

@@ -27,6 +27,8 @@ mod swaps;
 #[cfg(test)]
 mod tests;
 mod tools;
+#[cfg(feature = "hashlock")]
+mod trades;
 
 use std::process::ExitCode;
 
@@ -85,6 +87,9 @@ enum Command {
     /// Say what each open swap needs next, and by when
     #[cfg(feature = "hashlock")]
     Swaps(swaps::Swaps),
+    /// List your Hashlock trades with totals by token, or as CSV
+    #[cfg(feature = "hashlock")]
+    Trades(trades::Trades),
     /// Log in to a service
     #[cfg(feature = "huly")]
     #[command(subcommand)]
@@ -149,6 +154,8 @@ fn dispatch(
         Command::Log(log) => block_on(log.run(&config)),
         #[cfg(feature = "hashlock")]
         Command::Swaps(swaps) => block_on(swaps.run(&config)),
+        #[cfg(feature = "hashlock")]
+        Command::Trades(trades) => block_on(trades.run(&config)),
         #[cfg(feature = "huly")]
         Command::Login(login) => block_on(login.run(&config)),
         #[cfg(feature = "lab")]

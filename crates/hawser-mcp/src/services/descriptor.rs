@@ -1,7 +1,7 @@
 //! Everything that the binary knows of one service.
 
 use futures_util::future::LocalBoxFuture;
-use hawser_core::{Service, ToolError};
+use hawser_core::{Output, Service, ToolError};
 
 use super::{Finding, Prompt, Resource};
 use crate::config::{Config, SectionCheck};
@@ -34,6 +34,9 @@ pub struct ServiceDescriptor {
     pub is_guarded: bool,
     /// Whether `--paper` replaces its backend by a simulated one, which needs no credential.
     pub has_paper_mode: bool,
+    /// Whether a result says that nothing was done, although it is no error. `hawser call` then
+    /// exits as it does for one.
+    pub is_refusal: fn(&Output) -> bool,
     /// What `hawser doctor` checks.
     pub checks: Option<Checks>,
     /// Its MCP prompts.
@@ -62,6 +65,7 @@ impl ServiceDescriptor {
             credential_header: None,
             is_guarded: true,
             has_paper_mode: false,
+            is_refusal: |_| false,
             checks: None,
             prompts: &[],
             resources: &[],

@@ -17,6 +17,7 @@ pub(super) const DESCRIPTOR: ServiceDescriptor = ServiceDescriptor {
     check_section: Some(check_section),
     credential_header: Some("X-Hashlock-Token"),
     has_paper_mode: true,
+    is_refusal: |output| matches!(output, Output::Json(body) if body.contains_key("outcome")),
     checks: Some(|config| Box::pin(async { vec![check(config).await] })),
     prompts: PROMPTS,
     resources: RESOURCES,

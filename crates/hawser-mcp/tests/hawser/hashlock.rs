@@ -39,6 +39,26 @@ fn a_paper_deal_lasts_from_one_process_to_the_next() {
 }
 
 #[test]
+fn a_refusal_exits_with_1_and_the_trades_print_as_text_csv_and_json() {
+    let home = tempdir().unwrap();
+    let paper = |line: &str| plain(&home, &format!("{line} --paper"));
+    let asked = json_of(paper(&ORDER.replace("create_rfq", "swap_quote")), 0);
+    let handle = asked["swap_handle"].as_str().unwrap();
+    let execute =
+        format!("call hashlock swap_execute swap_handle={handle} limit_price=3400 --json");
+    let id = json_of(paper(&execute), 0)["trade_id"].take();
+    assert_eq!(json_of(paper(&execute), 1)["outcome"], "SWAP_NOT_OPEN");
+
+    let printed = |line: &str| String::from_utf8(paper(line).output().unwrap().stdout).unwrap();
+    assert!(printed("trades").contains("ACCEPTED  SELL 2 ETH at 3496.5 for 6993 USDC, as taker"));
+    let csv = printed("trades --csv");
+    assert!(csv.starts_with("id,agreed_at,") && csv.lines().count() == 2, "{csv}");
+    assert_eq!(json_of(paper("trades --json --since 1h"), 0)["trades"][0]["id"], id);
+    assert_eq!(json_of(paper("trades --json --until 2020-01-01"), 0)["trades"], json!([]));
+    assert_eq!(paper("trades --since 1h --until 2h").output().unwrap().status.code(), Some(2));
+}
+
+#[test]
 fn hashlock_is_served_unasked_only_with_a_credential_or_on_paper() {
     let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
     let knows = |command| {

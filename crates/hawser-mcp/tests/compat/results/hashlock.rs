@@ -34,6 +34,8 @@ fn requests(venue: &mut Recorder) {
     let theirs = items(&open["rfqs"]).iter().find(|rfq| rfq["id"] != id && rfq["amount"] == "2");
     let quoted = theirs.map_or(&id, |rfq| &rfq["id"]);
     venue.call("respond_rfq", json!({"rfqId": quoted, "price": "3000", "amount": "2"}));
+    venue.call("swap_status", json!({"swap_handle": quoted, "max_wait_seconds": 0}));
+    venue.call("list_swaps", json!({}));
     venue.call("swap_cancel", json!({"swap_handle": id}));
     venue.fail("no arguments", "create_rfq", json!({}));
 }
@@ -53,6 +55,7 @@ fn account(venue: &mut Recorder) {
     for tool in ["whoami", "list_assets", "list_events", "list_my_rfqs"] {
         venue.call(tool, json!({}));
     }
+    venue.call("list_my_rfqs", json!({"quoted": true}));
     venue.call("remove_wallet_proof", json!({"address": ADDRESS}));
 }
 
