@@ -3,19 +3,16 @@
 use hawser_core::{About, Effect, Id, NoArguments, Reach};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::contexts::Repeatable;
 use super::results::{VenueObject, VenueReply};
 use crate::Result;
-use crate::api::rest;
 use crate::api::rest::assets::{Asset, assets};
 use crate::model::chain::{Network, WalletFamily};
-use crate::model::fields::{Fields, unreadable};
 use crate::model::hash::{self, check_address};
-use crate::model::text::sanitize;
 use crate::model::write::{Signed, Write};
 use crate::session::TradingSession;
+use crate::venue::rest::account::{self, EventPage};
 use crate::write::{Plan, Recorded, WriteKind};
 
 const ASSETS_PER_PAGE: usize = 50;
@@ -40,7 +37,7 @@ pub(super) struct Identity {
 }
 
 pub(super) async fn whoami(session: TradingSession, _: NoArguments) -> Result<Identity> {
-    let account = rest::get(&session, "/me", Value::Null).await?;
+    let account = account::description(&session).await?;
     Ok(Identity { account: account.into(), network: session.settings().network() })
 }
 
@@ -149,64 +146,8 @@ pub(super) struct ListEvents {
     limit: Option<u32>,
 }
 
-/// One page of events.
-#[derive(Serialize, JsonSchema)]
-pub(super) struct EventPage {
-    /// The events, with each field as the venue gives it.
-    events: Vec<Event>,
-    /// What to give as `after` in the next call, as the venue gives it.
-    cursor: Value,
-}
-
-// Amounts are left out: an event has them in base units, and does not name the asset.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Event {
-    /// Equal for an event that comes twice.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<Value>,
-    /// What happened, such as swap.funded.
-    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    kind: Option<Value>,
-    /// When it happened.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    created_at: Option<Value>,
-    /// The request it concerns.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rfq_id: Option<Value>,
-    /// The thread it concerns.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thread_id: Option<Value>,
-    /// The swap it concerns.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    swap_id: Option<Value>,
-    /// The status it led to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Value>,
-}
-
-impl Event {
-    fn new(source: &Value) -> Self {
-        let field = |key: &str| source.get(key).cloned();
-        Self {
-            id: field("id"),
-            kind: field("type"),
-            created_at: field("createdAt"),
-            rfq_id: field("rfqId"),
-            thread_id: field("threadId"),
-            swap_id: field("swapId"),
-            status: field("status"),
-        }
-    }
-}
-
 pub(super) async fn list_events(session: TradingSession, input: ListEvents) -> Result<EventPage> {
-    let query = json!({"after": input.after, "limit": input.limit.unwrap_or(50)});
-    let page = rest::get(&session, "/events", query).await?;
-    Ok(EventPage {
-        events: page.list("events")?.iter().map(Event::new).collect(),
-        cursor: page["cursor"].clone(),
-    })
+    account::events(&session, input.after.as_deref(), input.limit.unwrap_or(50)).await
 }
 
 pub(super) const WALLET_PROOF_MESSAGE: About = About {
@@ -247,24 +188,17 @@ pub(super) async fn wallet_proof_message(
     login.as_deref().map_or(Ok(()), |login| check_address("login", login))?;
     let message = format!(
         "Hashlock Markets: link this wallet.\n\nAddress: {address}\nNonce: {}",
-        nonce(&session, "link").await?
+        account::nonce(&session, "link").await?
     );
     let authorization_message = match login {
         Some(login) => Some(format!(
             "Hashlock Markets: authorise this wallet.\n\nAddress: {address}\nLogin: {login}\n\
              Nonce: {}",
-            nonce(&session, "authorize").await?
+            account::nonce(&session, "authorize").await?
         )),
         None => None,
     };
     Ok(ProofTexts { message, authorization_message })
-}
-
-/// A new nonce, checked so that it cannot add a line to a text that gets signed.
-async fn nonce(session: &TradingSession, purpose: &str) -> Result<String> {
-    let found = rest::get(session, "/wallets/nonce", json!({"purpose": purpose})).await?;
-    let nonce = found.optional_text("nonce").filter(|nonce| sanitize(nonce) == *nonce);
-    nonce.map(str::to_owned).ok_or_else(|| unreadable("nonce"))
 }
 
 pub(super) const PROVE_WALLET: About = About {

@@ -10,7 +10,6 @@ use super::offers::plan_action;
 use super::trade::{Advice, UnknownHandle, is_not_found};
 use crate::approval::{BestBid, Commitment, Comparison, Offer};
 use crate::model::deal::Side;
-use crate::model::fields::Fields;
 use crate::model::market::{Bid, Book, Rfq};
 use crate::model::text::sanitize;
 use crate::model::thread::{Party, ThreadAction};
@@ -71,11 +70,11 @@ pub(super) struct Accepted {
     /// What to do next.
     next: &'static str,
     /// The swap's page, as the venue gives it.
-    #[serde(rename = "dealUrl", skip_serializing_if = "Value::is_null")]
-    deal_url: Value,
+    #[serde(rename = "dealUrl", skip_serializing_if = "Option::is_none")]
+    deal_url: Option<String>,
     /// The swap's hashlock, as the venue gives it.
-    #[serde(skip_serializing_if = "Value::is_null")]
-    hashlock: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hashlock: Option<String>,
     /// True if the reply was lost, and Hawser found the trade by reading.
     #[serde(skip_serializing_if = "Option::is_none")]
     recovered: Option<bool>,
@@ -271,13 +270,8 @@ fn best_within<'a>(rfq: &Rfq, book: &'a Book, limit: &str) -> Result<&'a Bid, Bo
 
 async fn finish_execution(session: &WriteSession, sent: Sent) -> Result<Execution> {
     let chosen: ChosenBid = sent.context()?;
-    let reply = &sent.reply.body;
-    let trade = reply[if session.is_graphql() { "trade" } else { "swap" }].optional_text("id");
-    let status = match trade {
-        _ if session.is_graphql() => reply.text("status")?,
-        Some(_) => "ACCEPTED",
-        None => "PENDING",
-    };
+    let acceptance = venue::acceptance(session, &sent.reply)?;
+    let trade = acceptance.trade_id.as_deref();
     if let Some(trade) = trade.filter(|_| session.is_graphql()) {
         venue::note_made(session, &sent.attempt, "trade", trade).await?;
         session.set_note(format!("trade:{trade}"), &chosen.rfq_id).await?;
@@ -291,14 +285,14 @@ async fn finish_execution(session: &WriteSession, sent: Sent) -> Result<Executio
          not. Watch list_swaps, or get_thread where it is listed."
     };
     Ok(Execution::Accepted(Box::new(Accepted {
-        trade_id: trade.map(str::to_owned),
+        trade_id: acceptance.trade_id,
         rfq_id: chosen.rfq_id,
         accepted_price: chosen.price,
         accepted_amount: chosen.amount,
-        status: status.to_owned(),
+        status: acceptance.status,
         next,
-        deal_url: reply["swap"]["dealUrl"].clone(),
-        hashlock: reply["swap"]["hashlock"].clone(),
+        deal_url: acceptance.deal_url,
+        hashlock: acceptance.hashlock,
         recovered: sent.reply.is_recovered.then_some(true),
     })))
 }

@@ -1,6 +1,7 @@
 //! The tools, by subject, and which of them each venue lists.
 
 mod account;
+mod bids;
 mod compute;
 mod contexts;
 mod execute;

@@ -3,18 +3,17 @@
 use hawser_core::{About, Amount, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::contexts::Repeatable;
 use super::offers::base_units;
-use crate::api::rest::segment;
 use crate::approval::{Commitment, Offer};
-use crate::model::fields::Fields;
 use crate::model::market::Rfq;
 use crate::model::money::{self, Units};
 use crate::model::thread::{Party, ThreadAction};
 use crate::model::write::{Negotiation, Write};
 use crate::session::WriteSession;
+use crate::venue::rest::PlacedQuote;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 use crate::{Result, venue};
 
@@ -48,17 +47,17 @@ pub(super) struct QuoteView {
     #[serde(flatten)]
     terms: QuoteTerms,
     /// The user's id, as the venue gives it.
-    market_maker_id: Value,
+    market_maker_id: Option<String>,
     /// Whether the taker has accepted it.
     status: QuoteStatus,
     /// When it was made, as the venue gives it.
-    created_at: Value,
+    created_at: Option<String>,
     /// When it ends, as the venue gives it. Null if it stands as long as the request.
-    expires_at: Value,
+    expires_at: Option<String>,
     /// The id of its thread, as the venue gives it.
-    thread_id: Value,
+    thread_id: String,
     /// The deal's page, as the venue gives it.
-    deal_url: Value,
+    deal_url: Option<String>,
     /// What to do next.
     next: String,
 }
@@ -96,29 +95,28 @@ enum QuoteStatus {
 impl QuoteView {
     /// Makes the result of a write that [`plan_quote`] planned.
     pub(super) async fn of(session: &WriteSession, sent: Sent) -> Result<Self> {
-        let quote = &sent.reply.body["quote"];
-        let thread = &sent.reply.body["thread"];
-        let is_accepted = quote["status"] == "accepted";
+        let quote = PlacedQuote::of(&sent.reply)?;
         let QuoteContext { terms, amount_to_accept } = sent.context()?;
         let watch = "Watch get_thread or list_swaps for the taker's answer.";
-        let not_binding = "You would be the initiator, so the quote binds only after accept_terms on this thread.";
+        let not_binding = "You would be the initiator, so the quote binds only after accept_terms \
+                           on this thread.";
         let next = match amount_to_accept {
-            _ if thread["makerAccepted"] != false => watch.to_owned(),
+            _ if quote.is_binding => watch.to_owned(),
             None => not_binding.to_owned(),
-            Some(amount) => match accept_quote(session, &sent, amount).await {
+            Some(amount) => match accept_quote(session, &sent, &quote.thread_id, amount).await {
                 Ok(()) => watch.to_owned(),
                 Err(error) => format!("{not_binding} Accepting it here did not succeed: {error}"),
             },
         };
         Ok(Self {
-            id: quote.text("id")?.to_owned(),
+            id: quote.id,
             terms,
-            market_maker_id: quote["makerId"].clone(),
-            status: if is_accepted { QuoteStatus::Accepted } else { QuoteStatus::Pending },
-            created_at: quote["createdAt"].clone(),
-            expires_at: quote["expiresAt"].clone(),
-            thread_id: thread["id"].clone(),
-            deal_url: thread["dealUrl"].clone(),
+            market_maker_id: quote.maker_id,
+            status: if quote.is_accepted { QuoteStatus::Accepted } else { QuoteStatus::Pending },
+            created_at: quote.created_at,
+            expires_at: quote.expires_at,
+            thread_id: quote.thread_id,
+            deal_url: quote.deal_url,
             next,
         })
     }
@@ -178,8 +176,12 @@ pub(super) async fn plan_quote(
 
 /// Accepts the user's own quote, as a second step of the write that made it. Accepting a named
 /// total twice changes nothing, so a repeat of that write may come here again.
-async fn accept_quote(session: &WriteSession, sent: &Sent, quote_amount: Units) -> Result<()> {
-    let thread = segment(sent.reply.body["thread"].text("id")?)?;
+async fn accept_quote(
+    session: &WriteSession,
+    sent: &Sent,
+    thread: &str,
+    quote_amount: Units,
+) -> Result<()> {
     let write = Write::Negotiate(Negotiation {
         thread: thread.to_owned(),
         action: ThreadAction::AcceptTerms,

@@ -12,11 +12,9 @@ use super::contexts::Repeatable;
 use super::offers::MAX_DECIMALS;
 use super::quote::{QuoteOptions, QuoteView, plan_quote};
 use super::results::VenueReply;
-use crate::api::rest::assets::assets;
 use crate::approval::{Commitment, Offer};
 use crate::model::chain::Chain;
 use crate::model::deal::{Funds, Side, Terms};
-use crate::model::fields::Fields;
 use crate::model::market::Rfq;
 use crate::model::money;
 use crate::model::text::sanitize;
@@ -140,15 +138,14 @@ pub(super) async fn open(
 
 async fn finish_request(session: &WriteSession, sent: Sent) -> Result<OpenedRfq> {
     if !session.is_graphql() {
-        let source = &sent.reply.body["rfq"];
-        let rfq = RfqView::new(&assets(session).await?, source)?;
+        let rfq = venue::rest::opened_rfq(session, &sent.reply).await?;
         sent.attempt.opened(&rfq.id);
         venue::note_made(session, &sent.attempt, "rfq", &rfq.id).await?;
         session.set_note(format!("rfq:{}", rfq.id), sent.context::<[Funds; 2]>()?).await?;
         let recovered = sent.reply.is_recovered.then_some(true);
         return Ok(OpenedRfq::Rest { rfq: Box::new(rfq), recovered });
     }
-    let id = sent.reply.body.text("id")?;
+    let id = sent.reply.id()?;
     sent.attempt.opened(id);
     venue::note_made(session, &sent.attempt, "rfq", id).await?;
     let mut pair: [Funds; 2] = sent.context()?;
@@ -302,7 +299,7 @@ pub(super) async fn respond_rfq(
             return Ok(SubmittedQuote::Rest(Box::new(QuoteView::of(session, sent).await?)));
         }
         session.set_note(sent.context()?, rfq_id).await?;
-        venue::note_made(session, &sent.attempt, "quote", sent.reply.body.text("id")?).await?;
+        venue::note_made(session, &sent.attempt, "quote", sent.reply.id()?).await?;
         session.note_user_id(sent.reply.author("marketMakerId")).await?;
         VenueReply::of(sent).await.map(SubmittedQuote::Graphql)
     };

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use hawser_core::ToolError;
 use hawser_core::guard::Attempt;
 use jiff::SignedDuration;
-pub(crate) use reply::Reply;
+pub(crate) use reply::{Acceptance, Reply};
 use serde::de::IgnoredAny;
 pub(crate) use swap_list::{Extent, SwapList, UnreadableSwap};
 
@@ -59,6 +59,9 @@ trait Venue: Sync {
 
     /// Those of `requests` on which the user's deal is shown to cost nothing any more.
     async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>>;
+
+    /// Reads the reply to the acceptance of a bid.
+    fn acceptance(&self, reply: &Reply) -> Result<Acceptance>;
 
     /// Sends a write so that it takes effect at most once. The error is `OutcomeUnknown` unless the
     /// write is known not to be in effect.
@@ -133,13 +136,10 @@ pub(crate) async fn swaps_by_urgency(
 }
 
 /// Those of `requests` on which the venue shows that the user's deal can no longer cost anything.
-/// It looks at no more than [`MAX_LOOKUPS`] of them one by one, so put the oldest first.
+/// On `/v1` only so many are read singly, so put the oldest first.
 pub(crate) async fn lapsed(session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
     of(session).lapsed(session, requests).await
 }
-
-/// The most requests that one call of [`lapsed`] reads singly.
-const MAX_LOOKUPS: usize = 20;
 
 /// Sends a write. If its outcome is in doubt, reads the venue to find out.
 pub(crate) async fn send(
@@ -148,6 +148,11 @@ pub(crate) async fn send(
     write: &Write,
 ) -> Result<Reply> {
     of(session).send(session, attempt, write).await
+}
+
+/// Reads the reply to the acceptance of a bid.
+pub(crate) fn acceptance(session: &TradingSession, reply: &Reply) -> Result<Acceptance> {
+    of(session).acceptance(reply)
 }
 
 /// Notes that this write made the `kind` of object called `id`, so that no other write whose reply

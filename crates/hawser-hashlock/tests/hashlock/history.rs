@@ -148,6 +148,9 @@ async fn a_swap_of_a_delisted_token_can_still_be_funded_and_no_new_one_opened() 
     let code = hawser_core::ErrorCode::ValidationError;
     harness.refused("create_rfq", order(json!({})), code, "Unknown token").await;
     assert!(!harness.ok("list_supported_pairs", json!({})).await.to_string().contains("\"ETH/"));
+    // Without the remembered assets, the approved deal has the decimals.
+    std::fs::remove_dir_all(harness.home.path().join("hashlock/cache")).unwrap();
+    assert_eq!(harness.swap().await["give"]["amount"], "2");
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use hawser_core::ErrorCode::*;
 use serde_json::json;
 
 use crate::harness::*;
+use crate::history::counted;
 
 /// Calls until Hawser itself refuses. Each call has a server of its own, as a new process would.
 async fn use_up_requests(harness: &Harness) {
@@ -51,6 +52,28 @@ async fn concurrent_calls_share_the_count() {
     harness.ok("whoami", json!({})).await;
     futures_util::future::join_all((0..40).map(|_| harness.call("whoami", json!({})))).await;
     assert_eq!(harness.fake.seen().len(), 16);
+}
+
+#[tokio::test]
+async fn lost_quotes_are_released_from_the_daily_limit_in_few_requests() {
+    let limits = json!({"USDC": {"per_day": "30000"}});
+    let harness = Harness { limits, ..Harness::new(LIVE_KEY) };
+    harness.fake.silence_traders(true);
+    let rfq = harness.open_eth_request().await["id"].clone();
+    let real =
+        harness.fake.act_in_browser(&format!("GET /rfqs/{}", rfq.as_str().unwrap()), json!({}));
+    // Thirty requests that take a quote, and are then missing from the list of open ones.
+    harness.fake.answer_instead(move |seen| {
+        let id = seen.target.split('/').nth(2).filter(|id| id.starts_with("lost-"))?;
+        Some(json!({"rfq": with(real["rfq"].clone(), json!({"id": id})), "threads": [],
+                    "quote": {"id": id}, "thread": {"id": id}}))
+    });
+    for number in 0..30 {
+        harness.ok("quote_rfq", json!({"id": format!("lost-{number}"), "total": "1000"})).await;
+    }
+    let (_, requests) = counted(&harness, "quote_rfq", json!({"id": rfq, "total": "29500"})).await;
+    // The account, the request, the assets, the open requests, the swaps twice, and the quote.
+    assert_eq!(requests, 7);
 }
 
 #[tokio::test]

@@ -234,6 +234,17 @@ async fn nothing_is_sent_again_while_the_venue_cannot_be_read() {
 }
 
 #[tokio::test]
+async fn a_lost_counter_that_has_been_answered_is_found_in_the_messages() {
+    let harness = Harness::new(LIVE_KEY);
+    let (id, _) = best_thread(&harness).await;
+    let before = harness.fake.seen().len();
+    harness.fake.fail_writes([RestartAfter]);
+    let found = harness.ok("propose_price", json!({"id": id, "total": "8000"})).await;
+    assert_eq!(found["thread"]["pendingTotal"], "7000");
+    assert_once_and_read_back(&harness.fake.seen()[before..], "");
+}
+
+#[tokio::test]
 async fn a_stored_server_error_is_left_behind_under_a_new_key() {
     let harness = Harness::new(LIVE_KEY);
     harness.fake.fail_writes([StoredErrorBefore]);

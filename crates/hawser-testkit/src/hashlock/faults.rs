@@ -207,7 +207,8 @@ impl State {
         if let Some(replay) = self.keys.replay(seen) {
             return replay;
         }
-        let (status, reply) = self.serve(seen);
+        let given = self.responder.as_ref().and_then(|respond| respond(seen));
+        let (status, reply) = given.map_or_else(|| self.serve(seen), |reply| (200, reply));
         seen.took_effect = seen.is_write && status < 300 && reply["errors"].is_null();
         let answer = Answer::new(status, reply);
         self.keys.store(seen, &answer);

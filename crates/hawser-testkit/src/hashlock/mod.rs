@@ -40,6 +40,7 @@ pub struct Seen {
 }
 
 type Rewrite = Box<dyn Fn(&Seen, &mut Value) + Send>;
+type Responder = Box<dyn Fn(&Seen) -> Option<Value> + Send>;
 
 struct State {
     market: PaperMarket,
@@ -49,6 +50,7 @@ struct State {
     seen: Vec<Seen>,
     write_faults: VecDeque<Fault>,
     read_fault: Option<(String, Fault)>,
+    responder: Option<Responder>,
     keys: Keys,
     rate_limit: Option<RateLimit>,
     /// The place in `seen` of a write that has yet to take effect.
@@ -123,6 +125,12 @@ impl Fake {
         self.shared.lock().rate_limit = Some(RateLimit::new(limit));
     }
 
+    /// Answers with 200 and `respond`'s body wherever that gives one, for objects that the market
+    /// does not have.
+    pub fn answer_instead(&self, respond: impl Fn(&Seen) -> Option<Value> + Send + 'static) {
+        self.shared.lock().responder = Some(Box::new(respond));
+    }
+
     /// Sends `/v1` a request as the user would from a browser: unseen, and with no fault.
     pub fn act_in_browser(&self, target: &str, body: Value) -> Value {
         let seen = Seen { target: target.to_owned(), body, ..Seen::default() };
@@ -176,6 +184,7 @@ impl State {
             seen: Vec::new(),
             write_faults: VecDeque::new(),
             read_fault: None,
+            responder: None,
             keys: Keys::default(),
             rate_limit: None,
             late_write: None,

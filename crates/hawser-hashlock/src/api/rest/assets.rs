@@ -71,6 +71,21 @@ impl Asset {
         self.address.as_deref().is_some_and(|own| hash::is_same(own, address))
     }
 
+    /// What a deal's `funds` tell of their asset, which is no longer listed. A token that goes by
+    /// its address is an unverified one.
+    pub(crate) fn of_funds(funds: Funds) -> Option<Self> {
+        let is_address = hash::check_address("token", &funds.token).is_ok();
+        Some(Self {
+            id: funds.asset?,
+            chain: funds.chain?,
+            address: is_address.then(|| funds.token.clone()),
+            symbol: funds.token,
+            decimals: funds.decimals,
+            is_verified: !is_address,
+            is_enabled: false,
+        })
+    }
+
     fn funds(&self) -> Funds {
         let token = if self.is_verified {
             self.symbol.clone()

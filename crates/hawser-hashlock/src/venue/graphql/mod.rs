@@ -12,9 +12,10 @@ use hawser_core::guard::Attempt;
 pub(crate) use lists::{open_requests, trade_page};
 pub(crate) use read::{leg_statuses, legs, quoted_key};
 
-use super::{Extent, MAX_LOOKUPS, Reply, SwapList, Venue};
+use super::{Acceptance, Extent, Reply, SwapList, Venue};
 use crate::model::chain::Chain;
 use crate::model::deal::Funds;
+use crate::model::fields::Fields;
 use crate::model::market::{Book, Rfq};
 use crate::model::status::RfqStatus;
 use crate::model::swap::Swap;
@@ -58,7 +59,7 @@ impl Venue for Graphql {
 
     async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
         let mut lapsed = Vec::new();
-        for request in requests.iter().take(MAX_LOOKUPS) {
+        for request in requests {
             // A request that cannot be read goes on counting.
             let Ok(rfq) = read::rfq(session, request).await else { continue };
             if matches!(rfq.status, RfqStatus::Cancelled | RfqStatus::Expired)
@@ -68,6 +69,15 @@ impl Venue for Graphql {
             }
         }
         Ok(lapsed)
+    }
+
+    fn acceptance(&self, reply: &Reply) -> Result<Acceptance> {
+        Ok(Acceptance {
+            trade_id: reply.body["trade"].optional_text("id").map(str::to_owned),
+            status: reply.body.text("status")?.to_owned(),
+            deal_url: None,
+            hashlock: None,
+        })
     }
 
     /// The API cannot recognise a repeat, so a mutation is never sent twice.

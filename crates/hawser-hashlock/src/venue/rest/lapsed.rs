@@ -11,8 +11,10 @@ use crate::api::rest::{Pages, get_one};
 use crate::model::fields::Fields;
 use crate::model::status::{RfqStatus, TradeStatus};
 use crate::session::TradingSession;
-use crate::venue::{Extent, MAX_LOOKUPS, SwapList};
+use crate::venue::{Extent, SwapList};
 
+/// The most requests that are read singly in one call.
+const MAX_LOOKUPS: usize = 20;
 /// How far the list of open requests is read to rule requests out.
 const MAX_LISTED: usize = 499;
 /// No deal counts for longer: a request lasts a week at most, and its swap a day more.
@@ -21,13 +23,19 @@ const MAX_AGE: SignedDuration = SignedDuration::from_hours(9 * 24);
 pub(super) async fn lapsed(session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
     let recent = Extent { newest: 0, since: session.now().await?.checked_sub(MAX_AGE).ok() };
     let mut candidates: Vec<_> = requests.iter().collect();
+    let mut closed = Vec::new();
     if candidates.len() > MAX_LOOKUPS {
-        let listed = Pages::new(session, "/rfqs", "rfqs").read_more_than(MAX_LISTED).await?;
+        let mut pages = Pages::new(session, "/rfqs", "rfqs");
+        let listed = pages.read_more_than(MAX_LISTED).await?;
         let open: HashSet<_> = listed.iter().filter_map(|rfq| rfq.optional_text("id")).collect();
         let swaps = swaps(session, recent).await?;
         candidates.retain(|request| !open.contains(request.as_str()) && is_free(&swaps, request));
+        if !pages.has_more() {
+            let public = quoted_in_public(session, &candidates).await?;
+            candidates.retain(|request| !public.contains(*request));
+            closed.extend(public);
+        }
     }
-    let mut closed = Vec::new();
     for request in candidates.into_iter().take(MAX_LOOKUPS) {
         // A request that cannot be read goes on counting.
         let status = get_one(session, "rfq", request).await.and_then(|it| rfq_status(&it["rfq"]));
@@ -41,6 +49,25 @@ pub(super) async fn lapsed(session: &TradingSession, requests: &[String]) -> Res
         closed.retain(|request| is_free(&swaps, request));
     }
     Ok(closed)
+}
+
+/// Those of `requests` that are known to be other people's and public. The list of open requests
+/// holds such a one for as long as it is open.
+async fn quoted_in_public(
+    session: &TradingSession,
+    requests: &[&String],
+) -> Result<HashSet<String>> {
+    let mut public = HashSet::new();
+    for request in requests {
+        if session.quoted_side(request).await?.is_some() {
+            public.insert((*request).clone());
+        }
+    }
+    for entry in session.quoted_requests(usize::MAX).await?.iter().filter(|entry| entry.is_private)
+    {
+        public.remove(&entry.rfq_id);
+    }
+    Ok(public)
 }
 
 /// Whether the user has no swap on `request`, or only one that expired unfunded.

@@ -1,11 +1,13 @@
 //! `/v1`, and the paper market under it, as a [`Venue`].
 
+pub(crate) mod account;
 mod encode;
 mod history;
 mod lapsed;
 mod quotes;
 mod read;
 mod recover;
+mod replies;
 mod requests;
 mod send;
 mod sides;
@@ -18,13 +20,14 @@ use async_trait::async_trait;
 pub(crate) use encode::encode;
 use hawser_core::guard::Attempt;
 pub(crate) use quotes::{QuotePaging, live_quotes};
+pub(crate) use replies::{PlacedQuote, opened_rfq};
 pub(crate) use requests::{RfqFilter, RfqOrder, open_requests, own_requests, rfq_view};
 use serde_json::{Value, json};
 pub(crate) use swap::read_swap;
 pub(crate) use threads::{FoundThread, ThreadState, thread, thread_views};
 pub(crate) use views::{MessageView, RfqView, ThreadView};
 
-use super::{Extent, Reply, SwapList, Venue};
+use super::{Acceptance, Extent, Reply, SwapList, Venue};
 use crate::Result;
 use crate::api::rest::{assets, build_transaction};
 use crate::model::chain::Chain;
@@ -70,6 +73,10 @@ impl Venue for Rest {
         max_reads: usize,
     ) -> Result<()> {
         sides::add_taker_sides(session, swaps, max_reads).await
+    }
+
+    fn acceptance(&self, reply: &Reply) -> Result<Acceptance> {
+        Ok(replies::acceptance(reply))
     }
 
     async fn lapsed(&self, session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {

@@ -1,10 +1,13 @@
 //! A swap of `/v1` in Hawser's form.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::Result;
 use crate::api::rest::assets::{Asset, assets, chain_name, funds_of};
 use crate::api::rest::{get_one, segment, user_id};
+use crate::model::deal::Terms;
 use crate::model::fields::{Fields, unreadable};
 use crate::model::hash;
 use crate::model::status::TradeStatus;
@@ -51,6 +54,7 @@ pub(super) async fn convert_swap(
     source: &Value,
 ) -> Result<Swap> {
     let me = user_id(session).await?;
+    let assets = &*with_approved_assets(session, assets, source).await?;
     let maker = source.text("makerId")?;
     let initiator = source.text("initiatorUserId")?;
     let taker = source.text("takerId")?;
@@ -140,6 +144,24 @@ pub(super) async fn convert_swap(
         },
     };
     session.add_local_state(swap).await
+}
+
+/// The registry, with any asset of the swap that it lacks and the approved deal has. That is a token
+/// which was delisted before this host had seen it.
+async fn with_approved_assets<'a>(
+    session: &TradingSession,
+    assets: &'a [Asset],
+    swap: &Value,
+) -> Result<Cow<'a, [Asset]>> {
+    let is_listed = |key: &&str| assets.iter().any(|asset| swap[key] == asset.id);
+    // An empty registry is one that could not be read.
+    let is_lacking = !assets.is_empty() && !["aAssetId", "bAssetId"].iter().all(is_listed);
+    let Some(request) = swap.optional_text("rfqId").filter(|_| is_lacking) else {
+        return Ok(Cow::Borrowed(assets));
+    };
+    let approved = session.note::<Vec<Terms>>(&format!("approved:{request}")).await?;
+    let funds = approved.into_iter().flatten().flat_map(|terms| [terms.give, terms.get]);
+    Ok(assets.iter().cloned().chain(funds.filter_map(Asset::of_funds)).collect())
 }
 
 /// The entry of the swap's timeline for the funding of `leg`.
