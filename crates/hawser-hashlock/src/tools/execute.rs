@@ -3,7 +3,7 @@
 use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::contexts::Repeatable;
 use super::offers::plan_action;

@@ -58,8 +58,8 @@ async fn concurrent_calls_share_the_count() {
 async fn lost_quotes_are_released_from_the_daily_limit_in_few_requests() {
     let limits = json!({"USDC": {"per_day": "30000"}});
     let harness = Harness { limits, ..Harness::new(LIVE_KEY) };
-    harness.fake.silence_traders(true);
     let rfq = harness.open_eth_request().await["id"].clone();
+    harness.fake.silence_traders(true);
     let real =
         harness.fake.act_in_browser(&format!("GET /rfqs/{}", rfq.as_str().unwrap()), json!({}));
     // Thirty requests that take a quote, and are then missing from the list of open ones.

@@ -105,6 +105,10 @@ async fn prepare(harness: &Harness, kind: &'static str) -> Prepared {
 /// between any two writes.
 fn assert_once_and_read_back(seen: &[Seen], case: &str) {
     assert_eq!(seen.iter().filter(|seen| seen.took_effect).count(), 1, "{case}: {seen:#?}");
+    assert_read_between_writes(seen, case);
+}
+
+fn assert_read_between_writes(seen: &[Seen], case: &str) {
     assert!(seen.windows(2).all(|pair| !(pair[0].is_write && pair[1].is_write)), "{case}");
 }
 
@@ -160,7 +164,13 @@ async fn a_broadcast_pays_once_under_every_fault() {
         harness.fake.fail_writes([fault]);
         let relay = json!({"chain": "evm", "signed": built["signed"]});
         let outcome = harness.call("broadcast_tx", relay).await;
-        assert_once_and_read_back(&harness.fake.seen()[before..], &case);
+        let seen = harness.fake.seen().split_off(before);
+        assert_read_between_writes(&seen, &case);
+        // A chain takes the same bytes any number of times, and runs them once.
+        assert!(seen.iter().all(|it| !it.is_write || it.body["signed"] == built["signed"]));
+        let events = harness.ok("list_events", json!({})).await["events"].take();
+        let fundings = events.as_array().unwrap().iter().filter(|it| it["type"] == "swap.funded");
+        assert_eq!(fundings.count(), 2, "one for each leg: {case}");
         let recorded = harness.swap().await["give"]["fundTx"].clone();
         match outcome {
             Ok(result) => assert_eq!(result["txid"], recorded, "{case}"),
