@@ -16,6 +16,7 @@
 //! | `session` | One call's access to the journal's notes and to the swap secrets |
 //! | `api` | Requests, retries and errors of the two APIs |
 //! | `paper` | The simulated market |
+//! | `reader` | Reads escrows from the user's own chain endpoints |
 //! | `escrow` | Builds and checks what a wallet signs, with no I/O |
 //! | `model` | Deals, swaps and the safety rules, with no I/O |
 //!
@@ -27,6 +28,7 @@ mod escrow;
 mod files;
 mod model;
 mod paper;
+mod reader;
 mod session;
 mod settings;
 mod tools;

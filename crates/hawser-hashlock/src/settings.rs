@@ -1,13 +1,17 @@
 //! An account's settings: its venue, credential and limits.
 
+mod chains;
 mod policy;
+mod table;
 
 use std::collections::BTreeMap;
 
+pub(crate) use chains::ChainSettings;
+use chains::Chains;
 use hawser_core::guard::{Limit, Limits};
 use hawser_core::http::{Url, is_loopback, origin};
 use hawser_core::{
-    Amount, Catalogue, ErrorCode, Naming, Schema, Selection, Service, ToolError, environment,
+    Amount, Catalogue, ErrorCode, Naming, Selection, Service, ToolError, environment,
 };
 pub(crate) use policy::Program;
 use policy::{ListedAddresses, Policy};
@@ -15,6 +19,7 @@ use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::Value;
+use table::read_table;
 
 use crate::model::VenueKind;
 use crate::model::chain::Network;
@@ -32,10 +37,11 @@ const ENDPOINT: &str = "HASHLOCK_ENDPOINT";
 pub struct Config {
     policy: Policy,
     limits: Limits,
+    chains: Chains,
     paper: paper::Options,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 struct Section {
     require_limit: Option<bool>,
     signer: Option<Vec<String>>,
@@ -47,6 +53,8 @@ struct Section {
     limits: BTreeMap<String, Value>,
     #[serde(default)]
     paper: BTreeMap<String, Value>,
+    #[serde(default)]
+    chains: BTreeMap<String, Value>,
 }
 
 impl Section {
@@ -70,48 +78,30 @@ struct TokenLimit {
 impl Config {
     /// Reads the section, given as JSON. A limit that cannot be read is an error, never no limit.
     pub fn from_section(section: Value) -> Result<Self> {
-        let refuse = |place: &str, problem: String| {
-            ToolError::validation(format!("In [{place}]: {problem}."))
-        };
-        let checked = |place: &str, schema: Schema, value| {
-            schema.check(value).map_err(|faults| {
-                refuse(place, faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
-            })
-        };
-        // The check knows fixed keys only, so each token's limit is checked by itself below.
-        let mut outline = section.clone();
-        for table in ["limits", "addresses", "paper"] {
-            if let Some(Value::Object(entries)) = outline.get_mut(table) {
-                entries.clear();
-            }
-        }
-        checked("hashlock", Schema::of::<Section>(), outline)?;
-        let section: Option<Section> = serde_json::from_value(section)
-            .map_err(|cause| refuse("hashlock", cause.to_string()))?;
-        let paper = section.iter().flat_map(|section| section.paper.clone()).collect();
-        let paper = checked("hashlock.paper", Schema::of::<paper::Options>(), paper)?;
-        let paper = serde_json::from_value(paper.into())
-            .map_err(|cause| refuse("hashlock.paper", cause.to_string()))?;
-        let policy = section.as_ref().unwrap_or(&Section::default()).policy()?;
+        let refuse =
+            |place: &str, problem: &str| ToolError::validation(format!("In [{place}]: {problem}."));
+        let section: Section =
+            read_table("hashlock", section, &["limits", "addresses", "paper", "chains"])?;
+        let policy = section.policy()?;
+        let paper = read_table("hashlock.paper", section.paper.into_iter().collect(), &[])?;
+        let chains = chains::read(section.chains)?;
         let mut limits = Limits::new();
-        for (token, limit) in section.into_iter().flat_map(|section| section.limits) {
+        for (token, limit) in section.limits {
             let place = format!("hashlock.limits.{token}");
-            let limit = checked(&place, Schema::of::<TokenLimit>(), limit)?;
-            let limit: TokenLimit = serde_json::from_value(limit.into())
-                .map_err(|cause| refuse(&place, cause.to_string()))?;
+            let limit: TokenLimit = read_table(&place, limit, &[])?;
             let [per_trade, per_day] =
                 [limit.per_trade, limit.per_day].map(|most| most.as_ref().map(Amount::value));
             if per_trade.or(per_day).is_none() {
-                return Err(refuse(&place, "set per_trade, per_day or both".into()));
+                return Err(refuse(&place, "set per_trade, per_day or both"));
             }
             if limits.insert(token.trim().to_uppercase(), Limit { per_trade, per_day }).is_some() {
                 return Err(refuse(
                     &place,
-                    "this token has a limit already, in another letter case".into(),
+                    "this token has a limit already, in another letter case",
                 ));
             }
         }
-        Ok(Self { policy, limits, paper })
+        Ok(Self { policy, limits, chains, paper })
     }
 }
 
@@ -124,6 +114,8 @@ pub struct Settings {
     /// The API's address. An error here is given to each call, so that the tools are still listed.
     pub(crate) url: Result<Url>,
     pub(crate) limits: Limits,
+    /// Empty on paper, whose chains are not the real ones.
+    pub(crate) chains: Chains,
     /// All off at a live venue.
     pub(crate) paper: paper::Options,
     pub(crate) lab_tools: Option<paper::LabTools>,
@@ -159,6 +151,7 @@ impl Settings {
             credential: key.or(token).map(SecretString::from),
             url,
             limits: config.limits,
+            chains: config.chains,
             paper: paper::Options::default(),
             lab_tools: None,
         }
@@ -175,6 +168,7 @@ impl Settings {
             credential: None,
             url: Err(no_credential()),
             limits: if config.paper.limits { config.limits } else { Limits::new() },
+            chains: Chains::new(),
             paper: config.paper,
             lab_tools: None,
         }

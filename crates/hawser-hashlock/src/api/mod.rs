@@ -93,6 +93,11 @@ impl Client {
         *self.priority.lock()
     }
 
+    /// The HTTP client, for requests that do not go to the venue.
+    pub(crate) fn http(&self) -> &Http {
+        &self.shared.http
+    }
+
     /// The time allowed for one request.
     pub(crate) fn timeout(&self) -> Duration {
         self.shared.http.timeout()

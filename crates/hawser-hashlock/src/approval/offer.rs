@@ -11,6 +11,7 @@ use super::{Approved, ApprovedTerms, Comparison};
 use crate::Result;
 use crate::model::deal::Terms;
 use crate::model::market::Rfq;
+use crate::model::safety::check_leg_sizes;
 use crate::model::text::{format_time, sanitize};
 use crate::model::thread::{Party, Thread};
 use crate::model::write::Write;
@@ -139,6 +140,9 @@ impl WriteSession {
     /// Plans `write`, which makes `offer`. It refuses a price far worse than the bid in hand.
     pub(crate) async fn plan_offer(&self, write: Write, offer: Offer<'_>) -> Result<Plan> {
         let Offer { rfq, party, total, .. } = offer;
+        if !self.is_graphql() {
+            check_leg_sizes(&offer.terms())?;
+        }
         if let Comparison { best_bid: Some(best), allows_worse_price: false } = &offer.comparison {
             best.check(rfq, party, total)?;
         }

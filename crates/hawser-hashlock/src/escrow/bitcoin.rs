@@ -5,13 +5,16 @@ use bitcoin::opcodes::all::{
     OP_CHECKSIG, OP_CLTV, OP_DROP, OP_ELSE, OP_ENDIF, OP_EQUALVERIFY, OP_IF, OP_SHA256, OP_SIZE,
 };
 use bitcoin::script::Builder;
-use bitcoin::{Address, Amount, CompressedPublicKey, Network, OutPoint, ScriptBuf, Transaction};
+use bitcoin::{
+    Address, Amount, CompressedPublicKey, Network, OutPoint, Psbt, ScriptBuf, Transaction,
+};
 
 use super::material::{BitcoinPayment, Material, wrong_kind};
 use super::{Differences, address};
+use crate::model::safety::SMALLEST_BITCOIN_LEG;
 
 /// The least that a leg may hold. The venue does not count an escrow with less.
-pub(crate) const SMALLEST_LEG: Amount = Amount::from_sat(1_000);
+pub(crate) const SMALLEST_LEG: Amount = Amount::from_sat(SMALLEST_BITCOIN_LEG);
 /// The venue waives a fee under this, which could not be sent.
 const SMALLEST_FEE: Amount = Amount::from_sat(546);
 
@@ -22,6 +25,16 @@ pub(crate) enum Branch {
     Claim,
     /// By the sender, after the timelock.
     Refund,
+}
+
+impl Branch {
+    /// As the venue's routes call it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Claim => "claim",
+            Self::Refund => "refund",
+        }
+    }
 }
 
 /// An output that pays an escrow.
@@ -51,6 +64,26 @@ pub(crate) struct BitcoinEscrow {
 }
 
 impl BitcoinEscrow {
+    /// The escrow that the first input of a PSBT spends, with no amount. `None` if its script is
+    /// not an escrow's.
+    pub(crate) fn spent_by(psbt_base64: &str, network: Network) -> Option<Self> {
+        let script = psbt_base64.parse::<Psbt>().ok()?.inputs.into_iter().next()?.witness_script?;
+        let instructions: Vec<_> = script.instructions().flatten().collect();
+        let pushes = instructions.iter().filter_map(|it| Some(it.push_bytes()?.as_bytes()));
+        let [_, hashlock, receiver, timelock, sender] = pushes.collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let escrow = Self {
+            network,
+            hashlock: hashlock.try_into().ok()?,
+            receiver: CompressedPublicKey::from_slice(receiver).ok()?,
+            sender: CompressedPublicKey::from_slice(sender).ok()?,
+            timelock: LockTime::from_consensus(u32::from_le_bytes(*timelock.first_chunk()?)),
+            amount: Amount::ZERO,
+        };
+        (escrow.script() == script).then_some(escrow)
+    }
+
     /// The witness script.
     pub(crate) fn script(&self) -> ScriptBuf {
         Builder::new()

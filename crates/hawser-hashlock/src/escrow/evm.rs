@@ -72,6 +72,12 @@ impl EvmEscrow {
         Calls { chain_id: self.chain_id, from: Some(self.funder), calls }
     }
 
+    /// Whether the signed transaction `raw` holds the call that makes this escrow.
+    pub(crate) fn is_created_by(&self, raw: &[u8]) -> bool {
+        let data = self.arguments().abi_encode();
+        raw.windows(data.len()).any(|window| window == data)
+    }
+
     /// The calldata that asks a factory for the address of an escrow with these terms.
     pub(crate) fn compute_address(&self) -> Vec<u8> {
         let mut data = abi::computeAddressCall::SELECTOR.to_vec();

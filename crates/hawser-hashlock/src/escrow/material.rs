@@ -3,12 +3,11 @@
 //! A wallet is always given Hawser's own values of these types. The venue's are read only to be
 //! compared, so a field that Hawser does not know never reaches a wallet.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 /// What a wallet must sign. `sign` says which kind it is.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "sign")]
 pub(crate) enum Material {
     #[serde(rename = "evm-tx")]
@@ -34,7 +33,7 @@ pub(super) fn wrong_kind(expected: &str) -> Vec<String> {
 }
 
 /// Unsigned EVM transactions, with no nonce or gas.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct EvmTransactions {
     /// The chain's id.
@@ -46,7 +45,7 @@ pub(crate) struct EvmTransactions {
     pub(crate) txs: Vec<EvmTransaction>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct EvmTransaction {
     /// The contract that is called.
     pub(crate) to: String,
@@ -62,7 +61,7 @@ fn no_value() -> String {
 }
 
 /// A payment for the wallet to make, with all of its outputs in one transaction.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct BitcoinPayment {
     /// The escrow's address.
@@ -83,7 +82,7 @@ pub(crate) struct BitcoinPayment {
 }
 
 /// The claim or the refund of a Bitcoin escrow.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct BitcoinSpend {
     /// The unsigned transaction.

@@ -9,7 +9,9 @@ pub(crate) mod bitcoin;
 pub(crate) mod evm;
 pub(crate) mod material;
 pub(crate) mod pins;
+pub(crate) mod signed;
 pub(crate) mod spend;
+pub(crate) mod terms;
 #[cfg(test)]
 mod tests;
 

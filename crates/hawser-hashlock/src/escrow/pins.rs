@@ -91,11 +91,25 @@ const EVM_CHAINS: [EvmRow; 6] = [
 /// The decimals of a well-known symbol, which are the same on every chain that Hawser knows.
 pub(crate) fn usual_decimals(symbol: &str) -> Option<u32> {
     match symbol.to_uppercase().as_str() {
-        "USDC" | "USDT" | "USDG" | "EURC" | "MUSD" | "TRX" => Some(6),
-        "BTC" | "WBTC" => Some(8),
-        "SOL" => Some(9),
+        "USDC" | "USDT" | "USDG" | "EURC" | "MUSD" => Some(6),
+        "WBTC" => Some(8),
         "ETH" | "WETH" | "LINK" => Some(18),
         _ => None,
+    }
+}
+
+/// What is pinned on a chain whose transactions Hawser can check.
+#[derive(Clone, Debug)]
+pub(crate) enum Pins {
+    Evm(EvmPins),
+    Bitcoin(BitcoinPins),
+}
+
+impl Pins {
+    /// The built-in pins of `chain` at a venue on `network`.
+    pub(crate) fn of(chain: Chain, network: Network) -> Option<Self> {
+        let evm = EvmPins::of(chain, network).map(Self::Evm);
+        evm.or_else(|| BitcoinPins::of(chain, network).map(Self::Bitcoin))
     }
 }
 

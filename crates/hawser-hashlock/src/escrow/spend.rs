@@ -95,6 +95,21 @@ impl Sweep {
         known: &[Coin],
         least_fee_rate: u64,
     ) -> Result<Spend, Vec<String>> {
+        let spend = self.check_psbt(psbt_base64, known, least_fee_rate)?;
+        let given = sighashes.iter().map(|sighash| bytes32(sighash));
+        if !given.eq(spend.sighashes.iter().copied().map(Some)) {
+            return Err(vec!["its sighashes are not those of its PSBT".to_owned()]);
+        }
+        Ok(spend)
+    }
+
+    /// As [`Self::check`], for a PSBT alone.
+    pub(crate) fn check_psbt(
+        &self,
+        psbt_base64: &str,
+        known: &[Coin],
+        least_fee_rate: u64,
+    ) -> Result<Spend, Vec<String>> {
         let psbt =
             Psbt::from_str(psbt_base64).map_err(|_| vec!["its PSBT cannot be read".to_owned()])?;
         let coins = self.check_inputs(&psbt, known)?;
@@ -121,12 +136,7 @@ impl Sweep {
             format_args!("its miner's fee is {fee} satoshis, not between {least} and {most}"),
         );
         differences.into_result()?;
-        let spend = self.complete(transaction, &coins).map_err(|problem| vec![problem])?;
-        let given = sighashes.iter().map(|sighash| bytes32(sighash));
-        if !given.eq(spend.sighashes.iter().copied().map(Some)) {
-            return Err(vec!["its sighashes are not those of its PSBT".to_owned()]);
-        }
-        Ok(spend)
+        self.complete(transaction, &coins).map_err(|problem| vec![problem])
     }
 
     /// As [`Self::check`], for the whole of the venue's material. `secret` is given for a claim.
@@ -265,29 +275,21 @@ fn sighashes(psbt: &Psbt) -> Result<Vec<[u8; 32]>, String> {
 }
 
 /// The transaction to send: a claim if `secret` is given, and otherwise a refund. `signatures` are
-/// in hex, one for each input, as 64 bytes or in DER. Each is checked against the script's key.
+/// as for [`check_signatures`].
 pub(crate) fn finalize(
     psbt_base64: &str,
     signatures: &[String],
     secret: Option<[u8; 32]>,
 ) -> Result<Transaction, String> {
     let psbt = Psbt::from_str(psbt_base64).map_err(|_| "the PSBT cannot be read")?;
-    if psbt.inputs.is_empty() || signatures.len() != psbt.inputs.len() {
-        return Err(format!("the PSBT needs {} signatures", psbt.inputs.len()));
-    }
-    let hashes = sighashes(&psbt)?;
-    let curve = Secp256k1::verification_only();
+    let branch = if secret.is_some() { Branch::Claim } else { Branch::Refund };
+    let signatures = check_signatures(&psbt, signatures, branch)?;
     let mut transaction = psbt.unsigned_tx;
-    let inputs = transaction.input.iter_mut().zip(psbt.inputs).zip(hashes);
-    for (((input, details), hash), signature) in inputs.zip(signatures) {
+    for ((input, details), signature) in
+        transaction.input.iter_mut().zip(psbt.inputs).zip(signatures)
+    {
+        let signature = signature.to_vec();
         let script = details.witness_script.unwrap_or_default();
-        let key = script_keys(&script).nth(usize::from(secret.is_none()));
-        let key = key.ok_or("an input does not spend an escrow")?;
-        let signature = read_signature(signature).ok_or("a signature cannot be read")?;
-        curve
-            .verify_ecdsa(&Message::from_digest(hash), &signature, &key)
-            .map_err(|_| format!("a signature is not one of its sighash by the key {key}"))?;
-        let signature = Signature::sighash_all(signature).to_vec();
         input.witness = match &secret {
             Some(secret) => {
                 Witness::from_slice(&[&signature, &secret[..], &[1], script.as_bytes()])
@@ -296,6 +298,31 @@ pub(crate) fn finalize(
         };
     }
     Ok(transaction)
+}
+
+/// Checks each signature against the key of `branch` in its input's script. They are in hex, one
+/// for each input, as 64 bytes or in DER.
+pub(crate) fn check_signatures(
+    psbt: &Psbt,
+    signatures: &[String],
+    branch: Branch,
+) -> Result<Vec<Signature>, String> {
+    if psbt.inputs.is_empty() || signatures.len() != psbt.inputs.len() {
+        return Err(format!("the PSBT needs {} signatures", psbt.inputs.len()));
+    }
+    let curve = Secp256k1::verification_only();
+    let mut checked = Vec::new();
+    for ((input, hash), signature) in psbt.inputs.iter().zip(sighashes(psbt)?).zip(signatures) {
+        let mut keys = input.witness_script.iter().flat_map(|script| script_keys(script));
+        let key = keys.nth(usize::from(branch == Branch::Refund));
+        let key = key.ok_or("an input does not spend an escrow")?;
+        let signature = read_signature(signature).ok_or("a signature cannot be read")?;
+        curve
+            .verify_ecdsa(&Message::from_digest(hash), &signature, &key)
+            .map_err(|_| format!("a signature is not one of its sighash by the key {key}"))?;
+        checked.push(Signature::sighash_all(signature));
+    }
+    Ok(checked)
 }
 
 /// The keys in an escrow's script: the receiver's, and then the sender's.

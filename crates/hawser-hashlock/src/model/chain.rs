@@ -110,6 +110,10 @@ pub(crate) const TOKENS: [Token; 11] = [
 ];
 
 impl Chain {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        CHAINS.into_iter()
+    }
+
     pub(crate) fn named(name: &str) -> Option<Self> {
         CHAINS.into_iter().find(|chain| chain.name == name)
     }

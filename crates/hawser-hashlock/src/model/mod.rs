@@ -9,6 +9,7 @@ pub(crate) mod market;
 pub(crate) mod money;
 pub(crate) mod next_step;
 pub(crate) mod quote;
+pub(crate) mod remembered;
 pub(crate) mod safety;
 pub(crate) mod status;
 pub(crate) mod swap;

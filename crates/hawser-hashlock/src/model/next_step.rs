@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::VenueKind;
-use super::safety::{CLAIM_MARGIN, FUNDING_MARGIN, before};
+use super::chain::Family;
+use super::safety::{CLAIM_MARGIN, before, funding_margin};
 use super::status::TradeStatus;
-use super::swap::{LockState, Swap};
-use super::text::format_time;
+use super::swap::{AwaitedFee, Leg, LockState, Swap};
+use super::text::{format_time, sanitize};
 
 /// What the user should do about a swap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -110,7 +111,9 @@ impl Swap {
         let is_secret_out = self.public_secret.is_some() || mine.lock == LockState::Claimed;
         let can_refund = mine.lock.holds_funds() && has_passed(mine.timelock);
         if is_secret_out && theirs.lock.holds_funds() {
-            if !has_passed(theirs.timelock) {
+            if self.public_secret.is_none() && !self.initiates() {
+                return self.before_secret_is_shown();
+            } else if !has_passed(theirs.timelock) {
                 return step(
                     Action::Claim,
                     theirs.timelock,
@@ -154,10 +157,67 @@ impl Swap {
         }
     }
 
+    /// The user's leg has been claimed, and Hawser has not learnt the secret that claimed it.
+    fn before_secret_is_shown(&self) -> NextStep {
+        let advice = format!(
+            "Your leg has been claimed, and Hashlock does not show the secret yet. {} Claim before \
+             {{}}, or the payment can be lost.",
+            self.where_the_secret_is()
+        );
+        step(Action::Claim, self.theirs.timelock, &advice)
+    }
+
+    /// How to get the secret from the transaction that claimed the user's leg.
+    pub(crate) fn where_the_secret_is(&self) -> String {
+        let id = self.mine.claim_tx.as_ref().map(|id| format!(" {}", sanitize(id)));
+        format!(
+            "It is in the data of the claim transaction{}: give it to build_claim as `secret`, or \
+             set a reader for that chain, and Hawser finds it.",
+            id.unwrap_or_default()
+        )
+    }
+
+    /// The Bitcoin spend that the venue would take signed in advance now: the user's claim, or an
+    /// initiator's refund.
+    pub(crate) fn presign_step(&self) -> Option<Action> {
+        let [long, _] = self.legs();
+        let is_due = self.takes_addresses
+            && long.family() == Some(Family::Bitcoin)
+            && long.lock == LockState::Funded
+            && self.mine.lock.holds_funds()
+            && self.public_secret.is_none();
+        is_due.then_some(if self.initiates() { Action::Refund } else { Action::Claim })
+    }
+
+    /// The last time at which the user may fund. On GraphQL there may be none yet.
+    fn funding_deadline(&self) -> Option<Timestamp> {
+        let shorter = self.legs().into_iter().filter_map(|leg: &Leg| leg.timelock).min();
+        shorter.map(|end| before(end, funding_margin(self)))
+    }
+
+    pub(crate) fn can_be_funded(&self, now: Timestamp) -> bool {
+        self.is_live && self.funding_deadline().is_none_or(|last| now <= last)
+    }
+
     fn with_funding_warning(&self, next: NextStep) -> NextStep {
         match self.earlier_funding.as_ref().filter(|_| next.action == Action::Fund) {
+            // A Bitcoin payment can wait for hours and still confirm, beside a second one.
+            Some(earlier)
+                if earlier.was_sent()
+                    && self.takes_addresses
+                    && self.mine.family() == Some(Family::Bitcoin)
+                    && !self.mine.on_chain.is_read() =>
+            {
+                let advice = format!(
+                    "{} If it is only slow, replace it (RBF) at a higher fee. If it is gone, fund \
+                     with build_fund before {{}}.",
+                    earlier.warning(true)
+                );
+                step(Action::Inspect, next.deadline, &advice)
+            }
             Some(earlier) => {
-                NextStep { advice: format!("{} {}", next.advice, earlier.warning()), ..next }
+                let warning = earlier.warning(self.takes_addresses);
+                NextStep { advice: format!("{} {warning}", next.advice), ..next }
             }
             None => next,
         }
@@ -165,13 +225,8 @@ impl Swap {
 
     fn before_funding(&self, now: Timestamp) -> NextStep {
         let Self { mine, theirs, .. } = self;
-        let last = self
-            .legs()
-            .iter()
-            .filter_map(|leg| leg.timelock)
-            .min()
-            .map(|end| before(end, FUNDING_MARGIN));
-        if !self.is_live || last.is_some_and(|last| now > last) {
+        let last = self.funding_deadline();
+        if !self.can_be_funded(now) {
             step(
                 Action::None,
                 None,
@@ -228,13 +283,22 @@ impl Swap {
                 "The swap cannot safely complete. Keep any secret private, and refund with \
                  build_refund from {}.",
             )
+        } else if let Some(fee) = &self.local.awaited_fee {
+            fee.next_step(last)
         } else if !self.initiates() {
-            step(
-                Action::WaitForSecret,
-                mine.timelock,
-                "Wait for the other side to claim. Be back at {} to claim or to refund.",
-            )
-        } else if self.is_locked_in_full() {
+            let keeper = match theirs.family() {
+                _ if !self.takes_addresses => "",
+                Some(Family::Bitcoin) => {
+                    " Nobody claims Bitcoin for you unless you pre-sign: call build_claim with \
+                     presign."
+                }
+                _ => " Hashlock's keeper usually claims for you, but do not rely on it.",
+            };
+            let advice = "Wait for the other side to claim. Be back at {} to claim or to refund.";
+            step(Action::WaitForSecret, mine.timelock, &format!("{advice}{keeper}"))
+        } else if self.is_locked_in_full()
+            || self.local.is_offline && theirs.lock == LockState::Funded
+        {
             step(Action::Claim, last, "Both legs are funded. Claim with build_claim before {}.")
         } else {
             step(
@@ -243,5 +307,28 @@ impl Swap {
                 "Wait until both legs are confirmed in full. Be back before {} to claim.",
             )
         }
+    }
+}
+
+impl AwaitedFee {
+    fn next_step(&self, deadline: Option<Timestamp>) -> NextStep {
+        let Self { treasury, sats, .. } = self;
+        let (action, finding) = if self.is_missing {
+            (
+                Action::Inspect,
+                "Its payment did not include Hashlock's fee. Unless that was sent apart,",
+            )
+        } else {
+            (
+                Action::WaitForFunding,
+                "It may only lack confirmations. But if its payment had no fee,",
+            )
+        };
+        let advice = format!(
+            "Your escrow is full, and Hashlock has not counted it. {finding} the deal stalls until \
+             {sats} satoshis go to {treasury} from the address that funded it. Pay the escrow \
+             nothing more, and look again well before {{}}."
+        );
+        step(action, deadline, &advice)
     }
 }

@@ -2,19 +2,25 @@
 
 use hawser_core::ToolError;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
 
-use super::fields::Fields;
+use super::chain::Family;
+use super::deal::{Funds, Terms};
 use super::money;
-use super::swap::{LockState, Swap};
-use super::text::{format_time, sanitize};
+use super::swap::{Leg, LockState, OnChain, Swap};
+use super::text::format_time;
 use crate::Result;
 
 /// The least time left in which to claim. A claim that is still unconfirmed when the lock ends has
 /// published the secret for nothing.
 pub(crate) const CLAIM_MARGIN: SignedDuration = SignedDuration::from_mins(30);
-/// The least time left in which to fund: time to confirm, and then the claim's margin.
-pub(crate) const FUNDING_MARGIN: SignedDuration = SignedDuration::from_hours(1);
+/// The least time left in which to fund second: time to confirm, and then the claim's margin.
+const SECOND_FUNDING_MARGIN: SignedDuration = SignedDuration::from_hours(1);
+/// The least time left in which to fund first: time to confirm, and then the other side's margin.
+const FIRST_FUNDING_MARGIN: SignedDuration = SignedDuration::from_mins(90);
+/// The same on Bitcoin, whose three confirmations can take an hour.
+const BITCOIN_FUNDING_MARGIN: SignedDuration = SignedDuration::from_hours(2);
+/// The least that a Bitcoin leg may hold, in satoshis. The venue does not count a smaller escrow.
+pub(crate) const SMALLEST_BITCOIN_LEG: u64 = 1_000;
 /// How much longer the initiator's lock must last. `/v1` promises two hours.
 const V1_GAP: SignedDuration = SignedDuration::from_mins(115);
 pub(crate) const GRAPHQL_GAP: SignedDuration = SignedDuration::from_mins(30);
@@ -31,14 +37,63 @@ pub(crate) fn unsafe_to_fund(problems: &[String]) -> ToolError {
         "This swap must not be funded as it stands: {}.",
         problems.join("; ")
     ))
-    .hint("Tell the user. A swap that is never funded lapses at no cost.")
+    .hint(
+        "Tell the user. A swap that is never funded lapses with no funds lost, though Hashlock may \
+         count it against the account as a deal walked away from.",
+    )
     .detail("problems", problems)
+}
+
+/// How long before the shorter timelock the user must have funded.
+pub(crate) fn funding_margin(swap: &Swap) -> SignedDuration {
+    match swap.mine.family() {
+        // On GraphQL each side picks its timelock as it funds.
+        _ if !swap.takes_addresses => SECOND_FUNDING_MARGIN,
+        Some(Family::Bitcoin) => BITCOIN_FUNDING_MARGIN,
+        _ if swap.initiates() => FIRST_FUNDING_MARGIN,
+        _ => SECOND_FUNDING_MARGIN,
+    }
+}
+
+/// Refuses terms that `/v1` would agree and could never settle.
+pub(crate) fn check_leg_sizes(terms: &Terms) -> Result<()> {
+    match size_problem(terms) {
+        Some(problem) => Err(ToolError::validation(format!("This deal cannot settle: {problem}."))),
+        None => Ok(()),
+    }
+}
+
+fn size_problem(terms: &Terms) -> Option<String> {
+    let smallest = rust_decimal::Decimal::from(SMALLEST_BITCOIN_LEG)
+        / rust_decimal::Decimal::from(100_000_000);
+    let is_too_small = |funds: &&Funds| {
+        funds.known_chain().is_some_and(|chain| chain.family == Family::Bitcoin)
+            && funds.size().is_some_and(|size| size < smallest)
+    };
+    let funds = [&terms.give, &terms.get].into_iter().find(is_too_small)?;
+    Some(format!("{funds} is under the 1,000 satoshis (0.00001 BTC) that an escrow must hold"))
+}
+
+/// Fails if a reader that is set for `leg` could not read it.
+pub(crate) fn check_readable(leg: &Leg) -> Result<()> {
+    match &leg.on_chain {
+        OnChain::Unreadable(error) => Err(ToolError::clone(error)),
+        _ => Ok(()),
+    }
+}
+
+/// Why the other side's lock cannot be relied on, if its chain was read and does not show it.
+fn chain_problem(swap: &Swap) -> Option<String> {
+    let OnChain::Read { problem: Some(problem), .. } = &swap.theirs.on_chain else { return None };
+    Some(format!("the chain does not show the other side's lock as agreed: {problem}"))
 }
 
 /// Every reason in the swap itself not to fund it.
 pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
     let Swap { mine, theirs, .. } = swap;
-    let mut problems = Vec::new();
+    let mut problems = swap.local.contradictions.clone();
+    problems.extend(chain_problem(swap).filter(|_| !swap.initiates()));
+    problems.extend(size_problem(&swap.terms()).filter(|_| swap.takes_addresses));
     let mut require =
         |is_fine: bool, problem: &str| problems.extend((!is_fine).then(|| problem.to_owned()));
     require(swap.is_initiator.is_some(), "it is not known which side is yours");
@@ -91,9 +146,14 @@ pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
             gap.as_mins()
         ),
     );
+    let margin = funding_margin(swap);
+    let least = match margin.as_mins() {
+        60 => "an hour".to_owned(),
+        minutes => format!("{minutes} minutes"),
+    };
     require(
-        now <= before(short, FUNDING_MARGIN),
-        &format!("the shorter timelock ({}) is less than an hour away", format_time(short)),
+        now <= before(short, margin),
+        &format!("the shorter timelock ({}) is less than {least} away", format_time(short)),
     );
     let own = if swap.initiates() { long } else { short };
     require(
@@ -103,72 +163,48 @@ pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
     problems
 }
 
-/// Checks a funding transaction against the user's leg, as far as it can be read without decoding
-/// contract calls.
-pub(crate) fn check_material(swap: &Swap, material: &Value) -> Result<()> {
-    let funds = &swap.mine.funds;
-    let units = |amount: Option<&hawser_core::Amount>| {
-        amount
-            .and_then(|amount| money::to_units(amount, funds.decimals).parse::<u128>().ok())
-            .unwrap_or(0)
-    };
-    let fee = units(swap.fee.as_ref().and_then(|fee| fee.amount.as_ref()));
-    let lacking = units(funds.amount.as_ref()).saturating_sub(swap.mine.held.unwrap_or(0));
-    let number = |value: &Value| match value {
-        Value::Null => Some(0),
-        Value::String(text) => match text.strip_prefix("0x") {
-            Some("") => Some(0),
-            Some(digits) => u128::from_str_radix(digits, 16).ok(),
-            None => text.parse().ok(),
-        },
-        _ => value.as_u64().map(u128::from),
-    };
-    let values = material.list("txs").unwrap_or_default().iter().map(|tx| &tx["value"]);
-    let paid = values
-        .chain([&material["amountSats"], &material["feeAmountSats"]])
-        .try_fold(0_u128, |sum, value| sum.checked_add(number(value)?));
-    let mut problems = Vec::new();
-    if paid.is_none_or(|paid| paid > lacking.saturating_add(fee))
-        || number(&material["feeAmountSats"]) > Some(fee)
-    {
-        problems.push(format!(
-            "the transaction that Hashlock built pays more than is due for {funds} or its fee"
-        ));
-    }
-    if let (Some(built), Some(chain)) = (material["chainId"].as_u64(), funds.known_chain())
-        && chain.evm_id != Some(built)
-    {
-        problems.push(format!(
-            "the transaction that Hashlock built is for chain id {built}, not {}",
-            chain.name
-        ));
-    }
-    if let (Some(built), Some(escrow)) = (material.optional_text("payTo"), &swap.mine.contract)
-        && built != escrow
-    {
-        problems.push(format!(
-            "the payment that Hashlock built goes to {}, not to the swap's escrow",
-            sanitize(built)
-        ));
-    }
-    if problems.is_empty() { Ok(()) } else { Err(unsafe_to_fund(&problems)) }
-}
-
 /// Checks that a secret that is still private may be released. `swap` must be freshly read.
 pub(crate) fn check_release(swap: &Swap, now: Timestamp) -> Result<()> {
+    let Swap { mine, theirs, local, .. } = swap;
     // Once a claim has been built, the other side may know the secret, and not claiming could
     // lose both legs.
-    let margin = if swap.is_secret_released { SignedDuration::ZERO } else { CLAIM_MARGIN };
-    let problem = if swap.theirs.lock == LockState::Short {
+    let is_first = !swap.is_secret_released;
+    let margin = if is_first { CLAIM_MARGIN } else { SignedDuration::ZERO };
+    if is_first {
+        check_readable(theirs).map_err(|error| ToolError {
+            message: format!(
+                "The secret stays private until the other side's lock is read. {error}"
+            ),
+            ..error
+        })?;
+        check_evidence(swap).map_err(|problem| withheld(swap, &problem))?;
+    }
+    let is_mine_locked = matches!(mine.lock, LockState::Funded | LockState::Claimed);
+    let problem = if theirs.lock == LockState::Short {
         "the other side's lock is short of the agreed amount".to_owned()
-    } else if !swap.is_locked_in_full() {
+    } else if !(swap.is_live
+        && theirs.lock == LockState::Funded
+        && (is_mine_locked || local.is_offline))
+    {
         "the two legs are not both funded in full".to_owned()
-    } else if swap.theirs.timelock.is_none_or(|end| now > before(end, margin)) {
+    } else if theirs.timelock.is_none_or(|end| now > before(end, margin)) {
         format!("less than {} minutes are left to claim", CLAIM_MARGIN.as_mins())
     } else {
         return Ok(());
     };
     Err(withheld(swap, &problem))
+}
+
+/// Checks that the other side's lock is shown by its chain, or else by a venue that has answered
+/// and has not contradicted itself.
+fn check_evidence(swap: &Swap) -> Result<(), String> {
+    if swap.theirs.on_chain.is_read() {
+        chain_problem(swap).map_or(Ok(()), Err)
+    } else if swap.local.is_offline {
+        Err("Hashlock does not answer, and no reader is set for the other side's chain".to_owned())
+    } else {
+        swap.local.contradictions.first().cloned().map_or(Ok(()), Err)
+    }
 }
 
 /// The error that refuses to release the secret.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use hawser_core::ToolError;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,7 +41,7 @@ impl fmt::Display for LegName {
 }
 
 /// The state of one leg's escrow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum LockState {
     /// Nothing is locked.
@@ -64,11 +65,36 @@ impl LockState {
 }
 
 /// An output that a Bitcoin escrow holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct EscrowOutput {
     pub(crate) txid: String,
     pub(crate) vout: u32,
     pub(crate) sats: u64,
+}
+
+/// What a chain's reader has said of a leg.
+#[derive(Clone, Debug)]
+pub(crate) enum OnChain {
+    /// No reader is set, or none was asked.
+    NotRead,
+    /// The reader failed, or is on the wrong network.
+    Unreadable(Box<ToolError>),
+    Read {
+        lock: LockState,
+        /// Why the escrow cannot be relied on, unless it is funded.
+        problem: Option<String>,
+    },
+}
+
+impl OnChain {
+    pub(crate) fn is_read(&self) -> bool {
+        matches!(self, Self::Read { .. })
+    }
+
+    /// Whether an escrow with the leg's terms was read, and holds funds.
+    pub(crate) fn shows_funds(&self) -> bool {
+        matches!(self, Self::Read { lock, .. } if lock.holds_funds())
+    }
 }
 
 /// One of the two HTLCs of a swap.
@@ -78,12 +104,15 @@ pub(crate) struct Leg {
     pub(crate) funds: Funds,
     /// The venue's own name for the chain, on `/v1`.
     pub(crate) chain_key: Option<String>,
+    /// The token's contract, as the venue lists it.
+    pub(crate) token_address: Option<String>,
     pub(crate) lock: LockState,
+    pub(crate) on_chain: OnChain,
     pub(crate) timelock: Option<Timestamp>,
     pub(crate) contract: Option<String>,
     /// What a Bitcoin escrow holds, in satoshis.
     pub(crate) held: Option<u128>,
-    /// The outputs of a Bitcoin escrow, as the venue lists them.
+    /// The outputs of a Bitcoin escrow.
     pub(crate) outputs: Vec<EscrowOutput>,
     pub(crate) payout_address: Option<String>,
     /// On Bitcoin the payout address is a key, and this is where its claim pays.
@@ -104,7 +133,9 @@ impl Leg {
             name,
             funds,
             chain_key: None,
+            token_address: None,
             lock: LockState::Unfunded,
+            on_chain: OnChain::NotRead,
             timelock: None,
             contract: None,
             held: None,
@@ -118,6 +149,12 @@ impl Leg {
             claim_tx: None,
             refund_tx: None,
         }
+    }
+
+    /// Sets the outputs of a Bitcoin escrow, and with them what it holds.
+    pub(crate) fn set_outputs(&mut self, outputs: Vec<EscrowOutput>) {
+        self.held = Some(outputs.iter().map(|output| u128::from(output.sats)).sum());
+        self.outputs = outputs;
     }
 
     pub(crate) fn family(&self) -> Option<Family> {
@@ -156,6 +193,30 @@ pub(crate) struct Swap {
     /// Whether Hawser has built a claim with the user's secret, which others may then have seen.
     pub(crate) is_secret_released: bool,
     pub(crate) history: SwapHistory,
+    pub(crate) local: LocalFacts,
+}
+
+/// What Hawser has found out about a swap without the venue.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LocalFacts {
+    /// Whether its terms are those stored when its funding was built here.
+    pub(crate) is_remembered: bool,
+    /// Whether the venue did not give it, so that it is known from storage and the chains alone.
+    pub(crate) is_offline: bool,
+    /// Where the venue's record contradicts the stored terms or the pins.
+    pub(crate) contradictions: Vec<String>,
+    /// The outputs of the Bitcoin funding that went through `broadcast_tx`.
+    pub(crate) sent_outputs: Vec<EscrowOutput>,
+    pub(crate) awaited_fee: Option<AwaitedFee>,
+}
+
+/// The venue's fee on a Bitcoin escrow that is full, and that the venue has not counted.
+#[derive(Clone, Debug)]
+pub(crate) struct AwaitedFee {
+    pub(crate) treasury: String,
+    pub(crate) sats: u64,
+    /// Whether the chain shows that the funding did not pay it. Otherwise that is not known.
+    pub(crate) is_missing: bool,
 }
 
 /// What the record of trades shows of a swap besides its terms. No decision rests on it.

@@ -87,6 +87,21 @@ pub(crate) enum Write {
         /// The wallet that will send it.
         from: Option<String>,
     },
+    /// REST: gives back a reservation that no transaction has used.
+    ReleaseFunding {
+        swap: String,
+        leg: LegName,
+        reservation: String,
+    },
+    /// REST: stores a signed Bitcoin spend, which the venue sends when it is due.
+    Presign {
+        swap: String,
+        leg: LegName,
+        /// `claim` or `refund`.
+        spend: String,
+        to_address: String,
+        levels: Vec<PresignedLevel>,
+    },
     /// REST: tells the venue of an EVM funding that it has not seen.
     AnnounceFunding {
         swap: String,
@@ -132,6 +147,7 @@ impl Write {
             Self::RecordClaim { .. }
                 | Self::BuyCompute { .. }
                 | Self::Broadcast { .. }
+                | Self::Presign { .. }
                 | Self::ProveWallet { .. }
                 | Self::RecordOnPaper { .. }
         )
@@ -162,6 +178,15 @@ impl NewRequest {
     pub(crate) fn seconds(&self) -> u32 {
         self.expires_in.unwrap_or(Self::DEFAULT_SECONDS)
     }
+}
+
+/// A signed Bitcoin spend at one fee.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct PresignedLevel {
+    pub(crate) fee_sats: u64,
+    pub(crate) psbt_base64: String,
+    pub(crate) signatures_hex: Vec<String>,
 }
 
 /// One action on a thread.

@@ -3,14 +3,21 @@
 //! A read gets a [`TradingSession`]. Any other tool gets a [`WriteSession`], which alone has the
 //! guard, changes notes and releases a swap's secret.
 
+mod chain_state;
+mod chains;
+mod local_state;
 mod notes;
+mod ownership;
 mod quote_log;
 mod release;
+mod sent_funding;
+mod swap_files;
 mod vault;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
+pub(crate) use chains::{Reader, contract};
 use hawser_core::Call;
 use hawser_core::guard::Guard;
 use hawser_core::http::{Http, origin};
@@ -20,7 +27,6 @@ pub(crate) use release::ReleasedSecret;
 
 use crate::api::{Client, graphql, rest};
 use crate::model::chain::Network;
-use crate::model::swap::{LockState, Swap};
 use crate::model::{VenueKind, hash};
 use crate::{Result, Settings};
 
@@ -118,27 +124,6 @@ impl TradingSession {
     /// Whether servers on other hosts may share the journal. They cannot read this host's secrets.
     pub(crate) fn journal_spans_hosts(&self) -> bool {
         self.journal.spans_hosts()
-    }
-
-    /// Adds to a swap that has just been read what the venue does not show: a funding on its way,
-    /// or that its secret has been released.
-    pub(crate) async fn add_local_state(&self, mut swap: Swap) -> Result<Swap> {
-        if swap.is_live && matches!(swap.mine.lock, LockState::Unfunded | LockState::Short) {
-            swap.earlier_funding = self.funding_note(&swap).await?;
-            if let Some(funding) = &swap.earlier_funding
-                && funding.is_pending(self.now().await?)
-            {
-                swap.mine.lock = LockState::Unconfirmed;
-            }
-        } else if let Some(hashlock) = &swap.hashlock
-            && swap.initiates()
-            && swap.is_locked_in_full()
-        {
-            // A secret's file that cannot be read must not stop a refund.
-            let own = self.own_hashlock(hashlock).await.ok().flatten();
-            swap.is_secret_released = own.is_some_and(|own| own.is_released);
-        }
-        Ok(swap)
     }
 }
 

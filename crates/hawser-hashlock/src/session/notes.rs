@@ -49,6 +49,12 @@ impl TradingSession {
         Self { optional_notes: Some(OptionalNotes::default()), ..self.clone() }
     }
 
+    /// The same session, in which every note counts as missing.
+    pub(super) fn without_notes(&self) -> Self {
+        let notes = OptionalNotes { has_failed: Arc::new(true.into()) };
+        Self { optional_notes: Some(notes), ..self.clone() }
+    }
+
     /// The note under `key`.
     pub(crate) async fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let Some(OptionalNotes { has_failed }) = &self.optional_notes else {
@@ -75,7 +81,7 @@ impl TradingSession {
 
     /// The latest funding of `swap` that was prepared or reported here.
     pub(super) async fn funding_note(&self, swap: &Swap) -> Result<Option<Funding>> {
-        self.note(&funding_key(swap)).await
+        self.note(&funding_key(&swap.id)).await
     }
 }
 
@@ -104,11 +110,9 @@ impl WriteSession {
         self.change_note(key, |_| note).await.map(drop)
     }
 
-    /// Notes that a funding of `swap` was prepared, or was reported as `transaction`.
-    pub(crate) async fn note_funding(&self, swap: &Swap, transaction: Option<&str>) -> Result<()> {
-        let funding =
-            Funding { at: self.now().await?, transaction: transaction.map(str::to_owned) };
-        self.set_note(funding_key(swap), funding).await
+    /// Notes the latest funding of the swap `id`.
+    pub(crate) async fn note_funding(&self, id: &str, funding: Funding) -> Result<()> {
+        self.set_note(funding_key(id), funding).await
     }
 
     /// Notes the account's id where a write's reply has shown it. GraphQL has no query for it.
@@ -121,6 +125,6 @@ impl WriteSession {
     }
 }
 
-fn funding_key(swap: &Swap) -> String {
-    format!("funding:{}", swap.id)
+fn funding_key(swap: &str) -> String {
+    format!("funding:{swap}")
 }

@@ -6,6 +6,7 @@ use hawser_core::{JsonObject, Output, ToolError};
 use super::WriteSession;
 use super::notes::best_effort;
 use crate::Result;
+use crate::escrow::bytes32;
 use crate::model::hash;
 use crate::model::safety::{check_release, withheld};
 use crate::model::swap::{LockState, Swap};
@@ -15,6 +16,11 @@ use crate::model::text::sanitize;
 pub(crate) struct ReleasedSecret(String);
 
 impl ReleasedSecret {
+    /// Every secret here has been checked against a hashlock, and so has 32 bytes.
+    pub(crate) fn to_bytes(&self) -> [u8; 32] {
+        bytes32(&self.0).unwrap_or_default()
+    }
+
     /// The secret in hex, without `0x`.
     pub(crate) fn expose(&self) -> &str {
         &self.0
@@ -46,11 +52,22 @@ impl WriteSession {
         if is_private && own.deal.as_ref().is_some_and(|deal| *deal != swap.deal) {
             return Err(withheld(swap, "its hashlock belongs to another deal of yours"));
         }
+        if is_private && own.is_funded_here && !swap.local.is_remembered {
+            return Err(withheld(
+                swap,
+                "it is not the swap that was funded here under its hashlock",
+            ));
+        }
         // This is checked at each release: an earlier one is no proof that a claim was sent, and a
-        // late claim can lose both legs.
-        if is_private && swap.mine.lock != LockState::Claimed {
+        // late claim can lose both legs. That the user's leg is claimed is only the venue's word.
+        if is_private && !(own.is_released && swap.mine.lock == LockState::Claimed) {
             self.mark_own(hashlock).await?;
             check_release(swap, self.now().await?)?;
+            if !own.is_released
+                && let Some(problem) = self.contradiction_of_approval(swap).await
+            {
+                return Err(withheld(swap, problem));
+            }
         }
         let secret = given.or(own.secret).ok_or_else(|| secret_not_known(swap))?;
         if is_private {
@@ -140,6 +157,11 @@ fn secret_not_known(swap: &Swap) -> ToolError {
         ToolError::invalid_state("Hawser does not hold this swap's secret.").hint(
             "The user gives it, or claims at dealUrl if their browser made it. Never invent one.",
         )
+    } else if swap.mine.lock == LockState::Claimed {
+        ToolError::invalid_state(
+            "Your leg has been claimed, and Hashlock does not show the secret yet.",
+        )
+        .hint(swap.where_the_secret_is())
     } else {
         ToolError::invalid_state("The other side has not published the secret yet.")
             .hint("list_swaps says when to be back.")

@@ -18,6 +18,9 @@ pub(crate) struct OwnHashlock {
     pub(crate) deal: Option<String>,
     /// Whether the secret has been released.
     pub(crate) is_released: bool,
+    /// Whether a funding under it was built here. Its secret is then for that swap alone.
+    #[serde(default)]
+    pub(super) is_funded_here: bool,
 }
 
 impl OwnHashlock {
@@ -53,6 +56,15 @@ impl WriteSession {
         .await
     }
 
+    /// Stores whether a funding under `hashlock` has been built, and its swap remembered.
+    pub(super) async fn mark_funded(&self, hashlock: &str, is_funded: bool) -> Result<()> {
+        self.update_vault(hashlock, move |own| {
+            own.get_or_insert_default().is_funded_here = is_funded;
+            Ok(())
+        })
+        .await
+    }
+
     /// Stores that the secret of `hashlock` has been released.
     pub(super) async fn mark_released(&self, hashlock: &str) -> Result<()> {
         self.update_vault(hashlock, |own| {
@@ -81,7 +93,7 @@ impl WriteSession {
         let is_drawn = secret.is_some();
         let deal = Some(deal.to_owned());
         self.update_vault(&hashlock, move |own| {
-            let new = OwnHashlock { secret, deal: deal.clone(), is_released: false };
+            let new = OwnHashlock { secret, deal: deal.clone(), ..OwnHashlock::default() };
             let own = own.get_or_insert(new);
             if own.deal != deal || own.is_released {
                 return Err(ToolError::validation(

@@ -173,6 +173,9 @@ async fn perform(
         return Recorded::of(receipt);
     }
     let lock = if let Step::Fund(lock) = step { lock } else { &LockTerms::default() };
+    if lock.hashlock.is_some() || lock.timelock.is_some() {
+        session.forget(swap).await?;
+    }
     let plan = Plan::new(Write::RecordOnPaper {
         swap: swap.id.clone(),
         leg: step.leg(swap).name,
@@ -221,7 +224,7 @@ async fn compare(
                         again in a few minutes.";
             let mut pending = comparison(Finding::Pending, next);
             if is_funding && recorded.is_none() {
-                session.note_funding(swap, Some(transaction)).await?;
+                session.note_reported_funding(swap, transaction).await?;
                 let announced = announce_funding(session, swap, transaction).await;
                 pending.not_announced = announced.err().map(|error| error.message);
             }
@@ -235,9 +238,6 @@ async fn compare(
 struct Announced {}
 
 /// Tells the venue of a funding that it has not seen. Only an EVM funding can be announced.
-///
-/// It is not reserved earlier, when it is built, since that would keep a browser wallet from
-/// funding for half an hour.
 async fn announce_funding(session: &WriteSession, swap: &Swap, transaction: &str) -> Result<()> {
     if swap.mine.family() != Some(Family::Evm) {
         return Ok(());
@@ -247,7 +247,7 @@ async fn announce_funding(session: &WriteSession, swap: &Swap, transaction: &str
         swap: swap.id.clone(),
         leg: swap.mine.name,
         transaction,
-        reservation: None,
+        reservation: swap.mine.reservation.clone(),
     };
     let plan = async { Ok(Plan::new(write)) };
     session.write(WriteKind::FundsRecovery, plan, |_| async { Ok(Announced {}) }).await.map(drop)

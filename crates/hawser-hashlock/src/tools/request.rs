@@ -17,6 +17,7 @@ use crate::model::chain::Chain;
 use crate::model::deal::{Funds, Side, Terms};
 use crate::model::market::Rfq;
 use crate::model::money;
+use crate::model::safety::check_leg_sizes;
 use crate::model::text::sanitize;
 use crate::model::thread::Party;
 use crate::model::write::{NewRequest, Write};
@@ -243,6 +244,9 @@ async fn plan_request(
     let base = base.with_amount(&order.amount);
     let plan = plan.context([&base, &quote]);
     let terms = Terms::new(order.side, base, quote, true);
+    if !session.is_graphql() {
+        check_leg_sizes(&terms)?;
+    }
     let binds = "Binds: nothing yet. Accepting a bid is a deal of its own.".to_owned();
     Ok(plan.deal(Deal {
         binding: Binding::RequestFor { seconds },

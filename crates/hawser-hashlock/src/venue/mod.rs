@@ -4,6 +4,7 @@
 //! one. What only one API has, such as threads, is in that API's module.
 
 pub(crate) mod graphql;
+mod remembered;
 mod reply;
 pub(crate) mod rest;
 mod swap_list;
@@ -12,6 +13,7 @@ use async_trait::async_trait;
 use hawser_core::ToolError;
 use hawser_core::guard::Attempt;
 use jiff::SignedDuration;
+use remembered::with_remembered;
 pub(crate) use reply::{Acceptance, Reply};
 use serde::de::IgnoredAny;
 pub(crate) use swap_list::{Extent, SwapList, UnreadableSwap};
@@ -124,7 +126,8 @@ pub(crate) async fn swaps_by_urgency(
     session: &TradingSession,
     extent: Extent,
 ) -> Result<SwapList<(Swap, NextStep)>> {
-    let SwapList { swaps, unreadable, unread } = swaps(session, extent).await?;
+    let SwapList { swaps, unreadable, unread } =
+        Box::pin(with_remembered(session, swaps(session, extent).await)).await?;
     let now = session.now().await?;
     let with_next_step = |swap: Swap| {
         let next = swap.next_step(now);

@@ -159,7 +159,7 @@ async fn addresses_and_a_swap_agreed_elsewhere_are_put_to_a_person() {
     let id = harness.agree(order(json!({}))).await;
     harness.set_addresses().await;
     harness.approval = ApprovalMode::Ask;
-    harness.ok("build_fund", json!({"id": id})).await;
+    harness.ok("build_fund", json!({"id": id, "reserve": false})).await;
     required(
         &harness,
         "set_swap_address",

@@ -37,8 +37,8 @@ async fn an_initiator_completes_on_v1_and_the_secret_leaves_last() {
         .refused(
             "build_claim",
             json!({"id": id, "leg": "a", "secret": secret}),
-            UpstreamRpcError,
-            "",
+            InvalidState,
+            "stays private",
         )
         .await;
     harness.fake.fail_reads("", None);
@@ -72,7 +72,7 @@ async fn a_swap_that_differs_from_the_deal_is_not_funded() {
         (json!({"feeAmount": "6000000000000001"}), "fee"),
         (json!({"hashlock": TX[2..]}), "hashlock"),
         (json!({"aTimelock": in_minutes(350)}), "does not outlast"),
-        (json!({"aTimelock": in_minutes(50)}), "less than an hour"),
+        (json!({"aTimelock": in_minutes(50)}), "less than 90 minutes"),
         (json!({"bTimelock": in_minutes(30 * 60)}), "27 hours"),
         (json!({"bTimelock": "soon"}), "cannot be read"),
     ] {
@@ -80,17 +80,7 @@ async fn a_swap_that_differs_from_the_deal_is_not_funded() {
         harness.refused("build_fund", json!({"id": id}), InvalidState, words).await;
     }
     assert!(harness.writes().iter().all(|seen| !seen.target.ends_with("/fund")));
-    for (material, words) in [
-        (json!({"chainId": 8453}), "chain id"),
-        (json!({"txs": [{"value": "0x29a2241af62c0000"}]}), "pays more"),
-    ] {
-        harness.fake.rewrite(move |_, reply| *reply = with(reply.clone(), material.clone()));
-        harness.refused("build_fund", json!({"id": id}), InvalidState, words).await;
-    }
-    harness.fake.rewrite(|_, reply| {
-        *reply =
-            with(reply.clone(), json!({"chainId": 1, "txs": [{"value": "0x1bc16d674ec80000"}]}))
-    });
+    alter_swaps(&harness, json!({}));
     assert_eq!(harness.ok("build_fund", json!({"id": id})).await["fee"], "0.0016 ETH on ethereum");
 }
 
@@ -311,4 +301,11 @@ async fn a_graphql_maker_funds_second_under_an_earlier_timelock() {
         json!([plan["moves"], plan["hashlock"], plan["timelock"]]),
         json!(["6800 USDC", HASHLOCK, end - 7200])
     );
+}
+
+#[tokio::test]
+async fn a_swap_whose_secret_is_lost_is_not_funded_and_the_cause_is_named() {
+    let (harness, id) = agreed_swap(order(json!({}))).await;
+    std::fs::remove_dir_all(harness.home.path().join("hashlock/local/secrets")).unwrap();
+    harness.refused("build_fund", json!({"id": id}), InvalidState, "secret is missing").await;
 }

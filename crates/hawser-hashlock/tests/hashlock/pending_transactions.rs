@@ -2,16 +2,19 @@
 
 use hawser_core::ErrorCode::*;
 use hawser_testkit::hashlock::Fault;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::*;
+use crate::verification::bitcoin_sale;
+use crate::wallet;
 
 #[tokio::test]
 async fn a_funding_that_the_venue_has_yet_to_see_is_not_asked_for_again() {
     for order in [order(json!({})), order(json!({"baseToken": "BTC", "amount": "0.1"}))] {
         let (harness, id) = agreed_swap(order).await;
         harness.ok("build_fund", json!({"id": id})).await;
-        assert!(harness.swap().await["next"].as_str().unwrap().contains("do not fund again"));
+        let advice = harness.swap().await["next"].to_string();
+        assert!(advice.contains("do not fund again: give its id to build_fund"), "{advice}");
         assert_eq!(
             harness.ok("build_fund", json!({"id": id, "txHash": TX})).await["status"],
             "pending"
@@ -26,14 +29,92 @@ async fn a_funding_that_the_venue_has_yet_to_see_is_not_asked_for_again() {
 }
 
 #[tokio::test]
-async fn an_evm_funding_is_reserved_before_its_hash_is_attached() {
+async fn an_evm_funding_is_reserved_before_the_wallet_gets_it() {
     let (harness, id) = agreed_swap(order(json!({}))).await;
+    let intents = || -> Vec<_> {
+        let writes = harness.writes().into_iter().filter(|it| it.target.contains("/fund-intent"));
+        writes.map(|seen| (seen.target.starts_with("POST"), seen.body)).collect()
+    };
+    let reserved = (true, json!({"leg": "b", "from": ADDRESS}));
+    for _ in 0..2 {
+        harness.ok("build_fund", json!({"id": id})).await;
+        assert_eq!(intents(), std::slice::from_ref(&reserved));
+    }
+    // A browser wallet needs the reservation for itself.
+    harness.ok("build_fund", json!({"id": id, "reserve": false})).await;
+    harness.ok("build_fund", json!({"id": id})).await;
     harness.ok("build_fund", json!({"id": id, "txHash": TX})).await;
-    let writes = harness.writes().into_iter().filter(|seen| seen.target.ends_with("/fund-intent"));
-    assert_eq!(
-        writes.map(|seen| seen.body).collect::<Vec<_>>(),
-        [json!({"leg": "b"}), json!({"leg": "b", "txHash": TX})]
-    );
+    let [_, released, again, attached] = &intents()[..] else { panic!("{:?}", intents()) };
+    assert!(!released.0 && *again == reserved);
+    assert!(attached.1["txHash"] == TX && attached.1["at"].is_string(), "{attached:?}");
+}
+
+#[tokio::test]
+async fn a_funding_is_not_given_out_if_another_client_reserves_it_first() {
+    let (harness, id) = agreed_swap(order(json!({}))).await;
+    let route = format!("POST /swaps/{}/fund-intent", id.as_str().unwrap());
+    harness.fake.act_in_browser(&route, json!({"leg": "b"}));
+    // Hawser read the swap just before that.
+    alter_swaps(&harness, json!({"meta": null}));
+    harness.refused("build_fund", json!({"id": id}), InvalidState, "409").await;
+    alter_swaps(&harness, json!({}));
+    harness.refused("build_fund", json!({"id": id}), InvalidState, "on its way").await;
+}
+
+#[tokio::test]
+async fn a_broadcast_funding_is_tied_to_its_swap() {
+    for (order, later) in [(order(json!({})), "fund"), (bitcoin_sale(), "inspect")] {
+        let (harness, id) = agreed_swap(order).await;
+        let built = harness.ok("build_fund", json!({"id": id})).await;
+        harness.fake.fail_writes([Fault::Unauthorized]);
+        harness.refused("broadcast_tx", wallet::sign(&built), Unauthorized, "401").await;
+        assert_eq!(harness.swap().await["next_action"], "fund");
+        // The venue never shows it.
+        harness.fake.fail_writes([Fault::ErrorBefore; 20]);
+        harness.refused("broadcast_tx", wallet::sign(&built), OutcomeUnknown, "").await;
+        harness.fake.fail_writes([]);
+        assert_eq!(harness.swap().await["next_action"], "wait_for_funding");
+        harness.refused("build_fund", json!({"id": id}), InvalidState, "on its way").await;
+        harness.fake.advance(31 * 60);
+        assert_eq!(harness.swap().await["next_action"], later);
+    }
+}
+
+#[tokio::test]
+async fn a_bitcoin_payment_can_be_replaced_and_never_repeated() {
+    let (harness, id) = agreed_swap(bitcoin_sale()).await;
+    let built = harness.ok("build_fund", json!({"id": id})).await;
+    let pay = |material: &Value, coin, version| json!({"chain": "bitcoin", "signed": wallet::payment(material, coin, version)});
+    let without_fee = with(built.clone(), json!({"feePayTo": null}));
+    harness.refused("broadcast_tx", pay(&without_fee, 1, 0), ValidationError, "fee to bc1q").await;
+    let mut sent = 0;
+    for (coin, version, is_sent) in [(1, 0, true), (2, 0, false), (1, 1, true), (1, 1, true)] {
+        // Each is left waiting, as in a full mempool.
+        harness.fake.fail_writes([Fault::ErrorBefore; 20]);
+        let error = harness.call("broadcast_tx", pay(&built, coin, version)).await.unwrap_err();
+        let count = harness.writes().len();
+        assert_eq!(error.message.contains("second payment"), !is_sent, "{error}");
+        assert_eq!(count > std::mem::replace(&mut sent, count), is_sent);
+    }
+}
+
+#[tokio::test]
+async fn a_funding_that_the_venue_once_saw_does_not_block_the_swap_for_good() {
+    let (harness, id) = agreed_swap(order(json!({}))).await;
+    alter_swaps(&harness, json!({"timeline": {"fundB": {"sentAt": in_minutes(-31)}}}));
+    let built = harness.ok("build_fund", json!({"id": id})).await;
+    assert!(built["warning"].to_string().contains("was seen on its way"), "{built}");
+}
+
+#[tokio::test]
+async fn a_confirmed_lock_stays_confirmed_when_the_swap_lapses() {
+    let (harness, id) = agreed_swap(order(json!({}))).await;
+    harness.fake.silence_traders(true);
+    harness.send("build_fund", &id).await;
+    harness.fake.advance(5 * 3600);
+    let swap = harness.swap().await;
+    assert_eq!([&swap["give"]["state"], &swap["next_action"]], ["funded", "wait_for_refund"]);
+    assert_ne!(swap["status"], "SETTLING");
 }
 
 #[tokio::test]
@@ -60,13 +141,17 @@ async fn a_short_bitcoin_leg_is_topped_up_by_what_it_lacks_and_no_more() {
                     swap["bFundOutpoints"] = json!([{"value": 9_000_000}]);
                 }
             }
-            *reply = with(reply.clone(), json!({"amountSats": escrow, "feeAmountSats": fee}));
+            *reply = with(
+                reply.clone(),
+                json!({"amountSats": escrow, "feeAmountSats": fee, "topUp": true}),
+            );
         });
         harness.call("build_fund", json!({"id": id})).await.is_ok()
     };
-    assert!(build("1000000", "8000").await);
+    assert!(build("1000000", "0").await);
     assert_eq!(harness.swap().await["next_action"], "fund");
-    assert!(!build("10000000", "8000").await);
+    assert!(!build("10000000", "0").await);
+    assert!(!build("1000000", "8000").await);
     assert!(!build("8000", "1000000").await);
     let first = json!({"txid": "first", "value": 9_000_000});
     let top_up = json!({"txid": TX[2..], "value": 1_000_000});

@@ -95,22 +95,25 @@ async fn a_secret_that_is_withheld_leaves_no_row() {
 async fn the_row_stays_when_the_venue_then_fails() {
     let (harness, id) = claimable_swap(LIVE_KEY).await;
     harness.fake.fail_writes([Fault::HtmlPage]);
-    harness.call("build_claim", json!({"id": id})).await.unwrap_err();
+    assert!(harness.ok("build_claim", json!({"id": id})).await["replaced"].is_array());
     assert_eq!(harness.writes().pop().unwrap().body["secret"], harness.drawn_secret());
     assert_eq!(releases(&harness).await.len(), 1);
 }
 
 #[tokio::test]
 async fn a_claim_with_a_public_secret_is_journaled_even_if_the_swap_cannot_be_read() {
-    let (harness, id) = agreed_swap(bitcoin_order()).await;
+    let (mut harness, id) = agreed_swap(bitcoin_order()).await;
     harness.send("build_fund", &id).await;
     let secret = harness.ok("get_htlc", json!({"tradeId": id})).await[0]["preimage"].clone();
     harness.ok("build_claim", json!({"id": id})).await;
     harness.fake.fail_reads("", Some(Fault::HtmlPage));
+    // In another home, the swap is not remembered either.
+    let first_home = std::mem::replace(&mut harness.home, tempfile::tempdir().unwrap());
     harness.ok("build_claim", json!({"id": id, "leg": "a", "secret": secret})).await;
     // A caller can mix up the two arguments.
     let mixed_up = json!({"id": secret, "leg": "a", "secret": secret});
     harness.call("build_claim", mixed_up).await.unwrap_err();
+    harness.home = first_home;
 
     let rows = releases(&harness).await;
     assert_eq!(rows[0].arguments["id"], "(hidden)");

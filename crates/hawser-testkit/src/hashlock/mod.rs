@@ -3,6 +3,7 @@
 //! `/v1` is the paper market, serving a live or a test key's chains. `/graphql` keeps what it is
 //! told, and a test moves its state by [`Fake::edit_graphql`].
 
+mod chains;
 mod faults;
 mod graphql;
 mod server;
@@ -56,6 +57,9 @@ struct State {
     /// The place in `seen` of a write that has yet to take effect.
     late_write: Option<usize>,
     rewrite: Option<Rewrite>,
+    chain_rewrite: Option<chains::ChainRewrite>,
+    /// Whether the venue answers nothing but 503.
+    is_down: bool,
     is_stopped: bool,
 }
 
@@ -189,6 +193,8 @@ impl State {
             rate_limit: None,
             late_write: None,
             rewrite: None,
+            chain_rewrite: None,
+            is_down: false,
             is_stopped: false,
         })
     }

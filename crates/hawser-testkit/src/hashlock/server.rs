@@ -22,7 +22,11 @@ fn serve_connection(stream: TcpStream, shared: &Shared) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     loop {
         let seen = receive(&mut stream)?;
-        let (Answer { status, headers, body }, fault) = shared.lock().answer(seen);
+        let (Answer { status, headers, body }, fault) = {
+            let mut state = shared.lock();
+            let outside = state.answer_outside_venue(&seen);
+            outside.map_or_else(|| state.answer(seen), |answer| (answer, None))
+        };
         let extra: String =
             headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let answer = format!(
@@ -59,15 +63,19 @@ fn receive(stream: &mut BufReader<TcpStream>) -> io::Result<Seen> {
     stream
         .take(header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0))
         .read_to_end(&mut body)?;
-    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let body: Value = serde_json::from_slice(&body).unwrap_or_else(|_| match &body[..] {
+        [] => Value::Null,
+        text => String::from_utf8_lossy(text).into(),
+    });
     let method = request.method.unwrap_or_default();
     let url = Url::parse(&format!("http://localhost{}", request.path.unwrap_or_default()))
         .map_err(io::Error::other)?;
     let (target, is_write, body) = match url.path().strip_prefix("/v1") {
-        Some(path) if method == "GET" => {
-            (format!("GET {path}"), false, url.query_pairs().collect())
+        Some(path) if method == "GET" || url.query().is_some() => {
+            (format!("{method} {path}"), method != "GET", url.query_pairs().collect())
         }
         Some(path) => (format!("{method} {path}"), true, body),
+        None if url.path().starts_with("/chains/") => (url.path()[1..].to_owned(), false, body),
         None => {
             let mut words = body["query"].as_str().unwrap_or_default().split([' ', '(']);
             let is_write = words.next() == Some("mutation");

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::approval::Approved;
-use crate::model::chain::Family;
+use crate::escrow::address;
 use crate::model::swap::{Leg, LegName};
 use crate::model::text::sanitize;
 use crate::model::write::Write;
@@ -52,11 +52,15 @@ pub(crate) async fn set_swap_address(
     input: SetSwapAddress,
 ) -> Result<Recorded<AddressSet>> {
     let session = &session;
-    let finish = |Sent { reply, .. }| async move {
-        let swap = venue::rest::read_swap(session, &reply.body["swap"]).await?;
+    let input = &input;
+    let finish = |sent: Sent| async move {
+        if let Some(leg) = sent.context()? {
+            session.remember_address(&input.id, leg, &input.address).await?;
+        }
+        let swap = venue::rest::read_swap(session, &sent.reply.body["swap"]).await?;
         Ok(AddressSet { swap: SwapView::now(session, swap).await? })
     };
-    session.write(WriteKind::Ordinary, plan_address(session, &input), finish).await
+    session.write(WriteKind::Ordinary, plan_address(session, input), finish).await
 }
 
 async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<Plan> {
@@ -76,8 +80,8 @@ async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<
             swap.theirs.funds, swap.theirs.name, swap.mine.funds, swap.mine.name
         )));
     };
-    if leg.family() == Some(Family::Evm) {
-        hash::parse_hex("address", address, 20)?;
+    if let Some(Err(form)) = leg.family().map(|family| address::check(family, address)) {
+        return Err(ToolError::validation(format!("'address' must be {form}.")));
     }
     let purpose = if leg.name == swap.mine.name { "refund" } else { "payout" };
     let action = format!(
@@ -94,7 +98,12 @@ async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<
         address: address.to_string(),
     };
     let is_preapproved = deal.is_preapproved || session.is_listed(leg, address);
-    Ok(Plan::new(write).deal(Deal { hold: None, is_preapproved, ..deal }).approves(
-        Approved::Address { swap: swap.id.clone(), leg: leg.name, address: address.to_string() },
-    ))
+    Ok(Plan::new(write)
+        .context(leg.name)
+        .deal(Deal { hold: None, is_preapproved, ..deal })
+        .approves(Approved::Address {
+            swap: swap.id.clone(),
+            leg: leg.name,
+            address: address.to_string(),
+        }))
 }

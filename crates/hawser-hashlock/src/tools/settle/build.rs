@@ -3,13 +3,12 @@
 use hawser_core::{Id, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::checked::Checked;
 use crate::Result;
 use crate::model::hash;
 use crate::model::swap::{Leg, LegName, Swap};
 use crate::session::TradingSession;
-use crate::tools::results::VenueObject;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -54,18 +53,19 @@ impl BuildStep {
     }
 }
 
-/// On /v1 and on paper: the venue's own signing material, passed on as it is, and what it is for.
-/// The material's `sign` field says what kind it is.
+/// On /v1 and on paper: what the wallet must sign, what has been verified of it, and what it is for.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ToSign {
     #[serde(flatten)]
-    material: VenueObject,
+    material: Checked,
+    /// True only if the escrow was read on chain: for a funding, the other side's.
+    chain_checked: bool,
     /// The swap's id.
     swap_id: String,
     /// The leg that the transaction is for.
     leg: LegName,
-    /// What it moves, such as "2 ETH on ethereum".
+    /// What it moves, such as "2 ETH on ethereum". Unless verified, that is the venue's word.
     moves: String,
     /// The swap's page, where a browser wallet can sign instead.
     deal_url: Option<String>,
@@ -75,20 +75,45 @@ pub(crate) struct ToSign {
 
 impl ToSign {
     /// `tool` is the one that takes the id of the transaction once it is sent.
-    pub(super) fn new(material: Value, swap: &Swap, leg: &Leg, tool: &str) -> Self {
+    pub(super) fn new(
+        material: Checked,
+        chain_checked: bool,
+        swap: &Swap,
+        leg: &Leg,
+        tool: &str,
+    ) -> Self {
+        let caution =
+            if material.verified { "" } else { "Tell the user that this is not verified. " };
         let next = format!(
-            "Have the user's wallet sign this, then call broadcast_tx, unless the wallet sends it \
-         itself or signs at dealUrl. Either way, give the id of the last transaction to {tool} as \
-         txHash."
+            "{caution}Have the user's wallet sign this, then call broadcast_tx, unless the wallet \
+             sends it itself. Either way, give the id of the last transaction to {tool} as txHash. {}",
+            material.note
         );
         Self {
-            material: material.into(),
+            material,
+            chain_checked,
             swap_id: swap.id.clone(),
             leg: leg.name,
             moves: leg.funds.to_string(),
             deal_url: swap.deal_url.clone(),
             next,
         }
+    }
+}
+
+/// If the swap could not be read: what the wallet must sign, checked for its form alone.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct MaterialOnly {
+    #[serde(flatten)]
+    material: Checked,
+    /// Always false.
+    chain_checked: bool,
+}
+
+impl From<Checked> for MaterialOnly {
+    fn from(material: Checked) -> Self {
+        Self { material, chain_checked: false }
     }
 }
 

@@ -1,19 +1,23 @@
 //! The two ways in which funds come back: the claim and the refund. Neither needs the journal.
 
-use hawser_core::{About, Effect, Id, Reach, ToolError};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::build::{BuildStep, Sign, ToSign};
+use super::build::{BuildStep, MaterialOnly, Sign, ToSign};
+use super::presign::{Presign, Presigning};
+use super::spend::{self, Payout, leg_of};
 use crate::api::rest::segment;
+use crate::escrow::bitcoin::Branch;
 use crate::model::hash;
+use crate::model::swap::{Leg, LockState, Swap};
 use crate::model::text::format_time;
 use crate::session::WriteSession;
 use crate::tools::report::{Report, Step, report};
-use crate::tools::results::VenueObject;
 use crate::venue::rest::{Build, signing_material};
-use crate::{Result, venue};
+use crate::{Result, VenueKind, venue};
 
 pub(crate) const BUILD_CLAIM: About = About {
     name: "build_claim",
@@ -32,6 +36,8 @@ pub(crate) struct BuildClaim {
     step: BuildStep,
     /// The 32-byte secret, in hex. Leave it out if Hawser drew it or it is on record.
     secret: Option<Id>,
+    #[serde(flatten)]
+    presign: Presign,
 }
 
 /// What the wallet needs to claim, or with txHash what came of reporting the claim.
@@ -42,8 +48,8 @@ pub(crate) enum Claim {
     /// On GraphQL, which builds no transactions.
     Manual(ManualClaim),
     Reported(Report),
-    /// If the swap could not be read: the venue's own signing material, passed on as it is.
-    MaterialOnly(VenueObject),
+    Presigning(Presigning),
+    MaterialOnly(MaterialOnly),
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -69,10 +75,12 @@ pub(crate) async fn build_claim(session: WriteSession, input: BuildClaim) -> Res
     session.use_reserved_requests();
     let step = input.step;
     let given = hash::parse_optional("secret", input.secret.as_deref())?;
-    let swap = match (venue::swap(&session.with_optional_notes(), &step.id).await, given.clone()) {
+    let swap = match (Box::pin(read_swap(&session, &step)).await, given.clone()) {
         (Ok(swap), _) => swap,
-        (Err(failure), Some(given)) if !session.is_private_secret(&given).await? => {
-            return claim_without_swap(&session, &step, given, failure).await;
+        (Err(failure), Some(given))
+            if !input.presign.is_asked() && !session.is_private_secret(&given).await? =>
+        {
+            return Box::pin(claim_without_swap(&session, &step, given, failure)).await;
         }
         (Err(failure), _) => return Err(failure),
     };
@@ -80,9 +88,13 @@ pub(crate) async fn build_claim(session: WriteSession, input: BuildClaim) -> Res
     step.check(&session, leg)?;
     if let Some(transaction) = &step.tx_hash {
         let claimed = Step::Claim { secret: given };
-        return report(&session, &swap, claimed, transaction).await.map(Claim::Reported);
+        return Box::pin(report(&session, &swap, claimed, transaction)).await.map(Claim::Reported);
+    } else if input.presign.is_asked() {
+        return Box::pin(input.presign.run(&session, &swap, Branch::Claim))
+            .await
+            .map(Claim::Presigning);
     }
-    let secret = session.release_secret(&swap, given).await?;
+    let secret = Box::pin(session.release_secret(&swap, given)).await?;
     if session.is_graphql() {
         return Ok(Claim::Manual(ManualClaim {
             sign: Sign::Manual,
@@ -95,8 +107,58 @@ pub(crate) async fn build_claim(session: WriteSession, input: BuildClaim) -> Res
                    withdraw_htlc.",
         }));
     }
-    let material = signing_material(&session, &swap.id, leg.name, Build::Claim(&secret)).await?;
-    Ok(Claim::ToSign(ToSign::new(material, &swap, leg, BUILD_CLAIM.name)))
+    let answer = Box::pin(ask_venue(&session, &swap, leg, Build::Claim(&secret))).await;
+    let payout = Payout::Claim(secret.to_bytes());
+    Box::pin(to_sign(&session, &swap, payout, answer, BUILD_CLAIM.name)).await.map(Claim::ToSign)
+}
+
+/// The swap from the venue or, if that fails, as it is remembered.
+async fn read_swap(session: &WriteSession, step: &BuildStep) -> Result<Swap> {
+    match venue::swap(&session.with_optional_notes(), &step.id).await {
+        Err(failure) if step.tx_hash.is_none() => {
+            session.remembered_swap(&step.id).await.ok_or(failure)
+        }
+        outcome => outcome,
+    }
+}
+
+/// Asks the venue for its transaction. It is not waited for long where Hawser can build its own.
+async fn ask_venue(
+    session: &WriteSession,
+    swap: &Swap,
+    leg: &Leg,
+    build: Build<'_>,
+) -> Result<Value> {
+    let asking = signing_material(session, &swap.id, leg.name, build);
+    if leg.contract.is_none() || session.pins(leg).is_none() {
+        return asking.await;
+    }
+    tokio::time::timeout(session.timeout() / 2, asking).await.unwrap_or_else(|_| {
+        Err(ToolError::new(ErrorCode::UpstreamRpcError, "Hashlock did not answer in time."))
+    })
+}
+
+/// Makes the result from the venue's `answer`. `tool` is the one that was called.
+async fn to_sign(
+    session: &WriteSession,
+    swap: &Swap,
+    payout: Payout,
+    answer: Result<Value>,
+    tool: &str,
+) -> Result<ToSign> {
+    let leg = leg_of(swap, payout.branch());
+    // A refusal stands for a leg that is empty, and on paper, where the venue is the chain.
+    let is_empty = match leg.lock {
+        LockState::Claimed | LockState::Refunded => true,
+        LockState::Unfunded => leg.contract.is_none() && swap.local.sent_outputs.is_empty(),
+        _ => false,
+    };
+    let answer = match answer {
+        Err(refusal) if is_empty || session.venue() == VenueKind::Paper => return Err(refusal),
+        answer => answer,
+    };
+    let material = spend::prepare(session, swap, payout, answer).await?;
+    Ok(ToSign::new(material, leg.on_chain.shows_funds(), swap, leg, tool))
 }
 
 /// Builds a claim with the caller's secret, after reading the swap ended in `failure`.
@@ -109,7 +171,8 @@ async fn claim_without_swap(
     let leg = step.leg_without_swap(session, failure.clone())?;
     let id = segment(&step.id)?;
     let secret = session.release_without_swap(id, given).await?.ok_or(failure)?;
-    let material = signing_material(session, id, leg, Build::Claim(&secret)).await?;
+    let answer = signing_material(session, id, leg, Build::Claim(&secret)).await?;
+    let material = spend::prepare_without_swap(session, Payout::Claim(secret.to_bytes()), answer)?;
     Ok(Claim::MaterialOnly(material.into()))
 }
 
@@ -123,40 +186,57 @@ pub(crate) const BUILD_REFUND: About = About {
                   timelock.",
 };
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct BuildRefund {
+    #[serde(flatten)]
+    step: BuildStep,
+    #[serde(flatten)]
+    presign: Presign,
+}
+
 /// What the wallet needs to refund, or with txHash what came of reporting the refund.
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum Refund {
     ToSign(ToSign),
     Reported(Report),
-    /// If the swap could not be read: the venue's own signing material, passed on as it is.
-    MaterialOnly(VenueObject),
+    Presigning(Presigning),
+    MaterialOnly(MaterialOnly),
 }
 
-pub(crate) async fn build_refund(session: WriteSession, step: BuildStep) -> Result<Refund> {
+pub(crate) async fn build_refund(session: WriteSession, input: BuildRefund) -> Result<Refund> {
     session.use_reserved_requests();
-    let swap = match venue::swap(&session.with_optional_notes(), &step.id).await {
+    let BuildRefund { step, presign } = input;
+    let swap = match Box::pin(read_swap(&session, &step)).await {
         Ok(swap) => swap,
+        Err(failure) if presign.is_asked() => return Err(failure),
         Err(failure) => {
             let leg = step.leg_without_swap(&session, failure)?;
-            let material = signing_material(&session, &step.id, leg, Build::Refund).await?;
+            let answer = signing_material(&session, &step.id, leg, Build::Refund).await?;
+            let material = spend::prepare_without_swap(&session, Payout::Refund, answer)?;
             return Ok(Refund::MaterialOnly(material.into()));
         }
     };
     let leg = &swap.mine;
     step.check(&session, leg)?;
     if let Some(transaction) = &step.tx_hash {
-        return report(&session, &swap, Step::Refund, transaction).await.map(Refund::Reported);
+        return Box::pin(report(&session, &swap, Step::Refund, transaction))
+            .await
+            .map(Refund::Reported);
+    } else if presign.is_asked() {
+        return Box::pin(presign.run(&session, &swap, Branch::Refund))
+            .await
+            .map(Refund::Presigning);
     }
-    // The venue judges the time, so that a slow clock here cannot hold a refund up.
-    match (signing_material(&session, &swap.id, leg.name, Build::Refund).await, leg.timelock) {
-        (Ok(material), _) => {
-            Ok(Refund::ToSign(ToSign::new(material, &swap, leg, BUILD_REFUND.name)))
-        }
-        (Err(error), Some(end)) => {
+    // Either clock is enough, the venue's or this one, so that neither can hold a refund up.
+    match (Box::pin(ask_venue(&session, &swap, leg, Build::Refund)).await, leg.timelock) {
+        (Err(error), Some(end)) if session.now().await? < end => {
             let message = format!("{error} The timelock is {}.", format_time(end));
             Err(ToolError { message, ..error }.detail("refund_at", end.to_string()))
         }
-        (Err(error), None) => Err(error),
+        (answer, _) => {
+            let built = to_sign(&session, &swap, Payout::Refund, answer, BUILD_REFUND.name);
+            Box::pin(built).await.map(Refund::ToSign)
+        }
     }
 }

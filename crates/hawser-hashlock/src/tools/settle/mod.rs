@@ -3,9 +3,13 @@
 mod address;
 mod broadcast;
 mod build;
+mod checked;
 mod claim;
 mod fund;
+mod presign;
+mod reserve;
 mod review;
+mod spend;
 
 pub(super) use address::{SET_SWAP_ADDRESS, set_swap_address};
 pub(super) use broadcast::{BROADCAST_TX, broadcast_tx};

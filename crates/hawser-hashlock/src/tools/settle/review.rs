@@ -68,6 +68,13 @@ impl Review {
                      secret."
                 ));
             }
+            None if sent.is_some_and(|sent| hash::is_same(&sent, hashlock)) => {
+                let folder = session.folder().join("secrets");
+                self.problems.push(format!(
+                    "the file with its secret is missing from {}, and without it you could not claim",
+                    folder.display()
+                ));
+            }
             _ => self
                 .problems
                 .push("its hashlock is not the one that was sent for this deal".to_owned()),

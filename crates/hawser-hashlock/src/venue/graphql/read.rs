@@ -257,6 +257,7 @@ async fn with_legs(session: &TradingSession, trade: Value) -> Result<Swap> {
         deal_url: None,
         earlier_funding: None,
         is_secret_released: false,
+        local: Default::default(),
         history: SwapHistory {
             initiator_id: trade.optional_text("initiatorId").map(str::to_owned),
             counterparty_id: trade.optional_text("counterpartyId").map(str::to_owned),

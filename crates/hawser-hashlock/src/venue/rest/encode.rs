@@ -42,6 +42,14 @@ pub(crate) fn encode(write: &Write) -> Result<WriteRequest> {
             format!("/swaps/{}/fund-intent", segment(swap)?),
             json!({"leg": leg, "from": from}),
         ),
+        Write::ReleaseFunding { swap, leg, reservation } => WriteRequest::new(
+            format!("DELETE /swaps/{}/fund-intent/{leg}", segment(swap)?),
+            json!({"at": reservation}),
+        ),
+        Write::Presign { swap, leg, spend, to_address, levels } => post(
+            format!("/swaps/{}/legs/{leg}/presign", segment(swap)?),
+            json!({"kind": spend, "toAddress": to_address, "levels": levels}),
+        ),
         Write::AnnounceFunding { swap, leg, transaction, reservation } => post(
             format!("/swaps/{}/fund-intent", segment(swap)?),
             json!({"leg": leg, "txHash": transaction, "at": reservation}),

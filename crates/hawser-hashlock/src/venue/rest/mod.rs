@@ -7,6 +7,7 @@ mod lapsed;
 mod quotes;
 mod read;
 mod recover;
+mod relay;
 mod replies;
 mod requests;
 mod send;
@@ -29,7 +30,8 @@ pub(crate) use views::{MessageView, RfqView, ThreadView};
 
 use super::{Acceptance, Extent, Reply, SwapList, Venue};
 use crate::Result;
-use crate::api::rest::{assets, build_transaction};
+use crate::api::rest::{assets, build_transaction, get, segment};
+use crate::escrow::bitcoin::Branch;
 use crate::model::chain::Chain;
 use crate::model::deal::Funds;
 use crate::model::market::{Book, Rfq};
@@ -89,7 +91,13 @@ impl Venue for Rest {
         attempt: &Attempt,
         write: &Write,
     ) -> Result<Reply> {
-        send::send(session, attempt, write).await
+        let outcome = send::send(session, attempt, write).await;
+        match write {
+            Write::Broadcast { family, signed } => {
+                Box::pin(relay::relay(session, *family, signed, outcome)).await
+            }
+            _ => outcome,
+        }
     }
 }
 
@@ -117,4 +125,15 @@ pub(crate) async fn signing_material(
         Build::Claim(secret) => ask("claim", json!({"secret": secret.expose()})).await,
         Build::Refund => ask("refund", json!({})).await,
     }
+}
+
+/// The venue's spends of a Bitcoin leg for signing in advance, as it gives them.
+pub(crate) async fn spends_to_presign(
+    session: &WriteSession,
+    swap: &str,
+    leg: LegName,
+    branch: Branch,
+) -> Result<Value> {
+    let path = format!("/swaps/{}/legs/{leg}/presign", segment(swap)?);
+    get(session, &path, json!({"kind": branch.name()})).await
 }

@@ -49,11 +49,14 @@ pub(super) async fn read_back(
         Write::SetAddress { swap, leg, address, .. } => {
             find_address(session, swap, *leg, address).await
         }
-        Write::ReserveFunding { swap, leg, .. } => {
+        Write::ReserveFunding { swap, leg, .. } | Write::ReleaseFunding { swap, leg, .. } => {
             let found = get_one(session, "swap", swap).await?;
             let is_reserved = !found["swap"]["meta"]["fundIntent"][leg.to_string()]["at"].is_null();
-            Ok(if is_reserved { ReadBack::Done(found) } else { ReadBack::Absent })
+            let is_done = is_reserved == matches!(write, Write::ReserveFunding { .. });
+            Ok(if is_done { ReadBack::Done(found) } else { ReadBack::Absent })
         }
+        // The venue does not show what it has stored, and storing the same again changes nothing.
+        Write::Presign { .. } => Ok(ReadBack::Absent),
         Write::AnnounceFunding { swap, leg, transaction, .. } => {
             find_announcement(session, swap, *leg, transaction).await
         }

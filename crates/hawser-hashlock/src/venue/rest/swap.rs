@@ -11,7 +11,9 @@ use crate::model::deal::Terms;
 use crate::model::fields::{Fields, unreadable};
 use crate::model::hash;
 use crate::model::status::TradeStatus;
-use crate::model::swap::{EscrowOutput, Leg, LegName, LockState, Swap, SwapHistory};
+use crate::model::swap::{
+    EscrowOutput, Leg, LegName, LocalFacts, LockState, OnChain, Swap, SwapHistory,
+};
 use crate::model::text::sanitize;
 use crate::session::TradingSession;
 
@@ -72,11 +74,16 @@ pub(super) async fn convert_swap(
             () if refund_tx.is_some() => LockState::Refunded,
             () if is_short(source, name, confirmed_legs >= rank) => LockState::Short,
             () if confirmed_legs >= rank => LockState::Funded,
-            () if fund_tx.is_some() || is_under_way(source, name) => LockState::Unconfirmed,
+            // The status of a swap that has ended no longer counts its confirmed legs.
+            () if fund_tx.is_some() && !is_live => LockState::Funded,
+            () if fund_tx.is_some() || held(source, name).is_some() => LockState::Unconfirmed,
             () => LockState::Unfunded,
         };
+        let asset = assets.iter().find(|asset| funds.asset.as_ref() == Some(&asset.id));
         Ok(Leg {
             name,
+            token_address: asset.and_then(|asset| asset.address.clone()),
+            on_chain: OnChain::NotRead,
             funds,
             chain_key: owned("Chain"),
             lock,
@@ -135,6 +142,7 @@ pub(super) async fn convert_swap(
         deal_url: source.optional_text("dealUrl").map(|url| url.replace(char::is_control, "")),
         earlier_funding: None,
         is_secret_released: false,
+        local: LocalFacts::default(),
         history: SwapHistory {
             initiator_id: Some(initiator.to_owned()),
             counterparty_id: Some(if initiator == maker { taker } else { maker }.to_owned()),
@@ -176,12 +184,6 @@ fn reservation(swap: &Value, leg: LegName) -> Option<String> {
         Value::String(time) => Some(time.clone()),
         other => Some(other.to_string()),
     }
-}
-
-/// Whether some client has reserved the funding, or the watcher has seen it sent.
-fn is_under_way(swap: &Value, leg: LegName) -> bool {
-    reservation(swap, leg).is_some()
-        || funding_timeline(swap, leg).optional_text("sentAt").is_some()
 }
 
 /// What a Bitcoin escrow holds, in satoshis.
