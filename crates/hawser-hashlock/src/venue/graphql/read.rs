@@ -167,8 +167,10 @@ pub(crate) async fn swaps(session: &TradingSession) -> Result<SwapList> {
             return Ok(with_all_legs(session, trades).await);
         }
     }
-    Err(ToolError::invalid_state("The account has too many trades to read at once.")
-        .hint("Use list_my_trades with a status."))
+    let mut list = with_all_legs(session, trades).await;
+    let too_long = format!("there are more than {MAX_PAGES} pages. list_my_trades goes further.");
+    list.unreadable.push(UnreadableSwap::rest_of_list(&ToolError::invalid_state(too_long)));
+    Ok(list)
 }
 
 async fn with_all_legs(session: &TradingSession, trades: Vec<Value>) -> SwapList {
