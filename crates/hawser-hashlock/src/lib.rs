@@ -8,6 +8,7 @@
 //!
 //! | Folder | Job |
 //! |---|---|
+//! | `watch` | The watcher, which calls the tools unattended |
 //! | `tools` | The tools, with their inputs and results |
 //! | `trades` | The record of trades, its totals and its CSV |
 //! | `approval` | What a person is asked and has approved, and what counts against their limits |
@@ -34,6 +35,7 @@ mod settings;
 mod tools;
 mod trades;
 mod venue;
+mod watch;
 mod write;
 
 use std::path::Path;
@@ -52,6 +54,7 @@ pub use settings::{Config, Settings, VARIABLES};
 pub use trades::{Period, TradeReport};
 use venue::Extent;
 use venue::rest::QuotePaging;
+pub use watch::{Event, EventKind, Pass, Watcher};
 
 type Result<T, E = ToolError> = std::result::Result<T, E>;
 

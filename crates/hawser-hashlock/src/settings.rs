@@ -27,6 +27,8 @@ use crate::{Result, paper};
 
 /// The variables that [`Settings::new`] asks for.
 pub const VARIABLES: [&str; 4] = [API_KEY, V1_URL, ACCESS_TOKEN, ENDPOINT];
+/// The variables among them that no program of the user's inherits.
+pub(crate) const CREDENTIALS: [&str; 2] = [API_KEY, ACCESS_TOKEN];
 const API_KEY: &str = "HASHLOCK_API_KEY";
 const V1_URL: &str = "HASHLOCK_V1_URL";
 const ACCESS_TOKEN: &str = "HASHLOCK_ACCESS_TOKEN";
@@ -64,6 +66,7 @@ impl Section {
             addresses: ListedAddresses::read(&self.addresses)?,
             signer: Program::read("signer", self.signer.as_deref())?,
             notify: Program::read("notify", self.notify.as_deref())?,
+            is_unattended: false,
             presigns: self.presign.unwrap_or(true),
         })
     }

@@ -5,6 +5,7 @@
 
 mod chain_state;
 mod chains;
+mod funder;
 mod local_state;
 mod notes;
 mod ownership;
@@ -18,6 +19,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 pub(crate) use chains::{Reader, contract};
+pub(crate) use funder::SignedFunding;
 use hawser_core::Call;
 use hawser_core::guard::Guard;
 use hawser_core::http::{Http, origin};
@@ -31,6 +33,7 @@ use crate::model::{VenueKind, hash};
 use crate::{Result, Settings};
 
 /// One account at one venue: the state that all calls share.
+#[derive(Clone)]
 pub(crate) struct Account {
     client: Client,
     guard: Guard,

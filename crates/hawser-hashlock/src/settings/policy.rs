@@ -23,6 +23,8 @@ pub(crate) struct Policy {
     pub(crate) notify: Option<Program>,
     /// Whether the watcher hands the venue pre-signed Bitcoin spends.
     pub(crate) presigns: bool,
+    /// Whether the tools are called by the watcher. No setting says so.
+    pub(crate) is_unattended: bool,
 }
 
 /// A program of the user's, with its arguments. No shell runs it.

@@ -224,6 +224,7 @@ async fn compare(
                         again in a few minutes.";
             let mut pending = comparison(Finding::Pending, next);
             if is_funding && recorded.is_none() {
+                session.note_attended_funding(&swap.id).await?;
                 session.note_reported_funding(swap, transaction).await?;
                 let announced = announce_funding(session, swap, transaction).await;
                 pending.not_announced = announced.err().map(|error| error.message);

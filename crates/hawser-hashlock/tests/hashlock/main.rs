@@ -26,3 +26,9 @@ mod sequences;
 mod trades;
 mod verification;
 mod wallet;
+#[cfg(unix)]
+mod watch;
+#[cfg(unix)]
+mod watch_processes;
+#[cfg(unix)]
+mod watch_wallet;

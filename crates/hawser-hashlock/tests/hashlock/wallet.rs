@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 /// The arguments of `broadcast_tx` for the last transaction of `material`.
 pub(crate) fn sign(material: &Value) -> Value {
     match material["sign"].as_str().unwrap() {
-        "evm-tx" => json!({"chain": "evm", "signed": evm_transaction(material)}),
+        "evm-tx" => json!({"chain": "evm", "signed": evm_transactions(material, 0).last()}),
         "btc-payment" => json!({"chain": "bitcoin", "signed": payment(material, 1, 0)}),
         _ => {
             let mut signed = signatures(material);
@@ -51,13 +51,18 @@ pub(crate) fn payment(material: &Value, coin: u8, version: u32) -> String {
     })
 }
 
+/// Each of the transactions of `material`, from the wallet's `nonce` on.
+pub(crate) fn evm_transactions(material: &Value, nonce: u64) -> Vec<String> {
+    let calls = material["txs"].as_array().unwrap().iter().zip(nonce..);
+    calls.map(|(call, nonce)| evm_transaction(material, call, nonce)).collect()
+}
+
 /// A transaction of type 2. The fake chain checks no signature, so it has none.
-fn evm_transaction(material: &Value) -> String {
-    let call = material["txs"].as_array().unwrap().last().unwrap();
+fn evm_transaction(material: &Value, call: &Value, nonce: u64) -> String {
     let bytes = |key: &str| hex::decode(&call[key].as_str().unwrap()[2..]).unwrap();
     let value: U256 = call["value"].as_str().unwrap().parse().unwrap();
     let mut fields = Vec::new();
-    for number in [material["chainId"].as_u64().unwrap(), 0, 1, 1, 300_000] {
+    for number in [material["chainId"].as_u64().unwrap(), nonce, 1, 1, 300_000] {
         number.encode(&mut fields);
     }
     for field in [bytes("to"), value.to_be_bytes_trimmed_vec(), bytes("data")] {

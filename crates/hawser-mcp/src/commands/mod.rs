@@ -29,6 +29,8 @@ mod tests;
 mod tools;
 #[cfg(feature = "hashlock")]
 mod trades;
+#[cfg(feature = "hashlock")]
+mod watch;
 
 use std::process::ExitCode;
 

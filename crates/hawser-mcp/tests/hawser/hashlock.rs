@@ -25,7 +25,7 @@ fn live(home: &TempDir, fake: &Fake, line: &str) -> Command {
 fn a_paper_deal_lasts_from_one_process_to_the_next() {
     let home = tempdir().unwrap();
     let run = |line: &str| json_of(plain(&home, &format!("{line} --paper")), 0);
-    assert_eq!(run("swaps --json"), json!({"swaps": []}));
+    assert_eq!(run("swaps --json"), json!({"swaps": [], "quotes": []}));
     let asked = run(&ORDER.replace("create_rfq", "swap_quote"));
     let [handle, quote] =
         [&asked["swap_handle"], &asked["best_bid"]["quote_id"]].map(|id| id.as_str().unwrap());
@@ -35,6 +35,15 @@ fn a_paper_deal_lasts_from_one_process_to_the_next() {
     assert_eq!([&swap["id"], &swap["venue"]], [&deal["trade_id"], &json!("paper")]);
     let shown = plain(&home, "swaps --paper").output().unwrap().stdout;
     assert!(String::from_utf8(shown).unwrap().contains("Give 2 ETH"));
+    assert_eq!(plain(&home, "swaps --paper --exit-code").output().unwrap().status.code(), Some(3));
+
+    let watch = "swaps --paper --watch --until-done --interval 1 --json";
+    let events = String::from_utf8(plain(&home, watch).output().unwrap().stdout).unwrap();
+    let kind =
+        |line: &str| serde_json::from_str::<serde_json::Value>(line).unwrap()["event"].take();
+    let kinds: Vec<_> = events.lines().map(kind).collect();
+    assert_eq!(kinds, ["action", "sent", "action", "sent", "finished"], "{events}");
+    assert_eq!(run("swaps --json --exit-code")["swaps"], json!([]));
     assert_eq!(plain(&home, "serve lab --paper").output().unwrap().status.code(), Some(2));
 }
 

@@ -40,6 +40,7 @@ pub struct Seen {
     pub took_effect: bool,
 }
 
+type Intercept = Box<dyn FnMut(&Seen) -> Option<Fault> + Send>;
 type Rewrite = Box<dyn Fn(&Seen, &mut Value) + Send>;
 type Responder = Box<dyn Fn(&Seen) -> Option<Value> + Send>;
 
@@ -57,6 +58,7 @@ struct State {
     /// The place in `seen` of a write that has yet to take effect.
     late_write: Option<usize>,
     rewrite: Option<Rewrite>,
+    intercept: Option<Intercept>,
     chain_rewrite: Option<chains::ChainRewrite>,
     /// Whether the venue answers nothing but 503.
     is_down: bool,
@@ -146,6 +148,12 @@ impl Fake {
         self.shared.lock().rewrite = Some(Box::new(rewrite));
     }
 
+    /// Shows `intercept` every request as it arrives, the chains' too. A write to the venue fails
+    /// with the fault that it gives.
+    pub fn intercept(&self, intercept: impl FnMut(&Seen) -> Option<Fault> + Send + 'static) {
+        self.shared.lock().intercept = Some(Box::new(intercept));
+    }
+
     /// Changes what `/graphql` holds.
     pub fn edit_graphql(&self, edit: impl FnOnce(&mut GraphqlState)) {
         edit(&mut self.shared.lock().graphql);
@@ -161,7 +169,13 @@ impl Fake {
 
     /// Moves [`Self::clock`] forward.
     pub fn advance(&self, seconds: i64) {
-        self.shared.lock().clock_offset += SignedDuration::from_secs(seconds);
+        self.advancer()(seconds);
+    }
+
+    /// [`Self::advance`] as a function that another thread can keep.
+    pub fn advancer(&self) -> impl Fn(i64) + Send + 'static {
+        let shared = self.shared.clone();
+        move |seconds| shared.lock().clock_offset += SignedDuration::from_secs(seconds)
     }
 
     /// The backend's clock, for a journal to share.
@@ -193,6 +207,7 @@ impl State {
             rate_limit: None,
             late_write: None,
             rewrite: None,
+            intercept: None,
             chain_rewrite: None,
             is_down: false,
             is_stopped: false,

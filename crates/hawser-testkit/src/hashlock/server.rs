@@ -24,6 +24,10 @@ fn serve_connection(stream: TcpStream, shared: &Shared) -> io::Result<()> {
         let seen = receive(&mut stream)?;
         let (Answer { status, headers, body }, fault) = {
             let mut state = shared.lock();
+            let fault = state.intercept.as_mut().and_then(|intercept| intercept(&seen));
+            if let Some(fault) = fault.filter(|_| seen.is_write) {
+                state.write_faults.push_front(fault);
+            }
             let outside = state.answer_outside_venue(&seen);
             outside.map_or_else(|| state.answer(seen), |answer| (answer, None))
         };

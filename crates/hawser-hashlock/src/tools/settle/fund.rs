@@ -107,6 +107,7 @@ pub(crate) async fn build_fund(session: WriteSession, input: BuildFund) -> Resul
     swap.legs().into_iter().try_for_each(check_readable)?;
     Box::pin(review(&session, &mut swap, now)).await?;
     let prepared = Box::pin(prepare(&session, &swap)).await?;
+    session.start_attended_funding(&swap.id).await?;
     Box::pin(note_and_reserve(&session, &swap, input.reserve != Some(false))).await?;
     if swap.takes_addresses {
         Box::pin(session.remember(&swap)).await?;

@@ -1,0 +1,124 @@
+//! The tools that the watcher calls, with their results in types.
+
+use hawser_core::{Call, CallError, Catalogue, JsonObject, Naming, Selection, ToolError};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::Result;
+use crate::model::chain::WalletFamily;
+use crate::model::swap::{Leg, Swap};
+use crate::session::Account;
+
+/// A tool that gives something to sign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Builder {
+    Fund,
+    Claim,
+    Refund,
+}
+
+impl Builder {
+    fn tool(self) -> &'static str {
+        match self {
+            Self::Fund => "build_fund",
+            Self::Claim => "build_claim",
+            Self::Refund => "build_refund",
+        }
+    }
+
+    /// The leg whose escrow it pays or spends.
+    pub(super) fn leg(self, swap: &Swap) -> &Leg {
+        if self == Self::Claim { &swap.theirs } else { &swap.mine }
+    }
+}
+
+/// A builder's result.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Built {
+    pub(super) verified: bool,
+    pub(super) not_verified: Option<String>,
+    pub(super) chain_checked: bool,
+    /// What a simulated venue takes in place of a signed transaction.
+    pub(super) signed: Option<String>,
+    /// With `presign`: the same spend at several fees.
+    #[serde(default)]
+    pub(super) levels: Vec<JsonObject>,
+    #[serde(flatten)]
+    pub(super) material: JsonObject,
+}
+
+/// A Bitcoin spend with its signatures, as `/v1` takes it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SignedSpend {
+    pub(super) psbt_base64: String,
+    pub(super) signatures_hex: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) preimage_hex: Option<String>,
+}
+
+pub(super) struct Tools(Catalogue);
+
+impl Tools {
+    pub(super) fn new(account: Account) -> Result<Self> {
+        let services = vec![crate::tools::service(account)];
+        Catalogue::new(services, Naming::Bare, &Selection::default()).map(Self)
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        tool: &str,
+        arguments: serde_json::Value,
+    ) -> Result<T> {
+        let output = match self.0.call(tool, arguments, Call::default()).await {
+            Ok(output) => output,
+            Err(CallError::Failed(error)) => return Err(error),
+            Err(CallError::UnknownTool(problem)) => return Err(ToolError::internal(problem)),
+        };
+        serde_json::from_value(output.structured().into()).map_err(|cause| {
+            ToolError::internal(format!("The watcher cannot use the result of {tool}: {cause}."))
+        })
+    }
+
+    pub(super) async fn build(&self, builder: Builder, swap: &Swap) -> Result<Built> {
+        self.call(builder.tool(), json!({"id": swap.id})).await
+    }
+
+    pub(super) async fn build_to_presign(&self, builder: Builder, swap: &Swap) -> Result<Built> {
+        self.call(builder.tool(), json!({"id": swap.id, "presign": true})).await
+    }
+
+    pub(super) async fn store_presigned(
+        &self,
+        builder: Builder,
+        swap: &Swap,
+        levels: &[SignedSpend],
+    ) -> Result<()> {
+        let arguments = json!({"id": swap.id, "presign": true, "signed": levels});
+        self.call::<IgnoredAny>(builder.tool(), arguments).await.map(drop)
+    }
+
+    pub(super) async fn report_funding(&self, swap: &Swap, transaction: &str) -> Result<()> {
+        let arguments = json!({"id": swap.id, "txHash": transaction});
+        self.call::<IgnoredAny>(Builder::Fund.tool(), arguments).await.map(drop)
+    }
+
+    pub(super) async fn set_address(&self, swap: &Swap, leg: &Leg, address: &str) -> Result<()> {
+        let arguments =
+            json!({"id": swap.id, "chain": leg.funds.chain, "leg": leg.name, "address": address});
+        self.call::<IgnoredAny>("set_swap_address", arguments).await.map(drop)
+    }
+
+    /// Gives the transaction's id. It has no request id, so that the same bytes are really sent
+    /// again, and never answered from the journal.
+    pub(super) async fn broadcast(&self, family: WalletFamily, signed: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Broadcast {
+            txid: String,
+        }
+        let arguments = json!({"chain": family, "signed": signed});
+        Ok(self.call::<Broadcast>("broadcast_tx", arguments).await?.txid)
+    }
+}
