@@ -16,7 +16,6 @@ pub(crate) mod swap;
 pub(crate) mod text;
 pub(crate) mod thread;
 pub(crate) mod trade;
-pub(crate) mod transaction;
 pub(crate) mod write;
 
 use serde::Serialize;

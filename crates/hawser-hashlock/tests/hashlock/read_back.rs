@@ -8,6 +8,7 @@ use hawser_testkit::hashlock::Seen;
 use serde_json::{Value, json};
 
 use crate::harness::*;
+use crate::wallet;
 
 const FAULTS: [Fault; 9] = [
     DropBefore,
@@ -131,12 +132,17 @@ async fn takes_effect_once(kind: &'static str, fault: Fault, forgets_keys: bool)
     assert_once_and_read_back(&harness.fake.seen()[before..], &case);
 }
 
-async fn survives_every_fault(kind: &'static str) {
+/// Each fault, with whether the venue forgets its keys. A restart ends a request that is still
+/// running, so no venue both forgets a key and finishes its write later.
+fn possible_faults() -> impl Iterator<Item = (Fault, bool)> {
     let cases = FAULTS.into_iter().flat_map(|fault| [(fault, false), (fault, true)]);
-    // A restart ends a request that is still running, so no venue both forgets a key and finishes
-    // its write later. A new request is held even to that.
-    let possible = cases.filter(|case| *case != (Late, true) || kind == "create_rfq");
-    join_all(possible.map(|(fault, forgets)| takes_effect_once(kind, fault, forgets))).await;
+    cases.filter(|case| *case != (Late, true))
+}
+
+async fn survives_every_fault(kind: &'static str) {
+    // A new request is held even to the impossible case.
+    let cases = possible_faults().chain((kind == "create_rfq").then_some((Late, true)));
+    join_all(cases.map(|(fault, forgets)| takes_effect_once(kind, fault, forgets))).await;
 }
 
 macro_rules! takes_effect_once_under_every_fault {
@@ -182,20 +188,54 @@ async fn a_broadcast_pays_once_under_every_fault() {
 
 #[tokio::test]
 async fn a_broadcast_that_the_venue_shows_is_not_sent_again() {
-    // Keccak-256 of the one byte 0x00.
-    let txid = "0xbc36789e7a1e281436464229828f817d6612f7b477d66591ff96a9e064bcc98a";
-    let harness = Harness::new(LIVE_KEY);
-    harness.agree(order(json!({}))).await;
-    harness.fake.rewrite(move |seen, reply| {
-        if seen.target == "GET /swaps" {
-            reply["swaps"][0]["bFundTx"] = txid.into();
-        }
-    });
+    let (harness, id) = agreed_swap(order(json!({}))).await;
+    let signed = wallet::sign(&harness.ok("build_fund", json!({"id": id})).await);
     let before = harness.writes().len();
-    harness.fake.fail_writes([DropBefore]);
-    let found = harness.ok("broadcast_tx", json!({"chain": "evm", "signed": "0x00"})).await;
-    assert_eq!((&found["txid"], &found["recovered"]), (&json!(txid), &json!(true)));
-    assert_eq!(harness.writes().len(), before + 1);
+    harness.fake.fail_writes([RestartAfter]);
+    let found = harness.ok("broadcast_tx", signed).await;
+    assert_eq!(found["recovered"], true);
+    assert_eq!(found["txid"], harness.swap().await["give"]["fundTx"]);
+    let broadcasts = harness.writes().split_off(before);
+    assert_eq!(broadcasts.iter().filter(|seen| seen.target == "POST /tx/broadcast").count(), 1);
+}
+
+#[tokio::test]
+async fn a_funding_is_reserved_once_and_released_once_under_every_fault() {
+    let case = |(fault, forgets_keys): (Fault, bool)| async move {
+        let (harness, id) = agreed_swap(order(json!({}))).await;
+        harness.fake.forget_keys(forgets_keys);
+        for reserve in [true, false] {
+            let before = harness.fake.seen().len();
+            harness.fake.fail_writes_to("/fund-intent", [fault]);
+            harness.ok("build_fund", json!({"id": id, "reserve": reserve})).await;
+            let mut seen = harness.fake.seen().split_off(before);
+            seen.retain(|seen| !seen.is_write || seen.target.contains("/fund-intent"));
+            assert_once_and_read_back(&seen, &format!("{reserve}, {fault:?}, {forgets_keys}"));
+        }
+    };
+    join_all(possible_faults().map(case)).await;
+}
+
+#[tokio::test]
+async fn presigned_spends_are_stored_under_every_fault() {
+    let case = |(fault, forgets_keys): (Fault, bool)| async move {
+        let (harness, id) = agreed_swap(bitcoin_order()).await;
+        harness.swap().await;
+        harness.fake.silence_traders(true);
+        harness.send("build_fund", &id).await;
+        let step = json!({"id": id, "presign": true});
+        let levels = harness.ok("build_claim", step.clone()).await["levels"].take();
+        let signed: Vec<_> = levels.as_array().unwrap().iter().map(wallet::signatures).collect();
+        let before = harness.writes().len();
+        harness.fake.forget_keys(forgets_keys);
+        harness.fake.fail_writes_to("/presign", [fault]);
+        let result = harness.ok("build_claim", with(step, json!({"signed": signed}))).await;
+        assert_eq!(result["stored"], true);
+        // The venue shows nothing to read back, so every try must be the very same.
+        let tries = harness.writes().split_off(before);
+        assert!(tries.len() > 1 && tries.iter().all(|seen| seen.body == tries[0].body));
+    };
+    join_all(possible_faults().map(case)).await;
 }
 
 #[tokio::test]

@@ -153,7 +153,8 @@ impl State {
 
     fn fault_for(&mut self, seen: &Seen) -> Option<Fault> {
         if seen.is_write {
-            return self.write_faults.pop_front();
+            let is_meant = seen.target.contains(self.faulty_target);
+            return is_meant.then(|| self.write_faults.pop_front()).flatten();
         }
         self.read_fault
             .as_ref()

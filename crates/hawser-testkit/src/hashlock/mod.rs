@@ -51,6 +51,8 @@ struct State {
     clock_offset: SignedDuration,
     seen: Vec<Seen>,
     write_faults: VecDeque<Fault>,
+    /// What a write's target must hold to meet those faults.
+    faulty_target: &'static str,
     read_fault: Option<(String, Fault)>,
     responder: Option<Responder>,
     keys: Keys,
@@ -108,7 +110,14 @@ impl Fake {
 
     /// Makes the next writes fail, with one fault each.
     pub fn fail_writes(&self, faults: impl IntoIterator<Item = Fault>) {
-        self.shared.lock().write_faults = faults.into_iter().collect();
+        self.fail_writes_to("", faults);
+    }
+
+    /// As [`Self::fail_writes`], for the writes whose target holds `part`.
+    pub fn fail_writes_to(&self, part: &'static str, faults: impl IntoIterator<Item = Fault>) {
+        let mut state = self.shared.lock();
+        state.faulty_target = part;
+        state.write_faults = faults.into_iter().collect();
     }
 
     /// Makes every read whose target starts with `prefix` fail with `fault`, or none.
@@ -201,6 +210,7 @@ impl State {
             clock_offset: SignedDuration::ZERO,
             seen: Vec::new(),
             write_faults: VecDeque::new(),
+            faulty_target: "",
             read_fault: None,
             responder: None,
             keys: Keys::default(),

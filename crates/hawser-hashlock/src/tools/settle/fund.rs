@@ -131,8 +131,8 @@ async fn prepare(session: &WriteSession, swap: &Swap) -> Result<Fund> {
             role: swap.role(),
             hashlock: prefixed(&hashlock),
             timelock: leg.timelock.map(Timestamp::as_second),
-            next: "This API builds no transaction. Have the user's wallet lock the amount under \
-                   this hashlock and timelock, then record it with create_htlc.",
+            next: "Hawser builds no transaction on this API. Have the user's wallet lock the \
+                   amount under this hashlock and timelock, then record it with create_htlc.",
             warning,
         }));
     }

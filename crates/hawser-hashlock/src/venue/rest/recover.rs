@@ -8,14 +8,15 @@ use super::encode::request_body;
 use super::read::rfq_status;
 use crate::Result;
 use crate::api::rest::{Pages, get, get_one, segment, user_id};
+use crate::escrow::signed::Signed;
 use crate::model::chain::WalletFamily;
 use crate::model::fields::{Fields, unreadable};
+use crate::model::hash;
 use crate::model::money::Units;
 use crate::model::status::RfqStatus;
 use crate::model::swap::LegName;
 use crate::model::thread::ThreadAction;
 use crate::model::write::{Negotiation, NewRequest, Write};
-use crate::model::{hash, transaction};
 use crate::session::TradingSession;
 use crate::venue::{CLOCK_TOLERANCE, is_another_writes, unsupported};
 
@@ -250,7 +251,9 @@ async fn find_transaction(
     family: WalletFamily,
     signed: &Value,
 ) -> Result<ReadBack> {
-    let Some(id) = transaction::id_of(family, signed) else {
+    // A signed TRON transaction states its own id.
+    let stated = || signed.optional_text("txID").map(str::to_owned);
+    let Some(id) = Signed::read(family, signed).map(|it| it.id()).or_else(stated) else {
         return Ok(ReadBack::Unclear("the transaction's id cannot be worked out"));
     };
     let swaps = Pages::new(session, "/swaps", "swaps").next().await?.unwrap_or_default();
