@@ -13,6 +13,7 @@ mod lnd;
 mod machine;
 mod memory;
 mod pair;
+mod paper;
 mod payments;
 mod scale;
 mod startup;
@@ -40,6 +41,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("lnd", Benchmark::OnRequest(lnd::measure)),
     ("apps", Benchmark::OnRequest(apps::measure)),
     ("hashlock", Benchmark::Usual(hashlock::measure)),
+    ("paper", Benchmark::Usual(paper::measure)),
     ("huly", Benchmark::Usual(huly::measure)),
 ];
 

@@ -17,6 +17,23 @@ pub(super) fn check_python(programs: &Programs) -> Result<()> {
     trade(programs, programs.python()?.module("hashlock_swap"))
 }
 
+/// Checks that the watcher settles swaps unattended on a lab chain and on anvil, against a venue
+/// whose transactions are built by viem and bitcoinjs-lib.
+pub(super) fn check_settlement(programs: &Programs) -> Result<()> {
+    settle(programs, "scripts/settlement/run.js")
+}
+
+/// Checks that an outside wallet can sign paper's swaps on a lab chain.
+pub(super) fn check_paper_wallet(programs: &Programs) -> Result<()> {
+    settle(programs, "scripts/settlement/paper.js")
+}
+
+fn settle(programs: &Programs, script: &str) -> Result<()> {
+    let hawser = programs.hawser()?;
+    let home = hawser.home()?;
+    home.isolate(programs.node()?.script(script)).arg(hawser.program()).run()
+}
+
 pub(super) fn check_recordings(_: &Programs, _: &Path) -> Result<()> {
     cargo::run_ignored_tests("recorded::", &[])
 }

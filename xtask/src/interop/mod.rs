@@ -58,6 +58,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),
     ("hashlock-typescript", Check::Always(hashlock::check_typescript)),
     ("hashlock-python", Check::Always(hashlock::check_python)),
+    ("hashlock-settlement", Check::Always(hashlock::check_settlement)),
+    ("hashlock-paper-wallet", Check::Always(hashlock::check_paper_wallet)),
     ("hashlock-recordings", Check::WithSharedData(hashlock::check_recordings)),
     ("huly-recordings", Check::WithSharedData(huly::check_recordings)),
     ("polar-service", Check::WithSharedData(polar_service::check)),

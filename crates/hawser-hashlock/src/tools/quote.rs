@@ -15,7 +15,7 @@ use crate::model::write::{Negotiation, Write};
 use crate::session::WriteSession;
 use crate::venue::rest::PlacedQuote;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
-use crate::{Result, venue};
+use crate::{Result, VenueKind, venue};
 
 pub(super) const QUOTE_RFQ: About = About {
     name: "quote_rfq",
@@ -60,6 +60,9 @@ pub(super) struct QuoteView {
     deal_url: Option<String>,
     /// What to do next.
     next: String,
+    /// On paper: what /v1 would have refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
 }
 
 /// What the journal stores as the context of a quote's write.
@@ -108,6 +111,9 @@ impl QuoteView {
                 Err(error) => format!("{not_binding} Accepting it here did not succeed: {error}"),
             },
         };
+        let warning = (session.venue() == VenueKind::Paper && quote.expires_at.is_some()).then_some(
+            "Paper lets this quote expire. On /v1 none can: it binds while the request is open.",
+        );
         Ok(Self {
             id: quote.id,
             terms,
@@ -118,6 +124,7 @@ impl QuoteView {
             thread_id: quote.thread_id,
             deal_url: quote.deal_url,
             next,
+            warning,
         })
     }
 }

@@ -26,6 +26,9 @@ use crate::venue::rest::RfqView;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 use crate::{Result, VenueKind, venue};
 
+pub(super) const BLIND_ON_PAPER: &str =
+    "Paper took this blind request, but /v1 has none and would refuse it.";
+
 pub(super) const CREATE_RFQ: About = About {
     name: "create_rfq",
     toolset: "rfq",
@@ -106,6 +109,9 @@ pub(super) enum OpenedRfq {
         /// True if the reply was lost, and this is the matching request that Hawser found.
         #[serde(skip_serializing_if = "Option::is_none")]
         recovered: Option<bool>,
+        /// On paper: what /v1 would have refused.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        warning: Option<&'static str>,
     },
 }
 
@@ -113,14 +119,15 @@ pub(super) async fn create_rfq(
     Repeatable(session): Repeatable,
     input: CreateRfq,
 ) -> Result<Recorded<OpenedRfq>> {
-    open(&session, &input.order, input.is_blind).await
+    open(&session, &input.order, input.is_blind, input.is_blind == Some(true)).await
 }
 
-/// Opens a request for `order`.
+/// Opens a request for `order`. `is_recorded_blind` is what a repeat of the call is recognised by.
 pub(super) async fn open(
     session: &WriteSession,
     order: &Order,
     is_blind: Option<bool>,
+    is_recorded_blind: bool,
 ) -> Result<Recorded<OpenedRfq>> {
     let network = session.settings().network();
     let normalize = |(token, chain): NamedToken<'_>| {
@@ -130,7 +137,7 @@ pub(super) async fn open(
     let [base, quote] = order.tokens()?.map(normalize);
     let amount = order.amount.value().to_string();
     let seconds = order.expires_in.unwrap_or(NewRequest::DEFAULT_SECONDS);
-    let normalized = json!([[base, quote], order.side, amount, seconds, is_blind == Some(true)]);
+    let normalized = json!([[base, quote], order.side, amount, seconds, is_recorded_blind]);
     let plan = plan_request(session, order, is_blind);
     session
         .write(WriteKind::Normalized(normalized), plan, |sent| finish_request(session, sent))
@@ -144,7 +151,8 @@ async fn finish_request(session: &WriteSession, sent: Sent) -> Result<OpenedRfq>
         venue::note_made(session, &sent.attempt, "rfq", &rfq.id).await?;
         session.set_note(format!("rfq:{}", rfq.id), sent.context::<[Funds; 2]>()?).await?;
         let recovered = sent.reply.is_recovered.then_some(true);
-        return Ok(OpenedRfq::Rest { rfq: Box::new(rfq), recovered });
+        let warning = (source["isBlind"] == true).then_some(BLIND_ON_PAPER);
+        return Ok(OpenedRfq::Rest { rfq: Box::new(rfq), recovered, warning });
     }
     let id = sent.reply.id()?;
     sent.attempt.opened(id);

@@ -67,8 +67,8 @@ pub(super) struct SwapQuote {
     /// The user's worst price for one base token. Never sent or stored: give it again to
     /// swap_execute.
     limit_price: Option<Amount>,
-    /// Hide the requester from the bidders. Default true, but under an API key every request is
-    /// public.
+    /// Hide the requester from the bidders. Default true on GraphQL and false on paper. Under an
+    /// API key every request is public.
     private: Option<bool>,
     /// How long to wait for a bid, up to 25. Default 20.
     max_wait_seconds: Option<f64>,
@@ -81,9 +81,12 @@ pub(super) struct Quoted {
     bids: Bids,
     /// The limit that was given, to give again to swap_execute.
     limit_price: Option<Amount>,
-    /// "public" on /v1, where no request is private.
+    /// "public" on /v1, where no request is private, and on paper unless one was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     visibility: Option<&'static str>,
+    /// On paper: what /v1 would have refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
 }
 
 pub(super) async fn swap_quote(
@@ -91,9 +94,10 @@ pub(super) async fn swap_quote(
     mut input: SwapQuote,
 ) -> Result<Quoted> {
     input.order.expires_in.get_or_insert(NewRequest::DEFAULT_SECONDS);
-    let is_v1 = session.venue() == VenueKind::V1;
-    let opened =
-        request::open(&session, &input.order, Some(input.private.unwrap_or(!is_v1))).await?;
+    let is_blind = input.private.unwrap_or(session.is_graphql());
+    // Journals have paper's requests as blind by default, and a repeat must still match them.
+    let is_recorded_blind = input.private.unwrap_or(session.venue() != VenueKind::V1);
+    let opened = request::open(&session, &input.order, Some(is_blind), is_recorded_blind).await?;
     let id = opened.id().ok_or_else(|| unreadable("id"))?;
     // The request is open by now, so whatever fails, the result carries its handle.
     let mut bids = match wait_for_bid(&session, id, input.max_wait_seconds.unwrap_or(20.0)).await {
@@ -103,7 +107,9 @@ pub(super) async fn swap_quote(
     if let Some(limit) = &input.limit_price {
         bids.compare_with_limit(input.order.side, limit);
     }
-    Ok(Quoted { bids, limit_price: input.limit_price, visibility: is_v1.then_some("public") })
+    let visibility = (!session.is_graphql() && !is_blind).then_some("public");
+    let warning = (!session.is_graphql() && is_blind).then_some(request::BLIND_ON_PAPER);
+    Ok(Quoted { bids, limit_price: input.limit_price, visibility, warning })
 }
 
 pub(super) const SWAP_STATUS: About = About {

@@ -12,6 +12,8 @@ mod listing;
 mod next_action;
 mod orders;
 mod paper;
+mod paper_realism;
+mod paper_storage;
 mod pending_transactions;
 mod prices;
 mod processes;

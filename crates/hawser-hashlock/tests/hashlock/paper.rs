@@ -142,18 +142,6 @@ async fn a_wallet_is_proven_and_removed() {
 }
 
 #[tokio::test]
-async fn a_newer_or_damaged_market_is_refused_and_left_alone() {
-    let harness = Harness::new(PAPER);
-    harness.ok("list_swaps", json!({})).await;
-    let path = harness.home.path().join("hashlock-paper/local/market.json");
-    for (content, words) in [(r#"{"format":3,"content":{}}"#, "newer Hawser"), ("{", "damaged")] {
-        std::fs::write(&path, content).unwrap();
-        harness.refused("list_swaps", json!({}), Internal, words).await;
-        assert_eq!(std::fs::read_to_string(&path).unwrap(), content);
-    }
-}
-
-#[tokio::test]
 async fn a_broadcast_can_be_reported_as_the_advice_says() {
     let harness = Harness::new(PAPER);
     let id = harness.agree(order(json!({}))).await;

@@ -21,6 +21,8 @@ mod huly;
 mod install;
 #[cfg(all(unix, feature = "lab"))]
 mod lab;
+#[cfg(all(unix, feature = "hashlock", feature = "lab"))]
+mod paper_on_lab;
 #[cfg(all(feature = "hashlock", feature = "postgres"))]
 mod postgres;
 mod process;

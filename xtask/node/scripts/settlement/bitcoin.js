@@ -59,6 +59,16 @@ export function walletAddress(publicKey) {
 }
 
 /**
+ * The outputs that a `btc-payment` asks for.
+ * @param {Record<string, any>} material
+ * @returns {Output[]}
+ */
+export function outputsOf({ payTo, amountSats, feePayTo, feeAmountSats }) {
+  const escrow = { address: payTo, value: BigInt(amountSats) };
+  return feePayTo ? [escrow, { address: feePayTo, value: BigInt(feeAmountSats) }] : [escrow];
+}
+
+/**
  * The sighash of each input of an escrow's spend.
  * @param {Psbt} psbt
  */

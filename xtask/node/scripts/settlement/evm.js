@@ -85,6 +85,22 @@ export function spendingCall(escrow, secret) {
   return { to: escrow, data, value: "0x0" };
 }
 
+/**
+ * Signs calls with consecutive nonces from `nonce`.
+ * @param {Party} party
+ * @param {Call[]} calls
+ * @param {number} chainId
+ * @param {number} nonce
+ */
+export function signCalls({ account }, calls, chainId, nonce) {
+  const common = { chainId, gas: GAS_LIMIT, maxFeePerGas: 0n, maxPriorityFeePerGas: 0n };
+  return Promise.all(
+    calls.map(({ to, data, value }, index) =>
+      account.signTransaction({ ...common, to, data, value: BigInt(value), nonce: nonce + index }),
+    ),
+  );
+}
+
 /** The runtime code of each contract in Contracts.sol, by name. */
 function compile() {
   const content = readFileSync(new URL("Contracts.sol", import.meta.url), "utf8");
@@ -147,19 +163,14 @@ export class Evm {
   }
 
   /**
-   * Signs calls with consecutive nonces, and sends nothing.
+   * Signs calls as the party's next transactions, and sends nothing.
    * @param {Party} party
    * @param {Call[]} calls
    */
-  async sign({ account }, calls) {
-    const { address } = account;
+  async sign(party, calls) {
+    const { address } = party.account;
     const nonce = await this.client.getTransactionCount({ address, blockTag: "pending" });
-    const common = { chainId: CHAIN_ID, gas: GAS_LIMIT, gasPrice: 0n };
-    return Promise.all(
-      calls.map(({ to, data, value }, index) =>
-        account.signTransaction({ ...common, to, data, value: BigInt(value), nonce: nonce + index }),
-      ),
-    );
+    return signCalls(party, calls, CHAIN_ID, nonce);
   }
 
   /**

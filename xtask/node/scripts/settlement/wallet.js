@@ -19,10 +19,7 @@ import * as bitcoin from "./bitcoin.js";
 export async function sign(chains, party, material) {
   if (material.sign === "evm-tx") return { signed: await chains.evm.sign(party, material.txs) };
   if (material.sign === "btc-payment") {
-    const { payTo, amountSats, feePayTo, feeAmountSats } = material;
-    const outputs = [{ address: payTo, value: BigInt(amountSats) }];
-    if (feePayTo) outputs.push({ address: feePayTo, value: BigInt(feeAmountSats) });
-    return { signed: [await chains.bitcoin.signPayment(party, outputs)] };
+    return { signed: [await chains.bitcoin.signPayment(party, bitcoin.outputsOf(material))] };
   }
   const sighashes = bitcoin.sighashes(Psbt.fromBase64(material.psbtBase64));
   assert.deepEqual(material.sighashHexes, sighashes, "bitcoinjs-lib computes other sighashes");
