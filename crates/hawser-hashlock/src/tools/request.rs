@@ -151,7 +151,7 @@ async fn finish_request(session: &WriteSession, sent: Sent) -> Result<OpenedRfq>
         venue::note_made(session, &sent.attempt, "rfq", &rfq.id).await?;
         session.set_note(format!("rfq:{}", rfq.id), sent.context::<[Funds; 2]>()?).await?;
         let recovered = sent.reply.is_recovered.then_some(true);
-        let warning = (source["isBlind"] == true).then_some(BLIND_ON_PAPER);
+        let warning = rfq.is_blind.then_some(BLIND_ON_PAPER);
         return Ok(OpenedRfq::Rest { rfq: Box::new(rfq), recovered, warning });
     }
     let id = sent.reply.id()?;

@@ -32,7 +32,7 @@ pub(crate) struct RfqView {
     /// How much of the base token. Null for an asset that Hawser has never seen listed.
     amount: Option<Amount>,
     /// Whether the requester is hidden from the bidders.
-    is_blind: bool,
+    pub(crate) is_blind: bool,
     /// ACTIVE or QUOTES_RECEIVED while open. Then ACCEPTED, or the venue's status in upper case.
     status: String,
     /// When it closes, as the venue gives it.
