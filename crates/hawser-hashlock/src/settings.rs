@@ -1,21 +1,34 @@
 //! An account's settings: its venue, credential and limits.
 
+mod chains;
+mod policy;
+mod table;
+
 use std::collections::BTreeMap;
 
+pub(crate) use chains::ChainSettings;
+use chains::Chains;
 use hawser_core::guard::{Limit, Limits};
 use hawser_core::http::{Url, is_loopback, origin};
-use hawser_core::{Amount, ErrorCode, Schema, ToolError, environment};
+use hawser_core::{
+    Amount, Catalogue, ErrorCode, Naming, Selection, Service, ToolError, environment,
+};
+pub(crate) use policy::Program;
+use policy::{ListedAddresses, Policy};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::Value;
+use table::read_table;
 
-use crate::Result;
-use crate::model::Venue;
+use crate::model::VenueKind;
 use crate::model::chain::Network;
+use crate::{Result, paper};
 
 /// The variables that [`Settings::new`] asks for.
 pub const VARIABLES: [&str; 4] = [API_KEY, V1_URL, ACCESS_TOKEN, ENDPOINT];
+/// The variables among them that no program of the user's inherits.
+pub(crate) const CREDENTIALS: [&str; 2] = [API_KEY, ACCESS_TOKEN];
 const API_KEY: &str = "HASHLOCK_API_KEY";
 const V1_URL: &str = "HASHLOCK_V1_URL";
 const ACCESS_TOKEN: &str = "HASHLOCK_ACCESS_TOKEN";
@@ -24,13 +37,39 @@ const ENDPOINT: &str = "HASHLOCK_ENDPOINT";
 /// The `[hashlock]` section of `config.toml`.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
+    policy: Policy,
     limits: Limits,
+    chains: Chains,
+    paper: paper::Options,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Section {
+    require_limit: Option<bool>,
+    signer: Option<Vec<String>>,
+    notify: Option<Vec<String>>,
+    presign: Option<bool>,
+    #[serde(default)]
+    addresses: BTreeMap<String, Value>,
     #[serde(default)]
     limits: BTreeMap<String, Value>,
+    #[serde(default)]
+    paper: BTreeMap<String, Value>,
+    #[serde(default)]
+    chains: BTreeMap<String, Value>,
+}
+
+impl Section {
+    fn policy(&self) -> Result<Policy> {
+        Ok(Policy {
+            requires_limit: self.require_limit.unwrap_or(false),
+            addresses: ListedAddresses::read(&self.addresses)?,
+            signer: Program::read("signer", self.signer.as_deref())?,
+            notify: Program::read("notify", self.notify.as_deref())?,
+            is_unattended: false,
+            presigns: self.presign.unwrap_or(true),
+        })
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,52 +81,47 @@ struct TokenLimit {
 impl Config {
     /// Reads the section, given as JSON. A limit that cannot be read is an error, never no limit.
     pub fn from_section(section: Value) -> Result<Self> {
-        let refuse = |place: &str, problem: String| {
-            ToolError::validation(format!("In [{place}]: {problem}."))
-        };
-        let checked = |place: &str, schema: Schema, value| {
-            schema.check(value).map_err(|faults| {
-                refuse(place, faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
-            })
-        };
-        // The check knows fixed keys only, so each token's limit is checked by itself below.
-        let mut outline = section.clone();
-        if let Some(Value::Object(tokens)) = outline.get_mut("limits") {
-            tokens.clear();
-        }
-        checked("hashlock", Schema::of::<Section>(), outline)?;
-        let section: Option<Section> = serde_json::from_value(section)
-            .map_err(|cause| refuse("hashlock", cause.to_string()))?;
+        let refuse =
+            |place: &str, problem: &str| ToolError::validation(format!("In [{place}]: {problem}."));
+        let section: Section =
+            read_table("hashlock", section, &["limits", "addresses", "paper", "chains"])?;
+        let policy = section.policy()?;
+        let paper = read_table("hashlock.paper", section.paper.into_iter().collect(), &[])?;
+        let chains = chains::read(section.chains)?;
         let mut limits = Limits::new();
-        for (token, limit) in section.into_iter().flat_map(|section| section.limits) {
+        for (token, limit) in section.limits {
             let place = format!("hashlock.limits.{token}");
-            let limit = checked(&place, Schema::of::<TokenLimit>(), limit)?;
-            let limit: TokenLimit = serde_json::from_value(limit.into())
-                .map_err(|cause| refuse(&place, cause.to_string()))?;
+            let limit: TokenLimit = read_table(&place, limit, &[])?;
             let [per_trade, per_day] =
                 [limit.per_trade, limit.per_day].map(|most| most.as_ref().map(Amount::value));
             if per_trade.or(per_day).is_none() {
-                return Err(refuse(&place, "set per_trade, per_day or both".into()));
+                return Err(refuse(&place, "set per_trade, per_day or both"));
             }
             if limits.insert(token.trim().to_uppercase(), Limit { per_trade, per_day }).is_some() {
                 return Err(refuse(
                     &place,
-                    "this token has a limit already, in another letter case".into(),
+                    "this token has a limit already, in another letter case",
                 ));
             }
         }
-        Ok(Self { limits })
+        Ok(Self { policy, limits, chains, paper })
     }
 }
 
 /// One account's settings.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    venue: Venue,
+    pub(crate) policy: Policy,
+    venue: VenueKind,
     credential: Option<SecretString>,
     /// The API's address. An error here is given to each call, so that the tools are still listed.
     pub(crate) url: Result<Url>,
     pub(crate) limits: Limits,
+    /// Empty on paper, whose chains are not the real ones.
+    pub(crate) chains: Chains,
+    /// All off at a live venue.
+    pub(crate) paper: paper::Options,
+    pub(crate) lab_tools: Option<paper::LabTools>,
 }
 
 impl Settings {
@@ -99,9 +133,9 @@ impl Settings {
                 .map(|value| value.trim().to_owned())
         });
         let venue = match (&key, token.as_ref().or(endpoint.as_ref())) {
-            (Some(_), _) => Venue::V1,
-            (None, None) if v1_url.is_some() => Venue::V1,
-            (None, _) => Venue::Graphql,
+            (Some(_), _) => VenueKind::V1,
+            (None, None) if v1_url.is_some() => VenueKind::V1,
+            (None, _) => VenueKind::Graphql,
         };
         let url = match &key {
             Some(key) => {
@@ -115,25 +149,46 @@ impl Settings {
             None => Err(no_credential()),
         };
         Self {
+            policy: config.policy,
             venue,
             credential: key.or(token).map(SecretString::from),
             url,
             limits: config.limits,
+            chains: config.chains,
+            paper: paper::Options::default(),
+            lab_tools: None,
         }
     }
 
     /// The paper market: no account and no network.
-    pub fn paper() -> Self {
+    pub fn paper(config: Config) -> Self {
         Self {
-            venue: Venue::Paper,
+            policy: Policy {
+                requires_limit: config.policy.requires_limit && config.paper.limits,
+                ..config.policy
+            },
+            venue: VenueKind::Paper,
             credential: None,
             url: Err(no_credential()),
-            limits: Limits::new(),
+            limits: if config.paper.limits { config.limits } else { Limits::new() },
+            chains: Chains::new(),
+            paper: config.paper,
+            lab_tools: None,
         }
     }
 
+    /// Lets paper run Bitcoin legs on the lab network that the configuration names. `lab` gives the
+    /// lab's service, and is called only if a network is named.
+    pub fn with_lab(mut self, lab: impl FnOnce() -> Service) -> Result<Self> {
+        if self.paper.lab.is_some() {
+            let tools = Catalogue::new(vec![lab()], Naming::Bare, &Selection::default())?;
+            self.lab_tools = Some(paper::LabTools(tools.into()));
+        }
+        Ok(self)
+    }
+
     /// The venue chosen.
-    pub fn venue(&self) -> Venue {
+    pub fn venue(&self) -> VenueKind {
         self.venue
     }
 
@@ -149,8 +204,8 @@ impl Settings {
     /// The chains that the venue serves. Anything but a test key is taken for a live one.
     pub(crate) fn network(&self) -> Network {
         match self.venue {
-            Venue::Paper => Network::Paper,
-            Venue::V1 if self.credential().is_some_and(is_test_key) => Network::Test,
+            VenueKind::Paper => Network::Paper,
+            VenueKind::V1 if self.credential().is_some_and(is_test_key) => Network::Test,
             _ => Network::Main,
         }
     }
@@ -204,16 +259,16 @@ mod tests {
         for (variables, venue, url) in [
             (
                 &[(API_KEY, "hk_test_1"), (ACCESS_TOKEN, "t")][..],
-                Venue::V1,
+                VenueKind::V1,
                 "https://api-sandbox.hashlock.markets/v1",
             ),
-            (&[(API_KEY, " hk_live_1\n")], Venue::V1, "https://api.hashlock.markets/v1"),
+            (&[(API_KEY, " hk_live_1\n")], VenueKind::V1, "https://api.hashlock.markets/v1"),
             (
                 &[(API_KEY, "${key}"), (ACCESS_TOKEN, "t"), (ENDPOINT, "")],
-                Venue::Graphql,
+                VenueKind::Graphql,
                 "https://hashlock.markets/graphql",
             ),
-            (&[(ENDPOINT, "http://[::1]:9/g")], Venue::Graphql, "http://[::1]:9/g"),
+            (&[(ENDPOINT, "http://[::1]:9/g")], VenueKind::Graphql, "http://[::1]:9/g"),
         ] {
             let settings = settings(variables);
             assert!(!format!("{settings:?}").contains("hk_"));
@@ -247,6 +302,14 @@ mod tests {
             (json!({"limits": {"ETH": {}}}), "set per_trade"),
             (json!({"limits": {"ETH": "2"}}), "must be an object"),
             (json!({"limits": {"ETH": {"per_day": 1}, "eth": {"per_day": 2}}}), "already"),
+            (json!({"signer": []}), "list a program"),
+            (json!({"notify": "notify-send Hawser"}), "notify"),
+            (json!({"addresses": {"etherium": []}}), "Did you mean 'ethereum'"),
+            (json!({"addresses": {"evm": 17}}), "text in quotes"),
+            (
+                json!({"addresses": {"evm": "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAeD"}}),
+                "checksum",
+            ),
         ] {
             let error = Config::from_section(section).unwrap_err();
             assert!(error.message.contains(cause), "{error}");

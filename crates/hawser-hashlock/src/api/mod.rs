@@ -1,7 +1,4 @@
 //! Sends requests to a venue and turns its answers into JSON or errors.
-//!
-//! Every function here that changes something takes the guard's `Attempt`, which exists only for a
-//! write that the journal records.
 
 pub(crate) mod errors;
 pub(crate) mod graphql;
@@ -9,31 +6,37 @@ pub(crate) mod rest;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use hawser_core::http::{Http, Request, Response};
 use hawser_core::journal::Journal;
 use hawser_core::{ErrorCode, ToolError};
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use rest::Priority;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use crate::model::{Venue, hash};
-use crate::{Result, Settings, paper};
+use crate::model::fields::without_nulls;
+use crate::model::{VenueKind, hash};
+use crate::paper::Paper;
+use crate::{Result, Settings};
 
 /// The caller on stdio and the command line.
 const LOCAL_CALLER: &str = "local";
 
-/// A write as it goes out. The journal stores it, so that a later call can find out what became
-/// of it.
-#[derive(Serialize, Deserialize)]
+/// A write as it goes out.
 pub(crate) struct WriteRequest {
     /// A GraphQL operation, or a method and a path.
     pub(crate) target: String,
     pub(crate) body: Value,
-    /// What is needed to read the reply, or to find the write without one. It is not sent.
-    pub(crate) context: Value,
+}
+
+impl WriteRequest {
+    /// A request to send `body` without its null fields.
+    pub(crate) fn new(target: impl Into<String>, body: Value) -> Self {
+        Self { target: target.into(), body: without_nulls(body) }
+    }
 }
 
 /// One caller's client of the venue. Its clones share their caches.
@@ -42,6 +45,8 @@ pub(crate) struct Client {
     shared: Arc<Shared>,
     /// The name of the caller's folder.
     caller: String,
+    /// Shared by the clones that serve one call.
+    priority: Arc<Mutex<Priority>>,
 }
 
 struct Shared {
@@ -64,41 +69,81 @@ impl Client {
             user_id: OnceCell::new(),
             assets: Mutex::default(),
         };
-        Self { shared: Arc::new(shared), caller: LOCAL_CALLER.to_owned() }
+        Self { shared: Arc::new(shared), caller: LOCAL_CALLER.to_owned(), priority: Arc::default() }
     }
 
-    /// The same account's client for the caller `name`.
+    /// The same account's client for one call of the caller `name`.
     pub(crate) fn for_caller(&self, name: &str) -> Self {
         let caller = if name == LOCAL_CALLER { name.to_owned() } else { hash::digest(name) };
-        Self { shared: self.shared.clone(), caller }
+        Self { shared: self.shared.clone(), caller, priority: Arc::default() }
+    }
+
+    /// Lets the rest of this call use the part of the rate limit that is kept for getting funds
+    /// back.
+    pub(crate) fn use_reserved_requests(&self) {
+        *self.priority.lock() = Priority::Urgent;
+    }
+
+    /// Makes the rest of this call wait for the rate limit, however long, and not fail.
+    pub(crate) fn wait_for_rate_limit(&self) {
+        *self.priority.lock() = Priority::Background;
+    }
+
+    fn priority(&self) -> Priority {
+        *self.priority.lock()
+    }
+
+    /// The HTTP client, for requests that do not go to the venue.
+    pub(crate) fn http(&self) -> &Http {
+        &self.shared.http
+    }
+
+    /// The time allowed for one request.
+    pub(crate) fn timeout(&self) -> Duration {
+        self.shared.http.timeout()
     }
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.shared.settings
     }
 
-    pub(crate) fn venue(&self) -> Venue {
+    pub(crate) fn venue(&self) -> VenueKind {
         self.settings().venue()
     }
 
     pub(crate) fn is_graphql(&self) -> bool {
-        self.venue() == Venue::Graphql
+        self.venue() == VenueKind::Graphql
     }
 
     /// The folder of the caller's files. Paper has its own, so that removing it cannot lose a real
     /// secret.
     pub(crate) fn folder(&self) -> PathBuf {
-        let venue = if self.venue() == Venue::Paper { "hashlock-paper" } else { "hashlock" };
+        let venue = if self.venue() == VenueKind::Paper { "hashlock-paper" } else { "hashlock" };
         self.shared.home.join(venue).join(&self.caller)
+    }
+
+    /// A file about `subject` that every caller and process shares.
+    fn shared_file(&self, name: &str, subject: &str) -> PathBuf {
+        let subject = hash::digest(subject);
+        self.shared.home.join("hashlock/cache").join(format!("{name}-{subject:.16}.json"))
     }
 
     /// The time at the venue. The paper market's clock can be ahead of the real one.
     pub(crate) async fn now(&self) -> Result<Timestamp> {
         match self.venue() {
-            Venue::Paper => {
-                paper::update(&self.folder(), self.real_time(), |market| market.now).await
-            }
+            VenueKind::Paper => self.paper().now().await,
             _ => Ok(self.real_time()),
+        }
+    }
+
+    /// The caller's paper market.
+    pub(crate) fn paper(&self) -> Paper {
+        Paper {
+            folder: self.folder(),
+            options: self.settings().paper.clone(),
+            lab_tools: self.settings().lab_tools.clone(),
+            http: self.shared.http.clone(),
+            real_time: self.real_time(),
         }
     }
 

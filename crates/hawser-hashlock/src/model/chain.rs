@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use Family::{Bitcoin, Evm, Solana, Sui, Tron};
+use hawser_core::{ToolError, suggest};
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -109,8 +110,16 @@ pub(crate) const TOKENS: [Token; 11] = [
 ];
 
 impl Chain {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        CHAINS.into_iter()
+    }
+
     pub(crate) fn named(name: &str) -> Option<Self> {
         CHAINS.into_iter().find(|chain| chain.name == name)
+    }
+
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        CHAINS.into_iter().map(|chain| chain.name)
     }
 
     /// The chain that a market on `network` means by `key`.
@@ -118,6 +127,31 @@ impl Chain {
         match network {
             Network::Paper => Self::named(key),
             _ => CHAINS.into_iter().find(|chain| chain.key == key && chain.is_on(network)),
+        }
+    }
+
+    /// What a market on `network` calls it.
+    pub(crate) fn key_on(self, network: Network) -> &'static str {
+        if network == Network::Paper { self.name } else { self.key }
+    }
+
+    /// Takes the chain off a token that is written as `SYMBOL/chain`. `named` is the chain that was
+    /// given apart from it, if any.
+    pub(crate) fn split_token(
+        token: &str,
+        named: Option<Self>,
+    ) -> Result<(&str, Option<Self>), ToolError> {
+        let Some((symbol, suffix)) = token.split_once('/') else { return Ok((token, named)) };
+        let Some(chain) = Self::named(&suffix.trim().to_lowercase()) else {
+            let known = CHAINS.map(|chain| chain.name);
+            return Err(ToolError::validation(suggest::unknown("chain", suffix, known)));
+        };
+        match named {
+            Some(named) if named != chain => Err(ToolError::validation(format!(
+                "The token is written with the chain {}, and its chain is given as {}.",
+                chain.name, named.name
+            ))),
+            _ => Ok((symbol.trim(), Some(chain))),
         }
     }
 

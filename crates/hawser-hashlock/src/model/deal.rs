@@ -10,13 +10,29 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::{Chain, LockPlan};
 use super::safety::{CLAIM_MARGIN, MAX_FEE_BPS};
-use super::{Venue, money};
+use super::{VenueKind, money};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub(crate) enum Side {
     Buy,
     Sell,
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl Side {
+    /// Whether `amount` of the quote token is worse than `other` for a party on this side.
+    pub(crate) fn is_worse(self, amount: &Amount, other: &Amount) -> bool {
+        match self {
+            Self::Buy => amount.value() > other.value(),
+            Self::Sell => amount.value() < other.value(),
+        }
+    }
 }
 
 /// An amount of a token on a chain: one side of a deal. Stored in the journal's notes.
@@ -110,8 +126,23 @@ impl Terms {
         Hold { deal: deal.map(str::to_owned), amounts, is_released: false }
     }
 
+    /// The line with the price both ways round, for a swap, which does not say which token is the
+    /// base.
+    pub(crate) fn describe_rates(&self) -> Option<String> {
+        let rate = |cost: &Funds, unit: &Funds| {
+            let price = money::unit_price(cost.amount.as_ref()?, unit.amount.as_ref()?)?;
+            let shown = price.value().round_sf(8)?.normalize();
+            Some(format!("{shown} {} per {}", cost.token, unit.token))
+        };
+        Some(format!(
+            "Price: {}, or {}.",
+            rate(&self.get, &self.give)?,
+            rate(&self.give, &self.get)?
+        ))
+    }
+
     /// The sentence about fees.
-    pub(crate) fn describe_fee(&self, venue: Venue) -> String {
+    pub(crate) fn describe_fee(&self, venue: VenueKind) -> String {
         let percent = rust_decimal::Decimal::new(MAX_FEE_BPS.into(), 2);
         let most = self
             .give
@@ -119,7 +150,7 @@ impl Terms {
             .as_ref()
             .map(|size| format!(" ({} {})", money::share(size, MAX_FEE_BPS), self.give.token));
         match venue {
-            Venue::Graphql => "Fee: this API states none. Network fees are yours.".to_owned(),
+            VenueKind::Graphql => "Fee: this API states none. Network fees are yours.".to_owned(),
             _ if self.is_taker => format!(
                 "Fee: at most {percent}%{} on top of what you give, never refunded, plus network \
                  fees.",
@@ -130,11 +161,11 @@ impl Terms {
     }
 
     /// The sentences about when the user must be back.
-    pub(crate) fn describe_deadlines(&self, venue: Venue) -> String {
+    pub(crate) fn describe_deadlines(&self, venue: VenueKind) -> String {
         let margin = CLAIM_MARGIN.as_mins();
         let LockPlan { short_hours: short, long_hours: long, .. } = self.lock_plan();
         match venue {
-            Venue::Graphql => format!(
+            VenueKind::Graphql => format!(
                 "Be back: the timelocks are set at funding. You must claim at least {margin} \
                  minutes before the other side's ends; `hawser swaps` gives the time."
             ),

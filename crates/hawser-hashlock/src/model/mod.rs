@@ -8,16 +8,22 @@ pub(crate) mod hash;
 pub(crate) mod market;
 pub(crate) mod money;
 pub(crate) mod next_step;
+pub(crate) mod quote;
+pub(crate) mod remembered;
 pub(crate) mod safety;
+pub(crate) mod status;
 pub(crate) mod swap;
 pub(crate) mod text;
+pub(crate) mod thread;
+pub(crate) mod trade;
+pub(crate) mod write;
 
 use serde::Serialize;
 
 /// Where trades go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Venue {
+pub enum VenueKind {
     /// The older API.
     Graphql,
     /// The REST API.

@@ -3,26 +3,37 @@
 //! A read gets a [`TradingSession`]. Any other tool gets a [`WriteSession`], which alone has the
 //! guard, changes notes and releases a swap's secret.
 
+mod chain_state;
+mod chains;
+mod funder;
+mod local_state;
 mod notes;
+mod ownership;
+mod quote_log;
 mod release;
+mod sent_funding;
+mod swap_files;
 mod vault;
 
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+pub(crate) use chains::{Reader, contract};
+pub(crate) use funder::SignedFunding;
 use hawser_core::Call;
 use hawser_core::guard::Guard;
 use hawser_core::http::{Http, origin};
 use hawser_core::journal::{Journal, Scope};
+pub(crate) use quote_log::QuotedRequest;
 pub(crate) use release::ReleasedSecret;
 
 use crate::api::{Client, graphql, rest};
 use crate::model::chain::Network;
-use crate::model::swap::{LockState, Swap};
-use crate::model::{Venue, hash};
-use crate::{Result, Settings, paper};
+use crate::model::{VenueKind, hash};
+use crate::{Result, Settings};
 
 /// One account at one venue: the state that all calls share.
+#[derive(Clone)]
 pub(crate) struct Account {
     client: Client,
     guard: Guard,
@@ -33,8 +44,14 @@ impl Account {
         Self { client: Client::new(settings, home, guard.journal().clone(), http), guard }
     }
 
-    pub(crate) fn venue(&self) -> Venue {
+    pub(crate) fn venue(&self) -> VenueKind {
         self.client.venue()
+    }
+
+    /// Whether nothing has chosen between the two APIs.
+    pub(crate) fn is_unconfigured(&self) -> bool {
+        let settings = self.client.settings();
+        self.client.is_graphql() && !settings.has_credential() && settings.url.is_err()
     }
 
     pub(crate) fn read_session(&self, call: Call) -> TradingSession {
@@ -85,10 +102,10 @@ impl TradingSession {
     pub(crate) fn scope_without_lookup(&self) -> Result<Scope> {
         let settings = self.settings();
         let venue = match self.venue() {
-            Venue::Paper => return Ok(Scope::new("hashlock", ["paper"])),
-            Venue::Graphql => "graphql",
-            Venue::V1 if settings.network() == Network::Test => "v1-test",
-            Venue::V1 => "v1",
+            VenueKind::Paper => return Ok(Scope::new("hashlock", ["paper"])),
+            VenueKind::Graphql => "graphql",
+            VenueKind::V1 if settings.network() == Network::Test => "v1-test",
+            VenueKind::V1 => "v1",
         };
         let account = if self.is_graphql() {
             graphql::token::account_ids(self).into_iter().next()
@@ -101,30 +118,15 @@ impl TradingSession {
         Ok(Scope::new("hashlock", [venue, &origin(&settings.url.clone()?), &account]))
     }
 
+    /// A file of the caller's for what can be read from this account again.
+    pub(crate) async fn cache_file(&self, name: &str) -> Result<PathBuf> {
+        let account = hash::digest(self.scope().await?.place);
+        Ok(self.folder().join("cache").join(format!("{name}-{account:.16}.json")))
+    }
+
     /// Whether servers on other hosts may share the journal. They cannot read this host's secrets.
     pub(crate) fn journal_spans_hosts(&self) -> bool {
         self.journal.spans_hosts()
-    }
-
-    /// Adds to a swap that has just been read what the venue does not show: a funding on its way,
-    /// or that its secret has been released.
-    pub(crate) async fn add_local_state(&self, mut swap: Swap) -> Result<Swap> {
-        if swap.is_live && matches!(swap.mine.lock, LockState::Unfunded | LockState::Short) {
-            swap.earlier_funding = self.funding_note(&swap).await?;
-            if let Some(funding) = &swap.earlier_funding
-                && funding.is_pending(self.now().await?)
-            {
-                swap.mine.lock = LockState::Unconfirmed;
-            }
-        } else if let Some(hashlock) = &swap.hashlock
-            && swap.initiates()
-            && swap.is_locked_in_full()
-        {
-            // A secret's file that cannot be read must not stop a refund.
-            let own = self.own_hashlock(hashlock).await.ok().flatten();
-            swap.is_secret_released = own.is_some_and(|own| own.is_released);
-        }
-        Ok(swap)
     }
 }
 
@@ -141,15 +143,5 @@ impl Deref for WriteSession {
 
     fn deref(&self) -> &TradingSession {
         &self.session
-    }
-}
-
-impl WriteSession {
-    /// Changes the caller's paper market directly, and not through its API.
-    pub(crate) async fn change_paper_market<T: Send + 'static>(
-        &self,
-        change: impl FnOnce(&mut paper::Market) -> T + Send + 'static,
-    ) -> Result<T> {
-        paper::update(&self.folder(), self.real_time(), change).await
     }
 }

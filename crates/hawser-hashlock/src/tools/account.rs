@@ -3,18 +3,16 @@
 use hawser_core::{About, Effect, Id, NoArguments, Reach};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::contexts::Repeatable;
 use super::results::{VenueObject, VenueReply};
 use crate::Result;
-use crate::api::rest;
 use crate::api::rest::assets::{Asset, assets};
 use crate::model::chain::{Network, WalletFamily};
-use crate::model::fields::{Fields, unreadable};
 use crate::model::hash::{self, check_address};
-use crate::model::text::sanitize;
+use crate::model::write::{Signed, Write};
 use crate::session::TradingSession;
+use crate::venue::rest::account::{self, EventPage};
 use crate::write::{Plan, Recorded, WriteKind};
 
 const ASSETS_PER_PAGE: usize = 50;
@@ -39,7 +37,7 @@ pub(super) struct Identity {
 }
 
 pub(super) async fn whoami(session: TradingSession, _: NoArguments) -> Result<Identity> {
-    let account = rest::get(&session, "/me", Value::Null).await?;
+    let account = account::description(&session).await?;
     Ok(Identity { account: account.into(), network: session.settings().network() })
 }
 
@@ -116,12 +114,8 @@ impl AssetView {
 pub(super) async fn list_assets(session: TradingSession, input: ListAssets) -> Result<AssetPage> {
     let assets = assets(&session).await?;
     let wanted = input.q.as_deref().unwrap_or_default();
-    let is_wanted = |asset: &&Asset| {
-        asset.symbol.to_uppercase().starts_with(&wanted.to_uppercase())
-            || asset.address.as_deref().is_some_and(|own| hash::is_same(own, wanted))
-    };
     let mut found: Vec<_> =
-        assets.iter().filter(|asset| asset.is_enabled).filter(is_wanted).collect();
+        assets.iter().filter(|asset| asset.is_enabled && asset.matches_search(wanted)).collect();
     found.sort_by_key(|asset| !asset.is_verified);
     let total = found.len();
     let skipped = input.offset.unwrap_or(0) as usize;
@@ -152,64 +146,8 @@ pub(super) struct ListEvents {
     limit: Option<u32>,
 }
 
-/// One page of events.
-#[derive(Serialize, JsonSchema)]
-pub(super) struct EventPage {
-    /// The events, with each field as the venue gives it.
-    events: Vec<Event>,
-    /// What to give as `after` in the next call, as the venue gives it.
-    cursor: Value,
-}
-
-// Amounts are left out: an event has them in base units, and does not name the asset.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Event {
-    /// Equal for an event that comes twice.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<Value>,
-    /// What happened, such as swap.funded.
-    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    kind: Option<Value>,
-    /// When it happened.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    created_at: Option<Value>,
-    /// The request it concerns.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rfq_id: Option<Value>,
-    /// The thread it concerns.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thread_id: Option<Value>,
-    /// The swap it concerns.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    swap_id: Option<Value>,
-    /// The status it led to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Value>,
-}
-
-impl Event {
-    fn new(source: &Value) -> Self {
-        let field = |key: &str| source.get(key).cloned();
-        Self {
-            id: field("id"),
-            kind: field("type"),
-            created_at: field("createdAt"),
-            rfq_id: field("rfqId"),
-            thread_id: field("threadId"),
-            swap_id: field("swapId"),
-            status: field("status"),
-        }
-    }
-}
-
 pub(super) async fn list_events(session: TradingSession, input: ListEvents) -> Result<EventPage> {
-    let query = json!({"after": input.after, "limit": input.limit.unwrap_or(50)});
-    let page = rest::get(&session, "/events", query).await?;
-    Ok(EventPage {
-        events: page.list("events")?.iter().map(Event::new).collect(),
-        cursor: page["cursor"].clone(),
-    })
+    account::events(&session, input.after.as_deref(), input.limit.unwrap_or(50)).await
 }
 
 pub(super) const WALLET_PROOF_MESSAGE: About = About {
@@ -226,8 +164,8 @@ pub(super) const WALLET_PROOF_MESSAGE: About = About {
 pub(super) struct ProofMessage {
     /// The wallet to add.
     address: Id,
-    /// The account's login wallet. With it, you also get the text by which it lets the new one
-    /// receive funds.
+    /// The account's login wallet. With it, you also get the text by which it authorises the
+    /// new one. Give it unless the wallet will only give on EVM.
     login: Option<Id>,
 }
 
@@ -250,24 +188,17 @@ pub(super) async fn wallet_proof_message(
     login.as_deref().map_or(Ok(()), |login| check_address("login", login))?;
     let message = format!(
         "Hashlock Markets: link this wallet.\n\nAddress: {address}\nNonce: {}",
-        nonce(&session, "link").await?
+        account::nonce(&session, "link").await?
     );
     let authorization_message = match login {
         Some(login) => Some(format!(
             "Hashlock Markets: authorise this wallet.\n\nAddress: {address}\nLogin: {login}\n\
              Nonce: {}",
-            nonce(&session, "authorize").await?
+            account::nonce(&session, "authorize").await?
         )),
         None => None,
     };
     Ok(ProofTexts { message, authorization_message })
-}
-
-/// A new nonce, checked so that it cannot add a line to a text that gets signed.
-async fn nonce(session: &TradingSession, purpose: &str) -> Result<String> {
-    let found = rest::get(session, "/wallets/nonce", json!({"purpose": purpose})).await?;
-    let nonce = found.optional_text("nonce").filter(|nonce| sanitize(nonce) == *nonce);
-    nonce.map(str::to_owned).ok_or_else(|| unreadable("nonce"))
 }
 
 pub(super) const PROVE_WALLET: About = About {
@@ -279,16 +210,6 @@ pub(super) const PROVE_WALLET: About = About {
     description: "Adds a wallet to the account, by its signature of wallet_proof_message's text.",
 };
 
-#[derive(Deserialize, Serialize, JsonSchema)]
-struct Signed {
-    /// The wallet that signed.
-    address: Id,
-    /// The text, exactly as signed.
-    message: String,
-    /// Its signature.
-    signature: Id,
-}
-
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ProveWallet {
@@ -296,8 +217,8 @@ pub(super) struct ProveWallet {
     family: WalletFamily,
     #[serde(flatten)]
     proof: Signed,
-    /// The login wallet's signature of authorizationMessage. Without it the wallet cannot receive
-    /// funds.
+    /// The login wallet's signature of authorizationMessage. Without it the wallet only counts
+    /// for giving on EVM: Bitcoin, TRON, Solana and every payout need it.
     authorization: Option<Signed>,
     /// For Bitcoin: the compressed public key, in hex.
     public_key: Option<Id>,
@@ -307,18 +228,11 @@ pub(super) async fn prove_wallet(
     Repeatable(session): Repeatable,
     input: ProveWallet,
 ) -> Result<Recorded<VenueReply>> {
-    let Signed { address, message, signature } = input.proof;
-    check_address("address", &address)?;
+    let ProveWallet { family, proof, authorization, public_key } = input;
+    check_address("address", &proof.address)?;
     let public_key =
-        input.public_key.as_deref().map(|key| hash::parse_hex("publicKey", key, 33)).transpose()?;
-    let body = json!({
-        "address": address,
-        "message": message,
-        "signature": signature,
-        "authorization": input.authorization,
-        "publicKey": public_key,
-    });
-    let plan = Plan::new(format!("POST /wallets/{}", input.family), body).secret_body();
+        public_key.as_deref().map(|key| hash::parse_hex("publicKey", key, 33)).transpose()?;
+    let plan = Plan::new(Write::ProveWallet { family, proof, authorization, public_key });
     session.write(WriteKind::Ordinary, async { Ok(plan) }, VenueReply::of).await
 }
 
@@ -342,6 +256,6 @@ pub(super) async fn remove_wallet_proof(
     input: RemoveWalletProof,
 ) -> Result<Recorded<VenueReply>> {
     check_address("address", &input.address)?;
-    let plan = Plan::new(format!("DELETE /wallets/{}", input.address), Value::Null);
+    let plan = Plan::new(Write::RemoveWallet { address: input.address.to_string() });
     session.write(WriteKind::Ordinary, async { Ok(plan) }, VenueReply::of).await
 }

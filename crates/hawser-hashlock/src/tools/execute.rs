@@ -3,19 +3,19 @@
 use hawser_core::{About, Amount, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::contexts::Repeatable;
-use super::offers::{ThreadAction, plan_action};
+use super::offers::plan_action;
 use super::trade::{Advice, UnknownHandle, is_not_found};
-use crate::api::rest;
+use crate::approval::{BestBid, Commitment, Comparison, Offer};
 use crate::model::deal::Side;
-use crate::model::fields::Fields;
 use crate::model::market::{Bid, Book, Rfq};
 use crate::model::text::sanitize;
+use crate::model::thread::{Party, ThreadAction};
+use crate::model::write::Write;
 use crate::model::{hash, money};
 use crate::session::WriteSession;
-use crate::venue::rest::has_maker_counter;
 use crate::write::{Plan, Planned, Recorded, Sent, WriteKind};
 use crate::{Result, venue};
 
@@ -41,6 +41,8 @@ pub(super) struct SwapExecute {
     /// Under an API key, for an initiator who keeps their own secret. Leave it out and Hawser draws
     /// one.
     hashlock: Option<Id>,
+    /// True if the user means a quote_id that is over 10% worse than the best bid.
+    allow_worse_price: Option<bool>,
 }
 
 /// The deal, or why no bid was accepted.
@@ -68,11 +70,11 @@ pub(super) struct Accepted {
     /// What to do next.
     next: &'static str,
     /// The swap's page, as the venue gives it.
-    #[serde(rename = "dealUrl", skip_serializing_if = "Value::is_null")]
-    deal_url: Value,
+    #[serde(rename = "dealUrl", skip_serializing_if = "Option::is_none")]
+    deal_url: Option<String>,
     /// The swap's hashlock, as the venue gives it.
-    #[serde(skip_serializing_if = "Value::is_null")]
-    hashlock: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hashlock: Option<String>,
     /// True if the reply was lost, and Hawser found the trade by reading.
     #[serde(skip_serializing_if = "Option::is_none")]
     recovered: Option<bool>,
@@ -157,29 +159,31 @@ async fn plan_execution(session: &WriteSession, input: &SwapExecute) -> Result<P
     let now = session.now().await?;
     if !rfq.is_open(now) {
         let next = "The request is closed. list_swaps shows whether it became a swap.";
-        let rfq_status = rfq.status_at(now).to_owned();
+        let rfq_status = rfq.status_at(now).to_string();
         return refuse(Refusal::SwapNotOpen { advice: Advice::new(handle, next), rfq_status });
     }
     let book = venue::book(session, &rfq).await?;
     // A maker is shown its own thread, and its limit would be read the wrong way round.
-    if !session.is_graphql() {
-        let me = rest::user_id(session).await?;
-        if book.bids.iter().any(|bid| bid.source["makerId"] == me) {
-            return unknown();
-        }
+    if book.bids.iter().filter_map(|bid| bid.thread.as_ref()).any(|it| it.user == Party::Maker) {
+        return unknown();
     }
     let bid = match choose_bid(&rfq, &book, input) {
         Ok(bid) => bid,
         Err(refusal) => return refuse(*refusal),
     };
-    let plan = if session.is_graphql() {
-        plan_accept_quote(session, &rfq, bid)
-    } else {
-        let action = match has_maker_counter(&bid.source) {
-            true => ThreadAction::AcceptProposal,
-            false => ThreadAction::AcceptTerms,
-        };
-        plan_action(session, &rfq, &bid.source, action, &bid.total, hashlock).await?
+    let comparison = Comparison {
+        best_bid: BestBid::in_book(&book),
+        allows_worse_price: input.allow_worse_price == Some(true),
+    };
+    let plan = match &bid.thread {
+        None => plan_accept_quote(session, &rfq, bid, comparison).await?,
+        Some(thread) => {
+            let action = match thread.maker_counter() {
+                Some(_) => ThreadAction::AcceptProposal,
+                None => ThreadAction::AcceptTerms,
+            };
+            plan_action(session, &rfq, thread, action, &bid.total, hashlock, comparison).await?
+        }
     };
     let chosen = ChosenBid {
         rfq_id: rfq.id,
@@ -190,20 +194,22 @@ async fn plan_execution(session: &WriteSession, input: &SwapExecute) -> Result<P
     Ok(plan.context(chosen).into())
 }
 
-fn plan_accept_quote(session: &WriteSession, rfq: &Rfq, bid: &Bid) -> Plan {
-    let terms = rfq.terms(&bid.size, &bid.total, true);
-    let action = format!(
-        "Accept quote {} at {} {} per {}. This cannot be undone.",
-        sanitize(&bid.id),
-        bid.price,
-        rfq.quote.token,
-        rfq.base.token
-    );
-    Plan::new("AcceptQuote", json!({"quoteId": bid.id}))
-        .expires_at(rfq.expires_at)
-        .expires_at(bid.expires_at)
-        .deal(session.deal(&action, &terms, Some(&rfq.id), json!(bid.id)))
-        .note_approved_terms(&rfq.id, &terms)
+async fn plan_accept_quote(
+    session: &WriteSession,
+    rfq: &Rfq,
+    bid: &Bid,
+    comparison: Comparison,
+) -> Result<Plan> {
+    let action = format!("Accept quote {}. This cannot be undone.", sanitize(&bid.id));
+    let offer = Offer {
+        size: &bid.size,
+        commitment: Commitment::Agreement,
+        comparison,
+        details: json!(bid.id),
+        ..Offer::new(action, rfq, Party::Taker, &bid.total)
+    };
+    let write = Write::AcceptQuote { rfq_id: rfq.id.clone(), quote_id: bid.id.clone() };
+    Ok(session.plan_offer(write, offer).await?.expires_at(bid.expires_at))
 }
 
 /// The bid that the caller's `quote_id` or `limit_price` picks.
@@ -231,7 +237,7 @@ fn choose_bid<'a>(rfq: &Rfq, book: &'a Book, input: &SwapExecute) -> Result<&'a 
     Err(Box::new(refusal))
 }
 
-/// The best bid, if it is no worse than `limit` for one base token.
+/// The best firm bid, if it is no worse than `limit` for one base token.
 fn best_within<'a>(rfq: &Rfq, book: &'a Book, limit: &str) -> Result<&'a Bid, Box<Refusal>> {
     let bound = Amount::try_from(limit.to_owned())
         .and_then(|limit| money::total(&limit, &rfq.size).map_err(|error| error.message));
@@ -239,14 +245,19 @@ fn best_within<'a>(rfq: &Rfq, book: &'a Book, limit: &str) -> Result<&'a Bid, Bo
         advice: Advice::new(&rfq.id, &format!("limit_price: {problem}")),
         limit_price: limit.to_owned(),
     })?;
-    let is_within = |bid: &&Bid| match rfq.side {
-        Side::Sell => bid.total.value() >= bound.value(),
-        Side::Buy => bid.total.value() <= bound.value(),
-    };
+    let is_within = |bid: &&Bid| !rfq.side.is_worse(&bid.total, &bound);
     let best = book.bids.first();
-    best.filter(is_within).ok_or_else(|| {
-        let next =
-            "No bid is within the limit. Wait, or ask the user. Do not move the limit yourself.";
+    best.filter(|bid| bid.is_firm).filter(is_within).ok_or_else(|| {
+        let next = match book.bids.iter().find(is_within) {
+            Some(soft) => &format!(
+                "Only bid {} is within the limit, and it does not bind its maker yet. Wait. If the \
+                 user will be bound while the maker is not, give it as quote_id.",
+                sanitize(&soft.id)
+            ),
+            None => {
+                "No bid is within the limit. Wait, or ask the user. Do not move the limit yourself."
+            }
+        };
         Box::new(Refusal::NoAcceptableFill {
             advice: Advice::new(&rfq.id, next),
             best_price: best.map(|bid| bid.price.clone()),
@@ -259,14 +270,10 @@ fn best_within<'a>(rfq: &Rfq, book: &'a Book, limit: &str) -> Result<&'a Bid, Bo
 
 async fn finish_execution(session: &WriteSession, sent: Sent) -> Result<Execution> {
     let chosen: ChosenBid = sent.context()?;
-    let reply = &sent.reply.body;
-    let trade = reply[if session.is_graphql() { "trade" } else { "swap" }].optional_text("id");
-    let status = match trade {
-        _ if session.is_graphql() => reply.text("status")?,
-        Some(_) => "ACCEPTED",
-        None => "PENDING",
-    };
+    let acceptance = venue::acceptance(session, &sent.reply)?;
+    let trade = acceptance.trade_id.as_deref();
     if let Some(trade) = trade.filter(|_| session.is_graphql()) {
+        venue::note_made(session, &sent.attempt, "trade", trade).await?;
         session.set_note(format!("trade:{trade}"), &chosen.rfq_id).await?;
         session.note_user_id(chosen.owner.as_deref()).await?;
     }
@@ -274,18 +281,18 @@ async fn finish_execution(session: &WriteSession, sent: Sent) -> Result<Executio
         "The deal is agreed, and nothing is locked yet. list_swaps gives the next action and its \
          deadline."
     } else {
-        "You are bound, and the swap is not on record yet. Watch list_swaps, or get_thread where \
-         it is listed."
+        "You are bound, and there is no swap yet: the maker may still have to accept, and need \
+         not. Watch list_swaps, or get_thread where it is listed."
     };
     Ok(Execution::Accepted(Box::new(Accepted {
-        trade_id: trade.map(str::to_owned),
+        trade_id: acceptance.trade_id,
         rfq_id: chosen.rfq_id,
         accepted_price: chosen.price,
         accepted_amount: chosen.amount,
-        status: status.to_owned(),
+        status: acceptance.status,
         next,
-        deal_url: reply["swap"]["dealUrl"].clone(),
-        hashlock: reply["swap"]["hashlock"].clone(),
+        deal_url: acceptance.deal_url,
+        hashlock: acceptance.hashlock,
         recovered: sent.reply.is_recovered.then_some(true),
     })))
 }

@@ -1,6 +1,7 @@
 //! The tools, by subject, and which of them each venue lists.
 
 mod account;
+mod bids;
 mod compute;
 mod contexts;
 mod execute;
@@ -10,6 +11,7 @@ mod lists;
 mod negotiate;
 mod offers;
 mod paper;
+mod quote;
 mod report;
 mod request;
 mod results;
@@ -21,7 +23,7 @@ use std::sync::Arc;
 use format::Results;
 use hawser_core::{Registry, Service, Tool};
 
-use crate::Venue;
+use crate::VenueKind;
 use crate::session::Account;
 
 macro_rules! instructions {
@@ -51,7 +53,7 @@ const PAPER_INSTRUCTIONS: &str = instructions!(
 );
 
 pub(crate) fn service(account: Account) -> Service {
-    if account.venue() == Venue::Paper {
+    if account.venue() == VenueKind::Paper {
         let tools = tools::<true>(account);
         return Service { name: "hashlock", instructions: PAPER_INSTRUCTIONS, tools };
     }
@@ -61,12 +63,20 @@ pub(crate) fn service(account: Account) -> Service {
 
 /// The tools of the account's venue, in listing order.
 fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
-    let venue = account.venue();
+    // With no credential, the tools of both APIs are listed. Each call then says what to set.
+    let is_undecided = account.is_unconfigured();
+    let venue = if is_undecided { VenueKind::V1 } else { account.venue() };
     let mut registry = Registry::<Account, Results<IS_PAPER>>::new(Arc::new(account));
-    registry.add(request::CREATE_RFQ, request::create_rfq);
+    let create_rfq =
+        if venue == VenueKind::V1 { request::CREATE_RFQ_ON_V1 } else { request::CREATE_RFQ };
+    registry.add(create_rfq, request::create_rfq);
     registry.add(request::RESPOND_RFQ, request::respond_rfq);
     registry.add(lists::LIST_SUPPORTED_PAIRS, lists::list_supported_pairs);
-    registry.add(lists::LIST_OPEN_RFQS, lists::list_open_rfqs);
+    if venue == VenueKind::Graphql {
+        registry.add(lists::LIST_OPEN_RFQS, lists::list_open_rfqs_on_graphql);
+    } else {
+        registry.add(lists::LIST_OPEN_RFQS, lists::list_open_rfqs);
+    }
     registry.add(lists::LIST_SWAPS, lists::list_swaps);
     registry.add(lists::LIST_MY_TRADES, lists::list_my_trades);
     registry.add(trade::SWAP_QUOTE, trade::swap_quote);
@@ -79,7 +89,7 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
     registry.add(htlc::GET_HTLC, htlc::get_htlc);
     registry.add(settle::BUILD_FUND, settle::build_fund);
     registry.add(settle::BUILD_CLAIM, settle::build_claim);
-    if venue == Venue::Graphql {
+    if venue == VenueKind::Graphql || is_undecided {
         registry.add(
             compute::CREATE_COMPUTE_CAPACITY_LISTING,
             compute::create_compute_capacity_listing,
@@ -88,16 +98,18 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
             compute::ACCEPT_COMPUTE_CAPACITY_LISTING,
             compute::accept_compute_capacity_listing,
         );
+    }
+    if venue == VenueKind::Graphql {
         return registry.into_tools();
     }
     registry.add(settle::BUILD_REFUND, settle::build_refund);
     registry.add(settle::SET_SWAP_ADDRESS, settle::set_swap_address);
     registry.add(settle::BROADCAST_TX, settle::broadcast_tx);
     registry.add(negotiate::GET_RFQ, negotiate::get_rfq);
-    registry.add(negotiate::LIST_MY_RFQS, negotiate::list_my_rfqs);
+    registry.add(lists::LIST_MY_RFQS, lists::list_my_rfqs);
     registry.add(negotiate::LIST_RFQ_THREADS, negotiate::list_rfq_threads);
     registry.add(negotiate::GET_THREAD, negotiate::get_thread);
-    registry.add(offers::QUOTE_RFQ, offers::quote_rfq);
+    registry.add(quote::QUOTE_RFQ, quote::quote_rfq);
     registry.add(offers::PROPOSE_PRICE, offers::propose_price);
     registry.add(offers::ACCEPT_PROPOSAL, offers::accept_proposal);
     registry.add(offers::ACCEPT_TERMS, offers::accept_terms);
@@ -107,7 +119,7 @@ fn tools<const IS_PAPER: bool>(account: Account) -> Vec<Tool> {
     registry.add(account::WALLET_PROOF_MESSAGE, account::wallet_proof_message);
     registry.add(account::PROVE_WALLET, account::prove_wallet);
     registry.add(account::REMOVE_WALLET_PROOF, account::remove_wallet_proof);
-    if venue == Venue::Paper {
+    if venue == VenueKind::Paper {
         registry.add(paper::ADVANCE_CLOCK, paper::advance_clock);
     }
     registry.into_tools()

@@ -1,118 +1,19 @@
 //! The taker's short way: ask for bids, look at them or cancel, under one handle.
 
-use std::time::Duration;
-
 use hawser_core::{About, Amount, Effect, ErrorCode, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use tokio::time::Instant;
 
+use super::bids::{Bids, RequestStatus, wait_for_bid};
 use super::contexts::Repeatable;
-use super::request::{self, DEFAULT_EXPIRY_SECONDS, Order};
+use super::request::{self, Order};
 use super::results::SwapView;
 use crate::api::rest;
-use crate::model::fields::{Fields, unreadable};
-use crate::model::market::Bid;
+use crate::model::fields::unreadable;
+use crate::model::write::{NewRequest, Write};
 use crate::session::TradingSession;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
-use crate::{Result, Venue, venue};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(2500);
-const MAX_WAIT_SECONDS: f64 = 25.0;
-
-#[derive(Serialize, JsonSchema)]
-pub(super) struct Bids {
-    /// The request's id.
-    swap_handle: String,
-    /// QUOTED if there is a bid to accept.
-    status: BidStatus,
-    /// The best bid that can be accepted as it stands.
-    best_bid: Option<BidView>,
-    /// How many quotes the request has, whether they fit or not.
-    bids_seen: usize,
-    /// Whether the request is open.
-    still_open: bool,
-    /// What to do next.
-    next: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-enum BidStatus {
-    Open,
-    Quoted,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct BidView {
-    /// What swap_execute takes: a quote's id, or on /v1 a thread's.
-    quote_id: String,
-    /// Quote tokens for one base token.
-    price: Amount,
-    /// How much of the base token.
-    amount: Amount,
-    /// When the bid ends, if it does.
-    expires_at: Option<String>,
-}
-
-impl BidView {
-    fn new(bid: &Bid) -> Self {
-        let as_given = bid.source.optional_text("expiresAt").map(str::to_owned);
-        Self {
-            quote_id: bid.id.clone(),
-            price: bid.price.clone(),
-            amount: bid.size.clone(),
-            expires_at: as_given.or_else(|| bid.expires_at.map(|end| end.to_string())),
-        }
-    }
-}
-
-/// A request's best bid and its status.
-#[derive(Serialize, JsonSchema)]
-pub(super) struct RequestStatus {
-    #[serde(flatten)]
-    bids: Bids,
-    /// ACTIVE or QUOTES_RECEIVED while the request is open, and otherwise how it closed.
-    rfq_status: String,
-}
-
-/// Polls until there is a bid, the request closes or the time is up.
-async fn wait_for_bid(session: &TradingSession, id: &str, seconds: f64) -> Result<RequestStatus> {
-    let deadline = Instant::now() + Duration::from_secs_f64(seconds.clamp(0.0, MAX_WAIT_SECONDS));
-    loop {
-        let rfq = venue::rfq(session, id).await?;
-        let book = venue::book(session, &rfq).await?;
-        let now = session.now().await?;
-        let is_open = rfq.is_open(now);
-        let best = book.bids.first().filter(|_| is_open);
-        if is_open && best.is_none() && Instant::now() < deadline {
-            let next_poll = deadline.min(Instant::now() + POLL_INTERVAL);
-            tokio::select! {
-                () = tokio::time::sleep_until(next_poll) => continue,
-                () = session.call.cancelled() => {}
-            }
-        }
-        let next = match (is_open, best) {
-            (true, Some(_)) => "Show the user the bid. swap_execute accepts it.",
-            (true, None) => {
-                "No bid fits yet. Look again with swap_status, or withdraw with swap_cancel."
-            }
-            (false, _) => {
-                "The request is closed. If a bid was accepted, list_swaps says what to do next."
-            }
-        };
-        let bids = Bids {
-            swap_handle: id.to_owned(),
-            status: if best.is_some() { BidStatus::Quoted } else { BidStatus::Open },
-            best_bid: best.map(BidView::new),
-            bids_seen: book.seen,
-            still_open: is_open,
-            next: next.to_owned(),
-        };
-        return Ok(RequestStatus { bids, rfq_status: rfq.status_at(now).to_owned() });
-    }
-}
+use crate::{Result, VenueKind, venue};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Advice {
@@ -166,8 +67,8 @@ pub(super) struct SwapQuote {
     /// The user's worst price for one base token. Never sent or stored: give it again to
     /// swap_execute.
     limit_price: Option<Amount>,
-    /// Hide the requester from the bidders. Default true, but under an API key every request is
-    /// public.
+    /// Hide the requester from the bidders. Default true on GraphQL and false on paper. Under an
+    /// API key every request is public.
     private: Option<bool>,
     /// How long to wait for a bid, up to 25. Default 20.
     max_wait_seconds: Option<f64>,
@@ -180,36 +81,35 @@ pub(super) struct Quoted {
     bids: Bids,
     /// The limit that was given, to give again to swap_execute.
     limit_price: Option<Amount>,
-    /// "public" on /v1, where no request is private.
+    /// "public" on /v1, where no request is private, and on paper unless one was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     visibility: Option<&'static str>,
+    /// On paper: what /v1 would have refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
 }
 
 pub(super) async fn swap_quote(
     Repeatable(session): Repeatable,
     mut input: SwapQuote,
 ) -> Result<Quoted> {
-    input.order.expires_in.get_or_insert(DEFAULT_EXPIRY_SECONDS);
-    let is_v1 = session.venue() == Venue::V1;
-    let opened =
-        request::open(&session, &input.order, Some(input.private.unwrap_or(!is_v1))).await?;
+    input.order.expires_in.get_or_insert(NewRequest::DEFAULT_SECONDS);
+    let is_blind = input.private.unwrap_or(session.is_graphql());
+    // Journals have paper's requests as blind by default, and a repeat must still match them.
+    let is_recorded_blind = input.private.unwrap_or(session.venue() != VenueKind::V1);
+    let opened = request::open(&session, &input.order, Some(is_blind), is_recorded_blind).await?;
     let id = opened.id().ok_or_else(|| unreadable("id"))?;
     // The request is open by now, so whatever fails, the result carries its handle.
-    let bids = match wait_for_bid(&session, id, input.max_wait_seconds.unwrap_or(20.0)).await {
+    let mut bids = match wait_for_bid(&session, id, input.max_wait_seconds.unwrap_or(20.0)).await {
         Ok(status) => status.bids,
-        Err(error) => Bids {
-            swap_handle: id.to_owned(),
-            status: BidStatus::Open,
-            best_bid: None,
-            bids_seen: 0,
-            still_open: true,
-            next: format!(
-                "The request is open, but its bids could not be read: {error} Use swap_status; do \
-                 not open it again."
-            ),
-        },
+        Err(error) => Bids::unread(id, &error),
     };
-    Ok(Quoted { bids, limit_price: input.limit_price, visibility: is_v1.then_some("public") })
+    if let Some(limit) = &input.limit_price {
+        bids.compare_with_limit(input.order.side, limit);
+    }
+    let visibility = (!session.is_graphql() && !is_blind).then_some("public");
+    let warning = (!session.is_graphql() && is_blind).then_some(request::BLIND_ON_PAPER);
+    Ok(Quoted { bids, limit_price: input.limit_price, visibility, warning })
 }
 
 pub(super) const SWAP_STATUS: About = About {
@@ -234,7 +134,7 @@ pub(super) struct SwapStatus {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum HandleStatus {
-    Request(RequestStatus),
+    Request(Box<RequestStatus>),
     Swap {
         #[serde(flatten)]
         swap: Box<SwapView>,
@@ -251,7 +151,7 @@ pub(super) async fn swap_status(
     let handle = &input.swap_handle;
     match wait_for_bid(&session, handle, input.max_wait_seconds.unwrap_or(15.0)).await {
         Err(error) if is_not_found(&error) => {}
-        status => return status.map(HandleStatus::Request),
+        status => return status.map(Box::new).map(HandleStatus::Request),
     }
     match venue::swap(&session, handle).await {
         Ok(swap) => {
@@ -306,14 +206,11 @@ pub(super) async fn swap_cancel(
     let session = &session;
     let handle = &input.swap_handle;
     let plan = async {
-        Ok(if session.is_graphql() {
-            Plan::new("CancelRFQ", json!({"id": handle}))
-        } else {
-            Plan::new(format!("POST /rfqs/{}/cancel", rest::segment(handle)?), json!({}))
-        })
+        let rfq_id = if session.is_graphql() { handle } else { rest::segment(handle)? };
+        Ok(Plan::new(Write::CancelRequest { rfq_id: rfq_id.to_owned() }))
     };
     let finish = |Sent { reply, .. }| async move {
-        let status = reply.body.get("rfq").unwrap_or(&reply.body).text("status")?.to_uppercase();
+        let status = reply.request_status()?.to_string();
         // If this fails, it is tried again when a limit is next reached.
         if let Err(error) = session.release_if_lapsed(handle).await {
             tracing::warn!(%error, "a cancelled request still counts against the limits");

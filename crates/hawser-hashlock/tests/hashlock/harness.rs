@@ -13,6 +13,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 pub(crate) const ADDRESS: &str = "0x1111111111111111111111111111111111111111";
+/// The public key of the secret key 1.
+pub(crate) const BITCOIN_KEY: &str =
+    "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798";
 pub(crate) const TX: &str = "0xaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa";
 pub(crate) const SECRET: &str =
     "0x0101010101010101010101010101010101010101010101010101010101010101";
@@ -63,7 +66,7 @@ pub(crate) fn url(fake: &Fake, credential: &str) -> String {
     if credential.starts_with("hk_") { fake.v1_url() } else { fake.graphql_url() }
 }
 
-pub(crate) fn settings(credential: &str, url: &str, limits: Value) -> Settings {
+pub(crate) fn settings(credential: &str, url: &str, section: Value) -> Settings {
     let variable = |name: &str| match (name, credential.starts_with("hk_")) {
         ("HASHLOCK_API_KEY", true) | ("HASHLOCK_ACCESS_TOKEN", false) => {
             Some(credential.to_owned())
@@ -71,9 +74,10 @@ pub(crate) fn settings(credential: &str, url: &str, limits: Value) -> Settings {
         ("HASHLOCK_V1_URL" | "HASHLOCK_ENDPOINT", _) => Some(url.to_owned()),
         _ => None,
     };
+    let config = Config::from_section(section).unwrap();
     match credential {
-        PAPER => Settings::paper(),
-        _ => Settings::new(variable, Config::from_section(json!({"limits": limits})).unwrap()),
+        PAPER => Settings::paper(config),
+        _ => Settings::new(variable, config),
     }
 }
 
@@ -91,6 +95,8 @@ pub(crate) struct Harness {
     pub(crate) credential: &'static str,
     pub(crate) approval: ApprovalMode,
     pub(crate) limits: Value,
+    /// The rest of `[hashlock]`.
+    pub(crate) section: Value,
     pub(crate) timeout: u64,
 }
 
@@ -105,6 +111,7 @@ impl Harness {
             credential,
             approval: ApprovalMode::Off,
             limits: json!({}),
+            section: json!({}),
             timeout: 60,
         }
     }
@@ -114,7 +121,8 @@ impl Harness {
     }
 
     pub(crate) fn settings(&self) -> Settings {
-        settings(self.credential, &url(&self.fake, self.credential), self.limits.clone())
+        let section = with(self.section.clone(), json!({"limits": self.limits}));
+        settings(self.credential, &url(&self.fake, self.credential), section)
     }
 
     pub(crate) fn guard(&self) -> Guard {
@@ -170,6 +178,11 @@ impl Harness {
         self.ok("swap_execute", choice).await["trade_id"].clone()
     }
 
+    /// The simulated taker's open request to sell 2 ETH.
+    pub(crate) async fn open_eth_request(&self) -> Value {
+        self.ok("list_open_rfqs", json!({"baseToken": "ETH"})).await["rfqs"][0].clone()
+    }
+
     pub(crate) async fn swap(&self) -> Value {
         self.ok("list_swaps", json!({})).await["swaps"][0].clone()
     }
@@ -183,7 +196,7 @@ impl Harness {
                     "id": swap["id"],
                     "chain": leg["chain"],
                     "leg": leg["leg"],
-                    "address": ADDRESS,
+                    "address": if leg["token"] == "BTC" { BITCOIN_KEY } else { ADDRESS },
                 }),
             )
             .await;

@@ -21,10 +21,16 @@ mod login;
 mod scenario;
 mod serve;
 #[cfg(feature = "hashlock")]
+mod standing;
+#[cfg(feature = "hashlock")]
 mod swaps;
 #[cfg(test)]
 mod tests;
 mod tools;
+#[cfg(feature = "hashlock")]
+mod trades;
+#[cfg(feature = "hashlock")]
+mod watch;
 
 use std::process::ExitCode;
 
@@ -69,6 +75,10 @@ enum Command {
         /// The approval's id, as `hawser approvals` lists it
         id: String,
     },
+    /// Approve in advance every deal within bounds that you set, or withdraw such an approval
+    #[cfg(feature = "hashlock")]
+    #[command(subcommand)]
+    Standing(standing::Standing),
     /// Show a write whose outcome is unknown, and record whether it happened
     Settle {
         /// The write's id, as `hawser approvals` lists it
@@ -79,6 +89,9 @@ enum Command {
     /// Say what each open swap needs next, and by when
     #[cfg(feature = "hashlock")]
     Swaps(swaps::Swaps),
+    /// List your Hashlock trades with totals by token, or as CSV
+    #[cfg(feature = "hashlock")]
+    Trades(trades::Trades),
     /// Log in to a service
     #[cfg(feature = "huly")]
     #[command(subcommand)]
@@ -138,9 +151,13 @@ fn dispatch(
         Command::Approve { id } => block_on(approvals::approve(&id, &config)),
         Command::Deny { id } => block_on(approvals::deny(&id, &config)),
         Command::Settle { id } => block_on(approvals::settle(&id, &config)),
+        #[cfg(feature = "hashlock")]
+        Command::Standing(standing) => block_on(standing.run(&config)),
         Command::Log(log) => block_on(log.run(&config)),
         #[cfg(feature = "hashlock")]
         Command::Swaps(swaps) => block_on(swaps.run(&config)),
+        #[cfg(feature = "hashlock")]
+        Command::Trades(trades) => block_on(trades.run(&config)),
         #[cfg(feature = "huly")]
         Command::Login(login) => block_on(login.run(&config)),
         #[cfg(feature = "lab")]

@@ -2,7 +2,7 @@
 
 use hawser_core::http::Http;
 use hawser_core::{ErrorCode, Output, Service, ToolError, environment};
-use hawser_hashlock::{Settings, Venue};
+use hawser_hashlock::{Settings, VenueKind};
 use serde_json::Value;
 
 use super::{Finding, Prompt, PromptArgument, Resource, ServiceDescriptor, call_read_tool};
@@ -17,6 +17,7 @@ pub(super) const DESCRIPTOR: ServiceDescriptor = ServiceDescriptor {
     check_section: Some(check_section),
     credential_header: Some("X-Hashlock-Token"),
     has_paper_mode: true,
+    is_refusal: |output| matches!(output, Output::Json(body) if body.contains_key("outcome")),
     checks: Some(|config| Box::pin(async { vec![check(config).await] })),
     prompts: PROMPTS,
     resources: RESOURCES,
@@ -90,7 +91,11 @@ fn build(config: &Config) -> Result<Service, ToolError> {
 /// The settings of the server itself, or of the HTTP caller whose token `config` holds.
 pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
     if config.paper {
-        return Ok(Settings::paper());
+        let settings =
+            Settings::paper(hawser_hashlock::Config::from_section(config.section(NAME))?);
+        #[cfg(feature = "lab")]
+        let settings = settings.with_lab(|| super::lab::build(config))?;
+        return Ok(settings);
     }
     let mut names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
     if let Some(name) = names.find(|name| looks_like_paper_switch(name) && is_on(name)) {
@@ -151,22 +156,22 @@ async fn check(config: &Config) -> Finding {
     let venue = settings(config).map(|settings| settings.venue());
     // Each of these tools needs the credential, unlike the public lists.
     let (tool, advice) = match venue {
-        Ok(Venue::Graphql) => (
+        Ok(VenueKind::Graphql) => (
             "list_my_trades",
             "Check the network, and HASHLOCK_ENDPOINT if it is set. If the token was refused, \
              renew HASHLOCK_ACCESS_TOKEN, or set HASHLOCK_API_KEY instead.",
         ),
-        Ok(Venue::V1) => (
+        Ok(VenueKind::V1) => (
             "whoami",
             "Check the network, and HASHLOCK_V1_URL if it is set. If the key was refused, renew \
              HASHLOCK_API_KEY.",
         ),
-        Ok(Venue::Paper) => ("whoami", "Check that you can write to HAWSER_HOME."),
+        Ok(VenueKind::Paper) => ("whoami", "Check that you can write to HAWSER_HOME."),
         Err(_) => ("whoami", "Correct config.toml."),
     };
     let account = async { call_read_tool(build(config)?, tool).await };
     let outcome = account.await.map(|account| match (venue, account.get("network")) {
-        (Ok(Venue::Paper), _) => "The paper market answers. No real funds move.".to_owned(),
+        (Ok(VenueKind::Paper), _) => "The paper market answers. No real funds move.".to_owned(),
         (_, Some(Value::String(network))) => format!("The REST API accepts the key ({network})."),
         _ => "The GraphQL API lists the account's trades.".to_owned(),
     });

@@ -25,7 +25,7 @@ fn live(home: &TempDir, fake: &Fake, line: &str) -> Command {
 fn a_paper_deal_lasts_from_one_process_to_the_next() {
     let home = tempdir().unwrap();
     let run = |line: &str| json_of(plain(&home, &format!("{line} --paper")), 0);
-    assert_eq!(run("swaps --json"), json!({"swaps": []}));
+    assert_eq!(run("swaps --json"), json!({"swaps": [], "quotes": []}));
     let asked = run(&ORDER.replace("create_rfq", "swap_quote"));
     let [handle, quote] =
         [&asked["swap_handle"], &asked["best_bid"]["quote_id"]].map(|id| id.as_str().unwrap());
@@ -35,7 +35,36 @@ fn a_paper_deal_lasts_from_one_process_to_the_next() {
     assert_eq!([&swap["id"], &swap["venue"]], [&deal["trade_id"], &json!("paper")]);
     let shown = plain(&home, "swaps --paper").output().unwrap().stdout;
     assert!(String::from_utf8(shown).unwrap().contains("Give 2 ETH"));
+    assert_eq!(plain(&home, "swaps --paper --exit-code").output().unwrap().status.code(), Some(3));
+
+    let watch = "swaps --paper --watch --until-done --interval 1 --json";
+    let events = String::from_utf8(plain(&home, watch).output().unwrap().stdout).unwrap();
+    let kind =
+        |line: &str| serde_json::from_str::<serde_json::Value>(line).unwrap()["event"].take();
+    let kinds: Vec<_> = events.lines().map(kind).collect();
+    assert_eq!(kinds, ["action", "sent", "action", "sent", "finished"], "{events}");
+    assert_eq!(run("swaps --json --exit-code")["swaps"], json!([]));
     assert_eq!(plain(&home, "serve lab --paper").output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn a_refusal_exits_with_1_and_the_trades_print_as_text_csv_and_json() {
+    let home = tempdir().unwrap();
+    let paper = |line: &str| plain(&home, &format!("{line} --paper"));
+    let asked = json_of(paper(&ORDER.replace("create_rfq", "swap_quote")), 0);
+    let handle = asked["swap_handle"].as_str().unwrap();
+    let execute =
+        format!("call hashlock swap_execute swap_handle={handle} limit_price=3400 --json");
+    let id = json_of(paper(&execute), 0)["trade_id"].take();
+    assert_eq!(json_of(paper(&execute), 1)["outcome"], "SWAP_NOT_OPEN");
+
+    let printed = |line: &str| String::from_utf8(paper(line).output().unwrap().stdout).unwrap();
+    assert!(printed("trades").contains("ACCEPTED  SELL 2 ETH at 3496.5 for 6993 USDC, as taker"));
+    let csv = printed("trades --csv");
+    assert!(csv.starts_with("id,agreed_at,") && csv.lines().count() == 2, "{csv}");
+    assert_eq!(json_of(paper("trades --json --since 1h"), 0)["trades"][0]["id"], id);
+    assert_eq!(json_of(paper("trades --json --until 2020-01-01"), 0)["trades"], json!([]));
+    assert_eq!(paper("trades --since 1h --until 2h").output().unwrap().status.code(), Some(2));
 }
 
 #[test]
@@ -92,6 +121,29 @@ fn a_person_approves_and_denies_on_a_terminal() {
     let log = json_of(plain(&home, "log --json --tool create_rfq --outcome done --since 1h"), 0);
     assert_eq!(log["writes"][0]["approval_id"], id);
     assert_eq!(json_of(plain(&home, "log --json --service huly"), 0)["writes"], json!([]));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_person_gives_a_standing_approval_on_a_terminal_and_withdraws_it() {
+    use crate::terminal::typing;
+    let (home, fake) = (tempdir().unwrap(), Fake::start().unwrap());
+    let line = "standing give sell eth/usdc --size 2 --total 10 --expires 8h --min-price 3400";
+    let standing = || json_of(plain(&home, "standing list --json"), 0)["standing_approvals"].take();
+    assert_eq!(plain(&home, line).output().unwrap().status.code(), Some(2));
+    assert!(!typing(plain(&home, line), "no\n").0);
+    let (is_given, screen) = typing(plain(&home, &line.replace("min-price", "max-price")), "yes\n");
+    assert!(!is_given && screen.contains("needs a lowest price"), "{screen}");
+    assert_eq!(standing(), json!([]));
+
+    let (is_given, screen) = typing(plain(&home, line), "yes\n");
+    assert!(is_given && screen.contains("at least 3400 USDC per ETH"), "{screen}");
+    json_of(live(&home, &fake, ORDER), 0);
+    let given = standing()[0].take();
+    assert_eq!([&given["used"], &given["total"]], ["2", "10"]);
+    let withdraw = format!("standing withdraw {}", given["id"].as_str().unwrap());
+    assert!(plain(&home, &withdraw).output().unwrap().status.success());
+    assert_eq!(json_of(live(&home, &fake, ORDER), 1)["error"]["code"], "APPROVAL_REQUIRED");
 }
 
 #[cfg(unix)]

@@ -1,23 +1,25 @@
 //! The REST API `/v1`, over HTTP or answered by the paper market.
 
 pub(crate) mod assets;
+mod pages;
+mod rate_limit;
 mod write;
 
 use hawser_core::http::{Method, Request, Response, StatusCode};
 use hawser_core::{ErrorCode, ToolError, random};
-use serde_json::{Value, json};
-pub(crate) use write::write;
+pub(crate) use pages::{PAGE_SIZE, Pages};
+pub(crate) use rate_limit::Priority;
+use serde_json::Value;
+pub(crate) use write::{FailedTry, FailureKind, try_write};
 
 use super::Client;
 use super::errors::status_error;
-use crate::model::Venue;
+use crate::Result;
+use crate::model::VenueKind;
 use crate::model::fields::Fields;
 use crate::model::market::not_found;
 use crate::model::swap::LegName;
 use crate::model::text::sanitize;
-use crate::{Result, paper};
-
-const MAX_PAGES: usize = 100;
 
 /// Checks that an id is safe to put in a path.
 pub(crate) fn segment(id: &str) -> Result<&str> {
@@ -47,28 +49,6 @@ pub(crate) async fn get_one(client: &Client, kind: &str, id: &str) -> Result<Val
     })
 }
 
-/// Follows cursors until there are more than `enough` items, or no more.
-pub(crate) async fn pages(
-    client: &Client,
-    path: &str,
-    key: &str,
-    enough: usize,
-) -> Result<Vec<Value>> {
-    let mut items = Vec::new();
-    let mut cursor = None::<String>;
-    for _ in 0..MAX_PAGES {
-        let page = get(client, path, json!({"limit": 100, "cursor": cursor})).await?;
-        items.extend_from_slice(page.list(key)?);
-        cursor = page.optional_text("nextCursor").map(str::to_owned);
-        if cursor.is_none() || items.len() > enough {
-            return Ok(items);
-        }
-    }
-    Err(ToolError::invalid_state(format!(
-        "Hashlock's list of {key} goes on for more than {MAX_PAGES} pages."
-    )))
-}
-
 /// The account's id, read once.
 pub(crate) async fn user_id(client: &Client) -> Result<String> {
     let read = || async { Ok(get(client, "/me", Value::Null).await?.text("userId")?.to_owned()) };
@@ -94,14 +74,17 @@ async fn send_repeatable(
     body: Value,
     key: Option<String>,
 ) -> Result<Value> {
-    if client.venue() == Venue::Paper {
+    if client.venue() == VenueKind::Paper {
         return parse_response(client, &send_to_paper(client, target, body, None).await?);
     }
     let mut request = request(client, target, &body)?;
     if let Some(key) = key {
         request = request.header("idempotency-key", &key)?;
     }
-    parse_response(client, &client.read(&request).await?)
+    rate_limit::admit(client).await?;
+    let response = client.read(&request).await?;
+    rate_limit::observe(client, &response).await;
+    parse_response(client, &response)
 }
 
 /// Has the caller's paper market answer a request.
@@ -111,11 +94,9 @@ async fn send_to_paper(
     body: Value,
     key: Option<String>,
 ) -> Result<Response> {
-    let target = target.to_owned();
-    let serve = move |market: &mut paper::Market| market.serve(&target, &body, key);
-    let (status, reply) = paper::update(&client.folder(), client.real_time(), serve).await?;
-    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    Ok(Response { status, headers: Default::default(), body: reply.to_string().into_bytes() })
+    let reply = client.paper().serve(target, body, key).await?;
+    let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    Ok(Response { status, headers: Default::default(), body: reply.body.to_string().into_bytes() })
 }
 
 /// Builds a request. `target` is a method and a path, and the body of a GET is its query.

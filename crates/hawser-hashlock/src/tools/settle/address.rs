@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::model::chain::Family;
-use crate::model::fields::Fields;
+use crate::approval::Approved;
+use crate::escrow::address;
 use crate::model::swap::{Leg, LegName};
 use crate::model::text::sanitize;
+use crate::model::write::Write;
 use crate::model::{hash, single};
 use crate::session::WriteSession;
 use crate::tools::contexts::Repeatable;
@@ -51,20 +52,24 @@ pub(crate) async fn set_swap_address(
     input: SetSwapAddress,
 ) -> Result<Recorded<AddressSet>> {
     let session = &session;
-    let finish = |Sent { reply, .. }| async move {
-        let swap = venue::rest::read_swap(session, &reply.body["swap"]).await?;
+    let input = &input;
+    let finish = |sent: Sent| async move {
+        if let Some(leg) = sent.context()? {
+            session.remember_address(&input.id, leg, &input.address).await?;
+        }
+        let swap = venue::rest::read_swap(session, &sent.reply.body["swap"]).await?;
         Ok(AddressSet { swap: SwapView::now(session, swap).await? })
     };
-    session.write(WriteKind::Ordinary, plan_address(session, &input), finish).await
+    session.write(WriteKind::Ordinary, plan_address(session, input), finish).await
 }
 
 async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<Plan> {
     let address = &input.address;
     hash::check_address("address", address)?;
     let swap = venue::swap(session, &input.id).await?;
-    let chain_key = |leg: &Leg| swap.source.optional_text(&format!("{}Chain", leg.name));
     let is_meant = |leg: &&Leg| {
-        let mut names = [chain_key(leg), leg.funds.chain.as_deref()].into_iter().flatten();
+        let mut names =
+            [leg.chain_key.as_deref(), leg.funds.chain.as_deref()].into_iter().flatten();
         names.any(|chain| chain.eq_ignore_ascii_case(&input.chain))
             && input.leg.is_none_or(|named| named == leg.name)
     };
@@ -75,8 +80,8 @@ async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<
             swap.theirs.funds, swap.theirs.name, swap.mine.funds, swap.mine.name
         )));
     };
-    if leg.family() == Some(Family::Evm) {
-        hash::parse_hex("address", address, 20)?;
+    if let Some(Err(form)) = leg.family().map(|family| address::check(family, address)) {
+        return Err(ToolError::validation(format!("'address' must be {form}.")));
     }
     let purpose = if leg.name == swap.mine.name { "refund" } else { "payout" };
     let action = format!(
@@ -86,8 +91,19 @@ async fn plan_address(session: &WriteSession, input: &SetSwapAddress) -> Result<
         sanitize(address)
     );
     let deal = session.deal(&action, &swap.terms(), None, json!([swap.id, leg.name]));
-    let body = json!({"chain": chain_key(leg), "address": address, "leg": leg.name});
-    Ok(Plan::new(format!("POST /swaps/{}/address", swap.id), body)
-        .deal(Deal { hold: None, ..deal })
-        .note_when_approved(format!("addresses:{}:{}", swap.id, leg.name), address))
+    let write = Write::SetAddress {
+        swap: swap.id.clone(),
+        leg: leg.name,
+        chain_key: leg.chain_key.clone(),
+        address: address.to_string(),
+    };
+    let is_preapproved = deal.is_preapproved || session.is_listed(leg, address);
+    Ok(Plan::new(write)
+        .context(leg.name)
+        .deal(Deal { hold: None, is_preapproved, ..deal })
+        .approves(Approved::Address {
+            swap: swap.id.clone(),
+            leg: leg.name,
+            address: address.to_string(),
+        }))
 }

@@ -1,7 +1,7 @@
 //! GraphQL's objects in Hawser's form. The API tells neither an object's chains nor the user's
 //! id, so both are noted when a write reveals them.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use hawser_core::{ToolError, suggest};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,10 +12,13 @@ use crate::model::chain::{Chain, TOKENS};
 use crate::model::deal::{Funds, Side, Terms};
 use crate::model::fields::{Fields, unreadable};
 use crate::model::market::{Bid, Book, Rfq, not_found};
-use crate::model::swap::{Leg, LegName, LockState, Swap};
+use crate::model::status::{RfqStatus, TradeStatus};
+use crate::model::swap::{Leg, LegName, LockState, Swap, SwapHistory};
 use crate::model::text::sanitize;
+use crate::model::write::LegStatus;
 use crate::model::{hash, money};
 use crate::session::TradingSession;
+use crate::venue::{SwapList, UnreadableSwap};
 
 const MAX_PAGES: u32 = 50;
 
@@ -87,7 +90,8 @@ pub(crate) async fn rfq(session: &TradingSession, id: &str) -> Result<Rfq> {
         base,
         quote,
         size,
-        status: sanitize(source.text("status")?),
+        status: RfqStatus::named(source.text("status")?),
+        is_private: false,
         expires_at: source.time("expiresAt"),
     })
 }
@@ -108,6 +112,14 @@ pub(crate) async fn legs(session: &TradingSession, trade: &str) -> Result<Vec<Va
     list(session, "GetHTLCs", json!({"tradeId": trade})).await
 }
 
+pub(crate) fn leg_statuses(legs: &[Value]) -> Vec<LegStatus> {
+    let status = |leg: &Value| LegStatus {
+        id: leg.optional_text("id").map(str::to_owned),
+        status: leg.optional_text("status").map(str::to_owned),
+    };
+    legs.iter().map(status).collect()
+}
+
 pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
     let quotes = quotes(session, &rfq.id).await?;
     let bid = |source: &Value| {
@@ -123,10 +135,17 @@ pub(crate) async fn book(session: &TradingSession, rfq: &Rfq) -> Result<Book> {
             size,
             total,
             expires_at,
-            source: source.clone(),
+            expiry_text: source.optional_text("expiresAt").map(str::to_owned),
+            created_at: source.time("createdAt"),
+            is_firm: true,
+            thread: None,
         })
     };
-    Ok(Book { seen: quotes.len(), bids: quotes.iter().filter_map(bid).collect() })
+    Ok(Book {
+        seen: quotes.len(),
+        bids: quotes.iter().filter_map(bid).collect(),
+        threads: Vec::new(),
+    })
 }
 
 pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
@@ -136,7 +155,7 @@ pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
     }
 }
 
-pub(crate) async fn swaps(session: &TradingSession) -> Result<Vec<Swap>> {
+pub(crate) async fn swaps(session: &TradingSession) -> Result<SwapList> {
     let mut trades = Vec::new();
     for page in 1..=MAX_PAGES {
         let found = query(session, "ListTrades", json!({"page": page, "pageSize": 100})).await?;
@@ -145,22 +164,35 @@ pub(crate) async fn swaps(session: &TradingSession) -> Result<Vec<Swap>> {
         if items.is_empty()
             || found["total"].as_u64().is_some_and(|total| trades.len() as u64 >= total)
         {
-            return stream::iter(trades)
-                .map(|trade| with_legs(session, trade))
-                .buffered(4)
-                .try_collect()
-                .await;
+            return Ok(with_all_legs(session, trades).await);
         }
     }
-    Err(ToolError::invalid_state("The account has too many trades to read at once.")
-        .hint("Use list_my_trades with a status."))
+    let mut list = with_all_legs(session, trades).await;
+    let too_long = format!("there are more than {MAX_PAGES} pages. list_my_trades goes further.");
+    list.unreadable.push(UnreadableSwap::rest_of_list(&ToolError::invalid_state(too_long)));
+    Ok(list)
+}
+
+async fn with_all_legs(session: &TradingSession, trades: Vec<Value>) -> SwapList {
+    let read = |trade: Value| async move {
+        with_legs(session, trade.clone()).await.map_err(|error| UnreadableSwap::new(&trade, &error))
+    };
+    let mut list = SwapList::default();
+    let mut swaps = stream::iter(trades).map(read).buffered(4);
+    while let Some(swap) = swaps.next().await {
+        match swap {
+            Ok(swap) => list.swaps.push(swap),
+            Err(unreadable) => list.unreadable.push(unreadable),
+        }
+    }
+    list
 }
 
 /// Reads a trade's legs and makes a swap of them.
 async fn with_legs(session: &TradingSession, trade: Value) -> Result<Swap> {
     let id = trade.text("id")?.to_owned();
-    let status = sanitize(trade.text("status")?);
-    let is_complete = status == "COMPLETED";
+    let status = TradeStatus::named(trade.text("status")?);
+    let is_complete = status == TradeStatus::Completed;
     let legs = if is_complete { Vec::new() } else { legs(session, &id).await? };
     let mut request = session.note::<String>(&format!("trade:{id}")).await?;
     let is_initiator = match (
@@ -214,10 +246,7 @@ async fn with_legs(session: &TradingSession, trade: Value) -> Result<Swap> {
         deal: id.clone(),
         id,
         request,
-        is_live: !matches!(
-            status.as_str(),
-            "COMPLETED" | "REFUNDED" | "FAILED" | "CANCELLED" | "EXPIRED"
-        ),
+        is_live: !status.is_final(),
         status,
         is_initiator,
         mine,
@@ -226,10 +255,18 @@ async fn with_legs(session: &TradingSession, trade: Value) -> Result<Swap> {
         hashlock,
         public_secret,
         fee: None,
+        taker_fee: None,
         deal_url: None,
         earlier_funding: None,
         is_secret_released: false,
-        source: trade,
+        local: Default::default(),
+        history: SwapHistory {
+            initiator_id: trade.optional_text("initiatorId").map(str::to_owned),
+            counterparty_id: trade.optional_text("counterpartyId").map(str::to_owned),
+            created_at: trade.time("createdAt"),
+            updated_at: None,
+            taker_side: Side::deserialize(&trade["side"]).ok(),
+        },
     };
     session.add_local_state(swap).await
 }
@@ -257,12 +294,14 @@ fn leg(blank: Leg, source: &Value, hashlock: Option<&str>) -> Leg {
     let is_same_lock = source
         .optional_text("hashlock")
         .is_none_or(|own| Some(hash::normalize(own).as_str()) == hashlock);
+    let deal_chain = blank.funds.known_chain().and_then(|chain| chain.evm_id);
+    let is_same_chain = deal_chain.zip(source["chainId"].as_u64()).is_none_or(|(a, b)| a == b);
     let lock = match source.optional_text("status") {
         Some("WITHDRAWN") => LockState::Claimed,
         Some("REFUNDED") => LockState::Refunded,
         Some("UNDER_FUNDED") => LockState::Short,
         Some("ACTIVE" | "EXPIRED") if is_short => LockState::Short,
-        Some("ACTIVE") if is_same_lock => LockState::Funded,
+        Some("ACTIVE") if is_same_lock && is_same_chain => LockState::Funded,
         Some("PENDING") | None if source.optional_text("txHash").is_none() => LockState::Unfunded,
         _ => LockState::Unconfirmed,
     };
@@ -271,6 +310,7 @@ fn leg(blank: Leg, source: &Value, hashlock: Option<&str>) -> Leg {
         lock,
         timelock: source.time("timelock"),
         contract: owned("contractAddress"),
+        payout_address: owned("receiver"),
         fund_tx: owned("txHash"),
         ..blank
     }
