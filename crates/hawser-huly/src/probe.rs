@@ -59,7 +59,7 @@ async fn read_each(workspaces: &Workspaces, outcomes: &mut Vec<Result<String>>) 
     outcomes.push(Ok(format!(
         "Read from {} as {}.",
         listed.slug,
-        workspace.me.role.to_lowercase()
+        workspace.me.role
     )));
 
     outcomes.extend(match issues.iter().find(|issue| !issue.text(ATTRIBUTE).is_empty()) {

@@ -1,8 +1,10 @@
 //! Huly's objects: how they are read, and what they are called.
 
 pub(crate) mod class;
+mod describe;
 pub(crate) mod rank;
 
+pub(crate) use describe::in_words;
 use hawser_core::JsonObject;
 use serde_json::{Value, json};
 
@@ -38,6 +40,16 @@ impl Doc {
 
     pub(crate) fn get(&self, field: &str) -> &Value {
         self.0.get(field).unwrap_or(&Value::Null)
+    }
+
+    /// A field of the object itself, or of one of its mixins.
+    pub(crate) fn get_in(&self, mixin: Option<&str>, field: &str) -> &Value {
+        mixin.map_or(self.get(field), |mixin| &self.get(mixin)[field])
+    }
+
+    /// The social id of whoever created it.
+    pub(crate) fn creator(&self) -> &str {
+        self.get("createdBy").as_str().unwrap_or(self.text("modifiedBy"))
     }
 
     pub(crate) fn id(&self) -> &str {

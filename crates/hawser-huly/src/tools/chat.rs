@@ -194,7 +194,7 @@ async fn show_in_sidebar(writer: &Writer, direct: &Doc, own_person: &str) -> Res
         }
         _ => return Ok(()),
     };
-    writer.apply(step).await.map(drop)
+    writer.apply(step.bookkeeping()).await.map(drop)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::Result;
 use crate::account::Account;
 use crate::workspace::{Workspace, Workspaces};
-use crate::write::Writer;
+use crate::write::{UndoLog, Writer};
 
 pub(super) type Registry = hawser_core::Registry<Huly, Markdown>;
 
@@ -98,8 +98,10 @@ impl Context for Writer {
         // The scope names the workspace, so another spelling of it is still the same call.
         arguments.shift_remove("workspace");
         let write = Write::from(workspace.me.scope.clone()).meaning(arguments.into());
+        let undo_log = UndoLog::new(huly.guard.journal(), &call, &workspace.me.scope);
         let work = |attempt| async move {
-            redacted(account, Self::run(workspace, attempt, |writer| handler.run(writer)).await)
+            let outcome = Self::run(workspace, attempt, undo_log, |writer| handler.run(writer));
+            redacted(account, outcome.await)
         };
         huly.guard.write(&call, write, work).await
     }

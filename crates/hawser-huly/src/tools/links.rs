@@ -50,7 +50,7 @@ pub(super) async fn update_ancestors(writer: &Writer, changed: &Doc) -> Result<(
         lines.insert(issue.id().to_owned(), ancestors_of_child(&issue));
     }
     if !updates.is_empty() {
-        writer.apply(Step::together(updates)).await?;
+        writer.apply(Step::together(updates).bookkeeping()).await?;
     }
     Ok(())
 }

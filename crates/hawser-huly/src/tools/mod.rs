@@ -20,6 +20,7 @@ mod show;
 mod spaces;
 mod statuses;
 mod texts;
+mod undo;
 
 use std::sync::Arc;
 
@@ -59,5 +60,6 @@ pub(crate) fn all(account: Arc<Account>, guard: Guard) -> Vec<Tool> {
     texts::register(&mut registry);
     chat::register(&mut registry);
     organizations::register(&mut registry);
+    undo::register(&mut registry);
     registry.into_tools().into_iter().map(Tool::open_world).collect()
 }

@@ -3,6 +3,7 @@
 mod content;
 mod find;
 mod people;
+mod role;
 mod socket;
 mod socket_task;
 mod workflow;
@@ -20,6 +21,7 @@ use hawser_core::retry::Backoff;
 use hawser_core::{ErrorCode, ToolError};
 use parking_lot::Mutex;
 pub(crate) use people::People;
+pub(crate) use role::Role;
 use serde_json::{Value, json};
 use socket::Socket;
 pub(crate) use workflow::{Category, Status, Workflows};
@@ -28,10 +30,12 @@ use crate::Result;
 use crate::account::{Account, WorkspaceAccess, WorkspaceInfo, status_of};
 use crate::cached::Cached;
 use crate::markup::{self, Node, WorkspaceUrls};
-use crate::model::{Doc, MODEL_SPACE};
+use crate::model::{Doc, MODEL_SPACE, ROOT_SPACE, class};
 
 /// The first version known to rank a new issue or document by itself.
 const RANKS_SINCE: [u32; 3] = [0, 7, 411];
+/// The event that announces a change in who can see what.
+const SECURITY_CHANGE: u32 = 2;
 
 /// One account's workspaces, by UUID.
 pub(crate) struct Workspaces {
@@ -61,6 +65,8 @@ struct Session {
 struct Caches {
     workflows: Cached<Workflows>,
     people: Cached<People>,
+    /// The spaces that have been written to, by id.
+    spaces: Mutex<HashMap<String, Arc<Cached<Option<Doc>>>>>,
 }
 
 /// The caller's identity in the workspace, from the server's `hello` reply.
@@ -68,7 +74,7 @@ pub(crate) struct Me {
     pub(crate) account: String,
     pub(crate) social_id: String,
     pub(crate) identities: Vec<Doc>,
-    pub(crate) role: String,
+    pub(crate) role: Role,
     pub(crate) server_ranks: bool,
     pub(crate) scope: Scope,
     urls: WorkspaceUrls,
@@ -125,6 +131,7 @@ async fn connect(
     // The caches are stale, since no broadcast arrived while no socket was open.
     caches.workflows.forget();
     caches.people.forget();
+    caches.spaces.lock().clear();
     let own = Doc::from(hello["account"].clone());
     if own.text("primarySocialId").is_empty() {
         return Err(ToolError::invalid_state("This Huly is older than 0.7, which Hawser needs."));
@@ -137,7 +144,7 @@ async fn connect(
         account: own.text("uuid").to_owned(),
         social_id: own.text("primarySocialId").to_owned(),
         identities: Doc::all(own.get("fullSocialIds").clone()),
-        role: own.text("role").to_owned(),
+        role: Role::named(own.text("role")),
         server_ranks: version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(RANKS_SINCE),
         scope: Scope::new("huly", [venue.as_str(), own.text("uuid"), &info.uuid]),
         urls: WorkspaceUrls { front: front.to_owned(), workspace: info.uuid.clone() },
@@ -158,6 +165,11 @@ impl Caches {
         if is_bulk || tx["objectClass"].as_str().is_some_and(|class| class.starts_with("contact:"))
         {
             self.people.forget();
+        }
+        // A project's counter goes up with every new issue, and no rule depends on it.
+        let is_count = tx["operations"]["$inc"].is_object();
+        if is_bulk || tx["event"] == SECURITY_CHANGE || tx["objectSpace"] == ROOT_SPACE && !is_count {
+            self.spaces.lock().clear();
         }
     }
 }
@@ -233,6 +245,14 @@ impl Workspace {
 
     pub(crate) async fn people(&self) -> Result<Arc<People>> {
         self.shared.caches.people.get(People::load(self.clone())).await
+    }
+
+    /// The space with this id, if this account can see it. Its counters may be out of date.
+    pub(crate) async fn space(&self, id: &str) -> Result<Arc<Option<Doc>>> {
+        let cached = self.shared.caches.spaces.lock().entry(id.to_owned()).or_default().clone();
+        let workspace = self.clone();
+        let find = Find::by_id(class::SPACE, id).with_archived();
+        cached.get(async move { workspace.find_one(find).await }).await
     }
 
     /// Whether Huly shows this account what is in `space`.

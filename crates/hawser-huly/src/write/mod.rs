@@ -2,21 +2,35 @@
 //!
 //! The ids of new objects derive from a seed that the journal holds. A call that repeats one of
 //! unknown outcome therefore runs the same handler to the same ids, and skips what is there.
+//!
+//! Before a step is sent it is held to the [`rules`], and what it replaces goes into the
+//! [`undo_log`]. A tool has no code for either.
 
+mod change;
+mod edit;
 mod profile;
+mod review;
+mod rules;
 mod step;
+mod undo_log;
 
+use std::collections::HashSet;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use change::{Change, ChangeKind, FieldChange, TextChange};
 use hawser_core::guard::Attempt;
 use hawser_core::{ErrorCode, Output, ToolError, random};
+use parking_lot::Mutex;
+pub(crate) use rules::Action;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use step::Condition;
 pub(crate) use step::Step;
 use tokio::sync::OnceCell;
+use undo_log::Recorder;
+pub(crate) use undo_log::UndoLog;
 
 use crate::Result;
 use crate::account::status_of;
@@ -39,6 +53,9 @@ struct State {
     earlier: Option<Value>,
     recorded: OnceCell<()>,
     has_changed: AtomicBool,
+    recorder: Recorder,
+    /// The ids of the objects that this try has created.
+    created: Mutex<HashSet<String>>,
 }
 
 impl Deref for Writer {
@@ -54,12 +71,15 @@ impl Writer {
     pub(crate) async fn run<Handled: Future<Output = Result<Output>>>(
         workspace: Workspace,
         attempt: Attempt,
+        undo_log: UndoLog,
         handler: impl FnOnce(Self) -> Handled,
     ) -> Result<Output> {
         let memo = attempt.earlier();
         let seed = memo.as_ref().and_then(|memo| memo["seed"].as_str());
         let state = State {
             seed: seed.map_or_else(fresh_id, |seed| Ok(seed.to_owned()))?,
+            recorder: Recorder::open(undo_log, attempt.id(), memo.is_some()).await?,
+            created: Mutex::default(),
             earlier: memo.map(|memo| memo["note"].clone()),
             attempt,
             recorded: OnceCell::new(),
@@ -67,7 +87,7 @@ impl Writer {
         };
         let writer = Self { workspace, state: Arc::new(state) };
         if let Some(result) = writer.earlier_removal().await? {
-            return Ok(Output::Markdown(result));
+            return Ok(Output::Markdown(result + &writer.state.recorder.undo_line().await));
         }
         writer
             .shared
@@ -77,7 +97,8 @@ impl Writer {
             .map_err(read_error)?;
         writer.state.has_changed.store(false, Ordering::Relaxed);
         let outcome = handler(writer.clone()).await;
-        outcome.map_err(|error| {
+        let undo_line = writer.state.recorder.undo_line().await;
+        outcome.map(|output| Output::Markdown(output.text() + &undo_line)).map_err(|error| {
             let message = match error.code {
                 ErrorCode::OutcomeUnknown => error.message,
                 _ if writer.state.has_changed.load(Ordering::Relaxed) => {
@@ -85,11 +106,16 @@ impl Writer {
                 }
                 _ => return error,
             };
-            ToolError::new(ErrorCode::OutcomeUnknown, message).hint(
+            ToolError::new(ErrorCode::OutcomeUnknown, message + &undo_line).hint(
                 "If the call had a client_request_id, send it again unchanged: it finishes what is \
                  missing and repeats nothing. Otherwise read the object before writing again.",
             )
         })
+    }
+
+    /// The log of this caller's writes to the workspace.
+    pub(crate) fn undo_log(&self) -> &UndoLog {
+        &self.state.recorder.log
     }
 
     /// What an earlier try of this call passed to [`Self::note`]: null if nothing, and `None` if
@@ -158,9 +184,31 @@ impl Writer {
 
     /// Applies `step`. Returns `false` if its condition failed and the change is not there.
     pub(crate) async fn apply(&self, step: Step) -> Result<bool> {
-        let is_done = self.send(&step).await?.is_some();
+        let changes = self.review(&step.edits).await?;
+        let is_done = self.recording(changes, self.send(&step), Option::is_some).await?.is_some();
         self.state.has_changed.fetch_or(is_done, Ordering::Relaxed);
         Ok(is_done)
+    }
+
+    /// Runs `send` with `changes` in the undo log, and takes them out if they are known not to have
+    /// happened.
+    async fn recording<T>(
+        &self,
+        changes: Vec<Change>,
+        send: impl Future<Output = Result<T>>,
+        is_done: fn(&T) -> bool,
+    ) -> Result<T> {
+        self.begin().await?;
+        let entry = self.state.recorder.record(changes).await?;
+        let outcome = send.await;
+        let may_be_done = match &outcome {
+            Ok(result) => is_done(result),
+            Err(error) => error.code == ErrorCode::OutcomeUnknown,
+        };
+        if !may_be_done {
+            self.state.recorder.retract(entry).await?;
+        }
+        outcome
     }
 
     /// Creates `new` unless `duplicate` finds another, and gives whichever is there.
@@ -183,6 +231,7 @@ impl Writer {
 
     /// Takes the next number of a counter. A lost reply skips a number, and never repeats one.
     pub(crate) async fn take_number(&self, doc: &Doc, counter: &str) -> Result<i64> {
+        self.begin().await?;
         let result = self.send(&Step::increment(doc, counter)).await.map_err(read_error)?;
         result.and_then(|result| result["object"][counter].as_i64()).ok_or_else(|| {
             ToolError::invalid_state("Huly gave no number. The project may just have been deleted.")
@@ -191,6 +240,7 @@ impl Writer {
 
     /// Removes `doc` and answers `result`, which a later try could no longer work out.
     pub(crate) async fn remove(&self, doc: &Doc, result: String) -> Result<String> {
+        self.may(Action::Delete, doc).await?;
         self.note(json!({"removed": doc.reference(), "result": result})).await?;
         self.apply(Step::remove(doc)).await?;
         Ok(result)
@@ -215,8 +265,10 @@ impl Writer {
         if markup.is_blank() {
             return Ok(Value::Null);
         }
-        self.begin().await?;
-        self.create_content(&self.state.attempt, new, attribute, markup).await.map(Value::from)
+        self.may(Action::Create, new).await?;
+        let change = self.text_change(new, attribute, String::new(), markup);
+        let send = self.create_content(&self.state.attempt, new, attribute, markup);
+        self.recording(vec![change], send, |_| true).await.map(Value::from)
     }
 
     /// Replaces a text. Only the collaborator can: the editor ignores a new blob.
@@ -226,8 +278,9 @@ impl Writer {
         attribute: &str,
         markup: &Node,
     ) -> Result<()> {
-        self.begin().await?;
-        self.update_content(&self.state.attempt, doc, attribute, markup).await?;
+        let change = self.review_text(doc, attribute, markup).await?;
+        let send = self.update_content(&self.state.attempt, doc, attribute, markup);
+        self.recording(vec![change], send, |()| true).await?;
         self.state.has_changed.store(true, Ordering::Relaxed);
         Ok(())
     }
@@ -256,7 +309,6 @@ impl Writer {
     /// Sends `step`, with retries. Gives the transaction's result, which is null if only its
     /// postcondition was seen, or `None` if its condition failed.
     async fn send(&self, step: &Step) -> Result<Option<Value>> {
-        self.begin().await?;
         let mut retries = self.retries();
         let mut may_be_applied = self.earlier().is_some();
         loop {

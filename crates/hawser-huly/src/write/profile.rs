@@ -1,17 +1,17 @@
 //! The profile that Huly's web app makes at an account's first visit. Without one, all that a
 //! bot account writes shows no author.
 
+use hawser_core::ToolError;
 use serde_json::json;
 
 use super::{Step, Writer};
 use crate::Result;
 use crate::model::{CONTACTS_SPACE, Doc, any_of, class};
-use crate::workspace::Find;
+use crate::workspace::{Find, Role};
 
 pub(super) async fn ensure(writer: &Writer) -> Result<()> {
     let me = &writer.me;
-    let may_create = matches!(me.role.as_str(), "OWNER" | "MAINTAINER" | "USER");
-    if !may_create || writer.people().await?.me().is_ok() {
+    if me.role < Role::User || writer.people().await?.me().is_ok() {
         return Ok(());
     }
     let query = json!({"_id": any_of(me.identities.iter().map(Doc::id))});
@@ -29,12 +29,11 @@ pub(super) async fn ensure(writer: &Writer) -> Result<()> {
             "verifiedOn": identity.get("verifiedOn"),
             "isDeleted": identity.flag("isDeleted"),
         });
-        writer.apply(Step::create(&new, attributes)).await?;
+        writer.apply(Step::create(&new, attributes).bookkeeping()).await?;
     }
     // Last, since it sets off triggers that look for the identities.
-    writer
-        .apply(Step::mixin(&person, class::EMPLOYEE, json!({"active": true, "role": "USER"})))
-        .await?;
+    let employee = Step::mixin(&person, class::EMPLOYEE, json!({"active": true, "role": "USER"}));
+    writer.apply(employee.bookkeeping()).await?;
     Ok(())
 }
 
@@ -47,7 +46,7 @@ async fn person(writer: &Writer, identities: &[Doc]) -> Result<Doc> {
     if let Some(identity) = identities.first() {
         let any = Find::new(class::PERSON, json!({}));
         let contact = writer.require("person", identity.text("attachedTo"), any).await?;
-        writer.apply(Step::update(&contact, json!({"personUuid": account}))).await?;
+        writer.apply(Step::update(&contact, json!({"personUuid": account})).bookkeeping()).await?;
         return Ok(contact);
     }
     let names = Doc::from(writer.ask_accounts("getPerson").await?);
@@ -55,5 +54,7 @@ async fn person(writer: &Writer, identities: &[Doc]) -> Result<Doc> {
     let new = writer.new_object(class::PERSON, "", CONTACTS_SPACE);
     let attributes =
         json!({"personUuid": account, "name": name, "city": "", "avatarType": "color"});
-    writer.create_unique(new, attributes, own).await
+    writer.apply(Step::create(&new, attributes).unless(own.clone()).bookkeeping()).await?;
+    let person = writer.find_one(own).await?;
+    person.ok_or_else(|| ToolError::invalid_state("Huly did not store this account's profile."))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::edit::{Edit, Operation};
 use crate::model::Doc;
 use crate::workspace::Find;
 
@@ -20,6 +21,8 @@ pub(crate) struct Step {
     pub(super) postcondition: Option<Condition>,
     /// What the server checks, under a lock, before it applies the transaction.
     condition: Option<Condition>,
+    /// What it means to do, for the rules and the undo log.
+    pub(super) edits: Vec<Edit>,
 }
 
 impl Step {
@@ -39,7 +42,17 @@ impl Step {
         if !content.is_null() {
             tx[field] = content;
         }
-        Self { tx, postcondition: None, condition: None }
+        Self { tx, postcondition: None, condition: None, edits: Vec::new() }
+    }
+
+    fn meaning(self, doc: &Doc, operation: Operation) -> Self {
+        Self { edits: vec![Edit { doc: doc.clone(), operation }], ..self }
+    }
+
+    /// Leaves the step out of the rules and of the undo log. It is for what the web app keeps up by
+    /// itself, such as the sidebar's entries and an issue's list of ancestors.
+    pub(crate) fn bookkeeping(self) -> Self {
+        Self { edits: Vec::new(), ..self }
     }
 
     fn with_postcondition(self, find: Find, exists: bool) -> Self {
@@ -57,7 +70,9 @@ impl Step {
 
     /// Creates `new`. The database refuses a second object with its id.
     pub(crate) fn create(new: &Doc, attributes: Value) -> Self {
+        let operation = Operation::Create { attributes: Doc::from(attributes.clone()).0 };
         Self::on(new, "TxCreateDoc", "attributes", attributes)
+            .meaning(new, operation)
             .with_postcondition(find_itself(new), true)
     }
 
@@ -70,24 +85,30 @@ impl Step {
             .try_fold(find_itself(doc), |find, (name, value)| {
                 (!value.is_array()).then(|| find.and(name, value.clone()))
             });
-        let step = Self::on(doc, "TxUpdateDoc", "operations", fields);
+        let operation = Operation::Set { mixin: None, fields: Doc::from(fields.clone()).0 };
+        let step = Self::on(doc, "TxUpdateDoc", "operations", fields).meaning(doc, operation);
         Self { postcondition: postcondition.map(|find| Condition { find, exists: true }), ..step }
     }
 
     /// Several plain updates in one request.
     pub(crate) fn together(updates: Vec<Self>) -> Self {
-        let tx = apply_if(updates.into_iter().map(|update| update.tx).collect());
-        Self { tx, postcondition: None, condition: None }
+        let (txes, edits): (Vec<_>, Vec<_>) =
+            updates.into_iter().map(|update| (update.tx, update.edits)).unzip();
+        let edits = edits.into_iter().flatten().collect();
+        Self { tx: apply_if(txes), postcondition: None, condition: None, edits }
     }
 
     pub(crate) fn remove(doc: &Doc) -> Self {
         Self::on(doc, "TxRemoveDoc", "", Value::Null)
+            .meaning(doc, Operation::Remove)
             .with_postcondition(find_itself(doc), false)
             .unless_applied()
     }
 
     pub(crate) fn mixin(doc: &Doc, mixin: &str, attributes: Value) -> Self {
-        let mut step = Self::on(doc, "TxMixin", "attributes", attributes);
+        let fields = Doc::from(attributes.clone()).0;
+        let mut step = Self::on(doc, "TxMixin", "attributes", attributes)
+            .meaning(doc, Operation::Set { mixin: Some(mixin.to_owned()), fields });
         step.tx["mixin"] = mixin.into();
         step
     }
@@ -96,13 +117,17 @@ impl Step {
     pub(crate) fn push(doc: &Doc, field: &str, item: Value, position: Option<usize>) -> Self {
         let pushed = position.map_or(item.clone(), |at| json!({"$each": [item], "$position": at}));
         Self::on(doc, "TxUpdateDoc", "operations", json!({"$push": {field: pushed}}))
+            .meaning(doc, Operation::Push { field: field.to_owned(), item: item.clone() })
             .with_postcondition(find_itself(doc).and(field, item), true)
             .unless_applied()
     }
 
-    /// Takes every reference to the object `id` out of a list.
+    /// Takes `id` out of a list of ids or of references.
     pub(crate) fn pull(doc: &Doc, field: &str, id: &str) -> Self {
-        Self::on(doc, "TxUpdateDoc", "operations", json!({"$pull": {field: {"_id": id}}}))
+        let is_plain = doc.list(field).iter().any(Value::is_string);
+        let pattern = if is_plain { json!(id) } else { json!({"_id": id}) };
+        Self::on(doc, "TxUpdateDoc", "operations", json!({"$pull": {field: pattern}}))
+            .meaning(doc, Operation::Pull { field: field.to_owned(), id: id.to_owned() })
     }
 
     /// Adds one to a counter and has the server answer with the object.

@@ -34,7 +34,7 @@ impl Store {
         space: &str,
         attributes: &Value,
     ) -> &mut Value {
-        let mut object = json!({"createdOn": self.clock, "modifiedOn": self.clock});
+        let mut object = json!({"createdOn": self.clock, "modifiedOn": self.clock, "modifiedBy": "core:account:System"});
         fields(attributes).for_each(|(field, value)| object[field] = value.clone());
         object["_id"] = id.into();
         object["_class"] = class.into();
@@ -65,9 +65,11 @@ impl Store {
             }
             "TxRemoveDoc" => {}
             "TxMixin" => {
-                self.get_mut(id)
-                    .into_iter()
-                    .for_each(|it| it[text(tx, "mixin")] = tx["attributes"].clone());
+                if let Some(object) = self.get_mut(id) {
+                    let mixin = &mut object[text(tx, "mixin")];
+                    let merged = fields(mixin).chain(fields(&tx["attributes"]));
+                    *mixin = merged.map(|(name, value)| (name, value.clone())).collect();
+                }
                 if tx["mixin"] == class::EMPLOYEE {
                     self.create_person_space(id);
                 }
