@@ -1,6 +1,9 @@
 //! One account: its login, its workspaces, and the token and addresses for each.
 
+mod pace;
+mod pacer;
 mod server;
+mod shared_file;
 mod sign_in;
 mod store;
 mod write_limit;
@@ -8,8 +11,10 @@ mod write_limit;
 use std::sync::Arc;
 use std::time::Instant;
 
-use hawser_core::http::{Http, origin};
+use hawser_core::http::Http;
 use hawser_core::{ErrorCode, ToolError, suggest};
+pub(crate) use pace::RateLimit;
+pub(crate) use pacer::Pacer;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -70,15 +75,14 @@ pub(crate) struct WorkspaceAccess {
 impl Account {
     pub(crate) fn new(settings: Settings, http: Http) -> Arc<Self> {
         let tokens = Mutex::new(settings.token.iter().cloned().collect());
-        let server = settings.addresses.main().map(origin).unwrap_or_default();
         Arc::new(Self {
-            settings,
             http,
             login: Cached::default(),
             workspace_list: Cached::default(),
-            transactions: WriteLimiter::new(&server, "transactions"),
-            text_updates: WriteLimiter::new(&server, "texts"),
+            transactions: WriteLimiter::new(&settings.home, "transactions"),
+            text_updates: WriteLimiter::new(&settings.home, "texts"),
             tokens,
+            settings,
         })
     }
 

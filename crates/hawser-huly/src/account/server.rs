@@ -33,17 +33,35 @@ impl Server {
         })
     }
 
-    /// The address that the front's `config.json` gives under `key`, if any.
-    pub(crate) async fn configured_url(&self, key: &str) -> Result<Option<Url>> {
-        let front = self.front()?;
+    /// The front's `config.json`.
+    async fn config(&self) -> Result<Arc<Doc>> {
         let http = self.http.clone();
-        let url = join_path(front, &["config.json"]);
+        let url = join_path(self.front()?, &["config.json"]);
         let load = async move {
             tracing::debug!(request = "config.json");
             let response = http.read(&Request::new(Method::GET, url.clone())).await;
             json_of(&url, &response.map_err(|failure| failure.of_read())?)
         };
-        match self.config.get(load).await?.text(key) {
+        self.config.get(load).await
+    }
+
+    /// The error for a server whose `config.json` names a version before 0.7. It is asked only after
+    /// a failure, since a build from source can carry any version.
+    async fn too_old(&self) -> Option<ToolError> {
+        let config = self.config().await.ok()?;
+        let version = config.text("VERSION").trim_start_matches('v');
+        let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+        matches!(numbers.as_slice(), [0, ..7, ..]).then(|| {
+            let version = suggest::excerpt(version);
+            ToolError::invalid_state(format!("This is Huly {version}; Hawser needs 0.7."))
+                .hint("Ask whoever runs that Huly to upgrade it.")
+        })
+    }
+
+    /// The address that the front's `config.json` gives under `key`, if any.
+    pub(crate) async fn configured_url(&self, key: &str) -> Result<Option<Url>> {
+        let front = self.front()?;
+        match self.config().await?.text(key) {
             "" => Ok(None),
             path if path.starts_with('/') => Ok(Some(join_path(
                 front,
@@ -103,7 +121,10 @@ impl Server {
         } else {
             self.http.write(&request).await
         };
-        let reply = json_of(&url, &response.map_err(|failure| failure.of_read())?)?;
+        let reply = match json_of(&url, &response.map_err(|failure| failure.of_read())?) {
+            Ok(reply) => reply,
+            Err(error) => return Err(self.too_old().await.unwrap_or(error)),
+        };
         match reply.get("error") {
             Value::Null => Ok(reply.get("result").clone()),
             status => Err(status_error(status)),

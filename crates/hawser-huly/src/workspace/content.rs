@@ -80,6 +80,7 @@ impl Workspace {
         markup: &Node,
     ) -> Result<()> {
         let _permit = self.account.text_updates.acquire().await;
+        let _turn = self.account.text_updates.turn(&self.me.server, self.me.timeout).await?;
         let text = Text::of(doc, attribute);
         let mut retries = self.retries();
         let mut earlier_error = None;

@@ -27,7 +27,7 @@ use socket::Socket;
 pub(crate) use workflow::{Category, Status, Workflows};
 
 use crate::Result;
-use crate::account::{Account, WorkspaceAccess, WorkspaceInfo, status_of};
+use crate::account::{Account, Pacer, WorkspaceAccess, WorkspaceInfo, status_of};
 use crate::cached::Cached;
 use crate::markup::{self, Node, WorkspaceUrls};
 use crate::model::{Doc, MODEL_SPACE, ROOT_SPACE, class};
@@ -57,6 +57,7 @@ pub(crate) struct WorkspaceState {
 
 struct Session {
     socket: Socket,
+    pacer: Pacer,
     access: WorkspaceAccess,
     me: Arc<Me>,
 }
@@ -77,6 +78,8 @@ pub(crate) struct Me {
     pub(crate) role: Role,
     pub(crate) server_ranks: bool,
     pub(crate) scope: Scope,
+    /// The server's origin.
+    server: String,
     urls: WorkspaceUrls,
     timeout: Duration,
 }
@@ -149,8 +152,10 @@ async fn connect(
         scope: Scope::new("huly", [venue.as_str(), own.text("uuid"), &info.uuid]),
         urls: WorkspaceUrls { front: front.to_owned(), workspace: info.uuid.clone() },
         timeout: access.server.http.timeout(),
+        server: venue,
     };
-    Ok(Session { socket, access, me: Arc::new(me) })
+    let pacer = Pacer::open(&account.settings.home, &me.server, &me.account);
+    Ok(Session { socket, pacer, access, me: Arc::new(me) })
 }
 
 impl Caches {
@@ -209,8 +214,23 @@ impl Workspace {
         Retries(Backoff::reconnecting_within(self.me.timeout * 3 / 2))
     }
 
+    /// Sends one request at the account's pace, and again if the rate limit refused it.
     async fn request(&self, method: &str, params: &Value) -> Result<Value> {
-        self.session().await?.socket.request(method, params).await
+        let session = self.session().await?;
+        let deadline = tokio::time::Instant::now() + self.me.timeout;
+        loop {
+            let number = session.pacer.admit(deadline).await?;
+            let turn = match method {
+                "tx" => Some(self.account.transactions.turn(&self.me.server, self.me.timeout).await?),
+                _ => None,
+            };
+            let reply = session.socket.exchange(method, params).await?;
+            drop(turn);
+            session.pacer.observe(number, reply.rate_limit).await;
+            if reply.outcome.is_ok() || !reply.rate_limit.is_some_and(|count| count.is_refusal()) {
+                return reply.outcome;
+            }
+        }
     }
 
     /// Sends a request that changes nothing, again if its reply is lost.

@@ -7,18 +7,16 @@ use std::time::Duration;
 use futures_util::{SinkExt, StreamExt};
 use hawser_core::http::{Response, origin};
 use hawser_core::{ErrorCode, ToolError, random};
-use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, connect_async_tls_with_config};
 
 use super::socket_task::{self, Outgoing, Stream};
 use crate::Result;
-use crate::account::{WorkspaceAccess, join_path, status_error, unexpected_response};
+use crate::account::{RateLimit, WorkspaceAccess, join_path, status_error, unexpected_response};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
@@ -26,7 +24,21 @@ pub(super) struct Socket {
     outgoing: mpsc::UnboundedSender<Outgoing>,
     socket_task: tokio::task::AbortHandle,
     timeout: Duration,
-    paused_until: Mutex<Instant>,
+}
+
+pub(super) struct Reply {
+    pub(super) outcome: Result<Value>,
+    pub(super) rate_limit: Option<RateLimit>,
+}
+
+impl From<Value> for Reply {
+    fn from(mut reply: Value) -> Self {
+        let outcome = match &reply["error"] {
+            Value::Null => Ok(reply["result"].take()),
+            status => Err(status_error(status)),
+        };
+        Self { outcome, rate_limit: serde_json::from_value(reply["rateLimit"].take()).ok() }
+    }
 }
 
 impl Socket {
@@ -46,53 +58,23 @@ impl Socket {
         let (outgoing, queue) = mpsc::unbounded_channel();
         let socket_task =
             tokio::spawn(socket_task::run(stream, queue, on_broadcast)).abort_handle();
-        Ok((
-            Self { outgoing, socket_task, timeout, paused_until: Mutex::new(Instant::now()) },
-            hello,
-        ))
+        Ok((Self { outgoing, socket_task, timeout }, hello))
     }
 
     pub(super) fn is_open(&self) -> bool {
         !self.outgoing.is_closed()
     }
 
-    /// Sends one request, waiting out the rate limit. `OutcomeUnknown` means that the reply was
-    /// lost, and `Unavailable` that nothing was sent.
-    pub(super) async fn request(&self, method: &str, params: &Value) -> Result<Value> {
-        let deadline = Instant::now() + self.timeout;
-        loop {
-            let resume = *self.paused_until.lock();
-            let pause = resume.saturating_duration_since(Instant::now());
-            if resume > deadline {
-                let seconds = pause.as_secs() + 1;
-                let message = format!("Huly's rate limit is used up for the next {seconds} s.");
-                return Err(
-                    ToolError::new(ErrorCode::RateLimited, message).detail("retry_after", seconds)
-                );
-            } else if !pause.is_zero() {
-                tokio::time::sleep(pause).await;
-            }
-            let mut reply = self.exchange(method, params).await?;
-            match (&reply["error"], reply["rateLimit"]["retryAfter"].as_f64()) {
-                (Value::Null, _) => return Ok(reply["result"].take()),
-                // Refused before it ran, so even a write may be sent again.
-                (_, Some(wait)) if reply["rateLimit"]["remaining"] == 0 => {
-                    let wait = Duration::from_millis((wait as u64).clamp(10, 3_600_000));
-                    *self.paused_until.lock() = Instant::now() + wait;
-                }
-                (status, _) => return Err(status_error(status)),
-            }
-        }
-    }
-
-    async fn exchange(&self, method: &str, params: &Value) -> Result<Value> {
+    /// Sends one request. `OutcomeUnknown` means that the reply was lost, and `Unavailable` that
+    /// nothing was sent.
+    pub(super) async fn exchange(&self, method: &str, params: &Value) -> Result<Reply> {
         tracing::debug!(request = method, class = params[0].as_str());
         let (answer, answered) = oneshot::channel();
         let request = json!({"method": method, "params": params});
         let closed = |_| unavailable("The connection to Huly has closed.".to_owned());
         self.outgoing.send(Outgoing { request, answer }).map_err(closed)?;
         let cause = match tokio::time::timeout(self.timeout, answered).await {
-            Ok(Ok(reply)) => return Ok(reply),
+            Ok(Ok(reply)) => return Ok(Reply::from(reply)),
             Ok(Err(_)) => "The connection to Huly closed before it answered.".to_owned(),
             Err(_) => {
                 // The connection may be dead without having closed.

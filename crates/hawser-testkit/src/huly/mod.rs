@@ -6,6 +6,7 @@
 mod accounts;
 mod model;
 mod query;
+mod rate_limit;
 mod routes;
 mod seed;
 mod store;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+pub use rate_limit::RateLimit;
 use serde_json::Value;
 use store::Store;
 use tokio::sync::{broadcast, oneshot};
@@ -51,6 +53,10 @@ pub struct Switches {
     pub needs_second_factor: bool,
     /// Lists come in pieces, and the client must rank new issues.
     pub is_old_version: bool,
+    /// It is Huly 0.6, whose account service does not understand the requests of 0.7.
+    pub is_version_0_6: bool,
+    /// The limit on each account's requests, if there is one.
+    pub rate_limit: Option<RateLimit>,
     /// How long each request on a socket takes, which lets later ones pile up behind it.
     pub delay: Duration,
     /// The address to announce, for a server behind a proxy.
@@ -98,6 +104,10 @@ struct State {
     /// The collaborator's own copies, by their names.
     texts: HashMap<String, String>,
     requests: Vec<String>,
+    /// By user.
+    request_counters: HashMap<usize, rate_limit::Counter>,
+    /// Those that have arrived on any socket and are not yet answered.
+    transactions_waiting: usize,
     most_transactions_at_once: usize,
     /// Applied transactions with their workspace. Null closes the workspace's sockets.
     broadcasts: broadcast::Sender<(usize, Value)>,
@@ -138,6 +148,8 @@ impl FakeHuly {
             blobs: HashMap::new(),
             texts: HashMap::new(),
             requests: Vec::new(),
+            request_counters: HashMap::new(),
+            transactions_waiting: 0,
             most_transactions_at_once: 0,
             broadcasts: broadcast::channel(4096).0,
         }));
@@ -207,7 +219,12 @@ impl FakeHuly {
         all.filter(|object| object["_class"] == class).cloned().collect()
     }
 
-    /// The most that were ever waiting on one socket. Ten can deadlock the real server.
+    /// How many requests [`Switches::rate_limit`] has refused.
+    pub fn refusals(&self) -> usize {
+        self.state.lock().request_counters.values().map(|counter| counter.all_refusals).sum()
+    }
+
+    /// The most that were ever waiting, on all sockets together. Ten can deadlock the real server.
     pub fn most_transactions_at_once(&self) -> usize {
         self.state.lock().most_transactions_at_once
     }

@@ -65,7 +65,7 @@ async fn config(Given(state): Given<Shared>) -> Json<Value> {
         "COLLABORATOR_URL": format!("{}/_collaborator", url.replacen("http", "ws", 1)),
         "UPLOAD_URL": "/files",
         "DATALAKE_URL": state.switches.has_datalake.then(|| format!("{url}/_datalake")),
-        "VERSION": "0.7.423",
+        "VERSION": if state.switches.is_version_0_6 { "0.6.501" } else { "0.7.423" },
     }))
 }
 
@@ -87,6 +87,11 @@ async fn accounts(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
+    if state.lock().switches.is_version_0_6 {
+        let is_login = body["method"] == "login";
+        let code = if is_login { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::NOT_FOUND };
+        return code.into_response();
+    }
     match state.lock().accounts(text(&body, "method"), &body["params"], token(&headers)) {
         Ok(result) => Json(json!({"result": result})).into_response(),
         Err(name) => {

@@ -29,18 +29,27 @@ pub(super) async fn serve(state: Shared, token: String, mut socket: WebSocket) -
             },
             message = socket.recv() => {
                 let mut waiting = vec![message?.ok()?];
+                let first = count_transactions(&waiting);
+                state.lock().transactions_waiting += first;
                 let delay = state.lock().switches.delay;
                 if !delay.is_zero() {
                     tokio::time::sleep(delay).await;
                 }
                 waiting.extend(std::iter::from_fn(|| socket.recv().now_or_never()??.ok()));
-                state.lock().answer_all(waiting, user, workspace)?
+                let mut state = state.lock();
+                state.transactions_waiting -= first;
+                state.answer_all(waiting, user, workspace)?
             }
         };
         for reply in replies {
             socket.send(reply).await.ok()?;
         }
     }
+}
+
+fn count_transactions(messages: &[Message]) -> usize {
+    let requests = messages.iter().filter_map(|it| serde_json::from_str(it.to_text().ok()?).ok());
+    requests.filter(|request: &Value| request["method"] == "tx").count()
 }
 
 fn frame(reply: &Value) -> Message {
@@ -56,17 +65,30 @@ impl State {
         workspace: usize,
     ) -> Option<Vec<Message>> {
         let mut replies = Vec::new();
-        let mut transactions = 0;
+        let transactions = self.transactions_waiting + count_transactions(&waiting);
+        self.most_transactions_at_once = self.most_transactions_at_once.max(transactions);
         for bytes in waiting.into_iter().map(Message::into_data) {
             if bytes == "ping" {
                 replies.push(Message::text("pong!"));
                 continue;
             }
             let request: Value = serde_json::from_slice(&bytes).ok()?;
-            transactions += usize::from(request["method"] == "tx");
-            replies.extend(self.answer(&request, user, workspace)?.iter().map(frame));
+            replies.extend(self.answer_within_limit(&request, user, workspace)?.iter().map(frame));
         }
-        self.most_transactions_at_once = self.most_transactions_at_once.max(transactions);
+        Some(replies)
+    }
+
+    fn answer_within_limit(&mut self, request: &Value, user: usize, workspace: usize) -> Option<Vec<Value>> {
+        let Some(limit) = self.switches.rate_limit.filter(|_| request["method"] != "hello") else {
+            return self.answer(request, user, workspace);
+        };
+        let now = jiff::Timestamp::now().as_millisecond();
+        let count = self.request_counters.entry(user).or_default().count(limit, now);
+        let mut replies = match count["remaining"] == 0 {
+            true => vec![json!({"id": request["id"], "error": status("UnknownError")})],
+            false => self.answer(request, user, workspace)?,
+        };
+        replies.iter_mut().for_each(|reply| reply["rateLimit"] = count.clone());
         Some(replies)
     }
 
