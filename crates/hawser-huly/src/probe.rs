@@ -56,11 +56,7 @@ async fn read_each(workspaces: &Workspaces, outcomes: &mut Vec<Result<String>>) 
     let workspace = workspaces.open(Some(&listed.uuid)).await?;
     let find = Find::new(class::ISSUE, json!({})).fields(&[ATTRIBUTE]).limit(SAMPLE);
     let issues = workspace.find(find).await?;
-    outcomes.push(Ok(format!(
-        "Read from {} as {}.",
-        listed.slug,
-        workspace.me.role
-    )));
+    outcomes.push(Ok(format!("Read from {} as {}.", listed.slug, workspace.me.role)));
 
     outcomes.extend(match issues.iter().find(|issue| !issue.text(ATTRIBUTE).is_empty()) {
         Some(issue) => read_text_and_file(&workspace, issue).await,

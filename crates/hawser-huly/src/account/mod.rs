@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 pub(crate) use server::{
     Server, first_line, join_path, json_of, status_error, status_of, unexpected_response,
 };
+pub(crate) use shared_file::HomeLock;
 pub(crate) use sign_in::{Login, by_token, token_in};
 pub(crate) use store::{LoginStore, StoredLogin};
 use url::Url;

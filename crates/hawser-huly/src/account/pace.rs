@@ -40,9 +40,13 @@ pub(crate) struct RequestNumber(i64);
 pub(super) enum Decision {
     Send(RequestNumber),
     /// Ask again at this time at the latest.
-    Wait { until: i64 },
+    Wait {
+        until: i64,
+    },
     /// Huly has refused a request, and nothing is sent before this time.
-    Paused { until: i64 },
+    Paused {
+        until: i64,
+    },
 }
 
 /// What is known of one account's use of its limit.
@@ -132,7 +136,8 @@ impl Pace {
     fn forget_if_stale(&mut self, now: i64) {
         let is_old = now > self.updated_at.max(self.paused_until) + WINDOW;
         if is_old || now < self.updated_at - MAX_SPACING {
-            *self = Self { limit: self.limit, sent: self.sent, counted: self.sent, ..Self::default() };
+            *self =
+                Self { limit: self.limit, sent: self.sent, counted: self.sent, ..Self::default() };
         }
     }
 }

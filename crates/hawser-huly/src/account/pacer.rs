@@ -34,8 +34,9 @@ struct State {
 
 impl Pacer {
     pub(crate) fn open(home: &Path, server: &str, account: &str) -> Self {
-        let file = shared_file::open(home, &format!("{server} {account}"), "pace-v1")
-            .inspect_err(|error| tracing::warn!(%error, "other processes' requests are not counted"));
+        let file = shared_file::open(home, &format!("{server} {account}"), "pace-v1").inspect_err(
+            |error| tracing::warn!(%error, "other processes' requests are not counted"),
+        );
         Self { state: Mutex::new(State { file: file.ok(), pace: Pace::default() }) }
     }
 

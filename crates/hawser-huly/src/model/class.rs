@@ -9,6 +9,7 @@ pub(crate) const DOCUMENT: &str = "document:class:Document";
 pub(crate) const DRIVE: &str = "drive:class:Drive";
 pub(crate) const DRIVE_FILE: &str = "drive:class:File";
 pub(crate) const DRIVE_FOLDER: &str = "drive:class:Folder";
+pub(crate) const EMBEDDING: &str = "attachment:class:Embedding";
 pub(crate) const EMPLOYEE: &str = "contact:mixin:Employee";
 pub(crate) const FILE_VERSION: &str = "drive:class:FileVersion";
 pub(crate) const ISSUE: &str = "tracker:class:Issue";

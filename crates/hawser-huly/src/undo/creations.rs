@@ -85,14 +85,16 @@ fn dependents(class: &str) -> &'static [(&'static str, &'static str)] {
 type Kept = HashMap<String, Option<String>>;
 
 pub(super) async fn remove(writer: &Writer, all: &[Created], report: &mut Report) -> Result<()> {
-    let current = load(writer, all.iter().map(|it| (it.doc.class(), it.doc.id())).collect()).await?;
+    let current =
+        load(writer, all.iter().map(|it| (it.doc.class(), it.doc.id())).collect()).await?;
     let present: Vec<_> =
         all.iter().filter_map(|created| Some((created, current.get(created.doc.id())?))).collect();
     let docs: Vec<&Doc> = present.iter().map(|(_, doc)| *doc).collect();
     let parts = docs.iter().copied().filter(|doc| is_part(doc));
     let parents = load(writer, parts.map(parent_of).collect()).await?;
 
-    let checks = present.iter().map(|(created, doc)| reason_to_keep(writer, created, doc)).collect();
+    let checks =
+        present.iter().map(|(created, doc)| reason_to_keep(writer, created, doc)).collect();
     let mut kept: Kept = (docs.iter().zip(concurrently(checks).await?))
         .filter(|(_, reason)| reason.is_some())
         .map(|(doc, reason)| (doc.id().to_owned(), reason))
@@ -101,12 +103,14 @@ pub(super) async fn remove(writer: &Writer, all: &[Created], report: &mut Report
     keep_what_is_used(&current, &users, &mut kept);
 
     // The server removes what is attached to an object along with it.
-    let mut pending: Vec<&Doc> = docs.iter().copied().filter(|doc| !kept.contains_key(doc.id())).collect();
+    let mut pending: Vec<&Doc> =
+        docs.iter().copied().filter(|doc| !kept.contains_key(doc.id())).collect();
     let leaving: HashSet<&str> = pending.iter().map(|doc| doc.id()).collect();
     pending.retain(|doc| !is_part(doc) || !leaving.contains(doc.text("attachedTo")));
     while !pending.is_empty() {
         let round = next_round(&mut pending, &users);
-        let removals = round.iter().map(|doc| remove_one(writer, doc, users.contains_key(doc.id())));
+        let removals =
+            round.iter().map(|doc| remove_one(writer, doc, users.contains_key(doc.id())));
         for (doc, obstacle) in round.iter().zip(concurrently(removals.collect()).await?) {
             match obstacle {
                 None => report.undone.push(format!("Deleted {}", named(doc, &parents))),
@@ -134,7 +138,9 @@ async fn reason_to_keep(writer: &Writer, created: &Created, doc: &Doc) -> Result
     if let Err(error) = writer.may(Action::Delete, doc).await {
         return refusal(error).map(Some);
     } else if doc.space() == ROOT_SPACE && !writer.is_member(doc) {
-        return Ok(Some("This account has left it, and cannot see whether it is empty.".to_owned()));
+        return Ok(Some(
+            "This account has left it, and cannot see whether it is empty.".to_owned(),
+        ));
     }
     let text = TEXTS.iter().find(|(class, _)| *class == doc.class()).map(|(_, text)| *text);
     let fields = BTreeSet::from_iter(doc.0.keys().chain(created.doc.0.keys()).map(String::as_str));

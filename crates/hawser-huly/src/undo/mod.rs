@@ -40,7 +40,12 @@ pub(crate) async fn run(writer: &Writer, changes: Vec<Change>) -> Result<Report>
 }
 
 /// The objects of `class` whose `field` is one of `ids`.
-async fn find_by(workspace: &Workspace, class: &str, field: &str, ids: &[&str]) -> Result<Vec<Doc>> {
+async fn find_by(
+    workspace: &Workspace,
+    class: &str,
+    field: &str,
+    ids: &[&str],
+) -> Result<Vec<Doc>> {
     let mut found = Vec::new();
     for ids in ids.chunks(IDS_PER_QUERY) {
         let query = json!({field: any_of(ids.iter().copied())});
@@ -76,7 +81,9 @@ async fn concurrently<T>(tasks: Vec<impl Future<Output = Result<T>>>) -> Result<
 /// The words of a refusal that concerns one object. Any other error ends the undo.
 fn refusal(error: ToolError) -> Result<String> {
     match error.code {
-        ErrorCode::InvalidState | ErrorCode::Unauthorized | ErrorCode::NotFound => Ok(error.message),
+        ErrorCode::InvalidState | ErrorCode::Unauthorized | ErrorCode::NotFound => {
+            Ok(error.message)
+        }
         _ => Err(error),
     }
 }

@@ -98,10 +98,12 @@ impl History {
                     None => fields.push(new),
                 }
             }
-            ChangeKind::Text(new) => match texts.iter_mut().find(|it| it.attribute == new.attribute) {
-                Some(known) => known.after = new.after,
-                None => texts.push(new),
-            },
+            ChangeKind::Text(new) => {
+                match texts.iter_mut().find(|it| it.attribute == new.attribute) {
+                    Some(known) => known.after = new.after,
+                    None => texts.push(new),
+                }
+            }
             ChangeKind::Pushed { field, item } => {
                 add_item(items, ItemChange { field, item, was_added: true });
             }

@@ -158,7 +158,8 @@ impl Outcome {
 
 /// The step that restores `changes`, provided that their fields still are as they were read.
 fn restoring(doc: &Doc, mixin: Option<&str>, changes: &[&FieldChange]) -> Step {
-    let fields: JsonObject = changes.iter().map(|it| (it.field.clone(), it.before.clone())).collect();
+    let fields: JsonObject =
+        changes.iter().map(|it| (it.field.clone(), it.before.clone())).collect();
     if let Some(mixin) = mixin {
         return Step::mixin(doc, mixin, fields.into());
     }
@@ -179,7 +180,8 @@ async fn obstacle_to(
 ) -> Result<Option<&'static str>> {
     let field = change.field.as_str();
     // A built-in id such as `tracker:ids:NoParent` stands for none.
-    let Some(id) = change.before.as_str().filter(|id| !id.is_empty() && !id.contains(":ids:")) else {
+    let Some(id) = change.before.as_str().filter(|id| !id.is_empty() && !id.contains(":ids:"))
+    else {
         return Ok(None);
     };
     let class = match (doc.class(), field) {

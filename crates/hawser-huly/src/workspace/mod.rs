@@ -27,7 +27,7 @@ use socket::Socket;
 pub(crate) use workflow::{Category, Status, Workflows};
 
 use crate::Result;
-use crate::account::{Account, Pacer, WorkspaceAccess, WorkspaceInfo, status_of};
+use crate::account::{Account, HomeLock, Pacer, WorkspaceAccess, WorkspaceInfo, status_of};
 use crate::cached::Cached;
 use crate::markup::{self, Node, WorkspaceUrls};
 use crate::model::{Doc, MODEL_SPACE, ROOT_SPACE, class};
@@ -173,7 +173,8 @@ impl Caches {
         }
         // A project's counter goes up with every new issue, and no rule depends on it.
         let is_count = tx["operations"]["$inc"].is_object();
-        if is_bulk || tx["event"] == SECURITY_CHANGE || tx["objectSpace"] == ROOT_SPACE && !is_count {
+        if is_bulk || tx["event"] == SECURITY_CHANGE || tx["objectSpace"] == ROOT_SPACE && !is_count
+        {
             self.spaces.lock().clear();
         }
     }
@@ -221,7 +222,9 @@ impl Workspace {
         loop {
             let number = session.pacer.admit(deadline).await?;
             let turn = match method {
-                "tx" => Some(self.account.transactions.turn(&self.me.server, self.me.timeout).await?),
+                "tx" => {
+                    Some(self.account.transactions.turn(&self.me.server, self.me.timeout).await?)
+                }
                 _ => None,
             };
             let reply = session.socket.exchange(method, params).await?;
@@ -251,6 +254,14 @@ impl Workspace {
         // The broadcast of one's own change may come after the next query.
         self.shared.caches.invalidate(tx);
         outcome
+    }
+
+    /// Takes this workspace's lock of that `name`, over all processes of the home. The name must be
+    /// fit for a file.
+    pub(crate) async fn lock(&self, name: &'static str) -> Result<HomeLock> {
+        // A holder may wait out its own timeout more than once.
+        HomeLock::acquire(&self.account.settings.home, self.uuid(), name, 1, self.me.timeout * 4)
+            .await
     }
 
     /// Calls the account service as this workspace.

@@ -13,12 +13,14 @@ use crate::workspace::{Find, Workspace};
 
 /// The classes that cannot be made again as they were. Huly deletes their history or their stored
 /// bytes with them, and would show whoever restored them as the author.
-const DELETED_FOR_GOOD: [&str; 7] = [
+const DELETED_FOR_GOOD: [&str; 9] = [
     class::ISSUE,
     class::DOCUMENT,
     class::MESSAGE,
     class::THREAD_MESSAGE,
     class::ATTACHMENT,
+    class::EMBEDDING,
+    class::FILE_VERSION,
     class::DRIVE_FILE,
     class::DRIVE_FOLDER,
 ];
@@ -117,7 +119,9 @@ impl Workspace {
         let permanent = |what: String| Ok(vec![Change::permanent(doc, what)]);
         match operation {
             // Issues that this account cannot see may have taken a new status.
-            _ if doc.space() == MODEL_SPACE => permanent("changed the workspace's workflows".into()),
+            _ if doc.space() == MODEL_SPACE => {
+                permanent("changed the workspace's workflows".into())
+            }
             Operation::Create { .. } if doc.class() == class::DIRECT_MESSAGE => {
                 permanent("opened a direct chat".into())
             }
@@ -130,7 +134,9 @@ impl Workspace {
                 permanent(format!("moved {} to another space", doc.described()))
             }
             Operation::Set { mixin, fields } => Ok(Vec::from_iter(
-                fields.iter().map(|(field, after)| Change::set(doc, mixin.as_deref(), field, after)),
+                fields
+                    .iter()
+                    .map(|(field, after)| Change::set(doc, mixin.as_deref(), field, after)),
             )),
             Operation::Push { field, item } if doc.list(field).contains(item) => Ok(Vec::new()),
             Operation::Push { field, item } => {
@@ -139,7 +145,8 @@ impl Workspace {
             }
             Operation::Pull { field, id } => {
                 let item = doc.list(field).iter().find(|it| *it == id || it["_id"] == *id);
-                let kind = item.cloned().map(|item| ChangeKind::Pulled { field: field.clone(), item });
+                let kind =
+                    item.cloned().map(|item| ChangeKind::Pulled { field: field.clone(), item });
                 Ok(Vec::from_iter(kind.map(|kind| Change::new(doc, kind))))
             }
             Operation::Remove

@@ -15,10 +15,21 @@ pub(super) struct Edit {
 
 #[derive(Clone)]
 pub(super) enum Operation {
-    Create { attributes: JsonObject },
+    Create {
+        attributes: JsonObject,
+    },
     /// Sets plain fields of the object, or of one of its mixins.
-    Set { mixin: Option<String>, fields: JsonObject },
-    Push { field: String, item: Value },
-    Pull { field: String, id: String },
+    Set {
+        mixin: Option<String>,
+        fields: JsonObject,
+    },
+    Push {
+        field: String,
+        item: Value,
+    },
+    Pull {
+        field: String,
+        id: String,
+    },
     Remove,
 }

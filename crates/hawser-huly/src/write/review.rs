@@ -67,7 +67,8 @@ impl Writer {
     /// `doc` with all its fields. One that was read in part is read again, or the fields that it
     /// lacks would be recorded as having been empty.
     async fn whole(&self, doc: &Doc) -> Result<Doc> {
-        let has_all = ["space", "modifiedBy", "modifiedOn"].iter().all(|it| doc.0.contains_key(*it));
+        let has_all =
+            ["space", "modifiedBy", "modifiedOn"].iter().all(|it| doc.0.contains_key(*it));
         if has_all || doc.space() == MODEL_SPACE {
             return Ok(doc.clone());
         }

@@ -113,7 +113,8 @@ impl Workspace {
 
     /// A document's files and labels are under its lock. Its comments are not.
     async fn require_unlocked_parent(&self, doc: &Doc) -> Result<()> {
-        let is_part = matches!(doc.class(), class::ATTACHMENT | class::LABEL_USE);
+        let is_part =
+            matches!(doc.class(), class::ATTACHMENT | class::EMBEDDING | class::LABEL_USE);
         if !is_part || doc.text("attachedToClass") != class::DOCUMENT {
             return Ok(());
         }
@@ -136,13 +137,15 @@ impl Workspace {
             // `tracker-resources`, `canEditIssue`.
             class::ISSUE if self.me.role == Role::Guest && !self.is_creator(doc) => {
                 let own = json!({"attachedTo": doc.id(), "collaborator": self.me.account});
-                self.find_one(Find::new(class::COLLABORATOR, own)).await?.map(drop).ok_or_else(|| {
-                    refusal(format!(
-                        "A guest may change only an issue that they created or collaborate on. \
+                self.find_one(Find::new(class::COLLABORATOR, own)).await?.map(drop).ok_or_else(
+                    || {
+                        refusal(format!(
+                            "A guest may change only an issue that they created or collaborate on. \
                          Any member may change {}.",
-                        doc.described()
-                    ))
-                })
+                            doc.described()
+                        ))
+                    },
+                )
             }
             _ => Ok(()),
         }
@@ -161,7 +164,11 @@ impl Workspace {
             class::ATTACHMENT if is_on_message => (false, ""),
             class::REACTION => (false, ""),
             // The web app removes these without a check.
-            class::ATTACHMENT | class::LABEL_USE | class::TODO | class::PROJECT_TODO => (true, ""),
+            class::ATTACHMENT
+            | class::EMBEDDING
+            | class::LABEL_USE
+            | class::TODO
+            | class::PROJECT_TODO => (true, ""),
             // `chunter-resources`, `canDeleteMessage`.
             class::MESSAGE | class::THREAD_MESSAGE => {
                 (self.me.role >= Role::Maintainer, " or an owner or maintainer of the workspace")
@@ -173,7 +180,10 @@ impl Workspace {
             return Ok(());
         }
         let creator = self.creator_name(doc).await?;
-        Err(refusal(format!("Only its creator ({creator}){others} may delete {}.", doc.described())))
+        Err(refusal(format!(
+            "Only its creator ({creator}){others} may delete {}.",
+            doc.described()
+        )))
     }
 
     /// Anyone may join a space that they can see. `SpaceMembersEditor.svelte` in `contact-resources`
@@ -182,7 +192,10 @@ impl Workspace {
         if account == self.me.account || self.me.role >= Role::User {
             return Ok(());
         }
-        Err(refusal(format!("A guest may not add people to {}. Any member may.", space.described())))
+        Err(refusal(format!(
+            "A guest may not add people to {}. Any member may.",
+            space.described()
+        )))
     }
 
     /// Anyone may leave. For removing others the web app has several rules, and this is the one of
@@ -243,7 +256,8 @@ impl Workspace {
 
     /// A space lists those who have each role in a mixin, under the role's id.
     fn has_role(&self, space: &Doc, role: &Doc) -> bool {
-        let mut holders = space.0.values().filter_map(|mixin| mixin[role.id()].as_array()).flatten();
+        let mut holders =
+            space.0.values().filter_map(|mixin| mixin[role.id()].as_array()).flatten();
         holders.any(|account| *account == self.me.account)
     }
 

@@ -90,6 +90,14 @@ impl Step {
         Self { postcondition: postcondition.map(|find| Condition { find, exists: true }), ..step }
     }
 
+    /// This step and then `others` in one request, under this step's conditions alone.
+    pub(crate) fn followed_by(self, others: Vec<Self>) -> Self {
+        let condition = self.condition.clone();
+        let postcondition = self.postcondition.clone();
+        let all = Self::together([self].into_iter().chain(others).collect());
+        Self { condition, postcondition, ..all }
+    }
+
     /// Several plain updates in one request.
     pub(crate) fn together(updates: Vec<Self>) -> Self {
         let (txes, edits): (Vec<_>, Vec<_>) =
@@ -140,7 +148,8 @@ impl Step {
     /// The transaction under its condition, without ids, author and time.
     pub(super) fn to_send(&self) -> Value {
         let Some(Condition { find, exists }) = &self.condition else { return self.tx.clone() };
-        let mut guarded = apply_if(vec![self.tx.clone()]);
+        let is_batch = self.tx["txes"].is_array();
+        let mut guarded = if is_batch { self.tx.clone() } else { apply_if(vec![self.tx.clone()]) };
         // Without a scope, Huly ignores the conditions.
         guarded["scope"] = format!("{}{}", find.class, find.query).into();
         guarded[if *exists { "match" } else { "notMatch" }] =

@@ -35,7 +35,8 @@ impl UndoLog {
 
     /// The journal's row of the write `id`, if this caller made it in this workspace.
     pub(crate) async fn write(&self, id: &str) -> Result<Option<Record>> {
-        let filter = Filter { id: Some(id.to_owned()), ..Filter::within(&self.caller, &self.scope) };
+        let filter =
+            Filter { id: Some(id.to_owned()), ..Filter::within(&self.caller, &self.scope) };
         Ok(self.journal.log(filter).await?.pop())
     }
 
@@ -65,7 +66,9 @@ impl UndoLog {
         let Self { journal, caller, scope } = self.clone();
         let key = key(id, step);
         let note = json!(Entry { version: VERSION, changes });
-        journal.transact(Durability::Crash, move |tx| tx.save_note(&caller, &scope, &key, &note)).await
+        journal
+            .transact(Durability::Crash, move |tx| tx.save_note(&caller, &scope, &key, &note))
+            .await
     }
 }
 

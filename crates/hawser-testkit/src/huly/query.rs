@@ -34,7 +34,9 @@ impl Store {
                 && (shows_archived || space["archived"] != true)
         };
         let is_wanted = |object: &&Value| {
-            (object["_class"] == class || object[class].is_object() || class == "core:class:Space" && object["space"] == ROOT_SPACE)
+            (object["_class"] == class
+                || object[class].is_object()
+                || class == "core:class:Space" && object["space"] == ROOT_SPACE)
                 && fields(query).all(|(field, condition)| {
                     holds(field, object[class].get(field).unwrap_or(&object[field]), condition)
                 })

@@ -78,7 +78,12 @@ impl State {
         Some(replies)
     }
 
-    fn answer_within_limit(&mut self, request: &Value, user: usize, workspace: usize) -> Option<Vec<Value>> {
+    fn answer_within_limit(
+        &mut self,
+        request: &Value,
+        user: usize,
+        workspace: usize,
+    ) -> Option<Vec<Value>> {
         let Some(limit) = self.switches.rate_limit.filter(|_| request["method"] != "hello") else {
             return self.answer(request, user, workspace);
         };
