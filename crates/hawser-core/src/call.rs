@@ -66,6 +66,8 @@ pub struct Call {
     asker: Option<Arc<Asker>>,
     caller: Option<Arc<str>>,
     grant: Grant,
+    /// The arguments that were sent as `null`, which the check has dropped.
+    pub(crate) null_arguments: Vec<String>,
     pub(crate) invocation: Option<Arc<Invocation>>,
 }
 
@@ -97,6 +99,12 @@ impl Call {
     /// What the caller may do on the server's machine.
     pub fn grant(&self) -> &Grant {
         &self.grant
+    }
+
+    /// Whether the caller sent `argument` as `null`. That counts as absent, but a tool may want to
+    /// tell a caller who meant to clear something.
+    pub fn sent_null(&self, argument: &str) -> bool {
+        self.null_arguments.iter().any(|name| name == argument)
     }
 
     /// Lets the guard ask for approval in the client. Set it only if the client can ask.

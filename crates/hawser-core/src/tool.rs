@@ -80,8 +80,10 @@ impl Tool {
 
     /// Checks the grant and the arguments, and runs the handler. Private, so that
     /// the catalogue is the only way in.
-    pub(crate) async fn run(&self, arguments: Value, call: Call) -> Result<Output, ToolError> {
+    pub(crate) async fn run(&self, arguments: Value, mut call: Call) -> Result<Output, ToolError> {
         call.grant().check_tool(&self.about)?;
+        let nulls = arguments.as_object().into_iter().flatten().filter(|(_, it)| it.is_null());
+        call.null_arguments = nulls.map(|(name, _)| name.clone()).collect();
         let arguments = self
             .schema()
             .check_for(arguments, call.grant())

@@ -66,6 +66,11 @@ impl Attempt {
         self.state().record.id.clone()
     }
 
+    /// The call that makes this try, for its progress and cancellation.
+    pub fn call(&self) -> &Call {
+        &self.0.call
+    }
+
     /// When the write was first sent.
     pub fn sent_at(&self) -> Timestamp {
         self.state().record.at
