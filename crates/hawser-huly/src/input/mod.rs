@@ -4,3 +4,4 @@ pub(crate) mod colour;
 pub(crate) mod date;
 pub(crate) mod link;
 pub(crate) mod name;
+pub(crate) mod written_date;

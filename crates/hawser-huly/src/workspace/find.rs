@@ -142,7 +142,9 @@ impl Workspace {
             })?;
         let mut tied = find.clone().and(time_field, time);
         tied.query["_id"]["$lt"] = id.into();
-        let older = find.and(time_field, json!({"$lt": time}));
+        // Added to the condition, since a filter may have set other bounds on the time.
+        let mut older = find;
+        older.query[time_field]["$lt"] = time.into();
         let ((mut rows, tied), (more, older)) =
             tokio::try_join!(self.find_counted(tied), self.find_counted(older))?;
         rows.extend(more);

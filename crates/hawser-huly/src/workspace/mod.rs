@@ -1,5 +1,6 @@
 //! An open workspace: one socket, opened on first use and again whenever it has closed.
 
+mod address;
 mod content;
 mod find;
 mod people;
