@@ -12,6 +12,7 @@ mod login;
 pub mod markup;
 mod model;
 mod probe;
+mod query;
 mod settings;
 mod tools;
 mod undo;

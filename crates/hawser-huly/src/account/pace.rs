@@ -104,8 +104,10 @@ impl Pace {
 
     /// Spreads what is left below five sixths of the limit over a whole window.
     fn reserve(&mut self, now: i64) -> i64 {
-        let room = (self.limit * 5 / 6 - self.used).max(1);
         let time = self.next_free.max(now);
+        // The requests that wait ahead of this one will have used their share by then.
+        let share = (WINDOW - (time - now)).max(0);
+        let room = ((self.limit * 5 / 6 - self.used) * share / WINDOW).max(1);
         self.next_free = time + (WINDOW / room).min(MAX_SPACING);
         time
     }

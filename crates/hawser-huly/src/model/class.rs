@@ -1,9 +1,13 @@
 //! The ids of the classes in use.
 
 pub(crate) const ATTACHMENT: &str = "attachment:class:Attachment";
+pub(crate) const ATTRIBUTE: &str = "core:class:Attribute";
+pub(crate) const CALENDAR: &str = "calendar:class:Calendar";
 pub(crate) const CHANNEL: &str = "chunter:class:Channel";
+pub(crate) const CLASS: &str = "core:class:Class";
 pub(crate) const COLLABORATOR: &str = "core:class:Collaborator";
 pub(crate) const COMPONENT: &str = "tracker:class:Component";
+pub(crate) const CONTACT: &str = "contact:class:Contact";
 pub(crate) const DIRECT_MESSAGE: &str = "chunter:class:DirectMessage";
 pub(crate) const DOCUMENT: &str = "document:class:Document";
 pub(crate) const DRIVE: &str = "drive:class:Drive";
@@ -11,6 +15,7 @@ pub(crate) const DRIVE_FILE: &str = "drive:class:File";
 pub(crate) const DRIVE_FOLDER: &str = "drive:class:Folder";
 pub(crate) const EMBEDDING: &str = "attachment:class:Embedding";
 pub(crate) const EMPLOYEE: &str = "contact:mixin:Employee";
+pub(crate) const EVENT: &str = "calendar:class:Event";
 pub(crate) const FILE_VERSION: &str = "drive:class:FileVersion";
 pub(crate) const ISSUE: &str = "tracker:class:Issue";
 pub(crate) const ISSUE_TEMPLATE: &str = "tracker:class:IssueTemplate";

@@ -15,6 +15,7 @@ mod members;
 mod organizations;
 mod planning;
 mod projects;
+mod query;
 mod search;
 mod show;
 mod spaces;
@@ -40,6 +41,7 @@ mod toolset {
     pub(super) const DOCUMENTS: &str = "documents";
     pub(super) const CHAT: &str = "chat";
     pub(super) const CONTACTS: &str = "contacts";
+    pub(super) const QUERY: &str = "query";
 }
 
 /// Every tool, in listing order.
@@ -60,6 +62,7 @@ pub(crate) fn all(account: Arc<Account>, guard: Guard) -> Vec<Tool> {
     texts::register(&mut registry);
     chat::register(&mut registry);
     organizations::register(&mut registry);
+    query::register(&mut registry);
     undo::register(&mut registry);
     registry.into_tools().into_iter().map(Tool::open_world).collect()
 }

@@ -42,8 +42,9 @@ impl Find {
         self.option("projection", wanted)
     }
 
+    /// Sorts by `field`, smallest first, and ties by id.
     pub(crate) fn ascending(self, field: &str) -> Self {
-        self.option("sort", json!({field: 1}))
+        self.option("sort", json!({field: 1, "_id": 1}))
     }
 
     /// Sorts by `field`, largest first, and ties by id, so that pages neither overlap nor skip.

@@ -32,6 +32,7 @@ use crate::account::{Account, HomeLock, Pacer, WorkspaceAccess, WorkspaceInfo, s
 use crate::cached::Cached;
 use crate::markup::{self, Node, WorkspaceUrls};
 use crate::model::{Doc, MODEL_SPACE, ROOT_SPACE, class};
+use crate::query::Classes;
 
 /// The first version known to rank a new issue or document by itself.
 const RANKS_SINCE: [u32; 3] = [0, 7, 411];
@@ -67,6 +68,7 @@ struct Session {
 struct Caches {
     workflows: Cached<Workflows>,
     people: Cached<People>,
+    classes: Cached<Classes>,
     /// The spaces that have been written to, by id.
     spaces: Mutex<HashMap<String, Arc<Cached<Option<Doc>>>>>,
 }
@@ -135,6 +137,7 @@ async fn connect(
     // The caches are stale, since no broadcast arrived while no socket was open.
     caches.workflows.forget();
     caches.people.forget();
+    caches.classes.forget();
     caches.spaces.lock().clear();
     let own = Doc::from(hello["account"].clone());
     if own.text("primarySocialId").is_empty() {
@@ -167,6 +170,7 @@ impl Caches {
         let is_bulk = tx["params"]["_class"].is_array();
         if is_bulk || tx["objectSpace"] == MODEL_SPACE {
             self.workflows.forget();
+            self.classes.forget();
         }
         if is_bulk || tx["objectClass"].as_str().is_some_and(|class| class.starts_with("contact:"))
         {
@@ -277,6 +281,10 @@ impl Workspace {
 
     pub(crate) async fn people(&self) -> Result<Arc<People>> {
         self.shared.caches.people.get(People::load(self.clone())).await
+    }
+
+    pub(crate) async fn classes(&self) -> Result<Arc<Classes>> {
+        self.shared.caches.classes.get(Classes::load(self.clone())).await
     }
 
     /// The space with this id, if this account can see it. Its counters may be out of date.

@@ -21,7 +21,7 @@ pub(crate) struct Person {
     /// "Last,First".
     stored_name: String,
     pub(crate) emails: Vec<String>,
-    social_ids: Vec<String>,
+    pub(crate) social_ids: Vec<String>,
     is_active: bool,
 }
 

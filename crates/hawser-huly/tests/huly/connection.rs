@@ -189,3 +189,16 @@ async fn an_older_server_that_sends_chunks_and_ranks_nothing_works() {
     ben.ok("list_issues", json!({}), &["TSK-2 · Backlog · Two\n- TSK-1 · Backlog · One"]).await;
     assert_eq!(world.huly.objects(ACME, ISSUE)[1]["rank"], "0|i00007:");
 }
+
+#[tokio::test]
+async fn a_server_of_version_0_6_is_named() {
+    let world = World::new();
+    world.huly.switch(|it| it.is_version_0_6 = true);
+    let token = world.huly.token(ADA, None);
+    for client in [world.user(ADA), world.client(&[("HULY_TOKEN", &token)])] {
+        let expected = "This is Huly 0.6.501; Hawser needs 0.7.";
+        client
+            .fails("list_workspaces", json!({}), hawser_core::ErrorCode::InvalidState, expected)
+            .await;
+    }
+}

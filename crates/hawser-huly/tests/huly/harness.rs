@@ -118,6 +118,11 @@ pub(crate) fn word_after(marker: &str, text: &str) -> String {
     rest.split_whitespace().next().unwrap().to_owned()
 }
 
+/// The id in the last line of a write's result.
+pub(crate) fn undo_id(result: &str) -> String {
+    word_after("\nUndo: ", result)
+}
+
 /// A fake Huly and a home folder, on which any number of clients can start.
 pub(crate) struct World {
     pub(crate) huly: FakeHuly,

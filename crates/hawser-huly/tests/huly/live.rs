@@ -1,6 +1,8 @@
 //! Against a real Huly. These write to `HULY_WORKSPACE` and `HULY_OTHER_WORKSPACE`, so use
 //! spare ones.
 
+use std::path::Path;
+
 use hawser_core::environment::variable;
 use hawser_core::http::HttpSettings;
 use hawser_huly::{Config, Settings};
@@ -13,13 +15,16 @@ use crate::scenario;
 
 pub(crate) fn client() -> (Client, TempDir) {
     let home = tempfile::tempdir().unwrap();
-    let settings = Settings::new(home.path(), Config::default(), variable).unwrap();
-    let client =
-        Client::new(home.path(), settings, HttpSettings::from_variables(variable).unwrap());
-    (client.within(&required("HULY_WORKSPACE")), home)
+    (client_in(home.path(), variable), home)
 }
 
-fn required(name: &str) -> String {
+pub(crate) fn client_in(home: &Path, variable: impl Fn(&str) -> Option<String>) -> Client {
+    let settings = Settings::new(home, Config::default(), &variable).unwrap();
+    let client = Client::new(home, settings, HttpSettings::from_variables(&variable).unwrap());
+    client.within(&required("HULY_WORKSPACE"))
+}
+
+pub(crate) fn required(name: &str) -> String {
     variable(name).unwrap_or_else(|| panic!("set {name}"))
 }
 

@@ -97,6 +97,13 @@ impl Raw {
         reply["result"].take()
     }
 
+    /// How many more requests the rate limit allows this account, after one that asks.
+    pub(crate) async fn remaining_requests(&mut self) -> u64 {
+        let params = json!(["tracker:class:Project", {}, {"limit": 1}]);
+        let request = json!({"id": 1, "method": "findAll", "params": params});
+        self.socket.exchange(&request).await["rateLimit"]["remaining"].as_u64().unwrap()
+    }
+
     /// The objects whose `field` is `value`, with every field.
     pub(crate) async fn all(
         &mut self,

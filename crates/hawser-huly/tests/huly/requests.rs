@@ -55,5 +55,9 @@ async fn requests_per_tool() {
     let expected = MAX_REQUESTS
         .iter()
         .flat_map(|(count, tools)| tools.split_whitespace().map(|tool| (*count, tool)));
-    assert_eq!(BTreeSet::from_iter(sent), BTreeSet::from_iter(expected));
+    let (sent, expected) = (BTreeSet::from_iter(sent), BTreeSet::from_iter(expected));
+    assert_eq!(
+        Vec::from_iter(sent.difference(&expected)),
+        Vec::from_iter(expected.difference(&sent))
+    );
 }

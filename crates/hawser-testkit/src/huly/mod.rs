@@ -4,6 +4,7 @@
 //! member of the first. Both log in with [`PASSWORD`].
 
 mod accounts;
+mod classes;
 mod model;
 mod query;
 mod rate_limit;
@@ -197,6 +198,13 @@ impl FakeHuly {
         for store in self.state.lock().stores.iter_mut().filter(|store| store.slug == slug) {
             store.slug = new_slug.to_owned();
             store.name = new_name.to_owned();
+        }
+    }
+
+    /// Gives an account another role in the first workspace, from its next connection on.
+    pub fn set_role(&self, email: &str, role: &'static str) {
+        for user in self.state.lock().users.iter_mut().filter(|user| user.email == email) {
+            user.roles[0] = Some(role);
         }
     }
 

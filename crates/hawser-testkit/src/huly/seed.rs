@@ -29,6 +29,7 @@ pub(super) fn world() -> (Vec<User>, Vec<Store>) {
 
 fn workspace(number: u32, slug: &str, name: &str) -> Store {
     let mut store = Store::new(format!("00000000-0000-4000-8000-00000000000{number}"), slug, name);
+    super::classes::declare(&mut store);
     let mut statuses = Vec::new();
     let looks =
         [("Backlog", 21), ("Todo", 23), ("In Progress", 11), ("Done", 17), ("Canceled", 22)];

@@ -8,7 +8,7 @@ mod tracker;
 use hawser_testkit::huly::ADA;
 use serde_json::json;
 
-use crate::harness::{ACME, Client, World};
+use crate::harness::{ACME, Client, World, undo_id};
 use crate::raw::{Raw, new_id};
 
 pub(crate) struct Day<'a> {
@@ -47,6 +47,7 @@ pub(crate) async fn one_call_at_a_time(client: &Client, raw: Raw) -> Day<'_> {
 pub(crate) async fn run(client: &Client, raw: Raw) {
     let mut day = one_call_at_a_time(client, raw).await;
     day.create_at_once().await;
+    day.undo_and_query().await;
     day.leave_project().await;
 
     let called = client.called.lock().unwrap();
@@ -58,6 +59,14 @@ pub(crate) async fn run(client: &Client, raw: Raw) {
 impl Day<'_> {
     fn issue(&self, number: u32) -> String {
         format!("{}-{number}", self.key)
+    }
+
+    /// The `team` tests have the cases for both tools.
+    async fn undo_and_query(&self) {
+        let new = json!({"projectIdentifier": self.key, "title": "A slip"});
+        let id = undo_id(&self.client.ok("create_issue", new, &[]).await);
+        self.client.ok("undo", json!({"id": id}), &["Undid create_issue."]).await;
+        self.client.ok("query_objects", json!({}), &["card: "]).await;
     }
 
     fn named(&self, name: &str) -> String {

@@ -1,0 +1,128 @@
+//! What Huly's web app refuses, Hawser refuses, and says who may.
+
+use hawser_core::ErrorCode::InvalidState;
+use hawser_testkit::huly::BEN;
+use serde_json::json;
+
+use super::{DOCUMENT, MESSAGE, PROJECT, Team, team_tests};
+use crate::harness::{ACME, World};
+
+team_tests!(
+    only_its_creator_or_an_owner_deletes_an_issue_or_a_document,
+    only_its_author_edits_a_comment_and_an_owner_may_delete_it,
+    nobody_changes_a_locked_document,
+    a_member_cannot_change_the_workflow,
+    nothing_changes_in_an_archived_project,
+);
+
+impl Team {
+    async fn only_its_creator_or_an_owner_deletes_an_issue_or_a_document(mut self) {
+        let epic = self.owner.issue(&self.key, "Epic", json!({})).await;
+        let who = format!("or an owner of the workspace may delete {epic}.");
+        let error = self
+            .member
+            .fails("delete_issue", json!({"identifier": epic}), InvalidState, &who)
+            .await;
+        assert!(error.message.starts_with("Only its creator (Ada "), "{error}");
+        self.raw.issue(&epic).await;
+
+        let document = json!({"documentId": self.document("Careful.").await});
+        self.member
+            .fails("delete_document", document.clone(), InvalidState, "Only its creator")
+            .await;
+        self.raw.one(DOCUMENT, "_id", document["documentId"].clone()).await;
+
+        for deleter in [&self.member, &self.owner] {
+            let own = self.member.issue(&self.key, "The member's", json!({})).await;
+            deleter.ok("delete_issue", json!({"identifier": own}), &["Deleted", "!Undo:"]).await;
+        }
+    }
+
+    async fn only_its_author_edits_a_comment_and_an_owner_may_delete_it(mut self) {
+        let issue = self.owner.issue(&self.key, "Talk", json!({})).await;
+        let new = json!({"identifier": issue, "message": "Mine"});
+        let owners = self.owner.create("add_comment", new.clone()).await;
+        let members = self.member.create("add_comment", new).await;
+
+        let comment = json!({"identifier": issue, "commentId": owners});
+        self.member.fails("delete_comment", comment, InvalidState, "owner or maintainer").await;
+        self.raw.one(MESSAGE, "_id", owners).await;
+
+        let edit = json!({"identifier": issue, "commentId": members, "message": "Not mine"});
+        self.owner.fails("update_comment", edit, InvalidState, "Only its author (Ben ").await;
+        let comment = json!({"identifier": issue, "commentId": members});
+        self.owner.ok("delete_comment", comment, &["Deleted"]).await;
+    }
+
+    async fn nobody_changes_a_locked_document(mut self) {
+        let id = self.document("Careful.").await;
+        let document = self.raw.one(DOCUMENT, "_id", id.as_str()).await;
+        let lock = json!({"lockedBy": self.raw.me["uuid"]});
+        self.raw.update(&document, lock).await;
+        let edit = json!({"documentId": id, "oldText": "Careful.", "newText": "Careless."});
+        for client in [&self.member, &self.owner] {
+            for (tool, arguments) in [
+                ("edit_document", edit.clone()),
+                ("update_document", json!({"documentId": id, "markdown": "Gone"})),
+                ("rename_document", json!({"documentId": id, "title": "Gone"})),
+            ] {
+                client.fails(tool, arguments, InvalidState, "'Manual' is locked by Ada ").await;
+            }
+        }
+        assert!(self.raw.editor_text(&document, "content").await.contains("Careful."));
+
+        let parent = self.document("Above").await;
+        self.member.ok("move_document", json!({"documentId": id, "parentId": parent}), &[]).await;
+        self.raw.update(&document, json!({"lockedBy": null})).await;
+        self.member.ok("edit_document", edit, &["Edited"]).await;
+    }
+
+    async fn a_member_cannot_change_the_workflow(mut self) {
+        let status = json!({"name": self.key, "category": "Todo"});
+        self.member.fails("create_issue_status", status, InvalidState, "owner or maintainer").await;
+        let stored = self.raw.all("tracker:class:IssueStatus", "name", self.key.as_str()).await;
+        assert_eq!(stored.len(), 0);
+    }
+
+    async fn nothing_changes_in_an_archived_project(mut self) {
+        let issue = self.member.issue(&self.key, "Before", json!({})).await;
+        let project = self.raw.one(PROJECT, "identifier", self.key.as_str()).await;
+        self.raw.update(&project, json!({"archived": true})).await;
+        for (tool, arguments) in [
+            ("update_issue", json!({"identifier": issue, "title": "After"})),
+            ("update_issue", json!({"identifier": issue, "description": "After"})),
+            ("add_comment", json!({"identifier": issue, "message": "After"})),
+            ("log_time", json!({"identifier": issue, "hours": 1})),
+            ("delete_issue", json!({"identifier": issue})),
+        ] {
+            self.member.fails(tool, arguments, InvalidState, "is archived").await;
+        }
+        assert_eq!(self.raw.issue(&issue).await["title"], "Before");
+        self.raw.update(&project, json!({"archived": false})).await;
+        self.member.ok("update_issue", json!({"identifier": issue, "title": "After"}), &[]).await;
+    }
+}
+
+#[tokio::test]
+async fn maintainers_and_guests_have_the_rights_of_their_roles() {
+    let (world, ada) = World::with_issue().await;
+    let issue = ada.issue("TSK", "Ada's", json!({})).await;
+    let comment = ada.create("add_comment", json!({"identifier": issue, "message": "Hi"})).await;
+    let with_role = |role| {
+        world.huly.set_role(BEN, role);
+        world.user(BEN)
+    };
+    let rename = json!({"identifier": issue, "title": "Ben's"});
+
+    let reader = with_role("READONLYGUEST");
+    reader.fails("create_label", json!({"title": "oil"}), InvalidState, "may only read").await;
+    let guest = with_role("GUEST");
+    guest.fails("update_issue", rename, InvalidState, "created or collaborate on").await;
+
+    let maintainer = with_role("MAINTAINER");
+    maintainer.fails("delete_issue", json!({"identifier": issue}), InvalidState, "Only its").await;
+    maintainer.ok("delete_comment", json!({"identifier": issue, "commentId": comment}), &[]).await;
+    let status = json!({"name": "Review", "category": "Todo"});
+    maintainer.ok("create_issue_status", status, &["Created", "!Undo:"]).await;
+    assert!(world.huly.objects(ACME, MESSAGE).is_empty());
+}
