@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hawser_core::{ErrorCode, ToolError, suggest};
+use hawser_core::{ToolError, suggest};
 use serde_json::{Value, json};
 
 use super::secrets;
@@ -59,10 +59,14 @@ impl Classes {
 
     /// The class that `given` names, if it may be read.
     pub(crate) fn pick(&self, given: &str) -> Result<&Class> {
-        let class = name::pick("class", given, &self.all).map_err(|error| match error.code {
-            ErrorCode::NotFound => error.hint("Leave out `class` to list the classes."),
-            _ => error,
-        })?;
+        let mut named = name::all("class", given, &self.all)
+            .map_err(|error| error.hint("Leave out `class` to list the classes."))?;
+        // "Card" means the card application's own class, and not that of boards or a mixin.
+        let is_own = |it: &Class| it.id.eq_ignore_ascii_case(&format!("{0}:class:{0}", it.name));
+        let precedence = |it: &Class| (is_own(it), !it.is_mixin);
+        let highest = named.iter().map(|it| precedence(it)).max();
+        named.retain(|it| Some(precedence(it)) == highest);
+        let [class] = named[..] else { return Err(name::ambiguous("class", given, &named)) };
         let id = &class.id;
         if self.domain(class).is_none() {
             return Err(ToolError::validation(format!("{id} is abstract: it has no objects."))
@@ -243,6 +247,16 @@ impl Fields {
             if common.iter().all(|known| known.key != field.key) {
                 common.push(field);
             }
+        }
+        // Huly stores an event's owner, and its model does not declare that.
+        if classes.is_a(&class.id, class::EVENT) && common.iter().all(|field| field.key != "user") {
+            common.push(Field {
+                key: "user".to_owned(),
+                name: "user".to_owned(),
+                kind: FieldType::Person,
+                owner: class::EVENT.to_owned(),
+                mixin: None,
+            });
         }
         Ok(Self { common, optional })
     }

@@ -10,7 +10,7 @@ pub(super) const HIDDEN: &str = "(hidden)";
 
 /// The tables that are not read. A query finds only objects in its class's table, so this covers
 /// subclasses and mixins too.
-const CLOSED_DOMAINS: [&str; 10] = [
+const CLOSED_DOMAINS: [&str; 13] = [
     // Every value that any object has had, those below included.
     "tx",
     // Public links, whose address holds a token.
@@ -26,6 +26,11 @@ const CLOSED_DOMAINS: [&str; 10] = [
     // The keys of push subscriptions.
     "notification-user",
     "transient",
+    // People's own mail and messages, with the codes and links that those bring.
+    "gmail",
+    "telegram",
+    // The id of every stored file, which is enough to read one from a private space.
+    "blob",
 ];
 
 const SECRET_WORDS: [&str; 10] = [
@@ -52,7 +57,8 @@ pub(crate) fn is_readable(classes: &Classes, class: &Class) -> bool {
 pub(super) fn is_secret_name(name: &str) -> bool {
     let letters: String = in_words(name).chars().filter(|letter| letter.is_alphabetic()).collect();
     let letters = letters.replace("secretar", "");
-    SECRET_WORDS.iter().any(|word| letters.contains(word))
+    // An activity message repeats the old and new values of any field, whatever its name.
+    name == "attributeUpdates" || SECRET_WORDS.iter().any(|word| letters.contains(word))
 }
 
 /// `value` with every field that has a secret's name hidden, at any depth.

@@ -1,5 +1,6 @@
 //! The fields of an object of any class, in words.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -14,6 +15,8 @@ use crate::workspace::{People, Workflows, Workspace};
 
 /// Fields that say nothing to a reader.
 const INTERNAL: [&str; 6] = ["_id", "_class", "rank", "%hash%", "collection", "docUpdateMessages"];
+/// In milliseconds.
+const YEAR: f64 = 365.0 * 86_400_000.0;
 
 pub(crate) struct Values<'a> {
     workspace: &'a Workspace,
@@ -48,7 +51,9 @@ impl<'a> Values<'a> {
                 None => shown.push(self.field(None, key, value)),
             }
         }
-        shown.retain(|(_, value)| !value.is_empty());
+        // A mixin's field that a query matched is in the object itself too.
+        let mut seen = HashSet::new();
+        shown.retain(|field| !field.1.is_empty() && seen.insert(field.clone()));
         shown
     }
 
@@ -78,7 +83,10 @@ impl<'a> Values<'a> {
         match (kind, value) {
             (_, Value::Null) | (Some(FieldType::RichText), _) => String::new(),
             (Some(FieldType::Collection { .. }), count) if *count == 0 => String::new(),
-            (Some(FieldType::Time), Value::Number(_)) => date::minute(value),
+            // A reminder is declared as a time, and holds a length of time.
+            (Some(FieldType::Time), Value::Number(_)) if value.as_f64() > Some(YEAR) => {
+                date::minute(value)
+            }
             (Some(FieldType::Markup), Value::String(markup)) => {
                 let markup = Node::from_stored(markup);
                 if markup.is_blank() { String::new() } else { self.workspace.markdown(&markup) }

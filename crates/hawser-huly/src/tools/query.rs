@@ -98,13 +98,15 @@ async fn query_objects(workspace: Workspace, input: Query) -> Result<String> {
 fn class_rows(classes: &Classes) -> Vec<String> {
     let listed: Vec<_> = (classes.all.iter())
         .filter(|class| query::is_readable(classes, class) && !classes.is_of_model(class))
+        // These mixins only hold the roles and custom fields of a type of space or task.
+        .filter(|class| !class.id.ends_with("TypeData"))
         .map(|class| (classes.application(class), class))
         .collect();
     let applications = std::collections::BTreeSet::from_iter(listed.iter().map(|(it, _)| *it));
     let row = |application: &str| {
         let own = listed.iter().filter(|(it, _)| *it == application).map(|(_, class)| {
-            let is_unique = listed.iter().filter(|(_, it)| it.name == class.name).count() == 1;
-            if is_unique { class.name.clone() } else { titled(class) }
+            let is_meant = classes.pick(&class.name).is_ok_and(|meant| meant.id == class.id);
+            if is_meant { class.name.clone() } else { titled(class) }
         });
         show::row([&format!("{application}: {}", show::joined(own))])
     };
