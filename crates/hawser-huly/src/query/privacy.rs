@@ -13,7 +13,7 @@ use crate::workspace::{Find, Workspace};
 /// What others may know of an event that shows its owner as busy.
 const BUSY_FIELDS: [&str; 7] = ["_id", "_class", "date", "dueDate", "allDay", "user", "rules"];
 
-pub(crate) struct Privacy {
+pub(super) struct Privacy {
     /// The caller's ids of every kind.
     own_ids: Vec<String>,
     /// Each calendar's visibility, which holds for an event that has none.
@@ -24,7 +24,7 @@ pub(crate) struct Privacy {
 
 impl Privacy {
     /// The rule for a query of `class` that filters or sorts by `used`, if its objects can be private.
-    pub(crate) async fn of(
+    pub(super) async fn of(
         workspace: &Workspace,
         classes: &Classes,
         class: &Class,
@@ -51,7 +51,7 @@ impl Privacy {
     }
 
     /// As much of `doc` as the caller may see, if anything.
-    pub(crate) fn visible_part(&self, mut doc: Doc) -> Option<Doc> {
+    pub(super) fn visible_part(&self, mut doc: Doc) -> Option<Doc> {
         if self.own_ids.iter().any(|id| id == doc.text("user")) {
             return Some(doc);
         }

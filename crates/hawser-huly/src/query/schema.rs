@@ -154,6 +154,10 @@ impl FieldType {
         }
     }
 
+    pub(super) fn is_ordered(&self) -> bool {
+        matches!(self, Self::Number | Self::Time | Self::Collection { .. })
+    }
+
     pub(crate) fn described(&self) -> String {
         match self {
             Self::Text => "text".to_owned(),

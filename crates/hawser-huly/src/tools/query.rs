@@ -1,20 +1,19 @@
 //! Reading any class, which opens the applications that have no tools of their own.
 
+use std::collections::BTreeSet;
+
 use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::show::{self, Paged};
 use super::{Registry, toolset};
 use crate::Result;
 use crate::input::name::{self, fold};
 use crate::model::Doc;
-use crate::query::{self, Class, Classes, Condition, Field, Fields, Privacy, Values};
-use crate::workspace::{Find, Workspace};
+use crate::query::{self, Class, Classes, Field, Fields, Selection, Values};
+use crate::workspace::Workspace;
 
-/// How far down a list can be read. Huly cannot skip rows, so a page costs all the rows before it.
-const MAX_ROWS: usize = 5000;
 const MAX_FIELDS_IN_ROW: usize = 40;
 /// The fields that a row shows only on request.
 const ROUTINE_FIELDS: [&str; 6] =
@@ -102,7 +101,7 @@ fn class_rows(classes: &Classes) -> Vec<String> {
         .filter(|class| !class.id.ends_with("TypeData"))
         .map(|class| (classes.application(class), class))
         .collect();
-    let applications = std::collections::BTreeSet::from_iter(listed.iter().map(|(it, _)| *it));
+    let applications = BTreeSet::from_iter(listed.iter().map(|(it, _)| *it));
     let row = |application: &str| {
         let own = listed.iter().filter(|(it, _)| *it == application).map(|(_, class)| {
             let is_meant = classes.pick(&class.name).is_ok_and(|meant| meant.id == class.id);
@@ -147,8 +146,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     async fn one(&self, id: &str) -> Result<String> {
-        let find = Find::by_id(&self.class.id, id).with_archived();
-        let (mut found, _) = self.visible(find, 1, &[]).await?;
+        let selection = Selection::all(self.workspace, self.classes, self.class).with_id(id);
+        let (mut found, _) = selection.fetch(1).await?;
         let doc = found.pop().ok_or_else(|| {
             let message = format!(
                 "No {} that this account may see has the id '{}'.",
@@ -173,30 +172,16 @@ impl Reader<'_> {
 
     async fn list(&self) -> Result<String> {
         let Query { conditions, sort, limit, paged, .. } = self.input;
-        if paged.offset + limit > MAX_ROWS {
-            let message = format!("A query reaches its first {MAX_ROWS} objects only.");
-            return Err(
-                ToolError::new(ErrorCode::LimitExceeded, message).hint("Narrow it with `where`.")
-            );
-        }
         let wanted = self.wanted()?;
-        let mut find = Find::new(&self.class.id, json!({})).descending("modifiedOn");
-        let mut used = Vec::new();
-        for text in conditions.iter().flatten() {
-            let condition = Condition::parse(text, self.fields)?;
-            find = condition.narrow(find, self.workspace, self.classes).await?;
-            used.push(condition.field);
+        let mut selection = Selection::all(self.workspace, self.classes, self.class);
+        for condition in conditions.iter().flatten() {
+            selection.narrow(condition, self.fields).await?;
         }
         if let Some(sort) = sort {
             let field = self.fields.pick(sort.trim_start_matches('-'))?;
-            find = if sort.starts_with('-') {
-                find.descending(&field.key)
-            } else {
-                find.ascending(&field.key)
-            };
-            used.push(field);
+            selection = selection.sorted(field, sort.starts_with('-'));
         }
-        let (docs, total) = self.visible(find, paged.offset + limit, &used).await?;
+        let (docs, total) = selection.fetch(paged.offset.saturating_add(*limit)).await?;
         let page = docs.iter().skip(paged.offset).take(*limit);
         let mut rows: Vec<_> = page.map(|doc| self.row(doc, wanted.as_deref())).collect();
         if rows.is_empty() {
@@ -210,25 +195,6 @@ impl Reader<'_> {
         let rest = format!("\n\n{} more: call again with offset {end}.", total - end);
         let heading = format!("## {} ({total})", titled(self.class));
         Ok(format!("{heading}\n{}{}", rows.join("\n"), show::when(end < total, &rest)))
-    }
-
-    /// The first `most` or more of the objects that the caller may see, and the number of all such.
-    async fn visible(&self, find: Find, most: usize, used: &[&Field]) -> Result<(Vec<Doc>, usize)> {
-        let Some(privacy) = Privacy::of(self.workspace, self.classes, self.class, used).await?
-        else {
-            return self.workspace.find_counted(find.limit(most)).await;
-        };
-        let all = self.workspace.find(find.limit(MAX_ROWS + 1)).await?;
-        if all.len() > MAX_ROWS {
-            let message =
-                format!("More than {MAX_ROWS} objects match, too many to tell which are private.");
-            return Err(
-                ToolError::new(ErrorCode::LimitExceeded, message).hint("Narrow it with `where`.")
-            );
-        }
-        let docs: Vec<_> = all.into_iter().filter_map(|doc| privacy.visible_part(doc)).collect();
-        let total = docs.len();
-        Ok((docs, total))
     }
 
     /// The names of the fields that were asked for, if any were.

@@ -44,7 +44,7 @@ impl Team {
         let (watts, label) = self.card_field("Watts", "TypeNumber").await;
         let key = self.key.clone();
         let card = |(name, power)| json!({"title": format!("{key} {name}"), &watts: power});
-        self.create_cards([("lamp", 40), ("100% torch", 15), ("beacon", 90)].map(card).into())
+        self.create_cards([("lamp", 40), ("100% torch", 9), ("beacon", 100)].map(card).into())
             .await;
         let query = async |mut arguments: Value, expected: &[&str]| {
             arguments["class"] = CARD.into();
@@ -53,10 +53,10 @@ impl Team {
         let own = format!("title~{key}");
         let number = format!("- {label} · number");
         query(json!({"describe": true}), &[&number, "- createdBy · person"]).await;
-        query(json!({"where": [format!("title~{key} 100%")]}), &["(1)", &format!("{label}: 15")])
+        query(json!({"where": [format!("title~{key} 100%")]}), &["(1)", &format!("{label}: 9")])
             .await;
         query(json!({"where": [format!("title~{key}%")]}), &["No Document"]).await;
-        let range = json!([format!("{label}>15"), format!("{label} <= 40"), "createdBy=Ada"]);
+        let range = json!([format!("{label}>9"), format!("{label} <= 40"), "createdBy=Ada"]);
         query(json!({"where": range, "fields": ["title"]}), &["(1)", "lamp", "!Watts"]).await;
         query(json!({"where": [own, "createdBy=me"]}), &["No Document"]).await;
 

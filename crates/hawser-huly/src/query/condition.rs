@@ -7,7 +7,7 @@ use super::{Classes, Field, FieldType, Fields};
 use crate::Result;
 use crate::input::{date, name};
 use crate::model::{any_of, class};
-use crate::workspace::{Find, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Operator {
@@ -31,14 +31,52 @@ const OPERATORS: [(&str, Operator); 7] = [
     (">", Operator::Greater),
 ];
 
-pub(crate) struct Condition<'a> {
-    pub(crate) field: &'a Field,
+/// What a condition asks of its field.
+pub(super) enum Test {
+    /// In Huly's query language.
+    Query(Value),
+    Bounds(Vec<Bound>),
+}
+
+pub(super) struct Bound {
+    /// One of the four that compare.
+    operator: Operator,
+    pub(super) value: f64,
+}
+
+impl Bound {
+    pub(super) fn is_lower(&self) -> bool {
+        matches!(self.operator, Operator::Greater | Operator::AtLeast)
+    }
+
+    pub(super) fn holds(&self, value: f64) -> bool {
+        match self.operator {
+            Operator::Less => value < self.value,
+            Operator::AtMost => value <= self.value,
+            Operator::Greater => value > self.value,
+            _ => value >= self.value,
+        }
+    }
+
+    /// Huly's name for its operator.
+    pub(super) fn operator(&self) -> &'static str {
+        match self.operator {
+            Operator::Less => "$lt",
+            Operator::AtMost => "$lte",
+            Operator::Greater => "$gt",
+            _ => "$gte",
+        }
+    }
+}
+
+pub(super) struct Condition<'a> {
+    pub(super) field: &'a Field,
     operator: Operator,
     operand: &'a str,
 }
 
 impl<'a> Condition<'a> {
-    pub(crate) fn parse(text: &'a str, fields: &'a Fields) -> Result<Self> {
+    pub(super) fn parse(text: &'a str, fields: &'a Fields) -> Result<Self> {
         let parts = text.find(['!', '<', '>', '=', '~']).and_then(|at| {
             let (name, rest) = text.split_at(at);
             let mut operators = OPERATORS.iter();
@@ -53,70 +91,50 @@ impl<'a> Condition<'a> {
         Ok(Self { field: fields.pick(name.trim())?, operator, operand: operand.trim() })
     }
 
-    /// `find` with this condition added.
-    pub(crate) async fn narrow(
-        &self,
-        mut find: Find,
-        workspace: &Workspace,
-        classes: &Classes,
-    ) -> Result<Find> {
-        let key = self.field.key.as_str();
-        let condition = self.as_query(workspace, classes).await?;
-        match (find.query.get_mut(key), condition) {
-            (None, condition) => return Ok(find.and(key, condition)),
-            (Some(Value::Object(known)), Value::Object(new))
-                if new.keys().all(|it| is_bound(it) && !known.contains_key(it)) =>
-            {
-                known.extend(new);
-            }
-            _ => return Err(self.fault("can have one condition, or a lower and an upper bound")),
-        }
-        Ok(find)
-    }
-
-    async fn as_query(&self, workspace: &Workspace, classes: &Classes) -> Result<Value> {
+    pub(super) async fn test(&self, workspace: &Workspace, classes: &Classes) -> Result<Test> {
+        use Operator::{AtLeast, AtMost, Contains, Equal, NotEqual};
         let is_list = matches!(self.field.kind, FieldType::List(_));
         let kind = match &self.field.kind {
             FieldType::List(item) => &**item,
             kind => kind,
         };
-        let is_ordered =
-            matches!(kind, FieldType::Number | FieldType::Time | FieldType::Collection { .. });
-        match (self.operator, kind) {
-            (Operator::Equal, _) if self.operand == "null" => Ok(Value::Null),
-            (Operator::NotEqual, _) if self.operand == "null" => Ok(json!({"$ne": null})),
-            (_, FieldType::RichText) => Err(self.fault("is a long text, which a query cannot see")),
-            (Operator::Equal, _) if is_list => {
-                Ok(self.values(kind, workspace, classes).await?.swap_remove(0))
+        let query = match (self.operator, kind) {
+            (Equal, _) if self.operand == "null" => Value::Null,
+            (NotEqual, _) if self.operand == "null" => json!({"$ne": null}),
+            (_, FieldType::RichText) => {
+                return Err(self.fault("is a long text, which a query cannot see"));
             }
-            _ if is_list => Err(self.fault("is a list, and takes only =, for an item that it has")),
-            (Operator::Contains, FieldType::Text | FieldType::Markup) => {
+            (Equal, _) if is_list => self.values(kind, workspace, classes).await?.swap_remove(0),
+            _ if is_list => {
+                return Err(self.fault("is a list, and takes only =, for an item that it has"));
+            }
+            (Contains, FieldType::Text | FieldType::Markup) => {
                 let literal =
                     self.operand.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-                Ok(json!({"$like": format!("%{literal}%")}))
+                json!({"$like": format!("%{literal}%")})
             }
-            (Operator::Contains, _) => Err(self.fault("is no text, so ~ does not apply")),
-            (Operator::Equal, FieldType::Time) => {
-                Ok(json!({"$gte": self.start()?, "$lte": self.end()?}))
+            (Contains, _) => return Err(self.fault("is no text, so ~ does not apply")),
+            (Equal, FieldType::Time) => {
+                return Ok(Test::Bounds(vec![self.bound(AtLeast)?, self.bound(AtMost)?]));
             }
-            (Operator::NotEqual, FieldType::Time) => {
-                Err(self.fault("is a time, so != does not apply"))
+            (NotEqual, FieldType::Time) => {
+                return Err(self.fault("is a time, so != does not apply"));
             }
-            (Operator::Equal | Operator::NotEqual, _) => {
+            (Equal | NotEqual, _) => {
                 let mut values = self.values(kind, workspace, classes).await?;
-                Ok(match (self.operator, values.len()) {
-                    (Operator::Equal, 1) => values.swap_remove(0),
-                    (Operator::Equal, _) => any_of(values.iter().filter_map(Value::as_str)),
+                match (self.operator, values.len()) {
+                    (Equal, 1) => values.swap_remove(0),
+                    (Equal, _) => any_of(values.iter().filter_map(Value::as_str)),
                     (_, 1) => json!({"$ne": values.swap_remove(0)}),
                     _ => json!({"$nin": values}),
-                })
+                }
             }
-            _ if !is_ordered => Err(self.fault("is no number or time, so it has no order")),
-            (Operator::Less, _) => Ok(json!({"$lt": self.bound(kind, Self::start)?})),
-            (Operator::AtLeast, _) => Ok(json!({"$gte": self.bound(kind, Self::start)?})),
-            (Operator::AtMost, _) => Ok(json!({"$lte": self.bound(kind, Self::end)?})),
-            (Operator::Greater, _) => Ok(json!({"$gt": self.bound(kind, Self::end)?})),
-        }
+            (operator, _) if kind.is_ordered() => {
+                return Ok(Test::Bounds(vec![self.bound(operator)?]));
+            }
+            _ => return Err(self.fault("is no number or time, so it has no order")),
+        };
+        Ok(Test::Query(query))
     }
 
     /// The stored values that the operand stands for: at least one.
@@ -157,16 +175,17 @@ impl<'a> Condition<'a> {
         })
     }
 
-    fn bound(&self, kind: &FieldType, moment: fn(&Self) -> Result<i64>) -> Result<Value> {
-        if *kind == FieldType::Time { moment(self).map(Value::from) } else { self.number() }
-    }
-
-    fn start(&self) -> Result<i64> {
-        date::parse(&self.field.name, self.operand)
-    }
-
-    fn end(&self) -> Result<i64> {
-        date::parse_end(&self.field.name, self.operand)
+    /// A bare date is a whole day: after it means after its end.
+    fn bound(&self, operator: Operator) -> Result<Bound> {
+        let name = &self.field.name;
+        let value = match (&self.field.kind, operator) {
+            (FieldType::Time, Operator::Less | Operator::AtLeast) => {
+                date::parse_since(name, self.operand)? as f64
+            }
+            (FieldType::Time, _) => date::parse_until(name, self.operand)? as f64,
+            _ => self.number()?.as_f64().unwrap_or_default(),
+        };
+        Ok(Bound { operator, value })
     }
 
     fn number(&self) -> Result<Value> {
@@ -177,10 +196,6 @@ impl<'a> Condition<'a> {
     fn fault(&self, problem: &str) -> ToolError {
         ToolError::validation(format!("'{}' {problem}.", suggest::excerpt(&self.field.name)))
     }
-}
-
-fn is_bound(operator: &str) -> bool {
-    matches!(operator, "$lt" | "$lte" | "$gt" | "$gte")
 }
 
 /// Whether `text` has the form of an id: generated, or built in as `tracker:status:Todo` is.
