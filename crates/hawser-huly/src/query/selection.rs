@@ -1,6 +1,6 @@
 //! Finds the objects that a query selects.
 //!
-//! On PostgreSQL, Huly compares and sorts most numbers as text, so that 2.5 is more than 10. Bounds
+//! On PostgreSQL, Huly compares most numbers as text, so that 2.5 is more than 10, and sorts some so. Bounds
 //! and order on those are therefore worked out here, from all the objects that meet the rest.
 
 use std::cmp::Ordering;
@@ -67,7 +67,7 @@ impl<'a> Selection<'a> {
 
     pub(crate) fn sorted(mut self, field: &'a Field, is_descending: bool) -> Self {
         self.used.push(field);
-        if field.kind.is_ordered() && !is_column(field) {
+        if field.kind == FieldType::Number {
             return Self { order: Some((field, is_descending)), ..self };
         }
         let key = &field.key;
