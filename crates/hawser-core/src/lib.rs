@@ -36,7 +36,7 @@ pub use check::{Fault, Rejection};
 pub use context::{Access, Context, Handler, NoArguments, Request};
 pub use error::{ErrorCode, ToolError};
 pub use grant::Grant;
-pub use output::{Format, Json, List, ListItem, Markdown, Output, SparseJson};
+pub use output::{Format, Image, Json, List, ListItem, Markdown, Output, SparseJson};
 pub use reach::Reach;
 pub use registry::Registry;
 pub use schema::Schema;

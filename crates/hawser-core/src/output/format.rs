@@ -23,7 +23,7 @@ pub struct Json;
 /// A JSON object in which a field with no value is left out, at any depth.
 pub struct SparseJson;
 
-/// Markdown text, from a `String`.
+/// Markdown text, from a `String`. A tool that may answer with an image gives its own [`Output`].
 pub struct Markdown;
 
 /// A result that is an array. See [`Output::List`].
@@ -71,6 +71,16 @@ impl<T: Serialize + JsonSchema> Format<T> for SparseJson {
 impl Format<String> for Markdown {
     fn output(text: String) -> Result<Output, ToolError> {
         Ok(Output::Markdown(text))
+    }
+
+    fn schema() -> Option<Value> {
+        None
+    }
+}
+
+impl Format<Output> for Markdown {
+    fn output(output: Output) -> Result<Output, ToolError> {
+        Ok(output)
     }
 
     fn schema() -> Option<Value> {

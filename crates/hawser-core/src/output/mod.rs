@@ -24,6 +24,19 @@ pub enum Output {
     },
     /// Prose, given as text alone.
     Markdown(String),
+    /// A picture, given as an image beside the text that describes it.
+    Image(Image),
+}
+
+/// The content of [`Output::Image`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    /// What a reader that takes text alone gets.
+    pub text: String,
+    /// Such as `image/png`.
+    pub media_type: String,
+    /// The file's bytes.
+    pub base64: String,
 }
 
 impl Output {
@@ -33,7 +46,7 @@ impl Output {
         match self {
             Self::Json(object) => serde_json::to_string(object).unwrap_or_default(),
             Self::List { items, .. } => serde_json::to_string(items).unwrap_or_default(),
-            Self::Markdown(text) => text.clone(),
+            Self::Markdown(text) | Self::Image(Image { text, .. }) => text.clone(),
         }
     }
 
@@ -42,7 +55,7 @@ impl Output {
         match self {
             Self::Json(object) => Some(object),
             Self::List { key, items } => Some([(key, items.into())].into_iter().collect()),
-            Self::Markdown(_) => None,
+            Self::Markdown(_) | Self::Image(_) => None,
         }
     }
 }

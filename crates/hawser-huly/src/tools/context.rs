@@ -126,9 +126,12 @@ fn refuse_nul(arguments: &JsonObject) -> Result<()> {
     }
 }
 
-/// The outcome without any of the account's tokens. Every result of this service is Markdown.
+/// The outcome without any of the account's tokens. Every text of this service is Markdown.
 fn redacted(account: &Account, outcome: Result<Output>) -> Result<Output> {
     match outcome {
+        Ok(Output::Image(image)) => {
+            Ok(Output::Image(hawser_core::Image { text: account.redact(&image.text), ..image }))
+        }
         Ok(output) => Ok(Output::Markdown(account.redact(&output.text()))),
         Err(error) => Err(redacted_error(account, error)),
     }

@@ -76,6 +76,11 @@ fn show(output: Output, as_json: bool) -> String {
     match output {
         Output::Markdown(text) if as_json => terminal::json(&json!({ "text": text })),
         Output::Markdown(text) => terminal::escape_controls(&text) + "\n",
+        Output::Image(image) if as_json => terminal::json(&json!({
+            "text": image.text,
+            "image": { "mimeType": image.media_type, "data": image.base64 },
+        })),
+        Output::Image(image) => terminal::escape_controls(&image.text) + "\n",
         structured if as_json => terminal::json(&structured.structured().into()),
         structured => terminal::outline(&structured.structured().unwrap_or_default()),
     }

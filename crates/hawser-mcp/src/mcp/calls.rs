@@ -54,6 +54,9 @@ impl Handler {
         Ok(match (outcome, pending.input_required()) {
             (Ok(output), _) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(output.text())]);
+                if let Output::Image(image) = &output {
+                    result.content.push(ContentBlock::image(&image.base64, &image.media_type));
+                }
                 result.structured_content = output.structured().map(Value::Object);
                 result.into()
             }
