@@ -35,10 +35,11 @@ impl Find {
         self
     }
 
-    /// Fetches only these fields, besides id and class.
+    /// Fetches only these fields, besides id, class and space. Huly may filter the rows by their
+    /// space after the projection, and then drops every row that lacks it.
     pub(crate) fn fields(self, fields: &[&str]) -> Self {
         let wanted: JsonObject =
-            fields.iter().map(|field| ((*field).to_owned(), 1.into())).collect();
+            fields.iter().chain(&["space"]).map(|field| ((*field).to_owned(), 1.into())).collect();
         self.option("projection", wanted)
     }
 
