@@ -34,8 +34,8 @@ Every write needs `workspace` (slug, name or UUID, from list_workspaces); a read
 there is only one. If the user has not said which workspace to change, ask.
 Name an issue as PROJ-12 or by its URL; a person by email, name or `me`; a date as 2027-03-04, \
 with a time if wanted (UTC unless it has an offset). Names match in any letter case.
-Texts are Markdown. Mention a person as [Name](huly://contact:class:Person/ID), with the id from \
-list_members. Keep any <huly-…> tag that you read: it carries what Markdown cannot.
+Texts are Markdown. Mention a person as @Ada Quill or @ada@example.com, and an issue as @PROJ-12. \
+A document may be named by its title. Keep any <huly-…> tag that you read: it carries what Markdown cannot.
 `null` never clears a field; `clear` does. Give a write a `client_request_id` of your own and it \
 happens once however often you send it. After OUTCOME_UNKNOWN, send it again only with the same id.
 A result that ends in `Undo: ID` can be taken back with `undo`.

@@ -7,7 +7,7 @@ use url::Url;
 use super::Node;
 
 pub(super) const SCHEME: &str = "huly://";
-pub(super) const FILE_PREFIX: &str = "huly://file/";
+pub(crate) const FILE_PREFIX: &str = "huly://file/";
 
 /// Where a text lives, so that links in the form Huly itself exports are recognised.
 #[derive(Clone, Debug, Default)]

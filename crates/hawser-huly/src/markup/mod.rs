@@ -14,7 +14,10 @@ mod render;
 mod schema;
 mod syntax;
 mod table;
+mod walk;
+pub(crate) mod yjs;
 
+pub(crate) use links::FILE_PREFIX;
 pub use links::WorkspaceUrls;
 pub use node::{Mark, Node};
 pub use parse::from_markdown;

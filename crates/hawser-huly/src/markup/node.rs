@@ -51,6 +51,22 @@ impl Node {
         root.unwrap_or_else(plain).normalized()
     }
 
+    /// Reads an attribute that should hold markup as a string. Bots also store the tree itself, or
+    /// `{"kind": "markdown", "content": …}`. Anything else is shown as its JSON.
+    pub fn from_value(stored: &Value) -> Self {
+        let parse =
+            |markdown| super::from_markdown(markdown, &super::WorkspaceUrls::default()).ok();
+        match (stored, stored["content"].as_str()) {
+            (Value::Null, _) => Self::from_stored(""),
+            (Value::String(text), _) => Self::from_stored(text),
+            (_, Some(content)) if stored["kind"] == "markdown" => {
+                parse(content).unwrap_or_else(|| Self::from_stored(content))
+            }
+            (_, Some(content)) => Self::from_stored(content),
+            (other, None) => Self::from_stored(&other.to_string()),
+        }
+    }
+
     /// The JSON text that Huly stores.
     pub fn to_stored(&self) -> String {
         // Strings and JSON values always serialise.
@@ -67,24 +83,24 @@ impl Node {
         matches!(self.content.as_slice(), [only] if only.is_empty_paragraph())
     }
 
-    pub(super) fn new(kind: &str) -> Self {
+    pub(crate) fn new(kind: &str) -> Self {
         Self::of(kind, Vec::new())
     }
 
-    pub(super) fn of(kind: &str, content: Vec<Self>) -> Self {
+    pub(crate) fn of(kind: &str, content: Vec<Self>) -> Self {
         Self { kind: kind.to_owned(), content, ..Self::default() }
     }
 
-    pub(super) fn text(text: &str) -> Self {
+    pub(crate) fn text(text: &str) -> Self {
         Self { text: text.to_owned(), ..Self::new("text") }
     }
 
-    pub(super) fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+    pub(crate) fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.attrs.insert(name.to_owned(), value.into());
         self
     }
 
-    pub(super) fn attr(&self, name: &str) -> Option<&str> {
+    pub(crate) fn attr(&self, name: &str) -> Option<&str> {
         self.attrs.get(name)?.as_str()
     }
 
@@ -94,16 +110,16 @@ impl Node {
 }
 
 impl Mark {
-    pub(super) fn new(kind: &str) -> Self {
+    pub(crate) fn new(kind: &str) -> Self {
         Self { kind: kind.to_owned(), attrs: JsonObject::new() }
     }
 
-    pub(super) fn with(mut self, name: &str, value: &str) -> Self {
+    pub(crate) fn with(mut self, name: &str, value: &str) -> Self {
         self.attrs.insert(name.to_owned(), value.into());
         self
     }
 
-    pub(super) fn attr(&self, name: &str) -> Option<&str> {
+    pub(crate) fn attr(&self, name: &str) -> Option<&str> {
         self.attrs.get(name)?.as_str()
     }
 }

@@ -24,6 +24,7 @@ pub(crate) const LABEL_CATEGORY: &str = "tags:class:TagCategory";
 pub(crate) const LABEL_USE: &str = "tags:class:TagReference";
 pub(crate) const MESSAGE: &str = "chunter:class:ChatMessage";
 pub(crate) const MILESTONE: &str = "tracker:class:Milestone";
+pub(crate) const NOTIFICATION: &str = "notification:class:InboxNotification";
 pub(crate) const NOTIFY_CONTEXT: &str = "notification:class:DocNotifyContext";
 pub(crate) const ORGANIZATION: &str = "contact:class:Organization";
 pub(crate) const ORGANIZATION_MEMBER: &str = "contact:class:Member";
@@ -42,4 +43,14 @@ pub(crate) const TEAMSPACE: &str = "document:class:Teamspace";
 pub(crate) const THREAD_MESSAGE: &str = "chunter:class:ThreadMessage";
 pub(crate) const TIME_REPORT: &str = "tracker:class:TimeSpendReport";
 pub(crate) const TODO: &str = "time:class:ToDo";
+pub(crate) const TRANSACTION: &str = "core:class:TxCUD";
 pub(crate) const WORK_SLOT: &str = "time:class:WorkSlot";
+
+/// The attribute that holds the id of the rich text of an object of `class`, if it has one.
+pub(crate) fn text_attribute(class: &str) -> Option<&'static str> {
+    match class {
+        DOCUMENT => Some("content"),
+        ISSUE | ORGANIZATION => Some("description"),
+        _ => None,
+    }
+}

@@ -1,48 +1,63 @@
-//! Files on issues.
+//! Files on issues, documents and messages: listing, adding and deleting them.
 
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError};
+use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::new_file::{FileArguments, Placement};
 use super::show::{self, Paged, row};
-use super::{Registry, toolset};
+use super::target::Target;
+use super::{Registry, downloads, toolset};
 use crate::Result;
 use crate::input::date;
-use crate::model::{Doc, class};
-use crate::workspace::{Find, MAX_FILE_BYTES, Workspace};
-use crate::write::{Step, Writer};
-
-const ANY_BYTES: &str = "application/octet-stream";
+use crate::markup::FILE_PREFIX;
+use crate::model::{Doc, any_of, class};
+use crate::workspace::{Find, Workspace};
+use crate::write::{Action, Writer};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(LIST_ATTACHMENTS, list_attachments);
-    registry.add(READ_ATTACHMENT, read_attachment);
+    downloads::register(registry);
     registry.add(ATTACH_FILE, attach_file);
     registry.add(DELETE_ATTACHMENT, delete_attachment);
 }
 
-fn file_row(file: &Doc) -> String {
-    let size = format!("{} bytes", file.integer("size"));
-    let day = date::day(file.get("createdOn"));
-    row([file.text("name"), &size, file.text("type"), &day, &show::tagged("id", file.id())])
+/// An attachment, or a file in Drive with the fields of its current version.
+pub(super) fn file_row(file: &Doc) -> String {
+    let is_image = file.text("type").starts_with("image/");
+    let is_on_message =
+        matches!(file.text("attachedToClass"), class::MESSAGE | class::THREAD_MESSAGE);
+    row([
+        &show::summary(file.text("name")),
+        &format!("{} bytes", file.integer("size")),
+        &show::summary(file.text("type")),
+        &date::day(file.get("createdOn")),
+        &show::tagged("id", file.id()),
+        show::when(is_on_message, &format!("on message {}", file.text("attachedTo"))),
+        show::when(is_image, &format!("in a text: {FILE_PREFIX}{}", file.text("file"))),
+    ])
 }
 
-fn check_size(bytes: usize) -> Result<()> {
-    if bytes > MAX_FILE_BYTES {
-        let message = format!("The file has {bytes} bytes, and the most is {MAX_FILE_BYTES}.");
-        return Err(
-            ToolError::new(ErrorCode::LimitExceeded, message).hint("Use Huly's web app for it.")
-        );
+/// The files on `parent`, and on the comments and replies below it.
+async fn files_below(workspace: &Workspace, parent: &Doc) -> Result<Find> {
+    let mut owners = Vec::new();
+    if parent.integer("comments") > 0 {
+        let replies = Find::new(class::THREAD_MESSAGE, json!({"objectId": parent.id()}));
+        let (comments, replies) = tokio::try_join!(
+            workspace.find(Find::attached(class::MESSAGE, parent).fields(&["_id"])),
+            workspace.find(replies.with_archived().fields(&["_id"])),
+        )?;
+        owners = [comments, replies].concat();
     }
-    Ok(())
+    let owners = any_of(owners.iter().chain([parent]).map(Doc::id));
+    Ok(Find::new(class::ATTACHMENT, json!({"attachedTo": owners})).with_archived())
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct List {
-    identifier: Id,
+    #[serde(flatten)]
+    target: Target,
     #[serde(flatten)]
     paged: Paged,
 }
@@ -53,86 +68,56 @@ const LIST_ATTACHMENTS: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Lists the files on an issue.",
+    description: "Lists the files on an issue or document, and on its comments.",
 };
 
 async fn list_attachments(workspace: Workspace, input: List) -> Result<String> {
-    let issue = workspace.issue(&input.identifier).await?;
+    let parent = input.target.require(&workspace).await?;
     let files =
-        workspace.find(Find::attached(class::ATTACHMENT, &issue).ascending("createdOn")).await?;
-    input
-        .paged
-        .list(&format!("Attachments on {}", issue.text("identifier")), files.iter().map(file_row))
+        workspace.find(files_below(&workspace, &parent).await?.ascending("createdOn")).await?;
+    input.paged.list(&format!("Attachments on {}", parent.described()), files.iter().map(file_row))
 }
 
+/// The arguments that name a stored file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Attachment {
-    identifier: Id,
-    attachment_id: Id,
+pub(super) struct Stored {
+    /// If given, the file must be on this issue
+    identifier: Option<Id>,
+    /// Also the id of a file in Drive
+    pub(super) attachment_id: Id,
 }
 
-impl Attachment {
-    async fn find(&self, workspace: &Workspace) -> Result<Doc> {
-        let issue = workspace.issue(&self.identifier).await?;
-        let kind = format!("attachment on {}", issue.text("identifier"));
-        workspace
-            .require(&kind, &self.attachment_id, Find::attached(class::ATTACHMENT, &issue))
-            .await
+impl Stored {
+    /// The attachment, or the file in Drive.
+    pub(super) async fn find(&self, workspace: &Workspace) -> Result<Doc> {
+        let id = &*self.attachment_id;
+        let by_id = |class| workspace.find_one(Find::by_id(class, id));
+        let Some(identifier) = &self.identifier else {
+            let (attachment, in_drive) =
+                tokio::try_join!(by_id(class::ATTACHMENT), by_id(class::DRIVE_FILE))?;
+            return attachment.or(in_drive).ok_or_else(|| {
+                let message = format!("No file has the id '{}'.", suggest::excerpt(id));
+                ToolError::new(ErrorCode::NotFound, message)
+            });
+        };
+        let (issue, found) =
+            tokio::try_join!(workspace.issue(identifier), by_id(class::ATTACHMENT))?;
+        if let Some(file) = found.filter(|file| file.text("attachedTo") == issue.id()) {
+            return Ok(file);
+        }
+        let kind = format!("attachment on {}", issue.described());
+        workspace.require(&kind, id, files_below(workspace, &issue).await?).await
     }
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Read {
-    #[serde(flatten)]
-    attachment: Attachment,
-    #[serde(flatten)]
-    paged: Paged,
-}
-
-const READ_ATTACHMENT: About = About {
-    name: "read_attachment",
-    toolset: toolset::ATTACHMENTS,
-    effect: Effect::Read,
-    reach: Reach::NONE,
-    idempotent: true,
-    description: "Gives a file on an issue: as text if it is text, otherwise as base64.",
-};
-
-async fn read_attachment(workspace: Workspace, input: Read) -> Result<String> {
-    let file = input.attachment.find(&workspace).await?;
-    check_size(file.number("size") as usize)?;
-    let bytes = workspace.download(file.text("file")).await?;
-    let (form, content) = match hawser_core::text::decode(&bytes).into_text() {
-        Ok(text) => ("Text", text),
-        Err(_) => ("Base64", STANDARD.encode(bytes)),
-    };
-    let (part, notice) = input.paged.part(&content)?;
-    Ok(format!("{}\n\n{}\n{part}", file_row(&file), format!("## {form}\n{notice}").trim_end()))
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Attach {
-    identifier: Id,
-    filename: Id,
-    content_base64: Id,
-    #[schemars(extend("default" = ANY_BYTES))]
-    mime_type: Option<Id>,
-}
-
-/// Decodes base64. It accepts wrapped lines, the URL-safe alphabet, missing padding and a `data:`
-/// prefix.
-fn decode_base64(text: &str) -> Result<Vec<u8>> {
-    let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
-    let data = data
-        .map_or(text, |(_, data)| data)
-        .replace(['\r', '\n'], "")
-        .replace('-', "+")
-        .replace('_', "/");
-    STANDARD_NO_PAD
-        .decode(data.trim_end_matches('='))
-        .map_err(|cause| ToolError::validation(format!("'contentBase64' is not base64: {cause}")))
+    #[serde(flatten)]
+    target: Target,
+    #[serde(flatten)]
+    file: FileArguments,
 }
 
 const ATTACH_FILE: About = About {
@@ -141,28 +126,18 @@ const ATTACH_FILE: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: false,
-    description: "Attaches a file of up to 32 MiB to an issue.",
+    description: "Attaches a file of up to 32 MiB to an issue or document. Its text can then show \
+        an image as ![alt](file name).",
 };
 
 async fn attach_file(writer: Writer, input: Attach) -> Result<String> {
-    let bytes = decode_base64(&input.content_base64)?;
-    check_size(bytes.len())?;
-    let media_type = input.mime_type.as_deref().unwrap_or(ANY_BYTES);
-    if !media_type.contains('/') || !media_type.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
-        return Err(ToolError::validation("'mimeType' must be a media type such as text/plain."));
-    }
-    let issue = writer.issue(&input.identifier).await?;
-    let mut new = writer.new_attached(class::ATTACHMENT, "", &issue, "attachments");
-    let attributes = json!({
-        "name": *input.filename,
-        "file": writer.store_file(media_type, &bytes).await?,
-        "type": media_type,
-        "size": bytes.len(),
-        "lastModified": date::now(),
-    });
-    writer.apply(Step::create(&new, attributes.clone())).await?;
-    new.0.extend(Doc::from(attributes).0);
-    Ok(format!("Attached to {}:\n{}", issue.text("identifier"), file_row(&new)))
+    let file = input.file.load(&writer).await?;
+    let parent = input.target.require(&writer).await?;
+    let new = file.attachment(&writer, &parent, Placement::Attached);
+    writer.may(Action::Create, &new).await?;
+    file.upload(&writer).await?;
+    let stored = file.attach(&writer, new).await?;
+    Ok(format!("Attached to {}:\n{}", parent.described(), file_row(&stored)))
 }
 
 const DELETE_ATTACHMENT: About = About {
@@ -171,13 +146,29 @@ const DELETE_ATTACHMENT: About = About {
     effect: Effect::Destructive,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Deletes a file from an issue for good.",
+    description: "Deletes an attachment, or a file in Drive. This cannot be undone.",
 };
 
-/// Deletes the attachment. The server then deletes the stored bytes by itself.
-async fn delete_attachment(writer: Writer, input: Attachment) -> Result<String> {
+/// Deletes the object. The server then deletes the stored bytes by itself.
+async fn delete_attachment(writer: Writer, input: Stored) -> Result<String> {
     let file = input.find(&writer).await?;
-    writer
-        .remove(&file, format!("Deleted the attachment and its stored file:\n{}", file_row(&file)))
-        .await
+    let result = if file.class() == class::DRIVE_FILE {
+        let versions = show::count(file.integer("versions"), "version");
+        let others = show::also_deleted([versions]);
+        format!("Deleted {} · id {}\n{others}", file.described(), file.id())
+    } else {
+        let warning = broken_image_warning(&writer, &file).await?;
+        format!("Deleted the attachment and its stored file:\n{}{warning}", file_row(&file))
+    };
+    writer.remove(&file, result).await
+}
+
+async fn broken_image_warning(workspace: &Workspace, file: &Doc) -> Result<String> {
+    if !file.text("type").starts_with("image/") {
+        return Ok(String::new());
+    }
+    let owner = Find::by_id(file.text("attachedToClass"), file.text("attachedTo"));
+    let owner = workspace.find_one(owner).await?.unwrap_or_default();
+    let warning = format!("\nWarning: the text of {} has a broken image now.", owner.described());
+    Ok(show::when(workspace.text_shows(&owner, file).await?, &warning).to_owned())
 }

@@ -1,24 +1,24 @@
-//! Channels and direct messages.
-
-use std::collections::BTreeSet;
+//! Channels, and reading and posting in channels and direct chats.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::message_list::Position;
+use super::messages::NewMessage;
 use super::show::{self, Paged, row};
-use super::{Registry, comments, spaces, toolset};
+use super::{Registry, direct_chats, spaces, toolset};
 use crate::Result;
 use crate::input::name;
 use crate::model::{Doc, ROOT_SPACE, class};
-use crate::workspace::{Find, Workspace};
-use crate::write::{Step, Writer};
+use crate::workspace::{Find, Person, Workspace};
+use crate::write::Writer;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(LIST_CHANNELS, list_channels);
     registry.add(CREATE_CHANNEL, create_channel);
-    registry.add(START_DIRECT_MESSAGE, start_direct_message);
+    direct_chats::register(registry);
     registry.add(LIST_MESSAGES, list_messages);
     registry.add(SEND_MESSAGE, send_message);
 }
@@ -35,18 +35,33 @@ fn channel_row(workspace: &Workspace, channel: &Doc) -> String {
     ])
 }
 
-/// The channel or direct chat that `given` names, and what to call it.
-async fn chat(workspace: &Workspace, given: &str) -> Result<(Doc, String)> {
+/// What a `spaceId` names.
+enum Chat {
+    /// A channel, or a direct chat by its id.
+    Known(Doc),
+    /// The direct chat with this person, which may not exist yet.
+    With(Person),
+}
+
+async fn find_chat(workspace: &Workspace, given: &str) -> Result<Chat> {
     let direct = workspace.find_one(Find::by_id(class::DIRECT_MESSAGE, given));
-    match tokio::try_join!(direct, workspace.spaces(class::CHANNEL, true))? {
-        (Some(direct), _) => Ok((direct, "the direct chat".to_owned())),
-        (None, channels) => {
-            let bare =
-                given.strip_prefix('#').filter(|_| name::existing(given, &channels).is_none());
-            let channel = name::pick("channel", bare.unwrap_or(given), &channels)?;
-            Ok((channel.clone(), format!("#{}", channel.text("name"))))
-        }
+    let (direct, channels) = tokio::try_join!(direct, workspace.spaces(class::CHANNEL, true))?;
+    if let Some(direct) = direct {
+        return Ok(Chat::Known(direct));
     }
+    let is_channel = name::existing(given, &channels).is_some();
+    if given.contains('@') && !is_channel {
+        return Ok(Chat::With(workspace.people().await?.pick(given)?.clone()));
+    }
+    let bare = given.strip_prefix('#').filter(|_| !is_channel);
+    Ok(Chat::Known(name::pick("channel", bare.unwrap_or(given), &channels)?.clone()))
+}
+
+async fn title(workspace: &Workspace, chat: &Doc) -> Result<String> {
+    Ok(match chat.class() {
+        class::DIRECT_MESSAGE => direct_chats::title(&*workspace.people().await?, chat),
+        _ => format!("#{}", chat.text("name")),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -64,12 +79,27 @@ const LIST_CHANNELS: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Lists the chat channels.",
+    description: "Lists the chat channels, then your direct chats.",
 };
 
 async fn list_channels(workspace: Workspace, input: List) -> Result<String> {
-    let all = workspace.spaces(class::CHANNEL, input.include_archived).await?;
-    input.paged.list("Channels", all.iter().map(|channel| channel_row(&workspace, channel)))
+    let (channels, mut direct) = tokio::try_join!(
+        workspace.spaces(class::CHANNEL, input.include_archived),
+        direct_chats::all(&workspace)
+    )?;
+    let mut rows: Vec<_> =
+        channels.iter().map(|channel| channel_row(&workspace, channel)).collect();
+    // A new message changes its chat's counter, so this puts the latest first.
+    direct.sort_by_key(|chat| std::cmp::Reverse(chat.integer("modifiedOn")));
+    for chat in &direct {
+        let messages = show::count(chat.integer("messages"), "message");
+        rows.push(row([
+            &title(&workspace, chat).await?,
+            &show::tagged("id", chat.id()),
+            &messages,
+        ]));
+    }
+    input.paged.list(if direct.is_empty() { "Channels" } else { "Channels and direct chats" }, rows)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -118,83 +148,11 @@ async fn create_channel(writer: Writer, input: NewChannel) -> Result<String> {
         .hint("Choose another name for the private one."));
     }
     Ok(format!(
-        "{}\n{}",
+        "{}\n{}{}",
         show::created_or_found("channel", channel.id() == new.id()),
-        channel_row(&writer, &channel)
+        channel_row(&writer, &channel),
+        show::line(&writer.web_address(&channel))
     ))
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct StartDirect {
-    member: Id,
-}
-
-const START_DIRECT_MESSAGE: About = About {
-    name: "start_direct_message",
-    toolset: toolset::CHAT,
-    effect: Effect::Write,
-    reach: Reach::NONE,
-    idempotent: true,
-    description: "Opens your direct chat with a person and gives its id for send_message.",
-};
-
-async fn start_direct_message(writer: Writer, input: StartDirect) -> Result<String> {
-    // Locked, so that two calls at once do not both create a chat.
-    let _edit_lock = writer.shared.edit_lock.lock().await;
-    let (people, all) =
-        tokio::try_join!(writer.people(), writer.spaces(class::DIRECT_MESSAGE, false))?;
-    let person = people.pick(&input.member)?;
-    if person.account.is_empty() {
-        return Err(ToolError::invalid_state(format!(
-            "{} has no account to write to.",
-            person.name
-        )));
-    }
-    let members = BTreeSet::from([writer.me.account.as_str(), &person.account]);
-    let direct = match all
-        .into_iter()
-        .find(|direct| BTreeSet::from_iter(direct.ids("members")) == members)
-    {
-        Some(direct) => direct,
-        None => {
-            let new = writer.new_object(class::DIRECT_MESSAGE, "", ROOT_SPACE);
-            let attributes = json!({"name": "", "description": "", "private": true, "archived": false, "members": members});
-            writer.apply(Step::create(&new, attributes)).await?;
-            new
-        }
-    };
-    show_in_sidebar(&writer, &direct, &people.me()?.id).await?;
-    Ok(format!("Direct chat with {} · id {}", person.name, direct.id()))
-}
-
-/// Makes a direct chat show in the web app, which lists it only while the user has a visible
-/// context for it.
-async fn show_in_sidebar(writer: &Writer, direct: &Doc, own_person: &str) -> Result<()> {
-    let context = Find::new(
-        class::NOTIFY_CONTEXT,
-        json!({"user": writer.me.account, "objectId": direct.id()}),
-    );
-    let own_space = Find::new(class::PERSON_SPACE, json!({"person": own_person}));
-    let step = match tokio::try_join!(writer.find_one(context.clone()), writer.find_one(own_space))?
-    {
-        (Some(context), _) if context.flag("hidden") => {
-            Step::update(&context, json!({"hidden": false}))
-        }
-        (None, Some(space)) => {
-            let attributes = json!({
-                "user": writer.me.account,
-                "objectId": direct.id(),
-                "objectClass": class::DIRECT_MESSAGE,
-                "objectSpace": ROOT_SPACE,
-                "hidden": false,
-                "isPinned": false,
-            });
-            Step::create(&writer.new_object(class::NOTIFY_CONTEXT, "", space.id()), attributes)
-                .unless(context)
-        }
-        _ => return Ok(()),
-    };
-    writer.apply(step.bookkeeping()).await.map(drop)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -204,7 +162,8 @@ struct Messages {
     #[serde(default = "show::limit::<50>")]
     #[schemars(range(min = 1, max = 200))]
     limit: usize,
-    cursor: Option<Id>,
+    #[serde(flatten)]
+    position: Position,
 }
 
 const LIST_MESSAGES: About = About {
@@ -213,23 +172,28 @@ const LIST_MESSAGES: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Shows the latest messages of a channel (id or name) or direct chat (id), in \
-        time order.",
+    description: "Shows the latest messages of a channel (id or name) or direct chat (id or \
+        @person) in time order, with their latest replies.",
 };
 
 async fn list_messages(workspace: Workspace, input: Messages) -> Result<String> {
-    let (chat, name) = chat(&workspace, &input.space_id).await?;
-    let chat = workspace.as_member("channel", chat)?;
-    let (page, text) =
-        comments::messages(&workspace, &chat, input.limit, input.cursor.as_deref()).await?;
-    Ok(show::page(&format!("Messages in {name}"), &page, &text))
+    let chat = match find_chat(&workspace, &input.space_id).await? {
+        Chat::Known(chat) => workspace.as_member("channel", chat)?,
+        Chat::With(person) => match direct_chats::with(&workspace, &person).await? {
+            Some(chat) => chat,
+            None => return Ok(format!("You have no direct chat with {}.", person.name)),
+        },
+    };
+    let heading = format!("Messages in {}", title(&workspace, &chat).await?);
+    input.position.show(&workspace, &chat, &heading, input.limit).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Post {
     space_id: Id,
-    message: String,
+    #[serde(flatten)]
+    message: NewMessage,
 }
 
 const SEND_MESSAGE: About = About {
@@ -238,12 +202,18 @@ const SEND_MESSAGE: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: false,
-    description: "Posts to a channel (id or name) or direct chat (id). Posting joins a channel.",
+    description: "Posts to a channel (id or name) or direct chat (id or @person). Posting joins a \
+        channel.",
 };
 
 async fn send_message(writer: Writer, input: Post) -> Result<String> {
-    let (chat, name) = chat(&writer, &input.space_id).await?;
-    let chat = spaces::in_use(chat)?;
-    let id = comments::post(&writer, &chat, "messages", &input.message).await?;
-    Ok(format!("Sent to {name} ({}) · id {id}", chat.id()))
+    let (chat, draft) =
+        tokio::try_join!(find_chat(&writer, &input.space_id), input.message.draft(&writer))?;
+    let chat = match chat {
+        Chat::Known(chat) => spaces::in_use(chat)?,
+        Chat::With(person) => direct_chats::open(&writer, &person).await?,
+    };
+    let title = title(&writer, &chat).await?;
+    let posted = input.message.post(&writer, draft, &chat, "messages").await?;
+    Ok(format!("Sent to {title} ({}) · {posted}", chat.id()))
 }

@@ -1,16 +1,17 @@
-//! Comments on issues, which are messages like those in a channel.
+//! Comments on issues and documents, which are messages like those in a channel.
 
-use hawser_core::{About, Effect, Id, Reach, ToolError};
+use hawser_core::{About, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
+use super::message_list::{self, Position};
+use super::messages::{self, NewMessage};
+use super::target::Target;
 use super::{Registry, show, toolset};
 use crate::Result;
-use crate::input::date;
-use crate::model::{Doc, class};
-use crate::workspace::{Find, Page, Workspace};
-use crate::write::{Step, Writer};
+use crate::model::Doc;
+use crate::workspace::Workspace;
+use crate::write::Writer;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(LIST_COMMENTS, list_comments);
@@ -19,77 +20,22 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(DELETE_COMMENT, delete_comment);
 }
 
-/// The newest messages on `parent` before `cursor`, and their text from oldest to newest.
-pub(super) async fn messages(
-    workspace: &Workspace,
-    parent: &Doc,
-    limit: usize,
-    cursor: Option<&str>,
-) -> Result<(Page, String)> {
-    let find = Find::attached(class::MESSAGE, parent);
-    let (mut page, people) =
-        tokio::try_join!(workspace.page(find, "createdOn", limit, cursor), workspace.people())?;
-    let people = people.including(workspace, page.rows.iter().map(author).collect()).await?;
-    let describe = |message: &Doc| {
-        let head = show::row([
-            people.name(author(message)),
-            &date::minute(message.get("createdOn")),
-            &show::tagged("id", message.id()),
-            show::when(message.integer("editedOn") > 0, "edited"),
-            &show::count(message.integer("replies"), "thread message"),
-            &show::count(message.integer("attachments"), "attachment"),
-        ]);
-        // Indented, so that no text can pass for another person's message.
-        format!("{head}\n  {}", workspace.inline_text(message, "message").replace('\n', "\n  "))
-    };
-    let mut texts: Vec<_> = page.rows.iter().map(describe).collect();
-    texts.truncate(show::fitting(&texts));
-    page.rows.truncate(texts.len());
-    texts.reverse();
-    Ok((page, texts.join("\n")))
-}
-
-fn author(message: &Doc) -> &str {
-    message.get("createdBy").as_str().unwrap_or(message.text("modifiedBy"))
-}
-
 /// The section of `get_issue`.
 pub(super) async fn latest(workspace: &Workspace, issue: &Doc, most: usize) -> Result<String> {
-    let (page, text) = messages(workspace, issue, most, None).await?;
+    let (page, text) = message_list::latest(workspace, issue, most).await?;
     let rest = show::when(page.cursor().is_some(), "; list_comments gives the earlier ones");
     Ok(show::section(&format!("Comments ({}{rest})", page.total), &text))
 }
 
-/// The stored form of a message.
-pub(super) fn body(workspace: &Workspace, markdown: &str) -> Result<String> {
-    let markup = workspace.markup(markdown)?;
-    if markup.is_blank() {
-        return Err(ToolError::validation("'message' must not be empty."));
-    }
-    Ok(markup.to_stored())
-}
-
-/// Adds a message to a collection of `parent`, and gives its id.
-pub(super) async fn post(
-    writer: &Writer,
-    parent: &Doc,
-    collection: &str,
-    markdown: &str,
-) -> Result<String> {
-    let new = writer.new_attached(class::MESSAGE, "", parent, collection);
-    writer
-        .apply(Step::create(&new, json!({"message": body(writer, markdown)?, "attachments": 0})))
-        .await?;
-    Ok(new.id().to_owned())
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct List {
-    identifier: Id,
+    #[serde(flatten)]
+    target: Target,
     #[serde(default = "show::limit::<20>")]
     #[schemars(range(min = 1, max = 100))]
     limit: usize,
-    cursor: Option<Id>,
+    #[serde(flatten)]
+    position: Position,
 }
 
 const LIST_COMMENTS: About = About {
@@ -98,19 +44,22 @@ const LIST_COMMENTS: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Shows an issue's latest comments in time order, with authors and ids.",
+    description: "Shows the latest comments on an issue or document in time order, with their \
+        latest replies.",
 };
 
 async fn list_comments(workspace: Workspace, input: List) -> Result<String> {
-    let issue = workspace.issue(&input.identifier).await?;
-    let (page, text) = messages(&workspace, &issue, input.limit, input.cursor.as_deref()).await?;
-    Ok(show::page(&format!("Comments on {}", issue.text("identifier")), &page, &text))
+    let parent = input.target.require(&workspace).await?;
+    let heading = format!("Comments on {}", parent.described());
+    input.position.show(&workspace, &parent, &heading, input.limit).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Add {
-    identifier: Id,
-    message: String,
+    #[serde(flatten)]
+    target: Target,
+    #[serde(flatten)]
+    message: NewMessage,
 }
 
 const ADD_COMMENT: About = About {
@@ -119,31 +68,31 @@ const ADD_COMMENT: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: false,
-    description: "Comments on an issue.",
+    description: "Comments on an issue or document, or replies to a comment.",
 };
 
 async fn add_comment(writer: Writer, input: Add) -> Result<String> {
-    let issue = writer.issue(&input.identifier).await?;
-    let id = post(&writer, &issue, "comments", &input.message).await?;
-    Ok(format!("Commented on {} · id {id}", issue.text("identifier")))
+    let parent = input.target.require(&writer).await?;
+    let draft = input.message.draft(&writer).await?;
+    let posted = input.message.post(&writer, draft, &parent, "comments").await?;
+    Ok(format!("Commented on {} · {posted}", parent.described()))
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Comment {
-    identifier: Id,
+    #[serde(flatten)]
+    target: Target,
     comment_id: Id,
 }
 
 impl Comment {
-    /// The comment, and its name for a result.
+    /// The comment or reply, and its name for a result.
     async fn find(&self, workspace: &Workspace) -> Result<(Doc, String)> {
-        let issue = workspace.issue(&self.identifier).await?;
-        let kind = format!("comment on {}", issue.text("identifier"));
-        let comment = workspace
-            .require(&kind, &self.comment_id, Find::attached(class::MESSAGE, &issue))
-            .await?;
-        Ok((comment, format!("{kind} · id {}", self.comment_id)))
+        let parent = self.target.require(workspace).await?;
+        let comment = messages::find_in(workspace, &parent, &self.comment_id).await?;
+        let name = format!("{} on {}", comment.noun(), parent.described());
+        Ok((comment, name))
     }
 }
 
@@ -165,17 +114,8 @@ const UPDATE_COMMENT: About = About {
 
 async fn update_comment(writer: Writer, input: Update) -> Result<String> {
     let (comment, name) = input.comment.find(&writer).await?;
-    // Huly's server would accept it, and show the new words under the other person's name.
-    let by = author(&comment);
-    if by != writer.me.social_id && writer.me.identities.iter().all(|own| own.id() != by) {
-        return Err(ToolError::invalid_state(
-            "Someone else wrote that comment, so it cannot be edited.",
-        )
-        .hint("Answer it with add_comment."));
-    }
-    let fields = json!({"message": body(&writer, &input.message)?, "editedOn": date::now()});
-    writer.apply(Step::update(&comment, fields)).await?;
-    Ok(format!("Updated the {name}"))
+    let remarks = messages::edit(&writer, &comment, &input.message).await?;
+    Ok(format!("Updated the {name} · id {}{remarks}", comment.id()))
 }
 
 const DELETE_COMMENT: About = About {
@@ -184,14 +124,10 @@ const DELETE_COMMENT: About = About {
     effect: Effect::Destructive,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Deletes a comment for good, with its replies.",
+    description: "Deletes a comment with its replies. This cannot be undone.",
 };
 
 async fn delete_comment(writer: Writer, input: Comment) -> Result<String> {
     let (comment, name) = input.find(&writer).await?;
-    let others = show::also_deleted([
-        show::count(comment.integer("replies"), "thread message"),
-        show::count(comment.integer("attachments"), "attachment"),
-    ]);
-    writer.remove(&comment, format!("Deleted the {name}\n{others}")).await
+    messages::delete(&writer, &comment, &name).await
 }

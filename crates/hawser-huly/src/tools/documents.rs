@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::draft::{Files, Sources};
 use super::search::{self, Search};
 use super::show::{self, Paged, row};
 use super::{Registry, spaces, toolset};
@@ -81,7 +82,8 @@ async fn create_teamspace(writer: Writer, input: NewTeamspace) -> Result<String>
     });
     writer.apply(Step::create(&new, writer.new_space(&input.name, input.is_private, own))).await?;
     writer.apply(Step::mixin(&new, "document:mixin:DefaultTeamspaceTypeData", json!({}))).await?;
-    Ok(format!("Created the teamspace {} · id {}", input.name, new.id()))
+    let address = show::line(&writer.web_address(&new));
+    Ok(format!("Created the teamspace {} · id {}{address}", input.name, new.id()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -181,6 +183,8 @@ struct Create {
     title: Id,
     parent_id: Option<Id>,
     markdown: Option<String>,
+    #[serde(flatten)]
+    files: Files,
 }
 
 const CREATE_DOCUMENT: About = About {
@@ -193,22 +197,27 @@ const CREATE_DOCUMENT: About = About {
 };
 
 async fn create_document(writer: Writer, input: Create) -> Result<String> {
-    let markup = writer.markup(input.markdown.as_deref().unwrap_or_default())?;
+    let sources = Sources { files: Some(&input.files), ..Sources::default() };
+    let mut draft = writer.draft(input.markdown.as_deref().unwrap_or_default(), sources).await?;
     let teamspace = spaces::in_use(teamspace(&writer, &input.teamspace_id).await?)?;
     let new = writer.new_object(class::DOCUMENT, "", teamspace.id());
     let attributes = json!({
         "title": *input.title,
         "parent": parent_in(&writer, teamspace.id(), input.parent_id.as_deref()).await?,
         "rank": writer.last_rank(&new).await?,
-        "content": writer.create_text(&new, "content", &markup).await?,
+        "content": writer.create_text(&new, "content", &draft.markup).await?,
         "attachments": 0, "embeddings": 0, "labels": 0, "comments": 0, "references": 0,
     });
+    draft.upload(&writer).await?;
     writer.apply(Step::create(&new, attributes)).await?;
+    draft.attach(&writer, &new).await?;
     Ok(format!(
-        "Created the document {} in {} · id {}",
+        "Created the document {} in {} · id {}{}{}",
         input.title,
         teamspace.text("name"),
-        new.id()
+        new.id(),
+        show::line(&writer.web_address(&new)),
+        draft.remarks()
     ))
 }
 
@@ -287,7 +296,8 @@ const DELETE_DOCUMENT: About = About {
     effect: Effect::Destructive,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Deletes a document for good, with all the documents below it.",
+    description: "Deletes a document with all the documents below it. Only its creator or a \
+        workspace owner may. This cannot be undone.",
 };
 
 async fn delete_document(writer: Writer, input: Delete) -> Result<String> {

@@ -64,14 +64,32 @@ impl Workspace {
             .hint("Name an issue as PROJ-12, or use search_issues.")
     }
 
+    /// The document with this id or URL, or else the only one with this title.
     pub(super) async fn document(&self, given: &str) -> Result<Doc> {
         let id = link::document(given, self.slug())?;
-        let found = self.require("document", &id, Find::new(class::DOCUMENT, json!({}))).await;
-        found.map_err(|error| match error.code {
-            ErrorCode::NotFound => {
-                error.hint("Check the id, and that this account has joined its teamspace.")
-            }
-            _ => error,
+        if let Some(document) = self.find_one(Find::by_id(class::DOCUMENT, &id)).await? {
+            return Ok(document);
+        }
+        let title = json!({"title": {"$like": name::literal(&id)}});
+        let mut found = self.find(Find::new(class::DOCUMENT, title)).await?;
+        if found.len() > 1 {
+            let teamspaces = self.spaces(class::TEAMSPACE, false).await?;
+            let describe = |document: &Doc| {
+                let home = teamspaces.iter().find(|space| space.id() == document.space());
+                format!("{} in {}", document.id(), home.map_or("a teamspace", |it| it.text("name")))
+            };
+            let each = suggest::list(&Vec::from_iter(found.iter().map(describe)));
+            let title = suggest::excerpt(given);
+            return Err(ToolError::validation(format!("The document '{title}' could be {each}."))
+                .hint("Give the id in place of the title."));
+        }
+        found.pop().ok_or_else(|| {
+            let (id, workspace) = (suggest::excerpt(&id), self.slug());
+            ToolError::new(
+                ErrorCode::NotFound,
+                format!("No document has the id or title '{id}' in {workspace}."),
+            )
+            .hint("Use search_documents, and check that this account has joined its teamspace.")
         })
     }
 

@@ -1,26 +1,42 @@
 //! The tools, by subject. Each file registers its own, and [`context`] gives them their workspace.
 
 mod attachments;
+mod changes;
 mod chat;
+mod checklist;
 mod comments;
 mod context;
+mod direct_chats;
 mod documents;
+mod downloads;
+mod draft;
+mod drive;
 mod fields;
+mod inbox;
+mod inline_comments;
 mod issue_reads;
 mod issue_writes;
 mod labels;
 mod links;
 mod lookup;
 mod members;
+mod message_list;
+mod messages;
+mod my_day;
+mod names;
+mod new_file;
 mod organizations;
 mod planning;
 mod projects;
 mod query;
+mod rich_text;
 mod search;
 mod show;
 mod spaces;
 mod statuses;
+mod target;
 mod texts;
+mod todos;
 mod undo;
 
 use std::sync::Arc;
@@ -42,6 +58,9 @@ mod toolset {
     pub(super) const CHAT: &str = "chat";
     pub(super) const CONTACTS: &str = "contacts";
     pub(super) const QUERY: &str = "query";
+    pub(super) const ACTIVITY: &str = "activity";
+    pub(super) const PLANNER: &str = "planner";
+    pub(super) const DRIVE: &str = "drive";
 }
 
 /// Every tool, in listing order.
@@ -61,8 +80,14 @@ pub(crate) fn all(account: Arc<Account>, guard: Guard) -> Vec<Tool> {
     documents::register(&mut registry);
     texts::register(&mut registry);
     chat::register(&mut registry);
+    messages::register(&mut registry);
     organizations::register(&mut registry);
     query::register(&mut registry);
+    changes::register(&mut registry);
+    inbox::register(&mut registry);
+    my_day::register(&mut registry);
+    todos::register(&mut registry);
+    drive::register(&mut registry);
     undo::register(&mut registry);
     registry.into_tools().into_iter().map(Tool::open_world).collect()
 }

@@ -120,9 +120,9 @@ const UPDATE_ORGANIZATION: About = About {
 };
 
 async fn update_organization(writer: Writer, input: Update) -> Result<String> {
-    let markup = writer.markup(&input.description)?;
     let found = writer.require("organization", &input.organization_id, all()).await?;
-    writer.replace_text(&found, "description", &markup).await?;
-    let done = if markup.is_blank() { "Cleared" } else { "Replaced" };
-    Ok(format!("{done} the description of {}.", found.text("name")))
+    let revision = writer.revise(&found, "description", &input.description, None).await?;
+    let done = if revision.draft.markup.is_blank() { "Cleared" } else { "Replaced" };
+    let remarks = revision.save(&writer, &found, "description").await?;
+    Ok(format!("{done} the description of {}.{remarks}", found.text("name")))
 }

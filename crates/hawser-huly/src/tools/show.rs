@@ -161,8 +161,23 @@ pub(super) fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String
 
 /// The start of a description, for a list.
 pub(super) fn summary(text: &str) -> String {
-    let start: String = text.chars().take(MAX_SUMMARY_LENGTH).collect();
+    start_of(text, MAX_SUMMARY_LENGTH)
+}
+
+/// The first `length` characters of `text`, and an ellipsis if it has more.
+pub(super) fn start_of(text: &str, length: usize) -> String {
+    let start: String = text.chars().take(length).collect();
     if start.len() < text.len() { start + "…" } else { start }
+}
+
+/// A line to append, or nothing if `text` is empty.
+pub(super) fn line(text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("\n{text}") }
+}
+
+/// `Heading: a, b.`, or `None` for no items.
+pub(super) fn remark(heading: &str, items: &[String]) -> Option<String> {
+    (!items.is_empty()).then(|| format!("{heading}: {}.", suggest::list(items)))
 }
 
 /// The end of a deletion's result.

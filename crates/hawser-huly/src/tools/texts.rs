@@ -4,16 +4,21 @@ use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
+use super::checklist::Checklist;
+use super::draft::{Files, Sources};
+use super::rich_text::Revision;
 use super::show::{self, Paged};
-use super::{Registry, toolset};
+use super::{Registry, inline_comments, toolset};
 use crate::Result;
 use crate::input::date;
 use crate::markup::{Node, SyntaxRanges};
 use crate::model::{Doc, NO_PARENT_DOCUMENT, class};
 use crate::workspace::{Find, Workspace};
-use crate::write::Writer;
+use crate::write::{Action, Writer};
+
+/// The most bytes of inline comments that go on the first page of a document.
+const INLINE_COMMENT_BYTES: usize = 6_000;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(GET_DOCUMENT, get_document);
@@ -21,44 +26,14 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(EDIT_DOCUMENT, edit_document);
 }
 
-impl Workspace {
-    /// A rich text as the last section of a result. Trouble in reading it is stated there, since
-    /// the rest of the result is still of use.
-    pub(super) async fn text_section(
-        &self,
-        heading: &str,
-        doc: &Doc,
-        attribute: &str,
-        paged: &Paged,
-    ) -> Result<String> {
-        let (markup, warning) = match self.text(doc, attribute).await {
-            Ok(markup) => (markup, String::new()),
-            Err(error) => match self.download(doc.text(attribute)).await.map(String::from_utf8) {
-                Ok(Ok(saved)) => (
-                    Node::from_stored(&saved),
-                    format!("The last saved copy, which may be behind. {error}"),
-                ),
-                _ => {
-                    return Ok(show::section(
-                        &format!("{heading} could not be read"),
-                        &error.message,
-                    ));
-                }
-            },
-        };
-        let markdown = self.markdown(&markup);
-        let (part, notice) = paged.part(&markdown)?;
-        Ok(match format!("{warning} {notice}").trim() {
-            "" => show::section(heading, part),
-            notes => show::section(&format!("{heading} ({notes})"), part),
-        })
-    }
-}
-
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Get {
+    /// Its id, URL or title
     document_id: Id,
+    /// Shows all its inline comments in place of the text
+    #[serde(default)]
+    inline_comments: bool,
     #[serde(flatten)]
     paged: Paged,
 }
@@ -69,15 +44,32 @@ const GET_DOCUMENT: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Shows a document and its text.",
+    description: "Shows a document with its inline comments and its text.",
 };
 
 async fn get_document(workspace: Workspace, input: Get) -> Result<String> {
     let document = workspace.document(&input.document_id).await?;
-    let (teamspace, text) = tokio::try_join!(
+    if input.inline_comments {
+        let text = workspace.text(&document, "content").await?;
+        let rows = inline_comments::rows(&workspace, &document, "content", &text).await?;
+        return input.paged.list(&format!("Inline comments on {}", document.described()), rows);
+    }
+    let (teamspace, shown) = tokio::join!(
         workspace.find_one(Find::by_id(class::TEAMSPACE, document.space())),
-        workspace.text_section("Text", &document, "content", &input.paged),
-    )?;
+        workspace.shown_text(&document, "content"),
+    );
+    let teamspace = teamspace?;
+    let text = workspace.section_of("Text", &shown, &input.paged)?;
+    let comments = match &shown {
+        Ok(shown) if input.paged.offset == 0 => {
+            first_inline_comments(&workspace, &document, &shown.markup).await
+        }
+        _ => String::new(),
+    };
+    let locked_by = match document.text("lockedBy") {
+        "" => String::new(),
+        account => workspace.people().await?.name(account).to_owned(),
+    };
     let counts =
         [("comments", "comment"), ("attachments", "attachment"), ("snapshots", "snapshot")];
     let parent = document.text("parent");
@@ -94,6 +86,7 @@ async fn get_document(workspace: Workspace, input: Get) -> Result<String> {
                 ),
             ),
             ("Parent", show::when(parent != NO_PARENT_DOCUMENT, parent)),
+            ("Locked by", &locked_by),
             ("Changed", &date::day(document.get("modifiedOn"))),
             (
                 "Has",
@@ -101,9 +94,28 @@ async fn get_document(workspace: Workspace, input: Get) -> Result<String> {
                     counts.map(|(counter, noun)| show::count(document.integer(counter), noun)),
                 ),
             ),
+            ("Address", &workspace.web_address(&document)),
         ],
     );
-    Ok(record + if text.is_empty() { "\n\nIt has no text." } else { &text })
+    Ok(record + &comments + if text.is_empty() { "\n\nIt has no text." } else { &text })
+}
+
+/// The section with as many inline comments as fit beside a page of text.
+async fn first_inline_comments(workspace: &Workspace, document: &Doc, text: &Node) -> String {
+    let rows = match inline_comments::rows(workspace, document, "content", text).await {
+        Ok(rows) => rows,
+        Err(error) => return show::section("Inline comments could not be read", &error.message),
+    };
+    let mut size = 0;
+    let fits = |row: &&String| {
+        size += row.len();
+        size <= INLINE_COMMENT_BYTES
+    };
+    let mut shown: Vec<_> = rows.iter().take_while(fits).map(String::as_str).collect();
+    if shown.len() < rows.len() {
+        shown.push("Not all are shown: call again with inlineComments.");
+    }
+    show::section(&format!("Inline comments ({})", rows.len()), &shown.join("\n"))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -111,6 +123,8 @@ async fn get_document(workspace: Workspace, input: Get) -> Result<String> {
 struct Update {
     document_id: Id,
     markdown: String,
+    #[serde(flatten)]
+    files: Files,
 }
 
 const UPDATE_DOCUMENT: About = About {
@@ -127,11 +141,11 @@ async fn update_document(writer: Writer, input: Update) -> Result<String> {
         return Err(ToolError::validation("'markdown' must not be empty.")
             .hint("To empty the document on purpose, send <p></p>."));
     }
-    let markup = writer.markup(&input.markdown)?;
-    let document = writer.document(&input.document_id).await?;
     let _edit_lock = writer.shared.edit_lock.lock().await;
-    writer.replace_text(&document, "content", &markup).await?;
-    Ok(format!("Replaced the text of {} · id {}", document.text("title"), document.id()))
+    let document = writer.document(&input.document_id).await?;
+    let revision = writer.revise(&document, "content", &input.markdown, Some(&input.files)).await?;
+    let remarks = revision.save(&writer, &document, "content").await?;
+    Ok(format!("Replaced the text of {} · id {}{remarks}", document.text("title"), document.id()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -143,6 +157,8 @@ struct Edit {
     /// Otherwise `oldText` must occur once
     #[serde(default)]
     replace_all: bool,
+    #[serde(flatten)]
+    files: Files,
 }
 
 impl Edit {
@@ -197,23 +213,29 @@ const EDIT_DOCUMENT: About = About {
 async fn edit_document(writer: Writer, input: Edit) -> Result<String> {
     let _edit_lock = writer.shared.edit_lock.lock().await;
     let document = writer.document(&input.document_id).await?;
+    writer.may(Action::Update, &document).await?;
     let done = format!("Edited {} · id {}", document.text("title"), document.id());
-    let digest = |markdown: &str| hex::encode(Sha256::digest(markdown));
-    let before = writer.markdown(&writer.text(&document, "content").await?);
+    let before = writer.text(&document, "content").await?;
+    let digest = writer.text_digest(&before);
+    let checklist = Checklist::load(&writer, &document, &[&before]).await?;
     // A replacement can apply twice, so a repeat must know which side of it the text is on.
     match writer.earlier().filter(|note| !note.is_null()) {
-        Some(note) if note["after"] == digest(&before) => return Ok(done),
-        Some(note) if note["before"] != digest(&before) => {
+        Some(note) if note["after"] == digest => {
+            let remarks = checklist.save(&writer, &before, &before).await?;
+            return Ok(done + &show::line(&remarks.join("\n")));
+        }
+        Some(note) if note["before"] != digest => {
             return Err(ToolError::invalid_state(
                 "The document has changed since. Read it to see.",
             ));
         }
         _ => {}
     }
-    let markup = writer.markup(&input.applied_to(&before)?)?;
-    writer
-        .note(json!({"before": digest(&before), "after": digest(&writer.markdown(&markup))}))
-        .await?;
-    writer.replace_text(&document, "content", &markup).await?;
-    Ok(done)
+    let markdown = input.applied_to(&writer.markdown(&checklist.shown(before.clone())))?;
+    let sources =
+        Sources { owner: Some(&document), before: Some(&before), files: Some(&input.files) };
+    let mut draft = writer.draft(&markdown, sources).await?;
+    checklist.relink(&before, &mut draft.markup);
+    writer.note(json!({"before": digest, "after": writer.text_digest(&draft.markup)})).await?;
+    Ok(done + &Revision { draft, before, checklist }.save(&writer, &document, "content").await?)
 }

@@ -14,7 +14,7 @@ use crate::workspace::Find;
 use crate::write::{Action, Step, Writer};
 
 /// The fields that the server keeps up by itself, besides counters.
-const DERIVED: [&str; 18] = [
+const DERIVED: [&str; 21] = [
     "createdBy",
     "createdOn",
     "modifiedBy",
@@ -33,13 +33,9 @@ const DERIVED: [&str; 18] = [
     "labels",
     "references",
     "refCount",
-];
-
-/// The attributes that hold the id of a rich text, by class.
-const TEXTS: [(&str, &str); 3] = [
-    (class::ISSUE, "description"),
-    (class::DOCUMENT, "content"),
-    (class::ORGANIZATION, "description"),
+    "embeddings",
+    "versions",
+    "workslots",
 ];
 
 const COMMENTS: (&str, &str) = (class::MESSAGE, "attachedTo");
@@ -99,6 +95,13 @@ pub(super) async fn remove(writer: &Writer, all: &[Created], report: &mut Report
         .filter(|(_, reason)| reason.is_some())
         .map(|(doc, reason)| (doc.id().to_owned(), reason))
         .collect();
+    for image in docs.iter().filter(|doc| !current.contains_key(doc.text("attachedTo"))) {
+        if let Some(parent) = parents.get(image.text("attachedTo"))
+            && writer.text_shows(parent, image).await?
+        {
+            kept.insert(image.id().to_owned(), Some("The text shows it.".to_owned()));
+        }
+    }
     let users = users_of(writer, &docs).await?;
     keep_what_is_used(&current, &users, &mut kept);
 
@@ -142,7 +145,7 @@ async fn reason_to_keep(writer: &Writer, created: &Created, doc: &Doc) -> Result
             "This account has left it, and cannot see whether it is empty.".to_owned(),
         ));
     }
-    let text = TEXTS.iter().find(|(class, _)| *class == doc.class()).map(|(_, text)| *text);
+    let text = class::text_attribute(doc.class());
     let fields = BTreeSet::from_iter(doc.0.keys().chain(created.doc.0.keys()).map(String::as_str));
     let mut changed: Vec<_> = (fields.into_iter())
         .filter(|field| Some(*field) != text && is_changed(field, &created.doc, doc))

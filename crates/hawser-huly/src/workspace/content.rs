@@ -11,7 +11,7 @@ use super::Workspace;
 use crate::Result;
 use crate::account::{WorkspaceAccess, first_line, join_path, json_of, unexpected_response};
 use crate::markup::Node;
-use crate::model::Doc;
+use crate::model::{Doc, class};
 
 pub(crate) const MAX_FILE_BYTES: usize = 32 << 20;
 const UPDATE: &str = "updateContent";
@@ -44,6 +44,19 @@ impl Workspace {
         self.current_text(doc, attribute).await?.ok_or_else(|| {
             ToolError::new(ErrorCode::NotFound, format!("The stored text {blob} is missing."))
         })
+    }
+
+    /// Whether the text of `owner` shows the image `attachment`, whose bytes go when it is deleted.
+    pub(crate) async fn text_shows(&self, owner: &Doc, attachment: &Doc) -> Result<bool> {
+        let is_image = attachment.text("type").starts_with("image/");
+        let Some(attribute) = class::text_attribute(owner.class()).filter(|_| is_image) else {
+            return Ok(false);
+        };
+        let blob = Some(attachment.text("file"));
+        match self.text(owner, attribute).await {
+            Err(error) if error.code == ErrorCode::NotFound => Ok(false),
+            text => Ok(text?.all("image").any(|image| image.attr("file-id") == blob)),
+        }
     }
 
     async fn current_text(&self, doc: &Doc, attribute: &str) -> Result<Option<Node>> {
@@ -164,6 +177,18 @@ impl Workspace {
     }
 
     pub(crate) async fn download(&self, blob: &str) -> Result<Vec<u8>> {
+        self.get_blob(blob, None).await?.ok_or_else(|| {
+            let blob = hawser_core::suggest::excerpt(blob);
+            ToolError::new(ErrorCode::NotFound, format!("The stored file {blob} is missing."))
+        })
+    }
+
+    pub(crate) async fn has_blob(&self, blob: &str) -> Result<bool> {
+        Ok(self.get_blob(blob, Some("bytes=0-0")).await?.is_some())
+    }
+
+    /// A blob's bytes, or those in `range`. `None` if there is no such blob.
+    async fn get_blob(&self, blob: &str, range: Option<&str>) -> Result<Option<Vec<u8>>> {
         let session = self.session().await?;
         let url = match session.access.server.configured_url("DATALAKE_URL").await? {
             Some(lake) => join_path(&lake, &["blob", self.uuid(), blob]),
@@ -173,15 +198,15 @@ impl Workspace {
                 url
             }
         };
-        let request = Request::new(Method::GET, url.clone()).body_cap(MAX_FILE_BYTES);
+        let mut request = Request::new(Method::GET, url.clone()).body_cap(MAX_FILE_BYTES);
+        if let Some(range) = range {
+            request = request.header("range", range)?;
+        }
         let response =
             send(&session.access, "download", request).await.map_err(super::read_error)?;
         match response.status {
-            StatusCode::OK => Ok(response.body),
-            StatusCode::NOT_FOUND => Err(ToolError::new(
-                ErrorCode::NotFound,
-                format!("The stored file {blob} is missing."),
-            )),
+            StatusCode::OK | StatusCode::PARTIAL_CONTENT => Ok(Some(response.body)),
+            StatusCode::NOT_FOUND => Ok(None),
             _ => Err(unexpected_response(&url, &response)),
         }
     }

@@ -21,7 +21,7 @@ use hawser_core::journal::Scope;
 use hawser_core::retry::Backoff;
 use hawser_core::{ErrorCode, ToolError};
 use parking_lot::Mutex;
-pub(crate) use people::People;
+pub(crate) use people::{People, Person};
 pub(crate) use role::Role;
 use serde_json::{Value, json};
 use socket::Socket;
@@ -205,6 +205,11 @@ impl Workspace {
         &self.info.uuid
     }
 
+    /// The folder in which Hawser keeps its own files.
+    pub(crate) fn home(&self) -> &std::path::Path {
+        &self.account.settings.home
+    }
+
     async fn session(&self) -> Result<Arc<Session>> {
         let session = self.shared.session(&self.account, &self.info).await?;
         if session.me.account != self.me.account {
@@ -323,7 +328,7 @@ impl Workspace {
 
     /// The Markdown of an attribute that holds its markup itself.
     pub(crate) fn inline_text(&self, doc: &Doc, attribute: &str) -> String {
-        self.markdown(&Node::from_stored(doc.text(attribute)))
+        self.markdown(&Node::from_value(doc.get(attribute)))
     }
 }
 

@@ -91,6 +91,11 @@ impl People {
         self.all.iter().find(has).filter(|_| !id.is_empty())
     }
 
+    /// The present members.
+    pub(crate) fn active(&self) -> impl Iterator<Item = &Person> {
+        self.all.iter().filter(|person| person.is_active)
+    }
+
     pub(crate) fn name<'a>(&'a self, id: &'a str) -> &'a str {
         match id {
             "core:account:System" => "Huly",
@@ -129,7 +134,7 @@ impl People {
             &|it| each_part(it, |word, part| word == part),
             &|it| each_part(it, |word, part| word.starts_with(part)),
         ];
-        let active: Vec<_> = self.all.iter().filter(|person| person.is_active).collect();
+        let active: Vec<_> = self.active().collect();
         // Those who have left are looked at too, or "Dan" would go on to match Daniel.
         let matches = |test: &dyn Fn(&Person) -> bool| -> Vec<&Person> {
             self.all.iter().filter(|person| test(person)).collect()

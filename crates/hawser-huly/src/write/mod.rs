@@ -285,11 +285,15 @@ impl Writer {
         Ok(())
     }
 
-    /// Stores a file, and gives its blob's id.
-    pub(crate) async fn store_file(&self, media_type: &str, bytes: &[u8]) -> Result<String> {
+    /// Stores a file under the id `blob`, which must come from [`Self::id`].
+    pub(crate) async fn store_file(
+        &self,
+        blob: &str,
+        media_type: &str,
+        bytes: &[u8],
+    ) -> Result<()> {
         self.begin().await?;
-        let blob = self.id("blob");
-        self.upload(&self.state.attempt, &blob, media_type, bytes).await.map(|()| blob)
+        self.upload(&self.state.attempt, blob, media_type, bytes).await
     }
 
     /// A rank after all that `siblings` finds.

@@ -87,6 +87,23 @@ impl Client {
         text
     }
 
+    /// As [`Self::ok`], for a read of what a real server works out after it has answered a write.
+    pub(crate) async fn eventually(
+        &self,
+        tool: &str,
+        arguments: Value,
+        expected: &[&str],
+    ) -> String {
+        for _ in 0..50 {
+            let text = self.ok(tool, arguments.clone(), &[]).await;
+            if expected.iter().all(|part| text.contains(part)) {
+                return text;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+        self.ok(tool, arguments, expected).await
+    }
+
     pub(crate) async fn fails(
         &self,
         tool: &str,

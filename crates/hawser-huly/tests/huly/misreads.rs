@@ -100,11 +100,13 @@ async fn two_moves_at_once_make_no_cycle() {
 
 #[tokio::test]
 async fn an_edit_changes_words_and_never_the_markup_that_spells_them_too() {
-    let (_world, ada) = World::with_issue().await;
+    let (world, ada) = World::with_issue().await;
     ada.ok("create_teamspace", json!({"name": "Manuals"}), &[]).await;
+    let raw = world.raw().await;
+    tokio::join!(raw.upload("b", b"old"), raw.upload("c", b"new"));
     let text = |[issue, file, table, ten]: [&str; 4]| {
         format!(
-            "{issue} [LAMP-1](huly://tracker:class:Issue/a) {file} ![plan](huly://file/b) {ten}&#10;\
+            "{issue} [LAMP-1](huly://tracker:class:Issue/aaaaaaaaaaaaaaaaaaaaaaaa) {file} ![plan](huly://file/b) {ten}&#10;\
              \n\n<table>\n<tr>\n<td colspan=\"2\">\n\n{table} `<{table}>`\n\n</td>\n</tr>\n</table>\n\n\
              <huly-block data='{{\"type\":\"file-card\",\"content\":[{{\"type\":\"text\",\
              \"text\":\"\\\"{file}\\\" {file}\"}}]}}'/>"

@@ -177,6 +177,26 @@ impl Raw {
         fetch(&url, self.grant["token"].as_str(), Some(&body)).await.1["content"][attribute].take()
     }
 
+    /// Stores `bytes` under the id `blob`.
+    pub(crate) async fn upload(&self, blob: &str, bytes: &[u8]) {
+        let head = format!(
+            "--edge\r\nContent-Disposition: form-data; name=\"file\"; filename=\"{blob}\"\r\n\
+             Content-Type: application/octet-stream\r\n\r\n"
+        );
+        let request = Request::new(Method::POST, format!("{}/files", self.front).parse().unwrap())
+            .bearer(self.grant["token"].as_str().unwrap())
+            .and_then(|it| it.header("content-type", "multipart/form-data; boundary=edge"));
+        let body = [head.as_bytes(), bytes, b"\r\n--edge--\r\n"].concat();
+        assert_eq!(send(&request.unwrap().body(body)).await.0, 200);
+    }
+
+    pub(crate) async fn download(&self, blob: &Value) -> Vec<u8> {
+        let url = format!("{}/files?file={}", self.front, blob.as_str().unwrap());
+        let request = Request::new(Method::GET, url.parse().unwrap());
+        let request = request.bearer(self.grant["token"].as_str().unwrap()).unwrap();
+        Http::default().read(&request).await.unwrap().body
+    }
+
     /// The markup that the editor shows.
     pub(crate) async fn editor_text(&self, object: &Value, attribute: &str) -> String {
         let source = json!({"source": object[attribute]});

@@ -12,33 +12,37 @@ use crate::scenario;
 const MAX_REQUESTS: &[(usize, &str)] = &[
     (
         1,
-        "get_project list_channels list_labels list_organizations list_projects \
-         list_teamspaces list_workspaces",
+        "get_project list_inbox list_labels list_organizations list_projects list_teamspaces \
+         list_workspaces update_inbox",
     ),
     (
         2,
-        "add_comment create_channel create_teamspace get_organization list_attachments \
+        "create_channel create_teamspace delete_message get_organization list_channels \
          list_components list_documents list_issue_statuses list_milestones log_time \
-         rename_document update_document update_organization",
+         rename_document update_message update_organization",
     ),
     (
         3,
-        "add_blocked_by attach_file bulk_update_issues create_component create_document \
-         create_label create_milestone create_organization delete_attachment delete_comment \
-         edit_document get_document link_document list_comments list_members list_messages \
-         read_attachment search_issues send_message update_comment",
+        "add_blocked_by add_comment attach_file bulk_update_issues create_component \
+         create_document create_organization delete_attachment delete_comment list_comments \
+         list_members list_messages read_attachment save_todo search_issues update_comment",
     ),
     (
         4,
-        "add_relation create_issue_status list_issues remove_label remove_relation \
-         search_documents",
+        "add_relation create_issue_status create_label create_milestone link_document \
+         list_attachments list_drive list_issues remove_label remove_relation save_attachment \
+         search_documents send_message",
     ),
-    (5, "add_label delete_document delete_issue start_direct_message"),
-    (6, "move_document"),
-    (8, "get_issue update_issue"),
-    (9, "create_issue"),
+    (
+        5,
+        "add_label delete_document edit_document get_document get_my_day start_direct_message \
+         update_document",
+    ),
+    (6, "delete_issue move_document"),
+    (8, "get_issue upload_to_drive"),
+    (9, "create_issue list_changes update_issue"),
     (10, "set_parent"),
-    (14, "create_project"),
+    (15, "create_project"),
 ];
 
 #[tokio::test]

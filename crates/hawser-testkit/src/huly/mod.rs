@@ -6,6 +6,7 @@
 mod accounts;
 mod classes;
 mod model;
+mod notify;
 mod query;
 mod rate_limit;
 mod routes;

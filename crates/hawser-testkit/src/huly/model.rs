@@ -31,6 +31,23 @@ pub(super) mod class {
     pub(in crate::huly) const TIME_REPORT: &str = "tracker:class:TimeSpendReport";
 }
 
+/// The subclasses that a query for a class also finds, each with its base.
+const SUBCLASSES: [(&str, &str); 8] = [
+    ("chunter:class:ThreadMessage", class::MESSAGE),
+    ("attachment:class:Embedding", "attachment:class:Attachment"),
+    ("time:class:ProjectToDo", "time:class:ToDo"),
+    ("time:class:WorkSlot", "calendar:class:Event"),
+    ("calendar:class:ReccuringEvent", "calendar:class:Event"),
+    ("notification:class:ActivityInboxNotification", NOTIFICATION),
+    ("notification:class:MentionInboxNotification", NOTIFICATION),
+    ("notification:class:CommonInboxNotification", NOTIFICATION),
+];
+const NOTIFICATION: &str = "notification:class:InboxNotification";
+
+pub(super) fn is_subclass(class: &str, base: &str) -> bool {
+    SUBCLASSES.contains(&(class, base))
+}
+
 /// The LexoRank that the server gives an object after the one ranked `last`: six digits in base
 /// 36, in steps of eight.
 pub(super) fn rank_after(last: &str) -> String {

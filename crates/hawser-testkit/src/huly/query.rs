@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::{Value, json};
 
-use super::model::{MODEL_SPACE, ROOT_SPACE};
+use super::model::{MODEL_SPACE, ROOT_SPACE, is_subclass};
 use super::store::Store;
 use super::{fields, items, text};
 
@@ -33,8 +33,17 @@ impl Store {
             (is_member || is_space && space["private"] != true)
                 && (shows_archived || space["archived"] != true)
         };
+        if class == "core:class:TxCUD" {
+            // A transaction is shown to those who may see the space of its object.
+            let is_wanted = |tx: &&Value| {
+                fields(query).all(|(field, condition)| holds(field, &tx[field], condition))
+                    && is_visible(&json!({"_id": tx["objectId"], "space": tx["objectSpace"]}))
+            };
+            return self.log.iter().filter(is_wanted).collect();
+        }
         let is_wanted = |object: &&Value| {
             (object["_class"] == class
+                || is_subclass(text(object, "_class"), class)
                 || object[class].is_object()
                 || class == "core:class:Space" && object["space"] == ROOT_SPACE)
                 && fields(query).all(|(field, condition)| {
@@ -64,6 +73,11 @@ impl Store {
         let total = if options["total"] == true || is_model { found.len() as i64 } else { -1 };
         found.truncate(options["limit"].as_u64().map_or(usize::MAX, |limit| limit as usize));
         let projection = &options["projection"];
+        // Huly does this only for an account that sees most spaces but not all. The fake always does.
+        let is_filtered_late = options["limit"].is_null() && query["space"].is_null() && !is_model;
+        if is_filtered_late && projection.is_object() && projection["space"] != 1 {
+            found.retain(|object| object["space"] == ROOT_SPACE);
+        }
         let shown = |object: &Value| -> Value {
             let is_shown = |(field, value): &(&String, &Value)| {
                 let is_wanted = is_model

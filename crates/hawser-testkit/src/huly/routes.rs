@@ -119,8 +119,9 @@ async fn collaborator(
     if fault == WriteFault::LostRequest {
         return Err(StatusCode::BAD_GATEWAY);
     }
+    let user = state.bearer(token(&headers)).ok_or(StatusCode::UNAUTHORIZED)?.0;
     let reply = state
-        .collaborate(workspace, &name, method, &body["payload"])
+        .collaborate(user, workspace, &name, method, &body["payload"])
         .ok_or(StatusCode::BAD_REQUEST)?;
     if fault == WriteFault::None {
         Ok(Json(reply).into_response())
@@ -132,6 +133,7 @@ async fn collaborator(
 impl State {
     fn collaborate(
         &mut self,
+        user: usize,
         workspace: usize,
         name: &str,
         method: &str,
@@ -159,7 +161,14 @@ impl State {
             "createContent" => Some(json!({"content": {attribute: blob}})),
             "updateContent" => {
                 self.texts.insert(name.to_owned(), markup.to_owned());
-                self.stores[workspace].get_mut(id)?[attribute] = blob.into();
+                let object = self.stores[workspace].get(id)?;
+                let user = &self.users[user];
+                let tx = json!({
+                    "_class": "core:class:TxUpdateDoc", "modifiedBy": user.social_ids[1],
+                    "objectId": id, "objectClass": object["_class"], "objectSpace": object["space"],
+                    "operations": {attribute: blob},
+                });
+                self.stores[workspace].transact(&tx, &user.uuid).ok()?;
                 Some(json!({}))
             }
             _ => None,

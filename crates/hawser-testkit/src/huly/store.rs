@@ -10,13 +10,22 @@ pub(super) struct Store {
     pub(super) slug: String,
     pub(super) name: String,
     pub(super) objects: Vec<Value>,
+    /// Every transaction on an object, those that failed included.
+    pub(super) log: Vec<Value>,
     /// Never repeats, so that order by time is the order of events.
     clock: i64,
 }
 
 impl Store {
     pub(super) fn new(uuid: String, slug: &str, name: &str) -> Self {
-        Self { uuid, slug: slug.to_owned(), name: name.to_owned(), objects: Vec::new(), clock: 0 }
+        Self {
+            uuid,
+            slug: slug.to_owned(),
+            name: name.to_owned(),
+            objects: Vec::new(),
+            log: Vec::new(),
+            clock: 0,
+        }
     }
 
     pub(super) fn get(&self, id: &str) -> Option<&Value> {
@@ -55,9 +64,17 @@ impl Store {
             return Err(status("BadRequest"));
         }
         let id = text(tx, "objectId");
+        if !id.is_empty() {
+            let mut logged = tx.clone();
+            logged["modifiedOn"] = self.clock.into();
+            self.log.push(logged);
+        }
         match text(tx, "_class").trim_start_matches("core:class:") {
             "TxApplyIf" => return self.apply_if(tx, account),
-            "TxCreateDoc" => self.create(tx, account)?,
+            "TxCreateDoc" => {
+                self.create(tx, account)?;
+                self.notify_of_message(id, account);
+            }
             "TxUpdateDoc" => self.update(tx),
             "TxRemoveDoc" if self.get(id).is_some() => {
                 self.count(text(tx, "attachedTo"), text(tx, "collection"), -1.0);

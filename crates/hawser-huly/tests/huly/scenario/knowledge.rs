@@ -44,8 +44,13 @@ impl Day<'_> {
             .ok("search_documents", json!({"query": self.named("almanac")}), &[&top, "in Manuals"])
             .await;
         client.ok("get_document", json!({"documentId": top}), &["It has no text"]).await;
-        client.ok("update_document", json!({"documentId": top, "markdown": RICH_TEXT}), &[]).await;
-        client.ok("get_document", json!({"documentId": top}), &[RICH_TEXT]).await;
+        let me =
+            self.raw.one("contact:class:Person", "personUuid", self.raw.me["uuid"].clone()).await;
+        let text =
+            RICH_TEXT.replace("Person/abc", &format!("Person/{}", me["_id"].as_str().unwrap()));
+        self.raw.upload("blob1", b"plan").await;
+        client.ok("update_document", json!({"documentId": top, "markdown": text}), &[]).await;
+        client.ok("get_document", json!({"documentId": top}), &[&text]).await;
 
         let link = json!({"identifier": self.issue(2), "documentId": top});
         client.ok("link_document", link.clone(), &["now"]).await;

@@ -1,6 +1,7 @@
 //! One working day that uses every tool, for the fake and for a real server alike. It checks
 //! results, and through a bare client what was stored.
 
+mod catching_up;
 mod issues;
 mod knowledge;
 mod tracker;
@@ -40,6 +41,8 @@ pub(crate) async fn one_call_at_a_time(client: &Client, raw: Raw) -> Day<'_> {
     day.edit_text().await;
     day.chat().await;
     day.keep_contacts().await;
+    day.catch_up().await;
+    day.keep_files().await;
     day.delete_issues().await;
     day
 }

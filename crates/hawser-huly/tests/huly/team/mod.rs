@@ -2,6 +2,7 @@
 //!
 //! On a real server the member is `HULY_MEMBER_EMAIL`, with the owner's `HULY_PASSWORD`.
 
+mod collaboration;
 mod query;
 mod rules;
 mod undo;
@@ -25,6 +26,7 @@ struct Team {
     raw: Raw,
     /// The identifier and name of the project, and the name of the teamspace.
     key: String,
+    member_email: String,
     /// What must outlive the clients.
     _surroundings: Box<dyn std::any::Any>,
 }
@@ -64,7 +66,14 @@ impl Team {
             let space = raw.one(class, "name", key.as_str()).await;
             raw.update(&space, json!({"$push": {"members": member_account}})).await;
         }
-        Self { owner, member, raw, key, _surroundings: surroundings }
+        Self {
+            owner,
+            member,
+            raw,
+            key,
+            member_email: email.to_owned(),
+            _surroundings: surroundings,
+        }
     }
 
     /// The owner's new document with this text, by id.

@@ -52,9 +52,12 @@ fn markdown() {
     issue_parts(&mut huly);
     documents(&mut huly);
     chat_and_organizations(&mut huly);
+    let folder = tempfile::tempdir().unwrap();
+    catching_up_and_files(&mut huly, folder.path());
     assert_each_tool_is_covered(&home.json("tools huly"), |tool| huly.called.contains(tool), &[]);
 
     let mut text = huly.text.replace(&fake.url(), "URL");
+    text = text.replace(folder.path().join("copy.txt").to_str().unwrap(), "PATH");
     // The dates that the calls give are in the 2090s, and stay.
     for (pattern, name) in [(ID, "ID"), (r"20[0-8]\d-\d\d-\d\d", "DATE"), (r"\d\d:\d\d", "TIME")] {
         text = Regex::new(pattern).unwrap().replace_all(&text, name).into_owned();
@@ -153,4 +156,24 @@ fn chat_and_organizations(huly: &mut Transcript) {
     huly.call("update_organization", json!({"organizationId": id, "description": "Sells blanks."}));
     huly.call("get_organization", json!({"organizationId": id}));
     huly.call("list_organizations", json!({}));
+}
+
+fn catching_up_and_files(huly: &mut Transcript, folder: &std::path::Path) {
+    let post = json!({"spaceId": "optics", "message": "Ask @Ben."});
+    let message = json!({"messageId": huly.create("add_comment", json!({"identifier": "LENS-2", "message": "Soon."}))});
+    huly.call("send_message", post);
+    huly.call("update_message", with(&message, json!({"message": "Now.", "addReaction": "👍"})));
+    huly.call("list_changes", json!({"identifier": "LENS-2"}));
+    huly.call("delete_message", message);
+    huly.call("list_inbox", json!({}));
+    huly.call("update_inbox", json!({"mark": "read", "all": true}));
+    let slot =
+        json!({"title": "Order grit", "start": "2090-01-02T09:00", "end": "2090-01-02T10:00"});
+    huly.call("save_todo", slot);
+    huly.call("get_my_day", json!({"date": "2090-01-02"}));
+
+    let file = json!({"filename": "grit.txt", "contentBase64": "ZmluZQ==", "createDrive": true});
+    let id = huly.create("upload_to_drive", with(&file, json!({"drive": "Shop"})));
+    huly.call("list_drive", json!({"drive": "Shop"}));
+    huly.call("save_attachment", json!({"attachmentId": id, "path": folder.join("copy.txt")}));
 }

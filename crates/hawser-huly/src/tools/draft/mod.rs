@@ -1,0 +1,114 @@
+//! A text that a caller wrote, with its mentions and images resolved, before it is stored.
+
+mod images;
+mod mentions;
+mod references;
+
+use hawser_core::{FilePath, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::new_file::{NewFile, Placement};
+use crate::Result;
+use crate::markup::Node;
+use crate::model::{Doc, class};
+use crate::write::Writer;
+
+/// The argument of the tools that take files along with a text.
+#[derive(Default, Deserialize, JsonSchema)]
+pub(super) struct Files {
+    /// Paths to upload. Show an image as ![alt](its file name)
+    #[schemars(length(max = 10))]
+    files: Option<Vec<FilePath>>,
+}
+
+/// What a text can refer to besides the workspace's people and objects.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sources<'a> {
+    /// The object that has the text, if it exists. An image may name one of its attachments.
+    pub(super) owner: Option<&'a Doc>,
+    /// The text that is replaced. What was there already stays as it is, even if it names nothing.
+    pub(super) before: Option<&'a Node>,
+    pub(super) files: Option<&'a Files>,
+}
+
+pub(super) struct Draft {
+    pub(super) markup: Node,
+    /// Sentences for the result: who was mentioned, and what was left as it was written.
+    pub(super) remarks: Vec<String>,
+    files: Vec<NewFile>,
+}
+
+impl Writer {
+    /// Converts `markdown` and resolves what it names. Nothing is changed yet.
+    pub(super) async fn draft(&self, markdown: &str, sources: Sources<'_>) -> Result<Draft> {
+        let mut draft =
+            Draft { markup: self.markup(markdown)?, remarks: Vec::new(), files: Vec::new() };
+        let paths = sources.files.and_then(|given| given.files.as_deref()).unwrap_or_default();
+        for (index, path) in paths.iter().enumerate() {
+            let file = NewFile::read(self, path, None, &index.to_string()).await?;
+            if draft.files.iter().any(|other| other.name == file.name) {
+                let name = file.name;
+                return Err(ToolError::validation(format!("Two files are called '{name}'.")));
+            }
+            draft.files.push(file);
+        }
+        let blank = Node::default();
+        let before = sources.before.unwrap_or(&blank);
+        references::resolve(self, &mut draft, before).await?;
+        mentions::resolve(self, &mut draft, markdown, before).await?;
+        images::resolve(self, &mut draft, sources.owner, before).await?;
+        draft.markup = draft.markup.normalized();
+        Ok(draft)
+    }
+}
+
+impl Draft {
+    pub(super) fn has_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// The remarks, each on a line of its own, to append to a result.
+    pub(super) fn remarks(&self) -> String {
+        self.remarks.iter().flat_map(|remark| ["\n", remark]).collect()
+    }
+
+    /// Stores the files' bytes. Nobody sees them until [`Self::attach`].
+    pub(super) async fn upload(&self, writer: &Writer) -> Result<()> {
+        for file in &self.files {
+            file.upload(writer).await?;
+        }
+        Ok(())
+    }
+
+    /// Attaches the uploaded files to `owner`.
+    pub(super) async fn attach(&mut self, writer: &Writer, owner: &Doc) -> Result<()> {
+        for file in &self.files {
+            let is_shown =
+                self.markup.all("image").any(|it| it.attr("file-id") == Some(&file.blob));
+            let is_embedded = is_shown && owner.class() == class::DOCUMENT;
+            let placement = if is_embedded { Placement::Embedded } else { Placement::Attached };
+            let stored = file.attach(writer, file.attachment(writer, owner, placement)).await?;
+            self.remarks.push(format!("Attached {} · id {}", file.name, stored.id()));
+        }
+        Ok(())
+    }
+
+    /// Fits the text to a message. The web app shows no stored image within one, but previews its
+    /// attachments below it.
+    pub(super) fn fit_to_message(&mut self) {
+        let mut has_others = false;
+        self.markup.change_all("image", &mut |image| {
+            let Some(blob) = image.attr("file-id") else { return };
+            match self.files.iter().find(|file| file.blob == blob) {
+                Some(file) => *image = image.with_text(image.attr("alt").unwrap_or(&file.name)),
+                None => has_others = true,
+            }
+        });
+        self.markup = std::mem::take(&mut self.markup).normalized();
+        if has_others {
+            let remark = "Huly shows no stored image within a message. Give it in 'files'.";
+            self.remarks.push(remark.to_owned());
+        }
+    }
+}

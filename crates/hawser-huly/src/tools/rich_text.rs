@@ -1,0 +1,116 @@
+//! Reading and replacing the text of a document, issue or organization, together with the to-dos
+//! and inline comments that hang on it.
+
+use hawser_core::ErrorCode;
+
+use super::checklist::Checklist;
+use super::draft::{Draft, Files, Sources};
+use super::inline_comments;
+use super::show::{self, Paged};
+use crate::Result;
+use crate::markup::Node;
+use crate::model::Doc;
+use crate::workspace::Workspace;
+use crate::write::{Action, Writer};
+
+/// A text as the editor shows it, or as near to that as could be read.
+pub(super) struct Shown {
+    pub(super) markup: Node,
+    /// Why it may be behind. Empty if it is not.
+    warning: String,
+}
+
+impl Workspace {
+    pub(super) async fn shown_text(&self, doc: &Doc, attribute: &str) -> Result<Shown> {
+        let (markup, warning) = match self.text(doc, attribute).await {
+            Ok(markup) => (markup, String::new()),
+            Err(error) => match self.download(doc.text(attribute)).await.map(String::from_utf8) {
+                Ok(Ok(saved)) => (
+                    Node::from_stored(&saved),
+                    format!("The last saved copy, which may be behind. {error}"),
+                ),
+                _ => return Err(error),
+            },
+        };
+        let markup = Checklist::load(self, doc, &[&markup]).await?.shown(markup);
+        Ok(Shown { markup, warning })
+    }
+
+    /// A rich text as the last section of a result.
+    pub(super) async fn text_section(
+        &self,
+        heading: &str,
+        doc: &Doc,
+        attribute: &str,
+        paged: &Paged,
+    ) -> Result<String> {
+        self.section_of(heading, &self.shown_text(doc, attribute).await, paged)
+    }
+
+    /// Trouble in reading `text` is stated in the section, since the rest of the result is still of
+    /// use.
+    pub(super) fn section_of(
+        &self,
+        heading: &str,
+        text: &Result<Shown>,
+        paged: &Paged,
+    ) -> Result<String> {
+        let Shown { markup, warning } = match text {
+            Ok(shown) => shown,
+            Err(error) => {
+                return Ok(show::section(&format!("{heading} could not be read"), &error.message));
+            }
+        };
+        let markdown = self.markdown(markup);
+        let (part, notice) = paged.part(&markdown)?;
+        Ok(match format!("{warning} {notice}").trim() {
+            "" => show::section(heading, part),
+            notes => show::section(&format!("{heading} ({notes})"), part),
+        })
+    }
+}
+
+/// A new text for an existing object, checked and ready to be saved.
+pub(super) struct Revision {
+    pub(super) draft: Draft,
+    pub(super) before: Node,
+    pub(super) checklist: Checklist,
+}
+
+impl Writer {
+    /// Prepares to replace a whole text. Fresh Markdown has no tags for to-dos and inline comments,
+    /// so those are put back wherever their words still stand.
+    pub(super) async fn revise(
+        &self,
+        doc: &Doc,
+        attribute: &str,
+        markdown: &str,
+        files: Option<&Files>,
+    ) -> Result<Revision> {
+        self.may(Action::Update, doc).await?;
+        let before = match self.text(doc, attribute).await {
+            // A text whose blob is gone can still be replaced.
+            Err(error) if error.code == ErrorCode::NotFound => Node::default(),
+            read => read?,
+        };
+        let sources = Sources { owner: Some(doc), before: Some(&before), files };
+        let mut draft = self.draft(markdown, sources).await?;
+        let checklist = Checklist::load(self, doc, &[&before, &draft.markup]).await?;
+        checklist.relink(&before, &mut draft.markup);
+        inline_comments::restore_anchors(&before, &mut draft.markup);
+        Ok(Revision { draft, before, checklist })
+    }
+}
+
+impl Revision {
+    /// Replaces the text, and gives the remarks to append to the result.
+    pub(super) async fn save(self, writer: &Writer, doc: &Doc, attribute: &str) -> Result<String> {
+        let Self { mut draft, before, checklist } = self;
+        draft.upload(writer).await?;
+        draft.attach(writer, doc).await?;
+        writer.replace_text(doc, attribute, &draft.markup).await?;
+        draft.remarks.extend(checklist.save(writer, &before, &draft.markup).await?);
+        draft.remarks.extend(inline_comments::loss_warning(&before, &draft.markup));
+        Ok(draft.remarks())
+    }
+}
