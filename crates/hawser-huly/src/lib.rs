@@ -7,6 +7,7 @@
 
 mod account;
 mod cached;
+mod import;
 mod input;
 mod login;
 pub mod markup;
@@ -14,6 +15,7 @@ mod model;
 mod probe;
 mod query;
 mod settings;
+mod spreadsheet;
 mod tools;
 mod undo;
 mod workspace;

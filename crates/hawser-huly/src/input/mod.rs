@@ -4,4 +4,5 @@ pub(crate) mod colour;
 pub(crate) mod date;
 pub(crate) mod link;
 pub(crate) mod name;
+pub(crate) mod number;
 pub(crate) mod written_date;

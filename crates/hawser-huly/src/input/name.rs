@@ -24,6 +24,16 @@ impl Named for Doc {
     }
 }
 
+impl Named for String {
+    fn id(&self) -> &str {
+        self
+    }
+
+    fn name(&self) -> &str {
+        self
+    }
+}
+
 /// `name` without differences of letter case or spacing.
 pub(crate) fn fold(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()

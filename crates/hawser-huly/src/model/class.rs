@@ -15,6 +15,7 @@ pub(crate) const DRIVE_FILE: &str = "drive:class:File";
 pub(crate) const DRIVE_FOLDER: &str = "drive:class:Folder";
 pub(crate) const EMBEDDING: &str = "attachment:class:Embedding";
 pub(crate) const EMPLOYEE: &str = "contact:mixin:Employee";
+pub(crate) const ENUM: &str = "core:class:Enum";
 pub(crate) const EVENT: &str = "calendar:class:Event";
 pub(crate) const FILE_VERSION: &str = "drive:class:FileVersion";
 pub(crate) const ISSUE: &str = "tracker:class:Issue";

@@ -5,10 +5,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::choices::{Choices, Part};
+use super::custom_values::{self, CustomValue};
+use super::issue_table::{Column, Table};
+use super::show;
 use crate::Result;
-use crate::input::{date, name};
-use crate::model::class;
-use crate::workspace::Workspace;
+use crate::input::name::{self, Named};
+use crate::input::{date, number};
+use crate::model::Doc;
+use crate::workspace::{CustomField, Person, Status, Workspace};
+use crate::write::Step;
 
 // In the order of the numbers that Huly stores.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -31,7 +37,7 @@ impl Priority {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Fields {
-    status_name: Option<Id>,
+    pub(super) status_name: Option<Id>,
     priority: Option<Priority>,
     due_date: Option<Id>,
     assignee: Option<Id>,
@@ -40,6 +46,8 @@ pub(super) struct Fields {
     /// Hours
     #[schemars(range(min = 0))]
     estimation: Option<f64>,
+    /// get_project lists them
+    custom_fields: Option<Vec<CustomValue>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -51,42 +59,116 @@ pub(super) enum Clearable {
     MilestoneLabel,
     Estimation,
     Description,
+    Labels,
 }
 
 impl Clearable {
-    /// The attribute, and its value when empty.
-    fn stored(self) -> (&'static str, Value) {
-        match self {
-            Self::DueDate => ("dueDate", Value::Null),
-            Self::Assignee => ("assignee", Value::Null),
-            Self::ComponentLabel => ("component", Value::Null),
-            Self::MilestoneLabel => ("milestone", Value::Null),
-            Self::Estimation => ("estimation", 0.into()),
-            Self::Description => ("description", Value::Null),
-        }
+    /// The setting that empties it, for those that are plain attributes.
+    fn setting(self) -> Option<Setting> {
+        let (column, empty) = match self {
+            Self::DueDate => (Column::DueDate, Value::Null),
+            Self::Assignee => (Column::Assignee, Value::Null),
+            Self::ComponentLabel => (Column::Component, Value::Null),
+            Self::MilestoneLabel => (Column::Milestone, Value::Null),
+            Self::Estimation => (Column::Estimation, 0.into()),
+            Self::Description | Self::Labels => return None,
+        };
+        Some(Setting::new(column, empty, ""))
     }
 }
 
-/// One attribute's new value.
+/// One field's new value.
 #[derive(Clone)]
 pub(super) struct Setting {
-    pub(super) attribute: &'static str,
+    pub(super) column: Column,
     pub(super) value: Value,
-    /// The value as a person would say it.
-    shown: String,
+    /// The value as a person would say it. Empty for no value.
+    pub(super) shown: String,
 }
 
 impl Setting {
-    pub(super) fn new(attribute: &'static str, value: impl Into<Value>, shown: &str) -> Self {
-        Self { attribute, value: value.into(), shown: shown.to_owned() }
+    pub(super) fn new(column: Column, value: impl Into<Value>, shown: &str) -> Self {
+        Self { column, value: value.into(), shown: shown.to_owned() }
     }
 
+    pub(super) fn status(status: &Status) -> Self {
+        Self::new(Column::Status, status.id.as_str(), &status.name)
+    }
+
+    pub(super) fn priority(stored: i64) -> Self {
+        Self::new(Column::Priority, stored, &Priority::name(stored))
+    }
+
+    pub(super) fn assignee(person: &Person) -> Self {
+        Self::new(Column::Assignee, person.id.as_str(), &person.name)
+    }
+
+    pub(super) fn due_date(moment: i64) -> Self {
+        Self::new(Column::DueDate, moment, &date::day_or_minute(&moment.into()))
+    }
+
+    pub(super) fn estimation(hours: f64) -> Self {
+        Self::new(Column::Estimation, number::stored(hours), &number::hours(hours))
+    }
+
+    /// The setting of `column` to a component or milestone.
+    pub(super) fn part(column: Column, part: &Doc) -> Self {
+        Self::new(column, part.id(), part.text("label"))
+    }
+
+    pub(super) async fn custom(
+        workspace: &Workspace,
+        field: &CustomField,
+        text: &str,
+    ) -> Result<Self> {
+        if field.is_read_only {
+            return Err(ToolError::validation(format!("The field {} is read-only.", field.label)));
+        }
+        let (value, shown) = custom_values::parse(workspace, field, text).await?;
+        Ok(Self { column: Column::Custom(vec![field.clone()]), value, shown })
+    }
+
+    /// The mixin that holds the value, if any, and its attribute.
+    fn place(&self) -> (Option<&str>, &str) {
+        match &self.column {
+            Column::Custom(fields) => {
+                fields.first().map_or((None, ""), |it| (it.mixin.as_deref(), &it.attribute))
+            }
+            built_in => (None, built_in.attribute()),
+        }
+    }
+
+    pub(super) fn would_change(&self, issue: &Doc) -> bool {
+        let (mixin, attribute) = self.place();
+        let old = issue.get_in(mixin, attribute);
+        *old != self.value && (old.as_f64() != self.value.as_f64() || !self.value.is_number())
+    }
+
+    /// `priority High`, or nothing for no value.
     pub(super) fn described(&self) -> String {
-        format!("{} {}", self.attribute, self.shown)
+        show::tagged(self.column.name(), &show::summary(&self.shown))
     }
 
-    pub(super) fn attributes(settings: &[Self]) -> JsonObject {
-        settings.iter().map(|it| (it.attribute.to_owned(), it.value.clone())).collect()
+    /// `priority Urgent → Low`.
+    pub(super) fn as_change_of(&self, issue: &Doc, table: &Table) -> String {
+        let old = match self.column {
+            Column::Estimation => number::hours(issue.number("estimation")),
+            Column::Title => format!("'{}'", issue.text("title")),
+            _ => table.cell(&self.column, issue),
+        };
+        show::change(self.column.name(), &old, &self.shown)
+    }
+
+    /// The values of those `settings` that are stored in `mixin`, or in the issue itself.
+    pub(super) fn attributes(settings: &[Self], mixin: Option<&str>) -> JsonObject {
+        let own = settings.iter().filter(|setting| setting.place().0 == mixin);
+        own.map(|setting| (setting.place().1.to_owned(), setting.value.clone())).collect()
+    }
+
+    /// The step that sets the custom fields of the issue's task type, if `settings` have any.
+    pub(super) fn mixin_step(settings: &[Self], issue: &Doc) -> Option<Step> {
+        let mixin = settings.iter().find_map(|setting| setting.place().0)?;
+        Some(Step::mixin(issue, mixin, Self::attributes(settings, Some(mixin)).into()))
     }
 }
 
@@ -98,72 +180,68 @@ impl Fields {
         clear: &[Clearable],
     ) -> Result<Vec<Setting>> {
         let mut settings = Vec::new();
-        if let Some(priority) = self.priority {
-            settings.push(Setting::new("priority", priority as i64, &format!("{priority:?}")));
-        }
+        settings.extend(self.priority.map(|priority| Setting::priority(priority as i64)));
         if let Some(text) = &self.due_date {
-            let moment = date::parse("dueDate", text)?;
-            settings.push(Setting::new("dueDate", moment, &date::day(&moment.into())));
+            settings.push(Setting::due_date(date::parse("dueDate", text)?));
         }
-        if let Some(given) = &self.assignee {
-            let people = workspace.people().await?;
-            let person = people.pick(given)?;
-            settings.push(Setting::new("assignee", person.id.as_str(), &person.name));
-        }
-        if let Some(hours) = self.estimation {
-            settings.push(Setting::new("estimation", hours, &format!("{hours} h")));
-        }
-        let is_set = |field| match field {
-            Clearable::DueDate => self.due_date.is_some(),
-            Clearable::Assignee => self.assignee.is_some(),
-            Clearable::ComponentLabel => self.component_label.is_some(),
-            Clearable::MilestoneLabel => self.milestone_label.is_some(),
-            Clearable::Estimation => self.estimation.is_some(),
-            Clearable::Description => false,
-        };
-        for field in clear.iter().copied().filter(|field| *field != Clearable::Description) {
-            let (attribute, empty) = field.stored();
-            if is_set(field) {
-                return Err(set_and_cleared(attribute));
+        match &self.assignee {
+            Some(given) if given.eq_ignore_ascii_case("none") => {
+                settings.extend(Clearable::Assignee.setting());
             }
-            settings.push(Setting::new(attribute, empty, "cleared"));
+            Some(given) => settings.push(Setting::assignee(workspace.people().await?.pick(given)?)),
+            None => {}
+        }
+        settings.extend(self.estimation.map(Setting::estimation));
+        for cleared in clear.iter().filter_map(|field| field.setting()) {
+            let is_set = match cleared.column {
+                Column::Component => self.component_label.is_some(),
+                Column::Milestone => self.milestone_label.is_some(),
+                _ => settings
+                    .iter()
+                    .any(|it| it.column == cleared.column && it.value != cleared.value),
+            };
+            if is_set {
+                return Err(set_and_cleared(cleared.column.name()));
+            }
+            settings.retain(|setting| setting.column != cleared.column);
+            settings.push(cleared);
         }
         Ok(settings)
     }
 
-    /// The settings that depend on an issue's project and kind.
-    pub(super) async fn local(
-        &self,
-        workspace: &Workspace,
-        project: &str,
-        kind: &str,
-    ) -> Result<Vec<Setting>> {
-        let status = async {
-            let Some(given) = &self.status_name else { return Ok(None) };
-            let status = workspace.workflows().await?.pick(kind, given)?;
-            Ok(Some(Setting::new("status", status.id, &status.name)))
-        };
-        let (status, component, milestone) = tokio::try_join!(
-            status,
-            part(workspace, project, "component", self.component_label.as_deref()),
-            part(workspace, project, "milestone", self.milestone_label.as_deref()),
-        )?;
-        Ok([status, component, milestone].into_iter().flatten().collect())
+    /// The settings that depend on an issue's project and task type.
+    pub(super) async fn local(&self, choices: &Choices, kind: &str) -> Result<Vec<Setting>> {
+        let workflows = choices.workspace.workflows().await?;
+        let mut settings = Vec::new();
+        if let Some(given) = &self.status_name {
+            settings.push(Setting::status(&workflows.pick(kind, given)?));
+        }
+        if let Some(given) = &self.component_label {
+            settings.push(Setting::part(
+                Column::Component,
+                &choices.pick(Part::Component, given).await?,
+            ));
+        }
+        if let Some(given) = &self.milestone_label {
+            settings.push(Setting::part(
+                Column::Milestone,
+                &choices.pick(Part::Milestone, given).await?,
+            ));
+        }
+        let known = workflows.fields_of_kind(kind);
+        for given in self.custom_fields.iter().flatten() {
+            let field = name::pick("custom field", &given.name, &known)?;
+            let setting = Setting::custom(&choices.workspace, field, &given.value).await?;
+            if settings.iter().any(|earlier| earlier.column == setting.column) {
+                return Err(ToolError::validation(format!(
+                    "The field {} is given twice.",
+                    field.label
+                )));
+            }
+            settings.push(setting);
+        }
+        Ok(settings)
     }
-}
-
-/// The project's `component` or `milestone` that `given` names.
-pub(super) async fn part(
-    workspace: &Workspace,
-    project: &str,
-    attribute: &'static str,
-    given: Option<&str>,
-) -> Result<Option<Setting>> {
-    let Some(given) = given else { return Ok(None) };
-    let class = if attribute == "component" { class::COMPONENT } else { class::MILESTONE };
-    let all = workspace.parts(class, project).await?;
-    let part = name::pick(attribute, given, &all)?;
-    Ok(Some(Setting::new(attribute, part.id(), part.text("label"))))
 }
 
 pub(super) fn set_and_cleared(attribute: &str) -> ToolError {

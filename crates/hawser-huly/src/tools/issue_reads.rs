@@ -1,205 +1,25 @@
-//! Listing, finding and showing issues.
+//! Showing one issue in full.
 
-use hawser_core::{About, Effect, Id, Reach, ToolError};
+use hawser_core::{About, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::fields::{self, Priority};
-use super::search::{self, Search};
-use super::show::{self, Paged, row};
-use super::{Registry, comments, labels, toolset};
+use super::issue_list::Totals;
+use super::issue_table::{self, Column, Table};
+use super::show::{self, Paged};
+use super::{Registry, comments, toolset};
 use crate::Result;
-use crate::input::{date, name};
+use crate::input::name::Named;
+use crate::input::{date, number};
 use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
-use crate::workspace::{Category, Find, Workspace};
+use crate::workspace::{Find, Workspace};
 
-const ROW_FIELDS: &[&str] =
-    &["identifier", "title", "status", "priority", "dueDate", "assignee", "modifiedOn"];
 const LATEST_COMMENTS: usize = 5;
 const MAX_SUB_ISSUES: usize = 50;
-/// The range of dates that a query can compare. PostgreSQL compares a stored date as text, which
-/// works among numbers of 13 digits.
-const COMPARABLE_DATES: (i64, i64) = (1_000_000_000_000, 9_999_999_999_999);
 
 pub(super) fn register(registry: &mut Registry) {
-    registry.add(LIST_ISSUES, list_issues);
     registry.add(GET_ISSUE, get_issue);
-    registry.add(SEARCH_ISSUES, search_issues);
-}
-
-async fn rows(workspace: &Workspace, issues: &[Doc]) -> Result<Vec<String>> {
-    let (workflows, people) = tokio::try_join!(workspace.workflows(), workspace.people())?;
-    let people =
-        people.including(workspace, issues.iter().map(|it| it.text("assignee")).collect()).await?;
-    let describe = |issue: &Doc| {
-        let status = issue.text("status");
-        let priority = issue.integer("priority");
-        row([
-            issue.text("identifier"),
-            workflows.status(status).map_or(status, |status| &status.name),
-            show::when(priority != 0, &Priority::name(priority)),
-            &show::tagged("due", &date::day(issue.get("dueDate"))),
-            &show::tagged("for", people.name(issue.text("assignee"))),
-            issue.text("title"),
-        ])
-    };
-    Ok(issues.iter().map(describe).collect())
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum State {
-    Open,
-    Closed,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct List {
-    /// Omit for all your projects
-    project_identifier: Option<Id>,
-    status: Option<Id>,
-    state: Option<State>,
-    priority: Option<Priority>,
-    /// A person, or `none`
-    assignee: Option<Id>,
-    label: Option<Id>,
-    milestone: Option<Id>,
-    component: Option<Id>,
-    /// An issue, or `none` for the top level
-    parent: Option<Id>,
-    /// Inclusive
-    due_before: Option<Id>,
-    /// Inclusive
-    due_after: Option<Id>,
-    #[serde(default = "show::limit::<50>")]
-    #[schemars(range(min = 1, max = 250))]
-    limit: usize,
-    cursor: Option<Id>,
-}
-
-impl List {
-    async fn find(&self, workspace: &Workspace, project: Option<&Doc>) -> Result<Find> {
-        let mut find = Find::new(class::ISSUE, json!({})).fields(ROW_FIELDS);
-        if let Some(project) = project {
-            find = find.and("space", project.id());
-        }
-        if let Some(priority) = self.priority {
-            find = find.and("priority", priority as i64);
-        }
-        let (earliest, latest) = COMPARABLE_DATES;
-        if let Some(text) = &self.due_after {
-            find.query["dueDate"]["$gte"] =
-                date::parse("dueAfter", text)?.clamp(earliest, latest).into();
-        }
-        if let Some(text) = &self.due_before {
-            find.query["dueDate"]["$lte"] =
-                date::parse_end("dueBefore", text)?.clamp(earliest, latest).into();
-        }
-        if self.status.is_some() || self.state.is_some() {
-            find = find.and("status", self.statuses(workspace, project).await?);
-        }
-        let is_none = |given: &Id| given.eq_ignore_ascii_case("none");
-        find = match &self.assignee {
-            Some(given) if is_none(given) => find.and("assignee", ()),
-            Some(given) => find.and("assignee", workspace.people().await?.pick(given)?.id.as_str()),
-            None => find,
-        };
-        find = match &self.parent {
-            Some(given) if is_none(given) => find.and("attachedTo", NO_PARENT_ISSUE),
-            Some(given) => find.and("attachedTo", workspace.issue(given).await?.id()),
-            None => find,
-        };
-        for (attribute, given) in [("milestone", &self.milestone), ("component", &self.component)] {
-            if given.is_some() && project.is_none() {
-                return Err(ToolError::validation(format!(
-                    "'{attribute}' needs 'projectIdentifier'."
-                )));
-            }
-            let space = project.map_or("", Doc::id);
-            if let Some(part) = fields::part(workspace, space, attribute, given.as_deref()).await? {
-                find = find.and(attribute, part.value);
-            }
-        }
-        if let Some(given) = &self.label {
-            let uses = labels::uses(workspace, given, project).await?;
-            find = find.and("_id", any_of(uses.iter().map(|it| it.text("attachedTo"))));
-        }
-        Ok(find)
-    }
-
-    async fn statuses(
-        &self,
-        workspace: &Workspace,
-        project: Option<&Doc>,
-    ) -> Result<serde_json::Value> {
-        let workflows = workspace.workflows().await?;
-        let mut statuses = match (&self.status, project) {
-            (Some(given), Some(project)) => {
-                name::all("status", given, &workflows.of_project(project))?
-                    .into_iter()
-                    .cloned()
-                    .collect()
-            }
-            (Some(given), None) => {
-                name::all("status", given, &workflows.statuses)?.into_iter().cloned().collect()
-            }
-            (None, _) => workflows.statuses.clone(),
-        };
-        let state_of =
-            |category| if category >= Category::Done { State::Closed } else { State::Open };
-        statuses.retain(|status| self.state.is_none_or(|state| state == state_of(status.category)));
-        Ok(any_of(statuses.iter().map(|status| status.id.as_str())))
-    }
-}
-
-const LIST_ISSUES: About = About {
-    name: "list_issues",
-    toolset: toolset::ISSUES,
-    effect: Effect::Read,
-    reach: Reach::NONE,
-    idempotent: true,
-    description: "Lists issues that pass every given filter, last changed first. Closed ones are \
-        included unless `state` is open.",
-};
-
-async fn list_issues(workspace: Workspace, input: List) -> Result<String> {
-    let listed = async {
-        let project = match &input.project_identifier {
-            Some(given) => Some(workspace.project(given).await?),
-            None => None,
-        };
-        let find = input.find(&workspace, project.as_ref()).await?;
-        Ok((
-            project,
-            workspace.page(find, "modifiedOn", input.limit, input.cursor.as_deref()).await?,
-        ))
-    };
-    // The caches load at the same time.
-    let ((project, mut page), ..) =
-        tokio::try_join!(listed, workspace.workflows(), workspace.people())?;
-    let mut rows = rows(&workspace, &page.rows).await?;
-    rows.truncate(show::fitting(&rows));
-    page.rows.truncate(rows.len());
-    let place = project.as_ref().map_or("your projects", |project| project.text("identifier"));
-    Ok(show::page(&format!("Issues in {place}"), &page, &rows.join("\n")))
-}
-
-const SEARCH_ISSUES: About = About {
-    name: "search_issues",
-    toolset: toolset::ISSUES,
-    effect: Effect::Read,
-    reach: Reach::NONE,
-    idempotent: true,
-    description: "Finds issues in all projects by words in their title or text.",
-};
-
-async fn search_issues(workspace: Workspace, input: Search) -> Result<String> {
-    let found =
-        search::run(&workspace, &input, Find::new(class::ISSUE, json!({})).fields(ROW_FIELDS))
-            .await?;
-    Ok(found.shown("Issues", &rows(&workspace, &found.rows).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -215,32 +35,25 @@ struct LinkedObjects {
     linked: Vec<Doc>,
     documents: Vec<Doc>,
     blocks: Vec<Doc>,
-    labels: Vec<Doc>,
-    parts: [Vec<Doc>; 2],
 }
 
 impl LinkedObjects {
     async fn of(workspace: &Workspace, issue: &Doc) -> Result<Self> {
         let some = |class, ids: Vec<&str>| {
             let ids = any_of(ids.into_iter().filter(|id| !id.is_empty() && *id != NO_PARENT_ISSUE));
-            let find =
-                Find::new(class, json!({"_id": ids})).fields(&["identifier", "title", "label"]);
+            let find = Find::new(class, json!({"_id": ids})).fields(&["identifier", "title"]);
             workspace.find(find.with_archived())
         };
         let linked =
             [issue.ids("relations"), issue.ids("blockedBy"), vec![issue.text("attachedTo")]];
         let documents = issue.list("relations").iter().filter(|it| it["_class"] == class::DOCUMENT);
-        let blocked =
-            Find::new(class::ISSUE, json!({"blockedBy": issue.reference()})).fields(ROW_FIELDS);
-        let (linked, documents, blocks, labels, component, milestone) = tokio::try_join!(
+        let blocked = Find::new(class::ISSUE, json!({"blockedBy": issue.reference()}));
+        let (linked, documents, blocks) = tokio::try_join!(
             some(class::ISSUE, linked.concat()),
             some(class::DOCUMENT, documents.filter_map(|it| it["_id"].as_str()).collect()),
-            workspace.find(blocked),
-            workspace.find(Find::attached(class::LABEL_USE, issue).ascending("title")),
-            some(class::COMPONENT, vec![issue.text("component")]),
-            some(class::MILESTONE, vec![issue.text("milestone")]),
+            workspace.find(blocked.fields(&["identifier", "title"])),
         )?;
-        Ok(Self { linked, documents, blocks, labels, parts: [component, milestone] })
+        Ok(Self { linked, documents, blocks })
     }
 
     fn issues(&self, ids: &[&str]) -> String {
@@ -260,72 +73,89 @@ const GET_ISSUE: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Shows an issue in full: fields, labels, parent, sub-issues, links, latest \
-        comments and description.",
+    description: "Shows an issue in full: fields, custom ones too, labels, parent, sub-issues \
+        with their totals, links, latest comments, description and web address.",
 };
 
 async fn get_issue(workspace: Workspace, input: Get) -> Result<String> {
-    let (issue, workflows, people) = tokio::try_join!(
+    let (issue, workflows, _) = tokio::try_join!(
         workspace.issue(&input.identifier),
         workspace.workflows(),
         workspace.people()
     )?;
-    let children = Find::attached(class::ISSUE, &issue).fields(ROW_FIELDS).ascending("rank");
-    let (around, (children, child_count), comments, description, people) = tokio::try_join!(
+    let custom = Column::custom(&workflows.fields_of_kind(issue.text("kind")));
+    let named_columns =
+        [Column::Assignee, Column::Creator, Column::Labels, Column::Component, Column::Milestone];
+    let columns = [named_columns.as_slice(), &custom].concat();
+    let (around, table, below, project, comments, description) = tokio::try_join!(
         LinkedObjects::of(&workspace, &issue),
-        workspace.find_counted(children.limit(MAX_SUB_ISSUES)),
+        Table::load(&workspace, std::slice::from_ref(&issue), &columns),
+        workspace.descendants(&issue, class::ISSUE, "attachedTo"),
+        workspace.space(issue.space()),
         comments::latest(&workspace, &issue, LATEST_COMMENTS),
         workspace.text_section("Description", &issue, "description", &input.paged),
-        people.including(&workspace, vec![issue.text("assignee"), issue.text("createdBy")]),
     )?;
     let title = format!("{}: {}", issue.text("identifier"), issue.text("title"));
     if input.paged.offset > 0 {
         return Ok(show::record(&title, &[]) + &description);
     }
-    let hours = |field| {
-        Some(issue.number(field))
-            .filter(|it| *it > 0.0)
-            .map(|it| format!("{it} h"))
-            .unwrap_or_default()
-    };
-    let [component, milestone] =
-        around.parts.each_ref().map(|part| part.first().map_or("", |it| it.text("label")));
+    let project = Option::clone(&project).unwrap_or_default();
+    let has_task_types = workflows.kinds_of(Some(&project)).len() > 1;
+    let cell = |column| table.cell(&column, &issue);
     let documents =
         around.documents.iter().map(|it| format!("{} (id {})", it.text("title"), it.id()));
-    let status = issue.text("status");
-    let record = show::record(
-        &title,
-        &[
-            ("Status", workflows.status(status).map_or(status, |status| &status.name)),
-            ("Priority", &Priority::name(issue.integer("priority"))),
-            ("Assignee", people.name(issue.text("assignee"))),
-            ("Due", &date::day(issue.get("dueDate"))),
-            ("Labels", &show::joined(around.labels.iter().map(|label| label.text("title")))),
-            ("Component", component),
-            ("Milestone", milestone),
-            ("Estimation", &hours("estimation")),
-            ("Reported", &hours("reportedTime")),
-            ("Parent", &around.issues(&[issue.text("attachedTo")])),
-            ("Blocked by", &around.issues(&issue.ids("blockedBy"))),
-            ("Blocks", &named(&around.blocks)),
-            ("Related", &around.issues(&issue.ids("relations"))),
-            ("Documents", &show::joined(documents)),
-            ("Attachments", &show::count(issue.integer("attachments"), "file")),
-            (
-                "Created",
-                &format!(
-                    "{} by {}",
-                    date::day(issue.get("createdOn")),
-                    people.name(issue.text("createdBy"))
-                ),
-            ),
-            ("Id", issue.id()),
-        ],
-    );
-    let rest = show::when(child_count > children.len(), "; list_issues with `parent` gives all");
-    let sub_issues = show::section(
-        &format!("Sub-issues ({child_count}{rest})"),
-        &rows(&workspace, &children).await?.join("\n"),
-    );
-    Ok(record + &sub_issues + &comments + &description)
+    let archived = "Its project is archived, so it cannot be changed";
+    let mut fields = vec![
+        ("Note", show::when(project.flag("archived"), archived).to_owned()),
+        ("Type", show::when(has_task_types, &cell(Column::TaskType)).to_owned()),
+        ("Status", cell(Column::Status)),
+        ("Priority", cell(Column::Priority)),
+        ("Assignee", cell(Column::Assignee)),
+        ("Due", cell(Column::DueDate)),
+        ("Labels", cell(Column::Labels)),
+        ("Component", cell(Column::Component)),
+        ("Milestone", cell(Column::Milestone)),
+        ("Estimation", number::hours(issue.number("estimation"))),
+        ("Reported", number::hours(issue.number("reportedTime"))),
+        ("All sub-issues", summed(Totals::of(&table, &below))),
+    ];
+    fields.extend(custom.iter().map(|it| (it.name(), show::summary(&table.cell(it, &issue)))));
+    fields.extend([
+        ("Parent", around.issues(&[issue.text("attachedTo")])),
+        ("Blocked by", around.issues(&issue.ids("blockedBy"))),
+        ("Blocks", named(&around.blocks)),
+        ("Related", around.issues(&issue.ids("relations"))),
+        ("Documents", show::joined(documents)),
+        ("Attachments", show::count(issue.integer("attachments"), "file")),
+        ("Created", format!("{} by {}", date::day(issue.get("createdOn")), cell(Column::Creator))),
+        ("Modified", cell(Column::Modified)),
+        ("Id", issue.id().to_owned()),
+        ("URL", cell(Column::Url)),
+    ]);
+    let fields: Vec<_> = fields.iter().map(|(name, value)| (*name, value.as_str())).collect();
+    let sub_issues = sub_issues(&workspace, &issue, below).await?;
+    Ok(show::record(&title, &fields) + &sub_issues + &comments + &description)
+}
+
+/// The sums over the issues at every level below. Huly's own, in `childInfo`, miss a moved issue's
+/// sub-issues.
+fn summed(totals: Totals) -> String {
+    if totals.issues == 0 {
+        return String::new();
+    }
+    show::joined([
+        format!("{} of {} open", totals.open, totals.issues),
+        show::tagged("estimated", &number::hours(totals.estimated)),
+        show::tagged("reported", &number::hours(totals.reported)),
+    ])
+}
+
+async fn sub_issues(workspace: &Workspace, issue: &Doc, mut below: Vec<Doc>) -> Result<String> {
+    below.retain(|child| child.text("attachedTo") == issue.id());
+    below.sort_by(|left, right| left.text("rank").cmp(right.text("rank")));
+    let count = below.len();
+    below.truncate(MAX_SUB_ISSUES);
+    let rest = show::when(count > below.len(), "; list_issues with `parent` gives all");
+    let rows = issue_table::rows(workspace, &below).await?;
+    Ok(show::section(&format!("Sub-issues ({count}{rest})"), &rows.join("\n")))
 }

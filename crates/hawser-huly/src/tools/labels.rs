@@ -3,76 +3,59 @@
 use hawser_core::{About, Effect, Id, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::field_changes::FieldChanges;
 use super::show::{self, Paged, row};
 use super::{Registry, toolset};
 use crate::Result;
 use crate::input::{colour, name};
 use crate::model::{Doc, any_of, class};
 use crate::workspace::{Find, Workspace};
-use crate::write::{Step, Writer};
+use crate::write::{Action, Step, Writer};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(LIST_LABELS, list_labels);
     registry.add(CREATE_LABEL, create_label);
+    registry.add(UPDATE_LABEL, update_label);
     registry.add(ADD_LABEL, add_label);
     registry.add(REMOVE_LABEL, remove_label);
 }
 
-fn all() -> Find {
+pub(super) fn all() -> Find {
     Find::new(class::LABEL, json!({"targetClass": class::ISSUE})).ascending("title")
 }
 
-pub(super) async fn pick_all(workspace: &Workspace, names: &[Id]) -> Result<Vec<Doc>> {
-    let labels = if names.is_empty() { Vec::new() } else { workspace.find(all()).await? };
-    let mut picked: Vec<Doc> = Vec::new();
-    for given in names {
-        let label = name::pick("label", given, &labels)?;
-        if picked.iter().all(|known| known.id() != label.id()) {
-            picked.push(label.clone());
-        }
-    }
-    Ok(picked)
-}
-
-/// Every use of the label that `given` names, in `project` or anywhere.
-pub(super) async fn uses(
-    workspace: &Workspace,
-    given: &str,
-    project: Option<&Doc>,
-) -> Result<Vec<Doc>> {
-    let find = uses_of(workspace, given).await?.fields(&["attachedTo"]);
-    workspace
-        .find(project.into_iter().fold(find, |find, project| find.and("space", project.id())))
-        .await
-}
-
-async fn uses_of(workspace: &Workspace, given: &str) -> Result<Find> {
+/// The condition for the id of any label that `given` names. Two can have one title.
+pub(super) async fn any_named(workspace: &Workspace, given: &str) -> Result<Value> {
     let labels = workspace.find(all()).await?;
-    let meant = name::all("label", given, &labels)?;
-    Ok(Find::new(class::LABEL_USE, json!({"tag": any_of(meant.into_iter().map(Doc::id))}))
-        .with_archived())
+    Ok(any_of(name::all("label", given, &labels)?.into_iter().map(Doc::id)))
 }
 
-/// Puts a label on an issue. Returns `false` if the issue had it already.
-pub(super) async fn attach(writer: &Writer, issue: &Doc, label: &Doc) -> Result<bool> {
-    let new = writer.new_attached(class::LABEL_USE, label.id(), issue, "labels");
+/// The uses of `label` that this account can see and change, which leaves out archived projects.
+pub(super) async fn uses(workspace: &Workspace, label: &Doc) -> Result<Vec<Doc>> {
+    workspace.find_every(Find::new(class::LABEL_USE, json!({"tag": label.id()}))).await
+}
+
+/// The step that puts a label on an issue, unless it is there.
+pub(super) fn attach(writer: &Writer, issue: &Doc, label: &Doc) -> Step {
+    let key = format!("{}{}", issue.id(), label.id());
+    let new = writer.new_attached(class::LABEL_USE, &key, issue, "labels");
     let attributes =
         json!({"tag": label.id(), "title": label.text("title"), "color": label.integer("color")});
-    let duplicate = Find::attached(class::LABEL_USE, issue).and("tag", label.id());
-    writer.apply(Step::create(&new, attributes).unless(duplicate)).await
+    Step::create(&new, attributes)
+        .unless(Find::attached(class::LABEL_USE, issue).and("tag", label.id()))
 }
 
 /// The `known` label or else a new one with this title, and whether this call made it.
-async fn ensure(
+pub(super) async fn ensure(
     writer: &Writer,
     known: Option<&Doc>,
     title: &str,
     colour: Option<&str>,
 ) -> Result<(Doc, bool)> {
     let colour = colour::choose(colour, title)?;
-    let new = writer.new_object(class::LABEL, "", "core:space:Workspace");
+    let new = writer.new_object(class::LABEL, title, "core:space:Workspace");
     let label = match known {
         Some(label) => label.clone(),
         None => {
@@ -142,7 +125,51 @@ async fn create_label(writer: Writer, input: Create) -> Result<String> {
     let labels = writer.find(all()).await?;
     let known = name::existing(&input.title, &labels);
     let (label, is_new) = ensure(&writer, known, &input.title, input.color.as_deref()).await?;
-    Ok(format!("{}\n{}", show::created_or_found("label", is_new), label_row(&label)))
+    let address = show::tagged("\nURL:", &writer.web_address(&label));
+    Ok(format!("{}\n{}{address}", show::created_or_found("label", is_new), label_row(&label)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Update {
+    label_name: Id,
+    /// The new title
+    title: Option<Id>,
+    /// Hex; the nearest of Huly's colours is used
+    color: Option<Id>,
+}
+
+const UPDATE_LABEL: About = About {
+    name: "update_label",
+    toolset: toolset::PLANNING,
+    effect: Effect::Destructive,
+    reach: Reach::NONE,
+    idempotent: true,
+    description: "Renames or recolours a label, on every issue that has it too.",
+};
+
+async fn update_label(writer: Writer, input: Update) -> Result<String> {
+    let labels = writer.find(all()).await?;
+    let label = writer.pick_for_update("label", &input.label_name, &labels)?;
+    let mut changes = FieldChanges::of(&label);
+    if let Some(title) = &input.title {
+        changes.rename("title", title, &labels)?;
+    }
+    if let Some(hex) = &input.color {
+        let place = colour::choose(Some(hex), "")?;
+        changes.set("color", "color", place, |it| colour::shown(it.as_i64().unwrap_or_default()));
+    }
+    // Each use has a copy of the title and colour. The copies go first, so that a call that is cut
+    // off can be made again under the old title.
+    writer.may(Action::Update, &label).await?;
+    let copied = changes.fields();
+    if !copied.is_empty() {
+        let uses = uses(&writer, &label).await?;
+        writer
+            .apply_all(uses.iter().map(|it| Step::update(it, copied.clone().into())).collect())
+            .await?;
+    }
+    changes.apply(&writer).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -163,11 +190,12 @@ const ADD_LABEL: About = About {
 
 async fn add_label(writer: Writer, input: OnIssue) -> Result<String> {
     let (issue, labels) = tokio::try_join!(writer.issue(&input.identifier), writer.find(all()))?;
+    writer.may(Action::Update, &issue).await?;
     let meant = name::all("label", &input.label_name, &labels).unwrap_or_default();
     let (label, is_new) = ensure(&writer, meant.first().copied(), &input.label_name, None).await?;
     let identifier = issue.text("identifier");
     let title = label.text("title");
-    Ok(match attach(&writer, &issue, &label).await? {
+    Ok(match writer.apply(attach(&writer, &issue, &label)).await? {
         true => format!("Added the {}label '{title}' to {identifier}.", show::when(is_new, "new ")),
         false => format!("{identifier} already has the label '{title}'."),
     })
@@ -183,9 +211,9 @@ const REMOVE_LABEL: About = About {
 };
 
 async fn remove_label(writer: Writer, input: OnIssue) -> Result<String> {
-    let (issue, uses) =
-        tokio::try_join!(writer.issue(&input.identifier), uses_of(&writer, &input.label_name))?;
-    let uses = writer.find(uses.and("attachedTo", issue.id())).await?;
+    let (issue, labels) =
+        tokio::try_join!(writer.issue(&input.identifier), any_named(&writer, &input.label_name))?;
+    let uses = writer.find(Find::attached(class::LABEL_USE, &issue).and("tag", labels)).await?;
     for label_use in &uses {
         writer.apply(Step::remove(label_use)).await?;
     }

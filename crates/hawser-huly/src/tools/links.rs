@@ -1,6 +1,6 @@
 //! Links between issues: relations, blockers, parents and documents.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Registry, toolset};
 use crate::Result;
-use crate::model::{Doc, NO_PARENT_ISSUE, class};
+use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
 use crate::workspace::Find;
 use crate::write::{Step, Writer};
 
@@ -35,10 +35,11 @@ pub(super) fn ancestors_of_child(parent: &Doc) -> Vec<Value> {
 /// Brings `parents` up to date in every issue below one that has moved or has a new title. The
 /// server means to, but on PostgreSQL its query for them finds nothing.
 pub(super) async fn update_ancestors(writer: &Writer, changed: &Doc) -> Result<()> {
-    let (root, below) = tokio::try_join!(
-        writer.require("issue", changed.id(), Find::new(class::ISSUE, json!({}))),
-        writer.descendants(changed, class::ISSUE, "attachedTo"),
-    )?;
+    let below = writer.descendants(changed, class::ISSUE, "attachedTo").await?;
+    if below.is_empty() {
+        return Ok(());
+    }
+    let root = writer.require("issue", changed.id(), Find::new(class::ISSUE, json!({}))).await?;
     let mut lines = HashMap::from([(root.id().to_owned(), ancestors_of_child(&root))]);
     let mut updates = Vec::new();
     for mut issue in below {
@@ -67,9 +68,39 @@ async fn two_issues(writer: &Writer, first: &str, second: &str) -> Result<(Doc, 
 }
 
 /// Adds a link. Returns `false` if `from` had it already.
-async fn add(writer: &Writer, from: &Doc, field: &str, to: &Doc) -> Result<bool> {
-    Ok(!from.ids(field).contains(&to.id())
-        && writer.apply(Step::push(from, field, to.reference(), None)).await?)
+pub(super) async fn add(writer: &Writer, from: &Doc, field: &str, to: &Doc) -> Result<bool> {
+    if from.ids(field).contains(&to.id()) {
+        return Ok(false);
+    }
+    // The server cannot push onto a null, though it can onto a missing field.
+    if from.0.get(field).is_some_and(|list| !list.is_array()) {
+        writer.apply(Step::update(from, json!({field: []})).bookkeeping()).await?;
+    }
+    writer.apply(Step::push(from, field, to.reference(), None)).await
+}
+
+/// Refuses a blocker that itself waits for `issue`, directly or through others.
+async fn refuse_blocking_cycle(writer: &Writer, issue: &Doc, blocker: &Doc) -> Result<()> {
+    let mut seen = HashSet::new();
+    let mut level = vec![blocker.clone()];
+    while !level.is_empty() {
+        if let Some(waiting) = level.iter().find(|it| it.ids("blockedBy").contains(&issue.id())) {
+            let [issue, blocker, waiting] =
+                [issue, blocker, waiting].map(|it| it.text("identifier"));
+            let through =
+                if waiting == blocker { String::new() } else { format!(" through {waiting}") };
+            return Err(ToolError::validation(format!(
+                "{issue} already blocks {blocker}{through}, so each would wait for the other."
+            ))
+            .hint("Remove that link first, with remove_relation."));
+        }
+        let next = level.iter().flat_map(|it| it.ids("blockedBy"));
+        let query = json!({"_id": any_of(next.filter(|id| seen.insert((*id).to_owned())))});
+        level = writer
+            .find(Find::new(class::ISSUE, query).fields(&["identifier", "blockedBy"]))
+            .await?;
+    }
+    Ok(())
 }
 
 /// Removes a link. Returns `false` if `from` had no such link.
@@ -125,7 +156,11 @@ const ADD_BLOCKED_BY: About = About {
 };
 
 async fn add_blocked_by(writer: Writer, input: Block) -> Result<String> {
+    let _edit_lock = writer.shared.edit_lock.lock().await;
     let (issue, blocker) = two_issues(&writer, &input.identifier, &input.blocked_by).await?;
+    if !issue.ids("blockedBy").contains(&blocker.id()) {
+        refuse_blocking_cycle(&writer, &issue, &blocker).await?;
+    }
     let is_new = add(&writer, &issue, "blockedBy", &blocker).await?;
     Ok(link_result(&issue, is_new, "blocked by", blocker.text("identifier")))
 }
@@ -235,19 +270,7 @@ async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
     }
     let is_moved = issue.text("attachedTo") != target;
     if is_moved {
-        let mut siblings = Find::new(class::ISSUE, json!({"attachedTo": target}));
-        if parent.is_none() {
-            siblings = siblings.and("space", issue.space());
-        }
-        let fields = json!({"attachedTo": target, "rank": writer.rank_after(siblings).await?});
-        // The server takes one off the old parent's counter each time it sees this.
-        let unmoved =
-            Find::by_id(class::ISSUE, issue.id()).and("attachedTo", issue.text("attachedTo"));
-        if !writer.apply(Step::update(&issue, fields).provided(unmoved)).await? {
-            return Err(ToolError::invalid_state(format!(
-                "Someone has just moved or deleted {identifier}."
-            )));
-        }
+        reattach(&writer, &issue, target).await?;
     }
     if !below.is_empty() {
         update_ancestors(&writer, &issue).await?;
@@ -256,4 +279,20 @@ async fn set_parent(writer: Writer, input: SetParent) -> Result<String> {
         format!("a sub-issue of {}", parent.text("identifier"))
     });
     Ok(format!("{identifier} is {} {place}.", if is_moved { "now" } else { "already" }))
+}
+
+/// Puts `issue` last among the sub-issues of `parent`, which may be [`NO_PARENT_ISSUE`].
+pub(super) async fn reattach(writer: &Writer, issue: &Doc, parent: &str) -> Result<()> {
+    let mut siblings = Find::new(class::ISSUE, json!({"attachedTo": parent}));
+    if parent == NO_PARENT_ISSUE {
+        siblings = siblings.and("space", issue.space());
+    }
+    let fields = json!({"attachedTo": parent, "rank": writer.rank_after(siblings).await?});
+    // The server takes one off the old parent's counter each time it sees this.
+    let unmoved = Find::by_id(class::ISSUE, issue.id()).and("attachedTo", issue.text("attachedTo"));
+    if writer.apply(Step::update(issue, fields).provided(unmoved)).await? {
+        return Ok(());
+    }
+    let identifier = issue.text("identifier");
+    Err(ToolError::invalid_state(format!("Someone has just moved or deleted {identifier}.")))
 }

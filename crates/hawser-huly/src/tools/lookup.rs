@@ -1,5 +1,7 @@
 //! Finds the project, issue or document that a caller named.
 
+use std::collections::HashSet;
+
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::json;
 
@@ -101,13 +103,14 @@ impl Workspace {
         field: &str,
     ) -> Result<Vec<Doc>> {
         let mut all = vec![root.clone()];
+        let mut seen = HashSet::from([root.id().to_owned()]);
         let mut level = 0;
         while level < all.len() {
             let parents = any_of(all[level..].iter().map(Doc::id));
             let mut children =
                 self.find(Find::new(class, json!({field: parents})).with_archived()).await?;
             // Other clients can leave a cycle behind.
-            children.retain(|child| all.iter().all(|known| known.id() != child.id()));
+            children.retain(|child| seen.insert(child.id().to_owned()));
             level = all.len();
             all.extend(children);
         }

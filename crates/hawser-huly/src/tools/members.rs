@@ -3,9 +3,12 @@
 use std::time::Instant;
 
 use hawser_core::{About, Effect, NoArguments, Reach};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::context::AccountReader;
 use super::show::{self, Paged, row};
+use super::space_members::SpaceName;
 use super::{Registry, toolset};
 use crate::Result;
 use crate::model::Doc;
@@ -39,21 +42,37 @@ async fn list_workspaces(account: AccountReader, _: NoArguments) -> Result<Strin
     })
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct List {
+    #[serde(flatten)]
+    space: SpaceName,
+    #[serde(flatten)]
+    paged: Paged,
+}
+
 const LIST_MEMBERS: About = About {
     name: "list_members",
     toolset: toolset::WORKSPACES,
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Lists the workspace's people with email, role and person id.",
+    description: "Lists the workspace's people with email, role and person id, or only \
+        the members of a project, teamspace or channel.",
 };
 
-async fn list_members(workspace: Workspace, paged: Paged) -> Result<String> {
-    let (members, people) =
-        tokio::try_join!(workspace.ask_accounts("getWorkspaceMembers"), workspace.people())?;
+async fn list_members(workspace: Workspace, input: List) -> Result<String> {
+    let (members, people, space) = tokio::try_join!(
+        workspace.ask_accounts("getWorkspaceMembers"),
+        workspace.people(),
+        input.space.find(&workspace)
+    )?;
+    let is_among = |list: &str, member: &Doc| {
+        space.as_ref().map(|it| it.ids(list).contains(&member.text("person")))
+    };
     let describe = |member: &Doc| {
         let account = member.text("person");
-        let role = member.text("role");
+        let owns = show::when(is_among("owners", member) == Some(true), "owns it");
+        let role = &show::joined([member.text("role"), owns]);
         let own = show::when(account == workspace.me.account, "me");
         let known = people.known(account);
         let account = show::tagged("account", account);
@@ -66,7 +85,10 @@ async fn list_members(workspace: Workspace, paged: Paged) -> Result<String> {
             None => row(["(has not opened the workspace yet)", own, role, &account]),
         }
     };
-    let mut rows: Vec<_> = Doc::all(members).iter().map(describe).collect();
+    let mut members = Doc::all(members);
+    members.retain(|member| is_among("members", member) != Some(false));
+    let mut rows: Vec<_> = members.iter().map(describe).collect();
     rows.sort();
-    paged.list("Members", rows)
+    let of = space.as_ref().map(|space| format!(" of {}", space.described())).unwrap_or_default();
+    input.paged.list(&format!("Members{of}"), rows)
 }

@@ -27,6 +27,17 @@ impl Workspace {
     }
 }
 
+/// Creates a milestone or component unless the project has one with its label, and gives whichever
+/// is there.
+pub(super) async fn create_part(writer: &Writer, new: Doc, label: &str, own: Value) -> Result<Doc> {
+    let empty = writer.markup("")?.to_stored();
+    let mut attributes =
+        Doc::from(json!({"label": label, "description": empty, "comments": 0, "attachments": 0}));
+    attributes.0.extend(Doc::from(own).0);
+    let duplicate = Find::new(new.class(), json!({"space": new.space(), "label": label}));
+    writer.create_unique(new, attributes.0.into(), duplicate).await
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct List {
@@ -37,24 +48,30 @@ struct List {
 
 // In the order of the numbers that Huly stores.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-enum MilestoneStatus {
+pub(super) enum MilestoneStatus {
     Planned,
     InProgress,
     Completed,
     Canceled,
 }
 
-fn milestone_row(milestone: &Doc) -> String {
-    let stages = [
-        MilestoneStatus::Planned,
-        MilestoneStatus::InProgress,
-        MilestoneStatus::Completed,
-        MilestoneStatus::Canceled,
-    ];
-    let stage = stages.into_iter().find(|stage| *stage as i64 == milestone.integer("status"));
-    let stage = stage.map(|stage| format!("{stage:?}")).unwrap_or_default();
-    let target = show::tagged("target", &date::day(milestone.get("targetDate")));
-    row([milestone.text("label"), &stage, &target, &show::tagged("id", milestone.id())])
+impl MilestoneStatus {
+    pub(super) fn name(stored: &Value) -> String {
+        let all = [Self::Planned, Self::InProgress, Self::Completed, Self::Canceled];
+        let own = all.into_iter().find(|status| *stored == *status as i64);
+        own.map(|status| format!("{status:?}")).unwrap_or_default()
+    }
+}
+
+fn milestone_row(workspace: &Workspace, milestone: &Doc) -> String {
+    row([
+        milestone.text("label"),
+        &MilestoneStatus::name(milestone.get("status")),
+        &show::tagged("target", &date::day_or_minute(milestone.get("targetDate"))),
+        &show::tagged("id", milestone.id()),
+        &show::summary(&workspace.inline_text(milestone, "description")),
+        &workspace.web_address(milestone),
+    ])
 }
 
 const LIST_MILESTONES: About = About {
@@ -72,7 +89,7 @@ async fn list_milestones(workspace: Workspace, input: List) -> Result<String> {
     all.sort_by_key(|milestone| milestone.integer("targetDate"));
     input.paged.list(
         &format!("Milestones in {}", project.text("identifier")),
-        all.iter().map(milestone_row),
+        all.iter().map(|milestone| milestone_row(&workspace, milestone)),
     )
 }
 
@@ -82,7 +99,13 @@ async fn component_rows(workspace: &Workspace, components: &[Doc]) -> Result<Vec
     let describe = |it: &Doc| {
         let lead = show::tagged("lead", people.name(it.text("lead")));
         let description = show::summary(&workspace.inline_text(it, "description"));
-        row([it.text("label"), &lead, &show::tagged("id", it.id()), &description])
+        row([
+            it.text("label"),
+            &lead,
+            &show::tagged("id", it.id()),
+            &description,
+            &workspace.web_address(it),
+        ])
     };
     Ok(components.iter().map(describe).collect())
 }
@@ -120,16 +143,12 @@ impl NewPart {
         mut attributes: Value,
     ) -> Result<(String, Doc)> {
         let description = writer.markup(self.description.as_deref().unwrap_or_default())?;
-        attributes["label"] = (*self.label).into();
         attributes["description"] = description.to_stored().into();
-        attributes["comments"] = 0.into();
-        attributes["attachments"] = 0.into();
         let project = spaces::in_use(writer.project(&self.project_identifier).await?)?;
         let new = writer.new_object(class, "", project.id());
-        let duplicate = Find::new(class, json!({"space": project.id(), "label": *self.label}));
         let part = match name::existing(&self.label, &writer.parts(class, project.id()).await?) {
             Some(part) => part.clone(),
-            None => writer.create_unique(new.clone(), attributes, duplicate).await?,
+            None => create_part(writer, new.clone(), &self.label, attributes).await?,
         };
         let outcome = if part.id() == new.id() {
             "Created in"
@@ -165,7 +184,7 @@ async fn create_milestone(writer: Writer, input: NewMilestone) -> Result<String>
         "status": input.status.unwrap_or(MilestoneStatus::Planned) as i64,
     });
     let (outcome, milestone) = input.part.create(&writer, class::MILESTONE, attributes).await?;
-    Ok(format!("{outcome}\n{}", milestone_row(&milestone)))
+    Ok(format!("{outcome}\n{}", milestone_row(&writer, &milestone)))
 }
 
 #[derive(Deserialize, JsonSchema)]

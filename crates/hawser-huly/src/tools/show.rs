@@ -107,6 +107,40 @@ pub(super) fn row<const PARTS: usize>(parts: [&str; PARTS]) -> String {
     format!("- {}", parts.join(" · "))
 }
 
+/// The first two lines of a Markdown table.
+pub(super) fn table_head<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let names: Vec<_> = names.into_iter().collect();
+    format!("{}\n{}|\n", table_row(&names), "|---".repeat(names.len()))
+}
+
+/// One row of a Markdown table. No cell can end the row or start another cell.
+pub(super) fn table_row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let cell = |text: &str| one_line(text).replace('\\', "\\\\").replace('|', "\\|");
+    format!("| {} |", Vec::from_iter(cells.into_iter().map(|it| cell(it.as_ref()))).join(" | "))
+}
+
+/// `priority Urgent → Low`, or `dueDate cleared (was 2027-03-04)`.
+pub(super) fn change(name: &str, old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|value| summary(&one_line(value)));
+    match (old.as_str(), new.as_str()) {
+        ("", "") => format!("{name} cleared"),
+        (old, "") => format!("{name} cleared (was {old})"),
+        ("", new) => format!("{name} none → {new}"),
+        (old, new) if old == new => format!("{name} {new}"),
+        (old, new) => format!("{name} {old} → {new}"),
+    }
+}
+
+/// As many of `rows` as fit on a page, and the number of the rest.
+pub(super) fn first_rows(rows: &[String]) -> String {
+    let shown = fitting(rows).min(rows.len());
+    let rest = format!("\n- And {} more.", rows.len() - shown);
+    rows[..shown].join("\n") + when(shown < rows.len(), &rest)
+}
+
+/// The first line of a result that only says what would happen.
+pub(super) const DRY_RUN: &str = "Dry run: nothing was changed.\n";
+
 /// A heading, then `- Name: value` for each value that is not empty.
 pub(super) fn record(title: &str, fields: &[(&str, &str)]) -> String {
     let filled = fields.iter().filter(|(_, value)| !value.is_empty());

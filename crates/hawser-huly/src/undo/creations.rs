@@ -14,12 +14,13 @@ use crate::workspace::Find;
 use crate::write::{Action, Step, Writer};
 
 /// The fields that the server keeps up by itself, besides counters.
-const DERIVED: [&str; 21] = [
+const DERIVED: [&str; 22] = [
     "createdBy",
     "createdOn",
     "modifiedBy",
     "modifiedOn",
     "rank",
+    "isDone",
     "parents",
     "childInfo",
     "remainingTime",

@@ -8,6 +8,9 @@ use super::socket_task::rows_in;
 use crate::Result;
 use crate::model::Doc;
 
+/// The rows in one reply of [`Workspace::find_every`].
+const BATCH_ROWS: usize = 2_500;
+
 #[derive(Clone)]
 pub(crate) struct Find {
     pub(crate) class: String,
@@ -94,6 +97,21 @@ impl Page {
 impl Workspace {
     pub(crate) async fn find(&self, find: Find) -> Result<Vec<Doc>> {
         Ok(self.run(find).await?.0)
+    }
+
+    /// All that `find` finds, by id, in replies of a bounded size.
+    pub(crate) async fn find_every(&self, find: Find) -> Result<Vec<Doc>> {
+        let mut find = find.ascending("_id").limit(BATCH_ROWS);
+        let mut all = Vec::new();
+        loop {
+            let batch = self.find(find.clone()).await?;
+            let next = batch.get(BATCH_ROWS - 1).map(|last| last.id().to_owned());
+            all.extend(batch);
+            match next {
+                Some(id) => find.query["_id"]["$gt"] = id.into(),
+                None => return Ok(all),
+            }
+        }
     }
 
     pub(crate) async fn find_one(&self, find: Find) -> Result<Option<Doc>> {

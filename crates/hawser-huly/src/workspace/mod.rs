@@ -2,6 +2,7 @@
 
 mod address;
 mod content;
+mod custom_field;
 mod find;
 mod people;
 mod role;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use content::MAX_FILE_BYTES;
+pub(crate) use custom_field::{CustomField, ValueKind};
 pub(crate) use find::{Find, Page};
 use hawser_core::guard::Attempt;
 use hawser_core::http::origin;
@@ -268,7 +270,7 @@ impl Workspace {
 
     /// Takes this workspace's lock of that `name`, over all processes of the home. The name must be
     /// fit for a file.
-    pub(crate) async fn lock(&self, name: &'static str) -> Result<HomeLock> {
+    pub(crate) async fn lock(&self, name: &str) -> Result<HomeLock> {
         // A holder may wait out its own timeout more than once.
         HomeLock::acquire(&self.account.settings.home, self.uuid(), name, 1, self.me.timeout * 4)
             .await
@@ -315,7 +317,7 @@ impl Workspace {
             "This account is not a member of the {kind} '{}', so Huly hides what is in it.",
             space.text("name")
         ))
-        .hint(format!("Ask the user to join the {kind} in Huly with this account.")))
+        .hint(format!("If the user wants to join the {kind}, update_members can add `me`.")))
     }
 
     pub(crate) fn markup(&self, markdown: &str) -> Result<Node> {

@@ -39,6 +39,9 @@ use crate::markup::Node;
 use crate::model::{Doc, rank};
 use crate::workspace::{Find, Workspace, read_error};
 
+/// The most steps that [`Writer::apply_all`] puts in one request.
+const MAX_BATCH_STEPS: usize = 25;
+
 /// A workspace that one call may change, cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Writer {
@@ -118,6 +121,11 @@ impl Writer {
         &self.state.recorder.log
     }
 
+    /// The call's link to its caller, for progress and cancellation.
+    pub(crate) fn call(&self) -> &hawser_core::Call {
+        self.state.attempt.call()
+    }
+
     /// What an earlier try of this call passed to [`Self::note`]: null if nothing, and `None` if
     /// this try is the first.
     pub(crate) fn earlier(&self) -> Option<&Value> {
@@ -188,6 +196,24 @@ impl Writer {
         let is_done = self.recording(changes, self.send(&step), Option::is_some).await?.is_some();
         self.state.has_changed.fetch_or(is_done, Ordering::Relaxed);
         Ok(is_done)
+    }
+
+    /// Applies `steps` in their order, after checking them all. Those that need no condition share
+    /// requests.
+    pub(crate) async fn apply_all(&self, steps: Vec<Step>) -> Result<()> {
+        for edit in steps.iter().flat_map(|step| &step.edits) {
+            self.check(edit).await?;
+        }
+        let mut steps = steps.into_iter().peekable();
+        while steps.peek().is_some() {
+            let plain = std::iter::from_fn(|| steps.next_if(Step::is_unconditional));
+            let batch: Vec<_> = plain.take(MAX_BATCH_STEPS).collect();
+            let step = if batch.is_empty() { steps.next() } else { Some(Step::together(batch)) };
+            if let Some(step) = step {
+                self.apply(step).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs `send` with `changes` in the undo log, and takes them out if they are known not to have

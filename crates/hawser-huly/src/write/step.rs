@@ -90,12 +90,19 @@ impl Step {
         Self { postcondition: postcondition.map(|find| Condition { find, exists: true }), ..step }
     }
 
-    /// This step and then `others` in one request, under this step's conditions alone.
+    /// This step and then `others` in one request, under this step's condition alone. It is done once
+    /// the last of them is.
     pub(crate) fn followed_by(self, others: Vec<Self>) -> Self {
         let condition = self.condition.clone();
-        let postcondition = self.postcondition.clone();
+        let postcondition =
+            others.iter().rev().chain([&self]).find_map(|it| it.postcondition.clone());
         let all = Self::together([self].into_iter().chain(others).collect());
         Self { condition, postcondition, ..all }
+    }
+
+    /// Whether it can be sent twice as it is: an update or a pull, with no condition.
+    pub(super) fn is_unconditional(&self) -> bool {
+        self.condition.is_none() && self.tx["_class"] == "core:class:TxUpdateDoc"
     }
 
     /// Several plain updates in one request.

@@ -175,7 +175,7 @@ async fn statuses_and_people_are_cached_until_someone_changes_them() {
     // The broadcasts come before this reply.
     ben.ok("list_projects", json!({}), &[]).await;
     let update = json!({"identifier": "TSK-1", "statusName": "Review", "assignee": "Ada"});
-    ben.ok("update_issue", update, &["status Review", "assignee Ada Quill"]).await;
+    ben.ok("update_issue", update, &["status Backlog → Review", "→ Ada Quill"]).await;
 }
 
 #[tokio::test]

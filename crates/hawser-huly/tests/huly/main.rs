@@ -9,6 +9,7 @@ mod catalogue;
 mod connection;
 mod editor_schema;
 mod harness;
+mod lead;
 mod live;
 mod load;
 mod login;

@@ -27,7 +27,7 @@ async fn separators_in_a_name_count_between_digits_only() {
     ada.ok("create_milestone", new, &[]).await;
     let plan = |label| json!({"identifier": "LAMP-1", "milestoneLabel": label});
     ada.fails("update_issue", plan("Sprint 1-2"), NotFound, "Known: Sprint 12").await;
-    ada.ok("update_issue", plan("sprint-12"), &["milestone Sprint 12"]).await;
+    ada.ok("update_issue", plan("sprint-12"), &["milestone none → Sprint 12"]).await;
 }
 
 #[tokio::test]

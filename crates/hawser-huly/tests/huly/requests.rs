@@ -12,20 +12,20 @@ use crate::scenario;
 const MAX_REQUESTS: &[(usize, &str)] = &[
     (
         1,
-        "get_project list_inbox list_labels list_organizations list_projects list_teamspaces \
+        "get_project list_inbox list_labels list_members list_organizations list_projects list_teamspaces \
          list_workspaces update_inbox",
     ),
     (
         2,
         "create_channel create_teamspace delete_message get_organization list_channels \
-         list_components list_documents list_issue_statuses list_milestones log_time \
+         list_components list_documents list_milestones log_time \
          rename_document update_message update_organization",
     ),
     (
         3,
         "add_blocked_by add_comment attach_file bulk_update_issues create_component \
          create_document create_organization delete_attachment delete_comment list_comments \
-         list_members list_messages read_attachment save_todo search_issues update_comment",
+         list_issue_statuses list_messages read_attachment save_todo search_issues update_comment",
     ),
     (
         4,
@@ -39,10 +39,11 @@ const MAX_REQUESTS: &[(usize, &str)] = &[
          update_document",
     ),
     (6, "delete_issue move_document"),
-    (8, "get_issue upload_to_drive"),
-    (9, "create_issue list_changes update_issue"),
-    (10, "set_parent"),
-    (15, "create_project"),
+    (7, "create_issue"),
+    (8, "upload_to_drive"),
+    (9, "list_changes update_issue"),
+    (10, "get_issue set_parent"),
+    (19, "create_project"),
 ];
 
 #[tokio::test]

@@ -85,7 +85,7 @@ async fn a_status_outside_the_workflow_is_not_offered() {
         &["already exists"],
     )
     .await;
-    ada.ok("update_issue", update, &["status Stray"]).await;
+    ada.ok("update_issue", update, &["status Backlog → Stray"]).await;
 }
 
 #[tokio::test]

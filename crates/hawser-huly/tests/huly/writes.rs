@@ -34,6 +34,25 @@ fn writes(document: &str) -> Vec<(&'static str, Value)> {
         ("attach_file", json!({"identifier": "LAMP-1", "filename": "a", "contentBase64": "YQ=="})),
         ("set_parent", json!({"identifier": "LAMP-2", "parentIdentifier": "LAMP-1"})),
         ("delete_issue", json!({"identifier": "LAMP-3"})),
+        (
+            "create_issues",
+            json!({"projectIdentifier": "LAMP", "newLabels": ["rust"], "issues": [
+                {"title": "Epic", "milestoneLabel": "Spring"},
+                {"title": "Part", "parent": "Epic", "labels": ["rust", "oil"]},
+            ]}),
+        ),
+        (
+            "import_issues",
+            json!({"projectIdentifier": "BUOY", "csv": "Title,Parent,Tags,Comment\nA,,tar,Hi\nB,A,oil,"}),
+        ),
+        ("update_label", json!({"labelName": "oil", "title": "grease"})),
+        ("update_members", json!({"projectIdentifier": "LAMP", "addOwners": ["Ben"]})),
+        ("move_issue", json!({"identifier": "LAMP-1", "projectIdentifier": "BUOY"})),
+        (
+            "delete_from_tracker",
+            json!({"kind": "milestone", "name": "Spring", "projectIdentifier": "LAMP"}),
+        ),
+        ("delete_from_tracker", json!({"kind": "label", "name": "rust"})),
         ("start_direct_message", json!({"member": "Ben"})),
         ("send_message", json!({"spaceId": "general", "message": "Hello"})),
         ("create_document", json!({"teamspaceId": "Manuals", "title": "Second"})),
@@ -72,7 +91,7 @@ async fn outcome(world: &World, ada: &Client, document: &str) -> Value {
             "reportedTime",
             "refCount",
         ];
-        let lengths = ["relations", "statuses", "parents"]
+        let lengths = ["relations", "statuses", "parents", "members", "owners"]
             .map(|field| object[field].as_array().map(Vec::len));
         json!([counts.map(|field| &object[field]), lengths, object.as_object().unwrap().len()])
     };
@@ -93,8 +112,8 @@ async fn day_with(fault: WriteFault, position: usize) -> Value {
     ada.ok("create_teamspace", json!({"name": "Manuals"}), &[]).await;
     let new = json!({"teamspaceId": "Manuals", "title": "First", "markdown": "The lamp"});
     let document = ada.create("create_document", new).await;
-    for (tool, mut arguments) in writes(&document) {
-        arguments["client_request_id"] = tool.into();
+    for (number, (tool, mut arguments)) in writes(&document).into_iter().enumerate() {
+        arguments["client_request_id"] = format!("write-{number}").into();
         world.huly.switch(|it| {
             it.write_faults = [vec![WriteFault::None; position], vec![fault]].concat()
         });

@@ -12,6 +12,7 @@ mod rate_limit;
 mod routes;
 mod seed;
 mod store;
+mod tracker;
 mod transactor;
 
 use std::collections::HashMap;

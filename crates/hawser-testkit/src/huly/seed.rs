@@ -42,8 +42,7 @@ fn workspace(number: u32, slug: &str, name: &str) -> Store {
         statuses.push(id);
     }
     let descriptor = "tracker:descriptors:Issue";
-    let kind =
-        json!({"parent": CLASSIC, "statuses": statuses, "descriptor": descriptor, "kind": "both"});
+    let kind = json!({"name": "Issue", "parent": CLASSIC, "statuses": statuses, "descriptor": descriptor, "kind": "both"});
     store.insert(KIND, class::TASK_TYPE, MODEL_SPACE, &kind);
     let entries: Value = statuses.iter().map(|id| json!({"_id": id, "taskType": KIND})).collect();
     store.insert(CLASSIC, class::PROJECT_TYPE, MODEL_SPACE, &json!({"statuses": entries}));

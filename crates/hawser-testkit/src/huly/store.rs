@@ -75,9 +75,13 @@ impl Store {
                 self.create(tx, account)?;
                 self.notify_of_message(id, account);
             }
-            "TxUpdateDoc" => self.update(tx),
+            "TxUpdateDoc" => {
+                self.before_tracker_update(tx)?;
+                self.update(tx);
+            }
             "TxRemoveDoc" if self.get(id).is_some() => {
                 self.count(text(tx, "attachedTo"), text(tx, "collection"), -1.0);
+                self.before_tracker_removal(id);
                 self.remove(id);
             }
             "TxRemoveDoc" => {}
@@ -93,6 +97,7 @@ impl Store {
             }
             _ => return Err(status("BadRequest")),
         }
+        self.mark_if_done(tx);
         let has_operator = fields(&tx["operations"]).any(|(name, _)| name.starts_with('$'));
         let retrieves = tx["retrieve"] == true && (self.get(id).is_some() || !has_operator);
         Ok(if retrieves { json!({"object": self.get(id)}) } else { json!([]) })
@@ -202,7 +207,7 @@ impl Store {
         self.children(id).iter().for_each(|child| self.remove(child));
     }
 
-    fn count(&mut self, id: &str, counter: &str, step: f64) {
+    pub(super) fn count(&mut self, id: &str, counter: &str, step: f64) {
         if let Some(object) = self.get_mut(id).filter(|_| !counter.is_empty()) {
             operate("$inc", &mut object[counter], &step.into());
         }

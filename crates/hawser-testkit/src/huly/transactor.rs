@@ -163,6 +163,13 @@ impl State {
         }
         let result = self.stores[workspace].transact(tx, &user.uuid)?;
         for applied in tx["txes"].as_array().unwrap_or(&vec![tx.clone()]) {
+            // The collaborator's copy of a text goes with its object.
+            let id = text(applied, "objectId");
+            if applied["_class"] == "core:class:TxRemoveDoc"
+                && self.stores[workspace].get(id).is_none()
+            {
+                self.texts.retain(|name, _| !name.contains(id));
+            }
             self.broadcasts.send((workspace, applied.clone())).ok();
         }
         Ok(result)

@@ -119,11 +119,7 @@ impl Day<'_> {
         let (client, first, second) = (self.client, self.issue(1), self.issue(2));
         let update = json!({"identifier": first.to_lowercase(), "title": "Trim it", "description": "New *text*", "dueDate": null});
         client
-            .ok(
-                "update_issue",
-                update,
-                &["title 'Trim it'", "description replaced", "Kept: dueDate"],
-            )
+            .ok("update_issue", update, &["→ 'Trim it'", "description replaced", "Kept: dueDate"])
             .await;
         // The collaborator has had its own copy since get_issue.
         let stored = self.raw.issue(&first).await;

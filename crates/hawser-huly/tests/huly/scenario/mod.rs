@@ -52,6 +52,7 @@ pub(crate) async fn run(client: &Client, raw: Raw) {
     day.create_at_once().await;
     day.undo_and_query().await;
     day.leave_project().await;
+    crate::lead::run(client, &mut day.raw).await;
 
     let called = client.called.lock().unwrap();
     let unused: Vec<_> =

@@ -50,6 +50,7 @@ fn markdown() {
     projects(&mut huly);
     issues(&mut huly);
     issue_parts(&mut huly);
+    planning(&mut huly);
     documents(&mut huly);
     chat_and_organizations(&mut huly);
     let folder = tempfile::tempdir().unwrap();
@@ -126,6 +127,29 @@ fn issue_parts(huly: &mut Transcript) {
     huly.call("list_attachments", issue.clone());
     huly.call("read_attachment", with(&issue, attachment.clone()));
     huly.call("delete_attachment", with(&issue, attachment));
+}
+
+fn planning(huly: &mut Transcript) {
+    let project = json!({"projectIdentifier": "RIM"});
+    huly.call("create_project", json!({"name": "Rims", "identifier": "RIM"}));
+    huly.call("update_project", json!({"identifier": "RIM", "defaultStatus": "Todo"}));
+    huly.call("update_members", with(&project, json!({"add": ["Ben Marsh"]})));
+    let plan = json!({
+        "newLabels": ["brass"], "newComponents": ["Metal"],
+        "newMilestones": [{"label": "Two", "targetDate": "2090-02-01"}],
+        "issues": [{"title": "Cast", "milestoneLabel": "Two", "estimation": 3}, {"title": "Turn", "parent": "Cast"}],
+    });
+    huly.call("create_issues", with(&project, plan));
+    huly.call("list_issues", with(&project, json!({"columns": ["parent"], "sort": "title"})));
+    huly.call("list_issues", with(&project, json!({"totalsBy": ["milestone"]})));
+    huly.call("update_milestone", with(&project, json!({"label": "Two", "status": "InProgress"})));
+    huly.call("update_component", with(&project, json!({"label": "Metal", "lead": ADA})));
+    huly.call("update_label", json!({"labelName": "brass", "title": "bronze"}));
+    huly.call("delete_from_tracker", with(&project, json!({"kind": "milestone", "name": "Two"})));
+    huly.call("list_time_reports", json!({"identifier": "LENS-1"}));
+    huly.call("import_issues", with(&project, json!({"csv": "Title,Priority\nEngrave,Highest"})));
+    huly.call("export_issues", with(&project, json!({"columns": ["identifier", "title"]})));
+    huly.call("move_issue", json!({"identifier": "RIM-3", "projectIdentifier": "LENS"}));
 }
 
 fn documents(huly: &mut Transcript) {
