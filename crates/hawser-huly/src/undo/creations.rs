@@ -14,7 +14,7 @@ use crate::workspace::Find;
 use crate::write::{Action, Step, Writer};
 
 /// The fields that the server keeps up by itself, besides counters.
-const DERIVED: [&str; 22] = [
+const DERIVED: &[&str] = &[
     "createdBy",
     "createdOn",
     "modifiedBy",
@@ -26,7 +26,7 @@ const DERIVED: [&str; 22] = [
     "remainingTime",
     "reportedTime",
     "sequence",
-    "members",
+    "version",
     "comments",
     "attachments",
     "subIssues",
@@ -72,6 +72,7 @@ fn dependents(class: &str) -> &'static [(&'static str, &'static str)] {
         class::DRIVE => &[(class::DRIVE_FILE, "space"), (class::DRIVE_FOLDER, "space")],
         class::DRIVE_FOLDER => &[(class::DRIVE_FILE, "parent"), (class::DRIVE_FOLDER, "parent")],
         class::DRIVE_FILE => &[(class::FILE_VERSION, "attachedTo"), COMMENTS],
+        class::FILE_VERSION => &[(class::DRIVE_FILE, "file")],
         class::TODO | class::PROJECT_TODO => &[(class::WORK_SLOT, "attachedTo")],
         class::ORGANIZATION => &[(class::ORGANIZATION_MEMBER, "attachedTo"), COMMENTS, FILES],
         _ => &[],

@@ -11,7 +11,7 @@ const MAX_LIST_BYTES: usize = 16_000;
 pub(crate) struct Report {
     pub(super) undone: Vec<String>,
     pub(super) left: Vec<String>,
-    /// The issues whose title or parent was restored, which those below them keep a copy of.
+    /// The issues whose title or parent the write changed, which those below them keep a copy of.
     pub(crate) changed_ancestors: Vec<Doc>,
 }
 

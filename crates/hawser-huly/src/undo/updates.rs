@@ -44,10 +44,10 @@ pub(super) async fn revert(writer: &Writer, all: &[Updated], report: &mut Report
     for ((updated, doc), outcome) in present.iter().zip(concurrently(tasks).await?) {
         let name = named(doc, &parents);
         report.left.extend(outcome.left.iter().map(|cause| format!("In {name}: {cause}")));
-        if outcome.restored.is_empty() {
-            continue;
+        if !outcome.restored.is_empty() {
+            report.undone.push(format!("In {name}: restored {}", outcome.restored.join(", ")));
         }
-        report.undone.push(format!("In {name}: restored {}", outcome.restored.join(", ")));
+        // Also where nothing was restored, since an earlier undo may have been cut off after it.
         let is_copied = |it: &FieldChange| matches!(it.field.as_str(), "title" | "attachedTo");
         if doc.integer("subIssues") > 0 && updated.fields.iter().any(is_copied) {
             report.changed_ancestors.push((*doc).clone());

@@ -8,21 +8,21 @@ use sha2::{Digest, Sha256};
 use super::edit::{Edit, Operation};
 use crate::Result;
 use crate::markup::Node;
-use crate::model::{Doc, MODEL_SPACE, ROOT_SPACE, class};
+use crate::model::{Doc, MODEL_SPACE, class};
 use crate::workspace::{Find, Workspace};
 
-/// The classes that cannot be made again as they were. Huly deletes their history or their stored
-/// bytes with them, and would show whoever restored them as the author.
-const DELETED_FOR_GOOD: [&str; 9] = [
-    class::ISSUE,
-    class::DOCUMENT,
-    class::MESSAGE,
-    class::THREAD_MESSAGE,
-    class::ATTACHMENT,
-    class::EMBEDDING,
-    class::FILE_VERSION,
-    class::DRIVE_FILE,
-    class::DRIVE_FOLDER,
+/// The classes whose objects can be made again after a removal. With others, such as issues, messages
+/// and files, Huly deletes their history or their bytes, and would name the wrong author.
+const RESTORABLE: [&str; 9] = [
+    class::LABEL,
+    class::LABEL_USE,
+    class::MILESTONE,
+    class::COMPONENT,
+    class::TIME_REPORT,
+    class::REACTION,
+    class::TODO,
+    class::PROJECT_TODO,
+    class::WORK_SLOT,
 ];
 
 /// One change to one object.
@@ -122,9 +122,6 @@ impl Workspace {
             _ if doc.space() == MODEL_SPACE => {
                 permanent("changed the workspace's workflows".into())
             }
-            Operation::Create { .. } if doc.class() == class::DIRECT_MESSAGE => {
-                permanent("opened a direct chat".into())
-            }
             Operation::Create { attributes } => {
                 let mut new = doc.clone();
                 new.0.extend(attributes.clone());
@@ -149,9 +146,7 @@ impl Workspace {
                     item.cloned().map(|item| ChangeKind::Pulled { field: field.clone(), item });
                 Ok(Vec::from_iter(kind.map(|kind| Change::new(doc, kind))))
             }
-            Operation::Remove
-                if doc.space() == ROOT_SPACE || DELETED_FOR_GOOD.contains(&doc.class()) =>
-            {
+            Operation::Remove if !RESTORABLE.contains(&doc.class()) => {
                 permanent(format!("deleted {} for good", doc.described()))
             }
             Operation::Remove => {

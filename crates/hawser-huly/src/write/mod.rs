@@ -352,7 +352,7 @@ impl Writer {
                 return Err(if may_be_applied {
                     ToolError::new(code, error.message)
                 } else {
-                    error
+                    self.explain_forbidden(error)
                 });
             }
         }

@@ -38,6 +38,7 @@ impl Writer {
     ) -> Result<Change> {
         let doc = self.whole(doc).await?;
         self.may(Action::Update, &doc).await?;
+        self.may_edit_text(&doc)?;
         match self.text(&doc, attribute).await {
             Ok(before) => Ok(self.text_change(&doc, attribute, before.to_stored(), markup)),
             Err(error) if error.code == ErrorCode::NotFound => {

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::edit::{Edit, Operation};
 use crate::Result;
+use crate::account::status_of;
 use crate::model::{Doc, MODEL_SPACE, ROOT_SPACE, class};
 use crate::workspace::{Find, Role, Workspace};
 
@@ -124,10 +125,13 @@ impl Workspace {
 
     async fn may_update(&self, doc: &Doc) -> Result<()> {
         match doc.class() {
-            class::DOCUMENT => self.require_unlocked(doc).await,
+            class::DOCUMENT => {
+                self.require_unlocked(doc).await?;
+                self.may_edit_text(doc)
+            }
             // `chunter-resources`, `ChatMessagePresenter.svelte`. The server would show the new
             // words under the author's name.
-            class::MESSAGE | class::THREAD_MESSAGE if !self.is_creator(doc) => {
+            _ if is_message(doc) && !self.is_creator(doc) => {
                 Err(ToolError::invalid_state(format!(
                     "Someone else wrote that, so it cannot be edited. Only its author ({}) may.",
                     self.creator_name(doc).await?
@@ -151,6 +155,30 @@ impl Workspace {
         }
     }
 
+    /// `text-editor-resources`, `CollaborativeTextEditor.svelte`. The server limits what else a guest
+    /// may change, but the collaborator takes any text from one.
+    pub(super) fn may_edit_text(&self, doc: &Doc) -> Result<()> {
+        if self.me.role >= Role::User || self.is_creator(doc) {
+            return Ok(());
+        }
+        let name = doc.described();
+        Err(refusal(format!("A guest may edit only their own texts. Any member may edit {name}.")))
+    }
+
+    /// `error` with who may, if it is the server's own refusal of a step.
+    pub(super) fn explain_forbidden(&self, error: ToolError) -> ToolError {
+        match status_of(&error) {
+            Some("Forbidden") if self.me.role < Role::User => {
+                error.hint("This account is a guest. Tell the user that a member has to do it.")
+            }
+            Some("Forbidden") => error.hint(
+                "A role of this account forbids it, or the space is restricted to other roles. \
+                 Tell the user. The space's owners assign its roles.",
+            ),
+            _ => error,
+        }
+    }
+
     async fn may_delete(&self, doc: &Doc) -> Result<()> {
         let is_on_message =
             matches!(doc.text("attachedToClass"), class::MESSAGE | class::THREAD_MESSAGE);
@@ -170,7 +198,7 @@ impl Workspace {
             | class::TODO
             | class::PROJECT_TODO => (true, ""),
             // `chunter-resources`, `canDeleteMessage`.
-            class::MESSAGE | class::THREAD_MESSAGE => {
+            _ if is_message(doc) => {
                 (self.me.role >= Role::Maintainer, " or an owner or maintainer of the workspace")
             }
             // `view-resources`, `deleteObjects`.
@@ -277,6 +305,11 @@ impl Workspace {
         let names: Vec<_> = space.ids("owners").into_iter().map(|it| people.name(it)).collect();
         Ok(if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) })
     }
+}
+
+/// Whether `doc` is a comment, a chat message or a reply, of any of the classes that extend those.
+fn is_message(doc: &Doc) -> bool {
+    doc.0.contains_key("message") && !doc.class().starts_with("notification:")
 }
 
 fn sets_only(fields: &JsonObject, allowed: &[&str]) -> bool {

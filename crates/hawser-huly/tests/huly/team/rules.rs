@@ -117,6 +117,15 @@ async fn maintainers_and_guests_have_the_rights_of_their_roles() {
     let reader = with_role("READONLYGUEST");
     reader.fails("create_label", json!({"title": "oil"}), InvalidState, "may only read").await;
     let guest = with_role("GUEST");
+    ada.ok("create_teamspace", json!({"name": "Manuals"}), &[]).await;
+    let mut raw = world.raw().await;
+    let teamspace = raw.one("document:class:Teamspace", "name", "Manuals").await;
+    let ben = raw.one("contact:class:Person", "name", "Marsh,Ben").await;
+    raw.update(&teamspace, json!({"$push": {"members": ben["personUuid"]}})).await;
+    let document =
+        ada.create("create_document", json!({"teamspaceId": "Manuals", "title": "Ada's"})).await;
+    let text = json!({"documentId": document, "markdown": "Ben's"});
+    guest.fails("update_document", text, InvalidState, "only their own texts").await;
     guest.fails("update_issue", rename, InvalidState, "created or collaborate on").await;
 
     let maintainer = with_role("MAINTAINER");
