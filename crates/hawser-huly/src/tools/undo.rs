@@ -4,9 +4,11 @@ use hawser_core::journal::Outcome;
 use hawser_core::{About, Effect, ErrorCode, Id, Reach, ToolError, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
-use super::{Registry, links, toolset};
-use crate::write::Writer;
+use super::{Registry, labels, links, toolset};
+use crate::model::{Doc, class};
+use crate::write::{Step, Writer};
 use crate::{Result, undo};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -53,8 +55,22 @@ async fn undo(writer: Writer, input: Undo) -> Result<String> {
         .hint("Tell the user."));
     }
     let report = undo::run(&writer, changes).await?;
-    for issue in &report.changed_ancestors {
-        links::update_ancestors(&writer, issue).await?;
+    for doc in &report.copied {
+        match doc.class() {
+            class::LABEL => update_uses(&writer, doc).await?,
+            _ => links::update_ancestors(&writer, doc).await?,
+        }
     }
     Ok(report.shown(&write.tool))
+}
+
+/// Gives every use of `label` its present title and colour, the uses made since the write too.
+async fn update_uses(writer: &Writer, label: &Doc) -> Result<()> {
+    let label = writer.require("label", label.id(), labels::all()).await?;
+    let copy = json!({"title": label.get("title"), "color": label.get("color")});
+    let mut uses = labels::uses(writer, &label).await?;
+    uses.retain(|it| ["title", "color"].iter().any(|field| it.get(field) != label.get(field)));
+    writer
+        .apply_all(uses.iter().map(|it| Step::update(it, copy.clone()).bookkeeping()).collect())
+        .await
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use hawser_core::ErrorCode;
+use serde_json::json;
 
 use super::plan::Created;
 use super::report::{Report, named};
@@ -194,6 +195,17 @@ async fn users_of(writer: &Writer, docs: &[&Doc]) -> Result<HashMap<String, Vec<
         for (user_class, field) in dependents(class) {
             for user in find_by(writer, user_class, field, &ids).await? {
                 users.entry(user.text(field).to_owned()).or_default().push(user);
+            }
+        }
+    }
+    if docs.iter().any(|doc| doc.class() == class::ISSUE) {
+        // Only the blocked issue knows of the link, and a query cannot ask for several blockers.
+        let ids: HashSet<_> = docs.iter().map(|doc| doc.id()).collect();
+        let blocked = Find::new(class::ISSUE, json!({"blockedBy": {"$ne": null}}));
+        let blocked = writer.find_every(blocked.fields(&["identifier", "blockedBy"])).await?;
+        for issue in blocked.iter().filter(|issue| !ids.contains(issue.id())) {
+            for blocker in issue.ids("blockedBy").into_iter().filter(|id| ids.contains(id)) {
+                users.entry(blocker.to_owned()).or_default().push(issue.clone());
             }
         }
     }

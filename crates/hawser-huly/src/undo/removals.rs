@@ -94,7 +94,7 @@ async fn recreate(writer: &Writer, doc: &Doc, has_place: bool) -> Result<Option<
 }
 
 /// The query for an object that would be the same as `doc` to a user.
-fn duplicate_of(doc: &Doc) -> Option<Find> {
+pub(super) fn duplicate_of(doc: &Doc) -> Option<Find> {
     let fields: &[&str] = match doc.class() {
         class::LABEL => &["title", "targetClass"],
         class::LABEL_USE => &["attachedTo", "tag"],

@@ -11,8 +11,9 @@ const MAX_LIST_BYTES: usize = 16_000;
 pub(crate) struct Report {
     pub(super) undone: Vec<String>,
     pub(super) left: Vec<String>,
-    /// The issues whose title or parent the write changed, which those below them keep a copy of.
-    pub(crate) changed_ancestors: Vec<Doc>,
+    /// The changed objects of which others keep a copy: an issue's title and place in those below it,
+    /// and a label's title and colour in its uses.
+    pub(crate) copied: Vec<Doc>,
 }
 
 impl Report {

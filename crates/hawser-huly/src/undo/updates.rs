@@ -6,6 +6,7 @@ use hawser_core::JsonObject;
 use serde_json::Value;
 
 use super::plan::{ItemChange, Updated};
+use super::removals::duplicate_of;
 use super::report::{Report, named};
 use super::{concurrently, is_same, load, parent_of, refusal};
 use crate::Result;
@@ -48,9 +49,11 @@ pub(super) async fn revert(writer: &Writer, all: &[Updated], report: &mut Report
             report.undone.push(format!("In {name}: restored {}", outcome.restored.join(", ")));
         }
         // Also where nothing was restored, since an earlier undo may have been cut off after it.
-        let is_copied = |it: &FieldChange| matches!(it.field.as_str(), "title" | "attachedTo");
-        if doc.integer("subIssues") > 0 && updated.fields.iter().any(is_copied) {
-            report.changed_ancestors.push((*doc).clone());
+        let is_copied =
+            |it: &FieldChange| matches!(it.field.as_str(), "title" | "attachedTo" | "color");
+        let has_copies = doc.class() == class::LABEL || doc.integer("subIssues") > 0;
+        if has_copies && updated.fields.iter().any(is_copied) {
+            report.copied.push((*doc).clone());
         }
     }
     Ok(())
@@ -189,6 +192,12 @@ async fn obstacle_to(
             let statuses = writer.workflows().await?.of_kind(doc.text("kind"));
             let is_known = statuses.iter().any(|status| status.id == id);
             return Ok((!is_known).then_some("was one that its workflow does not have now"));
+        }
+        (class::LABEL, "title") | (class::MILESTONE | class::COMPONENT, "label") => {
+            let mut renamed = doc.clone();
+            renamed.0.insert(field.to_owned(), change.before.clone());
+            let Some(duplicate) = duplicate_of(&renamed) else { return Ok(None) };
+            return Ok(writer.find_one(duplicate).await?.map(|_| "was one that another has taken"));
         }
         (class::ISSUE, "milestone") => class::MILESTONE,
         (class::ISSUE, "component") => class::COMPONENT,

@@ -68,7 +68,10 @@ impl Workspace {
             Operation::Pull { field, id } if is_space && field == "members" => {
                 self.may_remove_member(doc, id).await
             }
-            Operation::Set { fields, .. } if is_space && sets_only(fields, &["archived"]) => {
+            Operation::Set { fields, .. } if is_space && fields.contains_key("archived") => {
+                if fields.len() > 1 {
+                    self.may_manage(doc, SpaceAction::Edit).await?;
+                }
                 self.may_manage(doc, SpaceAction::Archive).await
             }
             Operation::Set { fields, .. } if !is_space && sets_only(fields, &UNLOCKED_FIELDS) => {

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use hawser_core::environment::variable;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::ISSUE;
+use crate::harness::{ISSUE, undo_id};
 use crate::{live, scenario};
 
 const ISSUES: usize = 500;
@@ -61,6 +61,35 @@ async fn sixteen_processes_create_500_issues_without_a_hang_or_a_duplicate() {
     for row in (number..ISSUES).step_by(PROCESSES) {
         client.issue(&key, &format!("Row {row}"), json!({"assignee": "me", "labels": [key]})).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs HULY_URL"]
+async fn sixteen_processes_import_one_file_without_a_hang_or_a_duplicate() {
+    let Some((key, _)) = worker() else {
+        return run_workers("sixteen_processes_import_one_file").await;
+    };
+    let client = live::client_in(Path::new(&live::required("HAWSER_HOME")), variable);
+    client.ok("import_issues", import(&key), &["!Not finished"]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs HULY_URL"]
+async fn an_import_of_500_issues_is_undone() {
+    let (client, _home) = live::client();
+    let key = scenario::fresh_identifier();
+    client.ok("create_project", json!({"name": key, "identifier": key}), &[]).await;
+    let result = client.ok("import_issues", import(&key), &["Imported 500"]).await;
+    let start = Instant::now();
+    client.ok("undo", json!({"id": undo_id(&result)}), &["Undid import_issues.", "(501)"]).await;
+    println!("undone in {:?}", start.elapsed());
+    client.ok("list_issues", json!({"projectIdentifier": key}), &["No issues"]).await;
+}
+
+/// The arguments that import every row into the project `key`, each with a label of that name.
+fn import(key: &str) -> Value {
+    let rows: String = (0..ISSUES).map(|row| format!("Row {row},{key}\n")).collect();
+    json!({"projectIdentifier": key, "csv": format!("Title,Labels\n{rows}"), "maxSeconds": 3600})
 }
 
 /// The project and this process's number, if a test has started it.

@@ -13,6 +13,8 @@ team_tests!(
     nobody_changes_a_locked_document,
     a_member_cannot_change_the_workflow,
     nothing_changes_in_an_archived_project,
+    a_member_deletes_only_their_own_planning,
+    a_role_lets_a_member_change_a_project,
 );
 
 impl Team {
@@ -82,6 +84,52 @@ impl Team {
         self.member.fails("create_issue_status", status, InvalidState, "owner or maintainer").await;
         let stored = self.raw.all("tracker:class:IssueStatus", "name", self.key.as_str()).await;
         assert_eq!(stored.len(), 0);
+    }
+
+    async fn a_member_deletes_only_their_own_planning(mut self) {
+        let key = self.key.as_str();
+        let issue = self.owner.issue(key, "Work", json!({})).await;
+        let part = json!({"projectIdentifier": key, "label": key});
+        self.owner.ok("create_component", part, &[]).await;
+        self.owner.ok("add_label", json!({"identifier": issue, "labelName": key}), &[]).await;
+        let report = self.owner.create("log_time", json!({"identifier": issue, "hours": 1})).await;
+        for deletion in [
+            json!({"kind": "component", "name": key, "projectIdentifier": key}),
+            json!({"kind": "label", "name": key}),
+            json!({"kind": "timeReport", "name": report}),
+        ] {
+            self.member
+                .fails("delete_from_tracker", deletion, InvalidState, "Only its creator")
+                .await;
+        }
+        let stored = self.raw.issue(&issue).await;
+        assert_eq!([&stored["labels"], &stored["reports"]], [1, 1]);
+    }
+
+    async fn a_role_lets_a_member_change_a_project(mut self) {
+        let rename = json!({"identifier": self.key, "name": format!("New {}", self.key)});
+        let archive = json!({"identifier": self.key, "isArchived": true});
+        self.member
+            .fails("update_project", rename.clone(), InvalidState, "Only its owners (Ada ")
+            .await;
+
+        let name = format!("Editor {}", self.key);
+        let role = json!({
+            "name": name, "permissions": ["core:permission:UpdateSpace"], "collection": "roles",
+            "attachedTo": "tracker:ids:ClassingProjectType", "attachedToClass": "task:class:ProjectType",
+        });
+        self.raw
+            .create_all("core:class:Role", &json!("core:space:Model"), [role].into_iter())
+            .await;
+        let role = self.raw.one("core:class:Role", "name", name).await;
+        let project = self.raw.one(PROJECT, "identifier", self.key.as_str()).await;
+        let holders = json!({role["_id"].as_str().unwrap(): project["members"]});
+        let assignment =
+            json!({"mixin": "tracker:mixin:ClassicProjectTypeData", "attributes": holders});
+        self.raw.send(self.raw.tx("TxMixin", &project, assignment)).await;
+
+        self.member.ok("update_project", rename, &["Updated"]).await;
+        self.member.fails("update_project", archive, InvalidState, "may archive or restore").await;
     }
 
     async fn nothing_changes_in_an_archived_project(mut self) {

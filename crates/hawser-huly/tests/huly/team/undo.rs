@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::{DOCUMENT, PROJECT, Team, team_tests};
 use crate::harness::{ACME, Client, ISSUE, World, undo_id, word_after};
 
+const LABEL_USE: &str = "tags:class:TagReference";
+
 team_tests!(
     a_bulk_update_goes_back_except_for_what_was_changed_since,
     a_text_goes_back_unless_it_was_edited_since,
@@ -17,6 +19,9 @@ team_tests!(
     a_new_label_stays_while_it_is_in_use,
     writes_are_undone_last_to_first_and_an_undo_too,
     links_and_labels_come_back,
+    a_label_gets_its_name_back_on_every_issue_unless_that_is_taken,
+    a_deleted_time_report_comes_back_and_counts,
+    a_new_issue_that_blocks_another_stays,
     a_parent_is_not_restored_into_a_cycle,
 );
 
@@ -169,7 +174,7 @@ impl Team {
         let id = self.owner.undoable("add_label", on(&first)).await;
         let other = self.member.undoable("add_label", on(&second)).await;
         self.owner.undo(&id, &["in part", "It is in use.", &format!("on {first}")]).await;
-        let uses = self.raw.one("tags:class:TagReference", "title", self.key.as_str()).await;
+        let uses = self.raw.one(LABEL_USE, "title", self.key.as_str()).await;
         assert_eq!(uses["attachedTo"], self.raw.issue(&second).await["_id"]);
 
         self.member.undo(&other, &["Undid add_label."]).await;
@@ -221,6 +226,43 @@ impl Team {
         for issue in [first, second] {
             assert_eq!(self.raw.issue(&issue).await["relations"], json!([]));
         }
+    }
+
+    async fn a_label_gets_its_name_back_on_every_issue_unless_that_is_taken(mut self) {
+        let (old, new) = (format!("old {}", self.key), format!("new {}", self.key));
+        self.owner.ok("create_label", json!({"title": old}), &[]).await;
+        self.owner.issue(&self.key, "Before", json!({"labels": [old]})).await;
+        let id = self.owner.undoable("update_label", json!({"labelName": old, "title": new})).await;
+        self.member.issue(&self.key, "After", json!({"labels": [new]})).await;
+        let other = self.member.undoable("create_label", json!({"title": old})).await;
+
+        self.owner.undo(&id, &["title was one that another has taken."]).await;
+        assert_eq!(self.raw.all(LABEL_USE, "title", new).await.len(), 2);
+        self.member.undo(&other, &["Deleted"]).await;
+        self.owner.undo(&id, &["Undid update_label."]).await;
+        assert_eq!(self.raw.all(LABEL_USE, "title", old).await.len(), 2);
+    }
+
+    async fn a_deleted_time_report_comes_back_and_counts(mut self) {
+        let issue = self.owner.issue(&self.key, "Work", json!({})).await;
+        let report = self.member.create("log_time", json!({"identifier": issue, "hours": 2})).await;
+        let deletion = json!({"kind": "timeReport", "name": report});
+        let id = self.member.undoable("delete_from_tracker", deletion).await;
+        let undone =
+            self.member.undo(&id, &[&format!("Restored the time report on {issue}")]).await;
+        self.member.undo(&id, &["already undone"]).await;
+        assert_eq!(self.raw.issue(&issue).await["reportedTime"], 2);
+        self.member.undo(&undo_id(&undone), &["Deleted"]).await;
+        assert_eq!(self.raw.issue(&issue).await["reportedTime"], 0);
+    }
+
+    async fn a_new_issue_that_blocks_another_stays(self) {
+        let other = self.member.issue(&self.key, "Waits", json!({})).await;
+        let new = json!({"projectIdentifier": self.key, "title": "Blocks"});
+        let id = self.owner.undoable("create_issue", new).await;
+        let link = json!({"identifier": other, "blockedBy": format!("{}-2", self.key)});
+        self.member.ok("add_blocked_by", link, &[]).await;
+        self.owner.undo(&id, &[&format!("It is needed by {other}."), "!Deleted"]).await;
     }
 
     async fn a_parent_is_not_restored_into_a_cycle(mut self) {

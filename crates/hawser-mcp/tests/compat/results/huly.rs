@@ -11,6 +11,7 @@ use super::assert_each_tool_is_covered;
 use crate::client::{Home, Server, text, with};
 
 const ID: &str = r"\b[0-9a-f]{24}\b";
+const WRITE_ID: &str = r"\bw-[0-9a-f]{16}\b";
 
 /// Calls tools in one workspace, and keeps what they answer.
 struct Transcript {
@@ -55,10 +56,12 @@ fn markdown() {
     chat_and_organizations(&mut huly);
     let folder = tempfile::tempdir().unwrap();
     catching_up_and_files(&mut huly, folder.path());
+    undo_and_query(&mut huly);
     assert_each_tool_is_covered(&home.json("tools huly"), |tool| huly.called.contains(tool), &[]);
 
     let mut text = huly.text.replace(&fake.url(), "URL");
     text = text.replace(folder.path().join("copy.txt").to_str().unwrap(), "PATH");
+    text = Regex::new(WRITE_ID).unwrap().replace_all(&text, "WRITE").into_owned();
     // The dates that the calls give are in the 2090s, and stay.
     for (pattern, name) in [(ID, "ID"), (r"20[0-8]\d-\d\d-\d\d", "DATE"), (r"\d\d:\d\d", "TIME")] {
         text = Regex::new(pattern).unwrap().replace_all(&text, name).into_owned();
@@ -200,4 +203,12 @@ fn catching_up_and_files(huly: &mut Transcript, folder: &std::path::Path) {
     let id = huly.create("upload_to_drive", with(&file, json!({"drive": "Shop"})));
     huly.call("list_drive", json!({"drive": "Shop"}));
     huly.call("save_attachment", json!({"attachmentId": id, "path": folder.join("copy.txt")}));
+}
+
+fn undo_and_query(huly: &mut Transcript) {
+    let result = huly.call("update_issue", json!({"identifier": "LENS-1", "priority": "Low"}));
+    huly.call("undo", json!({"id": result.rsplit_once("Undo: ").unwrap().1}));
+    huly.call("query_objects", json!({}));
+    huly.call("query_objects", json!({"class": "Event", "describe": true}));
+    huly.call("query_objects", json!({"class": "Event", "fields": ["title", "date"]}));
 }
