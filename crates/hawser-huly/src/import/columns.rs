@@ -70,6 +70,29 @@ const HEADERS: &[(Field, &str)] = &[
     (Field::Created, "created createdat createdon"),
 ];
 
+/// The headers of a Jira that is set to French or Spanish. They rank after the English ones.
+const TRANSLATED_HEADERS: &[(Field, &str)] = &[
+    (Field::Title, "résumé resumen"),
+    (Field::Description, "descripción"),
+    (Field::Key, "clédeticket clavedeincidencia"),
+    (Field::Id, "iddeticket iddelaincidencia"),
+    (Field::TaskType, "typedeticket tipodeincidencia"),
+    (Field::Status, "état estado"),
+    (Field::StatusCategory, "catégoriedétat"),
+    (Field::Resolution, "résolution resolución"),
+    (Field::Priority, "priorité prioridad"),
+    (Field::Assignee, "personneassignée personaasignada"),
+    (Field::Labels, "étiquettes etiquetas"),
+    (Field::DueDate, "datedéchéance fechadevencimiento"),
+    (Field::Estimation, "estimationoriginale estimaciónoriginal"),
+    (Field::BlockedBy, "lienduticketentrantblocks"),
+    (Field::Blocks, "liendeticketsortantblocks"),
+    (Field::Comment, "commentaire comentario"),
+    (Field::Creator, "rapporteur informador"),
+    (Field::Created, "création creada"),
+];
+const TRANSLATED_RANK: usize = 100;
+
 impl Field {
     /// Whether columns of different names add up. For any other field, only the most fitting name
     /// that has values is read.
@@ -122,12 +145,18 @@ impl Columns {
             let headers = table.headers.iter().map(String::as_str);
             return Err(ToolError::validation(suggest::unknown("column", &choice.header, headers)));
         }
-        let origin = match () {
-            () if has("summary") && ["issuekey", "issueid", "workitemkey"].into_iter().any(has) => {
-                Origin::Jira
-            }
-            () if has("team") && has("cyclenumber") => Origin::Linear,
-            () => Origin::Other,
+        // In any language, only Jira has an id beside the key, or sums with a Σ.
+        let is_jiras = |header: &String| {
+            header.starts_with("Σ ")
+                || meaning(header, choices).is_some_and(|(field, _)| field == Field::Id)
+        };
+        let origin = if has("issuekey") || has("workitemkey") || table.headers.iter().any(is_jiras)
+        {
+            Origin::Jira
+        } else if has("team") && has("cyclenumber") {
+            Origin::Linear
+        } else {
+            Origin::Other
         };
         let mut found = Vec::new();
         let mut others = Vec::new();
@@ -197,13 +226,17 @@ fn meaning(header: &str, choices: &[ColumnChoice]) -> Option<(Field, usize)> {
         return Some((choice.field, 0));
     }
     let rank = |names: &str| names.split_whitespace().position(|own| own == name);
-    HEADERS.iter().find_map(|(field, names)| Some((*field, rank(names)? + 1)))
+    let among = |headers: &[(Field, &str)], first: usize| {
+        headers.iter().find_map(|(field, names)| Some((*field, first + rank(names)?)))
+    };
+    among(HEADERS, 1).or_else(|| among(TRANSLATED_HEADERS, TRANSLATED_RANK))
 }
 
 /// The name within Jira's `Custom field (Severity)`, or else `header` itself.
 pub(super) fn field_name(header: &str) -> &str {
-    let inner = header.strip_prefix("Custom field (").and_then(|rest| rest.strip_suffix(')'));
-    inner.unwrap_or(header)
+    let starts = ["Custom field (", "Champs personnalisés (", "Campo personalizado ("];
+    let rest = starts.into_iter().find_map(|start| header.strip_prefix(start));
+    rest.and_then(|rest| rest.strip_suffix(')')).unwrap_or(header)
 }
 
 /// A header's letters and digits in lower case. Jira's sums, such as `Σ Original Estimate`, keep

@@ -173,7 +173,13 @@ pub(crate) fn read(
         others.push((known.unwrap_or(other_columns.len()), *place));
         other_columns.extend(known.is_none().then_some(name));
     }
-    let reader = RowReader { table: &table, columns: &columns, dates: &dates, others };
+    let reader = RowReader {
+        table: &table,
+        columns: &columns,
+        dates: &dates,
+        others,
+        names: account_names(&table),
+    };
     let (titled, untitled): (Vec<_>, Vec<_>) =
         table.records.iter().partition(|it| columns.cells(it, Field::Title).next().is_some());
     Ok(Sheet {
@@ -191,6 +197,8 @@ struct RowReader<'a> {
     dates: &'a DateReader,
     /// For each other column, its place among their names and its place in the file.
     others: Vec<(usize, usize)>,
+    /// People's names by their Jira account id.
+    names: HashMap<&'a str, &'a str>,
 }
 
 impl RowReader<'_> {
@@ -249,8 +257,10 @@ impl RowReader<'_> {
 
     fn hours(&self, text: &str) -> Result<f64> {
         let header = self.header(Field::Estimation);
+        // A custom field, whose name is in parentheses, holds the number that was typed.
         let is_in_seconds = self.columns.origin == Origin::Jira
-            && columns::simplified(header) == "originalestimate";
+            && !header.contains('(')
+            && !header.to_lowercase().contains("hours");
         let hours = if is_in_seconds { values::jira_hours(text) } else { values::hours(text) };
         hours.map_err(|problem| {
             ToolError::validation(format!("'{}' under {header} {problem}.", suggest::excerpt(text)))
@@ -259,20 +269,51 @@ impl RowReader<'_> {
 
     fn markdown(&self, text: &str) -> String {
         match self.columns.origin {
-            Origin::Jira => jira_wiki::to_markdown(text),
+            Origin::Jira => jira_wiki::to_markdown(&self.with_names(text)),
             Origin::Linear | Origin::Other => text.to_owned(),
         }
+    }
+
+    /// `text` with `@Name` for each mention whose account the file names.
+    fn with_names(&self, text: &str) -> String {
+        const MENTION: &str = "[~accountid:";
+        let mut parts = text.split(MENTION);
+        let start = parts.next().unwrap_or_default().to_owned();
+        parts.fold(start, |text, part| {
+            match part.split_once(']').and_then(|(id, rest)| Some((self.names.get(id)?, rest))) {
+                Some((name, rest)) => text + "@" + name + rest,
+                None => text + MENTION + part,
+            }
+        })
     }
 
     /// Jira writes a comment as `time;author;text`.
     fn comment(&self, cell: &str) -> Comment {
         match cell.splitn(3, ';').collect::<Vec<_>>().as_slice() {
             [time, author, text] if !written_date::readings(time).is_empty() => {
+                let author = self.names.get(author).unwrap_or(author);
                 Comment { byline: format!("{author}, {time}"), text: self.markdown(text) }
             }
             _ => Comment { byline: String::new(), text: self.markdown(cell) },
         }
     }
+}
+
+/// Jira Cloud names the authors of comments by account id alone. Columns such as `Reporter` and
+/// `Reporter Id` tell who they are.
+fn account_names(table: &Table) -> HashMap<&str, &str> {
+    let mut names = HashMap::new();
+    for role in ["Assignee", "Reporter", "Creator", "Watchers", "Project lead"] {
+        let places = |header: String| {
+            (0..table.headers.len())
+                .filter(move |place| table.headers[*place].eq_ignore_ascii_case(&header))
+        };
+        for (id, name) in places(format!("{role} Id")).zip(places(role.to_owned())) {
+            let pairs = table.records.iter().map(|record| (record.cell(id), record.cell(name)));
+            names.extend(pairs.filter(|(id, name)| !id.is_empty() && !name.is_empty()));
+        }
+    }
+    names
 }
 
 fn single_spaced(text: &str) -> String {

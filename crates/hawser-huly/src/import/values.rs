@@ -21,9 +21,9 @@ pub(crate) fn priority_named(word: &str) -> Option<i64> {
 pub(crate) fn category_named(word: &str) -> Option<Category> {
     let words = [
         "backlog triage icebox",
-        "todo open new reopened notstarted selectedfordevelopment",
-        "inprogress doing started inreview",
-        "done closed resolved complete completed",
+        "todo open new reopened notstarted selectedfordevelopment àfaire afaire porhacer",
+        "inprogress doing started inreview encours encurso",
+        "done closed resolved complete completed terminé terminée finalizada listo",
         "canceled cancelled duplicate wontdo wontfix declined rejected invalid cannotreproduce",
     ];
     place_among(word, &words).map(|place| Category::ALL[place])
@@ -39,6 +39,9 @@ pub(super) fn hours(text: &str) -> Result<f64, &'static str> {
     if let Some((hours, rest)) = text.split_once(':') {
         let (minutes, seconds) = rest.split_once(':').unwrap_or((rest, "0"));
         return Ok(number(hours)? + number(minutes)? / 60.0 + number(seconds)? / 3600.0);
+    }
+    if text.parse::<u64>().is_ok_and(|number| number >= 1800 && number % 60 == 0) {
+        return Err(HOURS_OR_SECONDS);
     }
     let text = text.to_lowercase();
     let mut rest = text.as_str();
@@ -67,10 +70,11 @@ pub(super) fn jira_hours(text: &str) -> Result<f64, &'static str> {
     match text.parse::<u64>() {
         Ok(seconds) if seconds % 60 == 0 => Ok(seconds as f64 / 3600.0),
         _ if text.contains(char::is_alphabetic) => hours(text),
-        _ => Err("could be hours or Jira's seconds: add a unit, as in 8h"),
+        _ => Err(HOURS_OR_SECONDS),
     }
 }
 
+const HOURS_OR_SECONDS: &str = "could be hours or Jira's seconds: add a unit, as in 8h";
 const NOT_HOURS: &str = "is not a number of hours, such as 2.5, 2:30 or 2h 30m";
 
 fn number(text: &str) -> Result<f64, &'static str> {
@@ -87,7 +91,8 @@ mod tests {
             assert_eq!(hours(text), Ok(2.5), "{text}");
         }
         assert_eq!(hours("1w 1d"), Ok(48.0));
-        for text in ["1,500", "1.500", "-2", "2h 30", "XL", "5 points", "1e9", "NaN", "."] {
+        for text in ["1,500", "1.500", "-2", "2h 30", "XL", "5 points", "1e9", "28800", "NaN", "."]
+        {
             assert!(hours(text).is_err(), "{text}");
         }
         assert_eq!(jira_hours("9000"), Ok(2.5));

@@ -7,19 +7,20 @@ use jiff::tz::{Offset, TimeZone};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// Each month in English, French, Spanish and German. Jira writes the short form in its user's language.
 const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
+    "january janvier enero januar",
+    "february février febrero februar",
+    "march mars marzo märz",
+    "april avril abril",
+    "may mai mayo",
+    "june juin junio juni",
+    "july juillet julio juli",
+    "august août agosto",
+    "september septembre septiembre",
+    "october octobre octubre oktober",
+    "november novembre noviembre",
+    "december décembre diciembre dezember",
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
@@ -87,7 +88,11 @@ fn days(text: &str) -> Vec<(Date, Option<DateOrder>)> {
         .filter(|word| !word.is_empty() && !WEEKDAYS.iter().any(|day| is_short_for(day, word)))
         .collect();
     let &[first, second, third] = words.as_slice() else { return Vec::new() };
-    let month_named = |word| MONTHS.iter().position(|name| is_short_for(name, word));
+    let month_named = |word| {
+        let fits = |month: &usize| MONTHS[*month].split(' ').any(|name| is_short_for(&name, word));
+        let mut months = (0..MONTHS.len()).filter(fits);
+        months.next().filter(|_| months.next().is_none())
+    };
     let date = |year: &str, month: Option<i8>, day: &str| {
         let number = year.parse::<i16>().ok()?;
         let year = match year.len() {

@@ -2,16 +2,19 @@
 
 use std::collections::HashMap;
 
-use hawser_core::Id;
+use hawser_core::{Id, ToolError, suggest};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use super::{labels, planning, show};
+use super::{labels, planning};
 use crate::Result;
 use crate::input::name::{self, Named};
 use crate::model::{Doc, class};
 use crate::workspace::Workspace;
 use crate::write::Writer;
+
+/// The most labels, components and milestones that one call creates.
+const MAX_MISSING: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Part {
@@ -105,6 +108,11 @@ impl Choices {
             self.missing.push((part, new.clone()));
             new
         });
+        if self.missing.len() > MAX_MISSING {
+            return Err(ToolError::validation(format!(
+                "One call creates up to {MAX_MISSING} labels, components and milestones."
+            )));
+        }
         self.ensured.insert(key, doc.clone());
         Ok(doc)
     }
@@ -117,9 +125,8 @@ impl Choices {
     pub(super) fn described_missing(&self) -> Vec<String> {
         let describe = |part: Part| {
             let own = self.missing.iter().filter(|(kind, _)| *kind == part);
-            let names: Vec<_> = own.map(|(_, doc)| show::summary(doc.name())).collect();
-            (!names.is_empty())
-                .then(|| format!("New {}s: {}", part.noun(), hawser_core::suggest::list(&names)))
+            let names: Vec<_> = own.map(|(_, doc)| suggest::excerpt(doc.name())).collect();
+            (!names.is_empty()).then(|| format!("New {}s: {}", part.noun(), suggest::list(&names)))
         };
         [Part::Label, Part::Component, Part::Milestone].into_iter().filter_map(describe).collect()
     }

@@ -118,7 +118,12 @@ fn refuse_if_restricted(account: &Account) -> Result<()> {
 /// Refuses text with a NUL. Huly's database would refuse it only in mid-write, when an issue's
 /// number is already taken.
 fn refuse_nul(arguments: &JsonObject) -> Result<()> {
-    match arguments.iter().find(|(_, it)| it.as_str().is_some_and(|text| text.contains('\0'))) {
+    fn has_nul(value: &serde_json::Value) -> bool {
+        value.as_str().is_some_and(|text| text.contains('\0'))
+            || value.as_array().is_some_and(|items| items.iter().any(has_nul))
+            || value.as_object().is_some_and(|fields| fields.values().any(has_nul))
+    }
+    match arguments.iter().find(|(_, value)| has_nul(value)) {
         Some((name, _)) => Err(ToolError::validation(format!(
             "'{name}' holds a NUL character, which Huly cannot store."
         ))),

@@ -16,6 +16,8 @@ use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
 use crate::workspace::{Find, Workspace};
 
 const LATEST_COMMENTS: usize = 5;
+/// The characters shown of a custom field. A column of `list_issues` gives all.
+const MAX_FIELD_LENGTH: usize = 1_000;
 const MAX_SUB_ISSUES: usize = 50;
 
 pub(super) fn register(registry: &mut Registry) {
@@ -119,7 +121,11 @@ async fn get_issue(workspace: Workspace, input: Get) -> Result<String> {
         ("Reported", number::hours(issue.number("reportedTime"))),
         ("All sub-issues", summed(Totals::of(&table, &below))),
     ];
-    fields.extend(custom.iter().map(|it| (it.name(), show::summary(&table.cell(it, &issue)))));
+    fields.extend(
+        custom
+            .iter()
+            .map(|it| (it.name(), show::start_of(&table.cell(it, &issue), MAX_FIELD_LENGTH))),
+    );
     fields.extend([
         ("Parent", around.issues(&[issue.text("attachedTo")])),
         ("Blocked by", around.issues(&issue.ids("blockedBy"))),

@@ -57,6 +57,8 @@ async fn text_that_huly_cannot_store_costs_no_issue_number() {
     let (_world, ada) = World::with_issue().await;
     let issue = json!({"projectIdentifier": "LAMP", "title": "a\0b"});
     ada.fails("create_issue", issue, ValidationError, "'title' holds a NUL").await;
+    let plan = json!({"projectIdentifier": "LAMP", "issues": [{"title": "a\0b"}]});
+    ada.fails("create_issues", plan, ValidationError, "'issues' holds a NUL").await;
     assert_eq!(ada.issue("LAMP", "Second", json!({})).await, "LAMP-2");
 }
 

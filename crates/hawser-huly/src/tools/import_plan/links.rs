@@ -210,6 +210,20 @@ impl Links {
         links
     }
 
+    /// The place of a row that blocks itself through others, if there is one.
+    pub(super) fn waiting_for_itself(&self, ids: &[String]) -> Option<usize> {
+        let places: HashMap<&String, usize> = ids.iter().zip(0..).collect();
+        let blockers = |id| {
+            self.blocked_by
+                .get(id)
+                .into_iter()
+                .flatten()
+                .filter_map(|it| places.get(it).copied())
+                .collect()
+        };
+        issue_draft::in_order(&ids.iter().map(blockers).collect::<Vec<_>>()).err()
+    }
+
     /// For each issue, the `stored` ones that should link to it and do not: their id and their list.
     pub(super) fn missing_in(
         &self,

@@ -8,7 +8,7 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use hawser_core::{Id, ToolError, suggest};
+use hawser_core::{Id, suggest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,8 +24,6 @@ use crate::markup::Node;
 use crate::model::Doc;
 use crate::workspace::{CustomField, People, Workflows, Workspace};
 
-/// The most labels, components and milestones that one import creates.
-const MAX_NEW_PARTS: usize = 1_000;
 /// The types of other trackers that say no more than "an issue".
 const PLAIN_TYPES: [&str; 4] = ["task", "sub-task", "subtask", "issue"];
 
@@ -117,6 +115,12 @@ impl<'a> Planner<'a> {
             Identities::find(self.workspace, self.project, source, rows, &mut self.problems)
                 .await?;
         let mut links = Links::of(rows, &identities, &mut self.problems);
+        if let Some(place) = links.waiting_for_itself(&identities.ids) {
+            self.note(
+                "Links by which issues wait for each other, as in the file, at line",
+                &rows[place].line.to_string(),
+            );
+        }
         let mut backlinks = links.missing_in(&identities.stored);
         let milestone_dates = self.milestone_dates();
         let mut new = Vec::new();
@@ -135,12 +139,6 @@ impl<'a> Planner<'a> {
             draft.related = links.related.remove(id).unwrap_or_default();
             let backlinks = backlinks.remove(id).unwrap_or_default();
             new.push(PlannedRow { line: row.line, key: row.key.clone(), draft, parent, backlinks });
-        }
-        if self.choices.missing_count() > MAX_NEW_PARTS {
-            let problem =
-                format!("The file has over {MAX_NEW_PARTS} new labels, components and milestones.");
-            return Err(ToolError::validation(problem)
-                .hint("Ignore the column that has them, with `columns`."));
         }
         std::mem::take(&mut self.problems).into_result()?;
         let notes = self.all_notes(rows.len() - new.len(), &links.missing);

@@ -84,6 +84,10 @@ async fn what_is_ambiguous_or_broken_is_named_and_nothing_is_created() {
         ("Title,Status\nFix a, b,Todo", "Line 2 has more cells"),
         ("Title\na\n\"b\nc", "line 3 opens a double quote"),
         ("Aufgabe;Frist\na;b", "No column is named Title"),
+        (
+            &format!("Title,Tags\na,{}", (0..1001).map(|it| format!("t{it};")).collect::<String>()),
+            "up to 1000 labels",
+        ),
         (&format!("Title\n{}", "a\n".repeat(20_001)), "over 20000 rows"),
     ] {
         client
@@ -102,6 +106,22 @@ async fn what_is_ambiguous_or_broken_is_named_and_nothing_is_created() {
 }
 
 #[tokio::test]
+async fn jira_is_known_in_other_languages_and_its_accounts_get_names() {
+    let world = World::new();
+    let client = world.user(ADA);
+    let project = Project::new(&client, json!({})).await;
+    let french = "Résumé,Clé de ticket,ID de ticket,État,Date d'échéance,Estimation originale,Description\n\
+        Repeindre,QUAI-1,10001,À faire,19/févr./27 12:00 AM,7200,En *blanc*";
+    let cloud = "Summary,Issue key,Reporter,Reporter Id,Comment\n\
+        Paint,QUAY-1,Noor Vance,71:ab,05/Sep/27 7:24 AM;71:ab;[~accountid:71:ab] and [~accountid:9]";
+    for csv in [french, cloud] {
+        project.ok("import_issues", json!({"csv": csv}), &["Imported 1 of 1"]).await;
+    }
+    project.shows(1, &["Status: Todo", "Due: 2027-02-19", "Estimation: 2 h", "En **blanc**"]).await;
+    project.shows(2, &["Noor Vance, 05/Sep/27 7:24 AM:", "@Noor Vance and ", "accountid:9"]).await;
+}
+
+#[tokio::test]
 async fn a_row_is_known_again_by_its_key_or_else_its_title() {
     let world = World::new();
     let client = world.user(ADA);
@@ -111,6 +131,7 @@ async fn a_row_is_known_again_by_its_key_or_else_its_title() {
         (json!({"csv": "Title\nMop\nSweep\nSweep\nSweep"}), "Imported 2 of 4"),
         (json!({"csv": "ID,Title\n1,Dust"}), "Imported 1 of 1"),
         (json!({"csv": "ID,Title\n1,Wash"}), "Imported 1 of 1"),
+        (json!({"csv": "Title,Blocks\nHen,Egg\nEgg,Hen", "dryRun": true}), "wait for each other"),
         (json!({"csv": "ID,Title\nT-1,Dry"}), "Imported 1 of 1"),
         (json!({"csv": "ID,Title\nT-1,Fold"}), "give this file a `source`"),
         (json!({"csv": "ID,Title\nT-1,Fold", "source": "laundry"}), "Imported 1 of 1"),
