@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::Result;
 use crate::account::Account;
 use crate::workspace::{Workspace, Workspaces};
-use crate::write::Writer;
+use crate::write::{UndoLog, Writer};
 
 pub(super) type Registry = hawser_core::Registry<Huly, Markdown>;
 
@@ -98,8 +98,10 @@ impl Context for Writer {
         // The scope names the workspace, so another spelling of it is still the same call.
         arguments.shift_remove("workspace");
         let write = Write::from(workspace.me.scope.clone()).meaning(arguments.into());
+        let undo_log = UndoLog::new(huly.guard.journal(), &call, &workspace.me.scope);
         let work = |attempt| async move {
-            redacted(account, Self::run(workspace, attempt, |writer| handler.run(writer)).await)
+            let outcome = Self::run(workspace, attempt, undo_log, |writer| handler.run(writer));
+            redacted(account, outcome.await)
         };
         huly.guard.write(&call, write, work).await
     }
@@ -116,7 +118,12 @@ fn refuse_if_restricted(account: &Account) -> Result<()> {
 /// Refuses text with a NUL. Huly's database would refuse it only in mid-write, when an issue's
 /// number is already taken.
 fn refuse_nul(arguments: &JsonObject) -> Result<()> {
-    match arguments.iter().find(|(_, it)| it.as_str().is_some_and(|text| text.contains('\0'))) {
+    fn has_nul(value: &serde_json::Value) -> bool {
+        value.as_str().is_some_and(|text| text.contains('\0'))
+            || value.as_array().is_some_and(|items| items.iter().any(has_nul))
+            || value.as_object().is_some_and(|fields| fields.values().any(has_nul))
+    }
+    match arguments.iter().find(|(_, value)| has_nul(value)) {
         Some((name, _)) => Err(ToolError::validation(format!(
             "'{name}' holds a NUL character, which Huly cannot store."
         ))),
@@ -124,9 +131,12 @@ fn refuse_nul(arguments: &JsonObject) -> Result<()> {
     }
 }
 
-/// The outcome without any of the account's tokens. Every result of this service is Markdown.
+/// The outcome without any of the account's tokens. Every text of this service is Markdown.
 fn redacted(account: &Account, outcome: Result<Output>) -> Result<Output> {
     match outcome {
+        Ok(Output::Image(image)) => {
+            Ok(Output::Image(hawser_core::Image { text: account.redact(&image.text), ..image }))
+        }
         Ok(output) => Ok(Output::Markdown(account.redact(&output.text()))),
         Err(error) => Err(redacted_error(account, error)),
     }

@@ -1,5 +1,7 @@
 //! Finds the project, issue or document that a caller named.
 
+use std::collections::HashSet;
+
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::json;
 
@@ -64,14 +66,32 @@ impl Workspace {
             .hint("Name an issue as PROJ-12, or use search_issues.")
     }
 
+    /// The document with this id or URL, or else the only one with this title.
     pub(super) async fn document(&self, given: &str) -> Result<Doc> {
         let id = link::document(given, self.slug())?;
-        let found = self.require("document", &id, Find::new(class::DOCUMENT, json!({}))).await;
-        found.map_err(|error| match error.code {
-            ErrorCode::NotFound => {
-                error.hint("Check the id, and that this account has joined its teamspace.")
-            }
-            _ => error,
+        if let Some(document) = self.find_one(Find::by_id(class::DOCUMENT, &id)).await? {
+            return Ok(document);
+        }
+        let title = json!({"title": {"$like": name::literal(&id)}});
+        let mut found = self.find(Find::new(class::DOCUMENT, title)).await?;
+        if found.len() > 1 {
+            let teamspaces = self.spaces(class::TEAMSPACE, false).await?;
+            let describe = |document: &Doc| {
+                let home = teamspaces.iter().find(|space| space.id() == document.space());
+                format!("{} in {}", document.id(), home.map_or("a teamspace", |it| it.text("name")))
+            };
+            let each = suggest::list(&Vec::from_iter(found.iter().map(describe)));
+            let title = suggest::excerpt(given);
+            return Err(ToolError::validation(format!("The document '{title}' could be {each}."))
+                .hint("Give the id in place of the title."));
+        }
+        found.pop().ok_or_else(|| {
+            let (id, workspace) = (suggest::excerpt(&id), self.slug());
+            ToolError::new(
+                ErrorCode::NotFound,
+                format!("No document has the id or title '{id}' in {workspace}."),
+            )
+            .hint("Use search_documents, and check that this account has joined its teamspace.")
         })
     }
 
@@ -83,13 +103,14 @@ impl Workspace {
         field: &str,
     ) -> Result<Vec<Doc>> {
         let mut all = vec![root.clone()];
+        let mut seen = HashSet::from([root.id().to_owned()]);
         let mut level = 0;
         while level < all.len() {
             let parents = any_of(all[level..].iter().map(Doc::id));
             let mut children =
                 self.find(Find::new(class, json!({field: parents})).with_archived()).await?;
             // Other clients can leave a cycle behind.
-            children.retain(|child| all.iter().all(|known| known.id() != child.id()));
+            children.retain(|child| seen.insert(child.id().to_owned()));
             level = all.len();
             all.extend(children);
         }

@@ -8,6 +8,9 @@ use super::socket_task::rows_in;
 use crate::Result;
 use crate::model::Doc;
 
+/// The rows in one reply of [`Workspace::find_every`].
+const BATCH_ROWS: usize = 2_500;
+
 #[derive(Clone)]
 pub(crate) struct Find {
     pub(crate) class: String,
@@ -35,15 +38,17 @@ impl Find {
         self
     }
 
-    /// Fetches only these fields, besides id and class.
+    /// Fetches only these fields, besides id, class and space. Huly may filter the rows by their
+    /// space after the projection, and then drops every row that lacks it.
     pub(crate) fn fields(self, fields: &[&str]) -> Self {
         let wanted: JsonObject =
-            fields.iter().map(|field| ((*field).to_owned(), 1.into())).collect();
+            fields.iter().chain(&["space"]).map(|field| ((*field).to_owned(), 1.into())).collect();
         self.option("projection", wanted)
     }
 
+    /// Sorts by `field`, smallest first, and ties by id.
     pub(crate) fn ascending(self, field: &str) -> Self {
-        self.option("sort", json!({field: 1}))
+        self.option("sort", json!({field: 1, "_id": 1}))
     }
 
     /// Sorts by `field`, largest first, and ties by id, so that pages neither overlap nor skip.
@@ -94,6 +99,21 @@ impl Workspace {
         Ok(self.run(find).await?.0)
     }
 
+    /// All that `find` finds, by id, in replies of a bounded size.
+    pub(crate) async fn find_every(&self, find: Find) -> Result<Vec<Doc>> {
+        let mut find = find.ascending("_id").limit(BATCH_ROWS);
+        let mut all = Vec::new();
+        loop {
+            let batch = self.find(find.clone()).await?;
+            let next = batch.get(BATCH_ROWS - 1).map(|last| last.id().to_owned());
+            all.extend(batch);
+            match next {
+                Some(id) => find.query["_id"]["$gt"] = id.into(),
+                None => return Ok(all),
+            }
+        }
+    }
+
     pub(crate) async fn find_one(&self, find: Find) -> Result<Option<Doc>> {
         Ok(self.find(find.limit(1)).await?.pop())
     }
@@ -142,7 +162,9 @@ impl Workspace {
             })?;
         let mut tied = find.clone().and(time_field, time);
         tied.query["_id"]["$lt"] = id.into();
-        let older = find.and(time_field, json!({"$lt": time}));
+        // Added to the condition, since a filter may have set other bounds on the time.
+        let mut older = find;
+        older.query[time_field]["$lt"] = time.into();
         let ((mut rows, tied), (more, older)) =
             tokio::try_join!(self.find_counted(tied), self.find_counted(older))?;
         rows.extend(more);

@@ -1,8 +1,11 @@
 //! An open workspace: one socket, opened on first use and again whenever it has closed.
 
+mod address;
 mod content;
+mod custom_field;
 mod find;
 mod people;
+mod role;
 mod socket;
 mod socket_task;
 mod workflow;
@@ -12,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use content::MAX_FILE_BYTES;
+pub(crate) use custom_field::{CustomField, ValueKind};
 pub(crate) use find::{Find, Page};
 use hawser_core::guard::Attempt;
 use hawser_core::http::origin;
@@ -19,19 +23,23 @@ use hawser_core::journal::Scope;
 use hawser_core::retry::Backoff;
 use hawser_core::{ErrorCode, ToolError};
 use parking_lot::Mutex;
-pub(crate) use people::People;
+pub(crate) use people::{People, Person};
+pub(crate) use role::Role;
 use serde_json::{Value, json};
 use socket::Socket;
 pub(crate) use workflow::{Category, Status, Workflows};
 
 use crate::Result;
-use crate::account::{Account, WorkspaceAccess, WorkspaceInfo, status_of};
+use crate::account::{Account, HomeLock, Pacer, WorkspaceAccess, WorkspaceInfo, status_of};
 use crate::cached::Cached;
 use crate::markup::{self, Node, WorkspaceUrls};
-use crate::model::{Doc, MODEL_SPACE};
+use crate::model::{Doc, MODEL_SPACE, ROOT_SPACE, class};
+use crate::query::Classes;
 
 /// The first version known to rank a new issue or document by itself.
 const RANKS_SINCE: [u32; 3] = [0, 7, 411];
+/// The event that announces a change in who can see what.
+const SECURITY_CHANGE: u32 = 2;
 
 /// One account's workspaces, by UUID.
 pub(crate) struct Workspaces {
@@ -53,6 +61,7 @@ pub(crate) struct WorkspaceState {
 
 struct Session {
     socket: Socket,
+    pacer: Pacer,
     access: WorkspaceAccess,
     me: Arc<Me>,
 }
@@ -61,6 +70,9 @@ struct Session {
 struct Caches {
     workflows: Cached<Workflows>,
     people: Cached<People>,
+    classes: Cached<Classes>,
+    /// The spaces that have been written to, by id.
+    spaces: Mutex<HashMap<String, Arc<Cached<Option<Doc>>>>>,
 }
 
 /// The caller's identity in the workspace, from the server's `hello` reply.
@@ -68,9 +80,11 @@ pub(crate) struct Me {
     pub(crate) account: String,
     pub(crate) social_id: String,
     pub(crate) identities: Vec<Doc>,
-    pub(crate) role: String,
+    pub(crate) role: Role,
     pub(crate) server_ranks: bool,
     pub(crate) scope: Scope,
+    /// The server's origin.
+    server: String,
     urls: WorkspaceUrls,
     timeout: Duration,
 }
@@ -125,6 +139,8 @@ async fn connect(
     // The caches are stale, since no broadcast arrived while no socket was open.
     caches.workflows.forget();
     caches.people.forget();
+    caches.classes.forget();
+    caches.spaces.lock().clear();
     let own = Doc::from(hello["account"].clone());
     if own.text("primarySocialId").is_empty() {
         return Err(ToolError::invalid_state("This Huly is older than 0.7, which Hawser needs."));
@@ -137,13 +153,15 @@ async fn connect(
         account: own.text("uuid").to_owned(),
         social_id: own.text("primarySocialId").to_owned(),
         identities: Doc::all(own.get("fullSocialIds").clone()),
-        role: own.text("role").to_owned(),
+        role: Role::named(own.text("role")),
         server_ranks: version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(RANKS_SINCE),
         scope: Scope::new("huly", [venue.as_str(), own.text("uuid"), &info.uuid]),
         urls: WorkspaceUrls { front: front.to_owned(), workspace: info.uuid.clone() },
         timeout: access.server.http.timeout(),
+        server: venue,
     };
-    Ok(Session { socket, access, me: Arc::new(me) })
+    let pacer = Pacer::open(&account.settings.home, &me.server, &me.account);
+    Ok(Session { socket, pacer, access, me: Arc::new(me) })
 }
 
 impl Caches {
@@ -154,10 +172,17 @@ impl Caches {
         let is_bulk = tx["params"]["_class"].is_array();
         if is_bulk || tx["objectSpace"] == MODEL_SPACE {
             self.workflows.forget();
+            self.classes.forget();
         }
         if is_bulk || tx["objectClass"].as_str().is_some_and(|class| class.starts_with("contact:"))
         {
             self.people.forget();
+        }
+        // A project's counter goes up with every new issue, and no rule depends on it.
+        let is_count = tx["operations"]["$inc"].is_object();
+        if is_bulk || tx["event"] == SECURITY_CHANGE || tx["objectSpace"] == ROOT_SPACE && !is_count
+        {
+            self.spaces.lock().clear();
         }
     }
 }
@@ -182,6 +207,11 @@ impl Workspace {
         &self.info.uuid
     }
 
+    /// The folder in which Hawser keeps its own files.
+    pub(crate) fn home(&self) -> &std::path::Path {
+        &self.account.settings.home
+    }
+
     async fn session(&self) -> Result<Arc<Session>> {
         let session = self.shared.session(&self.account, &self.info).await?;
         if session.me.account != self.me.account {
@@ -197,8 +227,25 @@ impl Workspace {
         Retries(Backoff::reconnecting_within(self.me.timeout * 3 / 2))
     }
 
+    /// Sends one request at the account's pace, and again if the rate limit refused it.
     async fn request(&self, method: &str, params: &Value) -> Result<Value> {
-        self.session().await?.socket.request(method, params).await
+        let session = self.session().await?;
+        let deadline = tokio::time::Instant::now() + self.me.timeout;
+        loop {
+            let number = session.pacer.admit(deadline).await?;
+            let turn = match method {
+                "tx" => {
+                    Some(self.account.transactions.turn(&self.me.server, self.me.timeout).await?)
+                }
+                _ => None,
+            };
+            let reply = session.socket.exchange(method, params).await?;
+            drop(turn);
+            session.pacer.observe(number, reply.rate_limit).await;
+            if reply.outcome.is_ok() || !reply.rate_limit.is_some_and(|count| count.is_refusal()) {
+                return reply.outcome;
+            }
+        }
     }
 
     /// Sends a request that changes nothing, again if its reply is lost.
@@ -221,6 +268,14 @@ impl Workspace {
         outcome
     }
 
+    /// Takes this workspace's lock of that `name`, over all processes of the home. The name must be
+    /// fit for a file.
+    pub(crate) async fn lock(&self, name: &str) -> Result<HomeLock> {
+        // A holder may wait out its own timeout more than once.
+        HomeLock::acquire(&self.account.settings.home, self.uuid(), name, 1, self.me.timeout * 4)
+            .await
+    }
+
     /// Calls the account service as this workspace.
     pub(crate) async fn ask_accounts(&self, method: &str) -> Result<Value> {
         let session = self.session().await?;
@@ -233,6 +288,18 @@ impl Workspace {
 
     pub(crate) async fn people(&self) -> Result<Arc<People>> {
         self.shared.caches.people.get(People::load(self.clone())).await
+    }
+
+    pub(crate) async fn classes(&self) -> Result<Arc<Classes>> {
+        self.shared.caches.classes.get(Classes::load(self.clone())).await
+    }
+
+    /// The space with this id, if this account can see it. Its counters may be out of date.
+    pub(crate) async fn space(&self, id: &str) -> Result<Arc<Option<Doc>>> {
+        let cached = self.shared.caches.spaces.lock().entry(id.to_owned()).or_default().clone();
+        let workspace = self.clone();
+        let find = Find::by_id(class::SPACE, id).with_archived();
+        cached.get(async move { workspace.find_one(find).await }).await
     }
 
     /// Whether Huly shows this account what is in `space`.
@@ -250,7 +317,7 @@ impl Workspace {
             "This account is not a member of the {kind} '{}', so Huly hides what is in it.",
             space.text("name")
         ))
-        .hint(format!("Ask the user to join the {kind} in Huly with this account.")))
+        .hint(format!("If the user wants to join the {kind}, update_members can add `me`.")))
     }
 
     pub(crate) fn markup(&self, markdown: &str) -> Result<Node> {
@@ -263,7 +330,7 @@ impl Workspace {
 
     /// The Markdown of an attribute that holds its markup itself.
     pub(crate) fn inline_text(&self, doc: &Doc, attribute: &str) -> String {
-        self.markdown(&Node::from_stored(doc.text(attribute)))
+        self.markdown(&Node::from_value(doc.get(attribute)))
     }
 }
 

@@ -87,6 +87,23 @@ impl Client {
         text
     }
 
+    /// As [`Self::ok`], for a read of what a real server works out after it has answered a write.
+    pub(crate) async fn eventually(
+        &self,
+        tool: &str,
+        arguments: Value,
+        expected: &[&str],
+    ) -> String {
+        for _ in 0..50 {
+            let text = self.ok(tool, arguments.clone(), &[]).await;
+            if expected.iter().all(|part| text.contains(part)) {
+                return text;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+        self.ok(tool, arguments, expected).await
+    }
+
     pub(crate) async fn fails(
         &self,
         tool: &str,
@@ -116,6 +133,11 @@ impl Client {
 pub(crate) fn word_after(marker: &str, text: &str) -> String {
     let rest = text.split_once(marker).unwrap_or_else(|| panic!("no {marker:?} in {text}")).1;
     rest.split_whitespace().next().unwrap().to_owned()
+}
+
+/// The id in the last line of a write's result.
+pub(crate) fn undo_id(result: &str) -> String {
+    word_after("\nUndo: ", result)
 }
 
 /// A fake Huly and a home folder, on which any number of clients can start.

@@ -27,7 +27,7 @@ async fn separators_in_a_name_count_between_digits_only() {
     ada.ok("create_milestone", new, &[]).await;
     let plan = |label| json!({"identifier": "LAMP-1", "milestoneLabel": label});
     ada.fails("update_issue", plan("Sprint 1-2"), NotFound, "Known: Sprint 12").await;
-    ada.ok("update_issue", plan("sprint-12"), &["milestone Sprint 12"]).await;
+    ada.ok("update_issue", plan("sprint-12"), &["milestone none → Sprint 12"]).await;
 }
 
 #[tokio::test]
@@ -57,6 +57,8 @@ async fn text_that_huly_cannot_store_costs_no_issue_number() {
     let (_world, ada) = World::with_issue().await;
     let issue = json!({"projectIdentifier": "LAMP", "title": "a\0b"});
     ada.fails("create_issue", issue, ValidationError, "'title' holds a NUL").await;
+    let plan = json!({"projectIdentifier": "LAMP", "issues": [{"title": "a\0b"}]});
+    ada.fails("create_issues", plan, ValidationError, "'issues' holds a NUL").await;
     assert_eq!(ada.issue("LAMP", "Second", json!({})).await, "LAMP-2");
 }
 
@@ -100,11 +102,13 @@ async fn two_moves_at_once_make_no_cycle() {
 
 #[tokio::test]
 async fn an_edit_changes_words_and_never_the_markup_that_spells_them_too() {
-    let (_world, ada) = World::with_issue().await;
+    let (world, ada) = World::with_issue().await;
     ada.ok("create_teamspace", json!({"name": "Manuals"}), &[]).await;
+    let raw = world.raw().await;
+    tokio::join!(raw.upload("b", b"old"), raw.upload("c", b"new"));
     let text = |[issue, file, table, ten]: [&str; 4]| {
         format!(
-            "{issue} [LAMP-1](huly://tracker:class:Issue/a) {file} ![plan](huly://file/b) {ten}&#10;\
+            "{issue} [LAMP-1](huly://tracker:class:Issue/aaaaaaaaaaaaaaaaaaaaaaaa) {file} ![plan](huly://file/b) {ten}&#10;\
              \n\n<table>\n<tr>\n<td colspan=\"2\">\n\n{table} `<{table}>`\n\n</td>\n</tr>\n</table>\n\n\
              <huly-block data='{{\"type\":\"file-card\",\"content\":[{{\"type\":\"text\",\
              \"text\":\"\\\"{file}\\\" {file}\"}}]}}'/>"

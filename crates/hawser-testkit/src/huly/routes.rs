@@ -65,7 +65,7 @@ async fn config(Given(state): Given<Shared>) -> Json<Value> {
         "COLLABORATOR_URL": format!("{}/_collaborator", url.replacen("http", "ws", 1)),
         "UPLOAD_URL": "/files",
         "DATALAKE_URL": state.switches.has_datalake.then(|| format!("{url}/_datalake")),
-        "VERSION": "0.7.423",
+        "VERSION": if state.switches.is_version_0_6 { "0.6.501" } else { "0.7.423" },
     }))
 }
 
@@ -87,6 +87,11 @@ async fn accounts(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
+    if state.lock().switches.is_version_0_6 {
+        let is_login = body["method"] == "login";
+        let code = if is_login { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::NOT_FOUND };
+        return code.into_response();
+    }
     match state.lock().accounts(text(&body, "method"), &body["params"], token(&headers)) {
         Ok(result) => Json(json!({"result": result})).into_response(),
         Err(name) => {
@@ -114,8 +119,9 @@ async fn collaborator(
     if fault == WriteFault::LostRequest {
         return Err(StatusCode::BAD_GATEWAY);
     }
+    let user = state.bearer(token(&headers)).ok_or(StatusCode::UNAUTHORIZED)?.0;
     let reply = state
-        .collaborate(workspace, &name, method, &body["payload"])
+        .collaborate(user, workspace, &name, method, &body["payload"])
         .ok_or(StatusCode::BAD_REQUEST)?;
     if fault == WriteFault::None {
         Ok(Json(reply).into_response())
@@ -127,6 +133,7 @@ async fn collaborator(
 impl State {
     fn collaborate(
         &mut self,
+        user: usize,
         workspace: usize,
         name: &str,
         method: &str,
@@ -154,7 +161,14 @@ impl State {
             "createContent" => Some(json!({"content": {attribute: blob}})),
             "updateContent" => {
                 self.texts.insert(name.to_owned(), markup.to_owned());
-                self.stores[workspace].get_mut(id)?[attribute] = blob.into();
+                let object = self.stores[workspace].get(id)?;
+                let user = &self.users[user];
+                let tx = json!({
+                    "_class": "core:class:TxUpdateDoc", "modifiedBy": user.social_ids[1],
+                    "objectId": id, "objectClass": object["_class"], "objectSpace": object["space"],
+                    "operations": {attribute: blob},
+                });
+                self.stores[workspace].transact(&tx, &user.uuid).ok()?;
                 Some(json!({}))
             }
             _ => None,

@@ -10,13 +10,22 @@ pub(super) struct Store {
     pub(super) slug: String,
     pub(super) name: String,
     pub(super) objects: Vec<Value>,
+    /// Every transaction on an object, those that failed included.
+    pub(super) log: Vec<Value>,
     /// Never repeats, so that order by time is the order of events.
     clock: i64,
 }
 
 impl Store {
     pub(super) fn new(uuid: String, slug: &str, name: &str) -> Self {
-        Self { uuid, slug: slug.to_owned(), name: name.to_owned(), objects: Vec::new(), clock: 0 }
+        Self {
+            uuid,
+            slug: slug.to_owned(),
+            name: name.to_owned(),
+            objects: Vec::new(),
+            log: Vec::new(),
+            clock: 0,
+        }
     }
 
     pub(super) fn get(&self, id: &str) -> Option<&Value> {
@@ -34,7 +43,7 @@ impl Store {
         space: &str,
         attributes: &Value,
     ) -> &mut Value {
-        let mut object = json!({"createdOn": self.clock, "modifiedOn": self.clock});
+        let mut object = json!({"createdOn": self.clock, "modifiedOn": self.clock, "modifiedBy": "core:account:System"});
         fields(attributes).for_each(|(field, value)| object[field] = value.clone());
         object["_id"] = id.into();
         object["_class"] = class.into();
@@ -55,25 +64,40 @@ impl Store {
             return Err(status("BadRequest"));
         }
         let id = text(tx, "objectId");
+        if !id.is_empty() {
+            let mut logged = tx.clone();
+            logged["modifiedOn"] = self.clock.into();
+            self.log.push(logged);
+        }
         match text(tx, "_class").trim_start_matches("core:class:") {
             "TxApplyIf" => return self.apply_if(tx, account),
-            "TxCreateDoc" => self.create(tx, account)?,
-            "TxUpdateDoc" => self.update(tx),
+            "TxCreateDoc" => {
+                self.create(tx, account)?;
+                self.notify_of_message(id, account);
+            }
+            "TxUpdateDoc" => {
+                self.before_tracker_update(tx)?;
+                self.update(tx);
+            }
             "TxRemoveDoc" if self.get(id).is_some() => {
                 self.count(text(tx, "attachedTo"), text(tx, "collection"), -1.0);
+                self.before_tracker_removal(id);
                 self.remove(id);
             }
             "TxRemoveDoc" => {}
             "TxMixin" => {
-                self.get_mut(id)
-                    .into_iter()
-                    .for_each(|it| it[text(tx, "mixin")] = tx["attributes"].clone());
+                if let Some(object) = self.get_mut(id) {
+                    let mixin = &mut object[text(tx, "mixin")];
+                    let merged = fields(mixin).chain(fields(&tx["attributes"]));
+                    *mixin = merged.map(|(name, value)| (name, value.clone())).collect();
+                }
                 if tx["mixin"] == class::EMPLOYEE {
                     self.create_person_space(id);
                 }
             }
             _ => return Err(status("BadRequest")),
         }
+        self.mark_if_done(tx);
         let has_operator = fields(&tx["operations"]).any(|(name, _)| name.starts_with('$'));
         let retrieves = tx["retrieve"] == true && (self.get(id).is_some() || !has_operator);
         Ok(if retrieves { json!({"object": self.get(id)}) } else { json!([]) })
@@ -183,7 +207,7 @@ impl Store {
         self.children(id).iter().for_each(|child| self.remove(child));
     }
 
-    fn count(&mut self, id: &str, counter: &str, step: f64) {
+    pub(super) fn count(&mut self, id: &str, counter: &str, step: f64) {
         if let Some(object) = self.get_mut(id).filter(|_| !counter.is_empty()) {
             operate("$inc", &mut object[counter], &step.into());
         }

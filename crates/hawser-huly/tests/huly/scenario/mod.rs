@@ -1,6 +1,7 @@
 //! One working day that uses every tool, for the fake and for a real server alike. It checks
 //! results, and through a bare client what was stored.
 
+mod catching_up;
 mod issues;
 mod knowledge;
 mod tracker;
@@ -8,7 +9,7 @@ mod tracker;
 use hawser_testkit::huly::ADA;
 use serde_json::json;
 
-use crate::harness::{ACME, Client, World};
+use crate::harness::{ACME, Client, World, undo_id};
 use crate::raw::{Raw, new_id};
 
 pub(crate) struct Day<'a> {
@@ -40,6 +41,8 @@ pub(crate) async fn one_call_at_a_time(client: &Client, raw: Raw) -> Day<'_> {
     day.edit_text().await;
     day.chat().await;
     day.keep_contacts().await;
+    day.catch_up().await;
+    day.keep_files().await;
     day.delete_issues().await;
     day
 }
@@ -47,7 +50,9 @@ pub(crate) async fn one_call_at_a_time(client: &Client, raw: Raw) -> Day<'_> {
 pub(crate) async fn run(client: &Client, raw: Raw) {
     let mut day = one_call_at_a_time(client, raw).await;
     day.create_at_once().await;
+    day.undo_and_query().await;
     day.leave_project().await;
+    crate::lead::run(client, &mut day.raw).await;
 
     let called = client.called.lock().unwrap();
     let unused: Vec<_> =
@@ -58,6 +63,14 @@ pub(crate) async fn run(client: &Client, raw: Raw) {
 impl Day<'_> {
     fn issue(&self, number: u32) -> String {
         format!("{}-{number}", self.key)
+    }
+
+    /// The `team` tests have the cases for both tools.
+    async fn undo_and_query(&self) {
+        let new = json!({"projectIdentifier": self.key, "title": "A slip"});
+        let id = undo_id(&self.client.ok("create_issue", new, &[]).await);
+        self.client.ok("undo", json!({"id": id}), &["Undid create_issue."]).await;
+        self.client.ok("query_objects", json!({}), &["card: "]).await;
     }
 
     fn named(&self, name: &str) -> String {

@@ -11,6 +11,7 @@ use super::assert_each_tool_is_covered;
 use crate::client::{Home, Server, text, with};
 
 const ID: &str = r"\b[0-9a-f]{24}\b";
+const WRITE_ID: &str = r"\bw-[0-9a-f]{16}\b";
 
 /// Calls tools in one workspace, and keeps what they answer.
 struct Transcript {
@@ -50,11 +51,17 @@ fn markdown() {
     projects(&mut huly);
     issues(&mut huly);
     issue_parts(&mut huly);
+    planning(&mut huly);
     documents(&mut huly);
     chat_and_organizations(&mut huly);
+    let folder = tempfile::tempdir().unwrap();
+    catching_up_and_files(&mut huly, folder.path());
+    undo_and_query(&mut huly);
     assert_each_tool_is_covered(&home.json("tools huly"), |tool| huly.called.contains(tool), &[]);
 
     let mut text = huly.text.replace(&fake.url(), "URL");
+    text = text.replace(folder.path().join("copy.txt").to_str().unwrap(), "PATH");
+    text = Regex::new(WRITE_ID).unwrap().replace_all(&text, "WRITE").into_owned();
     // The dates that the calls give are in the 2090s, and stay.
     for (pattern, name) in [(ID, "ID"), (r"20[0-8]\d-\d\d-\d\d", "DATE"), (r"\d\d:\d\d", "TIME")] {
         text = Regex::new(pattern).unwrap().replace_all(&text, name).into_owned();
@@ -125,6 +132,29 @@ fn issue_parts(huly: &mut Transcript) {
     huly.call("delete_attachment", with(&issue, attachment));
 }
 
+fn planning(huly: &mut Transcript) {
+    let project = json!({"projectIdentifier": "RIM"});
+    huly.call("create_project", json!({"name": "Rims", "identifier": "RIM"}));
+    huly.call("update_project", json!({"identifier": "RIM", "defaultStatus": "Todo"}));
+    huly.call("update_members", with(&project, json!({"add": ["Ben Marsh"]})));
+    let plan = json!({
+        "newLabels": ["brass"], "newComponents": ["Metal"],
+        "newMilestones": [{"label": "Two", "targetDate": "2090-02-01"}],
+        "issues": [{"title": "Cast", "milestoneLabel": "Two", "estimation": 3}, {"title": "Turn", "parent": "Cast"}],
+    });
+    huly.call("create_issues", with(&project, plan));
+    huly.call("list_issues", with(&project, json!({"columns": ["parent"], "sort": "title"})));
+    huly.call("list_issues", with(&project, json!({"totalsBy": ["milestone"]})));
+    huly.call("update_milestone", with(&project, json!({"label": "Two", "status": "InProgress"})));
+    huly.call("update_component", with(&project, json!({"label": "Metal", "lead": ADA})));
+    huly.call("update_label", json!({"labelName": "brass", "title": "bronze"}));
+    huly.call("delete_from_tracker", with(&project, json!({"kind": "milestone", "name": "Two"})));
+    huly.call("list_time_reports", json!({"identifier": "LENS-1"}));
+    huly.call("import_issues", with(&project, json!({"csv": "Title,Priority\nEngrave,Highest"})));
+    huly.call("export_issues", with(&project, json!({"columns": ["identifier", "title"]})));
+    huly.call("move_issue", json!({"identifier": "RIM-3", "projectIdentifier": "LENS"}));
+}
+
 fn documents(huly: &mut Transcript) {
     let space = json!({"teamspaceId": huly.create("create_teamspace", json!({"name": "Notes"}))});
     let parent = huly.create("create_document", with(&space, json!({"title": "Index"})));
@@ -153,4 +183,32 @@ fn chat_and_organizations(huly: &mut Transcript) {
     huly.call("update_organization", json!({"organizationId": id, "description": "Sells blanks."}));
     huly.call("get_organization", json!({"organizationId": id}));
     huly.call("list_organizations", json!({}));
+}
+
+fn catching_up_and_files(huly: &mut Transcript, folder: &std::path::Path) {
+    let post = json!({"spaceId": "optics", "message": "Ask @Ben."});
+    let message = json!({"messageId": huly.create("add_comment", json!({"identifier": "LENS-2", "message": "Soon."}))});
+    huly.call("send_message", post);
+    huly.call("update_message", with(&message, json!({"message": "Now.", "addReaction": "👍"})));
+    huly.call("list_changes", json!({"identifier": "LENS-2"}));
+    huly.call("delete_message", message);
+    huly.call("list_inbox", json!({}));
+    huly.call("update_inbox", json!({"mark": "read", "all": true}));
+    let slot =
+        json!({"title": "Order grit", "start": "2090-01-02T09:00", "end": "2090-01-02T10:00"});
+    huly.call("save_todo", slot);
+    huly.call("get_my_day", json!({"date": "2090-01-02"}));
+
+    let file = json!({"filename": "grit.txt", "contentBase64": "ZmluZQ==", "createDrive": true});
+    let id = huly.create("upload_to_drive", with(&file, json!({"drive": "Shop"})));
+    huly.call("list_drive", json!({"drive": "Shop"}));
+    huly.call("save_attachment", json!({"attachmentId": id, "path": folder.join("copy.txt")}));
+}
+
+fn undo_and_query(huly: &mut Transcript) {
+    let result = huly.call("update_issue", json!({"identifier": "LENS-1", "priority": "Low"}));
+    huly.call("undo", json!({"id": result.rsplit_once("Undo: ").unwrap().1}));
+    huly.call("query_objects", json!({}));
+    huly.call("query_objects", json!({"class": "Event", "describe": true}));
+    huly.call("query_objects", json!({"class": "Event", "fields": ["title", "date"]}));
 }
