@@ -27,6 +27,10 @@ pub const NETWORK_NAME: Limit = Limit { most: 200, of_what: "bytes in a network'
 pub const DESCRIPTION: Limit = Limit { most: 2_000, of_what: "bytes in a description" };
 /// The size of a scenario file.
 pub const SCENARIO_SIZE: Limit = Limit { most: 8 << 20, of_what: "bytes in a scenario" };
+/// The size of a graph file.
+pub const GRAPH_SIZE: Limit = Limit { most: 256 << 20, of_what: "bytes in a graph file" };
+/// How many channels a graph file may have.
+pub const GRAPH_CHANNELS: Limit = Limit { most: 50_000, of_what: "channels in a graph file" };
 /// The size of an imported zip's contents.
 pub const UNPACKED_SIZE: Limit = Limit { most: 1 << 30, of_what: "bytes in an unpacked zip" };
 /// How many files and folders an imported zip may have.

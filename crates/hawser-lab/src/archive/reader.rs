@@ -119,5 +119,8 @@ fn leaves_its_folder(name: &str) -> bool {
 fn refusal(path: &Path, cause: impl Display) -> ToolError {
     let (path, cause) = (path.display(), cause.to_string());
     ToolError::validation(format!("{path} was not imported: {}.", cause.trim_end_matches('.')))
-        .hint("Import a zip that export_network_to_zip or Polar wrote.")
+        .hint(
+            "Import a zip that export_network_to_zip or Polar wrote, LND's describegraph output, \
+             a SimLN sim_network file or Polar's networks.json.",
+        )
 }

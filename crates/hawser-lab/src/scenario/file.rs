@@ -6,6 +6,7 @@ use std::num::NonZeroU16;
 use hawser_core::{
     Catalogue, ErrorCode, Grant, JsonObject, Reach, Rejection, Runs, Schema, suggest,
 };
+use hawser_regtest::detail::DirectionTerms;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,8 +19,10 @@ use hawser_nodes::node::PolicyChange;
 use hawser_nodes::spec::{Implementation, Kind, LauncherKind, Protocol, check_name};
 
 const VERSION: u64 = 1;
+/// The bitcoin node of a scenario that lists none.
+pub(super) const USUAL_BACKEND: &str = "backend1";
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Scenario {
     /// The version of this format.
@@ -45,6 +48,9 @@ pub(super) struct Scenario {
     /// Tool calls, in order. The first to fail ends the run.
     #[serde(default)]
     pub(super) steps: Vec<Step>,
+    /// The pairs of nodes that start apart. Only a graph file has any.
+    #[serde(skip)]
+    pub(super) cut_links: Vec<[String; 2]>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -65,6 +71,9 @@ pub(super) struct Member {
     pub(super) base_fee_msat: Option<u32>,
     /// The proportional fee that it charges on them, in millionths.
     pub(super) fee_rate_ppm: Option<u32>,
+    /// Its bitcoin node, where a graph file says.
+    #[serde(skip)]
+    pub(super) backend: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -153,6 +162,9 @@ pub(super) struct Channel {
     /// A variable for its channel point.
     #[serde(rename = "as")]
     pub(super) variable: Option<String>,
+    /// The fees and limits from `from` and from `to`, where a graph file says.
+    #[serde(skip)]
+    pub(super) directions: [DirectionTerms; 2],
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -267,6 +279,10 @@ fn spell_out(node: &mut Value) {
 }
 
 impl Scenario {
+    pub(super) fn named(name: String) -> Self {
+        Self { name: Some(name), ..Self::default() }
+    }
+
     /// Every node, with the path of what describes it. Without a bitcoind there is `backend1`.
     pub(super) fn members(&self) -> Vec<(String, Member)> {
         let generated =
@@ -275,7 +291,7 @@ impl Scenario {
             self.nodes.iter().enumerate().map(|(at, it)| (format!("nodes[{at}]"), it.clone()));
         let has_backend = self.nodes.iter().any(|it| it.implementation().kind() == Kind::Bitcoin);
         let implementation = Some(Implementation::Bitcoind);
-        let usual = Member { name: "backend1".into(), implementation, ..Member::default() };
+        let usual = Member { name: USUAL_BACKEND.into(), implementation, ..Member::default() };
         let backend = (!has_backend).then(|| ("nodes".to_owned(), usual));
         backend.into_iter().chain(generated).chain(listed).collect()
     }

@@ -32,6 +32,7 @@ pub(super) struct Plan {
     nodes: Vec<PlannedNode>,
     /// Each with the path of what describes it.
     channels: Vec<(String, Channel)>,
+    cut_links: Vec<[String; 2]>,
     daemons: HashSet<String>,
 }
 
@@ -75,7 +76,8 @@ impl Plan {
         let channels = (generated.map(|it| ("shape".to_owned(), it)))
             .chain(listed.map(|(index, it)| (format!("channels[{index}]"), it)))
             .collect();
-        Ok(Self { lines, spec, seed: scenario.seed, nodes, channels, daemons })
+        let cut_links = scenario.cut_links.clone();
+        Ok(Self { lines, spec, seed: scenario.seed, nodes, channels, cut_links, daemons })
     }
 
     /// Saves the network, running but for its daemons. The channels between built-in nodes are
@@ -93,7 +95,10 @@ impl Plan {
         }
         let mut points = vec![None; self.channels.len()];
         if let Ok(miner) = state.spec.clone().miner(None) {
-            self.open_built_in_channels(&mut state, &miner.name, &mut points)?;
+            self.open_built_in_channels(&mut state, &miner.name, &mut points, progress)?;
+        }
+        for [one, other] in &self.cut_links {
+            state.engine.set_link(one, other, false)?;
         }
         progress.advance(1, "Opening channels")?;
         Ok((lab.add_running(state)?, points))
@@ -122,6 +127,9 @@ impl Plan {
             }
             node.ports.pinned.insert(protocol);
         }
+        if let Some(backend) = &member.backend {
+            state.spec_mut().update(&member.name, |node| node.backend = Some(backend.clone()));
+        }
         if node.is_daemon() {
             node.set_status(Status::Stopped);
             state.spec_mut().update(&member.name, |old| *old = node);
@@ -147,23 +155,29 @@ impl Plan {
         state: &mut State,
         miner: &str,
         points: &mut Points,
+        progress: &ProgressTracker,
     ) -> Result<(), StepError> {
         let has_daemon =
             |it: &Channel| [&it.from, &it.to].iter().any(|it| self.daemons.contains(*it));
         let channels = self.channels.iter().enumerate().filter(|(_, (_, it))| !has_daemon(it));
         let mut requests = Vec::new();
-        for (_, (path, Channel { from, to, capacity, push, private, .. })) in channels.clone() {
+        for (_, (path, channel)) in channels.clone() {
+            let Channel { from, to, capacity, push, private, directions, .. } = channel;
             let request = ChannelRequest::new(*capacity)
                 .push(push.unwrap_or(0))
-                .private(*private == Some(true));
+                .private(*private == Some(true))
+.directions(*directions);
             state.engine.check_channel(from, to, request).map_err(|it| self.fault(path, it))?;
             requests.push((from.as_str(), to.as_str(), request));
         }
         state.engine.mine(miner, 1)?;
-        let opened = state.engine.link_all(miner, &requests).map_err(|error| {
+        progress.add_steps(requests.len() as u64);
+        let go_on = |opened: usize| progress.advance(opened as u64, "Opening channels").is_ok();
+        let opened = state.engine.link_while(miner, &requests, go_on).map_err(|error| {
             let largest = channels.clone().max_by_key(|(_, (_, channel))| channel.capacity);
             self.fault(largest.map_or("", |(_, (path, _))| path), error)
         })?;
+        progress.check_cancelled()?;
         for ((index, _), point) in channels.zip(opened) {
             points[index] = Some(point);
         }

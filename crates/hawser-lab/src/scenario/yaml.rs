@@ -19,6 +19,10 @@ pub(super) type Fault = (usize, String);
 pub(super) struct Lines(HashMap<String, usize>);
 
 impl Lines {
+    pub(super) fn insert(&mut self, path: String, line: usize) {
+        self.0.insert(path, line);
+    }
+
     /// The line of `path`, or of the nearest thing around it that is in the file.
     pub(super) fn of(&self, mut path: &str) -> usize {
         loop {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hawser_core::{About, Effect, FilePath, Reach, Runs, ToolError};
+use hawser_core::{About, Effect, FilePath, Id, Reach, Runs, ToolError};
 use hawser_nodes::limits;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use crate::executor::execute;
 use crate::network::view::NetworkView;
 use crate::operations::supervisor;
 use crate::progress::ProgressTracker;
+use crate::scenario::{self, GraphReport, ImportedGraph, Text};
 
 /// An image, a command and a file of settings for each daemon that a network can have.
 const CUSTOM_SHOWN: usize = 3 * limits::DAEMONS.most as usize;
@@ -85,14 +86,18 @@ const IMPORT_NETWORK_FROM_ZIP: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: false,
-    description: "Adds the network in a zip of Hawser's or Polar's, stopped, under a new id.",
+    description: "Adds the network in a zip of Hawser's or Polar's, stopped, under a new id. \
+        Also builds one from LND's describegraph output, a SimLN sim_network file or Polar's \
+        networks.json, and says what it adjusted.",
 };
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ImportNetwork {
-    /// The zip, at most 1 GiB unpacked.
+    /// The zip, at most 1 GiB unpacked, or the JSON file.
     path: FilePath,
+    /// Which network of a networks.json, by name or id.
+    network: Option<Id>,
     /// Keep its custom images and commands, which then run.
     #[serde(default)]
     keep_custom: Runs<bool>,
@@ -106,13 +111,27 @@ struct Imported {
     custom: Option<Vec<Custom>>,
     /// How many more such things there are.
     omitted: Option<String>,
+    #[serde(flatten)]
+    graph: GraphReport,
 }
 
 async fn import_network_from_zip(
     LabHandle { lab, call }: LabHandle,
     input: ImportNetwork,
 ) -> Result<Success<Imported>, ToolError> {
-    let ImportNetwork { path, keep_custom: Runs(keep_custom) } = input;
+    let ImportNetwork { path, network: chosen, keep_custom: Runs(keep_custom) } = input;
+    let file = path.to_path_buf();
+    let read = move || scenario::is_graph_file(&file).then(|| Text::read(&file)).transpose();
+    if let Some(Text::Graph(text)) = blocking(read).await? {
+        let chosen = chosen.map(|chosen| chosen.to_string());
+        let ImportedGraph { network, summary, report } =
+            scenario::import_graph(lab, text, chosen, call).await?;
+        let message = format!("Imported {summary} as network {}. It is stopped.", network.id);
+        let network = network.view(0);
+        return Ok(success(message, Imported { network, custom: None, omitted: None, graph: report }));
+    } else if chosen.is_some() {
+        return Err(scenario::nothing_to_choose());
+    }
     let import = move || archive::import(&lab, &path, keep_custom, &ProgressTracker::new(call));
     let (network, mut custom) = blocking(import).await?;
     let caveat = match (custom.iter().all(|it| it.kept), keep_custom) {
@@ -128,6 +147,7 @@ async fn import_network_from_zip(
         network: network.view(0),
         custom: Some(custom).filter(|custom| !custom.is_empty()),
         omitted: (rest > 0).then(|| format!("{rest} more files of settings.")),
+        graph: GraphReport::default(),
     };
     Ok(success(format!("Imported as network {}. It is stopped.{caveat}", network.id), fields))
 }

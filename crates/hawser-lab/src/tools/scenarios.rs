@@ -1,18 +1,15 @@
 //! A whole scenario as one call.
 
-use std::path::Path;
-
 use hawser_core::{
-    About, Catalogue, Effect, ErrorCode, FilePath, Listens, Naming, Reach, Selection, ToolError,
-    text,
+    About, Catalogue, Effect, FilePath, Id, Listens, Naming, Reach, Selection, ToolError,
 };
-use hawser_nodes::limits;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::contexts::LabHandle;
 use super::{Backend, SCENARIOS, Subset, Tools, build};
-use crate::scenario::{self, Options, Report};
+use crate::blocking::blocking;
+use crate::scenario::{self, Options, Report, Text};
 
 pub(super) fn register(tools: &mut Tools) {
     tools.add(RUN_SCENARIO, run_scenario);
@@ -41,8 +38,10 @@ const RUN_SCENARIO: About = About {
 struct RunScenario {
     /// The scenario's text.
     yaml: Option<String>,
-    /// Its file, instead.
+    /// Its file, instead. Or LND's describegraph output, a SimLN file or Polar's networks.json.
     path: Option<FilePath>,
+    /// Which network of a networks.json, by name or id.
+    network: Option<Id>,
     /// Leave the network running afterwards.
     #[serde(default)]
     keep: bool,
@@ -56,26 +55,13 @@ async fn run_scenario(
     input: RunScenario,
 ) -> Result<Report, ToolError> {
     let text = match (input.yaml.filter(|text| !text.is_empty()), input.path) {
-        (Some(text), None) => text.trim_start_matches('\u{feff}').to_owned(),
-        (None, Some(path)) => read(&path)?,
+        (Some(text), None) => Text::given(&text)?,
+        (None, Some(path)) => blocking(move || Text::read(&path)).await?,
         _ => return Err(ToolError::validation("Give either yaml or path.")),
     };
     let steps = build(Backend::Here(lab.clone()), Subset::Steps);
     let steps = Catalogue::new(vec![steps], Naming::Bare, &Selection::default())?;
-    let options = Options { keep: input.keep, expose_ports: *input.expose_ports };
-    scenario::run(lab, steps, &text, options, call).await
-}
-
-fn read(path: &Path) -> Result<String, ToolError> {
-    let shown = path.display();
-    let file = path.metadata().ok().filter(|file| file.is_file());
-    let file = file.ok_or_else(|| {
-        ToolError::new(ErrorCode::NotFound, format!("There is no file at {shown}."))
-    })?;
-    limits::SCENARIO_SIZE.check(file.len())?;
-    let bytes = std::fs::read(path)
-        .map_err(|cause| ToolError::invalid_state(format!("Could not read {shown}: {cause}.")))?;
-    text::decode(&bytes).into_text().map_err(|line| {
-        ToolError::validation(format!("{shown}, line {line}: {}", text::DAMAGE_ADVICE))
-    })
+    let network = input.network.map(|network| network.to_string());
+    let options = Options { keep: input.keep, expose_ports: *input.expose_ports, network };
+    scenario::run(lab, steps, text, options, call).await
 }

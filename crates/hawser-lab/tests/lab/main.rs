@@ -14,6 +14,7 @@ mod docker;
 mod drivers;
 mod experiments;
 mod files;
+mod graphs;
 mod invoices;
 mod lightning;
 mod lnurl;

@@ -6,7 +6,7 @@ use lightning::util::config::UserConfig;
 
 use super::channels::{ChannelTerms, refusal};
 use crate::Error;
-use crate::node::{ChannelRecord, Handshake, Node, Proposal};
+use crate::node::{ChannelRecord, DirectionTerms, Handshake, Node, Proposal, end_settings};
 use crate::wallet::SpendOptions;
 
 /// Below this, reserves and the cost of closing leave a channel next to nothing to carry.
@@ -16,6 +16,11 @@ pub const SMALLEST_CHANNEL_SATS: u64 = 5_000;
 /// commitment's fee with room for the four payments that LDK insists on.
 const CLOSING_COST_SATS: u64 = 1_600;
 
+/// The most that can be pushed: the opener keeps its reserve and the cost of closing.
+pub fn most_pushed_sats(capacity_sats: u64) -> u64 {
+    capacity_sats.saturating_sub((capacity_sats / 100).max(1_000) + CLOSING_COST_SATS)
+}
+
 /// A channel to open.
 #[derive(Clone, Copy, Debug)]
 pub struct ChannelRequest {
@@ -23,6 +28,8 @@ pub struct ChannelRequest {
     push_sats: u64,
     pub(super) is_zero_conf: bool,
     options: ChannelOptions,
+    /// From the opener, and back to it.
+    directions: [DirectionTerms; 2],
 }
 
 /// The finer terms of a channel. What is `None` has the node's usual value.
@@ -54,6 +61,7 @@ impl ChannelRequest {
             push_sats: 0,
             is_zero_conf: false,
             options: ChannelOptions::default(),
+            directions: Default::default(),
         }
     }
 
@@ -84,6 +92,24 @@ impl ChannelRequest {
         Self { options, ..self }
     }
 
+    /// Sets the fees and limits of what the opener sends, and of what its peer sends. The peer's
+    /// part holds only if that is a node of this network.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn directions(self, directions: [DirectionTerms; 2]) -> Self {
+        Self { directions, ..self }
+    }
+
+    /// What a peer of this network needs to know in order to accept it.
+    pub(super) fn peers_proposal(&self) -> Proposal {
+        let [inward, outward] = self.directions;
+        let mut proposal =
+            Proposal { settings: Some(end_settings(outward, inward)), ..Proposal::default() };
+        proposal.record.is_zero_conf = self.is_zero_conf;
+        proposal.record.own.most_htlcs = inward.most_htlcs.unwrap_or(DirectionTerms::MOST_HTLCS);
+        proposal
+    }
+
     pub(super) fn capacity_sats(&self) -> u64 {
         self.terms.capacity_sats
     }
@@ -96,7 +122,7 @@ impl ChannelRequest {
 
     pub(super) fn check(&self, from: &str) -> Result<(), Error> {
         let capacity = self.terms.capacity_sats;
-        let most_pushed = capacity.saturating_sub((capacity / 100).max(1_000) + CLOSING_COST_SATS);
+        let most_pushed = most_pushed_sats(capacity);
         if capacity < SMALLEST_CHANNEL_SATS {
             Err(Error::InvalidInput(format!(
                 "A channel of {capacity} sats is too small: the least is {SMALLEST_CHANNEL_SATS}."
@@ -129,7 +155,7 @@ impl ChannelRequest {
             opener.manager.create_channel(peer, sats, push_msat, number, None, Some(settings));
         let id = created.map_err(refusal)?;
         let record = ChannelRecord { push_msat, own, ..ChannelRecord::default() };
-        opener.proposals.insert(id, Proposal { record, funding: self.funding() });
+        opener.proposals.insert(id, Proposal { record, funding: self.funding(), settings: None });
         Ok(id)
     }
 
@@ -140,6 +166,8 @@ impl ChannelRequest {
                 *setting = wanted;
             }
         }
+        let [outward, inward] = self.directions;
+        settings.apply(&end_settings(outward, inward));
         let options = self.options;
         let handshake = &mut settings.channel_handshake_config;
         handshake.announce_for_forwarding = !self.terms.is_private;

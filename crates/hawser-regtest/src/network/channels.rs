@@ -67,8 +67,7 @@ impl Network {
         self.connect(opener, peer);
         let manager = self.node(from)?.1.manager.clone();
         let channel_id = request.propose(self.node_mut(from)?.1, peer_id, 0)?;
-        let accepted = self.node_mut(to)?.1.proposals.entry(channel_id).or_default();
-        accepted.record.is_zero_conf = request.is_zero_conf;
+        self.node_mut(to)?.1.proposals.insert(channel_id, request.peers_proposal());
         let script = outcome(self.run_until_idle([opener]), |event| match event {
             Event::FundingGenerationReady { output_script, .. } => Some(output_script.clone()),
             _ => None,

@@ -24,6 +24,7 @@ const STATE_PREFIX: &str = "richest-state/";
 pub(super) struct Faults {
     /// Pairs that cannot connect, by their keys in order.
     cut_links: BTreeSet<(String, String)>,
+    are_links_unsaved: bool,
     /// For each end of each channel, the signed commitment in which it held most, and how much.
     richest: HashMap<String, (u64, Transaction)>,
 }
@@ -37,8 +38,15 @@ impl Faults {
         });
         Ok(Self {
             cut_links: cut_links.unwrap_or_default(),
+            are_links_unsaved: false,
             richest: richest.collect::<Result<_, Error>>()?,
         })
+    }
+
+    pub(super) fn save(&mut self, changes: &mut Vec<Change>) {
+        if std::mem::take(&mut self.are_links_unsaved) {
+            changes.push(Change::json(LINKS_KEY.into(), &self.cut_links));
+        }
     }
 }
 
@@ -64,7 +72,7 @@ impl Network {
         } else {
             self.faults.cut_links.insert(link(first, second));
         }
-        self.unsaved.push(Change::json(LINKS_KEY.into(), &self.faults.cut_links));
+        self.faults.are_links_unsaved = true;
         // One end is enough: the other sees the connection close or open.
         let own_end = ends.iter().find_map(|key| self.node_with_key(key));
         if let Some((slot, node)) = own_end.filter(|(_, node)| node.is_running) {

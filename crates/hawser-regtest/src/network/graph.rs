@@ -5,7 +5,7 @@ use lightning::util::scid_utils::{block_from_scid, tx_index_from_scid, vout_from
 
 use super::Network;
 use super::channels::{find_channel, refusal};
-use super::detail::{Edge, EdgePolicy};
+use super::detail::{DirectionTerms, Edge, EdgePolicy};
 use crate::Error;
 use crate::records::Slot;
 
@@ -61,7 +61,7 @@ impl Network {
         change: PolicyChange,
     ) -> Result<usize, Error> {
         let (slot, node) = self.running_node(node)?;
-        if change.cltv_delta.is_some_and(|delta| delta < 48) {
+        if change.cltv_delta.is_some_and(|delta| delta < DirectionTerms::LEAST_CLTV_DELTA) {
             return Err(Error::InvalidInput("The CLTV delta is at least 48 blocks.".into()));
         }
         let channels = match point {

@@ -38,6 +38,7 @@ impl Network {
         self.shared.gossip.save(&mut changes);
         self.ledger.save(&mut changes);
         self.secrets.save(&mut changes);
+        self.faults.save(&mut changes);
         for (slot, wallet) in &mut self.miners {
             wallet.save(|| miner_prefix(*slot) + "wallet", &mut changes);
         }

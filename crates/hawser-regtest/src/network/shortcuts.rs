@@ -50,6 +50,18 @@ impl Network {
         miner: &str,
         channels: &[(&str, &str, ChannelRequest)],
     ) -> Result<Vec<String>, Error> {
+        self.link_while(miner, channels, |_| true)
+    }
+
+    /// As [`link_all`](Self::link_all), telling `go_on` each time how many more are funded. Once
+    /// that answers no, this returns the points so far, and leaves the last unconfirmed.
+    #[doc(hidden)]
+    pub fn link_while(
+        &mut self,
+        miner: &str,
+        channels: &[(&str, &str, ChannelRequest)],
+        mut go_on: impl FnMut(usize) -> bool,
+    ) -> Result<Vec<String>, Error> {
         channels
             .iter()
             .try_for_each(|(from, to, request)| self.check_channel(from, to, *request))?;
@@ -76,6 +88,9 @@ impl Network {
             self.spend(miner, Recipients::Amounts(outputs), &SpendOptions::default())?;
             for (from, to, request) in batch {
                 points.push(self.open_channel(from, to, *request)?);
+                if !go_on(1) {
+                    return Ok(points);
+                }
             }
         }
         self.mine(miner, 6)?;

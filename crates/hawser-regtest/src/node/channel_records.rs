@@ -3,6 +3,7 @@
 use bitcoin::{OutPoint, ScriptBuf};
 use lightning::events::{ClosureReason, Event, InboundChannelFunds};
 use lightning::ln::types::ChannelId;
+use lightning::util::config::ChannelConfigOverrides;
 use serde::{Deserialize, Serialize};
 
 use super::Node;
@@ -72,6 +73,8 @@ pub(crate) struct Proposal {
     pub(crate) record: ChannelRecord,
     /// How to fund it, if it is the node's own.
     pub(crate) funding: SpendOptions,
+    /// The settings to accept it with, if it is a peer's.
+    pub(crate) settings: Option<ChannelConfigOverrides>,
 }
 
 impl Node {
@@ -89,7 +92,8 @@ impl Node {
             return;
         };
         // LDK cannot ask for a zero-conf channel, so the network enters that proposal beforehand.
-        let record = &mut self.proposals.entry(*id).or_default().record;
+        let Proposal { record, settings, .. } = self.proposals.entry(*id).or_default();
+        let settings = settings.take();
         record.is_zero_conf |= channel_type.requires_zero_conf();
         record.peer = Some(Handshake {
             to_self_delay: params.to_self_delay,
@@ -100,9 +104,9 @@ impl Node {
             record.push_msat = *msat;
         }
         let accepted = if record.is_zero_conf {
-            self.manager.accept_inbound_channel_from_trusted_peer_0conf(id, peer, 0, None)
+            self.manager.accept_inbound_channel_from_trusted_peer_0conf(id, peer, 0, settings)
         } else {
-            self.manager.accept_inbound_channel(id, peer, 0, None)
+            self.manager.accept_inbound_channel(id, peer, 0, settings)
         };
         // LDK tells the opener, whose call reports it.
         if accepted.is_err() {

@@ -3,6 +3,7 @@
 mod channel_records;
 mod channels;
 mod components;
+mod direction_terms;
 mod events;
 mod faults;
 mod forwards;
@@ -35,6 +36,8 @@ pub use self::channels::{Channel, ChannelState};
 pub(crate) use self::channels::{FundedChannel, balances_msat, has_anchors, opener_cost_sats};
 pub(crate) use self::components::Fees;
 use self::components::{BroadcastQueue, ChannelKeys, Manager, Messenger, Monitors, Peers};
+pub use self::direction_terms::DirectionTerms;
+pub(crate) use self::direction_terms::end_settings;
 use self::faults::Faults;
 pub use self::faults::PaymentFault;
 pub use self::forwards::Forward;

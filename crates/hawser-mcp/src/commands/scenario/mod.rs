@@ -20,8 +20,12 @@ use crate::terminal::{self, ProgressLine};
 
 #[derive(clap::Args)]
 pub(super) struct Run {
-    /// A scenario in YAML, or a zip from Polar or Hawser
+    /// A scenario in YAML, a zip from Polar or Hawser, LND's describegraph output, a SimLN file
+    /// or Polar's networks.json
     file: String,
+    /// Which network of a networks.json, by name or id
+    #[arg(long, value_name = "NAME")]
+    network: Option<String>,
     /// Leave the network running afterwards
     #[arg(long)]
     keep: bool,
@@ -87,13 +91,18 @@ impl Run {
 
     async fn run_scenario(&self, lab: &Catalogue, progress: Call) -> Result<Report, ToolError> {
         let keep = self.keep || !self.command.is_empty();
-        let arguments = json!({"path": self.file, "keep": keep, "exposePorts": self.expose_ports});
+        let arguments = json!({
+            "path": self.file,
+            "network": self.network,
+            "keep": keep,
+            "exposePorts": self.expose_ports,
+        });
         let report = call(lab, "run_scenario", arguments, progress).await?;
         serde_json::from_value(report).map_err(|cause| ToolError::internal(cause.to_string()))
     }
 
     async fn start_zip(&self, lab: &Catalogue, progress: Call) -> Result<Report, ToolError> {
-        let arguments = json!({"path": self.file, "keepCustom": self.keep_custom});
+        let arguments = json!({"path": self.file, "keepCustom": self.keep_custom, "network": self.network});
         let imported = call(lab, "import_network_from_zip", arguments, Call::default()).await?;
         let id = &imported["network"]["id"];
         let arguments = json!({"networkId": id, "exposePorts": self.expose_ports});

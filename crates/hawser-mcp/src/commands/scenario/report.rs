@@ -17,6 +17,29 @@ pub(super) struct Report {
     steps: Vec<Step>,
     #[serde(default)]
     pub(super) network: Value,
+    #[serde(default)]
+    adjustments: Vec<Adjustment>,
+    #[serde(rename = "importFile")]
+    import_file: Option<String>,
+}
+
+/// One way in which a network differs from its graph file.
+#[derive(Deserialize)]
+struct Adjustment {
+    message: String,
+    count: usize,
+    cases: Vec<String>,
+}
+
+impl Adjustment {
+    fn text(&self) -> String {
+        let mut cases: Vec<_> = self.cases.iter().map(|case| escape_controls(case)).collect();
+        if self.count > cases.len() {
+            cases.push(format!("and {} more", self.count - cases.len()));
+        }
+        let cases = cases.iter().map(|case| format!("    {FAINT}{case}{FAINT:#}\n"));
+        format!("  {}\n{}", self.message, cases.collect::<String>())
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -65,7 +88,16 @@ impl Report {
                 Status::Skipped => format!("{FAINT}- {name}{FAINT:#}\n"),
             }
         };
-        self.steps.iter().map(line).collect::<String>() + &escape_controls(&self.message) + "\n"
+        let mut text: String = self.steps.iter().map(line).collect();
+        text += &format!("{}\n", escape_controls(&self.message));
+        if !self.adjustments.is_empty() {
+            text += "Adjusted:\n";
+            text.extend(self.adjustments.iter().map(Adjustment::text));
+        }
+        if let Some(path) = &self.import_file {
+            text += &format!("Every name and adjustment is in {}.\n", escape_controls(path));
+        }
+        text
     }
 
     /// The JUnit XML for the scenario in `file`.

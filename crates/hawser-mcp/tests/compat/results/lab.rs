@@ -194,6 +194,10 @@ fn copies(network: &mut Network<'_>, home: &Home) {
     network.call("export_network_to_zip", json!({"outputPath": zip}));
     network.call("start_network", json!({}));
     network.recorder.call("import_network_from_zip", json!({"path": zip}));
+    let graph = home.path().join("graph.json");
+    let nodes = json!({"nodes": [{"pub_key": "02".repeat(33)}], "edges": []});
+    std::fs::write(&graph, nodes.to_string()).unwrap();
+    network.recorder.call("import_network_from_zip", json!({"path": graph}));
 }
 
 /// Opens ports, and has a node of another network dial one of them.
@@ -247,4 +251,6 @@ fn scenarios(recorder: &mut Recorder) {
     recorder.call("run_scenario", json!({"yaml": passing, "keep": true}));
     let failing = format!("{passing}  - {{ call: get_mempool, expect: {{ success: false }} }}\n");
     recorder.call("run_scenario", json!({"yaml": failing}));
+    let graph = json!({"nodes": [{"pub_key": "02".repeat(33)}], "edges": []}).to_string();
+    recorder.call("run_scenario", json!({"yaml": graph, "keep": true}));
 }

@@ -61,7 +61,8 @@ impl Network {
         query: &RouteQuery,
         directions: &[Direction],
     ) -> PaymentFailure {
-        self.find_obstacle(query, directions).unwrap_or_else(|| {
+        let obstacle = self.find_obstacle(query, directions);
+        obstacle.or_else(|| self.find_high_minimum(query, directions)).unwrap_or_else(|| {
             let limit = match query.most_parts {
                 1 => "one part, as the payee or the payer requires".to_owned(),
                 most => format!("at most {most} parts that each pay their fees"),
@@ -97,6 +98,24 @@ impl Network {
             Some(cause) => Some(PaymentFailure::NoRoute(cause)),
             None => self.find_shortfall(query, &edges, &path),
         }
+    }
+
+    /// The failure for a path that has the funds, but takes no payment this small.
+    fn find_high_minimum(
+        &self,
+        query: &RouteQuery,
+        directions: &[Direction],
+    ) -> Option<PaymentFailure> {
+        let mut edges = self.edges(query, directions);
+        edges.retain(|edge| edge.blockage.is_none());
+        let path = likeliest_path(&edges, query.amount_msat)?;
+        let edge = path.iter().find(|edge| edge.direction.minimum_msat > query.amount_msat)?;
+        Some(PaymentFailure::NoRoute(self.describe_minimum(edge.direction)))
+    }
+
+    pub(super) fn describe_minimum(&self, direction: &Direction) -> String {
+        let channel = self.name_channel(direction);
+        format!("{channel} takes no payment under {} msat", direction.minimum_msat)
     }
 
     /// The failure for channels that together can send less than `needed_msat`.

@@ -385,7 +385,10 @@ impl Network {
                 && !query.excludes(it.from, it.to, it.short_id)
                 && (except.is_none() || it.short_id != except)
         });
-        let fullest = candidates.max_by_key(|it| it.spendable_msat).ok_or_else(|| {
+        // An amount of 0 stands for one that is not known yet.
+        let is_too_small = |it: &Direction| (1..it.minimum_msat).contains(&amount_msat);
+        let fullest = candidates.max_by_key(|it| (!is_too_small(it), it.spendable_msat));
+        let fullest = fullest.ok_or_else(|| {
             no_route(format!(
                 "{} has no {}active channel to {}",
                 self.name_of(from),
@@ -393,6 +396,9 @@ impl Network {
                 self.name_of(to)
             ))
         })?;
+        if is_too_small(&fullest) {
+            return Err(no_route(self.describe_minimum(&fullest)));
+        }
         if fullest.spendable_msat < amount_msat {
             return Err(self.explain_shortfall(vec![&fullest], amount_msat).into());
         }
