@@ -37,6 +37,7 @@ pub(crate) fn channel_of(channel: engine::Channel) -> Channel {
         remote: channel.remote_msat / 1000,
         spendable: Some(channel.spendable_msat / 1000),
         pending_sats: channel.pending_msat.div_ceil(1000),
+        waiting_for: channel.waiting_for,
         assets: None,
     }
 }

@@ -74,7 +74,10 @@ pub(crate) async fn confirm_transaction(
     if chain.is_left_out(txid).await? {
         let feerate = chain.tip().await?.feerate;
         let message = format!("It pays too little to be mined at {feerate} sat/vB.");
-        return Err(ToolError::invalid_state(message));
+        return Err(ToolError::invalid_state(message).hint(
+            "It spends coins whose own transaction waits in the mempool. Lower the feerate with \
+             set_feerate and mine a block, or deposit a larger coin.",
+        ));
     }
     Ok(())
 }

@@ -19,8 +19,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::file::json_schema;
 use self::file::Scenario;
+pub use self::file::json_schema;
 use self::graph::{Adjustment, Converted};
 use self::plan::Plan;
 use self::runner::{Runner, StepReport};

@@ -166,7 +166,7 @@ impl Plan {
             let request = ChannelRequest::new(*capacity)
                 .push(push.unwrap_or(0))
                 .private(*private == Some(true))
-.directions(*directions);
+                .directions(*directions);
             state.engine.check_channel(from, to, request).map_err(|it| self.fault(path, it))?;
             requests.push((from.as_str(), to.as_str(), request));
         }

@@ -128,7 +128,10 @@ async fn import_network_from_zip(
             scenario::import_graph(lab, text, chosen, call).await?;
         let message = format!("Imported {summary} as network {}. It is stopped.", network.id);
         let network = network.view(0);
-        return Ok(success(message, Imported { network, custom: None, omitted: None, graph: report }));
+        return Ok(success(
+            message,
+            Imported { network, custom: None, omitted: None, graph: report },
+        ));
     } else if chosen.is_some() {
         return Err(scenario::nothing_to_choose());
     }

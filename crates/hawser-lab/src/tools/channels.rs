@@ -15,6 +15,8 @@ use crate::operations::closing::{self, Closed};
 use crate::operations::members::{self, Names};
 
 const CHANNELS_PER_PAGE: usize = 100;
+/// A closed channel's record can be three times as long as an open one's.
+const CHANNELS_PER_PAGE_IF_CLOSED: usize = 35;
 
 pub(super) fn register(tools: &mut Tools) {
     tools.add(OPEN_CHANNEL, open_channel);
@@ -240,6 +242,8 @@ struct ChannelView {
     peer_name: Option<String>,
     /// What is locked in payments, if anything is.
     pending_balance: Option<String>,
+    /// For a built-in node's closed channel: what its coins wait for.
+    waiting_for: Option<String>,
     /// Where the node's API names channels by that.
     channel_id: Option<String>,
     /// Its Taproot assets, on LND and litd.
@@ -262,6 +266,7 @@ impl ChannelView {
             is_private: channel.is_private,
             is_active: channel.is_active,
             pending_balance: (channel.pending_sats > 0).then(|| channel.pending_sats.to_string()),
+            waiting_for: channel.waiting_for,
             channel_id: channel.id,
             assets: channel.assets,
         }
@@ -274,7 +279,10 @@ async fn list_channels(
 ) -> Result<Success<ChannelList>, ToolError> {
     let all = network.node(&name)?.channels().await?;
     let message = format!("{name} has {}.", count(all.len(), "channel"));
-    let Page { items, omitted } = page(all, offset, CHANNELS_PER_PAGE, "channel");
+    let rest = all.iter().skip(offset.unwrap_or(0)).take(CHANNELS_PER_PAGE);
+    let closed = rest.filter(|channel| channel.waiting_for.is_some()).count();
+    let size = CHANNELS_PER_PAGE.saturating_sub(2 * closed).max(CHANNELS_PER_PAGE_IF_CLOSED);
+    let Page { items, omitted } = page(all, offset, size, "channel");
     let peers: Vec<_> = items.iter().map(|channel| channel.peer.clone()).collect();
     let names = members::names(&network, peers).await?;
     let channels = items.into_iter().map(|channel| ChannelView::new(channel, &names)).collect();

@@ -116,7 +116,8 @@ const REORG_CHAIN: About = About {
     reach: Reach::NONE,
     idempotent: false,
     description: "Replaces the last blocks with one more than that, and mines their \
-        transactions again. A channel funded in a replaced block is closed by force.",
+        transactions again. A channel funded in a replaced block is closed by force. One that \
+        replaces a forced close with six confirmations is refused.",
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -41,7 +41,8 @@ fn counts(result: &Value) -> Value {
 async fn policies(bench: &Bench, network: u32, channel: usize) -> Value {
     let graph = bench.ok("describe_graph", json!({"networkId": network})).await;
     let ends = graph["channels"][channel]["ends"].as_array().unwrap().iter();
-    ends.map(|it| json!([it["node"], it["baseFeeMsat"], it["feeRatePpm"], it["cltvDelta"]])).collect()
+    ends.map(|it| json!([it["node"], it["baseFeeMsat"], it["feeRatePpm"], it["cltvDelta"]]))
+        .collect()
 }
 
 #[tokio::test]
@@ -63,7 +64,10 @@ async fn an_lnd_graph_keeps_each_directions_fees_and_limits() {
             "inbound_fee": 1, "htlc_maximum": 1,
         })
     );
-    assert_eq!(policies(&bench, 1, 0).await, json!([["Caf-shop", 0, 1, 80], ["hub", 2000, 500, 48]]));
+    assert_eq!(
+        policies(&bench, 1, 0).await,
+        json!([["Caf-shop", 0, 1, 80], ["hub", 2000, 500, 48]])
+    );
     assert_eq!(
         policies(&bench, 1, 1).await,
         json!([["hub", 3000, 100, 144], [first_twin, 1000, 0, 72]])
@@ -100,7 +104,8 @@ async fn a_graph_is_read_as_clients_and_shells_save_it() {
         ("\"fee_base_msat\": \"0\",", ""),
         ("\"fee_base_msat\": \"2000\"", "\"feeBaseMsat\": 2e3"),
     ];
-    let camel_case = camel_case.iter().fold(LND.to_owned(), |text, (old, new)| text.replace(old, new));
+    let camel_case =
+        camel_case.iter().fold(LND.to_owned(), |text, (old, new)| text.replace(old, new));
     let one_line = serde_json::from_str::<Value>(LND).unwrap().to_string();
     let power_shell = format!("\u{feff}{}", LND.replace('\n', "\r\n"));
     let power_shell: Vec<_> = power_shell.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -184,7 +189,10 @@ async fn one_of_several_polar_networks_is_chosen_by_name_or_id() {
     for (chosen, channels) in [(json!("other"), "0 channels"), (json!(3), "2 channels")] {
         arguments["network"] = chosen;
         let report = bench.ok("run_scenario", arguments.clone()).await;
-        assert_eq!(report["message"], format!("Built 3 nodes and {channels} from a Polar network."));
+        assert_eq!(
+            report["message"],
+            format!("Built 3 nodes and {channels} from a Polar network.")
+        );
     }
     bench.graph_file(LND);
     bench.refused("import_network_from_zip", arguments, ValidationError, "Only Polar's").await;
@@ -197,8 +205,14 @@ async fn a_refusal_names_its_line_and_cause() {
     let at = latin_1.windows(4).position(|it| it == b"Caf#").unwrap();
     latin_1[at + 3] = 0xe9;
     let cases = [
-        (with(LND, "\"3000\"", "\"3,000\""), "line 93: edges[1].node1_policy.fee_base_msat: \"3,000\" is not"),
-        (with(LND, "\"3000\"", "-3"), "line 93: edges[1].node1_policy.fee_base_msat: -3 is negative"),
+        (
+            with(LND, "\"3000\"", "\"3,000\""),
+            "line 93: edges[1].node1_policy.fee_base_msat: \"3,000\" is not",
+        ),
+        (
+            with(LND, "\"3000\"", "-3"),
+            "line 93: edges[1].node1_policy.fee_base_msat: -3 is negative",
+        ),
         (with(LND, "\"1000000\"", "0.01"), "line 56: edges[0].capacity: 0.01 is not a whole"),
         (with(LND, "\"1000000\"", "2e15"), "line 50: edges[0]: 2000000000000000 sats are more"),
         (with(LND, "\"capacity\"", "\"size\""), "edges[0]: missing field `capacity`"),
@@ -206,7 +220,10 @@ async fn a_refusal_names_its_line_and_cause() {
         (with(LND, "{", "$ lncli describegraph\n{"), "line 1: not JSON at column 1"),
         (LND.lines().take(20).collect::<Vec<_>>().join("\n").into(), "line 20: the file ends"),
         (latin_1, "line 6: The text is not valid UTF-8"),
-        (with(SIMLN, "\"scid\": 2", "\"scid\": 1"), "line 29: sim_network[1]: its scid is also at line 3"),
+        (
+            with(SIMLN, "\"scid\": 2", "\"scid\": 1"),
+            "line 29: sim_network[1]: its scid is also at line 3",
+        ),
         (with(SIMLN, "sim_network", "nodes"), "lists running nodes describes no channels"),
         (with(POLAR, "\"50000\"", "\"950000\""), "its toBalance is more than its capacity"),
         (with(POLAR, "\"name\": \"bob\"", "\"name\": \"rob\""), "Unknown Lightning node 'bob'"),
@@ -228,7 +245,8 @@ async fn a_graph_past_a_limit_is_refused_before_anything_is_built() {
     let arguments = bench.graph_file(json!({"nodes": nodes, "edges": []}).to_string());
     bench.refused("run_scenario", arguments.clone(), LimitExceeded, "nodes in one network").await;
 
-    let file = std::fs::File::options().write(true).open(Path::new(arguments["path"].as_str().unwrap()));
+    let file =
+        std::fs::File::options().write(true).open(Path::new(arguments["path"].as_str().unwrap()));
     file.unwrap().set_len(1 << 30).unwrap();
     bench.refused("import_network_from_zip", arguments, LimitExceeded, "in a graph file").await;
 }

@@ -4,6 +4,7 @@
 mod apps;
 mod archives;
 mod atomicity;
+mod audit;
 mod bitcoin;
 mod channels;
 mod clock;

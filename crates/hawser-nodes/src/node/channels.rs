@@ -50,6 +50,8 @@ pub struct Channel {
     pub spendable: Option<u64>,
     /// What is locked in payments under way, in either direction.
     pub pending_sats: u64,
+    /// Once it is closed: what this end's coins wait for, where the node tells it.
+    pub waiting_for: Option<String>,
     /// The Taproot Assets in it, or `None` where the implementation knows nothing of assets.
     pub assets: Option<Vec<ChannelAsset>>,
 }

@@ -70,6 +70,7 @@ fn channel() -> Channel {
         remote: 8_999,
         spendable: None,
         pending_sats: 1_000,
+        waiting_for: None,
         assets: None,
     }
 }

@@ -42,8 +42,7 @@ impl Chain {
         let height = self.height() + 1;
         let mut weight = RESERVED_WEIGHT;
         let mut signature_cost = RESERVED_SIGNATURE_COST;
-        // At the lowest rate there is no competition, and whatever the mempool took is mined.
-        let floor = if self.feerate > 1 { self.feerate() } else { 0 };
+        let floor = if self.is_calm() { 0 } else { self.feerate() };
         let fitting = self.mempool.paying(floor).take_while(|waiting| {
             weight += waiting.known.tx.weight();
             signature_cost += waiting.signature_cost;

@@ -152,6 +152,14 @@ impl Chain {
         self.admit(std::slice::from_ref(&known)).map(|()| known.txid)
     }
 
+    /// Admits a transaction whatever its fee, as a miner may.
+    pub(crate) fn submit_free(&mut self, tx: Transaction) -> Result<Txid, Rejection> {
+        let known = KnownTx::new(Arc::new(tx));
+        self.admit_again(&known)?;
+        self.is_unsaved = true;
+        Ok(known.txid)
+    }
+
     /// Admits parents and then their child. One that pays too little alone is judged together
     /// with those after it, which is how an anchor spend pays for a commitment.
     pub(crate) fn submit_package(&mut self, txs: Vec<Transaction>) -> Result<(), Rejection> {

@@ -170,6 +170,11 @@ impl Chain {
         self.feerate.into()
     }
 
+    /// Whether there is no fee spike. Miners then take whatever the mempool has.
+    pub(crate) fn is_calm(&self) -> bool {
+        self.feerate == 1
+    }
+
     pub(crate) fn sats_per_1000_weight(&self) -> u32 {
         per_1000_weight(self.feerate)
     }

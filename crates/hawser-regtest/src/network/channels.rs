@@ -12,7 +12,7 @@ use crate::chain::Chain;
 use crate::node::Node;
 use crate::records::Change;
 use crate::wallet::Recipients;
-use crate::{Channel, ChannelRequest, Error};
+use crate::{Channel, ChannelRequest, ChannelState, Error};
 
 pub(super) const TERMS_PREFIX: &str = "channel/";
 
@@ -98,16 +98,30 @@ impl Network {
     pub fn last_known_channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
         let (_, node) = self.node(node)?;
         let open = node.manager.list_channels();
-        let closing = node.closing_channels();
+        let closing = node.closing_channels(&self.chain);
         let open = open.iter().filter_map(|details| {
             let view = Channel::from_open(details, self.known_name(&details.counterparty.node_id))?;
             Some((details.funding_txo?.into_bitcoin_outpoint(), view))
         });
-        let closing = closing.iter().filter_map(|channel| {
-            let ChannelTerms { capacity_sats, is_private, .. } = *self.terms.get(&channel.point)?;
-            let peer = self.known_name(&channel.peer);
-            let short_id = self.short_id(&channel.point);
-            Some((channel.point, channel.view(peer, short_id, capacity_sats, is_private)))
+        let closing = closing.iter().filter_map(|closing| {
+            let point = closing.channel.point;
+            let ChannelTerms { capacity_sats, is_private, .. } = *self.terms.get(&point)?;
+            let channel = Channel {
+                point: point.to_string(),
+                short_id: self.short_id(&point),
+                peer_pubkey: closing.peer().to_string(),
+                peer: self.known_name(closing.peer()).map(str::to_owned),
+                state: ChannelState::WaitingToClose,
+                is_active: false,
+                is_private,
+                capacity_sats,
+                local_msat: 0,
+                remote_msat: 0,
+                spendable_msat: 0,
+                pending_msat: 0,
+                waiting_for: None,
+            };
+            Some((point, closing.describe(node, &self.chain, channel)))
         });
         let mut all: Vec<_> = open.chain(closing).collect();
         all.sort_by_key(|(point, _)| self.funding_order(*point));

@@ -56,10 +56,11 @@ impl Network {
     pub(super) fn mine_to(&mut self, reward_to: &Script, blocks: u32) -> Result<(), Error> {
         let mut is_watched = self.is_any_node_waiting();
         let outcome = (0..blocks).try_for_each(|_| {
+            self.sweep_anchors();
             self.chain.mine(reward_to.to_owned())?;
             // Empty blocks that nobody waits for are shown together, at the end.
             if is_watched || self.chain.tip().has_transfers() {
-                self.forget_closed_channels();
+                self.follow_closes();
                 self.catch_up_all();
                 is_watched = self.is_any_node_waiting();
             }
@@ -121,13 +122,19 @@ impl Network {
     }
 
     fn is_any_node_waiting(&self) -> bool {
-        self.nodes.values().any(|node| node.follows_chain() && node.is_waiting_on_chain())
+        self.nodes
+            .values()
+            .any(|node| node.follows_chain() && node.is_waiting_on_chain(&self.chain))
     }
 
-    fn forget_closed_channels(&self) {
+    /// Notes the channels that the last block has closed.
+    fn follow_closes(&mut self) {
         let spent = self.chain.tip().txs.iter().flat_map(|known| known.spent_points());
-        for short_id in spent.filter_map(|point| self.short_id(&point)) {
-            self.shared.gossip.forget_channel(short_id);
+        for point in spent.collect::<Vec<_>>() {
+            if let Some(short_id) = self.short_id(&point) {
+                self.shared.gossip.forget_channel(short_id);
+            }
+            self.watch_anchors(point);
         }
     }
 

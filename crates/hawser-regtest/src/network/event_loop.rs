@@ -98,7 +98,7 @@ impl Network {
         let open = node.manager.list_channels().into_iter();
         let open = open.map(|channel| (channel.counterparty.node_id, channel.short_channel_id));
         // A peer that was away when a channel closed learns of it on reconnecting.
-        let closing = node.closing_channels().into_iter().map(|channel| (channel.peer, None));
+        let closing = node.closing_channels(&self.chain).into_iter().map(|it| (*it.peer(), None));
         for (caller, callee) in self.peerings.of(&id) {
             let running = |key| self.node_with_key(&key).filter(|(_, node)| node.is_running);
             if let Some(((caller, _), (callee, _))) = running(caller).zip(running(callee)) {
@@ -124,6 +124,17 @@ impl Network {
         if let Some(node) = self.nodes.get(&slot).filter(|node| node.follows_chain()) {
             node.catch_up(&self.chain);
             self.run_until_idle([slot]);
+            self.retry_claims([slot]);
+        }
+    }
+
+    /// Has nodes that follow the chain claim what LDK has left to them.
+    pub(super) fn retry_claims(&mut self, slots: impl IntoIterator<Item = Slot>) {
+        for slot in slots {
+            if let Some(node) = self.nodes.get_mut(&slot).filter(|node| node.follows_chain()) {
+                node.retry_claims(&mut self.chain);
+                self.claim_small_htlcs(slot);
+            }
         }
     }
 
@@ -132,6 +143,8 @@ impl Network {
         let moved = (self.nodes.iter())
             .filter(|(_, node)| node.follows_chain() && node.catch_up(&self.chain))
             .map(|(slot, _)| *slot);
-        self.run_until_idle(moved.collect::<Vec<_>>());
+        let moved: Vec<_> = moved.collect();
+        self.run_until_idle(moved.iter().copied());
+        self.retry_claims(moved);
     }
 }

@@ -5,14 +5,16 @@ use std::sync::atomic::Ordering;
 
 use bitcoin::consensus::{deserialize, serialize};
 use bitcoin::secp256k1::PublicKey;
-use bitcoin::{OutPoint, Transaction};
+use bitcoin::{OutPoint, Transaction, Witness};
+use lightning::chain::channelmonitor::ANTI_REORG_DELAY;
+use lightning::ln::chan_utils::HTLCClaim;
 use lightning::util::scid_utils::block_from_scid;
 
 use super::Network;
 use super::channels::{find_channel, require_no_pending_htlcs};
 use crate::Error;
-use crate::chain::COINBASE_MATURITY;
-use crate::node::{Node, balances_msat};
+use crate::chain::{COINBASE_MATURITY, KnownTx};
+use crate::node::{Node, balances_msat, is_commitment};
 use crate::records::{Change, Record, Records};
 use crate::wallet::checked_feerate;
 
@@ -52,6 +54,12 @@ impl Faults {
 
 fn link(one: &PublicKey, other: &PublicKey) -> (String, String) {
     (one.min(other).to_string(), one.max(other).to_string())
+}
+
+/// Whether this witness claims an HTLC or a revoked output. An anchor's and a sweep's do neither,
+/// and LDK does not follow those.
+fn is_contested(witness: &Witness) -> bool {
+    HTLCClaim::from_witness(witness).is_some() || witness.len() == 3 && witness[1] == [1]
 }
 
 fn state_key(funding: OutPoint, holder: &PublicKey) -> String {
@@ -110,6 +118,7 @@ impl Network {
     pub fn set_feerate(&mut self, sats_per_vbyte: u32) -> Result<(), Error> {
         self.chain.set_feerate(checked_feerate(sats_per_vbyte.into())?);
         self.share_feerate();
+        self.retry_claims(self.nodes.keys().copied().collect::<Vec<_>>());
         Ok(())
     }
 
@@ -120,8 +129,9 @@ impl Network {
     /// Replaces the last `depth` blocks with one more than that, mined by `miner`. Their
     /// transactions are mined again as soon as they are valid.
     ///
-    /// LDK closes a channel by force when its funding is unconfirmed, however briefly, and takes
-    /// anything six blocks deep as final.
+    /// LDK closes a channel by force when its funding is unconfirmed, however briefly. It takes a
+    /// commitment, or a claim of its coins, as final once that has six confirmations, so a reorg
+    /// that would replace one is refused.
     pub fn reorg(&mut self, miner: &str, depth: u32) -> Result<(), Error> {
         self.mine(miner, 0)?;
         // Any deeper, and a reward that has been spent could vanish.
@@ -132,6 +142,7 @@ impl Network {
             )));
         }
         let fork = self.chain.height() - depth;
+        self.check_nothing_final_after(fork)?;
         for short_id in self.terms.keys().filter_map(|funding| self.short_id(funding)) {
             if block_from_scid(short_id) > fork {
                 self.shared.gossip.forget_channel(short_id);
@@ -147,6 +158,39 @@ impl Network {
             self.mine(miner, 1)?;
         }
         Ok(())
+    }
+
+    /// Refuses to replace a transaction that LDK has taken as final. It would not look at that
+    /// again when it is mined anew, and so never release its coins.
+    fn check_nothing_final_after(&self, fork: u32) -> Result<(), Error> {
+        let tip = self.chain.height();
+        let blocks = self.chain.blocks_after(fork).iter().rev().skip(ANTI_REORG_DELAY as usize - 1);
+        let mut txs = blocks.flat_map(|block| block.txs.iter().map(|known| (block.height, known)));
+        let found = txs.find_map(|(height, known)| Some((height, self.channel_claimed_by(known)?)));
+        let Some((height, funding)) = found else { return Ok(()) };
+        Err(Error::Refused(format!(
+            "LDK cannot follow this reorg: block {height} has a commitment or a claim of channel \
+             {funding}, which it has taken as final. A depth of at most {} would work.",
+            tip - height
+        )))
+    }
+
+    /// The channel that `known` closes by force, or of whose commitment it claims an HTLC or a
+    /// revoked output, at first or second hand.
+    fn channel_claimed_by(&self, known: &KnownTx) -> Option<OutPoint> {
+        let closed_by = |known: &KnownTx| {
+            let funding = known.spent_points().find(|point| self.terms.contains_key(point));
+            funding.filter(|_| is_commitment(&known.tx))
+        };
+        closed_by(known).or_else(|| {
+            let mut claims = known.tx.input.iter().filter(|input| is_contested(&input.witness));
+            claims.find_map(|input| {
+                let parent = self.chain.transaction(&input.previous_output.txid)?;
+                let mut grandparents =
+                    parent.spent_points().filter_map(|it| self.chain.transaction(&it.txid));
+                closed_by(parent).or_else(|| grandparents.find_map(closed_by))
+            })
+        })
     }
 
     /// Has `node` cheat: broadcasts the revoked commitment in which it held most. Returns its

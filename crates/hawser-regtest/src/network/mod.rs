@@ -11,6 +11,7 @@ mod failures;
 mod graph;
 mod history;
 mod inspection;
+mod leftovers;
 mod lookup;
 mod options;
 mod outside;
@@ -21,7 +22,7 @@ mod timers;
 #[doc(hidden)]
 pub mod view;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bitcoin::OutPoint;
@@ -91,6 +92,8 @@ pub struct Network {
     last_tick_at: u64,
     /// Every channel ever funded.
     terms: HashMap<OutPoint, ChannelTerms>,
+    /// The fundings of channels that were closed by force, until their anchors are swept.
+    unswept_anchors: BTreeSet<OutPoint>,
     wire: Wire,
     outside: Outside,
     /// The format of its records: the lowest that describes it, so that older versions open what
@@ -148,6 +151,7 @@ impl Network {
             slots_by_key: HashMap::new(),
             slots_by_name: HashMap::new(),
             terms: HashMap::new(),
+            unswept_anchors: BTreeSet::new(),
             wire: Wire::new(),
             outside: Outside::default(),
             format: saving::FIRST_FORMAT,

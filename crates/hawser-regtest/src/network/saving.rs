@@ -75,6 +75,7 @@ impl Network {
         for (point, record) in Record::under(records, TERMS_PREFIX) {
             let point = point.parse().map_err(|cause| record.damaged(cause))?;
             network.terms.insert(point, record.json()?);
+            network.watch_anchors(point);
         }
         for (slot, record) in wallet_records(records, "miner/")? {
             let wallet = Wallet::restore(record)?;

@@ -1,8 +1,10 @@
 //! A node's channels as plain data.
 
+use std::collections::HashSet;
+
 use bitcoin::secp256k1::PublicKey;
 use bitcoin::{OutPoint, Transaction};
-use lightning::chain::channelmonitor::{Balance, BalanceSource};
+use lightning::chain::channelmonitor::Balance;
 use lightning::ln::channel_state::{ChannelDetails, ChannelShutdownState};
 use lightning::ln::types::ChannelId;
 
@@ -59,14 +61,8 @@ pub struct Channel {
     pub spendable_msat: u64,
     /// What is locked in pending payments, in either direction, and so in neither share.
     pub pending_msat: u64,
-}
-
-/// A channel that LDK has closed, with coins still on their way.
-pub(crate) struct Closing {
-    pub(crate) id: ChannelId,
-    pub(crate) point: OutPoint,
-    pub(crate) peer: PublicKey,
-    balances: Vec<Balance>,
+    /// Once it is closed: what this end's coins wait for, in words.
+    pub waiting_for: Option<String>,
 }
 
 /// A channel that has a monitor: it was funded, and may have been closed since.
@@ -87,19 +83,11 @@ impl Node {
 
     /// The channels that LDK has closed.
     pub(crate) fn closed_channels(&self) -> Vec<FundedChannel> {
-        let open = self.manager.list_channels();
+        let open: HashSet<_> =
+            self.manager.list_channels().iter().map(|it| it.channel_id).collect();
         let ids = self.components.monitors.list_monitors().into_iter();
-        let closed = ids.filter(|id| open.iter().all(|channel| channel.channel_id != *id));
+        let closed = ids.filter(|id| !open.contains(id));
         closed.filter_map(|id| self.funded_channel(id)).collect()
-    }
-
-    pub(crate) fn closing_channels(&self) -> Vec<Closing> {
-        let closing = self.closed_channels().into_iter().filter_map(|channel| {
-            let FundedChannel { id, point, peer, .. } = channel;
-            let balances = self.claimable_balances(id);
-            (!balances.is_empty()).then_some(Closing { id, point, peer, balances })
-        });
-        closing.collect()
     }
 
     pub(super) fn funded_channel(&self, id: ChannelId) -> Option<FundedChannel> {
@@ -169,41 +157,8 @@ impl Channel {
             } else {
                 0
             },
+            waiting_for: None,
         })
-    }
-}
-
-impl Closing {
-    pub(crate) fn view(
-        &self,
-        peer: Option<&str>,
-        short_id: Option<u64>,
-        capacity_sats: u64,
-        is_private: bool,
-    ) -> Channel {
-        let state = match self.balances.first() {
-            Some(Balance::ClaimableOnChannelClose { .. }) => ChannelState::WaitingToClose,
-            Some(Balance::ClaimableAwaitingConfirmations {
-                source: BalanceSource::CoopClose,
-                ..
-            }) => ChannelState::Closing,
-            _ => ChannelState::ForceClosing,
-        };
-        let due_sats: u64 = self.balances.iter().map(Balance::claimable_amount_satoshis).sum();
-        Channel {
-            point: self.point.to_string(),
-            short_id,
-            peer_pubkey: self.peer.to_string(),
-            peer: peer.map(str::to_owned),
-            state,
-            is_active: false,
-            is_private,
-            capacity_sats,
-            local_msat: due_sats * 1000,
-            remote_msat: 0,
-            spendable_msat: 0,
-            pending_msat: 0,
-        }
     }
 }
 

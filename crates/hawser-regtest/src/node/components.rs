@@ -1,22 +1,25 @@
 //! The components that LDK needs from its host, its settings, and aliases of its generic types.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bitcoin::hashes::{Hash, sha256};
-use bitcoin::secp256k1::rand;
+use bitcoin::secp256k1::{PublicKey, Secp256k1, rand};
 use bitcoin::{Amount, ScriptBuf, Transaction};
-use lightning::chain::Filter;
 use lightning::chain::chaininterface::{
     BroadcasterInterface, ConfirmationTarget, FEERATE_FLOOR_SATS_PER_KW, FeeEstimator,
 };
 use lightning::chain::chainmonitor::ChainMonitor;
-use lightning::chain::channelmonitor::ChannelMonitor;
+use lightning::chain::channelmonitor::{ChannelMonitor, ChannelMonitorUpdate, MonitorEvent};
+use lightning::chain::transaction::OutPoint;
+use lightning::chain::{ChannelMonitorUpdateStatus as UpdateStatus, Filter, Watch};
 use lightning::ln::channelmanager::ChannelManager;
 use lightning::ln::peer_handler::{IgnoringMessageHandler, PeerManager};
 use lightning::ln::script::ShutdownScript;
+use lightning::ln::types::ChannelId;
 use lightning::onion_message::messenger::OnionMessenger;
-use lightning::sign::{InMemorySigner, KeysManager, SignerProvider};
+use lightning::sign::{ChannelSigner, InMemorySigner, KeysManager, SignerProvider};
 use lightning::util::config::{MaxDustHTLCExposure, UserConfig};
 use parking_lot::Mutex;
 
@@ -38,7 +41,7 @@ pub(super) type Monitors = ChainMonitor<
     Arc<KeysManager>,
 >;
 pub(super) type Manager = ChannelManager<
-    Arc<Monitors>,
+    Arc<Watcher>,
     Arc<BroadcastQueue>,
     Arc<KeysManager>,
     Arc<KeysManager>,
@@ -99,6 +102,33 @@ pub(super) fn settings() -> UserConfig {
     config
 }
 
+/// The monitors, as the channel manager sees them.
+///
+/// A monitor that has seen its channel close refuses an update that the manager made before it
+/// heard of that, as when a node catches up on many blocks at once. LDK reports the refusal as a
+/// write in progress, and panics because all earlier writes were complete. The manager closes the
+/// channel before it reads from the peer again, so the write can be called complete here too.
+pub(crate) struct Watcher(pub(super) Arc<Monitors>);
+
+impl Watch<InMemorySigner> for Watcher {
+    fn watch_channel(&self, id: ChannelId, monitor: Monitor) -> Result<UpdateStatus, ()> {
+        self.0.watch_channel(id, monitor)
+    }
+
+    fn update_channel(&self, id: ChannelId, update: &ChannelMonitorUpdate) -> UpdateStatus {
+        match self.0.update_channel(id, update) {
+            UpdateStatus::InProgress => UpdateStatus::Completed,
+            status => status,
+        }
+    }
+
+    fn release_pending_monitor_events(
+        &self,
+    ) -> Vec<(OutPoint, ChannelId, Vec<MonitorEvent>, PublicKey)> {
+        self.0.release_pending_monitor_events()
+    }
+}
+
 /// Packages that a node wants broadcast, held until it can reach the chain.
 #[derive(Default)]
 pub(crate) struct BroadcastQueue(Mutex<Vec<Vec<Transaction>>>);
@@ -146,6 +176,8 @@ impl FeeEstimator for Fees {
 pub(crate) struct ChannelKeys {
     pub(super) manager: Arc<KeysManager>,
     wallet_script: ScriptBuf,
+    /// The id of each channel's keys, which LDK tells only by asking for its signer.
+    key_ids: Mutex<HashSet<[u8; 32]>>,
 }
 
 impl ChannelKeys {
@@ -154,7 +186,15 @@ impl ChannelKeys {
         // LDK asks for the time only to make its nonces and preimages differ at each start. A clock
         // that stands still would repeat them, so it is given random numbers.
         let manager = KeysManager::new(seed.as_byte_array(), rand::random(), rand::random(), true);
-        Self { manager: Arc::new(manager), wallet_script: wallet.fixed_script() }
+        let wallet_script = wallet.fixed_script();
+        Self { manager: Arc::new(manager), wallet_script, key_ids: Mutex::default() }
+    }
+
+    /// The signer of the channel that is funded to these keys.
+    pub(super) fn signer_for(&self, funding_keys: &[PublicKey]) -> Option<InMemorySigner> {
+        let (ids, secp) = (self.key_ids.lock(), Secp256k1::new());
+        let mut signers = ids.iter().map(|id| self.manager.derive_channel_signer(*id));
+        signers.find(|signer| funding_keys.contains(&signer.pubkeys(&secp).funding_pubkey))
     }
 }
 
@@ -166,6 +206,7 @@ impl SignerProvider for ChannelKeys {
     }
 
     fn derive_channel_signer(&self, channel_keys_id: [u8; 32]) -> InMemorySigner {
+        self.key_ids.lock().insert(channel_keys_id);
         self.manager.derive_channel_signer(channel_keys_id)
     }
 

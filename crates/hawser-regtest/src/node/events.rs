@@ -47,7 +47,7 @@ impl Node {
         match event {
             Event::OpenChannelRequest { .. } => self.accept_channel(event),
             Event::HTLCIntercepted { .. } => self.follow_intercepted(event),
-            Event::SpendableOutputs { outputs, .. } => self.sweep(outputs.clone(), chain),
+            Event::SpendableOutputs { outputs, .. } => self.release(outputs, chain),
             Event::BumpTransaction(request) => self.pay_for_claim(request, chain),
             _ => self.follow_incoming(event),
         }

@@ -2,6 +2,8 @@
 
 mod channel_records;
 mod channels;
+mod claims;
+mod closing;
 mod components;
 mod direction_terms;
 mod events;
@@ -28,14 +30,16 @@ use lightning::ln::onion_utils::LocalHTLCFailureReason;
 use lightning::ln::peer_handler::{IgnoringMessageHandler, MessageHandler};
 use lightning::ln::types::ChannelId;
 use lightning::routing::router::Route;
-use lightning::sign::{EntropySource, KeysManager, NodeSigner, SpendableOutputDescriptor};
+use lightning::sign::{
+    EntropySource, InMemorySigner, KeysManager, NodeSigner, SpendableOutputDescriptor,
+};
 
 pub use self::channel_records::Party;
 pub(crate) use self::channel_records::{ChannelRecord, Handshake, Proposal};
 pub use self::channels::{Channel, ChannelState};
 pub(crate) use self::channels::{FundedChannel, balances_msat, has_anchors, opener_cost_sats};
 pub(crate) use self::components::Fees;
-use self::components::{BroadcastQueue, ChannelKeys, Manager, Messenger, Monitors, Peers};
+use self::components::{BroadcastQueue, ChannelKeys, Manager, Messenger, Monitors, Peers, Watcher};
 pub use self::direction_terms::DirectionTerms;
 pub(crate) use self::direction_terms::end_settings;
 use self::faults::Faults;
@@ -152,7 +156,7 @@ impl Node {
         let best_block = BestBlock::new(chain.tip().hash, chain.height());
         let manager = Manager::new(
             components.fees.clone(),
-            components.monitors.clone(),
+            Arc::new(Watcher(components.monitors.clone())),
             components.broadcasts.clone(),
             components.routers.clone(),
             components.routers.clone(),
@@ -231,6 +235,11 @@ impl Node {
 
     pub(crate) fn keys(&self) -> &KeysManager {
         &self.components.keys.manager
+    }
+
+    /// Its signer for the channel that is funded to these keys.
+    pub(crate) fn signer_for(&self, funding_keys: &[PublicKey]) -> Option<InMemorySigner> {
+        self.components.keys.signer_for(funding_keys)
     }
 
     pub(crate) fn watchlist(&self) -> &Watchlist {

@@ -1,41 +1,37 @@
-//! A node's work on the chain: following blocks, broadcasting, and sweeping the coins of closed
-//! channels to its wallet.
+//! A node's work on the chain: following blocks, and broadcasting.
 
-use bitcoin::hashes::Hash;
-use bitcoin::secp256k1::Secp256k1;
-use bitcoin::{Psbt, ScriptBuf, Transaction, WPubkeyHash};
-use lightning::chain::chaininterface::{BroadcasterInterface, ConfirmationTarget, FeeEstimator};
+use bitcoin::Transaction;
 use lightning::chain::{BestBlock, Confirm, Listen};
-use lightning::events::bump_transaction::sync::{
-    BumpTransactionEventHandlerSync, WalletSourceSync, WalletSync,
-};
-use lightning::events::bump_transaction::{BumpTransactionEvent, Utxo};
 use lightning::ln::types::ChannelId;
-use lightning::sign::{OutputSpender, SpendableOutputDescriptor};
 
 use super::{EventKind, Node};
 use crate::chain::{Chain, StoredBlock};
-use crate::wallet::Wallet;
 
 impl Node {
     /// Connects the blocks that the node has missed, and says whether there were any.
     pub(crate) fn catch_up(&self, chain: &Chain) -> bool {
         let missed = chain.blocks_after(self.height());
         let Some(tip) = missed.last() else { return false };
-        for closing in self.closing_channels() {
-            self.components.monitor_log.request_rewrite(closing.id);
+        for closing in self.closing_channels(chain) {
+            self.components.monitor_log.request_rewrite(closing.channel.id);
         }
-        let listeners: [&dyn Confirm; 2] = [&*self.components.monitors, &*self.manager];
         for block in missed.iter().filter(|block| block.has_transfers()) {
             let txs = self.watchlist().relevant_transactions(block);
-            for listener in listeners.iter().filter(|_| !txs.is_empty()) {
-                listener.transactions_confirmed(&block.header, &txs, block.height);
+            if !txs.is_empty() {
+                self.show(|it| it.transactions_confirmed(&block.header, &txs, block.height));
             }
         }
-        for listener in listeners {
-            listener.best_block_updated(&tip.header, tip.height);
-        }
+        self.show(|listener| listener.best_block_updated(&tip.header, tip.height));
+        // The manager hears of a channel that its monitor has closed only when it looks for events.
+        // It must before it reads a peer's message, or it could revoke what has been broadcast.
+        self.peers.process_events();
         true
+    }
+
+    /// Tells the monitors of a change to the chain, and then the channel manager.
+    fn show(&self, tell: impl Fn(&dyn Confirm)) {
+        tell(&*self.components.monitors);
+        tell(&*self.manager);
     }
 
     /// Takes the node back to `fork`, if it has seen blocks after it. A stopped node acts on that
@@ -57,11 +53,13 @@ impl Node {
     }
 
     /// Whether the next block could make it act even if that block is empty.
-    pub(crate) fn is_waiting_on_chain(&self) -> bool {
+    pub(crate) fn is_waiting_on_chain(&self, chain: &Chain) -> bool {
         let has_htlcs = self.manager.list_channels().iter().any(|channel| {
             !channel.pending_inbound_htlcs.is_empty() || !channel.pending_outbound_htlcs.is_empty()
         });
-        has_htlcs || !self.closing_channels().is_empty()
+        has_htlcs
+            || !self.closing_channels(chain).is_empty()
+            || self.closed_channels().iter().any(|channel| chain.is_unspent(&channel.point))
     }
 
     pub(super) fn broadcast(&mut self, chain: &mut Chain) {
@@ -83,55 +81,6 @@ impl Node {
             }
         }
     }
-
-    /// Spends `outputs` to the wallet. Any too small to pay their fee wait for the next sweep.
-    pub(super) fn sweep(&mut self, outputs: Vec<SpendableOutputDescriptor>, chain: &mut Chain) {
-        // Static outputs already pay the wallet.
-        let needs_sweep =
-            |output: &_| !matches!(output, SpendableOutputDescriptor::StaticOutput { .. });
-        self.unswept.extend(outputs.into_iter().filter(needs_sweep));
-        let is_unspent = |chain: &Chain, output: &SpendableOutputDescriptor| {
-            chain.is_unspent(&output.spendable_outpoint().into_bitcoin_outpoint())
-        };
-        self.unswept.retain(|output| is_unspent(chain, output));
-        if self.unswept.is_empty() {
-            return;
-        }
-        let sweep = self.keys().spend_spendable_outputs(
-            &self.unswept.iter().collect::<Vec<_>>(),
-            Vec::new(),
-            self.wallet.fixed_script(),
-            self.components.fees.get_est_sat_per_1000_weight(ConfirmationTarget::OutputSpendingFee),
-            None,
-            &Secp256k1::new(),
-        );
-        if let Ok(sweep) = sweep {
-            self.components.broadcasts.broadcast_transactions(&[&sweep]);
-            self.broadcast(chain);
-            self.unswept.retain(|output| is_unspent(chain, output));
-        }
-    }
-
-    /// Adds the wallet's coins to an anchor channel's commitment or HTLC claim, to pay its fee.
-    pub(super) fn pay_for_claim(&mut self, request: &BumpTransactionEvent, chain: &mut Chain) {
-        // Without coins LDK still broadcasts a commitment that pays enough by itself.
-        let coins = (self.wallet.unspent(chain).iter())
-            .filter(|coin| coin.confirmations > 0 && coin.blocks_to_mature == 0)
-            .filter_map(|coin| {
-                let key_hash = coin.output.script_pubkey.as_bytes().get(2..)?;
-                let key_hash = WPubkeyHash::from_slice(key_hash).ok()?;
-                Some(Utxo::new_v0_p2wpkh(coin.point, coin.output.value, &key_hash))
-            })
-            .collect();
-        let source = FeeSource { wallet: &self.wallet, coins };
-        let selector = WalletSync::new(&source, self.log());
-        let broadcasts = &*self.components.broadcasts;
-        let keys = &*self.components.keys;
-        BumpTransactionEventHandlerSync::new(broadcasts, &selector, keys, self.log())
-            .handle_event(request);
-        // At once, so that the next claim does not pick the same coins.
-        self.broadcast(chain);
-    }
 }
 
 /// Whether this is a commitment, which BOLT 3 marks in the top byte of its lock time.
@@ -145,24 +94,4 @@ fn would_undo_agreed_close(chain: &Chain, tx: &Transaction) -> bool {
     let rival =
         tx.input.first().and_then(|input| chain.unconfirmed_spender(&input.previous_output));
     is_commitment(tx) && rival.is_some_and(|rival| !is_commitment(&rival.tx))
-}
-
-/// The wallet's coins, as LDK takes them to pay for a claim.
-struct FeeSource<'a> {
-    wallet: &'a Wallet,
-    coins: Vec<Utxo>,
-}
-
-impl WalletSourceSync for FeeSource<'_> {
-    fn list_confirmed_utxos(&self) -> Result<Vec<Utxo>, ()> {
-        Ok(self.coins.clone())
-    }
-
-    fn get_change_script(&self) -> Result<ScriptBuf, ()> {
-        Ok(self.wallet.fixed_script())
-    }
-
-    fn sign_psbt(&self, psbt: Psbt) -> Result<Transaction, ()> {
-        self.wallet.sign(psbt).map_err(drop)
-    }
 }

@@ -2,6 +2,8 @@
 //! `invoice/N`, `forward/N`, `label/TXID`, and for each channel `channel/POINT` and `monitor/ID`
 //! with the later `update/ID/NUMBER`s. A version that does not know a kind of record passes over it.
 
+use std::sync::Arc;
+
 use bitcoin::BlockHash;
 use lightning::chain::BestBlock;
 use lightning::chain::channelmonitor::ChannelMonitorUpdate;
@@ -9,7 +11,7 @@ use lightning::ln::channelmanager::ChannelManagerReadArgs;
 use lightning::ln::types::ChannelId;
 use lightning::util::ser::{Readable, ReadableArgs};
 
-use super::components::{self, Manager, Monitor};
+use super::components::{self, Manager, Monitor, Watcher};
 use super::forwards::Forwards;
 use super::history::History;
 use super::invoices::Invoices;
@@ -164,7 +166,7 @@ impl Components {
             self.keys.manager.clone(),
             self.keys.clone(),
             self.fees.clone(),
-            self.monitors.clone(),
+            Arc::new(Watcher(self.monitors.clone())),
             self.broadcasts.clone(),
             self.routers.clone(),
             self.routers.clone(),

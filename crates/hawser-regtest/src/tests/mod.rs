@@ -13,6 +13,7 @@ mod payment_options;
 mod payments;
 mod restarts;
 mod seeds;
+mod stranding;
 mod time;
 mod two_networks;
 

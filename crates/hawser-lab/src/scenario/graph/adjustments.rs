@@ -69,7 +69,9 @@ impl Kind {
             Self::MissingPolicy => {
                 "A direction without a policy has the default: 1,000 msat, 0 ppm and 72 blocks."
             }
-            Self::UnknownField => "A policy's field is not known and was ignored. One that is absent is 0.",
+            Self::UnknownField => {
+                "A policy's field is not known and was ignored. One that is absent is 0."
+            }
             Self::DisabledDirection => {
                 "LDK cannot disable one direction, so that end starts with nothing to send."
             }
@@ -139,8 +141,11 @@ impl Adjustments {
     pub(in crate::scenario) fn save(&self, folder: &Path) -> Result<PathBuf, ToolError> {
         let path = folder.join(FILE_NAME);
         let adjustments = self.with_cases(usize::MAX);
-        let json =
-            serde_json::to_vec_pretty(&ImportFile { format: FORMAT, nodes: &self.nodes, adjustments });
+        let json = serde_json::to_vec_pretty(&ImportFile {
+            format: FORMAT,
+            nodes: &self.nodes,
+            adjustments,
+        });
         (json.map_err(Into::into).and_then(|bytes| files::replace(&path, &bytes)))
             .map_err(|cause| ToolError::file(&path, cause))?;
         Ok(path)

@@ -69,7 +69,8 @@ fn members<'a>(graph: &'a Graph, adjustments: &mut Adjustments) -> Vec<(&'a Plac
     let all: Vec<_> = backends.chain(lightning).collect();
     let names = names::assign(&all.iter().map(|(_, unnamed, ..)| *unnamed).collect::<Vec<_>>());
     let mut members = Vec::new();
-    for ((place, Unnamed { alias, key }, implementation, backend), name) in all.into_iter().zip(&names)
+    for ((place, Unnamed { alias, key }, implementation, backend), name) in
+        all.into_iter().zip(&names)
     {
         if alias != name {
             let alias = suggest::excerpt(alias);
@@ -153,7 +154,11 @@ fn channel(
 }
 
 /// The nearest to `policy` that LDK can keep on a channel of `capacity_sats`.
-fn terms(policy: Policy, capacity_sats: u64, note: &mut impl FnMut(Kind, String)) -> DirectionTerms {
+fn terms(
+    policy: Policy,
+    capacity_sats: u64,
+    note: &mut impl FnMut(Kind, String),
+) -> DirectionTerms {
     let mut within = |kind, value: u64, range: RangeInclusive<u64>| {
         let fitted = value.clamp(*range.start(), *range.end());
         if fitted != value {
@@ -166,7 +171,9 @@ fn terms(policy: Policy, capacity_sats: u64, note: &mut impl FnMut(Kind, String)
     let minimums = 0..=most_pushed_sats(capacity_sats) * 1000;
     let counts = 1..=DirectionTerms::MOST_HTLCS.into();
     let mut terms = DirectionTerms {
-        base_fee_msat: within(Kind::LargeFee, policy.base_fee_msat, any_fee.clone()).try_into().ok(),
+        base_fee_msat: within(Kind::LargeFee, policy.base_fee_msat, any_fee.clone())
+            .try_into()
+            .ok(),
         fee_rate_ppm: within(Kind::LargeFee, policy.fee_rate_ppm, any_fee).try_into().ok(),
         cltv_delta: within(Kind::CltvDelta, policy.cltv_delta, deltas).try_into().ok(),
         htlc_minimum_msat: Some(within(Kind::HtlcMinimum, policy.htlc_minimum_msat, minimums)),

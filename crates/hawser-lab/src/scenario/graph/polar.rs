@@ -131,7 +131,8 @@ fn choose<'a>(
     chosen: Option<&str>,
     list: &Place,
 ) -> Result<(Place, Network<'a>), ToolError> {
-    let label = |(_, it): &(_, Network<'_>)| format!("{} ({})", it.id.0, suggest::excerpt(&it.name));
+    let label =
+        |(_, it): &(_, Network<'_>)| format!("{} ({})", it.id.0, suggest::excerpt(&it.name));
     let known = suggest::list(&all.iter().map(label).collect::<Vec<_>>());
     if let Some(chosen) = chosen {
         let has_id = |network: &Network<'_>| network.id.0.to_string() == chosen;
@@ -145,8 +146,11 @@ fn choose<'a>(
         (many, None) => format!("{many} networks"),
         (many, Some(chosen)) => format!("{many} networks named '{chosen}'"),
     };
-    Err(ToolError::validation(format!("The list at line {} has {cause}. Known: {known}.", list.line))
-        .hint("Choose one by its id or name, with `network`, or --network on the command line."))
+    Err(ToolError::validation(format!(
+        "The list at line {} has {cause}. Known: {known}.",
+        list.line
+    ))
+    .hint("Choose one by its id or name, with `network`, or --network on the command line."))
 }
 
 fn read_nodes<'a>(
@@ -161,7 +165,8 @@ fn read_nodes<'a>(
     let describe = |node: &PolarNode| {
         format!("{} was {}", suggest::excerpt(&node.name), suggest::excerpt(&node.implementation))
     };
-    let (bitcoin, lightning) = (list(nodes.bitcoin, "bitcoin")?, list(nodes.lightning, "lightning")?);
+    let (bitcoin, lightning) =
+        (list(nodes.bitcoin, "bitcoin")?, list(nodes.lightning, "lightning")?);
     hawser_nodes::limits::NODES.check(bitcoin.len() + lightning.len())?;
     let mut seen = HashMap::new();
     for (place, node) in bitcoin.iter().chain(&lightning) {

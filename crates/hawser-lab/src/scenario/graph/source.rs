@@ -34,7 +34,9 @@ pub(super) fn refusal(line: usize, cause: impl Display) -> ToolError {
     let cause = format!("{:.600}", cause.to_string());
     let cause = cause.trim_end_matches('.');
     ToolError::validation(format!("The graph file is not valid:\nline {line}: {cause}."))
-        .hint("Correct that line, or save the file again as its program wrote it. Nothing was built.")
+        .hint(
+            "Correct that line, or save the file again as its program wrote it. Nothing was built.",
+        )
         .detail("lines", vec![line])
 }
 
@@ -134,7 +136,9 @@ impl<'de, T: TryFrom<i128>> Deserialize<'de> for Whole<T> {
             D::Error::custom(format!("{} is not a whole number in plain digits", shown()))
         })?;
         let fault = if number < 0 { "negative" } else { "too large" };
-        T::try_from(number).map(Self).map_err(|_| D::Error::custom(format!("{} is {fault}", shown())))
+        T::try_from(number)
+            .map(Self)
+            .map_err(|_| D::Error::custom(format!("{} is {fault}", shown())))
     }
 }
 

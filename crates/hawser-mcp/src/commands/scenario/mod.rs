@@ -102,7 +102,8 @@ impl Run {
     }
 
     async fn start_zip(&self, lab: &Catalogue, progress: Call) -> Result<Report, ToolError> {
-        let arguments = json!({"path": self.file, "keepCustom": self.keep_custom, "network": self.network});
+        let arguments =
+            json!({"path": self.file, "keepCustom": self.keep_custom, "network": self.network});
         let imported = call(lab, "import_network_from_zip", arguments, Call::default()).await?;
         let id = &imported["network"]["id"];
         let arguments = json!({"networkId": id, "exposePorts": self.expose_ports});

@@ -109,6 +109,7 @@ impl Entry {
             remote: total.saturating_sub(ours).saturating_sub(incoming) / 1000,
             spendable: self.spendable_msat.map(|msat| if is_active { msat / 1000 } else { 0 }),
             pending_sats: outgoing.saturating_add(incoming).div_ceil(1000),
+            waiting_for: None,
             assets: None,
         }))
     }

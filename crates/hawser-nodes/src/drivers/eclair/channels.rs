@@ -165,6 +165,7 @@ impl Entry {
             remote: to_remote / 1000,
             spendable: None,
             pending_sats: in_flight.div_ceil(1000),
+            waiting_for: None,
             assets: None,
         }))
     }

@@ -90,6 +90,7 @@ pub(super) async fn list(rest: &Rest) -> Result<Vec<Channel>, ToolError> {
             short_id,
             spendable: Some(if active { spendable } else { 0 }),
             pending_sats: unsettled_balance.0,
+            waiting_for: None,
             ..shared.into_channel(rest, ChannelStatus::Open)?
         });
     }

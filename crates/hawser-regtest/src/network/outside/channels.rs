@@ -55,7 +55,8 @@ impl Network {
             let open = node.manager.list_channels().into_iter().filter_map(|it| {
                 Some((it.funding_txo?.into_bitcoin_outpoint(), it.counterparty.node_id))
             });
-            let closing = node.closing_channels().into_iter().map(|it| (it.point, it.peer));
+            let closing = node.closing_channels(&self.chain).into_iter();
+            let closing = closing.map(|it| (it.channel.point, it.channel.peer));
             // One that closed before it was funded has nothing to claim.
             let closing = closing.filter(|(point, _)| self.chain.output(point).is_some());
             open.chain(closing).map(move |(point, peer)| LiveChannel { node, peer, point })

@@ -23,6 +23,10 @@ pub(super) enum Blockage {
     ReceiverStopped,
     Opening,
     Inactive,
+    /// A transaction spends its funding, though its ends may not have seen that.
+    Closing,
+    /// It has as many HTLCs as its receiver takes.
+    Full,
     Private,
     UnknownPolicy,
     Excluded,
@@ -46,6 +50,10 @@ impl Network {
             }
             Availability::Opening => Some(Blockage::Opening),
             Availability::Inactive => Some(Blockage::Inactive),
+            _ if direction.point.is_some_and(|point| self.chain.spender(&point).is_some()) => {
+                Some(Blockage::Closing)
+            }
+            _ if self.is_full(direction) => Some(Blockage::Full),
             _ if direction.is_hidden => Some(Blockage::Private),
             // An outside payer has gossip of its own.
             _ if direction.policy.is_none() && self.is_own(&query.payer) => {
@@ -53,6 +61,16 @@ impl Network {
             }
             Availability::Active => None,
         }
+    }
+
+    fn is_full(&self, direction: &Direction) -> bool {
+        let Some(point) = direction.point.filter(|_| direction.pending_htlcs > 0) else {
+            return false;
+        };
+        let record = |key| self.node_with_key(key)?.1.channel_records.get(&point);
+        let receivers =
+            record(&direction.to).map(|it| it.own).or_else(|| record(&direction.from)?.peer);
+        direction.pending_htlcs >= receivers.unwrap_or_default().most_htlcs.into()
     }
 
     /// Why LDK's router found no route over `directions`.
@@ -198,7 +216,7 @@ impl Network {
         })
     }
 
-    fn describe_blockage(&self, blockage: Blockage, direction: &Direction) -> String {
+    pub(super) fn describe_blockage(&self, blockage: Blockage, direction: &Direction) -> String {
         let state = match blockage {
             Blockage::SenderStopped => return self.describe_stopped(&direction.from),
             Blockage::ReceiverStopped => return self.describe_stopped(&direction.to),
@@ -206,6 +224,11 @@ impl Network {
             Blockage::Excluded => "was ruled out",
             Blockage::Opening => "is not open yet",
             Blockage::Inactive => "is not active, as their link is down",
+            Blockage::Closing => "is closing: a transaction spends its funding",
+            Blockage::Full => &format!(
+                "has {} payments pending, which is as many as it takes",
+                direction.pending_htlcs
+            ),
             Blockage::Private => "is private, and no invoice names it",
         };
         format!("{} {state}", self.name_channel(direction))

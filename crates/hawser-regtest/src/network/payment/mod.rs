@@ -6,6 +6,7 @@ mod decoding;
 mod diagnosis;
 mod exact_route;
 mod faults;
+mod heights;
 mod holds;
 mod invoice;
 mod ledger;
@@ -91,7 +92,9 @@ impl Network {
     ) -> Result<Vec<Vec<Hop>>, Error> {
         let request = request.into();
         let checked = self.check_request(from, &request)?;
-        Ok(self.describe_route(&checked.query, &self.route_for(&checked, &request)?))
+        let route = self.route_for(&checked, &request)?;
+        route.paths.iter().try_for_each(|path| self.check_heights(&checked.query, path))?;
+        Ok(self.describe_route(&checked.query, &route))
     }
 
     /// The indexes in [`payments`](Self::payments) of those that a node has sent, oldest first.

@@ -20,6 +20,7 @@ use lightning::types::features::{ChannelFeatures, NodeFeatures};
 use lightning_invoice::{RouteHint, RouteHintHop};
 
 use super::checks::no_route;
+use super::diagnosis::Blockage;
 use super::request::ChosenPath;
 use super::topology::{Availability, Direction};
 use crate::gossip::{Graph, empty_graph};
@@ -264,10 +265,11 @@ impl Network {
     fn search(&self, query: &RouteQuery, graph: &Graph, hints: &[RouteHint]) -> Option<Route> {
         let (_, payer) = self.node_with_key(&query.payer)?;
         let channels = payer.manager.list_usable_channels();
-        // An outside node can be stopped before its connection is seen to close.
+        // LDK calls a channel usable whose outside peer has just stopped, or whose close it has not
+        // seen yet.
         let first_hops = channels.iter().filter(|channel| {
-            let peer = channel.counterparty.node_id;
-            !self.is_stopped(&peer) && !query.excludes(payer.id, peer, channel.short_channel_id)
+            let direction = Direction { is_hidden: false, ..Direction::outbound(payer, channel) };
+            self.blockage(query, &direction).is_none()
         });
         let first_hops: Vec<_> = first_hops.collect();
         let mut wanted = query.parameters();
@@ -387,7 +389,11 @@ impl Network {
         });
         // An amount of 0 stands for one that is not known yet.
         let is_too_small = |it: &Direction| (1..it.minimum_msat).contains(&amount_msat);
-        let fullest = candidates.max_by_key(|it| (!is_too_small(it), it.spendable_msat));
+        let blockage = |it: &Direction| {
+            self.blockage(query, it).filter(|it| matches!(it, Blockage::Closing | Blockage::Full))
+        };
+        let fullest = candidates
+            .max_by_key(|it| (blockage(it).is_none(), !is_too_small(it), it.spendable_msat));
         let fullest = fullest.ok_or_else(|| {
             no_route(format!(
                 "{} has no {}active channel to {}",
@@ -396,6 +402,9 @@ impl Network {
                 self.name_of(to)
             ))
         })?;
+        if let Some(blockage) = blockage(&fullest) {
+            return Err(no_route(self.describe_blockage(blockage, &fullest)));
+        }
         if is_too_small(&fullest) {
             return Err(no_route(self.describe_minimum(&fullest)));
         }

@@ -50,6 +50,8 @@ pub(super) struct Direction {
     pub(super) spendable_msat: u64,
     /// The sender's share, if that is known.
     pub(super) balance_msat: Option<u64>,
+    /// How many HTLCs are pending in it, or 0 if that is not known.
+    pub(super) pending_htlcs: usize,
 }
 
 impl Direction {
@@ -66,7 +68,7 @@ impl Direction {
     }
 
     /// From a node of this network to its peer.
-    fn outbound(node: &Node, channel: &ChannelDetails) -> Self {
+    pub(super) fn outbound(node: &Node, channel: &ChannelDetails) -> Self {
         let policy = channel.config.map(|config| ForwardingPolicy {
             fees: RoutingFees {
                 base_msat: config.forwarding_fee_base_msat,
@@ -89,6 +91,7 @@ impl Direction {
             minimum_msat: channel.next_outbound_htlc_minimum_msat,
             spendable_msat: channel.next_outbound_htlc_limit_msat,
             balance_msat: Some(balances_msat(channel).0),
+            pending_htlcs: channel.pending_outbound_htlcs.len(),
         }
     }
 
@@ -109,6 +112,7 @@ impl Direction {
             minimum_msat: channel.inbound_htlc_minimum_msat.unwrap_or(0),
             spendable_msat: channel.inbound_capacity_msat,
             balance_msat: Some(balances_msat(channel).1),
+            pending_htlcs: channel.pending_inbound_htlcs.len(),
             ..Self::outbound(node, channel)
         }
     }
@@ -131,6 +135,7 @@ impl Direction {
             minimum_msat: 0,
             spendable_msat: details.spendable_msat.min(MOST_MSAT),
             balance_msat: Some(details.balance_msat),
+            pending_htlcs: 0,
         }
     }
 
@@ -160,6 +165,7 @@ impl Direction {
             minimum_msat: 0,
             spendable_msat: MOST_MSAT,
             balance_msat: None,
+            pending_htlcs: 0,
         }
     }
 
