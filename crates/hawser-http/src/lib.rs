@@ -12,6 +12,7 @@
 mod body;
 mod connection;
 mod headers;
+mod json;
 mod policy;
 mod server;
 mod shutdown;
@@ -19,6 +20,7 @@ mod shutdown;
 pub use body::{BodyError, BodyLimits, read_body};
 pub use connection::{Connection, UpgradeHold};
 pub use headers::{credentials, has_media_type, is_json};
+pub use json::has_more_values;
 pub use policy::{Hosts, Origins, Policy, PublicOrigin};
 pub use server::{Hooks, Options, Rejection, Server, Transport};
 pub use shutdown::Shutdown;

@@ -1,5 +1,8 @@
 //! Gives the engine's errors their codes and their next steps.
 
+use std::fmt::Display;
+use std::path::Path;
+
 use hawser_core::{ErrorCode, ToolError};
 use hawser_nodes::START_IT;
 use hawser_regtest::{Error, PaymentFailure, Shortfall};
@@ -9,6 +12,8 @@ use serde_json::json;
 /// The detail of a failed payment's error that names its kind, such as `no_route`.
 const REASON: &str = "reason";
 const MOST_SHORTFALLS: usize = 20;
+/// SQLite's 512 bytes, less the suffix of a journal.
+const LONGEST_PATH: usize = 504;
 
 /// The error of a step on a network. It lets `?` take both a tool's errors and the engine's.
 pub(crate) struct StepError(pub(crate) ToolError);
@@ -55,6 +60,30 @@ pub(crate) fn engine_error(error: Error) -> ToolError {
         Error::Refused(_) => ToolError::invalid_state(message),
         _ => ToolError::internal(message),
     }
+}
+
+/// The error for a file of the lab's own that cannot be read or written. That is the fault of the
+/// machine, and not of the lab.
+pub(crate) fn file_error(path: &Path, cause: impl Display) -> ToolError {
+    path_too_long(path).unwrap_or_else(|| {
+        let message = format!("Could not use {}: {cause}.", path.display());
+        ToolError::new(ErrorCode::Unavailable, message).hint(
+            "Check the disk's free space, the folder's permissions, and any limit on the size of \
+             files (ulimit -f) that the lab was started under.",
+        )
+    })
+}
+
+/// The error for a path at which SQLite opens no file.
+pub(crate) fn path_too_long(path: &Path) -> Option<ToolError> {
+    let length = path.as_os_str().len();
+    (cfg!(unix) && length > LONGEST_PATH).then(|| {
+        ToolError::invalid_state(format!(
+            "The path {} is too long: it has {length} bytes, and SQLite takes {LONGEST_PATH}.",
+            path.display()
+        ))
+        .hint("Set HAWSER_HOME to a folder with a shorter path.")
+    })
 }
 
 /// The error of a call that was cancelled before it changed anything.

@@ -1,5 +1,6 @@
 //! The lab process: it holds a home's networks, and serves the calls of its clients.
 
+use std::convert::Infallible;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hawser_core::{
-    Call, CallError, Catalogue, Effect, Grant, JsonObject, Naming, Selection, ToolError,
+    Call, CallError, Catalogue, Effect, ErrorCode, Grant, JsonObject, Naming, Selection, ToolError,
 };
 use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
@@ -15,6 +16,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
 use crate::bridge::Bridge;
+use crate::errors::file_error;
 use crate::lab::Changes;
 use crate::process::platform::{self, Listener};
 use crate::process::protocol::{Connection, Greeting, PROTOCOL, Reply, Request, own_version};
@@ -42,7 +44,7 @@ pub async fn host(
 ) -> Result<(), ToolError> {
     platform::become_detached();
     let files = Files::of(home);
-    let failed = |cause| ToolError::file(&files.folder, cause);
+    let failed = |cause| file_error(&files.folder, cause);
     let _lock = files.lock_lab().await.map_err(failed)?;
     let lab = Lab::with_programs(home, programs)?;
     let tools = vec![service(Backend::Here(lab.clone()))];
@@ -88,23 +90,51 @@ pub async fn host(
             }
         }
     }
-    drop(listener);
     lab.forbid_starts();
     server.stopping.cancel();
-    while connections.join_next().await.is_some() {}
-    if let Some(bridge) = server.bridge.lock().await.take() {
-        bridge.close().await;
+    let finishing = async {
+        while connections.join_next().await.is_some() {}
+        let bridge = server.bridge.lock().await.take();
+        if let Some(bridge) = bridge {
+            bridge.close().await;
+        }
+        lab.close().await;
+    };
+    tokio::select! {
+        () = finishing => Ok(()),
+        never = server.greet_while_stopping(listener) => match never {},
     }
-    lab.close().await;
-    Ok(())
 }
 
 impl Server {
+    /// Goes on answering, so that `hawser lab status` does not take the lab for gone.
+    async fn greet_while_stopping(self: &Arc<Self>, mut listener: Listener) -> Infallible {
+        loop {
+            match listener.accept().await {
+                Ok(stream) => {
+                    drop(tokio::spawn(self.clone().serve_connection(Connection::new(stream))))
+                }
+                Err(_) => tokio::time::sleep(IDLE_CHECK_PERIOD).await,
+            }
+        }
+    }
+
     async fn serve_connection(self: Arc<Self>, mut connection: Connection) -> io::Result<()> {
-        let (pid, bridge_port) = (std::process::id(), self.bridge_port().await);
-        let greeting = Greeting { protocol: PROTOCOL, version: own_version(), pid, bridge_port };
+        let is_stopping = self.stopping.is_cancelled();
+        let greeting = Greeting {
+            protocol: PROTOCOL,
+            version: own_version(),
+            pid: std::process::id(),
+            bridge_port: self.bridge_port().await,
+            is_stopping,
+        };
         connection.send(&greeting).await?;
         let outcome = match tokio::time::timeout(LOCK_TIMEOUT, connection.receive()).await?? {
+            // Only an older client asks for anything after such a greeting.
+            Request::Call { .. } | Request::Stay | Request::Bridge(_) if is_stopping => Err(
+                ToolError::new(ErrorCode::Unavailable, "The lab is stopping. Nothing was done.")
+                    .hint("Call again, which starts another."),
+            ),
             Request::Call { tool, arguments, grant } => {
                 let outcome = self.call(&tool, arguments, grant, &mut connection).await;
                 let entry = self.catalogue.find(&tool);
@@ -161,8 +191,8 @@ impl Server {
         Ok(())
     }
 
-    /// Runs a tool under its caller's grant. Only a request cancels the call: if its client merely
-    /// disappears, the call is finished.
+    /// Runs a tool under its caller's grant. If its client merely disappears, the call is finished,
+    /// unless the lab is stopped meanwhile.
     async fn call(
         &self,
         tool: &str,
@@ -185,6 +215,9 @@ impl Server {
                     if matches!(request, Ok(Request::Cancel)) {
                         cancellation.cancel();
                     }
+                }
+                () = self.stopping.cancelled(), if !is_listening && !cancellation.is_cancelled() => {
+                    cancellation.cancel();
                 }
                 Some(step) = progress.recv() => drop(connection.send(&Reply::Progress(step)).await),
                 outcome = &mut running => return match outcome {

@@ -31,7 +31,7 @@ pub(crate) fn handler(router: Router, cors: Cors) -> Handler {
     let policy =
         Policy { hosts: Hosts::LoopbackOrAbsent, origins: Origins::Loopback, public: None };
     let options = Options {
-        // The listener limits connections, by making further clients wait.
+        // The listener limits connections, for every protocol alike.
         max_connections: None,
         // Some clients keep one connection and do not expect it to close while idle.
         header_timeout: None,
@@ -40,7 +40,10 @@ pub(crate) fn handler(router: Router, cors: Cors) -> Handler {
         title_case_headers: true,
     };
     let server = Server::new(router, policy, options, PlainRejections, Shutdown::default());
-    Handler::new(move |stream| server.serve_connection(stream))
+    Handler::new(move |stream| server.serve_connection(stream)).refusing_with(
+        "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n\
+         There are too many connections.",
+    )
 }
 
 struct PlainRejections;

@@ -6,6 +6,42 @@ use serde_json::Value;
 /// The most requests in one batch, which bounds how long a client keeps the network locked.
 pub(crate) const MAX_BATCH: usize = 1_000;
 
+/// The most values in a request, and the most bytes in the answers to a batch. They bound the
+/// memory that one takes.
+pub(crate) const MAX_VALUES: usize = 250_000;
+const MAX_BATCH_ANSWER_BYTES: usize = 16 << 20;
+
+/// Counts the answers to one batch against their limit.
+#[derive(Default)]
+pub(crate) struct BatchBudget {
+    answered_bytes: usize,
+}
+
+impl BatchBudget {
+    /// Runs `call`, unless the answers so far have reached the limit.
+    pub(crate) fn spend(
+        &mut self,
+        call: impl FnOnce() -> Result<Value, RpcError>,
+    ) -> Result<Value, RpcError> {
+        if self.answered_bytes >= MAX_BATCH_ANSWER_BYTES {
+            let message = "not run: the batch's answers have reached 16 MiB, so send it again";
+            return Err(RpcError::new(RpcError::INVALID_REQUEST, message));
+        }
+        call().inspect(|answer| self.answered_bytes += size(answer))
+    }
+}
+
+/// About how much memory a value takes.
+fn size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size).sum(),
+            Value::Object(fields) => fields.iter().map(|(key, it)| key.len() + size(it)).sum(),
+            _ => 0,
+        }
+}
+
 /// The `error` of a response.
 #[derive(Debug, Serialize)]
 pub(crate) struct RpcError {

@@ -9,19 +9,28 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-/// Further clients wait until one leaves.
 const MAX_CONNECTIONS: usize = 128;
+/// How long a further client waits for one of those to leave, so that a burst of short ones passes.
+const SLOT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a refused client gets to finish sending and to read the refusal.
+const REFUSAL_TIMEOUT: Duration = Duration::from_secs(1);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// `None` while another program has the port.
 type Socket = Mutex<Option<TcpListener>>;
 
 /// Serves the connections of one port.
-pub struct Handler(Box<dyn Fn(TcpStream) -> BoxFuture<'static, ()> + Send>);
+pub struct Handler {
+    serve: Box<dyn Fn(TcpStream) -> BoxFuture<'static, ()> + Send>,
+    /// What a client past the limit is sent before its connection is closed.
+    refusal: &'static str,
+}
 
 impl Handler {
     /// A handler that runs `serve` in a task of its own for each connection.
@@ -29,7 +38,12 @@ impl Handler {
     where
         Serving: Future<Output = ()> + Send + 'static,
     {
-        Self(Box::new(move |stream| Box::pin(serve(stream))))
+        Self { serve: Box::new(move |stream| Box::pin(serve(stream))), refusal: "" }
+    }
+
+    /// Has it tell a client past the limit why, in its protocol's words.
+    pub(crate) fn refusing_with(self, refusal: &'static str) -> Self {
+        Self { refusal, ..self }
     }
 }
 
@@ -62,20 +76,38 @@ impl Listener {
     }
 }
 
-async fn accept_forever(Handler(serve): Handler, port: u16, socket: Weak<Socket>) {
-    let mut connections = JoinSet::new();
+async fn accept_forever(Handler { serve, refusal }: Handler, port: u16, socket: Weak<Socket>) {
+    let (mut connections, mut refused) = (JoinSet::new(), JoinSet::new());
+    // Set once a wait for a slot has been in vain, so that those queued behind do not each wait.
+    let mut is_stalled = false;
     loop {
-        while connections.try_join_next().is_some() {}
-        if connections.len() >= MAX_CONNECTIONS {
-            connections.join_next().await;
-        }
         let Ok(stream) = accept(&socket, port).await else {
             tokio::time::sleep(RETRY_DELAY).await;
             continue;
         };
-        stream.set_nodelay(true).ok();
-        connections.spawn(serve(stream));
+        while connections.try_join_next().or_else(|| refused.try_join_next()).is_some() {}
+        is_stalled = connections.len() >= MAX_CONNECTIONS
+            && (is_stalled || timeout(SLOT_TIMEOUT, connections.join_next()).await.is_err());
+        if !is_stalled {
+            stream.set_nodelay(true).ok();
+            connections.spawn(serve(stream));
+        } else if refused.len() < MAX_CONNECTIONS {
+            tracing::warn!(
+                port,
+                "a client was refused: the port has {MAX_CONNECTIONS} connections"
+            );
+            refused.spawn(
+                async move { drop(timeout(REFUSAL_TIMEOUT, refuse(stream, refusal)).await) },
+            );
+        }
     }
+}
+
+async fn refuse(mut stream: TcpStream, refusal: &str) -> io::Result<u64> {
+    stream.write_all(refusal.as_bytes()).await?;
+    stream.shutdown().await?;
+    // Closing with its request unread would reset the connection, and lose the refusal.
+    tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
 }
 
 /// Accepts a connection, after binding the port if it is not bound yet.

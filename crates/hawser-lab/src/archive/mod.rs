@@ -31,7 +31,7 @@ pub(crate) fn export(
     overwrite: bool,
 ) -> Result<(), ToolError> {
     let spec = network.spec()?;
-    writer::write(path, overwrite, |zip| {
+    writer::write(&network.folder, path, overwrite, |zip| {
         match spec.launcher {
             LauncherKind::Process => own::pack(zip, &spec, records)?,
             LauncherKind::Docker => polar::pack(zip, network.id, &spec)?,

@@ -11,9 +11,17 @@ use zip::ZipArchive;
 
 use hawser_nodes::limits::{UNPACKED_SIZE, ZIP_ENTRIES};
 
+/// What is read into memory may be this large, and as many times the size of the zip more. A
+/// network's records are mostly keys and signatures, and shrink far less than that.
+const IN_MEMORY_BYTES: u64 = 32 << 20;
+const MOST_EXPANSION: u64 = 20;
+const MOST_JSON_VALUES: usize = 1_000_000;
+
 #[derive(Clone)]
 pub(super) struct Entry {
     index: usize,
+    /// Unpacked, as the zip declares it.
+    size: u64,
     /// Plain names with `/` between them.
     pub(super) name: String,
     pub(super) is_folder: bool,
@@ -22,6 +30,7 @@ pub(super) struct Entry {
 pub(super) struct Reader {
     path: PathBuf,
     zip: ZipArchive<BufReader<File>>,
+    packed_size: u64,
     pub(super) entries: Vec<Entry>,
 }
 
@@ -35,6 +44,7 @@ impl Reader {
         }
         let unreadable = |cause| refusal(path, format!("it is not a readable zip ({cause})"));
         let file = File::open(path).map_err(|cause| refusal(path, cause))?;
+        let packed_size = file.metadata().map_err(|cause| refusal(path, cause))?.len();
         let mut zip = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
         ZIP_ENTRIES.check(zip.len())?;
         let (mut entries, mut size) = (Vec::new(), 0_u64);
@@ -51,10 +61,10 @@ impl Reader {
             size = size.saturating_add(entry.size());
             let parts: Vec<_> = parts(&name).collect();
             let is_folder = name.ends_with(['/', '\\']);
-            entries.push(Entry { index, name: parts.join("/"), is_folder });
+            entries.push(Entry { index, size: entry.size(), name: parts.join("/"), is_folder });
         }
         UNPACKED_SIZE.check(size)?;
-        Ok(Self { path: path.to_owned(), zip, entries })
+        Ok(Self { path: path.to_owned(), zip, packed_size, entries })
     }
 
     /// Makes the outermost folder that has `file` the root, if there is one. Unpacked and zipped
@@ -72,12 +82,22 @@ impl Reader {
     pub(super) fn read(&mut self, name: &str) -> Result<Vec<u8>, ToolError> {
         let entry = self.entries.iter().find(|entry| entry.name == name).cloned();
         let entry = entry.ok_or_else(|| self.refusal(format!("it has no {name}")))?;
+        if entry.size > IN_MEMORY_BYTES + self.packed_size.saturating_mul(MOST_EXPANSION) {
+            return Err(self.refusal(format!(
+                "its {name} would unpack to {} bytes, far more than an export of {} bytes has",
+                entry.size, self.packed_size
+            )));
+        }
         let mut bytes = Vec::new();
         self.copy(&entry, &mut bytes).map(|()| bytes)
     }
 
     pub(super) fn read_json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, ToolError> {
-        serde_json::from_slice(&self.read(name)?).map_err(|cause| {
+        let bytes = self.read(name)?;
+        if hawser_http::has_more_values(&bytes, MOST_JSON_VALUES) {
+            return Err(self.refusal(format!("its {name} has more than {MOST_JSON_VALUES} values")));
+        }
+        serde_json::from_slice(&bytes).map_err(|cause| {
             self.refusal(format!("its {name} is not valid ({:.200})", cause.to_string()))
         })
     }

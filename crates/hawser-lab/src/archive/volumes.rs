@@ -9,6 +9,7 @@ use hawser_core::{ToolError, environment, suggest};
 use super::custom::{Custom, Part};
 use super::reader::Reader;
 use super::writer::Writer;
+use crate::errors::file_error;
 use crate::network::volumes;
 use hawser_nodes::spec::{LauncherKind, NetworkSpec};
 
@@ -22,7 +23,7 @@ pub(super) fn pack(zip: &mut Writer, network: &Path, spec: &NetworkSpec) -> Resu
             zip.add_folder(&entry.name)?;
         } else {
             let file = File::open(&entry.path);
-            zip.add(&entry.name, file.map_err(|cause| ToolError::file(&entry.path, cause))?)?;
+            zip.add(&entry.name, file.map_err(|cause| file_error(&entry.path, cause))?)?;
         }
     }
     Ok(())

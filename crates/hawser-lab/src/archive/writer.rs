@@ -5,10 +5,10 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use hawser_core::{ErrorCode, ToolError};
-use tempfile::NamedTempFile;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
+use crate::network::drafts;
 use hawser_nodes::limits::{UNPACKED_SIZE, ZIP_ENTRIES};
 
 pub(super) struct Writer {
@@ -19,7 +19,9 @@ pub(super) struct Writer {
 }
 
 /// Writes the zip beside `path` and then moves it there, so a failure leaves `path` as it was.
+/// `source` is the folder of its network.
 pub(super) fn write(
+    source: &Path,
     path: &Path,
     overwrite: bool,
     fill: impl FnOnce(&mut Writer) -> Result<(), ToolError>,
@@ -33,7 +35,7 @@ pub(super) fn write(
         return Err(ToolError::new(ErrorCode::NotFound, message));
     }
     let failed = |cause| failure(path, cause);
-    let draft = NamedTempFile::new_in(folder).map_err(failed)?;
+    let draft = drafts::export_draft(source, folder).map_err(failed)?;
     let zip = ZipWriter::new(BufWriter::new(draft.as_file().try_clone().map_err(failed)?));
     let mut writer = Writer { path: path.to_owned(), zip, entries: 0, size: 0 };
     fill(&mut writer)?;

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use hawser_core::{ToolError, files};
 use serde::{Deserialize, Serialize};
 
+use crate::errors::file_error;
+
 const FILE_NAME: &str = "retired-network-ids.json";
 const FORMAT: u32 = 1;
 
@@ -34,7 +36,7 @@ impl RetiredIds {
         let shown = self.path.display();
         let bytes = match std::fs::read(&self.path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(0),
-            read => read.map_err(|cause| ToolError::file(&self.path, cause))?,
+            read => read.map_err(|cause| file_error(&self.path, cause))?,
         };
         match serde_json::from_slice(&bytes) {
             Ok(Stored { format: ..=FORMAT, highest }) => Ok(highest),
@@ -54,6 +56,6 @@ impl RetiredIds {
         }
         let stored = serde_json::to_vec(&Stored { format: FORMAT, highest: id });
         (stored.map_err(Into::into).and_then(|bytes| files::replace(&self.path, &bytes)))
-            .map_err(|cause| ToolError::file(&self.path, cause))
+            .map_err(|cause| file_error(&self.path, cause))
     }
 }

@@ -24,7 +24,10 @@ pub(crate) use self::changes::Changes;
 pub use self::drivers::Drivers;
 use self::ids::RetiredIds;
 use crate::blocking::blocking;
-use crate::network::{LoadState, SCRATCH_PREFIX, SavedNetwork, State, TEMPORARY_MARK, spec_record};
+use crate::errors::file_error;
+use crate::network::{
+    LoadState, SCRATCH_PREFIX, SavedNetwork, State, TEMPORARY_MARK, drafts, spec_record,
+};
 use crate::operations::supervisor;
 use crate::picture::PositionCache;
 use crate::store::{Store, Unreadable};
@@ -51,7 +54,7 @@ impl Lab {
     /// Opens a lab that can also run daemons.
     pub fn with_programs(home: &Path, programs: Programs) -> Result<Arc<Self>, ToolError> {
         let folder = home.join("networks");
-        let failed = |cause| ToolError::file(&folder, cause);
+        let failed = |cause| file_error(&folder, cause);
         environment::create_private_folder(&folder).map_err(failed)?;
         let entries = fs::read_dir(&folder).map_err(failed)?.flatten();
         let is_left_over = |entry: &fs::DirEntry| {
@@ -59,7 +62,11 @@ impl Lab {
                 || entry.path().join(TEMPORARY_MARK).exists()
         };
         let retired_ids = RetiredIds::new(home);
-        for entry in entries.filter(is_left_over) {
+        for entry in entries {
+            if !is_left_over(&entry) {
+                drafts::remove_drafts(&entry.path());
+                continue;
+            }
             let id = id_of(&entry.file_name().to_string_lossy());
             if id.is_none_or(|id| retired_ids.retire(id).is_ok()) {
                 fs::remove_dir_all(entry.path()).ok();
@@ -132,8 +139,7 @@ impl Lab {
         records.push(spec_record(&spec));
         let scratch = self.scratch()?;
         let draft = scratch.path().join("network");
-        environment::create_private_folder(&draft)
-            .map_err(|cause| ToolError::file(&draft, cause))?;
+        environment::create_private_folder(&draft).map_err(|cause| file_error(&draft, cause))?;
         add_files(&draft)?;
         Store::create(&draft, records)?;
         let mut networks = self.rescanned();
@@ -143,7 +149,7 @@ impl Lab {
                 .hint("Use another home.")
         })?;
         let folder = self.folder.join(id.to_string());
-        fs::rename(&draft, &folder).map_err(|cause| ToolError::file(&folder, cause))?;
+        fs::rename(&draft, &folder).map_err(|cause| file_error(&folder, cause))?;
         let network = SavedNetwork::new(id, folder, Ok(spec), self.programs.clone(), app_node::of);
         Ok(activate(&mut networks, network))
     }
@@ -175,9 +181,7 @@ impl Lab {
             let mut networks = self.networks();
             self.retired_ids.retire(network.id)?;
             match fs::rename(&network.folder, scratch.path().join("network")) {
-                Err(cause) if network.folder.exists() => {
-                    Err(ToolError::file(&network.folder, cause))
-                }
+                Err(cause) if network.folder.exists() => Err(file_error(&network.folder, cause)),
                 _ => {
                     *load_state = LoadState::Gone;
                     network.servers.close();
@@ -209,7 +213,7 @@ impl Lab {
 
     fn scratch(&self) -> Result<TempDir, ToolError> {
         TempDir::with_prefix_in(SCRATCH_PREFIX, &self.folder)
-            .map_err(|cause| ToolError::file(&self.folder, cause))
+            .map_err(|cause| file_error(&self.folder, cause))
     }
 
     /// The networks, with any whose folder has appeared since the last look.

@@ -1,5 +1,6 @@
 //! One saved network: its folder, its state in memory, and the transactions that change both.
 
+pub(crate) mod drafts;
 mod lifecycle;
 pub(crate) mod ports;
 mod snapshots;
@@ -26,7 +27,7 @@ pub(crate) use self::state::{
 };
 pub(crate) use self::transaction::NetworkTxn;
 use self::view::NetworkView;
-use crate::errors::cancelled;
+use crate::errors::{cancelled, file_error};
 use crate::store::{Store, Unreadable};
 
 /// Starts the name of a folder on its way in or out. One that a crash left behind is removed.
@@ -157,7 +158,7 @@ impl SavedNetwork {
             false if mark.exists() => std::fs::remove_file(&mark),
             false => Ok(()),
         };
-        marked.map_err(|cause| ToolError::file(&mark, cause))
+        marked.map_err(|cause| file_error(&mark, cause))
     }
 
     /// Waits for the transactions ahead of this call, unless it is cancelled first.

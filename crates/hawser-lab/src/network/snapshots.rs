@@ -9,8 +9,11 @@ use hawser_regtest::Records;
 use tempfile::TempDir;
 
 use super::{SCRATCH_PREFIX, SavedNetwork, volumes};
+use crate::errors::file_error;
 use crate::store::{Store, puts};
 use hawser_nodes::spec::{NetworkSpec, check_name};
+
+pub(super) const SNAPSHOTS_FOLDER: &str = "snapshots";
 
 impl SavedNetwork {
     /// Each snapshot's name and when it was saved, in Unix seconds, oldest first.
@@ -50,7 +53,7 @@ impl SavedNetwork {
         let draft = self.scratch()?;
         volumes::copy(&self.folder, draft.path(), spec)?;
         Store::create(draft.path(), puts(records).collect())?;
-        fs::rename(draft.path(), &place).map_err(|cause| ToolError::file(&place, cause))
+        fs::rename(draft.path(), &place).map_err(|cause| file_error(&place, cause))
     }
 
     /// Replaces the daemons' folders with those in a snapshot. If it is cut short, it can be run
@@ -70,7 +73,7 @@ impl SavedNetwork {
     pub(crate) fn delete_snapshot(&self, name: &str) -> Result<(), ToolError> {
         let place = self.find_snapshot(name)?;
         let bin = self.scratch()?;
-        fs::rename(&place, bin.path().join(name)).map_err(|cause| ToolError::file(&place, cause))
+        fs::rename(&place, bin.path().join(name)).map_err(|cause| file_error(&place, cause))
     }
 
     /// The folder of the snapshot called `name`.
@@ -87,10 +90,10 @@ impl SavedNetwork {
         let folder = self.snapshots_folder();
         (environment::create_private_folder(&folder))
             .and_then(|()| TempDir::with_prefix_in(SCRATCH_PREFIX, &folder))
-            .map_err(|cause| ToolError::file(&folder, cause))
+            .map_err(|cause| file_error(&folder, cause))
     }
 
     fn snapshots_folder(&self) -> PathBuf {
-        self.folder.join("snapshots")
+        self.folder.join(SNAPSHOTS_FOLDER)
     }
 }

@@ -23,6 +23,13 @@ pub(crate) struct NetworkTxn {
     lock: NetworkLock,
 }
 
+/// What brought about the changes that are saved.
+enum Cause {
+    Call,
+    /// Loading the network, or its timers.
+    Upkeep,
+}
+
 impl NetworkTxn {
     /// Opens a transaction, reading the network from disk if it is not in memory. This blocks.
     pub(crate) fn begin(
@@ -30,20 +37,24 @@ impl NetworkTxn {
         mut lock: NetworkLock,
     ) -> Result<Self, ToolError> {
         let (store, state, was_on_disk) = match std::mem::replace(&mut *lock, LoadState::OnDisk) {
-            LoadState::InMemory(loaded) => (loaded.0, loaded.1, false),
-            _ => network.load().map(|(store, state)| (store, state, true))?,
+            LoadState::InMemory(loaded) if !loaded.0.is_replaced() => (loaded.0, loaded.1, false),
+            stale => {
+                // Its lock on the file must go before the file is opened again.
+                drop(stale);
+                network.load().map(|(store, state)| (store, state, true))?
+            }
         };
         let mut txn = Self { network, state, bound: Vec::new(), store, lock };
         // What loading and the clock bring about is not the caller's to undo.
         if txn.state.engine.run_timers() | was_on_disk {
-            txn.save()?;
+            txn.save(Cause::Upkeep)?;
         }
         Ok(txn)
     }
 
     /// Saves every change. This blocks.
     pub(crate) fn commit(mut self) -> Result<(), ToolError> {
-        self.save()?;
+        self.save(Cause::Call)?;
         self.release();
         Ok(())
     }
@@ -67,7 +78,7 @@ impl NetworkTxn {
     }
 
     /// Writes the changes, and only then lets anything outside see them.
-    fn save(&mut self) -> Result<(), ToolError> {
+    fn save(&mut self, cause: Cause) -> Result<(), ToolError> {
         let outgoing = self.state.engine.take_outgoing();
         let changes = self.state.take_changes();
         if !changes.is_empty() {
@@ -75,10 +86,10 @@ impl NetworkTxn {
             self.network.changes.send_replace(());
         }
         // What an outside peer has seen must outlast even a loss of power.
-        if outgoing.is_empty() {
-            self.store.commit(changes)?;
-        } else {
-            self.store.commit_and_sync(changes)?;
+        match cause {
+            _ if !outgoing.is_empty() => self.store.commit_and_sync(changes)?,
+            Cause::Call => self.store.commit(changes)?,
+            Cause::Upkeep => self.store.commit_when_possible(changes),
         }
         self.state.links.deliver(outgoing);
         let bound = std::mem::take(&mut self.bound);

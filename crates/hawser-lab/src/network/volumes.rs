@@ -4,6 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use crate::errors::file_error;
 use hawser_core::{ToolError, environment};
 use hawser_nodes::spec::NetworkSpec;
 
@@ -23,7 +24,7 @@ pub(crate) fn entries(root: &Path, spec: &NetworkSpec) -> Result<Vec<Entry>, Too
     let mut waiting: Vec<_> = spec.daemons().map(|it| (it.volume(), it.folder(root))).collect();
     let mut found = Vec::new();
     while let Some((name, path)) = waiting.pop() {
-        let failed = |cause| ToolError::file(&path, cause);
+        let failed = |cause| file_error(&path, cause);
         let kind = match fs::symlink_metadata(&path) {
             // A daemon that has never run has no folder.
             Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
@@ -51,7 +52,7 @@ pub(crate) fn copy(from: &Path, to: &Path, spec: &NetworkSpec) -> Result<(), Too
             true => environment::create_private_folder(&target),
             false => fs::copy(&entry.path, &target).map(drop),
         };
-        copied.map_err(|cause| ToolError::file(&target, cause))?;
+        copied.map_err(|cause| file_error(&target, cause))?;
     }
     Ok(())
 }
@@ -60,7 +61,7 @@ pub(crate) fn copy(from: &Path, to: &Path, spec: &NetworkSpec) -> Result<(), Too
 pub(super) fn remove_all(root: &Path) -> Result<(), ToolError> {
     let folder = root.join("volumes");
     match fs::remove_dir_all(&folder) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(ToolError::file(&folder, cause)),
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(file_error(&folder, cause)),
         _ => Ok(()),
     }
 }

@@ -10,7 +10,7 @@ use hawser_nodes::spec::{Implementation, Key, Kind, NetworkSpec, NodeSpec, Statu
 
 use super::{peers, startup};
 use crate::blocking::blocking;
-use crate::errors::{StepError, cancelled};
+use crate::errors::{StepError, cancelled, file_error};
 use crate::executor::NetworkHandle;
 use crate::network::{LifecycleGuard, NetworkTxn, SavedNetwork};
 
@@ -254,7 +254,7 @@ async fn converge(network: &NetworkHandle, before: &Deployment) -> Result<(), To
     for gone in before.spec.daemons().filter(|node| spec.with_key(node.key()).is_none()) {
         let folder = gone.folder(&before.folder);
         if folder.exists() {
-            std::fs::remove_dir_all(&folder).map_err(|cause| ToolError::file(&folder, cause))?;
+            std::fs::remove_dir_all(&folder).map_err(|cause| file_error(&folder, cause))?;
         }
     }
     finish_restore(network).await?;

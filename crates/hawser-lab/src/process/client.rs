@@ -19,6 +19,8 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct LabStatus {
     /// Whether one answers.
     pub running: bool,
+    /// Whether it is finishing its calls, and takes no more.
+    pub stopping: bool,
     /// Its process id.
     pub pid: Option<u32>,
     /// The version of Hawser that it runs.
@@ -31,6 +33,7 @@ impl From<&Greeting> for LabStatus {
     fn from(greeting: &Greeting) -> Self {
         Self {
             running: true,
+            stopping: greeting.is_stopping,
             pid: Some(greeting.pid),
             version: Some(greeting.version.to_string()),
             bridge_port: greeting.bridge_port,
@@ -128,7 +131,7 @@ impl LabClient {
     /// A connection to a lab at least as new as this binary.
     async fn connect(&self) -> Result<(Connection, Greeting), ToolError> {
         if let Some((connection, greeting)) = self.greet().await?
-            && !is_outdated(&greeting)?
+            && !must_be_replaced(&greeting)?
         {
             return Ok((connection, greeting));
         }
@@ -136,10 +139,10 @@ impl LabClient {
         let mut bridge_port = None;
         // Whoever held the lock before may have started one.
         if let Some((connection, greeting)) = self.greet().await? {
-            if !is_outdated(&greeting)? {
+            if !must_be_replaced(&greeting)? {
                 return Ok((connection, greeting));
             }
-            bridge_port = greeting.bridge_port;
+            bridge_port = greeting.bridge_port.filter(|_| !greeting.is_stopping);
             self.shut_down(connection).await?;
         }
         let launched = launch::launch(&self.program, &self.files).await;
@@ -192,8 +195,11 @@ impl LabClient {
 }
 
 /// Whether this binary should replace the running lab. Only a newer one does, and an older one
-/// uses it if it can.
-fn is_outdated(lab: &Greeting) -> Result<bool, ToolError> {
+/// uses it if it can. Any replaces one that is stopping.
+fn must_be_replaced(lab: &Greeting) -> Result<bool, ToolError> {
+    if lab.is_stopping {
+        return Ok(true);
+    }
     match (lab.protocol.cmp(&PROTOCOL), lab.version.cmp(&own_version())) {
         (Ordering::Greater, _) => Err(ToolError::invalid_state(format!(
             "The running lab is Hawser {}, too new for this one ({}) to talk to.",

@@ -11,10 +11,11 @@ mod unix {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::path::Path;
 
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
     use tempfile::TempDir;
     use tokio::net::{UnixListener, UnixStream};
     use tokio::process::Command;
+    use tokio::signal::unix::{SignalKind, signal};
 
     use crate::process::protocol::Stream;
 
@@ -85,6 +86,8 @@ mod unix {
     pub(crate) fn become_detached() {
         rustix::process::setsid().ok();
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+        // Unless it is handled, a write past `ulimit -f` ends the process and does not just fail.
+        signal(SignalKind::from_raw(Signal::XFSZ.as_raw())).ok();
         // A running network holds three files open, and macOS starts a process with 256.
         let limit = getrlimit(Resource::Nofile);
         let current = limit.current.max(Some(limit.maximum.unwrap_or(u64::MAX).min(10_240)));

@@ -24,6 +24,9 @@ pub(crate) struct Greeting {
     pub(crate) version: Version,
     pub(crate) pid: u32,
     pub(crate) bridge_port: Option<u16>,
+    /// Whether it is finishing its calls, and takes no more.
+    #[serde(default)]
+    pub(crate) is_stopping: bool,
 }
 
 #[derive(Serialize, Deserialize)]

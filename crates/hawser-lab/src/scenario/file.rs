@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::shape::Shape;
 use super::yaml::{self, Fault, Lines};
-use super::{expectation, variables};
+use super::{MOST_FAULTS, expectation, variables};
 use hawser_nodes::limits;
 use hawser_nodes::node::PolicyChange;
 use hawser_nodes::spec::{Implementation, Kind, LauncherKind, Protocol, check_name};
@@ -327,7 +327,7 @@ impl Scenario {
         let mut defined: Vec<&str> = Vec::new();
         for (index, channel) in self.channels.iter().enumerate() {
             for end in [&channel.from, &channel.to] {
-                if !ends.contains(end.as_str()) {
+                if !ends.contains(end.as_str()) && faults.len() < MOST_FAULTS {
                     let cause = suggest::unknown("node", end, ends.iter().copied());
                     faults.push((format!("channels[{index}]"), cause));
                 }
@@ -335,6 +335,9 @@ impl Scenario {
             defined.extend(channel.variable.as_deref());
         }
         for (index, step) in self.steps.iter().enumerate() {
+            if faults.len() >= MOST_FAULTS {
+                break;
+            }
             let found = step.faults(tools, grant, &defined).into_iter();
             faults.extend(found.map(|(key, cause)| (format!("steps[{index}].{key}"), cause)));
             defined.extend(step.variable.as_deref());

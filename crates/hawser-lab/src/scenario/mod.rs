@@ -33,6 +33,9 @@ use crate::network::SavedNetwork;
 use crate::network::view::NetworkView;
 use crate::progress::ProgressTracker;
 
+/// How many faults a refusal names.
+const MOST_FAULTS: usize = 20;
+
 /// What the caller chooses, and no file can.
 pub(crate) struct Options {
     pub(crate) keep: bool,
@@ -234,12 +237,12 @@ fn refusal(mut faults: Vec<Fault>) -> ToolError {
     faults.sort();
     let sentences = faults
         .iter()
-        .take(20)
+        .take(MOST_FAULTS)
         .map(|(line, cause)| format!("line {line}: {}", cause.trim_end_matches('.')));
     ToolError::validation(format!(
         "The scenario is not valid:\n{}.",
         sentences.collect::<Vec<_>>().join(".\n")
     ))
     .hint("Correct those lines. Nothing was built.")
-    .detail("lines", faults.iter().take(20).map(|(line, _)| *line).collect::<Value>())
+    .detail("lines", faults.iter().take(MOST_FAULTS).map(|(line, _)| *line).collect::<Value>())
 }

@@ -3,6 +3,9 @@
 use hawser_core::{JsonObject, suggest};
 use serde_json::Value;
 
+/// The most that references may add to one step's arguments, or to one expectation.
+const MOST_FILLED_BYTES: usize = 1 << 20;
+
 /// The text before the first reference, its path, and the text after it.
 fn split(text: &str) -> Option<(&str, &str, &str)> {
     let (before, rest) = text.split_once("${")?;
@@ -40,7 +43,16 @@ pub(super) fn follow<'a>(root: &'a Value, path: &str) -> Result<&'a Value, Strin
 
 /// Text that is one reference alone becomes that value, whatever its type.
 pub(super) fn fill(value: &Value, variables: &Value) -> Result<Value, String> {
-    let look_up = |path| follow(variables, path).map_err(|cause| format!("${{{path}}}: {cause}"));
+    fill_within(value, variables, &mut { MOST_FILLED_BYTES })
+}
+
+fn fill_within(value: &Value, variables: &Value, room: &mut usize) -> Result<Value, String> {
+    let mut look_up = |path| {
+        let found = follow(variables, path).map_err(|cause| format!("${{{path}}}: {cause}"))?;
+        let too_much = "The variables would add more than 1 MiB to this step.";
+        *room = room.checked_sub(as_text(found).len()).ok_or(too_much)?;
+        Ok::<_, String>(found)
+    };
     match value {
         Value::String(text) => {
             if let Some(("", path, "")) = split(text) {
@@ -53,10 +65,13 @@ pub(super) fn fill(value: &Value, variables: &Value) -> Result<Value, String> {
             }
             Ok((filled + rest).into())
         }
-        Value::Array(items) => items.iter().map(|item| fill(item, variables)).collect(),
+        Value::Array(items) => {
+            items.iter().map(|item| fill_within(item, variables, room)).collect()
+        }
         Value::Object(fields) => {
-            let filled =
-                fields.iter().map(|(key, field)| Ok((key.clone(), fill(field, variables)?)));
+            let filled = fields
+                .iter()
+                .map(|(key, field)| Ok((key.clone(), fill_within(field, variables, room)?)));
             filled.collect::<Result<JsonObject, _>>().map(Value::Object)
         }
         other => Ok(other.clone()),

@@ -6,8 +6,11 @@ use hawser_core::JsonObject;
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::Value;
 
-/// Aliases can multiply a small file into a huge value.
-const MOST_VALUES: usize = 500_000;
+/// Aliases can multiply a small file into a huge value, and so can a long key, which is part of
+/// the path of everything under it.
+const MOST_BYTES: usize = 64 << 20;
+/// What a value takes besides its text.
+const VALUE_BYTES: usize = 100;
 const DEEPEST: usize = 32;
 const NOT_YAML: &str = "not YAML";
 
@@ -37,9 +40,13 @@ impl Lines {
 
 pub(super) fn read(text: &str) -> Result<(Value, Lines), Fault> {
     // JSON is YAML, except that other programs escape an emoji in it as two halves.
-    parse(text).or_else(|fault| match serde_json::from_str(text) {
-        Ok(value) if fault.1.starts_with(NOT_YAML) => Ok((value, Lines::default())),
-        _ => Err(misplaced_no_break_space(text).unwrap_or(fault)),
+    parse(text).or_else(|fault| {
+        let may_be_json = fault.1.starts_with(NOT_YAML)
+            && !hawser_http::has_more_values(text.as_bytes(), MOST_BYTES / VALUE_BYTES);
+        match may_be_json.then(|| serde_json::from_str(text)) {
+            Some(Ok(value)) => Ok((value, Lines::default())),
+            _ => Err(misplaced_no_break_space(text).unwrap_or(fault)),
+        }
     })
 }
 
@@ -57,7 +64,7 @@ fn misplaced_no_break_space(text: &str) -> Option<Fault> {
 
 fn parse(text: &str) -> Result<(Value, Lines), Fault> {
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, lines: Lines::default(), anchors: HashMap::new(), values: 0 };
+    let mut reader = Reader { parser, lines: Lines::default(), anchors: HashMap::new(), spent: 0 };
     let mut document = None;
     loop {
         match reader.next()? {
@@ -75,9 +82,10 @@ fn parse(text: &str) -> Result<(Value, Lines), Fault> {
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     lines: Lines,
-    /// Each anchored value, and how many values it holds.
+    /// Each anchored value, and the bytes that it took.
     anchors: HashMap<usize, (Value, usize)>,
-    values: usize,
+    /// How many bytes have been taken.
+    spent: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -91,6 +99,18 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Counts memory that is about to be taken.
+    fn spend(&mut self, bytes: usize, line: usize) -> Result<(), Fault> {
+        self.spent += bytes;
+        if self.spent > MOST_BYTES {
+            let most = MOST_BYTES >> 20;
+            let cause =
+                format!("the scenario is too large: written out, it takes more than {most} MiB");
+            return Err((line, cause));
+        }
+        Ok(())
+    }
+
     fn value(
         &mut self,
         event: Event<'a>,
@@ -98,29 +118,29 @@ impl<'a> Reader<'a> {
         path: &str,
         depth: usize,
     ) -> Result<Value, Fault> {
-        if depth > DEEPEST || self.values > MOST_VALUES {
-            return Err((line, "the scenario is too large or too deeply nested".into()));
+        if depth > DEEPEST {
+            return Err((line, "the scenario is too deeply nested".into()));
         }
+        let before = self.spent;
+        let text_bytes = if let Event::Scalar(text, ..) = &event { text.len() } else { 0 };
+        self.spend(VALUE_BYTES + path.len() + text_bytes, line)?;
         self.lines.0.entry(path.to_owned()).or_insert(line);
-        let before = self.values;
         let (value, anchor) = match event {
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (plain(&text), anchor),
             Event::Scalar(text, _, anchor, _) => (text.into(), anchor),
             Event::SequenceStart(anchor, _) => (self.sequence(path, depth)?.into(), anchor),
             Event::MappingStart(anchor, _) => (self.mapping(path, depth)?.into(), anchor),
             Event::Alias(anchor) => {
-                let (value, size) = self
-                    .anchors
-                    .get(&anchor)
-                    .ok_or((line, "an alias is inside its own anchor".into()))?;
-                self.values += size;
-                (value.clone(), 0)
+                self.spend(self.anchors.get(&anchor).map_or(0, |(_, size)| *size), line)?;
+                let inside = || (line, "an alias is inside its own anchor".into());
+                (self.anchors.get(&anchor).ok_or_else(inside)?.0.clone(), 0)
             }
             _ => return Err((line, "a value is missing".into())),
         };
-        self.values += 1;
         if anchor != 0 {
-            self.anchors.insert(anchor, (value.clone(), self.values - before));
+            let size = self.spent - before;
+            self.spend(size, line)?;
+            self.anchors.insert(anchor, (value.clone(), size));
         }
         Ok(value)
     }

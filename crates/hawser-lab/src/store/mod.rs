@@ -5,6 +5,7 @@
 
 mod commit_marker;
 mod durability;
+mod fingerprint;
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -17,6 +18,8 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, params};
 
 use self::commit_marker::CommitMarker;
+use self::fingerprint::Fingerprint;
+use crate::errors::{file_error, path_too_long};
 
 const FILE_NAME: &str = "network.db";
 /// "HWSR", where SQLite's header has room for the name of the application.
@@ -66,6 +69,9 @@ impl From<rusqlite::Error> for Unreadable {
 impl Unreadable {
     pub(crate) fn report(&self, folder: &Path) -> ToolError {
         let path = folder.join(FILE_NAME);
+        if let (Self::Unavailable(_), Some(error)) = (self, path_too_long(&path)) {
+            return error;
+        }
         let shown = path.display();
         let error = match self {
             Self::Damaged(cause) => ToolError::invalid_state(format!(
@@ -82,7 +88,7 @@ impl Unreadable {
                 ErrorCode::Unavailable,
                 format!("The network's file {shown} cannot be opened just now: {cause}."),
             )
-            .hint("Close any program that has it open, check its permissions, and try again."),
+            .hint("Close any program that has it open, check its permissions and the disk's free space, and try again."),
         };
         error.detail("path", path.to_string_lossy())
     }
@@ -92,6 +98,19 @@ pub(crate) struct Store {
     path: PathBuf,
     database: Connection,
     commit_marker: CommitMarker,
+    /// Its files, as this store last left them.
+    fingerprint: Fingerprint,
+    /// Changes that could not be written yet, and that go before the next.
+    deferred: Vec<Change>,
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // Closing would otherwise fold this store's log into another's file, or delete that one's.
+        if self.is_replaced() {
+            self.database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).ok();
+        }
+    }
 }
 
 impl Store {
@@ -104,12 +123,12 @@ impl Store {
                 "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;
                  PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {TABLES}"
             ))?;
-            apply(database.transaction()?, changes)?;
+            apply(database.transaction()?, changes.iter())?;
             database.pragma_update(None, "journal_mode", "WAL")?;
             database.close().map_err(|(_, cause)| cause)?;
             Ok(File::options().write(true).open(&path)?.sync_all()?)
         };
-        write().map_err(|cause| ToolError::file(&path, cause))
+        write().map_err(|cause| file_error(&path, cause))
     }
 
     /// Reads and verifies every record. Nothing is written before the first commit.
@@ -131,7 +150,13 @@ impl Store {
         let (records, commits) = read_records(&database)?;
         let commit_marker = CommitMarker::new(folder);
         commit_marker.check(commits)?;
-        Ok((Self { path, database, commit_marker }, records))
+        let fingerprint = Fingerprint::of(&path);
+        Ok((Self { path, database, commit_marker, fingerprint, deferred: Vec::new() }, records))
+    }
+
+    /// Whether anything else has moved, replaced or changed its files since it opened them.
+    pub(crate) fn is_replaced(&self) -> bool {
+        Fingerprint::of(&self.path) != self.fingerprint
     }
 
     /// When the file in `folder` last changed.
@@ -151,12 +176,27 @@ impl Store {
 
     /// Applies all of `changes` or none.
     pub(crate) fn commit(&mut self, changes: Vec<Change>) -> Result<(), ToolError> {
-        if changes.is_empty() {
-            return Ok(());
+        if changes.is_empty() { Ok(()) } else { self.write(&changes) }
+    }
+
+    /// Commits changes that nobody has been told of. If the disk is full they wait for the next
+    /// commit, so that the network can still be read.
+    pub(crate) fn commit_when_possible(&mut self, changes: Vec<Change>) {
+        if !changes.is_empty() && self.write(&changes).is_err() {
+            self.deferred.extend(changes);
+        }
+    }
+
+    fn write(&mut self, changes: &[Change]) -> Result<(), ToolError> {
+        if self.is_replaced() {
+            let message = format!("{} was replaced during this call.", self.path.display());
+            return Err(ToolError::new(ErrorCode::Unavailable, message).hint("Call again."));
         }
         let commits = (self.database.transaction())
-            .and_then(|transaction| apply(transaction, changes))
-            .map_err(|cause| ToolError::file(&self.path, cause))?;
+            .and_then(|transaction| apply(transaction, self.deferred.iter().chain(changes)));
+        self.fingerprint = Fingerprint::of(&self.path);
+        let commits = commits.map_err(|cause| file_error(&self.path, cause))?;
+        self.deferred.clear();
         self.commit_marker.save(commits);
         // From now on the log is folded into the file on closing, which leaves that file whole.
         self.database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).ok();
@@ -219,12 +259,15 @@ fn read_records(database: &Connection) -> Result<(Records, i64), Unreadable> {
 }
 
 /// Commits `changes`, and returns the number of commits so far.
-fn apply(transaction: Transaction<'_>, changes: Vec<Change>) -> rusqlite::Result<i64> {
+fn apply<'a>(
+    transaction: Transaction<'_>,
+    changes: impl Iterator<Item = &'a Change>,
+) -> rusqlite::Result<i64> {
     let mut difference = 0;
     for change in changes {
         difference += match change {
-            Change::RemovePrefix(prefix) => remove(&transaction, &prefix)?,
-            Change::Put(key, value) => put(&transaction, &key, &value)?,
+            Change::RemovePrefix(prefix) => remove(&transaction, prefix)?,
+            Change::Put(key, value) => put(&transaction, key, value)?,
         };
     }
     let commits = transaction

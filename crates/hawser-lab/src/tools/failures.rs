@@ -150,7 +150,9 @@ async fn reorg_chain(
     let before = chain.info().await?;
     let open_before = open_channels(&network).await?;
     let miner = chain.name().to_owned();
+    network.progress().add_steps(1);
     network.engine(move |engine| engine.reorg(&miner, depth)).await?;
+    network.progress().report(1, "Replacing blocks");
     let warning = blocks::as_warning(blocks::await_blocks(&network).await);
     let after = chain.info().await?;
     let still_open = open_channels(&network).await?;

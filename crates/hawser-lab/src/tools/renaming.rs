@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::results::{Nothing, Success, success};
 use super::{NETWORK, Tools};
+use crate::errors::file_error;
 use crate::executor::NetworkHandle;
 use crate::operations::supervisor;
 
@@ -95,7 +96,7 @@ fn move_folder(network: &Path, node: &NodeSpec, new_name: &str) -> Result<(), To
     let old = node.folder(network);
     let new = renamed.folder(network);
     if old.exists() {
-        fs::rename(&old, &new).map_err(|cause| ToolError::file(&new, cause))?;
+        fs::rename(&old, &new).map_err(|cause| file_error(&new, cause))?;
     }
     for (file, path) in renamed.files(network) {
         if matches!(file, File::TlsCert | File::LitTlsCert)

@@ -112,7 +112,9 @@ async fn restore_snapshot(
     network: NetworkHandle,
     RestoreSnapshot { snapshot }: RestoreSnapshot,
 ) -> Result<Success<WithNetwork>, ToolError> {
+    network.progress().add_steps(1);
     copies::restore_snapshot(&network, &snapshot).await?;
+    network.progress().report(1, "Restoring");
     Ok(success(format!("Restored '{snapshot}'."), WithNetwork { network: network.view() }))
 }
 

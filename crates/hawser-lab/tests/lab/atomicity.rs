@@ -17,12 +17,16 @@ async fn state(bench: &Bench) -> Value {
 #[tokio::test]
 async fn a_call_that_is_cancelled_after_its_first_steps_changes_nothing() {
     let bench = Bench::line().await;
+    bench.ok("save_snapshot", json!({"snapshot": "unpaid"})).await;
+    bench.pay("alice", "bob", 1_000).await;
     let before = state(&bench).await;
     for (tool, arguments) in [
         ("open_channel", json!({"fromNode": "carol", "toNode": "bob", "sats": 70_000})),
         ("deposit_funds", json!({"nodeName": "carol", "sats": 70_000})),
         ("mine_blocks", json!({"blocks": 250})),
         ("simulate_traffic", json!({"payments": 5})),
+        ("reorg_chain", json!({"depth": 7})),
+        ("restore_snapshot", json!({"snapshot": "unpaid"})),
     ] {
         let cancellation = CancellationToken::new();
         let call = Call::new(cancellation.clone()).on_progress(move |_| cancellation.cancel());

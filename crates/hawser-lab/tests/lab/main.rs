@@ -18,6 +18,7 @@ mod files;
 mod graphs;
 mod invoices;
 mod lightning;
+mod limits;
 mod lnurl;
 mod networks;
 mod nwc;

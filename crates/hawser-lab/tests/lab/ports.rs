@@ -237,3 +237,35 @@ async fn what_lnd_ldk_node_and_scripts_rely_on_is_answered() {
     }
     assert!(times[0] < times[1]);
 }
+
+#[tokio::test]
+async fn a_client_past_the_limit_of_connections_is_told_so() {
+    let (_bench, node) = backend().await;
+    let mut idle = Vec::new();
+    for _ in 0..128 {
+        idle.push(connect(&node["ports"]["esplora"]).await.unwrap());
+    }
+    assert_eq!(
+        get(&node, "/blocks/tip/height").await,
+        (503, "There are too many connections.".into())
+    );
+    let mut last = idle.pop().unwrap();
+    last.shutdown().await.unwrap();
+    last.read_to_end(&mut Vec::new()).await.unwrap();
+    assert_eq!(get(&node, "/blocks/tip/height").await.0, 200);
+}
+
+#[tokio::test]
+async fn the_answers_to_a_batch_stop_at_their_limit() {
+    let (bench, node) = backend().await;
+    bench.ok("mine_blocks", json!({"blocks": 120})).await;
+    let request = json!({"id": 1, "method": "blockchain.block.headers", "params": [0, 120]});
+    let mut stream = BufReader::new(connect(&node["ports"]["electrum"]).await.unwrap());
+    stream.write_all(format!("{}\n", json!(vec![request; 1_000])).as_bytes()).await.unwrap();
+    let mut line = String::new();
+    stream.read_line(&mut line).await.unwrap();
+    let answers: Value = line.parse().unwrap();
+    assert_eq!(answers[0]["result"]["count"], 120);
+    assert!(answers[999]["error"]["message"].as_str().unwrap().contains("16 MiB"));
+    assert!(line.len() < 17 << 20);
+}

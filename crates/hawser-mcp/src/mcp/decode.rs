@@ -11,6 +11,9 @@ use serde_json::Value;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// Parsed, a list of small values takes fifty times the memory of its text.
+const MAX_VALUES: usize = 250_000;
+
 /// The answer to a message that never reaches a handler.
 pub(super) type ErrorReply = Box<JsonRpcError>;
 
@@ -23,6 +26,10 @@ pub(super) fn message(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Error
     let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
     if line.is_empty() {
         return Ok(None);
+    }
+    if hawser_http::has_more_values(line, MAX_VALUES) {
+        let message = format!("A message holds at most {MAX_VALUES} keys and values.");
+        return Err(invalid(salvage_id(line), message));
     }
     match serde_json::from_slice(line) {
         Ok(Value::Object(fields)) => from_fields(fields),

@@ -343,3 +343,44 @@ fn an_older_lab_is_replaced_and_a_newer_one_is_left_alone() {
         }
     }
 }
+
+#[test]
+fn a_stop_waits_for_a_call_only_while_its_client_does_and_says_so() {
+    let home = Home::new();
+    let mut client = home.client();
+    client.build_line();
+    let sent = client.call("list_payments", json!({}))["total"].take();
+    client.send("simulate_traffic", json!({"payments": 10_000}), true);
+    assert!(client.lines.next().unwrap().unwrap().contains("notifications/progress"));
+    let mut stop = hawser(&home.0, &["lab", "stop"]).stdout(Stdio::null()).spawn().unwrap();
+    while !home.run(&["lab", "status"]).contains("is stopping") {
+        assert!(home.pid().is_some());
+        thread::sleep(Duration::from_millis(20));
+    }
+    client.server.kill().unwrap();
+    assert!(stop.wait().unwrap().success());
+    assert_eq!(home.pid(), None);
+    assert_eq!(home.client().call("list_payments", json!({}))["total"], sent);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_lab_that_cannot_write_says_so_and_still_answers_reads() {
+    use rustix::process::{Resource, Rlimit, prlimit};
+
+    let home = Home::new();
+    let mut client = home.client();
+    client.build_line();
+    let height = client.call("get_blockchain_info", json!({}))["blocks"].take();
+    let pid = home.pid().unwrap();
+    let limit_files_to = |current| {
+        prlimit(Pid::from_raw(pid), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
+    };
+    limit_files_to(Some(1_000));
+    let error = client.call("mine_blocks", json!({"blocks": 1}))["error"].take();
+    assert_eq!(error["code"], "UNAVAILABLE", "{error}");
+    assert_eq!(client.call("get_blockchain_info", json!({}))["blocks"], height);
+    limit_files_to(None);
+    assert_eq!(client.call("mine_blocks", json!({"blocks": 1}))["success"], true);
+    assert_eq!(home.pid(), Some(pid));
+}

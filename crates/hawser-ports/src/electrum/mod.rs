@@ -29,6 +29,10 @@ pub fn handler(backend: impl Backend) -> Handler {
             }
         }
     })
+    .refusing_with(concat!(
+        r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"too many connections"}}"#,
+        "\n"
+    ))
 }
 
 /// What a connection wakes up for.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::arguments::{Arguments, bad_request};
 use super::{methods, scripts};
-use crate::json_rpc::{Call, MAX_BATCH, RpcError};
+use crate::json_rpc::{BatchBudget, Call, MAX_BATCH, RpcError};
 
 const MAX_SUBSCRIPTIONS: usize = 50_000;
 const HEADERS_SUBSCRIBE: &str = "blockchain.headers.subscribe";
@@ -29,17 +29,20 @@ pub(super) struct Session {
 impl Session {
     /// The response to one line, which may hold a batch. A notification gets none.
     pub(super) fn respond(&mut self, network: &mut Network, line: &[u8]) -> Option<Value> {
+        let mut budget = BatchBudget::default();
         match serde_json::from_slice(line) {
             Err(_) => Some(refusal(RpcError::PARSE, "invalid JSON")),
             Ok(Value::Array(batch)) if !(1..=MAX_BATCH).contains(&batch.len()) => {
                 Some(refusal(RpcError::INVALID_REQUEST, "a batch holds 1 to 1000 requests"))
             }
             Ok(Value::Array(batch)) => {
-                let responses: Vec<_> =
-                    batch.iter().filter_map(|it| self.respond_to_one(network, it)).collect();
+                let responses: Vec<_> = batch
+                    .iter()
+                    .filter_map(|it| self.respond_to_one(network, it, &mut budget))
+                    .collect();
                 (!responses.is_empty()).then(|| responses.into())
             }
-            Ok(request) => self.respond_to_one(network, &request),
+            Ok(request) => self.respond_to_one(network, &request, &mut budget),
         }
     }
 
@@ -69,9 +72,14 @@ impl Session {
         json!({"height": chain.height(), "hex": serialize_hex(chain.tip().header)})
     }
 
-    fn respond_to_one(&mut self, network: &mut Network, request: &Value) -> Option<Value> {
+    fn respond_to_one(
+        &mut self,
+        network: &mut Network,
+        request: &Value,
+        budget: &mut BatchBudget,
+    ) -> Option<Value> {
         let outcome = match Call::parse(request) {
-            Ok(call) => self.call(network, call.method, Arguments(call.params)),
+            Ok(call) => budget.spend(|| self.call(network, call.method, Arguments(call.params))),
             Err(error) => return Some(response(&request["id"], Err(error))),
         };
         request.get("id").map(|id| response(id, outcome))

@@ -24,7 +24,7 @@ use self::amounts::bitcoind_text;
 use self::arguments::Arguments;
 pub(crate) use self::transactions::{NO_TRANSACTION, VerboseTransaction};
 use crate::http::{self, Cors, Reply};
-use crate::json_rpc::{Call, MAX_BATCH, RpcError};
+use crate::json_rpc::{BatchBudget, Call, MAX_BATCH, MAX_VALUES, RpcError};
 use crate::{Backend, Handler, Login};
 
 /// A method's result, or `None` if the module that was asked does not have the method.
@@ -84,7 +84,12 @@ impl RpcResponse {
 
 fn respond(network: &mut Network, wallet: &str, body: &[u8]) -> RpcResponse {
     let refuse = |code, message| RpcResponse::to(&Value::Null, Err(RpcError::new(code, message)));
-    let mut respond_to = |request: &Value| RpcResponse::to(request, call(network, wallet, request));
+    if hawser_http::has_more_values(body, MAX_VALUES) {
+        return refuse(RpcError::INVALID_REQUEST, "A request holds at most 250000 values");
+    }
+    let mut budget = BatchBudget::default();
+    let mut respond_to =
+        |request: &Value| RpcResponse::to(request, budget.spend(|| call(network, wallet, request)));
     match serde_json::from_slice(body) {
         Ok(Value::Array(batch)) if batch.len() > MAX_BATCH => {
             refuse(RpcError::INVALID_REQUEST, "A batch holds at most 1000 requests")

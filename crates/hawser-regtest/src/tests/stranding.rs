@@ -84,7 +84,7 @@ fn a_claim_forgets_the_feerate_of_a_spike() {
 #[test]
 fn a_node_with_no_coins_gets_its_claim_in_the_end() {
     let (mut network, point) = pair(30_000);
-    hold(&mut network, "bob", "alice", 28_000).unwrap();
+    hold(&mut network, "bob", "alice", 18_000).unwrap();
     network.stop_node("alice").unwrap();
     network.force_close_channel("bob", &point).unwrap();
     // The sweep of his own output would pay for the claim.

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::source::Place;
+use crate::errors::file_error;
 
 const FILE_NAME: &str = "import.json";
 const FORMAT: u32 = 1;
@@ -147,7 +148,7 @@ impl Adjustments {
             adjustments,
         });
         (json.map_err(Into::into).and_then(|bytes| files::replace(&path, &bytes)))
-            .map_err(|cause| ToolError::file(&path, cause))?;
+            .map_err(|cause| file_error(&path, cause))?;
         Ok(path)
     }
 

@@ -10,6 +10,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+/// Room for twice the public network with all its nodes' features.
+const MOST_VALUES: usize = 10_000_000;
+const BLOCK_BYTES: usize = 512;
+
 /// Where something is in the file. The path tells it in a file that is one long line.
 #[derive(Clone)]
 pub(super) struct Place {
@@ -43,16 +47,23 @@ pub(super) fn refusal(line: usize, cause: impl Display) -> ToolError {
 /// The text of a graph file.
 pub(super) struct Source<'a> {
     text: &'a str,
-    /// The offset of each line break.
-    breaks: Vec<usize>,
+    /// The line at the start of each block of its bytes.
+    block_lines: Vec<usize>,
 }
 
 impl<'a> Source<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        Self { text, breaks: text.match_indices('\n').map(|(offset, _)| offset).collect() }
+        let starts = text
+            .as_bytes()
+            .chunks(BLOCK_BYTES)
+            .scan(1, |line, block| Some(std::mem::replace(line, *line + line_breaks(block))));
+        Self { text, block_lines: starts.collect() }
     }
 
     pub(super) fn whole<T: Deserialize<'a>>(&self) -> Result<T, ToolError> {
+        if hawser_http::has_more_values(self.text.as_bytes(), MOST_VALUES) {
+            return Err(refusal(1, format!("it has more than {MOST_VALUES} keys and values")));
+        }
         serde_json::from_str(self.text).map_err(|error| {
             let (line, column) = (error.line(), error.column());
             let cause = match error.is_eof() {
@@ -69,7 +80,9 @@ impl<'a> Source<'a> {
     /// The place of `piece`, which must be a part of this text.
     pub(super) fn place(&self, piece: &RawValue, path: String) -> Place {
         let offset = piece.get().as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
-        Place { line: 1 + self.breaks.partition_point(|at| *at < offset), path }
+        let block = offset / BLOCK_BYTES;
+        let before = self.text.as_bytes().get(block * BLOCK_BYTES..offset).unwrap_or_default();
+        Place { line: self.block_lines.get(block).unwrap_or(&1) + line_breaks(before), path }
     }
 
     /// Reads the part of this text that is at `path`.
@@ -103,6 +116,10 @@ impl<'a> Source<'a> {
         let items = items.into_iter().enumerate();
         Ok(items.map(move |(index, item)| self.read(item, format!("{path}[{index}]"))))
     }
+}
+
+fn line_breaks(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|byte| **byte == b'\n').count()
 }
 
 fn without_position(error: &serde_json::Error) -> String {

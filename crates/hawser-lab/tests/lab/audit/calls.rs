@@ -45,8 +45,10 @@ pub(super) fn step() -> impl Strategy<Value = Step> {
     let pair = || (0..4_usize, 1..4_usize).prop_map(|(at, by)| (NODES[at], NODES[(at + by) % 4]));
     // Dust, the smallest outputs that a commitment has, and ordinary amounts.
     let sats = || prop_oneof![1 => 1..354_u64, 1 => 353..359_u64, 3 => 1_000..30_000_u64];
-    let mode = select(&[Opening::Mined, Opening::Mined, Opening::Unconfirmed, Opening::ZeroConf][..]);
-    let cancellable = select(&["mine_blocks", "simulate_traffic", "reorg_chain", "restore_snapshot"][..]);
+    let mode =
+        select(&[Opening::Mined, Opening::Mined, Opening::Unconfirmed, Opening::ZeroConf][..]);
+    let cancellable =
+        select(&["mine_blocks", "simulate_traffic", "reorg_chain", "restore_snapshot"][..]);
     prop_oneof![
         7 => (pair(), 20_000..400_000_u64, select(&[0, 360, 10_000][..]), prop::bool::weighted(0.2), mode)
             .prop_map(|((from, to), sats, push, is_private, mode)| {
@@ -137,7 +139,8 @@ impl Step {
                 let arguments = json!({"fromNode": from, "toNode": to, "amount": sats});
                 let route = bench.attempt("query_route", arguments.clone()).await;
                 let paid = bench.attempt("send_keysend", arguments).await;
-                let fee = |outcome: &Result<Value, _>| Some(outcome.as_ref().ok()?["feeMsat"].clone());
+                let fee =
+                    |outcome: &Result<Value, _>| Some(outcome.as_ref().ok()?["feeMsat"].clone());
                 assert_eq!(fee(&route), fee(&paid), "{self:?}: {route:?}, then {paid:?}");
                 return None;
             }
@@ -148,7 +151,8 @@ impl Step {
             }
             Self::Resolve { is_settled } => {
                 let listed = bench.ok("list_payments", json!({})).await;
-                let held = listed["payments"].as_array()?.iter().rfind(|it| it["status"] == "pending")?;
+                let held =
+                    listed["payments"].as_array()?.iter().rfind(|it| it["status"] == "pending")?;
                 let tool = if is_settled { "settle_invoice" } else { "cancel_invoice" };
                 (tool, json!({"nodeName": held["toNode"], "paymentHash": held["paymentHash"]}))
             }
@@ -159,7 +163,9 @@ impl Step {
                 bench.attempt("send_keysend", payment).await.ok();
                 ("set_payment_fault", fault(0))
             }
-            Self::Release { node, fail } => ("release_payments", json!({"nodeName": node, "fail": fail})),
+            Self::Release { node, fail } => {
+                ("release_payments", json!({"nodeName": node, "fail": fail}))
+            }
             Self::Close { node, channel, force } => {
                 let point = bench.open_point(node, channel).await?;
                 ("close_channel", json!({"nodeName": node, "channelPoint": point, "force": force}))

@@ -49,10 +49,12 @@ async fn count(bench: &Bench) -> Count {
         count.in_wallets += parts.iter().map(|part| sats_of_btc(&wallet[part])).sum::<u64>();
     }
     let mempool = bench.ok("get_mempool", json!({})).await;
-    count.mempool_fees = items(&mempool["transactions"]).map(|it| it["fee"].as_u64().unwrap()).sum();
+    count.mempool_fees =
+        items(&mempool["transactions"]).map(|it| it["fee"].as_u64().unwrap()).sum();
     count.unsettled.extend(items(&mempool["transactions"]).cloned());
     for node in NODES {
-        count.in_wallets += sats(&bench.on_node("get_wallet_balance", node).await["balance"]["total"]);
+        count.in_wallets +=
+            sats(&bench.on_node("get_wallet_balance", node).await["balance"]["total"]);
         for channel in items(&bench.channels(node).await) {
             count.add_channel(bench, channel).await;
         }
@@ -108,7 +110,11 @@ pub(super) async fn audit(bench: &Bench) {
     }
     let mut now = count(bench).await;
     let shown: u64 = now.closing.values().map(|channel| sats(&channel["capacity"])).sum();
-    assert!(now.elsewhere() <= shown + MOST_IN_ANCHORS_SATS, "no tool shows {} sats: {now:?}", now.elsewhere());
+    assert!(
+        now.elsewhere() <= shown + MOST_IN_ANCHORS_SATS,
+        "no tool shows {} sats: {now:?}",
+        now.elsewhere()
+    );
 
     bench.ok("set_feerate", json!({"satsPerVbyte": 1})).await;
     for _ in 0..MOST_BLOCKS / BLOCKS_AT_ONCE {

@@ -31,7 +31,7 @@ pub(super) enum Lab {
     Stop,
     /// Say whether the lab process is running
     Status {
-        /// Print JSON, with `running`, `pid` and `bridge_port`
+        /// Print JSON, with `running`, `stopping`, `pid` and `bridge_port`
         #[arg(long)]
         json: bool,
     },
@@ -105,6 +105,9 @@ impl Lab {
 
 fn describe(status: &LabStatus) -> String {
     match (status.pid, &status.version) {
+        (Some(pid), _) if status.stopping => {
+            format!("The lab is stopping (process {pid}), once its calls have finished.\n")
+        }
         (Some(pid), Some(version)) => {
             let bridge = |port| format!("Polar's bridge is open at http://localhost:{port}.\n");
             let bridge = status.bridge_port.map(bridge).unwrap_or_default();

@@ -60,6 +60,12 @@ async fn a_line_past_the_limit_is_refused_once() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_message_of_too_many_values_is_refused_under_its_id() {
+    let message = call(4, "echo", json!({"text": vec![0; 250_000]})).to_string();
+    assert!(refused(message, -32600, Some(4)).await.contains("250000 keys and values"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_last_line_without_a_newline_is_served() {
     let mut client = Client::start();
     client.write(call(1, "echo", json!({"text": "last"})).to_string()).await;
