@@ -116,7 +116,8 @@ const REORG_CHAIN: About = About {
     reach: Reach::NONE,
     idempotent: false,
     description: "Replaces the last blocks with one more than that, and mines their \
-        transactions again. A channel funded in a replaced block is closed by force.",
+        transactions again. A channel funded in a replaced block is closed by force. One that \
+        replaces a forced close with six confirmations is refused.",
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -149,7 +150,9 @@ async fn reorg_chain(
     let before = chain.info().await?;
     let open_before = open_channels(&network).await?;
     let miner = chain.name().to_owned();
+    network.progress().add_steps(1);
     network.engine(move |engine| engine.reorg(&miner, depth)).await?;
+    network.progress().report(1, "Replacing blocks");
     let warning = blocks::as_warning(blocks::await_blocks(&network).await);
     let after = chain.info().await?;
     let still_open = open_channels(&network).await?;

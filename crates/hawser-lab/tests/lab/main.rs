@@ -4,6 +4,7 @@
 mod apps;
 mod archives;
 mod atomicity;
+mod audit;
 mod bitcoin;
 mod channels;
 mod clock;
@@ -14,8 +15,10 @@ mod docker;
 mod drivers;
 mod experiments;
 mod files;
+mod graphs;
 mod invoices;
 mod lightning;
+mod limits;
 mod lnurl;
 mod networks;
 mod node_keys;

@@ -38,6 +38,7 @@ impl Network {
         self.shared.gossip.save(&mut changes);
         self.ledger.save(&mut changes);
         self.secrets.save(&mut changes);
+        self.faults.save(&mut changes);
         for (slot, wallet) in &mut self.miners {
             wallet.save(|| miner_prefix(*slot) + "wallet", &mut changes);
         }
@@ -74,6 +75,7 @@ impl Network {
         for (point, record) in Record::under(records, TERMS_PREFIX) {
             let point = point.parse().map_err(|cause| record.damaged(cause))?;
             network.terms.insert(point, record.json()?);
+            network.watch_anchors(point);
         }
         for (slot, record) in wallet_records(records, "miner/")? {
             let wallet = Wallet::restore(record)?;

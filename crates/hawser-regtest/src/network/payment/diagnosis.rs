@@ -23,6 +23,10 @@ pub(super) enum Blockage {
     ReceiverStopped,
     Opening,
     Inactive,
+    /// A transaction spends its funding, though its ends may not have seen that.
+    Closing,
+    /// It has as many HTLCs as its receiver takes.
+    Full,
     Private,
     UnknownPolicy,
     Excluded,
@@ -46,6 +50,10 @@ impl Network {
             }
             Availability::Opening => Some(Blockage::Opening),
             Availability::Inactive => Some(Blockage::Inactive),
+            _ if direction.point.is_some_and(|point| self.chain.spender(&point).is_some()) => {
+                Some(Blockage::Closing)
+            }
+            _ if self.is_full(direction) => Some(Blockage::Full),
             _ if direction.is_hidden => Some(Blockage::Private),
             // An outside payer has gossip of its own.
             _ if direction.policy.is_none() && self.is_own(&query.payer) => {
@@ -55,13 +63,24 @@ impl Network {
         }
     }
 
+    fn is_full(&self, direction: &Direction) -> bool {
+        let Some(point) = direction.point.filter(|_| direction.pending_htlcs > 0) else {
+            return false;
+        };
+        let record = |key| self.node_with_key(key)?.1.channel_records.get(&point);
+        let receivers =
+            record(&direction.to).map(|it| it.own).or_else(|| record(&direction.from)?.peer);
+        direction.pending_htlcs >= receivers.unwrap_or_default().most_htlcs.into()
+    }
+
     /// Why LDK's router found no route over `directions`.
     pub(super) fn explain_no_route(
         &self,
         query: &RouteQuery,
         directions: &[Direction],
     ) -> PaymentFailure {
-        self.find_obstacle(query, directions).unwrap_or_else(|| {
+        let obstacle = self.find_obstacle(query, directions);
+        obstacle.or_else(|| self.find_high_minimum(query, directions)).unwrap_or_else(|| {
             let limit = match query.most_parts {
                 1 => "one part, as the payee or the payer requires".to_owned(),
                 most => format!("at most {most} parts that each pay their fees"),
@@ -97,6 +116,24 @@ impl Network {
             Some(cause) => Some(PaymentFailure::NoRoute(cause)),
             None => self.find_shortfall(query, &edges, &path),
         }
+    }
+
+    /// The failure for a path that has the funds, but takes no payment this small.
+    fn find_high_minimum(
+        &self,
+        query: &RouteQuery,
+        directions: &[Direction],
+    ) -> Option<PaymentFailure> {
+        let mut edges = self.edges(query, directions);
+        edges.retain(|edge| edge.blockage.is_none());
+        let path = likeliest_path(&edges, query.amount_msat)?;
+        let edge = path.iter().find(|edge| edge.direction.minimum_msat > query.amount_msat)?;
+        Some(PaymentFailure::NoRoute(self.describe_minimum(edge.direction)))
+    }
+
+    pub(super) fn describe_minimum(&self, direction: &Direction) -> String {
+        let channel = self.name_channel(direction);
+        format!("{channel} takes no payment under {} msat", direction.minimum_msat)
     }
 
     /// The failure for channels that together can send less than `needed_msat`.
@@ -179,7 +216,7 @@ impl Network {
         })
     }
 
-    fn describe_blockage(&self, blockage: Blockage, direction: &Direction) -> String {
+    pub(super) fn describe_blockage(&self, blockage: Blockage, direction: &Direction) -> String {
         let state = match blockage {
             Blockage::SenderStopped => return self.describe_stopped(&direction.from),
             Blockage::ReceiverStopped => return self.describe_stopped(&direction.to),
@@ -187,6 +224,11 @@ impl Network {
             Blockage::Excluded => "was ruled out",
             Blockage::Opening => "is not open yet",
             Blockage::Inactive => "is not active, as their link is down",
+            Blockage::Closing => "is closing: a transaction spends its funding",
+            Blockage::Full => &format!(
+                "has {} payments pending, which is as many as it takes",
+                direction.pending_htlcs
+            ),
             Blockage::Private => "is private, and no invoice names it",
         };
         format!("{} {state}", self.name_channel(direction))
