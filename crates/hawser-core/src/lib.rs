@@ -23,6 +23,7 @@ mod reach;
 mod registry;
 pub mod retry;
 mod schema;
+pub mod spreadsheet;
 pub mod suggest;
 pub mod text;
 pub mod time;

@@ -15,7 +15,6 @@ mod model;
 mod probe;
 mod query;
 mod settings;
-mod spreadsheet;
 mod tools;
 mod undo;
 mod workspace;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hawser_core::ToolError;
+use hawser_core::{ToolError, spreadsheet};
 
 use crate::Result;
 use crate::model::trade::{Settlement, Trade};
@@ -50,27 +50,7 @@ fn value(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-/// Text that someone else chose. It gets an apostrophe in front where a spreadsheet would take it
-/// for a formula, a number or a date.
+/// Text that someone else chose.
 fn text(text: Option<&String>) -> String {
-    let Some(text) = text else { return String::new() };
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    let is_numeric = text.chars().all(|c| c.is_ascii_digit() || "eE+-./:, ".contains(c));
-    if is_formula || is_numeric { format!("'{text}") } else { text.clone() }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_that_a_spreadsheet_would_interpret_is_marked() {
-        let cell = |given: &str| text(Some(&given.to_owned()));
-        for risky in ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "1E5", "007", "1-2", "12.5"] {
-            assert_eq!(cell(risky), format!("'{risky}"));
-        }
-        for plain in ["ETH", "1INCH", "0x12ab", "swap-1", "base-sepolia"] {
-            assert_eq!(cell(plain), plain);
-        }
-    }
+    text.map(|text| spreadsheet::escaped(text).into_owned()).unwrap_or_default()
 }

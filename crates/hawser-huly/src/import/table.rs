@@ -1,9 +1,9 @@
 //! Splits a CSV text into its header and records, whatever its separator and the lines above it.
 
 use csv::{ReaderBuilder, StringRecord};
-use hawser_core::{ToolError, suggest};
+use hawser_core::{ToolError, spreadsheet, suggest};
 
-use crate::{Result, spreadsheet};
+use crate::Result;
 
 pub(super) const MAX_ROWS: usize = 20_000;
 const MAX_COLUMNS: usize = 5_000;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use hawser_core::{About, Effect, FilePath, Id, Progress, Reach, ToolError};
+use hawser_core::{About, Effect, FilePath, Id, Progress, Reach, ToolError, spreadsheet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -14,12 +14,12 @@ use super::issue_list::Order;
 use super::issue_table::{Column, Table};
 use super::show::{self, Paged};
 use super::{Registry, toolset};
+use crate::Result;
 use crate::input::date;
 use crate::input::name::Named;
 use crate::model::{Doc, any_of, class};
 use crate::workspace::Find;
 use crate::write::Writer;
-use crate::{Result, spreadsheet};
 
 const CONCURRENT_TEXTS: usize = 4;
 
@@ -203,8 +203,9 @@ impl Contents {
             for column in &self.columns {
                 let cell = self.table.cell(column, issue);
                 let is_number = column.is_numeric() && cell.parse::<f64>().is_ok();
+                let is_value = is_number || column.is_date() && cell.starts_with(char::is_numeric);
                 file.write_field(
-                    if is_number { cell.as_str().into() } else { spreadsheet::escaped(&cell) }
+                    if is_value { cell.as_str().into() } else { spreadsheet::escaped(&cell) }
                         .as_bytes(),
                 )?;
             }

@@ -154,6 +154,14 @@ impl Column {
         }
     }
 
+    /// Whether its cells are dates, which a spreadsheet should read as such.
+    pub(super) fn is_date(&self) -> bool {
+        match self {
+            Self::Custom(fields) => fields.iter().all(|it| it.kind == ValueKind::Date),
+            _ => matches!(self, Self::DueDate | Self::Created | Self::Modified),
+        }
+    }
+
     /// The class and id of each object that this column of `issue` points to.
     fn references<'a>(&'a self, issue: &'a Doc) -> Vec<(&'a str, &'a str)> {
         let one = |class| vec![(class, issue.text(self.attribute()))];

@@ -94,6 +94,8 @@ fn fits(output: &Output) -> bool {
             split::size_within(&(key, items), MAX_RESULT_BYTES).is_some()
         }
         Output::Markdown(text) => text.len() <= MAX_RESULT_BYTES,
+        // A client counts an image by its pixels, and the tool that reads one limits its bytes.
+        Output::Image(_) => true,
     }
 }
 
