@@ -248,5 +248,5 @@ fn json_keeps_null_fields_and_a_list_has_its_key() {
     assert_eq!(item["required"], json!(["name", "note"]));
     assert_eq!(item["properties"]["note"]["type"], json!(["string", "null"]));
     assert_eq!(<Json as Format<List<Leg>>>::schema().unwrap()["properties"]["legs"]["items"], item);
-    assert_eq!(Markdown::schema(), None);
+    assert_eq!(<Markdown as Format<String>>::schema(), None);
 }
