@@ -110,19 +110,22 @@ fn an_entry_is_guarded_as_the_shell_is_and_holds_no_password() {
     }
 }
 
-#[cfg(all(feature = "lab", feature = "huly"))]
+#[cfg(all(feature = "lab", feature = "polar"))]
 #[test]
 fn entries_stay_under_a_clients_cap_on_tools() {
     let arguments = |client| {
         let home = tempdir().unwrap();
-        let install = ["install", client, "lab", "huly", "--file", "mcp.json"];
+        let install = ["install", client, "lab", "polar", "--file", "mcp.json"];
         let (_, said) = outcome(&mut as_user(&home, &install));
         let text = fs::read_to_string(home.path().join("mcp.json")).unwrap();
         let file: Value = serde_json::from_str(&text).unwrap();
-        (["hawser-lab", "hawser-huly"].map(|name| file["mcpServers"][name]["args"].clone()), said)
+        (["hawser-lab", "hawser-polar"].map(|name| file["mcpServers"][name]["args"].clone()), said)
     };
     let (capped, said) = arguments("cursor");
-    assert_eq!(capped, [json!(["serve", "lab", "--listing", "compact"]), json!(["serve", "huly"])]);
+    assert_eq!(
+        capped,
+        [json!(["serve", "lab", "--listing", "compact"]), json!(["serve", "polar"])]
+    );
     assert!(said.contains("Cursor takes 80 tools"), "{said}");
     let (uncapped, said) = arguments("claude-code");
     assert!(uncapped[0] == json!(["serve", "lab"]) && !said.contains("note"), "{said}");

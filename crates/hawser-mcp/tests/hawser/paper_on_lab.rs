@@ -21,7 +21,7 @@ impl Rehearsal {
     }
 
     fn run(&self, line: &str, code: i32) -> Value {
-        let words: Vec<_> = ["call"].into_iter().chain(line.split(' ')).collect();
+        let words: Vec<_> = ["call", "--json"].into_iter().chain(line.split(' ')).collect();
         json_of(hawser(&self.0, &words), code)
     }
 
@@ -35,7 +35,7 @@ impl Rehearsal {
 
     /// The message of the error that a paper call ends in.
     fn refusal(&self, line: &str) -> String {
-        text(&self.run(&format!("--json --paper hashlock {line}"), 1)["error"]["message"])
+        text(&self.run(&format!("--paper hashlock {line}"), 1)["error"]["message"])
     }
 
     /// Agrees to buy or sell 0.1 BTC for USDC, and gives the swap's id.

@@ -42,7 +42,8 @@ async fn at_the_end_of_input_long_calls_finish_and_are_answered() {
 #[tokio::test(start_paused = true)]
 async fn answers_wait_for_a_client_that_is_slow_to_read() {
     let mut client = Client::start();
-    let text = "a".repeat(200_000);
+    // The answer has the text twice, which is more than the pipe holds.
+    let text = "a".repeat(45_000);
     client.send(call(1, "echo", json!({"text": text}))).await;
     client.input.shutdown().await.unwrap();
     sleep(Duration::from_secs(600)).await;
