@@ -83,3 +83,17 @@ async fn the_listing_leaves_output_schemas_out() {
     assert_eq!(listing["result"]["tools"][0]["name"], "echo");
     assert_eq!(listing["result"]["tools"][0].get("outputSchema"), None);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_rest_of_a_writes_result_is_asked_of_a_tool_that_reads() {
+    let long = hawser_testkit::tool(EXTRA, |_: Nothing, _| async {
+        fixture::output(json!({"text": "a".repeat(60_000)}))
+    });
+    let mut client = Client::start_with(Some(long));
+    let first = client.ask(call(1, "extra", json!({}))).await;
+    let next = &first["result"]["structuredContent"]["next_page"];
+    assert!(next["message"].as_str().unwrap().contains("call echo with"), "{next}");
+
+    let rest = client.ask(call(2, "echo", json!({"result_page": next["result_page"]}))).await;
+    assert_eq!(rest["result"]["structuredContent"]["continues"], "/text");
+}
