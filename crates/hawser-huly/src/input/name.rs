@@ -49,6 +49,11 @@ fn without_separators(name: &str) -> String {
     fold(name).split([' ', '_', '-']).fold(String::new(), join)
 }
 
+/// Whether `given` is the word that stands for no person, milestone or the like.
+pub(crate) fn is_none(given: &str) -> bool {
+    given.eq_ignore_ascii_case("none")
+}
+
 /// The item that already has this name, in any letter case.
 pub(crate) fn existing<'a, T: Named>(name: &str, items: &'a [T]) -> Option<&'a T> {
     let exact = items.iter().find(|item| item.name() == name);

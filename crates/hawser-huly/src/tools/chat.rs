@@ -8,7 +8,7 @@ use serde_json::json;
 use super::message_list::Position;
 use super::messages::NewMessage;
 use super::show::{self, Paged, row};
-use super::{Registry, direct_chats, spaces, toolset};
+use super::{Registry, direct_chats, toolset};
 use crate::Result;
 use crate::input::name;
 use crate::model::{Doc, ROOT_SPACE, class};
@@ -32,6 +32,7 @@ fn channel_row(workspace: &Workspace, channel: &Doc) -> String {
         &workspace.space_flags(channel),
         &messages,
         &show::summary(channel.text("topic")),
+        &workspace.web_address(channel),
     ])
 }
 
@@ -148,10 +149,9 @@ async fn create_channel(writer: Writer, input: NewChannel) -> Result<String> {
         .hint("Choose another name for the private one."));
     }
     Ok(format!(
-        "{}\n{}{}",
+        "{}\n{}",
         show::created_or_found("channel", channel.id() == new.id()),
         channel_row(&writer, &channel),
-        show::line(&writer.web_address(&channel))
     ))
 }
 
@@ -210,7 +210,7 @@ async fn send_message(writer: Writer, input: Post) -> Result<String> {
     let (chat, draft) =
         tokio::try_join!(find_chat(&writer, &input.space_id), input.message.draft(&writer))?;
     let chat = match chat {
-        Chat::Known(chat) => spaces::in_use(chat)?,
+        Chat::Known(chat) => chat,
         Chat::With(person) => direct_chats::open(&writer, &person).await?,
     };
     let title = title(&writer, &chat).await?;

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::draft::TextDraft;
 use crate::Result;
 use crate::input::{date, name, number};
 use crate::markup::Node;
@@ -59,7 +60,7 @@ async fn parse_item(
     };
     let value: Value = match &field.kind {
         ValueKind::Text | ValueKind::Other => text.into(),
-        ValueKind::RichText => workspace.markup(text)?.to_stored().into(),
+        ValueKind::RichText => TextDraft::plain(workspace, text).await?.markup.to_stored().into(),
         ValueKind::Number => number::stored(number::parse(text).map_err(refuse)?),
         ValueKind::YesOrNo => match text.to_lowercase().as_str() {
             "yes" | "true" | "1" => true.into(),

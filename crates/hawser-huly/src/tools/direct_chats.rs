@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Registry, show, toolset};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::model::{Doc, ROOT_SPACE, class};
 use crate::workspace::{Find, People, Person, Workspace};
@@ -90,7 +90,7 @@ async fn start_direct_message(writer: Writer, input: Start) -> Result<String> {
     let people = writer.people().await?;
     let person = people.pick(&input.member)?;
     let direct = open(&writer, person).await?;
-    let address = show::line(&writer.web_address(&direct));
+    let address = writer.url_line(&direct);
     Ok(format!("Direct chat with {} · id {}{address}", person.name, direct.id()))
 }
 

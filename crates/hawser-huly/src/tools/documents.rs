@@ -10,12 +10,12 @@ use serde_json::json;
 use super::draft::{Files, Sources};
 use super::search::{self, Search};
 use super::show::{self, Paged, row};
-use super::{Registry, spaces, toolset};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::input::name;
 use crate::model::{Doc, NO_PARENT_DOCUMENT, ROOT_SPACE, class};
 use crate::workspace::{Find, Workspace};
-use crate::write::{Step, Writer};
+use crate::write::{Action, Step, Writer};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(LIST_TEAMSPACES, list_teamspaces);
@@ -51,6 +51,7 @@ async fn list_teamspaces(workspace: Workspace, paged: Paged) -> Result<String> {
             &show::tagged("id", it.id()),
             &workspace.space_flags(it),
             &description,
+            &workspace.web_address(it),
         ])
     });
     paged.list("Teamspaces", rows)
@@ -82,7 +83,7 @@ async fn create_teamspace(writer: Writer, input: NewTeamspace) -> Result<String>
     });
     writer.apply(Step::create(&new, writer.new_space(&input.name, input.is_private, own))).await?;
     writer.apply(Step::mixin(&new, "document:mixin:DefaultTeamspaceTypeData", json!({}))).await?;
-    let address = show::line(&writer.web_address(&new));
+    let address = writer.url_line(&new);
     Ok(format!("Created the teamspace {} · id {}{address}", input.name, new.id()))
 }
 
@@ -199,8 +200,9 @@ const CREATE_DOCUMENT: About = About {
 async fn create_document(writer: Writer, input: Create) -> Result<String> {
     let sources = Sources { files: Some(&input.files), ..Sources::default() };
     let mut draft = writer.draft(input.markdown.as_deref().unwrap_or_default(), sources).await?;
-    let teamspace = spaces::in_use(teamspace(&writer, &input.teamspace_id).await?)?;
+    let teamspace = teamspace(&writer, &input.teamspace_id).await?;
     let new = writer.new_object(class::DOCUMENT, "", teamspace.id());
+    writer.may(Action::Create, &new).await?;
     let attributes = json!({
         "title": *input.title,
         "parent": parent_in(&writer, teamspace.id(), input.parent_id.as_deref()).await?,
@@ -216,7 +218,7 @@ async fn create_document(writer: Writer, input: Create) -> Result<String> {
         input.title,
         teamspace.text("name"),
         new.id(),
-        show::line(&writer.web_address(&new)),
+        writer.url_line(&new),
         draft.remarks()
     ))
 }

@@ -1,17 +1,14 @@
 //! Getting a stored file: into the conversation, or onto the disk.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::Path;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use hawser_core::{About, Effect, FilePath, Image, Output, Reach, ToolError};
+use hawser_core::{About, Effect, FilePath, Image, Output, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::attachments::{Stored, file_row};
-use super::new_file::{check_size, image_type, refuse_private};
+use super::local_files::{self, check_size};
+use super::new_file::image_type;
 use super::show::{self, Paged};
 use super::{Registry, drive, toolset};
 use crate::Result;
@@ -115,23 +112,6 @@ const SAVE_ATTACHMENT: About = About {
 
 async fn save_attachment(writer: Writer, input: Save) -> Result<String> {
     let Download { row, bytes } = download(&writer, &input.stored).await?;
-    let (path, home) = (input.path.clone(), writer.home().to_owned());
-    let saved = tokio::task::spawn_blocking(move || create_file(&path, &home, &bytes)).await;
-    saved.map_err(|cause| ToolError::internal(cause.to_string()))??;
+    local_files::create(&writer, &input.path, bytes).await?;
     Ok(format!("Saved to {}:\n{row}", input.path.display()))
-}
-
-fn create_file(path: &Path, home: &Path, bytes: &[u8]) -> Result<()> {
-    let failed = |cause: io::Error| {
-        ToolError::invalid_state(format!("Cannot create {}: {cause}.", path.display()))
-            .hint("Give the path of a new file in a folder that exists.")
-    };
-    let folder = path.parent().unwrap_or(path).canonicalize().map_err(failed)?;
-    refuse_private(&folder, home)?;
-    let mut file = File::create_new(path).map_err(failed)?;
-    file.write_all(bytes).map_err(|cause| {
-        // Half a file would pass for the whole.
-        std::fs::remove_file(path).ok();
-        failed(cause)
-    })
 }

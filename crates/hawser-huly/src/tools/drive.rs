@@ -86,6 +86,7 @@ async fn list_drive(workspace: Workspace, input: List) -> Result<String> {
                 drive.text("name"),
                 &show::tagged("id", drive.id()),
                 &workspace.space_flags(drive),
+                &workspace.web_address(drive),
             ])
         };
         return input.paged.list("Drives", drives.iter().map(describe));
@@ -167,7 +168,7 @@ async fn upload_to_drive(writer: Writer, input: Upload) -> Result<String> {
     let (file, number) = add_version(&writer, &drive, &path, new_file, &upload).await?;
     let place = [&[drive.text("name")], names.as_slice()].concat().join("/");
     let shown = file_row(&merged(&file, &upload.attributes("title").into()));
-    Ok(format!("Uploaded version {number} to {place}:\n{shown}\n{}", writer.web_address(&file)))
+    Ok(format!("Uploaded version {number} to {place}:\n{shown}{}", writer.url_line(&file)))
 }
 
 async fn create_drive(writer: &Writer, mut new: Doc, name: &str) -> Result<Doc> {

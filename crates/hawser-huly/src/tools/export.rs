@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::issue_filter::Filter;
-use super::issue_list::Order;
+use super::issue_order::Order;
 use super::issue_table::{Column, Table};
 use super::show::{self, Paged};
-use super::{Registry, toolset};
+use super::{Registry, local_files, toolset};
 use crate::Result;
 use crate::input::date;
 use crate::input::name::Named;
@@ -80,13 +80,8 @@ const EXPORT_ISSUES: About = About {
 
 async fn export_issues(writer: Writer, input: Export) -> Result<String> {
     let path = input.path.as_deref();
-    if let Some(path) = path.filter(|path| path.symlink_metadata().is_ok()) {
-        return Err(ToolError::validation(format!(
-            "{} exists, and an export overwrites nothing.",
-            path.display()
-        )));
-    } else if let Some(folder) = path.and_then(Path::parent).filter(|folder| !folder.is_dir()) {
-        return Err(ToolError::validation(format!("There is no folder {}.", folder.display())));
+    if let Some(path) = path {
+        local_files::check_new(&writer, path).await?;
     }
     let extension = path.and_then(Path::extension).unwrap_or_default();
     let by_name = if extension.eq_ignore_ascii_case("md") { Format::Markdown } else { Format::Csv };
@@ -102,17 +97,17 @@ async fn export_issues(writer: Writer, input: Export) -> Result<String> {
     };
     // Without the byte order mark, Excel would not read the file as UTF-8.
     let bytes = [show::when(format == Format::Csv, "\u{feff}"), &text].concat().into_bytes();
-    hawser_core::files::replace(path, &bytes).map_err(|cause| ToolError::file(path, cause))?;
+    let size = bytes.len();
+    local_files::create(&writer, path, bytes).await?;
     let count = contents.issues.len();
     let rest = show::when(
         contents.texts.is_none(),
         " It has no descriptions or comments: `texts` adds them.",
     );
     Ok(format!(
-        "Wrote {count} issue{} to {} ({} bytes).{rest}",
+        "Wrote {count} issue{} to {} ({size} bytes).{rest}",
         show::when(count != 1, "s"),
-        path.display(),
-        bytes.len()
+        path.display()
     ))
 }
 

@@ -3,6 +3,7 @@
 use hawser_core::{JsonObject, ToolError};
 use serde_json::{Value, json};
 
+use super::draft::TextDraft;
 use super::show;
 use crate::Result;
 use crate::input::name::{self, Named};
@@ -15,11 +16,18 @@ pub(super) struct FieldChanges {
     doc: Doc,
     fields: JsonObject,
     words: Vec<String>,
+    /// The lines that follow the changes in the result.
+    remarks: String,
 }
 
 impl FieldChanges {
     pub(super) fn of(doc: &Doc) -> Self {
-        Self { doc: doc.clone(), fields: JsonObject::new(), words: Vec::new() }
+        Self {
+            doc: doc.clone(),
+            fields: JsonObject::new(),
+            words: Vec::new(),
+            remarks: String::new(),
+        }
     }
 
     pub(super) fn doc(&self) -> &Doc {
@@ -67,17 +75,17 @@ impl FieldChanges {
         given: &str,
         people: &People,
     ) -> Result<()> {
-        let person =
-            if given.eq_ignore_ascii_case("none") { None } else { Some(people.pick(given)?) };
+        let person = if name::is_none(given) { None } else { Some(people.pick(given)?) };
         let named = |id: &Value| people.name(id.as_str().unwrap_or_default()).to_owned();
         self.set(attribute, attribute, person.map(|person| person.id.as_str()), named);
         Ok(())
     }
 
     /// Sets a text that is too long to quote.
-    pub(super) fn replace(&mut self, attribute: &str, stored: String) {
+    pub(super) fn replace(&mut self, attribute: &str, text: &TextDraft) {
         self.words.push(format!("{attribute} replaced"));
-        self.fields.insert(attribute.to_owned(), stored.into());
+        self.remarks += &text.remarks();
+        self.fields.insert(attribute.to_owned(), text.markup.to_stored().into());
     }
 
     /// Sets the object's name, unless another among `siblings` has it.
@@ -98,7 +106,9 @@ impl FieldChanges {
     pub(super) fn described(&self, verb: &str) -> String {
         match self.words.as_slice() {
             [] => format!("Nothing changed in {}.", self.doc.described()),
-            words => format!("{verb} {}: {}", self.doc.described(), words.join(" · ")),
+            words => {
+                format!("{verb} {}: {}{}", self.doc.described(), words.join(" · "), self.remarks)
+            }
         }
     }
 

@@ -185,7 +185,7 @@ impl Fields {
             settings.push(Setting::due_date(date::parse("dueDate", text)?));
         }
         match &self.assignee {
-            Some(given) if given.eq_ignore_ascii_case("none") => {
+            Some(given) if name::is_none(given) => {
                 settings.extend(Clearable::Assignee.setting());
             }
             Some(given) => settings.push(Setting::assignee(workspace.people().await?.pick(given)?)),

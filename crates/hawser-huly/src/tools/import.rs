@@ -4,8 +4,6 @@
 //! any machine, can tell which rows are there, and Huly's database refuses a second copy.
 
 use std::collections::HashMap;
-use std::io::Read;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use hawser_core::{About, Effect, FilePath, Id, Progress, Reach, ToolError, suggest, text};
@@ -14,15 +12,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::import_plan::{Plan, PlannedRow, Planner, Replacement};
-use super::{Registry, issue_creation, links, show, spaces, toolset};
+use super::{Registry, issue_creation, links, local_files, show, toolset};
 use crate::Result;
+use crate::account::HomeLock;
 use crate::import::{self, ColumnChoice, Problems};
 use crate::input::written_date::DateOrder;
 use crate::model::{Doc, class};
-use crate::workspace::Find;
+use crate::workspace::ObjectIds;
 use crate::write::Writer;
 
-const MAX_FILE_BYTES: u64 = 32 << 20;
 /// How many rows a result shows one by one.
 const SHOWN_ROWS: usize = 20;
 
@@ -55,20 +53,14 @@ struct Import {
 }
 
 impl Import {
-    fn text(&self) -> Result<String> {
+    async fn text(&self, writer: &Writer) -> Result<String> {
         let bytes = match (&self.path, self.csv.as_deref().filter(|text| !text.is_empty())) {
-            (Some(path), None) => read_file(path).map_err(|cause| {
-                ToolError::validation(format!("Could not read {}: {cause}.", path.display()))
-            })?,
+            (Some(path), None) => local_files::read(writer, path).await?,
             (None, Some(text)) => text.as_bytes().to_vec(),
             _ => return Err(ToolError::validation("Give either 'path' or 'csv'.")),
         };
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(ToolError::validation(format!(
-                "The file is over {} MiB.",
-                MAX_FILE_BYTES >> 20
-            )));
-        } else if bytes.starts_with(b"PK\x03\x04") {
+        local_files::check_size(bytes.len())?;
+        if bytes.starts_with(b"PK\x03\x04") {
             return Err(ToolError::validation(
                 "That is a workbook or a zip file. Save the sheet as CSV UTF-8.",
             ));
@@ -76,17 +68,6 @@ impl Import {
         let damaged = |line| ToolError::validation(format!("Line {line}: {}", text::DAMAGE_ADVICE));
         text::decode(&bytes).into_text().map_err(damaged)
     }
-}
-
-/// The file's bytes, up to one past the limit.
-fn read_file(path: &Path) -> std::io::Result<Vec<u8>> {
-    // Opening a pipe or a device could wait for ever.
-    if !path.metadata()?.is_file() {
-        return Err(std::io::Error::other("it is not a file"));
-    }
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 const IMPORT_ISSUES: About = About {
@@ -105,8 +86,9 @@ async fn import_issues(writer: Writer, input: Import) -> Result<String> {
     let deadline = Instant::now() + Duration::from_secs(input.max_seconds as u64);
     let mut problems = Problems::default();
     let choices = input.columns.as_deref().unwrap_or_default();
-    let sheet = import::read(&input.text()?, choices, input.date_order, &mut problems)?;
-    let project = spaces::in_use(writer.project(&input.project_identifier).await?)?;
+    let sheet =
+        import::read(&input.text(&writer).await?, choices, input.date_order, &mut problems)?;
+    let project = writer.project(&input.project_identifier).await?;
     issue_creation::may_add_issues(&writer, &project, &[]).await?;
     let replacements = input.values.as_deref().unwrap_or_default();
     let planner = Planner::new(&writer, &project, &sheet, replacements, problems).await?;
@@ -137,7 +119,7 @@ async fn import_issues(writer: Writer, input: Import) -> Result<String> {
         "\n- Created by another call meanwhile:",
         &show::count(outcome.raced as i64, "row"),
     );
-    let rest = match plan.new.len() - outcome.created.len() - outcome.raced {
+    let rest = match plan.new.len() - outcome.done() {
         0 => String::new(),
         left => format!(
             "\n\nNot finished: {left} to go. Call again with the same arguments, and no \
@@ -163,6 +145,12 @@ struct Outcome {
     raced: usize,
 }
 
+impl Outcome {
+    fn done(&self) -> usize {
+        self.created.len() + self.raced
+    }
+}
+
 /// Creates the plan's rows in their order, each in one request, until the time is up.
 async fn store(
     writer: &Writer,
@@ -171,49 +159,49 @@ async fn store(
     deadline: Instant,
 ) -> Result<Outcome> {
     let parts = plan.choices.create_missing(writer).await?;
-    let mut stored: HashMap<String, Doc> = std::mem::take(&mut plan.stored);
+    plan.new.iter_mut().for_each(|row| row.draft.adopt(&parts));
+    let total = plan.new.len();
     let mut outcome = Outcome::default();
-    let total = plan.new.len() as u64;
-    for (done, row) in plan.new.iter_mut().enumerate() {
-        if done > 0 && (Instant::now() >= deadline || writer.call().is_cancelled()) {
-            break;
-        }
-        row.draft.adopt(&parts);
-        let parent = row.parent.as_ref().and_then(|id| stored.get(id));
-        let create = async {
-            // Under the lock, two calls with one file take no number for a row that the other has.
-            // There are sixteen locks, so calls with different files seldom wait.
-            let _lock = writer.lock(&format!("import-{:.1}", row.draft.id)).await?;
-            match writer.find_one(Find::by_id(class::ISSUE, &row.draft.id)).await? {
-                Some(issue) => Ok((issue, false)),
-                None => create_row(writer, project, row, parent).await.map(|issue| (issue, true)),
+    let stopped = |row: &PlannedRow, done: usize, error: ToolError| {
+        let line = row.line;
+        let message =
+            format!("The import stopped at line {line}, with {done} of {total} rows done. {error}");
+        ToolError { message, ..error }
+    };
+    for batch in plan.new.chunk_by(|left, right| left.batch == right.batch) {
+        let claimed = claim(writer, batch).await;
+        let (_lock, raced) = claimed.map_err(|error| stopped(&batch[0], outcome.done(), error))?;
+        plan.stored.extend(raced);
+        for row in batch {
+            let done = outcome.done();
+            if plan.stored.contains_key(&row.draft.id) {
+                outcome.raced += 1;
+                continue;
+            } else if done > 0 && (Instant::now() >= deadline || writer.call().is_cancelled()) {
+                return Ok(outcome);
             }
-        };
-        let (issue, is_new) = create.await.map_err(|error: ToolError| ToolError {
-            message: format!(
-                "The import stopped at line {}, with {done} of {total} rows done. {error}",
-                row.line
-            ),
-            ..error
-        })?;
-        if is_new {
-            let from = show::when(!row.key.is_empty(), " → ");
-            outcome.created.push(format!(
-                "{}{from}{}",
-                suggest::excerpt(&row.key),
-                issue.text("identifier")
-            ));
-        } else {
-            outcome.raced += 1;
+            let parent = row.parent.as_ref().and_then(|id| plan.stored.get(id));
+            let created = create_row(writer, project, row, parent).await;
+            let issue = created.map_err(|error| stopped(row, done, error))?;
+            let arrow = show::when(!row.key.is_empty(), " → ");
+            let key = suggest::excerpt(&row.key);
+            outcome.created.push(format!("{key}{arrow}{}", issue.text("identifier")));
+            plan.stored.insert(issue.id().to_owned(), issue);
+            let message = "Importing".to_owned();
+            writer.call().report(Progress { done: done as u64 + 1, total: total as u64, message });
         }
-        stored.insert(issue.id().to_owned(), issue);
-        writer.call().report(Progress {
-            done: done as u64 + 1,
-            total,
-            message: "Importing".to_owned(),
-        });
     }
     Ok(outcome)
+}
+
+/// Locks a batch, and gives those of its issues that another call has created. Two calls with one
+/// file then take no number for the same row. There are sixteen locks, so calls with different files
+/// seldom wait.
+async fn claim(writer: &Writer, batch: &[PlannedRow]) -> Result<(HomeLock, HashMap<String, Doc>)> {
+    let name = batch.first().map_or("", |row| &row.batch);
+    let lock = writer.lock(&format!("import-{name:.1}")).await?;
+    let ids = ObjectIds::from_iter(batch.iter().map(|row| (class::ISSUE, &*row.draft.id)));
+    Ok((lock, ids.load(writer).await?))
 }
 
 /// The links to the issue go first, since a row that is there is not looked at again.

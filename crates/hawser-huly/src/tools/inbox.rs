@@ -9,21 +9,21 @@ use serde_json::{Value, json};
 
 use super::changes::fields::{Field, Kind};
 use super::changes::wording;
-use super::names::{Names, Wanted};
+use super::names::Names;
 use super::show::{self, row};
 use super::{Registry, messages, toolset};
 use crate::Result;
 use crate::input::date;
 use crate::markup::Node;
 use crate::model::{Doc, any_of, class, in_words};
+use crate::workspace::ObjectIds;
 use crate::workspace::{Find, Workspace};
 use crate::write::{Step, Writer};
 
 const MENTION: &str = "notification:class:MentionInboxNotification";
 const REACTION: &str = "notification:class:ReactionInboxNotification";
 const UPDATE: &str = "activity:class:DocUpdateMessage";
-/// How many notifications one request marks, and one call.
-const BATCH: usize = 100;
+/// The most notifications that one call marks.
 const MAX_MARKED: usize = 2_000;
 
 pub(super) fn register(registry: &mut Registry) {
@@ -68,14 +68,14 @@ async fn list_inbox(workspace: Workspace, input: List) -> Result<String> {
     };
     let mut page = workspace.page(find, "createdOn", input.limit, input.cursor.as_deref()).await?;
 
-    let mut sources = Wanted::default();
+    let mut sources = ObjectIds::default();
     for notification in &page.rows {
         sources.add(notification.text("attachedToClass"), notification.text("attachedTo"));
         sources.add(notification.text("objectClass"), notification.text("objectId"));
     }
     let sources = sources.load(&workspace).await?;
     let items: Vec<_> = page.rows.iter().map(|it| Item::new(it, &sources)).collect();
-    let mut wanted = Wanted::default();
+    let mut wanted = ObjectIds::default();
     for item in &items {
         let (class, id) = item.subject;
         if !sources.contains_key(id) {
@@ -236,10 +236,7 @@ async fn update_inbox(writer: Writer, input: Update) -> Result<String> {
     }
     let rest = total - found.len();
     found.retain(|it| ["isViewed", "archived"].iter().any(|name| fields[name] != it.flag(name)));
-    for batch in found.chunks(BATCH) {
-        let updates = batch.iter().map(|it| Step::update(it, fields.clone()));
-        writer.apply(Step::together(updates.collect())).await?;
-    }
+    writer.apply_all(found.iter().map(|it| Step::update(it, fields.clone())).collect()).await?;
     Ok(match (found.len(), rest) {
         (0, _) => format!("Nothing changed: there was nothing to mark as {word}."),
         (count, 0) => format!("Marked {} as {word}.", show::count(count as i64, "notification")),

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use hawser_core::{ToolError, suggest};
 
-use super::show;
+use super::show::{self, Paged};
 use crate::Result;
 use crate::input::date;
 use crate::markup::{Mark, Node, yjs};
@@ -17,6 +17,8 @@ use crate::workspace::Workspace;
 const MARK: &str = "inline-comment";
 /// The most characters shown of one comment.
 const MAX_COMMENT_LENGTH: usize = 8_000;
+/// The most bytes of comments that go beside the first page of a text.
+const SECTION_BYTES: usize = 6_000;
 
 /// A thread's id, and the words that it is on.
 pub(super) struct Anchor {
@@ -74,8 +76,31 @@ pub(super) fn loss_warning(before: &Node, after: &Node) -> Option<String> {
     show::remark("Warning: the editor no longer shows the inline comments that were on", &passages)
 }
 
+/// The section with as many inline comments as fit beside a page of text.
+pub(super) async fn section(
+    workspace: &Workspace,
+    owner: &Doc,
+    attribute: &str,
+    text: &Node,
+) -> String {
+    let rows = match rows(workspace, owner, attribute, text).await {
+        Ok(rows) => rows,
+        Err(error) => return show::section("Inline comments could not be read", &error.message),
+    };
+    let mut size = 0;
+    let fits = |row: &&String| {
+        size += row.len();
+        size <= SECTION_BYTES
+    };
+    let mut shown: Vec<_> = rows.iter().take_while(fits).map(String::as_str).collect();
+    if shown.len() < rows.len() {
+        shown.push("Not all are shown: call again with inlineComments.");
+    }
+    show::section(&format!("Inline comments ({})", rows.len()), &shown.join("\n"))
+}
+
 /// One row for each comment on `text`, in the order of their passages and then of time.
-pub(super) async fn rows(
+async fn rows(
     workspace: &Workspace,
     owner: &Doc,
     attribute: &str,
@@ -109,4 +134,16 @@ pub(super) async fn rows(
         }
     }
     Ok(rows)
+}
+
+/// A page of all the comments on the text of `owner`.
+pub(super) async fn list(
+    workspace: &Workspace,
+    owner: &Doc,
+    attribute: &str,
+    paged: &Paged,
+) -> Result<String> {
+    let text = workspace.text(owner, attribute).await?;
+    let rows = rows(workspace, owner, attribute, &text).await?;
+    paged.list(&format!("Inline comments on {}", owner.described()), rows)
 }

@@ -15,7 +15,7 @@ use crate::model::{Doc, NO_PARENT_ISSUE, class};
 use crate::workspace::Find;
 use crate::write::{Step, Writer};
 
-pub(super) struct Draft {
+pub(super) struct IssueDraft {
     pub(super) id: String,
     pub(super) title: String,
     pub(super) description: Node,
@@ -30,7 +30,7 @@ pub(super) struct Draft {
     pub(super) comments: Vec<Node>,
 }
 
-impl Draft {
+impl IssueDraft {
     /// Puts stored labels, components and milestones in the place of those with provisional ids.
     pub(super) fn adopt(&mut self, created: &HashMap<String, Doc>) {
         for label in &mut self.labels {

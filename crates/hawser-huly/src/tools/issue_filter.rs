@@ -11,7 +11,8 @@ use super::custom_values::{self, CustomValue};
 use super::fields::Priority;
 use super::labels;
 use crate::Result;
-use crate::input::{date, name};
+use crate::input::date;
+use crate::input::name::{self, is_none};
 use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
 use crate::workspace::{CustomField, Find, ValueKind, Workspace};
 
@@ -96,10 +97,6 @@ impl Selection {
             self.find.query["_id"]["$nin"] = all.into();
         }
     }
-}
-
-fn is_none(given: &str) -> bool {
-    given.eq_ignore_ascii_case("none")
 }
 
 /// The condition for the times from the argument `after` to the argument `before`, if either is set.

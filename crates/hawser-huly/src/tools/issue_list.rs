@@ -1,25 +1,19 @@
-//! Listing and finding issues, and their totals.
-
-use std::collections::HashMap;
+//! Listing and finding issues.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::issue_filter::{Filter, Selection};
+use super::issue_filter::Filter;
+use super::issue_order::Order;
 use super::issue_table::{self, Column, ROW, Table};
 use super::search::{self, Search};
-use super::{Registry, show, toolset};
+use super::{Registry, issue_totals, show, toolset};
 use crate::Result;
-use crate::input::name::{self, Named};
-use crate::input::number;
+use crate::input::name::Named;
 use crate::model::{Doc, class};
-use crate::workspace::{Find, ValueKind, Workspace};
-
-/// The most groups in one table of totals. The rest are summed in one row.
-const MAX_GROUPS: usize = 60;
-const MAX_TOTALS_TABLES: usize = 4;
+use crate::workspace::{Find, Workspace};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(LIST_ISSUES, list_issues);
@@ -64,7 +58,8 @@ async fn list_issues(workspace: Workspace, input: List) -> Result<String> {
         workspace.people()
     )?;
     if let Some(names) = input.totals_by.as_deref().filter(|names| !names.is_empty()) {
-        return totals(&workspace, &selection, &Column::pick(names, &workflows)?).await;
+        return issue_totals::tables(&workspace, &selection, &Column::pick(names, &workflows)?)
+            .await;
     }
     let layout =
         Layout::new(Column::pick(input.columns.as_deref().unwrap_or_default(), &workflows)?);
@@ -129,82 +124,6 @@ impl Layout {
     }
 }
 
-/// An order of issues by one column. Those without a value come last either way.
-pub(super) struct Order {
-    pub(super) column: Column,
-    is_reversed: bool,
-}
-
-/// What a cell is sorted by: a text, then a number.
-type SortKey = (String, f64);
-
-impl Order {
-    pub(super) const BY_IDENTIFIER: Self = Self { column: Column::Identifier, is_reversed: false };
-
-    pub(super) async fn parse(given: &str, workspace: &Workspace) -> Result<Self> {
-        let columns = Column::all(&workspace.workflows().await?.custom_fields);
-        let column = name::pick("column", given.trim_start_matches('-'), &columns)?.clone();
-        Ok(Self { column, is_reversed: given.starts_with('-') })
-    }
-
-    /// Sorts here, since Huly would put no priority first and order statuses and people by id.
-    pub(super) fn sort(&self, table: &Table, issues: Vec<Doc>) -> Vec<Doc> {
-        let compare =
-            |left: &SortKey, right: &SortKey| left.0.cmp(&right.0).then(left.1.total_cmp(&right.1));
-        let with_keys = |issue: Doc| {
-            let tie = sort_key(table, &Column::Identifier, &issue).unwrap_or_default();
-            (sort_key(table, &self.column, &issue), tie, issue)
-        };
-        let mut keyed: Vec<_> = issues.into_iter().map(with_keys).collect();
-        keyed.sort_by(|left, right| {
-            let order = match (&left.0, &right.0) {
-                (Some(left), Some(right)) if self.is_reversed => compare(right, left),
-                (Some(left), Some(right)) => compare(left, right),
-                (left, right) => right.is_some().cmp(&left.is_some()),
-            };
-            order.then_with(|| compare(&left.1, &right.1))
-        });
-        keyed.into_iter().map(|(.., issue)| issue).collect()
-    }
-}
-
-fn sort_key(table: &Table, column: &Column, issue: &Doc) -> Option<SortKey> {
-    let by_number = |number: Option<f64>| Some((String::new(), number?));
-    let by_text = || Some((table.items(column, issue).first()?.to_lowercase(), 0.0));
-    match column {
-        Column::Identifier | Column::Url => {
-            let project = issue.text("identifier").rsplit_once('-').unwrap_or_default().0;
-            Some((project.to_owned(), issue.number("number")))
-        }
-        Column::Status => {
-            let status = table.workflows.status(issue.text("status"))?;
-            Some((format!("{} {}", status.category as u8, status.name), 0.0))
-        }
-        Column::Priority
-        | Column::DueDate
-        | Column::Estimation
-        | Column::Reported
-        | Column::Created
-        | Column::Modified => {
-            by_number(Some(issue.number(column.attribute())).filter(|it| *it > 0.0))
-        }
-        Column::Custom(fields) if column.is_numeric() => {
-            by_number(fields.iter().find_map(|field| field.value_in(issue).as_f64()))
-        }
-        Column::Custom(fields) => {
-            let (field, first) =
-                fields.iter().find_map(|it| Some((it, it.items_in(issue).first()?)))?;
-            match &field.kind {
-                ValueKind::Choice(choices) => {
-                    by_number(choices.iter().position(|it| first == it).map(|place| place as f64))
-                }
-                _ => by_text(),
-            }
-        }
-        _ => by_text(),
-    }
-}
-
 /// A page of all issues in `order`. Its cursor is the number of issues before it.
 async fn sorted_page(
     workspace: &Workspace,
@@ -233,91 +152,6 @@ async fn sorted_page(
             start + count
         ),
     })
-}
-
-/// The sums over some issues.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Totals {
-    pub(super) issues: usize,
-    pub(super) open: usize,
-    pub(super) estimated: f64,
-    pub(super) reported: f64,
-    /// What is left of the estimates of open issues.
-    remaining: f64,
-}
-
-impl Totals {
-    /// The columns that are summed.
-    pub(super) const COLUMNS: &[Column] = &[Column::Status, Column::Estimation, Column::Reported];
-
-    pub(super) fn of<'a>(table: &Table, issues: impl IntoIterator<Item = &'a Doc>) -> Self {
-        let mut totals = Self::default();
-        for issue in issues {
-            let estimated = issue.number("estimation");
-            let reported = issue.number("reportedTime");
-            totals.issues += 1;
-            totals.estimated += estimated;
-            totals.reported += reported;
-            if table.workflows.is_open(issue) {
-                totals.open += 1;
-                totals.remaining += (estimated - reported).max(0.0);
-            }
-        }
-        totals
-    }
-
-    fn row(self, name: &str) -> String {
-        let hours = [self.estimated, self.reported, self.remaining].map(number::rounded);
-        let counts = [self.issues, self.open].map(|count| count.to_string());
-        show::table_row(
-            [hawser_core::suggest::excerpt(name)].into_iter().chain(counts).chain(hours),
-        )
-    }
-}
-
-async fn totals(workspace: &Workspace, selection: &Selection, by: &[Column]) -> Result<String> {
-    if by.len() > MAX_TOTALS_TABLES {
-        return Err(ToolError::validation(format!(
-            "'totalsBy' takes up to {MAX_TOTALS_TABLES} columns."
-        )));
-    }
-    let attributes = [Column::attributes(by), Column::attributes(Totals::COLUMNS)].concat();
-    let issues = workspace.find_every(selection.find.clone().fields(&attributes)).await?;
-    let heading = format!("Issues in {}", selection.place());
-    if issues.is_empty() {
-        return Ok(show::none(&heading));
-    }
-    let table = Table::load(workspace, &issues, by).await?;
-    let all = Totals::of(&table, &issues).row("All");
-    let tables: Vec<_> = by.iter().map(|column| grouped(&table, column, &issues) + &all).collect();
-    Ok(format!("## {heading} ({})\n{}", issues.len(), tables.join("\n\n")))
-}
-
-/// A table with a row for each value of `column`. An issue with several values counts under each.
-fn grouped(table: &Table, column: &Column, issues: &[Doc]) -> String {
-    let mut groups: HashMap<String, Vec<&Doc>> = HashMap::new();
-    for issue in issues {
-        let mut names = table.items(column, issue);
-        names.resize(names.len().max(1), "(none)".to_owned());
-        names.into_iter().for_each(|name| groups.entry(name).or_default().push(issue));
-    }
-    let mut groups = Vec::from_iter(groups);
-    // Statuses and priorities have an order of their own. Otherwise the largest group comes first.
-    groups.sort_by_cached_key(|(name, members)| {
-        let own = members.first().filter(|_| matches!(column, Column::Status | Column::Priority));
-        let key = own.and_then(|issue| sort_key(table, column, issue));
-        let place = key.map(|(text, number)| (text, number as i64));
-        (place.is_none(), place, std::cmp::Reverse(members.len()), name.clone())
-    });
-    let others = groups.split_off(groups.len().min(MAX_GROUPS));
-    if !others.is_empty() {
-        let name = format!("({} others)", others.len());
-        groups.push((name, others.into_iter().flat_map(|(_, members)| members).collect()));
-    }
-    let head = [column.name(), "issues", "open", "estimated h", "reported h", "remaining h"];
-    let rows =
-        groups.into_iter().map(|(name, members)| Totals::of(table, members).row(&name) + "\n");
-    show::table_head(head) + &rows.collect::<String>()
 }
 
 const SEARCH_ISSUES: About = About {

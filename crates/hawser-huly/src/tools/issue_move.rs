@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::choices::Part;
 use super::issue_table::{Column, Table};
-use super::{Registry, links, show, spaces, toolset};
+use super::{Registry, issue_creation, links, show, toolset};
 use crate::Result;
 use crate::input::name;
 use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
@@ -62,7 +62,7 @@ async fn move_issue(writer: Writer, input: Move) -> Result<String> {
         writer.issue(noted.unwrap_or(&input.identifier)),
         writer.project(&input.project_identifier)
     )?;
-    let target = spaces::in_use(target)?;
+    issue_creation::may_add_issues(&writer, &target, &[]).await?;
     let project = target.text("identifier");
     let below = writer.descendants(&root, class::ISSUE, "attachedTo").await?;
     let tree: Vec<Doc> = [root.clone()].into_iter().chain(below).collect();
@@ -115,7 +115,7 @@ async fn move_issue(writer: Writer, input: Move) -> Result<String> {
     if rows.is_empty() {
         rows.push(show::row([&format!("{} → {}", input.identifier, moved.text("identifier"))]));
     }
-    let address = show::tagged("\nURL:", &writer.web_address(&moved));
+    let address = writer.url_line(&moved);
     Ok(format!("## Moved to {project}\n{}{address}", show::first_rows(&rows)))
 }
 

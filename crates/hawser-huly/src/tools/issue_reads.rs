@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::issue_list::Totals;
 use super::issue_table::{self, Column, Table};
+use super::issue_totals::Totals;
 use super::show::{self, Paged};
-use super::{Registry, comments, toolset};
+use super::{Registry, comments, inline_comments, toolset};
 use crate::Result;
 use crate::input::name::Named;
 use crate::input::{date, number};
@@ -25,8 +25,11 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct Get {
     identifier: Id,
+    /// Shows only the inline comments on its description
+    inline_comments: Option<bool>,
     #[serde(flatten)]
     paged: Paged,
 }
@@ -85,6 +88,9 @@ async fn get_issue(workspace: Workspace, input: Get) -> Result<String> {
         workspace.workflows(),
         workspace.people()
     )?;
+    if input.inline_comments == Some(true) {
+        return inline_comments::list(&workspace, &issue, "description", &input.paged).await;
+    }
     let custom = Column::custom(&workflows.fields_of_kind(issue.text("kind")));
     let named_columns =
         [Column::Assignee, Column::Creator, Column::Labels, Column::Component, Column::Milestone];

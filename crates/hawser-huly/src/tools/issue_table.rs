@@ -15,7 +15,7 @@ use crate::Result;
 use crate::input::name::{self, Named};
 use crate::input::{date, number};
 use crate::model::{Doc, NO_PARENT_ISSUE, any_of, class};
-use crate::workspace::{CustomField, Find, People, ValueKind, Workflows, Workspace};
+use crate::workspace::{CustomField, Find, ObjectIds, People, ValueKind, Workflows, Workspace};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Column {
@@ -304,22 +304,14 @@ async fn referenced_names(
     issues: &[Doc],
     columns: &[Column],
 ) -> Result<HashMap<String, String>> {
-    let mut ids: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for column in columns {
-        for (class, id) in issues.iter().flat_map(|issue| column.references(issue)) {
-            ids.entry(class).or_default().insert(id);
-        }
-    }
-    let mut finds = Vec::new();
-    for (class, ids) in ids {
-        let find = Find::new(class, json!({"_id": any_of(ids)})).with_archived();
-        finds.push(workspace.find(find.fields(&["identifier", "name", "label", "title"])));
-    }
-    let found = futures_util::future::try_join_all(finds).await?;
+    let references =
+        columns.iter().flat_map(|column| issues.iter().flat_map(|issue| column.references(issue)));
+    let ids = ObjectIds::from_iter(references);
+    let found = ids.load_fields(workspace, &["identifier", "name", "label", "title"]).await?;
     let entry = |doc: &Doc| {
         (doc.id().to_owned(), doc.get("identifier").as_str().unwrap_or(doc.name()).to_owned())
     };
-    Ok(found.iter().flatten().map(entry).collect())
+    Ok(found.values().map(entry).collect())
 }
 
 async fn label_titles(

@@ -9,12 +9,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::choices::Choices;
+use super::draft::Files;
 use super::fields::{Clearable, Fields, Setting, set_and_cleared};
 use super::issue_table::{Column, Table};
+use super::rich_text::Revision;
 use super::{Registry, labels, links, show, toolset};
 use crate::Result;
 use crate::input::{link, name};
-use crate::markup::Node;
 use crate::model::{Doc, any_of, class};
 use crate::workspace::Find;
 use crate::write::{Action, Step, Writer};
@@ -123,7 +124,7 @@ struct Update<'a> {
     issue: &'a Doc,
     settings: Vec<Setting>,
     labels: &'a LabelChange,
-    description: Option<&'a Node>,
+    description: Option<Revision>,
     /// Has the names of the issue's old values.
     table: &'a Table,
 }
@@ -139,13 +140,13 @@ impl Update<'_> {
             self.settings.iter().map(|it| it.as_change_of(issue, self.table)).collect();
         let (label_steps, label_change) = self.labels.steps(writer, issue);
         changes.extend(label_change);
-        let description =
-            self.description.filter(|it| !it.is_blank() || !issue.get("description").is_null());
-        if let Some(markup) = description {
-            changes.push(format!(
-                "description {}",
-                if markup.is_blank() { "cleared" } else { "replaced" }
-            ));
+        let is_blank = |text: &Revision| text.draft.markup.is_blank();
+        let description = self.description.filter(|text| {
+            !is_blank(text) || text.draft.has_files() || !issue.get("description").is_null()
+        });
+        if let Some(text) = &description {
+            let done = if is_blank(text) { "cleared" } else { "replaced" };
+            changes.push(format!("description {done}"));
         }
         let identifier = issue.text("identifier");
         if changes.is_empty() {
@@ -163,10 +164,11 @@ impl Update<'_> {
         if self.settings.iter().any(|setting| setting.column == Column::Title) {
             links::update_ancestors(writer, issue).await?;
         }
-        if let Some(markup) = description {
-            writer.replace_text(issue, "description", markup).await?;
-        }
-        Ok(format!("Updated {identifier}: {}", changes.join(" · ")))
+        let remarks = match description {
+            Some(text) => text.save(writer, issue, "description").await?,
+            None => String::new(),
+        };
+        Ok(format!("Updated {identifier}: {}{remarks}", changes.join(" · ")))
     }
 }
 
@@ -179,6 +181,8 @@ struct UpdateOne {
     identifier: Id,
     title: Option<Id>,
     description: Option<String>,
+    #[serde(flatten)]
+    files: Files,
     #[serde(flatten)]
     changes: Changes,
 }
@@ -195,13 +199,16 @@ const UPDATE_ISSUE: About = About {
 
 async fn update_issue(writer: Writer, input: UpdateOne) -> Result<String> {
     let changes = &input.changes;
-    let description = match (input.description, changes.cleared().contains(&Clearable::Description))
-    {
-        (Some(text), true) if !text.trim().is_empty() => {
+    let is_cleared = changes.cleared().contains(&Clearable::Description);
+    let markdown = match input.description.as_deref() {
+        Some(text) if is_cleared && !text.trim().is_empty() => {
             return Err(set_and_cleared("description"));
         }
-        (_, true) => Some(Node::from_stored("")),
-        (text, false) => text.map(|text| writer.markup(&text)).transpose()?,
+        None if !input.files.paths().is_empty() => {
+            return Err(ToolError::validation("'files' needs 'description'.")
+                .hint("attach_file adds a file alone."));
+        }
+        text => text.or(is_cleared.then_some("")),
     };
     let (issue, mut settings) = tokio::try_join!(
         writer.issue(&input.identifier),
@@ -218,13 +225,11 @@ async fn update_issue(writer: Writer, input: UpdateOne) -> Result<String> {
         LabelChange::of(&writer, changes, issues),
         Table::load(&writer, issues, &columns)
     )?;
-    let update = Update {
-        issue: &issue,
-        settings,
-        labels: &labels,
-        description: description.as_ref(),
-        table: &table,
+    let description = match markdown {
+        Some(text) => Some(writer.revise(&issue, "description", text, Some(&input.files)).await?),
+        None => None,
     };
+    let update = Update { issue: &issue, settings, labels: &labels, description, table: &table };
     Ok(update.apply(&writer, false).await? + &changes.remark_on_nulls(&writer, issues))
 }
 

@@ -125,7 +125,7 @@ async fn create_label(writer: Writer, input: Create) -> Result<String> {
     let labels = writer.find(all()).await?;
     let known = name::existing(&input.title, &labels);
     let (label, is_new) = ensure(&writer, known, &input.title, input.color.as_deref()).await?;
-    let address = show::tagged("\nURL:", &writer.web_address(&label));
+    let address = writer.url_line(&label);
     Ok(format!("{}\n{}{address}", show::created_or_found("label", is_new), label_row(&label)))
 }
 

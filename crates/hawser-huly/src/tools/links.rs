@@ -45,15 +45,12 @@ pub(super) async fn update_ancestors(writer: &Writer, changed: &Doc) -> Result<(
     for mut issue in below {
         let line = Value::from(lines.get(issue.text("attachedTo")).cloned().unwrap_or_default());
         if *issue.get("parents") != line {
-            updates.push(Step::update(&issue, json!({"parents": line})));
+            updates.push(Step::update(&issue, json!({"parents": line})).bookkeeping());
         }
         issue.0.insert("parents".to_owned(), line);
         lines.insert(issue.id().to_owned(), ancestors_of_child(&issue));
     }
-    if !updates.is_empty() {
-        writer.apply(Step::together(updates).bookkeeping()).await?;
-    }
-    Ok(())
+    writer.apply_all(updates).await
 }
 
 async fn two_issues(writer: &Writer, first: &str, second: &str) -> Result<(Doc, Doc)> {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::draft::{Draft, Files, Sources};
+use super::draft::{Files, Sources, TextDraft};
 use super::{Registry, show, toolset};
 use crate::Result;
 use crate::input::date;
@@ -52,7 +52,7 @@ pub(super) async fn thread_root(workspace: &Workspace, message: Doc) -> Result<D
     workspace.require("message", message.text("attachedTo"), roots).await
 }
 
-async fn draft(writer: &Writer, markdown: &str, sources: Sources<'_>) -> Result<Draft> {
+async fn draft(writer: &Writer, markdown: &str, sources: Sources<'_>) -> Result<TextDraft> {
     let mut draft = writer.draft(markdown, sources).await?;
     if draft.markup.is_blank() && !draft.has_files() {
         return Err(ToolError::validation("'message' must not be empty."));
@@ -73,7 +73,7 @@ pub(super) struct NewMessage {
 }
 
 impl NewMessage {
-    pub(super) async fn draft(&self, writer: &Writer) -> Result<Draft> {
+    pub(super) async fn draft(&self, writer: &Writer) -> Result<TextDraft> {
         draft(writer, &self.message, Sources { files: Some(&self.files), ..Sources::default() })
             .await
     }
@@ -83,7 +83,7 @@ impl NewMessage {
     pub(super) async fn post(
         &self,
         writer: &Writer,
-        mut draft: Draft,
+        mut draft: TextDraft,
         parent: &Doc,
         collection: &str,
     ) -> Result<String> {
@@ -107,7 +107,7 @@ impl NewMessage {
             "id {}{}{}{}",
             new.id(),
             show::when(self.thread_id.is_some(), &thread),
-            show::line(&writer.web_address(&new)),
+            writer.url_line(&new),
             draft.remarks()
         ))
     }

@@ -11,13 +11,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::checklist::is_done;
-use super::names::{Names, Wanted};
+use super::names::Names;
 use super::show::{self, Paged, row};
 use super::todos::{NOT_ATTACHED, TodoPriority};
 use super::{Registry, inbox, toolset};
 use crate::Result;
 use crate::input::date;
 use crate::model::{Doc, class};
+use crate::workspace::ObjectIds;
 use crate::workspace::{Find, Workspace};
 
 const REPEATING_EVENT: &str = "calendar:class:ReccuringEvent";
@@ -128,7 +129,7 @@ async fn get_my_day(workspace: Workspace, input: MyDay) -> Result<String> {
         !is_series && !event.flag("isCancelled") && seen.insert(event.text("eventId").to_owned())
     });
 
-    let mut wanted = Wanted::default();
+    let mut wanted = ObjectIds::default();
     for todo in open.iter().chain(&done).filter(|todo| todo.text("attachedTo") != NOT_ATTACHED) {
         wanted.add(todo.text("attachedToClass"), todo.text("attachedTo"));
     }

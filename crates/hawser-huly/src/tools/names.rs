@@ -1,38 +1,13 @@
 //! The names of the people, statuses and objects that a list of events refers to.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-
-use futures_util::future::try_join_all;
-use serde_json::json;
 
 use super::{direct_chats, show};
 use crate::Result;
 use crate::input::name::Named;
-use crate::model::{Doc, any_of, class};
-use crate::workspace::{Find, People, Workflows, Workspace};
-
-/// The ids of objects to load, by class.
-#[derive(Default)]
-pub(super) struct Wanted(BTreeMap<String, BTreeSet<String>>);
-
-impl Wanted {
-    pub(super) fn add(&mut self, class: &str, id: &str) {
-        if !class.is_empty() && !id.is_empty() {
-            self.0.entry(class.to_owned()).or_default().insert(id.to_owned());
-        }
-    }
-
-    /// The objects by id, with one query for each class.
-    pub(super) async fn load(&self, workspace: &Workspace) -> Result<HashMap<String, Doc>> {
-        let finds = self.0.iter().map(|(class, ids)| {
-            let query = json!({"_id": any_of(ids.iter().map(String::as_str))});
-            workspace.find(Find::new(class, query).with_archived())
-        });
-        let found = try_join_all(finds).await?.into_iter().flatten();
-        Ok(found.map(|doc| (doc.id().to_owned(), doc)).collect())
-    }
-}
+use crate::model::{Doc, class};
+use crate::workspace::{ObjectIds, People, Workflows, Workspace};
 
 pub(super) struct Names {
     pub(super) people: Arc<People>,
@@ -44,7 +19,7 @@ impl Names {
     /// `authors` may include people who are not members.
     pub(super) async fn load(
         workspace: &Workspace,
-        wanted: &Wanted,
+        wanted: &ObjectIds,
         authors: BTreeSet<&str>,
     ) -> Result<Self> {
         let (people, workflows, objects) =

@@ -1,20 +1,18 @@
 //! A file on its way into Huly, from a path or from base64.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use hawser_core::{ErrorCode, FilePath, Id, ToolError};
+use hawser_core::{FilePath, Id, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::local_files::{self, check_size};
 use crate::Result;
 use crate::input::date;
 use crate::model::{Doc, class};
-use crate::workspace::MAX_FILE_BYTES;
 use crate::write::{Step, Writer};
 
 const ANY_BYTES: &str = "application/octet-stream";
@@ -92,9 +90,7 @@ impl NewFile {
         name: Option<&str>,
         key: &str,
     ) -> Result<Self> {
-        let (owned, home) = (path.to_owned(), writer.home().to_owned());
-        let bytes = tokio::task::spawn_blocking(move || read_bytes(&owned, &home)).await;
-        let bytes = bytes.map_err(|cause| ToolError::internal(cause.to_string()))??;
+        let bytes = local_files::read(writer, path).await?;
         let own_name = path.file_name().unwrap_or_default().to_string_lossy();
         Self::new(writer, name.unwrap_or(&own_name), bytes, key)
     }
@@ -130,53 +126,6 @@ impl NewFile {
         attachment.0.extend(Doc::from(attributes).0);
         Ok(attachment)
     }
-}
-
-fn read_bytes(path: &Path, home: &Path) -> Result<Vec<u8>> {
-    let shown = path.display();
-    let unreadable = |cause: io::Error| {
-        let is_missing = cause.kind() == io::ErrorKind::NotFound;
-        let code = if is_missing { ErrorCode::NotFound } else { ErrorCode::InvalidState };
-        ToolError::new(code, format!("Cannot read {shown}: {cause}."))
-    };
-    let real = path.canonicalize().map_err(unreadable)?;
-    refuse_private(&real, home)?;
-    // Looked at before it is opened, since opening a pipe would wait for ever.
-    let metadata = real.metadata().map_err(unreadable)?;
-    if !metadata.is_file() {
-        return Err(ToolError::validation(format!("{shown} is not a file.")));
-    } else if metadata.len() == 0 {
-        return Err(ToolError::validation(format!("{shown} is empty.")));
-    }
-    check_size(metadata.len().try_into().unwrap_or(usize::MAX))?;
-    let mut bytes = Vec::new();
-    let file = File::open(real).map_err(unreadable)?;
-    file.take(metadata.len()).read_to_end(&mut bytes).map_err(unreadable)?;
-    Ok(bytes)
-}
-
-/// Refuses a real path among Hawser's own logins, settings and secrets. The folder to which callers
-/// from other machines are confined is the one part of the home that holds none.
-pub(super) fn refuse_private(real: &Path, home: &Path) -> Result<()> {
-    let home = home.canonicalize().unwrap_or_else(|_| PathBuf::from(home));
-    if real.starts_with(&home) && !real.starts_with(home.join("files")) {
-        return Err(ToolError::validation(format!(
-            "{} is in Hawser's home folder, which holds credentials.",
-            real.display()
-        ))
-        .hint("Use a path outside it, or in its folder 'files'."));
-    }
-    Ok(())
-}
-
-pub(super) fn check_size(bytes: usize) -> Result<()> {
-    if bytes > MAX_FILE_BYTES {
-        let message = format!("The file has {bytes} bytes, and the most is {MAX_FILE_BYTES}.");
-        return Err(
-            ToolError::new(ErrorCode::LimitExceeded, message).hint("Use Huly's web app for it.")
-        );
-    }
-    Ok(())
 }
 
 /// The media type of `bytes`, if they are one of the four kinds of image that models take.

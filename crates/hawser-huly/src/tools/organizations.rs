@@ -64,7 +64,12 @@ async fn get_organization(workspace: Workspace, input: Get) -> Result<String> {
     let members = found.integer("members").to_string();
     let record = show::record(
         found.text("name"),
-        &[("Id", found.id()), ("City", found.text("city")), ("Members", &members)],
+        &[
+            ("Id", found.id()),
+            ("City", found.text("city")),
+            ("Members", &members),
+            ("URL", &workspace.web_address(&found)),
+        ],
     );
     Ok(record + &workspace.text_section("Description", &found, "description", &input.paged).await?)
 }
@@ -97,9 +102,10 @@ async fn create_organization(writer: Writer, input: Create) -> Result<String> {
     });
     let found = writer.create_unique(new.clone(), attributes, duplicate).await?;
     Ok(format!(
-        "{}\n{}",
+        "{}\n{}{}",
         show::created_or_found("organization", found.id() == new.id()),
-        organization_row(&found)
+        organization_row(&found),
+        writer.url_line(&found)
     ))
 }
 

@@ -5,13 +5,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::draft::TextDraft;
 use super::show::{self, Paged, row};
-use super::{Registry, spaces, toolset};
+use super::{Registry, toolset};
 use crate::Result;
 use crate::input::{date, name};
 use crate::model::{Doc, class};
 use crate::workspace::{Find, Workspace};
-use crate::write::Writer;
+use crate::write::{Action, Writer};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(LIST_MILESTONES, list_milestones);
@@ -135,27 +136,28 @@ struct NewPart {
 }
 
 impl NewPart {
-    /// A sentence on what happened, and the part that is there now.
-    async fn create(
-        &self,
-        writer: &Writer,
-        class: &str,
-        mut attributes: Value,
-    ) -> Result<(String, Doc)> {
-        let description = writer.markup(self.description.as_deref().unwrap_or_default())?;
-        attributes["description"] = description.to_stored().into();
-        let project = spaces::in_use(writer.project(&self.project_identifier).await?)?;
+    /// Creates the part unless it is there, and says which.
+    async fn create(&self, writer: &Writer, class: &str, mut attributes: Value) -> Result<String> {
+        let text =
+            TextDraft::plain(writer, self.description.as_deref().unwrap_or_default()).await?;
+        attributes["description"] = text.markup.to_stored().into();
+        let project = writer.project(&self.project_identifier).await?;
         let new = writer.new_object(class, "", project.id());
+        writer.may(Action::Create, &new).await?;
         let part = match name::existing(&self.label, &writer.parts(class, project.id()).await?) {
             Some(part) => part.clone(),
             None => create_part(writer, new.clone(), &self.label, attributes).await?,
         };
-        let outcome = if part.id() == new.id() {
-            "Created in"
-        } else {
-            "Nothing changed: it already exists in"
+        let project = project.text("identifier");
+        let row = match class {
+            class::MILESTONE => milestone_row(writer, &part),
+            _ => component_rows(writer, std::slice::from_ref(&part)).await?.concat(),
         };
-        Ok((format!("{outcome} {}:", project.text("identifier")), part))
+        Ok(if part.id() == new.id() {
+            format!("Created in {project}:\n{row}{}", text.remarks())
+        } else {
+            format!("Nothing changed: it already exists in {project}:\n{row}")
+        })
     }
 }
 
@@ -183,8 +185,7 @@ async fn create_milestone(writer: Writer, input: NewMilestone) -> Result<String>
         "targetDate": date::parse("targetDate", &input.target_date)?,
         "status": input.status.unwrap_or(MilestoneStatus::Planned) as i64,
     });
-    let (outcome, milestone) = input.part.create(&writer, class::MILESTONE, attributes).await?;
-    Ok(format!("{outcome}\n{}", milestone_row(&writer, &milestone)))
+    input.part.create(&writer, class::MILESTONE, attributes).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -208,6 +209,5 @@ async fn create_component(writer: Writer, input: NewComponent) -> Result<String>
     let people = writer.people().await?;
     let lead = input.lead.map(|lead| people.pick(&lead)).transpose()?;
     let attributes = json!({"lead": lead.map(|person| &person.id)});
-    let (outcome, component) = input.part.create(&writer, class::COMPONENT, attributes).await?;
-    Ok(format!("{outcome}\n{}", component_rows(&writer, &[component]).await?.concat()))
+    input.part.create(&writer, class::COMPONENT, attributes).await
 }

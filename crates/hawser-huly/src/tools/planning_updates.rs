@@ -6,11 +6,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::choices::Part;
+use super::draft::Sources;
 use super::field_changes::FieldChanges;
 use super::planning::MilestoneStatus;
 use super::{Registry, show, toolset};
 use crate::Result;
 use crate::input::{date, name};
+use crate::markup::Node;
 use crate::model::{Doc, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::{Action, Step, Writer};
@@ -40,7 +42,7 @@ pub(super) fn successor<'a>(
     all: &'a [Doc],
     old: &Doc,
 ) -> Result<Option<&'a Doc>> {
-    if given.eq_ignore_ascii_case("none") {
+    if name::is_none(given) {
         return Ok(None);
     }
     let successor = name::pick(kind.noun(), given, all)?;
@@ -83,9 +85,11 @@ impl PartUpdate {
             changes.rename("label", label, &all)?;
         }
         if let Some(text) = &self.description {
-            let markup = writer.markup(text)?;
-            if writer.markdown(&markup) != writer.inline_text(&part, "description") {
-                changes.replace("description", markup.to_stored());
+            let before = Node::from_value(part.get("description"));
+            let sources = Sources { before: Some(&before), ..Sources::default() };
+            let draft = writer.draft(text, sources).await?;
+            if writer.markdown(&draft.markup) != writer.markdown(&before) {
+                changes.replace("description", &draft);
             }
         }
         Ok((changes, all))

@@ -245,7 +245,7 @@ async fn create_project(writer: Writer, input: Create) -> Result<String> {
         .hint("Choose another, or use that project."));
     }
     writer.apply(Step::mixin(&new, &mixin, json!({}))).await?;
-    let address = show::tagged("\nURL:", &writer.web_address(&new));
+    let address = writer.url_line(&new);
     Ok(format!("Created project {identifier}: {}{address}", input.name))
 }
 

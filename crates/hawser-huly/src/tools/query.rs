@@ -159,7 +159,8 @@ impl Reader<'_> {
         let wanted = self.wanted()?;
         let is_wanted =
             |(name, _): &(String, String)| wanted.as_ref().is_none_or(|it| it.contains(name));
-        let values: Vec<_> = self.values.of(&doc).into_iter().filter(is_wanted).collect();
+        let mut values: Vec<_> = self.values.of(&doc).into_iter().filter(is_wanted).collect();
+        values.push(("URL".to_owned(), self.workspace.web_address(&doc)));
         let values: Vec<_> =
             values.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
         let mut text = show::record(&format!("{} {id}", self.class_name(&doc)), &values);

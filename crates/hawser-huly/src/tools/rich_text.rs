@@ -4,7 +4,7 @@
 use hawser_core::ErrorCode;
 
 use super::checklist::Checklist;
-use super::draft::{Draft, Files, Sources};
+use super::draft::{Files, Sources, TextDraft};
 use super::inline_comments;
 use super::show::{self, Paged};
 use crate::Result;
@@ -14,14 +14,14 @@ use crate::workspace::Workspace;
 use crate::write::{Action, Writer};
 
 /// A text as the editor shows it, or as near to that as could be read.
-pub(super) struct Shown {
-    pub(super) markup: Node,
+struct Shown {
+    markup: Node,
     /// Why it may be behind. Empty if it is not.
     warning: String,
 }
 
 impl Workspace {
-    pub(super) async fn shown_text(&self, doc: &Doc, attribute: &str) -> Result<Shown> {
+    async fn shown_text(&self, doc: &Doc, attribute: &str) -> Result<Shown> {
         let (markup, warning) = match self.text(doc, attribute).await {
             Ok(markup) => (markup, String::new()),
             Err(error) => match self.download(doc.text(attribute)).await.map(String::from_utf8) {
@@ -36,7 +36,8 @@ impl Workspace {
         Ok(Shown { markup, warning })
     }
 
-    /// A rich text as the last section of a result.
+    /// A page of a rich text as the last section of a result, the first one after its inline
+    /// comments. Trouble in reading it is stated there, since the rest of the result is still of use.
     pub(super) async fn text_section(
         &self,
         heading: &str,
@@ -44,35 +45,29 @@ impl Workspace {
         attribute: &str,
         paged: &Paged,
     ) -> Result<String> {
-        self.section_of(heading, &self.shown_text(doc, attribute).await, paged)
-    }
-
-    /// Trouble in reading `text` is stated in the section, since the rest of the result is still of
-    /// use.
-    pub(super) fn section_of(
-        &self,
-        heading: &str,
-        text: &Result<Shown>,
-        paged: &Paged,
-    ) -> Result<String> {
-        let Shown { markup, warning } = match text {
+        let Shown { markup, warning } = match self.shown_text(doc, attribute).await {
             Ok(shown) => shown,
             Err(error) => {
                 return Ok(show::section(&format!("{heading} could not be read"), &error.message));
             }
         };
-        let markdown = self.markdown(markup);
+        let markdown = self.markdown(&markup);
         let (part, notice) = paged.part(&markdown)?;
-        Ok(match format!("{warning} {notice}").trim() {
+        let comments = match paged.offset {
+            0 => inline_comments::section(self, doc, attribute, &markup).await,
+            _ => String::new(),
+        };
+        let text = match format!("{warning} {notice}").trim() {
             "" => show::section(heading, part),
             notes => show::section(&format!("{heading} ({notes})"), part),
-        })
+        };
+        Ok(comments + &text)
     }
 }
 
 /// A new text for an existing object, checked and ready to be saved.
 pub(super) struct Revision {
-    pub(super) draft: Draft,
+    pub(super) draft: TextDraft,
     pub(super) before: Node,
     pub(super) checklist: Checklist,
 }
@@ -88,6 +83,7 @@ impl Writer {
         files: Option<&Files>,
     ) -> Result<Revision> {
         self.may(Action::Update, doc).await?;
+        self.may_edit_text(doc)?;
         let before = match self.text(doc, attribute).await {
             // A text whose blob is gone can still be replaced.
             Err(error) if error.code == ErrorCode::NotFound => Node::default(),

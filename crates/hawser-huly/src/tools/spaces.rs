@@ -39,13 +39,3 @@ impl Workspace {
         ])
     }
 }
-
-/// Refuses an archived space, in which a new object would be hidden at once.
-pub(super) fn in_use(space: Doc) -> Result<Doc> {
-    if space.flag("archived") {
-        let message =
-            format!("'{}' is archived, so nothing can be added to it.", space.text("name"));
-        return Err(hawser_core::ToolError::invalid_state(message));
-    }
-    Ok(space)
-}

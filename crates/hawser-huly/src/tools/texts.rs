@@ -12,13 +12,10 @@ use super::show::{self, Paged};
 use super::{Registry, inline_comments, toolset};
 use crate::Result;
 use crate::input::date;
-use crate::markup::{Node, SyntaxRanges};
-use crate::model::{Doc, NO_PARENT_DOCUMENT, class};
+use crate::markup::SyntaxRanges;
+use crate::model::{NO_PARENT_DOCUMENT, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::{Action, Writer};
-
-/// The most bytes of inline comments that go on the first page of a document.
-const INLINE_COMMENT_BYTES: usize = 6_000;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(GET_DOCUMENT, get_document);
@@ -50,22 +47,12 @@ const GET_DOCUMENT: About = About {
 async fn get_document(workspace: Workspace, input: Get) -> Result<String> {
     let document = workspace.document(&input.document_id).await?;
     if input.inline_comments {
-        let text = workspace.text(&document, "content").await?;
-        let rows = inline_comments::rows(&workspace, &document, "content", &text).await?;
-        return input.paged.list(&format!("Inline comments on {}", document.described()), rows);
+        return inline_comments::list(&workspace, &document, "content", &input.paged).await;
     }
-    let (teamspace, shown) = tokio::join!(
+    let (teamspace, text) = tokio::try_join!(
         workspace.find_one(Find::by_id(class::TEAMSPACE, document.space())),
-        workspace.shown_text(&document, "content"),
-    );
-    let teamspace = teamspace?;
-    let text = workspace.section_of("Text", &shown, &input.paged)?;
-    let comments = match &shown {
-        Ok(shown) if input.paged.offset == 0 => {
-            first_inline_comments(&workspace, &document, &shown.markup).await
-        }
-        _ => String::new(),
-    };
+        workspace.text_section("Text", &document, "content", &input.paged),
+    )?;
     let locked_by = match document.text("lockedBy") {
         "" => String::new(),
         account => workspace.people().await?.name(account).to_owned(),
@@ -94,28 +81,10 @@ async fn get_document(workspace: Workspace, input: Get) -> Result<String> {
                     counts.map(|(counter, noun)| show::count(document.integer(counter), noun)),
                 ),
             ),
-            ("Address", &workspace.web_address(&document)),
+            ("URL", &workspace.web_address(&document)),
         ],
     );
-    Ok(record + &comments + if text.is_empty() { "\n\nIt has no text." } else { &text })
-}
-
-/// The section with as many inline comments as fit beside a page of text.
-async fn first_inline_comments(workspace: &Workspace, document: &Doc, text: &Node) -> String {
-    let rows = match inline_comments::rows(workspace, document, "content", text).await {
-        Ok(rows) => rows,
-        Err(error) => return show::section("Inline comments could not be read", &error.message),
-    };
-    let mut size = 0;
-    let fits = |row: &&String| {
-        size += row.len();
-        size <= INLINE_COMMENT_BYTES
-    };
-    let mut shown: Vec<_> = rows.iter().take_while(fits).map(String::as_str).collect();
-    if shown.len() < rows.len() {
-        shown.push("Not all are shown: call again with inlineComments.");
-    }
-    show::section(&format!("Inline comments ({})", rows.len()), &shown.join("\n"))
+    Ok(record + if text.is_empty() { "\n\nIt has no text." } else { &text })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::plan::Created;
 use super::report::{Report, named};
 use super::updates::field_name;
-use super::{concurrently, find_by, is_same, load, parent_of, refusal};
+use super::{concurrently, is_same, load, parent_of, refusal};
 use crate::Result;
-use crate::model::{Doc, ROOT_SPACE, class};
+use crate::model::{Doc, ROOT_SPACE, any_of, class};
 use crate::workspace::Find;
 use crate::write::{Action, Step, Writer};
 
@@ -193,7 +193,8 @@ async fn users_of(writer: &Writer, docs: &[&Doc]) -> Result<HashMap<String, Vec<
     for class in BTreeSet::from_iter(docs.iter().map(|doc| doc.class())) {
         let ids: Vec<_> = docs.iter().filter(|it| it.class() == class).map(|it| it.id()).collect();
         for (user_class, field) in dependents(class) {
-            for user in find_by(writer, user_class, field, &ids).await? {
+            let find = Find::new(user_class, json!({*field: any_of(ids.iter().copied())}));
+            for user in writer.find_every(find.with_archived()).await? {
                 users.entry(user.text(field).to_owned()).or_default().push(user);
             }
         }

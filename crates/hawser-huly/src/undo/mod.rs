@@ -10,23 +10,21 @@ mod removals;
 mod report;
 mod updates;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hawser_core::{ErrorCode, ToolError};
 use plan::Plan;
 pub(crate) use report::Report;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Result;
-use crate::model::{Doc, any_of};
-use crate::workspace::{Find, Workspace};
+use crate::model::Doc;
+use crate::workspace::{ObjectIds, Workspace};
 use crate::write::{Change, Writer};
 
 /// How many objects are worked on at once.
 const CONCURRENCY: usize = 8;
-/// How many ids go into one query.
-const IDS_PER_QUERY: usize = 500;
 
 /// Takes back `changes`, which are in the order in which they were made.
 pub(crate) async fn run(writer: &Writer, changes: Vec<Change>) -> Result<Report> {
@@ -39,33 +37,9 @@ pub(crate) async fn run(writer: &Writer, changes: Vec<Change>) -> Result<Report>
     Ok(report)
 }
 
-/// The objects of `class` whose `field` is one of `ids`.
-async fn find_by(
-    workspace: &Workspace,
-    class: &str,
-    field: &str,
-    ids: &[&str],
-) -> Result<Vec<Doc>> {
-    let mut found = Vec::new();
-    for ids in ids.chunks(IDS_PER_QUERY) {
-        let query = json!({field: any_of(ids.iter().copied())});
-        found.extend(workspace.find(Find::new(class, query).with_archived()).await?);
-    }
-    Ok(found)
-}
-
 /// The objects that still exist among these classes and ids, by id.
 async fn load(workspace: &Workspace, objects: Vec<(&str, &str)>) -> Result<HashMap<String, Doc>> {
-    let mut by_class: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for (class, id) in objects.into_iter().filter(|(class, _)| !class.is_empty()) {
-        by_class.entry(class).or_default().push(id);
-    }
-    let mut loaded = HashMap::new();
-    for (class, ids) in by_class {
-        let found = find_by(workspace, class, "_id", &ids).await?;
-        loaded.extend(found.into_iter().map(|doc| (doc.id().to_owned(), doc)));
-    }
-    Ok(loaded)
+    ObjectIds::from_iter(objects).load(workspace).await
 }
 
 /// The class and id of the object that `doc` is attached to. Both are empty if there is none.

@@ -51,7 +51,7 @@ pub(super) async fn revert(writer: &Writer, all: &[Updated], report: &mut Report
         // Also where nothing was restored, since an earlier undo may have been cut off after it.
         let is_copied =
             |it: &FieldChange| matches!(it.field.as_str(), "title" | "attachedTo" | "color");
-        let has_copies = doc.class() == class::LABEL || doc.integer("subIssues") > 0;
+        let has_copies = matches!(doc.class(), class::LABEL | class::ISSUE);
         if has_copies && updated.fields.iter().any(is_copied) {
             report.copied.push((*doc).clone());
         }

@@ -14,6 +14,14 @@ impl Workspace {
             front => format!("{front}/workbench/{}/{}", self.slug(), path(doc)),
         }
     }
+
+    /// The line of a result that gives the web address of `doc`, or nothing.
+    pub(crate) fn url_line(&self, doc: &Doc) -> String {
+        match self.web_address(doc).as_str() {
+            "" => String::new(),
+            address => format!("\nURL: {address}"),
+        }
+    }
 }
 
 /// What follows the workspace in the address.
@@ -36,15 +44,15 @@ fn path(doc: &Doc) -> String {
         class::MESSAGE => {
             format!("{}?message={id}", chat(doc.text("attachedTo"), doc.text("attachedToClass")))
         }
-        "chunter:class:ThreadMessage" => {
+        class::THREAD_MESSAGE => {
             let chat = chat(doc.text("objectId"), doc.text("objectClass"));
             format!("{chat}/{}?message={id}", encoded(doc.text("attachedTo")))
         }
         class::PERSON | class::ORGANIZATION => format!("contact/{id}"),
-        "drive:class:Drive" => format!("drive/{id}"),
-        "drive:class:Folder" => format!("drive/folder/{id}"),
-        "drive:class:File" => format!("drive/file/{id}"),
-        "time:class:ToDo" | "time:class:ProjectToDo" => "time".to_owned(),
+        class::DRIVE => format!("drive/{id}"),
+        class::DRIVE_FOLDER => format!("drive/folder/{id}"),
+        class::DRIVE_FILE => format!("drive/file/{id}"),
+        class::TODO | class::PROJECT_TODO => "time".to_owned(),
         class::ATTACHMENT | class::TIME_REPORT | class::LABEL_USE => path(&parent(doc)),
         other if other.starts_with("card:") => format!("card/{id}"),
         _ => format!("tracker#{}", panel(ANY_PANEL, doc)),

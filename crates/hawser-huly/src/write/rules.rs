@@ -160,7 +160,7 @@ impl Workspace {
 
     /// `text-editor-resources`, `CollaborativeTextEditor.svelte`. The server limits what else a guest
     /// may change, but the collaborator takes any text from one.
-    pub(super) fn may_edit_text(&self, doc: &Doc) -> Result<()> {
+    pub(crate) fn may_edit_text(&self, doc: &Doc) -> Result<()> {
         if self.me.role >= Role::User || self.is_creator(doc) {
             return Ok(());
         }

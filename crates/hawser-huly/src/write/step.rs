@@ -106,7 +106,7 @@ impl Step {
     }
 
     /// Several plain updates in one request.
-    pub(crate) fn together(updates: Vec<Self>) -> Self {
+    pub(super) fn together(updates: Vec<Self>) -> Self {
         let (txes, edits): (Vec<_>, Vec<_>) =
             updates.into_iter().map(|update| (update.tx, update.edits)).unzip();
         let edits = edits.into_iter().flatten().collect();

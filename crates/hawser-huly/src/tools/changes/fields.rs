@@ -2,14 +2,17 @@
 
 use serde_json::Value;
 
-use crate::input::date;
+use crate::input::{date, number};
 use crate::model::{NO_PARENT_DOCUMENT, NO_PARENT_ISSUE, class};
 use crate::tools::fields::Priority;
-use crate::tools::names::{Names, Wanted};
+use crate::tools::names::Names;
+use crate::tools::planning::MilestoneStatus;
 use crate::tools::show;
+use crate::workspace::ObjectIds;
+use crate::workspace::{CustomField, ValueKind};
 
 /// How a field's value is read.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(in crate::tools) enum Kind {
     Plain,
     /// A rich text, of which only the fact of a change is reported.
@@ -21,7 +24,7 @@ pub(in crate::tools) enum Kind {
     Date,
     Hours,
     /// The id of an object of this class.
-    Object(&'static str),
+    Object(String),
     /// A list of references, each with its own class.
     Links,
 }
@@ -50,11 +53,11 @@ impl Field {
             "dueDate" => ("due date", Kind::Date),
             "targetDate" => ("target date", Kind::Date),
             "estimation" => ("estimate", Kind::Hours),
-            "kind" => ("type", Kind::Object(class::TASK_TYPE)),
-            "milestone" => ("milestone", Kind::Object(class::MILESTONE)),
-            "component" => ("component", Kind::Object(class::COMPONENT)),
-            "attachedTo" => ("parent", Kind::Object(class::ISSUE)),
-            "parent" => ("parent", Kind::Object(class::DOCUMENT)),
+            "kind" => ("type", Kind::Object(class::TASK_TYPE.to_owned())),
+            "milestone" => ("milestone", Kind::Object(class::MILESTONE.to_owned())),
+            "component" => ("component", Kind::Object(class::COMPONENT.to_owned())),
+            "attachedTo" => ("parent", Kind::Object(class::ISSUE.to_owned())),
+            "parent" => ("parent", Kind::Object(class::DOCUMENT.to_owned())),
             "relations" => ("related", Kind::Links),
             "blockedBy" => ("blocked by", Kind::Links),
             _ => return None,
@@ -62,9 +65,20 @@ impl Field {
         Some(Self { label: label.to_owned(), kind })
     }
 
+    pub(super) fn custom(field: &CustomField) -> Self {
+        let kind = match &field.kind {
+            ValueKind::Date => Kind::Date,
+            ValueKind::RichText => Kind::Text,
+            ValueKind::Person => Kind::Person,
+            ValueKind::Reference(class) => Kind::Object(class.clone()),
+            _ => Kind::Plain,
+        };
+        Self { label: field.label.clone(), kind }
+    }
+
     /// Adds the objects that `value` refers to.
-    pub(in crate::tools) fn want(&self, value: &Value, wanted: &mut Wanted) {
-        match (self.kind, value) {
+    pub(in crate::tools) fn want(&self, value: &Value, wanted: &mut ObjectIds) {
+        match (&self.kind, value) {
             (_, Value::Array(items)) => items.iter().for_each(|item| self.want(item, wanted)),
             (Kind::Object(class), Value::String(id)) if !is_empty(value) => wanted.add(class, id),
             (Kind::Links, link) => {
@@ -78,16 +92,13 @@ impl Field {
     pub(in crate::tools) fn shown(&self, value: &Value, names: &Names) -> String {
         let text = value.as_str().unwrap_or_default();
         let number = value.as_f64().unwrap_or_default();
-        match (self.kind, value) {
+        match (&self.kind, value) {
             _ if is_empty(value) => "none".to_owned(),
             (_, Value::Array(items)) => {
                 show::summary(&show::joined(items.iter().map(|item| self.shown(item, names))))
             }
             (Kind::Status, _) => names.status(text).to_owned(),
-            (Kind::MilestoneStatus, _) => {
-                let all = ["Planned", "InProgress", "Completed", "Canceled"];
-                all.get(number as usize).map_or_else(|| value.to_string(), |it| (*it).to_owned())
-            }
+            (Kind::MilestoneStatus, _) => MilestoneStatus::name(value),
             (Kind::Priority, _) => Priority::name(number as i64),
             (Kind::Person, _) => names.people.name(text).to_owned(),
             (Kind::Date, _) => date::day_or_minute(value),
@@ -100,8 +111,8 @@ impl Field {
     }
 }
 
-pub(super) fn hours(number: f64) -> String {
-    format!("{} h", (number * 100.0).round() / 100.0)
+pub(super) fn hours(hours: f64) -> String {
+    format!("{} h", number::rounded(hours))
 }
 
 pub(super) fn is_empty(value: &Value) -> bool {

@@ -12,7 +12,7 @@ use super::fields::{Field, Kind};
 use crate::Result;
 use crate::model::{Doc, any_of, class};
 use crate::tools::messages;
-use crate::workspace::{Find, Workspace};
+use crate::workspace::{CustomField, Find, Workspace};
 
 /// The classes whose changes are reported.
 const SUBJECTS: [&str; 4] = [class::ISSUE, class::DOCUMENT, class::MILESTONE, class::COMPONENT];
@@ -137,13 +137,15 @@ impl Log {
         };
         let older = any_of(ids(false).difference(&ids(true)).copied());
         let earlier = json!({"objectId": older, "modifiedOn": {"$lt": start}});
-        let (earlier, custom_fields) = tokio::try_join!(
+        let (earlier, workflows) = tokio::try_join!(
             workspace.find(Find::new(class::TRANSACTION, earlier).with_archived()),
-            custom_fields(workspace, &transactions),
+            workspace.workflows(),
         )?;
         transactions.extend(earlier);
         transactions.sort_by_key(|tx| (tx.integer("modifiedOn"), tx.class() != CREATE));
 
+        let named = |field: &CustomField| (field.attribute.clone(), Field::custom(field));
+        let custom_fields = workflows.custom_fields.iter().map(named).collect();
         let mut replay = Replay { custom_fields, objects: HashMap::new(), events: Vec::new() };
         transactions.iter().for_each(|tx| replay.apply(tx));
         let mut events = replay.events;
@@ -158,29 +160,6 @@ impl Log {
 fn assigned(tx: &Doc) -> impl Iterator<Item = (&String, &Value)> {
     let objects = ["operations", "attributes"].map(|field| tx.get(field).as_object());
     objects.into_iter().flatten().flatten()
-}
-
-/// The custom fields that `transactions` set, by name.
-async fn custom_fields(
-    workspace: &Workspace,
-    transactions: &[Doc],
-) -> Result<HashMap<String, Field>> {
-    let set = transactions.iter().flat_map(assigned).map(|(name, _)| name.as_str());
-    // The web app names every field that a user adds in this way.
-    let names: BTreeSet<_> = set.filter(|name| name.starts_with("custom")).collect();
-    let attributes =
-        workspace.find(Find::new(class::ATTRIBUTE, json!({"name": any_of(names)}))).await?;
-    let field = |attribute: &Doc| {
-        let label = attribute.text("label").trim_start_matches("embedded:embedded:").to_owned();
-        let kind = match attribute.get("type")["_class"].as_str().unwrap_or_default() {
-            "core:class:TypeDate" | "core:class:TypeTimestamp" => Kind::Date,
-            "core:class:TypeMarkup" => Kind::Text,
-            "core:class:RefTo" => Kind::Person,
-            _ => Kind::Plain,
-        };
-        (attribute.text("name").to_owned(), Field { label, kind })
-    };
-    Ok(attributes.iter().map(field).collect())
 }
 
 impl Event {

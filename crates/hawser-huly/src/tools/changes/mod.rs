@@ -14,13 +14,14 @@ use serde::Deserialize;
 
 use self::fields::Kind;
 use self::log::{Event, Log, Scope, What};
-use super::names::{Names, Wanted};
+use super::names::Names;
 use super::show::{self, Paged, row};
 use super::target::Target;
 use super::{Registry, toolset};
 use crate::Result;
 use crate::input::date;
 use crate::model::{Doc, class};
+use crate::workspace::ObjectIds;
 use crate::workspace::{Category, Workspace};
 
 /// The most lines under one object in a summary.
@@ -82,7 +83,7 @@ async fn list_changes(workspace: Workspace, input: Changes) -> Result<String> {
     if let Some(person) = person {
         log.events.retain(|event| people.known(&event.author).is_some_and(|it| it.id == person.id));
     }
-    let mut wanted = Wanted::default();
+    let mut wanted = ObjectIds::default();
     log.events.iter().for_each(|event| wording::want(event, &mut wanted));
     let authors = log.events.iter().map(|event| event.author.as_str()).collect();
     let names = Names::load(&workspace, &wanted, authors).await?;

@@ -4,8 +4,9 @@ use super::fields::{self, Field, Kind};
 use super::log::{Event, What};
 use crate::markup::Node;
 use crate::model::{Doc, class};
-use crate::tools::names::{Names, Wanted};
+use crate::tools::names::Names;
 use crate::tools::show;
+use crate::workspace::ObjectIds;
 
 /// The fields that are named when an object is created.
 const INITIAL_FIELDS: [&str; 4] = ["status", "priority", "assignee", "dueDate"];
@@ -13,7 +14,7 @@ const INITIAL_FIELDS: [&str; 4] = ["status", "priority", "assignee", "dueDate"];
 const MAX_PHRASES: usize = 12;
 
 /// Adds the objects that the wording of `event` names.
-pub(super) fn want(event: &Event, wanted: &mut Wanted) {
+pub(super) fn want(event: &Event, wanted: &mut ObjectIds) {
     wanted.add(&event.subject_class, &event.subject);
     match &event.what {
         What::Set { field, before, after } => {

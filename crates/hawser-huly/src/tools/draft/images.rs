@@ -6,7 +6,7 @@ use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::json;
 use url::Url;
 
-use super::Draft;
+use super::TextDraft;
 use crate::Result;
 use crate::markup::Node;
 use crate::model::{Doc, any_of, class};
@@ -38,7 +38,7 @@ pub(super) fn percent_decoded(text: &str) -> String {
 
 pub(super) async fn resolve(
     workspace: &Workspace,
-    draft: &mut Draft,
+    draft: &mut TextDraft,
     owner: Option<&Doc>,
     before: &Node,
 ) -> Result<()> {
@@ -88,7 +88,7 @@ async fn stored_blob(workspace: &Workspace, id: &str, attachments: &[Doc]) -> Re
 
 /// The blob of the file with the last part of `path` as its name: one of the call's, or else the
 /// newest such attachment. The path itself is never read, since a text is not a grant to read files.
-fn named_blob(path: &str, draft: &Draft, attachments: &[Doc]) -> Result<String> {
+fn named_blob(path: &str, draft: &TextDraft, attachments: &[Doc]) -> Result<String> {
     let written = path.rsplit(['/', '\\']).next().unwrap_or(path);
     let decoded = percent_decoded(written);
     let is_meant = |name: &str| name == written || name == decoded;

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use hawser_core::suggest;
 use serde_json::json;
 
-use super::Draft;
+use super::TextDraft;
 use crate::Result;
 use crate::input::link;
 use crate::markup::Node;
@@ -104,7 +104,7 @@ fn matched_length(person: &Person, sign: &Sign<'_>) -> Option<usize> {
 
 pub(super) async fn resolve(
     workspace: &Workspace,
-    draft: &mut Draft,
+    draft: &mut TextDraft,
     markdown: &str,
     before: &Node,
 ) -> Result<()> {

@@ -12,6 +12,7 @@ use super::new_file::{NewFile, Placement};
 use crate::Result;
 use crate::markup::Node;
 use crate::model::{Doc, class};
+use crate::workspace::Workspace;
 use crate::write::Writer;
 
 /// The argument of the tools that take files along with a text.
@@ -20,6 +21,12 @@ pub(super) struct Files {
     /// Paths to upload. Show an image as ![alt](its file name)
     #[schemars(length(max = 10))]
     files: Option<Vec<FilePath>>,
+}
+
+impl Files {
+    pub(super) fn paths(&self) -> &[FilePath] {
+        self.files.as_deref().unwrap_or_default()
+    }
 }
 
 /// What a text can refer to besides the workspace's people and objects.
@@ -32,7 +39,7 @@ pub(super) struct Sources<'a> {
     pub(super) files: Option<&'a Files>,
 }
 
-pub(super) struct Draft {
+pub(super) struct TextDraft {
     pub(super) markup: Node,
     /// Sentences for the result: who was mentioned, and what was left as it was written.
     pub(super) remarks: Vec<String>,
@@ -40,30 +47,45 @@ pub(super) struct Draft {
 }
 
 impl Writer {
-    /// Converts `markdown` and resolves what it names. Nothing is changed yet.
-    pub(super) async fn draft(&self, markdown: &str, sources: Sources<'_>) -> Result<Draft> {
-        let mut draft =
-            Draft { markup: self.markup(markdown)?, remarks: Vec::new(), files: Vec::new() };
-        let paths = sources.files.and_then(|given| given.files.as_deref()).unwrap_or_default();
-        for (index, path) in paths.iter().enumerate() {
+    /// Reads the files of `sources`, converts `markdown` and resolves what it names. Nothing is
+    /// changed yet.
+    pub(super) async fn draft(&self, markdown: &str, sources: Sources<'_>) -> Result<TextDraft> {
+        let mut files: Vec<NewFile> = Vec::new();
+        for (index, path) in sources.files.map(Files::paths).unwrap_or_default().iter().enumerate()
+        {
             let file = NewFile::read(self, path, None, &index.to_string()).await?;
-            if draft.files.iter().any(|other| other.name == file.name) {
+            if files.iter().any(|other| other.name == file.name) {
                 let name = file.name;
                 return Err(ToolError::validation(format!("Two files are called '{name}'.")));
             }
-            draft.files.push(file);
+            files.push(file);
         }
-        let blank = Node::default();
-        let before = sources.before.unwrap_or(&blank);
-        references::resolve(self, &mut draft, before).await?;
-        mentions::resolve(self, &mut draft, markdown, before).await?;
-        images::resolve(self, &mut draft, sources.owner, before).await?;
-        draft.markup = draft.markup.normalized();
-        Ok(draft)
+        TextDraft::new(self, markdown, sources, files).await
     }
 }
 
-impl Draft {
+impl TextDraft {
+    /// The draft of a text that comes with no files and replaces none.
+    pub(super) async fn plain(workspace: &Workspace, markdown: &str) -> Result<Self> {
+        Self::new(workspace, markdown, Sources::default(), Vec::new()).await
+    }
+
+    async fn new(
+        workspace: &Workspace,
+        markdown: &str,
+        sources: Sources<'_>,
+        files: Vec<NewFile>,
+    ) -> Result<Self> {
+        let mut draft = Self { markup: workspace.markup(markdown)?, remarks: Vec::new(), files };
+        let blank = Node::default();
+        let before = sources.before.unwrap_or(&blank);
+        references::resolve(workspace, &mut draft, before).await?;
+        mentions::resolve(workspace, &mut draft, markdown, before).await?;
+        images::resolve(workspace, &mut draft, sources.owner, before).await?;
+        draft.markup = draft.markup.normalized();
+        Ok(draft)
+    }
+
     pub(super) fn has_files(&self) -> bool {
         !self.files.is_empty()
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde_json::json;
 
-use super::Draft;
+use super::TextDraft;
 use crate::Result;
 use crate::markup::Node;
 use crate::model::{Doc, any_of, class};
@@ -21,7 +21,11 @@ fn target(mention: &Node) -> (&str, &str) {
     (mention.attr("objectclass").unwrap_or_default(), mention.attr("id").unwrap_or_default())
 }
 
-pub(super) async fn resolve(workspace: &Workspace, draft: &mut Draft, before: &Node) -> Result<()> {
+pub(super) async fn resolve(
+    workspace: &Workspace,
+    draft: &mut TextDraft,
+    before: &Node,
+) -> Result<()> {
     let kept: HashSet<_> = before.all("reference").map(target).collect();
     let mut by_class: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for (class, given) in draft.markup.all("reference").map(target) {

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use self::links::{Backlink, Identities, Links};
 use super::choices::{Choices, Part};
 use super::fields::Setting;
-use super::issue_draft::Draft;
+use super::issue_draft::IssueDraft;
 use super::show;
 use crate::Result;
 use crate::import::{Problems, Row, Sheet};
@@ -26,6 +26,9 @@ use crate::workspace::{CustomField, People, Workflows, Workspace};
 
 /// The types of other trackers that say no more than "an issue".
 const PLAIN_TYPES: [&str; 4] = ["task", "sub-task", "subtask", "issue"];
+
+/// How many rows are created under one lock, after one query for those that are there.
+const BATCH_ROWS: usize = 20;
 
 // A value of the file, and what to read in its place.
 #[derive(Deserialize, JsonSchema)]
@@ -50,7 +53,9 @@ pub(super) struct Plan {
 pub(super) struct PlannedRow {
     pub(super) line: u64,
     pub(super) key: String,
-    pub(super) draft: Draft,
+    /// The id of the first issue in its batch, which is the same in every call with the file.
+    pub(super) batch: String,
+    pub(super) draft: IssueDraft,
     /// The parent's id.
     pub(super) parent: Option<String>,
     pub(super) backlinks: Vec<Backlink>,
@@ -124,7 +129,7 @@ impl<'a> Planner<'a> {
         let mut backlinks = links.missing_in(&identities.stored);
         let milestone_dates = self.milestone_dates();
         let mut new = Vec::new();
-        for &place in &links.order {
+        for (position, &place) in links.order.iter().enumerate() {
             let (row, id) = (&rows[place], &identities.ids[place]);
             if let Some(issue) = identities.stored.get(id) {
                 self.note_stored(row, issue);
@@ -138,7 +143,15 @@ impl<'a> Planner<'a> {
             draft.blocked_by = links.blocked_by.remove(id).unwrap_or_default();
             draft.related = links.related.remove(id).unwrap_or_default();
             let backlinks = backlinks.remove(id).unwrap_or_default();
-            new.push(PlannedRow { line: row.line, key: row.key.clone(), draft, parent, backlinks });
+            let batch = identities.ids[links.order[position - position % BATCH_ROWS]].clone();
+            new.push(PlannedRow {
+                line: row.line,
+                key: row.key.clone(),
+                batch,
+                draft,
+                parent,
+                backlinks,
+            });
         }
         std::mem::take(&mut self.problems).into_result()?;
         let notes = self.all_notes(rows.len() - new.len(), &links.missing);
@@ -221,7 +234,7 @@ impl<'a> Planner<'a> {
         id: &str,
         is_sub_issue: bool,
         milestone_dates: &HashMap<String, i64>,
-    ) -> Result<Option<Draft>> {
+    ) -> Result<Option<IssueDraft>> {
         let type_name = self.replaced("taskType", &row.task_type);
         let kinds = self.workflows.kinds_of(Some(self.project));
         let named_kind = name::existing(type_name, &kinds).cloned();
@@ -254,7 +267,7 @@ impl<'a> Planner<'a> {
             let label = self.choices.ensure(Part::Label, name, 0).await?;
             labels.extend(labels.iter().all(|known| known.id() != label.id()).then_some(label));
         }
-        Ok(Some(Draft {
+        Ok(Some(IssueDraft {
             id: id.to_owned(),
             title: row.title.clone(),
             description: self.markup(row, &row.description),
