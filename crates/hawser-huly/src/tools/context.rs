@@ -16,16 +16,16 @@ use crate::account::Account;
 use crate::workspace::{Workspace, Workspaces};
 use crate::write::{UndoLog, Writer};
 
-pub(super) type Registry = hawser_core::Registry<Huly, Markdown>;
+pub(crate) type Registry = hawser_core::Registry<Huly, Markdown>;
 
 /// What the tools share.
 pub(crate) struct Huly {
-    pub(super) workspaces: Workspaces,
-    pub(super) guard: Guard,
+    pub(crate) workspaces: Workspaces,
+    pub(crate) guard: Guard,
 }
 
 /// The context of a read that needs no one workspace.
-pub(super) struct AccountReader(Arc<Account>);
+pub(crate) struct AccountReader(Arc<Account>);
 
 impl Deref for AccountReader {
     type Target = Arc<Account>;

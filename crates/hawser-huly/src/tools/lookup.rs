@@ -13,7 +13,7 @@ use crate::workspace::{Find, Workspace};
 impl Workspace {
     /// The project with this identifier, or else this name or id. It may be archived, and not be
     /// the caller's.
-    pub(super) async fn any_project(&self, given: &str) -> Result<Doc> {
+    pub(crate) async fn any_project(&self, given: &str) -> Result<Doc> {
         let all = self.find(Find::new(class::PROJECT, json!({})).with_archived()).await?;
         let identifiers = || all.iter().map(|project| project.text("identifier"));
         let exact = identifiers().any(|identifier| identifier == given);
@@ -35,11 +35,11 @@ impl Workspace {
     }
 
     /// A project whose contents this account can see.
-    pub(super) async fn project(&self, given: &str) -> Result<Doc> {
+    pub(crate) async fn project(&self, given: &str) -> Result<Doc> {
         self.as_member("project", self.any_project(given).await?)
     }
 
-    pub(super) async fn issue(&self, given: &str) -> Result<Doc> {
+    pub(crate) async fn issue(&self, given: &str) -> Result<Doc> {
         let name = link::issue(given, self.slug())?;
         let field = if name.contains('-') { "identifier" } else { "_id" };
         let found =
@@ -60,14 +60,14 @@ impl Workspace {
         Err(self.no_such_issue(&name))
     }
 
-    pub(super) fn no_such_issue(&self, name: &str) -> ToolError {
+    pub(crate) fn no_such_issue(&self, name: &str) -> ToolError {
         let message = format!("There is no issue {} in {}.", suggest::excerpt(name), self.slug());
         ToolError::new(ErrorCode::NotFound, message)
             .hint("Name an issue as PROJ-12, or use search_issues.")
     }
 
     /// The document with this id or URL, or else the only one with this title.
-    pub(super) async fn document(&self, given: &str) -> Result<Doc> {
+    pub(crate) async fn document(&self, given: &str) -> Result<Doc> {
         let id = link::document(given, self.slug())?;
         if let Some(document) = self.find_one(Find::by_id(class::DOCUMENT, &id)).await? {
             return Ok(document);
@@ -96,7 +96,7 @@ impl Workspace {
     }
 
     /// All below `root`, level by level, where `field` holds an object's parent.
-    pub(super) async fn descendants(
+    pub(crate) async fn descendants(
         &self,
         root: &Doc,
         class: &str,

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::model::Doc;
 use crate::workspace::Workspace;
 
-pub(super) fn register(registry: &mut Registry) {
+pub(crate) fn register(registry: &mut Registry) {
     registry.add(LIST_WORKSPACES, list_workspaces);
     registry.add(LIST_MEMBERS, list_members);
 }

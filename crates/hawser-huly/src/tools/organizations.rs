@@ -13,7 +13,7 @@ use crate::model::{CONTACTS_SPACE, Doc, class};
 use crate::workspace::{Find, Workspace};
 use crate::write::Writer;
 
-pub(super) fn register(registry: &mut Registry) {
+pub(crate) fn register(registry: &mut Registry) {
     registry.add(LIST_ORGANIZATIONS, list_organizations);
     registry.add(GET_ORGANIZATION, get_organization);
     registry.add(CREATE_ORGANIZATION, create_organization);

@@ -19,7 +19,7 @@ const MAX_FIELDS_IN_ROW: usize = 40;
 const ROUTINE_FIELDS: [&str; 6] =
     ["space", "attachedToClass", "createdBy", "createdOn", "modifiedBy", "modifiedOn"];
 
-pub(super) fn register(registry: &mut Registry) {
+pub(crate) fn register(registry: &mut Registry) {
     registry.add(QUERY_OBJECTS, query_objects);
 }
 

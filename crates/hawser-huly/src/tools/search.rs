@@ -16,21 +16,21 @@ use crate::workspace::{Find, Workspace};
 const MAX_CANDIDATES: usize = 500;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Search {
+pub(crate) struct Search {
     query: Id,
     #[serde(default = "show::limit::<20>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
 }
 
-pub(super) struct Found {
-    pub(super) rows: Vec<Doc>,
+pub(crate) struct Found {
+    pub(crate) rows: Vec<Doc>,
     has_more: bool,
     index_answered: bool,
 }
 
 impl Found {
-    pub(super) fn shown(&self, what: &str, rows: &[String]) -> String {
+    pub(crate) fn shown(&self, what: &str, rows: &[String]) -> String {
         let list = match rows.len() {
             0 => show::none(&format!("{what} match")),
             count => format!("## {what} found ({count})\n{}", rows.join("\n")),
@@ -46,7 +46,7 @@ impl Found {
 
 /// Searches among `all`. First comes an issue that the query names, then what the index finds, then
 /// other matching titles.
-pub(super) async fn run(workspace: &Workspace, search: &Search, all: Find) -> Result<Found> {
+pub(crate) async fn run(workspace: &Workspace, search: &Search, all: Find) -> Result<Found> {
     let most = search.limit + 1;
     let is_name = all.class == class::ISSUE && link::is_identifier(&search.query);
     let name = is_name.then(|| search.query.to_uppercase());

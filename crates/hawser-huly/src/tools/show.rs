@@ -9,24 +9,24 @@ use crate::model::Doc;
 use crate::workspace::Page;
 
 /// The most bytes in one page, well within what clients pass to a model.
-pub(super) const PAGE_BYTES: usize = 40_000;
+pub(crate) const PAGE_BYTES: usize = 40_000;
 const PAGE_ROWS: usize = 200;
 const MAX_SUMMARY_LENGTH: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Paged {
+pub(crate) struct Paged {
     #[serde(default)]
     #[schemars(skip_serializing_if = "is_zero")]
-    pub(super) offset: usize,
+    pub(crate) offset: usize,
 }
 
-pub(super) fn is_zero(number: &usize) -> bool {
+pub(crate) fn is_zero(number: &usize) -> bool {
     *number == 0
 }
 
 impl Paged {
     /// A page of `rows` under a heading with their count.
-    pub(super) fn list(
+    pub(crate) fn list(
         &self,
         what: &str,
         rows: impl IntoIterator<Item = String>,
@@ -47,7 +47,7 @@ impl Paged {
     }
 
     /// A page of `text`, and a notice to put before it if that is not the whole.
-    pub(super) fn part<'a>(&self, text: &'a str) -> Result<(&'a str, String)> {
+    pub(crate) fn part<'a>(&self, text: &'a str) -> Result<(&'a str, String)> {
         let rest = text.get(self.offset..).ok_or_else(|| self.past_the_end(text.len()))?;
         let most =
             (0..=PAGE_BYTES.min(rest.len())).rfind(|at| rest.is_char_boundary(*at)).unwrap_or(0);
@@ -71,14 +71,14 @@ impl Paged {
     }
 }
 
-pub(super) fn none(what: &str) -> String {
+pub(crate) fn none(what: &str) -> String {
     let mut letters = what.chars();
     let first = letters.next().map(|letter| letter.to_ascii_lowercase());
     format!("No {}.", first.into_iter().chain(letters).collect::<String>())
 }
 
 /// How many of `rows` fit on a page: at least one.
-pub(super) fn fitting(rows: &[String]) -> usize {
+pub(crate) fn fitting(rows: &[String]) -> usize {
     let mut size = 0;
     let fits = |row: &&String| {
         size += row.len();
@@ -88,7 +88,7 @@ pub(super) fn fitting(rows: &[String]) -> usize {
 }
 
 /// The heading and footer around a page's `body`.
-pub(super) fn page(what: &str, page: &Page, body: &str) -> String {
+pub(crate) fn page(what: &str, page: &Page, body: &str) -> String {
     let shown = page.rows.len();
     match page.cursor() {
         None if shown == 0 => none(what),
@@ -102,25 +102,25 @@ pub(super) fn page(what: &str, page: &Page, body: &str) -> String {
 }
 
 /// `- first · second`, without the parts that are empty.
-pub(super) fn row<const PARTS: usize>(parts: [&str; PARTS]) -> String {
+pub(crate) fn row<const PARTS: usize>(parts: [&str; PARTS]) -> String {
     let parts: Vec<_> = parts.into_iter().map(one_line).filter(|part| !part.is_empty()).collect();
     format!("- {}", parts.join(" · "))
 }
 
 /// The first two lines of a Markdown table.
-pub(super) fn table_head<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn table_head<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let names: Vec<_> = names.into_iter().collect();
     format!("{}\n{}|\n", table_row(&names), "|---".repeat(names.len()))
 }
 
 /// One row of a Markdown table. No cell can end the row or start another cell.
-pub(super) fn table_row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn table_row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let cell = |text: &str| one_line(text).replace('\\', "\\\\").replace('|', "\\|");
     format!("| {} |", Vec::from_iter(cells.into_iter().map(|it| cell(it.as_ref()))).join(" | "))
 }
 
 /// `priority Urgent → Low`, or `dueDate cleared (was 2027-03-04)`.
-pub(super) fn change(name: &str, old: &str, new: &str) -> String {
+pub(crate) fn change(name: &str, old: &str, new: &str) -> String {
     let [old, new] = [old, new].map(|value| summary(&one_line(value)));
     match (old.as_str(), new.as_str()) {
         ("", "") => format!("{name} cleared"),
@@ -132,17 +132,17 @@ pub(super) fn change(name: &str, old: &str, new: &str) -> String {
 }
 
 /// As many of `rows` as fit on a page, and the number of the rest.
-pub(super) fn first_rows(rows: &[String]) -> String {
+pub(crate) fn first_rows(rows: &[String]) -> String {
     let shown = fitting(rows).min(rows.len());
     let rest = format!("\n- And {} more.", rows.len() - shown);
     rows[..shown].join("\n") + when(shown < rows.len(), &rest)
 }
 
 /// The first line of a result that only says what would happen.
-pub(super) const DRY_RUN: &str = "Dry run: nothing was changed.\n";
+pub(crate) const DRY_RUN: &str = "Dry run: nothing was changed.\n";
 
 /// A heading, then `- Name: value` for each value that is not empty.
-pub(super) fn record(title: &str, fields: &[(&str, &str)]) -> String {
+pub(crate) fn record(title: &str, fields: &[(&str, &str)]) -> String {
     let filled = fields.iter().filter(|(_, value)| !value.is_empty());
     let lines: String =
         filled.map(|(name, value)| format!("\n- {name}: {}", one_line(value))).collect();
@@ -150,21 +150,21 @@ pub(super) fn record(title: &str, fields: &[(&str, &str)]) -> String {
 }
 
 /// A section to append, or nothing if `body` is empty.
-pub(super) fn section(heading: &str, body: &str) -> String {
+pub(crate) fn section(heading: &str, body: &str) -> String {
     if body.is_empty() { String::new() } else { format!("\n\n## {heading}\n{body}") }
 }
 
 /// `prefix` and `value`, or nothing if there is no value.
-pub(super) fn tagged(prefix: &str, value: &str) -> String {
+pub(crate) fn tagged(prefix: &str, value: &str) -> String {
     if value.is_empty() { String::new() } else { format!("{prefix} {value}") }
 }
 
-pub(super) fn when(holds: bool, text: &str) -> &str {
+pub(crate) fn when(holds: bool, text: &str) -> &str {
     if holds { text } else { "" }
 }
 
 /// `2 comments`, or nothing for none.
-pub(super) fn count(number: i64, noun: &str) -> String {
+pub(crate) fn count(number: i64, noun: &str) -> String {
     match number {
         ..=0 => String::new(),
         1 => format!("1 {noun}"),
@@ -173,14 +173,14 @@ pub(super) fn count(number: i64, noun: &str) -> String {
 }
 
 /// `2 sub-issues (A-1, A-2)`, naming each by `field`, or nothing for none.
-pub(super) fn counted_list(docs: &[Doc], noun: &str, field: &str) -> String {
+pub(crate) fn counted_list(docs: &[Doc], noun: &str, field: &str) -> String {
     let names: Vec<_> = docs.iter().map(|doc| doc.text(field)).collect();
     let text = format!("{} ({})", count(docs.len() as i64, noun), suggest::list(&names));
     when(!docs.is_empty(), &text).to_owned()
 }
 
 /// The sum of a counter over an object and those below it, as a [`count`].
-pub(super) fn total(root: &Doc, below: &[Doc], counter: &str, noun: &str) -> String {
+pub(crate) fn total(root: &Doc, below: &[Doc], counter: &str, noun: &str) -> String {
     count(
         below.iter().chain([root]).map(|doc| doc.integer(counter)).fold(0, i64::saturating_add),
         noun,
@@ -188,34 +188,34 @@ pub(super) fn total(root: &Doc, below: &[Doc], counter: &str, noun: &str) -> Str
 }
 
 /// The parts that are not empty, joined by commas.
-pub(super) fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let filled: Vec<_> = parts.into_iter().filter(|part| !part.as_ref().is_empty()).collect();
     filled.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ")
 }
 
 /// The start of a description, for a list.
-pub(super) fn summary(text: &str) -> String {
+pub(crate) fn summary(text: &str) -> String {
     start_of(text, MAX_SUMMARY_LENGTH)
 }
 
 /// The first `length` characters of `text`, and an ellipsis if it has more.
-pub(super) fn start_of(text: &str, length: usize) -> String {
+pub(crate) fn start_of(text: &str, length: usize) -> String {
     let start: String = text.chars().take(length).collect();
     if start.len() < text.len() { start + "…" } else { start }
 }
 
 /// A line to append, or nothing if `text` is empty.
-pub(super) fn line(text: &str) -> String {
+pub(crate) fn line(text: &str) -> String {
     if text.is_empty() { String::new() } else { format!("\n{text}") }
 }
 
 /// `Heading: a, b.`, or `None` for no items.
-pub(super) fn remark(heading: &str, items: &[String]) -> Option<String> {
+pub(crate) fn remark(heading: &str, items: &[String]) -> Option<String> {
     (!items.is_empty()).then(|| format!("{heading}: {}.", suggest::list(items)))
 }
 
 /// The end of a deletion's result.
-pub(super) fn also_deleted(others: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn also_deleted(others: impl IntoIterator<Item = String>) -> String {
     match joined(others).as_str() {
         "" => "Nothing else went with it.".to_owned(),
         others => format!("With it went {others}."),
@@ -227,12 +227,12 @@ fn one_line(text: &str) -> String {
 }
 
 /// The default of a `limit` argument.
-pub(super) fn limit<const ROWS: usize>() -> usize {
+pub(crate) fn limit<const ROWS: usize>() -> usize {
     ROWS
 }
 
 /// The first line of the result of a create that may have found its object there.
-pub(super) fn created_or_found(kind: &str, is_new: bool) -> String {
+pub(crate) fn created_or_found(kind: &str, is_new: bool) -> String {
     if is_new {
         format!("Created the {kind}:")
     } else {

@@ -11,14 +11,14 @@ use crate::model::{Doc, class};
 use crate::workspace::{People, Workspace};
 use crate::write::{Step, Writer};
 
-pub(super) fn register(registry: &mut Registry) {
+pub(crate) fn register(registry: &mut Registry) {
     registry.add(UPDATE_MEMBERS, update_members);
 }
 
 /// The arguments that name one space.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct SpaceName {
+pub(crate) struct SpaceName {
     project_identifier: Option<Id>,
     teamspace: Option<Id>,
     channel: Option<Id>,
@@ -26,7 +26,7 @@ pub(super) struct SpaceName {
 
 impl SpaceName {
     /// The space, of which the caller need not be a member, or `None` if none is named.
-    pub(super) async fn find(&self, workspace: &Workspace) -> Result<Option<Doc>> {
+    pub(crate) async fn find(&self, workspace: &Workspace) -> Result<Option<Doc>> {
         let (noun, class, given) = match (&self.project_identifier, &self.teamspace, &self.channel)
         {
             (None, None, None) => return Ok(None),
@@ -47,7 +47,7 @@ fn one_space() -> ToolError {
 }
 
 /// The account ids of the people that `names` name, each once.
-pub(super) fn accounts(people: &People, names: Option<&[Id]>) -> Result<Vec<String>> {
+pub(crate) fn accounts(people: &People, names: Option<&[Id]>) -> Result<Vec<String>> {
     let mut accounts = Vec::new();
     for given in names.unwrap_or_default() {
         let person = people.pick(given)?;

@@ -9,7 +9,7 @@ use crate::workspace::{Find, Workspace};
 
 impl Workspace {
     /// The attributes of a space whose only member and owner is the caller, with `own` added.
-    pub(super) fn new_space(&self, name: &str, is_private: bool, own: Value) -> Value {
+    pub(crate) fn new_space(&self, name: &str, is_private: bool, own: Value) -> Value {
         let me = [&self.me.account];
         let mut attributes = Doc::from(json!({
             "name": name,
@@ -25,13 +25,13 @@ impl Workspace {
     }
 
     /// The spaces of `class` by name.
-    pub(super) async fn spaces(&self, class: &str, with_archived: bool) -> Result<Vec<Doc>> {
+    pub(crate) async fn spaces(&self, class: &str, with_archived: bool) -> Result<Vec<Doc>> {
         let find = Find::new(class, json!({})).ascending("name");
         self.find(if with_archived { find.with_archived() } else { find }).await
     }
 
     /// `private, archived, not a member`, as far as they apply.
-    pub(super) fn space_flags(&self, space: &Doc) -> String {
+    pub(crate) fn space_flags(&self, space: &Doc) -> String {
         show::joined([
             show::when(space.flag("private"), "private"),
             show::when(space.flag("archived"), "archived"),

@@ -10,7 +10,7 @@ use crate::workspace::Workspace;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Target {
+pub(crate) struct Target {
     /// An issue
     identifier: Option<Id>,
     /// Or a document
@@ -18,7 +18,7 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub(super) async fn find(&self, workspace: &Workspace) -> Result<Option<Doc>> {
+    pub(crate) async fn find(&self, workspace: &Workspace) -> Result<Option<Doc>> {
         match (&self.identifier, &self.document_id) {
             (Some(issue), None) => workspace.issue(issue).await.map(Some),
             (None, Some(document)) => workspace.document(document).await.map(Some),
@@ -29,7 +29,7 @@ impl Target {
         }
     }
 
-    pub(super) async fn require(&self, workspace: &Workspace) -> Result<Doc> {
+    pub(crate) async fn require(&self, workspace: &Workspace) -> Result<Doc> {
         self.find(workspace).await?.ok_or_else(|| {
             ToolError::validation("'identifier' is required, or 'documentId' for a document.")
         })

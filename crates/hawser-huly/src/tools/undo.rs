@@ -6,12 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Registry, labels, links, toolset};
+use super::issues::links;
+use super::tracker::labels;
+use super::{Registry, toolset};
 use crate::model::{Doc, class};
 use crate::write::{Step, Writer};
 use crate::{Result, undo};
 
-pub(super) fn register(registry: &mut Registry) {
+pub(crate) fn register(registry: &mut Registry) {
     registry.add(UNDO, undo);
 }
 

@@ -138,7 +138,7 @@ async fn a_leads_tasks() {
         client.ok("create_project", json!({"name": key, "identifier": key}), &[]).await;
     }
     let file = |name: &str| home.path().join(name);
-    let stand_up = json!({"modifiedAfter": "24h", "sort": "assignee", "columns": ["assignee", "status", "blockedBy"]});
+    let by_person = json!({"sort": "assignee", "columns": ["assignee", "status", "blockedBy"]});
     let totals = json!({"milestone": "Sprint 1", "totalsBy": ["status", "assignee"]});
     let close = json!({"label": "Sprint 1", "status": "Completed", "moveOpenIssuesTo": "Sprint 2"});
     println!("| Task | Tool | Bytes in | Bytes out | Requests | Time |");
@@ -150,7 +150,8 @@ async fn a_leads_tasks() {
             lead::sprint_plan(&key),
             "Created 30 issues",
         ),
-        ("Stand-up", "list_issues", &key, stand_up, "(30)"),
+        ("Stand-up summary", "list_changes", &key, json!({}), "Created: 30 issues"),
+        ("Who has what", "list_issues", &key, by_person, "(30)"),
         ("Sprint totals", "list_issues", &key, totals, "| All | 30 |"),
         ("Close the sprint", "update_milestone", &key, close, "22 open issues"),
         (

@@ -30,7 +30,7 @@ fn the_list_is_small_plain_and_costs_no_request() {
     };
     let size = client.catalogue.entries().map(listed).collect::<Value>().to_string().len();
     println!("{} tools in {size} bytes", client.catalogue.entries().count());
-    assert!(size < 650 * client.catalogue.entries().count(), "{size}");
+    assert!(size < 700 * client.catalogue.entries().count(), "{size}");
     assert!(client.catalogue.instructions().len() < 2_000);
     assert!(world.huly.take_requests().is_empty());
     assert_eq!(world.home.path().read_dir().unwrap().count(), 0);

@@ -157,3 +157,17 @@ async fn imports_of_one_file_at_once_create_each_row_once() {
         .await;
     assert_eq!(world.huly.objects(ACME, "tracker:class:Milestone").len(), 1);
 }
+
+#[tokio::test]
+async fn imports_at_once_skip_no_number_and_send_no_query_per_row() {
+    let world = World::new();
+    let clients = [(); 4].map(|()| world.user(ADA));
+    let project = Project::new(&clients[0], json!({})).await;
+    let rows: String = (0..45).map(|row| format!("Row {row}\n")).collect();
+    let file = project.with(json!({"csv": format!("Title\n{rows}")}));
+    world.huly.take_requests();
+    join_all(clients.iter().map(|client| client.ok("import_issues", file.clone(), &[]))).await;
+    let queries = world.huly.take_requests().iter().filter(|it| it.ends_with(ISSUE)).count();
+    assert!((1..45).contains(&queries), "{queries}");
+    assert_eq!(project.found(json!({})).await, Vec::from_iter(1..=45));
+}

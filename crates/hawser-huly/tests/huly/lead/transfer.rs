@@ -1,7 +1,7 @@
 //! Imports from Jira and Linear, and exports. The samples have those programs' columns and made-up
 //! issues.
 
-use hawser_core::ErrorCode::ValidationError;
+use hawser_core::ErrorCode::InvalidState;
 use serde_json::json;
 
 use super::{PROJECT, Project};
@@ -114,7 +114,12 @@ pub(super) async fn import_from_linear_and_export(client: &Client, _: &mut Raw) 
     assert!(text.starts_with("\u{feff}\"identifier\",\"title\","), "{text}");
     assert!(text.contains("\"'=SUM of") && text.contains("\"'- count them"), "{text}");
     client
-        .fails("export_issues", json!({"path": path}), ValidationError, "overwrites nothing")
+        .fails(
+            "export_issues",
+            json!({"path": path}),
+            hawser_core::ErrorCode::InvalidState,
+            "overwrites nothing",
+        )
         .await;
     project.ok("import_issues", json!({"path": path}), &["Imported 0 of 2"]).await;
 

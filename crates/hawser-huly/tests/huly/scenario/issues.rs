@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::Day;
 use crate::harness::ISSUE;
-use crate::markup::RICH_TEXT;
 
 impl Day<'_> {
     pub(super) async fn create_issues(&mut self) {
+        let text = self.rich_text().await;
         let (client, key) = (self.client, &self.key);
         for (mut wrong, code, expected) in [
             (json!({"statusName": "Doing"}), NotFound, "In Progress"),
@@ -22,7 +22,7 @@ impl Day<'_> {
             client.fails("create_issue", wrong, code, expected).await;
         }
         let everything = json!({
-            "description": RICH_TEXT, "priority": "high", "statusName": "in progress", "dueDate": "2027-03-04",
+            "description": text, "priority": "high", "statusName": "in progress", "dueDate": "2027-03-04",
             "assignee": "me", "labels": [self.named("OIL")], "componentLabel": "lens",
             "milestoneLabel": "spring", "estimation": 2.5,
         });
@@ -59,7 +59,7 @@ impl Day<'_> {
             "Milestone: Spring",
             "Estimation: 2.5 h",
             "Sub-issues (1)",
-            RICH_TEXT,
+            &text,
         ];
         client.ok("get_issue", json!({"identifier": url}), &expected).await;
         let (first, second) =
@@ -178,7 +178,13 @@ impl Day<'_> {
         assert_eq!(self.raw.issue(&second).await["subIssues"], 1);
         assert_eq!(self.ancestors(4).await, [&*third, &*second]);
         client.ok("get_issue", json!({"identifier": third}), &[&format!("Parent: {second}")]).await;
-        client.ok("set_parent", json!({"identifier": third}), &["now a top-level"]).await;
+        client
+            .ok(
+                "set_parent",
+                json!({"identifier": third}),
+                &["now a top-level", &format!("was {second}.")],
+            )
+            .await;
         assert_eq!(self.ancestors(4).await, [&*third]);
         client.ok("set_parent", under(&third, &first), &[]).await;
     }

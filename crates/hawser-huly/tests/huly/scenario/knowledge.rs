@@ -5,7 +5,7 @@ use hawser_huly::markup::Node;
 use serde_json::json;
 
 use super::Day;
-use crate::markup::{RICH_TEXT, editor_text};
+use crate::markup::editor_text;
 
 const DOCUMENT: &str = "document:class:Document";
 
@@ -15,7 +15,13 @@ impl Day<'_> {
         let space = client
             .create("create_teamspace", json!({"name": self.named("Manuals"), "isPrivate": true}))
             .await;
-        client.ok("list_teamspaces", json!({}), &[&format!("{space} · private")]).await;
+        client
+            .ok(
+                "list_teamspaces",
+                json!({}),
+                &[&format!("{space} · private"), &format!("/document/{space}")],
+            )
+            .await;
         let new = |title: &str, parent: Option<&str>| json!({"teamspaceId": space, "title": title, "parentId": parent});
         let top = client.create("create_document", new("Top", None)).await;
         let other = client.create("create_document", new("Other", None)).await;
@@ -44,11 +50,7 @@ impl Day<'_> {
             .ok("search_documents", json!({"query": self.named("almanac")}), &[&top, "in Manuals"])
             .await;
         client.ok("get_document", json!({"documentId": top}), &["It has no text"]).await;
-        let me =
-            self.raw.one("contact:class:Person", "personUuid", self.raw.me["uuid"].clone()).await;
-        let text =
-            RICH_TEXT.replace("Person/abc", &format!("Person/{}", me["_id"].as_str().unwrap()));
-        self.raw.upload("blob1", b"plan").await;
+        let text = self.rich_text().await;
         client.ok("update_document", json!({"documentId": top, "markdown": text}), &[]).await;
         client.ok("get_document", json!({"documentId": top}), &[&text]).await;
 

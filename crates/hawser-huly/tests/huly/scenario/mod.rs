@@ -10,6 +10,7 @@ use hawser_testkit::huly::ADA;
 use serde_json::json;
 
 use crate::harness::{ACME, Client, World, undo_id};
+use crate::markup::RICH_TEXT;
 use crate::raw::{Raw, new_id};
 
 pub(crate) struct Day<'a> {
@@ -71,6 +72,14 @@ impl Day<'_> {
         let id = undo_id(&self.client.ok("create_issue", new, &[]).await);
         self.client.ok("undo", json!({"id": id}), &["Undid create_issue."]).await;
         self.client.ok("query_objects", json!({}), &["card: "]).await;
+    }
+
+    /// Every construct of Markdown, with a mention and an image that name something.
+    async fn rich_text(&mut self) -> String {
+        let account = self.raw.me["uuid"].clone();
+        let me = self.raw.one("contact:class:Person", "personUuid", account).await;
+        self.raw.upload("blob1", b"plan").await;
+        RICH_TEXT.replace("Person/abc", &format!("Person/{}", me["_id"].as_str().unwrap()))
     }
 
     fn named(&self, name: &str) -> String {

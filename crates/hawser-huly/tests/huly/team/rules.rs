@@ -135,13 +135,22 @@ impl Team {
     async fn nothing_changes_in_an_archived_project(mut self) {
         let issue = self.member.issue(&self.key, "Before", json!({})).await;
         let project = self.raw.one(PROJECT, "identifier", self.key.as_str()).await;
+        let other = crate::scenario::fresh_identifier();
+        self.member.ok("create_project", json!({"name": other, "identifier": other}), &[]).await;
+        let outsider = self.member.issue(&other, "Outside", json!({})).await;
         self.raw.update(&project, json!({"archived": true})).await;
+        let key = &self.key;
         for (tool, arguments) in [
             ("update_issue", json!({"identifier": issue, "title": "After"})),
             ("update_issue", json!({"identifier": issue, "description": "After"})),
             ("add_comment", json!({"identifier": issue, "message": "After"})),
             ("log_time", json!({"identifier": issue, "hours": 1})),
             ("delete_issue", json!({"identifier": issue})),
+            ("create_issue", json!({"projectIdentifier": key, "title": "After"})),
+            ("create_issues", json!({"projectIdentifier": key, "issues": [{"title": "After"}]})),
+            ("import_issues", json!({"projectIdentifier": key, "csv": "Title\nAfter"})),
+            ("create_component", json!({"projectIdentifier": key, "label": "After"})),
+            ("move_issue", json!({"identifier": outsider, "projectIdentifier": key})),
         ] {
             self.member.fails(tool, arguments, InvalidState, "is archived").await;
         }

@@ -23,6 +23,7 @@ team_tests!(
     a_deleted_time_report_comes_back_and_counts,
     a_new_issue_that_blocks_another_stays,
     a_parent_is_not_restored_into_a_cycle,
+    an_old_title_reaches_the_sub_issues_of_an_issue_with_no_counter,
 );
 
 impl Client {
@@ -263,6 +264,17 @@ impl Team {
         let link = json!({"identifier": other, "blockedBy": format!("{}-2", self.key)});
         self.member.ok("add_blocked_by", link, &[]).await;
         self.owner.undo(&id, &[&format!("It is needed by {other}."), "!Deleted"]).await;
+    }
+
+    async fn an_old_title_reaches_the_sub_issues_of_an_issue_with_no_counter(mut self) {
+        let top = self.owner.issue(&self.key, "Top", json!({})).await;
+        let leaf = self.owner.issue(&self.key, "Leaf", json!({"parentIdentifier": top})).await;
+        let stored = self.raw.issue(&top).await;
+        self.raw.update(&stored, json!({"subIssues": null})).await;
+        let id =
+            self.owner.undoable("update_issue", json!({"identifier": top, "title": "Slip"})).await;
+        self.owner.undo(&id, &["restored title"]).await;
+        assert_eq!(self.raw.issue(&leaf).await["parents"][0]["parentTitle"], "Top");
     }
 
     async fn a_parent_is_not_restored_into_a_cycle(mut self) {

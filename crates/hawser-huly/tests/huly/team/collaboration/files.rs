@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hawser_core::ErrorCode::{InvalidState, LimitExceeded, NotFound, ValidationError};
 use hawser_core::{Call, Grant, Output};
+use hawser_huly::markup::Node;
 use serde_json::json;
 
 use super::{Colleagues, DOCUMENT, MESSAGE, attributes, on_both_servers, undo};
@@ -16,6 +17,7 @@ const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z
 on_both_servers!(
     an_image_goes_in_by_path_and_comes_out_as_an_image,
     an_image_in_a_text_points_to_stored_bytes_or_is_refused,
+    an_issue_takes_files_with_its_description,
     a_file_on_a_comment_is_listed_and_read,
     a_drive_keeps_folders_and_versions,
 );
@@ -46,7 +48,7 @@ async fn an_image_goes_in_by_path_and_comes_out_as_an_image(mut team: Colleagues
 
     let update = json!({"identifier": team.first, "description": "![shot](<Skärm 1.png>)"});
     team.owner.ok("update_issue", update, &[]).await;
-    let image = format!("![shot](huly://file/{})", stored["file"].as_str().unwrap());
+    let image = format!("Description\n![shot](huly://file/{})", stored["file"].as_str().unwrap());
     team.owner.ok("get_issue", json!({"identifier": team.first}), &[&image]).await;
 
     let late_undo = json!({"id": crate::harness::undo_id(&attached)});
@@ -89,6 +91,31 @@ async fn an_image_in_a_text_points_to_stored_bytes_or_is_refused(mut team: Colle
     }
     undo(&team.member, &created).await;
     assert!(team.raw.all(ATTACHMENT, "attachedTo", id).await.is_empty());
+}
+
+async fn an_issue_takes_files_with_its_description(mut team: Colleagues) {
+    let [before, after] = ["before.png", "after.png"].map(|name| team.file(name, &png()));
+    let mut new =
+        json!({"projectIdentifier": team.key, "title": "Soot", "description": "![b](before.png)"});
+    team.member.fails("create_issue", new.clone(), ValidationError, "'files'").await;
+    new["files"] = json!([before]);
+    let second = format!("{}-2", team.key);
+    let created = team.member.ok("create_issue", new, &[&second, "Attached before.png"]).await;
+
+    let mut update = json!({"identifier": second, "files": [after]});
+    team.member.fails("update_issue", update.clone(), ValidationError, "attach_file").await;
+    update["description"] = "![b](before.png) ![a](after.png)".into();
+    let updated = team.member.ok("update_issue", update, &["Attached after.png"]).await;
+    let issue = team.raw.issue(&second).await;
+    let text = Node::from_stored(&team.raw.editor_text(&issue, "description").await);
+    let images = attributes(&text, "image");
+    assert_eq!((images.len(), &issue["attachments"]), (2, &json!(2)));
+    for image in images {
+        assert_eq!(team.raw.download(&image["file-id"]).await, png());
+    }
+    undo(&team.member, &updated).await;
+    undo(&team.member, &created).await;
+    assert!(team.raw.all(ATTACHMENT, "attachedTo", issue["_id"].clone()).await.is_empty());
 }
 
 async fn a_file_on_a_comment_is_listed_and_read(mut team: Colleagues) {
@@ -158,8 +185,25 @@ async fn a_path_that_is_no_fit_file_sends_nothing() {
     ] {
         let attach = json!({"identifier": team.first, "path": path});
         team.owner.fails("attach_file", attach, code, words).await;
+        let import = json!({"projectIdentifier": team.key, "path": path});
+        team.owner.fails("import_issues", import, code, words).await;
     }
     assert_eq!(world.huly.take_requests(), [""; 0]);
+}
+
+#[tokio::test]
+async fn no_file_is_created_among_hawsers_own() {
+    let (world, team) = Colleagues::on_the_fake().await;
+    let attach = json!({"identifier": team.first, "path": team.file("a.txt", b"a")});
+    let id = team.owner.create("attach_file", attach).await;
+    let path = world.home.path().join("config.toml");
+    for (tool, arguments) in [
+        ("save_attachment", json!({"attachmentId": id, "path": path})),
+        ("export_issues", json!({"path": path})),
+    ] {
+        team.owner.fails(tool, arguments, ValidationError, "home folder").await;
+    }
+    assert!(!path.exists());
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ use super::{Colleagues, MESSAGE, attributes, on_both_servers};
 
 on_both_servers!(
     every_way_to_name_someone_is_stored_as_their_id,
+    the_trackers_other_texts_resolve_mentions_too,
     a_mention_of_nothing_is_refused_or_remarked_on,
     a_rewrite_keeps_an_inline_comment_or_warns,
     a_document_is_named_by_its_title_if_only_one_has_it,
@@ -42,6 +43,36 @@ async fn every_way_to_name_someone_is_stored_as_their_id(mut team: Colleagues) {
     team.member.ok("get_issue", json!({"identifier": first}), &[&mention]).await;
 }
 
+async fn the_trackers_other_texts_resolve_mentions_too(mut team: Colleagues) {
+    let (key, person) = (&team.key, team.person["_id"].as_str().unwrap());
+    let mentioned = format!("Mentioned: {}.", team.member_name);
+    let calls = |text: &str| {
+        [
+            ("create_issues", json!({"issues": [{"title": "Plan", "description": text}]})),
+            ("create_component", json!({"label": key, "description": text})),
+            ("create_milestone", json!({"label": key, "targetDate": "today", "description": text})),
+        ]
+        .map(|(tool, mut arguments)| {
+            arguments["projectIdentifier"] = json!(key);
+            (tool, arguments)
+        })
+    };
+    for (tool, arguments) in calls("[x](huly://contact:class:Person/zed@example.com)") {
+        team.owner.fails(tool, arguments, NotFound, "No member matches").await;
+    }
+    for (tool, arguments) in calls(&format!("Ask @{}", team.member_email)) {
+        team.owner.ok(tool, arguments, &[&mentioned]).await;
+    }
+    let issue = team.raw.issue(&format!("{key}-2")).await;
+    assert!(team.raw.editor_text(&issue, "description").await.contains(person));
+    let component = team.raw.one("tracker:class:Component", "label", &**key).await;
+    assert!(component["description"].as_str().unwrap().contains(person));
+
+    let text = format!("See @{}", team.first);
+    let update = json!({"projectIdentifier": key, "label": key, "description": text});
+    team.owner.ok("update_milestone", update, &[&format!("Mentioned: {}.", team.first)]).await;
+}
+
 async fn a_mention_of_nothing_is_refused_or_remarked_on(mut team: Colleagues) {
     let comment = |message: &str| json!({"identifier": team.first, "message": message});
     let owner = &team.owner;
@@ -70,6 +101,11 @@ async fn a_rewrite_keeps_an_inline_comment_or_warns(mut team: Colleagues) {
     assert_eq!(team.stored_text(&document).await, before);
     let warning = "inline comments that were on: 'north door'";
     team.member.ok("update_document", rewrite("Paint it all."), &[warning]).await;
+
+    let describe = |text: &str| json!({"identifier": team.first, "description": text});
+    team.owner.ok("update_issue", describe(ANCHORED), &[]).await;
+    team.member.ok("update_issue", describe("The north door."), &["!Warning"]).await;
+    team.member.ok("update_issue", describe("Paint it all."), &[warning]).await;
 }
 
 /// Only on the fake, where the editor's copy of a text can be replaced by an upload. Yjs 13.6 wrote
@@ -77,7 +113,7 @@ async fn a_rewrite_keeps_an_inline_comment_or_warns(mut team: Colleagues) {
 /// edited, one deleted, one is on no passage and one is 6,500 characters long.
 #[tokio::test]
 async fn inline_comments_are_read_from_the_editors_copy() {
-    let (_world, team) = Colleagues::on_the_fake().await;
+    let (_world, mut team) = Colleagues::on_the_fake().await;
     let id = team.document("Reviewed", ANCHORED).await;
     let (blob, bytes) = (format!("{id}%content"), include_bytes!("reviewed.ydoc"));
     team.raw.upload(&blob, bytes).await;
@@ -91,6 +127,15 @@ async fn inline_comments_are_read_from_the_editors_copy() {
     team.member.ok("get_document", document.clone(), &[&first_page[..], &hidden].concat()).await;
     let all = json!({"documentId": id, "inlineComments": true});
     team.member.ok("get_document", all, &[thread, "long long", "!## Text"]).await;
+
+    team.owner
+        .ok("update_issue", json!({"identifier": team.first, "description": ANCHORED}), &[])
+        .await;
+    let issue = team.raw.issue(&team.first).await;
+    team.raw.upload(&format!("{}%description", issue["_id"].as_str().unwrap()), bytes).await;
+    team.member.ok("get_issue", json!({"identifier": team.first}), &[thread, "!long long"]).await;
+    let all = json!({"identifier": team.first, "inlineComments": true});
+    team.member.ok("get_issue", all, &[thread, "long long"]).await;
 
     for length in (0..bytes.len()).step_by(499) {
         team.raw.upload(&blob, &bytes[..length]).await;

@@ -1,0 +1,4 @@
+//! Teamspaces and documents.
+
+pub(super) mod content;
+pub(super) mod tree;
