@@ -26,6 +26,8 @@ pub(crate) struct Sheet {
     pub(crate) other_columns: Vec<String>,
     /// The lines of the rows that were left out for having no title.
     pub(crate) untitled_lines: Vec<u64>,
+    /// The lines of the rows that were left out as sums of the others.
+    pub(crate) total_lines: Vec<u64>,
     pub(crate) dates: DateReader,
 }
 
@@ -180,13 +182,15 @@ pub(crate) fn read(
         others,
         names: account_names(&table),
     };
+    let (totals, issues): (Vec<_>, Vec<_>) = table.records.iter().partition(|it| it.is_total());
     let (titled, untitled): (Vec<_>, Vec<_>) =
-        table.records.iter().partition(|it| columns.cells(it, Field::Title).next().is_some());
+        issues.into_iter().partition(|it| columns.cells(it, Field::Title).next().is_some());
     Ok(Sheet {
         rows: titled.into_iter().map(|record| reader.row(record, problems)).collect(),
         columns_read: columns.described(&table),
         other_columns,
         untitled_lines: untitled.iter().map(|record| record.line).collect(),
+        total_lines: totals.iter().map(|record| record.line).collect(),
         dates,
     })
 }

@@ -3,11 +3,13 @@
 use csv::{ReaderBuilder, StringRecord};
 use hawser_core::{ToolError, spreadsheet, suggest};
 
+use super::columns::simplified;
 use crate::Result;
 
 pub(super) const MAX_ROWS: usize = 20_000;
 const MAX_COLUMNS: usize = 5_000;
 const SEPARATORS: [u8; 4] = *b",;\t|";
+const TOTAL_WORDS: [&str; 5] = ["total", "totals", "subtotal", "grandtotal", "sum"];
 /// How many records are searched for the header.
 const MAX_TITLE_ROWS: usize = 50;
 /// A line that is added after the text. If it is not read as a record, a quote was left open. No
@@ -31,8 +33,18 @@ impl Record {
         spreadsheet::unescaped(self.cells.get(column).unwrap_or_default().trim())
     }
 
+    /// Whether it is empty, or only the fence that closes a text copied from Markdown.
     fn is_blank(&self) -> bool {
-        self.cells.iter().all(|cell| cell.trim().is_empty())
+        matches!(self.cells.as_slice().trim(), "" | "```")
+    }
+
+    /// Whether it is a spreadsheet's row of sums: a word for that, and otherwise only numbers.
+    pub(super) fn is_total(&self) -> bool {
+        let (words, numbers): (Vec<_>, Vec<_>) = (self.cells.iter().map(str::trim))
+            .filter(|cell| !cell.is_empty())
+            .partition(|cell| cell.contains(char::is_alphabetic));
+        let is_sum = |word: &str| TOTAL_WORDS.contains(&simplified(word).as_str());
+        matches!(words.as_slice(), [word] if is_sum(word)) && !numbers.is_empty()
     }
 }
 

@@ -67,11 +67,11 @@ pub(super) fn hours(text: &str) -> Result<f64, &'static str> {
 
 /// The hours in an estimate of Jira's, which it writes in seconds.
 pub(super) fn jira_hours(text: &str) -> Result<f64, &'static str> {
-    match text.parse::<u64>() {
-        Ok(seconds) if seconds % 60 == 0 => Ok(seconds as f64 / 3600.0),
-        _ if text.contains(char::is_alphabetic) => hours(text),
-        _ => Err(HOURS_OR_SECONDS),
+    if text.contains(char::is_alphabetic) {
+        return hours(text);
     }
+    let seconds = number(text)?;
+    if seconds % 60.0 == 0.0 { Ok(seconds / 3600.0) } else { Err(HOURS_OR_SECONDS) }
 }
 
 const HOURS_OR_SECONDS: &str = "could be hours or Jira's seconds: add a unit, as in 8h";
@@ -96,6 +96,8 @@ mod tests {
             assert!(hours(text).is_err(), "{text}");
         }
         assert_eq!(jira_hours("9000"), Ok(2.5));
+        assert_eq!(jira_hours("9000.0"), Ok(2.5));
+        assert!(jira_hours("7,200").is_err_and(|problem| problem.contains("thousands")));
         assert!(jira_hours("8").is_err());
     }
 }

@@ -47,8 +47,15 @@ impl Node {
     /// Reads a stored text. One that is not markup counts as a plain paragraph, as in Huly.
     pub fn from_stored(stored: &str) -> Self {
         let plain = || Self::of("doc", vec![Self::of("paragraph", vec![Self::text(stored)])]);
-        let root = serde_json::from_str::<Self>(stored).ok().filter(|root| root.kind == "doc");
-        root.unwrap_or_else(plain).normalized()
+        let root = match serde_json::from_str::<Self>(stored) {
+            Ok(root) if root.kind == "doc" => root,
+            // The notification of a mention quotes the block that has it, with no document around it.
+            Ok(block) if matches!(block.kind.as_str(), "paragraph" | "heading") => {
+                Self::of("doc", vec![block])
+            }
+            _ => plain(),
+        };
+        root.normalized()
     }
 
     /// Reads an attribute that should hold markup as a string. Bots also store the tree itself, or

@@ -76,7 +76,9 @@ impl<'a> Values<'a> {
         if field.map_or_else(|| is_secret_name(key), Field::is_secret) && !value.is_null() {
             return (name, HIDDEN.to_owned());
         }
-        (name, without_tokens(&self.value(field.map(|field| &field.kind), value)))
+        // Some times, such as a to-do's `doneOn`, are stored without being declared.
+        let implied = key.ends_with("On").then_some(&FieldType::Time);
+        (name, without_tokens(&self.value(field.map(|field| &field.kind).or(implied), value)))
     }
 
     fn value(&self, kind: Option<&FieldType>, value: &Value) -> String {

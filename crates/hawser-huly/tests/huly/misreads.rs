@@ -130,3 +130,16 @@ async fn an_edit_changes_words_and_never_the_markup_that_spells_them_too() {
     ada.ok("edit_document", edit("no, no", "yes", true), &[]).await;
     ada.ok("get_document", json!({"documentId": id}), &["\nyes, no"]).await;
 }
+
+#[tokio::test]
+async fn a_member_of_most_projects_but_not_all_loses_no_rows() {
+    let (world, ada) = World::with_issue().await;
+    for key in ["A", "B", "C", "D", "E", "F"] {
+        let project = json!({"name": key, "identifier": key, "members": ["Ben"]});
+        ada.ok("create_project", project, &[]).await;
+        ada.issue(key, "Work", json!({})).await;
+    }
+    ada.ok("add_blocked_by", json!({"identifier": "A-1", "blockedBy": "B-1"}), &[]).await;
+    let ben = world.user(hawser_testkit::huly::BEN);
+    ben.ok("list_issues", json!({"blocked": true}), &["(1)", "A-1"]).await;
+}

@@ -39,11 +39,10 @@ const MAX_REQUESTS: &[(usize, &str)] = &[
          update_document",
     ),
     (6, "delete_issue move_document"),
-    (7, "create_issue"),
     (8, "upload_to_drive"),
-    (9, "list_changes update_issue"),
-    (10, "get_issue set_parent"),
-    (19, "create_project"),
+    (9, "list_changes"),
+    (10, "create_issue get_issue set_parent update_issue"),
+    (18, "create_project"),
 ];
 
 #[tokio::test]

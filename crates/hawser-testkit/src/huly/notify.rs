@@ -1,7 +1,8 @@
-//! The notifications that a new message causes.
+//! The notifications that a new message or a changed text causes.
 
 use serde_json::{Value, json};
 
+use super::accounts::User;
 use super::model::{ROOT_SPACE, class, is_subclass};
 use super::store::Store;
 use super::{items, text};
@@ -41,6 +42,38 @@ impl Store {
                 &format!("space-of-{person_id}"),
                 &notification,
             );
+        }
+    }
+
+    /// Notifies those whom the text of `object` mentions now and did not `before`. The notification
+    /// quotes the paragraph alone, with no document around it.
+    pub(super) fn notify_of_text(
+        &mut self,
+        object: &Value,
+        before: &str,
+        now: &str,
+        author: &User,
+    ) {
+        let markup: Value = serde_json::from_str(now).unwrap_or_default();
+        for block in items(&markup["content"]) {
+            for node in items(&block["content"]).iter().filter(|it| it["type"] == "reference") {
+                let person_id = text(&node["attrs"], "id");
+                let person = self.get(person_id).filter(|it| it["_class"] == class::PERSON);
+                let is_due =
+                    |it: &&Value| it["personUuid"] != author.uuid && !before.contains(person_id);
+                let Some(person) = person.filter(is_due) else { continue };
+                let notification = json!({
+                    "user": person["personUuid"], "isViewed": false, "archived": false, "types": [],
+                    "objectId": object["_id"], "objectClass": object["_class"],
+                    "messageHtml": block.to_string(), "createdBy": author.social_ids[1],
+                });
+                self.insert(
+                    &format!("notification-{}", self.objects.len()),
+                    "notification:class:MentionInboxNotification",
+                    &format!("space-of-{person_id}"),
+                    &notification,
+                );
+            }
         }
     }
 }

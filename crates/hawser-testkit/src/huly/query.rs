@@ -1,6 +1,7 @@
 //! `findAll`, as Huly answers it on PostgreSQL.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
@@ -54,6 +55,17 @@ impl Store {
         self.objects.iter().filter(is_wanted).collect()
     }
 
+    /// Whether `account` sees over 85% of the spaces with objects of `class`, but not all. Huly then
+    /// filters the rows by their space after the projection, and so drops those without one.
+    fn sees_most_spaces(&self, class: &str, account: &str) -> bool {
+        let count = |account| {
+            let objects = self.select(class, &json!({}), &json!({}), account);
+            BTreeSet::from_iter(objects.into_iter().map(|object| text(object, "space"))).len()
+        };
+        let (seen, all) = (count(Some(account)), count(None));
+        seen < all && seen * 100 > all * 85
+    }
+
     pub(super) fn find_all(
         &self,
         class: &str,
@@ -73,9 +85,9 @@ impl Store {
         let total = if options["total"] == true || is_model { found.len() as i64 } else { -1 };
         found.truncate(options["limit"].as_u64().map_or(usize::MAX, |limit| limit as usize));
         let projection = &options["projection"];
-        // Huly does this only for an account that sees most spaces but not all. The fake always does.
-        let is_filtered_late = options["limit"].is_null() && query["space"].is_null() && !is_model;
-        if is_filtered_late && projection.is_object() && projection["space"] != 1 {
+        let lacks_space = projection.is_object() && projection["space"] != 1;
+        let is_unbounded = options["limit"].is_null() && query["space"].is_null();
+        if lacks_space && is_unbounded && !is_model && self.sees_most_spaces(class, account) {
             found.retain(|object| object["space"] == ROOT_SPACE);
         }
         let shown = |object: &Value| -> Value {

@@ -158,17 +158,25 @@ impl State {
         let blob = format!("{id}-{attribute}-{}", self.blobs.len());
         self.blobs.insert((workspace, blob.clone()), markup.into());
         match method {
-            "createContent" => Some(json!({"content": {attribute: blob}})),
+            "createContent" => {
+                // Huly deletes the collaborator's copy with its object, so an id can be used again.
+                if self.stores[workspace].get(id).is_none() {
+                    self.texts.remove(name);
+                }
+                Some(json!({"content": {attribute: blob}}))
+            }
             "updateContent" => {
-                self.texts.insert(name.to_owned(), markup.to_owned());
-                let object = self.stores[workspace].get(id)?;
+                let before = self.texts.insert(name.to_owned(), markup.to_owned());
+                let object = self.stores[workspace].get(id)?.clone();
                 let user = &self.users[user];
                 let tx = json!({
                     "_class": "core:class:TxUpdateDoc", "modifiedBy": user.social_ids[1],
                     "objectId": id, "objectClass": object["_class"], "objectSpace": object["space"],
                     "operations": {attribute: blob},
                 });
-                self.stores[workspace].transact(&tx, &user.uuid).ok()?;
+                let store = &mut self.stores[workspace];
+                store.transact(&tx, &user.uuid).ok()?;
+                store.notify_of_text(&object, &before.unwrap_or_default(), markup, user);
                 Some(json!({}))
             }
             _ => None,

@@ -174,6 +174,12 @@ fn updated(update: &Doc, names: &Names) -> String {
     let is_itself = update.text("objectId") == update.text("attachedTo");
     match (update.text("action"), updated_field(update)) {
         ("create", _) if is_itself => "created it".to_owned(),
+        ("create", _) if update.text("objectClass") == class::ISSUE => {
+            "added a sub-issue".to_owned()
+        }
+        ("remove", _) if update.text("objectClass") == class::ISSUE => {
+            "removed a sub-issue".to_owned()
+        }
         ("create", _) => format!("added the {part}"),
         ("remove", _) => format!("removed the {part}"),
         (_, Some((field, _))) if field.kind == Kind::Text => format!("edited the {}", field.label),

@@ -113,14 +113,7 @@ pub(super) async fn import_from_linear_and_export(client: &Client, _: &mut Raw) 
     let text = std::fs::read_to_string(&path).unwrap();
     assert!(text.starts_with("\u{feff}\"identifier\",\"title\","), "{text}");
     assert!(text.contains("\"'=SUM of") && text.contains("\"'- count them"), "{text}");
-    client
-        .fails(
-            "export_issues",
-            json!({"path": path}),
-            hawser_core::ErrorCode::InvalidState,
-            "overwrites nothing",
-        )
-        .await;
+    client.fails("export_issues", json!({"path": path}), InvalidState, "overwrites nothing").await;
     project.ok("import_issues", json!({"path": path}), &["Imported 0 of 2"]).await;
 
     let copy = Project::new(client, json!({})).await;

@@ -77,7 +77,8 @@ fn every_upstream_tool_takes_its_upstream_arguments() {
                 let description = own["description"].as_str().unwrap();
                 assert!(description.contains(&format!("Above {floor}.")), "{name}.{argument}");
             }
-            if let Some(default) = property.get("default") {
+            // Hawser takes a missing media type from the file, since the web app previews by type.
+            if let Some(default) = property.get("default").filter(|_| argument != "mimeType") {
                 assert_eq!(&own["default"], default, "{name}.{argument}");
             }
         }

@@ -3,7 +3,7 @@
 //! The activity feed that the web app shows has no earlier values, and goes when its object is
 //! deleted. The log has both, once each object's transactions are replayed in order.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
@@ -131,25 +131,29 @@ impl Log {
         let start = left_out_until.map_or(since, |cut| cut + 1);
         transactions.retain(|tx| tx.integer("modifiedOn") >= start);
 
-        let ids = |is_creation: bool| -> BTreeSet<&str> {
-            let chosen = transactions.iter().filter(|tx| (tx.class() == CREATE) == is_creation);
-            chosen.map(|tx| tx.text("objectId")).collect()
+        // The steps of one request have one time, and a new object comes before its parts.
+        let place = |tx: &Doc| {
+            let is_part = PARTS.contains(&tx.text("objectClass"));
+            (tx.integer("modifiedOn"), tx.class() != CREATE, is_part)
         };
-        let older = any_of(ids(false).difference(&ids(true)).copied());
+        transactions.sort_by_key(place);
+        let mut seen = HashSet::new();
+        let firsts = transactions.iter().filter(|tx| seen.insert(tx.text("objectId")));
+        let older = any_of(firsts.filter(|tx| tx.class() != CREATE).map(|tx| tx.text("objectId")));
         let earlier = json!({"objectId": older, "modifiedOn": {"$lt": start}});
         let (earlier, workflows) = tokio::try_join!(
             workspace.find(Find::new(class::TRANSACTION, earlier).with_archived()),
             workspace.workflows(),
         )?;
         transactions.extend(earlier);
-        transactions.sort_by_key(|tx| (tx.integer("modifiedOn"), tx.class() != CREATE));
+        transactions.sort_by_key(place);
 
         let named = |field: &CustomField| (field.attribute.clone(), Field::custom(field));
         let custom_fields = workflows.custom_fields.iter().map(named).collect();
         let mut replay = Replay { custom_fields, objects: HashMap::new(), events: Vec::new() };
         transactions.iter().for_each(|tx| replay.apply(tx));
         let mut events = replay.events;
-        events.extend(messages.into_iter().map(Event::of_message));
+        events.extend(messages.into_iter().rev().map(Event::of_message));
         events.retain(|event| event.time >= start);
         events.sort_by_key(|event| event.time);
         Ok(Self { events, replayed: replay.objects, left_out_until })
@@ -197,6 +201,10 @@ impl Replay {
             after.0.insert(CREATE.to_owned(), true.into());
             after.0.insert("attachedTo".to_owned(), tx.get("attachedTo").clone());
             after.0.insert("attachedToClass".to_owned(), tx.get("attachedToClass").clone());
+        }
+        if tx.class() == REMOVE {
+            // An undo or an import may create it again under the same id.
+            after.0.shift_remove(CREATE);
         }
         let plain = assigned(tx).filter(|(name, _)| !name.starts_with('$'));
         after.0.extend(plain.map(|(name, value)| (name.clone(), value.clone())));

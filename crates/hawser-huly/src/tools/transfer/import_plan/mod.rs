@@ -177,7 +177,7 @@ impl<'a> Planner<'a> {
         };
         let (custom, unread): (Vec<_>, Vec<_>) = sheet.other_columns.iter().partition(is_field);
         let custom = custom.into_iter().map(|header| format!("{header} → custom field"));
-        let lists: [(&str, Vec<String>); 4] = [
+        let lists: [(&str, Vec<String>); 5] = [
             ("Columns read", sheet.columns_read.iter().cloned().chain(custom).collect()),
             (
                 "Columns left out",
@@ -187,6 +187,7 @@ impl<'a> Planner<'a> {
                 "Lines left out for having no title",
                 sheet.untitled_lines.iter().map(u64::to_string).collect(),
             ),
+            ("Lines left out as sums", sheet.total_lines.iter().map(u64::to_string).collect()),
             ("Parents and links left out, since they are not in the file", missing.to_vec()),
         ];
         let own =

@@ -3,11 +3,12 @@
 use hawser_core::ErrorCode::ValidationError;
 use serde_json::json;
 
-use super::{Colleagues, on_both_servers};
+use super::{Colleagues, on_both_servers, undo};
 
 on_both_servers!(
     one_call_sums_up_who_did_what,
     a_history_has_earlier_values_even_from_before_the_period,
+    what_is_created_again_under_its_id_is_in_the_history,
     nothing_is_told_of_a_space_that_one_cannot_see,
 );
 
@@ -84,6 +85,36 @@ async fn a_history_has_earlier_values_even_from_before_the_period(mut team: Coll
     let whole = ["created it", &format!("added the label 'soot{key}'"), "Urgent → Low"];
     let history = member.ok("list_changes", json!({"identifier": first}), &whole).await;
     assert!(whole.map(|part| history.find(part)).is_sorted(), "{history}");
+}
+
+async fn what_is_created_again_under_its_id_is_in_the_history(team: Colleagues) {
+    let (owner, key) = (&team.owner, &team.key);
+    let import = |words: &str| {
+        let csv = format!("Key,Title,Labels,Description,Comment\nA-1,Oil,{key},{words},Later");
+        json!({"projectIdentifier": key, "csv": csv})
+    };
+    undo(owner, &owner.ok("import_issues", import("A slip"), &[]).await).await;
+    owner.ok("import_issues", import("Mended"), &["Imported 1 of 1"]).await;
+    let issue = json!({"identifier": format!("{key}-3")});
+    owner.ok("get_issue", issue.clone(), &["Description\nMended"]).await;
+    let label = json!({"identifier": issue["identifier"], "labelName": key});
+    undo(owner, &owner.ok("remove_label", label, &[]).await).await;
+
+    let history = owner.ok("list_changes", issue, &[]).await;
+    let mut rest = history.as_str();
+    for event in [
+        "created it",
+        "added the label",
+        "deleted it",
+        "created it",
+        "added the label",
+        "Imported: was A-1",
+        "Later",
+        "removed the label",
+        "added the label",
+    ] {
+        rest = rest.split_once(event).unwrap_or_else(|| panic!("no {event:?} in {history}")).1;
+    }
 }
 
 async fn nothing_is_told_of_a_space_that_one_cannot_see(team: Colleagues) {

@@ -41,6 +41,12 @@ async fn every_way_to_name_someone_is_stored_as_their_id(mut team: Colleagues) {
     let update = json!({"identifier": first, "description": format!("Ask @{name}.")});
     team.member.ok("update_issue", update, &[&format!("Mentioned: {name}.")]).await;
     team.member.ok("get_issue", json!({"identifier": first}), &[&mention]).await;
+
+    let update =
+        json!({"identifier": second, "description": format!("Tell @{}.", team.owner_name)});
+    team.member.ok("update_issue", update, &[]).await;
+    let told = format!("{second} Second · {name}: mentioned you in \"Tell @{}.\"", team.owner_name);
+    team.owner.eventually("list_inbox", json!({}), &[&told]).await;
 }
 
 async fn the_trackers_other_texts_resolve_mentions_too(mut team: Colleagues) {
