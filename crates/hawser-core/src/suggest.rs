@@ -10,7 +10,6 @@ pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     if given.len() > MAX_QUOTE_LENGTH {
         return None;
     }
-    let letters = |name: &str| name.replace(['_', '-'], "").to_lowercase();
     let given = letters(given);
     known
         .into_iter()
@@ -18,6 +17,11 @@ pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .filter(|(likeness, _)| *likeness >= 0.75)
         .reduce(|best, next| if next.0 > best.0 { next } else { best })
         .map(|(_, name)| name)
+}
+
+/// A name without its naming style: `fee_limit` and `feeLimit` have the same letters.
+pub(crate) fn letters(name: &str) -> String {
+    name.replace(['_', '-'], "").to_lowercase()
 }
 
 /// "Unknown node 'alcie'. Did you mean 'alice'? Known: alice, bob."

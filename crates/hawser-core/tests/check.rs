@@ -19,6 +19,7 @@ struct Input {
     node: Option<Id>,
     memo: Option<String>,
     path: Option<FilePath>,
+    #[schemars(length(min = 1, max = 3))]
     nodes: Option<Vec<Group>>,
 }
 
@@ -87,11 +88,27 @@ fn a_clients_bookkeeping_is_dropped_and_a_misspelling_is_not() {
     let n8n =
         json!({"sats": 1, "toolCallId": "c", "sessionId": "s", "action": "a", "chatInput": "hi"});
     assert_eq!([check(gemini), check(n8n)], [Ok(json!({"sats": 1})), Ok(json!({"sats": 1}))]);
-    for slip in
-        [json!({"_sats": 1}), json!({"action": "a"}), json!({"nodes": [{"kind": "ldk", "_x": 1}]})]
-    {
+    for slip in [
+        json!({"_sats": 1}),
+        json!({"_Sats_": 1}),
+        json!({"action": "a"}),
+        json!({"nodes": [{"kind": "ldk", "_x": 1}]}),
+    ] {
         assert!(check(slip.clone()).unwrap_err()[0].contains("is not known"), "{slip}");
     }
+}
+
+#[test]
+fn a_list_is_held_to_its_stated_length() {
+    let of_length = |length| check(json!({"nodes": vec![json!({"kind": "ldk"}); length]}));
+    assert!(of_length(1).is_ok() && of_length(3).is_ok());
+    assert_eq!(of_length(0).unwrap_err(), ["'nodes' must have 1 or more items, not 0"]);
+    assert_eq!(of_length(4).unwrap_err(), ["'nodes' must have at most 3 items, not 4"]);
+}
+
+#[test]
+fn empty_text_for_all_the_arguments_is_none() {
+    assert_eq!(check(json!("")), Ok(json!({})));
 }
 
 #[test]

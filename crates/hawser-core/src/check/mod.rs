@@ -89,7 +89,7 @@ pub(crate) fn check(
     source: Source,
 ) -> Result<JsonObject, Rejection> {
     let mut checker = Checker { grant, source, faults: Vec::new(), denials: Vec::new() };
-    let value = if value.is_null() { JsonObject::new().into() } else { value };
+    let value = if is_absent(schema, &value, source) { JsonObject::new().into() } else { value };
     match checker.value(schema, "", value) {
         _ if !checker.denials.is_empty() => Err(Rejection::Denied(checker.denials)),
         Value::Object(checked) if checker.faults.is_empty() => Ok(checked),
@@ -119,7 +119,9 @@ impl Checker<'_> {
                 other => Err(scalar::expected("an object", &other)),
             },
             Some("array") => match unquote(value) {
-                Value::Array(items) => Ok(self.array(schema, path, items).into()),
+                Value::Array(items) => {
+                    check_length(schema, &items).map(|()| self.array(schema, path, items).into())
+                }
                 other => Err(scalar::expected("a list", &other)),
             },
             _ => scalar::convert(schema, value, self.grant),
@@ -175,6 +177,20 @@ impl Checker<'_> {
 
 fn keyword<'a>(schema: &'a JsonObject, name: &str) -> Option<&'a str> {
     schema.get(name).and_then(Value::as_str)
+}
+
+fn check_length(schema: &JsonObject, items: &[Value]) -> Result<(), String> {
+    let bound = |name| schema.get(name).and_then(Value::as_u64);
+    let length = items.len() as u64;
+    match (bound("minItems"), bound("maxItems")) {
+        (Some(least), _) if length < least => {
+            Err(format!("must have {least} or more items, not {length}"))
+        }
+        (_, Some(most)) if length > most => {
+            Err(format!("must have at most {most} items, not {length}"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Whether `value` stands for an unset argument. Clients send `null`, and some send `""`. Empty

@@ -10,11 +10,11 @@ use crate::mcp::http::{self, Authentication};
 use crate::services::ServiceDescriptor;
 use crate::{mcp, platform, terminal};
 
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub(super) struct Serve {
     /// Services to offer. Unless exactly one is named, each tool has its service's name in front
     #[arg(value_name = "SERVICE")]
-    services: Vec<String>,
+    pub(super) services: Vec<String>,
     /// Offer only tools that change nothing
     #[arg(long)]
     read_only: bool,
@@ -103,7 +103,7 @@ impl Serve {
     }
 
     /// `config` with the flags applied, which beat the file.
-    fn with_flags(&self, config: &Config) -> Config {
+    pub(super) fn with_flags(&self, config: &Config) -> Config {
         let mut config = Config { paper: self.paper, ..config.clone() };
         let Config { serve, http, .. } = &mut config;
         serve.read_only |= self.read_only;

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use hawser_core::text::{DAMAGE_ADVICE, Decoded, decode};
-use hawser_core::{Fault, JsonObject, Schema, environment, suggest};
+use hawser_core::{Fault, JsonObject, Schema, environment};
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 use toml::de::DeTable;
@@ -57,7 +57,7 @@ fn parse(
     if let Some(offset) = damage {
         return Err(vec![(offset, DAMAGE_ADVICE.to_owned())]);
     }
-    let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause, text)])?;
+    let table: toml::Table = text.parse().map_err(|cause| vec![syntax_problem(&cause)])?;
     let mut file = to_json(table.into());
     let with_sections = services.iter().filter_map(|it| Some((it.name, it.check_section?)));
     let mut sections = BTreeMap::new();
@@ -116,15 +116,9 @@ fn newer_version<'a>(spans: &DeTable<'_>, text: &'a str) -> Option<&'a str> {
     (written.parse::<f64>().ok()? > f64::from(VERSION)).then_some(written)
 }
 
-fn syntax_problem(cause: &toml::de::Error, text: &str) -> Problem {
-    let span = cause.span().unwrap_or_default();
-    let line = text.get(..span.start).and_then(|before| before.rsplit('\n').next());
-    let is_secret = ["token", "password"].iter().any(|key| line.is_some_and(|it| it.contains(key)));
-    let found = match text.get(span.clone()).filter(|_| !is_secret).unwrap_or_default() {
-        "" => String::new(),
-        found => format!(" at {:?}", suggest::excerpt(found)),
-    };
-    (span.start, format!("Not valid TOML{found}: {}.", cause.message()))
+/// It quotes nothing of the file, since any value may be a credential or a URL that holds one.
+fn syntax_problem(cause: &toml::de::Error) -> Problem {
+    (cause.span().unwrap_or_default().start, format!("Not valid TOML: {}.", cause.message()))
 }
 
 /// Where the key of `path`, such as `serve.toolsets[1]`, is written.

@@ -93,7 +93,7 @@ fn a_fault_names_its_line_and_cause() {
         (b"\nlog = 'loud'", "line 2: Unknown log level 'loud'"),
         (b"\nversion = 0", "line 2: 'version' must be at least 1"),
         (b"\nhome = '/a'", "line 2: 'home' is not known"),
-        (b"log = 'info'\nlog = 'warn'", "line 2: Not valid TOML at \"log\": duplicate key"),
+        (b"log = 'info'\nlog = 'warn'", "line 2: Not valid TOML: duplicate key"),
         (b"\n\n# caf\xe9\n", "line 3: The text is not valid UTF-8"),
         (b"\xff\xfe\n\0#", "line 2: The text is not valid UTF-8 or UTF-16"),
     ];
@@ -159,4 +159,12 @@ fn a_service_adds_its_section_and_its_users_key() {
         fault.contains("line 2: 'mail.password' must be") && !fault.contains("hush"),
         "{fault}"
     );
+}
+
+#[test]
+fn a_fault_of_syntax_quotes_no_value() {
+    for value in ["https://rpc.example/KEY", "“https://rpc.example/KEY”"] {
+        let problem = load(format!("\nrpc = {value}").as_bytes()).unwrap_err();
+        assert!(problem.starts_with("line 2: ") && !problem.contains("KEY"), "{problem}");
+    }
 }

@@ -39,9 +39,17 @@ pub(crate) struct Entry {
     pub(crate) env: BTreeMap<String, Value>,
     /// Codex's list of variables to pass on from its own.
     pub(crate) env_vars: Vec<Value>,
+    /// How the JSON clients turn an entry off.
+    pub(crate) disabled: Value,
+    /// How Codex does.
+    pub(crate) enabled: Value,
 }
 
 impl Entry {
+    pub(crate) fn is_on(&self) -> bool {
+        self.disabled != true && self.enabled != false
+    }
+
     /// What follows `serve` among its arguments, unless it runs something else.
     pub(crate) fn serve_arguments(&self) -> Option<&[String]> {
         self.args.iter().position(|word| word == "serve").map(|at| &self.args[at + 1..])

@@ -32,7 +32,7 @@ struct Forward {
 }
 
 impl Gateway {
-    pub(super) const ALL: [Self; 4] = [Self::Find, Self::Read, Self::Write, Self::Destructive];
+    pub(crate) const ALL: [Self; 4] = [Self::Find, Self::Read, Self::Write, Self::Destructive];
 
     pub(super) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|gateway| gateway.about().name == name)

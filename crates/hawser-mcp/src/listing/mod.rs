@@ -118,6 +118,11 @@ impl ToolListing {
             .then(|| Gateway::ALL.into_iter().filter(is_needed).collect())
     }
 
+    /// How many tools a client is shown.
+    pub(crate) fn listed_count(&self) -> usize {
+        self.gateways().map_or_else(|| self.catalogue.entries().count(), |gateways| gateways.len())
+    }
+
     /// The server's instructions to the model.
     pub(crate) fn instructions(&self) -> String {
         let whole = self.catalogue.instructions();

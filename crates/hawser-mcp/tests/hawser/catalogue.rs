@@ -8,7 +8,8 @@ use crate::hawser;
 const LONGEST_TEXT: usize = 1_024;
 /// Cursor allows 60 characters for the server's name and the tool's together.
 const LONGEST_NAME: usize = 60 - "hawser".len();
-const KEYWORDS: [&str; 13] = [
+/// What every provider takes, and the argument check enforces.
+const KEYWORDS: [&str; 11] = [
     "type",
     "description",
     "properties",
@@ -18,8 +19,6 @@ const KEYWORDS: [&str; 13] = [
     "default",
     "minimum",
     "maximum",
-    "minLength",
-    "maxLength",
     "minItems",
     "maxItems",
 ];
@@ -43,7 +42,7 @@ fn assert_plain(place: &str, schema: &Value) {
         "object" => {
             for (name, property) in schema["properties"].as_object().unwrap() {
                 let place = format!("{place}.{name}");
-                // Huly's listing has a budget in bytes, so it describes only what a name leaves open.
+                // Huly's tools describe only what a name leaves open.
                 let is_clear = property["description"].is_string()
                     || place.starts_with("huly_")
                     || name == "networkId";

@@ -147,3 +147,39 @@ fn a_pasted_entry_gets_no_twin() {
         assert_eq!(fs::read_to_string(home.path().join("mcp.json")).unwrap(), pasted);
     }
 }
+
+#[cfg(all(feature = "lab", feature = "hashlock", feature = "huly"))]
+#[test]
+fn a_pasted_entry_counts_for_what_it_would_really_serve() {
+    let entry = |line: &str| json!({"command": "hawser", "args": Vec::from_iter(line.split(' '))});
+    let with = |line, key: &str, value| {
+        let mut entry = entry(line);
+        entry[key] = value;
+        entry
+    };
+    let full = "[serve]\nlisting = 'full'";
+    for (pasted, config, service, expected) in [
+        (entry("serve lab huly"), full, "hashlock", Some("Add --listing compact to pasted.")),
+        (entry("serve lab"), "", "huly", Some("Add --listing compact to pasted.")),
+        (entry("serve lab"), "[serve]\nlisting = 'compact'", "huly", None),
+        (entry("serve lab --read-only"), "", "hashlock", None),
+        (entry("serve --paper"), "", "hashlock", Some("serves hashlock already, on paper.")),
+        (
+            with("serve", "env", json!({"HULY_TOKEN": "t"})),
+            "",
+            "huly",
+            Some("serves huly already."),
+        ),
+        (with("serve lab", "disabled", json!(true)), "", "lab", None),
+    ] {
+        let home = tempdir().unwrap();
+        let file = json!({"mcpServers": {"pasted": pasted}}).to_string();
+        fs::write(home.path().join("mcp.json"), file).unwrap();
+        fs::write(home.path().join("config.toml"), config).unwrap();
+        let mut install = as_user(&home, &["install", "cursor", service, "--file", "mcp.json"]);
+        let (code, said) = outcome(install.env("HAWSER_HOME", home.path()));
+        let about_entries = ["Cursor takes", "already"].iter().any(|words| said.contains(words));
+        assert_eq!((code, about_entries), (0, expected.is_some()), "{pasted}: {said}");
+        assert!(said.contains(expected.unwrap_or("added")), "{pasted}: {said}");
+    }
+}

@@ -53,7 +53,6 @@ impl Install {
 
         let mut rows = String::new();
         let mut notes = Vec::new();
-        notes.extend(file.incompatibility().map(|incompatibility| incompatibility.to_string()));
         let present = file.hawser_entries().unwrap_or_default();
         let plan = Plan::new(descriptors, config, &services, &present, self.client.tool_cap());
         for service in services {
@@ -68,9 +67,12 @@ impl Install {
                 wanted.args.extend(["--listing", "compact"].map(str::to_owned));
             }
             let (change, entry) = match plan.entry_for(service) {
-                Some(pasted) if pasted.name != wanted.name => {
-                    notes.push(format!("{} serves {} already.", pasted.name, service.name));
-                    (Change::None, pasted.clone())
+                Some(pasted) if pasted.entry.name != wanted.name => {
+                    let is_paper = pasted.is_paper && service.has_paper_mode;
+                    let how = if is_paper { ", on paper" } else { "" };
+                    let name = &pasted.entry.name;
+                    notes.push(format!("{name} serves {} already{how}.", service.name));
+                    (Change::None, pasted.entry.clone())
                 }
                 _ => file.install(wanted.clone()).map_err(untouched)?,
             };

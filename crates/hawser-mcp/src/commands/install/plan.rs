@@ -1,20 +1,58 @@
 //! Which services a client's file serves already, and how to keep under its cap on tools.
 
-use crate::config::Config;
+use clap::Parser;
+
+use crate::commands::serve::Serve;
+use crate::config::{Config, ListingMode};
 use crate::install::{Client, Entry};
-use crate::listing::ToolListing;
+use crate::listing::{Gateway, ToolListing};
 use crate::services::ServiceDescriptor;
 
-/// How many tools the compact listing has.
-const COMPACT_TOOLS: usize = 4;
+const COMPACT_TOOLS: usize = Gateway::ALL.len();
 
 pub(super) struct Plan<'a> {
-    /// Each entry that runs `hawser serve`, with the names of its services.
-    present: Vec<(&'a Entry, Vec<&'static str>)>,
+    present: Vec<Served<'a>>,
     /// The services whose new entries get the compact listing.
     pub(super) compact: Vec<&'static str>,
     /// How many tools all of Hawser's entries then list.
     total: usize,
+}
+
+/// What an entry in the file offers its client.
+pub(super) struct Served<'a> {
+    pub(super) entry: &'a Entry,
+    pub(super) is_paper: bool,
+    services: Vec<&'static str>,
+    tools: usize,
+}
+
+impl<'a> Served<'a> {
+    /// `None` if the entry is turned off, or does not start a server.
+    fn by(entry: &'a Entry, descriptors: &[ServiceDescriptor], config: &Config) -> Option<Self> {
+        let words = entry.serve_arguments().filter(|_| entry.is_on())?.iter().map(String::as_str);
+        let serve = Serve::try_parse_from(std::iter::once("serve").chain(words)).ok()?;
+        let mut config = serve.with_flags(config);
+        // The entry's own credentials make a service a default one, as this shell's do.
+        let is_default = |service: &ServiceDescriptor| {
+            let mut secrets = service.variables.iter().filter(|variable| variable.is_secret);
+            (service.is_default)(&config) || secrets.any(|it| entry.env.contains_key(it.name))
+        };
+        let is_served = |service: &&ServiceDescriptor| match serve.services.as_slice() {
+            [] => is_default(service),
+            named => named.iter().any(|name| name == service.name),
+        };
+        let services: Vec<_> = descriptors.iter().filter(is_served).map(|it| it.name).collect();
+        if serve.services.is_empty() {
+            config.serve.listing.get_or_insert(ListingMode::Compact);
+        }
+        let tools = listed_count(descriptors, &services, &config);
+        Some(Self { entry, is_paper: config.paper, services, tools })
+    }
+}
+
+fn listed_count(descriptors: &[ServiceDescriptor], services: &[&str], config: &Config) -> usize {
+    let named: Vec<_> = services.iter().map(|name| (*name).to_owned()).collect();
+    ToolListing::for_server(descriptors, &named, config).map_or(0, |listing| listing.listed_count())
 }
 
 impl<'a> Plan<'a> {
@@ -22,30 +60,17 @@ impl<'a> Plan<'a> {
         descriptors: &[ServiceDescriptor],
         config: &Config,
         wanted: &[&ServiceDescriptor],
-        present: &'a [Entry],
+        entries: &'a [Entry],
         cap: Option<usize>,
     ) -> Self {
-        let count = |service: &str| {
-            let listing = ToolListing::unfiltered(descriptors, &[service.to_owned()], config);
-            listing.map_or(0, |listing| listing.catalogue().entries().count())
-        };
-        let mut plan = Self { present: Vec::new(), compact: Vec::new(), total: 0 };
-        for entry in present {
-            let Some(words) = entry.serve_arguments() else { continue };
-            let has = |word: &str| words.iter().any(|it| it.rsplit('=').next() == Some(word));
-            let named: Vec<_> = descriptors.iter().map(|it| it.name).filter(|it| has(it)).collect();
-            let is_full = has("full") || (named.len() == 1 && !has("compact"));
-            let defaults =
-                descriptors.iter().filter(|it| (it.is_default)(config)).map(|it| it.name);
-            let served = if named.is_empty() { defaults.collect() } else { named };
-            plan.total +=
-                if is_full { served.iter().map(|it| count(it)).sum() } else { COMPACT_TOOLS };
-            plan.present.push((entry, served));
-        }
+        let present = entries.iter().filter_map(|entry| Served::by(entry, descriptors, config));
+        let mut plan = Self { present: present.collect(), compact: Vec::new(), total: 0 };
+        let count = |service: &str| listed_count(descriptors, &[service], config);
         let new = wanted.iter().filter(|service| plan.entry_for(service).is_none());
         let mut new: Vec<_> = new.map(|service| (count(service.name), service.name)).collect();
         new.sort_unstable();
-        plan.total += new.iter().map(|(tools, _)| tools).sum::<usize>();
+        let listed = plan.present.iter().map(|served| served.tools);
+        plan.total = listed.chain(new.iter().map(|(tools, _)| *tools)).sum();
         while cap.is_some_and(|cap| plan.total > cap)
             && let Some((tools, largest)) = new.pop()
         {
@@ -56,10 +81,10 @@ impl<'a> Plan<'a> {
     }
 
     /// The entry that serves `service` already: the one that `hawser install` wrote, or else any.
-    pub(super) fn entry_for(&self, service: &ServiceDescriptor) -> Option<&'a Entry> {
+    pub(super) fn entry_for(&self, service: &ServiceDescriptor) -> Option<&Served<'a>> {
         let own_name = format!("hawser-{}", service.name);
-        let serving = self.present.iter().filter(|(_, served)| served.contains(&service.name));
-        serving.map(|(entry, _)| *entry).min_by_key(|entry| entry.name != own_name)
+        let serving = self.present.iter().filter(|served| served.services.contains(&service.name));
+        serving.min_by_key(|served| served.entry.name != own_name)
     }
 
     /// What the user should know of the client's cap, if it has had any effect.
@@ -68,8 +93,9 @@ impl<'a> Plan<'a> {
         let rule = format!("{} takes {cap} tools from all its servers", client.title());
         if self.total > cap {
             let total = self.total;
+            let largest = &self.present.iter().max_by_key(|served| served.tools)?.entry.name;
             Some(format!(
-                "{rule}, and Hawser's entries list {total}. Add --listing compact to one."
+                "{rule}, and Hawser's entries list {total}. Add --listing compact to {largest}."
             ))
         } else {
             let compact = self.compact.join(" and ");
