@@ -5,18 +5,16 @@
 //! late. A refused write approves nothing. One that happened replaces what it supersedes at the
 //! venue. One whose outcome is open counts beside the earlier entries, since either may stand.
 
-use hawser_core::ToolError;
 use hawser_core::guard::Attempt;
-use hawser_core::journal::{Durability, Filter, Outcome, Scope, Transaction};
+use hawser_core::journal::{Durability, Filter, Outcome};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::Result;
 use crate::model::deal::Terms;
 use crate::model::hash;
 use crate::model::swap::LegName;
-use crate::session::WriteSession;
+use crate::session::{Notes, WriteSession};
 
 /// What a write approves.
 pub(crate) enum Approved {
@@ -70,47 +68,25 @@ struct Entry<T> {
     keeps: Option<T>,
 }
 
-/// Where a list is kept.
-struct List {
-    caller: String,
-    scope: Scope,
-    key: String,
-}
-
-impl List {
-    /// The entries that count, oldest first.
-    fn read<T: Item>(&self, tx: &mut dyn Transaction) -> Result<Vec<Entry<T>>> {
-        let note = tx.note(&self.caller, &self.scope, &self.key)?;
-        let stored: Option<Vec<Entry<T>>> =
-            note.map(serde_json::from_value).transpose().map_err(|cause| {
-                ToolError::internal(format!(
-                    "The journal's note '{}' is damaged: {cause}.",
-                    self.key
-                ))
-            })?;
-        let mut entries = Vec::<Entry<T>>::new();
-        for mut entry in stored.into_iter().flatten() {
-            if let Some(write) = &entry.write {
-                let filter = Filter { id: Some(write.clone()), ..Filter::default() };
-                match tx.records(&filter)?.pop().map(|record| record.outcome) {
-                    Some(Outcome::Done) => {
-                        entries.retain(|earlier| !entry.replaces(earlier));
-                        entry.write = None;
-                    }
-                    Some(outcome) if !outcome.is_void() => {}
-                    _ => continue,
+/// The entries under `key` that count, oldest first.
+fn read_entries<T: Item>(notes: &mut Notes<'_>, key: &str) -> Result<Vec<Entry<T>>> {
+    let stored: Option<Vec<Entry<T>>> = notes.read(key)?;
+    let mut entries = Vec::<Entry<T>>::new();
+    for mut entry in stored.into_iter().flatten() {
+        if let Some(write) = &entry.write {
+            let filter = Filter { id: Some(write.clone()), ..Filter::default() };
+            match notes.tx.records(&filter)?.pop().map(|record| record.outcome) {
+                Some(Outcome::Done) => {
+                    entries.retain(|earlier| !entry.replaces(earlier));
+                    entry.write = None;
                 }
+                Some(outcome) if !outcome.is_void() => {}
+                _ => continue,
             }
-            entries.push(entry);
         }
-        Ok(entries)
-    }
-
-    fn append<T: Item>(&self, tx: &mut dyn Transaction, entry: Entry<T>) -> Result<()> {
-        let mut entries = self.read(tx)?;
         entries.push(entry);
-        tx.save_note(&self.caller, &self.scope, &self.key, &json!(entries))
     }
+    Ok(entries)
 }
 
 impl<T: Item> Entry<T> {
@@ -161,18 +137,17 @@ impl WriteSession {
         Ok(addresses.into_iter().map(|it| it.address).collect())
     }
 
-    async fn list(&self, key: String) -> Result<List> {
-        Ok(List { caller: self.call.caller().to_owned(), scope: self.scope().await?, key })
-    }
-
     async fn append<T: Item>(&self, key: String, entry: Entry<T>) -> Result<()> {
-        let list = self.list(key).await?;
-        self.guard.journal().transact(Durability::Crash, move |tx| list.append(tx, entry)).await
+        let appended = self.with_notes(Durability::Crash, move |notes| {
+            let mut entries = read_entries(notes, &key)?;
+            entries.push(entry);
+            notes.save(&key, &entries)
+        });
+        appended.await
     }
 
     async fn items<T: Item>(&self, key: String) -> Result<Vec<T>> {
-        let list = self.list(key).await?;
-        let entries = self.guard.journal().transact(Durability::Crash, move |tx| list.read(tx));
+        let entries = self.with_notes(Durability::Crash, move |notes| read_entries(notes, &key));
         Ok(entries.await?.into_iter().map(|entry| entry.item).collect())
     }
 }

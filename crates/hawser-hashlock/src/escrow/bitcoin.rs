@@ -12,6 +12,7 @@ use bitcoin::{
 use super::material::{BitcoinPayment, Material, wrong_kind};
 use super::{Differences, address};
 use crate::model::safety::SMALLEST_BITCOIN_LEG;
+use crate::model::swap::Step;
 
 /// The least that a leg may hold. The venue does not count an escrow with less.
 pub(crate) const SMALLEST_LEG: Amount = Amount::from_sat(SMALLEST_BITCOIN_LEG);
@@ -28,11 +29,10 @@ pub(crate) enum Branch {
 }
 
 impl Branch {
-    /// As the venue's routes call it.
-    pub(crate) fn name(self) -> &'static str {
+    pub(crate) fn step(self) -> Step {
         match self {
-            Self::Claim => "claim",
-            Self::Refund => "refund",
+            Self::Claim => Step::Claim,
+            Self::Refund => Step::Refund,
         }
     }
 }

@@ -4,7 +4,7 @@ use alloy_primitives::keccak256;
 use alloy_rlp::{Decodable, Header, PayloadView};
 use bitcoin::Transaction;
 use bitcoin::consensus::deserialize;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{bytes32, spend};
@@ -17,12 +17,13 @@ pub(crate) enum Signed {
 }
 
 /// A Bitcoin claim or refund, with its signatures beside it.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct SignedSpend {
-    psbt_base64: String,
-    signatures_hex: Vec<String>,
-    preimage_hex: Option<String>,
+pub(crate) struct SignedSpend {
+    pub(crate) psbt_base64: String,
+    pub(crate) signatures_hex: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) preimage_hex: Option<String>,
 }
 
 impl Signed {

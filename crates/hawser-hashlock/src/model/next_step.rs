@@ -9,7 +9,7 @@ use super::VenueKind;
 use super::chain::Family;
 use super::safety::{CLAIM_MARGIN, before, funding_margin};
 use super::status::TradeStatus;
-use super::swap::{AwaitedFee, Leg, LockState, Swap};
+use super::swap::{AwaitedFee, Leg, LockState, Step, Swap};
 use super::text::{format_time, sanitize};
 
 /// What the user should do about a swap.
@@ -179,14 +179,14 @@ impl Swap {
 
     /// The Bitcoin spend that the venue would take signed in advance now: the user's claim, or an
     /// initiator's refund.
-    pub(crate) fn presign_step(&self) -> Option<Action> {
+    pub(crate) fn presign_step(&self) -> Option<Step> {
         let [long, _] = self.legs();
         let is_due = self.takes_addresses
             && long.family() == Some(Family::Bitcoin)
             && long.lock == LockState::Funded
             && self.mine.lock.holds_funds()
             && self.public_secret.is_none();
-        is_due.then_some(if self.initiates() { Action::Refund } else { Action::Claim })
+        is_due.then_some(if self.initiates() { Step::Refund } else { Step::Claim })
     }
 
     /// The last time at which the user may fund. On GraphQL there may be none yet.

@@ -40,6 +40,21 @@ impl fmt::Display for LegName {
     }
 }
 
+/// A transaction on an escrow.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Step {
+    Fund,
+    Claim,
+    Refund,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 /// The state of one leg's escrow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -259,6 +274,11 @@ impl Swap {
     /// The initiator's leg, which is the long one, and then the other.
     pub(crate) fn legs(&self) -> [&Leg; 2] {
         if self.initiates() { [&self.mine, &self.theirs] } else { [&self.theirs, &self.mine] }
+    }
+
+    /// The leg whose escrow the user pays or spends in `step`.
+    pub(crate) fn leg_for(&self, step: Step) -> &Leg {
+        if step == Step::Claim { &self.theirs } else { &self.mine }
     }
 
     pub(crate) fn role(&self) -> Option<Role> {

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::chain::{Family, WalletFamily};
 use super::deal::{Funds, Side};
 use super::money::Units;
-use super::swap::{LegName, Role};
+use super::swap::{LegName, Role, Step};
 use super::thread::ThreadAction;
 
 /// One change at a venue. A venue refuses the kinds that its API lacks.
@@ -97,8 +97,7 @@ pub(crate) enum Write {
     Presign {
         swap: String,
         leg: LegName,
-        /// `claim` or `refund`.
-        spend: String,
+        spend: Step,
         to_address: String,
         levels: Vec<PresignedLevel>,
     },
@@ -130,8 +129,7 @@ pub(crate) enum Write {
     RecordOnPaper {
         swap: String,
         leg: LegName,
-        /// `fund`, `claim` or `refund`.
-        step: String,
+        step: Step,
         transaction: String,
         hashlock: Option<String>,
         timelock: Option<i64>,

@@ -9,18 +9,21 @@ use bitcoin::{Psbt, Script, Transaction, TxOut, Witness};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
+use super::ORDER_PREFIX;
 use super::error::{MarketError, Result, refusal, require};
 use super::escrows::coins;
 use super::market::Market;
-use super::swap::{LegStep, Outpoint, Step, Swap, leg_index};
+use super::swap::{LegStep, Outpoint, Swap, leg_index, step_named};
 use super::wallets::USER;
 use crate::escrow::bitcoin::{paid_to, total};
 use crate::escrow::bytes32;
 use crate::escrow::evm::{Call, abi};
 use crate::escrow::pins::BitcoinPins;
+use crate::escrow::signed::SignedSpend;
 use crate::escrow::spend::finalize;
 use crate::model::chain::{Chain, Family, Network};
 use crate::model::hash;
+use crate::model::swap::Step;
 
 /// The virtual bytes of a payment with one input and three outputs.
 pub(super) const PAYMENT_SIZE: u64 = 200;
@@ -35,12 +38,7 @@ pub(super) struct Broadcast {
 #[serde(untagged, expecting = "`signed` must be hex, or a PSBT with its signatures")]
 enum Signed {
     Hex(String),
-    #[serde(rename_all = "camelCase")]
-    Spend {
-        psbt_base64: String,
-        signatures_hex: Vec<String>,
-        preimage_hex: Option<String>,
-    },
+    Spend(SignedSpend),
 }
 
 /// What a request's `signed` is.
@@ -94,7 +92,7 @@ impl Market {
     pub(super) fn decode(&self, body: &Broadcast) -> Result<Decoded> {
         let text = match &body.signed {
             Signed::Hex(text) => hash::normalize(text),
-            Signed::Spend { psbt_base64, signatures_hex, preimage_hex } => {
+            Signed::Spend(SignedSpend { psbt_base64, signatures_hex, preimage_hex }) => {
                 let secret =
                     preimage_hex.as_deref().map(|text| bytes32(text).ok_or_else(unreadable));
                 let transaction = finalize(psbt_base64, signatures_hex, secret.transpose()?);
@@ -102,12 +100,12 @@ impl Market {
             }
         };
         let raw = hex::decode(&text).map_err(|_| unreadable())?;
-        if let Some(order) = raw.strip_prefix(b"paper:") {
+        if let Some(order) = raw.strip_prefix(ORDER_PREFIX.as_bytes()) {
             let order = String::from_utf8_lossy(order);
             let [step, id, leg, secret] = order.split(':').collect::<Vec<_>>()[..] else {
                 return Err(unreadable());
             };
-            let taken = LegStep::new(leg_index(leg)?, Step::named(step)?, secret);
+            let taken = LegStep::new(leg_index(leg)?, step_named(step)?, secret);
             return Ok(Decoded::Order(Box::new(self.store.swap(id)?), taken));
         }
         match deserialize_hex(&text) {

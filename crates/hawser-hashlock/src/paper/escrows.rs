@@ -6,9 +6,10 @@ use bitcoin::secp256k1::{Message, Secp256k1};
 use bitcoin::{Amount, OutPoint, Transaction};
 use serde::Serialize;
 
+use super::ORDER_PREFIX;
 use super::error::{MarketError, Result, refusal, require};
 use super::market::Market;
-use super::swap::{LEGS, Leg, LegStep, Step, Swap};
+use super::swap::{LEGS, Leg, LegStep, Swap};
 use super::wallets::{self, USER};
 use crate::escrow::bitcoin::{BitcoinEscrow, Branch, Coin, Payment};
 use crate::escrow::evm::{Calls, EvmEscrow};
@@ -17,6 +18,7 @@ use crate::escrow::pins::{BitcoinPins, EvmPins};
 use crate::escrow::spend::{Spend, Sweep, finalize};
 use crate::escrow::{address, bytes32};
 use crate::model::chain::{Chain, Family, Network};
+use crate::model::swap::Step;
 
 /// The fee rate of the simulated Bitcoin chain, in satoshis for a virtual byte.
 const SIMULATED_FEE_RATE: u64 = 5;
@@ -104,12 +106,13 @@ impl Market {
         let needs_wallet = leg.progress.is_on_lab
             && taken.step != Step::Fund
             && self.sign_spend(swap, USER, taken).is_err();
-        let order = [taken.step.name(), &swap.id, LEGS[taken.leg], &taken.secret].join(":");
+        let order = format!("{}:{}:{}:{}", taken.step, swap.id, LEGS[taken.leg], taken.secret);
         Ok(Built {
             chain: asset.chain_key(),
             family: asset.chain.family,
             material,
-            signed: (!needs_wallet).then(|| format!("0x{}", hex::encode(format!("paper:{order}")))),
+            signed: (!needs_wallet)
+                .then(|| format!("0x{}", hex::encode(format!("{ORDER_PREFIX}{order}")))),
             note: if needs_wallet {
                 "This leg is on the lab's chain and under your own key, so your wallet must sign."
             } else {

@@ -8,7 +8,7 @@ use super::error::{Result, refusal, require};
 use super::market::{Market, Subject};
 use super::requests::{Rfq, Thread};
 use super::swap::{
-    Leg, LegStep, MEDIAN_TIME_LAG_SECONDS, Outpoint, Pending, Progress, Reservation, Step, Swap,
+    Leg, LegStep, MEDIAN_TIME_LAG_SECONDS, Outpoint, Pending, Progress, Reservation, Swap,
     leg_index,
 };
 use super::wallets::{self, USER};
@@ -17,6 +17,7 @@ use crate::escrow::address;
 use crate::model::chain::{Family, Network};
 use crate::model::hash;
 use crate::model::safety::before;
+use crate::model::swap::Step;
 
 /// The body of `POST /swaps/{id}/address`.
 #[derive(Deserialize)]
@@ -308,7 +309,7 @@ impl Market {
 
     /// The id of the simulated transaction for a step.
     pub(super) fn made_up_id(swap: &Swap, taken: &LegStep) -> String {
-        let digest = hash::digest(format!("{} {} {}", swap.id, taken.leg, taken.step.name()));
+        let digest = hash::digest(format!("{} {} {}", swap.id, taken.leg, taken.step));
         if swap.legs[taken.leg].is_bitcoin() { digest } else { hash::prefixed(&digest) }
     }
 }

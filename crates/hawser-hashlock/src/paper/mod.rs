@@ -39,6 +39,9 @@ use serde_json::Value;
 
 use crate::Result;
 
+/// What a builder's `signed` starts with, once it is decoded from hex. No real transaction does.
+pub(crate) const ORDER_PREFIX: &str = "paper:";
+
 /// One caller's paper market.
 pub(crate) struct Paper {
     pub(crate) folder: PathBuf,

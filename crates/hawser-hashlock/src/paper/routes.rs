@@ -9,9 +9,10 @@ use super::assets::Asset;
 use super::error::{Result, not_found, refusal, require};
 use super::market::Market;
 use super::requests::{Move, RfqStatus};
-use super::swap::{LegStep, Step, leg_index};
+use super::swap::{LegStep, leg_index, step_named};
 use super::units::Units;
 use super::wallets::USER;
+use crate::model::swap::Step;
 
 /// The body of a quote, and of each move in a thread.
 #[derive(Deserialize)]
@@ -133,7 +134,7 @@ impl Market {
             }
             ("POST", ["legs", leg, step]) => {
                 let secret = parse::<Build>(body)?.secret.unwrap_or_default();
-                let taken = LegStep::new(leg_index(leg)?, Step::named(step)?, &secret);
+                let taken = LegStep::new(leg_index(leg)?, step_named(step)?, &secret);
                 return Ok(json!(self.build(&swap, &taken)?));
             }
             ("POST", ["record"]) => {

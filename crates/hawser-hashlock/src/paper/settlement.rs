@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::error::{Result, refusal, require, unless_refused};
 use super::escrows::{branch, coins};
 use super::market::{Market, later};
-use super::swap::{LegStep, MEDIAN_TIME_LAG_SECONDS, Outpoint, Pending, Presigned, Step, Swap};
+use super::swap::{LegStep, MEDIAN_TIME_LAG_SECONDS, Outpoint, Pending, Presigned, Swap};
 use super::traders::secret_of;
 use super::wallets::USER;
 use crate::escrow::bytes32;
+use crate::escrow::signed::SignedSpend;
 use crate::escrow::spend::{Sweep, finalize};
+use crate::model::swap::Step;
 
 /// The fee levels that are offered for signing ahead, as multiples of the present rate.
 const FEE_LEVELS: [u64; 3] = [1, 3, 9];
@@ -45,14 +47,7 @@ struct OfferedLevel {
 #[derive(Deserialize)]
 pub(super) struct SignedLevels {
     kind: Step,
-    levels: Vec<SignedLevel>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SignedLevel {
-    psbt_base64: String,
-    signatures_hex: Vec<String>,
+    levels: Vec<SignedSpend>,
 }
 
 impl Market {

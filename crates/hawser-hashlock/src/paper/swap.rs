@@ -1,6 +1,7 @@
 //! A swap as the market stores it, and the rules for its steps. A new field needs a default.
 
 use jiff::Timestamp;
+use serde::de::value::{Error as NameError, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 use super::error::{Result, not_found, require};
@@ -8,6 +9,7 @@ use super::market::later;
 use super::units::Units;
 use super::wallets::USER;
 use crate::model::hash;
+use crate::model::swap::Step;
 use crate::model::text::format_time;
 
 pub(super) const FEE_BPS: u32 = 8;
@@ -25,27 +27,8 @@ pub(super) fn leg_index(name: &str) -> Result<usize> {
     LEGS.iter().position(|leg| *leg == name).ok_or_else(|| not_found("leg"))
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Step {
-    Fund,
-    Claim,
-    Refund,
-}
-
-impl Step {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Fund => "fund",
-            Self::Claim => "claim",
-            Self::Refund => "refund",
-        }
-    }
-
-    pub(super) fn named(name: &str) -> Result<Self> {
-        let steps = [Self::Fund, Self::Claim, Self::Refund];
-        steps.into_iter().find(|step| step.name() == name).ok_or_else(|| not_found("step"))
-    }
+pub(super) fn step_named(name: &str) -> Result<Step> {
+    Step::deserialize(StrDeserializer::<NameError>::new(name)).map_err(|_| not_found("step"))
 }
 
 /// A step on one leg of a swap.

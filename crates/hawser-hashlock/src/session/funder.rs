@@ -7,7 +7,6 @@ use hawser_core::ToolError;
 use hawser_core::journal::Durability;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::WriteSession;
 use crate::Result;
@@ -136,7 +135,8 @@ impl WriteSession {
     pub(crate) async fn mark_funding_tried(&self, swap: &str) -> Result<()> {
         self.change_funder(swap, |funder| match funder {
             Funder::WatcherWith(signed) => {
-                (signed.is_tried, signed.is_sent) = (true, false);
+                signed.is_tried = true;
+                signed.is_sent = false;
                 Ok(())
             }
             _ => Err(left_to_the_user()),
@@ -159,18 +159,13 @@ impl WriteSession {
         swap: &str,
         change: impl FnOnce(&mut Funder) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let caller = self.call.caller().to_owned();
-        let scope = self.scope().await?;
         let key = format!("funder:{swap}");
-        let changed = self.journal.transact(Durability::PowerCut, move |tx| {
-            let note = tx.note(&caller, &scope, &key)?.map(serde_json::from_value).transpose();
-            let before: Funder = note.map(Option::unwrap_or_default).map_err(|cause| {
-                ToolError::internal(format!("The journal's note '{key}' is damaged: {cause}."))
-            })?;
+        let changed = self.with_notes(Durability::PowerCut, move |notes| {
+            let before: Funder = notes.read(&key)?.unwrap_or_default();
             let mut after = before.clone();
             let result = change(&mut after)?;
             if after != before {
-                tx.save_note(&caller, &scope, &key, &json!(after))?;
+                notes.save(&key, &after)?;
             }
             Ok(result)
         });

@@ -24,6 +24,7 @@ use hawser_core::Call;
 use hawser_core::guard::Guard;
 use hawser_core::http::{Http, origin};
 use hawser_core::journal::{Journal, Scope};
+pub(crate) use notes::Notes;
 pub(crate) use quote_log::QuotedRequest;
 pub(crate) use release::ReleasedSecret;
 

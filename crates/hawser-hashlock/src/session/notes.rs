@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hawser_core::ToolError;
-use hawser_core::journal::Durability;
+use hawser_core::journal::{Durability, Scope, Transaction};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{TradingSession, WriteSession};
 use crate::Result;
@@ -20,6 +20,26 @@ use crate::model::swap::Swap;
 
 /// How long a claim or a refund waits for the journal before it goes on without.
 const JOURNAL_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// One caller's notes on one account, within a transaction of the journal.
+pub(crate) struct Notes<'a> {
+    pub(crate) tx: &'a mut dyn Transaction,
+    caller: &'a str,
+    scope: &'a Scope,
+}
+
+impl Notes<'_> {
+    pub(crate) fn read<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
+        let note = self.tx.note(self.caller, self.scope, key)?;
+        note.map(serde_json::from_value).transpose().map_err(|cause| {
+            ToolError::internal(format!("The journal's note '{key}' is damaged: {cause}."))
+        })
+    }
+
+    pub(crate) fn save(&mut self, key: &str, note: &impl Serialize) -> Result<()> {
+        self.tx.save_note(self.caller, self.scope, key, &json!(note))
+    }
+}
 
 /// The state of a session that goes on without its notes if the journal fails.
 #[derive(Clone, Default)]
@@ -56,7 +76,10 @@ impl TradingSession {
     }
 
     /// The note under `key`.
-    pub(crate) async fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+    pub(crate) async fn note<T: DeserializeOwned + Send + 'static>(
+        &self,
+        key: &str,
+    ) -> Result<Option<T>> {
         let Some(OptionalNotes { has_failed }) = &self.optional_notes else {
             return self.read_note(key).await;
         };
@@ -68,15 +91,25 @@ impl TradingSession {
         Ok(note.flatten())
     }
 
-    async fn read_note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+    async fn read_note<T: DeserializeOwned + Send + 'static>(
+        &self,
+        key: &str,
+    ) -> Result<Option<T>> {
+        let key = key.to_owned();
+        self.transact(Durability::Crash, move |notes| notes.read(&key)).await
+    }
+
+    async fn transact<T: Send + 'static>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&mut Notes<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let caller = self.call.caller().to_owned();
         let scope = self.scope().await?;
-        let name = key.to_owned();
-        let note =
-            self.journal.transact(Durability::Crash, move |tx| tx.note(&caller, &scope, &name));
-        note.await?.map(serde_json::from_value).transpose().map_err(|cause| {
-            ToolError::internal(format!("The journal's note '{key}' is damaged: {cause}."))
-        })
+        let done = self.journal.transact(durability, move |tx| {
+            work(&mut Notes { tx, caller: &caller, scope: &scope })
+        });
+        done.await
     }
 
     /// The latest funding of `swap` that was prepared or reported here.
@@ -86,28 +119,27 @@ impl TradingSession {
 }
 
 impl WriteSession {
-    /// Replaces the note under `key` in one transaction, and gives the new one.
-    pub(crate) async fn change_note(
+    /// Runs `work` on the notes, in one transaction.
+    pub(crate) async fn with_notes<T: Send + 'static>(
         &self,
-        key: String,
-        change: impl FnOnce(Option<Value>) -> Value + Send + 'static,
-    ) -> Result<Value> {
-        let caller = self.call.caller().to_owned();
-        let scope = self.scope().await?;
-        let changed = self.journal.transact(Durability::Crash, move |tx| {
-            let before = tx.note(&caller, &scope, &key)?;
-            let after = change(before.clone());
-            if before.as_ref() != Some(&after) {
-                tx.save_note(&caller, &scope, &key, &after)?;
-            }
-            Ok(after)
-        });
-        changed.await
+        durability: Durability,
+        work: impl FnOnce(&mut Notes<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.transact(durability, work).await
     }
 
     pub(crate) async fn set_note(&self, key: String, note: impl Serialize) -> Result<()> {
         let note = json!(note);
-        self.change_note(key, |_| note).await.map(drop)
+        self.with_notes(Durability::Crash, move |notes| notes.save(&key, &note)).await
+    }
+
+    /// Notes `text` unless `key` has a note already, and gives the one that stands.
+    pub(crate) async fn note_first(&self, key: String, text: String) -> Result<String> {
+        let noted = self.with_notes(Durability::Crash, move |notes| match notes.read(&key)? {
+            Some(first) => Ok(first),
+            None => notes.save(&key, &text).map(|()| text),
+        });
+        noted.await
     }
 
     /// Notes the latest funding of the swap `id`.

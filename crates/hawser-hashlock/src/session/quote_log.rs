@@ -3,11 +3,9 @@
 //! The log is a series of journal notes of a fixed length, so that an entry costs the same however
 //! many came before, and a reader can stop where all older ones have expired.
 
-use hawser_core::ToolError;
 use hawser_core::journal::Durability;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{TradingSession, WriteSession};
 use crate::Result;
@@ -59,22 +57,19 @@ impl WriteSession {
             expires_at,
             is_private: rfq.is_private,
         };
-        let side = json!(rfq.side);
-        let caller = self.call.caller().to_owned();
-        let scope = self.scope().await?;
-        let logged = self.journal.transact(Durability::Crash, move |tx| {
-            let stored = tx.note(&caller, &scope, LATEST_KEY)?.map(serde_json::from_value);
-            let mut note: LogNote = stored.transpose().map_err(damaged)?.unwrap_or_default();
+        let side = rfq.side;
+        let logged = self.with_notes(Durability::Crash, move |notes| {
+            let mut note: LogNote = notes.read(LATEST_KEY)?.unwrap_or_default();
             if note.entries.len() >= ENTRIES_PER_NOTE {
-                tx.save_note(&caller, &scope, &full_note_key(note.index), &json!(note))?;
+                notes.save(&full_note_key(note.index), &note)?;
                 note.index += 1;
                 note.entries.clear();
             }
-            tx.save_note(&caller, &scope, &side_key(&entry.rfq_id), &side)?;
+            notes.save(&side_key(&entry.rfq_id), &side)?;
             entry.number = note.index * ENTRIES_PER_NOTE + note.entries.len();
             note.last_expiry = note.last_expiry.max(entry.expires_at);
             note.entries.push(entry);
-            tx.save_note(&caller, &scope, LATEST_KEY, &json!(note))
+            notes.save(LATEST_KEY, &note)
         });
         logged.await
     }
@@ -105,8 +100,4 @@ impl TradingSession {
     pub(crate) async fn quoted_side(&self, rfq: &str) -> Result<Option<Side>> {
         self.note(&side_key(rfq)).await
     }
-}
-
-fn damaged(cause: serde_json::Error) -> ToolError {
-    ToolError::internal(format!("The journal's log of quotes is damaged: {cause}."))
 }

@@ -3,7 +3,6 @@
 
 use hawser_core::{ToolError, random};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{TradingSession, WriteSession};
 use crate::model::{VenueKind, hash};
@@ -104,10 +103,11 @@ impl WriteSession {
             Ok(())
         })
         .await?;
-        // Where two calls draw at once, both use the hashlock that is noted first.
-        let noted = self
-            .change_note(key, move |known| known.filter(|_| is_drawn).unwrap_or(json!(hashlock)))
-            .await?;
-        Ok(noted.as_str().unwrap_or_default().to_owned())
+        if is_drawn {
+            // Where two calls draw at once, both use the hashlock that is noted first.
+            return self.note_first(key, hashlock).await;
+        }
+        self.set_note(key, &hashlock).await?;
+        Ok(hashlock)
     }
 }

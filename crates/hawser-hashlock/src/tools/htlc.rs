@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contexts::Repeatable;
 use super::format::Array;
-use super::report::{Comparison, Finding, HtlcStatus, LockTerms, Report, Step, report};
+use super::report::{Comparison, Finding, HtlcStatus, LockTerms, Report, Reported, report};
 use super::results::{VenueObject, VenueReply};
 use crate::model::chain::Family;
 use crate::model::fields::{Fields, MILLISECONDS_FROM};
@@ -130,7 +130,7 @@ pub(super) async fn create_htlc(
         let mismatch = Comparison::new(&swap, tx_hash, Finding::Mismatch, next);
         return Ok(TransactionRecord::Rest(Report::Compared(mismatch)));
     }
-    report(&session, &swap, Step::Fund(lock), tx_hash).await.map(TransactionRecord::Rest)
+    report(&session, &swap, Reported::Fund(lock), tx_hash).await.map(TransactionRecord::Rest)
 }
 
 fn check_timelock(seconds: i64, now: Timestamp) -> Result<()> {
@@ -179,7 +179,7 @@ pub(super) async fn withdraw_htlc(
     let given = hash::parse_optional("preimage", input.preimage.as_deref())?;
     if !session.is_graphql() {
         let swap = venue::swap(&session, trade_id).await?;
-        let step = Step::Claim { secret: given };
+        let step = Reported::Claim { secret: given };
         return report(&session, &swap, step, tx_hash).await.map(TransactionRecord::Rest);
     }
     let plan = async {
@@ -253,7 +253,9 @@ pub(super) async fn refund_htlc(
     let Transaction { trade_id, tx_hash, .. } = &input;
     if !session.is_graphql() {
         let swap = venue::swap(&session, trade_id).await?;
-        return report(&session, &swap, Step::Refund, tx_hash).await.map(TransactionRecord::Rest);
+        return report(&session, &swap, Reported::Refund, tx_hash)
+            .await
+            .map(TransactionRecord::Rest);
     }
     let plan = async {
         let legs = graphql::legs(&session, trade_id).await.unwrap_or_default();

@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use crate::model::chain::Family;
 use crate::model::hash;
-use crate::model::swap::{EscrowOutput, Leg, LockState, Swap};
+use crate::model::swap::{EscrowOutput, LockState, Step, Swap};
 use crate::model::write::Write;
 use crate::session::{ReleasedSecret, WriteSession};
 use crate::write::{Plan, Recorded, WriteKind};
 use crate::{Result, VenueKind};
 
 /// What a reported transaction did.
-pub(super) enum Step {
+pub(super) enum Reported {
     /// It funded the user's leg. On paper it may bring its own lock.
     Fund(LockTerms),
     /// It claimed the other leg, with `secret` if the caller gave one.
@@ -33,17 +33,18 @@ pub(super) struct LockTerms {
     pub(super) timelock: Option<i64>,
 }
 
-impl Step {
-    fn leg<'a>(&self, swap: &'a Swap) -> &'a Leg {
+impl Reported {
+    fn step(&self) -> Step {
         match self {
-            Self::Claim { .. } => &swap.theirs,
-            Self::Fund(_) | Self::Refund => &swap.mine,
+            Self::Fund(_) => Step::Fund,
+            Self::Claim { .. } => Step::Claim,
+            Self::Refund => Step::Refund,
         }
     }
 
     /// The transaction that the venue has on record for this step.
     fn recorded<'a>(&self, swap: &'a Swap) -> Option<&'a str> {
-        let leg = self.leg(swap);
+        let leg = swap.leg_for(self.step());
         match self {
             Self::Fund(_) => leg.fund_tx.as_deref(),
             Self::Claim { .. } => leg.claim_tx.as_deref(),
@@ -131,16 +132,16 @@ pub(super) enum HtlcStatus {
     Refunded,
 }
 
-/// Reports that `transaction` took `step` in `swap`, which must be freshly read.
+/// Reports what `transaction` did in `swap`, which must be freshly read.
 pub(super) async fn report(
     session: &WriteSession,
     swap: &Swap,
-    step: Step,
+    reported: Reported,
     transaction: &str,
 ) -> Result<Report> {
     let is_paper = session.venue() == VenueKind::Paper;
     let mut released = None;
-    if let Step::Claim { secret } = &step {
+    if let Reported::Claim { secret } = &reported {
         if is_paper && swap.theirs.lock != LockState::Claimed {
             released = Some(session.release_secret(swap, secret.clone()).await?);
         } else if let (Some(secret), Some(hashlock)) = (secret, &swap.hashlock) {
@@ -148,38 +149,38 @@ pub(super) async fn report(
         }
     }
     if is_paper {
-        perform(session, swap, &step, transaction, released).await.map(Report::Performed)
+        perform(session, swap, &reported, transaction, released).await.map(Report::Performed)
     } else {
-        compare(session, swap, &step, transaction).await.map(Report::Compared)
+        compare(session, swap, &reported, transaction).await.map(Report::Compared)
     }
 }
 
 async fn perform(
     session: &WriteSession,
     swap: &Swap,
-    step: &Step,
+    reported: &Reported,
     transaction: &str,
     secret: Option<ReleasedSecret>,
 ) -> Result<Recorded<PaperReceipt>> {
-    let (name, status) = match step {
-        Step::Fund(_) => ("fund", HtlcStatus::Active),
-        Step::Claim { .. } => ("claim", HtlcStatus::Withdrawn),
-        Step::Refund => ("refund", HtlcStatus::Refunded),
+    let status = match reported {
+        Reported::Fund(_) => HtlcStatus::Active,
+        Reported::Claim { .. } => HtlcStatus::Withdrawn,
+        Reported::Refund => HtlcStatus::Refunded,
     };
     let receipt =
         PaperReceipt { trade_id: swap.id.clone(), tx_hash: transaction.to_owned(), status };
     // The id from broadcast_tx is reported as it would be live, and must not act a second time.
-    if step.recorded(swap).is_some_and(|recorded| hash::is_same(recorded, transaction)) {
+    if reported.recorded(swap).is_some_and(|recorded| hash::is_same(recorded, transaction)) {
         return Recorded::of(receipt);
     }
-    let lock = if let Step::Fund(lock) = step { lock } else { &LockTerms::default() };
+    let lock = if let Reported::Fund(lock) = reported { lock } else { &LockTerms::default() };
     if lock.hashlock.is_some() || lock.timelock.is_some() {
         session.forget(swap).await?;
     }
     let plan = Plan::new(Write::RecordOnPaper {
         swap: swap.id.clone(),
-        leg: step.leg(swap).name,
-        step: name.to_owned(),
+        leg: swap.leg_for(reported.step()).name,
+        step: reported.step(),
         transaction: transaction.to_owned(),
         hashlock: lock.hashlock.clone(),
         timelock: lock.timelock,
@@ -191,12 +192,12 @@ async fn perform(
 async fn compare(
     session: &WriteSession,
     swap: &Swap,
-    step: &Step,
+    reported: &Reported,
     transaction: &str,
 ) -> Result<Comparison> {
-    let leg = step.leg(swap);
+    let leg = swap.leg_for(reported.step());
     hash::check_transaction(transaction, leg.family())?;
-    let is_funding = matches!(step, Step::Fund(_));
+    let is_funding = matches!(reported, Reported::Fund(_));
     let is_incomplete = is_funding && matches!(leg.lock, LockState::Short | LockState::Unconfirmed);
     // A Bitcoin escrow can be filled by several transactions, each of which it lists.
     let outputs = &leg.outputs;
@@ -206,7 +207,7 @@ async fn compare(
     } else if is_incomplete && !outputs.is_empty() {
         None
     } else {
-        step.recorded(swap)
+        reported.recorded(swap)
     };
     let comparison = |finding, next: &str| Comparison::new(swap, transaction, finding, next);
     match recorded {

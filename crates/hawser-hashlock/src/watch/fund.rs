@@ -7,10 +7,10 @@
 use hawser_core::ToolError;
 
 use super::steps::{Steps, family_of};
-use super::tools::Builder;
+
 use crate::model::funding::Funding;
 use crate::model::safety::{funding_problems, unsafe_to_fund};
-use crate::model::swap::{LockState, Swap};
+use crate::model::swap::{LockState, Step, Swap};
 use crate::model::text::sanitize;
 use crate::session::SignedFunding;
 use crate::{Result, venue};
@@ -26,11 +26,11 @@ impl Steps<'_> {
             return Err(self.needs_reader("funds second"));
         }
         if self.session.start_unattended_funding(swap).await?.is_none() {
-            let built = self.tools.build(Builder::Fund, swap).await?;
+            let built = self.tools.build(Step::Fund, swap).await?;
             if !swap.initiates() && !built.chain_checked && !self.is_paper() {
                 return Err(self.needs_reader("funds second"));
             }
-            let transactions = self.sign(Builder::Fund, &built).await?;
+            let transactions = self.sign(Step::Fund, &built).await?;
             self.session.store_signed_funding(&swap.id, transactions).await?;
         }
         self.send_funding().await

@@ -4,9 +4,9 @@
 use jiff::SignedDuration;
 
 use super::steps::{Steps, family_of};
-use super::tools::Builder;
+
 use crate::Result;
-use crate::model::next_step::Action;
+use crate::model::swap::Step;
 use crate::model::text::sanitize;
 
 /// How long a spend that was sent is given to show, before another is built.
@@ -23,35 +23,35 @@ impl Steps<'_> {
         if is_private && !swap.theirs.on_chain.shows_funds() && !self.is_paper() {
             return Err(self.needs_reader("lets the secret out"));
         }
-        self.spend(Builder::Claim).await
+        self.spend(Step::Claim).await
     }
 
-    pub(super) async fn spend(&self, builder: Builder) -> Result<Option<String>> {
-        let is_claim = builder == Builder::Claim;
+    pub(super) async fn spend(&self, step: Step) -> Result<Option<String>> {
+        let is_claim = step == Step::Claim;
         let progress = self.progress.read(&self.swap.id).await;
         let sent_at = if is_claim { progress.claim_sent_at } else { progress.refund_sent_at };
         let checked_at = self.session.now().await?;
         if sent_at.is_some_and(|at| checked_at.duration_since(at).abs() < RESEND_AFTER) {
             return Ok(None);
         }
-        let built = self.tools.build(builder, self.swap).await?;
-        let transactions = self.sign(builder, &built).await?;
+        let built = self.tools.build(step, self.swap).await?;
+        let transactions = self.sign(step, &built).await?;
         let now = self.session.now().await?;
         if is_claim && now.duration_since(checked_at) > MAX_CHECK_AGE {
             // The signer was slow or the machine slept, and a late claim can lose both legs.
-            self.tools.build(builder, self.swap).await?;
+            self.tools.build(step, self.swap).await?;
         }
         let mut id = String::new();
         for transaction in &transactions {
-            id = self.tools.broadcast(family_of(builder.leg(self.swap)), transaction).await?;
+            id = self.tools.broadcast(family_of(self.swap.leg_for(step)), transaction).await?;
         }
         let note = self.progress.change(&self.swap.id, move |progress| match is_claim {
             true => progress.claim_sent_at = Some(now),
             false => progress.refund_sent_at = Some(now),
         });
         note.await;
-        let name = if is_claim { "claim" } else { "refund" };
-        Ok(Some(format!("Sent the {name}, as transaction {}.", sanitize(&id))))
+
+        Ok(Some(format!("Sent the {step}, as transaction {}.", sanitize(&id))))
     }
 
     /// Hands the venue a signed Bitcoin claim or refund, which it sends if this machine is off then.
@@ -59,19 +59,15 @@ impl Steps<'_> {
         let settings = self.session.settings();
         let has_own_key = !self.is_paper() || settings.paper.own_wallet;
         let is_wanted = settings.policy.presigns && settings.policy.signer.is_some() && has_own_key;
-        let (builder, name) = match self.swap.presign_step() {
-            _ if !is_wanted || self.swap.local.is_offline => return Ok(None),
-            Some(Action::Claim) => (Builder::Claim, "claim"),
-            Some(_) => (Builder::Refund, "refund"),
-            None => return Ok(None),
-        };
+        let is_possible = is_wanted && !self.swap.local.is_offline;
+        let Some(step) = self.swap.presign_step().filter(|_| is_possible) else { return Ok(None) };
         if self.progress.read(&self.swap.id).await.is_presigned {
             return Ok(None);
         }
-        let built = self.tools.build_to_presign(builder, self.swap).await?;
-        let levels = self.sign_levels(builder, &built).await?;
-        self.tools.store_presigned(builder, self.swap, &levels).await?;
+        let built = self.tools.build_to_presign(step, self.swap).await?;
+        let levels = self.sign_levels(step, &built).await?;
+        self.tools.store_presigned(step, self.swap, &levels).await?;
         self.progress.change(&self.swap.id, |progress| progress.is_presigned = true).await;
-        Ok(Some(format!("Gave Hashlock the Bitcoin {name}, signed in advance.")))
+        Ok(Some(format!("Gave Hashlock the Bitcoin {step}, signed in advance.")))
     }
 }

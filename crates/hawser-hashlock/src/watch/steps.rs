@@ -3,12 +3,12 @@
 use hawser_core::ToolError;
 
 use super::progress::ProgressFile;
-use super::tools::{Builder, Tools};
+use super::tools::Tools;
 use crate::Result;
 use crate::model::VenueKind;
 use crate::model::chain::{Family, WalletFamily};
 use crate::model::next_step::Action;
-use crate::model::swap::{Leg, Swap};
+use crate::model::swap::{Leg, Step, Swap};
 use crate::session::{TradingSession, WriteSession};
 
 /// What is needed to act on one swap. Each step gives a sentence if it has sent something.
@@ -39,7 +39,7 @@ impl Steps<'_> {
             Action::SetAddress => self.set_addresses().await,
             Action::Fund => self.fund().await,
             Action::Claim => self.claim().await,
-            Action::Refund => self.spend(Builder::Refund).await,
+            Action::Refund => self.spend(Step::Refund).await,
             Action::WaitForFunding | Action::WaitForSecret | Action::WaitForRefund => {
                 match self.resume_funding().await? {
                     None => self.presign().await,

@@ -1,35 +1,23 @@
 //! The tools that the watcher calls, with their results in types.
 
-use hawser_core::{Call, CallError, Catalogue, JsonObject, Naming, Selection, ToolError};
+use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Result;
+use crate::escrow::material::Material;
+use crate::escrow::signed::SignedSpend;
 use crate::model::chain::WalletFamily;
-use crate::model::swap::{Leg, Swap};
+use crate::model::swap::{Leg, Step, Swap};
 use crate::session::Account;
 
-/// A tool that gives something to sign.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Builder {
-    Fund,
-    Claim,
-    Refund,
-}
-
-impl Builder {
-    fn tool(self) -> &'static str {
-        match self {
-            Self::Fund => "build_fund",
-            Self::Claim => "build_claim",
-            Self::Refund => "build_refund",
-        }
-    }
-
-    /// The leg whose escrow it pays or spends.
-    pub(super) fn leg(self, swap: &Swap) -> &Leg {
-        if self == Self::Claim { &swap.theirs } else { &swap.mine }
+/// The tool that gives what to sign for `step`.
+fn builder(step: Step) -> &'static str {
+    match step {
+        Step::Fund => "build_fund",
+        Step::Claim => "build_claim",
+        Step::Refund => "build_refund",
     }
 }
 
@@ -44,19 +32,10 @@ pub(super) struct Built {
     pub(super) signed: Option<String>,
     /// With `presign`: the same spend at several fees.
     #[serde(default)]
-    pub(super) levels: Vec<JsonObject>,
+    pub(super) levels: Vec<Material>,
+    /// `None` with `presign`, and on a chain whose transactions Hawser cannot decode.
     #[serde(flatten)]
-    pub(super) material: JsonObject,
-}
-
-/// A Bitcoin spend with its signatures, as `/v1` takes it.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct SignedSpend {
-    pub(super) psbt_base64: String,
-    pub(super) signatures_hex: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) preimage_hex: Option<String>,
+    pub(super) material: Option<Material>,
 }
 
 pub(super) struct Tools(Catalogue);
@@ -82,27 +61,27 @@ impl Tools {
         })
     }
 
-    pub(super) async fn build(&self, builder: Builder, swap: &Swap) -> Result<Built> {
-        self.call(builder.tool(), json!({"id": swap.id})).await
+    pub(super) async fn build(&self, step: Step, swap: &Swap) -> Result<Built> {
+        self.call(builder(step), json!({"id": swap.id})).await
     }
 
-    pub(super) async fn build_to_presign(&self, builder: Builder, swap: &Swap) -> Result<Built> {
-        self.call(builder.tool(), json!({"id": swap.id, "presign": true})).await
+    pub(super) async fn build_to_presign(&self, step: Step, swap: &Swap) -> Result<Built> {
+        self.call(builder(step), json!({"id": swap.id, "presign": true})).await
     }
 
     pub(super) async fn store_presigned(
         &self,
-        builder: Builder,
+        step: Step,
         swap: &Swap,
         levels: &[SignedSpend],
     ) -> Result<()> {
         let arguments = json!({"id": swap.id, "presign": true, "signed": levels});
-        self.call::<IgnoredAny>(builder.tool(), arguments).await.map(drop)
+        self.call::<IgnoredAny>(builder(step), arguments).await.map(drop)
     }
 
     pub(super) async fn report_funding(&self, swap: &Swap, transaction: &str) -> Result<()> {
         let arguments = json!({"id": swap.id, "txHash": transaction});
-        self.call::<IgnoredAny>(Builder::Fund.tool(), arguments).await.map(drop)
+        self.call::<IgnoredAny>(builder(Step::Fund), arguments).await.map(drop)
     }
 
     pub(super) async fn set_address(&self, swap: &Swap, leg: &Leg, address: &str) -> Result<()> {

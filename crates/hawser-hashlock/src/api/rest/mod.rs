@@ -18,7 +18,7 @@ use crate::Result;
 use crate::model::VenueKind;
 use crate::model::fields::Fields;
 use crate::model::market::not_found;
-use crate::model::swap::LegName;
+use crate::model::swap::{LegName, Step};
 use crate::model::text::sanitize;
 
 /// Checks that an id is safe to put in a path.
@@ -60,7 +60,7 @@ pub(crate) async fn build_transaction(
     client: &Client,
     swap: &str,
     leg: LegName,
-    step: &str,
+    step: Step,
     body: Value,
 ) -> Result<Value> {
     let target = format!("POST /swaps/{}/legs/{leg}/{step}", segment(swap)?);

@@ -4,11 +4,12 @@ use bitcoin::Transaction;
 
 use super::client::{Seen, Tip};
 use crate::escrow::bitcoin::Payment;
+use crate::model::swap::Step;
 use crate::paper::broadcast::{Broadcast, Decoded, step_of};
 use crate::paper::error::{Result, unless_refused};
 use crate::paper::escrows::{bitcoin_confirmations, coins};
 use crate::paper::market::Market;
-use crate::paper::swap::{LegStep, Pending, Step, Swap};
+use crate::paper::swap::{LegStep, Pending, Swap};
 use crate::paper::wallets::USER;
 
 /// Blocks that are mined together are stamped a little ahead of their clock. Paper's clock follows

@@ -10,6 +10,7 @@ use crate::model::chain::Family;
 use crate::model::fields::Fields;
 use crate::model::swap::Leg;
 use crate::model::text::{redact, sanitize};
+use crate::paper;
 use crate::tools::results::VenueObject;
 
 /// The fields of the kinds of material that Hawser cannot decode.
@@ -103,12 +104,15 @@ impl Checked {
     }
 
     fn new(material: Value, note: &'static str, answer: &Value) -> Self {
-        let is_hex = |text: &&str| hex::decode(text.trim_start_matches("0x")).is_ok();
+        let is_simulated = |text: &&str| {
+            let bytes = hex::decode(text.trim_start_matches("0x"));
+            bytes.is_ok_and(|bytes| bytes.starts_with(paper::ORDER_PREFIX.as_bytes()))
+        };
         Self {
             chain: answer.optional_text("chain").map(sanitize),
             family: answer.optional_text("family").map(sanitize),
             material: material.into(),
-            signed: answer.optional_text("signed").filter(is_hex).map(str::to_owned),
+            signed: answer.optional_text("signed").filter(is_simulated).map(str::to_owned),
             note,
             untrusted_note: answer.optional_text("note").map(redact),
             verified: false,

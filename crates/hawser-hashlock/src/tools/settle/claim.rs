@@ -8,14 +8,14 @@ use serde_json::Value;
 
 use super::build::{BuildStep, MaterialOnly, Sign, ToSign};
 use super::presign::{Presign, Presigning};
-use super::spend::{self, Payout, leg_of};
+use super::spend::{self, Payout};
 use crate::api::rest::segment;
 use crate::escrow::bitcoin::Branch;
 use crate::model::hash;
 use crate::model::swap::{Leg, LockState, Swap};
 use crate::model::text::format_time;
 use crate::session::WriteSession;
-use crate::tools::report::{Report, Step, report};
+use crate::tools::report::{Report, Reported, report};
 use crate::venue::rest::{Build, signing_material};
 use crate::{Result, VenueKind, venue};
 
@@ -87,7 +87,7 @@ pub(crate) async fn build_claim(session: WriteSession, input: BuildClaim) -> Res
     let leg = &swap.theirs;
     step.check(&session, leg)?;
     if let Some(transaction) = &step.tx_hash {
-        let claimed = Step::Claim { secret: given };
+        let claimed = Reported::Claim { secret: given };
         return Box::pin(report(&session, &swap, claimed, transaction)).await.map(Claim::Reported);
     } else if input.presign.is_asked() {
         return Box::pin(input.presign.run(&session, &swap, Branch::Claim))
@@ -146,7 +146,7 @@ async fn to_sign(
     answer: Result<Value>,
     tool: &str,
 ) -> Result<ToSign> {
-    let leg = leg_of(swap, payout.branch());
+    let leg = swap.leg_for(payout.branch().step());
     // A refusal stands for a leg that is empty, and on paper, where the venue is the chain.
     let is_empty = match leg.lock {
         LockState::Claimed | LockState::Refunded => true,
@@ -220,7 +220,7 @@ pub(crate) async fn build_refund(session: WriteSession, input: BuildRefund) -> R
     let leg = &swap.mine;
     step.check(&session, leg)?;
     if let Some(transaction) = &step.tx_hash {
-        return Box::pin(report(&session, &swap, Step::Refund, transaction))
+        return Box::pin(report(&session, &swap, Reported::Refund, transaction))
             .await
             .map(Refund::Reported);
     } else if presign.is_asked() {

@@ -19,7 +19,7 @@ use crate::model::hash::prefixed;
 use crate::model::safety::{GRAPHQL_GAP, before, check_readable, unsafe_to_fund};
 use crate::model::swap::{Leg, Role, Swap};
 use crate::session::WriteSession;
-use crate::tools::report::{LockTerms, Report, Step, report};
+use crate::tools::report::{LockTerms, Report, Reported, report};
 use crate::venue::rest::{Build, signing_material};
 use crate::{Result, venue};
 
@@ -97,7 +97,7 @@ pub(crate) async fn build_fund(session: WriteSession, input: BuildFund) -> Resul
     let mut swap = venue::swap(&session, &step.id).await?;
     step.check(&session, &swap.mine)?;
     if let Some(transaction) = &step.tx_hash {
-        let funded = Step::Fund(LockTerms::default());
+        let funded = Reported::Fund(LockTerms::default());
         return Box::pin(report(&session, &swap, funded, transaction)).await.map(Fund::Reported);
     }
     let now = session.now().await?;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::spend::{OwnSweep, leg_of};
+use super::spend::OwnSweep;
 use crate::Result;
 use crate::escrow::bitcoin::Branch;
 use crate::escrow::pins::Pins;
@@ -104,7 +104,7 @@ impl Presign {
         swap: &Swap,
         branch: Branch,
     ) -> Result<Presigning> {
-        let leg = leg_of(swap, branch);
+        let leg = swap.leg_for(branch.step());
         let refuse = |reason: &str| {
             ToolError::invalid_state(format!("Leg {} cannot be pre-signed: {reason}.", leg.name))
         };
@@ -178,8 +178,8 @@ async fn store(
     })?;
     let plan = Plan::new(Write::Presign {
         swap: swap.id.clone(),
-        leg: leg_of(swap, branch).name,
-        spend: branch.name().to_owned(),
+        leg: swap.leg_for(branch.step()).name,
+        spend: branch.step(),
         to_address: own.sweep.to.to_string(),
         levels,
     });

@@ -1,7 +1,6 @@
 //! Compares a swap with the deal that was approved, before it is funded.
 
 use jiff::Timestamp;
-use serde_json::json;
 
 use crate::Result;
 use crate::approval::Review;
@@ -39,9 +38,7 @@ pub(super) async fn review(session: &WriteSession, swap: &mut Swap, now: Timesta
 /// prepared on a request takes them, and any other is a deal of its own.
 async fn own_request(session: &WriteSession, swap: &Swap) -> Result<Option<String>> {
     let Some(request) = &swap.request else { return Ok(None) };
-    let id = json!(swap.id);
-    let first =
-        session.change_note(format!("swap-of:{request}"), |known| known.unwrap_or(id)).await?;
+    let first = session.note_first(format!("swap-of:{request}"), swap.id.clone()).await?;
     Ok((first == swap.id).then(|| request.clone()))
 }
 

@@ -51,14 +51,6 @@ impl Payout {
     }
 }
 
-/// The leg that `branch` pays to the user.
-pub(super) fn leg_of(swap: &Swap, branch: Branch) -> &Leg {
-    match branch {
-        Branch::Claim => &swap.theirs,
-        Branch::Refund => &swap.mine,
-    }
-}
-
 /// The venue's answer to a request for material.
 struct Answer {
     /// Null if the request failed.
@@ -108,7 +100,7 @@ pub(super) async fn prepare(
     payout: Payout,
     answer: Result<Value>,
 ) -> Result<Checked> {
-    let leg = leg_of(swap, payout.branch());
+    let leg = swap.leg_for(payout.branch().step());
     let answer = Answer::new(answer);
     let checked = match session.pins(leg) {
         Some(Pins::Evm(pins)) => prepare_evm(&pins, contract(leg), payout, answer)?,
@@ -205,7 +197,7 @@ impl OwnSweep {
         branch: Branch,
         pins: &BitcoinPins,
     ) -> Result<Self, String> {
-        let leg = leg_of(swap, branch);
+        let leg = swap.leg_for(branch.step());
         let mut sweep = Sweep::new(BitcoinEscrow::of(swap, leg, pins)?, branch);
         let key = sweep.escrow.key(branch).to_string();
         if let Some(named) = leg.claim_address.as_ref().filter(|_| branch == Branch::Claim)

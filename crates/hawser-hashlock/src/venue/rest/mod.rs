@@ -35,7 +35,7 @@ use crate::escrow::bitcoin::Branch;
 use crate::model::chain::Chain;
 use crate::model::deal::Funds;
 use crate::model::market::{Book, Rfq};
-use crate::model::swap::{LegName, Swap};
+use crate::model::swap::{LegName, Step, Swap};
 use crate::model::write::Write;
 use crate::session::{ReleasedSecret, TradingSession, WriteSession};
 
@@ -121,9 +121,9 @@ pub(crate) async fn signing_material(
     }
     let ask = |step, body| build_transaction(session, swap, leg, step, body);
     match build {
-        Build::Fund => ask("fund", json!({})).await,
-        Build::Claim(secret) => ask("claim", json!({"secret": secret.expose()})).await,
-        Build::Refund => ask("refund", json!({})).await,
+        Build::Fund => ask(Step::Fund, json!({})).await,
+        Build::Claim(secret) => ask(Step::Claim, json!({"secret": secret.expose()})).await,
+        Build::Refund => ask(Step::Refund, json!({})).await,
     }
 }
 
@@ -135,5 +135,5 @@ pub(crate) async fn spends_to_presign(
     branch: Branch,
 ) -> Result<Value> {
     let path = format!("/swaps/{}/legs/{leg}/presign", segment(swap)?);
-    get(session, &path, json!({"kind": branch.name()})).await
+    get(session, &path, json!({"kind": branch.step()})).await
 }
