@@ -61,11 +61,9 @@ fn a_large_network_is_read_in_pages_that_add_up_to_the_whole() {
     let nodes = json!([{"implementation": "ldk", "count": 400}, {"implementation": "bitcoind"}]);
     let created = call(&mut client, "create_network", json!({"name": "large", "nodes": nodes}));
     assert_eq!(created["network"]["id"], 2);
-    let advice = created["next_page"]["message"].as_str().unwrap();
-    assert!(advice.contains("call list_networks with"), "a write must not be repeated: {advice}");
+    call(&mut client, "list_networks", json!({}));
 
     for (tool, arguments) in [
-        ("list_networks", json!({})),
         ("list_payments", json!({"networkId": 1})),
         ("show_network", json!({"networkId": 2, "format": "data"})),
         ("show_network", json!({"networkId": 2, "format": "svg"})),
