@@ -12,7 +12,6 @@ use super::requests::{Move, RfqStatus};
 use super::swap::{LegStep, leg_index, step_named};
 use super::units::Units;
 use super::wallets::USER;
-use crate::model::swap::Step;
 
 /// The body of a quote, and of each move in a thread.
 #[derive(Deserialize)]

@@ -136,7 +136,7 @@ impl Store {
     pub(super) fn schedule_rfq(&self, id: &str, at: Timestamp) -> Result<()> {
         self.change(
             "UPDATE rfqs SET due_at = ? WHERE id = ? AND is_open",
-            params![at.as_second(), id],
+            params![due_second(at), id],
         )
     }
 
@@ -246,7 +246,7 @@ impl Store {
 
     /// Sets when a swap is next due, and whether the lab's chain is still read for it.
     pub(super) fn schedule_swap(&self, swap: &Swap, now: Timestamp) -> Result<()> {
-        let due_at = swap.next_timer(now).map(Timestamp::as_second);
+        let due_at = swap.next_timer(now).map(due_second);
         self.change(
             "UPDATE swaps SET due_at = ?, is_followed = ? WHERE id = ?",
             params![due_at, swap.is_followed(now), swap.id],
@@ -313,6 +313,12 @@ impl Store {
     pub(super) fn remove_replies_until(&self, time: Timestamp) -> Result<()> {
         self.change("DELETE FROM replies WHERE at <= ?", [time.as_second()])
     }
+}
+
+/// The first whole second that is not before `time`. A row that came due any earlier would find
+/// nothing to do, and be due again at once.
+fn due_second(time: Timestamp) -> i64 {
+    time.as_second() + i64::from(time.subsec_nanosecond() > 0)
 }
 
 fn body(row: &impl Serialize) -> Result<String> {

@@ -70,7 +70,11 @@ impl TradingSession {
     pub(super) async fn observe(&self, swap: &Swap, leg: &Leg) -> Result<Option<Observed>> {
         let chain = leg.funds.known_chain();
         let Some(reader) = self.reader(swap, leg).await? else { return Ok(None) };
-        let chosen = chain.and_then(|chain| self.chain_settings(chain)?.confirmations);
+        let chosen = match self.venue() {
+            // Unless it is told to wait, paper counts a funding after the one block that it mines.
+            VenueKind::Paper => (!self.settings().paper.confirmations).then_some(1),
+            _ => chain.and_then(|chain| self.chain_settings(chain)?.confirmations),
+        };
         let observed = match &reader {
             Reader::Evm(rpc, pins) => match EvmEscrow::of(swap, leg, pins) {
                 Ok(escrow) => {

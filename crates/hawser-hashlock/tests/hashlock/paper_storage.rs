@@ -102,7 +102,9 @@ async fn a_market_of_format_one_is_migrated_whole_and_goes_on() {
     assert_eq!(harness.swap().await["give"]["state"], "funded");
     harness.ok("advance_clock", json!({"seconds": 25 * 3_600})).await;
     let refund = harness.ok("build_refund", json!({"id": id})).await;
-    assert_eq!((&refund["sign"], &refund["verified"]), (&json!("btc-sighash"), &json!(true)));
+    // The first format kept no record of what was funded, so the key in the escrow is in doubt.
+    assert!(refund["sign"] == "btc-sighash" && refund["replaced"].is_null(), "{refund}");
+    assert!(refund["notVerified"].to_string().contains("not set, listed or funded"), "{refund}");
     harness.send("build_refund", &id).await;
     assert_eq!(harness.swap().await["give"]["state"], "refunded");
 }
