@@ -20,7 +20,7 @@ assert(program && home, "see the usage at the top of the script");
  */
 export async function call(service, tool, args) {
   const words = Object.entries(args).map(([name, value]) => `${name}=${value}`);
-  const line = ["call", ...service.split(" "), tool, ...words];
+  const line = ["call", "--json", ...service.split(" "), tool, ...words];
   return JSON.parse((await promisify(execFile)(program, line)).stdout);
 }
 

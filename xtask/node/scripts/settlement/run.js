@@ -40,7 +40,7 @@ signer = ${JSON.stringify([process.execPath, signer, chains.evm.url, chains.bitc
 
 [hashlock.addresses]
 evm = ["${USER.account.address}"]
-bitcoin = ["${USER.publicKey}"]
+bitcoin-signet = ["${USER.publicKey}"]
 
 [hashlock.chains.sepolia]
 rpc = "${chains.evm.url}"
