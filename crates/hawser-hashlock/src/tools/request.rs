@@ -26,8 +26,7 @@ use crate::venue::rest::RfqView;
 use crate::write::{Plan, Recorded, Sent, WriteKind};
 use crate::{Result, VenueKind, venue};
 
-pub(super) const BLIND_ON_PAPER: &str =
-    "Paper took this blind request, but /v1 has none and would refuse it.";
+const BLIND_ON_PAPER: &str = "Paper took this blind request, but /v1 has none and would refuse it.";
 
 pub(super) const CREATE_RFQ: About = About {
     name: "create_rfq",
@@ -109,9 +108,9 @@ pub(super) enum OpenedRfq {
         /// True if the reply was lost, and this is the matching request that Hawser found.
         #[serde(skip_serializing_if = "Option::is_none")]
         recovered: Option<bool>,
-        /// On paper: what /v1 would have refused.
+        /// A chain that may not be the one meant, or on paper what /v1 would have refused.
         #[serde(skip_serializing_if = "Option::is_none")]
-        warning: Option<&'static str>,
+        warning: Option<String>,
     },
 }
 
@@ -140,18 +139,20 @@ pub(super) async fn open(
     let normalized = json!([[base, quote], order.side, amount, seconds, is_recorded_blind]);
     let plan = plan_request(session, order, is_blind);
     session
-        .write(WriteKind::Normalized(normalized), plan, |sent| finish_request(session, sent))
+        .write(WriteKind::Normalized(normalized), plan, |sent| finish_request(session, order, sent))
         .await
 }
 
-async fn finish_request(session: &WriteSession, sent: Sent) -> Result<OpenedRfq> {
+async fn finish_request(session: &WriteSession, order: &Order, sent: Sent) -> Result<OpenedRfq> {
     if !session.is_graphql() {
         let rfq = venue::rest::opened_rfq(session, &sent.reply).await?;
         sent.attempt.opened(&rfq.id);
         venue::note_made(session, &sent.attempt, "rfq", &rfq.id).await?;
-        session.set_note(format!("rfq:{}", rfq.id), sent.context::<[Funds; 2]>()?).await?;
+        let pair: [Funds; 2] = sent.context()?;
+        session.set_note(format!("rfq:{}", rfq.id), &pair).await?;
         let recovered = sent.reply.is_recovered.then_some(true);
-        let warning = rfq.is_blind.then_some(BLIND_ON_PAPER);
+        let blind = rfq.is_blind.then(|| BLIND_ON_PAPER.to_owned());
+        let warning = default_chain_warning(session, order, &pair).await.or(blind);
         return Ok(OpenedRfq::Rest { rfq: Box::new(rfq), recovered, warning });
     }
     let id = sent.reply.id()?;
@@ -186,33 +187,30 @@ async fn resolve_pair(session: &WriteSession, order: &Order) -> Result<[Funds; 2
     } else if [&base, &quote].iter().all(|funds| funds.chain.as_deref() == Some("tron")) {
         return Err(ToolError::validation("Hashlock offers no pair with both sides on TRON."));
     }
-    match (base_chain, quote_chain) {
-        (Some(chain), None) => check_default_chain(session, "quoteChain", &quote, chain).await?,
-        (None, Some(chain)) => check_default_chain(session, "baseChain", &base, chain).await?,
-        _ => {}
-    }
     Ok([base, quote])
 }
 
-/// Refuses a token that went to its default chain although it also trades on `other`, which was
-/// named for the other leg. Either may be meant, and they are different deals.
-async fn check_default_chain(
+/// Warns of a token that went to its default chain, although it also trades on the chain that was
+/// named for the other leg. The caller may have meant that one for both.
+async fn default_chain_warning(
     session: &WriteSession,
-    argument: &str,
-    funds: &Funds,
-    other: Chain,
-) -> Result<()> {
+    order: &Order,
+    [base, quote]: &[Funds; 2],
+) -> Option<String> {
+    let (argument, funds, other) = match order.tokens().ok()?.map(|(_, chain)| chain) {
+        [Some(named), None] => ("quoteChain", quote, named),
+        [None, Some(named)] => ("baseChain", base, named),
+        _ => return None,
+    };
     // One leg on a testnet leaves the other on mainnet, as the tool's description says.
-    let is_elsewhere =
-        funds.known_chain().is_some_and(|own| own != other && own.is_test() == other.is_test());
-    if is_elsewhere && venue::resolve(session, &funds.token, Some(other)).await.is_ok() {
-        return Err(ToolError::validation(format!(
-            "{funds} would make this a cross-chain deal, and {} also trades on {}. Set '{argument}' \
-             to the one that is meant.",
-            funds.token, other.name
-        )));
-    }
-    Ok(())
+    let own =
+        funds.known_chain().filter(|own| *own != other && own.is_test() == other.is_test())?;
+    venue::resolve(session, &funds.token, Some(other)).await.ok()?;
+    Some(format!(
+        "This is a cross-chain request: with no '{argument}', {} is on {}. If the user means the \
+         one on {}, cancel it and name both chains.",
+        funds.token, own.name, other.name
+    ))
 }
 
 async fn plan_request(
@@ -258,7 +256,7 @@ async fn plan_request(
     let binds = "Binds: nothing yet. Accepting a bid is a deal of its own.".to_owned();
     Ok(plan.deal(Deal {
         binding: Binding::RequestFor { seconds },
-        exchange: Some(terms.exchange()),
+        exchange: terms.exchange(),
         ..session.deal_with_facts(&action, &terms, None, Value::Null, vec![binds])
     }))
 }

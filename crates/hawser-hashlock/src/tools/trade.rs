@@ -84,9 +84,9 @@ pub(super) struct Quoted {
     /// "public" on /v1, where no request is private, and on paper unless one was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     visibility: Option<&'static str>,
-    /// On paper: what /v1 would have refused.
+    /// A chain that may not be the one meant, or on paper what /v1 would have refused.
     #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<&'static str>,
+    warning: Option<String>,
 }
 
 pub(super) async fn swap_quote(
@@ -98,7 +98,7 @@ pub(super) async fn swap_quote(
     // Journals have paper's requests as blind by default, and a repeat must still match them.
     let is_recorded_blind = input.private.unwrap_or(session.venue() != VenueKind::V1);
     let opened = request::open(&session, &input.order, Some(is_blind), is_recorded_blind).await?;
-    let id = opened.id().ok_or_else(|| unreadable("id"))?;
+    let id = opened.text("id").ok_or_else(|| unreadable("id"))?;
     // The request is open by now, so whatever fails, the result carries its handle.
     let mut bids = match wait_for_bid(&session, id, input.max_wait_seconds.unwrap_or(20.0)).await {
         Ok(status) => status.bids,
@@ -108,7 +108,7 @@ pub(super) async fn swap_quote(
         bids.compare_with_limit(input.order.side, limit);
     }
     let visibility = (!session.is_graphql() && !is_blind).then_some("public");
-    let warning = (!session.is_graphql() && is_blind).then_some(request::BLIND_ON_PAPER);
+    let warning = opened.text("warning").filter(|_| !session.is_graphql()).map(str::to_owned);
     Ok(Quoted { bids, limit_price: input.limit_price, visibility, warning })
 }
 

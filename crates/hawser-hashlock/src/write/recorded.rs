@@ -24,9 +24,9 @@ impl<T> Recorded<T> {
         Self { fields: output.structured().unwrap_or_default(), shape: PhantomData }
     }
 
-    /// The id of the object that the write made, if the result names one.
-    pub(crate) fn id(&self) -> Option<&str> {
-        self.fields.get("id")?.as_str()
+    /// The result's `field`, if it has one that is text.
+    pub(crate) fn text(&self, field: &str) -> Option<&str> {
+        self.fields.get(field)?.as_str()
     }
 }
 

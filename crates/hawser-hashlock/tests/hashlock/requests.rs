@@ -151,7 +151,7 @@ async fn each_step_of_a_negotiation_says_what_comes_next() {
 }
 
 #[tokio::test]
-async fn a_token_may_carry_its_chain_and_a_doubtful_default_is_refused() {
+async fn a_token_may_carry_its_chain_and_a_doubtful_default_is_pointed_out() {
     let harness = Harness::new(LIVE_KEY);
     let on_base =
         json!({"baseToken": "ETH/base", "quoteToken": "usdc/Base", "client_request_id": "a"});
@@ -160,15 +160,21 @@ async fn a_token_may_carry_its_chain_and_a_doubtful_default_is_refused() {
     let apart = json!({"baseChain": "base", "quoteChain": "base", "client_request_id": "a"});
     assert_eq!(harness.ok("create_rfq", order(apart)).await, opened);
     for (change, words) in [
-        (json!({"baseChain": "base"}), "Set 'quoteChain'"),
-        (json!({"quoteToken": "USDC/base"}), "Set 'baseChain'"),
         (json!({"baseToken": "ETH/base", "baseChain": "ethereum"}), "given as ethereum"),
         (json!({"baseToken": "ETH/bsae"}), "Did you mean 'base'"),
     ] {
         harness.refused("create_rfq", order(change), ValidationError, words).await;
     }
+    for (tool, change, words) in [
+        ("create_rfq", json!({"baseChain": "base"}), "no 'quoteChain', USDC is on ethereum"),
+        ("swap_quote", json!({"quoteToken": "USDC/base"}), "no 'baseChain', ETH is on ethereum"),
+    ] {
+        let opened = harness.ok(tool, order(change)).await;
+        assert!(opened["warning"].to_string().contains(words), "{opened}");
+    }
     let bitcoin = json!({"baseToken": "BTC", "baseChain": "bitcoin"});
-    assert_eq!(harness.ok("create_rfq", order(bitcoin)).await["quoteChain"], "ethereum");
+    let opened = harness.ok("create_rfq", order(bitcoin)).await;
+    assert_eq!(json!([opened["quoteChain"], opened["warning"]]), json!(["ethereum", null]));
 }
 
 #[tokio::test]
