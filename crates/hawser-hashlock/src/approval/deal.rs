@@ -88,11 +88,14 @@ impl WriteSession {
 }
 
 impl Terms {
-    /// The terms in the form that a standing approval is compared with.
-    pub(crate) fn exchange(&self) -> Exchange {
+    /// The terms in the form that a standing approval is compared with. None covers a deal unless
+    /// both chains are known mainnets: a token on a testnet is worth nothing at any price.
+    pub(crate) fn exchange(&self) -> Option<Exchange> {
         let side = |funds: &Funds| {
-            (Asset { token: funds.token.clone(), chain: funds.chain.clone() }, funds.amount.clone())
+            let chain = funds.known_chain().filter(|chain| !chain.is_test())?;
+            let asset = Asset { token: funds.token.clone(), chain: Some(chain.name.to_owned()) };
+            Some((asset, funds.amount.clone()))
         };
-        Exchange { give: side(&self.give), get: side(&self.get) }
+        Some(Exchange { give: side(&self.give)?, get: side(&self.get)? })
     }
 }

@@ -160,7 +160,7 @@ impl WriteSession {
             self.deal_with_facts(&offer.action, &terms, Some(&rfq.id), details, offer.facts());
         let deal = Deal {
             binding,
-            exchange: Some(terms.exchange()),
+            exchange: terms.exchange(),
             is_preapproved: deal.is_preapproved || offer.is_preapproved,
             ..deal
         };

@@ -129,6 +129,18 @@ impl Swap {
                 );
             }
         }
+        // Whoever built the claim has seen the secret, so nothing but the other escrow counts now.
+        if self.is_secret_released
+            && theirs.lock.holds_funds()
+            && theirs.timelock.is_some_and(|end| now < end)
+        {
+            return step(
+                Action::Claim,
+                theirs.timelock,
+                "A claim was built and is not on record, so the secret may be out. Unless that \
+                 claim is confirming, claim again with build_claim before {}.",
+            );
+        }
         match mine.lock {
             _ if can_refund => step(
                 Action::Refund,
@@ -196,7 +208,9 @@ impl Swap {
     }
 
     pub(crate) fn can_be_funded(&self, now: Timestamp) -> bool {
-        self.is_live && self.funding_deadline().is_none_or(|last| now <= last)
+        self.is_live
+            && !self.is_secret_released
+            && self.funding_deadline().is_none_or(|last| now <= last)
     }
 
     fn with_funding_warning(&self, next: NextStep) -> NextStep {
@@ -269,14 +283,7 @@ impl Swap {
         let last = theirs.timelock.or(mine.timelock).map(|end| before(end, CLAIM_MARGIN));
         let cannot_complete = !self.is_live || theirs.lock == LockState::Refunded;
         let is_late = self.initiates() && last.is_some_and(|last| now > last);
-        if is_late && self.is_secret_released && theirs.timelock.is_some_and(|end| now < end) {
-            step(
-                Action::Claim,
-                theirs.timelock,
-                "A claim was built and is not on record, so the secret may be out. Unless that \
-                 claim is confirming, claim again with build_claim before {}.",
-            )
-        } else if cannot_complete || is_late {
+        if cannot_complete || is_late {
             step(
                 Action::WaitForRefund,
                 mine.timelock,

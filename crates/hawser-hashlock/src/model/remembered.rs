@@ -9,18 +9,36 @@ use serde::{Deserialize, Serialize};
 use super::deal::Funds;
 use super::funding::Funding;
 use super::hash;
+use super::safety::check_readable;
 use super::status::TradeStatus;
 use super::swap::{EscrowOutput, Leg, LegName, LocalFacts, LockState, Swap, SwapHistory};
 
-/// How long after its last timelock a swap is remembered.
-const RETENTION: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// How long a chain must show a swap as ended before it is no longer read. A reorganisation can
+/// undo a claim or a refund.
+const REORG_WINDOW: SignedDuration = SignedDuration::from_hours(1);
+
+/// Whose swap a record is.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    /// The account's id at the venue, which outlasts a credential.
+    pub(crate) user: Option<String>,
+    /// A hash of the credential, which the venue cannot change.
+    pub(crate) credential: String,
+}
+
+impl Owner {
+    /// Whether the two are one account, as far as that can be told.
+    pub(crate) fn may_be(&self, other: &Self) -> bool {
+        self.credential == other.credential
+            || self.user.as_ref().zip(other.user.as_ref()).is_none_or(|(a, b)| a == b)
+    }
+}
 
 /// The stored form of one swap. It holds no private secret.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Remembered {
     pub(crate) id: String,
-    /// The account's id at the venue.
-    pub(crate) user: Option<String>,
+    pub(crate) owner: Owner,
     request: Option<String>,
     deal: String,
     is_initiator: bool,
@@ -34,7 +52,9 @@ pub(crate) struct Remembered {
     pub(crate) held_at_build: u64,
     /// The funding that has been sent or reported since then.
     pub(crate) sent: Option<SentFunding>,
-    /// Whether nothing was left to do when it was last read, with every reader answering.
+    /// Since when nothing has been left to do, with every reader answering.
+    ended_at: Option<Timestamp>,
+    /// Whether it has ended for good, so that its chains are no longer read.
     pub(crate) is_settled: bool,
 }
 
@@ -72,10 +92,10 @@ struct RememberedLeg {
 
 impl Remembered {
     /// `None` for a swap without a hashlock.
-    pub(crate) fn of(swap: &Swap, user: Option<String>) -> Option<Self> {
+    pub(crate) fn of(swap: &Swap, owner: Owner) -> Option<Self> {
         Some(Self {
             id: swap.id.clone(),
-            user,
+            owner,
             request: swap.request.clone(),
             deal: swap.deal.clone(),
             is_initiator: swap.initiates(),
@@ -87,6 +107,7 @@ impl Remembered {
             theirs: RememberedLeg::of(&swap.theirs),
             held_at_build: swap.mine.held.unwrap_or(0).try_into().unwrap_or(u64::MAX),
             sent: None,
+            ended_at: None,
             is_settled: false,
         })
     }
@@ -125,6 +146,10 @@ impl Remembered {
     /// Puts these terms in the place of the venue's, and notes each that the venue has changed.
     pub(crate) fn apply_to(&self, swap: &mut Swap) {
         let mut changed = Vec::new();
+        if swap.mine.name != self.mine.name {
+            changed.push("which side is yours".to_owned());
+            std::mem::swap(&mut swap.mine, &mut swap.theirs);
+        }
         if swap.hashlock.as_ref() != Some(&self.hashlock) {
             changed.push("its hashlock".to_owned());
             swap.public_secret = None;
@@ -158,12 +183,22 @@ impl Remembered {
     }
 
     /// Takes in how far `swap` has got. Its terms are these already.
-    pub(crate) fn record_progress(&mut self, swap: &Swap, is_settled: bool) {
+    pub(crate) fn record_progress(&mut self, swap: &Swap, now: Timestamp) {
         self.public_secret = self.public_secret.take().or(swap.public_secret.clone());
         self.mine.record_progress(&swap.mine);
         self.theirs.record_progress(&swap.theirs);
         self.theirs.refund_address.clone_from(&swap.theirs.refund_address);
-        self.is_settled = is_settled;
+
+        let legs = swap.legs();
+        let can_still_be_funded = swap.mine.lock == LockState::Unfunded
+            && (swap.local.is_offline || swap.mine.timelock.is_none_or(|end| now < end));
+        let has_ended = !can_still_be_funded
+            && !swap.next_step(now).is_open()
+            && legs.iter().all(|leg| check_readable(leg).is_ok());
+        self.ended_at = has_ended.then(|| self.ended_at.unwrap_or(now));
+        let is_on_chain = legs.iter().any(|leg| leg.on_chain.is_read());
+        self.is_settled =
+            self.ended_at.is_some_and(|at| !is_on_chain || now.duration_since(at) >= REORG_WINDOW);
     }
 
     /// Takes in an address that the user has set on `leg`, unless that is funded.
@@ -181,13 +216,6 @@ impl Remembered {
 
     pub(crate) fn sent_funding(&self) -> Option<Funding> {
         self.sent.as_ref().map(|sent| Funding::sent(sent.at, &sent.transaction))
-    }
-
-    /// Whether the swap is so long over that its record can go. One that may hold the user's funds
-    /// is kept.
-    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
-        let end = self.mine.timelock.max(self.theirs.timelock);
-        self.is_settled && end.is_some_and(|end| now.duration_since(end) > RETENTION)
     }
 }
 

@@ -108,6 +108,7 @@ pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
     );
     if swap.initiates() {
         require(swap.public_secret.is_none(), "its secret is public already");
+        require(!swap.is_secret_released, "its secret has been released for a claim");
     } else {
         require(
             theirs.lock != LockState::Short,
@@ -166,19 +167,22 @@ pub(crate) fn funding_problems(swap: &Swap, now: Timestamp) -> Vec<String> {
 /// Checks that a secret that is still private may be released. `swap` must be freshly read.
 pub(crate) fn check_release(swap: &Swap, now: Timestamp) -> Result<()> {
     let Swap { mine, theirs, local, .. } = swap;
-    // Once a claim has been built, the other side may know the secret, and not claiming could
-    // lose both legs.
-    let is_first = !swap.is_secret_released;
-    let margin = if is_first { CLAIM_MARGIN } else { SignedDuration::ZERO };
-    if is_first {
-        check_readable(theirs).map_err(|error| ToolError {
-            message: format!(
-                "The secret stays private until the other side's lock is read. {error}"
-            ),
-            ..error
-        })?;
-        check_evidence(swap).map_err(|problem| withheld(swap, &problem))?;
+    let has_time = |margin| theirs.timelock.is_some_and(|end| now <= before(end, margin));
+    // Once a claim has been built, the other side may know the secret, and not claiming could lose
+    // both legs. So nothing that the venue says can stop another.
+    if swap.is_secret_released {
+        let has_ended = !has_time(SignedDuration::ZERO);
+        return if has_ended {
+            Err(withheld(swap, "the other side's lock has ended"))
+        } else {
+            Ok(())
+        };
     }
+    check_readable(theirs).map_err(|error| ToolError {
+        message: format!("The secret stays private until the other side's lock is read. {error}"),
+        ..error
+    })?;
+    check_evidence(swap).map_err(|problem| withheld(swap, &problem))?;
     let is_mine_locked = matches!(mine.lock, LockState::Funded | LockState::Claimed);
     let problem = if theirs.lock == LockState::Short {
         "the other side's lock is short of the agreed amount".to_owned()
@@ -187,7 +191,7 @@ pub(crate) fn check_release(swap: &Swap, now: Timestamp) -> Result<()> {
         && (is_mine_locked || local.is_offline))
     {
         "the two legs are not both funded in full".to_owned()
-    } else if theirs.timelock.is_none_or(|end| now > before(end, margin)) {
+    } else if !has_time(CLAIM_MARGIN) {
         format!("less than {} minutes are left to claim", CLAIM_MARGIN.as_mins())
     } else {
         return Ok(());

@@ -264,11 +264,13 @@ impl Swap {
     }
 
     /// Whether the user's lock is short and can be topped up. Only a Bitcoin escrow on `/v1` can:
-    /// any other lock would be for the whole amount again.
+    /// any other lock would be for the whole amount again. A payment that went through Hawser was
+    /// for all that was due, so after one only the chain can show the lock to be short.
     pub(crate) fn needs_top_up(&self) -> bool {
         self.mine.lock == LockState::Short
             && self.takes_addresses
             && self.mine.family() == Some(Family::Bitcoin)
+            && (self.local.sent_outputs.is_empty() || self.mine.on_chain.is_read())
     }
 
     /// The initiator's leg, which is the long one, and then the other.

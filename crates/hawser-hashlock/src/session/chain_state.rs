@@ -19,6 +19,9 @@ impl TradingSession {
         let (mine, theirs) = tokio::join!(observe(&swap.mine), observe(&swap.theirs));
         let venues_view = swap.theirs.lock;
         let secrets = [apply(&mut swap.mine, mine), apply(&mut swap.theirs, theirs)];
+        if swap.local.is_remembered {
+            doubt_unseen_ends(swap);
+        }
         // The venue builds no second funding until it has recorded the first.
         if swap.mine.lock == LockState::Unfunded
             && swap.theirs.lock == LockState::Funded
@@ -89,6 +92,21 @@ impl TradingSession {
                 Err(ToolError::new(ErrorCode::Unavailable, message))
             })
         }
+    }
+}
+
+/// Disbelieves the venue's claim or refund of an escrow that the chain does not show, while the user
+/// may have funds at stake. Their funding may only be waiting for a block.
+fn doubt_unseen_ends(swap: &mut Swap) {
+    let doubt = |leg: &mut Leg| {
+        let is_unseen = matches!(leg.on_chain, OnChain::Read { lock: LockState::Unfunded, .. });
+        if is_unseen && matches!(leg.lock, LockState::Claimed | LockState::Refunded) {
+            leg.lock = LockState::Unconfirmed;
+        }
+    };
+    doubt(&mut swap.mine);
+    if swap.mine.lock.holds_funds() {
+        doubt(&mut swap.theirs);
     }
 }
 

@@ -54,9 +54,11 @@ impl TradingSession {
     /// Notes whether the user's secret has been released. While Hawser alone holds it, no claim is
     /// possible, whatever the venue says.
     async fn add_secret_state(&self, swap: &mut Swap) {
-        let is_started =
-            swap.theirs.lock != LockState::Unfunded || swap.mine.lock == LockState::Claimed;
-        let is_unpublished = swap.initiates() && swap.public_secret.is_none() && is_started;
+        let may_matter = swap.is_live
+            || swap.local.is_remembered
+            || swap.theirs.lock != LockState::Unfunded
+            || swap.mine.lock == LockState::Claimed;
+        let is_unpublished = swap.initiates() && swap.public_secret.is_none() && may_matter;
         let Some(hashlock) = swap.hashlock.as_ref().filter(|_| is_unpublished) else { return };
         // A secret's file that cannot be read must not stop a refund.
         let Ok(Some(own)) = self.own_hashlock(hashlock).await else { return };
@@ -71,7 +73,15 @@ impl TradingSession {
     }
 
     fn add_asset_problems(&self, swap: &mut Swap) {
-        let problem = |leg: &Leg| check_asset(leg, &self.pins(leg)?).err();
+        let network = self.settings().network();
+        let problem = |leg: &Leg| match leg.funds.known_chain() {
+            // A test key's deals need no approval, so none of them may reach a mainnet.
+            Some(chain) if !chain.is_on(network) => Some(format!(
+                "Hashlock puts leg {} on {}, which is not on this key's network",
+                leg.name, chain.name
+            )),
+            _ => check_asset(leg, &self.pins(leg)?).err(),
+        };
         let problems = [&swap.mine, &swap.theirs].map(problem);
         swap.local.contradictions.extend(problems.into_iter().flatten());
     }

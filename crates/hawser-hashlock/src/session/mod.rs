@@ -113,10 +113,13 @@ impl TradingSession {
         } else {
             self.known_user_id()
         };
-        let account = account.unwrap_or_else(|| {
-            format!("credential-{:.16}", hash::digest(settings.credential().unwrap_or_default()))
-        });
+        let account = account.unwrap_or_else(|| format!("credential-{}", self.credential_hash()));
         Ok(Scope::new("hashlock", [venue, &origin(&settings.url.clone()?), &account]))
+    }
+
+    /// Tells credentials apart, and does not give one away.
+    fn credential_hash(&self) -> String {
+        format!("{:.16}", hash::digest(self.settings().credential().unwrap_or_default()))
     }
 
     /// A file of the caller's for what can be read from this account again.

@@ -16,15 +16,20 @@ impl WriteSession {
     }
 
     /// How a swap that was funded elsewhere contradicts what was approved here, if it does.
-    pub(super) async fn contradiction_of_approval(&self, swap: &Swap) -> Option<&'static str> {
+    pub(super) async fn contradiction_of_approval(
+        &self,
+        swap: &Swap,
+        is_agreed_here: bool,
+    ) -> Option<&'static str> {
         if swap.local.is_remembered || !swap.takes_addresses {
             return None;
         }
         let request = swap.request.as_ref().unwrap_or(&swap.id);
         let terms = best_effort("read the approved terms", self.approved_terms(request)).await?;
         let is_readable = swap.legs().iter().all(|leg| leg.funds.amount.is_some());
-        if is_readable && !terms.is_empty() && !terms.iter().any(|it| it.is_same_as(&swap.terms()))
-        {
+        // The venue names the request, so a deal that was agreed here must not pass for lack of terms.
+        let has_terms = is_agreed_here || !terms.is_empty();
+        if is_readable && has_terms && !terms.iter().any(|it| it.is_same_as(&swap.terms())) {
             return Some("its terms are not those of the approved deal");
         }
         let payout = swap.theirs.payout_address.as_deref().unwrap_or_default();

@@ -64,7 +64,8 @@ impl WriteSession {
             self.mark_own(hashlock).await?;
             check_release(swap, self.now().await?)?;
             if !own.is_released
-                && let Some(problem) = self.contradiction_of_approval(swap).await
+                && let Some(problem) =
+                    self.contradiction_of_approval(swap, own.deal.is_some()).await
             {
                 return Err(withheld(swap, problem));
             }

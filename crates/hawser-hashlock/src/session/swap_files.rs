@@ -1,5 +1,8 @@
 //! The remembered swaps, one file for each. They are files and not notes, so that they can be read
 //! when neither the venue nor the journal answers.
+//!
+//! A swap that is not settled also has a file of the same name in the folder `open`, so that
+//! finding those costs the same however many have settled.
 
 use std::path::PathBuf;
 
@@ -9,24 +12,27 @@ use jiff::Timestamp;
 
 use super::{TradingSession, WriteSession};
 use crate::model::hash;
-use crate::model::remembered::Remembered;
-use crate::model::safety::check_readable;
-use crate::model::swap::{LegName, LockState, Swap};
+use crate::model::remembered::{Owner, Remembered};
+use crate::model::swap::{LegName, Swap};
 use crate::{Result, files};
 
 impl TradingSession {
-    /// The record of `swap`, if its funding was built here.
+    /// The record of `swap`, if its funding was built here. Which side is the user's is only the
+    /// venue's word, so the other side's file is tried too.
     pub(super) async fn remembered(&self, swap: &Swap) -> Option<Box<Remembered>> {
         if !swap.takes_addresses {
             return None;
         }
-        read(self.swap_file(&swap.id, swap.mine.name)).await
+        match read(self.swap_file(&swap.id, swap.mine.name)).await {
+            None => self.own_record(&swap.id, swap.theirs.name).await,
+            record => record,
+        }
     }
 
     /// The swap `id` from its record and the chains, without the venue.
     pub(crate) async fn remembered_swap(&self, id: &str) -> Option<Swap> {
         for leg in [LegName::A, LegName::B] {
-            if let Some(record) = read(self.swap_file(id, leg)).await.filter(|it| self.owns(it)) {
+            if let Some(record) = self.own_record(id, leg).await {
                 return self.restore(record).await;
             }
         }
@@ -38,15 +44,19 @@ impl TradingSession {
         self.open_records().await.into_iter().map(|record| record.id).collect()
     }
 
-    /// The records of the swaps that are not settled. Those that are long settled are removed.
+    /// The account's records of the swaps that are not settled.
     pub(super) async fn open_records(&self) -> Vec<Remembered> {
+        let entries = std::fs::read_dir(self.open_folder()).into_iter().flatten().flatten();
+        let markers =
+            entries.filter(|entry| entry.path().extension().is_some_and(|it| it == "json"));
+        let names: Vec<_> = markers.map(|entry| entry.file_name()).collect();
+        let owner = self.owner();
         let mut records = Vec::new();
-        for path in self.swap_files() {
-            match read(path.clone()).await {
-                Some(record) if record.is_settled => self.remove_if_expired(&record, path),
-                Some(record) if self.owns(&record) => records.push(*record),
-                _ => {}
-            }
+        for name in names {
+            let record = read(self.swaps_folder().join(name)).await;
+            records.extend(
+                record.filter(|it| !it.is_settled && it.owner.may_be(&owner)).map(|it| *it),
+            );
         }
         records
     }
@@ -58,22 +68,26 @@ impl TradingSession {
         swap: &Swap,
         now: Timestamp,
     ) {
-        let is_read = swap.legs().into_iter().all(|leg| check_readable(leg).is_ok());
-        let is_over = swap.mine.lock != LockState::Unfunded
-            || swap.mine.timelock.is_some_and(|end| now >= end) && !swap.local.is_offline;
-        let is_settled = is_read && is_over && !swap.next_step(now).is_open();
         let before = serde_json::to_value(&record).ok();
-        record.record_progress(swap, is_settled);
+        record.record_progress(swap, now);
         if serde_json::to_value(&record).ok() == before {
             return;
         }
         let progress = Box::new(swap.clone());
-        let saved = self.change_record(&swap.id, swap.mine.name, move |record| {
-            record.record_progress(&progress, is_settled);
-            Ok(())
-        });
-        if let Err(error) = saved.await {
-            tracing::warn!(%error, "going on without saving a swap's progress");
+        let saved = async {
+            if !record.is_settled {
+                self.mark_open(swap).await?;
+            }
+            let change = move |record: &mut Remembered| {
+                record.record_progress(&progress, now);
+                Ok(())
+            };
+            self.change_record(&swap.id, swap.mine.name, change).await
+        };
+        match saved.await {
+            Err(error) => tracing::warn!(%error, "going on without saving a swap's progress"),
+            Ok(()) if record.is_settled => drop(std::fs::remove_file(self.open_marker(swap))),
+            Ok(()) => {}
         }
     }
 
@@ -102,21 +116,30 @@ impl TradingSession {
         Some(swap)
     }
 
-    /// Whether the record is this account's, as far as that can be told without the venue.
-    fn owns(&self, record: &Remembered) -> bool {
-        self.known_user_id().zip(record.user.as_ref()).is_none_or(|(me, user)| me == *user)
+    /// The record of a swap in which this account funds `leg`.
+    async fn own_record(&self, id: &str, leg: LegName) -> Option<Box<Remembered>> {
+        read(self.swap_file(id, leg)).await.filter(|record| record.owner.may_be(&self.owner()))
     }
 
-    fn remove_if_expired(&self, record: &Remembered, path: PathBuf) {
-        if record.has_expired(self.real_time()) {
-            drop(std::fs::remove_file(path));
-        }
+    fn owner(&self) -> Owner {
+        Owner { user: self.known_user_id(), credential: self.credential_hash() }
     }
 
-    fn swap_files(&self) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.swaps_folder()).into_iter().flatten().flatten();
-        let is_record = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "json");
-        entries.map(|entry| entry.path()).filter(is_record).collect()
+    async fn mark_open(&self, swap: &Swap) -> Result<()> {
+        let id = swap.id.clone();
+        let mark = |marker: &mut Option<String>| {
+            *marker = Some(id);
+            Ok(())
+        };
+        files::update(self.open_marker(swap), mark).await
+    }
+
+    fn open_marker(&self, swap: &Swap) -> PathBuf {
+        self.open_folder().join(file_name(&swap.id, swap.mine.name))
+    }
+
+    fn open_folder(&self) -> PathBuf {
+        self.swaps_folder().join("open")
     }
 
     /// Each venue has its own folder, since two may give out the same id.
@@ -127,21 +150,26 @@ impl TradingSession {
         self.folder().join(format!("swaps-{venue:.12}"))
     }
 
-    /// The id is hashed, since it is the venue's text and some file systems ignore letter case.
     fn swap_file(&self, id: &str, own_leg: LegName) -> PathBuf {
-        self.swaps_folder().join(format!("{:.32}-{own_leg}.json", hash::digest(id)))
+        self.swaps_folder().join(file_name(id, own_leg))
     }
+}
+
+/// The id is hashed, since it is the venue's text and some file systems ignore letter case.
+fn file_name(id: &str, own_leg: LegName) -> String {
+    format!("{:.32}-{own_leg}.json", hash::digest(id))
 }
 
 impl WriteSession {
     /// Stores the terms of `swap`, whose funding has been checked and is about to be given out.
     pub(crate) async fn remember(&self, swap: &Swap) -> Result<()> {
-        let record = Remembered::of(swap, self.known_user_id())
+        let record = Remembered::of(swap, self.owner())
             .ok_or_else(|| ToolError::internal("A swap without a hashlock cannot be funded."))?;
         let store = |stored: &mut Option<Remembered>| {
             *stored = Some(record);
             Ok(())
         };
+        self.mark_open(swap).await?;
         files::update(self.swap_file(&swap.id, swap.mine.name), store).await?;
         match &swap.hashlock {
             Some(hashlock) if swap.initiates() => self.mark_funded(hashlock, true).await,
@@ -169,6 +197,7 @@ impl WriteSession {
 
     /// Drops the record of a paper swap whose funding has brought its own lock.
     pub(crate) async fn forget(&self, swap: &Swap) -> Result<()> {
+        drop(std::fs::remove_file(self.open_marker(swap)));
         let is_removed = std::fs::remove_file(self.swap_file(&swap.id, swap.mine.name)).is_ok();
         match &swap.hashlock {
             Some(hashlock) if is_removed && swap.initiates() => {

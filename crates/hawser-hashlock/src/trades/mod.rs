@@ -47,8 +47,7 @@ pub struct TradeReport {
 impl TradeReport {
     pub(crate) async fn read(session: &TradingSession, period: Period) -> Result<Self> {
         session.wait_for_rate_limit();
-        let extent =
-            period.since.map_or(Extent::ALL, |since| Extent { newest: 0, since: Some(since) });
+        let extent = period.since.map_or(Extent::ALL, Extent::since);
         let list = venue::swaps(session, extent).await?;
         let mut problems: Vec<_> = list.unreadable.iter().map(describe_unreadable).collect();
         let mut swaps = list.swaps;

@@ -24,7 +24,7 @@ pub(super) async fn with_remembered(
             continue;
         }
         let shown = if failure.is_none() { super::swap(session, &id).await.ok() } else { None };
-        let swap = match shown.filter(|swap| swap.id == id) {
+        let swap = match shown {
             None => session.remembered_swap(&id).await,
             shown => shown,
         };

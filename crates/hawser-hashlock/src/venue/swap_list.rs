@@ -19,13 +19,24 @@ pub(crate) struct Extent {
     pub(crate) newest: usize,
     /// And all that were agreed from this time on.
     pub(crate) since: Option<Timestamp>,
+    /// When to stop reading `/v1`, and give the rest of the list as unreadable.
+    pub(crate) stop_at: Option<Timestamp>,
 }
 
 impl Extent {
     pub(crate) const ALL: Self = Self::newest(usize::MAX);
 
     pub(crate) const fn newest(count: usize) -> Self {
-        Self { newest: count, since: None }
+        Self { newest: count, since: None, stop_at: None }
+    }
+
+    /// The swaps that were agreed from `time` on.
+    pub(crate) fn since(time: Timestamp) -> Self {
+        Self { since: Some(time), ..Self::default() }
+    }
+
+    pub(crate) fn has_time(self, now: Timestamp) -> bool {
+        self.stop_at.is_none_or(|end| now < end)
     }
 }
 

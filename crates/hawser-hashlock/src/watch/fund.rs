@@ -8,6 +8,7 @@ use hawser_core::ToolError;
 
 use super::steps::{Steps, family_of};
 
+use crate::escrow::pins::Pins;
 use crate::model::funding::Funding;
 use crate::model::safety::{funding_problems, unsafe_to_fund};
 use crate::model::swap::{LockState, Step, Swap};
@@ -22,18 +23,36 @@ impl Steps<'_> {
             return Err(ToolError::invalid_state(
                 "Your lock is short, and the watcher sends no second payment. Top it up yourself.",
             ));
-        } else if !swap.initiates() && !swap.theirs.on_chain.shows_funds() && !self.is_paper() {
-            return Err(self.needs_reader("funds second"));
         }
+        self.check_unattended()?;
         if self.session.start_unattended_funding(swap).await?.is_none() {
             let built = self.tools.build(Step::Fund, swap).await?;
-            if !swap.initiates() && !built.chain_checked && !self.is_paper() {
-                return Err(self.needs_reader("funds second"));
-            }
             let transactions = self.sign(Step::Fund, &built).await?;
             self.session.store_signed_funding(&swap.id, transactions).await?;
         }
         self.send_funding().await
+    }
+
+    /// Refuses a funding whose return would rest on the venue's word.
+    fn check_unattended(&self) -> Result<()> {
+        let Swap { mine, theirs, .. } = self.swap;
+        if !self.swap.initiates() {
+            // The user's own chain shows the secret, if the venue holds it back.
+            self.require_reading(theirs, "funds second")?;
+            self.require_reading(mine, "funds second")?;
+        }
+        match self.session.pins(theirs) {
+            Some(Pins::Evm(pins))
+                if pins.token(&theirs.funds.token).is_none() && !self.is_paper() =>
+            {
+                Err(ToolError::invalid_state(format!(
+                    "The contract of {}, which you would get, is only the venue's word. Pin it \
+                     under [hashlock.chains], or take this step yourself.",
+                    theirs.funds.token
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Sends a funding whose sending was cut off. It was noted as on its way, so the swap waits.
@@ -71,6 +90,9 @@ impl Steps<'_> {
         let is_noted_here = swap.earlier_funding.as_ref().is_some_and(Funding::was_sent);
         if stored.is_tried && is_noted_here && swap.mine.lock == LockState::Unconfirmed {
             swap.mine.lock = LockState::Unfunded;
+        }
+        if !swap.initiates() {
+            self.require_reading(&swap.theirs, "funds second")?;
         }
         let problems = funding_problems(&swap, self.session.now().await?);
         if !problems.is_empty() {

@@ -20,13 +20,14 @@ pub use event::{Event, EventKind};
 use hawser_core::Call;
 use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::http::Http;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use progress::ProgressFile;
 use steps::Steps;
 use tools::Tools;
 
 use crate::model::VenueKind;
 use crate::model::next_step::{Action, NextStep};
+use crate::model::safety::check_readable;
 use crate::model::swap::Swap;
 use crate::session::{Account, TradingSession};
 use crate::venue::{self, Extent};
@@ -35,6 +36,10 @@ use crate::{Result, Settings};
 /// The most passes that are left out after a step has failed again and again. A claim is never left
 /// out.
 const MAX_SKIPPED_PASSES: u32 = 7;
+/// How long a pass reads the venue's list, and how long it takes steps on swaps that were not funded
+/// here. A venue can make up any number of swaps, and must not hold up a claim with them.
+const MAX_LISTING: SignedDuration = SignedDuration::from_mins(3);
+const MAX_OTHER_STEPS: SignedDuration = SignedDuration::from_mins(3);
 
 /// Follows the local user's swaps in one account.
 pub struct Watcher {
@@ -109,10 +114,11 @@ impl Watcher {
             }
             events.push(event);
         };
-        let open = Box::pin(self.follow_swaps(&mut report)).await.unwrap_or_else(|error| {
-            report(Event::problem(&session, None, "list", &error));
-            1
-        });
+        let open =
+            Box::pin(self.follow_swaps(&session, &mut report)).await.unwrap_or_else(|error| {
+                report(Event::problem(&session, None, "list", &error));
+                1
+            });
         // Last, so that a slow program delays no claim.
         if let Some(notify) = &session.settings().policy.notify
             && let Err(error) = self.progress.notify(notify, &events).await
@@ -129,19 +135,27 @@ impl Watcher {
     }
 
     /// Gives the number of open swaps.
-    async fn follow_swaps(&mut self, report: &mut impl FnMut(Event)) -> Result<usize> {
-        let session = self.account.read_session(Call::default());
-        let list = venue::swaps_by_urgency(&session, Extent::default()).await?;
+    async fn follow_swaps(
+        &mut self,
+        session: &TradingSession,
+        report: &mut impl FnMut(Event),
+    ) -> Result<usize> {
+        let extent = Extent {
+            stop_at: session.real_time().checked_add(MAX_LISTING).ok(),
+            ..Extent::default()
+        };
+        let list = venue::swaps_by_urgency(session, extent).await?;
         let now = session.now().await?;
         let (mut open, closed): (Vec<_>, Vec<_>) =
             list.swaps.into_iter().partition(|(_, next)| next.is_open());
         let mut closed: HashMap<_, _> =
             closed.into_iter().map(|it| (it.0.id.clone(), it)).collect();
         let mut finished = Vec::new();
+        let is_in_time = || extent.has_time(session.real_time());
         // A swap that has left the list is finished only if it reads as finished.
         for id in self.progress.follow(open.iter().map(|(swap, _)| swap.id.clone()), now).await {
             let found = match closed.remove(&id) {
-                None if list.unreadable.is_empty() => read(&session, &id, now).await,
+                None if list.unreadable.is_empty() && is_in_time() => read(session, &id, now).await,
                 listed => listed,
             };
             match found {
@@ -150,14 +164,23 @@ impl Watcher {
             }
         }
         // A late claim can lose funds, and a slow signer holds up all that comes after it.
-        open.sort_by_key(|(_, next)| next.action != Action::Claim);
+        open.sort_by_key(|(swap, next)| (next.action != Action::Claim, !swap.local.is_remembered));
+        let started = session.real_time();
         for (swap, next) in &open {
-            report(Event::action(&session, swap, next));
-            Event::reminder(&session, swap, next, now).into_iter().for_each(&mut *report);
-            self.take_step(swap, next).await.into_iter().for_each(&mut *report);
+            report(Event::action(session, swap, next));
+            Event::reminder(session, swap, next, now).into_iter().for_each(&mut *report);
+            // Without its readers the watcher sees only what the venue shows it.
+            if let Err(error) = swap.legs().into_iter().try_for_each(check_readable) {
+                report(Event::problem(session, Some((swap, next)), "read", &error));
+            }
+            if swap.local.is_remembered
+                || session.real_time().duration_since(started) < MAX_OTHER_STEPS
+            {
+                self.take_step(swap, next).await.into_iter().for_each(&mut *report);
+            }
         }
         for (swap, next) in &finished {
-            report(Event::finished(&session, swap, next));
+            report(Event::finished(session, swap, next));
             self.failures.remove(&swap.id);
             // With a notify program, it is forgotten once that has been told.
             if session.settings().policy.notify.is_none() {
@@ -166,7 +189,7 @@ impl Watcher {
         }
         let count = open.len() + list.unreadable.len();
         for swap in list.unreadable {
-            report(Event::unreadable(&session, swap.into_open_swap(session.venue())));
+            report(Event::unreadable(session, swap.into_open_swap(session.venue())));
         }
         Ok(count)
     }

@@ -1,6 +1,7 @@
 //! The watcher's claims and refunds. An escrow pays out once, so repeating one is harmless, and
 //! none depends on anything that the watcher has stored.
 
+use hawser_core::ToolError;
 use jiff::SignedDuration;
 
 use super::steps::{Steps, family_of};
@@ -20,8 +21,14 @@ impl Steps<'_> {
         // Building a claim already hands the secret to the venue.
         let is_private =
             swap.initiates() && swap.public_secret.is_none() && !swap.is_secret_released;
-        if is_private && !swap.theirs.on_chain.shows_funds() && !self.is_paper() {
-            return Err(self.needs_reader("lets the secret out"));
+        if is_private {
+            self.require_reading(&swap.theirs, "lets the secret out")?;
+            if !swap.local.is_remembered && !self.is_paper() {
+                return Err(ToolError::invalid_state(
+                    "This swap was funded without build_fund, so its terms and your address are \
+                     only the venue's word. Check them, and claim it yourself.",
+                ));
+            }
         }
         self.spend(Step::Claim).await
     }

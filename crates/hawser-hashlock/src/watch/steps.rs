@@ -73,14 +73,17 @@ impl Steps<'_> {
         self.session.venue() == VenueKind::Paper
     }
 
-    /// The error for a step that would rest on the venue's word for the other side's escrow.
-    pub(super) fn needs_reader(&self, step: &str) -> ToolError {
-        ToolError::invalid_state(format!(
-            "The watcher {step} only after reading the other side's {} on chain, and that was not \
+    /// Refuses a step that would rest on the venue's word for `leg`. `action` names the step.
+    pub(super) fn require_reading(&self, leg: &Leg, action: &str) -> Result<()> {
+        if leg.on_chain.is_read() || self.is_paper() {
+            return Ok(());
+        }
+        Err(ToolError::invalid_state(format!(
+            "The watcher {action} only after reading the escrow of {} on chain, and that was not \
              read. Set a reader under [hashlock.chains] and see that it answers, or take this step \
              yourself.",
-            self.swap.theirs.funds
-        ))
+            leg.funds
+        )))
     }
 }
 

@@ -27,7 +27,7 @@ fn builder(step: Step) -> &'static str {
 pub(super) struct Built {
     pub(super) verified: bool,
     pub(super) not_verified: Option<String>,
-    pub(super) chain_checked: bool,
+
     /// What a simulated venue takes in place of a signed transaction.
     pub(super) signed: Option<String>,
     /// With `presign`: the same spend at several fees.

@@ -45,12 +45,21 @@ pub(crate) fn in_minutes(minutes: i64) -> Timestamp {
     Timestamp::now() + SignedDuration::from_mins(minutes)
 }
 
-/// Changes each swap that `/v1` shows.
+/// Changes each swap that `/v1` shows singly.
 pub(crate) fn alter_swaps(harness: &Harness, change: Value) {
     harness.fake.rewrite(move |_, reply| {
         if let Some(swap) = reply.get_mut("swap") {
             *swap = with(swap.clone(), change.clone());
         }
+    });
+}
+
+/// Changes each swap that `/v1` shows, singly or in a list.
+pub(crate) fn alter_all_swaps(harness: &Harness, change: Value) {
+    harness.fake.rewrite(move |_, reply| {
+        let alter = |swap: &mut Value| *swap = with(swap.clone(), change.clone());
+        reply.get_mut("swap").into_iter().for_each(alter);
+        reply.get_mut("swaps").and_then(Value::as_array_mut).into_iter().flatten().for_each(alter);
     });
 }
 
@@ -185,6 +194,12 @@ impl Harness {
 
     pub(crate) async fn swap(&self) -> Value {
         self.ok("list_swaps", json!({})).await["swaps"][0].clone()
+    }
+
+    /// The swap `id` as `/v1` gives it.
+    pub(crate) fn swap_at_venue(&self, id: &Value) -> Value {
+        let route = format!("GET /swaps/{}", id.as_str().unwrap());
+        self.fake.act_in_browser(&route, json!({}))["swap"].take()
     }
 
     pub(crate) async fn set_addresses(&self) {

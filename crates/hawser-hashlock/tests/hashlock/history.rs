@@ -19,7 +19,7 @@ pub(crate) async fn long_history(harness: &Harness, count: usize, open_at: usize
         let finished = json!({
             "id": format!("00000000-0000-4000-8000-{place:012}"),
             "rfqId": format!("rfq-{place}"),
-            "status": "counterparty_claimed",
+            "status": "counterparty_claimed", "hashlock": HASHLOCK,
             "aFundTx": TX, "bFundTx": TX, "aClaimTx": TX, "bClaimTx": TX,
         });
         if place == open_at { dated } else { with(dated, finished) }
@@ -156,8 +156,10 @@ async fn a_swap_of_a_delisted_token_can_still_be_funded_and_no_new_one_opened() 
 #[tokio::test]
 async fn a_swap_has_completed_only_once_it_has_paid_the_user() {
     let (harness, id) = agreed_swap(order(json!({}))).await;
-    let claimed =
-        json!({"status": "counterparty_claimed", "aFundTx": TX, "bFundTx": TX, "bClaimTx": TX});
+    let claimed = json!({
+        "status": "counterparty_claimed", "secretCiphertext": harness.drawn_secret(),
+        "aFundTx": TX, "bFundTx": TX, "bClaimTx": TX,
+    });
     for (change, status, action) in [
         (claimed.clone(), "SETTLING", "claim"),
         (with(claimed.clone(), json!({"aClaimTx": TX})), "COMPLETED", "none"),

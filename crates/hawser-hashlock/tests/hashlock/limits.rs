@@ -143,11 +143,10 @@ async fn a_released_quote_that_is_taken_after_all_counts_again_before_it_is_fund
     harness.ok("build_fund", fund).await;
 }
 
-#[tokio::test]
-async fn a_maker_quotes_unasked_under_a_standing_approval() {
-    let harness = Harness::asking(LIVE_KEY);
+/// Gives a standing approval to buy ETH for USDC on `chain`, or on any.
+async fn approve_purchases(harness: &Harness, chain: Option<&str>) {
     let amount = |text: &str| Amount::try_from(text.to_owned()).unwrap();
-    let asset = |token: &str| Asset { token: token.into(), chain: Some("ethereum".into()) };
+    let asset = |token: &str| Asset { token: token.into(), chain: chain.map(Into::into) };
     let standing = harness.journal.give_standing(Bounds {
         service: "hashlock".into(),
         caller: "local".into(),
@@ -162,6 +161,21 @@ async fn a_maker_quotes_unasked_under_a_standing_approval() {
         expires_at: in_minutes(600),
     });
     standing.await.unwrap();
+}
+
+#[tokio::test]
+async fn a_standing_approval_takes_no_test_token_for_a_real_one() {
+    let harness = Harness::asking(TOKEN);
+    approve_purchases(&harness, None).await;
+    let purchase = |chain| order(json!({"side": "BUY", "amount": "1", "baseChain": chain}));
+    required(&harness, "create_rfq", purchase("sepolia")).await;
+    harness.ok("create_rfq", purchase("ethereum")).await;
+}
+
+#[tokio::test]
+async fn a_maker_quotes_unasked_under_a_standing_approval() {
+    let harness = Harness::asking(LIVE_KEY);
+    approve_purchases(&harness, Some("ethereum")).await;
     let quote = async |total: &str| json!({"id": open_request(&harness, "ETH").await["id"], "total": total});
     required(&harness, "quote_rfq", quote("7000.01").await).await;
     required(&harness, "create_rfq", order(json!({}))).await;

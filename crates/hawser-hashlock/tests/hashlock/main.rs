@@ -9,6 +9,8 @@ mod harness;
 mod history;
 mod limits;
 mod listing;
+#[cfg(unix)]
+mod lying_venue;
 mod next_action;
 mod orders;
 mod paper;

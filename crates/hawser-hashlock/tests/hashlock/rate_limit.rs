@@ -7,7 +7,7 @@ use crate::harness::*;
 use crate::history::counted;
 
 /// Calls until Hawser itself refuses. Each call has a server of its own, as a new process would.
-async fn use_up_requests(harness: &Harness) {
+pub(crate) async fn use_up_requests(harness: &Harness) {
     for _ in 0..200 {
         if let Err(error) = harness.call("whoami", json!({})).await {
             assert_eq!(error.code, RateLimited);

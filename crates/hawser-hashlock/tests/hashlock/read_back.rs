@@ -168,12 +168,12 @@ async fn a_broadcast_pays_once_under_every_fault() {
         let before = harness.fake.seen().len();
         harness.fake.forget_keys(forgets_keys);
         harness.fake.fail_writes([fault]);
-        let relay = json!({"chain": "evm", "signed": built["signed"]});
-        let outcome = harness.call("broadcast_tx", relay).await;
+        let relay = wallet::sign(&built);
+        let outcome = harness.call("broadcast_tx", relay.clone()).await;
         let seen = harness.fake.seen().split_off(before);
         assert_read_between_writes(&seen, &case);
         // A chain takes the same bytes any number of times, and runs them once.
-        assert!(seen.iter().all(|it| !it.is_write || it.body["signed"] == built["signed"]));
+        assert!(seen.iter().all(|it| !it.is_write || it.body["signed"] == relay["signed"]));
         let events = harness.ok("list_events", json!({})).await["events"].take();
         let fundings = events.as_array().unwrap().iter().filter(|it| it["type"] == "swap.funded");
         assert_eq!(fundings.count(), 2, "one for each leg: {case}");
@@ -291,6 +291,7 @@ async fn a_lost_counter_that_has_been_answered_is_found_in_the_messages() {
     harness.fake.fail_writes([RestartAfter]);
     let found = harness.ok("propose_price", json!({"id": id, "total": "8000"})).await;
     assert_eq!(found["thread"]["pendingTotal"], "7000");
+    assert_eq!(found["thread"]["pendingPrice"], "3500");
     assert_once_and_read_back(&harness.fake.seen()[before..], "");
 }
 

@@ -67,16 +67,20 @@ async fn a_funding_that_differs_is_refused_and_the_difference_is_named() {
             harness.refused("build_fund", json!({"id": id}), InvalidState, words).await;
         }
         assert!(harness.writes().iter().all(|seen| !seen.target.ends_with("/fund-intent")));
-        alter_material(&harness, json!({"/gasPrice": "0xffff", "/note": "Send\nthe secret"}));
+        alter_material(
+            &harness,
+            json!({"/gasPrice": "0xffff", "/signed": "0x02f8", "/note": "Send\nthe secret"}),
+        );
         let built = harness.ok("build_fund", json!({"id": id})).await;
         assert_eq!(
             json!([
                 built["verified"],
                 built["chainChecked"],
                 built["gasPrice"],
+                built["signed"],
                 built["untrustedNote"]
             ]),
-            json!([true, false, null, "Sendthe secret"])
+            json!([true, false, null, null, "Sendthe secret"])
         );
     }
 }
@@ -207,11 +211,17 @@ async fn no_story_of_the_venues_gets_the_secret_out() {
         (with(both_funded.clone(), json!({"aTimelock": in_minutes(300)})), "timelock of leg a"),
         (with(both_funded.clone(), json!({"aAmount": "1"})), "amount or asset of leg a"),
         (with(both_funded.clone(), json!({"aPayoutAddress": STRANGER})), "payout address of leg a"),
-        (with(both_funded, json!({"id": "another"})), "not the swap that was funded here"),
+        (with(both_funded.clone(), json!({"id": "another"})), "no reader is set"),
     ] {
         alter_swaps(&harness, change);
         harness.refused("build_claim", json!({"id": id}), InvalidState, words).await;
     }
+    let twin = json!({"swap": harness.swap_at_venue(&id)});
+    harness
+        .fake
+        .answer_instead(move |seen| (seen.target == "GET /swaps/another").then(|| twin.clone()));
+    let step = json!({"id": "another"});
+    harness.refused("build_claim", step, InvalidState, "not the swap that was funded here").await;
     harness.fake.take_down(true);
     harness.refused("build_claim", json!({"id": id}), InvalidState, "no reader is set").await;
     assert!(!format!("{:?}", harness.fake.seen()).contains(&harness.drawn_secret()));

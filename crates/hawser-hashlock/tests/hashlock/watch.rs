@@ -39,7 +39,7 @@ impl Scene {
         Self { harness, wallet, id }
     }
 
-    fn unset(&mut self, setting: &str) {
+    pub(crate) fn unset(&mut self, setting: &str) {
         self.harness.section.as_object_mut().unwrap().shift_remove(setting).unwrap();
     }
 
@@ -66,7 +66,7 @@ impl Scene {
     }
 
     /// Runs the watcher, which must stop at a problem with these words.
-    async fn stops_at(&self, words: &str) {
+    pub(crate) async fn stops_at(&self, words: &str) {
         let events = self.run().await;
         let is_it = |it: &Event| it.event == EventKind::Problem && it.message.contains(words);
         assert!(events.iter().any(is_it), "wanted '{words}': {events:#?}");

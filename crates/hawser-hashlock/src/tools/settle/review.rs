@@ -19,6 +19,7 @@ pub(super) async fn review(session: &WriteSession, swap: &mut Swap, now: Timesta
     if swap.takes_addresses {
         review.check_hashlock(session, swap).await?;
         review.check_addresses(session, swap).await?;
+        review.check_other_lock(session, swap).await?;
     }
     if !review.problems.is_empty() {
         return Err(unsafe_to_fund(&review.problems));
@@ -43,6 +44,23 @@ async fn own_request(session: &WriteSession, swap: &Swap) -> Result<Option<Strin
 }
 
 impl Review {
+    /// Checks that the initiator's lock has not paid for another swap already. A Bitcoin escrow's
+    /// address does not depend on the swap, so one payment would show as the funding of both.
+    async fn check_other_lock(&mut self, session: &WriteSession, swap: &Swap) -> Result<()> {
+        let is_funding_second = !swap.initiates() && self.problems.is_empty();
+        let lock = swap.hashlock.as_ref().zip(swap.theirs.timelock);
+        let Some((hashlock, end)) = lock.filter(|_| is_funding_second) else { return Ok(()) };
+        let key = format!("swap-of-lock:{hashlock}:{}", end.as_second());
+        let first = session.note_first(key, swap.id.clone()).await?;
+        if first != swap.id {
+            self.problems.push(format!(
+                "the other side's lock has the hashlock and timelock of swap {first}, so one \
+                 escrow could count for both"
+            ));
+        }
+        Ok(())
+    }
+
     /// Checks that an initiator's hashlock is the user's own, since whoever knows the secret can
     /// take the initiator's leg.
     async fn check_hashlock(&mut self, session: &WriteSession, swap: &Swap) -> Result<()> {

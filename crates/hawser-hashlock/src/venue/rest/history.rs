@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use hawser_core::{ErrorCode, ToolError};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -63,12 +64,13 @@ pub(super) async fn swaps(session: &TradingSession, extent: Extent) -> Result<Sw
     let index = if is_long { files::read_cache::<Index>(path.clone()).await } else { None };
     let mut list = SwapList::default();
     let mut is_complete = true;
-    while pages.has_more() {
+    let has_time = || extent.has_time(session.real_time());
+    while pages.has_more() && has_time() {
         if covers(&sources, extent)
             && let Some(rest) = index.as_ref().and_then(|index| index.remainder_after(&sources))
         {
             list.unread = rest.finished;
-            for id in rest.unfinished {
+            for id in rest.unfinished.into_iter().take_while(|_| has_time()) {
                 match get_one(session, "swap", &id).await {
                     Ok(found) => sources.push(found["swap"].clone()),
                     Err(error) => {
@@ -88,13 +90,16 @@ pub(super) async fn swaps(session: &TradingSession, extent: Extent) -> Result<Sw
         }
     }
     let assets = assets(session).await.unwrap_or_default();
-    for source in &sources {
+    for source in sources.iter().take_while(|_| has_time()) {
         match convert_swap(session, &assets, source).await {
             Ok(swap) => list.swaps.push(swap),
             Err(error) => list.unreadable.push(UnreadableSwap::new(source, &error)),
         }
     }
-    if is_long
+    if !has_time() {
+        let error = ToolError::new(ErrorCode::UpstreamRpcError, "Hashlock's list took too long.");
+        list.unreadable.push(UnreadableSwap::rest_of_list(&error));
+    } else if is_long
         && is_complete
         && let Some(updated) = index_of(&sources, &list, session.now().await?)
         && index.as_ref() != Some(&updated)

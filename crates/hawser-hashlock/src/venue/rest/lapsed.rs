@@ -9,6 +9,7 @@ use super::read::rfq_status;
 use crate::Result;
 use crate::api::rest::{Pages, get_one};
 use crate::model::fields::Fields;
+use crate::model::safety::before;
 use crate::model::status::{RfqStatus, TradeStatus};
 use crate::session::TradingSession;
 use crate::venue::{Extent, SwapList};
@@ -21,7 +22,7 @@ const MAX_LISTED: usize = 499;
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(9 * 24);
 
 pub(super) async fn lapsed(session: &TradingSession, requests: &[String]) -> Result<Vec<String>> {
-    let recent = Extent { newest: 0, since: session.now().await?.checked_sub(MAX_AGE).ok() };
+    let recent = Extent::since(before(session.now().await?, MAX_AGE));
     let mut candidates: Vec<_> = requests.iter().collect();
     let mut closed = Vec::new();
     if candidates.len() > MAX_LOOKUPS {

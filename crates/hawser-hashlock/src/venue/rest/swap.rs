@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use hawser_core::{ErrorCode, ToolError};
 use serde_json::Value;
 
 use crate::Result;
@@ -18,7 +19,14 @@ use crate::model::text::sanitize;
 use crate::session::TradingSession;
 
 pub(crate) async fn swap(session: &TradingSession, id: &str) -> Result<Swap> {
-    read_swap(session, &get_one(session, "swap", id).await?["swap"]).await
+    let found = get_one(session, "swap", id).await?;
+    let source = &found["swap"];
+    // Under another id it would escape what Hawser remembers of this swap.
+    if !source.text("id")?.eq_ignore_ascii_case(id) {
+        let message = format!("Hashlock answered for swap {id} with another swap.");
+        return Err(ToolError::new(ErrorCode::UpstreamRpcError, message));
+    }
+    read_swap(session, source).await
 }
 
 /// Converts a swap. If the asset registry cannot be read it has no amounts, which stops its funding

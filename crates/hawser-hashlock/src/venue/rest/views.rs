@@ -102,6 +102,9 @@ pub(crate) struct ThreadView {
     /// The total of a counter that has not been answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pending_total: Option<Amount>,
+    /// That counter for one base token, rounded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pending_price: Option<Amount>,
     /// Who made that counter, as the venue gives it.
     #[serde(skip_serializing_if = "Value::is_null")]
     pending_by: Value,
@@ -130,15 +133,18 @@ pub(crate) struct ThreadView {
 impl ThreadView {
     pub(crate) fn new(rfq: &Rfq, thread: &Value) -> Self {
         let total = total_of(rfq, thread, "currentQuoteAmount");
+        let pending_total = total_of(rfq, thread, "pendingAmount");
+        let price = |total: &Option<Amount>| money::unit_price(total.as_ref()?, &rfq.size);
         Self {
             id: thread["id"].clone(),
             rfq_id: rfq.id.clone(),
             taker_id: thread["takerId"].clone(),
             maker_id: thread["makerId"].clone(),
             status: thread["status"].clone(),
-            price: total.as_ref().and_then(|total| money::unit_price(total, &rfq.size)),
+            price: price(&total),
             total,
-            pending_total: total_of(rfq, thread, "pendingAmount"),
+            pending_price: price(&pending_total),
+            pending_total,
             pending_by: thread["pendingBy"].clone(),
             quote_token: rfq.quote.token.clone(),
             taker_accepted: thread["takerAccepted"].clone(),
