@@ -9,7 +9,7 @@ use super::VenueKind;
 use super::chain::Family;
 use super::safety::{CLAIM_MARGIN, before, funding_margin};
 use super::status::TradeStatus;
-use super::swap::{AwaitedFee, Leg, LockState, Swap};
+use super::swap::{AwaitedFee, Leg, LockState, Step, Swap};
 use super::text::{format_time, sanitize};
 
 /// What the user should do about a swap.
@@ -129,6 +129,18 @@ impl Swap {
                 );
             }
         }
+        // Whoever built the claim has seen the secret, so nothing but the other escrow counts now.
+        if self.is_secret_released
+            && theirs.lock.holds_funds()
+            && theirs.timelock.is_some_and(|end| now < end)
+        {
+            return step(
+                Action::Claim,
+                theirs.timelock,
+                "A claim was built and is not on record, so the secret may be out. Unless that \
+                 claim is confirming, claim again with build_claim before {}.",
+            );
+        }
         match mine.lock {
             _ if can_refund => step(
                 Action::Refund,
@@ -179,14 +191,14 @@ impl Swap {
 
     /// The Bitcoin spend that the venue would take signed in advance now: the user's claim, or an
     /// initiator's refund.
-    pub(crate) fn presign_step(&self) -> Option<Action> {
+    pub(crate) fn presign_step(&self) -> Option<Step> {
         let [long, _] = self.legs();
         let is_due = self.takes_addresses
             && long.family() == Some(Family::Bitcoin)
             && long.lock == LockState::Funded
             && self.mine.lock.holds_funds()
             && self.public_secret.is_none();
-        is_due.then_some(if self.initiates() { Action::Refund } else { Action::Claim })
+        is_due.then_some(if self.initiates() { Step::Refund } else { Step::Claim })
     }
 
     /// The last time at which the user may fund. On GraphQL there may be none yet.
@@ -196,7 +208,9 @@ impl Swap {
     }
 
     pub(crate) fn can_be_funded(&self, now: Timestamp) -> bool {
-        self.is_live && self.funding_deadline().is_none_or(|last| now <= last)
+        self.is_live
+            && !self.is_secret_released
+            && self.funding_deadline().is_none_or(|last| now <= last)
     }
 
     fn with_funding_warning(&self, next: NextStep) -> NextStep {
@@ -269,14 +283,7 @@ impl Swap {
         let last = theirs.timelock.or(mine.timelock).map(|end| before(end, CLAIM_MARGIN));
         let cannot_complete = !self.is_live || theirs.lock == LockState::Refunded;
         let is_late = self.initiates() && last.is_some_and(|last| now > last);
-        if is_late && self.is_secret_released && theirs.timelock.is_some_and(|end| now < end) {
-            step(
-                Action::Claim,
-                theirs.timelock,
-                "A claim was built and is not on record, so the secret may be out. Unless that \
-                 claim is confirming, claim again with build_claim before {}.",
-            )
-        } else if cannot_complete || is_late {
+        if cannot_complete || is_late {
             step(
                 Action::WaitForRefund,
                 mine.timelock,

@@ -9,7 +9,7 @@ use super::assets::Asset;
 use super::error::{Result, not_found, refusal, require};
 use super::market::Market;
 use super::requests::{Move, RfqStatus};
-use super::swap::{LegStep, Step, leg_index};
+use super::swap::{LegStep, leg_index, step_named};
 use super::units::Units;
 use super::wallets::USER;
 
@@ -133,7 +133,7 @@ impl Market {
             }
             ("POST", ["legs", leg, step]) => {
                 let secret = parse::<Build>(body)?.secret.unwrap_or_default();
-                let taken = LegStep::new(leg_index(leg)?, Step::named(step)?, &secret);
+                let taken = LegStep::new(leg_index(leg)?, step_named(step)?, &secret);
                 return Ok(json!(self.build(&swap, &taken)?));
             }
             ("POST", ["record"]) => {

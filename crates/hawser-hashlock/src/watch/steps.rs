@@ -3,12 +3,12 @@
 use hawser_core::ToolError;
 
 use super::progress::ProgressFile;
-use super::tools::{Builder, Tools};
+use super::tools::Tools;
 use crate::Result;
 use crate::model::VenueKind;
 use crate::model::chain::{Family, WalletFamily};
 use crate::model::next_step::Action;
-use crate::model::swap::{Leg, Swap};
+use crate::model::swap::{Leg, Step, Swap};
 use crate::session::{TradingSession, WriteSession};
 
 /// What is needed to act on one swap. Each step gives a sentence if it has sent something.
@@ -39,7 +39,7 @@ impl Steps<'_> {
             Action::SetAddress => self.set_addresses().await,
             Action::Fund => self.fund().await,
             Action::Claim => self.claim().await,
-            Action::Refund => self.spend(Builder::Refund).await,
+            Action::Refund => self.spend(Step::Refund).await,
             Action::WaitForFunding | Action::WaitForSecret | Action::WaitForRefund => {
                 match self.resume_funding().await? {
                     None => self.presign().await,
@@ -73,14 +73,17 @@ impl Steps<'_> {
         self.session.venue() == VenueKind::Paper
     }
 
-    /// The error for a step that would rest on the venue's word for the other side's escrow.
-    pub(super) fn needs_reader(&self, step: &str) -> ToolError {
-        ToolError::invalid_state(format!(
-            "The watcher {step} only after reading the other side's {} on chain, and that was not \
+    /// Refuses a step that would rest on the venue's word for `leg`. `action` names the step.
+    pub(super) fn require_reading(&self, leg: &Leg, action: &str) -> Result<()> {
+        if leg.on_chain.is_read() || self.is_paper() {
+            return Ok(());
+        }
+        Err(ToolError::invalid_state(format!(
+            "The watcher {action} only after reading the escrow of {} on chain, and that was not \
              read. Set a reader under [hashlock.chains] and see that it answers, or take this step \
              yourself.",
-            self.swap.theirs.funds
-        ))
+            leg.funds
+        )))
     }
 }
 
