@@ -223,6 +223,9 @@ pub(super) fn parse(
     grant: &Grant,
 ) -> Result<(Scenario, Lines), Vec<Fault>> {
     let (mut value, lines) = yaml::read(text).map_err(|fault| vec![fault])?;
+    if value.is_null() {
+        return Err(vec![(1, "it is empty".into())]);
+    }
     value.get_mut("nodes").and_then(Value::as_array_mut).into_iter().flatten().for_each(spell_out);
     let version = value["version"].as_u64().or_else(|| value["version"].as_str()?.parse().ok());
     if let Some(version) = version.filter(|version| *version > VERSION) {

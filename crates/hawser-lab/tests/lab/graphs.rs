@@ -54,7 +54,7 @@ async fn an_lnd_graph_keeps_each_directions_fees_and_limits() {
     let (first_twin, second_twin) = ("twin-02628b49", "twin-02c44474");
     assert_eq!(
         column(&imported["network"]["nodes"]["lightning"], "name"),
-        json!(["Caf-shop", "hub", first_twin, second_twin, "node-020bfe93", "node-02512eea"])
+        json!(["Cafe-shop", "hub", first_twin, second_twin, "node-020bfe93", "node-02512eea"])
     );
     assert_eq!(
         counts(&imported),
@@ -66,15 +66,15 @@ async fn an_lnd_graph_keeps_each_directions_fees_and_limits() {
     );
     assert_eq!(
         policies(&bench, 1, 0).await,
-        json!([["Caf-shop", 0, 1, 80], ["hub", 2000, 500, 48]])
+        json!([["Cafe-shop", 0, 1, 80], ["hub", 2000, 500, 48]])
     );
     assert_eq!(
         policies(&bench, 1, 1).await,
         json!([["hub", 3000, 100, 144], [first_twin, 1000, 0, 72]])
     );
 
-    let there = bench.keysend("Caf-shop", first_twin, 90_000_000).await.unwrap();
-    let back = bench.keysend(first_twin, "Caf-shop", 200_000_000).await.unwrap();
+    let there = bench.keysend("Cafe-shop", first_twin, 90_000_000).await.unwrap();
+    let back = bench.keysend(first_twin, "Cafe-shop", 200_000_000).await.unwrap();
     assert_eq!([&there["feeMsat"], &back["feeMsat"]], [12_000, 102_000]);
     for (to, msat, words) in [
         (first_twin, 1_000, "takes no payment under 50000 msat"),
@@ -85,12 +85,12 @@ async fn an_lnd_graph_keeps_each_directions_fees_and_limits() {
         assert!(error.message.contains(words), "{error}");
     }
     bench.keysend(second_twin, "hub", 5_000).await.unwrap();
-    let error = bench.keysend("Caf-shop", "node-02512eea", 5_000).await.unwrap_err();
+    let error = bench.keysend("Cafe-shop", "node-02512eea", 5_000).await.unwrap_err();
     assert!(error.message.contains("link is down"), "{error}");
 
     let saved = std::fs::read(imported["importFile"].as_str().unwrap()).unwrap();
     let shop = serde_json::from_slice::<Value>(&saved).unwrap()["nodes"][1].take();
-    assert_eq!([&shop["name"], &shop["alias"]], ["Caf-shop", "Café ⚡ shop"]);
+    assert_eq!([&shop["name"], &shop["alias"]], ["Cafe-shop", "Café ⚡ shop"]);
     assert!(LND.contains(shop["pubkey"].as_str().unwrap()));
 }
 
@@ -115,7 +115,7 @@ async fn a_graph_is_read_as_clients_and_shells_save_it() {
         arguments["keep"] = true.into();
         let report = bench.ok("run_scenario", arguments).await;
         assert_eq!(report["message"], "Built 6 nodes and 5 channels from an LND graph.");
-        let expected = json!([["Caf-shop", 0, 1, 80], ["hub", 2000, 500, 48]]);
+        let expected = json!([["Cafe-shop", 0, 1, 80], ["hub", 2000, 500, 48]]);
         assert_eq!(policies(&bench, id, 0).await, expected);
     }
 }
@@ -217,7 +217,10 @@ async fn a_refusal_names_its_line_and_cause() {
         (with(LND, "\"1000000\"", "2e15"), "line 50: edges[0]: 2000000000000000 sats are more"),
         (with(LND, "\"capacity\"", "\"size\""), "edges[0]: missing field `capacity`"),
         (with(LND, "\"pub_key\": \"02", "\"pub_key\": \""), "line 5: nodes[0].pub_key: '"),
-        (with(LND, "{", "$ lncli describegraph\n{"), "line 1: not JSON at column 1"),
+        (
+            with(LND, "{", "$ lncli describegraph\n{"),
+            "line 1: not JSON at column 1, near '$ lncli describegraph'",
+        ),
         (LND.lines().take(20).collect::<Vec<_>>().join("\n").into(), "line 20: the file ends"),
         (latin_1, "line 6: The text is not valid UTF-8"),
         (

@@ -189,7 +189,10 @@ fn terms(
         let percent = limit_msat.div_ceil(percent_msat).max(1);
         terms.in_flight_percent = percent.try_into().ok();
         if policy.most_in_flight_msat != Some(percent * percent_msat) {
-            note(Kind::HtlcMaximum, format!("{limit_msat} msat is {}", percent * percent_msat));
+            note(
+                Kind::HtlcMaximum,
+                format!("{limit_msat} msat is {} in all", percent * percent_msat),
+            );
         }
     }
     terms

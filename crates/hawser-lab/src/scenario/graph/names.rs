@@ -3,6 +3,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
 /// Leaves room within a name's 64 bytes for what tells repeats apart.
 const LONGEST_STEM: usize = 48;
 const KEY_DIGITS: usize = 8;
@@ -46,9 +49,11 @@ pub(super) fn assign(nodes: &[Unnamed<'_>]) -> Vec<String> {
     pairs().map(name).collect()
 }
 
-/// The alias's runs of ASCII letters, digits and underscores, joined by hyphens.
+/// The alias's runs of ASCII letters, digits and underscores, joined by hyphens. A letter with an
+/// accent, or in a decorative form, counts as the plain one.
 fn stem(alias: &str) -> String {
-    let words = alias.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let plain: String = alias.nfkd().filter(|letter| !is_combining_mark(*letter)).collect();
+    let words = plain.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
     let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
     stem.truncate(LONGEST_STEM);
     stem
@@ -70,6 +75,8 @@ mod tests {
             ("twin", Some("0233333333"), "twin-02333333-2"),
             ("twin🍀", Some("0244444444"), "twin-02444444"),
             ("twin-02333333", Some("0255555555"), "twin-02333333"),
+            ("Café", Some("0266666666"), "Cafe"),
+            ("Zoe\u{308} 𝐋𝐍", Some("0277777777"), "Zoe-LN"),
             ("../x", None, "x"),
         ];
         let nodes = cases.map(|(alias, key, _)| Unnamed { alias, key });

@@ -69,7 +69,13 @@ impl<'a> Source<'a> {
             let cause = match error.is_eof() {
                 true => "the file ends in the middle of its JSON, so it is cut short".to_owned(),
                 false if error.is_syntax() => {
-                    format!("not JSON at column {column}: {}", without_position(&error))
+                    let text = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+                    let rest = text.get(column.saturating_sub(1)..).unwrap_or_default();
+                    let near = suggest::excerpt(rest.trim());
+                    format!(
+                        "not JSON at column {column}, near '{near}': {}",
+                        without_position(&error)
+                    )
                 }
                 false => without_position(&error),
             };
