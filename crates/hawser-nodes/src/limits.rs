@@ -13,8 +13,10 @@ pub struct Limit {
 pub const BLOCKS_PER_CALL: Limit = Limit { most: 10_000, of_what: "blocks in one call" };
 /// How many payments one call may send.
 pub const PAYMENTS_PER_CALL: Limit = Limit { most: 10_000, of_what: "payments in one call" };
+/// The highest rate of steady traffic.
+pub const PAYMENTS_PER_MINUTE: Limit = Limit { most: 6_000, of_what: "payments a minute" };
 /// How many nodes a network may have.
-pub const NODES: Limit = Limit { most: 2_000, of_what: "nodes in one network" };
+pub const NODES: Limit = Limit { most: 25_000, of_what: "nodes in one network" };
 /// How many of a network's nodes may be daemons.
 pub const DAEMONS: Limit = Limit { most: 64, of_what: "daemons in one network" };
 /// The length of a daemon's command.
@@ -30,7 +32,7 @@ pub const SCENARIO_SIZE: Limit = Limit { most: 8 << 20, of_what: "bytes in a sce
 /// The size of a graph file.
 pub const GRAPH_SIZE: Limit = Limit { most: 256 << 20, of_what: "bytes in a graph file" };
 /// How many channels a graph file may have.
-pub const GRAPH_CHANNELS: Limit = Limit { most: 50_000, of_what: "channels in a graph file" };
+pub const GRAPH_CHANNELS: Limit = Limit { most: 100_000, of_what: "channels in a graph file" };
 /// The size of an imported zip's contents.
 pub const UNPACKED_SIZE: Limit = Limit { most: 1 << 30, of_what: "bytes in an unpacked zip" };
 /// How many files and folders an imported zip may have.

@@ -1,5 +1,5 @@
-//! The channel graph. Nodes sign and broadcast real announcements, but share one graph: the
-//! first to hear a message verifies it for all, and the rest drop it as a duplicate.
+//! The channel graph. Nodes sign real announcements, but share one graph, which verifies each
+//! message once. They send their channels' gossip to their peers only for outside peers' sake.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use bitcoin::Network;
 use bitcoin::constants::ChainHash;
 use bitcoin::hashes::{Hash, sha256d};
 use bitcoin::secp256k1::{Message, PublicKey, Secp256k1};
+use lightning::ln::channel_state::ChannelDetails;
 use lightning::ln::msgs::{
     BaseMessageHandler, ChannelAnnouncement, ChannelUpdate, ErrorAction, GossipTimestampFilter,
     Init, LightningError, MessageSendEvent, NodeAnnouncement, QueryChannelRange,
@@ -20,7 +21,7 @@ use lightning::util::ser::{ReadableArgs, Writeable};
 use parking_lot::Mutex;
 
 use crate::log::Log;
-use crate::records::{Change, Record, Records};
+use crate::records::{Change, Record, Records, encoded};
 use crate::{Error, clock};
 
 const KEY: &str = "graph";
@@ -28,6 +29,9 @@ const KEY: &str = "graph";
 /// to a day after it. These keep just inside that.
 const OLDEST_UPDATE_SECONDS: u32 = 13 * 24 * 60 * 60;
 const NEWEST_UPDATE_SECONDS: u32 = 23 * 60 * 60;
+
+/// The bit of a channel update's flags that disables its direction.
+pub(crate) const DISABLED_FLAG: u8 = 1 << 1;
 
 pub(crate) type Graph = NetworkGraph<Arc<Log>>;
 
@@ -50,6 +54,8 @@ pub(crate) struct Gossip {
 /// What gossip with outside peers needs.
 #[derive(Default)]
 struct Outside {
+    /// Whether a node has had an outside peer since the graph was made or read.
+    is_listening: AtomicBool,
     /// Whether the message being read is from an outside peer.
     from_external_peer: AtomicBool,
     /// Messages for outside peers. The next node to process its events sends them.
@@ -79,7 +85,7 @@ impl Gossip {
 
     pub(crate) fn save(&self, changes: &mut Vec<Change>) {
         if self.is_unsaved.swap(false, Ordering::Relaxed) {
-            changes.push(Change::Put(KEY.into(), self.graph.encode()));
+            changes.push(Change::Put(KEY.into(), encoded(&*self.graph)));
         }
     }
 
@@ -111,6 +117,38 @@ impl Gossip {
     pub(crate) fn shows_disabled(&self, short_id: u64, node: &PublicKey) -> bool {
         let graph = self.graph.read_only();
         graph.channel(short_id).and_then(|info| policy_of(info, node)).is_some_and(|it| !it.enabled)
+    }
+
+    /// Whether the graph has both policies of a channel, and that of `node` is its present one.
+    pub(crate) fn is_up_to_date(&self, channel: &ChannelDetails, node: &PublicKey) -> bool {
+        let graph = self.graph.read_only();
+        let info = channel.short_channel_id.and_then(|short_id| graph.channel(short_id));
+        let info = info.filter(|info| info.one_to_two.is_some() && info.two_to_one.is_some());
+        let shown = info.and_then(|info| policy_of(info, node));
+        shown.zip(channel.config).is_some_and(|(shown, own)| {
+            shown.fees.base_msat == own.forwarding_fee_base_msat
+                && shown.fees.proportional_millionths == own.forwarding_fee_proportional_millionths
+                && shown.cltv_expiry_delta == own.cltv_expiry_delta
+        })
+    }
+
+    /// The sender and the receiver of each direction that is announced as enabled, or as disabled.
+    pub(crate) fn directions_shown_as(&self, is_enabled: bool) -> Vec<[NodeId; 2]> {
+        let graph = self.graph.read_only();
+        let directions = graph.channels().unordered_iter().flat_map(|(_, it)| {
+            [
+                ([it.node_one, it.node_two], &it.one_to_two),
+                ([it.node_two, it.node_one], &it.two_to_one),
+            ]
+        });
+        let shown =
+            directions.filter(|(_, it)| it.as_ref().is_some_and(|it| it.enabled == is_enabled));
+        shown.map(|(ends, _)| ends).collect()
+    }
+
+    /// Has nodes send their gossip to their peers from now on, since one of those is outside.
+    pub(crate) fn relay_to_peers(&self) {
+        self.outside.is_listening.store(true, Ordering::Relaxed);
     }
 
     /// Runs `read`, in which a node reads what an outside peer sent.
@@ -150,6 +188,9 @@ impl Gossip {
     /// network's time has been moved or its chain has been idle for weeks. The graph would refuse
     /// such an update, so it is verified here and entered under the nearest date that it takes.
     fn apply_update(&self, update: &ChannelUpdate) -> Result<(), LightningError> {
+        if !self.outside.is_listening.load(Ordering::Relaxed) && self.has_terms_of(update) {
+            return Err(ignored("It changes nothing", ErrorAction::IgnoreDuplicateGossip));
+        }
         let system_time = clock::system_timestamp();
         let mut contents = update.contents.clone();
         contents.timestamp = contents.timestamp.clamp(
@@ -185,10 +226,35 @@ impl Gossip {
         Ok(())
     }
 
+    /// Whether only its date is new. Peers repeat their policies whenever they connect, which would
+    /// otherwise have the whole graph saved again.
+    fn has_terms_of(&self, update: &ChannelUpdate) -> bool {
+        let new = &update.contents;
+        let graph = self.graph.read_only();
+        let shown = graph.channel(new.short_channel_id).and_then(|channel| {
+            if new.channel_flags & 1 == 0 { &channel.one_to_two } else { &channel.two_to_one }
+                .as_ref()
+        });
+        shown.is_some_and(|shown| {
+            shown.enabled == (new.channel_flags & DISABLED_FLAG == 0)
+                && shown.cltv_expiry_delta == new.cltv_expiry_delta
+                && shown.htlc_minimum_msat == new.htlc_minimum_msat
+                && shown.htlc_maximum_msat == new.htlc_maximum_msat
+                && shown.fees.base_msat == new.fee_base_msat
+                && shown.fees.proportional_millionths == new.fee_proportional_millionths
+        })
+    }
+
+    /// Notes what came of entering a message, and tells LDK whether to send it on.
     fn accept(&self, outcome: Result<(), LightningError>) -> Result<bool, LightningError> {
-        outcome?;
-        self.is_unsaved.store(true, Ordering::Relaxed);
-        Ok(true)
+        if outcome.is_ok() {
+            self.is_unsaved.store(true, Ordering::Relaxed);
+        }
+        if self.outside.is_listening.load(Ordering::Relaxed) {
+            return outcome.map(|()| true);
+        }
+        // Only an error keeps LDK from sending a node's own message to each of its peers.
+        Err(ignored("Every node has this graph", ErrorAction::IgnoreError))
     }
 }
 

@@ -1,7 +1,7 @@
 //! A validating regtest chain and real [LDK](https://lightningdevkit.org) nodes in one process.
 //!
-//! There are no threads, sockets or sleeps: each call returns when its effect is visible to the
-//! next.
+//! There are no sockets or sleeps, and nothing runs between calls: each returns when its effect is
+//! visible to the next. Where four or more nodes have work at once, they do it on every core.
 //!
 //! ```
 //! use hawser_regtest::{InvoiceRequest, Network};
@@ -74,6 +74,7 @@ mod gossip;
 mod log;
 mod network;
 mod node;
+mod parallel;
 mod records;
 mod seed;
 #[cfg(test)]

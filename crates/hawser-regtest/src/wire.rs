@@ -1,11 +1,13 @@
 //! In-memory sockets. Nodes speak the real encrypted peer protocol; the bytes wait in one queue
 //! until the network delivers them.
 
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use lightning::ln::peer_handler::SocketDescriptor;
+use parking_lot::Mutex;
 
 use crate::records::Slot;
 
@@ -16,7 +18,7 @@ pub(crate) enum Signal {
 }
 
 /// A signal, with the end it arrives at.
-type Delivery = (Socket, Signal);
+pub(crate) type Delivery = (Socket, Signal);
 
 /// One end of a connection.
 #[derive(Clone)]
@@ -67,23 +69,29 @@ impl Hash for Socket {
 
 /// The queues of all of a network's connections.
 pub(crate) struct Wire {
-    connections: u64,
+    connections: AtomicU64,
     sender: Sender<(Socket, Signal)>,
-    receiver: Receiver<(Socket, Signal)>,
+    receiver: Mutex<Receiver<Delivery>>,
     /// The queue for outside peers, which the caller empties.
-    outside: (Sender<Delivery>, Receiver<Delivery>),
+    outside: (Sender<Delivery>, Mutex<Receiver<Delivery>>),
 }
 
 impl Wire {
     pub(crate) fn new() -> Self {
         let (sender, receiver) = channel();
-        Self { connections: 0, sender, receiver, outside: channel() }
+        let (to_outside, for_outside) = channel();
+        Self {
+            connections: 0.into(),
+            sender,
+            receiver: receiver.into(),
+            outside: (to_outside, for_outside.into()),
+        }
     }
 
     /// `owner`'s end of a new connection.
-    pub(crate) fn socket(&mut self, owner: Slot, peer: Slot) -> Socket {
-        self.connections += 1;
-        Socket { connection: self.connections, owner, peer, queue: self.sender.clone() }
+    pub(crate) fn socket(&self, owner: Slot, peer: Slot) -> Socket {
+        let connection = self.connections.fetch_add(1, Ordering::Relaxed);
+        Socket { connection, owner, peer, queue: self.sender.clone() }
     }
 
     /// `owner`'s end of a new connection with an outside peer.
@@ -95,11 +103,17 @@ impl Wire {
     }
 
     pub(crate) fn next_outside_signal(&self) -> Option<(Socket, Signal)> {
-        self.outside.1.try_recv().ok()
+        self.outside.1.lock().try_recv().ok()
     }
 
-    /// The oldest signal under way, with the end it arrives at.
-    pub(crate) fn next_signal(&self) -> Option<(Socket, Signal)> {
-        self.receiver.try_recv().ok()
+    /// The signals under way, by the node that they are for. Nodes send at the same time, so each
+    /// inbox is put in the order of the senders' slots.
+    pub(crate) fn take_inboxes(&self) -> BTreeMap<Slot, Vec<Delivery>> {
+        let mut inboxes: BTreeMap<Slot, Vec<Delivery>> = BTreeMap::new();
+        for delivery in self.receiver.lock().try_iter() {
+            inboxes.entry(delivery.0.owner).or_default().push(delivery);
+        }
+        inboxes.values_mut().for_each(|inbox| inbox.sort_by_key(|(socket, _)| socket.peer));
+        inboxes
     }
 }

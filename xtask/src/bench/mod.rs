@@ -8,6 +8,7 @@ mod hashlock;
 mod http;
 mod http_connection;
 mod huly;
+mod large_network;
 mod ldk_node;
 mod listing;
 mod lnd;
@@ -16,6 +17,7 @@ mod memory;
 mod pair;
 mod paper;
 mod payments;
+mod public_graph;
 mod scale;
 mod startup;
 mod stdio_server;
@@ -39,6 +41,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("first-payment", Benchmark::Comparable(payments::measure_first)),
     ("payment-rate", Benchmark::Comparable(payments::measure_rate)),
     ("scale", Benchmark::Comparable(scale::measure)),
+    ("long-run", Benchmark::Comparable(payments::measure_long_run)),
+    ("public-graph", Benchmark::Large(public_graph::measure)),
     ("ldk-node", Benchmark::OnRequest(ldk_node::measure)),
     ("lnd", Benchmark::OnRequest(lnd::measure)),
     ("apps", Benchmark::OnRequest(apps::measure)),
@@ -53,9 +57,11 @@ enum Benchmark {
     Comparable(fn(&Setup<'_>) -> Result<Vec<Figure>>),
     /// Runs only when named, since it needs another project's program.
     OnRequest(fn(&Programs) -> Result<Vec<Figure>>),
+    /// Runs only when named, since it takes minutes and gigabytes.
+    Large(fn(&Setup<'_>) -> Result<Vec<Figure>>),
 }
 
-/// What a comparable benchmark is run with.
+/// What a comparable or a large benchmark is run with.
 struct Setup<'a> {
     programs: &'a Programs,
     binaries: Pair<&'a Hawser>,
@@ -71,7 +77,7 @@ pub struct Bench {
     /// Measure this `hawser` instead of building one
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
-    /// Use this other `hawser` as the baseline of startup, first-payment, payment-rate and scale
+    /// Use this other `hawser` as the baseline of startup, first-payment, payment-rate, scale and long-run
     #[arg(long, value_name = "PATH")]
     against: Option<PathBuf>,
     #[command(flatten)]
@@ -95,7 +101,7 @@ impl Bench {
             eprintln!("Measuring {name}");
             let figures = match benchmark {
                 Benchmark::Usual(measure) | Benchmark::OnRequest(measure) => measure(&programs),
-                Benchmark::Comparable(measure) => measure(&setup),
+                Benchmark::Comparable(measure) | Benchmark::Large(measure) => measure(&setup),
             };
             rows.extend(figures.with_context(|| format!("{name} failed"))?.iter().map(Figure::row));
         }
@@ -113,9 +119,10 @@ impl Bench {
         for row @ (name, benchmark) in BENCHMARKS {
             let fits = self.against.is_none() || matches!(benchmark, Benchmark::Comparable(_));
             let is_named = self.names.iter().any(|named| named == name);
-            let is_usual = self.names.is_empty() && !matches!(benchmark, Benchmark::OnRequest(_));
+            let is_usual = self.names.is_empty()
+                && !matches!(benchmark, Benchmark::OnRequest(_) | Benchmark::Large(_));
             if is_named && !fits {
-                bail!("{name} has a baseline of its own, and cannot be run with --against");
+                bail!("{name} cannot be run with --against");
             } else if fits && (is_named || is_usual) {
                 selected.push(row);
             }

@@ -42,8 +42,9 @@ pub(super) fn measure_rate(setup: &Setup<'_>) -> Result<Vec<Figure>> {
     Ok(vec![rates.figure("Two-hop payments, each with its invoice", "a second", aim, |it| *it)])
 }
 
-/// The last of a network's `total` payments, interleaved with the first of a new network's.
-pub(super) fn measure_long_run(setup: &Setup<'_>, total: usize) -> Result<Vec<Figure>> {
+/// The last of a network's many payments, interleaved with the first of a new network's.
+pub(super) fn measure_long_run(setup: &Setup<'_>) -> Result<Vec<Figure>> {
+    let total = setup.sizes.payments;
     let mut old = build_networks(setup)?;
     let earlier = old.interleave(total.saturating_sub(COMPARED_PAYMENTS), time_payment)?;
     let mut new = TwoHops::build(setup.binaries.own.home()?)?;

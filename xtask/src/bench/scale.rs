@@ -1,32 +1,40 @@
 //! Networks of several sizes: building one, paying across it, and copying it.
 
-use std::time::Instant;
-
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, value_parser};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::figure::{Aim, Figure};
-use super::payments::{self, COMPARED_PAYMENTS};
+use super::large_network::LargeNetwork;
+use super::pair::NO_WORSE;
+use super::payments::COMPARED_PAYMENTS;
 use super::{Setup, machine, two_hops};
-use crate::support::{Hawser, Session};
+use crate::support::Hawser;
 
-const PAYMENTS: u32 = 50;
+const SINGLE_PAYMENTS: u64 = 40;
+const TRAFFIC_PAYMENTS: u32 = 500;
+const RESTORES: u64 = 3;
+/// The size at which the aims hold.
+const AIMED_NODES: u32 = 1_000;
 const TWO_GB_IN_MIB: f64 = 1_907.0;
 
-/// The options of `scale`.
+/// The options of the benchmarks that have a size.
 #[derive(Args)]
 pub(super) struct Sizes {
     /// For scale: the numbers of nodes to build
     #[arg(long, value_name = "N,…", value_delimiter = ',', default_value = "3,20,100,1000")]
     #[arg(value_parser = value_parser!(u32).range(3..))]
     nodes: Vec<u32>,
-    /// For scale: the number of payments in its long run
+    /// For long-run: the number of payments
     #[arg(long, value_name = "N", default_value_t = two_hops::MAX_PAYMENTS)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new()
         .range(COMPARED_PAYMENTS as u64..=two_hops::MAX_PAYMENTS as u64))]
-    payments: usize,
+    pub(super) payments: usize,
+    /// For public-graph: the number of nodes, which have 10 channels for every 3 of them
+    #[arg(long, value_name = "N", default_value_t = super::public_graph::PUBLIC_NODES)]
+    #[arg(value_parser = value_parser!(u32).range(100..25_000))]
+    pub(super) graph_nodes: u32,
 }
 
 /// One run. Times are in milliseconds.
@@ -34,15 +42,12 @@ struct Readings {
     build: f64,
     mib: f64,
     payment: f64,
+    payments_a_second: f64,
     save: f64,
+    /// With the payment after it.
     restore: f64,
+    /// With the copy's first payment.
     fork: f64,
-}
-
-/// A tool's result, and the milliseconds that it took.
-struct Timed {
-    ms: f64,
-    result: Value,
 }
 
 pub(super) fn measure(setup: &Setup<'_>) -> Result<Vec<Figure>> {
@@ -54,68 +59,68 @@ pub(super) fn measure(setup: &Setup<'_>) -> Result<Vec<Figure>> {
             21..=100 => 3,
             _ => 1,
         };
-        let max_build_ms = match nodes {
-            100 => Some(3_000.0),
-            1_000 => Some(60_000.0),
-            _ => None,
-        };
-        let max_mib = (nodes == 1_000).then_some(TWO_GB_IN_MIB);
         let runs = binaries.interleave(rounds, |hawser| run(hawser, nodes))?;
-        let figure = |what: &str, unit, max: Option<f64>, value: fn(&Readings) -> f64| {
-            runs.figure(&format!("{nodes} nodes: {what}"), unit, max.map(Aim::AtMost), value)
+        let figure = |what: &str, unit, aim: Option<Aim>, value: fn(&Readings) -> f64| {
+            let usual = runs.figure(&format!("{nodes} nodes: {what}"), unit, None, value);
+            Figure { aim: aim.or(usual.aim), ..usual }
+        };
+        let is_aimed = nodes == AIMED_NODES;
+        let at_most = |most| is_aimed.then_some(Aim::AtMost(most));
+        let gain = if is_aimed { 2.0 } else { NO_WORSE };
+        let (build_aim, traffic_aim) = match (binaries.other, nodes) {
+            (Some(_), _) => {
+                (Some(Aim::TimesBelowBaseline(gain)), Some(Aim::TimesAboveBaseline(gain)))
+            }
+            (None, 100) => (Some(Aim::AtMost(3_000.0)), None),
+            (None, _) => (at_most(60_000.0), None),
         };
         figures.extend([
-            figure("build", "ms", max_build_ms, |run| run.build),
-            figure("resident memory", "MiB", max_mib, |run| run.mib),
-            figure("a random payment", "ms", None, |run| run.payment),
+            figure("build", "ms", build_aim, |run| run.build),
+            figure("resident memory", "MiB", at_most(TWO_GB_IN_MIB), |run| run.mib),
+            figure("one random payment", "ms", None, |run| run.payment),
+            figure("traffic", "a second", traffic_aim, |run| run.payments_a_second),
             figure("save a snapshot", "ms", None, |run| run.save),
-            figure("restore it", "ms", None, |run| run.restore),
-            figure("fork, and start the copy", "ms", None, |run| run.fork),
+            figure("restore, and pay", "ms", None, |run| run.restore),
+            figure("the same", "payments", at_most(15.0), |run| run.restore / run.payment),
+            figure("fork, and pay", "ms", None, |run| run.fork),
+            figure("the same", "payments", at_most(30.0), |run| run.fork / run.payment),
         ]);
     }
-    figures.extend(payments::measure_long_run(setup, setup.sizes.payments)?);
     Ok(figures)
 }
 
 fn run(hawser: &Hawser, nodes: u32) -> Result<Readings> {
-    let home = hawser.home()?;
-    let mut lab = Session::open(home.hawser().args(["serve", "lab"]))?;
+    let mut lab = LargeNetwork::start(hawser)?;
     let yaml = format!("version: 1\nshape: {{kind: scale-free, nodes: {nodes}}}");
-    let built = time(&mut lab, "run_scenario", json!({"yaml": yaml, "keep": true}))?;
-    let id = &built.result["network"]["id"];
-    verify_graph(&mut lab, id, nodes)?;
-    let payment = time_payment(&mut lab, id)?;
-    let mib = machine::resident_mib(home.lab_pid()?)?;
+    let build = lab.build(json!({"yaml": yaml}), 2 * nodes - 3)?;
 
-    let snapshot = json!({"networkId": id, "snapshot": "bench"});
-    let save = time(&mut lab, "save_snapshot", snapshot.clone())?.ms;
-    let restore = time(&mut lab, "restore_snapshot", snapshot)?.ms;
-    let forked = time(&mut lab, "fork_network", json!({"networkId": id}))?;
-    let copy = &forked.result["network"]["id"];
-    // A fork's nodes start at its first call, so that counts too.
-    let fork = forked.ms + verify_graph(&mut lab, copy, nodes)?;
-    time_payment(&mut lab, copy)?;
-    Ok(Readings { build: built.ms, mib, payment, save, restore, fork })
+    let singles = (0..SINGLE_PAYMENTS).map(|seed| pay(&mut lab, 1, seed));
+    let payment = singles.sum::<Result<f64>>()? / SINGLE_PAYMENTS as f64;
+    // Fewer in a small network, whose channels would otherwise run dry.
+    let count = TRAFFIC_PAYMENTS.min(20 * nodes);
+    let payments_a_second = 1000.0 * f64::from(count) / pay(&mut lab, count, SINGLE_PAYMENTS)?;
+    let mib = machine::resident_mib(lab.pid()?)?;
+
+    let snapshot = json!({"snapshot": "bench"});
+    let save = lab.time("save_snapshot", snapshot.clone())?.ms;
+    let mut restore = 0.0;
+    for round in 0..RESTORES {
+        pay(&mut lab, 3, 100 + round)?;
+        // A node that a restore has not read yet is read by the payment, so that counts too.
+        restore += lab.time("restore_snapshot", snapshot.clone())?.ms + pay(&mut lab, 1, round)?;
+        let listed = lab.time("list_payments", json!({}))?.result;
+        let expected = SINGLE_PAYMENTS + u64::from(count) + 1;
+        ensure!(listed["total"] == expected, "{} payments after a restore", listed["total"]);
+    }
+    let fork = lab.fork()? + pay(&mut lab, 1, 0)?;
+    lab.verify_graph(2 * nodes - 3)?;
+    let restore = restore / RESTORES as f64;
+    Ok(Readings { build, mib, payment, payments_a_second, save, restore, fork })
 }
 
-/// Fails unless gossip has every channel. Gives the time that asking took.
-fn verify_graph(lab: &mut Session, id: &Value, nodes: u32) -> Result<f64> {
-    let graph = time(lab, "describe_graph", json!({"networkId": id}))?;
-    let known = &graph.result["total"];
-    let opened = 2 * nodes - 3;
-    ensure!(*known == opened, "the graph has {known} channels, not {opened}");
-    Ok(graph.ms)
-}
-
-fn time_payment(lab: &mut Session, id: &Value) -> Result<f64> {
-    let arguments = json!({"networkId": id, "payments": PAYMENTS, "seed": 1});
-    let Timed { ms, result } = time(lab, "simulate_traffic", arguments)?;
-    ensure!(result["succeeded"] == PAYMENTS, "some payments failed: {result}");
-    Ok(ms / f64::from(PAYMENTS))
-}
-
-fn time(lab: &mut Session, tool: &str, arguments: Value) -> Result<Timed> {
-    let start = Instant::now();
-    let result = lab.call(tool, arguments)?;
-    Ok(Timed { ms: start.elapsed().as_secs_f64() * 1000.0, result })
+/// Sends random payments in one call, all of which must succeed. Gives the time that it took.
+fn pay(lab: &mut LargeNetwork, payments: u32, seed: u64) -> Result<f64> {
+    let sent = lab.time("simulate_traffic", json!({"payments": payments, "seed": seed}))?;
+    ensure!(sent.result["succeeded"] == payments, "some payments failed: {}", sent.result);
+    Ok(sent.ms)
 }

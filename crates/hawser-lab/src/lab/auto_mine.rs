@@ -1,49 +1,32 @@
 //! Mines a block at a steady pace for as long as a network's spec asks for it.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use hawser_core::Call;
-use tokio::sync::watch::Receiver;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use hawser_core::{Call, ToolError};
+use hawser_nodes::spec::NetworkSpec;
 
+use super::periodic::Periodic;
 use crate::executor::NetworkHandle;
-use crate::network::{SavedNetwork, Summary};
+use crate::network::SavedNetwork;
 
-/// Mines for `network`, whenever its spec asks for that, until it is dropped.
-pub(super) fn follow(network: &Arc<SavedNetwork>) {
-    tokio::spawn(run(Arc::downgrade(network), network.watch_spec()));
+#[derive(Clone, PartialEq)]
+pub(super) struct AutoMine {
+    seconds: u32,
 }
 
-fn period_of(summary: &Summary) -> Option<Duration> {
-    Some(Duration::from_secs(summary.as_ref().ok()?.auto_mine_period()?.into()))
-}
+impl Periodic for AutoMine {
+    const FAILURE: &str = "an automatic block was not mined";
 
-async fn run(network: Weak<SavedNetwork>, mut summary: Receiver<Summary>) {
-    loop {
-        let period = period_of(&summary.borrow_and_update());
-        let changed = async { summary.wait_for(|new| period_of(new) != period).await.is_ok() };
-        tokio::select! {
-            is_alive = changed => if !is_alive { return },
-            () = mine_every(period, &network) => {}
-        }
+    fn of(spec: &NetworkSpec) -> Option<Self> {
+        Some(Self { seconds: spec.auto_mine_period()? })
     }
-}
 
-async fn mine_every(period: Option<Duration>, network: &Weak<SavedNetwork>) {
-    let Some(period) = period else { return std::future::pending().await };
-    let mut ticks = interval_at(Instant::now() + period, period);
-    // A machine that slept should not wake to a burst of blocks.
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
-        ticks.tick().await;
-        let Some(network) = network.upgrade() else { return std::future::pending().await };
-        let id = network.id;
-        let mined = async {
-            NetworkHandle::step_by_step(network, Call::default())?.chain(None)?.mine(1).await
-        };
-        if let Err(error) = mined.await {
-            tracing::warn!(network = id, "an automatic block was not mined: {error}");
-        }
+    fn period(&self) -> Duration {
+        Duration::from_secs(self.seconds.into())
+    }
+
+    async fn work(self, network: Arc<SavedNetwork>, _: u64) -> Result<(), ToolError> {
+        NetworkHandle::step_by_step(network, Call::default())?.chain(None)?.mine(1).await
     }
 }

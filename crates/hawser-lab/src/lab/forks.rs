@@ -5,12 +5,13 @@ use std::sync::Arc;
 use hawser_core::{Call, ToolError};
 use hawser_nodes::launcher::assign_ports;
 use hawser_nodes::spec::{Key, NetworkSpec, NodeSpec, Status};
-use hawser_regtest::Records;
 
 use super::Lab;
 use crate::errors::StepError;
 use crate::executor::{NetworkHandle, execute};
-use crate::network::{NetworkTxn, SavedNetwork, read_spec, unusable_copy, volumes};
+use crate::network::{
+    NetworkTxn, SavedNetwork, State, read_spec, spec_record, unusable_copy, volumes,
+};
 use crate::operations::{copies, supervisor};
 use crate::store::puts;
 
@@ -37,9 +38,10 @@ impl Lab {
             original.find_snapshot(snapshot)?;
         }
         let forked = execute(original, call.clone(), |network| async move {
-            let copy =
-                move |txn: &mut NetworkTxn, records| self.add_fork(txn, records, name, snapshot);
-            let restarted = copies::with_records(&network, copy).await?;
+            let copy = move |txn: &mut NetworkTxn, running: &[Key]| {
+                self.add_fork(txn, running, name, snapshot)
+            };
+            let restarted = copies::with_daemons_stopped(&network, copy).await?;
             restarted.or_fail_after(|fork| format!("It was forked as network {}.", fork.network.id))
         });
         let Fork { network, daemons_to_start } = forked.await?;
@@ -55,17 +57,17 @@ impl Lab {
         Ok(network)
     }
 
-    /// Saves a copy of the network in `txn`, whose daemons are stopped. `present` are its records.
+    /// Saves a copy of the network in `txn`, whose `running` daemons have been stopped for that.
     fn add_fork(
         &self,
         txn: &mut NetworkTxn,
-        present: Records,
+        running: &[Key],
         name: Option<String>,
         snapshot: Option<String>,
     ) -> Result<Fork, StepError> {
-        let (source, records) = match snapshot {
+        let (source, mut records) = match snapshot {
             Some(name) => (txn.network.find_snapshot(&name)?, txn.network.read_snapshot(&name)?),
-            None => (txn.network.folder.clone(), present),
+            None => (txn.network.folder.clone(), copies::records_to_copy(txn, running)?),
         };
         let mut spec = read_spec(&records).map_err(unusable_copy)?;
         spec.name = name.unwrap_or(spec.name);
@@ -84,7 +86,20 @@ impl Lab {
         }
         let spec = Arc::new(spec);
         let copy_volumes = |folder: &_| volumes::copy(&source, folder, &spec);
-        let network = self.add_with_files(spec.clone(), puts(records).collect(), copy_volumes)?;
+        spec_record(&spec).apply(&mut records);
+        let to_open = (spec.is_running() && !spec.needs_drivers()).then(|| records.clone());
+        // Opened while its file is written, which its first call would otherwise read back.
+        let (network, opened) = std::thread::scope(|scope| {
+            let opening = scope.spawn(|| {
+                let mut state = State::open(to_open?).ok()?;
+                state.resume().is_ok().then_some(state)
+            });
+            (self.add_with_files(spec.clone(), puts(records), copy_volumes), opening.join())
+        });
+        let network = network?;
+        if let Ok(Some(state)) = opened {
+            network.keep_loaded(state);
+        }
         Ok(Fork { network, daemons_to_start })
     }
 }

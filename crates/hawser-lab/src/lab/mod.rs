@@ -6,6 +6,8 @@ mod changes;
 mod drivers;
 mod forks;
 mod ids;
+mod periodic;
+mod steady_traffic;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -15,11 +17,12 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use hawser_core::{Call, ErrorCode, ToolError, environment, suggest};
 use hawser_nodes::launcher::Programs;
-use hawser_nodes::spec::{NetworkSpec, NodeSpec};
+use hawser_nodes::spec::{NetworkSpec, NodeSpec, SteadyTraffic};
 use hawser_regtest::Change;
 use parking_lot::{Mutex, MutexGuard};
 use tempfile::TempDir;
 
+use self::auto_mine::AutoMine;
 pub(crate) use self::changes::Changes;
 pub use self::drivers::Drivers;
 use self::ids::RetiredIds;
@@ -116,6 +119,7 @@ impl Lab {
         self.networks().values().any(|network| {
             network.peek(NetworkSpec::auto_mine_period).flatten().is_some()
                 || network.peek(|spec| spec.daemons().any(NodeSpec::is_up)) == Some(true)
+                || network.peek(|spec| spec.steady_traffic().is_some()) == Some(true)
                 || network.servers.are_in_use()
         })
     }
@@ -124,7 +128,7 @@ impl Lab {
     pub(crate) fn add(
         &self,
         spec: Arc<NetworkSpec>,
-        records: Vec<Change>,
+        records: impl IntoIterator<Item = Change>,
     ) -> Result<Arc<SavedNetwork>, ToolError> {
         self.add_with_files(spec, records, |_| Ok(()))
     }
@@ -133,15 +137,14 @@ impl Lab {
     pub(crate) fn add_with_files(
         &self,
         spec: Arc<NetworkSpec>,
-        mut records: Vec<Change>,
+        records: impl IntoIterator<Item = Change>,
         add_files: impl FnOnce(&Path) -> Result<(), ToolError>,
     ) -> Result<Arc<SavedNetwork>, ToolError> {
-        records.push(spec_record(&spec));
         let scratch = self.scratch()?;
         let draft = scratch.path().join("network");
         environment::create_private_folder(&draft).map_err(|cause| file_error(&draft, cause))?;
         add_files(&draft)?;
-        Store::create(&draft, records)?;
+        Store::create(&draft, records.into_iter().chain([spec_record(&spec)]))?;
         let mut networks = self.rescanned();
         let highest = networks.last_key_value().map_or(0, |(id, _)| *id);
         let id = highest.max(self.retired_ids.highest()?).checked_add(1).ok_or_else(|| {
@@ -156,7 +159,7 @@ impl Lab {
 
     /// Saves a network that was built in memory, and keeps it there. This blocks.
     pub(crate) fn add_running(&self, mut state: State) -> Result<Arc<SavedNetwork>, ToolError> {
-        let network = self.add(state.spec.clone(), state.take_changes())?;
+        let network = self.add(state.spec.clone(), state.drain_first_records())?;
         network.keep_loaded(state);
         Ok(network)
     }
@@ -239,7 +242,8 @@ impl Lab {
 /// Adds `network` to `networks`, and starts what it does between calls.
 fn activate(networks: &mut Networks, network: SavedNetwork) -> Arc<SavedNetwork> {
     let network = Arc::new(network);
-    auto_mine::follow(&network);
+    periodic::follow::<AutoMine>(&network);
+    periodic::follow::<SteadyTraffic>(&network);
     network.peek(|spec| network.servers.follow(&network, spec, Vec::new()));
     supervisor::resume(&network);
     networks.insert(network.id, network.clone());

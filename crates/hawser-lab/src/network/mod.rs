@@ -1,10 +1,13 @@
 //! One saved network: its folder, its state in memory, and the transactions that change both.
 
 pub(crate) mod drafts;
+pub(crate) mod footprint;
+mod going_back;
 mod lifecycle;
 pub(crate) mod ports;
 mod snapshots;
 mod state;
+pub(crate) mod tally;
 mod transaction;
 pub(crate) mod view;
 pub(crate) mod volumes;
@@ -25,6 +28,7 @@ use self::ports::{NodeForApps, Servers};
 pub(crate) use self::state::{
     State, outside_channels_error, read_spec, spec_record, unusable_copy,
 };
+use self::tally::Tally;
 pub(crate) use self::transaction::NetworkTxn;
 use self::view::NetworkView;
 use crate::errors::{cancelled, file_error};
@@ -63,6 +67,8 @@ pub(crate) struct SavedNetwork {
     pub(crate) payers: watch::Sender<()>,
     /// How many snapshots have been restored since the lab started. It changes under the lock.
     pub(crate) restores: AtomicU64,
+    /// What has come of the steady traffic since it was set, or since the lab started.
+    pub(crate) steady_traffic: parking_lot::Mutex<Tally>,
     processes: Arc<Processes>,
     docker: Arc<Docker>,
     /// Kept outside the lock, so that listing never waits for a busy network.
@@ -89,6 +95,7 @@ impl SavedNetwork {
             onchain_spending: Arc::default(),
             payers: watch::Sender::new(()),
             restores: AtomicU64::new(0),
+            steady_traffic: Default::default(),
             processes: Arc::default(),
             docker: Arc::default(),
             summary: watch::Sender::new(summary),
@@ -179,7 +186,7 @@ impl SavedNetwork {
     pub(crate) fn keep_loaded(&self, state: State) {
         if let Ok(mut lock) = self.load_state.try_lock()
             && matches!(*lock, LoadState::OnDisk)
-            && let Ok((store, _)) = Store::open(&self.folder)
+            && let Ok(store) = Store::open_verified_before(&self.folder)
             && store.is_as_created()
         {
             *lock = LoadState::InMemory(Box::new((store, state)));
@@ -190,8 +197,8 @@ impl SavedNetwork {
     fn load(&self) -> Result<(Store, State), ToolError> {
         let report = |problem| self.publish_unreadable(&problem);
         let (store, records) = Store::open(&self.folder).map_err(report)?;
-        let mut state = State::restore(&records).map_err(report)?;
-        state.apply_spec()?;
+        let mut state = State::open(records).map_err(report)?;
+        state.resume()?;
         Ok((store, state))
     }
 

@@ -2,7 +2,7 @@
 //! of the daemons' folders.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hawser_core::{ErrorCode, ToolError, environment, suggest, time};
 use hawser_regtest::Records;
@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{SCRATCH_PREFIX, SavedNetwork, volumes};
 use crate::errors::file_error;
-use crate::store::{Store, puts};
+use crate::store::{Store, Unreadable, puts};
 use hawser_nodes::spec::{NetworkSpec, check_name};
 
 pub(super) const SNAPSHOTS_FOLDER: &str = "snapshots";
@@ -52,7 +52,7 @@ impl SavedNetwork {
         let place = self.snapshots_folder().join(name);
         let draft = self.scratch()?;
         volumes::copy(&self.folder, draft.path(), spec)?;
-        Store::create(draft.path(), puts(records).collect())?;
+        Store::create(draft.path(), puts(records))?;
         fs::rename(draft.path(), &place).map_err(|cause| file_error(&place, cause))
     }
 
@@ -65,9 +65,28 @@ impl SavedNetwork {
     }
 
     pub(crate) fn read_snapshot(&self, name: &str) -> Result<Records, ToolError> {
+        self.with_snapshot(name, |place| Ok(Store::open(place)?.1))
+    }
+
+    /// The records under `prefixes` of a snapshot that this lab has saved or read whole.
+    pub(super) fn read_snapshot_under(
+        &self,
+        name: &str,
+        prefixes: &[String],
+    ) -> Result<Records, ToolError> {
+        self.with_snapshot(name, |place| {
+            Store::open_verified_before(place)?.records_under(prefixes)
+        })
+    }
+
+    fn with_snapshot(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Path) -> Result<Records, Unreadable>,
+    ) -> Result<Records, ToolError> {
         let place = self.find_snapshot(name)?;
         let hint = "Use another snapshot, or remove this one with delete_snapshot.";
-        Ok(Store::open(&place).map_err(|problem| problem.report(&place).hint(hint))?.1)
+        read(&place).map_err(|problem| problem.report(&place).hint(hint))
     }
 
     pub(crate) fn delete_snapshot(&self, name: &str) -> Result<(), ToolError> {

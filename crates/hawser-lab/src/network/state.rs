@@ -5,24 +5,30 @@ use std::sync::Arc;
 
 use hawser_core::ToolError;
 use hawser_nodes::launcher::assign_ports;
-use hawser_nodes::spec::{Kind, NetworkSpec, NewNode, NodeSpec, Status};
+use hawser_nodes::spec::{Kind, NetworkSpec, NewNode, NodeSpec};
+use hawser_regtest::detail::NodeStatus;
 use hawser_regtest::{Change, Error, Network, NetworkOptions, OutsideNode, Records};
 
+use super::going_back::Baseline;
 use super::ports::peers::Links;
 use crate::errors::StepError;
-use crate::store::{Unreadable, puts};
+use crate::progress::ProgressTracker;
+use crate::store::Unreadable;
 
 /// The key of the spec's record.
-const SPEC_KEY: &str = "layout";
+pub(super) const SPEC_KEY: &str = "layout";
+/// Few enough that a cancellation is soon noticed.
+const NODES_PER_STEP: usize = 200;
 
 pub(crate) struct State {
     /// Shared with whoever reads it. Change it through [`spec_mut`](Self::spec_mut).
     pub(crate) spec: Arc<NetworkSpec>,
     pub(crate) engine: Network,
     pub(crate) links: Links,
-    saved_spec: Option<Arc<NetworkSpec>>,
+    pub(super) saved_spec: Option<Arc<NetworkSpec>>,
     /// Changes that are not yet written, and that come before any that the engine still has.
-    unsaved: Vec<Change>,
+    pub(super) unsaved: Vec<Change>,
+    pub(super) baseline: Option<Baseline>,
 }
 
 /// The record that stores `spec`.
@@ -61,19 +67,34 @@ impl State {
             links: Links::default(),
             saved_spec: None,
             unsaved: Vec::new(),
+            baseline: None,
         }
     }
 
-    /// The network that `records` describe, with the engine's nodes not yet started.
+    /// The network that `records` describe, with the engine's nodes not yet started. Every script
+    /// and every node is checked, as records from elsewhere need.
     pub(crate) fn restore(records: &Records) -> Result<Self, Unreadable> {
+        Self::assemble(read_spec(records), || Network::restore(records))
+    }
+
+    /// As [`restore`](Self::restore), for records that this home has saved. A node is read only
+    /// when a call needs it.
+    pub(crate) fn open(records: Records) -> Result<Self, Unreadable> {
+        Self::assemble(read_spec(&records), || Network::open(records))
+    }
+
+    fn assemble(
+        spec: Result<NetworkSpec, Unreadable>,
+        read_engine: impl FnOnce() -> Result<Network, Error>,
+    ) -> Result<Self, Unreadable> {
         // LDK asserts what it expects of saved state, so state that it cannot accept may panic.
-        let restored = catch_unwind(AssertUnwindSafe(|| Network::restore(records)))
+        let restored = catch_unwind(AssertUnwindSafe(read_engine))
             .map_err(|_| Unreadable::Damaged("a node's state is not valid".into()))?;
         let engine = restored.map_err(|error| match error {
             Error::NewerFormat(format) => Unreadable::Newer(format),
             other => Unreadable::Damaged(other.to_string()),
         })?;
-        let spec = Arc::new(read_spec(records)?);
+        let spec = Arc::new(spec?);
         let names = |kind| spec.embedded(kind).map(|node| node.name.as_str());
         if !engine.miner_names().eq(names(Kind::Bitcoin))
             || !engine.node_names().eq(names(Kind::Lightning))
@@ -81,36 +102,24 @@ impl State {
             return Err(Unreadable::Damaged("its layout and its nodes disagree".into()));
         }
         let saved_spec = Some(spec.clone());
-        Ok(Self { spec, engine, links: Links::default(), saved_spec, unsaved: Vec::new() })
+        Ok(Self {
+            spec,
+            engine,
+            links: Links::default(),
+            saved_spec,
+            unsaved: Vec::new(),
+            baseline: None,
+        })
     }
 
     pub(crate) fn spec_mut(&mut self) -> &mut NetworkSpec {
         Arc::make_mut(&mut self.spec)
     }
 
-    /// Becomes the network that `records` describe, but keeps its present name and ports.
-    pub(crate) fn replace_with(&mut self, records: Records) -> Result<(), StepError> {
-        let mut restored = Self::restore(&records).map_err(unusable_copy)?;
-        let spec = restored.spec_mut();
-        spec.name.clone_from(&self.spec.name);
-        spec.description.clone_from(&self.spec.description);
-        spec.take_ports_from(Some(&self.spec));
-        spec.is_exposed = self.spec.is_exposed && spec.is_running();
-        restored.refresh_pubkeys_for_apps()?;
-        restored.unsaved =
-            [Change::RemovePrefix(String::new())].into_iter().chain(puts(records)).collect();
-        *self = restored;
-        self.apply_spec()
-    }
-
-    /// Updates the keys that opened nodes' records show. A node in a snapshot may have had the id
-    /// of one that was added later, and then takes over its ports.
-    fn refresh_pubkeys_for_apps(&mut self) -> Result<(), StepError> {
-        for node in &mut Arc::make_mut(&mut self.spec).nodes {
-            if let Some(apps) = &mut node.ports.apps {
-                apps.pubkey = self.engine.pubkey(&node.name)?;
-            }
-        }
+    /// Starts the nodes of a network that has just been read, in whole or in part.
+    pub(crate) fn resume(&mut self) -> Result<(), StepError> {
+        self.apply_spec()?;
+        self.engine.discard_reconnections();
         Ok(())
     }
 
@@ -123,7 +132,9 @@ impl State {
     /// What must be written to bring the saved network up to date.
     pub(crate) fn take_changes(&mut self) -> Vec<Change> {
         let mut changes = std::mem::take(&mut self.unsaved);
-        changes.extend(self.engine.take_changes());
+        let of_engine = self.engine.take_changes();
+        self.baseline = self.baseline.take().and_then(|baseline| baseline.with(&of_engine));
+        changes.extend(of_engine);
         let saved = self.saved_spec.replace(self.spec.clone());
         if !saved.is_some_and(|saved| Arc::ptr_eq(&saved, &self.spec) || saved == self.spec) {
             changes.push(spec_record(&self.spec));
@@ -131,8 +142,23 @@ impl State {
         changes
     }
 
+    /// The engine's records of a network that has never been saved, a few nodes' at a time. The
+    /// caller saves the spec.
+    pub(crate) fn drain_first_records(&mut self) -> impl Iterator<Item = Change> {
+        self.saved_spec = Some(self.spec.clone());
+        self.engine.drain_changes()
+    }
+
     /// Adds a node to the spec and the engine. [`apply_spec`](Self::apply_spec) then starts it.
     pub(crate) fn add_node(&mut self, new_node: NewNode) -> Result<NodeSpec, StepError> {
+        let node = self.list_node(new_node)?;
+        self.create_listed_nodes(&ProgressTracker::default())?;
+        Ok(node)
+    }
+
+    /// As [`add_node`](Self::add_node), but leaves a built-in Lightning node to
+    /// [`create_listed_nodes`](Self::create_listed_nodes), which makes many on every core.
+    pub(crate) fn list_node(&mut self, new_node: NewNode) -> Result<NodeSpec, StepError> {
         let offset = self.engine.time_offset_seconds();
         if new_node.daemon.is_some() && offset > 0 {
             let message = format!(
@@ -145,24 +171,35 @@ impl State {
         match node.kind() {
             _ if node.is_daemon() => assign_ports(self.spec_mut(), node.key())?,
             Kind::Bitcoin => self.engine.add_miner(&node.name)?,
-            _ => self.engine.add_node(&node.name)?,
+            _ => {}
         }
-        Ok(self.spec.with_key(node.key()).cloned().unwrap_or(node))
+        Ok(self.spec.nodes.last().cloned().unwrap_or(node))
+    }
+
+    /// Makes the built-in Lightning nodes that only the spec has so far.
+    pub(crate) fn create_listed_nodes(
+        &mut self,
+        progress: &ProgressTracker,
+    ) -> Result<(), StepError> {
+        let listed = self.spec.embedded(Kind::Lightning).skip(self.engine.node_names().count());
+        let names: Vec<_> = listed.map(|node| node.name.as_str()).collect();
+        progress.add_steps(names.len() as u64);
+        for some in names.chunks(NODES_PER_STEP) {
+            self.engine.add_nodes(some)?;
+            progress.advance(some.len() as u64, "Creating nodes")?;
+        }
+        Ok(())
     }
 
     /// Makes the built-in nodes run, and reach the chain, as the spec says.
     pub(crate) fn apply_spec(&mut self) -> Result<(), StepError> {
         self.describe_daemons_to_engine()?;
         let Self { spec, engine, .. } = self;
-        for node in spec.embedded(Kind::Lightning) {
-            engine.set_chain_access(&node.name, spec.backend_of(node)?.is_running())?;
-            match (engine.is_running(&node.name)?, node.status) {
-                (false, Status::Started) => engine.start_node(&node.name)?,
-                (true, Status::Stopped) => engine.stop_node(&node.name)?,
-                _ => {}
-            }
-        }
-        Ok(())
+        let statuses = spec.embedded(Kind::Lightning).map(|node| {
+            let has_chain_access = spec.backend_of(node)?.is_running();
+            Ok(NodeStatus { name: &node.name, is_running: node.is_running(), has_chain_access })
+        });
+        Ok(engine.set_statuses(statuses.collect::<Result<Vec<_>, ToolError>>()?)?)
     }
 
     /// Gives the engine the daemons' names and statuses, for its routes, records and errors.

@@ -18,7 +18,9 @@ pub(crate) struct NetworkTxn {
     pub(crate) state: State,
     /// Sockets for the ports that this transaction adds to the spec.
     pub(crate) bound: Vec<TcpListener>,
-    store: Store,
+    pub(super) store: Store,
+    /// Whether the state may be neither what is saved nor that with its unsaved changes.
+    pub(super) is_spoilt: bool,
     // Last, so that the file is closed before the next transaction can open it.
     lock: NetworkLock,
 }
@@ -44,7 +46,7 @@ impl NetworkTxn {
                 network.load().map(|(store, state)| (store, state, true))?
             }
         };
-        let mut txn = Self { network, state, bound: Vec::new(), store, lock };
+        let mut txn = Self { network, state, bound: Vec::new(), store, is_spoilt: false, lock };
         // What loading and the clock bring about is not the caller's to undo.
         if txn.state.engine.run_timers() | was_on_disk {
             txn.save(Cause::Upkeep)?;
@@ -59,10 +61,20 @@ impl NetworkTxn {
         Ok(())
     }
 
-    /// Undoes every change. A network that has none stays in memory, with its connections.
+    /// Undoes every change. A network that has none stays in memory, with its connections, and so
+    /// does one in which only some nodes must be put back.
     pub(crate) fn roll_back(mut self) {
+        if self.is_spoilt {
+            return;
+        }
         if !self.state.has_changes() {
             self.state.links.deliver(self.state.engine.take_outgoing());
+            self.release();
+        } else if self.state.spec.is_running()
+            && !self.store.has_deferred()
+            && let Ok(true) = self.undo()
+            && self.save(Cause::Upkeep).is_ok()
+        {
             self.release();
         }
     }

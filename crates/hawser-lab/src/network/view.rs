@@ -44,6 +44,8 @@ pub(crate) struct NetworkView {
     nodes: NodesByKind,
     /// Seconds between automatic blocks. 0 is off.
     auto_mine_mode: u32,
+    /// How many random payments it sends a minute, if it sends any.
+    traffic_per_minute: Option<u32>,
     /// Always 6.
     manual_mine_count: u32,
     /// What runs its daemons.
@@ -158,6 +160,7 @@ impl NetworkView {
                 tap: of_kind(Kind::Tap),
             },
             auto_mine_mode: spec.auto_mine_seconds,
+            traffic_per_minute: spec.traffic.as_ref().map(|it| it.per_minute.get()),
             manual_mine_count: MANUAL_MINE_COUNT,
             launcher: Some(spec.launcher),
             expose_ports: spec.is_exposed.then_some(true),
@@ -177,6 +180,7 @@ impl NetworkView {
             path: folder.to_string_lossy().into_owned(),
             nodes: NodesByKind::default(),
             auto_mine_mode: 0,
+            traffic_per_minute: None,
             manual_mine_count: MANUAL_MINE_COUNT,
             launcher: None,
             expose_ports: None,

@@ -28,25 +28,27 @@ async fn check_can_be_copied(network: &NetworkHandle) -> Result<(), ToolError> {
     if points.is_empty() { Ok(()) } else { Err(outside_channels_error(points)) }
 }
 
-/// Runs `copy` with every daemon stopped. It gets the network's records, in which the daemons
-/// that were running still are.
-pub(crate) async fn with_records<T: Send + 'static>(
+/// Runs `copy` with every daemon stopped. It gets the daemons that were running.
+pub(crate) async fn with_daemons_stopped<T: Send + 'static>(
     network: &NetworkHandle,
-    copy: impl FnOnce(&mut NetworkTxn, Records) -> Result<T, StepError> + Send + 'static,
+    copy: impl FnOnce(&mut NetworkTxn, &[Key]) -> Result<T, StepError> + Send + 'static,
 ) -> Result<Restarted<T>, ToolError> {
     let guard = supervisor::lock_lifecycle(network).await?;
     check_can_be_copied(network).await?;
     let running = running_daemons(&network.spec());
-    let copied = network.step(move |txn| {
-        let mut records = txn.committed_records()?;
-        let mut spec = read_spec(&records).map_err(unusable_copy)?;
-        for node in spec.nodes.iter_mut().filter(|node| running.contains(&node.key())) {
-            node.status = Status::Started;
-        }
-        spec_record(&spec).apply(&mut records);
-        copy(txn, records)
-    });
+    let copied = network.step(move |txn| copy(txn, &running));
     supervisor::while_stopped(network, &guard, |_| true, copied).await
+}
+
+/// The network's records for a copy, in which the daemons that were `running` still are.
+pub(crate) fn records_to_copy(txn: &NetworkTxn, running: &[Key]) -> Result<Records, ToolError> {
+    let mut records = txn.committed_records()?;
+    let mut spec = read_spec(&records).map_err(unusable_copy)?;
+    for node in spec.nodes.iter_mut().filter(|node| running.contains(&node.key())) {
+        node.status = Status::Started;
+    }
+    spec_record(&spec).apply(&mut records);
+    Ok(records)
 }
 
 /// The daemons that run, or are about to.
@@ -58,8 +60,9 @@ pub(crate) fn running_daemons(spec: &NetworkSpec) -> Vec<Key> {
 pub(crate) async fn save_snapshot(network: &NetworkHandle, name: &str) -> Result<u32, ToolError> {
     network.saved().check_snapshot_name(name)?;
     let snapshot = name.to_owned();
-    let saved = with_records(network, move |txn, records| {
-        txn.network.save_snapshot(&snapshot, &txn.state.spec, records)?;
+    let saved = with_daemons_stopped(network, move |txn, running| {
+        txn.network.save_snapshot(&snapshot, &txn.state.spec, records_to_copy(txn, running)?)?;
+        txn.note_snapshot(&snapshot);
         Ok(txn.state.engine.chain_info().height)
     });
     saved.await?.or_fail_after(|_| format!("The snapshot '{name}' was saved."))
@@ -69,19 +72,21 @@ pub(crate) async fn save_snapshot(network: &NetworkHandle, name: &str) -> Result
 pub(crate) async fn restore_snapshot(network: &NetworkHandle, name: &str) -> Result<(), ToolError> {
     let guard = supervisor::lock_lifecycle(network).await?;
     check_can_be_copied(network).await?;
-    let snapshot = name.to_owned();
-    let records = network.step(move |txn| Ok(txn.network.read_snapshot(&snapshot)?)).await?;
+
     // Stopped first, so that none of them broadcasts to the restored chain.
     let running = running_daemons(&network.spec());
     let stop = supervisor::set_statuses(running.clone(), Status::Stopped);
     if !running.is_empty() {
+        // So that no daemon is stopped for a snapshot that cannot be read.
+        let snapshot = name.to_owned();
+        network.step(move |txn| Ok(txn.network.read_snapshot(&snapshot).map(drop)?)).await?;
         supervisor::reconfigure_under(network, &guard, stop).await?;
         network.note_done("the network's daemons were stopped".into());
     }
     let snapshot = name.to_owned();
     let restored = supervisor::reconfigure_under(network, &guard, move |txn| {
         let had_daemons = txn.state.spec.needs_drivers();
-        txn.state.replace_with(records)?;
+        txn.restore_snapshot(&snapshot)?;
         txn.network.restores.fetch_add(1, Ordering::Relaxed);
         if had_daemons || txn.state.spec.needs_drivers() {
             let spec = txn.state.spec_mut();

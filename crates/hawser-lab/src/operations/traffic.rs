@@ -1,105 +1,126 @@
 //! Random payments.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use hawser_core::ToolError;
-use hawser_nodes::limits;
 use hawser_nodes::node::{Capability, PaymentOptions, PaymentTarget};
-use hawser_regtest::{Payment, PaymentStatus};
+use hawser_nodes::spec::{RandomPayments, SteadyTraffic};
+use hawser_regtest::detail::{Knowledge, Transfer};
 
 use super::survey::Survey;
 use super::{members, payments};
-use crate::errors::payment_failure_reason;
+use crate::errors::engine_error;
 use crate::executor::NetworkHandle;
+use crate::network::tally::Tally;
 use crate::seeded::Seeded;
 
-/// The payments to try.
-pub(crate) struct TrafficPlan {
-    pub(crate) payments: u32,
-    pub(crate) min_sats: u64,
-    pub(crate) max_sats: u64,
-    /// The same seed tries the same payments.
-    pub(crate) seed: u64,
-}
+/// How many payments the engine is given at once. Few enough that a cancellation is soon noticed.
+const PAYMENTS_PER_STEP: usize = 100;
+/// A payment takes a number for its payer, its payee and its amount.
+const DRAWS_PER_PAYMENT: u64 = 3;
 
-/// What came of some payments. Only those that succeeded count towards amounts and fees.
-#[derive(Default)]
-pub(crate) struct Tally {
-    pub(crate) succeeded: u32,
-    /// Still under way when their payers stopped waiting.
-    pub(crate) pending: u32,
-    pub(crate) sats_delivered: u64,
-    /// By the node that earned them.
-    pub(crate) fees_msat: BTreeMap<String, u64>,
-    /// Paid by nodes that do not tell their routes.
-    pub(crate) unattributed_fees_msat: u64,
-    /// By reason.
-    pub(crate) failures: BTreeMap<String, Failures>,
-}
-
-/// The payments that failed for one reason.
-pub(crate) struct Failures {
-    pub(crate) count: u32,
-    /// The first one's message.
-    pub(crate) example: String,
-}
-
-impl Tally {
-    pub(crate) fn failed(&self) -> u32 {
-        self.failures.values().map(|failures| failures.count).sum()
-    }
-
-    /// Counts one payment. An error that is no payment's failure ends the traffic.
-    fn add(&mut self, outcome: Result<Payment, ToolError>) -> Result<(), ToolError> {
-        match outcome {
-            Ok(payment) if payment.status == PaymentStatus::Succeeded => self.add_success(payment),
-            Ok(_) => self.pending += 1,
-            Err(error) => {
-                let Some(reason) = payment_failure_reason(&error) else { return Err(error) };
-                let entry = self.failures.entry(reason.to_owned());
-                entry.or_insert(Failures { count: 0, example: error.message }).count += 1;
-            }
-        }
-        Ok(())
-    }
-
-    fn add_success(&mut self, payment: Payment) {
-        self.succeeded += 1;
-        self.sats_delivered += payment.amount_msat / 1000;
-        if payment.parts.is_empty() {
-            self.unattributed_fees_msat += payment.fee_msat;
-        }
-        for hop in payment.parts.into_iter().flatten().filter(|hop| hop.fee_msat > 0) {
-            *self.fees_msat.entry(hop.node).or_default() += hop.fee_msat;
-        }
-    }
-}
-
-/// Sends keysends between random pairs of running nodes, one after another.
+/// Sends the keysends that have these `numbers` in a series, between random pairs of running nodes.
 pub(crate) async fn simulate(
     network: &NetworkHandle,
-    plan: &TrafficPlan,
+    series: &RandomPayments,
+    numbers: Range<u64>,
 ) -> Result<Tally, ToolError> {
-    limits::PAYMENTS_PER_CALL.check(plan.payments)?;
-    let spread = (plan.max_sats.checked_sub(plan.min_sats))
-        .ok_or_else(|| ToolError::validation("maxAmount is below minAmount."))?;
-    let nodes = participants(network).await?;
-    let mut random = Seeded(plan.seed);
+    let is_inside = check(network, series).await?;
+    let transfers = draw(series, numbers, &participants(network).await?)?;
     let mut tally = Tally::default();
-    network.progress().add_steps(plan.payments.into());
-    for tried in 1..=plan.payments {
-        let from = random.index(nodes.len());
-        let to = (from + 1 + random.index(nodes.len() - 1)) % nodes.len();
-        let sats = plan.min_sats + random.below(spread + 1);
-        let keysend = payments::keysend_to(network, &nodes[to], payments::to_msat(sats)?).await?;
-        let (target, options) = (PaymentTarget::Keysend(keysend), PaymentOptions::default());
-        let counted = tally.add(payments::pay(network, &nodes[from], &target, &options).await);
-        if let Err(error) = counted.and_then(|()| network.progress().advance(1, "Paying")) {
-            let done = format!("{} of the first {tried} payments succeeded", tally.succeeded);
+    network.progress().add_steps(transfers.len() as u64);
+    for some in transfers.chunks(if is_inside { PAYMENTS_PER_STEP } else { 1 }) {
+        let counted = match is_inside {
+            true => send_inside(network, some.to_vec(), series.by_gossip, &mut tally).await,
+            false => send_in_turn(network, some, &mut tally).await,
+        };
+        let advance = |()| network.progress().advance(some.len() as u64, "Paying");
+        if let Err(error) = counted.and_then(advance) {
+            let done =
+                format!("{} of the first {} payments succeeded", tally.succeeded, tally.tried());
             return Err(network.unfinished(done, error));
         }
     }
     Ok(tally)
+}
+
+/// Sets or ends the payments that the network sends between calls. Gives what has come of those
+/// that it was sending, whose count goes on only if they stay the same.
+pub(crate) async fn set_steady(
+    network: &NetworkHandle,
+    traffic: Option<SteadyTraffic>,
+) -> Result<Tally, ToolError> {
+    if let Some(traffic) = &traffic {
+        traffic.check()?;
+        payments::to_msat(traffic.payments.max_sats)?;
+        check(network, &traffic.payments).await?;
+        participants(network).await?;
+    }
+    let is_same = traffic.is_some() && network.spec().traffic == traffic;
+    network.edit_spec(move |spec| spec.traffic = traffic).await?;
+    let mut tally = network.saved().steady_traffic.lock();
+    Ok(if is_same { tally.clone() } else { std::mem::take(&mut tally) })
+}
+
+/// Refuses a series that this network cannot send. Says whether all its nodes and their peers are
+/// built in, so that no payment leaves the engine.
+async fn check(network: &NetworkHandle, series: &RandomPayments) -> Result<bool, ToolError> {
+    series.check()?;
+    let is_inside = !network.spec().needs_drivers()
+        && network.step(|txn| Ok(txn.state.links.is_empty())).await?;
+    if series.by_gossip && !is_inside {
+        return Err(ToolError::invalid_state(
+            "Routing by gossip needs a network without daemons and outside peers.",
+        )
+        .hint("Leave routing out. A daemon always routes by what it knows itself."));
+    }
+    Ok(is_inside)
+}
+
+fn draw(
+    series: &RandomPayments,
+    numbers: Range<u64>,
+    nodes: &[String],
+) -> Result<Vec<Transfer>, ToolError> {
+    let mut random = Seeded(series.seed).skipping(numbers.start * DRAWS_PER_PAYMENT);
+    let transfers = numbers.map(|_| {
+        let from = random.index(nodes.len());
+        let to = (from + 1 + random.index(nodes.len() - 1)) % nodes.len();
+        let spread = (series.max_sats - series.min_sats).saturating_add(1);
+        let amount_msat = payments::to_msat(series.min_sats + random.below(spread))?;
+        Ok(Transfer { payer: nodes[from].clone(), payee: nodes[to].clone(), amount_msat })
+    });
+    transfers.collect()
+}
+
+/// Has the engine send them, as many at a time as cannot affect each other.
+async fn send_inside(
+    network: &NetworkHandle,
+    transfers: Vec<Transfer>,
+    by_gossip: bool,
+    tally: &mut Tally,
+) -> Result<(), ToolError> {
+    let knowledge = if by_gossip { Knowledge::Gossip } else { Knowledge::Balances };
+    for sent in network.engine(move |engine| Ok(engine.transfer_all(&transfers, knowledge))).await?
+    {
+        tally.attempts += if by_gossip { sent.attempts.into() } else { 0 };
+        tally.add(sent.outcome.map_err(engine_error))?;
+    }
+    Ok(())
+}
+
+/// Has each payer's driver send its payment, and waits for that to end.
+async fn send_in_turn(
+    network: &NetworkHandle,
+    transfers: &[Transfer],
+    tally: &mut Tally,
+) -> Result<(), ToolError> {
+    for Transfer { payer, payee, amount_msat } in transfers {
+        let target =
+            PaymentTarget::Keysend(payments::keysend_to(network, payee, *amount_msat).await?);
+        tally.add(payments::pay(network, payer, &target, &PaymentOptions::default()).await)?;
+    }
+    Ok(())
 }
 
 /// The running nodes that can send a keysend. A daemon with no channel is left out, so that

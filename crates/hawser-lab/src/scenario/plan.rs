@@ -8,6 +8,7 @@ use hawser_nodes::command;
 use hawser_nodes::launcher::{NodeRequest, resolve_nodes};
 use hawser_nodes::spec::{NetworkSpec, NewNode, NodeSpec, Protocol, Status};
 use hawser_regtest::ChannelRequest;
+use hawser_regtest::detail::Linked;
 
 use super::file::{Channel, FixedPorts, Member, Scenario};
 use super::refusal;
@@ -16,7 +17,7 @@ use super::yaml::Lines;
 use crate::errors::StepError;
 use crate::executor::NetworkHandle;
 use crate::lab::Lab;
-use crate::network::{SavedNetwork, State};
+use crate::network::{SavedNetwork, State, footprint};
 use crate::operations::channels::{self, OpenRequest, Opened};
 use crate::operations::{graph, ports, supervisor};
 use crate::progress::ProgressTracker;
@@ -88,25 +89,23 @@ impl Plan {
         progress: &ProgressTracker,
     ) -> Result<(Arc<SavedNetwork>, Points), StepError> {
         let mut state = State::new(self.spec.clone(), self.seed);
-        progress.add_steps(self.nodes.len() as u64 + 1);
-        for node in &self.nodes {
-            self.add_node(&mut state, node)?;
-            progress.advance(1, "Creating nodes")?;
-        }
+        footprint::check_fits(self.nodes.len(), self.channels.len())?;
+        // All at once, so that the share that is done only ever grows.
+        progress.add_steps(1 + 2 * self.built_in_channels().count() as u64);
+        self.nodes.iter().try_for_each(|node| self.add_node(&mut state, node))?;
+        state.create_listed_nodes(progress)?;
         let mut points = vec![None; self.channels.len()];
         if let Ok(miner) = state.spec.clone().miner(None) {
             self.open_built_in_channels(&mut state, &miner.name, &mut points, progress)?;
         }
-        for [one, other] in &self.cut_links {
-            state.engine.set_link(one, other, false)?;
-        }
-        progress.advance(1, "Opening channels")?;
+        state.engine.disable_links(&self.cut_links)?;
+        progress.advance(1, "Saving")?;
         Ok((lab.add_running(state)?, points))
     }
 
     fn add_node(&self, state: &mut State, planned: &PlannedNode) -> Result<(), ToolError> {
         let PlannedNode { path, member, resolved } = planned;
-        let mut node = state.add_node(resolved.clone()).map_err(|it| self.fault(path, it.0))?;
+        let mut node = state.list_node(resolved.clone()).map_err(|it| self.fault(path, it.0))?;
         let flags_path = format!("{path}.flags");
         if !member.flags.is_empty() {
             let Some(daemon) = &mut node.daemon else {
@@ -150,6 +149,13 @@ impl Plan {
         Ok(())
     }
 
+    /// The channels that have no daemon at either end, with their positions.
+    fn built_in_channels(&self) -> impl Iterator<Item = (usize, &(String, Channel))> + Clone {
+        let has_daemon =
+            |it: &Channel| [&it.from, &it.to].iter().any(|it| self.daemons.contains(*it));
+        self.channels.iter().enumerate().filter(move |(_, (_, it))| !has_daemon(it))
+    }
+
     fn open_built_in_channels(
         &self,
         state: &mut State,
@@ -157,9 +163,7 @@ impl Plan {
         points: &mut Points,
         progress: &ProgressTracker,
     ) -> Result<(), StepError> {
-        let has_daemon =
-            |it: &Channel| [&it.from, &it.to].iter().any(|it| self.daemons.contains(*it));
-        let channels = self.channels.iter().enumerate().filter(|(_, (_, it))| !has_daemon(it));
+        let channels = self.built_in_channels();
         let mut requests = Vec::new();
         for (_, (path, channel)) in channels.clone() {
             let Channel { from, to, capacity, push, private, directions, .. } = channel;
@@ -171,8 +175,10 @@ impl Plan {
             requests.push((from.as_str(), to.as_str(), request));
         }
         state.engine.mine(miner, 1)?;
-        progress.add_steps(requests.len() as u64);
-        let go_on = |opened: usize| progress.advance(opened as u64, "Opening channels").is_ok();
+        let go_on = |linked| match linked {
+            Linked::Funded(count) => progress.advance(count as u64, "Funding channels").is_ok(),
+            Linked::Opened(count) => progress.advance(count as u64, "Opening channels").is_ok(),
+        };
         let opened = state.engine.link_while(miner, &requests, go_on).map_err(|error| {
             let largest = channels.clone().max_by_key(|(_, (_, channel))| channel.capacity);
             self.fault(largest.map_or("", |(_, (path, _))| path), error)

@@ -13,7 +13,7 @@ pub(super) struct Shape {
     /// How the nodes are joined. In a star, alice is the hub.
     kind: Kind,
     /// How many nodes.
-    #[schemars(range(min = 2, max = 1_999))]
+    #[schemars(range(min = 2, max = 24_999))]
     nodes: u32,
     /// Of every node. Default: ldk.
     implementation: Option<Implementation>,

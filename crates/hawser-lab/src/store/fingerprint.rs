@@ -9,8 +9,9 @@ use std::time::SystemTime;
 #[derive(PartialEq)]
 pub(super) struct Fingerprint([Option<FileState>; 2]);
 
+/// What tells one file from any other at its path.
 #[derive(PartialEq)]
-struct FileState {
+pub(crate) struct FileState {
     inode: u64,
     size: u64,
     modified: Option<SystemTime>,
@@ -18,14 +19,14 @@ struct FileState {
 
 impl Fingerprint {
     pub(super) fn of(database: &Path) -> Self {
-        Self([database, &database.with_extension("db-wal")].map(|path| {
-            let file = path.metadata().ok()?;
-            Some(FileState {
-                inode: inode(&file),
-                size: file.len(),
-                modified: file.modified().ok(),
-            })
-        }))
+        Self([database, &database.with_extension("db-wal")].map(FileState::of))
+    }
+}
+
+impl FileState {
+    pub(super) fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        Some(Self { inode: inode(&file), size: file.len(), modified: file.modified().ok() })
     }
 }
 

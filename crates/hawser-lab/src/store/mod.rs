@@ -4,9 +4,11 @@
 //! of the process; a power cut can lose the last few, but only whole.
 
 mod commit_marker;
+mod difference;
 mod durability;
 mod fingerprint;
 
+use std::borrow::Borrow;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -15,9 +17,11 @@ use std::time::{Duration, SystemTime};
 use hawser_core::{ErrorCode, ToolError};
 use hawser_regtest::{Change, Records};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, params};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Rows, Transaction, params};
 
 use self::commit_marker::CommitMarker;
+
+pub(crate) use self::fingerprint::FileState;
 use self::fingerprint::Fingerprint;
 use crate::errors::{file_error, path_too_long};
 
@@ -115,7 +119,10 @@ impl Drop for Store {
 
 impl Store {
     /// Writes a new file in `folder`, which nobody else may see until this returns.
-    pub(crate) fn create(folder: &Path, changes: Vec<Change>) -> Result<(), ToolError> {
+    pub(crate) fn create(
+        folder: &Path,
+        changes: impl Iterator<Item = Change>,
+    ) -> Result<(), ToolError> {
         let path = folder.join(FILE_NAME);
         let write = || -> Result<(), Box<dyn std::error::Error>> {
             let mut database = Connection::open(&path)?;
@@ -123,7 +130,7 @@ impl Store {
                 "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;
                  PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {TABLES}"
             ))?;
-            apply(database.transaction()?, changes.iter())?;
+            apply(database.transaction()?, changes)?;
             database.pragma_update(None, "journal_mode", "WAL")?;
             database.close().map_err(|(_, cause)| cause)?;
             Ok(File::options().write(true).open(&path)?.sync_all()?)
@@ -133,6 +140,19 @@ impl Store {
 
     /// Reads and verifies every record. Nothing is written before the first commit.
     pub(crate) fn open(folder: &Path) -> Result<(Self, Records), Unreadable> {
+        let store = Self::open_verified_before(folder)?;
+        let structure: String =
+            store.database.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        if structure != "ok" {
+            return Err(Unreadable::Damaged(structure.replace('\n', " ")));
+        }
+        let (records, commits) = read_records(&store.database)?;
+        store.commit_marker.check(commits)?;
+        Ok((store, records))
+    }
+
+    /// Opens a file that this lab has written or verified, without reading its records.
+    pub(crate) fn open_verified_before(folder: &Path) -> Result<Self, Unreadable> {
         let path = folder.join(FILE_NAME);
         check_header(&path)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -142,16 +162,9 @@ impl Store {
         database.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL;")?;
         // Again, since an upgrade may still be in the write-ahead log.
         check_format(database.pragma_query_value(None, "user_version", |row| row.get(0))?)?;
-        let structure: String =
-            database.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        if structure != "ok" {
-            return Err(Unreadable::Damaged(structure.replace('\n', " ")));
-        }
-        let (records, commits) = read_records(&database)?;
         let commit_marker = CommitMarker::new(folder);
-        commit_marker.check(commits)?;
         let fingerprint = Fingerprint::of(&path);
-        Ok((Self { path, database, commit_marker, fingerprint, deferred: Vec::new() }, records))
+        Ok(Self { path, database, commit_marker, fingerprint, deferred: Vec::new() })
     }
 
     /// Whether anything else has moved, replaced or changed its files since it opened them.
@@ -164,6 +177,11 @@ impl Store {
         folder.join(FILE_NAME).metadata().ok()?.modified().ok()
     }
 
+    /// What tells the file in `folder` from any other that has been there.
+    pub(crate) fn file_state(folder: &Path) -> Option<FileState> {
+        FileState::of(&folder.join(FILE_NAME))
+    }
+
     /// Whether nothing has been committed since [`create`](Self::create).
     pub(crate) fn is_as_created(&self) -> bool {
         self.database.query_row("SELECT commits = 1 FROM totals", [], |row| row.get(0)) == Ok(true)
@@ -172,6 +190,22 @@ impl Store {
     /// Every record as last committed.
     pub(crate) fn records(&self) -> Result<Records, Unreadable> {
         Ok(read_records(&self.database)?.0)
+    }
+
+    /// The committed records whose keys start with any of `prefixes`.
+    pub(crate) fn records_under(&self, prefixes: &[String]) -> Result<Records, Unreadable> {
+        let query = "SELECT key, checksum, value FROM records WHERE key BETWEEN ?1 AND ?2";
+        let mut statement = self.database.prepare_cached(query)?;
+        let mut records = Records::new();
+        for prefix in prefixes {
+            records.extend(verified(statement.query(key_range(prefix))?)?.0);
+        }
+        Ok(records)
+    }
+
+    /// Whether it has changes that are not committed yet.
+    pub(crate) fn has_deferred(&self) -> bool {
+        !self.deferred.is_empty()
     }
 
     /// Applies all of `changes` or none.
@@ -239,17 +273,8 @@ fn checksum(key: &str, value: &[u8]) -> i64 {
 
 /// The records, and the number of commits that made them.
 fn read_records(database: &Connection) -> Result<(Records, i64), Unreadable> {
-    let (mut records, mut sum) = (Records::new(), 0);
     let mut statement = database.prepare("SELECT key, checksum, value FROM records")?;
-    let mut rows = statement.query([])?;
-    while let Some(row) = rows.next()? {
-        let (key, stored, value): (String, i64, Vec<u8>) = row.try_into()?;
-        if stored != checksum(&key, &value) {
-            return Err(Unreadable::Damaged(format!("the record {key:?} fails its checksum")));
-        }
-        sum += stored;
-        records.insert(key, value);
-    }
+    let (records, sum) = verified(statement.query([])?)?;
     let (commits, checksums): (i64, i64) =
         database.query_row("SELECT commits, checksums FROM totals", [], |row| row.try_into())?;
     if sum != checksums {
@@ -258,14 +283,33 @@ fn read_records(database: &Connection) -> Result<(Records, i64), Unreadable> {
     Ok((records, commits))
 }
 
+/// The records in rows of a key, a checksum and a value, and the sum of their checksums.
+fn verified(mut rows: Rows<'_>) -> Result<(Records, i64), Unreadable> {
+    let (mut records, mut sum) = (Vec::new(), 0);
+    while let Some(row) = rows.next()? {
+        let (key, stored, value): (String, i64, Vec<u8>) = row.try_into()?;
+        if stored != checksum(&key, &value) {
+            return Err(Unreadable::Damaged(format!("the record {key:?} fails its checksum")));
+        }
+        sum += stored;
+        records.push((key, value));
+    }
+    Ok((Records::from_iter(records), sum))
+}
+
+/// The least and the greatest key that start with `prefix`.
+fn key_range(prefix: &str) -> [String; 2] {
+    [prefix.to_owned(), format!("{prefix}{}", char::MAX)]
+}
+
 /// Commits `changes`, and returns the number of commits so far.
-fn apply<'a>(
+fn apply(
     transaction: Transaction<'_>,
-    changes: impl Iterator<Item = &'a Change>,
+    changes: impl Iterator<Item = impl Borrow<Change>>,
 ) -> rusqlite::Result<i64> {
     let mut difference = 0;
     for change in changes {
-        difference += match change {
+        difference += match change.borrow() {
             Change::RemovePrefix(prefix) => remove(&transaction, prefix)?,
             Change::Put(key, value) => put(&transaction, key, value)?,
         };
@@ -282,7 +326,7 @@ fn apply<'a>(
 fn remove(transaction: &Transaction<'_>, prefix: &str) -> rusqlite::Result<i64> {
     transaction
         .prepare_cached("DELETE FROM records WHERE key BETWEEN ?1 AND ?2 RETURNING -checksum")?
-        .query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| row.get::<_, i64>(0))?
+        .query_map(key_range(prefix), |row| row.get::<_, i64>(0))?
         .sum()
 }
 

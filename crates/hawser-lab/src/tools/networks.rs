@@ -14,6 +14,7 @@ use crate::blocking::blocking;
 use crate::errors::cancelled;
 use crate::executor::{NetworkHandle, execute};
 use crate::network::State;
+use crate::network::footprint;
 use crate::network::view::{NODES_PER_PAGE, NetworkView, page_weight};
 use crate::operations::supervisor::{reconfigure, reconfigure_under};
 use crate::progress::ProgressTracker;
@@ -156,13 +157,12 @@ async fn create_network(
     };
     let created = blocking(move || {
         let mut state = State::new(spec, seed);
-        let progress = ProgressTracker::new(call);
-        progress.add_steps(nodes.len() as u64);
+        footprint::check_fits(nodes.len(), 0)?;
         for node in nodes {
-            state.add_node(node)?;
-            progress.advance(1, "Creating nodes")?;
+            state.list_node(node)?;
         }
-        lab.add(state.spec.clone(), state.take_changes())
+        state.create_listed_nodes(&ProgressTracker::new(call))?;
+        lab.add(state.spec.clone(), state.drain_first_records())
     });
     let network = created.await?;
     let message = format!("Created network {}. It is stopped.{caveat}", network.id);

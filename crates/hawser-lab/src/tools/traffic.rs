@@ -1,8 +1,11 @@
 //! Random payments.
 
 use std::cmp::Reverse;
+use std::num::NonZeroU32;
 
 use hawser_core::{About, Effect, Reach, ToolError};
+use hawser_nodes::limits;
+use hawser_nodes::spec::{RandomPayments, SteadyTraffic};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::results::{Success, success};
 use super::{PAYMENTS, Tools};
 use crate::executor::NetworkHandle;
+use crate::network::tally::{Failures, Tally};
 use crate::network::view::NODES_PER_PAGE;
-use crate::operations::traffic::{self, Failures, TrafficPlan};
+use crate::operations::traffic;
 
 pub(super) fn register(tools: &mut Tools) {
     tools.add(SIMULATE_TRAFFIC, simulate_traffic);
@@ -40,11 +44,29 @@ struct SimulateTraffic {
     max_amount: u64,
     /// The same seed tries the same payments.
     seed: u64,
+    /// With `gossip`, payers know no balances but their own, and try up to 10 routes, as real ones do. Default: `balances`.
+    routing: Option<Routing>,
+    /// Keep sending this many in the background, in place of `payments`. 0 stops. Reports on those sent so far.
+    per_minute: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Routing {
+    Balances,
+    Gossip,
 }
 
 impl Default for SimulateTraffic {
     fn default() -> Self {
-        Self { payments: 100, min_amount: 100, max_amount: 10_000, seed: 0 }
+        Self {
+            payments: 100,
+            min_amount: 100,
+            max_amount: 10_000,
+            seed: 0,
+            routing: None,
+            per_minute: None,
+        }
     }
 }
 
@@ -55,6 +77,8 @@ struct TrafficReport {
     failed: u32,
     /// How many were still under way when their payers stopped waiting, if any were.
     pending: Option<u32>,
+    /// How many routes were tried, if payers routed by gossip.
+    attempts: Option<u64>,
     /// From 0 to 1.
     success_rate: f64,
     sats_delivered: u64,
@@ -82,19 +106,42 @@ async fn simulate_traffic(
     network: NetworkHandle,
     input: SimulateTraffic,
 ) -> Result<Success<TrafficReport>, ToolError> {
-    let SimulateTraffic { payments, min_amount, max_amount, seed } = input;
-    let plan = TrafficPlan { payments, min_sats: min_amount, max_sats: max_amount, seed };
-    let tally = traffic::simulate(&network, &plan).await?;
-    let failed = tally.failed();
+    let series = RandomPayments {
+        min_sats: input.min_amount,
+        max_sats: input.max_amount,
+        seed: input.seed,
+        by_gossip: input.routing == Some(Routing::Gossip),
+    };
+    let count =
+        |tally: &Tally| format!("{} of {} payments succeeded", tally.succeeded, tally.tried());
+    let Some(per_minute) = input.per_minute else {
+        limits::PAYMENTS_PER_CALL.check(input.payments)?;
+        let tally = traffic::simulate(&network, &series, 0..input.payments.into()).await?;
+        return Ok(success(format!("{}.", count(&tally)), report(tally)));
+    };
+    let steady = NonZeroU32::new(per_minute)
+        .map(|per_minute| SteadyTraffic { per_minute, payments: series });
+    let tally = traffic::set_steady(&network, steady).await?;
+    let state = match per_minute {
+        0 => "No traffic runs in the background.".to_owned(),
+        rate => format!("Traffic runs in the background, at {rate} a minute."),
+    };
+    let so_far = (tally.tried() > 0).then(|| format!(" So far {}.", count(&tally)));
+    Ok(success(state + &so_far.unwrap_or_default(), report(tally)))
+}
+
+fn report(tally: Tally) -> TrafficReport {
+    let (tried, failed) = (tally.tried(), tally.failed());
     let mut earners: Vec<_> = tally.fees_msat.into_iter().collect();
     earners.sort_by_key(|(_, fee)| Reverse(*fee));
     let rest = earners.len().saturating_sub(NODES_PER_PAGE);
     let failures = tally.failures.into_iter();
-    let report = TrafficReport {
+    TrafficReport {
         succeeded: tally.succeeded,
         failed,
         pending: Some(tally.pending).filter(|count| *count > 0),
-        success_rate: f64::from(tally.succeeded) / f64::from(payments),
+        attempts: Some(tally.attempts).filter(|count| *count > 0),
+        success_rate: f64::from(tally.succeeded) / f64::from(tried.max(1)),
         sats_delivered: tally.sats_delivered,
         fees_earned_msat: earners.into_iter().take(NODES_PER_PAGE).collect(),
         unattributed_fees_msat: Some(tally.unattributed_fees_msat).filter(|msat| *msat > 0),
@@ -102,6 +149,5 @@ async fn simulate_traffic(
             .map(|(reason, Failures { count, example })| FailureCount { reason, count, example })
             .collect(),
         omitted: (rest > 0).then(|| format!("{rest} nodes that earned less: see list_payments.")),
-    };
-    Ok(success(format!("{} of {payments} payments succeeded.", report.succeeded), report))
+    }
 }

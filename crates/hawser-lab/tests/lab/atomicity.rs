@@ -51,3 +51,54 @@ async fn calls_in_parallel_each_see_a_whole_network() {
     assert_eq!(column(&payments.into(), "status"), json!(vec!["succeeded"; 10]));
     assert_eq!(column(&bench.channels("carol").await, "status"), json!(vec!["Open"; 4]));
 }
+
+#[tokio::test]
+async fn a_restore_or_an_undo_of_payments_keeps_other_nodes_as_they_run_and_is_saved() {
+    let bench = Bench::line().await;
+    let log = async |node: &str| {
+        bench.ok("get_node_events", json!({"nodeName": node, "log": true})).await
+    };
+    bench.pay("alice", "carol", 1_000).await;
+    bench.ok("save_snapshot", json!({"snapshot": "start"})).await;
+    let before = state(&bench).await;
+    let first_line = log("carol").await["log"][0].take();
+    assert!(first_line.is_string());
+    for _ in 0..2 {
+        bench.pay("alice", "bob", 9_000).await;
+        bench.ok("restore_snapshot", json!({"snapshot": "start"})).await;
+        assert_eq!(state(&bench).await, before);
+    }
+    let too_little = json!({"nodeName": "alice", "sats": 1});
+    bench.refused("deposit_funds", too_little, ErrorCode::ValidationError, "dust").await;
+    // A node's log starts afresh when it is read from disk.
+    assert!(log("carol").await["log"].as_array().unwrap().contains(&first_line));
+
+    let bench = bench.reopened(drop).await;
+    assert_eq!(state(&bench).await, before);
+    bench.pay("alice", "carol", 1_000).await;
+}
+
+#[tokio::test]
+async fn snapshots_are_restored_in_any_order_whatever_lies_between_them() {
+    let bench = Bench::line().await;
+    let mut saved = Vec::new();
+    for name in ["first", "paid", "mined"] {
+        bench.ok("save_snapshot", json!({"snapshot": name})).await;
+        saved.push((name, state(&bench).await));
+        bench.pay("alice", "carol", 3_000).await;
+        if name == "paid" {
+            bench.ok("mine_blocks", json!({"blocks": 2})).await;
+        }
+    }
+    for index in [2, 2, 0, 1, 0, 0, 2, 1] {
+        let (name, expected) = &saved[index];
+        let cancellation = CancellationToken::new();
+        let call = Call::new(cancellation.clone()).on_progress(move |_| cancellation.cancel());
+        bench.call("restore_snapshot", json!({"snapshot": name}), call).await.unwrap_err();
+        bench.ok("restore_snapshot", json!({"snapshot": name})).await;
+        assert_eq!(state(&bench).await, *expected, "{name}");
+        bench.pay("alice", "bob", 500).await;
+    }
+    let before = state(&bench).await;
+    assert_eq!(state(&bench.reopened(drop).await).await, before);
+}

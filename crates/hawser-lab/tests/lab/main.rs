@@ -29,6 +29,7 @@ mod picture;
 mod polar_zips;
 mod ports;
 mod scenarios;
+mod traffic;
 
 use std::path::PathBuf;
 use std::sync::Arc;

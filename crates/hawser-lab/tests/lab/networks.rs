@@ -64,7 +64,7 @@ async fn impossible_networks_are_refused() {
     let alone = with(json!([{"implementation": "ldk"}]));
     bench.refused("create_network", alone, ValidationError, "needs a bitcoind").await;
     let huge = with(json!([{"implementation": "bitcoind", "count": u32::MAX}]));
-    bench.refused("create_network", huge, LimitExceeded, "2000 nodes").await;
+    bench.refused("create_network", huge, LimitExceeded, "25000 nodes").await;
     assert_eq!(bench.listed().await, json!([]));
     bench.ok("create_network", with(json!([]))).await;
     assert_eq!(bench.ok("start_network", json!({})).await["network"]["status"], "Started");

@@ -5,9 +5,10 @@ mod implementation;
 mod names;
 mod node;
 mod ports;
+mod traffic;
 mod versions;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub use self::implementation::Implementation;
 pub use self::names::{check_name, lightning_name};
 pub use self::node::{Key, Kind, NodeSpec, Status};
 pub use self::ports::{AppAccess, Ports, Protocol, RPC_USER, Secret};
+pub use self::traffic::{RandomPayments, SteadyTraffic};
 pub use self::versions::{EMBEDDED, is_older};
 use crate::START_IT;
 use crate::limits;
@@ -62,6 +64,9 @@ pub struct NetworkSpec {
     /// The snapshot whose daemons' folders have yet to replace the network's, during a restore.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restoring_from: Option<String>,
+    /// The payments that it sends between calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<SteadyTraffic>,
 }
 
 fn connects_all_by_default() -> bool {
@@ -86,6 +91,7 @@ impl NetworkSpec {
             connects_all_daemons: connects_all_by_default(),
             cut_links: BTreeSet::new(),
             restoring_from: None,
+            traffic: None,
         };
         spec.check_labels().map(|()| spec)
     }
@@ -104,6 +110,7 @@ impl NetworkSpec {
         if let Some(snapshot) = &self.restoring_from {
             check_name("snapshot", snapshot)?;
         }
+        self.traffic.iter().try_for_each(SteadyTraffic::check)?;
         let mut names = HashSet::new();
         let mut keys = HashSet::new();
         for node in &self.nodes {
@@ -329,8 +336,10 @@ impl NetworkSpec {
     /// it is a daemon: that keeps its own for as long as they are free, since its asset addresses
     /// name one.
     pub fn take_ports_from(&mut self, other: Option<&Self>) {
+        let others = other.iter().flat_map(|other| &other.nodes);
+        let others: HashMap<_, _> = others.map(|node| (node.key(), node)).collect();
         for node in &mut self.nodes {
-            let same = other.and_then(|it| it.with_key(node.key()));
+            let same = others.get(&node.key());
             match same.filter(|same| same.implementation == node.implementation) {
                 Some(same) => node.ports = same.ports.clone(),
                 None if node.is_daemon() => node.ports.pinned.clear(),
@@ -339,12 +348,13 @@ impl NetworkSpec {
         }
     }
 
-    /// Starts or stops the network with all its nodes. Stopping ends auto-mining and exposure.
+    /// Starts or stops the network with all its nodes. Stopping ends auto-mining, traffic and exposure.
     pub fn set_status(&mut self, status: Status) {
         self.status = status;
         self.nodes.iter_mut().for_each(|node| node.set_status(status));
         if status == Status::Stopped {
             self.auto_mine_seconds = 0;
+            self.traffic = None;
             self.is_exposed = false;
         }
     }
@@ -358,6 +368,12 @@ impl NetworkSpec {
     /// The first bitcoin node that is running.
     pub fn default_miner(&self) -> Option<&NodeSpec> {
         self.of_kind(Kind::Bitcoin).find(|node| node.is_running())
+    }
+
+    /// The payments to send between calls, if two Lightning nodes run to send them.
+    pub fn steady_traffic(&self) -> Option<&SteadyTraffic> {
+        let mut running = self.of_kind(Kind::Lightning).filter(|node| node.is_running());
+        self.traffic.as_ref().filter(|_| running.nth(1).is_some())
     }
 
     /// Seconds between automatic blocks, if any are being mined.

@@ -1,7 +1,5 @@
 //! Node names.
 
-use std::collections::HashSet;
-
 use hawser_core::{ToolError, suggest};
 
 use super::{Kind, NodeSpec};
@@ -25,7 +23,7 @@ pub fn lightning_name(id: usize) -> String {
 
 /// The name that goes with `node`'s id, with a higher number if a renamed node has taken it.
 pub(super) fn free_name(node: &NodeSpec, others: &[NodeSpec]) -> String {
-    let taken: HashSet<_> = others.iter().map(|other| other.name.to_ascii_lowercase()).collect();
+    let is_taken = |name: &str| others.iter().any(|other| other.name.eq_ignore_ascii_case(name));
     let id = node.id as usize;
     let nth = |skipped: usize| match node.kind() {
         Kind::Bitcoin => format!("backend{}", id + 1 + skipped),
@@ -36,7 +34,7 @@ pub(super) fn free_name(node: &NodeSpec, others: &[NodeSpec]) -> String {
             format!("{lnd:.56}-tap{number}")
         }
     };
-    (0..).map(nth).find(|name| !taken.contains(&name.to_ascii_lowercase())).unwrap_or_default()
+    (0..).map(nth).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 /// Refuses a name that could not also name a folder. `what` is the thing named, for the message.

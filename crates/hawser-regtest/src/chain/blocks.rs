@@ -13,7 +13,7 @@ use bitcoin::{
 };
 
 use super::rules::{self, Coin, Rejection};
-use super::{Chain, KnownTx, StoredBlock};
+use super::{Chain, KnownTx, Scripts, StoredBlock};
 
 const HIGHEST_SIGNATURE_COST: usize = 80_000;
 /// Room left for the header and the coinbase.
@@ -75,9 +75,13 @@ impl Chain {
 
     /// Validates `block` and makes it the tip. A rejected block changes nothing.
     pub(super) fn connect(&mut self, block: Block) -> Result<(), Rejection> {
+        self.connect_with(block, Scripts::Verify)
+    }
+
+    pub(super) fn connect_with(&mut self, block: Block, scripts: Scripts) -> Result<(), Rejection> {
         self.check_frame(&block)?;
         let txs: Vec<_> = block.txdata.into_iter().map(Arc::new).map(KnownTx::new).collect();
-        for (point, coin) in self.check_transactions(&txs)? {
+        for (point, coin) in self.check_transactions(&txs, scripts)? {
             match coin {
                 Some(coin) => self.coins.insert(point, coin),
                 None => self.coins.remove(&point),
@@ -123,6 +127,7 @@ impl Chain {
     fn check_transactions(
         &self,
         txs: &[KnownTx],
+        scripts: Scripts,
     ) -> Result<HashMap<OutPoint, Option<Coin>>, Rejection> {
         let height = self.height() + 1;
         let mut touched: HashMap<OutPoint, Option<Coin>> = HashMap::new();
@@ -145,7 +150,7 @@ impl Chain {
                     None => self.coins.get(point).cloned(),
                 })?;
                 let was_verified = self.mempool.get(txid).is_some_and(|old| old.known.tx == *tx);
-                if !was_verified {
+                if scripts == Scripts::Verify && !was_verified {
                     checked.verify_scripts(tx)?;
                 }
                 fees += checked.fee;

@@ -42,6 +42,11 @@ impl Chain {
         self.spenders.get(point).copied().or_else(|| self.mempool.spender(point))
     }
 
+    /// The height and index of the confirmed transaction that spends an output.
+    pub(crate) fn spent_at(&self, point: &OutPoint) -> Option<(u32, usize)> {
+        self.place(self.spenders.get(point)?)
+    }
+
     /// An output in the chain or the mempool, with its age.
     pub(crate) fn coin(&self, point: &OutPoint) -> Option<Coin> {
         let (height, index) = self.place(&point.txid).unwrap_or((self.height() + 1, 1));

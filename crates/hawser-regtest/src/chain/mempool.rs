@@ -87,6 +87,9 @@ impl Mempool {
     }
 
     fn remove(&mut self, txids: &HashSet<Txid>) {
+        if txids.is_empty() {
+            return;
+        }
         for waiting in txids.iter().filter_map(|txid| self.entries.remove(txid)) {
             for point in waiting.known.spent_points() {
                 self.spenders.remove(&point);
@@ -144,6 +147,13 @@ impl Chain {
     /// When a transaction that is in the mempool came in.
     pub(crate) fn arrival(&self, txid: &Txid) -> Option<u64> {
         self.mempool.arrivals.get(txid).copied()
+    }
+
+    /// Moves transactions that have no children to the end of the mempool, in this order.
+    pub(crate) fn order_last(&mut self, txids: Vec<Txid>) {
+        let moved: HashSet<_> = txids.iter().collect();
+        self.mempool.order.retain(|txid| !moved.contains(txid));
+        self.mempool.order.extend(txids);
     }
 
     /// Admits one transaction to the mempool.

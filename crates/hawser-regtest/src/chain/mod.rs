@@ -1,6 +1,7 @@
 //! A regtest chain held in memory: real blocks, the coins they leave, and a mempool.
 
 mod blocks;
+mod bolt3;
 mod index;
 mod mempool;
 mod reorg;
@@ -17,6 +18,7 @@ use bitcoin::consensus::{deserialize, serialize};
 use bitcoin::constants::genesis_block;
 use bitcoin::{Block, BlockHash, Network, OutPoint, Transaction, TxOut, Txid};
 
+pub(crate) use self::bolt3::{is_commitment, is_contested};
 use self::index::ScriptIndex;
 pub(crate) use self::index::script_hash;
 use self::mempool::Mempool;
@@ -34,6 +36,15 @@ pub(crate) const HIGHEST_SATS_PER_VBYTE: u32 = 10_000;
 /// rounding leaves a transaction below that.
 pub(crate) fn per_1000_weight(sats_per_vbyte: u32) -> u32 {
     sats_per_vbyte * 253
+}
+
+/// Whether the scripts of saved blocks are run again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scripts {
+    /// For records that may come from someone else.
+    Verify,
+    /// For records that are known to be as they were saved.
+    Trust,
 }
 
 /// A transaction with its id worked out once.
@@ -197,12 +208,16 @@ impl Chain {
         self.mark_saved();
     }
 
-    /// Replays saved blocks under every rule, since they may come from someone else's export.
-    pub(crate) fn restore(records: &Records, clock: Arc<NetworkClock>) -> Result<Self, Error> {
+    /// Replays saved blocks under every rule, and with `scripts` as asked.
+    pub(crate) fn restore(
+        records: &Records,
+        clock: Arc<NetworkClock>,
+        scripts: Scripts,
+    ) -> Result<Self, Error> {
         let mut chain = Self::new(clock);
         for (_, record) in Record::under(records, "block/") {
             let block = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
-            chain.connect(block).map_err(|cause| record.damaged(cause))?;
+            chain.connect_with(block, scripts).map_err(|cause| record.damaged(cause))?;
         }
         let record = Record::find(records, "mempool")?;
         let unconfirmed = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;

@@ -1,8 +1,6 @@
 //! Opening and listing channels.
 
-use bitcoin::hashes::Hash;
-use bitcoin::{OutPoint, ScriptBuf, WScriptHash};
-use lightning::events::Event;
+use bitcoin::OutPoint;
 use lightning::ln::channel_state::ChannelDetails;
 use lightning::util::errors::APIError;
 use serde::{Deserialize, Serialize};
@@ -11,7 +9,7 @@ use super::Network;
 use crate::chain::Chain;
 use crate::node::Node;
 use crate::records::Change;
-use crate::wallet::Recipients;
+
 use crate::{Channel, ChannelRequest, ChannelState, Error};
 
 pub(super) const TERMS_PREFIX: &str = "channel/";
@@ -55,37 +53,8 @@ impl Network {
         request: ChannelRequest,
     ) -> Result<String, Error> {
         self.check_channel(from, to, request)?;
-        let terms = request.terms;
-        // Drafted first, to a script of the right size, so that a lack of funds disturbs nothing.
-        let placeholder = ScriptBuf::new_p2wsh(&WScriptHash::all_zeros());
-        let (wallet, chain) = self.wallet(from)?;
-        let recipient = Recipients::one(placeholder.clone(), terms.capacity_sats);
-        let mut draft = wallet.draft(chain, recipient, &request.funding())?;
-
-        let opener = self.node(from)?.0;
-        let (peer, peer_id) = self.node(to).map(|(slot, node)| (slot, node.id))?;
-        self.connect(opener, peer);
-        let manager = self.node(from)?.1.manager.clone();
-        let channel_id = request.propose(self.node_mut(from)?.1, peer_id, 0)?;
-        self.node_mut(to)?.1.proposals.insert(channel_id, request.peers_proposal());
-        let script = outcome(self.run_until_idle([opener]), |event| match event {
-            Event::FundingGenerationReady { output_script, .. } => Some(output_script.clone()),
-            _ => None,
-        })?;
-
-        let outputs = draft.unsigned_tx.output.iter_mut();
-        for output in outputs.filter(|output| output.script_pubkey == placeholder) {
-            output.script_pubkey = script.clone();
-        }
-        let funding = self.node(from)?.1.wallet.sign(draft)?;
-        manager.funding_transaction_generated(channel_id, peer_id, funding).map_err(refusal)?;
-        let point = outcome(self.run_until_idle([opener]), |event| match event {
-            Event::ChannelPending { funding_txo, .. } => Some(*funding_txo),
-            _ => None,
-        })?;
-        self.record_terms(point, terms);
-        self.require_broadcast(|chain| chain.transaction(&point.txid).is_some(), "funding")?;
-        Ok(point.to_string())
+        let points = self.fund_channels(&[self.new_channel(from, to, request)?])?;
+        Ok(points.iter().map(OutPoint::to_string).collect())
     }
 
     /// A running node's channels, oldest first, until its coins from each are free again.
@@ -97,7 +66,7 @@ impl Network {
     /// As [`channels`](Self::channels), and for a stopped node as they were when it stopped.
     pub fn last_known_channels(&self, node: &str) -> Result<Vec<Channel>, Error> {
         let (_, node) = self.node(node)?;
-        let open = node.manager.list_channels();
+        let open = self.channels_of(node);
         let closing = node.closing_channels(&self.chain);
         let open = open.iter().filter_map(|details| {
             let view = Channel::from_open(details, self.known_name(&details.counterparty.node_id))?;
@@ -138,12 +107,14 @@ impl Network {
         self.terms.get(funding).is_some_and(|terms| terms.is_outside)
     }
 
-    pub(super) fn has_had_outside_channel(&self) -> bool {
-        self.terms.values().any(|terms| terms.is_outside)
+    /// Whether a node has an outside peer, or may be called by one about a channel.
+    pub(super) fn has_outside_peers(&self) -> bool {
+        self.has_had_outside_channel || self.outside.connected_slots().next().is_some()
     }
 
     pub(super) fn record_terms(&mut self, point: OutPoint, terms: ChannelTerms) {
         self.terms.insert(point, terms);
+        self.has_had_outside_channel |= terms.is_outside;
         self.unsaved.push(Change::json(format!("{TERMS_PREFIX}{point}"), &terms));
     }
 
@@ -193,18 +164,6 @@ pub(super) fn require_no_pending_htlcs(
     Err(Error::Refused(format!(
         "Channel {funding} has a payment pending. Settle or cancel it, or close by force."
     )))
-}
-
-/// What `pick` finds in `events`, or else why the channel was given up.
-fn outcome<T>(events: Vec<Event>, pick: impl Fn(&Event) -> Option<T>) -> Result<T, Error> {
-    events.iter().find_map(pick).ok_or_else(|| {
-        let reason = events.iter().find_map(|event| match event {
-            Event::ChannelClosed { reason, .. } => Some(reason.to_string()),
-            _ => None,
-        });
-        let reason = reason.unwrap_or_else(|| "The peer did not answer".into());
-        Error::Refused(format!("The channel was not opened. {reason}."))
-    })
 }
 
 pub(super) fn refusal(error: APIError) -> Error {

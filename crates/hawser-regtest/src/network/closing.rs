@@ -84,7 +84,7 @@ impl Network {
             Err(refusal) if !options.awaits_payments => return Err(refusal),
             checked => checked.is_err(),
         };
-        self.connect(slot, peer);
+        self.connect([(slot, peer)]);
         if is_exact {
             // LDK's peer takes the most that the opener offers, and that includes this margin.
             let exact = ChannelConfigUpdate {
@@ -133,7 +133,9 @@ impl Network {
         }
         let id = channel.channel_id;
         let peer_id = channel.counterparty.node_id;
-        (closer.manager.force_close_broadcasting_latest_txn(&id, &peer_id, "On request".into()))
+        let manager = closer.manager.clone();
+        self.connect_deferred(vec![(closer.id, peer_id)]);
+        (manager.force_close_broadcasting_latest_txn(&id, &peer_id, "On request".into()))
             .map_err(refusal)?;
         self.run_until_idle([slot]);
         self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "commitment")

@@ -1,15 +1,16 @@
 //! Mining, wallets and on-chain payments.
 
 use bitcoin::address::NetworkUnchecked;
-use bitcoin::{Address, OutPoint, Script};
+use bitcoin::{Address, OutPoint, Script, ScriptBuf};
 use lightning::util::scid_utils::{
     block_from_scid, scid_from_parts, tx_index_from_scid, vout_from_scid,
 };
 
 use super::Network;
 use crate::chain::{Chain, Rejection};
+use crate::records::Slot;
 use crate::wallet::{Recipients, SpendOptions, Wallet};
-use crate::{Balance, Error};
+use crate::{Balance, Error, parallel};
 
 /// The state of the chain.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,27 +50,41 @@ impl Network {
     /// Mines blocks whose rewards go to `miner`. What nodes broadcast in answer to one block is
     /// mined in the next.
     pub fn mine(&mut self, miner: &str, blocks: u32) -> Result<(), Error> {
+        self.mine_to(&self.reward_script(miner)?, blocks)
+    }
+
+    pub(super) fn reward_script(&self, miner: &str) -> Result<ScriptBuf, Error> {
         let slot = self.miner_slot(miner).ok_or_else(|| Error::UnknownWallet(miner.into()))?;
-        self.mine_to(&self.miners[&slot].fixed_script(), blocks)
+        Ok(self.miners[&slot].fixed_script())
     }
 
     pub(super) fn mine_to(&mut self, reward_to: &Script, blocks: u32) -> Result<(), Error> {
-        let mut is_watched = self.is_any_node_waiting();
+        let mut waiting = self.waiting_nodes(self.slots_in_memory());
         let outcome = (0..blocks).try_for_each(|_| {
-            self.sweep_anchors();
-            self.chain.mine(reward_to.to_owned())?;
-            // Empty blocks that nobody waits for are shown together, at the end.
-            if is_watched || self.chain.tip().has_transfers() {
-                self.follow_closes();
+            self.mine_unseen(reward_to)?;
+            if self.chain.tip().has_transfers() {
                 self.catch_up_all();
-                is_watched = self.is_any_node_waiting();
+                waiting = self.waiting_nodes(self.slots_in_memory());
+            } else if !waiting.is_empty() {
+                // The others are shown empty blocks together. What a waiting node broadcasts is in
+                // the next block, which every node sees.
+                self.catch_up(waiting.iter().copied());
+                waiting = self.waiting_nodes(std::mem::take(&mut waiting));
             }
             Ok(())
         });
         self.catch_up_all();
-        outcome.map_err(|cause: Rejection| {
+        outcome
+    }
+
+    /// Mines a block, and leaves it to the caller to show it to the nodes.
+    pub(super) fn mine_unseen(&mut self, reward_to: &Script) -> Result<(), Error> {
+        self.sweep_anchors();
+        self.chain.mine(reward_to.to_owned()).map_err(|cause: Rejection| {
             Error::Refused(format!("The next block is not valid: {cause}."))
-        })
+        })?;
+        self.follow_closes();
+        Ok(())
     }
 
     /// What a miner or a node holds on chain.
@@ -115,26 +130,38 @@ impl Network {
         &mut self,
         owner: &str,
     ) -> Result<(&mut Wallet, &mut Chain), Error> {
-        if self.node(owner).is_ok() {
+        if self.member(owner).is_ok() {
             self.synced_node(owner)?;
         }
         self.wallet(owner)
     }
 
-    fn is_any_node_waiting(&self) -> bool {
-        self.nodes
-            .values()
-            .any(|node| node.follows_chain() && node.is_waiting_on_chain(&self.chain))
+    /// Those of these nodes that an empty block could make act.
+    pub(super) fn waiting_nodes(&self, slots: Vec<Slot>) -> Vec<Slot> {
+        let nodes = slots.into_iter().filter_map(|slot| Some((slot, self.nodes.get(&slot)?)));
+        let following = nodes.filter(|(_, node)| node.follows_chain() && !node.was_quiet);
+        let waiting = parallel::map(following.collect(), |(slot, node)| {
+            node.is_waiting_on_chain(&self.chain).then_some(slot)
+        });
+        waiting.into_iter().flatten().collect()
     }
 
-    /// Notes the channels that the last block has closed.
+    /// Notes the channels that the last block has closed, and reads the nodes that must see it.
     fn follow_closes(&mut self) {
         let spent = self.chain.tip().txs.iter().flat_map(|known| known.spent_points());
-        for point in spent.collect::<Vec<_>>() {
-            if let Some(short_id) = self.short_id(&point) {
+        let spent: Vec<_> = spent.collect();
+        for point in &spent {
+            if let Some(short_id) = self.short_id(point) {
                 self.shared.gossip.forget_channel(short_id);
             }
-            self.watch_anchors(point);
+            self.watch_anchors(*point);
+        }
+        if spent.iter().any(|point| self.terms.contains_key(point)) {
+            let concerned = self.nodes.members().filter(|member| {
+                member.status().follows_chain()
+                    && member.unread().is_some_and(|summary| !summary.is_idle(&self.chain))
+            });
+            self.nodes.read_all(concerned, &self.chain);
         }
     }
 

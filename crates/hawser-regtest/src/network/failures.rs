@@ -5,21 +5,20 @@ use std::sync::atomic::Ordering;
 
 use bitcoin::consensus::{deserialize, serialize};
 use bitcoin::secp256k1::PublicKey;
-use bitcoin::{OutPoint, Transaction, Witness};
+use bitcoin::{OutPoint, Transaction};
 use lightning::chain::channelmonitor::ANTI_REORG_DELAY;
-use lightning::ln::chan_utils::HTLCClaim;
 use lightning::util::scid_utils::block_from_scid;
 
 use super::Network;
 use super::channels::{find_channel, require_no_pending_htlcs};
-use crate::Error;
-use crate::chain::{COINBASE_MATURITY, KnownTx};
-use crate::node::{Node, balances_msat, is_commitment};
+use crate::chain::{COINBASE_MATURITY, KnownTx, is_commitment, is_contested};
+use crate::node::{Node, balances_msat};
 use crate::records::{Change, Record, Records};
 use crate::wallet::checked_feerate;
+use crate::{Error, parallel};
 
 const LINKS_KEY: &str = "cut-links";
-const STATE_PREFIX: &str = "richest-state/";
+pub(super) const STATE_PREFIX: &str = "richest-state/";
 
 /// The state behind injected faults.
 #[derive(Default)]
@@ -34,15 +33,22 @@ pub(super) struct Faults {
 impl Faults {
     pub(super) fn restore(records: &Records) -> Result<Self, Error> {
         let cut_links = Record::optional_json(records, LINKS_KEY)?;
-        let richest = Record::under(records, STATE_PREFIX).map(|(_, record)| {
-            let state = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
-            Ok((record.key.to_owned(), state))
-        });
+        let richest = Record::under(records, STATE_PREFIX)
+            .map(|(_, record)| Ok((record.key.to_owned(), read_state(record)?)));
         Ok(Self {
             cut_links: cut_links.unwrap_or_default(),
             are_links_unsaved: false,
             richest: richest.collect::<Result<_, Error>>()?,
         })
+    }
+
+    /// Makes the state under `key` that of `records`, which may have none.
+    pub(super) fn restore_state(&mut self, key: &str, records: &Records) -> Result<(), Error> {
+        match Record::find(records, key) {
+            Ok(record) => self.richest.insert(key.to_owned(), read_state(record)?),
+            Err(_) => self.richest.remove(key),
+        };
+        Ok(())
     }
 
     pub(super) fn save(&mut self, changes: &mut Vec<Change>) {
@@ -52,14 +58,12 @@ impl Faults {
     }
 }
 
-fn link(one: &PublicKey, other: &PublicKey) -> (String, String) {
-    (one.min(other).to_string(), one.max(other).to_string())
+fn read_state(record: Record<'_>) -> Result<(u64, Transaction), Error> {
+    deserialize(record.bytes).map_err(|cause| record.damaged(cause))
 }
 
-/// Whether this witness claims an HTLC or a revoked output. An anchor's and a sweep's do neither,
-/// and LDK does not follow those.
-fn is_contested(witness: &Witness) -> bool {
-    HTLCClaim::from_witness(witness).is_some() || witness.len() == 3 && witness[1] == [1]
+fn link(one: &PublicKey, other: &PublicKey) -> (String, String) {
+    (one.min(other).to_string(), one.max(other).to_string())
 }
 
 fn state_key(funding: OutPoint, holder: &PublicKey) -> String {
@@ -86,8 +90,26 @@ impl Network {
         if let Some((slot, node)) = own_end.filter(|(_, node)| node.is_running) {
             self.disconnect_cut_peers(node);
             self.run_until_idle([slot]);
-            self.reconnect(slot);
+            if is_up {
+                self.reconnect(&[slot]);
+            }
         }
+        Ok(())
+    }
+
+    /// Cuts many links, and has gossip show their channels as disabled at once.
+    #[doc(hidden)]
+    pub fn disable_links(&mut self, links: &[[String; 2]]) -> Result<(), Error> {
+        let mut ends = BTreeSet::new();
+        for [one, other] in links {
+            let ((slot, node), (peer_slot, peer)) = (self.node(one)?, self.node(other)?);
+            node.peers.disconnect_by_node_id(peer.id);
+            self.faults.cut_links.insert(link(&node.id, &peer.id));
+            self.faults.are_links_unsaved = true;
+            ends.extend([slot, peer_slot]);
+        }
+        self.run_until_idle([]);
+        self.announce_disabled_channels(&Vec::from_iter(ends));
         Ok(())
     }
 
@@ -118,7 +140,7 @@ impl Network {
     pub fn set_feerate(&mut self, sats_per_vbyte: u32) -> Result<(), Error> {
         self.chain.set_feerate(checked_feerate(sats_per_vbyte.into())?);
         self.share_feerate();
-        self.retry_claims(self.nodes.keys().copied().collect::<Vec<_>>());
+        self.retry_claims(self.slots_in_memory());
         Ok(())
     }
 
@@ -143,17 +165,19 @@ impl Network {
         }
         let fork = self.chain.height() - depth;
         self.check_nothing_final_after(fork)?;
+        // A channel whose funding is replaced closes, and its ends tell each other.
+        self.stop_deferring_links();
         for short_id in self.terms.keys().filter_map(|funding| self.short_id(funding)) {
             if block_from_scid(short_id) > fork {
                 self.shared.gossip.forget_channel(short_id);
             }
         }
         let mut dropped = self.chain.rewind(fork);
-        self.nodes.values().for_each(|node| node.rewind(self.chain.tip()));
+        self.nodes.in_memory().for_each(|(_, node)| node.rewind(self.chain.tip()));
         for round in 0..=depth {
             dropped = self.chain.readmit(dropped);
             if round == 0 {
-                self.run_until_idle(self.nodes.keys().copied().collect::<Vec<_>>());
+                self.run_until_idle(self.slots_in_memory());
             }
             self.mine(miner, 1)?;
         }
@@ -215,25 +239,34 @@ impl Network {
         Ok(txid.to_string())
     }
 
-    /// Keeps `sender`'s commitment if it has never held more in this channel, for
-    /// [`broadcast_revoked_state`](Self::broadcast_revoked_state). Call it before each payment.
-    pub(super) fn remember_state(
-        &mut self,
+    /// Keeps the commitment of each sender that has never held more in its channel, for
+    /// [`broadcast_revoked_state`](Self::broadcast_revoked_state). Call it before each payment,
+    /// with the sender, the receiver and the short id of each leg.
+    pub(super) fn remember_states(&mut self, legs: Vec<(PublicKey, PublicKey, u64)>) {
+        let states =
+            parallel::map(legs, |(from, to, short_id)| self.richer_state(&from, &to, short_id));
+        for (key, state) in states.into_iter().flatten() {
+            self.unsaved.push(Change::Put(key.clone(), serialize(&state)));
+            self.faults.richest.insert(key, state);
+        }
+    }
+
+    /// A sender's present state with its key, if it holds more in that than in the one kept.
+    fn richer_state(
+        &self,
         sender: &PublicKey,
         peer: &PublicKey,
         short_id: u64,
-    ) -> Option<()> {
+    ) -> Option<(String, (u64, Transaction))> {
         let (_, node) = self.node_with_key(sender)?;
         let mut channels = node.manager.list_channels_with_counterparty(peer).into_iter();
         let channel =
             channels.find(|channel| channel.get_outbound_payment_scid() == Some(short_id))?;
         let key = state_key(channel.funding_txo?.into_bitcoin_outpoint(), sender);
         let held = balances_msat(&channel).0;
-        if self.faults.richest.get(&key).is_none_or(|(most, _)| held > *most) {
-            let state = (held, node.signed_commitment(channel.channel_id)?);
-            self.unsaved.push(Change::Put(key.clone(), serialize(&state)));
-            self.faults.richest.insert(key, state);
+        if self.faults.richest.get(&key).is_some_and(|(most, _)| held <= *most) {
+            return None;
         }
-        Some(())
+        Some((key, (held, node.signed_commitment(channel.channel_id)?)))
     }
 }

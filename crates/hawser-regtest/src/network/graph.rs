@@ -60,6 +60,8 @@ impl Network {
         point: Option<&str>,
         change: PolicyChange,
     ) -> Result<usize, Error> {
+        // LDK holds back an update until the node has a peer.
+        self.connect_all_deferred(&[self.running_node(node)?.0]);
         let (slot, node) = self.running_node(node)?;
         if change.cltv_delta.is_some_and(|delta| delta < DirectionTerms::LEAST_CLTV_DELTA) {
             return Err(Error::InvalidInput("The CLTV delta is at least 48 blocks.".into()));

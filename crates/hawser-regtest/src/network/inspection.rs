@@ -5,9 +5,9 @@ use bitcoin::opcodes::all::{OP_CHECKMULTISIG, OP_PUSHBYTES_33, OP_PUSHNUM_2};
 use bitcoin::{Address, OutPoint, Transaction, TxOut, Txid};
 
 use super::Network;
-use crate::Error;
-use crate::chain::KnownTx;
-use crate::node::is_commitment;
+use super::nodes::Member;
+use crate::chain::{KnownTx, is_commitment};
+use crate::{Error, parallel};
 
 /// What a transaction is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -82,6 +82,9 @@ impl Network {
             self.chain.transaction(&txid).ok_or(Error::UnknownTransaction(txid.to_string()))?;
         let spent =
             known.spent_points().filter_map(|point| Some((point, self.chain.output(&point)?)));
+        // Finding an owner takes every wallet, which are quicker to read together.
+        let unread = self.nodes.members().filter(|member| member.unread().is_some());
+        parallel::map(unread.collect(), Member::wallet);
         let inputs: Vec<_> = spent.map(|output| self.explain_output(output)).collect();
         let outputs: Vec<_> = known.outputs().map(|output| self.explain_output(output)).collect();
         let total = |side: &[OutputInfo]| side.iter().map(|output| output.sats).sum::<u64>();
@@ -99,7 +102,8 @@ impl Network {
 
     fn explain_output(&self, (point, output): (OutPoint, &TxOut)) -> OutputInfo {
         let script = &output.script_pubkey;
-        let mut wallets = self.miners.values().chain(self.nodes.values().map(|node| &node.wallet));
+        let mut wallets =
+            self.miners.values().chain(self.nodes.members().filter_map(Member::wallet));
         OutputInfo {
             point: point.to_string(),
             sats: output.value.to_sat(),

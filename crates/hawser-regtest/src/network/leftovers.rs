@@ -15,8 +15,8 @@ use lightning::types::features::ChannelTypeFeatures;
 use lightning::types::payment::PaymentPreimage;
 
 use super::Network;
-use crate::chain::KnownTx;
-use crate::node::{Node, is_commitment};
+use crate::chain::{KnownTx, is_commitment};
+use crate::node::Node;
 use crate::records::Slot;
 
 /// BOLT 3 lets anyone spend an anchor that has this many confirmations.

@@ -8,16 +8,21 @@ mod coins;
 pub mod detail;
 mod event_loop;
 mod failures;
+mod funding;
 mod graph;
 mod history;
 mod inspection;
 mod leftovers;
+mod links;
 mod lookup;
+mod nodes;
 mod options;
 mod outside;
 mod payment;
+mod reverting;
 mod saving;
 mod shortcuts;
+mod starting;
 mod timers;
 #[doc(hidden)]
 pub mod view;
@@ -26,7 +31,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bitcoin::OutPoint;
-use bitcoin::secp256k1::PublicKey;
 
 pub use self::channel_request::{ChannelRequest, SMALLEST_CHANNEL_SATS};
 use self::channels::ChannelTerms;
@@ -35,6 +39,7 @@ use self::detail::Peerings;
 use self::failures::Faults;
 pub use self::graph::{Policy, PolicyChange, PublicChannel};
 pub use self::inspection::{OutputInfo, Purpose, TransactionInfo};
+use self::nodes::{Member, Nodes};
 pub use self::options::NetworkOptions;
 use self::outside::Outside;
 pub use self::outside::{Connection, Opening, Outgoing, OutsideChannel, OutsideNode};
@@ -43,7 +48,6 @@ pub use self::payment::{
     Decoded, FailedHop, Hop, HopFailure, InvoiceRequest, OfferPrice, Payment, PaymentRequest,
     PaymentStatus, RouteHintHop, RouteLimits, RouteStep,
 };
-use crate::Error;
 use crate::chain::Chain;
 use crate::clock::NetworkClock;
 use crate::gossip::Gossip;
@@ -52,6 +56,7 @@ use crate::records::{Change, Slot};
 use crate::seed::WalletSecrets;
 use crate::wallet::Wallet;
 use crate::wire::Wire;
+use crate::{Error, parallel};
 
 /// What a running node says of itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,18 +85,21 @@ pub struct NodeInfo {
 pub struct Network {
     pub(crate) chain: Chain,
     pub(crate) shared: Shared,
-    nodes: BTreeMap<Slot, Node>,
+    nodes: Nodes,
+    /// Whether any node has been started with its links deferred.
+    has_deferred_links: bool,
     ledger: Ledger,
     faults: Faults,
     peerings: Peerings,
     miners: BTreeMap<Slot, Wallet>,
     secrets: WalletSecrets,
-    slots_by_key: HashMap<PublicKey, Slot>,
-    slots_by_name: HashMap<String, Slot>,
+
     /// When the timers last fired, in Unix seconds of the network's time.
     last_tick_at: u64,
     /// Every channel ever funded.
     terms: HashMap<OutPoint, ChannelTerms>,
+    /// Whether any of those has an outside node at one end.
+    has_had_outside_channel: bool,
     /// The fundings of channels that were closed by force, until their anchors are swept.
     unswept_anchors: BTreeSet<OutPoint>,
     wire: Wire,
@@ -138,19 +146,21 @@ impl Network {
         clock: Arc<NetworkClock>,
         secrets: WalletSecrets,
     ) -> Self {
+        let shared = Shared { gossip: Arc::new(gossip), fees: Arc::default(), clock };
         Self {
             chain,
-            last_tick_at: clock.now().as_secs(),
-            shared: Shared { gossip: Arc::new(gossip), fees: Arc::default(), clock },
-            nodes: BTreeMap::new(),
+            last_tick_at: shared.clock.now().as_secs(),
+            nodes: Nodes::new(shared.clone()),
+            has_deferred_links: false,
+            shared,
             ledger: Ledger::default(),
             faults: Faults::default(),
             peerings: Peerings::default(),
             miners: BTreeMap::new(),
             secrets,
-            slots_by_key: HashMap::new(),
-            slots_by_name: HashMap::new(),
+
             terms: HashMap::new(),
+            has_had_outside_channel: false,
             unswept_anchors: BTreeSet::new(),
             wire: Wire::new(),
             outside: Outside::default(),
@@ -169,11 +179,28 @@ impl Network {
 
     /// Adds a running Lightning node with an empty wallet.
     pub fn add_node(&mut self, name: &str) -> Result<(), Error> {
-        self.require_unused(name)?;
-        let wallet = Wallet::new(name, self.secrets.next(name))?;
-        let mut node = Node::new(wallet, &self.chain, &self.shared);
-        node.is_running = true;
-        self.insert_node(next_slot(&self.nodes), node);
+        self.add_nodes(&[name])
+    }
+
+    /// As [`add_node`](Self::add_node) for each name, on every core. An error adds none.
+    #[doc(hidden)]
+    pub fn add_nodes(&mut self, names: &[&str]) -> Result<(), Error> {
+        let mut seen = BTreeSet::new();
+        for name in names {
+            self.require_unused(name)?;
+            if !seen.insert(name) {
+                return Err(Error::NameTaken((*name).to_owned()));
+            }
+        }
+        let secrets = names.iter().map(|name| (*name, self.secrets.next(name))).collect();
+        let nodes = parallel::map(secrets, |(name, secret)| {
+            let mut node = Node::new(Wallet::new(name, secret)?, &self.chain, &self.shared);
+            node.is_running = true;
+            Ok(node)
+        });
+        for node in nodes.into_iter().collect::<Result<Vec<_>, Error>>()? {
+            self.nodes.insert(Member::new(self.nodes.next_slot(), node));
+        }
         Ok(())
     }
 
@@ -184,7 +211,7 @@ impl Network {
 
     /// The names of the Lightning nodes, oldest first.
     pub fn node_names(&self) -> impl Iterator<Item = &str> {
-        self.nodes.values().map(Node::name)
+        self.nodes.members().map(|member| member.name.as_str())
     }
 
     /// Removes a node or a mining wallet with its keys, and so its coins. A node's peers keep
@@ -194,11 +221,9 @@ impl Network {
             self.miners.remove(&slot);
             saving::miner_prefix(slot)
         } else {
-            let (slot, id) = self.node(name).map(|(slot, node)| (slot, node.id))?;
+            let slot = self.member(name)?.slot();
             self.stop_node(name)?;
-            self.nodes.remove(&slot);
-            self.slots_by_key.remove(&id);
-            self.slots_by_name.remove(name);
+            self.nodes.remove(slot);
             Node::key_prefix(slot)
         };
         self.unsaved.push(Change::RemovePrefix(prefix));
@@ -209,8 +234,10 @@ impl Network {
     pub fn rename(&mut self, name: &str, new_name: &str) -> Result<(), Error> {
         self.require_unused(new_name)?;
         self.wallet(name)?.0.owner = new_name.to_owned();
-        if let Some(slot) = self.slots_by_name.remove(name) {
-            self.slots_by_name.insert(new_name.to_owned(), slot);
+        let slot = self.nodes.named(name).map(Member::slot);
+        if let Some(mut member) = slot.and_then(|slot| self.nodes.remove(slot)) {
+            new_name.clone_into(&mut member.name);
+            self.nodes.insert(member);
         }
         if let Ok((slot, node)) = self.running_node(new_name) {
             node.announce();
@@ -219,42 +246,14 @@ impl Network {
         Ok(())
     }
 
-    /// Starts a node: it catches up with the chain and reconnects to its running peers.
-    pub fn start_node(&mut self, name: &str) -> Result<(), Error> {
-        let (slot, node) = self.node_mut(name)?;
-        node.is_running = true;
-        self.catch_up(slot);
-        self.reconnect(slot);
-        Ok(())
-    }
-
-    /// Stops a node. It keeps its channels, and sees nothing until it is started.
-    pub fn stop_node(&mut self, name: &str) -> Result<(), Error> {
-        let (_, node) = self.node_mut(name)?;
-        node.peers.disconnect_all_peers();
-        node.is_running = false;
-        self.run_until_idle([]);
-        Ok(())
-    }
-
-    /// Cuts a node off from the chain, or lets it back, as when its backend stops or starts.
-    /// Cut off, it still pays and forwards, but sees no blocks and cannot use its wallet.
-    pub fn set_chain_access(&mut self, name: &str, has_access: bool) -> Result<(), Error> {
-        let (slot, node) = self.node_mut(name)?;
-        if std::mem::replace(&mut node.has_chain_access, has_access) != has_access {
-            self.catch_up(slot);
-        }
-        Ok(())
-    }
-
     /// A node's public key, in hex, whether or not it is running.
     pub fn pubkey(&self, name: &str) -> Result<String, Error> {
-        Ok(self.node(name)?.1.id.to_string())
+        Ok(self.member(name)?.id.to_string())
     }
 
     /// Whether a node is running.
     pub fn is_running(&self, name: &str) -> Result<bool, Error> {
-        Ok(self.node(name)?.1.is_running)
+        Ok(self.member(name)?.status().is_running)
     }
 
     /// A running node's identity and its view of the chain.
@@ -265,7 +264,7 @@ impl Network {
             alias: node.alias().to_owned(),
             height: node.height(),
             is_synced: node.follows_chain(),
-            peer_count: node.peers.list_peers().len(),
+            peer_count: node.peers.list_peers().len() + self.deferred_links(node).len(),
             feature_flags: node.manager.node_features().le_flags().to_vec(),
         })
     }

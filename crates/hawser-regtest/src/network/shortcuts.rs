@@ -1,10 +1,12 @@
 //! One-line set-up, for tests that care about what comes after it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use bitcoin::Amount;
+use bitcoin::{Amount, OutPoint};
 
 use super::Network;
+use super::funding::NewChannel;
+use crate::records::Slot;
 use crate::wallet::{Recipients, SpendOptions};
 use crate::{ChannelRequest, Error};
 
@@ -15,6 +17,19 @@ const MOST_FROM_ONE_PEER: usize = 4;
 const MOST_TO_ONE_NODE: usize = 48;
 /// The size of a batch: few enough for one transaction to fund, and for one block to hold.
 const MOST_AT_ONCE: usize = 1_000;
+
+/// How many nodes are shown the last blocks between two reports.
+const NODES_PER_REPORT: usize = 1_000;
+const CONFIRMATIONS: usize = 6;
+
+/// How far [`Network::link_while`] has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linked {
+    /// This many more channels are funded.
+    Funded(usize),
+    /// About this many more are open. Their sum is exact.
+    Opened(usize),
+}
 
 type Link<'a> = (&'a str, &'a str, ChannelRequest);
 
@@ -27,7 +42,7 @@ impl Network {
         let mut network = Self::new();
         network.add_miner(Self::MINER)?;
         network.mine(Self::MINER, 101)?;
-        names.into_iter().try_for_each(|name| network.add_node(name))?;
+        network.add_nodes(&Vec::from_iter(names))?;
         Ok(network)
     }
 
@@ -53,14 +68,14 @@ impl Network {
         self.link_while(miner, channels, |_| true)
     }
 
-    /// As [`link_all`](Self::link_all), telling `go_on` each time how many more are funded. Once
-    /// that answers no, this returns the points so far, and leaves the last unconfirmed.
+    /// As [`link_all`](Self::link_all), telling `go_on` how far it has come. Once that answers no,
+    /// this returns the points so far, and the network is fit only to be dropped.
     #[doc(hidden)]
     pub fn link_while(
         &mut self,
         miner: &str,
         channels: &[(&str, &str, ChannelRequest)],
-        mut go_on: impl FnMut(usize) -> bool,
+        mut go_on: impl FnMut(Linked) -> bool,
     ) -> Result<Vec<String>, Error> {
         channels
             .iter()
@@ -74,38 +89,101 @@ impl Network {
         let blocks = self.blocks_to_afford(miner, total.saturating_add(fees))?;
         self.mine(miner, blocks)?;
 
+        // Each block costs a node that is shown it as much as it has channels. So until the end
+        // the blocks go only to those that have a use for them.
+        let reward_to = self.reward_script(miner)?;
+        let mut watching = self.waiting_nodes(self.slots_in_memory());
+        for (from, to, _) in channels.iter().filter(|(.., request)| request.is_zero_conf) {
+            watching.extend([self.member(from)?.slot(), self.member(to)?.slot()]);
+        }
+        let mut unseen = Unconfirmed::default();
         let mut points = Vec::new();
         while points.len() < channels.len() {
-            if !points.is_empty() {
-                self.mine(miner, 1)?;
-            }
             let batch = next_batch(&channels[points.len()..]);
-            let mut outputs = Vec::new();
-            for ((from, ..), sats) in batch.iter().zip(&deposits[points.len()..]) {
-                let script = self.wallet(from)?.0.new_address().script_pubkey();
-                outputs.push((script, Amount::from_sat(*sats)));
+            let crowded = unseen.add_after_block(batch);
+            if !points.is_empty() {
+                self.mine_unseen(&reward_to)?;
+                let crowded = crowded.into_iter().map(|name| Ok(self.member(name)?.slot()));
+                let crowded = crowded.collect::<Result<BTreeSet<Slot>, Error>>()?;
+                self.catch_up(watching.iter().copied().chain(crowded).collect::<BTreeSet<_>>());
             }
-            self.spend(miner, Recipients::Amounts(outputs), &SpendOptions::default())?;
-            for (from, to, request) in batch {
-                points.push(self.open_channel(from, to, *request)?);
-                if !go_on(1) {
-                    return Ok(points);
-                }
+            let funded = self.fund_openers(miner, batch, &deposits[points.len()..])?;
+            points.extend(self.fund_channels(&funded)?.iter().map(OutPoint::to_string));
+            if !go_on(Linked::Funded(batch.len())) {
+                return Ok(points);
             }
         }
-        self.mine(miner, 6)?;
+        for _ in 0..CONFIRMATIONS {
+            self.mine_unseen(&reward_to)?;
+            self.catch_up(watching.iter().copied().collect::<BTreeSet<_>>());
+        }
+        let slots = self.slots_in_memory();
+        let (mut shown, mut reported) = (0, 0);
+        for some in slots.chunks(NODES_PER_REPORT) {
+            self.catch_up(some.iter().copied());
+            shown += some.len();
+            let opened = points.len() * shown / slots.len();
+            if opened > reported
+                && !go_on(Linked::Opened(opened - std::mem::replace(&mut reported, opened)))
+            {
+                break;
+            }
+        }
         Ok(points)
+    }
+
+    /// Has `miner` send the opener of each channel a coin of its deposit, to fund that one from.
+    fn fund_openers(
+        &mut self,
+        miner: &str,
+        batch: &[Link<'_>],
+        deposits: &[u64],
+    ) -> Result<Vec<NewChannel>, Error> {
+        let channels = batch.iter().map(|(from, to, request)| self.new_channel(from, to, *request));
+        let mut channels = channels.collect::<Result<Vec<_>, _>>()?;
+        let openers = channels.iter().zip(deposits).map(|(it, sats)| (it.opener(), *sats));
+        let outputs = self.nodes.each(openers, |node, sats| {
+            (node.wallet.new_address().script_pubkey(), Amount::from_sat(sats))
+        });
+        let outputs: Vec<_> = outputs.into_iter().map(|(_, output)| output).collect();
+        let txid =
+            self.spend(miner, Recipients::Amounts(outputs.clone()), &SpendOptions::default())?;
+        let coins = self.chain.transaction(&txid).into_iter().flat_map(|known| known.outputs());
+        let coins: HashMap<_, _> = coins.map(|(point, it)| (&it.script_pubkey, point)).collect();
+        for (channel, (script, _)) in channels.iter_mut().zip(&outputs) {
+            channel.coin = coins.get(script).copied();
+        }
+        Ok(channels)
+    }
+}
+
+/// By node, the openers of the channels to it that it has not seen in a block.
+#[derive(Default)]
+struct Unconfirmed<'a>(HashMap<&'a str, Vec<&'a str>>);
+
+impl<'a> Unconfirmed<'a> {
+    /// Adds a channel, and says whether its peer would still take it.
+    fn add(&mut self, (from, to, _): &Link<'a>) -> bool {
+        let openers = self.0.entry(to).or_default();
+        openers.push(from);
+        openers.len() <= MOST_TO_ONE_NODE
+            && openers.iter().filter(|opener| *opener == from).count() <= MOST_FROM_ONE_PEER
+    }
+
+    /// Adds a batch, and gives the nodes that will take it only once they have seen the earlier ones
+    /// confirmed.
+    fn add_after_block(&mut self, batch: &[Link<'a>]) -> BTreeSet<&'a str> {
+        let crowded: BTreeSet<_> = batch.iter().filter(|it| !self.add(it)).map(|it| it.1).collect();
+        self.0.retain(|to, _| !crowded.contains(to));
+        for link in batch.iter().filter(|(_, to, _)| crowded.contains(to)) {
+            self.add(link);
+        }
+        crowded
     }
 }
 
 /// The first of `channels` that can wait for a block together: at least one, if there is any.
-fn next_batch<'a>(channels: &'a [Link<'a>]) -> &'a [Link<'a>] {
-    let mut openers: HashMap<&str, Vec<&str>> = HashMap::new();
-    let fitting = channels.iter().take(MOST_AT_ONCE).take_while(|(from, to, _)| {
-        let openers = openers.entry(to).or_default();
-        openers.push(from);
-        openers.len() <= MOST_TO_ONE_NODE
-            && openers.iter().filter(|opener| *opener == from).count() <= MOST_FROM_ONE_PEER
-    });
-    &channels[..fitting.count()]
+fn next_batch<'a, 'b>(channels: &'a [Link<'b>]) -> &'a [Link<'b>] {
+    let mut unconfirmed = Unconfirmed::default();
+    &channels[..channels.iter().take(MOST_AT_ONCE).take_while(|it| unconfirmed.add(it)).count()]
 }

@@ -78,20 +78,43 @@ impl Network {
         // An outside peer gets a whole minute between two ticks, however late the first was.
         self.last_tick_at =
             if connected.is_empty() { self.last_tick_at + due_ticks * TICK_SECONDS } else { now };
+        self.prepare_timers();
         for round in 0..due_ticks.min(TICKS_UNTIL_IDLE.into()) {
-            let due = self.nodes.iter().filter(|(slot, node)| {
+            let due = self.nodes.in_memory().filter(|(slot, node)| {
                 node.is_running
                     && (node.has_running_timers() || connected.contains(slot))
                     && (round == 0 || self.can_tick_ahead(node))
             });
-            let mut due: Vec<Slot> = due.map(|(slot, _)| *slot).collect();
+            let mut due: Vec<Slot> = due.map(|(slot, _)| slot).collect();
+            due.retain(|slot| !self.stop_timers_if_deferring(*slot));
             due.retain(|slot| !connected.contains(slot) || self.allow_tick_while_connected(*slot));
-            for slot in &due {
-                self.nodes.entry(*slot).and_modify(Node::tick);
-            }
+            self.nodes.each(due.iter().map(|slot| (*slot, ())), |node, ()| node.tick());
             self.run_event_loop(due.into_iter().collect());
         }
         true
+    }
+
+    /// Connects the deferred links of the nodes that need their timers. The others get no tick
+    /// while they have such a link, since LDK would announce its channel as disabled.
+    fn prepare_timers(&mut self) {
+        if !self.has_deferred_links {
+            return;
+        }
+        // Across a deferred link, a node has not noticed that its peer has gone.
+        let unaware = self.nodes_shown_wrongly(true);
+        let busy = self.nodes.in_memory().filter(|(_, node)| {
+            node.has_running_timers()
+                && !node.is_quiet(&node.manager.list_channels(), &self.shared.gossip)
+        });
+        let ticking: Vec<_> = busy.map(|(slot, _)| slot).chain(unaware.iter().copied()).collect();
+        self.connect_all_deferred(&ticking);
+        self.nodes.each(unaware.into_iter().map(|slot| (slot, ())), |node, ()| node.start_timers());
+    }
+
+    /// Stops the timers of a node that has a deferred link, and says whether it has one.
+    fn stop_timers_if_deferring(&mut self, slot: Slot) -> bool {
+        let defers = self.nodes.get(&slot).is_some_and(|it| !self.deferred_links(it).is_empty());
+        self.nodes.get_mut(&slot).filter(|_| defers).map(Node::stop_timers).is_some()
     }
 
     /// Makes LDK forget a node's successful payments once it holds many. They are part of its
@@ -101,22 +124,29 @@ impl Network {
         let mut remembered = node.manager.list_recent_payments();
         remembered.retain(|payment| matches!(payment, RecentPaymentDetails::Fulfilled { .. }));
         if remembered.len() >= MOST_REMEMBERED_PAYMENTS {
-            self.tick_ahead(slot, TICKS_TO_FORGET_PAYMENT);
+            self.tick_ahead(&[slot], TICKS_TO_FORGET_PAYMENT);
         }
     }
 
     /// Has a node announce at once, and not minutes later, that its channels are enabled again.
     pub(super) fn announce_enabled_channels(&mut self, slot: Slot) {
-        self.tick_ahead(slot, TICKS_TO_ENABLE);
+        self.tick_ahead(&[slot], TICKS_TO_ENABLE);
     }
 
-    /// Ticks a node ahead of the clock if that can time nothing out. If it could, the clock's own
-    /// ticks do the same work later.
-    fn tick_ahead(&mut self, slot: Slot, ticks: u8) {
-        if self.nodes.get(&slot).is_some_and(|node| self.can_tick_ahead(node)) {
-            self.nodes.entry(slot).and_modify(|node| (0..ticks).for_each(|_| node.tick()));
-            self.run_until_idle([slot]);
-        }
+    /// Has nodes announce at once that their channels whose links are down are disabled.
+    pub(super) fn announce_disabled_channels(&mut self, slots: &[Slot]) {
+        self.tick_ahead(slots, TICKS_UNTIL_IDLE);
+    }
+
+    /// Ticks each node ahead of the clock if that can time nothing out. If it could, the clock's
+    /// own ticks do the same work later.
+    fn tick_ahead(&mut self, slots: &[Slot], ticks: u8) {
+        self.connect_all_deferred(slots);
+        let mut slots = slots.to_vec();
+        slots.retain(|slot| self.nodes.get(slot).is_some_and(|node| self.can_tick_ahead(node)));
+        let ticks = slots.iter().map(|slot| (*slot, ticks));
+        self.nodes.each(ticks, |node, ticks| (0..ticks).for_each(|_| node.tick()));
+        self.run_until_idle(slots);
     }
 
     /// Whether several ticks in a row can neither disconnect an outside peer nor fail the parts of
@@ -129,7 +159,7 @@ impl Network {
             // Without anchors, a tick can itself send a fee update that awaits an answer.
             let is_quiet = channel.is_usable && has_anchors(channel) && !awaits_answer(channel);
             let may_await_parts =
-                !channel.pending_inbound_htlcs.is_empty() && self.has_had_outside_channel();
+                !channel.pending_inbound_htlcs.is_empty() && self.has_had_outside_channel;
             !may_await_parts && (is_quiet || !self.has_connected_outside_peer(node, channel))
         })
     }

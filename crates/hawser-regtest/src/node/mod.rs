@@ -17,6 +17,7 @@ mod receiving;
 mod routers;
 mod saved_map;
 mod saving;
+mod summary;
 mod watchlist;
 
 use std::collections::HashMap;
@@ -33,6 +34,7 @@ use lightning::routing::router::Route;
 use lightning::sign::{
     EntropySource, InMemorySigner, KeysManager, NodeSigner, SpendableOutputDescriptor,
 };
+use lightning::types::features::InitFeatures;
 
 pub use self::channel_records::Party;
 pub(crate) use self::channel_records::{ChannelRecord, Handshake, Proposal};
@@ -53,10 +55,10 @@ pub use self::invoices::{
     CustomRecords, Invoice, InvoiceKind, InvoiceState, ReceivedHtlc, ReceivedPayment,
 };
 use self::monitor_log::MonitorLog;
-pub(crate) use self::on_chain::is_commitment;
 pub(crate) use self::receiving::held_too_long;
 use self::routers::Routers;
 use self::saved_map::SavedMap;
+pub(crate) use self::summary::Summary;
 use self::watchlist::Watchlist;
 use crate::chain::Chain;
 use crate::clock::NetworkClock;
@@ -80,6 +82,7 @@ pub(crate) struct RejectedHtlc {
 }
 
 /// What all nodes of a network have in common.
+#[derive(Clone)]
 pub(crate) struct Shared {
     pub(crate) gossip: Arc<Gossip>,
     pub(crate) fees: Arc<Fees>,
@@ -137,14 +140,20 @@ pub(crate) struct Node {
     /// The labels that an app has given its transactions.
     pub(crate) labels: SavedMap<Txid, String>,
     pub(crate) last_rejected_htlc: Option<RejectedHtlc>,
+    /// Whether it was [quiet](Self::is_quiet) when last saved, and has done nothing since.
+    pub(crate) was_quiet: bool,
     components: Components,
     clock: Arc<NetworkClock>,
+    /// Whether it may have seen blocks that its records do not show.
+    is_ahead_of_records: bool,
     /// How many more ticks could still make LDK do something.
     ticks_left: u8,
     /// Outputs of closed channels that are ours and not yet on their way to the wallet.
     unswept: Vec<SpendableOutputDescriptor>,
-    /// Whether it has done anything since it was last saved.
+    /// Whether it has had an event or taken a note since it was last saved.
     is_unsaved: bool,
+    /// Whether it has been called on or sent anything since then, which may have changed it too.
+    was_woken: bool,
     /// How many more bytes of updates each saved monitor may gather before it is rewritten.
     update_allowance: HashMap<ChannelId, usize>,
 }
@@ -214,11 +223,14 @@ impl Node {
             proposals: HashMap::new(),
             labels: SavedMap::default(),
             last_rejected_htlc: None,
+            was_quiet: false,
+            is_ahead_of_records: false,
             components,
             clock: shared.clock.clone(),
             ticks_left: 0,
             unswept: Vec::new(),
             is_unsaved: false,
+            was_woken: false,
             update_allowance: HashMap::new(),
         }
     }
@@ -261,6 +273,7 @@ impl Node {
 
     pub(crate) fn record_event(&mut self, kind: EventKind, text: String) {
         self.history.add(self.clock.now().as_secs(), self.height(), kind, text);
+        self.is_unsaved = true;
         self.mark_active();
     }
 
@@ -271,7 +284,8 @@ impl Node {
 
     /// Notes that it may have changed, and so needs saving and may have started a timer.
     pub(crate) fn mark_active(&mut self) {
-        self.is_unsaved = true;
+        self.was_woken = true;
+        self.was_quiet = false;
         self.ticks_left = TICKS_UNTIL_IDLE;
     }
 
@@ -286,8 +300,24 @@ impl Node {
         self.peers.broadcast_node_announcement(COLOR, alias, Vec::new());
     }
 
+    /// The features that it offers a peer of its own network.
+    pub(crate) fn greeting_features(&self) -> InitFeatures {
+        let mut features = self.manager.init_features();
+        features.set_onion_messages_optional();
+        features
+    }
+
     pub(crate) fn has_running_timers(&self) -> bool {
         self.ticks_left > 0
+    }
+
+    /// Lets its timers run, though it has not changed.
+    pub(crate) fn start_timers(&mut self) {
+        self.ticks_left = TICKS_UNTIL_IDLE;
+    }
+
+    pub(crate) fn stop_timers(&mut self) {
+        self.ticks_left = 0;
     }
 
     /// Moves LDK's timers on by one minute.

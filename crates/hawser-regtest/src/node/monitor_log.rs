@@ -33,6 +33,10 @@ impl MonitorLog {
         self.0.lock().entry(channel).or_default().needs_rewrite = true;
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
+    }
+
     pub(super) fn take(&self) -> BTreeMap<ChannelId, Unsaved> {
         std::mem::take(&mut self.0.lock())
     }

@@ -5,18 +5,18 @@ use lightning::chain::{BestBlock, Confirm, Listen};
 use lightning::ln::types::ChannelId;
 
 use super::{EventKind, Node};
-use crate::chain::{Chain, StoredBlock};
+use crate::chain::{Chain, StoredBlock, is_commitment};
 
 impl Node {
-    /// Connects the blocks that the node has missed, and says whether there were any.
-    pub(crate) fn catch_up(&self, chain: &Chain) -> bool {
+    /// Connects the blocks that the node has missed.
+    pub(crate) fn catch_up(&self, chain: &Chain) {
         let missed = chain.blocks_after(self.height());
-        let Some(tip) = missed.last() else { return false };
+        let Some(tip) = missed.last() else { return };
         for closing in self.closing_channels(chain) {
             self.components.monitor_log.request_rewrite(closing.channel.id);
         }
         for block in missed.iter().filter(|block| block.has_transfers()) {
-            let txs = self.watchlist().relevant_transactions(block);
+            let txs = self.watchlist().relevant_transactions(block, chain);
             if !txs.is_empty() {
                 self.show(|it| it.transactions_confirmed(&block.header, &txs, block.height));
             }
@@ -25,7 +25,6 @@ impl Node {
         // The manager hears of a channel that its monitor has closed only when it looks for events.
         // It must before it reads a peer's message, or it could revoke what has been broadcast.
         self.peers.process_events();
-        true
     }
 
     /// Tells the monitors of a change to the chain, and then the channel manager.
@@ -54,7 +53,8 @@ impl Node {
 
     /// Whether the next block could make it act even if that block is empty.
     pub(crate) fn is_waiting_on_chain(&self, chain: &Chain) -> bool {
-        let has_htlcs = self.manager.list_channels().iter().any(|channel| {
+        let open = self.manager.list_channels();
+        let has_htlcs = open.iter().any(|channel| {
             !channel.pending_inbound_htlcs.is_empty() || !channel.pending_outbound_htlcs.is_empty()
         });
         has_htlcs
@@ -81,11 +81,6 @@ impl Node {
             }
         }
     }
-}
-
-/// Whether this is a commitment, which BOLT 3 marks in the top byte of its lock time.
-pub(crate) fn is_commitment(tx: &Transaction) -> bool {
-    tx.lock_time.to_consensus_u32() >> 24 == 0x20
 }
 
 /// Whether `tx` is a commitment that would replace a cooperative close in the mempool. LDK

@@ -2,6 +2,7 @@
 //! `invoice/N`, `forward/N`, `label/TXID`, and for each channel `channel/POINT` and `monitor/ID`
 //! with the later `update/ID/NUMBER`s. A version that does not know a kind of record passes over it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bitcoin::BlockHash;
@@ -21,6 +22,7 @@ use super::watchlist::Watchlist;
 use super::{Components, Node, Shared};
 use crate::Error;
 use crate::chain::Chain;
+use crate::gossip::Gossip;
 use crate::records::{Change, Record, Records, Slot, encoded};
 use crate::wallet::Wallet;
 
@@ -32,32 +34,67 @@ impl Node {
         format!("node/{slot}/")
     }
 
-    pub(crate) fn save(&mut self, slot: Slot, changes: &mut Vec<Change>) {
+    /// Saves what is quick to write, and says whether [`save_channels`](Self::save_channels) is due.
+    pub(crate) fn save_notes(&mut self, slot: Slot, changes: &mut Vec<Change>) -> bool {
         self.wallet.save(|| Self::key_prefix(slot) + "wallet", changes);
         self.invoices.save(|| Self::key_prefix(slot), changes);
         if std::mem::take(&mut self.faults.is_unsaved) {
             changes.push(Change::json(Self::key_prefix(slot) + "faults", &self.faults));
         }
-        let is_unsaved = std::mem::take(&mut self.is_unsaved);
-        let monitors = self.components.monitor_log.take();
-        // A manager older than its monitors closes their channels on load: save them together.
-        if !(self.manager.get_and_clear_needs_persistence() || is_unsaved || !monitors.is_empty()) {
-            return;
-        }
+        let is_unsaved = std::mem::take(&mut self.is_unsaved) | std::mem::take(&mut self.was_woken);
+        self.manager.get_and_clear_needs_persistence()
+            || is_unsaved
+            || !self.components.monitor_log.is_empty()
+    }
+
+    /// Saves the manager and the monitors, always together: a manager that is older than its
+    /// monitors closes their channels on being read.
+    pub(crate) fn save_channels(&mut self, slot: Slot, gossip: &Gossip) -> Vec<Change> {
+        let mut saved = Vec::new();
+        let changes = &mut saved;
         let prefix = Self::key_prefix(slot);
-        changes.push(Change::Put(format!("{prefix}manager"), encoded(&*self.manager)));
+        let open = self.manager.list_channels();
+        let summary = self.summary(&open, gossip);
+        self.was_quiet = summary.is_quiet();
+        self.is_ahead_of_records = false;
+        let mut manager = encoded(&*self.manager);
+        summary.append_to(&mut manager);
+        changes.push(Change::Put(format!("{prefix}manager"), manager));
         let unswept = self.unswept.iter().flat_map(encoded).collect();
         changes.push(Change::Put(format!("{prefix}unswept"), unswept));
         self.history.save(&prefix, changes);
         self.forwards.save(&prefix, changes);
         self.channel_records.save(&prefix, CHANNEL_FOLDER, changes);
         self.labels.save(&prefix, LABEL_FOLDER, changes);
-        let open = self.manager.list_channels();
-        for (id, mut unsaved) in monitors {
+        let open: HashSet<_> = open.iter().map(|channel| channel.channel_id).collect();
+        for (id, mut unsaved) in self.components.monitor_log.take() {
             // A closed channel's updates depend on the blocks between them, so cannot be replayed.
-            unsaved.needs_rewrite |= open.iter().all(|channel| channel.channel_id != id);
+            unsaved.needs_rewrite |= !open.contains(&id);
             self.save_monitor(&prefix, id, unsaved, changes);
         }
+        saved
+    }
+
+    /// Forgets that it was woken. It is still saved if it has had an event or a monitor has
+    /// changed, and LDK recovers from a manager that lags in anything else.
+    pub(crate) fn discard_reconnections(&mut self) {
+        self.is_ahead_of_records |= std::mem::take(&mut self.was_woken);
+        self.manager.get_and_clear_needs_persistence();
+    }
+
+    /// Connects the blocks that an idle node has missed. That is not worth saving, as it is done
+    /// again whenever the node is read.
+    pub(crate) fn catch_up_unsaved(&mut self, chain: &Chain) {
+        self.is_ahead_of_records = self.height() < chain.height();
+        self.catch_up(chain);
+        self.components.monitor_log.take();
+        self.discard_reconnections();
+        self.was_quiet = true;
+    }
+
+    /// Has the last block that it saw saved, since it is to see no more.
+    pub(crate) fn require_saved_height(&mut self) {
+        self.is_unsaved |= self.is_ahead_of_records;
     }
 
     fn save_monitor(
@@ -190,7 +227,7 @@ impl Components {
             if block.has_transfers() {
                 monitor.load_outputs_to_watch(&&watchlist, log);
             }
-            let txs = watchlist.relevant_transactions(block);
+            let txs = watchlist.relevant_transactions(block, chain);
             if !txs.is_empty() {
                 monitor.transactions_confirmed(
                     &block.header,

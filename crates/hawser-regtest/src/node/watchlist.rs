@@ -1,12 +1,12 @@
 //! What a node looks for in blocks. Without it, every channel would read every transaction.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use bitcoin::{OutPoint, Script, Transaction, Txid};
 use lightning::chain::{Filter, WatchedOutput};
 use parking_lot::Mutex;
 
-use crate::chain::StoredBlock;
+use crate::chain::{Chain, StoredBlock};
 
 /// The transactions and outputs that LDK has asked to see. It is not saved: LDK fills it again as
 /// it loads each monitor.
@@ -18,22 +18,25 @@ pub(crate) struct Watchlist {
 
 impl Watchlist {
     /// The transactions of `block` that concern the node, with their indexes, as LDK takes them.
+    /// They are looked up, so that a full block costs a node no more than an empty one.
     pub(crate) fn relevant_transactions<'a>(
         &self,
         block: &'a StoredBlock,
+        chain: &Chain,
     ) -> Vec<(usize, &'a Transaction)> {
-        let fundings = self.fundings.lock();
-        let outputs = self.outputs.lock();
+        let in_block = |(height, index)| (height == block.height).then_some(index);
+        let spend_of = |point: &OutPoint| in_block(chain.spent_at(point)?);
+        let mut unvisited: Vec<_> = self.outputs.lock().iter().filter_map(spend_of).collect();
+        let mut relevant = BTreeSet::new();
         // LDK names a spend's outputs only once it has seen it, too late for a child in its block.
-        let mut spends = HashSet::new();
-        let transfers = block.txs.iter().enumerate().skip(1);
-        let relevant = transfers.filter(|(_, known)| {
-            let is_spend = (known.spent_points())
-                .any(|point| outputs.contains(&point) || spends.contains(&point.txid));
-            spends.extend(is_spend.then_some(known.txid));
-            is_spend || fundings.contains(&known.txid)
-        });
-        relevant.map(|(index, known)| (index, &*known.tx)).collect()
+        while let Some(index) = unvisited.pop() {
+            if let Some(spend) = block.txs.get(index).filter(|_| relevant.insert(index)) {
+                unvisited.extend(spend.outputs().filter_map(|(point, _)| spend_of(&point)));
+            }
+        }
+        relevant
+            .extend(self.fundings.lock().iter().filter_map(|txid| in_block(chain.place(txid)?)));
+        relevant.into_iter().filter_map(|index| Some((index, &*block.txs.get(index)?.tx))).collect()
     }
 }
 

@@ -15,7 +15,9 @@ mod restarts;
 mod seeds;
 mod stranding;
 mod time;
+mod traffic;
 mod two_networks;
+mod unread;
 
 use crate::{
     Channel, ChannelRequest, Clock, Error, InvoiceRequest, ManualClock, Network, NetworkOptions,

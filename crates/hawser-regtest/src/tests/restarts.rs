@@ -66,3 +66,19 @@ fn damaged_records_are_named_and_newer_ones_refused() {
     records.insert("format".into(), b"3".into());
     assert_eq!(Network::restore(&records).err(), Some(Error::NewerFormat(3)));
 }
+
+#[test]
+fn nodes_that_are_read_and_shown_blocks_in_parallel_go_on_paying() {
+    let names: Vec<_> = (0..17).map(|number| format!("node{number}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let mut network = network(&names);
+    let spokes =
+        names[1..].iter().map(|name| (*name, names[0], ChannelRequest::new(50_000).push(20_000)));
+    network.link_all(MINER, &spokes.collect::<Vec<_>>()).unwrap();
+    reopen(&mut network, &mut Records::new());
+    assert_eq!(
+        (network.node_names().collect::<Vec<_>>(), network.graph().len()),
+        (names.clone(), 16)
+    );
+    assert_eq!(pay(&mut network, "node3", "node16", 1_000).unwrap().fee_msat, 1_000);
+}

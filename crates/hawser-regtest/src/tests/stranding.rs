@@ -152,3 +152,15 @@ fn a_channel_with_all_its_htlcs_in_use_says_so() {
         );
     }
 }
+
+#[test]
+fn no_channel_is_funded_from_the_change_of_a_fee_bump() {
+    let (mut network, point) = pair(0);
+    network.set_feerate(20).unwrap();
+    network.force_close_channel("alice", &point).unwrap();
+    assert!(network.balance("alice").unwrap().spendable_sats() > 50_000);
+    let refused = network.open_channel("alice", "bob", 20_000.into());
+    assert!(matches!(refused, Err(Error::InsufficientFunds { .. })), "{refused:?}");
+    network.mine(MINER, 1).unwrap();
+    network.open_channel("alice", "bob", 20_000.into()).unwrap();
+}

@@ -6,7 +6,7 @@
 mod spending;
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use bdk_wallet::KeychainKind;
 use bdk_wallet::template::Bip84;
@@ -86,6 +86,11 @@ impl Wallet {
         Ok(Self { saved: Some(saved), ..wallet })
     }
 
+    /// The owner's name in a wallet's record.
+    pub(crate) fn owner_in(record: Record<'_>) -> Result<String, Error> {
+        Ok(record.json::<Saved>()?.owner)
+    }
+
     fn open(saved: &Saved) -> Result<Self, Error> {
         let key = Xpriv::new_master(Network::Regtest, &saved.seed).map_err(failure)?;
         let external = KeychainKind::External;
@@ -114,6 +119,11 @@ impl Wallet {
             changes.push(Change::json(key(), &current));
             self.saved = Some(current);
         }
+    }
+
+    /// Whether `other` has the same owner and keys.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.owner == other.owner && self.seed == other.seed
     }
 
     pub(crate) fn seed(&self) -> &[u8; 32] {
@@ -152,7 +162,20 @@ impl Wallet {
 
     /// Its coins: those that can be spent soonest first, and among them the largest.
     pub(crate) fn unspent(&self, chain: &Chain) -> Vec<OwnCoin> {
-        let unspent = self.received(chain).filter(|(point, _)| chain.spender(point).is_none());
+        Self::unspent_of(chain, self.received(chain))
+    }
+
+    /// Those of its coins that are among `points`, found without going through its addresses.
+    fn unspent_among(&self, chain: &Chain, points: &[OutPoint]) -> Vec<OwnCoin> {
+        let own = BTreeSet::from_iter(points).into_iter().filter_map(|point| {
+            let script = chain.output(point)?.script_pubkey.clone();
+            Some((*point, self.bdk.derivation_of_spk(script)?.0 == KeychainKind::Internal))
+        });
+        Self::unspent_of(chain, own)
+    }
+
+    fn unspent_of(chain: &Chain, received: impl Iterator<Item = (OutPoint, bool)>) -> Vec<OwnCoin> {
+        let unspent = received.filter(|(point, _)| chain.spender(point).is_none());
         let coins = unspent.filter_map(|(point, is_change)| {
             let coin = chain.coin(&point)?;
             let matures_at = if coin.is_coinbase { coin.height + COINBASE_MATURITY } else { 0 };

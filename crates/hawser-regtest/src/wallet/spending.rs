@@ -50,8 +50,10 @@ impl Wallet {
     /// The fewest blocks to mine into this wallet before it can send `sats`.
     pub(crate) fn blocks_to_afford(&self, chain: &Chain, sats: u64) -> Result<u32, Error> {
         let feerate = chain.feerate();
-        let held =
-            self.unspent(chain).into_iter().map(|coin| (coin.blocks_to_mature, coin.output.value));
+        let held = self
+            .reliable_coins(chain, &[])
+            .into_iter()
+            .map(|coin| (coin.blocks_to_mature, coin.output.value));
         let to_come = (1..)
             .map(|blocks| (blocks + COINBASE_MATURITY, subsidy(chain.height() + blocks)))
             .take_while(|(_, reward)| *reward > Amount::ZERO);
@@ -106,6 +108,18 @@ impl Wallet {
         Ok(psbt.extract_tx_unchecked_fee_rate())
     }
 
+    /// Its coins, or those that are `chosen` if any are, without those that a replacement could
+    /// take away. A channel that was funded from one would never open.
+    fn reliable_coins(&self, chain: &Chain, chosen: &[OutPoint]) -> Vec<OwnCoin> {
+        let mut coins =
+            if chosen.is_empty() { self.unspent(chain) } else { self.unspent_among(chain, chosen) };
+        coins.retain(|coin| {
+            let parent = chain.transaction(&coin.point.txid).filter(|_| coin.confirmations == 0);
+            !parent.is_some_and(|parent| chain.is_replaceable(parent))
+        });
+        coins
+    }
+
     /// The fewest coins that cover the spend, largest first, unless the caller has chosen them.
     fn select_coins(
         &self,
@@ -125,7 +139,7 @@ impl Wallet {
                 sats
             }
         };
-        let mut coins = self.unspent(chain);
+        let mut coins = self.reliable_coins(chain, &options.inputs);
         coins.retain(|coin| {
             coin.blocks_to_mature == 0 && coin.confirmations >= options.least_confirmations
         });

@@ -18,6 +18,8 @@ pub(super) enum Step {
     Close { node: Name, channel: usize, force: bool },
     Cheat { node: Name, channel: usize },
     Deposit(Name),
+    Traffic { seed: u8, routing: Name },
+    Fee { node: Name, msat: u32 },
     Link { one: Name, other: Name, online: bool },
     Mine(u32),
     Reorg(u32),
@@ -64,6 +66,9 @@ pub(super) fn step() -> impl Strategy<Value = Step> {
             .prop_map(|(node, channel, force)| Step::Close { node, channel, force }),
         2 => (node(), 0..6_usize).prop_map(|(node, channel)| Step::Cheat { node, channel }),
         1 => node().prop_map(Step::Deposit),
+        1 => (any::<u8>(), select(&["balances", "gossip"][..]))
+            .prop_map(|(seed, routing)| Step::Traffic { seed, routing }),
+        1 => (node(), 0..3_000_u32).prop_map(|(node, msat)| Step::Fee { node, msat }),
         2 => (pair(), any::<bool>()).prop_map(|((one, other), online)| Step::Link { one, other, online }),
         6 => prop_oneof![3 => 1..10_u32, 2 => 100..300_u32].prop_map(Step::Mine),
         3 => prop_oneof![2 => 1..8_u32, 1 => 8..100_u32].prop_map(Step::Reorg),
@@ -175,6 +180,12 @@ impl Step {
                 ("broadcast_revoked_state", json!({"nodeName": node, "channelPoint": point}))
             }
             Self::Deposit(node) => ("deposit_funds", json!({"nodeName": node, "sats": 50_000})),
+            Self::Traffic { seed, routing } => {
+                ("simulate_traffic", json!({"payments": 3, "seed": seed, "routing": routing}))
+            }
+            Self::Fee { node, msat } => {
+                ("set_channel_policy", json!({"nodeName": node, "baseFeeMsat": msat}))
+            }
             Self::Link { one, other, online } => {
                 ("set_link", json!({"nodeName": one, "peerName": other, "online": online}))
             }

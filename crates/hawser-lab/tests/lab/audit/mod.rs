@@ -1,6 +1,7 @@
 //! Whatever the tools have done to a network, no coin is stranded and no tool contradicts another.
 //!
-//! `HAWSER_AUDIT_SEQUENCES` sets how many random sequences are tried, and `HAWSER_AUDIT_SEED` which.
+//! Each sequence has a seed of its own. `HAWSER_AUDIT_SEED` is the first, and
+//! `HAWSER_AUDIT_SEQUENCES` how many are tried.
 
 mod calls;
 mod coins;
@@ -49,11 +50,12 @@ async fn run(steps: &[Step]) {
 
 #[test]
 fn every_satoshi_ends_in_a_wallet_an_open_channel_or_a_fee() {
-    let config = Config {
-        rng_seed: RngSeed::Fixed(setting("HAWSER_AUDIT_SEED", 1).into()),
+    let config = |seed: u32| Config {
+        rng_seed: RngSeed::Fixed(seed.into()),
         failure_persistence: None,
         max_shrink_iters: setting("HAWSER_AUDIT_SHRINKS", 200),
-        ..Config::with_cases(setting("HAWSER_AUDIT_SEQUENCES", 4))
+        cases: 1,
+        ..Config::default()
     };
     // Each step may be left out, which is the first way in which a failure shrinks.
     let steps = prop::collection::vec(step().no_shrink(), CALLS);
@@ -62,10 +64,15 @@ fn every_satoshi_ends_in_a_wallet_an_open_channel_or_a_fee() {
         let kept = steps.into_iter().zip(kept).filter(|(_, is_kept)| *is_kept);
         kept.map(|(step, _)| step).collect::<Vec<_>>()
     });
-    let outcome = TestRunner::new(config).run(&sequences, |steps| {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(run(&steps));
-        Ok(())
-    });
-    outcome.unwrap_or_else(|failure| panic!("{failure:?}"));
+    let first = setting("HAWSER_AUDIT_SEED", 1);
+    for seed in first..first + setting("HAWSER_AUDIT_SEQUENCES", 4) {
+        let outcome = TestRunner::new(config(seed)).run(&sequences, |steps| {
+            let runtime =
+                tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(run(&steps));
+            Ok(())
+        });
+        outcome.unwrap_or_else(|failure| panic!("seed {seed}: {failure:?}"));
+        println!("seed {seed} passed");
+    }
 }

@@ -39,7 +39,7 @@ export function createNetwork() {
     content: [
       input("Name", "name", { value: "playground" }),
       sideBySide(
-        input("Lightning nodes", "count", { type: "number", min: 1, max: 1999, value: 3 }),
+        input("Lightning nodes", "count", { type: "number", min: 1, max: 24999, value: 3 }),
         select("Shape", "kind", shapes),
       ),
     ],

@@ -1,5 +1,6 @@
 use super::*;
 use crate::Records;
+use crate::chain::Scripts;
 use crate::chain::blocks::seal;
 
 #[test]
@@ -80,7 +81,10 @@ fn an_anchor_spend_pays_for_its_commitment() {
     let (mut changes, mut records) = (Vec::new(), Records::new());
     chain.save(&mut changes);
     changes.into_iter().for_each(|change| change.apply(&mut records));
-    assert_eq!(mempool(&Chain::restore(&records, chain.clock.clone()).unwrap()), package);
+    assert_eq!(
+        mempool(&Chain::restore(&records, chain.clock.clone(), Scripts::Verify).unwrap()),
+        package
+    );
 }
 
 #[test]

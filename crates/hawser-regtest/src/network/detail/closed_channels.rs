@@ -5,8 +5,8 @@ use bitcoin::secp256k1::PublicKey;
 use bitcoin::{OutPoint, Txid};
 use lightning::chain::channelmonitor::{Balance, BalanceSource};
 
-use crate::chain::KnownTx;
-use crate::node::{FundedChannel, Node, Party, is_commitment};
+use crate::chain::{KnownTx, is_commitment};
+use crate::node::{FundedChannel, Node, Party};
 use crate::{Error, Network, Purpose};
 
 /// How a channel was closed.

@@ -81,7 +81,7 @@ impl Network {
     /// A running node's ready channels that gossip does not have, oldest first.
     pub fn unannounced_edges(&self, node: &str) -> Result<Vec<Edge>, Error> {
         let (_, node) = self.running_node(node)?;
-        let mut channels = node.manager.list_channels();
+        let mut channels = self.channels_of(node);
         channels.retain(|channel| {
             let is_announced = |id| self.shared.gossip.has_channel(id);
             channel.is_channel_ready && !channel.short_channel_id.is_some_and(is_announced)
@@ -109,7 +109,7 @@ impl Network {
                 .unwrap_or_default(),
             updated_at: announced.map_or(0, |it| it.last_update()),
         };
-        if let Some((_, own)) = self.node_with_key(&pubkey).filter(|_| announced.is_none()) {
+        if let Some((_, own)) = announced.is_none().then(|| self.node_with_key(&pubkey)).flatten() {
             node.alias = own.alias().to_owned();
             node.color = COLOR;
             node.feature_flags = own.manager.node_features().le_flags().to_vec();

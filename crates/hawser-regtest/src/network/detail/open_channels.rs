@@ -93,7 +93,7 @@ impl Network {
     /// A running node's funded channels that LDK has not closed, oldest first.
     pub fn open_channels(&self, node: &str) -> Result<Vec<OpenChannel>, Error> {
         let (_, node) = self.running_node(node)?;
-        let listed = node.manager.list_channels();
+        let listed = self.channels_of(node);
         let mut channels: Vec<_> =
             listed.iter().filter_map(|details| self.describe_open(node, details)).collect();
         channels.sort_by_key(|channel| self.funding_order(channel.point));

@@ -31,6 +31,10 @@ impl Peerings {
         Ok(Self(Record::optional_json(records, KEY)?.unwrap_or_default()))
     }
 
+    pub(in crate::network) fn all(&self) -> Vec<(PublicKey, PublicKey)> {
+        self.0.iter().copied().collect()
+    }
+
     /// The pairs that `node` is part of.
     pub(in crate::network) fn of(&self, node: &PublicKey) -> Vec<(PublicKey, PublicKey)> {
         self.0.iter().filter(|(caller, callee)| caller == node || callee == node).copied().collect()
@@ -41,14 +45,23 @@ impl Peerings {
 impl Network {
     /// The nodes that a running node is connected to, in the order of their keys.
     pub fn peers(&self, node: &str) -> Result<Vec<Peer>, Error> {
-        let connected = self.running_node(node)?.1.peers.list_peers().into_iter();
-        let peers = connected.map(|peer| Peer {
+        let (_, node) = self.running_node(node)?;
+        let connected = node.peers.list_peers().into_iter().map(|peer| Peer {
             pubkey: peer.counterparty_node_id,
             is_inbound: peer.is_inbound_connection,
             is_built_in: self.is_own(&peer.counterparty_node_id),
             feature_flags: peer.init_features.le_flags().to_vec(),
         });
-        let mut peers: Vec<_> = peers.collect();
+        let deferred = self.deferred_links(node).into_iter().filter_map(|(own, other)| {
+            Some(Peer {
+                pubkey: self.nodes.member(other)?.id,
+                is_inbound: other < own,
+                is_built_in: true,
+                // Every node of a network has the same.
+                feature_flags: node.greeting_features().le_flags().to_vec(),
+            })
+        });
+        let mut peers: Vec<_> = connected.chain(deferred).collect();
         peers.sort_by_key(|peer| peer.pubkey);
         Ok(peers)
     }
@@ -65,13 +78,15 @@ impl Network {
         }
         self.peerings.0.insert(pair);
         self.unsaved.push(Change::json(KEY.into(), &self.peerings.0));
-        self.reconnect(slot);
+        self.reconnect(&[slot]);
         Ok(())
     }
 
     /// Ends the connection between two nodes of this network. If they have a channel, they connect
     /// again when either starts; [`set_link`](Self::set_link) keeps them apart.
     pub fn disconnect_nodes(&mut self, one: &str, other: &str) -> Result<(), Error> {
+        // Or their link would be taken for one that is deferred.
+        self.connect_all_deferred(&[self.running_node(one)?.0, self.member(other)?.slot()]);
         let (slot, node) = self.running_node(one)?;
         let ends = [node.id, self.node(other)?.1.id];
         node.peers.disconnect_by_node_id(ends[1]);

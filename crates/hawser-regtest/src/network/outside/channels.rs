@@ -1,11 +1,11 @@
 //! Channels with outside peers, which answer in their own time.
 
-use bitcoin::hashes::Hash;
+use bitcoin::OutPoint;
 use bitcoin::secp256k1::{PublicKey, rand};
-use bitcoin::{OutPoint, ScriptBuf, WScriptHash};
 use lightning::events::Event;
 
 use crate::network::channels::{ChannelTerms, refusal};
+use crate::network::funding::placeholder_script;
 use crate::node::Node;
 use crate::records::Slot;
 use crate::wallet::Recipients;
@@ -50,8 +50,8 @@ impl Network {
     }
 
     pub(super) fn live_outside_channels(&self) -> impl Iterator<Item = LiveChannel<'_>> {
-        let nodes = self.has_had_outside_channel().then(|| self.nodes.values());
-        let channels = nodes.into_iter().flatten().flat_map(|node| {
+        let nodes = self.has_had_outside_channel.then(|| self.nodes.in_memory());
+        let channels = nodes.into_iter().flatten().flat_map(|(_, node)| {
             let open = node.manager.list_channels().into_iter().filter_map(|it| {
                 Some((it.funding_txo?.into_bitcoin_outpoint(), it.counterparty.node_id))
             });
@@ -113,10 +113,10 @@ impl Network {
         self.check_proposal(from, peer, request)?;
         // So that a lack of funds is reported before the peer hears anything.
         let (wallet, chain) = self.wallet(from)?;
-        let placeholder = ScriptBuf::new_p2wsh(&WScriptHash::all_zeros());
+
         wallet.fee(
             chain,
-            Recipients::one(placeholder, request.capacity_sats()),
+            Recipients::one(placeholder_script(), request.capacity_sats()),
             &request.funding(),
         )?;
         let key = self.outside_key(peer)?;

@@ -27,6 +27,9 @@ impl Network {
     /// one.
     pub fn attach(&mut self, node: &str, callee: Option<&str>) -> Result<Connection, Error> {
         let callee = callee.map(|key| self.outside_key(key)).transpose()?;
+        // An outside peer may send a payment along any link.
+        self.stop_deferring_links();
+        self.shared.gossip.relay_to_peers();
         let (slot, node) = self.running_node(node)?;
         if let Some(callee) = callee.filter(|callee| self.is_cut(&node.id, callee)) {
             return Err(Error::LinkCut(node.name().into(), self.name_of(&callee)));
@@ -95,12 +98,8 @@ impl Network {
 
     /// Whether `node` has shaken hands with the peer that has this name or key.
     pub fn is_connected(&self, node: &str, peer: &str) -> Result<bool, Error> {
-        Ok(self
-            .node(node)?
-            .1
-            .peers
-            .peer_by_node_id(&self.key_of(peer).or_else(|_| parse_key(peer))?)
-            .is_some())
+        let (_, node) = self.node(node)?;
+        Ok(self.is_linked(node, &self.key_of(peer).or_else(|_| parse_key(peer))?))
     }
 
     /// Describes the first outside peer or channel that a node has, as "alice is connected to hub".

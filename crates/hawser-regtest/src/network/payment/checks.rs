@@ -204,7 +204,7 @@ impl Network {
         let is_named = self.known_name(key).is_some();
         match target {
             _ if self.is_own(key) => Ok(()),
-            InvoiceOrOffer::Invoice(_) if is_named || self.has_had_outside_channel() => Ok(()),
+            InvoiceOrOffer::Invoice(_) if is_named || self.has_had_outside_channel => Ok(()),
             InvoiceOrOffer::Offer(_) if is_named => Err(no_route(format!(
                 "the offer is reached through {}, and only an ldk node's offer can be paid",
                 self.name_of(key)

@@ -54,9 +54,7 @@ impl Network {
         let mut failure = None;
         for path in &mut route.paths {
             for next in 1..path.hops.len() {
-                let slot = self.slots_by_key.get(&path.hops[next - 1].pubkey);
-                let Some((slot, node)) = slot.and_then(|it| Some((*it, self.nodes.get_mut(it)?)))
-                else {
+                let Some((slot, node)) = self.node_with_key_mut(&path.hops[next - 1].pubkey) else {
                     continue;
                 };
                 if let Some(fault) = *faults.entry(slot).or_insert_with(|| node.faults.take_one()) {

@@ -193,6 +193,9 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
+    /// What the keys of both kinds of its records start with.
+    pub(crate) const KEY_PREFIX: &str = "payment";
+
     /// The attempts at a payment hash with their indexes, oldest first.
     pub(super) fn attempts(&self, payment_hash: &str) -> impl Iterator<Item = (usize, &Payment)> {
         let indexes = self.by_hash.get(payment_hash).into_iter().flatten();

@@ -15,12 +15,13 @@ mod outside;
 mod request;
 mod returns;
 mod routing;
+mod scoring;
+mod sending;
 mod topology;
+mod traffic;
 
 use bitcoin::hex::DisplayHex;
-use lightning::ln::channelmanager::{
-    OptionalOfferPaymentParams, PaymentId, Retry, RetryableSendFailure,
-};
+
 use lightning::routing::router::{Path, Route};
 
 use self::checks::{CheckedPayment, Order};
@@ -31,7 +32,7 @@ pub(super) use self::ledger::Ledger;
 pub use self::ledger::{FailedHop, Hop, HopFailure, Payment, PaymentStatus};
 pub use self::request::{PaymentRequest, RouteLimits, RouteStep};
 use self::routing::{RouteQuery, legs, total_lock_blocks};
-use crate::node::Node;
+pub use self::traffic::{Knowledge, Transfer, Transferred};
 use crate::{Error, Network, PaymentFailure};
 
 impl Network {
@@ -46,6 +47,11 @@ impl Network {
         let checked = self.check_request(from, &request)?;
         let route = self.route_for(&checked, &request)?;
         let index = self.send_payment(checked, &request, route)?;
+        self.outcome_of(index)
+    }
+
+    /// The payment at this index of the ledger, or why it came back.
+    fn outcome_of(&self, index: usize) -> Result<Payment, Error> {
         match self.payment_failure(index) {
             Some(failure) => Err(failure.into()),
             None => Ok(self.ledger.payments[index].clone()),
@@ -135,49 +141,14 @@ impl Network {
         checked: &CheckedPayment,
         failure: &PaymentFailure,
     ) -> Option<HopFailure> {
-        let channels = self.nodes.get(&checked.payer_slot)?.manager.list_usable_channels();
-        let spendable_msat: u64 = channels.iter().map(|it| it.next_outbound_htlc_limit_msat).sum();
+        let channels = self.channels_of(self.nodes.get(&checked.payer_slot)?);
+        let usable = channels.iter().filter(|channel| channel.is_usable);
+        let spendable_msat: u64 = usable.map(|it| it.next_outbound_htlc_limit_msat).sum();
         match failure {
             _ if spendable_msat < checked.query.amount_msat => Some(HopFailure::PayerLacksFunds),
             PaymentFailure::NoRoute(_) | PaymentFailure::NotEnoughOutbound { .. } => None,
             _ => Some(HopFailure::RefusedByPayee),
         }
-    }
-
-    /// Sends along `route`, follows the payment as far as it goes now, and returns its index.
-    fn send_payment(
-        &mut self,
-        checked: CheckedPayment,
-        request: &PaymentRequest,
-        mut route: Route,
-    ) -> Result<usize, Error> {
-        let payment = Payment {
-            fee_msat: route.get_total_fees(),
-            parts: self.describe_route(&checked.query, &route),
-            ..self.new_payment(&checked, request)
-        };
-        let CheckedPayment { payer_slot, order, query, .. } = checked;
-        self.prune_successful_payments(payer_slot);
-        for leg in route.paths.iter().flat_map(|path| legs(query.payer, path)) {
-            self.remember_state(&leg.sender, &leg.hop.pubkey, leg.hop.short_channel_id);
-        }
-        if let Order::Offer(_) = order
-            && let Some((payee_slot, _)) = self.node_with_key(&query.payee)
-        {
-            self.connect(payer_slot, payee_slot);
-        }
-        let coming_failure = self.apply_faults(&mut route);
-        let payer = &self.nodes[&payer_slot];
-        payer.plan(route);
-        dispatch(payer, order, &query, self.ledger.next_id()).map_err(|cause| {
-            Error::Refused(format!("{} could not send: {cause}.", payment.payer))
-        })?;
-        let index = self.ledger.add(payment);
-        if let Some(failure) = coming_failure {
-            self.ledger.set_failure(index, failure);
-        }
-        self.run_until_idle([payer_slot]);
-        Ok(index)
     }
 
     /// The record of a payment that has no route yet.
@@ -232,31 +203,4 @@ impl Network {
         };
         route.paths.iter().map(describe).collect()
     }
-}
-
-/// Hands the payment to LDK, whose router has been given its route.
-fn dispatch(payer: &Node, order: Order, query: &RouteQuery, id: PaymentId) -> Result<(), String> {
-    const NO_RETRY: Retry = Retry::Attempts(0);
-    let manager = &payer.manager;
-    let sent = match order {
-        Order::Hash(hash, fields) => {
-            manager.send_payment(hash, fields, id, query.parameters(), NO_RETRY)
-        }
-        Order::Keysend(preimage, fields) => manager
-            .send_spontaneous_payment(Some(preimage), fields, id, query.parameters(), NO_RETRY)
-            .map(drop),
-        Order::Offer(offer) => {
-            let mut options =
-                OptionalOfferPaymentParams { retry_strategy: NO_RETRY, ..Default::default() };
-            options.route_params_config.max_total_routing_fee_msat = Some(u64::MAX);
-            let sent = manager.pay_for_offer(&offer, Some(query.amount_msat), id, options);
-            return sent.map_err(|cause| format!("{cause:?}"));
-        }
-    };
-    sent.map_err(|cause| match cause {
-        RetryableSendFailure::OnionPacketSizeExceeded => {
-            "its route and custom records do not fit in an onion's 1,300 bytes".to_owned()
-        }
-        other => format!("{other:?}"),
-    })
 }

@@ -24,9 +24,9 @@ impl Network {
         let now = self.now();
         for (hash, record) in Record::under(records, PREFIX) {
             let hold: Hold = record.json()?;
-            let slot = hold.payee.parse().ok().and_then(|key| self.slots_by_key.get(&key));
+            let payee = hold.payee.parse().ok().and_then(|key| self.node_with_key_mut(&key));
             // A removed node left its records behind.
-            let Some(payee) = slot.and_then(|slot| self.nodes.get_mut(slot)) else { continue };
+            let Some((_, payee)) = payee else { continue };
             payee.invoices.add(Invoice {
                 kind: InvoiceKind::Hold,
                 payment_hash: hash.to_owned(),

@@ -8,6 +8,7 @@ use lightning::routing::router::Path;
 use lightning::types::payment::PaymentHash;
 
 use super::{FailedHop, HopFailure, PaymentStatus};
+use crate::network::nodes::Member;
 use crate::node::{Node, RejectedHtlc};
 use crate::records::Slot;
 use crate::{InvoiceState, Network, PaymentFailure};
@@ -193,9 +194,14 @@ impl Network {
 
     fn turned_back(&self, cause: String) -> PaymentFailure {
         // Time locks count blocks, so nodes that disagree on the height refuse each other's.
-        let is_behind = |node: &&Node| node.is_running && node.height() < self.chain.height();
-        PaymentFailure::TurnedBack(match self.nodes.values().find(is_behind) {
-            Some(node) => format!("{cause}, and {} is behind the chain", node.name()),
+        let is_behind = |member: &&Member| {
+            let height =
+                member.in_memory().map(Node::height).or(member.unread().map(|it| it.height));
+            let status = member.status();
+            status.is_running && !status.has_chain_access && height < Some(self.chain.height())
+        };
+        PaymentFailure::TurnedBack(match self.nodes.members().find(is_behind) {
+            Some(member) => format!("{cause}, and {} is behind the chain", member.name),
             None => cause,
         })
     }

@@ -13,17 +13,18 @@ use lightning::ln::channelmanager::MIN_FINAL_CLTV_EXPIRY_DELTA;
 use lightning::ln::msgs::UnsignedChannelUpdate;
 use lightning::routing::gossip::NodeId;
 use lightning::routing::router::{
-    CandidateRouteHop, Path, Payee, PaymentParameters, Route, RouteHop, RouteParameters, find_route,
+    Path, Payee, PaymentParameters, Route, RouteHop, RouteParameters, find_route,
 };
-use lightning::routing::scoring::{ChannelUsage, ScoreLookUp};
+
 use lightning::types::features::{ChannelFeatures, NodeFeatures};
 use lightning_invoice::{RouteHint, RouteHintHop};
 
 use super::checks::no_route;
 use super::diagnosis::Blockage;
 use super::request::ChosenPath;
+use super::scoring::Scorer;
 use super::topology::{Availability, Direction};
-use crate::gossip::{Graph, empty_graph};
+use crate::gossip::{DISABLED_FLAG, Graph, empty_graph};
 use crate::{Error, Network, clock};
 
 /// The most hops that an onion holds.
@@ -32,8 +33,10 @@ pub(super) const LONGEST_ROUTE: usize = 19;
 /// default would stop a route at 13 hops.
 pub(super) const LONGEST_LOCK_BLOCKS: u32 = 2_000;
 const MOST_PARTS: u8 = 16;
-/// The bit of a channel update's flags that disables its direction.
-const DISABLED_FLAG: u8 = 1 << 1;
+/// From this many channels on, listing every balance costs more than searching again.
+const LARGE_GRAPH_CHANNELS: usize = 5_000;
+/// How many routes are tried on paper in such a graph.
+const MOST_SEARCHES: usize = 20;
 
 /// What a route is sought for.
 #[derive(Clone)]
@@ -50,6 +53,10 @@ pub(super) struct RouteQuery {
     pub(super) most_lock_blocks: u32,
     pub(super) fee_limit_msat: Option<u64>,
     pub(super) exclusions: Exclusions,
+    /// The channels that have been found to lack funds, by their short ids.
+    pub(super) failed_channels: Vec<u64>,
+    /// Whether a route is chosen by its odds of having the funds, and not by its fees alone.
+    pub(super) weighs_odds: bool,
 }
 
 /// What the caller has ruled out for a route.
@@ -76,6 +83,8 @@ impl RouteQuery {
             most_lock_blocks: LONGEST_LOCK_BLOCKS,
             fee_limit_msat: None,
             exclusions: Exclusions::default(),
+            failed_channels: Vec::new(),
+            weighs_odds: false,
         }
     }
 
@@ -134,6 +143,11 @@ pub(super) fn legs(payer: PublicKey, path: &Path) -> impl Iterator<Item = Leg<'_
     })
 }
 
+/// The legs of all the paths of a route.
+pub(super) fn route_legs(payer: PublicKey, route: &Route) -> impl Iterator<Item = Leg<'_>> {
+    route.paths.iter().flat_map(move |path| legs(payer, path))
+}
+
 /// For how many blocks the first channel of a path locks the payment.
 pub(super) fn total_lock_blocks(path: &Path) -> u32 {
     path.hops.iter().map(|hop| hop.cltv_expiry_delta).fold(0, u32::saturating_add)
@@ -154,23 +168,6 @@ fn fit_lock(path: &mut Path, query: &RouteQuery) -> Result<(), Error> {
     }
     last.cltv_expiry_delta -= lock.saturating_sub(limit);
     Ok(())
-}
-
-/// Prefers the shorter of two equally cheap routes, then that over older channels, so that the
-/// same network always chooses the same route.
-struct Scorer;
-
-impl ScoreLookUp for Scorer {
-    type ScoreParams = ();
-
-    fn channel_penalty_msat(&self, hop: &CandidateRouteHop<'_>, _: ChannelUsage, (): &()) -> u64 {
-        let short_id = match hop {
-            CandidateRouteHop::FirstHop(first) => first.details.short_channel_id,
-            _ => hop.globally_unique_short_channel_id(),
-        };
-        // Without the output's index, which is random.
-        1_000 + short_id.map_or(0, |id| (id >> 16) % 499)
-    }
 }
 
 impl Network {
@@ -219,8 +216,7 @@ impl Network {
     /// The cheapest route by gossip if it has the funds, else the cheapest that does. The first
     /// search is much the quicker, as it needs no list of every channel's balance.
     fn cheapest_route(&self, query: &RouteQuery) -> Result<Route, Error> {
-        let by_gossip = self.search(query, &self.shared.gossip.graph, &query.hints);
-        if let Some(route) = by_gossip.filter(|route| self.can_carry(query, route)) {
+        if let Some(route) = self.funded_route_by_gossip(query) {
             return Ok(route);
         }
         let directions = self.reachable_directions(query);
@@ -230,6 +226,29 @@ impl Network {
         }
         let route = self.search(query, &balances, &[]);
         route.ok_or_else(|| self.explain_no_route(query, &directions).into())
+    }
+
+    /// The cheapest route by gossip, if it has the funds. In a large graph a few more are tried,
+    /// each without the channels that fell short.
+    fn funded_route_by_gossip(&self, query: &RouteQuery) -> Option<Route> {
+        let channels = self.shared.gossip.graph.read_only().channels().len();
+        let mut query = query.clone();
+        for _ in 0..if channels < LARGE_GRAPH_CHANNELS { 1 } else { MOST_SEARCHES } {
+            let route = self.route_by_gossip(&query)?;
+            let short = self.short_channels(&query, &route);
+            if short.is_empty() {
+                return Some(route);
+            }
+            query.failed_channels.extend(short);
+        }
+        None
+    }
+
+    /// The best route by the payer's own channels, gossip and the hints. Its nodes are read.
+    pub(super) fn route_by_gossip(&self, query: &RouteQuery) -> Option<Route> {
+        let route = self.search(query, &self.shared.gossip.graph, &query.hints)?;
+        self.read_nodes_with(route_legs(query.payer, &route).map(|leg| &leg.hop.pubkey));
+        Some(route)
     }
 
     /// The cheapest route from the payer back to itself, through any of its peers as the last.
@@ -264,21 +283,23 @@ impl Network {
 
     fn search(&self, query: &RouteQuery, graph: &Graph, hints: &[RouteHint]) -> Option<Route> {
         let (_, payer) = self.node_with_key(&query.payer)?;
-        let channels = payer.manager.list_usable_channels();
-        // LDK calls a channel usable whose outside peer has just stopped, or whose close it has not
-        // seen yet.
+        let channels = self.channels_of(payer);
+        // LDK may call a channel usable whose outside peer has just stopped, or whose close it has
+        // not seen yet.
         let first_hops = channels.iter().filter(|channel| {
             let direction = Direction { is_hidden: false, ..Direction::outbound(payer, channel) };
             self.blockage(query, &direction).is_none()
         });
         let first_hops: Vec<_> = first_hops.collect();
         let mut wanted = query.parameters();
+        wanted.payment_params.previously_failed_channels.clone_from(&query.failed_channels);
         if let Payee::Clear { route_hints, .. } = &mut wanted.payment_params.payee {
             route_hints.extend_from_slice(hints);
         }
         // The seed of the padding of time locks is fixed, so a payment times out at a known height.
         let seed = [0; 32];
-        find_route(&payer.id, &wanted, graph, Some(&first_hops), payer.log(), &Scorer, &(), &seed)
+        let scorer = Scorer::new(graph, payer.log(), query.weighs_odds);
+        find_route(&payer.id, &wanted, graph, Some(&first_hops), payer.log(), &scorer, &(), &seed)
             .ok()
     }
 
@@ -293,17 +314,23 @@ impl Network {
     }
 
     /// Whether each channel of the route is usable, and can carry all the parts that it is given.
-    fn can_carry(&self, query: &RouteQuery, route: &Route) -> bool {
+    pub(super) fn can_carry(&self, query: &RouteQuery, route: &Route) -> bool {
+        self.short_channels(query, route).is_empty()
+    }
+
+    /// The short ids of a route's channels that are not usable, or cannot carry their parts.
+    fn short_channels(&self, query: &RouteQuery, route: &Route) -> Vec<u64> {
         let mut loads: HashMap<_, u64> = HashMap::new();
-        for leg in route.paths.iter().flat_map(|path| legs(query.payer, path)) {
+        for leg in route_legs(query.payer, route) {
             let channel = (leg.sender, leg.hop.pubkey, leg.hop.short_channel_id);
             *loads.entry(channel).or_default() += leg.amount_msat;
         }
-        loads.into_iter().all(|((from, to, short_id), load_msat)| {
-            self.direction(query, &from, &to, short_id).is_some_and(|direction| {
-                direction.spendable_msat >= load_msat && self.blockage(query, &direction).is_none()
+        loads.retain(|(from, to, short_id), load_msat| {
+            !self.direction(query, from, to, *short_id).is_some_and(|direction| {
+                direction.spendable_msat >= *load_msat && self.blockage(query, &direction).is_none()
             })
-        })
+        });
+        loads.into_keys().map(|(.., short_id)| short_id).collect()
     }
 
     /// One part through the named nodes, on the fullest channel between each two.

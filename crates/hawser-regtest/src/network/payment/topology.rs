@@ -12,9 +12,9 @@ use lightning::routing::gossip::{ChannelUpdateInfo, NodeId, RoutingFees};
 use lightning_invoice::RouteHintHop;
 
 use super::routing::RouteQuery;
-use crate::Network;
 use crate::network::outside::ReportedChannel;
 use crate::node::{Node, balances_msat};
+use crate::{Network, parallel};
 
 const MOST_MSAT: u64 = 21_000_000 * 100_000_000 * 1000;
 
@@ -188,12 +188,13 @@ impl Network {
     /// Every direction that can be reached from the payer, usable or not.
     pub(super) fn reachable_directions(&self, query: &RouteQuery) -> Vec<Direction> {
         let mut reached = HashSet::from([query.payer]);
-        let mut unvisited = vec![query.payer];
+        let mut frontier = vec![query.payer];
         let mut all = Vec::new();
-        while let Some(from) = unvisited.pop() {
-            let leaving = self.directions(query, &from, None);
-            unvisited.extend(leaving.iter().map(|it| it.to).filter(|to| reached.insert(*to)));
-            all.extend(leaving);
+        while !frontier.is_empty() {
+            let leaving = parallel::map(frontier, |from| self.directions(query, &from, None));
+            let ends = leaving.iter().flatten().map(|direction| direction.to);
+            frontier = ends.filter(|to| reached.insert(*to)).collect();
+            all.extend(leaving.into_iter().flatten());
         }
         // So that the same network always gives the same diagnosis.
         all.sort_by_key(|direction| direction.short_id);
@@ -226,8 +227,8 @@ impl Network {
 
     fn own_directions(&self, node: &Node, to: Option<&PublicKey>) -> Vec<Direction> {
         let channels = match to {
-            Some(to) => node.manager.list_channels_with_counterparty(to),
-            None => node.manager.list_channels(),
+            Some(to) => self.channels_between(node, to),
+            None => self.channels_of(node),
         };
         let directions = channels.iter().map(|channel| Direction::outbound(node, channel));
         // A channel whose peer has been removed leads nowhere.
@@ -263,7 +264,7 @@ impl Network {
     fn directions_into_network(&self, from: &PublicKey, to: Option<&PublicKey>) -> Vec<Direction> {
         let peers: Vec<&Node> = match to {
             Some(to) => self.node_with_key(to).map(|(_, node)| node).into_iter().collect(),
-            None => self.nodes.values().collect(),
+            None => self.nodes.in_memory().map(|(_, node)| node).collect(),
         };
         let report = self.outside.nodes.channels.get(from);
         let mut directions = Vec::new();
