@@ -50,7 +50,7 @@ pub use model::next_step::{Action, OpenSwap};
 pub use model::quote::LiveQuote;
 pub use paper::Market as PaperMarket;
 use session::Account;
-pub use settings::{Config, Settings, VARIABLES};
+pub use settings::{Config, ConfigFault, Settings, VARIABLES};
 pub use trades::{Period, TradeReport};
 use venue::Extent;
 use venue::rest::QuotePaging;

@@ -19,7 +19,8 @@ use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::Value;
-use table::read_table;
+pub use table::ConfigFault;
+use table::{fault, read_table};
 
 use crate::model::VenueKind;
 use crate::model::chain::Network;
@@ -60,7 +61,7 @@ struct Section {
 }
 
 impl Section {
-    fn policy(&self) -> Result<Policy> {
+    fn policy(&self) -> table::Result<Policy> {
         Ok(Policy {
             requires_limit: self.require_limit.unwrap_or(false),
             addresses: ListedAddresses::read(&self.addresses)?,
@@ -81,8 +82,14 @@ struct TokenLimit {
 impl Config {
     /// Reads the section, given as JSON. A limit that cannot be read is an error, never no limit.
     pub fn from_section(section: Value) -> Result<Self> {
-        let refuse =
-            |place: &str, problem: &str| ToolError::validation(format!("In [{place}]: {problem}."));
+        Self::read(section).map_err(|faults| {
+            let messages: Vec<_> = faults.into_iter().map(|fault| fault.message).collect();
+            ToolError::validation(messages.join(" "))
+        })
+    }
+
+    /// As [`from_section`](Self::from_section), with the key of each fault.
+    pub fn read(section: Value) -> table::Result<Self> {
         let section: Section =
             read_table("hashlock", section, &["limits", "addresses", "paper", "chains"])?;
         let policy = section.policy()?;
@@ -95,11 +102,12 @@ impl Config {
             let [per_trade, per_day] =
                 [limit.per_trade, limit.per_day].map(|most| most.as_ref().map(Amount::value));
             if per_trade.or(per_day).is_none() {
-                return Err(refuse(&place, "set per_trade, per_day or both"));
+                return Err(fault(&place, "", "set per_trade, per_day or both"));
             }
             if limits.insert(token.trim().to_uppercase(), Limit { per_trade, per_day }).is_some() {
-                return Err(refuse(
+                return Err(fault(
                     &place,
+                    "",
                     "this token has a limit already, in another letter case",
                 ));
             }
@@ -287,6 +295,15 @@ mod tests {
             let error = settings(&[(API_KEY, "hk_live_1"), (V1_URL, url)]).url.unwrap_err();
             assert!(error.message.starts_with(V1_URL) && !error.message.contains("pw"), "{error}");
         }
+    }
+
+    #[test]
+    fn each_fault_of_a_table_has_its_key() {
+        let section = json!({"limits": {"ETH": {"perday": "1", "per_trade": "1,500"}}});
+        let mut paths: Vec<_> =
+            Config::read(section).unwrap_err().into_iter().map(|fault| fault.path).collect();
+        paths.sort();
+        assert_eq!(paths, ["hashlock.limits.ETH.per_trade", "hashlock.limits.ETH.perday"]);
     }
 
     #[test]

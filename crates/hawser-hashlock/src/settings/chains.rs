@@ -5,13 +5,12 @@ use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use hawser_core::http::Url;
-use hawser_core::{ToolError, suggest};
+use hawser_core::suggest;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::table::read_table;
-use crate::Result;
+use super::table::{ConfigFault, Result, fault, read_table};
 use crate::escrow::address;
 use crate::escrow::pins::{BitcoinPins, EvmPins, Pins, Token, usual_decimals};
 use crate::model::chain::{Chain, Network};
@@ -60,7 +59,7 @@ pub(super) fn read(tables: BTreeMap<String, Value>) -> Result<Chains> {
         let Some((chain, pins)) = Chain::named(&name).and_then(pinned) else {
             let known = Chain::all().filter_map(pinned).map(|(chain, _)| chain.name);
             let problem = suggest::unknown("chain", &name, known);
-            return Err(ToolError::validation(format!("In [hashlock.chains]: {problem}")));
+            return Err(fault("hashlock.chains", &name, problem));
         };
         let settings = match pins {
             Pins::Evm(pins) => read_evm(&place, chain, pins, table)?,
@@ -71,8 +70,8 @@ pub(super) fn read(tables: BTreeMap<String, Value>) -> Result<Chains> {
     Ok(chains)
 }
 
-fn refuse(place: &str, key: &str, form: &str) -> ToolError {
-    ToolError::validation(format!("In [{place}]: '{key}' must be {form}."))
+fn refuse(place: &str, key: &str, form: &str) -> Vec<ConfigFault> {
+    fault(place, key, format!("'{key}' must be {form}"))
 }
 
 fn read_evm(place: &str, chain: Chain, mut pins: EvmPins, table: Value) -> Result<ChainSettings> {
@@ -190,8 +189,8 @@ mod tests {
             (json!({"base": {"tokens": {"ACME": ADDRESS}}}), "decimals"),
             (json!({"base": {"confirmations": 0}}), "confirmations"),
         ] {
-            let error = chains(tables).unwrap_err();
-            assert!(error.message.contains(cause), "wanted '{cause}': {error}");
+            let faults = chains(tables).unwrap_err();
+            assert!(faults[0].message.contains(cause), "wanted '{cause}': {faults:?}");
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use hawser_core::{ToolError, suggest};
+use hawser_core::suggest;
 use serde_json::Value;
 
-use crate::Result;
+use super::table::{Result, fault};
 use crate::escrow::address;
 use crate::model::chain::{Chain, Family};
 use crate::model::hash;
@@ -42,9 +42,11 @@ impl Program {
             Some([path, arguments @ ..]) if !path.trim().is_empty() => {
                 Ok(Some(Self { path: path.clone(), arguments: arguments.to_vec() }))
             }
-            Some(_) => Err(ToolError::validation(format!(
-                "In [hashlock.{name}]: list a program, and then its arguments."
-            ))),
+            Some(_) => Err(fault(
+                "hashlock",
+                name,
+                format!("'{name}' must list a program, and then its arguments"),
+            )),
         }
     }
 }
@@ -58,10 +60,7 @@ impl ListedAddresses {
     pub(super) fn read(table: &BTreeMap<String, Value>) -> Result<Self> {
         let mut listed = Self::default();
         for (key, value) in table {
-            let refuse = |problem: String| {
-                let problem = problem.trim_end_matches('.');
-                ToolError::validation(format!("In [hashlock.addresses.{key}]: {problem}."))
-            };
+            let refuse = |problem: String| fault("hashlock.addresses", key, problem);
             let name = key.trim().to_lowercase();
             let family = match Chain::named(&name) {
                 Some(chain) => chain.family,
@@ -76,8 +75,9 @@ impl ListedAddresses {
                 // The value is not quoted, since a private key may have been pasted here.
                 let text = value.as_str().map(str::trim).ok_or("text in quotes");
                 let address = text.and_then(|text| address::check(family, text).map(|()| text));
-                let address = address
-                    .map_err(|form| refuse(format!("entry {} must be {form}", index + 1)))?;
+                let address = address.map_err(|form| {
+                    refuse(format!("entry {} of '{key}' must be {form}", index + 1))
+                })?;
                 listed.0.entry(name.clone()).or_default().push(address.to_owned());
             }
         }

@@ -27,7 +27,7 @@ pub(super) const GET_RFQ: About = About {
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Shows one request.",
+    description: "Shows one request for quotes: its tokens, amount, status and expiry.",
 };
 
 /// One request.

@@ -27,6 +27,15 @@ async fn an_offer_in_dollars_shows_its_price_however_it_is_wrapped() {
 }
 
 #[tokio::test]
+async fn paying_an_offer_in_dollars_is_refused_for_its_currency() {
+    let bench = Bench::started(1, 1).await;
+    let regtest = ::bitcoin::constants::ChainHash::REGTEST.to_bytes();
+    let text = offer(&[(2, &regtest), (6, b"USD"), (8, &1050_u16.to_be_bytes())]);
+    let arguments = json!({"fromNode": "alice", "invoice": text});
+    bench.refused("pay_invoice", arguments, ErrorCode::ValidationError, "priced in USD").await;
+}
+
+#[tokio::test]
 async fn an_offer_that_breaks_a_rule_is_refused_with_that_rule() {
     let bench = Bench::started(1, 1).await;
     for (text, cause) in [

@@ -2,7 +2,7 @@
 
 use hawser_core::http::Http;
 use hawser_core::{ErrorCode, Output, Service, ToolError, environment};
-use hawser_hashlock::{Settings, VenueKind};
+use hawser_hashlock::{ConfigFault, Settings, VenueKind};
 use serde_json::Value;
 
 use super::{Finding, Prompt, PromptArgument, Resource, ServiceDescriptor, call_read_tool};
@@ -135,10 +135,8 @@ fn is_on(variable: &str) -> bool {
 }
 
 fn check_section(section: Value) -> Vec<SectionFault> {
-    let Err(error) = hawser_hashlock::Config::from_section(section) else { return Vec::new() };
-    // The message names its table in brackets.
-    let path = error.message.split(['[', ']']).nth(1).unwrap_or(NAME).to_owned();
-    vec![SectionFault { path, message: error.message }]
+    let faults = hawser_hashlock::Config::read(section).err().into_iter().flatten();
+    faults.map(|ConfigFault { path, message }| SectionFault { path, message }).collect()
 }
 
 /// Makes an error of the outcome with which `swap_status` answers an unknown handle.

@@ -7,7 +7,6 @@ use hawser_core::{ToolError, suggest};
 use rust_decimal::Decimal;
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// Room for twice the public network with all its nodes' features.
@@ -143,18 +142,19 @@ pub(super) struct Whole<T = u64>(pub(super) T);
 
 impl<'de, T: TryFrom<i128>> Deserialize<'de> for Whole<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        let number = match &value {
-            // "1.000" is a thousand to some, so text must be digits alone.
-            Value::String(text) => text.parse::<i128>().ok(),
-            Value::Number(number) => {
-                let text = number.to_string();
-                let exact = text.parse().or_else(|_| Decimal::from_scientific(&text)).ok();
+        let written = Box::<RawValue>::deserialize(deserializer)?;
+        let written = written.get();
+        let number = match written.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+            Some(text) => text.parse::<i128>().ok(),
+            // `1.000` is a thousand to some. Programs write `1.0` or `1e3`.
+            None if written.split_once('.').is_some_and(|(_, end)| end == "000") => None,
+            None => {
+                let exact = Decimal::from_str_exact(written);
+                let exact = exact.or_else(|_| Decimal::from_scientific(written)).ok();
                 exact.filter(Decimal::is_integer).and_then(|exact| exact.try_into().ok())
             }
-            _ => None,
         };
-        let shown = || suggest::excerpt(&value.to_string());
+        let shown = || suggest::excerpt(written);
         let number = number.ok_or_else(|| {
             D::Error::custom(format!("{} is not a whole number in plain digits", shown()))
         })?;
@@ -177,5 +177,21 @@ impl<'de> Deserialize<'de> for Key {
         }
         let shown = suggest::excerpt(&text);
         Err(D::Error::custom(format!("'{shown}' is not a public key of 66 hex digits")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Whole;
+
+    #[test]
+    fn a_number_is_read_unless_it_may_have_a_thousands_separator() {
+        let read = |json| serde_json::from_str::<Whole>(json).ok().map(|whole| whole.0);
+        for json in ["2000", "\"2000\"", "2000.0", "2e3", "2.0E+3"] {
+            assert_eq!(read(json), Some(2000), "{json}");
+        }
+        for json in ["2.000", "500.000", "\"2.000\"", "2.5", "-1", "null", "[2]"] {
+            assert_eq!(read(json), None, "{json}");
+        }
     }
 }

@@ -25,6 +25,7 @@ struct Created {
 #[derive(Deserialize)]
 struct Offer {
     offer_amount_msat: Option<u64>,
+    offer_currency: Option<String>,
     offer_issuer_id: Option<String>,
 }
 
@@ -60,6 +61,11 @@ pub(super) async fn pay(
     options: &PaymentOptions,
 ) -> Result<Payment, ToolError> {
     let offer: Offer = node.read("decode", json!({"string": text})).await?;
+    if let (Some(currency), None) = (offer.offer_currency, given_msat) {
+        return Err(ToolError::validation(format!(
+            "The offer is priced in {currency}, so give the amount to pay in sats."
+        )));
+    }
     let amount_msat = agreed_amount("offer", offer.offer_amount_msat, given_msat)?;
     let params = json!({
         "offer": text,

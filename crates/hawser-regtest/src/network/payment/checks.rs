@@ -58,6 +58,7 @@ impl Network {
             Target::Text(text) => {
                 let text = InvoiceOrOffer::parse(text)?;
                 text.require_regtest()?;
+                text.require_price_in_bitcoin()?;
                 let payee = text
                     .destination()
                     .ok_or_else(|| no_route("the payee is not a node of this network".into()))?;

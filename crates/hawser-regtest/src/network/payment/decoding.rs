@@ -154,6 +154,16 @@ impl InvoiceOrOffer {
         }
     }
 
+    /// Refuses an offer that is priced in a currency, since a network has no exchange rates.
+    pub(super) fn require_price_in_bitcoin(&self) -> Result<(), Error> {
+        let Self::Offer(offer) = self else { return Ok(()) };
+        price_of(offer).map_or(Ok(()), |OfferPrice { currency, .. }| {
+            Err(Error::InvalidInput(format!(
+                "The offer is priced in {currency}, and only one in bitcoin can be paid here."
+            )))
+        })
+    }
+
     pub(super) fn expires_at(&self) -> Option<std::time::Duration> {
         match self {
             Self::Invoice(invoice) => invoice.expires_at(),
