@@ -2,6 +2,8 @@
 //!
 //! Descriptions are left out, since no program depends on their wording.
 
+use std::collections::BTreeSet;
+
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
@@ -92,10 +94,13 @@ fn each_hashlock_venue() {
     assert_snapshot!("hashlock_graphql", listing("HASHLOCK_ACCESS_TOKEN", "example"));
     assert_snapshot!("hashlock_v1", listing("HASHLOCK_API_KEY", "hk_live_example"));
     assert_snapshot!("hashlock_paper", service_listing(&Home::new(), "hashlock --paper"));
-    assert_eq!(
-        service_listing(&Home::new(), "hashlock"),
-        listing("HASHLOCK_ACCESS_TOKEN", "example")
-    );
+    // With no credential, the tools of both APIs are listed.
+    let names = |home: &Home| -> BTreeSet<_> {
+        listed_tools(home, "hashlock").iter().map(|tool| bare(&tool["name"])).collect()
+    };
+    let mut both = names(&Home::new().with("HASHLOCK_ACCESS_TOKEN", "example"));
+    both.extend(names(&Home::new().with("HASHLOCK_API_KEY", "hk_live_example")));
+    assert_eq!(names(&Home::new()), both);
 }
 
 #[test]

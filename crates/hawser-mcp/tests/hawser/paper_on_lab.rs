@@ -119,6 +119,8 @@ fn a_refund_waits_for_the_chains_own_time() {
     assert!(refused.contains("The lab's chain answered 400"), "{refused}");
     rehearsal.paper("advance_clock seconds=4200");
     rehearsal.paper(&refund);
+    assert_eq!(rehearsal.states(&id)[0], "unconfirmed");
+    rehearsal.paper("advance_clock seconds=600");
     assert_eq!(rehearsal.states(&id)[0], "refunded");
 }
 

@@ -62,6 +62,7 @@ fn markdown() {
     let mut text = huly.text.replace(&fake.url(), "URL");
     text = text.replace(folder.path().join("copy.txt").to_str().unwrap(), "PATH");
     text = Regex::new(WRITE_ID).unwrap().replace_all(&text, "WRITE").into_owned();
+    text = Regex::new("%7C[0-9a-f]{24}").unwrap().replace_all(&text, "%7CID").into_owned();
     // The dates that the calls give are in the 2090s, and stay.
     for (pattern, name) in [(ID, "ID"), (r"20[0-8]\d-\d\d-\d\d", "DATE"), (r"\d\d:\d\d", "TIME")] {
         text = Regex::new(pattern).unwrap().replace_all(&text, name).into_owned();
