@@ -93,7 +93,6 @@ pub struct Network {
     peerings: Peerings,
     miners: BTreeMap<Slot, Wallet>,
     secrets: WalletSecrets,
-
     /// When the timers last fired, in Unix seconds of the network's time.
     last_tick_at: u64,
     /// Every channel ever funded.
@@ -158,7 +157,6 @@ impl Network {
             peerings: Peerings::default(),
             miners: BTreeMap::new(),
             secrets,
-
             terms: HashMap::new(),
             has_had_outside_channel: false,
             unswept_anchors: BTreeSet::new(),

@@ -148,7 +148,6 @@ impl Network {
                 .map_err(|_| record.damaged("its name is taken"))?;
             network.miners.insert(slot, wallet);
         }
-
         Ok(network)
     }
 

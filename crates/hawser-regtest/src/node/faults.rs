@@ -71,6 +71,11 @@ impl Faults {
         Some(fault)
     }
 
+    /// The hash of each part that waits to be forwarded.
+    pub(crate) fn stalled_forward_hashes(&self) -> impl Iterator<Item = PaymentHash> {
+        self.stalled_forwards.iter().map(|stalled| PaymentHash(stalled.payment_hash))
+    }
+
     pub(super) fn stall_arrival(&mut self, arrival: Arrival) {
         self.stalled_arrivals.push(arrival);
         self.is_unsaved = true;

@@ -19,7 +19,7 @@ use super::invoices::Invoices;
 use super::monitor_log::Unsaved;
 use super::saved_map::SavedMap;
 use super::watchlist::Watchlist;
-use super::{Components, Node, Shared};
+use super::{Components, Node, Shared, Summary};
 use crate::Error;
 use crate::chain::Chain;
 use crate::gossip::Gossip;
@@ -146,6 +146,12 @@ impl Node {
             components.read_manager(record, monitors.iter().map(|(_, monitor)| monitor))?;
         let seen = manager.current_best_block();
         require_on_chain(record, seen, chain)?;
+        // A network trusts the summary until it reads the node, so an import must not let a false
+        // one in.
+        let identity = (manager.get_our_node_id(), seen.height);
+        if Summary::find(slot, records).is_some_and(|it| (it.id, it.height) != identity) {
+            return Err(record.damaged("its summary has another key or height"));
+        }
         for (record, monitor) in monitors {
             components.advance_monitor(&monitor, chain, seen.height);
             (components.monitors.load_existing_monitor(monitor.channel_id(), monitor))

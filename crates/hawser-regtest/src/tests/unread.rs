@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::detail::{NodeStatus, Part};
-use crate::{Change, ChannelState, PolicyChange};
+use crate::{Change, ChannelState, PaymentFault, PolicyChange};
 
 const NAMES: [&str; 6] = ["alice", "bob", "carol", "dave", "erin", "frank"];
 
@@ -124,6 +124,35 @@ fn a_held_payment_and_a_close_that_a_stopped_node_missed_go_on_after_opening() {
     assert_eq!(network.channels("frank").unwrap()[0].state, ChannelState::ForceClosing);
     let settled = network.settle_invoice("carol", &hash, None).unwrap();
     assert_eq!(settled.status, PaymentStatus::Succeeded);
+}
+
+#[test]
+fn a_payment_that_was_stalled_before_opening_arrives_over_links_that_were_deferred() {
+    let mut records = saved_line();
+    let mut network = opened(&records);
+    network.set_payment_fault("bob", PaymentFault::Stall, 1).unwrap();
+    network.pay("alice", PaymentRequest::keysend("erin", 7_000)).unwrap();
+    assert_eq!(last_status(&network), PaymentStatus::Pending);
+    save(&mut network, &mut records);
+
+    let mut network = opened(&records);
+    network.resume_stalled_payments("bob").unwrap();
+    assert_eq!((last_status(&network), network.nodes_in_memory()), (PaymentStatus::Succeeded, 5));
+}
+
+#[test]
+fn records_from_elsewhere_are_refused_if_a_summary_is_not_its_node_s() {
+    let mut records = saved_line();
+    let network = opened(&records);
+    let [own, other] = ["bob", "carol"].map(|name| network.pubkey(name).unwrap().into_bytes());
+    let manager = records.get_mut("node/1/manager").unwrap();
+    let start = manager.windows(own.len()).rposition(|bytes| bytes == own).unwrap();
+    manager[start..][..own.len()].copy_from_slice(&other);
+    let error = Network::restore(&records).err();
+    assert!(
+        matches!(&error, Some(Error::Damaged { key, .. }) if key == "node/1/manager"),
+        "{error:?}"
+    );
 }
 
 #[test]

@@ -113,7 +113,6 @@ impl Network {
         self.check_proposal(from, peer, request)?;
         // So that a lack of funds is reported before the peer hears anything.
         let (wallet, chain) = self.wallet(from)?;
-
         wallet.fee(
             chain,
             Recipients::one(placeholder_script(), request.capacity_sats()),

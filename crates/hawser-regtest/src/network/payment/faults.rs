@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use bitcoin::secp256k1::PublicKey;
 use lightning::routing::router::Route;
 
+use super::Hop;
 use crate::records::Slot;
 use crate::{Error, Network, PaymentFailure, PaymentFault};
 
@@ -34,6 +36,9 @@ impl Network {
 
     fn release_stalled(&mut self, name: &str, should_fail: bool) -> Result<Vec<String>, Error> {
         self.running_node(name)?;
+        if !should_fail {
+            self.connect_deferred(self.links_of_stalled(name)?);
+        }
         let (slot, node) = self.node_mut(name)?;
         let released = node.release_stalled(should_fail);
         let hashes: Vec<_> = released.iter().map(ToString::to_string).collect();
@@ -44,6 +49,18 @@ impl Network {
         }
         self.run_until_idle([slot]);
         Ok(hashes)
+    }
+
+    /// The ends of each link on the routes of the payments that `name` has stalled on their way.
+    /// Those past it carry nothing yet, so they are deferred when the network is opened.
+    fn links_of_stalled(&self, name: &str) -> Result<Vec<(PublicKey, PublicKey)>, Error> {
+        let hashes = self.node(name)?.1.faults.stalled_forward_hashes();
+        let attempts = hashes.flat_map(|hash| self.ledger.pending_attempts(&hash.to_string()));
+        let parts =
+            attempts.filter_map(|index| self.payments().get(index)).flat_map(|it| &it.parts);
+        let key = |hop: &Hop| hop.pubkey.as_ref()?.parse().ok();
+        let legs = parts.flat_map(|hops| hops.iter().zip(hops.iter().skip(1)));
+        Ok(legs.filter_map(|(from, to)| key(from).zip(key(to))).collect())
     }
 
     /// Diverts each part of `route` at the first node on it that has a fault. Returns why the

@@ -1,5 +1,6 @@
 //! Many keysends at once. Those that cannot affect each other travel together, so that their nodes
-//! work on every core, and each ends as it would if they were sent one after another.
+//! work on every core, and each attempt ends as it would if they were sent one after another. A
+//! payment's next attempt follows all those that travelled with its last.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
