@@ -120,7 +120,12 @@ impl Network {
         self.nodes.read_all(members.iter().flatten().copied(), &self.chain);
         let links: Vec<_> = members.iter().map(|[from, to]| (from.slot(), to.slot())).collect();
         let mut calls = Vec::new();
-        for [caller, callee] in members {
+        for mut ends in members {
+            if ends[0].in_memory().is_some_and(|node| self.is_linked(node, &ends[1].id)) {
+                // Callers have been told that the older node made a deferred link.
+                ends.sort_by_key(|member| member.slot());
+            }
+            let [caller, callee] = ends;
             if let Some((from, to)) = caller.in_memory().zip(callee.in_memory())
                 && from.peers.peer_by_node_id(&to.id).is_none()
             {

@@ -73,6 +73,17 @@ fn only_the_nodes_that_are_used_are_read_and_they_look_connected() {
 }
 
 #[test]
+fn a_deferred_link_keeps_its_direction_when_it_is_made() {
+    let mut network = opened(&saved_line());
+    let inbound = |network: &Network| -> Vec<bool> {
+        network.peers("bob").unwrap().iter().map(|peer| peer.is_inbound).collect()
+    };
+    let deferred = inbound(&network);
+    keysend(&mut network, "carol", "alice");
+    assert_eq!(inbound(&network), deferred);
+}
+
+#[test]
 fn going_back_over_payments_drops_only_the_nodes_that_took_part() {
     let records = saved_line();
     let mut network = opened(&records);
