@@ -67,7 +67,7 @@ pub(crate) struct SavedNetwork {
     pub(crate) payers: watch::Sender<()>,
     /// How many snapshots have been restored since the lab started. It changes under the lock.
     pub(crate) restores: AtomicU64,
-    /// What has come of the steady traffic since it was set, or since the lab started.
+    /// What has come of the steady traffic since it was set, or since a restore or the lab's start.
     pub(crate) steady_traffic: parking_lot::Mutex<Tally>,
     processes: Arc<Processes>,
     docker: Arc<Docker>,

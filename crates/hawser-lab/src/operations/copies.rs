@@ -15,6 +15,7 @@ use super::supervisor::{self, Restarted};
 use super::survey::Survey;
 use crate::errors::StepError;
 use crate::executor::NetworkHandle;
+use crate::network::tally::Tally;
 use crate::network::{NetworkTxn, outside_channels_error, read_spec, spec_record, unusable_copy};
 
 /// Refuses a network of which any node has a channel with a node outside the lab.
@@ -72,7 +73,6 @@ pub(crate) async fn save_snapshot(network: &NetworkHandle, name: &str) -> Result
 pub(crate) async fn restore_snapshot(network: &NetworkHandle, name: &str) -> Result<(), ToolError> {
     let guard = supervisor::lock_lifecycle(network).await?;
     check_can_be_copied(network).await?;
-
     // Stopped first, so that none of them broadcasts to the restored chain.
     let running = running_daemons(&network.spec());
     let stop = supervisor::set_statuses(running.clone(), Status::Stopped);
@@ -95,7 +95,10 @@ pub(crate) async fn restore_snapshot(network: &NetworkHandle, name: &str) -> Res
         }
         Ok(())
     });
-    restored.await
+    restored.await?;
+    // The payments that it counted have been undone.
+    *network.saved().steady_traffic.lock() = Tally::default();
+    Ok(())
 }
 
 /// Moves the peer ports of the `original` network's daemons, before `copy` runs beside it.

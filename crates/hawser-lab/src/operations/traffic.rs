@@ -52,20 +52,25 @@ pub(crate) async fn set_steady(
 ) -> Result<Tally, ToolError> {
     if let Some(traffic) = &traffic {
         traffic.check()?;
-        payments::to_msat(traffic.payments.max_sats)?;
         check(network, &traffic.payments).await?;
         participants(network).await?;
     }
-    let is_same = traffic.is_some() && network.spec().traffic == traffic;
+    let (before, after) = (network.spec().traffic.clone(), traffic.clone());
     network.edit_spec(move |spec| spec.traffic = traffic).await?;
     let mut tally = network.saved().steady_traffic.lock();
-    Ok(if is_same { tally.clone() } else { std::mem::take(&mut tally) })
+    if before.is_some() && before == after {
+        return Ok(tally.clone());
+    }
+    let ended = std::mem::take(&mut *tally);
+    // What is left of traffic that stop_network ended says nothing of traffic that starts now.
+    Ok(if before.is_none() && after.is_some() { Tally::default() } else { ended })
 }
 
 /// Refuses a series that this network cannot send. Says whether all its nodes and their peers are
 /// built in, so that no payment leaves the engine.
 async fn check(network: &NetworkHandle, series: &RandomPayments) -> Result<bool, ToolError> {
     series.check()?;
+    payments::to_msat(series.max_sats)?;
     let is_inside = !network.spec().needs_drivers()
         && network.step(|txn| Ok(txn.state.links.is_empty())).await?;
     if series.by_gossip && !is_inside {

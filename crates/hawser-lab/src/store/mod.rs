@@ -20,7 +20,6 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Rows, Transaction, params};
 
 use self::commit_marker::CommitMarker;
-
 pub(crate) use self::fingerprint::FileState;
 use self::fingerprint::Fingerprint;
 use crate::errors::{file_error, path_too_long};

@@ -69,3 +69,30 @@ async fn steady_traffic_sends_its_seed_s_payments_at_its_rate_until_it_is_stoppe
     let too_many = json!({"perMinute": 6_001});
     bench.refused("simulate_traffic", too_many, ErrorCode::LimitExceeded, "a minute").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn steady_traffic_counts_no_payment_from_before_a_restore_or_a_stop() {
+    let bench = Bench::ring_with("").await;
+    let steady = json!({"perMinute": 6});
+    let succeeded = async || bench.ok("simulate_traffic", steady.clone()).await["succeeded"].take();
+    assert_eq!(succeeded().await, 0);
+    bench.ok("save_snapshot", json!({"snapshot": "start"})).await;
+    tokio::time::sleep(Duration::from_secs(25)).await;
+    assert_eq!(succeeded().await, 2);
+
+    bench.ok("restore_snapshot", json!({"snapshot": "start"})).await;
+    tokio::time::sleep(Duration::from_secs(10)).await;
+    assert_eq!(succeeded().await, 1);
+
+    bench.ok("stop_network", json!({})).await;
+    bench.ok("start_network", json!({})).await;
+    assert_eq!(succeeded().await, 0);
+}
+
+#[tokio::test]
+async fn a_largest_amount_that_cannot_exist_is_refused_whatever_is_drawn() {
+    let bench = Bench::ring_with("").await;
+    let too_much = json!({"payments": 1, "maxAmount": 2_100_000_000_000_001_u64});
+    let cause = "2100000000000001 sats is more than can exist";
+    bench.refused("simulate_traffic", too_much, ErrorCode::ValidationError, cause).await;
+}
