@@ -29,11 +29,14 @@ pub(super) async fn ensure(writer: &Writer) -> Result<()> {
             "verifiedOn": identity.get("verifiedOn"),
             "isDeleted": identity.flag("isDeleted"),
         });
-        writer.apply(Step::create(&new, attributes).bookkeeping()).await?;
+        let made = Find::by_id(class::SOCIAL_IDENTITY, identity.id());
+        writer.apply(Step::create(&new, attributes).unless(made).bookkeeping()).await?;
     }
     // Last, since it sets off triggers that look for the identities.
     let employee = Step::mixin(&person, class::EMPLOYEE, json!({"active": true, "role": "USER"}));
-    writer.apply(employee.bookkeeping()).await?;
+    // Another process may be making this profile too, and each mixin creates a personal space.
+    let made = Find::by_id(class::EMPLOYEE, person.id());
+    writer.apply(employee.unless(made).bookkeeping()).await?;
     Ok(())
 }
 

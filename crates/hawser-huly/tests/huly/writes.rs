@@ -197,6 +197,19 @@ async fn a_burst_of_calls_reaches_the_server_two_transactions_at_a_time() {
 }
 
 #[tokio::test]
+async fn first_writes_from_several_processes_at_once_make_one_profile() {
+    let world = World::new();
+    let classes =
+        ["contact:class:Person", "contact:class:SocialIdentity", "contact:class:PersonSpace"];
+    let counts = || classes.map(|class| world.huly.objects(ACME, class).len());
+    let [people, identities, spaces] = counts();
+    world.huly.switch(|it| it.delay = std::time::Duration::from_millis(20));
+    let first_write = async |_| world.user(ADA).issue("TSK", "At once", json!({})).await;
+    futures_util::future::join_all((0..4).map(first_write)).await;
+    assert_eq!(counts(), [people + 1, identities + 2, spaces + 1]);
+}
+
+#[tokio::test]
 async fn a_line_that_falls_silent_is_given_up_and_a_slow_write_is_not_doubled() {
     let (world, ada) = World::with_issue().await;
     let hasty = HttpSettings { timeout: std::time::Duration::from_secs(2), ca_file: None };
