@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use csv::Terminator;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hawser_core::{About, Effect, FilePath, Id, Progress, Reach, ToolError, spreadsheet};
 use schemars::JsonSchema;
@@ -88,8 +89,12 @@ async fn export_issues(writer: Writer, input: Export) -> Result<String> {
     let by_name = if extension.eq_ignore_ascii_case("md") { Format::Markdown } else { Format::Csv };
     let format = input.format.unwrap_or(by_name);
     let contents = gather(&writer, &input).await?;
+    // A result has plain line ends, since the command line prints a carriage return as an escape.
+    let line_end = if path.is_some() { Terminator::CRLF } else { Terminator::Any(b'\n') };
     let text = match format {
-        Format::Csv => contents.csv().map_err(|cause| ToolError::internal(cause.to_string()))?,
+        Format::Csv => {
+            contents.csv(line_end).map_err(|cause| ToolError::internal(cause.to_string()))?
+        }
         Format::Markdown => contents.markdown(),
     };
     let Some(path) = path else {
@@ -185,10 +190,10 @@ async fn texts(writer: &Writer, issues: &[Doc]) -> Result<Vec<Texts>> {
 }
 
 impl Contents {
-    fn csv(&self) -> csv::Result<String> {
+    fn csv(&self, line_end: Terminator) -> csv::Result<String> {
         let mut bytes = Vec::new();
         let mut file = csv::WriterBuilder::new()
-            .terminator(csv::Terminator::CRLF)
+            .terminator(line_end)
             // Quoted, a cell stays whole in a spreadsheet that splits at semicolons or tabs as well.
             .quote_style(csv::QuoteStyle::NonNumeric)
             .from_writer(&mut bytes);

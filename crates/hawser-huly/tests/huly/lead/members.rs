@@ -73,7 +73,7 @@ async fn work_as_a_member(owner: &Client, member: &Client, email: &str) {
         .ok("import_issues", json!({"csv": "Title,Component\nMine,Bell"}), &["Imported 1 of 1"])
         .await;
     assert_eq!(project.found(json!({"creator": email})).await, [2]);
-    own.ok("export_issues", json!({"columns": ["title"]}), &["\"Theirs\"\r\n\"Mine\""]).await;
+    own.ok("export_issues", json!({"columns": ["title"]}), &["\"Theirs\"\n\"Mine\""]).await;
     own.undo(&imported, &["Bell"]).await;
     let target = Project::new(owner, json!({"members": [email], "isPrivate": true})).await;
     member

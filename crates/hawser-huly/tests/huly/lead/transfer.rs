@@ -113,6 +113,8 @@ pub(super) async fn import_from_linear_and_export(client: &Client, _: &mut Raw) 
     let text = std::fs::read_to_string(&path).unwrap();
     assert!(text.starts_with("\u{feff}\"identifier\",\"title\","), "{text}");
     assert!(text.contains("\"'=SUM of") && text.contains("\"'- count them"), "{text}");
+    assert!(text.ends_with("\"\r\n"), "{text}");
+    project.ok("export_issues", json!({"texts": true}), &["Paint the bell", "!\r"]).await;
     client.fails("export_issues", json!({"path": path}), InvalidState, "overwrites nothing").await;
     project.ok("import_issues", json!({"path": path}), &["Imported 0 of 2"]).await;
 
