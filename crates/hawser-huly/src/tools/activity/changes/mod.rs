@@ -144,6 +144,11 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
+    fn is_new_issue(&self) -> bool {
+        self.doc.class() == class::ISSUE
+            && self.events.iter().any(|it| matches!(it.what, What::Created(_)))
+    }
+
     fn group(&self, names: &Names) -> Group {
         let last_status = self.events.iter().rev().find_map(|event| match &event.what {
             What::Set { field, after, .. } if field.kind == Kind::Status => after.as_str(),
@@ -156,7 +161,7 @@ impl Entry<'_> {
             _ if !self.exists => Group::Deleted,
             (_, Some(Category::Done | Category::Cancelled)) => Group::Closed,
             (_, Some(Category::InProgress)) => Group::Started,
-            _ if self.events.iter().any(|it| matches!(it.what, What::Created(_))) => Group::Created,
+            _ if self.is_new_issue() => Group::Created,
             _ => Group::Changed,
         }
     }
@@ -210,7 +215,10 @@ fn summary(log: &Log, names: &Names, heading: &str, paged: &Paged) -> Result<Str
         (Group::Changed, "Otherwise changed"),
         (Group::Deleted, "Deleted"),
     ] {
-        let issues = entries.iter().filter(|(own, _)| *own == group);
+        // A new issue counts as created whatever happened to it next.
+        let issues = (entries.iter()).filter(|(own, entry)| {
+            *own == group || group == Group::Created && entry.is_new_issue()
+        });
         let issues: Vec<_> = issues.map(|(_, entry)| entry.doc.clone()).collect();
         totals.push((label, show::counted_list(&issues, "issue", "identifier")));
     }

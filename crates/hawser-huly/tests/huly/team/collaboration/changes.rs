@@ -30,7 +30,7 @@ async fn one_call_sums_up_who_did_what(team: Colleagues) {
     let work = format!("{ben}: status Backlog → Done; reported 1.5 h; commented \"All done\"");
     let expected = [
         &format!("Closed: 1 issue ({first})"),
-        &format!("Created: 1 issue ({second})"),
+        &format!("Created: 3 issues ({first}, {second}, {third})"),
         &format!("Deleted: 1 issue ({third})"),
         &format!(
             "- {first} Trim the wick · Done\n  - {ada}: created it (status Backlog, priority Urgent)"
