@@ -191,3 +191,16 @@ async fn long_lists_and_texts_come_in_parts_that_add_up() {
     ada.ok("list_documents", json!({"teamspaceId": space, "offset": 200}), &["!more", "!Long"])
         .await;
 }
+
+/// A message can be deleted between the query for its notification and the one for itself.
+#[tokio::test]
+async fn a_notification_that_outlives_its_message_says_so() {
+    let (world, ada) = World::with_issue().await;
+    let ben = world.user(BEN);
+    ben.ok("send_message", json!({"spaceId": "general", "message": "Oops"}), &[]).await;
+    ada.ok("list_inbox", json!({}), &["Ben Marsh: wrote \"Oops\""]).await;
+    let stored = world.huly.objects(ACME, "notification:class:ActivityInboxNotification");
+    world.raw().await.update(&stored[0], json!({"attachedTo": "a-deleted-message"})).await;
+    ada.ok("list_inbox", json!({}), &["Ben Marsh: a message or change that is no longer there"])
+        .await;
+}

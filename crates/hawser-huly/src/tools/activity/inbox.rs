@@ -20,6 +20,7 @@ use crate::tools::{Registry, toolset};
 use crate::workspace::{Find, ObjectIds, Workspace};
 use crate::write::{Step, Writer};
 
+const ACTIVITY: &str = "notification:class:ActivityInboxNotification";
 const MENTION: &str = "notification:class:MentionInboxNotification";
 const REACTION: &str = "notification:class:ReactionInboxNotification";
 const UPDATE: &str = "activity:class:DocUpdateMessage";
@@ -148,6 +149,7 @@ impl<'a> Item<'a> {
                 format!("mentioned you and {}", wording::message(message))
             }
             (_, Some(message)) if !message.get("message").is_null() => wording::message(message),
+            (ACTIVITY, None) => "a message or change that is no longer there".to_owned(),
             _ if notification.text("header") == "time:string:ToDo" => {
                 format!("gave you the to-do {}", quoted("messageHtml"))
             }
