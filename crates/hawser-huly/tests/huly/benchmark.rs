@@ -125,7 +125,7 @@ async fn listing_in_a_large_project() {
 #[ignore = "needs HULY_URL"]
 async fn a_leads_tasks() {
     let (counter, _counting) = Counter::start();
-    let (client, home) = live::client();
+    let (client, _home) = live::client();
     let mut raw = live::raw().await;
     let large = match hawser_core::environment::variable("HULY_LARGE_PROJECT") {
         Some(key) => key,
@@ -137,7 +137,8 @@ async fn a_leads_tasks() {
     for key in [&key, &copy] {
         client.ok("create_project", json!({"name": key, "identifier": key}), &[]).await;
     }
-    let file = |name: &str| home.path().join(name);
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name: &str| folder.path().join(name);
     let by_person = json!({"sort": "assignee", "columns": ["assignee", "status", "blockedBy"]});
     let totals = json!({"milestone": "Sprint 1", "totalsBy": ["status", "assignee"]});
     let close = json!({"label": "Sprint 1", "status": "Completed", "moveOpenIssuesTo": "Sprint 2"});
