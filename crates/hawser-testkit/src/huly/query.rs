@@ -90,6 +90,11 @@ impl Store {
         if lacks_space && is_unbounded && !is_model && self.sees_most_spaces(class, account) {
             found.retain(|object| object["space"] == ROOT_SPACE);
         }
+        // Huly lists the log's spaces once, and filters a query with no limit by that list if the
+        // account sees most of them. The fake always does, and its log starts with no space.
+        if class == "core:class:TxCUD" && is_unbounded {
+            found.clear();
+        }
         let shown = |object: &Value| -> Value {
             let is_shown = |(field, value): &(&String, &Value)| {
                 let is_wanted = is_model

@@ -141,8 +141,10 @@ impl Log {
         let firsts = transactions.iter().filter(|tx| seen.insert(tx.text("objectId")));
         let older = any_of(firsts.filter(|tx| tx.class() != CREATE).map(|tx| tx.text("objectId")));
         let earlier = json!({"objectId": older, "modifiedOn": {"$lt": start}});
+        // In batches, since every query of the log needs a limit. Without one, Huly may drop the rows
+        // of spaces that were created after it opened the workspace.
         let (earlier, workflows) = tokio::try_join!(
-            workspace.find(Find::new(class::TRANSACTION, earlier).with_archived()),
+            workspace.find_every(Find::new(class::TRANSACTION, earlier).with_archived()),
             workspace.workflows(),
         )?;
         transactions.extend(earlier);
