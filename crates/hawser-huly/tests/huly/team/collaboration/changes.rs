@@ -117,12 +117,16 @@ async fn what_is_created_again_under_its_id_is_in_the_history(team: Colleagues) 
     }
 }
 
-async fn nothing_is_told_of_a_space_that_one_cannot_see(team: Colleagues) {
+async fn nothing_is_told_of_a_space_that_one_cannot_see(mut team: Colleagues) {
+    // From this test's start, so that one page holds it all in a workspace that has been used before.
+    let start = team.raw.issue(&team.first).await["createdOn"].as_i64().unwrap();
+    let period = json!({"since": jiff::Timestamp::from_millisecond(start).unwrap().to_string()});
     let name = format!("Secret {}", team.key);
     team.owner.ok("create_teamspace", json!({"name": name, "isPrivate": true}), &[]).await;
     let id =
         team.owner.create("create_document", json!({"teamspaceId": name, "title": name})).await;
     team.owner.ok("delete_document", json!({"documentId": id}), &[]).await;
-    team.owner.ok("list_changes", json!({}), &[&name]).await;
-    team.member.ok("list_changes", json!({}), &[&team.first, &format!("!{name}")]).await;
+    team.owner.ok("list_changes", period.clone(), &[&name]).await;
+    let expected = [&team.first, &format!("!{name}"), "!call again"];
+    team.member.ok("list_changes", period, &expected).await;
 }
