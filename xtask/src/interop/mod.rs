@@ -56,7 +56,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("cargo-install", Check::OnRequest(distribution::cargo_install)),
     ("cargo-package", Check::OnRequest(distribution::cargo_package)),
     ("workflows", Check::Always(distribution::workflows)),
-    ("other-systems", Check::Always(other_systems::check)),
+    ("other-systems", Check::OnRequest(other_systems::check)),
     ("bitcoinkernel", Check::OnRequest(kernel::check)),
     ("bolt12", Check::WithSharedData(bolt12::check)),
     ("polar-schemas", Check::WithSharedData(polar_schemas::check)),

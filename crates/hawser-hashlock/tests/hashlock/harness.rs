@@ -55,6 +55,7 @@ pub(crate) fn alter_swaps(harness: &Harness, change: Value) {
 }
 
 /// Changes each swap that `/v1` shows, singly or in a list.
+#[cfg(unix)]
 pub(crate) fn alter_all_swaps(harness: &Harness, change: Value) {
     harness.fake.rewrite(move |_, reply| {
         let alter = |swap: &mut Value| *swap = with(swap.clone(), change.clone());

@@ -40,6 +40,10 @@ async fn every_request_goes_out_with_the_recorded_variables() {
         {
             assert!(std::mem::replace(&mut result[key], json!("<prose>")).is_string());
         }
+        // Hawser adds whether a bid binds its maker.
+        if let Some(bid) = result.get_mut("best_bid").and_then(Value::as_object_mut) {
+            assert!(bid.remove("is_firm").unwrap().is_boolean());
+        }
         assert_eq!(result, example["result"]);
         for request in requests {
             assert!(

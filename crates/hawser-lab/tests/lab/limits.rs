@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
 
-use hawser_core::ErrorCode::{InvalidState, ValidationError};
+use hawser_core::ErrorCode::ValidationError;
 
 use super::*;
 
-fn copy_files(from: &Path, to: &Path) {
+#[cfg(unix)]
+fn copy_files(from: &std::path::Path, to: &std::path::Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().flatten() {
         fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
@@ -82,8 +82,9 @@ async fn a_home_whose_path_is_too_long_is_named_as_the_cause() {
     let home = tempfile::tempdir().unwrap();
     let deep = home.path().join("d".repeat(240)).join("e".repeat(240));
     let bench = Bench::around(Lab::open(&deep).unwrap(), home);
-    let error =
-        bench.refused("create_network", json!({"name": "x"}), InvalidState, "too long").await;
+    let error = bench
+        .refused("create_network", json!({"name": "x"}), ErrorCode::InvalidState, "too long")
+        .await;
     assert!(error.recovery_hint.contains("HAWSER_HOME"));
 }
 

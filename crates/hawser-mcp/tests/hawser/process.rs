@@ -40,10 +40,12 @@ fn a_faulty_configuration_is_wrong_usage() {
 #[test]
 fn a_faulty_variable_is_named() {
     let home = tempdir().unwrap();
-    let mut cases: Vec<(_, std::ffi::OsString)> =
-        vec![("HAWSER_APPROVAL", "of".into()), ("HAWSER_TIMEOUT", "1,5".into())];
-    #[cfg(unix)]
-    cases.push(("HAWSER_HOME", std::os::unix::ffi::OsStringExt::from_vec(b"caf\xe9".to_vec())));
+    let cases: Vec<(_, std::ffi::OsString)> = vec![
+        ("HAWSER_APPROVAL", "of".into()),
+        ("HAWSER_TIMEOUT", "1,5".into()),
+        #[cfg(unix)]
+        ("HAWSER_HOME", std::os::unix::ffi::OsStringExt::from_vec(b"caf\xe9".to_vec())),
+    ];
     for (name, value) in cases {
         let output = hawser(&home, &["tools"]).env(name, value).output().unwrap();
         assert_eq!(output.status.code(), Some(2));
