@@ -135,9 +135,8 @@ impl Node {
     ) -> Option<()> {
         let is_overdue =
             chain.height() >= htlc.htlc.cltv_expiry.saturating_add(UNPAID_CLAIM_BLOCKS);
-        if !(is_overdue && self.has_chain_access && chain.is_calm())
-            || !chain.is_unspent(&htlc.outpoint())
-        {
+        let can_claim = self.has_chain_access && chain.is_calm();
+        if !(is_overdue && can_claim && chain.is_unspent(&htlc.outpoint())) {
             return None;
         }
         let secp = Secp256k1::new();

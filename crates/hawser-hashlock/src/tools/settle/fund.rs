@@ -48,7 +48,7 @@ pub(crate) struct BuildFund {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum Fund {
-    ToSign(FundingToSign),
+    ToSign(Box<FundingToSign>),
     /// On GraphQL, which builds no transactions.
     Manual(ManualFunding),
     Reported(Report),
@@ -139,7 +139,7 @@ async fn prepare(session: &WriteSession, swap: &Swap) -> Result<Fund> {
     let answer = signing_material(session, &swap.id, leg.name, Build::Fund).await?;
     let material = check(swap, session.pins(leg), &answer).map_err(|it| unsafe_to_fund(&it))?;
     let is_chain_checked = !swap.initiates() && swap.theirs.on_chain.shows_funds();
-    Ok(Fund::ToSign(FundingToSign {
+    Ok(Fund::ToSign(Box::new(FundingToSign {
         to_sign: ToSign::new(
             material.on_chain_of(leg),
             is_chain_checked,
@@ -150,7 +150,7 @@ async fn prepare(session: &WriteSession, swap: &Swap) -> Result<Fund> {
         fee: swap.fee.as_ref().map(ToString::to_string),
         refundable_from: leg.timelock,
         warning,
-    }))
+    })))
 }
 
 /// Rebuilds the funding from the swap, which has been compared with the approved deal, and compares

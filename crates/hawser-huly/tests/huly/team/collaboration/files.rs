@@ -76,7 +76,7 @@ async fn an_image_in_a_text_points_to_stored_bytes_or_is_refused(mut team: Colle
     let id = word_after("id ", &created);
     let embedding = team.raw.one("attachment:class:Embedding", "attachedTo", &*id).await;
     let image = json!({"alt": "p", "file-id": embedding["file"]});
-    assert_eq!(attributes(&team.stored_text(&id).await, "image"), [image.clone()]);
+    assert_eq!(attributes(&team.stored_text(&id).await, "image"), std::slice::from_ref(&image));
     assert_eq!(team.raw.download(&embedding["file"]).await, png());
     let document = team.raw.one(DOCUMENT, "_id", &*id).await;
     assert_eq!((&document["embeddings"], &document["attachments"]), (&json!(1), &json!(1)));
@@ -87,7 +87,10 @@ async fn an_image_in_a_text_points_to_stored_bytes_or_is_refused(mut team: Colle
     for address in [&embedding["_id"], &embedding["file"]] {
         let markdown = format!("![p](huly://file/{})", address.as_str().unwrap());
         let other = team.document("Other", &markdown).await;
-        assert_eq!(attributes(&team.stored_text(&other).await, "image"), [image.clone()]);
+        assert_eq!(
+            attributes(&team.stored_text(&other).await, "image"),
+            std::slice::from_ref(&image)
+        );
     }
     undo(&team.member, &created).await;
     assert!(team.raw.all(ATTACHMENT, "attachedTo", id).await.is_empty());
