@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::answer::AppError;
 use crate::app::App;
 use crate::output::{AppJson, AppResult};
+use crate::payment;
 
 pub(crate) type Registry = hawser_core::Registry<Polar, AppJson>;
 
@@ -113,10 +114,17 @@ impl Writer {
                     not sent again.";
                 return Err(AppError::Unknown(cause.to_owned()).of_write(tool));
             }
-            let request = app.execute_request(tool, checked.await?)?;
+            let arguments = checked.await?;
+            let request = app.execute_request(tool, arguments.clone())?;
             let _lock = app.lock_tool(tool, &self.call).await?;
             attempt.sending(Value::Null).await?;
-            let result = app.send(tool, &request).await.map_err(|error| error.of_write(tool))?;
+            let result = match app.send(tool, &request).await {
+                Err(error) if tool == "pay_invoice" => {
+                    Err(payment::doubt_failure(app, &self.call, &arguments, error).await)
+                }
+                outcome => outcome,
+            };
+            let result = result.map_err(|error| error.of_write(tool))?;
             *whole = Some(result.clone());
             Ok(AppResult::from(without_secrets(result)).0)
         });

@@ -9,6 +9,7 @@ mod context;
 mod discovery;
 mod known;
 mod output;
+mod payment;
 mod tool_lock;
 
 use std::path::Path;

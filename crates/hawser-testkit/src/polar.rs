@@ -1,8 +1,10 @@
-//! A fake of the Polar app's bridge. It echoes a call, or misbehaves as the call's `nodeName` says:
+//! A fake of the Polar app's bridge. It echoes a call, or misbehaves as the call's `nodeName`
+//! or `fromNode` says:
 //!
-//! | `nodeName` | The answer |
+//! | Name | The answer |
 //! |---|---|
 //! | `slow`, `nobody`, `stopped`, `old` | Polar's error for a timeout, a missing node, a stopped node, an unknown tool |
+//! | `pending` | Polar's error for an Eclair payment that has not ended |
 //! | `garbled`, `proxy`, `stranger` | Not Polar's: HTML with 200, an empty 503, HTML with 404 |
 //! | `crash` | None: the connection closes |
 //! | `lit` | A litd session with a pairing phrase |
@@ -26,6 +28,7 @@ pub struct FakeApp {
     /// Its port on loopback.
     pub port: u16,
     tools: Mutex<Value>,
+    networks: Mutex<Option<Value>>,
     listings: Mutex<usize>,
     calls: Mutex<Vec<Value>>,
     releases: Semaphore,
@@ -38,6 +41,7 @@ impl FakeApp {
         let app = Arc::new(Self {
             port: listener.local_addr()?.port(),
             tools: Mutex::new(json!([])),
+            networks: Mutex::default(),
             listings: Mutex::new(0),
             calls: Mutex::default(),
             releases: Semaphore::new(0),
@@ -52,6 +56,11 @@ impl FakeApp {
     /// Sets what the app lists as its tools.
     pub fn set_tools(&self, tools: Value) {
         *self.tools.lock() = tools;
+    }
+
+    /// Sets what `list_networks` answers, in place of the echo.
+    pub fn set_networks(&self, networks: Value) {
+        *self.networks.lock() = Some(networks);
     }
 
     /// How often the app was asked for its tools.
@@ -86,7 +95,13 @@ async fn execute(State(app): State<Arc<FakeApp>>, body: String) -> (StatusCode, 
     let Ok(call) = body.parse::<Value>() else { return (StatusCode::BAD_REQUEST, String::new()) };
     app.calls.lock().push(call.clone());
     let failure = |text| (StatusCode::INTERNAL_SERVER_ERROR, json!({"error": text}).to_string());
-    match call["arguments"]["nodeName"].as_str().unwrap_or_default() {
+    if let Some(networks) = app.networks.lock().as_ref().filter(|_| call["tool"] == "list_networks")
+    {
+        return (StatusCode::OK, json!({"networks": networks}).to_string());
+    }
+    let arguments = &call["arguments"];
+    match arguments["nodeName"].as_str().or(arguments["fromNode"].as_str()).unwrap_or_default() {
+        "pending" => failure("Failed to send payment"),
         "slow" => failure("Tool execution timed out"),
         "nobody" => failure("Node \"nobody\" not found"),
         "stopped" => failure("connect ECONNREFUSED"),

@@ -70,6 +70,30 @@ async fn each_failure_is_sent_once_and_only_a_certain_one_frees_its_id() {
 }
 
 #[tokio::test]
+async fn a_failed_payment_is_sent_again_only_if_its_payer_is_known_not_to_be_eclair() {
+    for (payer, implementation, code, sent) in [
+        ("pending", Some("eclair"), OutcomeUnknown, 1),
+        ("stopped", Some("eclair"), OutcomeUnknown, 1),
+        ("pending", None, OutcomeUnknown, 1),
+        ("stopped", Some("LND"), InvalidState, 2),
+    ] {
+        let (home, app) = (tempdir().unwrap(), FakeApp::start().await.unwrap());
+        if let Some(implementation) = implementation {
+            let nodes = json!({"lightning": [{"name": payer, "implementation": implementation}]});
+            app.set_networks(json!([{"id": 1, "nodes": nodes}]));
+        }
+        let server = Server::new(app.port, home.path());
+        let payment = json!({"networkId": 1, "fromNode": payer, "invoice": "lnbcrt1"});
+        for _ in 0..2 {
+            let error = server.call("pay_invoice", with_id(payment.clone(), "one")).await;
+            assert_eq!(error.unwrap_err().code, code, "{payer} {implementation:?}");
+        }
+        let payments = app.calls().into_iter().filter(|call| call["tool"] == "pay_invoice");
+        assert_eq!(payments.count(), sent, "{payer} {implementation:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_closed_app_or_a_faulty_port_says_what_to_do() {
     // Bound but not listening, so that nothing else can be on the port.
     let (home, socket) = (tempdir().unwrap(), TcpSocket::new_v4().unwrap());
