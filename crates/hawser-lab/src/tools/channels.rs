@@ -79,7 +79,7 @@ struct OpenedChannel {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct OpenProgress {
-    /// Its funding output. Missing only while the peer has not answered.
+    /// Its funding output. Missing if the call ended before it saw the peer's answer.
     channel_point: Option<String>,
     /// True if it cannot be used yet. The message says why.
     pending: Option<bool>,
@@ -101,7 +101,7 @@ impl OpenProgress {
                 (pending(Some(point)), format!("The channel is funded. {reason}"))
             }
             Opened::Proposed => {
-                (pending(None), "Proposed. The peer has not answered; see list_channels.".into())
+                (pending(None), "Proposed. No answer has been seen yet; see list_channels.".into())
             }
         }
     }

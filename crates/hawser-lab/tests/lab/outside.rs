@@ -65,8 +65,10 @@ async fn a_network_with_an_outside_channel_is_neither_copied_nor_rolled_back() {
             assert_eq!(bench.ok("list_channels", theirs).await["channels"][0]["status"], "Opening");
             cancellation.cancel();
         });
-    let opened = opened.unwrap();
-    assert_eq!(opened["pending"], true);
+    assert_eq!(opened.unwrap()["pending"], true);
+    // The call may have been cancelled before it saw the funding, and then it gives no point.
+    let point = bench.channels("alice").await[0]["channelPoint"].clone();
+    assert!(point.is_string());
 
     let bench = bench.reopened(drop).await;
     bench.ok("stop_network", json!({})).await;
@@ -78,6 +80,6 @@ async fn a_network_with_an_outside_channel_is_neither_copied_nor_rolled_back() {
         ("export_network_to_zip", json!({"outputPath": bench.home.path().join("copy.zip")})),
     ] {
         let error = bench.refused(tool, arguments, ErrorCode::InvalidState, "outside peer").await;
-        assert_eq!(json!(error)["details"]["channelPoints"], json!([opened["channelPoint"]]));
+        assert_eq!(json!(error)["details"]["channelPoints"], json!([point]));
     }
 }
