@@ -82,16 +82,11 @@ impl<'a> Call<'a> {
 
 /// A request's parameters, given by position or by name.
 #[derive(Clone, Copy)]
-pub(crate) struct Params<'a>(&'a Value);
+pub(crate) struct Params<'a>(pub(crate) &'a Value);
 
 impl<'a> Params<'a> {
     /// The parameter at `index` or called `name`, unless it is absent or null.
     pub(crate) fn get(self, index: usize, name: &str) -> Option<&'a Value> {
         self.0.get(index).or_else(|| self.0.get(name)).filter(|value| !value.is_null())
-    }
-
-    /// The names that were given, which are none if the parameters came by position.
-    pub(crate) fn names(self) -> impl Iterator<Item = &'a String> {
-        self.0.as_object().into_iter().flat_map(|named| named.keys())
     }
 }

@@ -1,109 +1,213 @@
 //! Reading a call's parameters, with Bitcoin Core's error for each kind of mistake.
 
+use std::fmt;
 use std::str::FromStr;
 
-use bitcoin::{Amount, Denomination};
+use bitcoin::{Amount, Denomination, ScriptBuf, SignedAmount};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::codes::{INVALID_PARAMETER, MISCELLANEOUS, WRONG_TYPE};
-use crate::json_rpc::{Params, RpcError};
+use super::codes::{INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER, MISCELLANEOUS, WRONG_TYPE};
+use crate::json_rpc::RpcError;
+use crate::script::script_of;
 
-/// The parameters of one call.
-#[derive(Clone, Copy)]
-pub(super) struct Arguments<'a>(pub(super) Params<'a>);
+/// A method's name and the names of its parameters.
+pub(super) struct Signature {
+    pub(super) method: &'static str,
+    parameters: &'static [&'static str],
+    /// A parameter that is an object, and those of its fields that a call may also name directly.
+    options: Option<(&'static str, &'static [&'static str])>,
+}
 
-/// Bitcoin Core's names for the parameters of the methods here that have any.
-fn parameter_names(method: &str) -> &'static str {
-    match method {
-        "createwallet" => {
-            "wallet_name disable_private_keys blank passphrase avoid_reuse descriptors \
-             load_on_startup external_signer"
+impl Signature {
+    pub(super) fn new(method: &'static str, parameters: &'static [&'static str]) -> Self {
+        Self { method, parameters, options: None }
+    }
+
+    /// Lets a call by name give these `fields` of the object `parameter` as if they were parameters.
+    #[allow(dead_code)]
+    pub(super) fn with_options(
+        &mut self,
+        parameter: &'static str,
+        fields: &'static [&'static str],
+    ) {
+        self.options = Some((parameter, fields));
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.parameters.iter().position(|names| names.split('|').any(|it| it == name))
+    }
+
+    /// A request's `params` as a list. What the method has no place for is refused, since a call
+    /// that ignored it would do something other than was meant.
+    pub(super) fn by_position(&self, params: &Value) -> Result<Vec<Value>, RpcError> {
+        let values = match params {
+            Value::Array(values) => values.clone(),
+            Value::Object(named) => self.place_named(named)?,
+            _ => Vec::new(),
+        };
+        if values.len() > self.parameters.len() {
+            return Err(self.usage_error("Too many arguments"));
         }
-        "decoderawtransaction" => "hexstring iswitness",
-        "estimatesmartfee" => "conf_target estimate_mode",
-        "generatetoaddress" => "nblocks address maxtries",
-        "getbalance" => "dummy minconf include_watchonly avoid_reuse",
-        "getblock" | "getblockheader" => "blockhash verbosity verbose",
-        "getblockhash" => "height",
-        "getdeploymentinfo" => "blockhash",
-        "getindexinfo" => "index_name",
-        "getmempoolentry" => "txid",
-        "getnewaddress" => "label address_type",
-        "getnodeaddresses" => "count network",
-        "getrawmempool" => "verbose mempool_sequence",
-        "getrawtransaction" => "txid verbosity verbose blockhash",
-        "gettxout" => "txid n include_mempool",
-        "gettxspendingprevout" => "outputs",
-        "listunspent" => "minconf maxconf addresses include_unsafe query_options",
-        "loadwallet" => "filename load_on_startup",
-        "sendrawtransaction" => "hexstring maxfeerate maxburnamount",
-        "sendtoaddress" => {
-            "address amount comment comment_to subtractfeefromamount replaceable conf_target \
-             estimate_mode avoid_reuse fee_rate verbose"
+        Ok(values)
+    }
+
+    /// Puts each named value in its position. The list `args` holds the leading positions.
+    fn place_named(&self, named: &Map<String, Value>) -> Result<Vec<Value>, RpcError> {
+        let invalid = |message: String| RpcError::new(INVALID_PARAMETER, message);
+        let leading = named.get("args").and_then(Value::as_array);
+        let mut values: Vec<_> = leading.into_iter().flatten().cloned().map(Some).collect();
+        let mut place = |name: &str, value: Value| {
+            let unknown = || invalid(format!("Unknown named parameter {name:.64}"));
+            let position = self.position(name).ok_or_else(unknown)?;
+            if position < leading.map_or(0, Vec::len) {
+                let cause = "specified twice both as positional and named argument";
+                return Err(invalid(format!("Parameter {name} {cause}")));
+            }
+            values.resize(values.len().max(position + 1), None);
+            match values[position].replace(value) {
+                Some(_) => Err(invalid(format!("Parameter {name} specified multiple times"))),
+                None => Ok(()),
+            }
+        };
+        let (options_name, fields) = self.options.unwrap_or_default();
+        let mut options = Map::new();
+        for (name, value) in named {
+            if name == "args" && leading.is_some() {
+                continue;
+            } else if fields.contains(&name.as_str()) && self.position(name).is_none() {
+                options.insert(name.clone(), value.clone());
+            } else {
+                place(name, value.clone())?;
+            }
         }
-        "submitpackage" => "package maxfeerate maxburnamount",
-        "testmempoolaccept" => "rawtxs maxfeerate",
-        "validateaddress" => "address",
-        _ => "",
+        if !options.is_empty() {
+            place(options_name, options.into())?;
+        }
+        Ok(values.into_iter().map(Option::unwrap_or_default).collect())
+    }
+
+    /// The error for a wrong number of arguments. Core answers with the method's help.
+    fn usage_error(&self, cause: &str) -> RpcError {
+        RpcError::new(MISCELLANEOUS, format!("{self}\n\n{cause}"))
     }
 }
 
+impl fmt::Display for Signature {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.method)?;
+        self.parameters.iter().try_for_each(|name| write!(formatter, " {name}"))
+    }
+}
+
+/// The parameters of one call, read by name however they were given.
+#[derive(Clone, Copy)]
+pub(super) struct Arguments<'a> {
+    signature: &'a Signature,
+    values: &'a [Value],
+}
+
 impl<'a> Arguments<'a> {
-    /// Refuses a name that `method` does not have. If a misspelt name were ignored, the call would
-    /// do something other than was meant.
-    pub(super) fn check_names(self, method: &str) -> Result<(), RpcError> {
-        let known = parameter_names(method).split_whitespace();
-        match self.0.names().find(|name| !known.clone().any(|it| it == *name)) {
-            Some(name) if known.clone().next().is_some() => {
-                Err(RpcError::new(INVALID_PARAMETER, format!("Unknown named parameter {name:.64}")))
-            }
-            _ => Ok(()),
-        }
+    pub(super) fn new(signature: &'a Signature, values: &'a [Value]) -> Self {
+        Self { signature, values }
     }
 
-    pub(super) fn optional<T: Deserialize<'a>>(
-        self,
-        index: usize,
-        name: &str,
-    ) -> Result<Option<T>, RpcError> {
-        let value = self.0.get(index, name).map(T::deserialize).transpose();
-        value.map_err(|_| RpcError::new(WRONG_TYPE, format!("Wrong type passed for {name}")))
+    /// The parameter as it was given, which may be null.
+    fn given(self, name: &str) -> Option<&'a Value> {
+        let position = self.signature.position(name);
+        debug_assert!(position.is_some(), "{} has no parameter {name}", self.signature.method);
+        self.values.get(position?)
     }
 
-    pub(super) fn required<T: Deserialize<'a>>(
-        self,
-        index: usize,
-        name: &str,
-    ) -> Result<T, RpcError> {
-        self.optional(index, name)?
-            .ok_or_else(|| RpcError::new(MISCELLANEOUS, format!("{name} is required")))
+    /// The parameter, unless it is absent or null.
+    pub(super) fn get(self, name: &str) -> Option<&'a Value> {
+        self.given(name).filter(|value| !value.is_null())
     }
 
-    pub(super) fn hash<T: FromStr>(self, index: usize, name: &str) -> Result<T, RpcError> {
-        let text: &str = self.required(index, name)?;
-        text.parse().map_err(|_| {
-            RpcError::new(INVALID_PARAMETER, format!("{name} must be 64 hexadecimal digits"))
-        })
+    pub(super) fn optional<T: Deserialize<'a>>(self, name: &str) -> Result<Option<T>, RpcError> {
+        self.get(name).map(|value| read(value, name)).transpose()
     }
 
-    /// The parameter `verbosity` or `verbose`, which may be a number or a boolean.
-    pub(super) fn verbosity(self, index: usize, default: i64) -> Result<i64, RpcError> {
-        match self.0.get(index, "verbosity").or_else(|| self.0.get(index, "verbose")) {
+    pub(super) fn required<T: Deserialize<'a>>(self, name: &str) -> Result<T, RpcError> {
+        let missing = || self.signature.usage_error(&format!("{name} is required"));
+        read(self.given(name).ok_or_else(missing)?, name)
+    }
+
+    pub(super) fn hash<T: FromStr>(self, name: &str) -> Result<T, RpcError> {
+        parse_hash(self.required(name)?, name)
+    }
+
+    /// A parameter that may be a number or a boolean.
+    pub(super) fn verbosity(self, name: &str, default: i64) -> Result<i64, RpcError> {
+        match self.get(name) {
             None => Ok(default),
-            Some(value) => (value.as_i64().or(value.as_bool().map(i64::from)))
-                .ok_or_else(|| RpcError::new(WRONG_TYPE, "Wrong type passed for verbosity")),
+            Some(Value::Bool(is_verbose)) => Ok(i64::from(*is_verbose)),
+            Some(value) => read(value, name),
         }
     }
 
-    /// An amount in BTC. A number is read through its shortest decimal text, so nothing is rounded.
-    pub(super) fn amount(self, index: usize, name: &str) -> Result<Amount, RpcError> {
-        let text = match self.required(index, name)? {
-            Value::String(text) => Some(text),
-            other => other.as_f64().map(|number| number.to_string()),
+    /// A required amount in BTC.
+    pub(super) fn amount(self, name: &str) -> Result<Amount, RpcError> {
+        parse_amount(&self.required(name)?)
+    }
+
+    /// The script of a required address.
+    pub(super) fn address(self, name: &str) -> Result<ScriptBuf, RpcError> {
+        script_of(self.required(name)?)
+            .ok_or_else(|| RpcError::new(INVALID_ADDRESS_OR_KEY, "Invalid Bitcoin address"))
+    }
+}
+
+/// A parameter or one of its fields as a `T`.
+pub(super) fn read<'a, T: Deserialize<'a>>(value: &'a Value, name: &str) -> Result<T, RpcError> {
+    T::deserialize(value).map_err(|cause| {
+        let cause = cause.to_string();
+        RpcError::new(WRONG_TYPE, format!("Wrong type passed for {name}: {cause:.200}"))
+    })
+}
+
+pub(super) fn parse_hash<T: FromStr>(text: &str, name: &str) -> Result<T, RpcError> {
+    text.parse().map_err(|_| {
+        let message = match text.len() {
+            64 => format!("{name} must be hexadecimal string (not '{text}')"),
+            length => format!("{name} must be of length 64 (not {length}, for '{text:.128}')"),
         };
-        (text.and_then(|text| Amount::from_str_in(&text, Denomination::Bitcoin).ok()))
-            .filter(|amount| *amount <= Amount::MAX_MONEY)
-            .ok_or_else(|| RpcError::new(WRONG_TYPE, "Invalid amount"))
+        RpcError::new(INVALID_PARAMETER, message)
+    })
+}
+
+/// An amount in BTC. A number is read through its shortest decimal text, so nothing is rounded.
+pub(super) fn parse_amount(value: &Value) -> Result<Amount, RpcError> {
+    let wrong = |message| RpcError::new(WRONG_TYPE, message);
+    let text = match value {
+        Value::String(text) => Some(text.clone()),
+        other => other.as_f64().map(|number| number.to_string()),
+    };
+    let text = text.ok_or_else(|| wrong("Amount is not a number or string"))?;
+    let amount = SignedAmount::from_str_in(&text, Denomination::Bitcoin);
+    let amount = amount.map_err(|_| wrong("Invalid amount"))?.to_unsigned().ok();
+    amount.filter(|it| *it <= Amount::MAX_MONEY).ok_or_else(|| wrong("Amount out of range"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn named_and_leading_arguments_take_their_positions() {
+        let mut signature = Signature::new("send", &["to", "verbosity|verbose", "options"]);
+        signature.with_options("options", &["locktime"]);
+        let place = |params| signature.by_position(&params).map(Value::from).map_err(|it| it.code);
+
+        assert_eq!(place(json!({"verbose": 1})), Ok(json!([null, 1])));
+        assert_eq!(place(json!({"args": ["a"], "verbosity": 2})), Ok(json!(["a", 2])));
+        assert_eq!(place(json!({"locktime": 7})), Ok(json!([null, null, {"locktime": 7}])));
+        assert_eq!(place(json!({"args": ["a"], "to": "b"})), Err(INVALID_PARAMETER));
+        assert_eq!(place(json!({"locktime": 7, "options": {}})), Err(INVALID_PARAMETER));
+        assert_eq!(place(json!({"too": "a"})), Err(INVALID_PARAMETER));
+        assert_eq!(place(json!(["a", 1, {}, 4])), Err(MISCELLANEOUS));
+        assert_eq!(place(json!({"args": ["a", 1, {}, 4]})), Err(MISCELLANEOUS));
     }
 }

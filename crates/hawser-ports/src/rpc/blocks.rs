@@ -7,22 +7,27 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::codes::{INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER};
-use super::{Answer, Arguments, VerboseTransaction};
+use super::{Call, Methods, VerboseTransaction};
 use crate::json_rpc::RpcError;
 use crate::lookup;
 
-pub(super) fn answer(chain: ChainView<'_>, method: &str, arguments: Arguments<'_>) -> Answer {
-    let tip = chain.tip();
-    let named_block = || {
-        let hash = arguments.hash(0, "blockhash")?;
-        let block = lookup::block_with_hash(chain, &hash).or_else(|| chain.stale_block(&hash));
-        block.ok_or_else(|| RpcError::new(INVALID_ADDRESS_OR_KEY, "Block not found"))
-    };
-    Ok(Some(match method {
-        "getblockcount" => json!(tip.height),
-        "getbestblockhash" => json!(tip.hash),
-        "getdifficulty" => json!(tip.header.difficulty_float()),
-        "getblockchaininfo" => json!({
+pub(super) fn register(methods: &mut Methods) {
+    methods.add("getblockcount", &[], |call| {
+        let tip = call.chain().tip();
+        Ok(json!(tip.height))
+    });
+    methods.add("getbestblockhash", &[], |call| {
+        let tip = call.chain().tip();
+        Ok(json!(tip.hash))
+    });
+    methods.add("getdifficulty", &[], |call| {
+        let tip = call.chain().tip();
+        Ok(json!(tip.header.difficulty_float()))
+    });
+    methods.add("getblockchaininfo", &[], |call| {
+        let chain = call.chain();
+        let tip = call.chain().tip();
+        Ok(json!({
             "chain": "regtest",
             "blocks": tip.height,
             "headers": tip.height,
@@ -36,33 +41,56 @@ pub(super) fn answer(chain: ChainView<'_>, method: &str, arguments: Arguments<'_
             "size_on_disk": 0,
             "pruned": false,
             "warnings": [],
-        }),
-        "getchaintips" => {
+        }))
+    });
+    methods.add("getchaintips", &[], |call| {
+        let tip = call.chain().tip();
+        Ok({
             json!([{"height": tip.height, "hash": tip.hash, "branchlen": 0, "status": "active"}])
-        }
-        "getdeploymentinfo" => {
+        })
+    });
+    methods.add("getdeploymentinfo", &["blockhash"], |call| {
+        let tip = call.chain().tip();
+        Ok({
             let names = ["bip34", "bip66", "bip65", "csv", "segwit", "taproot"];
             let active =
                 names.map(|name| (name, json!({"type": "buried", "active": true, "height": 0})));
             json!({"hash": tip.hash, "height": tip.height, "deployments": Value::from_iter(active)})
-        }
-        "getindexinfo" => json!({"txindex": {"synced": true, "best_block_height": tip.height}}),
-        "getblockhash" => {
-            let height = u32::try_from(arguments.required::<i64>(0, "height")?).ok();
+        })
+    });
+    methods.add("getindexinfo", &["index_name"], |call| {
+        let tip = call.chain().tip();
+        Ok(json!({"txindex": {"synced": true, "best_block_height": tip.height}}))
+    });
+    methods.add("getblockhash", &["height"], |call| {
+        let chain = call.chain();
+        Ok({
+            let height = u32::try_from(call.arguments.required::<i64>("height")?).ok();
             let block = height.and_then(|height| chain.block(height));
             let out_of_range = || RpcError::new(INVALID_PARAMETER, "Block height out of range");
             json!(block.ok_or_else(out_of_range)?.hash)
-        }
-        "getblockheader" => match arguments.verbosity(1, 1)? {
-            ..=0 => json!(serialize_hex(named_block()?.header)),
-            _ => json!(Header::new(chain, named_block()?)),
-        },
-        "getblock" => match arguments.verbosity(1, 1)? {
-            ..=0 => json!(serialize_hex(&lookup::full_block(named_block()?))),
-            verbosity => json!(Block::new(chain, named_block()?, verbosity)),
-        },
-        _ => return Ok(None),
-    }))
+        })
+    });
+    methods.add("getblockheader", &["blockhash", "verbose"], |call| {
+        let chain = call.chain();
+        Ok(match call.arguments.verbosity("verbose", 1)? {
+            ..=0 => json!(serialize_hex(named_block(&call)?.header)),
+            _ => json!(Header::new(chain, named_block(&call)?)),
+        })
+    });
+    methods.add("getblock", &["blockhash", "verbosity|verbose"], |call| {
+        let chain = call.chain();
+        Ok(match call.arguments.verbosity("verbose", 1)? {
+            ..=0 => json!(serialize_hex(&lookup::full_block(named_block(&call)?))),
+            verbosity => json!(Block::new(chain, named_block(&call)?, verbosity)),
+        })
+    });
+}
+
+fn named_block<'a>(call: &'a Call<'_>) -> Result<BlockView<'a>, RpcError> {
+    let (chain, hash) = (call.chain(), call.arguments.hash("blockhash")?);
+    let block = lookup::block_with_hash(chain, &hash).or_else(|| chain.stale_block(&hash));
+    block.ok_or_else(|| RpcError::new(INVALID_ADDRESS_OR_KEY, "Block not found"))
 }
 
 /// The total work up to `block`, in hex. Every regtest block adds two.

@@ -5,6 +5,8 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::{Call, METHODS, Methods};
+use crate::json_rpc::RpcError;
 use crate::submit::RELAY_FEE;
 
 static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -14,9 +16,9 @@ pub(super) fn start_uptime() {
     LazyLock::force(&STARTED);
 }
 
-pub(super) fn answer(method: &str) -> Option<Value> {
-    Some(match method {
-        "getnetworkinfo" => json!({
+pub(super) fn register(methods: &mut Methods) {
+    methods.add("getnetworkinfo", &[], |_| {
+        Ok(json!({
             "version": 300_000,
             // Clients choose their dialect by the first part.
             "subversion": concat!("/Satoshi:30.0.0/Hawser:", env!("CARGO_PKG_VERSION"), "/"),
@@ -34,12 +36,26 @@ pub(super) fn answer(method: &str) -> Option<Value> {
             "incrementalfee": RELAY_FEE.to_btc(),
             "localaddresses": [],
             "warnings": [],
-        }),
-        // LND calls this as its health check.
-        "uptime" => json!(STARTED.elapsed().as_secs()),
-        "getconnectioncount" => json!(0),
-        "getpeerinfo" | "getzmqnotifications" | "getnodeaddresses" => json!([]),
-        "ping" => Value::Null,
-        _ => return None,
+        }))
+    });
+    // LND calls this as its health check.
+    methods.add("uptime", &[], |_| Ok(STARTED.elapsed().as_secs()));
+    methods.add("getconnectioncount", &[], |_| Ok(0));
+    methods.add("getpeerinfo", &[], |_| Ok(json!([])));
+    methods.add("getzmqnotifications", &[], |_| Ok(json!([])));
+    methods.add("getnodeaddresses", &["count", "network"], |_| Ok(json!([])));
+    methods.add("ping", &[], |_| Ok(Value::Null));
+    methods.add("help", &["command"], help);
+}
+
+/// One line for each method, or for the one that is asked about: its name and its parameters.
+fn help(call: Call<'_>) -> Result<String, RpcError> {
+    let command = call.arguments.optional("command")?.unwrap_or("");
+    let wanted = METHODS.signatures().filter(|it| command.is_empty() || it.method == command);
+    let lines: Vec<_> = wanted.map(ToString::to_string).collect();
+    Ok(if lines.is_empty() {
+        format!("help: unknown command: {command:.64}")
+    } else {
+        lines.join("\n")
     })
 }

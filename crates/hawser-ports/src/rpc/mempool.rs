@@ -9,30 +9,43 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::codes::{INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER};
-use super::{Answer, Arguments};
+use super::{Arguments, Methods};
 use crate::json_rpc::RpcError;
 use crate::lookup;
 use crate::submit::{RELAY_FEE, broadcast, decode_transaction, rejection_error};
 
 const MAX_PACKAGE: usize = 25;
 
-pub(super) fn answer(network: &mut Network, method: &str, arguments: Arguments<'_>) -> Answer {
-    let chain = ChainView::of(network);
-    Ok(Some(match method {
-        "sendrawtransaction" => json!(broadcast(network, arguments.required(0, "hexstring")?)?),
-        "testmempoolaccept" => test_accept(chain, &package(arguments, "rawtxs")?),
-        "submitpackage" => submit_package(network, &package(arguments, "package")?),
-        "getrawmempool" => match arguments.verbosity(0, 0)? {
-            ..=0 => chain.mempool().map(|it| it.txid.to_string()).collect(),
+pub(super) fn register(methods: &mut Methods) {
+    methods.add("sendrawtransaction", &["hexstring", "maxfeerate", "maxburnamount"], |call| {
+        Ok(json!(broadcast(call.network, call.arguments.required("hexstring")?)?))
+    });
+    methods.add("testmempoolaccept", &["rawtxs", "maxfeerate"], |call| {
+        let chain = call.chain();
+        Ok(test_accept(chain, &package(call.arguments, "rawtxs")?))
+    });
+    methods.add("submitpackage", &["package", "maxfeerate", "maxburnamount"], |call| {
+        Ok(submit_package(call.network, &package(call.arguments, "package")?))
+    });
+    methods.add("getrawmempool", &["verbose", "mempool_sequence"], |call| {
+        let chain = call.chain();
+        Ok(match call.arguments.verbosity("verbose", 0)? {
+            ..=0 => chain.mempool().map(|it| it.txid.to_string()).collect::<Value>(),
             _ => chain.mempool().map(|it| (it.txid.to_string(), entry(chain, it))).collect(),
-        },
-        "getmempoolentry" => {
-            let txid: Txid = arguments.hash(0, "txid")?;
+        })
+    });
+    methods.add("getmempoolentry", &["txid"], |call| {
+        let chain = call.chain();
+        Ok({
+            let txid: Txid = call.arguments.hash("txid")?;
             let found = chain.transaction(&txid).filter(|_| !lookup::is_confirmed(chain, &txid));
             let absent = || RpcError::new(INVALID_ADDRESS_OR_KEY, "Transaction not in mempool");
             entry(chain, found.ok_or_else(absent)?)
-        }
-        "getmempoolinfo" => {
+        })
+    });
+    methods.add("getmempoolinfo", &[], |call| {
+        let chain = call.chain();
+        Ok({
             let totals = lookup::mempool_totals(chain);
             json!({
                 "loaded": true,
@@ -47,22 +60,27 @@ pub(super) fn answer(network: &mut Network, method: &str, arguments: Arguments<'
                 "unbroadcastcount": 0,
                 "fullrbf": true,
             })
-        }
-        "gettxspendingprevout" => {
-            let mut outputs: Vec<Prevout<'_>> = arguments.required(0, "outputs")?;
+        })
+    });
+    methods.add("gettxspendingprevout", &["outputs"], |call| {
+        let chain = call.chain();
+        Ok({
+            let mut outputs: Vec<Prevout<'_>> = call.arguments.required("outputs")?;
             outputs.iter_mut().try_for_each(|output| output.find_spender(chain))?;
             json!(outputs)
-        }
-        "estimatesmartfee" => {
-            let target: i64 = arguments.required(0, "conf_target")?;
+        })
+    });
+    methods.add("estimatesmartfee", &["conf_target", "estimate_mode"], |call| {
+        let chain = call.chain();
+        Ok({
+            let target: i64 = call.arguments.required("conf_target")?;
             if !(1..=1008).contains(&target) {
                 let message = "Invalid conf_target, must be between 1 and 1008";
                 return Err(RpcError::new(INVALID_PARAMETER, message));
             }
             json!({"feerate": lookup::fee_estimate(chain).to_btc(), "blocks": target.max(2)})
-        }
-        _ => return Ok(None),
-    }))
+        })
+    });
 }
 
 /// An output that a client asks about, and the mempool transaction that spends it.
@@ -85,7 +103,7 @@ impl Prevout<'_> {
 
 /// The transactions in the first parameter, which is called `name`.
 fn package(arguments: Arguments<'_>, name: &str) -> Result<Vec<Transaction>, RpcError> {
-    let txs: Vec<&str> = arguments.required(0, name)?;
+    let txs: Vec<&str> = arguments.required(name)?;
     if !(1..=MAX_PACKAGE).contains(&txs.len()) {
         let message = "Array must contain between 1 and 25 transactions.";
         return Err(RpcError::new(INVALID_PARAMETER, message));

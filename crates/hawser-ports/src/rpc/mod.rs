@@ -1,13 +1,18 @@
 //! bitcoind's JSON-RPC, as of Bitcoin Core 30.
 
+mod addresses;
 mod amounts;
 mod arguments;
 mod blocks;
 mod codes;
 mod daemon;
 mod mempool;
+mod methods;
+mod mining;
 mod transactions;
 mod wallet;
+
+use std::sync::LazyLock;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -17,20 +22,30 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hawser_regtest::Network;
-use hawser_regtest::view::ChainView;
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use self::amounts::bitcoind_text;
 use self::arguments::Arguments;
+use self::methods::{Call, Endpoint, Methods};
 pub(crate) use self::transactions::{NO_TRANSACTION, VerboseTransaction};
 use crate::http::{self, Cors, Reply};
-use crate::json_rpc::{BatchBudget, Call, MAX_BATCH, MAX_VALUES, RpcError};
+use crate::json_rpc::{self, BatchBudget, MAX_BATCH, MAX_VALUES, RpcError};
 use crate::{Backend, Handler, Login};
 
-/// A method's result, or `None` if the module that was asked does not have the method.
-type Answer = Result<Option<Value>, RpcError>;
+static METHODS: LazyLock<Methods> = LazyLock::new(|| {
+    let mut methods = Methods::default();
+    addresses::register(&mut methods);
+    blocks::register(&mut methods);
+    daemon::register(&mut methods);
+    mempool::register(&mut methods);
+    mining::register(&mut methods);
+    transactions::register(&mut methods);
+    wallet::register(&mut methods);
+    methods
+});
 
-/// Serves bitcoind's JSON-RPC at every path, since each wallet name means the node's one wallet.
+/// Serves bitcoind's JSON-RPC. The path `/wallet/NAME` chooses a wallet.
 pub fn handler<B: Backend>(backend: B) -> Handler {
     daemon::start_uptime();
     http::handler(Router::new().fallback(serve::<B>).with_state(backend), Cors::Off)
@@ -44,8 +59,13 @@ async fn serve<B: Backend>(State(backend): State<B>, request: Request) -> Result
         let challenge = [(WWW_AUTHENTICATE, "Basic realm=\"jsonrpc\"")];
         return Ok((challenge, Reply::text(StatusCode::UNAUTHORIZED, "")).into_response());
     }
+    let wallet = request.uri().path().strip_prefix("/wallet/");
+    let wallet = wallet.map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned());
     let body = http::read_body(request.into_body()).await?;
-    let response = backend.run(move |network, wallet| respond(network, wallet, &body)).await?;
+    let response = backend.run(move |network, node| {
+        respond(network, &Endpoint { node: node.to_owned(), wallet }, &body)
+    });
+    let response = response.await?;
     Ok(Reply::json(response.status, bitcoind_text(&response.body)).into_response())
 }
 
@@ -82,14 +102,15 @@ impl RpcResponse {
     }
 }
 
-fn respond(network: &mut Network, wallet: &str, body: &[u8]) -> RpcResponse {
+fn respond(network: &mut Network, endpoint: &Endpoint, body: &[u8]) -> RpcResponse {
     let refuse = |code, message| RpcResponse::to(&Value::Null, Err(RpcError::new(code, message)));
     if hawser_http::has_more_values(body, MAX_VALUES) {
         return refuse(RpcError::INVALID_REQUEST, "A request holds at most 250000 values");
     }
     let mut budget = BatchBudget::default();
-    let mut respond_to =
-        |request: &Value| RpcResponse::to(request, budget.spend(|| call(network, wallet, request)));
+    let mut respond_to = |request: &Value| {
+        RpcResponse::to(request, budget.spend(|| call(network, endpoint, request)))
+    };
     match serde_json::from_slice(body) {
         Ok(Value::Array(batch)) if batch.len() > MAX_BATCH => {
             refuse(RpcError::INVALID_REQUEST, "A batch holds at most 1000 requests")
@@ -103,14 +124,7 @@ fn respond(network: &mut Network, wallet: &str, body: &[u8]) -> RpcResponse {
     }
 }
 
-fn call(network: &mut Network, wallet: &str, request: &Value) -> Result<Value, RpcError> {
-    let Call { method, params } = Call::parse(request)?;
-    let arguments = Arguments(params);
-    arguments.check_names(method)?;
-    let answer = (blocks::answer(ChainView::of(network), method, arguments).transpose())
-        .or_else(|| transactions::answer(ChainView::of(network), method, arguments).transpose())
-        .or_else(|| mempool::answer(network, method, arguments).transpose())
-        .or_else(|| wallet::answer(network, wallet, method, arguments).transpose())
-        .or_else(|| daemon::answer(method).map(Ok));
-    answer.unwrap_or_else(|| Err(RpcError::new(RpcError::UNKNOWN_METHOD, "Method not found")))
+fn call(network: &mut Network, endpoint: &Endpoint, request: &Value) -> Result<Value, RpcError> {
+    let json_rpc::Call { method, params } = json_rpc::Call::parse(request)?;
+    METHODS.call(network, endpoint, method, params.0)
 }

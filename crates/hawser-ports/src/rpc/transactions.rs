@@ -7,8 +7,8 @@ use hawser_regtest::view::{ChainView, TxView};
 use serde::Serialize;
 use serde_json::json;
 
+use super::Methods;
 use super::codes::INVALID_ADDRESS_OR_KEY;
-use super::{Answer, Arguments};
 use crate::json_rpc::RpcError;
 use crate::lookup;
 use crate::script::{address_of, type_names};
@@ -16,27 +16,30 @@ use crate::submit::decode_transaction;
 
 pub(crate) const NO_TRANSACTION: &str = "No such mempool or blockchain transaction";
 
-pub(super) fn answer(chain: ChainView<'_>, method: &str, arguments: Arguments<'_>) -> Answer {
-    Ok(Some(match method {
-        "decoderawtransaction" => {
-            json!(Decoded::new(&decode_transaction(arguments.required(0, "hexstring")?)?))
-        }
-        "getrawtransaction" => {
-            let found = chain.transaction(&arguments.hash(0, "txid")?);
+pub(super) fn register(methods: &mut Methods) {
+    methods.add("decoderawtransaction", &["hexstring", "iswitness"], |call| {
+        Ok(json!(Decoded::new(&decode_transaction(call.arguments.required("hexstring")?)?)))
+    });
+    methods.add("getrawtransaction", &["txid", "verbosity|verbose", "blockhash"], |call| {
+        let chain = call.chain();
+        Ok({
+            let found = chain.transaction(&call.arguments.hash("txid")?);
             let found =
                 found.ok_or_else(|| RpcError::new(INVALID_ADDRESS_OR_KEY, NO_TRANSACTION))?;
-            match arguments.verbosity(1, 0)? {
+            match call.arguments.verbosity("verbose", 0)? {
                 ..=0 => json!(serialize_hex(found.tx)),
                 _ => json!(VerboseTransaction::new(chain, found)),
             }
-        }
-        "gettxout" => {
-            let point = OutPoint::new(arguments.hash(0, "txid")?, arguments.required(1, "n")?);
-            let with_mempool = arguments.optional(2, "include_mempool")?.unwrap_or(true);
+        })
+    });
+    methods.add("gettxout", &["txid", "n", "include_mempool"], |call| {
+        let chain = call.chain();
+        Ok({
+            let point = OutPoint::new(call.arguments.hash("txid")?, call.arguments.required("n")?);
+            let with_mempool = call.arguments.optional("include_mempool")?.unwrap_or(true);
             json!(UnspentOutput::find(chain, point, with_mempool))
-        }
-        _ => return Ok(None),
-    }))
+        })
+    });
 }
 
 #[derive(Serialize)]

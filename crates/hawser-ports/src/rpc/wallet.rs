@@ -1,21 +1,17 @@
-//! The methods that mine, and those of the node's one wallet.
+//! The methods of the node's one wallet.
 
-use bitcoin::{Amount, ScriptBuf, Txid};
+use bitcoin::{Amount, Txid};
 use hawser_regtest::detail::{Recipients, SpendOptions};
 use hawser_regtest::view::{self, ChainView};
 use hawser_regtest::{Error, Network};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::codes::{
-    INSUFFICIENT_FUNDS, INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER, MISCELLANEOUS, WALLET_ERROR,
-};
-use super::{Answer, Arguments};
+use super::codes::{INSUFFICIENT_FUNDS, INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER, WALLET_ERROR};
+use super::{Arguments, Methods};
 use crate::json_rpc::RpcError;
 use crate::lookup;
-use crate::script::{address_of, script_of};
-
-const MAX_BLOCKS: u32 = 10_000;
+use crate::script::address_of;
 
 impl From<Error> for RpcError {
     fn from(error: Error) -> Self {
@@ -27,50 +23,68 @@ impl From<Error> for RpcError {
     }
 }
 
-pub(super) fn answer(
-    network: &mut Network,
-    wallet: &str,
-    method: &str,
-    arguments: Arguments<'_>,
-) -> Answer {
-    Ok(Some(match method {
-        "listwallets" => json!([""]),
-        // Scripts usually start with one of these two. Every name means the one wallet.
-        "createwallet" => json!({"name": arguments.required::<&str>(0, "wallet_name")?}),
-        "loadwallet" => json!({"name": arguments.required::<&str>(0, "filename")?}),
-        "getwalletinfo" => json!({
+pub(super) fn register(methods: &mut Methods) {
+    methods.add("listwallets", &[], |_| Ok([""]));
+    // Scripts usually start with one of these two. Every name means the one wallet.
+    let parameters = &[
+        "wallet_name",
+        "disable_private_keys",
+        "blank",
+        "passphrase",
+        "avoid_reuse",
+        "descriptors",
+        "load_on_startup",
+        "external_signer",
+    ];
+    methods.add("createwallet", parameters, |call| {
+        Ok(json!({"name": call.arguments.required::<&str>("wallet_name")?}))
+    });
+    methods.add("loadwallet", &["filename", "load_on_startup"], |call| {
+        Ok(json!({"name": call.arguments.required::<&str>("filename")?}))
+    });
+    methods.add("getwalletinfo", &[], |call| {
+        Ok(json!({
             "walletname": "",
-            "txcount": network.balance(wallet)?.transactions,
+            "txcount": call.network.balance(&call.endpoint.node)?.transactions,
             "private_keys_enabled": true,
             "descriptors": true,
             "scanning": false,
-        }),
-        "getnewaddress" => match arguments.optional(1, "address_type")? {
-            None | Some("bech32") => json!(network.new_address(wallet)?),
+        }))
+    });
+    methods.add("getnewaddress", &["label", "address_type"], |call| {
+        match call.arguments.optional("address_type")? {
+            None | Some("bech32") => Ok(call.network.new_address(&call.endpoint.node)?),
             Some(_) => {
-                let message = "This wallet has only bech32 addresses";
-                return Err(RpcError::new(INVALID_ADDRESS_OR_KEY, message));
+                Err(RpcError::new(INVALID_ADDRESS_OR_KEY, "This wallet has only bech32 addresses"))
             }
-        },
-        "validateaddress" => validate_address(arguments.required(0, "address")?),
-        "getbalance" => json!(Balances::of(network, wallet)?.trusted),
-        "getbalances" => json!({"mine": Balances::of(network, wallet)?}),
-        "listunspent" => json!(list_unspent(network, wallet, arguments)?),
-        "sendtoaddress" => json!(send_to_address(network, wallet, arguments)?),
-        "generatetoaddress" => generate_to_address(network, arguments)?,
-        _ => return Ok(None),
-    }))
-}
-
-fn validate_address(address: &str) -> Value {
-    let Some(script) = script_of(address) else { return json!({"isvalid": false}) };
-    json!({
-        "isvalid": true,
-        "address": address,
-        "scriptPubKey": script.to_hex_string(),
-        "isscript": script.is_p2sh() || script.is_p2wsh() || script.is_p2tr(),
-        "iswitness": script.is_witness_program(),
-    })
+        }
+    });
+    methods.add("getbalance", &["dummy", "minconf", "include_watchonly", "avoid_reuse"], |call| {
+        Ok(Balances::of(call.network, &call.endpoint.node)?.trusted)
+    });
+    methods.add("getbalances", &[], |call| {
+        Ok(json!({"mine": Balances::of(call.network, &call.endpoint.node)?}))
+    });
+    let parameters = &["minconf", "maxconf", "addresses", "include_unsafe", "query_options"];
+    methods.add("listunspent", parameters, |call| {
+        list_unspent(call.network, &call.endpoint.node, call.arguments)
+    });
+    let parameters = &[
+        "address",
+        "amount",
+        "comment",
+        "comment_to",
+        "subtractfeefromamount",
+        "replaceable",
+        "conf_target",
+        "estimate_mode",
+        "avoid_reuse",
+        "fee_rate",
+        "verbose",
+    ];
+    methods.add("sendtoaddress", parameters, |call| {
+        send_to_address(call.network, &call.endpoint.node, call.arguments)
+    });
 }
 
 /// A wallet's balances in BTC.
@@ -93,24 +107,18 @@ impl Balances {
     }
 }
 
-/// The script of the parameter `address`, whose position is `index`.
-fn recipient(arguments: Arguments<'_>, index: usize) -> Result<ScriptBuf, RpcError> {
-    script_of(arguments.required(index, "address")?)
-        .ok_or_else(|| RpcError::new(INVALID_ADDRESS_OR_KEY, "Invalid Bitcoin address"))
-}
-
 fn send_to_address(
     network: &mut Network,
     wallet: &str,
     arguments: Arguments<'_>,
 ) -> Result<String, RpcError> {
-    let script = recipient(arguments, 0)?;
+    let script = arguments.address("address")?;
     // Ignoring it would send another amount than was asked for.
-    if arguments.optional(4, "subtractfeefromamount")? == Some(true) {
+    if arguments.optional("subtractfeefromamount")? == Some(true) {
         return Err(RpcError::new(INVALID_PARAMETER, "subtractfeefromamount is not supported"));
     }
-    let sats = arguments.amount(1, "amount")?.to_sat();
-    Network::check_recipient(arguments.required(0, "address")?, sats)?;
+    let sats = arguments.amount("amount")?.to_sat();
+    Network::check_recipient(arguments.required("address")?, sats)?;
     let options = SpendOptions { sats_per_vbyte: fee_rate(arguments)?, ..SpendOptions::default() };
     match network.spend(wallet, Recipients::one(script, sats), &options) {
         // The amount has passed its check, so this is about the feerate.
@@ -121,27 +129,15 @@ fn send_to_address(
 
 /// The `fee_rate` of `sendtoaddress`, in satoshis per virtual byte. The wallet pays whole ones.
 fn fee_rate(arguments: Arguments<'_>) -> Result<Option<u64>, RpcError> {
-    if arguments.0.get(9, "fee_rate").is_none() {
+    if arguments.get("fee_rate").is_none() {
         return Ok(None);
     }
     // It is written like an amount, so it parses to the rate in whole coins.
-    let (rate, one) = (arguments.amount(9, "fee_rate")?.to_sat(), Amount::ONE_BTC.to_sat());
+    let (rate, one) = (arguments.amount("fee_rate")?.to_sat(), Amount::ONE_BTC.to_sat());
     match rate % one {
         0 => Ok(Some(rate / one)),
         _ => Err(RpcError::new(INVALID_PARAMETER, "fee_rate must be a whole number of sat/vB")),
     }
-}
-
-fn generate_to_address(network: &mut Network, arguments: Arguments<'_>) -> Result<Value, RpcError> {
-    let count = arguments.required(0, "nblocks")?;
-    if count > MAX_BLOCKS {
-        return Err(RpcError::new(INVALID_PARAMETER, "nblocks must be at most 10000"));
-    }
-    let first = ChainView::of(network).height() + 1;
-    view::mine_to(network, &recipient(arguments, 1)?, count)
-        .map_err(|error| RpcError::new(MISCELLANEOUS, error))?;
-    let mined = (first..).map_while(|height| ChainView::of(network).block(height));
-    Ok(mined.map(|block| block.hash.to_string()).collect())
 }
 
 #[derive(Serialize)]
@@ -163,9 +159,9 @@ fn list_unspent(
     wallet: &str,
     arguments: Arguments<'_>,
 ) -> Result<Vec<Unspent>, RpcError> {
-    let depths = arguments.optional(0, "minconf")?.unwrap_or(1)
-        ..=arguments.optional(1, "maxconf")?.unwrap_or(u32::MAX);
-    let addresses: Vec<&str> = arguments.optional(2, "addresses")?.unwrap_or_default();
+    let depths = arguments.optional("minconf")?.unwrap_or(1)
+        ..=arguments.optional("maxconf")?.unwrap_or(u32::MAX);
+    let addresses: Vec<&str> = arguments.optional("addresses")?.unwrap_or_default();
     let points = view::spendable_outputs(network, wallet)?;
     let chain = ChainView::of(network);
     let all = points.into_iter().filter_map(|point| {
