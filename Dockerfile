@@ -6,7 +6,7 @@
 FROM rust:1-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --profile packed --locked --package hawser-mcp
+RUN cargo build --profile packed --locked --package hawser-mcp --features quick-start
 
 FROM debian:bookworm-slim
 RUN apt-get update \

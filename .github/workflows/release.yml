@@ -36,7 +36,9 @@ jobs:
         with:
           persist-credentials: false
       - name: Build, and run the demo
-        run: cargo run --profile packed --locked --package hawser-mcp --target "$TARGET" -- demo
+        run: >-
+          cargo run --profile packed --locked --package hawser-mcp --features quick-start
+          --target "$TARGET" -- demo
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}

@@ -5,4 +5,5 @@ pub mod dist;
 pub mod docs;
 pub mod interop;
 pub mod lint;
+pub mod startup_order;
 pub mod support;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use xtask::{bench, dist, docs, interop, lint};
+use xtask::{bench, dist, docs, interop, lint, startup_order};
 
 /// Hawser's development tasks
 #[derive(Parser)]
@@ -34,6 +34,12 @@ enum Task {
     Dist(dist::Dist),
     /// Lint and type-check the JavaScript and the Python
     Lint,
+    /// Write the linker script that lists the functions that run as a server starts
+    StartupOrder {
+        /// Trace this `hawser`, which must have its symbols, instead of building one
+        #[arg(long, value_name = "PATH")]
+        binary: Option<PathBuf>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -43,6 +49,7 @@ fn main() -> ExitCode {
         Task::Bench(bench) => bench.run(),
         Task::Dist(dist) => dist.run().map(drop),
         Task::Lint => lint::run(),
+        Task::StartupOrder { binary } => startup_order::run(binary.as_deref()),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

@@ -9,6 +9,10 @@ use serde_json::Value;
 
 use super::{Run, process, workspace};
 
+/// What selects the binary that is packed.
+pub const PACKED_HAWSER: [&str; 3] =
+    ["--package=hawser-mcp", "--bin=hawser", "--features=quick-start"];
+
 /// A build profile.
 #[derive(Clone, Copy)]
 pub enum Profile {
@@ -36,9 +40,21 @@ pub fn build(name: &str, target: &[&str], profile: Profile) -> Result<PathBuf> {
         Profile::Dev => vec!["test", "--workspace", "--no-run"],
         Profile::Packed => [&["build", "--profile=packed"], target].concat(),
     };
+    built_program(name, &selection)
+}
+
+/// Builds the packed binary without stripping it, and gives its path.
+pub fn build_packed_with_symbols() -> Result<PathBuf> {
+    let (profile, symbols) = (["rustc", "--profile=packed"], ["--", "-Cstrip=none"]);
+    built_program("hawser", &[&profile[..], &PACKED_HAWSER, &symbols].concat())
+}
+
+/// Runs a cargo command that builds the program `name`, and gives its path.
+fn built_program(name: &str, arguments: &[&str]) -> Result<PathBuf> {
+    let (subcommand, options) = arguments.split_first().context("no cargo command")?;
     let messages = command()
-        .args(selection)
-        .arg("--message-format=json-render-diagnostics")
+        .args([subcommand, "--message-format=json-render-diagnostics"])
+        .args(options)
         .read()
         // The compiler has shown what is wrong; the output is only a list of artifacts.
         .map_err(|_| anyhow!("{name} does not build"))?;

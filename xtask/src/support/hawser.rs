@@ -21,7 +21,7 @@ pub struct Hawser {
 impl Hawser {
     /// Brings the binary up to date.
     pub fn build(profile: Profile) -> Result<Self> {
-        Ok(Self { program: cargo::build("hawser", &["--package", "hawser-mcp"], profile)? })
+        Ok(Self { program: cargo::build("hawser", &cargo::PACKED_HAWSER, profile)? })
     }
 
     /// A binary that is already built.
