@@ -1,5 +1,5 @@
-//! The loopback ports that outside software speaks to: bitcoind's JSON-RPC, Esplora and Electrum for
-//! the chain, and LND's API, Nostr Wallet Connect and LNURL for a Lightning node.
+//! The loopback ports that outside software speaks to: bitcoind's JSON-RPC and ZMQ, Esplora and
+//! Electrum for the chain, and LND's API, Nostr Wallet Connect and LNURL for a Lightning node.
 //!
 //! A [`Listener`] owns a socket and gives each connection to a [`Handler`]. The handlers reach a
 //! network only through [`Backend`] and [`LightningBackend`], so this crate does not know how
@@ -20,6 +20,7 @@ pub mod nwc;
 mod rpc;
 mod script;
 mod submit;
+mod zmq;
 
 pub use backend::{Backend, Login, Unavailable};
 pub use electrum::handler as electrum;
@@ -28,3 +29,4 @@ pub use lightning::{EngineWork, LightningBackend, LightningNode};
 pub use listener::{Handler, Listener, bind};
 pub use lnd::{LndCredentials, LndMethod, LndRoute, lnd_grpc, lnd_methods, lnd_rest};
 pub use rpc::handler as bitcoind_rpc;
+pub use zmq::{Feed as ZmqFeed, handler as zmq};

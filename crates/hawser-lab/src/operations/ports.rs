@@ -23,8 +23,8 @@ pub(crate) fn open(
     }
     let mut protocols = Protocol::built_in(node.kind()).to_vec();
     if let Some(other) = pinned.keys().find(|protocol| !protocols.contains(protocol)) {
-        let hint = "A bitcoin node has rpc, esplora and electrum; a Lightning node has grpc, rest, \
-            nwc and p2p.";
+        let hint = "A bitcoin node has rpc, zmqBlock, zmqTx, esplora and electrum; a Lightning \
+            node has grpc, rest, nwc and p2p.";
         return Err(ToolError::validation(format!("{name} has no \"{other}\" port."))
             .hint(hint)
             .into());
@@ -49,6 +49,23 @@ pub(crate) fn open(
     }
     txn.state.spec_mut().update(name, |old| *old = node);
     Ok(uri)
+}
+
+/// Opens the ports through which daemons reach a built-in bitcoin node, unless they are open.
+#[allow(dead_code)]
+pub(crate) fn open_for_daemons(txn: &mut NetworkTxn, backend: &str) -> Result<(), StepError> {
+    let old = txn.state.spec.find(Some(Kind::Bitcoin), backend)?.ports.clone();
+    let mut new = old.clone();
+    for protocol in Protocol::FOR_DAEMONS {
+        new.numbers.insert(protocol, listen(txn, None, old.numbers.get(&protocol).copied())?);
+    }
+    if new.rpc_password.is_none() {
+        new.rpc_password = Some(random::hex::<16>()?);
+    }
+    if new != old {
+        txn.state.spec_mut().update(backend, |node| node.ports = new);
+    }
+    Ok(())
 }
 
 /// Binds a port now, so that one in use fails the call. It is served once the call is committed.

@@ -25,7 +25,7 @@ const OPEN_PORTS: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: true,
-    description: "Opens ports on 127.0.0.1 for outside software: a bitcoin node's JSON-RPC, \
+    description: "Opens ports on 127.0.0.1 for outside software: a bitcoin node's JSON-RPC, ZMQ, \
         Esplora and Electrum, or a Lightning node's LND API (gRPC, REST), Nostr Wallet Connect \
         and peer port.",
 };
@@ -37,6 +37,10 @@ struct OpenPorts {
     node_name: Id,
     /// Pins the JSON-RPC port.
     rpc: Option<NonZeroU16>,
+    /// Pins the ZMQ port for blocks.
+    zmq_block: Option<NonZeroU16>,
+    /// Pins the ZMQ port for transactions.
+    zmq_tx: Option<NonZeroU16>,
     /// Pins the Esplora port.
     esplora: Option<NonZeroU16>,
     /// Pins the Electrum port.
@@ -67,6 +71,8 @@ async fn open_ports(
     let name = input.node_name.to_string();
     let pinned = [
         (Protocol::Rpc, input.rpc),
+        (Protocol::ZmqBlock, input.zmq_block),
+        (Protocol::ZmqTx, input.zmq_tx),
         (Protocol::Esplora, input.esplora),
         (Protocol::Electrum, input.electrum),
         (Protocol::P2p, input.p2p),

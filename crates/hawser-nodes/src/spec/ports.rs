@@ -46,16 +46,34 @@ pub enum Protocol {
     ZmqTx,
     /// A built-in node's Nostr relay, for Nostr Wallet Connect.
     Nwc,
+    /// The ZMQ feed of blocks that goes with [`DaemonRpc`](Self::DaemonRpc).
+    #[schemars(skip)]
+    DaemonZmqBlock,
+    /// The ZMQ feed of transactions that goes with [`DaemonRpc`](Self::DaemonRpc).
+    #[schemars(skip)]
+    DaemonZmqTx,
 }
 
 impl Protocol {
     /// What a built-in Lightning node serves to apps.
     const FOR_APPS: [Self; 3] = [Self::Rest, Self::Grpc, Self::Nwc];
 
+    /// The ports of a built-in bitcoin node that the network's own daemons use.
+    pub const FOR_DAEMONS: [Self; 3] = [Self::DaemonRpc, Self::DaemonZmqBlock, Self::DaemonZmqTx];
+
+    const ZMQ: [Self; 4] = [Self::ZmqBlock, Self::ZmqTx, Self::DaemonZmqBlock, Self::DaemonZmqTx];
+
+    /// Whether it is one of [`FOR_DAEMONS`](Self::FOR_DAEMONS), which no record shows.
+    pub fn is_for_daemons(self) -> bool {
+        Self::FOR_DAEMONS.contains(&self)
+    }
+
     /// The ports that a built-in node of this kind can open.
     pub fn built_in(kind: Kind) -> &'static [Self] {
         match kind {
-            Kind::Bitcoin => &[Self::Rpc, Self::Esplora, Self::Electrum],
+            Kind::Bitcoin => {
+                &[Self::Rpc, Self::Esplora, Self::Electrum, Self::ZmqBlock, Self::ZmqTx]
+            }
             Kind::Lightning => &[Self::Rest, Self::Grpc, Self::P2p, Self::Nwc],
             Kind::Tap => &[],
         }
@@ -115,8 +133,9 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// [`Ports`] as it is saved. The numbers of the ports for apps are kept apart, in a field that an
-/// earlier release skips: it would refuse `nwc`, and serve JSON-RPC on the other two.
+/// [`Ports`] as it is saved. The numbers of a built-in node's ports for apps and for ZMQ are kept
+/// apart, in fields that an earlier release skips: it would refuse the names that it does not know,
+/// and serve JSON-RPC on the others.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct StoredPorts {
@@ -129,20 +148,33 @@ struct StoredPorts {
     apps: Option<AppAccess>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     app_numbers: BTreeMap<Protocol, NonZeroU16>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    zmq_numbers: BTreeMap<Protocol, NonZeroU16>,
 }
 
 impl From<Ports> for StoredPorts {
     fn from(Ports { numbers, pinned, rpc_password, peers, apps }: Ports) -> Self {
-        let (app_numbers, numbers) = (numbers.into_iter())
+        let (app_numbers, numbers): (_, BTreeMap<_, _>) = (numbers.into_iter())
             .partition(|(protocol, _)| apps.is_some() && Protocol::FOR_APPS.contains(protocol));
-        Self { numbers, pinned, rpc_password, peers, apps, app_numbers }
+        // Only a built-in bitcoin node has a password here.
+        let (zmq_numbers, numbers) = (numbers.into_iter())
+            .partition(|(protocol, _)| rpc_password.is_some() && Protocol::ZMQ.contains(protocol));
+        Self { numbers, pinned, rpc_password, peers, apps, app_numbers, zmq_numbers }
     }
 }
 
 impl From<StoredPorts> for Ports {
     fn from(stored: StoredPorts) -> Self {
-        let StoredPorts { mut numbers, pinned, rpc_password, peers, apps, app_numbers } = stored;
-        numbers.extend(app_numbers);
+        let StoredPorts {
+            mut numbers,
+            pinned,
+            rpc_password,
+            peers,
+            apps,
+            app_numbers,
+            zmq_numbers,
+        } = stored;
+        numbers.extend(app_numbers.into_iter().chain(zmq_numbers));
         Self { numbers, pinned, rpc_password, peers, apps }
     }
 }
@@ -155,7 +187,7 @@ impl Ports {
 
     /// Closes all but what the network's daemons rely on.
     pub fn close(&mut self) {
-        self.numbers.retain(|protocol, _| *protocol == Protocol::DaemonRpc);
+        self.numbers.retain(|protocol, _| protocol.is_for_daemons());
         self.rpc_password.take_if(|_| self.numbers.is_empty());
         self.peers.clear();
         self.apps = None;

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Call, METHODS, Methods};
@@ -42,7 +43,7 @@ pub(super) fn register(methods: &mut Methods) {
     methods.add("uptime", &[], |_| Ok(STARTED.elapsed().as_secs()));
     methods.add("getconnectioncount", &[], |_| Ok(0));
     methods.add("getpeerinfo", &[], |_| Ok(json!([])));
-    methods.add("getzmqnotifications", &[], |_| Ok(json!([])));
+    methods.add("getzmqnotifications", &[], zmq_notifications);
     methods.add("getnodeaddresses", &["count", "network"], |_| Ok(json!([])));
     methods.add("ping", &[], |_| Ok(Value::Null));
     methods.add("help", &["command"], help);
@@ -58,4 +59,23 @@ fn help(call: Call<'_>) -> Result<String, RpcError> {
     } else {
         lines.join("\n")
     })
+}
+
+#[derive(Serialize)]
+struct ZmqNotification {
+    r#type: String,
+    address: String,
+    /// The most messages that are queued. Zero is ZMQ's value for a socket that drops none.
+    hwm: u32,
+}
+
+fn zmq_notifications(call: Call<'_>) -> Result<Vec<ZmqNotification>, RpcError> {
+    let all = call.endpoint.zmq_ports.iter().flat_map(|(feed, port)| {
+        feed.topics().map(|topic| ZmqNotification {
+            r#type: format!("pub{topic}"),
+            address: format!("tcp://127.0.0.1:{port}"),
+            hwm: 0,
+        })
+    });
+    Ok(all.collect())
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::arguments::{Arguments, Signature};
 use super::codes::MISCELLANEOUS;
+use crate::ZmqFeed;
 use crate::json_rpc::RpcError;
 
 /// One call of a method, with what it may act on.
@@ -31,6 +32,8 @@ pub(super) struct Endpoint {
     /// The decoded `NAME` of a path `/wallet/NAME`, which may be empty. `None` for any other path.
     #[allow(dead_code)]
     pub(super) wallet: Option<String>,
+    /// The ZMQ ports that go with this port.
+    pub(super) zmq_ports: Vec<(ZmqFeed, u16)>,
 }
 
 type Handler = Box<dyn Fn(Call<'_>) -> Result<Value, RpcError> + Send + Sync>;

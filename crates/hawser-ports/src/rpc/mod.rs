@@ -12,7 +12,7 @@ mod mining;
 mod transactions;
 mod wallet;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -31,7 +31,7 @@ use self::methods::{Call, Endpoint, Methods};
 pub(crate) use self::transactions::{NO_TRANSACTION, VerboseTransaction};
 use crate::http::{self, Cors, Reply};
 use crate::json_rpc::{self, BatchBudget, MAX_BATCH, MAX_VALUES, RpcError};
-use crate::{Backend, Handler, Login};
+use crate::{Backend, Handler, Login, ZmqFeed};
 
 static METHODS: LazyLock<Methods> = LazyLock::new(|| {
     let mut methods = Methods::default();
@@ -45,13 +45,23 @@ static METHODS: LazyLock<Methods> = LazyLock::new(|| {
     methods
 });
 
+/// Gives the ZMQ ports that are open now, for `getzmqnotifications`.
+type ZmqPorts = Arc<dyn Fn() -> Vec<(ZmqFeed, u16)> + Send + Sync>;
+
 /// Serves bitcoind's JSON-RPC. The path `/wallet/NAME` chooses a wallet.
-pub fn handler<B: Backend>(backend: B) -> Handler {
+pub fn handler<B: Backend>(
+    backend: B,
+    zmq_ports: impl Fn() -> Vec<(ZmqFeed, u16)> + Send + Sync + 'static,
+) -> Handler {
     daemon::start_uptime();
-    http::handler(Router::new().fallback(serve::<B>).with_state(backend), Cors::Off)
+    let state: (B, ZmqPorts) = (backend, Arc::new(zmq_ports));
+    http::handler(Router::new().fallback(serve::<B>).with_state(state), Cors::Off)
 }
 
-async fn serve<B: Backend>(State(backend): State<B>, request: Request) -> Result<Response, Reply> {
+async fn serve<B: Backend>(
+    State((backend, zmq_ports)): State<(B, ZmqPorts)>,
+    request: Request,
+) -> Result<Response, Reply> {
     if request.method() != Method::POST {
         return Err(Reply::text(StatusCode::METHOD_NOT_ALLOWED, "JSON-RPC takes only POST."));
     }
@@ -62,8 +72,9 @@ async fn serve<B: Backend>(State(backend): State<B>, request: Request) -> Result
     let wallet = request.uri().path().strip_prefix("/wallet/");
     let wallet = wallet.map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned());
     let body = http::read_body(request.into_body()).await?;
+    let zmq_ports = zmq_ports();
     let response = backend.run(move |network, node| {
-        respond(network, &Endpoint { node: node.to_owned(), wallet }, &body)
+        respond(network, &Endpoint { node: node.to_owned(), wallet, zmq_ports }, &body)
     });
     let response = response.await?;
     Ok(Reply::json(response.status, bitcoind_text(&response.body)).into_response())

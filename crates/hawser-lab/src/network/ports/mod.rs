@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 
 use hawser_core::ToolError;
 pub(crate) use hawser_ports::bind;
-use hawser_ports::{Backend, Handler, LightningNode, Listener, Login, Unavailable};
+use hawser_ports::{Backend, Handler, LightningNode, Listener, Login, Unavailable, ZmqFeed};
 use hawser_regtest::Network;
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -81,7 +81,26 @@ impl Host {
                 credentials::nwc_keys(node)?,
                 node.port(protocol)?,
             ),
-            _ => hawser_ports::bitcoind_rpc(self),
+            Protocol::ZmqBlock | Protocol::DaemonZmqBlock => {
+                hawser_ports::zmq(self, ZmqFeed::Blocks)
+            }
+            Protocol::ZmqTx | Protocol::DaemonZmqTx => {
+                hawser_ports::zmq(self, ZmqFeed::Transactions)
+            }
+            Protocol::DaemonRpc => {
+                self.rpc_handler(Protocol::DaemonZmqBlock, Protocol::DaemonZmqTx)
+            }
+            Protocol::Rpc | Protocol::Web => self.rpc_handler(Protocol::ZmqBlock, Protocol::ZmqTx),
+        })
+    }
+
+    /// What serves a JSON-RPC port, whose clients are pointed to these two ZMQ ports.
+    fn rpc_handler(self, blocks: Protocol, transactions: Protocol) -> Handler {
+        let feeds = [(ZmqFeed::Blocks, blocks), (ZmqFeed::Transactions, transactions)];
+        hawser_ports::bitcoind_rpc(self.clone(), move || {
+            let Some(node) = self.node() else { return Vec::new() };
+            let open = |(feed, protocol)| Some((feed, node.port(protocol).ok()?));
+            feeds.into_iter().filter_map(open).collect()
         })
     }
 }
@@ -184,7 +203,7 @@ impl Servers {
 
     pub(crate) fn are_in_use(&self) -> bool {
         let tasks = self.tasks.lock();
-        let is_for_users = |key: &PortKey| key.protocol != Protocol::DaemonRpc;
+        let is_for_users = |key: &PortKey| !key.protocol.is_for_daemons();
         tasks.listeners.keys().any(is_for_users) || !tasks.diallers.is_empty()
     }
 

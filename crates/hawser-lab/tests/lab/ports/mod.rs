@@ -1,5 +1,7 @@
 //! The chain ports, spoken to byte by byte.
 
+mod zmq;
+
 use std::net::TcpListener;
 
 use base64::Engine;
