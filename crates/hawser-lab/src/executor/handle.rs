@@ -153,11 +153,17 @@ impl NetworkHandle {
 
     /// Refuses a network whose chain is a real bitcoind's. `what` is the subject of the message.
     pub(crate) fn require_built_in_chain(&self, what: &str) -> Result<(), ToolError> {
-        if self.0.first_spec.launcher == LauncherKind::Docker {
+        let spec = self.spec();
+        if !spec.has_built_in_chain() {
+            let cause = match spec.launcher {
+                LauncherKind::Docker => "runs in Docker",
+                LauncherKind::Process => "has a real bitcoind",
+            };
             let message =
-                format!("{what} needs the chain built into Hawser. This network runs in Docker.");
-            return Err(ToolError::invalid_state(message)
-                .hint("Use a network whose launcher is 'process'."));
+                format!("{what} needs the chain built into Hawser. This network {cause}.");
+            return Err(ToolError::invalid_state(message).hint(
+                "Use a network whose launcher is 'process', and whose bitcoind is 'embedded'.",
+            ));
         }
         Ok(())
     }

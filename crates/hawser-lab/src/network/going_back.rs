@@ -10,9 +10,9 @@ use hawser_nodes::spec::{NetworkSpec, NodeSpec};
 use hawser_regtest::detail::Part;
 use hawser_regtest::{Change, Records};
 
-use super::state::SPEC_KEY;
 use super::{NetworkTxn, State, read_spec, unusable_copy};
 use crate::errors::StepError;
+use crate::store::SPEC_KEY;
 use crate::store::{FileState, Store, puts};
 
 /// The snapshot that was last saved or restored, and what has been changed since.

@@ -13,10 +13,8 @@ use super::going_back::Baseline;
 use super::ports::peers::Links;
 use crate::errors::StepError;
 use crate::progress::ProgressTracker;
-use crate::store::Unreadable;
+use crate::store::{SPEC_KEY, Unreadable, check_format, format_of_spec};
 
-/// The key of the spec's record.
-pub(super) const SPEC_KEY: &str = "layout";
 /// Few enough that a cancellation is soon noticed.
 const NODES_PER_STEP: usize = 200;
 
@@ -33,14 +31,22 @@ pub(crate) struct State {
 
 /// The record that stores `spec`.
 pub(crate) fn spec_record(spec: &NetworkSpec) -> Change {
+    #[derive(serde::Serialize)]
+    struct Versioned<'a> {
+        format: u32,
+        #[serde(flatten)]
+        spec: &'a NetworkSpec,
+    }
+    let record = Versioned { format: spec.format(), spec };
     // A plain struct always serialises.
-    Change::Put(SPEC_KEY.into(), serde_json::to_vec(spec).unwrap_or_default())
+    Change::Put(SPEC_KEY.into(), serde_json::to_vec(&record).unwrap_or_default())
 }
 
 /// The spec among a network's records, once it has been found valid.
 pub(crate) fn read_spec(records: &Records) -> Result<NetworkSpec, Unreadable> {
     let damaged = |cause: String| Unreadable::Damaged(format!("its layout is not valid: {cause}"));
     let bytes = records.get(SPEC_KEY).ok_or_else(|| damaged("it is missing".into()))?;
+    check_format(format_of_spec(bytes))?;
     let spec: NetworkSpec =
         serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
     spec.check().map_err(|error| damaged(error.message))?;

@@ -85,6 +85,9 @@ pub(crate) struct NodeView {
     /// Its ports on 127.0.0.1, by protocol.
     ports: BTreeMap<Protocol, u16>,
     credentials: Option<Credentials>,
+    /// Where JSON-RPC reaches its wallet, for an Eclair and for a bitcoin node that serves one.
+    /// That has several wallets, so a call must name one.
+    wallet_url: Option<String>,
     /// A bitcoin node's neighbours.
     peers: Option<Vec<String>>,
     /// A Lightning node's bitcoin node.
@@ -214,6 +217,7 @@ impl NodeView {
             docker: Customisation { image: daemon.image, command: daemon.command },
             ports: ports.filter(|(protocol, _)| *protocol != Protocol::DaemonRpc).collect(),
             credentials: credentials(node),
+            wallet_url: wallet_url(spec, node),
             peers: (node.kind() == Kind::Bitcoin).then(|| neighbours(spec, node)),
             backend_name: node.backend.clone().filter(|_| node.kind() == Kind::Lightning),
             lnd_name,
@@ -235,6 +239,16 @@ fn credentials(node: &NodeSpec) -> Option<Credentials> {
         _ => (RPC_USER, node.ports.rpc_password.as_deref()?),
     };
     Some(Credentials { user: user.to_owned(), pass: pass.to_owned() })
+}
+
+fn wallet_url(spec: &NetworkSpec, node: &NodeSpec) -> Option<String> {
+    let (host, wallet) = match node.eclair_wallet() {
+        Some(wallet) => (spec.backend_of(node).ok()?, wallet),
+        None => (node, node.mining_wallet().to_owned()),
+    };
+    let port = host.ports.numbers.get(&Protocol::Rpc)?;
+    let has_several = spec.users_of(&host.name).any(|it| it.eclair_wallet().is_some());
+    has_several.then(|| format!("http://127.0.0.1:{port}/wallet/{wallet}"))
 }
 
 /// The bitcoin nodes before and after `node`, since Polar joins them in a line.

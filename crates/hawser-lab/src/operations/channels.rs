@@ -6,6 +6,7 @@ use futures_util::future::try_join_all;
 use hawser_core::{ErrorCode, ToolError, suggest};
 use hawser_nodes::node::{Capability, Channel, ChannelStatus, ChannelTerms, Node, fee_margin};
 use hawser_nodes::spec::NodeSpec;
+use hawser_nodes::{CONFIRMATIONS, command};
 
 use super::coins::{self, SpendingLock};
 use super::{blocks, members, peers};
@@ -127,12 +128,33 @@ pub(super) async fn confirm_channel(
     point: String,
 ) -> Result<Opened, ToolError> {
     let (opener, txid) = funding_of(ends, &point)?;
-    let confirmed = blocks::confirm_transaction(network, opener, txid).await;
-    confirmed.map_err(|error| network.unfinished(format!("{point} was funded"), error))?;
+    let confirmed = async {
+        blocks::confirm_transaction(network, opener, txid).await?;
+        mine_further_confirmations(network, ends, &point).await
+    };
+    confirmed.await.map_err(|error| network.unfinished(format!("{point} was funded"), error))?;
     Ok(match await_ready(network, ends, &point).await {
         Ok(()) => Opened::Ready { point },
         Err(delay) => Opened::Delayed { point, reason: delay.message },
     })
+}
+
+/// Mines the blocks that a daemon at one of `ends` wants beyond the usual confirmations.
+async fn mine_further_confirmations(
+    network: &NetworkHandle,
+    ends: &[&NodeSpec],
+    point: &str,
+) -> Result<(), ToolError> {
+    let launcher = network.spec().launcher;
+    let further = |capacity| {
+        let wanted = ends.iter().map(|end| command::confirmations(launcher, end, capacity));
+        wanted.max().unwrap_or(0).saturating_sub(CONFIRMATIONS)
+    };
+    // The capacity is looked up only if it can matter.
+    let Some(opener) = ends.first().filter(|_| further(u64::MAX) > 0) else { return Ok(()) };
+    let capacity = find_live(&*network.driver(opener)?, point).await?.capacity;
+    blocks::mine(network, &*network.chain(opener.backend.as_deref())?, further(capacity)).await?;
+    blocks::await_blocks(network).await
 }
 
 /// Waits until a channel's funding is in the mempool and, if it is zero-conf, until it is active.

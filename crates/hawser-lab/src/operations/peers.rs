@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use hawser_core::ToolError;
 use hawser_nodes::node::{Capability, ChannelStatus, Node};
-use hawser_nodes::spec::{Kind, NodeSpec, Protocol};
+use hawser_nodes::spec::{Implementation, Kind, NodeSpec, Protocol};
 use hawser_regtest::Error;
 
 use super::members;
@@ -131,12 +131,22 @@ pub(super) async fn gossip_listeners(
                 (Some(key), None) | (None, Some(key)) => connected.contains(key),
                 (None, None) => true,
             };
-            if is_joined { reached.push(view) } else { unreached.push(view) }
+            match is_joined && asks_for_gossip(&*view).await? {
+                true => reached.push(view),
+                false => unreached.push(view),
+            }
         }
         views = unreached;
         next += 1;
     }
     Ok(reached)
+}
+
+/// Whether a node has asked any peer for gossip. Eclair asks only its channels' peers, and catches
+/// up when it gets its first.
+async fn asks_for_gossip(node: &dyn Node) -> Result<bool, ToolError> {
+    Ok(node.implementation() != Implementation::Eclair
+        || node.channels().await?.iter().any(|channel| channel.is_active))
 }
 
 /// Whether the link between two of the network's Lightning nodes is cut.

@@ -10,7 +10,7 @@ use hawser_core::{Call, ToolError, random};
 use hawser_nodes::drivers::{Bitcoind, CoreLightning, Litd, Tapd};
 use hawser_nodes::launcher::{assign_ports, process};
 use hawser_nodes::spec::{
-    Implementation, Key, Kind, LauncherKind, NetworkSpec, NodeSpec, Protocol, Status,
+    Daemon, Implementation, Key, Kind, LauncherKind, NetworkSpec, NodeSpec, Protocol, Status,
 };
 
 use super::{blocks, peers};
@@ -25,6 +25,23 @@ const LONGEST_LOG_LINE: usize = 300;
 
 /// The installed version of each program, or why it cannot be used.
 type Versions = HashMap<Implementation, Result<String, ToolError>>;
+
+/// What the lab learns of a daemon as it becomes ready.
+enum Ready {
+    Bitcoin { wallet: String },
+    Lightning { pubkey: String },
+    Tap,
+}
+
+impl Ready {
+    fn record_in(self, daemon: &mut Daemon) {
+        match self {
+            Self::Bitcoin { wallet } => daemon.wallet = wallet,
+            Self::Lightning { pubkey } => daemon.pubkey = Some(pubkey),
+            Self::Tap => {}
+        }
+    }
+}
 
 fn starting(spec: &NetworkSpec, kind: Kind) -> impl Iterator<Item = &NodeSpec> {
     spec.of_kind(kind).filter(|node| node.status == Status::Starting)
@@ -78,7 +95,9 @@ async fn start_tier(network: &NetworkHandle, kind: Kind, keys: &[Key]) -> Result
     }
     for node in &nodes {
         if node.implementation == Implementation::Eclair {
-            Bitcoind::new(deployment.spec.backend_of(node)?)?.load_wallets(&deployment).await?;
+            Bitcoind::new(deployment.spec.backend_of(node)?)?
+                .load_eclair_wallets(&deployment)
+                .await?;
         }
     }
     network.launcher().launch(&deployment, &nodes).await?;
@@ -124,7 +143,8 @@ fn prepare(txn: &mut NetworkTxn, key: Key, versions: &Versions) -> Result<(), St
             spec.update(&node.name, |node| {
                 node.daemon.iter_mut().zip(version).for_each(|(it, version)| it.version = version);
             });
-            assign_ports(spec, key).err().map(|error| format!("{error} {}", error.recovery_hint))
+            let prepared = check_versions(spec, key).and_then(|()| assign_ports(spec, key));
+            prepared.err().map(|error| format!("{error} {}", error.recovery_hint))
         }
     };
     if let Some(cause) = obstacle {
@@ -132,6 +152,13 @@ fn prepare(txn: &mut NetworkTxn, key: Key, versions: &Versions) -> Result<(), St
         return Ok(());
     }
     backend.filter(|it| !it.is_daemon()).map_or(Ok(()), |backend| open_chain_port(txn, backend))
+}
+
+/// Refuses a process whose program, as it is now installed, cannot work with its backend's.
+fn check_versions(spec: &NetworkSpec, key: Key) -> Result<(), ToolError> {
+    let node = spec.with_key(key).filter(|_| spec.launcher == LauncherKind::Process);
+    let node = node.filter(|node| node.kind() != Kind::Bitcoin);
+    node.map_or(Ok(()), |node| node.check_backend(spec.backend_of(node)?))
 }
 
 /// Opens the port through which daemons reach a built-in bitcoin node, unless it is open.
@@ -164,8 +191,8 @@ async fn follow_start(network: &NetworkHandle, node: &NodeSpec) -> Result<(), To
         Some(how) = launcher.crash(&deployment, node) => Err(format!("It ended ({how}).")),
         ready = await_readiness(network, node) => ready,
     };
-    let pubkey = match outcome {
-        Ok(pubkey) => pubkey,
+    let ready = match outcome {
+        Ok(ready) => ready,
         Err(cause) => {
             let cause = with_log(network, node, cause).await;
             launcher.stop(&deployment, &[node]).await.ok();
@@ -173,10 +200,11 @@ async fn follow_start(network: &NetworkHandle, node: &NodeSpec) -> Result<(), To
         }
     };
     let succeeded = network.edit_spec(move |spec| {
-        let nodes = spec.nodes.iter_mut();
-        for node in nodes.filter(|it| it.key() == key && it.status == Status::Starting) {
-            node.status = Status::Started;
-            node.daemon.iter_mut().for_each(|daemon| daemon.pubkey.clone_from(&pubkey));
+        let node =
+            spec.nodes.iter_mut().find(|it| it.key() == key && it.status == Status::Starting);
+        if let Some(NodeSpec { status, daemon: Some(daemon), .. }) = node {
+            *status = Status::Started;
+            ready.record_in(daemon);
         }
     });
     succeeded.await?;
@@ -184,15 +212,12 @@ async fn follow_start(network: &NetworkHandle, node: &NodeSpec) -> Result<(), To
     Ok(())
 }
 
-/// Waits until a daemon is ready, and gives its public key if it is a Lightning node.
-async fn await_readiness(
-    network: &NetworkHandle,
-    node: &NodeSpec,
-) -> Result<Option<String>, String> {
+/// Waits until a daemon is ready, or gives the reason why it is not.
+async fn await_readiness(network: &NetworkHandle, node: &NodeSpec) -> Result<Ready, String> {
     let wait = network.wait(START_TIMEOUT);
     loop {
         match probe(network, node).await {
-            Ok(pubkey) => return Ok(pubkey),
+            Ok(ready) => return Ok(ready),
             Err(_) if wait.tick().await => {}
             Err(error) => {
                 return Err(format!("It was not ready in {} s: {error}", START_TIMEOUT.as_secs()));
@@ -201,15 +226,16 @@ async fn await_readiness(
     }
 }
 
-/// Fails, saying what is missing, until a launched daemon is ready. Gives a Lightning node's key.
-async fn probe(network: &NetworkHandle, node: &NodeSpec) -> Result<Option<String>, ToolError> {
+/// Fails, saying what is missing, until a launched daemon is ready.
+async fn probe(network: &NetworkHandle, node: &NodeSpec) -> Result<Ready, ToolError> {
     let deployment = &network.deployment();
     match node.implementation {
         Implementation::Bitcoind => {
-            return Bitcoind::new(node)?.set_up(deployment).await.map(|()| None);
+            let wallet = Bitcoind::new(node)?.set_up(deployment, &*network.launcher()).await?;
+            return Ok(Ready::Bitcoin { wallet });
         }
         Implementation::Tapd => {
-            return Tapd::new(deployment, node)?.check_ready().await.map(|()| None);
+            return Tapd::new(deployment, node)?.check_ready().await.map(|()| Ready::Tap);
         }
         Implementation::CoreLightning => {
             CoreLightning::set_up(deployment, node, &*network.launcher()).await?;
@@ -223,7 +249,7 @@ async fn probe(network: &NetworkHandle, node: &NodeSpec) -> Result<Option<String
     if !info.is_synced {
         return Err(ToolError::invalid_state("It has not caught up with the chain."));
     }
-    Ok(Some(info.pubkey))
+    Ok(Ready::Lightning { pubkey: info.pubkey })
 }
 
 /// Marks a running daemon if it ends unasked.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hawser_core::{Call, ErrorCode, ToolError, suggest};
+use hawser_nodes::drivers::Bitcoind;
 use hawser_nodes::launcher::Deployment;
 use hawser_nodes::spec::{Implementation, Key, Kind, NetworkSpec, NodeSpec, Status};
 
@@ -257,6 +258,9 @@ async fn converge(network: &NetworkHandle, before: &Deployment) -> Result<(), To
             std::fs::remove_dir_all(&folder).map_err(|cause| file_error(&folder, cause))?;
         }
     }
+    if let Err(error) = unload_left_wallets(&before.spec, &spec).await {
+        tracing::warn!(network = before.id, "an Eclair's wallet is still loaded: {error}");
+    }
     finish_restore(network).await?;
 
     let running = |spec: &NetworkSpec| -> Vec<_> {
@@ -279,6 +283,20 @@ async fn converge(network: &NetworkHandle, before: &Deployment) -> Result<(), To
         )),
         started => started.unwrap_or(Ok(())),
     }
+}
+
+/// Unloads the wallet of each Eclair that has been removed, or moved to another bitcoin node.
+async fn unload_left_wallets(before: &NetworkSpec, spec: &NetworkSpec) -> Result<(), ToolError> {
+    for eclair in before.daemons().filter(|node| node.implementation == Implementation::Eclair) {
+        let old = before.backend_of(eclair)?.key();
+        let new = spec.with_key(eclair.key()).and_then(|node| spec.backend_of(node).ok());
+        if new.map(NodeSpec::key) != Some(old)
+            && let Some(backend) = spec.with_key(old).filter(|backend| backend.is_running())
+        {
+            Bitcoind::new(backend)?.unload_wallet_of(eclair).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives the daemons their folders from the snapshot that the rest of the network was restored

@@ -60,7 +60,8 @@ pub(super) struct Member {
     pub(super) name: String,
     /// Default: ldk.
     pub(super) implementation: Option<Implementation>,
-    /// Default: the one installed, or else the latest.
+    /// Default: the one installed, or else the latest. A bitcoind is real only if it has one,
+    /// such as `installed`.
     pub(super) version: Option<String>,
     /// For a daemon: flags to add to its default command.
     #[serde(default)]

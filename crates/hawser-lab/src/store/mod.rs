@@ -27,8 +27,12 @@ use crate::errors::{file_error, path_too_long};
 const FILE_NAME: &str = "network.db";
 /// "HWSR", where SQLite's header has room for the name of the application.
 const APPLICATION_ID: u32 = 0x4857_5352;
-/// The version of the tables and of the spec record.
-const FORMAT: u32 = 1;
+/// The newest version of the tables and of the spec record. A file has the first until its spec
+/// needs a later one, so that an older Hawser opens all that it can read.
+const FORMAT: u32 = 2;
+const FIRST_FORMAT: u32 = 1;
+/// The key of the spec's record.
+pub(crate) const SPEC_KEY: &str = "layout";
 
 /// The tables. SQLite notices broken structure but not changed contents, so each record has a checksum, and
 /// their sum shows a record that has gone missing.
@@ -127,7 +131,8 @@ impl Store {
             let mut database = Connection::open(&path)?;
             database.execute_batch(&format!(
                 "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;
-                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {TABLES}"
+                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FIRST_FORMAT};
+                 {TABLES}"
             ))?;
             apply(database.transaction()?, changes)?;
             database.pragma_update(None, "journal_mode", "WAL")?;
@@ -259,7 +264,16 @@ fn check_header(path: &Path) -> Result<(), Unreadable> {
     check_format(number(60))
 }
 
-fn check_format(format: u32) -> Result<(), Unreadable> {
+/// The format that a spec's record says that it needs.
+pub(crate) fn format_of_spec(record: &[u8]) -> u32 {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    serde_json::from_slice(record).map_or(FIRST_FORMAT, |Versioned { format }| format)
+}
+
+pub(crate) fn check_format(format: u32) -> Result<(), Unreadable> {
     if format > FORMAT { Err(Unreadable::Newer(format)) } else { Ok(()) }
 }
 
@@ -340,6 +354,11 @@ fn put(transaction: &Transaction<'_>, key: &str, value: &[u8]) -> rusqlite::Resu
         Some(_) => "UPDATE records SET checksum = ?2, value = ?3 WHERE key = ?1",
         None => "INSERT INTO records VALUES (?1, ?2, ?3)",
     };
+    if key == SPEC_KEY
+        && let format @ 2.. = format_of_spec(value)
+    {
+        transaction.pragma_update(None, "user_version", format)?;
+    }
     let new = checksum(key, value);
     transaction.prepare_cached(write)?.execute(params![key, new, value])?;
     Ok(new - old.unwrap_or(0))

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use hawser_core::{About, Effect, Id, Reach, Runs, ToolError};
 use hawser_nodes::command::{self, default_command};
-use hawser_nodes::spec::{EMBEDDED, File, Implementation, Kind};
+use hawser_nodes::spec::{EMBEDDED, File, INSTALLED, Implementation, Kind};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,9 @@ struct ListNodeVersions {
     implementation: Option<Implementation>,
 }
 
+/// A backend's version, by implementation and version.
+type BoundTable = IndexMap<Implementation, IndexMap<&'static str, &'static str>>;
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct VersionTable {
@@ -50,23 +53,30 @@ struct VersionTable {
     /// By implementation.
     latest: IndexMap<Implementation, &'static str>,
     /// By implementation and version: the newest bitcoind, or for tapd the oldest LND.
-    compatibility: IndexMap<Implementation, IndexMap<&'static str, &'static str>>,
+    compatibility: BoundTable,
+    /// By implementation and version: the oldest bitcoind that it starts on.
+    oldest_bitcoind: BoundTable,
     message: &'static str,
 }
 
 impl VersionTable {
     fn of(implementations: &[Implementation]) -> Self {
         let each = || implementations.iter().copied();
-        let bounds = |one: Implementation| {
-            let bounds = one.versions().map(|it| Some((it, one.backend_bound(it)?)));
-            Some((one, bounds.collect::<Option<IndexMap<_, _>>>().filter(|it| !it.is_empty())?))
+        let table = |bound: fn(Implementation, &str) -> Option<&'static str>| {
+            let row = |one: Implementation| {
+                let bounds = one.versions().filter_map(|it| Some((it, bound(one, it)?)));
+                (one, bounds.collect::<IndexMap<_, _>>())
+            };
+            each().map(row).filter(|(_, bounds)| !bounds.is_empty()).collect()
         };
         Self {
             versions: each().map(|one| (one, one.versions().collect())).collect(),
             latest: each().map(|one| (one, one.versions().next().unwrap_or_default())).collect(),
-            compatibility: each().filter_map(bounds).collect(),
+            compatibility: table(Implementation::backend_bound),
+            oldest_bitcoind: table(Implementation::oldest_bitcoind),
             message: "The version 'embedded' runs inside Hawser, and the others in Docker. A \
-                daemon that runs as a process has the version that is installed.",
+                daemon that runs as a process has the version that is installed. Ask for the \
+                version 'installed' to have a real bitcoind as a process.",
         }
     }
 }
@@ -114,7 +124,7 @@ async fn get_default_node_command(
     input: GetDefaultNodeCommand,
 ) -> Result<Success<DefaultCommand>, ToolError> {
     let implementation = input.implementation;
-    let asked = input.version.as_deref().filter(|version| *version != "latest");
+    let asked = input.version.as_deref().filter(|version| !["latest", INSTALLED].contains(version));
     let is_built_in = implementation.versions().any(|version| version == EMBEDDED)
         && asked.map_or(implementation == Implementation::Ldk, |asked| asked == EMBEDDED);
     if is_built_in {

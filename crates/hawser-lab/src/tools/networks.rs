@@ -112,7 +112,7 @@ struct CreateNetwork {
 struct NodeGroup {
     /// The kind of node.
     implementation: Implementation,
-    /// Default: the latest that can run.
+    /// Default: the latest that can run. `installed` gives a real bitcoind.
     version: Option<Id>,
     /// How many. Default: 1.
     #[schemars(range(min = 1))]
@@ -200,7 +200,7 @@ async fn start_network(
         spec.set_status(Status::Started);
         txn.state.apply_spec()?;
         // For a bitcoind that is a daemon, the supervisor mines this block.
-        if !was_running && txn.state.spec.launcher == LauncherKind::Process {
+        if !was_running && txn.state.spec.has_built_in_chain() {
             txn.state.engine.mine(&txn.state.spec.miner(None)?.name, 1)?;
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Adding, removing, starting and stopping nodes.
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
-use hawser_nodes::launcher::{NodeRequest, resolve_nodes};
+use hawser_nodes::launcher::{NodeRequest, resolve_addition};
 use hawser_nodes::spec::{Implementation, Kind, NetworkSpec, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,11 +49,10 @@ struct AddedNode {
 }
 
 async fn add_node(network: NetworkHandle, input: AddNode) -> Result<Success<AddedNode>, ToolError> {
-    let request = [NodeRequest::new(input.implementation, input.version.as_deref())];
-    let launcher = Some(network.spec().launcher);
-    let (_, mut nodes) = resolve_nodes(&network.saved().programs, launcher, &request).await?;
+    let request = NodeRequest::new(input.implementation, input.version.as_deref());
+    let node = resolve_addition(&network.saved().programs, &network.spec(), request).await?;
     let added = reconfigure(&network, move |txn| {
-        let name = txn.state.add_node(nodes.remove(0))?.name;
+        let name = txn.state.add_node(node)?.name;
         let status = txn.state.spec.status;
         set_status(&mut txn.state, &name, status)?;
         Ok(name)

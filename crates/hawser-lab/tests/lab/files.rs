@@ -69,9 +69,9 @@ async fn a_damaged_log_does_not_silently_lose_reported_calls() {
 #[tokio::test]
 async fn a_newer_format_is_neither_opened_nor_deleted() {
     let bench = Bench::started(1, 1).await;
-    let bench = bench.reopened(|networks| sql(&networks, "PRAGMA user_version = 2")).await;
+    let bench = bench.reopened(|networks| sql(&networks, "PRAGMA user_version = 3")).await;
     for tool in ["start_network", "delete_network"] {
-        bench.refused(tool, json!({}), InvalidState, "format 2, from a newer Hawser").await;
+        bench.refused(tool, json!({}), InvalidState, "format 3, from a newer Hawser").await;
     }
 }
 

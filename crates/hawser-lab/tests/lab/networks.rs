@@ -34,7 +34,7 @@ async fn nothing_runs_in_place_of_what_was_asked_for() {
         bench.refused("add_node", one, code, implementation).await;
     }
     let core = |version| json!({"implementation": "bitcoind", "version": version});
-    bench.refused("add_node", core("30.0"), InvalidState, "only in Docker").await;
+    bench.refused("add_node", core("30.0"), InvalidState, "cannot join the built-in chain").await;
     bench.refused("add_node", core("3.0"), ValidationError, "Available: embedded, 30.0").await;
     let versions = bench.ok("list_node_versions", json!({})).await;
     assert_eq!(
@@ -42,6 +42,8 @@ async fn nothing_runs_in_place_of_what_was_asked_for() {
         ["embedded", "0.20.0-beta"]
     );
     assert_eq!(keys(&versions["compatibility"]), "LND litd tapd");
+    assert_eq!(keys(&versions["oldestBitcoind"]), "eclair");
+    assert_eq!(versions["oldestBitcoind"]["eclair"]["0.12.0"], "28.1");
     assert_eq!(versions["compatibility"]["LND"]["0.18.3-beta"], "27.0");
     assert_eq!(column(&bench.listed().await, "id"), json!([1]));
 }

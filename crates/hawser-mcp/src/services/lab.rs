@@ -109,6 +109,9 @@ async fn check_daemons() -> Finding {
     let mut fixes = Vec::new();
     for (name, outcome) in programs().availability().await {
         match outcome {
+            Availability::Installed(version) if name == "bitcoind" => {
+                found.push(format!("{name} {version} (ask for the version 'installed')"));
+            }
             Availability::Installed(version) => found.push(format!("{name} {version}")),
             Availability::Misconfigured(error) => return Finding::of("daemons", Err(error), ""),
             Availability::Unusable(error) => {

@@ -105,8 +105,12 @@ pub fn default_command(implementation: Implementation, version: &str) -> String 
 pub(crate) fn eclair_settings(node: &NodeSpec) -> Vec<(&'static str, String)> {
     let Some(wallet) = node.eclair_wallet() else { return Vec::new() };
     // Left alone it gossips once a minute, and from 0.13 waits for more blocks than are mined.
-    let mut settings =
-        vec![("bitcoind.wallet", wallet), ("router.broadcast-interval", "1s".into())];
+    let mut settings = vec![
+        ("bitcoind.wallet", wallet),
+        ("router.broadcast-interval", "1s".into()),
+        // A list of one unknown name, in place of the public hosts that it asks for block headers.
+        ("blockchain-watchdog.sources.0", "none".into()),
+    ];
     if !is_older(node.version(), "0.13") {
         settings.push(("channel.min-depth-blocks", CONFIRMATIONS.to_string()));
     }

@@ -1,5 +1,6 @@
 //! A node's command: flags for that node's own program, which never reach a shell.
 
+mod confirmations;
 mod defaults;
 mod managed;
 mod rules;
@@ -8,6 +9,7 @@ use std::fmt;
 
 use hawser_core::{ToolError, suggest};
 
+pub use self::confirmations::confirmations;
 pub use self::defaults::default_command;
 pub(crate) use self::defaults::eclair_settings;
 pub(crate) use self::managed::is_managed;
@@ -69,7 +71,7 @@ pub fn flags(launcher: LauncherKind, node: &NodeSpec) -> Result<Vec<Flag>, ToolE
     let flags = parse(node.implementation, text)?;
     rules::check(node.implementation, &flags)?;
     if launcher == LauncherKind::Process {
-        managed::check(&flags, &default_flags(node)?)?;
+        managed::check(node.implementation, &flags, &default_flags(node)?)?;
     }
     Ok(flags)
 }

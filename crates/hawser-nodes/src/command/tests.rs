@@ -92,9 +92,54 @@ fn a_process_keeps_the_ports_and_folders_that_the_lab_gives_it() {
         (CoreLightning, "--plugin=/bin/date"),
         (CoreLightning, "--daemon"),
         (CoreLightning, "--proxy=elsewhere:1"),
+        (Bitcoind, "-rpcbind=192.0.2.1"),
+        (Bitcoind, "-regtest.addnode=elsewhere"),
+        (Bitcoind, "-dnsseed=1"),
+        (Bitcoind, "-nolisten"),
+        (Bitcoind, "--datadir=/elsewhere"),
+        (Bitcoind, "-zmqpubsequence=tcp://0.0.0.0:1"),
+        (Bitcoind, "-daemon"),
+        (Eclair, "--server.binding-ip=0.0.0.0"),
+        (Eclair, "--blockchain-watchdog.sources.0=mempool.space"),
+        (Eclair, "--file-backup.notify-script=/bin/date"),
+        (Eclair, "--tor.enabled=true"),
     ] {
         let node = with(implementation, extra);
         assert!(refusal(LauncherKind::Process, &node).contains("on this machine"), "{extra}");
         flags(LauncherKind::Docker, &node).unwrap();
+    }
+}
+
+#[test]
+fn a_process_takes_flags_that_only_change_its_policy() {
+    for (implementation, extra) in [
+        (Bitcoind, "-minrelaytxfee=0.00002 -acceptnonstdtxn -zmqpubrawtxhwm=10 -walletrbf=0"),
+        (Eclair, "--relay.fees.public-channels.fee-base-msat=7"),
+    ] {
+        let taken = flags(LauncherKind::Process, &with(implementation, extra)).unwrap();
+        assert!(extra.ends_with(&taken.last().unwrap().to_string()));
+    }
+}
+
+#[test]
+fn a_channel_needs_more_blocks_by_a_flag_or_by_its_size_at_an_older_eclair() {
+    let needed = |node: &NodeSpec, sats| confirmations(LauncherKind::Process, node, sats);
+    for (implementation, extra, blocks) in [
+        (Lnd, "", 6),
+        (Lnd, "--bitcoin.defaultchanconfs=1", 6),
+        (Lnd, "--bitcoin.defaultchanconfs=10", 10),
+        (Litd, "--lnd.bitcoin.defaultchanconfs=11", 11),
+        (CoreLightning, "--funding-confirms=12", 12),
+        (Eclair, "", 6),
+        (Eclair, "--channel.min-depth-blocks=8", 8),
+    ] {
+        assert_eq!(needed(&with(implementation, extra), 500_000_000), blocks, "{extra}");
+    }
+    for (version, largest_at_six, at_five_btc) in
+        [("0.12.0", 156_250_000, 17), ("0.11.0", 208_333_333, 13), ("0.9.0", 208_333_333, 13)]
+    {
+        let eclair = NodeSpec { daemon: Some(Daemon::of_version(version)), ..node(Eclair, "") };
+        let sizes = [largest_at_six, largest_at_six + 1, 500_000_000];
+        assert_eq!(sizes.map(|sats| needed(&eclair, sats)), [6, 7, at_five_btc]);
     }
 }

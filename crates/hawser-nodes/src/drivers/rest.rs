@@ -20,7 +20,7 @@ const CUT_OFF: [u64; 3] = [1, 4, 14];
 pub(super) enum Credential {
     Macaroon(PathBuf),
     Rune(PathBuf),
-    Basic(&'static str, &'static str),
+    Basic(&'static str, String),
 }
 
 /// Whether a request can change anything, which decides the error when its answer is lost.

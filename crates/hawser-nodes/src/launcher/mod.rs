@@ -15,7 +15,7 @@ use hawser_core::ToolError;
 pub use self::ports::assign_ports;
 pub use self::process::{bitcoin_cli, keep};
 pub use self::programs::{Availability, ProgramPaths, Programs};
-pub use self::resolve::{NodeRequest, resolve_nodes};
+pub use self::resolve::{NodeRequest, resolve_addition, resolve_nodes};
 use crate::spec::{NetworkSpec, NodeSpec, Protocol};
 
 /// A network, as a launcher or a driver needs to know it.

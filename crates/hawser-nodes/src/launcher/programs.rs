@@ -14,6 +14,8 @@ use crate::spec::Implementation;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ProgramPaths {
+    /// Bitcoin Core, for a network that asks for it in place of the built-in chain.
+    pub bitcoind: Option<String>,
     /// LND.
     pub lnd: Option<String>,
     /// The Taproot Assets daemon.
@@ -22,6 +24,8 @@ pub struct ProgramPaths {
     pub litd: Option<String>,
     /// Core Lightning.
     pub lightningd: Option<String>,
+    /// Eclair's start script, `eclair-node.sh`.
+    pub eclair: Option<String>,
     /// Docker, with its Compose plugin.
     pub docker: Option<String>,
 }
@@ -54,10 +58,11 @@ impl Programs {
 
     /// Each program that a launcher could use, by name, and whether it can.
     pub async fn availability(&self) -> Vec<(&'static str, Availability)> {
-        use Implementation::{CoreLightning, Litd, Lnd, Tapd};
+        use Implementation::{Bitcoind, CoreLightning, Eclair, Litd, Lnd, Tapd};
         let mut versions = Vec::new();
-        for implementation in [Lnd, Tapd, Litd, CoreLightning] {
-            versions.push((implementation.program(), process::version(self, implementation).await));
+        for implementation in [Bitcoind, Lnd, Tapd, Litd, CoreLightning, Eclair] {
+            let name = process::program_name(implementation);
+            versions.push((name, process::version(self, implementation).await));
         }
         versions.push(("docker", docker::version(self).await));
         let classify = |name, version| match version {
@@ -73,11 +78,18 @@ impl Programs {
         self.0.as_ref().map(|(hawser, _)| hawser)
     }
 
+    /// What the program called `name` is looked for as on the `PATH`.
+    pub(super) fn file_name(name: &str) -> &str {
+        if name == "eclair" { "eclair-node.sh" } else { name }
+    }
+
     /// The program called `name`, if it is installed. A configured path that is wrong is an error.
     pub(super) fn find(&self, name: &str) -> Result<Option<PathBuf>, ToolError> {
         let Some((_, configured)) = &self.0 else { return Ok(None) };
-        let ProgramPaths { lnd, tapd, litd, lightningd, docker } = configured()?;
+        let ProgramPaths { bitcoind, lnd, tapd, litd, lightningd, eclair, docker } = configured()?;
         let path = match name {
+            "bitcoind" => bitcoind,
+            "eclair" => eclair,
             "lnd" => lnd,
             "tapd" => tapd,
             "litd" => litd,
@@ -86,7 +98,7 @@ impl Programs {
             _ => None,
         };
         let Some(path) = path.filter(|path| environment::is_set(path)) else {
-            return Ok(which::which_global(name).ok());
+            return Ok(which::which_global(Self::file_name(name)).ok());
         };
         let found =
             environment::absolute_path(path.trim()).ok().and_then(|it| which::which(it).ok());

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Implementation, NodeSpec};
 
-/// The RPC user of a bitcoind in Docker. This and the passwords below are Polar's, which its images
-/// and its users' scripts expect.
+/// The RPC user of a real bitcoind. This and the passwords below are Polar's, which its images and
+/// its users' scripts expect.
 pub const BITCOIND_USER: &str = "polaruser";
-/// The RPC password of a bitcoind in Docker.
+/// The RPC password of a real bitcoind.
 pub const BITCOIND_PASSWORD: &str = "polarpass";
 /// The password of Eclair's API.
 pub const ECLAIR_PASSWORD: &str = "eclairpw";
@@ -48,6 +48,9 @@ pub struct Daemon {
     pub error: Option<String>,
     /// The ids of the ldk nodes that stay connected to it.
     pub ldk_peers: BTreeSet<u32>,
+    /// The wallet that a bitcoind mines to. As in Polar it has no name, where bitcoind allows that.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub wallet: String,
 }
 
 impl Daemon {
@@ -69,6 +72,8 @@ impl Daemon {
             refuse("a version", &self.version)
         } else if self.image.starts_with('-') || !is_made_of(&self.image, "._-/:@") {
             refuse("an image's name", &self.image)
+        } else if !is_made_of(&self.wallet, "_-") {
+            refuse("a wallet's name", &self.wallet)
         } else {
             Ok(())
         }

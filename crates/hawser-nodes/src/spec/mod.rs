@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 pub use self::daemon::{Daemon, File, LauncherKind};
 pub use self::implementation::Implementation;
 pub use self::names::{check_name, lightning_name};
-pub use self::node::{Key, Kind, NodeSpec, Status};
+pub use self::node::{Key, Kind, NodeSpec, RpcLogin, Status};
 pub use self::ports::{AppAccess, Ports, Protocol, RPC_USER, Secret};
 pub use self::traffic::{RandomPayments, SteadyTraffic};
-pub use self::versions::{EMBEDDED, is_older};
+pub use self::versions::{EMBEDDED, INSTALLED, is_older};
 use crate::START_IT;
 use crate::limits;
 
@@ -67,6 +67,9 @@ pub struct NetworkSpec {
     /// The payments that it sends between calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traffic: Option<SteadyTraffic>,
+    /// The id that it had in Polar, if it came from Polar's zip. Containers' names there had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub polar_id: Option<u32>,
 }
 
 fn connects_all_by_default() -> bool {
@@ -92,6 +95,7 @@ impl NetworkSpec {
             cut_links: BTreeSet::new(),
             restoring_from: None,
             traffic: None,
+            polar_id: None,
         };
         spec.check_labels().map(|()| spec)
     }
@@ -126,13 +130,16 @@ impl NetworkSpec {
         Ok(())
     }
 
-    /// Refuses a node that this network's launcher cannot run. Docker runs only daemons, while
-    /// beside processes the chain and ldk nodes run inside Hawser.
+    /// Refuses a node that this network cannot run. Docker runs only daemons, and the bitcoin
+    /// nodes and ldk nodes that run inside Hawser cannot share a network with a real bitcoind.
     fn check_hosting(&self, node: &NodeSpec) -> Result<(), ToolError> {
-        use Implementation::{Bitcoind, Btcd, Eclair, Ldk};
-        let is_possible = match (self.launcher, node.implementation) {
-            (_, Btcd) | (LauncherKind::Docker, Ldk) | (LauncherKind::Process, Eclair) => false,
-            (LauncherKind::Process, Ldk | Bitcoind) => !node.is_daemon(),
+        use Implementation::{Bitcoind, Btcd, Ldk};
+        let is_first = || self.of_kind(Kind::Bitcoin).next().is_none();
+        let is_possible = match node.implementation {
+            Btcd => false,
+            Ldk => !node.is_daemon() && self.has_built_in_chain(),
+            Bitcoind if node.is_daemon() => is_first() || !self.has_built_in_chain(),
+            Bitcoind => self.has_built_in_chain(),
             _ => node.is_daemon(),
         };
         if !is_possible {
@@ -150,6 +157,21 @@ impl NetworkSpec {
             return Err(ToolError::validation(message));
         }
         node.daemon.as_ref().map_or(Ok(()), Daemon::check)
+    }
+
+    /// Whether its chain runs inside Hawser, and not in real bitcoinds. The first bitcoin node
+    /// that is added settles that.
+    pub fn has_built_in_chain(&self) -> bool {
+        self.launcher == LauncherKind::Process
+            && self.of_kind(Kind::Bitcoin).next().is_none_or(|first| !first.is_daemon())
+    }
+
+    /// The oldest version of the saved format that can describe it. Version 2 adds bitcoind and
+    /// Eclair as processes.
+    pub fn format(&self) -> u32 {
+        use Implementation::{Bitcoind, Eclair};
+        let is_newer = |node: &NodeSpec| matches!(node.implementation, Bitcoind | Eclair);
+        if self.launcher == LauncherKind::Process && self.daemons().any(is_newer) { 2 } else { 1 }
     }
 
     /// The nodes that are programs of their own.

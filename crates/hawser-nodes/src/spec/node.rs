@@ -6,7 +6,8 @@ use hawser_core::ToolError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Daemon, EMBEDDED, Implementation, Ports, Protocol};
+use super::daemon::{BITCOIND_PASSWORD, BITCOIND_USER};
+use super::{Daemon, EMBEDDED, Implementation, Ports, Protocol, RPC_USER};
 
 /// Whether a node or a network runs. Only a daemon takes time to start, or can fail to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +36,16 @@ pub enum Kind {
 
 /// A node's kind and id, which identify it even after a rename.
 pub type Key = (Kind, u32);
+
+/// How a network's daemons reach a bitcoin node's JSON-RPC on loopback.
+pub struct RpcLogin<'a> {
+    /// The port's number.
+    pub port: u16,
+    /// The user's name.
+    pub user: &'static str,
+    /// That user's password.
+    pub password: &'a str,
+}
 
 /// A node as it is saved and exported.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +114,22 @@ impl NodeSpec {
             .ok_or_else(|| ToolError::internal(format!("{} has no {protocol:?} port.", self.name)))
     }
 
+    /// How daemons reach this bitcoin node, real or built in.
+    pub fn rpc_login(&self) -> Result<RpcLogin<'_>, ToolError> {
+        Ok(match self.is_daemon() {
+            true => RpcLogin {
+                port: self.port(Protocol::Rpc)?,
+                user: BITCOIND_USER,
+                password: BITCOIND_PASSWORD,
+            },
+            false => RpcLogin {
+                port: self.port(Protocol::DaemonRpc)?,
+                user: RPC_USER,
+                password: self.ports.rpc_password.as_deref().unwrap_or_default(),
+            },
+        })
+    }
+
     /// Starts or stops it. A daemon that is to run is `Starting` until its launcher has seen it
     /// ready.
     pub fn set_status(&mut self, status: Status) {
@@ -124,8 +151,13 @@ impl NodeSpec {
     }
 
     /// The name of an Eclair's wallet in its bitcoind. Without one it would spend the miner's.
-    pub(crate) fn eclair_wallet(&self) -> Option<String> {
+    pub fn eclair_wallet(&self) -> Option<String> {
         (self.implementation == Implementation::Eclair).then(|| format!("eclair-{}", self.id))
+    }
+
+    /// The name of the wallet that a bitcoin node mines to.
+    pub fn mining_wallet(&self) -> &str {
+        self.daemon.as_ref().map_or("", |daemon| &daemon.wallet)
     }
 
     /// Refuses a backend that its version cannot work with.

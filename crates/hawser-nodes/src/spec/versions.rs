@@ -8,6 +8,11 @@ use super::Implementation;
 
 /// The version of everything that runs inside Hawser.
 pub const EMBEDDED: &str = "embedded";
+/// Asks for a daemon as a process, in whichever version this machine has.
+pub const INSTALLED: &str = "installed";
+/// The newest bitcoind that Polar has an image of. As a bound it says only that no later one was
+/// there to be tried.
+const NEWEST_BITCOIND: &str = "30.0";
 /// The Bitcoin Core whose JSON-RPC the embedded chain speaks.
 const EMBEDDED_DIALECT: &str = "30.0";
 
@@ -59,7 +64,7 @@ impl Implementation {
         let from = |least| !is_older(version, least);
         match self {
             Self::Lnd if !from("0.18.4") => Some("27.0"),
-            Self::Lnd | Self::Litd => Some("30.0"),
+            Self::Lnd | Self::Litd => Some(NEWEST_BITCOIND),
             Self::Tapd if from("0.6") => Some("0.19.0-beta"),
             Self::Tapd if from("0.5.1") => Some("0.18.5-beta"),
             Self::Tapd if from("0.5") => Some("0.18.4-beta"),
@@ -69,13 +74,32 @@ impl Implementation {
         }
     }
 
+    /// The oldest bitcoind that this Eclair starts on.
+    pub fn oldest_bitcoind(self, version: &str) -> Option<&'static str> {
+        let bounds = [
+            ("0.13", "29.0"),
+            ("0.12", "28.1"),
+            ("0.11", "27.2"),
+            ("0.10", "24.1"),
+            ("0.9", "23.0"),
+        ];
+        let bound = bounds.into_iter().find(|(eclair, _)| !is_older(version, eclair));
+        bound.filter(|_| self == Self::Eclair).map(|(_, bitcoind)| bitcoind)
+    }
+
     /// What is lacking, if this version cannot work with a backend of version `backend`.
     pub fn unmet_need(self, version: &str, backend: &str) -> Option<String> {
-        let bound = self.backend_bound(version)?;
         let backend = if backend == EMBEDDED { EMBEDDED_DIALECT } else { backend };
+        if let Some(oldest) = self.oldest_bitcoind(version) {
+            return is_older(backend, oldest).then(|| format!("bitcoind {oldest} or later"));
+        }
+        let bound = self.backend_bound(version)?;
+        // What breaks an LND comes with a major version of bitcoind.
+        let major = backend.split('.').next().unwrap_or_default();
         match self {
             Self::Tapd => is_older(backend, bound).then(|| format!("LND {bound} or later")),
-            _ => is_older(bound, backend).then(|| format!("bitcoind {bound} or earlier")),
+            _ if bound == NEWEST_BITCOIND => None,
+            _ => is_older(bound, major).then(|| format!("bitcoind {bound} or earlier")),
         }
     }
 }
@@ -92,7 +116,7 @@ pub fn is_older(version: &str, than: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Implementation::{Lnd, Tapd};
+    use super::Implementation::{Eclair, Lnd, Tapd};
     use super::*;
 
     #[test]
@@ -110,5 +134,26 @@ mod tests {
             "LND 0.19.0-beta or later"
         );
         assert_eq!(Tapd.unmet_need("0.5.1-alpha", "0.18.5-beta"), None);
+    }
+
+    #[test]
+    fn lnd_takes_a_bitcoind_that_polar_has_no_image_of() {
+        assert_eq!(Lnd.unmet_need("0.18.3-beta", "27.2"), None);
+        assert_eq!(Lnd.unmet_need("0.20.0-beta", "31.0"), None);
+    }
+
+    #[test]
+    fn each_eclair_has_a_least_bitcoind() {
+        for (eclair, too_old, least) in [
+            ("0.13.1", "28.0", "29.0"),
+            ("0.12.0", "28.0", "28.1"),
+            ("0.11.0", "27.0", "27.2"),
+            ("0.10.0", "24.0", "24.1"),
+            ("0.9.0", "22.0", "23.0"),
+        ] {
+            let need = format!("bitcoind {least} or later");
+            assert_eq!(Eclair.unmet_need(eclair, too_old), Some(need));
+            assert_eq!([least, EMBEDDED].map(|it| Eclair.unmet_need(eclair, it)), [None, None]);
+        }
     }
 }

@@ -98,7 +98,8 @@ impl BitcoindState {
         let total = |rewards: &[(usize, f64)]| rewards.iter().map(|it| it.1).sum::<f64>();
         let sent = payments.iter().filter(|it| it.0 == name).map(|it| it.1.parse::<f64>().unwrap());
         let trusted = total(&mature) - sent.sum::<f64>();
-        let text = params[0].as_str().unwrap_or_default();
+        let first = [&params[0], &params["filename"], &params["wallet_name"]];
+        let text = first.into_iter().find_map(Value::as_str).unwrap_or_default();
         Ok(match method {
             "getblockchaininfo" => {
                 let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();

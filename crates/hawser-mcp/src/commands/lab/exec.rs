@@ -103,6 +103,8 @@ impl Client {
                 flags.extend(node.credentials.iter().flat_map(|login| {
                     [format!("-rpcuser={}", login.user), format!("-rpcpassword={}", login.pass)]
                 }));
+                let wallet = node.wallet_url.as_ref().and_then(|url| url.rsplit_once("/wallet/"));
+                flags.extend(wallet.map(|(_, name)| format!("-rpcwallet={name}")));
                 flags
             }
             Self::LightningCli => {

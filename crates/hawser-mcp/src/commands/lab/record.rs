@@ -33,6 +33,7 @@ pub(super) struct Node {
     /// By the kind of file, as the record spells it.
     #[serde(default)]
     pub(super) paths: BTreeMap<String, String>,
+    pub(super) wallet_url: Option<String>,
     pub(super) backend_name: Option<String>,
     pub(super) pubkey: Option<String>,
     pub(super) nwc_url: Option<String>,

@@ -64,6 +64,7 @@ pub(super) fn settings(node: &Node) -> Settings {
         ("grpc_address", node.address("grpc")),
         ("lndconnect_uri", lndconnect("grpc")),
         ("lndconnect_rest_uri", lndconnect("rest")),
+        ("wallet_url", node.wallet_url.clone()),
         ("pubkey", node.pubkey.clone()),
         ("nwc_url", node.nwc_url.clone()),
         ("lightning_address", node.lightning_address.clone()),

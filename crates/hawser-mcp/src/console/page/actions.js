@@ -12,7 +12,7 @@ const NUMERIC = { inputmode: "numeric" };
 const NO_CHANNELS = "no channels";
 /** The version of a node that runs inside Hawser. */
 const EMBEDDED = "embedded";
-const ONLY_IN_DOCKER = ["eclair", "btcd"];
+const NOT_OFFERED = ["btcd"];
 
 /** @param {...Child} fields */
 const sideBySide = (...fields) => html("div", { class: "pair" }, fields);
@@ -84,7 +84,7 @@ export async function addNode({ networkId }) {
   const networks = await listAll("list_networks", "networks");
   const isDocker = networks.some((it) => it.id === networkId && it.launcher === "docker");
   const runnable = Object.keys(versions).filter((name) =>
-    isDocker ? versions[name]?.some((it) => it !== EMBEDDED) : !ONLY_IN_DOCKER.includes(name),
+    isDocker ? versions[name]?.some((it) => it !== EMBEDDED) : !NOT_OFFERED.includes(name),
   );
   const builtIn = runnable.filter((name) => versions[name]?.includes(EMBEDDED)).join(" and ");
   openForm({

@@ -135,7 +135,6 @@ fn what_cannot_run_is_refused_with_what_to_install() {
     let with = |node| json!({"name": "n", "nodes": [{"implementation": "bitcoind"}, {"implementation": "ldk"}, node]});
     let older = with(json!({"implementation": "LND", "version": "0.18.5-beta"}));
     lab.refused("create_network", older, "The installed lnd is 0.19.9-beta, not 0.18.5-beta");
-    lab.refused("create_network", with(json!({"implementation": "eclair"})), "only in Docker");
     drop(lab);
 
     // With an empty PATH there is neither launcher.

@@ -1,6 +1,7 @@
 //! Daemons as processes: the launcher with a stand-in program, and opt-in runs of the real ones.
 
 mod assets;
+mod bitcoind;
 mod core_lightning;
 mod invoices;
 mod launcher;
@@ -42,6 +43,14 @@ impl Lab {
         let nodes: Value = nodes.iter().chain(&[("bitcoind", 1)]).map(group).collect();
         let arguments = json!({"name": "test", "launcher": "process", "nodes": nodes});
         self.ok("create_network", arguments)["network"].take()
+    }
+
+    /// As [`create`](Self::create), on so many real bitcoinds.
+    fn create_on_bitcoind(&self, backends: u32, implementations: &[&str]) -> Value {
+        let real = json!({"implementation": "bitcoind", "version": "installed", "count": backends});
+        let others = implementations.iter().map(|it| json!({"implementation": it}));
+        let nodes: Value = others.chain([real]).collect();
+        self.ok("create_network", json!({"name": "test", "nodes": nodes}))["network"].take()
     }
 
     /// Calls on network 1, unless the arguments say otherwise. An error is what is under `error`.

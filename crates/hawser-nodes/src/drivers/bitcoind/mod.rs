@@ -1,6 +1,7 @@
 //! A real bitcoind, over JSON-RPC.
 
 mod rewards;
+mod set_up;
 
 use async_trait::async_trait;
 use hawser_core::{JsonObject, ToolError};
@@ -10,23 +11,18 @@ use serde_json::{Number, Value, json};
 
 use super::rest::{Credential, Intent, Rest, daemon_code};
 use crate::chain::{Chain, ChainInfo, Tip, WalletInfo};
-use crate::launcher::{Deployment, docker};
-use crate::spec::daemon::{BITCOIND_PASSWORD, BITCOIND_USER};
-use crate::spec::{Kind, NodeSpec, Protocol};
+use crate::spec::{NodeSpec, RpcLogin};
 
-/// The wallet without a name, which is the one that Polar makes and mines to. Other calls
-/// ignore the path.
-const WALLET_PATH: &str = "/wallet/";
 const SATS_PER_BTC: u64 = 100_000_000;
 /// Few enough to be mined within one request's time.
 const BLOCKS_PER_REQUEST: u32 = 100;
 const UNKNOWN_TRANSACTION: i64 = -5;
-const UNKNOWN_WALLET: i64 = -18;
-const PEER_ALREADY_ADDED: i64 = -23;
 
-/// The driver of a bitcoind in Docker.
+/// The driver of a bitcoind, or of the port through which daemons reach the built-in chain.
 pub struct Bitcoind {
     rest: Rest,
+    /// The path of the wallet that it mines to. Calls that need no wallet ignore it.
+    path: String,
 }
 
 #[derive(Deserialize)]
@@ -78,40 +74,10 @@ fn to_sats(btc: f64) -> u64 {
 impl Bitcoind {
     /// The driver of `node`. Making one sends nothing.
     pub fn new(node: &NodeSpec) -> Result<Self, ToolError> {
-        let credential = Credential::Basic(BITCOIND_USER, BITCOIND_PASSWORD);
-        Ok(Self { rest: Rest::new(&node.name, node.port(Protocol::Rpc)?, None, credential) })
-    }
-
-    /// Fails until it answers, then gives it its wallets and its peers.
-    pub async fn set_up(&self, deployment: &Deployment) -> Result<(), ToolError> {
-        self.load_wallets(deployment).await?;
-        // Every other one, so that stopping one never splits the rest.
-        let others = deployment.spec.of_kind(Kind::Bitcoin).filter(|it| it.name != self.rest.node);
-        for peer in others.filter(|peer| peer.is_up()) {
-            let address = docker::address(peer, Protocol::P2p)?;
-            // An added peer is dialled only once a minute. Of two that start together, the later
-            // one's single try gets through.
-            self.write::<Value>("addnode", json!([address, "onetry"])).await?;
-            let added = self.write::<Value>("addnode", json!([address, "add"])).await;
-            unless(PEER_ALREADY_ADDED, added)?;
-        }
-        Ok(())
-    }
-
-    /// Loads or makes its own wallet, and that of each Eclair which it serves.
-    pub async fn load_wallets(&self, deployment: &Deployment) -> Result<(), ToolError> {
-        let present: Vec<String> = self.read("listwallets", json!([])).await?;
-        let served =
-            deployment.spec.daemons().filter(|it| it.backend.as_ref() == Some(&self.rest.node));
-        let wanted: Vec<_> =
-            served.filter_map(NodeSpec::eclair_wallet).chain([String::new()]).collect();
-        for wallet in wanted.iter().filter(|wallet| !present.contains(wallet)) {
-            let loaded = self.write::<Value>("loadwallet", json!([wallet])).await;
-            if unless(UNKNOWN_WALLET, loaded)?.is_none() {
-                self.write::<Value>("createwallet", json!([wallet])).await?;
-            }
-        }
-        Ok(())
+        let RpcLogin { port, user, password } = node.rpc_login()?;
+        let credential = Credential::Basic(user, password.to_owned());
+        let path = format!("/wallet/{}", node.mining_wallet());
+        Ok(Self { rest: Rest::new(&node.name, port, None, credential), path })
     }
 
     async fn balances(&self) -> Result<OwnBalances, ToolError> {
@@ -161,7 +127,7 @@ impl Bitcoind {
         params: Value,
     ) -> Result<T, ToolError> {
         let request = json!({"jsonrpc": "1.0", "id": "hawser", "method": method, "params": params});
-        Ok(self.rest.post::<Answer<T>>(intent, WALLET_PATH, &request).await?.result)
+        Ok(self.rest.post::<Answer<T>>(intent, &self.path, &request).await?.result)
     }
 }
 

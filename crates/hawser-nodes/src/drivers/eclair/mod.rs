@@ -63,7 +63,7 @@ struct Invoice {
 impl Eclair {
     pub(super) fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let backend = Bitcoind::new(deployment.spec.backend_of(node)?)?;
-        let credential = Credential::Basic("", ECLAIR_PASSWORD);
+        let credential = Credential::Basic("", ECLAIR_PASSWORD.to_owned());
         Ok(Self {
             rest: Rest::new(&node.name, node.port(Protocol::Rest)?, None, credential),
             backend,

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::client::Client;
 pub(super) use self::client::version;
-pub(crate) use self::compose::address;
+use self::compose::address;
 pub use self::compose::{COMPOSE_FILE, Project};
 use super::{Deployment, Launcher};
 use crate::spec::{Key, NodeSpec, Protocol, Status};

@@ -1,13 +1,14 @@
 //! Fits a command that was written for a container to a process: its own ports on loopback, its
-//! own folder, and the embedded chain.
+//! own folder, and its backend.
 
 use hawser_core::ToolError;
 
-use super::core_lightning;
+use super::bitcoind::{self, Feeds};
+use super::{core_lightning, eclair};
 use crate::command::{self, Flag, is_managed};
 use crate::launcher::Deployment;
 use crate::spec::daemon::LITD_PASSWORD;
-use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol, RPC_USER};
+use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol, RPC_USER, RpcLogin};
 
 /// Settings for a small local network, where LND's defaults suit a public one. A command's own
 /// value replaces any of these.
@@ -20,8 +21,6 @@ const LND_TUNING: &[&str] = &[
     "gossip.channel-update-interval=10ms",
     "db.batch-commit-interval=10ms",
     "caches.rpc-graph-cache-duration=0",
-    "bitcoind.blockpollinginterval=100ms",
-    "bitcoind.txpollinginterval=250ms",
     "channel-commit-interval=5ms",
     // Every peer relays gossip, so that a new channel is known everywhere at once.
     "numgraphsyncpeers=100",
@@ -53,8 +52,9 @@ pub(super) fn of(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>
     let mut own = lab_flags(deployment, node)?;
     let name_of = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
     own.retain(|own| !flags.iter().any(|it| it.name == name_of(own) && !defaults.contains(it)));
-    let is_replaced =
-        |flag: &Flag| is_managed(flag) || own.iter().any(|it| name_of(it) == flag.name);
+    let is_replaced = |flag: &Flag| {
+        is_managed(node.implementation, flag) || own.iter().any(|it| name_of(it) == flag.name)
+    };
     let value_of = |placeholder: &str| match placeholder {
         "name" | "containerName" => node.name.clone(),
         "litdPass" => LITD_PASSWORD.to_owned(),
@@ -62,7 +62,12 @@ pub(super) fn of(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>
         _ => "127.0.0.1".to_owned(),
     };
     let kept = flags.iter().filter(|flag| !is_replaced(flag)).map(|flag| flag.filled(value_of));
-    Ok(kept.chain(own.iter().map(|flag| format!("--{flag}"))).collect())
+    let all = kept.map(|flag| flag.trim_start_matches('-').to_owned()).chain(own.iter().cloned());
+    Ok(match node.implementation {
+        Implementation::Bitcoind => all.map(|flag| format!("-{flag}")).collect(),
+        Implementation::Eclair => eclair::arguments(&node.folder(&deployment.folder), all),
+        _ => all.map(|flag| format!("--{flag}")).collect(),
+    })
 }
 
 pub(super) fn on_loopback(node: &NodeSpec, protocol: Protocol) -> Result<String, ToolError> {
@@ -72,7 +77,6 @@ pub(super) fn on_loopback(node: &NodeSpec, protocol: Protocol) -> Result<String,
 /// The flags that the lab gives a daemon, without their dashes.
 fn lab_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, ToolError> {
     let folder = node.folder(&deployment.folder);
-    let backend = deployment.spec.backend_of(node)?;
     let host = if deployment.spec.is_exposed { "0.0.0.0" } else { "127.0.0.1" };
     let listen = |flag: &str, protocol| {
         Ok::<_, ToolError>(format!("{flag}={host}:{}", node.port(protocol)?))
@@ -84,13 +88,10 @@ fn lab_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, To
             listen("rpclisten", Protocol::Grpc)?,
             listen("restlisten", Protocol::Rest)?,
             format!("externalip={}", on_loopback(node, Protocol::P2p)?),
-            "bitcoin.node=bitcoind".to_owned(),
-            "bitcoind.rpcpolling".to_owned(),
-            format!("bitcoind.rpchost={}", on_loopback(backend, Protocol::DaemonRpc)?),
-            format!("bitcoind.rpcuser={RPC_USER}"),
-            format!("bitcoind.rpcpass={}", backend.ports.rpc_password.as_deref().unwrap_or("")),
         ];
-        Ok::<_, ToolError>(managed.into_iter().chain(LND_TUNING.iter().map(ToString::to_string)))
+        let backend = lnd_backend_flags(deployment.spec.backend_of(node)?)?;
+        let tuning = LND_TUNING.iter().map(ToString::to_string);
+        Ok::<_, ToolError>(managed.into_iter().chain(backend).chain(tuning))
     };
     // tapd's default proof courier is on the internet.
     let tapd = |folder: &std::path::Path, courier: String| {
@@ -103,6 +104,7 @@ fn lab_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, To
     Ok(match node.implementation {
         Implementation::Lnd => lnd(&folder)?.collect(),
         Implementation::Tapd => {
+            let backend = deployment.spec.backend_of(node)?;
             let of_lnd = |file| backend.file(&deployment.folder, file);
             let managed = [
                 listen("rpclisten", Protocol::Grpc)?,
@@ -129,6 +131,30 @@ fn lab_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, To
             lnd.chain(tapd.map(|flag| format!("taproot-assets.{flag}"))).chain(managed).collect()
         }
         Implementation::CoreLightning => core_lightning::flags(deployment, node, host)?,
-        other => return Err(ToolError::invalid_state(format!("{other} runs only in Docker."))),
+        Implementation::Eclair => eclair::flags(deployment, node, host)?,
+        Implementation::Bitcoind => bitcoind::flags(deployment, node, host)?,
+        Implementation::Ldk | Implementation::Btcd => {
+            return Err(ToolError::internal(format!("{} is no daemon.", node.name)));
+        }
     })
+}
+
+/// The flags through which an LND reaches its bitcoin node.
+fn lnd_backend_flags(backend: &NodeSpec) -> Result<Vec<String>, ToolError> {
+    let RpcLogin { port, user, password } = backend.rpc_login()?;
+    let mut flags = vec![
+        "bitcoin.node=bitcoind".to_owned(),
+        format!("bitcoind.rpchost=127.0.0.1:{port}"),
+        format!("bitcoind.rpcuser={user}"),
+        format!("bitcoind.rpcpass={password}"),
+    ];
+    if backend.is_daemon() {
+        let feeds = Feeds::of(backend)?;
+        flags.push(format!("bitcoind.zmqpubrawblock={}", feeds.blocks));
+        flags.push(format!("bitcoind.zmqpubrawtx={}", feeds.transactions));
+    } else {
+        let polling = ["rpcpolling", "blockpollinginterval=100ms", "txpollinginterval=250ms"];
+        flags.extend(polling.map(|flag| format!("bitcoind.{flag}")));
+    }
+    Ok(flags)
 }

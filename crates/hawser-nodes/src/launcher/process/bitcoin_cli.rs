@@ -1,5 +1,5 @@
 //! As much of `bitcoin-cli` as Core Lightning uses. It reaches its chain only by running that
-//! program, which a user of the embedded chain need not have.
+//! program, which a user of the lab need not have.
 
 use std::collections::HashMap;
 use std::io::BufRead;

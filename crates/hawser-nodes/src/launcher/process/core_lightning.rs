@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::command;
 use crate::launcher::Deployment;
-use crate::spec::{LauncherKind, NodeSpec, Protocol, RPC_USER, is_older};
+use crate::spec::{LauncherKind, NodeSpec, Protocol, RpcLogin, is_older};
 
 /// The folder of its data, within the node's.
 const DATA: &str = "lightningd";
@@ -31,7 +31,7 @@ pub(super) fn flags(
     node: &NodeSpec,
     host: &str,
 ) -> Result<Vec<String>, ToolError> {
-    let backend = deployment.spec.backend_of(node)?;
+    let RpcLogin { port, user, password } = deployment.spec.backend_of(node)?.rpc_login()?;
     let program = super::program(&deployment.programs, node.implementation)?;
     let mut flags = vec![
         format!("lightning-dir={}", node.folder(&deployment.folder).join(DATA).display()),
@@ -39,9 +39,9 @@ pub(super) fn flags(
         format!("clnrest-host={host}"),
         format!("clnrest-port={}", node.port(Protocol::Rest)?),
         "clnrest-protocol=http".to_owned(),
-        format!("bitcoin-rpcport={}", backend.port(Protocol::DaemonRpc)?),
-        format!("bitcoin-rpcuser={RPC_USER}"),
-        format!("bitcoin-rpcpassword={}", backend.ports.rpc_password.as_deref().unwrap_or("")),
+        format!("bitcoin-rpcport={port}"),
+        format!("bitcoin-rpcuser={user}"),
+        format!("bitcoin-rpcpassword={password}"),
     ];
     flags.extend(
         deployment.programs.hawser().map(|hawser| format!("bitcoin-cli={}", hawser.display())),

@@ -1,13 +1,15 @@
-//! Daemons as processes on this machine, on the embedded chain.
+//! Daemons as processes on this machine.
 
 mod arguments;
 mod bitcoin_cli;
+mod bitcoind;
 mod core_lightning;
+mod eclair;
+mod installed;
 mod output;
 mod watchdog;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -20,59 +22,15 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use self::bitcoin_cli::bitcoin_cli;
+use self::installed::program;
+pub(super) use self::installed::program_name;
+pub use self::installed::version;
 pub use self::watchdog::keep;
 use super::{Deployment, Launcher};
-use crate::launcher::Programs;
-use crate::spec::{Implementation, Key, NodeSpec, Protocol};
+use crate::spec::{Key, NodeSpec, Protocol};
 
 /// How long a daemon has to stop in good order before it is killed.
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
-const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
-
-fn program(programs: &Programs, implementation: Implementation) -> Result<PathBuf, ToolError> {
-    let name = implementation.program();
-    programs.find(name)?.ok_or_else(|| {
-        let project = match implementation {
-            Implementation::Lnd => "lightningnetwork/lnd",
-            Implementation::Tapd => "lightninglabs/taproot-assets",
-            Implementation::Litd => "lightninglabs/lightning-terminal",
-            _ => "ElementsProject/lightning",
-        };
-        ToolError::invalid_state(format!("{implementation} needs {name}, which is not installed."))
-            .hint(format!(
-                "Install {name} from https://github.com/{project}/releases, and give its path \
-                 under [lab.programs] in config.toml or have it on the PATH that the lab starts \
-                 with."
-            ))
-    })
-}
-
-/// The version of the installed program, written as in Polar's table.
-pub async fn version(
-    programs: &Programs,
-    implementation: Implementation,
-) -> Result<String, ToolError> {
-    let path = program(programs, implementation)?;
-    let mut command = Command::new(&path);
-    command.arg("--version").stdin(Stdio::null()).kill_on_drop(true);
-    let printed = match tokio::time::timeout(VERSION_TIMEOUT, command.output()).await {
-        Ok(Ok(output)) => version_in(&String::from_utf8_lossy(&output.stdout))
-            .ok_or_else(|| "it gave no version".to_owned()),
-        Ok(Err(cause)) => Err(cause.to_string()),
-        Err(_) => Err("it did not answer".to_owned()),
-    };
-    printed.map_err(|cause| {
-        ToolError::invalid_state(format!("{} --version failed: {cause}.", path.display()))
-            .hint(format!("Check that this is {}.", implementation.program()))
-    })
-}
-
-fn version_in(text: &str) -> Option<String> {
-    let mut words = text.split_whitespace().map(|word| word.trim_start_matches('v'));
-    let word = words.find(|it| it.starts_with(|first: char| first.is_ascii_digit()))?;
-    let is_plain = |it: &char| it.is_ascii_alphanumeric() || "._-".contains(*it);
-    Some(word.chars().take_while(is_plain).take(64).collect())
-}
 
 #[derive(Clone, PartialEq)]
 enum ProcessState {
@@ -189,22 +147,5 @@ impl Launcher for Processes {
 
     fn address(&self, node: &NodeSpec, protocol: Protocol) -> Result<String, ToolError> {
         arguments::on_loopback(node, protocol)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::version_in;
-
-    #[test]
-    fn a_version_is_read_as_each_program_writes_it() {
-        for (printed, version) in [
-            ("lnd version 0.20.0-beta commit=v0.20.0-beta\n", "0.20.0-beta"),
-            ("tapd version 0.7.0-alpha commit=\n", "0.7.0-alpha"),
-            ("v25.12\n", "25.12"),
-        ] {
-            assert_eq!(version_in(printed).unwrap(), version);
-        }
-        assert_eq!(version_in("usage: other [flags]"), None);
     }
 }
