@@ -7,6 +7,7 @@
 
 mod backend;
 mod electrum;
+mod encoding;
 mod esplora;
 mod hmac;
 mod http;

@@ -25,7 +25,6 @@ impl Signature {
     }
 
     /// Lets a call by name give these `fields` of the object `parameter` as if they were parameters.
-    #[allow(dead_code)]
     pub(super) fn with_options(
         &mut self,
         parameter: &'static str,

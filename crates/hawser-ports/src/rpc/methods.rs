@@ -30,7 +30,6 @@ pub(super) struct Endpoint {
     /// The name of the bitcoin node that owns the port.
     pub(super) node: String,
     /// The decoded `NAME` of a path `/wallet/NAME`, which may be empty. `None` for any other path.
-    #[allow(dead_code)]
     pub(super) wallet: Option<String>,
     /// The ZMQ ports that go with this port.
     pub(super) zmq_ports: Vec<(ZmqFeed, u16)>,

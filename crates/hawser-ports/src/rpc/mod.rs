@@ -4,11 +4,15 @@ mod addresses;
 mod amounts;
 mod arguments;
 mod blocks;
-mod codes;
+pub(crate) mod codes;
 mod daemon;
+mod decoded;
+mod descriptor;
 mod mempool;
 mod methods;
 mod mining;
+mod psbt;
+mod raw;
 mod transactions;
 mod wallet;
 
@@ -40,6 +44,7 @@ static METHODS: LazyLock<Methods> = LazyLock::new(|| {
     daemon::register(&mut methods);
     mempool::register(&mut methods);
     mining::register(&mut methods);
+    psbt::register(&mut methods);
     transactions::register(&mut methods);
     wallet::register(&mut methods);
     methods

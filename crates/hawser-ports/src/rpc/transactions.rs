@@ -102,7 +102,7 @@ impl VerboseTransaction {
 }
 
 #[derive(Serialize)]
-struct Decoded {
+pub(super) struct Decoded {
     txid: Txid,
     hash: Wtxid,
     version: u32,
@@ -115,7 +115,7 @@ struct Decoded {
 }
 
 impl Decoded {
-    fn new(tx: &Transaction) -> Self {
+    pub(super) fn new(tx: &Transaction) -> Self {
         let outputs = tx.output.iter().enumerate().map(|(n, output)| Output {
             value: output.value.to_btc(),
             n,
@@ -180,19 +180,19 @@ struct Output {
 }
 
 #[derive(Serialize)]
-struct ScriptText {
+pub(super) struct ScriptText {
     asm: String,
     hex: String,
 }
 
 impl ScriptText {
-    fn new(script: &Script) -> Self {
+    pub(super) fn new(script: &Script) -> Self {
         Self { asm: script.to_asm_string(), hex: script.to_hex_string() }
     }
 }
 
 #[derive(Serialize)]
-struct OutputScript {
+pub(super) struct OutputScript {
     #[serde(flatten)]
     text: ScriptText,
     r#type: &'static str,
@@ -201,7 +201,7 @@ struct OutputScript {
 }
 
 impl OutputScript {
-    fn new(script: &Script) -> Self {
+    pub(super) fn new(script: &Script) -> Self {
         Self {
             text: ScriptText::new(script),
             r#type: type_names(script).bitcoind,

@@ -9,7 +9,6 @@ use super::saving::{FORMAT_KEY, miner_prefix, read_format};
 use crate::Error;
 use crate::node::Node;
 use crate::records::{Record, Records, Slot};
-use crate::wallet::Wallet;
 
 /// Records that can be put back without the others. The chain and the graph are no part, since
 /// every node depends on them.
@@ -74,7 +73,9 @@ impl Network {
                     let own = own.map(|(_, it)| (it.key.to_owned(), it.bytes.to_vec()));
                     nodes.push((*slot, own.collect()));
                 }
-                (Kind::Miner(slot), Ok(wallet)) => miners.push((*slot, Wallet::restore(wallet)?)),
+                (Kind::Miner(slot), Ok(_)) => {
+                    miners.push((*slot, self.saved_miner(*slot, records)?))
+                }
                 (Kind::Node(_) | Kind::Miner(_), Err(_)) => return Ok(false),
                 _ => {}
             }

@@ -18,7 +18,7 @@ use crate::seed::WalletSecrets;
 use crate::wallet::Wallet;
 use crate::{Clock, Error, SystemClock, parallel};
 
-/// The format of a network that has no seed, time offset, invoice or payment fault.
+/// The format of a network that has no seed, time offset, invoice, payment fault or served wallet.
 pub(super) const FIRST_FORMAT: u32 = 1;
 /// The format of one that has any. A version that knows of none would ignore them.
 const LATEST_FORMAT: u32 = 2;
@@ -43,8 +43,11 @@ impl Network {
     /// large network is not in memory twice. Every change must be taken from it.
     #[doc(hidden)]
     pub fn drain_changes(&mut self) -> impl Iterator<Item = Change> {
+        let mut of_chain = Vec::new();
+        self.chain.save(&mut of_chain);
+        let of_served_wallets = self.save_served_wallets(!of_chain.is_empty());
         let mut changes = std::mem::take(&mut self.unsaved);
-        self.chain.save(&mut changes);
+        changes.extend(of_chain.into_iter().chain(of_served_wallets));
         self.shared.gossip.save(&mut changes);
         self.ledger.save(&mut changes);
         self.secrets.save(&mut changes);
@@ -64,6 +67,29 @@ impl Network {
                 .then(|| parallel::map(some, |(slot, node)| node.save_channels(slot, gossip)))
         });
         changes.into_iter().chain(saved.flatten().flatten())
+    }
+
+    fn save_served_wallets(&mut self, has_chain_changed: bool) -> Vec<Change> {
+        let now = self.now();
+        let mut changes = Vec::new();
+        for (slot, wallet) in &mut self.miners {
+            if has_chain_changed {
+                wallet.follow_chain(&self.chain, now);
+            }
+            wallet.save_served(&miner_prefix(*slot), &mut changes);
+        }
+        if !changes.is_empty() {
+            self.require_latest_format();
+        }
+        changes
+    }
+
+    /// The wallet of the miner in `slot`, with those that its node serves.
+    pub(super) fn saved_miner(&self, slot: Slot, records: &Records) -> Result<Wallet, Error> {
+        let prefix = miner_prefix(slot);
+        let mut wallet = Wallet::restore(Record::find(records, &format!("{prefix}wallet"))?)?;
+        wallet.restore_served(records, &prefix, &self.chain)?;
+        Ok(wallet)
     }
 
     /// The network that `records` describe, with every node stopped.
@@ -142,7 +168,7 @@ impl Network {
             network.watch_anchors(point);
         }
         for (slot, record) in wallet_records(records, "miner/")? {
-            let wallet = Wallet::restore(record)?;
+            let wallet = network.saved_miner(slot, records)?;
             network
                 .require_unused(&wallet.owner)
                 .map_err(|_| record.damaged("its name is taken"))?;

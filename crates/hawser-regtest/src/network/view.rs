@@ -70,6 +70,10 @@ impl<'a> ChainView<'a> {
         Self(&network.chain)
     }
 
+    pub(crate) fn new(chain: &'a Chain) -> Self {
+        Self(chain)
+    }
+
     pub fn tip(self) -> BlockView<'a> {
         BlockView::new(self.0.tip())
     }

@@ -3,6 +3,9 @@
 //! Its coins are looked up in the chain each time. BDK's own copy of the chain is left empty: it
 //! takes time quadratic in the number of mining rewards to read.
 
+#[doc(hidden)]
+pub mod descriptors;
+mod served;
 mod spending;
 
 use std::cmp::Reverse;
@@ -14,6 +17,7 @@ use bitcoin::bip32::Xpriv;
 use bitcoin::{Address, Network, OutPoint, ScriptBuf, TxOut, Txid};
 use serde::{Deserialize, Serialize};
 
+use self::descriptors::DescriptorWallet;
 pub(crate) use self::spending::checked_feerate;
 pub use self::spending::{Recipients, SpendOptions};
 use crate::Error;
@@ -69,6 +73,9 @@ pub(crate) struct Wallet {
     bdk: bdk_wallet::Wallet,
     fixed_script: ScriptBuf,
     saved: Option<Saved>,
+    /// The wallets that a miner's node serves. The first has the same seed, and adds the other types
+    /// of address and the locks.
+    served: Vec<DescriptorWallet>,
 }
 
 impl Wallet {
@@ -104,7 +111,8 @@ impl Wallet {
         let fixed_script = bdk.reveal_next_address(external).script_pubkey();
         bdk.reveal_addresses_to(external, saved.last_address).for_each(drop);
         bdk.reveal_addresses_to(internal, saved.last_change).for_each(drop);
-        Ok(Self { owner: saved.owner.clone(), seed: saved.seed, bdk, fixed_script, saved: None })
+        let owner = saved.owner.clone();
+        Ok(Self { owner, seed: saved.seed, bdk, fixed_script, saved: None, served: Vec::new() })
     }
 
     pub(crate) fn save(&mut self, key: impl FnOnce() -> String, changes: &mut Vec<Change>) {
@@ -137,6 +145,7 @@ impl Wallet {
 
     pub(crate) fn owns(&self, script: &ScriptBuf) -> bool {
         self.bdk.is_mine(script.clone())
+            || self.served_own().is_some_and(|served| served.is_standard_script(script))
     }
 
     pub(crate) fn new_address(&mut self) -> Address {
@@ -154,10 +163,14 @@ impl Wallet {
 
     /// Every output that it has received, and whether that was change.
     fn received(&self, chain: &Chain) -> impl Iterator<Item = (OutPoint, bool)> {
-        self.bdk.spk_index().revealed_spks(..).flat_map(|((keychain, _), script)| {
-            let outputs = chain.outputs_to(script_hash(&script));
-            outputs.map(move |point| (point, keychain == KeychainKind::Internal))
-        })
+        let revealed =
+            self.bdk.spk_index().revealed_spks(..).flat_map(|((keychain, _), script)| {
+                let outputs = chain.outputs_to(script_hash(&script));
+                outputs.map(move |point| (point, keychain == KeychainKind::Internal))
+            });
+        let is_other = |script: &ScriptBuf| !self.bdk.is_mine(script.clone());
+        let others = self.served_own().map(|it| it.received_by_standard_keys(chain, is_other));
+        revealed.chain(others.into_iter().flatten())
     }
 
     /// Its coins: those that can be spent soonest first, and among them the largest.

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use bdk_wallet::{KeychainKind, SignOptions};
 use bitcoin::{
-    Amount, FeeRate, OutPoint, Psbt, ScriptBuf, Sequence, Transaction, Weight, absolute, psbt,
+    Amount, FeeRate, OutPoint, Psbt, ScriptBuf, Sequence, Transaction, TxOut, Weight, absolute,
+    psbt,
 };
 
+use super::descriptors::{Processing, is_final};
 use super::{OwnCoin, Wallet, failure};
 use crate::Error;
 use crate::chain::{COINBASE_MATURITY, Chain, HIGHEST_SATS_PER_VBYTE, per_1000_weight, subsidy};
@@ -15,7 +17,10 @@ use crate::chain::{COINBASE_MATURITY, Chain, HIGHEST_SATS_PER_VBYTE, per_1000_we
 const BASE_VBYTES: u64 = 100;
 const INPUT_VBYTES: u64 = 69;
 const OUTPUT_VBYTES: u64 = 44;
+/// Upper bounds on what signing adds to an input: of P2WPKH, of that inside P2SH, and of P2PKH.
 const WITNESS_WEIGHT: Weight = Weight::from_wu(108);
+const NESTED_WITNESS_WEIGHT: Weight = Weight::from_wu(200);
+const LEGACY_SIGNATURE_WEIGHT: Weight = Weight::from_wu(432);
 /// The most inputs that fit in a transaction that the mempool takes.
 const MOST_INPUTS: usize = 1_400;
 
@@ -53,7 +58,7 @@ impl Wallet {
         let held = self
             .reliable_coins(chain, &[])
             .into_iter()
-            .map(|coin| (coin.blocks_to_mature, coin.output.value));
+            .map(|coin| (coin.blocks_to_mature, comparable_value(feerate, &coin.output)));
         let to_come = (1..)
             .map(|blocks| (blocks + COINBASE_MATURITY, subsidy(chain.height() + blocks)))
             .take_while(|(_, reward)| *reward > Amount::ZERO);
@@ -105,17 +110,22 @@ impl Wallet {
     pub(crate) fn sign(&self, mut psbt: Psbt) -> Result<Transaction, Error> {
         let options = SignOptions { trust_witness_utxo: true, ..SignOptions::default() };
         self.bdk.sign(&mut psbt, options).map_err(failure)?;
+        if let Some(served) = self.served_own().filter(|_| !psbt.inputs.iter().all(is_final)) {
+            let signed = served.keys().process(&mut psbt, Processing::SIGN);
+            signed.map_err(|_| failure("an input has an unusual sighash type"))?;
+        }
         Ok(psbt.extract_tx_unchecked_fee_rate())
     }
 
-    /// Its coins, or those that are `chosen` if any are, without those that a replacement could
-    /// take away. A channel that was funded from one would never open.
+    /// Its coins, or those that are `chosen` if any are, without those that are locked or that a
+    /// replacement could take away. A channel that was funded from one would never open.
     fn reliable_coins(&self, chain: &Chain, chosen: &[OutPoint]) -> Vec<OwnCoin> {
         let mut coins =
             if chosen.is_empty() { self.unspent(chain) } else { self.unspent_among(chain, chosen) };
         coins.retain(|coin| {
             let parent = chain.transaction(&coin.point.txid).filter(|_| coin.confirmations == 0);
             !parent.is_some_and(|parent| chain.is_replaceable(parent))
+                && !self.served_own().is_some_and(|served| served.is_locked(&coin.point))
         });
         coins
     }
@@ -144,11 +154,13 @@ impl Wallet {
             coin.blocks_to_mature == 0 && coin.confirmations >= options.least_confirmations
         });
         if options.inputs.is_empty() {
-            coins.retain(|coin| is_worth_spending(feerate, coin.output.value));
+            coins
+                .retain(|coin| is_worth_spending(feerate, comparable_value(feerate, &coin.output)));
         } else {
             coins = self.chosen_coins(coins, &options.inputs)?;
         }
-        let values: Vec<_> = coins.iter().map(|coin| coin.output.value).collect();
+        let values: Vec<_> =
+            coins.iter().map(|coin| comparable_value(feerate, &coin.output)).collect();
         let needed = inputs_needed(feerate, &values, sats).map_err(|available_sats| {
             Error::InsufficientFunds {
                 owner: self.owner.clone(),
@@ -192,9 +204,10 @@ impl Wallet {
     ) -> Result<Psbt, Error> {
         let mut builder = self.bdk.build_tx();
         for OwnCoin { point, output, .. } in coins {
+            let weight = signature_weight(&output);
             let input = psbt::Input { witness_utxo: Some(output), ..psbt::Input::default() };
             let sequence = Sequence::ENABLE_RBF_NO_LOCKTIME;
-            (builder.add_foreign_utxo_with_sequence(point, input, WITNESS_WEIGHT, sequence))
+            (builder.add_foreign_utxo_with_sequence(point, input, weight, sequence))
                 .map_err(failure)?;
         }
         match recipients {
@@ -221,6 +234,21 @@ pub(crate) fn checked_feerate(sats_per_vbyte: u64) -> Result<u32, Error> {
     rate.filter(|rate| (1..=HIGHEST_SATS_PER_VBYTE).contains(rate)).ok_or_else(|| {
         Error::InvalidInput(format!("A feerate is between 1 and {HIGHEST_SATS_PER_VBYTE} sat/vB."))
     })
+}
+
+fn signature_weight(spent: &TxOut) -> Weight {
+    match &spent.script_pubkey {
+        script if script.is_p2pkh() => LEGACY_SIGNATURE_WEIGHT,
+        script if script.is_p2sh() => NESTED_WITNESS_WEIGHT,
+        _ => WITNESS_WEIGHT,
+    }
+}
+
+/// A coin's value, less what it costs more to spend than one of P2WPKH.
+fn comparable_value(feerate: u64, coin: &TxOut) -> Amount {
+    let extra_weight = (signature_weight(coin) - WITNESS_WEIGHT).to_wu();
+    let extra_fee = (extra_weight * u64::from(per_1000_weight(feerate as u32))).div_ceil(1000);
+    Amount::from_sat(coin.value.to_sat().saturating_sub(extra_fee))
 }
 
 fn is_worth_spending(feerate: u64, value: Amount) -> bool {

@@ -116,9 +116,7 @@ async fn rpc_errors_have_bitcoin_cores_codes() {
         ("sendtoaddress", json!(["bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4", 1]), -5),
         ("sendtoaddress", json!([address, 0.000000001]), -3),
         ("sendtoaddress", json!([address, 1_000_000]), -6),
-        ("sendtoaddress", json!({"address": address, "amount": 1, "fee_rate": 2.5}), -8),
-        ("sendtoaddress", json!({"address": address, "amount": 1, "fee_rate": 0}), -8),
-        ("sendtoaddress", json!([address, 1, "", "", true]), -8),
+        ("sendtoaddress", json!({"address": address, "amount": 1, "fee_rate": 0}), -6),
         ("sendtoaddress", json!([address, 0.00000001]), -6),
         ("generatetoaddress", json!([10_001, address]), -8),
     ] {

@@ -7,6 +7,7 @@ mod forwards;
 mod graph;
 mod open_channels;
 mod peers;
+mod served_wallets;
 mod signing;
 mod wallet;
 
@@ -27,4 +28,4 @@ pub use super::reverting::Part;
 pub use super::shortcuts::Linked;
 pub use super::starting::NodeStatus;
 pub use crate::node::{DirectionTerms, Forward, Party};
-pub use crate::wallet::{Recipients, SpendOptions};
+pub use crate::wallet::{Recipients, SpendOptions, descriptors as wallets};
