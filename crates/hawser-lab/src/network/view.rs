@@ -215,7 +215,7 @@ impl NodeView {
             version: node.version().to_owned(),
             status: node.status,
             docker: Customisation { image: daemon.image, command: daemon.command },
-            ports: ports.filter(|(protocol, _)| *protocol != Protocol::DaemonRpc).collect(),
+            ports: ports.filter(|(protocol, _)| !protocol.is_for_daemons()).collect(),
             credentials: credentials(node),
             wallet_url: wallet_url(spec, node),
             peers: (node.kind() == Kind::Bitcoin).then(|| neighbours(spec, node)),

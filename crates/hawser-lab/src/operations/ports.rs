@@ -52,7 +52,6 @@ pub(crate) fn open(
 }
 
 /// Opens the ports through which daemons reach a built-in bitcoin node, unless they are open.
-#[allow(dead_code)]
 pub(crate) fn open_for_daemons(txn: &mut NetworkTxn, backend: &str) -> Result<(), StepError> {
     let old = txn.state.spec.find(Some(Kind::Bitcoin), backend)?.ports.clone();
     let mut new = old.clone();

@@ -1,22 +1,21 @@
 //! Bringing up the daemons that are `Starting`: bitcoin nodes, then Lightning nodes, then tapd.
 
 use std::collections::{BTreeSet, HashMap};
-use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hawser_core::{Call, ToolError, random};
+use hawser_core::{Call, ToolError};
 use hawser_nodes::drivers::{Bitcoind, CoreLightning, Litd, Tapd};
 use hawser_nodes::launcher::{assign_ports, process};
 use hawser_nodes::spec::{
-    Daemon, Implementation, Key, Kind, LauncherKind, NetworkSpec, NodeSpec, Protocol, Status,
+    Daemon, Implementation, Key, Kind, LauncherKind, NetworkSpec, NodeSpec, Status,
 };
 
-use super::{blocks, peers};
+use super::{blocks, peers, ports};
 use crate::errors::StepError;
 use crate::executor::NetworkHandle;
-use crate::network::{NetworkTxn, ports};
+use crate::network::NetworkTxn;
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// How much of its log the error of a daemon that failed ends with.
@@ -151,7 +150,8 @@ fn prepare(txn: &mut NetworkTxn, key: Key, versions: &Versions) -> Result<(), St
         fail(key, Status::Starting, cause)(spec);
         return Ok(());
     }
-    backend.filter(|it| !it.is_daemon()).map_or(Ok(()), |backend| open_chain_port(txn, backend))
+    let built_in = backend.filter(|backend| !backend.is_daemon());
+    built_in.map_or(Ok(()), |backend| ports::open_for_daemons(txn, &backend.name))
 }
 
 /// Refuses a process whose program, as it is now installed, cannot work with its backend's.
@@ -159,26 +159,6 @@ fn check_versions(spec: &NetworkSpec, key: Key) -> Result<(), ToolError> {
     let node = spec.with_key(key).filter(|_| spec.launcher == LauncherKind::Process);
     let node = node.filter(|node| node.kind() != Kind::Bitcoin);
     node.map_or(Ok(()), |node| node.check_backend(spec.backend_of(node)?))
-}
-
-/// Opens the port through which daemons reach a built-in bitcoin node, unless it is open.
-fn open_chain_port(txn: &mut NetworkTxn, mut backend: NodeSpec) -> Result<(), StepError> {
-    let is_new =
-        |port| txn.bound.iter().any(|it| it.local_addr().is_ok_and(|it| it.port() == port));
-    let is_served = |port| is_new(port) || !txn.network.servers.blocked().contains(&port);
-    if backend.port(Protocol::DaemonRpc).is_ok_and(is_served) {
-        return Ok(());
-    }
-    let refused = |cause| ToolError::invalid_state(format!("No port can be opened: {cause}."));
-    let socket = ports::bind(0).map_err(refused)?;
-    let port = NonZeroU16::new(socket.local_addr().map_err(refused)?.port());
-    txn.bound.push(socket);
-    backend.ports.numbers.extend(port.map(|port| (Protocol::DaemonRpc, port)));
-    if backend.ports.rpc_password.is_none() {
-        backend.ports.rpc_password = Some(random::hex::<16>()?);
-    }
-    txn.state.spec_mut().update(&backend.name, |node| node.ports = backend.ports);
-    Ok(())
 }
 
 /// Follows a launched daemon until it is ready or has failed, and records which.

@@ -124,7 +124,9 @@ async fn a_channel_keeps_its_status_while_the_peer_is_away() {
 async fn opening_gives_the_funding_output() {
     let (api, node) = start();
     api.answer("open", json!("created channel c1 with fundingTxId=f1 and fees=300 sat"));
-    api.answer("channels", json!([open_entry()]));
+    let state = "WAIT_FOR_DUAL_FUNDING_SIGNED";
+    let unsigned = json!([{"nodeId": "02bb", "channelId": "c1", "state": state, "data": {}}]);
+    api.answer_in_order("channels", [unsigned.into(), json!([open_entry()]).into()]);
     assert_eq!(node.open_channel(&private_terms()).await.unwrap(), "f1:3");
     let form = "nodeId=02bb&fundingSatoshis=50000&pushMsat=9000&announceChannel=false\
         &fundingFeerateSatByte=2&fundingFeeBudgetSatoshis=50000";
@@ -222,6 +224,7 @@ fn attempts(types: &[&str]) -> Answer {
         _ => json!({"status": {"type": kind}}),
     };
     let record = |mut attempt: Value| {
+        attempt["paymentHash"] = "aa".into();
         attempt["recipientNodeId"] = "02bb".into();
         attempt["recipientAmount"] = 7_000.into();
         attempt["createdAt"] = json!({"iso": "1970-01-01T00:00:09Z", "unix": 9});
@@ -282,32 +285,20 @@ async fn what_its_driver_lacks_is_refused_by_name_and_never_sent() {
     let (api, node) = start();
     let keysend = Keysend::new("02bb", 7_000);
     let held = InvoiceTerms { hold: Some(Hold::OwnPreimage), ..InvoiceTerms::default() };
-    let hashed = InvoiceTerms { description_hash: Some("aa".into()), ..InvoiceTerms::default() };
-    let chosen = InvoiceTerms { preimage: Some("aa".into()), ..InvoiceTerms::default() };
     let limited = PaymentOptions { fee_limit_msat: Some(1), ..PaymentOptions::default() };
     let with_records =
         PaymentOptions { custom_records: [(65_537, vec![1])].into(), ..PaymentOptions::default() };
     for (capability, outcome) in [
-        (
-            Capability::Keysend,
-            node.pay(&PaymentTarget::Keysend(keysend.clone()), &PaymentOptions::default())
-                .await
-                .map(drop),
-        ),
         (
             Capability::ChooseRoute,
             node.pay(&invoice(false), &PaymentOptions::via(&["02cc".into()])).await.map(drop),
         ),
         (Capability::QueryRoute, node.find_route(&keysend, &[]).await.map(drop)),
         (Capability::HoldInvoices, node.create_invoice(&held).await.map(drop)),
-        (Capability::DescriptionHash, node.create_invoice(&hashed).await.map(drop)),
-        (Capability::ChoosePreimage, node.create_invoice(&chosen).await.map(drop)),
         (Capability::FeeLimit, node.pay(&invoice(false), &limited).await.map(drop)),
         (Capability::InvoiceRecords, node.pay(&invoice(false), &with_records).await.map(drop)),
-        (Capability::InvoiceList, node.invoice("aa").await.map(drop)),
         (Capability::CancelInvoices, node.cancel_invoice("aa").await),
         (Capability::Offers, node.create_offer(&held).await.map(drop)),
-        (Capability::FeePolicy, node.set_policy(&[], PolicyChange::default()).await),
         (Capability::Graph, node.graph().await.map(drop)),
         (Capability::PaymentList, node.payments().await.map(drop)),
         (Capability::StayDisconnected, node.disconnect("02bb").await),
@@ -315,5 +306,50 @@ async fn what_its_driver_lacks_is_refused_by_name_and_never_sent() {
         assert!(!node.supports(capability));
         assert_eq!(outcome, Err(capability.missing_from("bob", Implementation::Eclair)));
     }
+    let chosen = Keysend { preimage: Some("aa".repeat(32)), ..keysend.clone() };
+    for (keysend, options) in [(chosen, PaymentOptions::default()), (keysend, with_records)] {
+        let error = node.pay(&PaymentTarget::Keysend(keysend), &options).await.unwrap_err();
+        assert!(error.message.contains("neither a preimage nor custom records"), "{error:?}");
+    }
+    let error = node.check_accept(99_999).await.unwrap_err();
+    assert_eq!(error.details["flag"], "--channel.min-public-funding-satoshis");
+    assert_eq!(node.check_accept(100_000).await, Ok(()));
     assert_eq!(api.api.connections(), 0);
+}
+
+#[tokio::test]
+async fn a_keysend_that_cannot_be_followed_is_not_a_failed_one() {
+    let (api, node) = start();
+    api.answer("sendtonode", json!("id-1"));
+    let target = PaymentTarget::Keysend(Keysend::new("02bb", 7_000));
+    api.answer_in_order(
+        "getsentinfo",
+        [attempts(&[]), attempts(&["pending"]), attempts(&["sent"])],
+    );
+    let paid = node.pay(&target, &PaymentOptions::default()).await.unwrap();
+    assert_eq!((paid.preimage(), paid.payment_hash.as_deref()), (Some("ee"), Some("aa")));
+    api.answer_in_order("getsentinfo", [Answer::Lost]);
+    let error = node.pay(&target, &PaymentOptions::default()).await.unwrap_err();
+    assert_eq!((error.code, api.requests("sendtonode").len()), (OutcomeUnknown, 2));
+}
+
+#[tokio::test]
+async fn fees_are_not_changed_on_a_parallel_channel_that_was_not_named() {
+    let (api, node) = start();
+    let with_id = |id: &str| {
+        let mut entry = open_entry();
+        entry["channelId"] = id.into();
+        entry["data"]["channelUpdate"] =
+            json!({"feeBaseMsat": 1_000, "feeProportionalMillionths": 200, "cltvExpiryDelta": 144});
+        entry
+    };
+    api.answer("channels", json!([with_id("c1"), with_id("c2")]));
+    api.answer("updaterelayfee", json!({"c1": "ok", "c2": "ok"}));
+    let change = PolicyChange { base_fee_msat: Some(5), ..PolicyChange::default() };
+    let both = node.channels().await.unwrap();
+    let error = node.set_policy(&both[..1], change).await.unwrap_err();
+    assert!(error.message.contains("same fees on all its channels"), "{error:?}");
+    node.set_policy(&both, change).await.unwrap();
+    let form = "nodeId=02bb&feeBaseMsat=5&feeProportionalMillionths=200";
+    assert_eq!(forms(&api, "updaterelayfee"), [form]);
 }

@@ -20,6 +20,11 @@ async fn core_lightning_passes_on_its_fake() {
 }
 
 #[tokio::test]
+async fn eclair_passes_on_its_fake() {
+    check(Implementation::Eclair).await;
+}
+
+#[tokio::test]
 async fn bitcoind_passes_on_its_fake() {
     let fakes = FakeBitcoinds::default();
     let server = fakes.serve("backend1", 0);

@@ -2,11 +2,11 @@
 //!
 //! | Fake | Stands in for | Can run |
 //! |---|---|---|
-//! | [`FakeNetwork`] | LND and Core Lightning, over a model of channels and payments | The whole [`suite`] |
+//! | [`FakeNetwork`] | LND, Core Lightning and Eclair, over a model of channels and payments | The whole [`suite`] |
 //! | [`FakeBitcoinds`] | bitcoind, over a model of blocks and wallets | [`suite::check_chain`] |
 //! | [`ScriptedApi`] | Any daemon, with the answers that a test gives it | No part of the suite |
 //!
-//! Eclair, tapd and litd's own API have only the scripted fake. Every server listens on loopback.
+//! tapd and litd's own API have only the scripted fake. Every server listens on loopback.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a fault here should fail the test")]
 
 mod bitcoind;

@@ -1,6 +1,6 @@
 use hawser_core::ErrorCode::{InvalidState, ValidationError};
 
-use hawser_testkit::nodes::FakeBitcoinds;
+use hawser_testkit::nodes::{BitcoindNode, FakeBitcoinds};
 
 use super::*;
 
@@ -78,12 +78,64 @@ async fn every_bitcoind_has_heard_by_the_time_a_call_returns() {
 }
 
 #[tokio::test]
-async fn an_eclair_has_a_wallet_of_its_own_before_it_is_launched() {
+async fn an_eclair_has_a_wallet_of_its_own_from_before_its_launch_until_its_removal() {
     let docker = StandIn::new();
     let (bench, bitcoinds) = docker.network(1, &[]).await;
     bench.ok("start_network", json!({})).await;
     docker.set("unpullable", "alice");
     let eclair = json!({"implementation": "eclair"});
     bench.refused("add_node", eclair, InvalidState, "manifest").await;
-    assert_eq!(json!(bitcoinds.fakes.state().nodes["backend1"].loaded), json!(["", "eclair-0"]));
+    let wallets = || {
+        let node = &bitcoinds.fakes.state().nodes["backend1"];
+        assert_eq!(node.loaded, node.on_startup, "a restart by Docker would change them");
+        json!(node.loaded)
+    };
+    assert_eq!(wallets(), json!(["", "eclair-0"]));
+    bench.ok("mine_blocks", json!({"blocks": 1})).await;
+    bench.on_node("remove_node", "alice").await;
+    assert_eq!(wallets(), json!([""]));
+}
+
+#[tokio::test]
+async fn a_bitcoind_that_refuses_a_wallet_without_a_name_mines_to_a_named_one() {
+    let docker = StandIn::new();
+    let (bench, bitcoinds) = docker.network(1, &[]).await;
+    bitcoinds.fakes.state().needs_wallet_names = true;
+    bench.ok("start_network", json!({})).await;
+    bench.on_node("restart_node", "backend1").await;
+    let wallet = bench.ok("get_bitcoin_wallet_info", json!({})).await["walletInfo"].take();
+    assert_eq!((&wallet["walletname"], &wallet["txcount"]), (&json!("miner"), &json!(2)));
+}
+
+#[tokio::test]
+async fn a_wallet_in_the_old_format_is_converted_and_a_slow_conversion_is_waited_for() {
+    let docker = StandIn::new();
+    let (bench, bitcoinds) = docker.network(1, &[]).await;
+    bitcoinds.fakes.state().nodes.entry("backend1".into()).or_default().legacy.insert("".into());
+    bench.ok("start_network", json!({})).await;
+    let node = |look: fn(&mut BitcoindNode) -> Value| {
+        look(bitcoinds.fakes.state().nodes.get_mut("backend1").unwrap())
+    };
+    assert_eq!(node(|it| json!([it.loaded, it.legacy])), json!([[""], []]));
+
+    bitcoinds.fakes.state().nodes.get_mut("backend1").unwrap().calls_converting = 3;
+    bench.on_node("restart_node", "backend1").await;
+    assert_eq!(node(|it| json!([it.loaded, it.calls_converting])), json!([[""], 0]));
+}
+
+#[tokio::test]
+async fn an_eclair_is_given_only_a_bitcoind_that_it_starts_on() {
+    let docker = StandIn::new();
+    let bench = docker.bench();
+    let core = |version| json!({"implementation": "bitcoind", "version": version});
+    let eclairs = json!({"implementation": "eclair", "count": 2});
+    let order = |nodes| json!({"name": "n", "launcher": "docker", "nodes": nodes});
+    let too_old = order(json!([core("28.0"), eclairs]));
+    bench.refused("create_network", too_old, ValidationError, "needs bitcoind 29.0 or later").await;
+    let created =
+        bench.ok("create_network", order(json!([core("30.0"), core("27.0"), eclairs]))).await;
+    let backends = created["network"]["nodes"]["lightning"].as_array().unwrap().iter();
+    assert_eq!(Vec::from_iter(backends.map(|node| &node["backendName"])), ["backend1"; 2]);
+    let astray = json!({"lightningNodeName": "bob", "bitcoinNodeName": "backend2"});
+    bench.refused("set_lightning_backend", astray, ValidationError, "29.0 or later").await;
 }

@@ -9,14 +9,14 @@ use super::{Lab, column};
 use crate::{hawser, json_of};
 
 /// A lab whose bitcoind is `version`, and whose Eclair is 0.13.1. Each writes down its arguments
-/// and exits.
+/// and exits with a line in colour.
 fn with_stand_ins(version: &str) -> (Lab, TempDir) {
     let folder = tempdir().unwrap();
     let place = |name: &str, asked: &str, answer: &str| {
         let path = folder.path().join(name);
         let script = format!(
             "#!/bin/sh\n[ \"$1\" = {asked} ] && echo '{answer}' && exit\n\
-             printf '%s\\n' \"$@\" > flags; exit 1\n"
+             printf '%s\\n' \"$@\" > flags; printf '\\033[31mERROR\\033[0;39m ended'; exit 1\n"
         );
         std::fs::write(&path, script).unwrap();
         std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
@@ -72,6 +72,44 @@ fn a_bitcoind_listens_on_loopback_and_dials_nobody() {
     for flag in ["-regtest=1", "-connect=0", "-listenonion=0", "-natpmp=0", "-nosettings", &bind] {
         assert!(flags.lines().any(|line| line == flag), "{flag} is not in {flags}");
     }
+}
+
+#[test]
+fn an_eclair_gets_its_settings_as_properties_and_asks_no_public_host_for_blocks() {
+    let (lab, _folder) = with_stand_ins("30.0.0");
+    lab.create(&[("eclair", 1)]);
+    lab.refused("start_network", json!({}), "Its log ends:\nERROR ended");
+    let flags = flags_of(&lab, "eclair/alice");
+    assert!(!flags.contains("0.0.0.0") && !flags.contains("/home/eclair"), "{flags}");
+    for setting in [
+        "chain=regtest",
+        "node-alias=alice",
+        "server.binding-ip=127.0.0.1",
+        "bitcoind.wallet=eclair-0",
+        "blockchain-watchdog.sources.0=none",
+    ] {
+        assert!(flags.contains(&format!("\n-Declair.{setting}\n")), "{setting} is not in {flags}");
+    }
+}
+
+#[test]
+fn bitcoin_cli_is_told_the_wallet_where_an_eclair_has_one_too() {
+    let (lab, folder) = with_stand_ins("30.0.0");
+    lab.create(&[]);
+    lab.ok("start_network", json!({}));
+    let client = folder.path().join("bitcoin-cli");
+    std::os::unix::fs::symlink("/bin/echo", &client).unwrap();
+    let flags = || {
+        let words = ["lab", "exec", "1", "backend1", "--", client.to_str().unwrap(), "getbalance"];
+        String::from_utf8(hawser(&lab.0, &words).output().unwrap().stdout).unwrap()
+    };
+    assert!(flags().contains("-rpcport=") && !flags().contains("-rpcwallet"), "{}", flags());
+    lab.refused("add_node", json!({"implementation": "eclair"}), "alice did not start");
+    assert!(flags().ends_with(" -rpcwallet= getbalance\n"), "{}", flags());
+    let variables = json_of(hawser(&lab.0, &["lab", "env", "1", "--json"]), 0);
+    let url = format!("http://127.0.0.1:{}/wallet/", lab.node("backend1")["ports"]["rpc"]);
+    assert_eq!(variables["HAWSER_BACKEND1_WALLET_URL"], url);
+    assert_eq!(variables["HAWSER_ALICE_WALLET_URL"], format!("{url}eclair-0"));
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn file_of_alice(lab: &Lab, name: &str) -> PathBuf {
     lab.0.path().join("networks/1/volumes/lnd/alice").join(name)
 }
 
-fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+pub(super) fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
     let since = Instant::now();
     loop {
         match look() {
@@ -47,7 +47,7 @@ fn begin_start(lab: &Lab) -> (std::process::Child, Pid) {
 }
 
 /// An orphan that nobody has reaped is dead too.
-fn is_dead(pid: Pid) -> bool {
+pub(super) fn is_dead(pid: Pid) -> bool {
     let status = std::fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero()));
     test_kill_process(pid).is_err() || status.is_ok_and(|status| status.contains("zombie"))
 }
@@ -88,6 +88,7 @@ fn a_daemon_gets_its_own_flags_and_listens_on_loopback_unless_asked() {
         usual.contains("--alias=alice; touch pwned\n") && !file_of_alice(&lab, "pwned").exists()
     );
     assert!(usual.contains("--trickledelay=7\n") && usual.matches("trickledelay").count() == 1);
+    assert!(usual.contains("zmqpubrawblock=tcp://127.0.0.1:") && !usual.contains("rpcpolling"));
     assert!(flags(json!({"exposePorts": true})).contains("--restlisten=0.0.0.0:"));
     lab.ok("stop_network", json!({}));
     assert!(!flags(json!({})).contains("0.0.0.0"));

@@ -3,6 +3,7 @@
 mod assets;
 mod bitcoind;
 mod core_lightning;
+mod eclair;
 mod invoices;
 mod launcher;
 mod lnd;

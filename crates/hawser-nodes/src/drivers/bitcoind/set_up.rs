@@ -1,6 +1,7 @@
 //! Giving a bitcoind that has started its wallets and its peers.
 
 use hawser_core::ToolError;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Bitcoind, unless};
@@ -14,6 +15,16 @@ const INVALID_PARAMETER: i64 = -8;
 const UNKNOWN_WALLET: i64 = -18;
 const PEER_ALREADY_ADDED: i64 = -23;
 
+#[derive(Deserialize)]
+struct RpcInfo {
+    active_commands: Vec<ActiveCommand>,
+}
+
+#[derive(Deserialize)]
+struct ActiveCommand {
+    method: String,
+}
+
 impl Bitcoind {
     /// Fails until it answers, then gives it its wallets and its peers. Gives the name of the
     /// wallet to mine to.
@@ -23,6 +34,7 @@ impl Bitcoind {
         launcher: &dyn Launcher,
     ) -> Result<String, ToolError> {
         let node = deployment.spec.find(None, &self.rest.node)?;
+        self.check_no_wallet_is_opening().await?;
         let mut wallet = node.mining_wallet();
         if unless(INVALID_PARAMETER, self.ensure_wallet(deployment, wallet).await)?.is_none() {
             wallet = NAMED_WALLET;
@@ -63,6 +75,17 @@ impl Bitcoind {
             json!({"jsonrpc": "1.0", "method": "unloadwallet", "params": [wallet, false]});
         let unloaded = self.rest.post::<Value>(Intent::Write, "/", &request).await;
         unless(UNKNOWN_WALLET, unloaded).map(drop)
+    }
+
+    /// Fails while it works on an earlier try's call. Converting a wallet can outlast a request,
+    /// and meanwhile the wallet seems to be missing.
+    async fn check_no_wallet_is_opening(&self) -> Result<(), ToolError> {
+        let info: RpcInfo = self.read("getrpcinfo", json!([])).await?;
+        let mut methods = info.active_commands.into_iter().map(|command| command.method);
+        match methods.find(|it| ["createwallet", "loadwallet", "migratewallet"].contains(&&**it)) {
+            Some(method) => Err(ToolError::invalid_state(format!("It is still running {method}."))),
+            None => Ok(()),
+        }
     }
 
     /// Loads the wallet called `name`, after converting or making it if need be.

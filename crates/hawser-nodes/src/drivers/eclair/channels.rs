@@ -10,7 +10,15 @@ use super::Eclair;
 use crate::drivers::rest::Intent;
 use crate::drivers::short_id;
 use crate::node::{Channel, ChannelStatus, ChannelTerms};
-use crate::unfinished;
+use crate::{Poller, unfinished};
+
+/// How long the two ends get to sign a funding that they have agreed on.
+const SIGNING_SECONDS: u64 = 20;
+/// The smallest channel that it accepts by default.
+const SMALLEST: u64 = 100_000;
+/// The settings that change that, for public and for private channels.
+const SMALLEST_SETTINGS: [&str; 2] =
+    ["channel.min-public-funding-satoshis", "channel.min-private-funding-satoshis"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -171,6 +179,23 @@ impl Entry {
     }
 }
 
+/// Refuses a size that it would accept neither for a public channel nor for a private one.
+pub(super) fn check_accept(node: &Eclair, capacity: u64) -> Result<(), ToolError> {
+    let [public, private] = SMALLEST_SETTINGS;
+    let limit = |name| node.setting(name).map(|sats| sats.unwrap_or(SMALLEST));
+    let smallest = limit(public)?.min(limit(private)?);
+    if capacity >= smallest {
+        return Ok(());
+    }
+    Err(ToolError::invalid_state(format!(
+        "{} accepts no channel of under {smallest} sats. Its flags --{public} and --{private} \
+         change that.",
+        node.rest.node
+    ))
+    .hint("Choose another size, or set the flag with update_node_command and restart the node.")
+    .detail("flag", format!("--{public}")))
+}
+
 pub(super) async fn open(node: &Eclair, terms: &ChannelTerms) -> Result<String, ToolError> {
     let form = [
         ("nodeId", terms.peer.clone()),
@@ -185,11 +210,19 @@ pub(super) async fn open(node: &Eclair, terms: &ChannelTerms) -> Result<String, 
     let created = words.strip_prefix("created channel ").ok_or_else(|| node.refusal(&words))?;
     let id = created.split(' ').next().unwrap_or_default();
     // The answer has the funding transaction, but not which of its outputs is the channel.
-    let found = list(node).await.and_then(|all| {
-        let channel = all.into_iter().find(|channel| channel.id.as_deref() == Some(id));
-        channel.ok_or_else(|| ToolError::invalid_state("It is not in the node's list."))
-    });
-    Ok(found.map_err(unfinished(format!("{} {words:.200}", node.rest.node)))?.point)
+    // With a peer that funds by the dual protocol, as Eclair does, it comes before the signatures,
+    // and the channel is listed only after them.
+    let poller = Poller::seconds(SIGNING_SECONDS);
+    let point = async {
+        loop {
+            let all = list(node).await?;
+            if let Some(channel) = all.into_iter().find(|it| it.id.as_deref() == Some(id)) {
+                return Ok(channel.point);
+            }
+            poller.tick_or_timeout("its peer has not signed").await?;
+        }
+    };
+    point.await.map_err(unfinished(format!("{} {words:.200}", node.rest.node)))
 }
 
 pub(super) async fn close(node: &Eclair, channel: &Channel, force: bool) -> Result<(), ToolError> {

@@ -1,6 +1,8 @@
 //! Eclair 0.9 to 0.13, over its API of forms. It tells of many refusals in a successful answer.
 
 mod channels;
+mod forwarding;
+mod invoices;
 mod payments;
 
 use async_trait::async_trait;
@@ -12,13 +14,14 @@ use serde::de::DeserializeOwned;
 use super::rest::{Credential, Intent, Rest};
 use super::{Bitcoind, short_id};
 use crate::chain::Chain;
+use crate::command;
 use crate::launcher::Deployment;
 use crate::node::{
-    Balance, Capability, Channel, ChannelTerms, InvoiceTerms, Node, NodeInfo, Payment,
-    PaymentOptions, PaymentTarget,
+    Balance, Capability, Channel, ChannelTerms, Forward, Invoice, InvoicePage, InvoiceQuery,
+    InvoiceTerms, Node, NodeInfo, Payment, PaymentOptions, PaymentTarget, PolicyChange,
 };
 use crate::spec::daemon::ECLAIR_PASSWORD;
-use crate::spec::{Implementation, NodeSpec, Protocol};
+use crate::spec::{Implementation, LauncherKind, NodeSpec, Protocol};
 
 type Form<'a> = [(&'a str, String)];
 
@@ -26,6 +29,13 @@ pub(super) struct Eclair {
     rest: Rest,
     /// Eclair does not say whether it has caught up, so its height is held against this.
     backend: Bitcoind,
+    spec: NodeSpec,
+    launcher: LauncherKind,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Timestamp {
+    unix: u64,
 }
 
 #[derive(Deserialize)]
@@ -55,11 +65,6 @@ struct Update {
     short_channel_id: String,
 }
 
-#[derive(Deserialize)]
-struct Invoice {
-    serialized: String,
-}
-
 impl Eclair {
     pub(super) fn new(deployment: &Deployment, node: &NodeSpec) -> Result<Self, ToolError> {
         let backend = Bitcoind::new(deployment.spec.backend_of(node)?)?;
@@ -67,6 +72,8 @@ impl Eclair {
         Ok(Self {
             rest: Rest::new(&node.name, node.port(Protocol::Rest)?, None, credential),
             backend,
+            spec: node.clone(),
+            launcher: deployment.spec.launcher,
         })
     }
 
@@ -83,6 +90,13 @@ impl Eclair {
             .header("content-type", "application/x-www-form-urlencoded")?
             .body(encoded.query().unwrap_or_default().to_owned());
         self.rest.send(intent, request).await.map_err(|error| unless_timed_out(intent, error))
+    }
+
+    /// The number that its command gives a setting, if any.
+    fn setting(&self, name: &str) -> Result<Option<u64>, ToolError> {
+        let flags = command::flags(self.launcher, &self.spec)?;
+        let flag = flags.iter().rfind(|flag| flag.name == name);
+        Ok(flag.and_then(|flag| flag.value.as_ref()?.parse().ok()))
     }
 
     /// For a write that was refused in the `words` of a successful answer.
@@ -113,8 +127,17 @@ impl Node for Eclair {
         Implementation::Eclair
     }
 
-    fn supports(&self, _: Capability) -> bool {
-        false
+    fn supports(&self, capability: Capability) -> bool {
+        matches!(
+            capability,
+            Capability::Keysend
+                | Capability::InvoiceList
+                | Capability::DescriptionHash
+                | Capability::ChoosePreimage
+                | Capability::FeePolicy
+                | Capability::ForwardList
+                | Capability::OnChainSend
+        )
     }
 
     async fn info(&self) -> Result<NodeInfo, ToolError> {
@@ -134,6 +157,22 @@ impl Node for Eclair {
         self.call(Intent::Read, "getnewaddress", &[]).await
     }
 
+    async fn send_coins(
+        &self,
+        address: &str,
+        sats: u64,
+        feerate: u64,
+    ) -> Result<String, ToolError> {
+        let form = [
+            ("address", address.to_owned()),
+            ("amountSatoshis", sats.to_string()),
+            ("feeRatePerByte", feerate.to_string()),
+            // For the versions that take no feerate. The others pass over it.
+            ("confirmationTarget", "1".to_owned()),
+        ];
+        self.call(Intent::Write, "sendonchain", &form).await
+    }
+
     async fn is_connected(&self, peer: &str) -> Result<bool, ToolError> {
         let peers: Vec<Peer> = self.call(Intent::Read, "peers", &[]).await?;
         Ok(peers.iter().any(|it| it.node_id == peer && it.state == "CONNECTED"))
@@ -151,12 +190,28 @@ impl Node for Eclair {
         channels::list(self).await
     }
 
+    async fn check_accept(&self, capacity: u64) -> Result<(), ToolError> {
+        channels::check_accept(self, capacity)
+    }
+
     async fn open_channel(&self, terms: &ChannelTerms) -> Result<String, ToolError> {
         channels::open(self, terms).await
     }
 
     async fn close_channel(&self, channel: &Channel, force: bool) -> Result<(), ToolError> {
         channels::close(self, channel, force).await
+    }
+
+    async fn set_policy(
+        &self,
+        channels: &[Channel],
+        change: PolicyChange,
+    ) -> Result<(), ToolError> {
+        forwarding::set_policy(self, channels, change).await
+    }
+
+    async fn forwards(&self) -> Result<Vec<Forward>, ToolError> {
+        forwarding::list(self).await
     }
 
     async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError> {
@@ -167,18 +222,15 @@ impl Node for Eclair {
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {
         terms.capabilities().try_for_each(|needed| self.require(needed))?;
-        let mut form = vec![
-            ("description", terms.memo.clone()),
-            ("expireIn", terms.invoice_expiry().to_string()),
-        ];
-        form.extend(terms.amount_msat.map(|msat| ("amountMsat", msat.to_string())));
-        let private = self.channels().await?.into_iter().filter(|it| it.is_private && it.is_active);
-        let hinted: Vec<_> = private.filter_map(|channel| channel.id).collect();
-        if !hinted.is_empty() {
-            // Before 0.11 it passes over this field, and gives no hints.
-            form.push(("privateChannelIds", hinted.join(",")));
-        }
-        Ok(self.call::<Invoice>(Intent::Write, "createinvoice", &form).await?.serialized)
+        invoices::create(self, terms).await
+    }
+
+    async fn invoice(&self, payment_hash: &str) -> Result<Option<Invoice>, ToolError> {
+        invoices::find(self, payment_hash).await
+    }
+
+    async fn invoices(&self, query: InvoiceQuery) -> Result<InvoicePage, ToolError> {
+        invoices::list(self, query).await
     }
 
     async fn pay(
@@ -187,10 +239,11 @@ impl Node for Eclair {
         options: &PaymentOptions,
     ) -> Result<Payment, ToolError> {
         options.capabilities(target).try_for_each(|needed| self.require(needed))?;
-        let PaymentTarget::Invoice(invoice) = target else {
-            return Err(self.lacks(Capability::Keysend));
-        };
-        payments::pay(self, invoice, options).await
+        match target {
+            PaymentTarget::Invoice(invoice) => payments::pay(self, invoice, options).await,
+            PaymentTarget::Keysend(keysend) => payments::keysend(self, keysend, options).await,
+            PaymentTarget::Offer { .. } => Err(self.lacks(Capability::Offers)),
+        }
     }
 
     async fn payment(&self, payment_hash: &str) -> Result<Option<Payment>, ToolError> {

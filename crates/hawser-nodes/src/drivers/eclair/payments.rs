@@ -3,12 +3,13 @@
 use hawser_core::{ErrorCode, ToolError};
 use serde::Deserialize;
 
-use super::Eclair;
+use super::{Eclair, Form, Timestamp};
 use crate::drivers::rest::Intent;
 use crate::node::{
-    CheckedInvoice, FailureKind, Hop, Payment, PaymentFailure, PaymentOptions, PaymentStatus,
-    repeated_payment,
+    CheckedInvoice, FailureKind, Hop, Keysend, Payment, PaymentFailure, PaymentOptions,
+    PaymentStatus, repeated_payment,
 };
+use crate::{Poller, unfinished};
 
 /// Within the time allowed for a request. The payment goes on after it.
 const WAIT_SECONDS: u32 = 30;
@@ -44,6 +45,7 @@ struct RemoteFailure {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Attempt {
+    payment_hash: String,
     recipient_node_id: String,
     recipient_amount: u64,
     created_at: Timestamp,
@@ -51,16 +53,17 @@ struct Attempt {
 }
 
 #[derive(Deserialize)]
-struct Timestamp {
-    unix: u64,
-}
-
-#[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 enum Progress {
     Pending,
-    Failed,
+    Failed { failures: Vec<RecordedFailure> },
     Sent { payment_preimage: String, fees_paid: u64, route: Vec<Step> },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RecordedFailure {
+    failure_message: String,
 }
 
 #[derive(Deserialize)]
@@ -104,7 +107,9 @@ pub(super) async fn pay(
             })
         }
         Ok(Outcome::PaymentFailed { failures }) => {
-            Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure(failures))))
+            let words = |it: Failure| it.local.or_else(|| it.remote?.failure_message);
+            let failure = failure(failures.into_iter().filter_map(words).collect());
+            Ok(Payment::of_invoice(invoice, PaymentStatus::Failed(failure)))
         }
         Err(lost) if lost.code == ErrorCode::OutcomeUnknown => {
             live().await.ok().flatten().ok_or(lost)
@@ -113,17 +118,61 @@ pub(super) async fn pay(
     }
 }
 
-/// The payment of this hash, put together from Eclair's record of each part.
+pub(super) async fn keysend(
+    node: &Eclair,
+    keysend: &Keysend,
+    options: &PaymentOptions,
+) -> Result<Payment, ToolError> {
+    if keysend.preimage.is_some() || !options.custom_records.is_empty() {
+        return Err(ToolError::invalid_state(format!(
+            "{} is eclair, whose keysend takes neither a preimage nor custom records.",
+            node.rest.node
+        ))
+        .hint("Leave those out, or send from another node."));
+    }
+    let form = [
+        ("nodeId", keysend.destination.clone()),
+        ("amountMsat", keysend.amount_msat.to_string()),
+        ("maxFeeFlatSat", (options.max_fee_msat(keysend.amount_msat) / 1000).to_string()),
+    ];
+    let id = [("id", node.call::<String>(Intent::Write, "sendtonode", &form).await?)];
+    // It answers before the payment has a record, and has no call that waits for the end.
+    let poller = Poller::seconds(WAIT_SECONDS.into());
+    let ended = async {
+        loop {
+            match recorded(node, &id).await? {
+                Some(it) if it.status != PaymentStatus::Pending => return Ok(it),
+                _ if poller.tick().await => {}
+                pending => {
+                    return pending
+                        .ok_or_else(|| ToolError::invalid_state("It has no record of it."));
+                }
+            }
+        }
+    };
+    ended.await.map_err(unfinished(format!("{} began the keysend", node.rest.node)))
+}
+
 pub(super) async fn latest(
     node: &Eclair,
     payment_hash: &str,
 ) -> Result<Option<Payment>, ToolError> {
-    let form = [("paymentHash", payment_hash.to_owned())];
-    let attempts: Vec<Attempt> = node.call(Intent::Read, "getsentinfo", &form).await?;
+    recorded(node, &[("paymentHash", payment_hash.to_owned())]).await
+}
+
+/// The payment that `form` names, put together from Eclair's record of each part.
+async fn recorded(node: &Eclair, form: &Form<'_>) -> Result<Option<Payment>, ToolError> {
+    let attempts: Vec<Attempt> = node.call(Intent::Read, "getsentinfo", form).await?;
     let Some(last) = attempts.last() else { return Ok(None) };
+    let causes = match &last.status {
+        Progress::Failed { failures } => {
+            failures.iter().map(|it| it.failure_message.clone()).collect()
+        }
+        _ => Vec::new(),
+    };
     let mut payment = Payment {
-        status: PaymentStatus::Failed(failure(Vec::new())),
-        payment_hash: Some(payment_hash.to_owned()),
+        status: PaymentStatus::Failed(failure(causes)),
+        payment_hash: Some(last.payment_hash.clone()),
         destination: Some(last.recipient_node_id.clone()),
         amount_msat: last.recipient_amount,
         fee_msat: 0,
@@ -142,7 +191,7 @@ pub(super) async fn latest(
             Progress::Pending if payment.preimage().is_none() => {
                 payment.status = PaymentStatus::Pending
             }
-            Progress::Pending | Progress::Failed => {}
+            Progress::Pending | Progress::Failed { .. } => {}
             Progress::Sent { payment_preimage: preimage, fees_paid, route } => {
                 payment.status = PaymentStatus::Succeeded { preimage };
                 payment.fee_msat = payment.fee_msat.saturating_add(fees_paid);
@@ -153,9 +202,7 @@ pub(super) async fn latest(
     Ok(Some(payment))
 }
 
-fn failure(failures: Vec<Failure>) -> PaymentFailure {
-    let words = |it: Failure| it.local.or(it.remote.and_then(|remote| remote.failure_message));
-    let mut causes: Vec<_> = failures.into_iter().filter_map(words).collect();
+fn failure(mut causes: Vec<String>) -> PaymentFailure {
     causes.dedup();
     let cause = if causes.is_empty() { "it gave no reason".to_owned() } else { causes.join("; ") };
     let kind = match &cause {

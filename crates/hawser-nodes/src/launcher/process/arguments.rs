@@ -140,21 +140,15 @@ fn lab_flags(deployment: &Deployment, node: &NodeSpec) -> Result<Vec<String>, To
 }
 
 /// The flags through which an LND reaches its bitcoin node.
-fn lnd_backend_flags(backend: &NodeSpec) -> Result<Vec<String>, ToolError> {
+fn lnd_backend_flags(backend: &NodeSpec) -> Result<[String; 6], ToolError> {
     let RpcLogin { port, user, password } = backend.rpc_login()?;
-    let mut flags = vec![
+    let feeds = Feeds::of(backend)?;
+    Ok([
         "bitcoin.node=bitcoind".to_owned(),
         format!("bitcoind.rpchost=127.0.0.1:{port}"),
         format!("bitcoind.rpcuser={user}"),
         format!("bitcoind.rpcpass={password}"),
-    ];
-    if backend.is_daemon() {
-        let feeds = Feeds::of(backend)?;
-        flags.push(format!("bitcoind.zmqpubrawblock={}", feeds.blocks));
-        flags.push(format!("bitcoind.zmqpubrawtx={}", feeds.transactions));
-    } else {
-        let polling = ["rpcpolling", "blockpollinginterval=100ms", "txpollinginterval=250ms"];
-        flags.extend(polling.map(|flag| format!("bitcoind.{flag}")));
-    }
-    Ok(flags)
+        format!("bitcoind.zmqpubrawblock={}", feeds.blocks),
+        format!("bitcoind.zmqpubrawtx={}", feeds.transactions),
+    ])
 }

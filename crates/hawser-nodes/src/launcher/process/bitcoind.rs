@@ -19,8 +19,10 @@ const ISOLATION: [&str; 8] = [
     "nosettings",
 ];
 
-const TUNING: [&str; 3] = [
+const TUNING: [&str; 4] = [
     "debug=0",
+    // Deriving its usual 8,000 keys is most of the time that a new wallet takes.
+    "keypool=50",
     // It would hold a transaction back from its peers for some seconds.
     "whitelist=noban@127.0.0.1",
     // Before version 29 it refuses calls once 16 are waiting.
@@ -63,6 +65,10 @@ pub(super) struct Feeds {
 impl Feeds {
     pub(super) fn of(backend: &NodeSpec) -> Result<Self, ToolError> {
         let url = |protocol| on_loopback(backend, protocol).map(|it| format!("tcp://{it}"));
-        Ok(Self { blocks: url(Protocol::ZmqBlock)?, transactions: url(Protocol::ZmqTx)? })
+        let (blocks, transactions) = match backend.is_daemon() {
+            true => (Protocol::ZmqBlock, Protocol::ZmqTx),
+            false => (Protocol::DaemonZmqBlock, Protocol::DaemonZmqTx),
+        };
+        Ok(Self { blocks: url(blocks)?, transactions: url(transactions)? })
     }
 }

@@ -15,7 +15,7 @@ use crate::spec::{NodeSpec, Protocol, RpcLogin};
 /// Options for a JVM that starts often and has little to do.
 const JVM_OPTIONS: [&str; 3] = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"];
 
-const TUNING: [&str; 10] = [
+const TUNING: &[&str] = &[
     "printToConsole=true",
     // It would refuse to start after being killed while it funded a channel.
     "bitcoind.startup-locked-utxos-behavior=unlock",
@@ -28,6 +28,10 @@ const TUNING: [&str; 10] = [
     "channel.max-block-processing-delay=1s",
     "channel.max-tx-publish-retry-delay=1s",
     "router.watch-spent-window=1s",
+    // It would take only 30 payments at once on a channel, where the others take this many.
+    "channel.max-accepted-htlcs=483",
+    // It would take the old fees for ten minutes after a change.
+    "relay.fees.enforcement-delay=0s",
     // It would shun a channel for a minute after one payment failed there.
     "router.channel-exclude-duration=1s",
 ];
@@ -59,7 +63,7 @@ pub(super) fn flags(
     ];
     let shared = command::eclair_settings(node).into_iter();
     let shared = shared.map(|(name, value)| format!("{name}={value}"));
-    Ok(managed.into_iter().chain(shared).chain(TUNING.map(str::to_owned)).collect())
+    Ok(managed.into_iter().chain(shared).chain(TUNING.iter().map(ToString::to_string)).collect())
 }
 
 /// The script's arguments for these settings, each of which is `name=value`.

@@ -23,7 +23,8 @@ pub(super) fn tail(folder: &Path, lines: usize) -> io::Result<Vec<String>> {
     let start = file.metadata()?.len().saturating_sub(TAIL_BYTES);
     file.seek(SeekFrom::Start(start))?;
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes);
+    // Eclair writes colours even to a file.
+    let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string();
     // Unless the whole file was read, its first line is only the end of one.
     let whole: Vec<_> = text.lines().skip(usize::from(start > 0)).collect();
     Ok(whole[whole.len().saturating_sub(lines)..].iter().map(|it| (*it).to_owned()).collect())

@@ -1,11 +1,12 @@
-//! Fake LNDs and Core Lightnings that pay each other through a model of a network.
+//! Fake LNDs, Core Lightnings and Eclairs that pay each other through a model of a network.
 //!
 //! Their answers have the fields that the drivers read, and their refusals the codes and words, as
-//! LND 0.20.0 and Core Lightning 25.12 gave them. The model has no reserves, on-chain fees, time
-//! locks or payments in parts, and its gossip takes no time.
+//! LND 0.20.0, Core Lightning 25.12 and Eclair 0.13.1 gave them. The model has no reserves, on-chain
+//! fees, time locks or payments in parts, and its gossip takes no time.
 
 mod chain;
 mod core_lightning;
+mod eclair;
 mod lnd;
 mod model;
 mod payments;
@@ -29,7 +30,7 @@ pub struct FakeNetwork {
 }
 
 impl FakeNetwork {
-    /// Starts an LND or a Core Lightning for each name.
+    /// Starts an LND, a Core Lightning or an Eclair for each name.
     pub fn start(implementation: Implementation, names: &[&str]) -> Self {
         let mut deployment = FakeDeployment::new(implementation, names);
         let model = Arc::new(Shared::new(names));
@@ -46,10 +47,19 @@ impl FakeNetwork {
                 Implementation::CoreLightning => {
                     Server::plain(0, move |request| core_lightning::answer(&model, node, request))
                 }
+                Implementation::Eclair => {
+                    Server::plain(0, move |request| eclair::answer(&model, node, request))
+                }
                 other => panic!("{other} has only a scripted fake"),
             };
             deployment.set_port(name, Protocol::Rest, server.port());
             servers.push(server);
+        }
+        if implementation == Implementation::Eclair {
+            let model = model.clone();
+            let backend = Server::plain(0, move |_| eclair::height_of_backend(&model));
+            deployment.set_port("backend1", Protocol::Rpc, backend.port());
+            servers.push(backend);
         }
         Self { deployment, model, _servers: servers }
     }

@@ -1,10 +1,11 @@
 //! A payee's record of its invoices, and the terms that an invoice can have.
 
-use hawser_core::ErrorCode::{InvalidState, ValidationError};
+use hawser_core::ErrorCode::{InvalidState, OutcomeUnknown, ValidationError};
 use hawser_nodes::node::{
     Capability, FailureKind, Invoice, InvoiceQuery, InvoiceState, InvoiceTerms, PaymentOptions,
     PaymentTarget,
 };
+use hawser_nodes::spec::Implementation;
 use lightning_invoice::{Bolt11Invoice, Bolt11InvoiceDescriptionRef};
 
 use super::payments::{checked, failure_of, hash_of, invoice, terms};
@@ -66,7 +67,8 @@ pub(super) async fn chosen_terms(line: &Line<'_>) {
         let target = PaymentTarget::Invoice(checked(subject, text, &chosen, 20));
         let payment = far.node.pay(&target, &PaymentOptions::default()).await.unwrap();
         assert_eq!(payment.preimage(), Some(preimage.as_str()));
-        subject.node.create_invoice(&chosen).await.unwrap_err();
+        let repeated = subject.node.create_invoice(&chosen).await.unwrap_err();
+        assert_ne!(repeated.code, OutcomeUnknown, "{repeated:?}");
     }
 
     let hash = hash_of(&preimage);
@@ -79,7 +81,10 @@ pub(super) async fn chosen_terms(line: &Line<'_>) {
     };
     assert_eq!(carried.0.to_string(), hash);
     let record = subject.node.invoice(&decoded.payment_hash().to_string()).await.unwrap().unwrap();
-    assert_eq!((record.description_hash, record.memo), (Some(hash), hashed.memo));
+    // Eclair keeps nothing of an invoice beside the invoice itself.
+    let keeps_memo = subject.node.implementation() != Implementation::Eclair;
+    let memo = if keeps_memo { hashed.memo } else { String::new() };
+    assert_eq!((record.description_hash, record.memo), (Some(hash), memo));
 }
 
 pub(super) async fn cancelling(line: &Line<'_>) {

@@ -15,6 +15,12 @@ const SATS: u64 = 20_000;
 
 pub(super) async fn fee_limits(line: &Line<'_>) {
     let Line { subject, hub, far, .. } = line;
+    if !subject.node.supports(Capability::FeeLimit) {
+        let limited = PaymentOptions { fee_limit_msat: Some(1), ..PaymentOptions::default() };
+        let target = PaymentTarget::Invoice(invoice(far, SATS).await);
+        subject.if_able(Capability::FeeLimit, subject.node.pay(&target, &limited).await);
+        return;
+    }
     // By a chosen route, since a node that finds its own may pay more than it must.
     let keysend = PaymentTarget::Keysend(keysend_to(&far.key, SATS));
     let through_hub = PaymentOptions::via(std::slice::from_ref(&hub.key));
@@ -25,10 +31,6 @@ pub(super) async fn fee_limits(line: &Line<'_>) {
         let by_invoice = PaymentTarget::Invoice(invoice(far, SATS).await);
         for target in [by_invoice, PaymentTarget::Keysend(keysend_to(&far.key, SATS))] {
             let outcome = subject.node.pay(&target, &within(fee_msat - 1)).await;
-            if !subject.node.supports(Capability::FeeLimit) {
-                subject.if_able(Capability::FeeLimit, outcome);
-                return;
-            }
             let failure = outcome.map(|payment| payment.failure().cloned());
             assert_eq!(kind_of(failure), FailureKind::NoRoute, "{target:?} {via:?}");
             let payment = subject.node.pay(&target, &within(fee_msat)).await.unwrap();
@@ -42,7 +44,9 @@ pub(super) async fn fee_limits(line: &Line<'_>) {
 async fn assert_received(payee: &Peer, payment_hash: &str, msat: u64, records: &CustomRecords) {
     let received = settled(payee, payment_hash).await;
     assert_eq!(received.received_msat, msat);
-    if payee.node.implementation() != Implementation::CoreLightning {
+    if ![Implementation::CoreLightning, Implementation::Eclair]
+        .contains(&payee.node.implementation())
+    {
         assert_eq!(&received.custom_records, records);
     }
 }
@@ -60,6 +64,9 @@ pub(super) async fn records_and_preimages(line: &Line<'_>) {
         let keysend = Keysend { preimage: Some(preimage.clone()), ..Keysend::new(&far.key, 2_500) };
         let target = PaymentTarget::Keysend(keysend);
         let outcome = subject.node.pay(&target, &options).await;
+        if subject.node.implementation() == Implementation::Eclair {
+            return assert_refused(outcome, ErrorCode::InvalidState, "neither a preimage nor");
+        }
         let Some(payment) = subject.if_able(Capability::Keysend, outcome) else { return };
         assert_eq!((payment.preimage(), payment.amount_msat), (Some(preimage.as_str()), 2_500));
         let hash = payment.payment_hash.unwrap();

@@ -96,6 +96,9 @@ pub(super) async fn policy(line: &Line<'_>) {
     let outcome = set(PolicyChange { base_fee_msat: Some(777), ..unchanged }).await;
     let is_set = subject.if_able(Capability::FeePolicy, outcome).is_some();
     let graph = subject.if_able(Capability::Graph, subject.node.graph().await);
+    if is_set && graph.is_none() {
+        return policy_without_graph(line).await;
+    }
     let Some(graph) = graph.filter(|_| is_set) else { return };
     assert!(graph.len() == 2 && graph[0].short_id == short_id, "not oldest first: {graph:?}");
     assert!(graph[0].point.as_ref().is_none_or(|point| *point == channels[0].point));
@@ -124,6 +127,23 @@ pub(super) async fn policy(line: &Line<'_>) {
     .await;
     let other_end = announced(far, short_id, hub).await.unwrap();
     assert_ne!(other_end.base_fee_msat, 777, "the hub's own policy changed");
+}
+
+/// Checks a node that lists no graph by what it charges, with the hub in the place of that node.
+async fn policy_without_graph(line: &Line<'_>) {
+    let Line { subject, hub, far, .. } = line;
+    if hub.node.implementation() != subject.node.implementation() {
+        return;
+    }
+    let channels = [hub.idle_channel_to(far).await];
+    let set = async |change| hub.node.set_policy(&channels, change).await;
+    let unchanged = PolicyChange::default();
+    set(PolicyChange { base_fee_msat: Some(7_777), ..unchanged }).await.unwrap();
+    set(PolicyChange { fee_rate_ppm: Some(3_000), ..unchanged }).await.unwrap();
+    until("both fees are charged", async || pay(subject, far, 1_000).await.fee_msat == 10_777)
+        .await;
+    let outcome = set(PolicyChange { cltv_delta: Some(99), ..unchanged }).await;
+    assert_refused(outcome, ErrorCode::InvalidState, "one CLTV delta");
 }
 
 pub(super) async fn forwards(line: &Line<'_>) {
