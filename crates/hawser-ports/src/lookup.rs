@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bitcoin::amount::CheckedSum;
 use bitcoin::constants::genesis_block;
 use bitcoin::hashes::{Hash, sha256, sha256d};
-use bitcoin::{Amount, Block, BlockHash, Network, Transaction, Txid};
-use hawser_regtest::view::{BlockView, ChainView, Position, TxView};
+use bitcoin::{Amount, Block, BlockHash, Network, OutPoint, Transaction, Txid};
+use hawser_regtest::view::{BlockView, ChainView, Position, TxView, is_unspendable};
 
 /// A position after every confirmed one, by which mempool transactions sort last.
 pub(crate) const IN_MEMPOOL: Position = Position { height: u32::MAX, index: 0 };
@@ -14,6 +15,22 @@ pub(crate) const IN_MEMPOOL: Position = Position { height: u32::MAX, index: 0 };
 pub(crate) fn block_with_hash<'a>(chain: ChainView<'a>, hash: &BlockHash) -> Option<BlockView<'a>> {
     let mut newest_first = (0..=chain.height()).rev().filter_map(|height| chain.block(height));
     newest_first.find(|block| block.hash == *hash)
+}
+
+/// The block that has this hash, in the best chain or not.
+pub(crate) fn any_block<'a>(chain: ChainView<'a>, hash: &BlockHash) -> Option<BlockView<'a>> {
+    chain.stale_block(hash).or_else(|| block_with_hash(chain, hash))
+}
+
+pub(crate) fn is_stale(chain: ChainView<'_>, block: BlockView<'_>) -> bool {
+    chain.stale_block(&block.hash).is_some()
+}
+
+/// Whether an output is confirmed, can be spent, and is not spent in a block.
+pub(crate) fn is_confirmed_coin(chain: ChainView<'_>, point: &OutPoint) -> bool {
+    is_confirmed(chain, &point.txid)
+        && chain.output(point).is_some_and(|output| !is_unspendable(&output.script_pubkey))
+        && !chain.spender(point).is_some_and(|spender| is_confirmed(chain, &spender))
 }
 
 /// The block that confirmed a transaction.
@@ -30,11 +47,12 @@ pub(crate) fn confirmations(chain: ChainView<'_>, txid: &Txid) -> u32 {
     chain.position(txid).map_or(0, |position| chain.height() - position.height + 1)
 }
 
-/// What a transaction pays the miner. A coinbase pays nothing.
+/// What a transaction pays the miner. A coinbase pays nothing, nor one whose amounts do not add up.
 pub(crate) fn fee(chain: ChainView<'_>, tx: &Transaction) -> Amount {
     let spent = tx.input.iter().filter_map(|input| chain.output(&input.previous_output));
-    let paid = tx.output.iter().map(|output| output.value).sum();
-    spent.map(|output| output.value).sum::<Amount>().checked_sub(paid).unwrap_or_default()
+    let spent = spent.map(|output| output.value).checked_sum();
+    let paid = tx.output.iter().map(|output| output.value).checked_sum();
+    spent.zip(paid).and_then(|(spent, paid)| spent.checked_sub(paid)).unwrap_or_default()
 }
 
 /// The going fee for 1,000 virtual bytes.

@@ -56,20 +56,23 @@ impl Clock for ManualClock {
     }
 }
 
-/// One network's time: its [`Clock`] plus an offset. The chain and the nodes share it.
+/// One network's time: its [`Clock`] plus an offset, unless a mock time has stopped it. The chain
+/// and the nodes share it.
 pub(crate) struct NetworkClock {
     source: Arc<dyn Clock>,
     offset_seconds: AtomicU64,
+    /// In Unix seconds, or 0 for none.
+    mock_time: AtomicU64,
 }
 
 impl NetworkClock {
     pub(crate) fn new(source: Arc<dyn Clock>, offset_seconds: u64) -> Arc<Self> {
-        Arc::new(Self { source, offset_seconds: offset_seconds.into() })
+        Arc::new(Self { source, offset_seconds: offset_seconds.into(), mock_time: 0.into() })
     }
 
     pub(crate) fn now(&self) -> Duration {
         let now = self.source.now().saturating_add(Duration::from_secs(self.offset_seconds()));
-        now.min(Duration::from_secs(LATEST_TIME))
+        self.mock_time().map_or(now, Duration::from_secs).min(Duration::from_secs(LATEST_TIME))
     }
 
     /// The time as block headers and gossip carry it.
@@ -83,6 +86,15 @@ impl NetworkClock {
 
     pub(crate) fn advance(&self, seconds: u64) {
         self.offset_seconds.fetch_add(seconds, Ordering::Relaxed);
+        self.set_mock_time(self.mock_time().map(|time| time.saturating_add(seconds)));
+    }
+
+    pub(crate) fn mock_time(&self) -> Option<u64> {
+        Some(self.mock_time.load(Ordering::Relaxed)).filter(|time| *time != 0)
+    }
+
+    pub(crate) fn set_mock_time(&self, unix_seconds: Option<u64>) {
+        self.mock_time.store(unix_seconds.unwrap_or(0), Ordering::Relaxed);
     }
 }
 

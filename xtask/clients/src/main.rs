@@ -1,6 +1,8 @@
 //! Takes the lab's JSON-RPC, Esplora and Electrum port numbers, then the RPC user and password.
 //! Each client reads the chain, broadcasts a transaction and sees it confirm.
 
+mod corepc;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -66,9 +68,11 @@ fn main() -> Result<()> {
     let bitcoind = Bitcoind { client, own };
     bitcoind.mine(101)?;
     check_rpc(&bitcoind).context("bitcoincore-rpc")?;
+    let auth = corepc_client::client_sync::Auth::UserPass(user.clone(), password.clone());
+    corepc::check(&bitcoind, &format!("http://127.0.0.1:{rpc}"), auth).context("corepc-client")?;
     check_esplora(&bitcoind, esplora).context("esplora-client")?;
     check_electrum(&bitcoind, electrum).context("electrum-client")?;
-    println!("bitcoincore-rpc, esplora-client and electrum-client read and broadcast.");
+    println!("bitcoincore-rpc, corepc-client, esplora-client and electrum-client read and broadcast.");
     Ok(())
 }
 
@@ -120,6 +124,9 @@ fn check_esplora(bitcoind: &Bitcoind, port: &str) -> Result<()> {
     let mut matches = Vec::new();
     proof.extract_matches(&mut matches, &mut Vec::new())?;
     ensure!(matches == [txid] && proof.header == client.get_header_by_hash(&tip)?);
+
+    let package = client.submit_package(&[bitcoind.coin(5)?.spend], Some(0.01), None)?;
+    ensure!(package.package_msg == "success" && package.tx_results.len() == 1);
     Ok(())
 }
 

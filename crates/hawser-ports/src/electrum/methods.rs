@@ -2,14 +2,14 @@
 
 use bitcoin::consensus::encode::serialize_hex;
 use hawser_regtest::Network;
-use hawser_regtest::view::{BlockView, ChainView};
+use hawser_regtest::view::{BlockView, ChainView, RELAY_FEE};
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, DAEMON_ERROR, bad_request, unknown_method};
 use crate::json_rpc::RpcError;
 use crate::lookup;
 use crate::rpc::{NO_TRANSACTION, VerboseTransaction};
-use crate::submit::{RELAY_FEE, broadcast};
+use crate::submit::{Limits, broadcast};
 
 const SERVER: &str = concat!("Hawser ", env!("CARGO_PKG_VERSION"));
 const PROTOCOL: &str = "1.4";
@@ -53,7 +53,7 @@ pub(super) fn call(
         "blockchain.relayfee" => json!(RELAY_FEE.to_btc()),
         "mempool.get_fee_histogram" => json!(lookup::fee_histogram(chain)),
         "blockchain.transaction.broadcast" => {
-            let sent = broadcast(network, arguments.required(0, "raw_tx")?);
+            let sent = broadcast(network, arguments.required(0, "raw_tx")?, Limits::default());
             json!(sent.map_err(|error| bad_request(error.message))?)
         }
         "blockchain.transaction.get" => {

@@ -17,7 +17,5 @@ pub fn handler<B: Backend>(backend: B) -> Handler {
 async fn serve<B: Backend>(State(backend): State<B>, request: Request) -> Result<Reply, Reply> {
     let (head, body) = request.into_parts();
     let body = http::read_body(body).await?;
-    backend
-        .run(move |network, _| routes::route(network, &head.method, head.uri.path(), &body))
-        .await?
+    backend.run(move |network, _| routes::route(network, &head.method, &head.uri, &body)).await?
 }

@@ -1,40 +1,69 @@
 //! Which answer each path gets.
 
+use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
 
-use axum::http::{Method, StatusCode};
+use axum::extract::Query;
+use axum::http::{Method, StatusCode, Uri};
 use bitcoin::consensus::encode::{serialize, serialize_hex};
 use bitcoin::hashes::sha256;
-use bitcoin::{MerkleBlock, OutPoint, Txid};
+use bitcoin::{Amount, Denomination, MerkleBlock, OutPoint, Txid};
 use hawser_regtest::Network;
 use hawser_regtest::view::{ChainView, TxView, script_hash};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::types::{Block, Outspend, RecentTransaction, Stats, Status, Transaction, Utxo};
 use crate::http::Reply;
+use crate::json_rpc::RpcError;
 use crate::lookup;
-use crate::script::script_of;
-use crate::submit::broadcast;
+use crate::script::{address_of, script_of};
+use crate::submit::{Limits, broadcast, submit_package};
 
 const TRANSACTIONS_PER_PAGE: usize = 25;
 const MAX_UNCONFIRMED: usize = 50;
 const MAX_RECENT: usize = 10;
+const MAX_ADDRESS_MATCHES: usize = 10;
 
 /// The reply to a request, or the reply that refuses it.
 type Outcome = Result<Reply, Reply>;
 
-pub(super) fn route(network: &mut Network, method: &Method, path: &str, body: &[u8]) -> Outcome {
-    let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+pub(super) fn route(network: &mut Network, method: &Method, uri: &Uri, body: &[u8]) -> Outcome {
+    let segments: Vec<_> = uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
     match segments.strip_prefix(&["api"]).unwrap_or(&segments) {
         segments if method == Method::GET => get(ChainView::of(network), segments),
         ["tx"] if method == Method::POST => {
-            broadcast(network, &String::from_utf8_lossy(body)).map(text).map_err(|error| {
-                bad_request(format!("sendrawtransaction RPC error: {}", json!(error)))
-            })
+            let sent = broadcast(network, &String::from_utf8_lossy(body), Limits::default());
+            sent.map(text).map_err(|error| rpc_failure("sendrawtransaction", &error))
         }
+        ["txs", "package"] if method == Method::POST => post_package(network, uri, body),
         _ => Err(no_route()),
     }
+}
+
+/// The query of `POST /txs/package`, in bitcoind's units.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PackageQuery {
+    maxfeerate: Option<String>,
+    maxburnamount: Option<String>,
+}
+
+fn post_package(network: &mut Network, uri: &Uri, body: &[u8]) -> Outcome {
+    let Query::<PackageQuery>(query) = Query::try_from_uri(uri).map_err(bad_request)?;
+    let amount = |text: Option<String>| {
+        let amount = text.map(|text| Amount::from_str_in(&text, Denomination::Bitcoin));
+        amount.transpose().map_err(|_| bad_request("Invalid maxfeerate or maxburnamount"))
+    };
+    let limits = Limits::new(amount(query.maxfeerate)?, amount(query.maxburnamount)?);
+    let hexes: Vec<&str> = serde_json::from_slice(body)
+        .map_err(|_| bad_request("The body must be a JSON list of transactions in hex"))?;
+    let submitted = limits.and_then(|limits| submit_package(network, &hexes, limits));
+    submitted.map(data).map_err(|error| rpc_failure("submitpackage", &error))
+}
+
+fn rpc_failure(method: &str, error: &RpcError) -> Reply {
+    bad_request(format!("{method} RPC error: {}", json!(error)))
 }
 
 fn text(text: impl ToString) -> Reply {
@@ -78,6 +107,7 @@ fn get(chain: ChainView<'_>, segments: &[&str]) -> Outcome {
         ["tx", txid, rest @ ..] => get_transaction(chain, hash(txid)?, rest)?,
         ["block", id, rest @ ..] => get_block(chain, id, rest)?,
         [kind @ ("address" | "scripthash"), id, rest @ ..] => get_script(chain, kind, id, rest)?,
+        ["address-prefix", prefix] => addresses_with_prefix(chain, prefix),
         ["block-height", height] => text(chain.block(number(height)?).ok_or_else(no_block)?.hash),
         ["blocks", "tip", "height"] => text(chain.height()),
         ["blocks", "tip", "hash"] => text(chain.tip().hash),
@@ -103,6 +133,16 @@ fn get(chain: ChainView<'_>, segments: &[&str]) -> Outcome {
         }
         _ => return Err(no_route()),
     })
+}
+
+/// The first addresses, in alphabetical order, that start with `prefix` and were paid in a block.
+fn addresses_with_prefix(chain: ChainView<'_>, prefix: &str) -> Reply {
+    let blocks = (0..=chain.height()).filter_map(|height| chain.block(height));
+    let outputs = blocks.flat_map(|block| block.transactions()).flat_map(|it| &it.tx.output);
+    let scripts: HashSet<_> = outputs.map(|output| &output.script_pubkey).collect();
+    let addresses = scripts.into_iter().filter_map(|script| address_of(script));
+    let matches: BTreeSet<_> = addresses.filter(|address| address.starts_with(prefix)).collect();
+    list(matches.into_iter().take(MAX_ADDRESS_MATCHES))
 }
 
 fn recent_blocks(chain: ChainView<'_>, newest: u32) -> Outcome {

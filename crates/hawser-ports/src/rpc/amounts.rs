@@ -2,9 +2,14 @@
 
 use std::io::{self, Write};
 
+use bitcoin::Amount;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{CompactFormatter, Formatter, Serializer};
+
+/// An amount, or a feerate for 1,000 virtual bytes, that is written in BTC.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Btc(#[serde(with = "bitcoin::amount::serde::as_btc")] pub(crate) Amount);
 
 struct EightDecimals;
 

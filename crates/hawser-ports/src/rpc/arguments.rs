@@ -150,6 +150,10 @@ impl<'a> Arguments<'a> {
         parse_amount(&self.required(name)?)
     }
 
+    pub(super) fn optional_amount(self, name: &str) -> Result<Option<Amount>, RpcError> {
+        self.get(name).map(parse_amount).transpose()
+    }
+
     /// The script of a required address.
     pub(super) fn address(self, name: &str) -> Result<ScriptBuf, RpcError> {
         script_of(self.required(name)?)

@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
+use hawser_regtest::view::{self, RELAY_FEE};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::codes::{INVALID_PARAMETER, MISCELLANEOUS};
 use super::{Call, METHODS, Methods};
 use crate::json_rpc::RpcError;
-use crate::submit::RELAY_FEE;
 
 static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -28,7 +29,7 @@ pub(super) fn register(methods: &mut Methods) {
             "localservicesnames": ["NETWORK", "WITNESS"],
             "localrelay": true,
             "timeoffset": 0,
-            "networkactive": false,
+            "networkactive": true,
             "connections": 0,
             "connections_in": 0,
             "connections_out": 0,
@@ -44,9 +45,44 @@ pub(super) fn register(methods: &mut Methods) {
     methods.add("getconnectioncount", &[], |_| Ok(0));
     methods.add("getpeerinfo", &[], |_| Ok(json!([])));
     methods.add("getzmqnotifications", &[], zmq_notifications);
-    methods.add("getnodeaddresses", &["count", "network"], |_| Ok(json!([])));
+    methods.add("getnodeaddresses", &["count", "network"], node_addresses);
+    methods.add("addnode", &["node", "command", "v2transport"], add_node);
     methods.add("ping", &[], |_| Ok(Value::Null));
     methods.add("help", &["command"], help);
+}
+
+/// No peer's address is known, on any network.
+fn node_addresses(call: Call<'_>) -> Result<[Value; 0], RpcError> {
+    let invalid = |message: String| Err(RpcError::new(INVALID_PARAMETER, message));
+    if call.arguments.optional::<i64>("count")?.is_some_and(|count| count < 0) {
+        return invalid("Address count out of range".into());
+    }
+    let network = call.arguments.optional("network")?.unwrap_or("ipv4");
+    match ["ipv4", "ipv6", "onion", "i2p", "cjdns"]
+        .iter()
+        .any(|it| network.eq_ignore_ascii_case(it))
+    {
+        true => Ok([]),
+        false => invalid(format!("Network not recognized: {network:.64}")),
+    }
+}
+
+/// The bitcoin nodes of a network share one chain, so each is always joined to the others, and to
+/// no other program.
+fn add_node(call: Call<'_>) -> Result<(), RpcError> {
+    let address: &str = call.arguments.required("node")?;
+    let command: &str = call.arguments.required("command")?;
+    let host = address.split(':').next().unwrap_or_default();
+    let refusal = if !matches!(command, "add" | "onetry") {
+        "The command must be add or onetry: the nodes of this network share one chain, and cannot be parted"
+    } else if !view::is_miner(call.network, host) {
+        "Only a bitcoin node of this network can be added, by its name: there is no Bitcoin peer port"
+    } else if call.arguments.optional("v2transport")? == Some(true) {
+        "v2transport is not supported: there is no Bitcoin peer port"
+    } else {
+        return Ok(());
+    };
+    Err(RpcError::new(MISCELLANEOUS, refusal))
 }
 
 /// One line for each method, or for the one that is asked about: its name and its parameters.

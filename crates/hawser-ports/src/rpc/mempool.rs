@@ -1,213 +1,250 @@
-//! The methods that read the mempool, add to it, or estimate fees.
+//! The methods that read the mempool, or estimate fees.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use bitcoin::{Amount, OutPoint, Transaction, Txid};
-use hawser_regtest::Network;
-use hawser_regtest::view::{self, ChainView, Rejection, TxView};
+use bitcoin::{Amount, OutPoint, Txid, Wtxid};
+use hawser_regtest::view::{ChainView, MOST_DATA_BYTES, RELAY_FEE, TxView};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
+use super::arguments::parse_hash;
 use super::codes::{INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER};
-use super::{Arguments, Methods};
+use super::{Btc, Call, Methods};
 use crate::json_rpc::RpcError;
 use crate::lookup;
-use crate::submit::{RELAY_FEE, broadcast, decode_transaction, rejection_error};
 
-const MAX_PACKAGE: usize = 25;
+/// Bitcoin Core's default, which clients divide by. The mempool here evicts nothing for room.
+const NOMINAL_MEMPOOL_BYTES: u64 = 300_000_000;
 
 pub(super) fn register(methods: &mut Methods) {
-    methods.add("sendrawtransaction", &["hexstring", "maxfeerate", "maxburnamount"], |call| {
-        Ok(json!(broadcast(call.network, call.arguments.required("hexstring")?)?))
-    });
-    methods.add("testmempoolaccept", &["rawtxs", "maxfeerate"], |call| {
-        let chain = call.chain();
-        Ok(test_accept(chain, &package(call.arguments, "rawtxs")?))
-    });
-    methods.add("submitpackage", &["package", "maxfeerate", "maxburnamount"], |call| {
-        Ok(submit_package(call.network, &package(call.arguments, "package")?))
-    });
-    methods.add("getrawmempool", &["verbose", "mempool_sequence"], |call| {
-        let chain = call.chain();
+    methods.add("getrawmempool", &["verbose", "mempool_sequence"], raw_mempool);
+    methods.add("getmempoolentry", &["txid"], |call| Ok(Entry::new(call.chain(), named(&call)?)));
+    methods.add("getmempoolancestors", &["txid", "verbose"], |call| relatives(&call, parents));
+    methods.add("getmempooldescendants", &["txid", "verbose"], |call| relatives(&call, children));
+    methods.add("getmempoolinfo", &[], mempool_info);
+    methods.add("gettxspendingprevout", &["outputs"], spenders);
+    methods.add("estimatesmartfee", &["conf_target", "estimate_mode"], estimate_fee);
+}
+
+/// The mempool transaction that the parameter `txid` names.
+fn named<'a>(call: &'a Call<'_>) -> Result<TxView<'a>, RpcError> {
+    let (chain, txid) = (call.chain(), call.arguments.hash("txid")?);
+    let found = chain.transaction(&txid).filter(|_| !lookup::is_confirmed(chain, &txid));
+    found.ok_or_else(|| RpcError::new(INVALID_ADDRESS_OR_KEY, "Transaction not in mempool"))
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Listing {
+    Ids(Vec<Txid>),
+    Entries(BTreeMap<Txid, Entry>),
+    Sequenced { txids: Vec<Txid>, mempool_sequence: u64 },
+}
+
+impl Listing {
+    /// `txs` in the form that the parameter `verbose` asks for.
+    fn new<'a>(call: &Call<'_>, txs: impl Iterator<Item = TxView<'a>>) -> Result<Self, RpcError> {
         Ok(match call.arguments.verbosity("verbose", 0)? {
-            ..=0 => chain.mempool().map(|it| it.txid.to_string()).collect::<Value>(),
-            _ => chain.mempool().map(|it| (it.txid.to_string(), entry(chain, it))).collect(),
+            ..=0 => Self::Ids(txs.map(|it| it.txid).collect()),
+            _ => Self::Entries(txs.map(|it| (it.txid, Entry::new(call.chain(), it))).collect()),
         })
-    });
-    methods.add("getmempoolentry", &["txid"], |call| {
-        let chain = call.chain();
-        Ok({
-            let txid: Txid = call.arguments.hash("txid")?;
-            let found = chain.transaction(&txid).filter(|_| !lookup::is_confirmed(chain, &txid));
-            let absent = || RpcError::new(INVALID_ADDRESS_OR_KEY, "Transaction not in mempool");
-            entry(chain, found.ok_or_else(absent)?)
-        })
-    });
-    methods.add("getmempoolinfo", &[], |call| {
-        let chain = call.chain();
-        Ok({
-            let totals = lookup::mempool_totals(chain);
-            json!({
-                "loaded": true,
-                "size": totals.count,
-                "bytes": totals.vsize,
-                "usage": totals.size,
-                "total_fee": totals.fees.to_btc(),
-                "maxmempool": 300_000_000,
-                "mempoolminfee": RELAY_FEE.to_btc(),
-                "minrelaytxfee": RELAY_FEE.to_btc(),
-                "incrementalrelayfee": RELAY_FEE.to_btc(),
-                "unbroadcastcount": 0,
-                "fullrbf": true,
-            })
-        })
-    });
-    methods.add("gettxspendingprevout", &["outputs"], |call| {
-        let chain = call.chain();
-        Ok({
-            let mut outputs: Vec<Prevout<'_>> = call.arguments.required("outputs")?;
-            outputs.iter_mut().try_for_each(|output| output.find_spender(chain))?;
-            json!(outputs)
-        })
-    });
-    methods.add("estimatesmartfee", &["conf_target", "estimate_mode"], |call| {
-        let chain = call.chain();
-        Ok({
-            let target: i64 = call.arguments.required("conf_target")?;
-            if !(1..=1008).contains(&target) {
-                let message = "Invalid conf_target, must be between 1 and 1008";
-                return Err(RpcError::new(INVALID_PARAMETER, message));
-            }
-            json!({"feerate": lookup::fee_estimate(chain).to_btc(), "blocks": target.max(2)})
-        })
-    });
-}
-
-/// An output that a client asks about, and the mempool transaction that spends it.
-#[derive(Deserialize, Serialize)]
-struct Prevout<'a> {
-    txid: &'a str,
-    vout: u32,
-    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
-    spendingtxid: Option<Txid>,
-}
-
-impl Prevout<'_> {
-    fn find_spender(&mut self, chain: ChainView<'_>) -> Result<(), RpcError> {
-        let invalid = |_| RpcError::new(INVALID_PARAMETER, "txid must be 64 hexadecimal digits");
-        let point = OutPoint::new(self.txid.parse().map_err(invalid)?, self.vout);
-        self.spendingtxid = chain.spender(&point).filter(|txid| !lookup::is_confirmed(chain, txid));
-        Ok(())
     }
 }
 
-/// The transactions in the first parameter, which is called `name`.
-fn package(arguments: Arguments<'_>, name: &str) -> Result<Vec<Transaction>, RpcError> {
-    let txs: Vec<&str> = arguments.required(name)?;
-    if !(1..=MAX_PACKAGE).contains(&txs.len()) {
-        let message = "Array must contain between 1 and 25 transactions.";
-        return Err(RpcError::new(INVALID_PARAMETER, message));
-    }
-    txs.into_iter().map(decode_transaction).collect()
-}
-
-fn test_accept(chain: ChainView<'_>, txs: &[Transaction]) -> Value {
-    let allowed = |(tx, fee): (&Transaction, Amount)| {
-        json!({
-            "txid": tx.compute_txid(),
-            "wtxid": tx.compute_wtxid(),
-            "allowed": true,
-            "vsize": tx.vsize(),
-            "fees": {"base": fee.to_btc()},
-        })
-    };
-    let refused = |tx: &Transaction, rejection: &Rejection| {
-        let txid = tx.compute_txid();
-        let reason = match rejection {
-            Rejection::Duplicate if lookup::is_confirmed(chain, &txid) => {
-                "txn-already-known".into()
-            }
-            Rejection::Duplicate => "txn-already-in-mempool".into(),
-            Rejection::MissingInput(_) => "missing-inputs".into(),
-            other => rejection_error(other).message,
-        };
-        json!({"txid": txid, "wtxid": tx.compute_wtxid(), "allowed": false, "reject-reason": reason})
-    };
-    match chain.test_accept(txs) {
-        Ok(fees) => txs.iter().zip(fees).map(allowed).collect(),
-        Err(rejection) => txs.iter().map(|tx| refused(tx, &rejection)).collect(),
+fn raw_mempool(call: Call<'_>) -> Result<Listing, RpcError> {
+    let listing = Listing::new(&call, call.chain().mempool())?;
+    match (listing, call.arguments.optional("mempool_sequence")?.unwrap_or(false)) {
+        (listing, false) => Ok(listing),
+        (Listing::Ids(txids), true) => {
+            Ok(Listing::Sequenced { txids, mempool_sequence: call.chain().mempool_sequence() })
+        }
+        _ => Err(RpcError::new(
+            INVALID_PARAMETER,
+            "Verbose results cannot contain mempool sequence values.",
+        )),
     }
 }
 
-fn submit_package(network: &mut Network, txs: &[Transaction]) -> Value {
-    let before: Vec<_> = ChainView::of(network).mempool().map(|it| it.txid).collect();
-    let rejection = view::submit_package(network, txs.to_vec()).err();
-    let error = rejection.map(|rejection| rejection_error(&rejection).message);
-    let chain = ChainView::of(network);
-    let results = txs.iter().map(|tx| {
-        let txid = tx.compute_txid();
-        let fees = json!({"base": lookup::fee(chain, tx).to_btc()});
-        let result = match chain.transaction(&txid) {
-            Some(_) => json!({"txid": txid, "vsize": tx.vsize(), "fees": fees}),
-            None => json!({"txid": txid, "error": error}),
-        };
-        (tx.compute_wtxid().to_string(), result)
-    });
-    let replaced: Vec<_> = before.iter().filter(|txid| chain.transaction(txid).is_none()).collect();
-    json!({
-        "package_msg": if error.is_some() { "transaction failed" } else { "success" },
-        "tx-results": results.collect::<Value>(),
-        "replaced-transactions": replaced,
-    })
+type Neighbours = fn(ChainView<'_>, TxView<'_>) -> BTreeSet<Txid>;
+
+fn parents(chain: ChainView<'_>, child: TxView<'_>) -> BTreeSet<Txid> {
+    lookup::unconfirmed_parents(chain, child)
 }
 
-/// What `getmempoolentry` says of a transaction.
-fn entry(chain: ChainView<'_>, own: TxView<'_>) -> Value {
-    let parents = |of: TxView<'_>| lookup::unconfirmed_parents(chain, of);
-    let children =
-        |of: TxView<'_>| of.output_points().filter_map(|it| chain.spender(&it)).collect();
-    let ancestors = reachable(chain, own, parents);
-    let descendants = reachable(chain, own, children);
-    let size = |txs: &[TxView<'_>]| txs.iter().map(|it| it.tx.vsize()).sum::<usize>();
-    let fee = |txs: &[TxView<'_>]| {
-        txs.iter().map(|it| lookup::fee(chain, it.tx)).sum::<Amount>().to_btc()
-    };
-    json!({
-        "vsize": own.tx.vsize(),
-        "weight": own.tx.weight().to_wu(),
-        "time": chain.mempool_time(&own.txid),
-        "height": chain.height(),
-        "descendantcount": descendants.len(),
-        "descendantsize": size(&descendants),
-        "ancestorcount": ancestors.len(),
-        "ancestorsize": size(&ancestors),
-        "wtxid": own.tx.compute_wtxid(),
-        "fees": {
-            "base": fee(&[own]),
-            "modified": fee(&[own]),
-            "ancestor": fee(&ancestors),
-            "descendant": fee(&descendants),
-        },
-        "depends": parents(own),
-        "spentby": children(own),
-        "bip125-replaceable": ancestors.iter().any(|it| it.tx.is_explicitly_rbf()),
-        "unbroadcast": false,
-    })
+fn children(chain: ChainView<'_>, parent: TxView<'_>) -> BTreeSet<Txid> {
+    parent.output_points().filter_map(|point| chain.spender(&point)).collect()
+}
+
+fn relatives(call: &Call<'_>, neighbours: Neighbours) -> Result<Listing, RpcError> {
+    let mut found = reachable(call.chain(), named(call)?, neighbours).split_off(1);
+    found.sort_unstable_by_key(|it| it.txid);
+    Listing::new(call, found.into_iter())
 }
 
 /// `first` and every transaction that is reached from it by following `neighbours`.
 fn reachable<'a>(
     chain: ChainView<'a>,
     first: TxView<'a>,
-    neighbours: impl Fn(TxView<'_>) -> BTreeSet<Txid>,
+    neighbours: Neighbours,
 ) -> Vec<TxView<'a>> {
     let mut found = vec![first];
     let mut seen = HashSet::new();
     let mut next = 0;
     while let Some(&member) = found.get(next) {
-        let unseen = neighbours(member).into_iter().filter(|txid| seen.insert(*txid));
+        let unseen = neighbours(chain, member).into_iter().filter(|txid| seen.insert(*txid));
         found.extend(unseen.filter_map(|txid| chain.transaction(&txid)));
         next += 1;
     }
     found
+}
+
+/// What `getmempoolentry` says of a transaction. It counts among its own ancestors and descendants.
+#[derive(Serialize)]
+struct Entry {
+    vsize: u64,
+    weight: u64,
+    time: Option<u64>,
+    height: Option<u32>,
+    descendantcount: usize,
+    descendantsize: u64,
+    ancestorcount: usize,
+    ancestorsize: u64,
+    wtxid: Wtxid,
+    fees: EntryFees,
+    depends: BTreeSet<Txid>,
+    spentby: BTreeSet<Txid>,
+    #[serde(rename = "bip125-replaceable")]
+    is_replaceable: bool,
+    unbroadcast: bool,
+}
+
+#[derive(Serialize)]
+struct EntryFees {
+    base: Btc,
+    modified: Btc,
+    ancestor: Btc,
+    descendant: Btc,
+}
+
+impl Entry {
+    fn new(chain: ChainView<'_>, own: TxView<'_>) -> Self {
+        let ancestors = reachable(chain, own, parents);
+        let descendants = reachable(chain, own, children);
+        let entry = |it: &TxView<'_>| chain.mempool_entry(&it.txid);
+        let size = |txs: &[TxView<'_>]| txs.iter().filter_map(entry).map(|it| it.vsize).sum();
+        let fee =
+            |txs: &[TxView<'_>]| Btc(txs.iter().filter_map(entry).map(|it| it.fee).sum::<Amount>());
+        Self {
+            vsize: size(&[own]),
+            weight: own.tx.weight().to_wu(),
+            time: entry(&own).map(|it| it.time),
+            height: entry(&own).map(|it| it.height),
+            descendantcount: descendants.len(),
+            descendantsize: size(&descendants),
+            ancestorcount: ancestors.len(),
+            ancestorsize: size(&ancestors),
+            wtxid: own.tx.compute_wtxid(),
+            fees: EntryFees {
+                base: fee(&[own]),
+                modified: fee(&[own]),
+                ancestor: fee(&ancestors),
+                descendant: fee(&descendants),
+            },
+            depends: parents(chain, own),
+            spentby: children(chain, own),
+            is_replaceable: ancestors.iter().any(|it| it.tx.is_explicitly_rbf()),
+            unbroadcast: false,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct MempoolInfo {
+    loaded: bool,
+    size: usize,
+    bytes: usize,
+    usage: usize,
+    total_fee: Btc,
+    maxmempool: u64,
+    mempoolminfee: Btc,
+    minrelaytxfee: Btc,
+    incrementalrelayfee: Btc,
+    unbroadcastcount: usize,
+    fullrbf: bool,
+    permitbaremultisig: bool,
+    maxdatacarriersize: usize,
+}
+
+fn mempool_info(call: Call<'_>) -> Result<MempoolInfo, RpcError> {
+    let totals = lookup::mempool_totals(call.chain());
+    Ok(MempoolInfo {
+        loaded: true,
+        size: totals.count,
+        bytes: totals.vsize,
+        usage: totals.size,
+        total_fee: Btc(totals.fees),
+        maxmempool: NOMINAL_MEMPOOL_BYTES,
+        mempoolminfee: Btc(RELAY_FEE),
+        minrelaytxfee: Btc(RELAY_FEE),
+        incrementalrelayfee: Btc(RELAY_FEE),
+        unbroadcastcount: 0,
+        fullrbf: true,
+        permitbaremultisig: true,
+        maxdatacarriersize: MOST_DATA_BYTES,
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AskedOutput<'a> {
+    txid: &'a str,
+    vout: i32,
+}
+
+/// An output, and the mempool transaction that spends it.
+#[derive(Serialize)]
+struct Spender {
+    txid: Txid,
+    vout: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spendingtxid: Option<Txid>,
+}
+
+fn spenders(call: Call<'_>) -> Result<Vec<Spender>, RpcError> {
+    let invalid = |cause| RpcError::new(INVALID_PARAMETER, format!("Invalid parameter, {cause}"));
+    let outputs: Vec<AskedOutput<'_>> = call.arguments.required("outputs")?;
+    if outputs.is_empty() {
+        return Err(invalid("outputs are missing"));
+    }
+    let spender = |output: AskedOutput<'_>| {
+        let txid = parse_hash(output.txid, "txid")?;
+        let vout = u32::try_from(output.vout).map_err(|_| invalid("vout cannot be negative"))?;
+        let spender = call.chain().spender(&OutPoint { txid, vout });
+        Ok(Spender {
+            txid,
+            vout,
+            spendingtxid: spender.filter(|it| !lookup::is_confirmed(call.chain(), it)),
+        })
+    };
+    outputs.into_iter().map(spender).collect()
+}
+
+#[derive(Serialize)]
+struct FeeEstimate {
+    feerate: Btc,
+    blocks: i64,
+}
+
+/// The network's feerate, which is what confirms in the next block, and so is right in either mode.
+fn estimate_fee(call: Call<'_>) -> Result<FeeEstimate, RpcError> {
+    let target: i64 = call.arguments.required("conf_target")?;
+    if !(1..=1008).contains(&target) {
+        let message = "Invalid conf_target, must be between 1 and 1008";
+        return Err(RpcError::new(INVALID_PARAMETER, message));
+    }
+    let mode = call.arguments.optional("estimate_mode")?.unwrap_or("unset");
+    if !["unset", "economical", "conservative"].iter().any(|it| mode.eq_ignore_ascii_case(it)) {
+        let message = r#"Invalid estimate_mode parameter, must be one of: "unset", "economical", "conservative""#;
+        return Err(RpcError::new(INVALID_PARAMETER, message));
+    }
+    Ok(FeeEstimate { feerate: Btc(lookup::fee_estimate(call.chain())), blocks: target.max(2) })
 }

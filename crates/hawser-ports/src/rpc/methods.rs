@@ -35,6 +35,14 @@ pub(super) struct Endpoint {
     pub(super) zmq_ports: Vec<(ZmqFeed, u16)>,
 }
 
+/// A result that is bytes in hex, or their fields, as the call's verbosity asks.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum HexOr<T> {
+    Hex(String),
+    Fields(T),
+}
+
 type Handler = Box<dyn Fn(Call<'_>) -> Result<Value, RpcError> + Send + Sync>;
 
 struct Method {

@@ -4,6 +4,7 @@ mod addresses;
 mod amounts;
 mod arguments;
 mod blocks;
+mod broadcast;
 pub(crate) mod codes;
 mod daemon;
 mod decoded;
@@ -29,9 +30,10 @@ use hawser_regtest::Network;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
+pub(crate) use self::amounts::Btc;
 use self::amounts::bitcoind_text;
 use self::arguments::Arguments;
-use self::methods::{Call, Endpoint, Methods};
+use self::methods::{Call, Endpoint, HexOr, Methods};
 pub(crate) use self::transactions::{NO_TRANSACTION, VerboseTransaction};
 use crate::http::{self, Cors, Reply};
 use crate::json_rpc::{self, BatchBudget, MAX_BATCH, MAX_VALUES, RpcError};
@@ -41,10 +43,12 @@ static METHODS: LazyLock<Methods> = LazyLock::new(|| {
     let mut methods = Methods::default();
     addresses::register(&mut methods);
     blocks::register(&mut methods);
+    broadcast::register(&mut methods);
     daemon::register(&mut methods);
     mempool::register(&mut methods);
     mining::register(&mut methods);
     psbt::register(&mut methods);
+    raw::register(&mut methods);
     transactions::register(&mut methods);
     wallet::register(&mut methods);
     methods

@@ -1,20 +1,45 @@
-//! Building a transaction from a call's parameters.
+//! The methods that build or decode a transaction or a script, and need no chain.
 
 use std::collections::HashSet;
 
-use bitcoin::hex::FromHex;
+use bitcoin::hashes::Hash;
+use bitcoin::hex::{DisplayHex, FromHex};
+use bitcoin::opcodes::{Class, ClassifyContext};
 use bitcoin::script::PushBytesBuf;
 use bitcoin::{
-    Amount, OutPoint, ScriptBuf, Sequence, Transaction, TxIn, TxOut, absolute, transaction,
+    Amount, OutPoint, PublicKey, Script, ScriptBuf, Sequence, Transaction, TxIn, TxOut,
+    WPubkeyHash, absolute, transaction,
 };
-use serde::Deserialize;
+use hawser_regtest::view::{ScriptType, is_unspendable};
+use miniscript::{Miniscript, Segwitv0};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Arguments;
 use super::arguments::{parse_amount, parse_hash, read};
 use super::codes::{INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER};
+use super::decoded::{Decoded, OutputScript};
+use super::{Arguments, Call, Methods};
+use crate::encoding::{decode_draft, transaction_bytes};
 use crate::json_rpc::RpcError;
-use crate::script::script_of;
+use crate::script::{address_of, has_valid_opcodes, script_of, with_checksum};
+
+pub(super) fn register(methods: &mut Methods) {
+    let parameters = &["inputs", "outputs", "locktime", "replaceable", "version"];
+    methods.add("createrawtransaction", parameters, |call| {
+        Ok(transaction_bytes(&build_transaction(call.arguments)?).to_lower_hex_string())
+    });
+    methods.add(
+        "decoderawtransaction",
+        &["hexstring", "iswitness"],
+        |Call { arguments, .. }| {
+            Ok(Decoded::new(&decode_draft(
+                arguments.required("hexstring")?,
+                arguments.optional("iswitness")?,
+            )?))
+        },
+    );
+    methods.add("decodescript", &["hexstring"], decode_script);
+}
 
 fn invalid(cause: &str) -> RpcError {
     RpcError::new(INVALID_PARAMETER, format!("Invalid parameter, {cause}"))
@@ -119,4 +144,69 @@ pub(super) fn parse_hex(text: &str, name: &str) -> Result<Vec<u8>, RpcError> {
             format!("{name} must be hexadecimal string (not '{text:.128}')"),
         )
     })
+}
+
+/// A script, and the addresses that pay it if it can be wrapped.
+#[derive(Serialize)]
+struct DecodedScript {
+    #[serde(flatten)]
+    script: OutputScript,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    p2sh: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    segwit: Option<SegwitScript>,
+}
+
+#[derive(Serialize)]
+struct SegwitScript {
+    #[serde(flatten)]
+    script: OutputScript,
+    #[serde(rename = "p2sh-segwit")]
+    p2sh: Option<String>,
+}
+
+fn decode_script(call: Call<'_>) -> Result<DecodedScript, RpcError> {
+    let script = ScriptBuf::from(parse_hex(call.arguments.required("hexstring")?, "argument")?);
+    let can_wrap = can_wrap(&script);
+    let mut shown = OutputScript::new(&script);
+    shown.hex = None;
+    Ok(DecodedScript {
+        script: shown,
+        p2sh: address_of(&script.to_p2sh()).filter(|_| can_wrap),
+        segwit: can_wrap.then(|| segwit_form(&script)).flatten(),
+    })
+}
+
+/// Whether coins paid to the script's hash could be spent.
+fn can_wrap(script: &Script) -> bool {
+    use ScriptType::{Anchor, NullData, ScriptHash, Taproot, WitnessUnknown};
+    let mut opcodes = script.instructions().flatten().filter_map(|it| it.opcode());
+    !matches!(ScriptType::of(script), NullData | ScriptHash | WitnessUnknown | Taproot | Anchor)
+        && has_valid_opcodes(script)
+        && !is_unspendable(script)
+        && opcodes.all(|it| it.classify(ClassifyContext::TapScript) != Class::SuccessOp)
+}
+
+/// The version 0 output for the same key or script. Its keys must be compressed.
+fn segwit_form(script: &Script) -> Option<SegwitScript> {
+    let output = match ScriptType::of(script) {
+        ScriptType::Pubkey(key) if key.len() == 33 => {
+            ScriptBuf::new_p2wpkh(&WPubkeyHash::hash(key))
+        }
+        ScriptType::PubkeyHash => {
+            ScriptBuf::new_p2wpkh(&WPubkeyHash::from_slice(script.as_bytes().get(3..23)?).ok()?)
+        }
+        ScriptType::Multisig { keys, .. } if keys.iter().all(|key| key.len() == 33) => {
+            script.to_p2wsh()
+        }
+        ScriptType::NonStandard => script.to_p2wsh(),
+        _ => return None,
+    };
+    let mut shown = OutputScript::new(&output);
+    if output.is_p2wsh()
+        && let Ok(miniscript) = Miniscript::<PublicKey, Segwitv0>::parse(script)
+    {
+        shown.desc = with_checksum(&format!("wsh({miniscript})"));
+    }
+    Some(SegwitScript { script: shown, p2sh: address_of(&output.to_p2sh()) })
 }

@@ -12,8 +12,9 @@ use bitcoin::{
     absolute, transaction,
 };
 
-use super::rules::{self, Coin, Rejection};
-use super::{Chain, KnownTx, Scripts, StoredBlock};
+use super::mempool::Waiting;
+use super::rules::{self, Coin};
+use super::{Chain, KnownTx, Rejection, Scripts, StoredBlock};
 
 const HIGHEST_SIGNATURE_COST: usize = 80_000;
 /// Room left for the header and the coinbase.
@@ -28,18 +29,41 @@ impl Chain {
     /// Mines the mempool into a block that pays `reward_to`.
     pub(crate) fn mine(&mut self, reward_to: ScriptBuf) -> Result<(), Rejection> {
         let block = self.assemble(reward_to);
-        // Not part of `connect`: saved blocks must still load after the clock is set back.
-        require(
-            block.header.time <= self.clock.timestamp().saturating_add(FURTHEST_AHEAD_SECONDS),
-            "its time would be over two hours ahead of the clock; each six blocks take a \
-             second of chain time, so wait before mining more",
-        )?;
+        self.check_time(&block)?;
         self.connect(seal(block))
+    }
+
+    /// A valid next block with just these transactions. As in Bitcoin Core, it claims no fees.
+    pub(crate) fn block_of(
+        &self,
+        reward_to: ScriptBuf,
+        txs: Vec<Transaction>,
+    ) -> Result<Block, Rejection> {
+        let block = seal(self.frame(reward_to, Amount::ZERO, txs));
+        self.check_time(&block)?;
+        self.check_frame(&block)?;
+        let txs: Vec<_> = block.txdata.iter().cloned().map(Arc::new).map(KnownTx::new).collect();
+        self.check_transactions(&txs, Scripts::Verify)?;
+        Ok(block)
+    }
+
+    /// Not part of `connect`: saved blocks must still load after the clock is set back.
+    fn check_time(&self, block: &Block) -> Result<(), Rejection> {
+        let latest = self.clock.timestamp().saturating_add(FURTHEST_AHEAD_SECONDS);
+        let is_waiting_enough =
+            self.clock.mock_time().is_none() && block.header.time <= latest.saturating_add(1);
+        let otherwise = if is_waiting_enough {
+            "its time would be over two hours ahead of the clock; each six blocks take a second \
+             of chain time, so wait before mining more"
+        } else {
+            "its time would be over two hours ahead of the clock, which has been stopped or set \
+             back; move the clock forwards"
+        };
+        require(block.header.time <= latest, otherwise)
     }
 
     /// The next block, before [`seal`].
     pub(super) fn assemble(&self, reward_to: ScriptBuf) -> Block {
-        let height = self.height() + 1;
         let mut weight = RESERVED_WEIGHT;
         let mut signature_cost = RESERVED_SIGNATURE_COST;
         let floor = if self.is_calm() { 0 } else { self.feerate() };
@@ -49,7 +73,14 @@ impl Chain {
             weight <= Weight::MAX_BLOCK && signature_cost <= HIGHEST_SIGNATURE_COST
         });
         let chosen: Vec<_> = fitting.collect();
-        let fees: Amount = chosen.iter().map(|waiting| waiting.fee).sum();
+        let fees = chosen.iter().map(|waiting| waiting.fee).sum();
+        let txs = chosen.iter().map(|waiting| Transaction::clone(&waiting.known.tx));
+        self.frame(reward_to, fees, txs.collect())
+    }
+
+    /// Puts a header and a coinbase before `txs`.
+    fn frame(&self, reward_to: ScriptBuf, fees: Amount, txs: Vec<Transaction>) -> Block {
+        let height = self.height() + 1;
         let coinbase = Transaction {
             version: transaction::Version::TWO,
             lock_time: absolute::LockTime::ZERO,
@@ -69,12 +100,11 @@ impl Chain {
             bits: self.tip().header.bits,
             nonce: 0,
         };
-        let rest = chosen.iter().map(|waiting| Transaction::clone(&waiting.known.tx));
-        Block { header, txdata: [coinbase].into_iter().chain(rest).collect() }
+        Block { header, txdata: [coinbase].into_iter().chain(txs).collect() }
     }
 
     /// Validates `block` and makes it the tip. A rejected block changes nothing.
-    pub(super) fn connect(&mut self, block: Block) -> Result<(), Rejection> {
+    pub(crate) fn connect(&mut self, block: Block) -> Result<(), Rejection> {
         self.connect_with(block, Scripts::Verify)
     }
 
@@ -98,7 +128,9 @@ impl Chain {
         self.mempool.remove_for_block(&txs);
         let header = block.header;
         let hash = block.header.block_hash();
-        self.blocks.push(StoredBlock { height, hash, header, txs });
+        self.last_arrival += 1;
+        self.blocks.push(StoredBlock { height, hash, header, txs, arrival: self.last_arrival });
+        self.readmit_or_postpone(Vec::new());
         self.is_unsaved = true;
         Ok(())
     }
@@ -166,6 +198,13 @@ impl Chain {
         require(reward <= rules::subsidy(height) + fees, "its coinbase pays too much")?;
         Ok(touched)
     }
+}
+
+/// Refuses a transaction that no block mined here has room for, since it would hold up the mempool.
+pub(super) fn require_room(waiting: &Waiting) -> Result<(), Rejection> {
+    let fits = waiting.known.tx.weight() + RESERVED_WEIGHT <= Weight::MAX_BLOCK
+        && waiting.signature_cost + RESERVED_SIGNATURE_COST <= HIGHEST_SIGNATURE_COST;
+    if fits { Ok(()) } else { Err(Rejection::TooLarge) }
 }
 
 /// Commits to the transactions and finds the proof of work.

@@ -1,23 +1,44 @@
-//! Unconfirmed transactions: admission, packages and replacement by fee.
+//! The unconfirmed transactions. What may join them is in [`policy`](super::policy).
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use bitcoin::{Amount, OutPoint, Transaction, Txid, Weight};
+use bitcoin::{Amount, OutPoint, Transaction, Txid};
 
-use super::rules::{self, Coin, Rejection};
-use super::{Chain, KnownTx};
+use super::rules::{self, Checked, Coin};
+use super::{Chain, KnownTx, Rejection};
 
-/// Bitcoin Core 30's relay floor, which is also the step that a replacement must add.
-const RELAY_SATS_PER_1000_VBYTES: u64 = 100;
-const HEAVIEST_TRANSACTION: Weight = Weight::from_wu(400_000);
-const HIGHEST_SIGNATURE_COST: usize = 16_000;
+/// What a signature check counts as in a transaction's weight, unless its bytes weigh more.
+const WEIGHT_PER_SIGNATURE_COST: u64 = 20;
 
 #[derive(Clone)]
 pub(super) struct Waiting {
     pub(super) known: KnownTx,
     pub(super) fee: Amount,
     pub(super) signature_cost: usize,
+    /// The chain's height when it came in.
+    height: u32,
+}
+
+impl Waiting {
+    /// The size by which its fee is judged.
+    pub(super) fn vsize(&self) -> u64 {
+        let signatures = self.signature_cost as u64 * WEIGHT_PER_SIGNATURE_COST;
+        self.known.tx.weight().to_wu().max(signatures).div_ceil(4)
+    }
+}
+
+/// What the mempool has noted of a transaction.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct MempoolEntry {
+    /// When it came in, in Unix seconds.
+    pub time: u64,
+    /// The chain's height then.
+    pub height: u32,
+    /// Its virtual size, in which a signature check counts as at least five bytes.
+    pub vsize: u64,
+    pub fee: Amount,
 }
 
 /// The unconfirmed transactions, in order of arrival, which puts every parent before its children.
@@ -30,6 +51,8 @@ pub(super) struct Mempool {
     /// as old as one it has seen.
     arrivals: HashMap<Txid, u64>,
     last_arrival: u64,
+    /// How many transactions have come or gone since the network was read.
+    changes: u64,
 }
 
 impl Mempool {
@@ -80,17 +103,19 @@ impl Mempool {
     fn insert(&mut self, waiting: Waiting, now: u64) {
         let txid = waiting.known.txid;
         self.spenders.extend(waiting.known.spent_points().map(|point| (point, txid)));
+        self.changes += 1;
         self.order.push(txid);
         self.last_arrival = now.max(self.last_arrival + 1);
         self.arrivals.insert(txid, self.last_arrival);
         self.entries.insert(txid, waiting);
     }
 
-    fn remove(&mut self, txids: &HashSet<Txid>) {
+    pub(super) fn remove(&mut self, txids: &HashSet<Txid>) {
         if txids.is_empty() {
             return;
         }
         for waiting in txids.iter().filter_map(|txid| self.entries.remove(txid)) {
+            self.changes += 1;
             for point in waiting.known.spent_points() {
                 self.spenders.remove(&point);
             }
@@ -99,47 +124,17 @@ impl Mempool {
         self.arrivals.retain(|txid, _| !txids.contains(txid));
     }
 
-    fn conflicts<'a>(&self, txs: impl Iterator<Item = &'a KnownTx>) -> HashSet<Txid> {
+    pub(super) fn conflicts<'a>(&self, txs: impl Iterator<Item = &'a KnownTx>) -> HashSet<Txid> {
         txs.flat_map(KnownTx::spent_points).filter_map(|point| self.spender(&point)).collect()
     }
 
-    fn with_descendants(&self, mut txids: HashSet<Txid>) -> HashSet<Txid> {
+    pub(super) fn with_descendants(&self, mut txids: HashSet<Txid>) -> HashSet<Txid> {
         for waiting in self.iter() {
             if waiting.known.spent_points().any(|point| txids.contains(&point.txid)) {
                 txids.insert(waiting.known.txid);
             }
         }
         txids
-    }
-
-    /// What `package` would evict, if it pays enough to enter and to do so.
-    fn evictions(&self, package: &[Waiting]) -> Result<HashSet<Txid>, Rejection> {
-        let vbytes = |waiting: &Waiting| waiting.known.tx.vsize() as u64;
-        let size: u64 = package.iter().map(vbytes).sum();
-        let fee: Amount = package.iter().map(|waiting| waiting.fee).sum();
-        let relay_fee = Amount::from_sat((size * RELAY_SATS_PER_1000_VBYTES).div_ceil(1000));
-        if fee < relay_fee {
-            return Err(Rejection::FeeTooLow);
-        }
-        let conflicts = self.conflicts(package.iter().map(|waiting| &waiting.known));
-        if conflicts.is_empty() {
-            return Ok(conflicts);
-        }
-        let has_better_rate = conflicts.iter().filter_map(|txid| self.get(txid)).all(|old| {
-            let product = |fee: Amount, size: u64| u128::from(fee.to_sat()) * u128::from(size);
-            product(fee, vbytes(old)) > product(old.fee, size)
-        });
-        let evicted = self.with_descendants(conflicts);
-        let lost: Amount =
-            evicted.iter().filter_map(|txid| self.get(txid)).map(|old| old.fee).sum();
-        let mut spent = package.iter().flat_map(|waiting| waiting.known.spent_points());
-        if spent.any(|point| evicted.contains(&point.txid)) {
-            Err(Rejection::SpendsReplaced)
-        } else if !has_better_rate || fee < lost + relay_fee {
-            Err(Rejection::ReplacementTooCheap)
-        } else {
-            Ok(evicted)
-        }
     }
 }
 
@@ -149,17 +144,26 @@ impl Chain {
         self.mempool.arrivals.get(txid).copied()
     }
 
+    pub(crate) fn mempool_entry(&self, txid: &Txid) -> Option<MempoolEntry> {
+        let (waiting, time) = self.mempool.get(txid).zip(self.arrival(txid))?;
+        Some(MempoolEntry {
+            time,
+            height: waiting.height,
+            vsize: waiting.vsize(),
+            fee: waiting.fee,
+        })
+    }
+
+    /// A number that starts at 1, and grows as each transaction enters or leaves the mempool.
+    pub(crate) fn mempool_sequence(&self) -> u64 {
+        self.mempool.changes + 1
+    }
+
     /// Moves transactions that have no children to the end of the mempool, in this order.
     pub(crate) fn order_last(&mut self, txids: Vec<Txid>) {
         let moved: HashSet<_> = txids.iter().collect();
         self.mempool.order.retain(|txid| !moved.contains(txid));
         self.mempool.order.extend(txids);
-    }
-
-    /// Admits one transaction to the mempool.
-    pub(crate) fn submit(&mut self, tx: Transaction) -> Result<Txid, Rejection> {
-        let known = KnownTx::new(Arc::new(tx));
-        self.admit(std::slice::from_ref(&known)).map(|()| known.txid)
     }
 
     /// Admits a transaction whatever its fee, as a miner may.
@@ -170,70 +174,40 @@ impl Chain {
         Ok(known.txid)
     }
 
-    /// Admits parents and then their child. One that pays too little alone is judged together
-    /// with those after it, which is how an anchor spend pays for a commitment.
-    pub(crate) fn submit_package(&mut self, txs: Vec<Transaction>) -> Result<(), Rejection> {
-        let package: Vec<_> = txs.into_iter().map(Arc::new).map(KnownTx::new).collect();
-        for (index, known) in package.iter().enumerate() {
-            match self.admit(std::slice::from_ref(known)) {
-                Ok(()) | Err(Rejection::Duplicate) => {}
-                Err(Rejection::FeeTooLow | Rejection::ReplacementTooCheap) => {
-                    return self.admit(&package[index..]);
-                }
-                Err(rejection) => return Err(rejection),
-            }
-        }
-        Ok(())
-    }
-
-    /// The fee of each of `txs`, if the mempool would take them together.
-    pub(crate) fn would_admit(&self, txs: &[Transaction]) -> Result<Vec<Amount>, Rejection> {
-        let mut package = Vec::new();
-        for tx in txs {
-            package.push(self.examine(&KnownTx::new(Arc::new(tx.clone())), &package)?);
-        }
-        self.mempool.evictions(&package)?;
-        Ok(package.iter().map(|waiting| waiting.fee).collect())
-    }
-
     pub(super) fn restore_mempool(&mut self, txs: Vec<Transaction>) -> Result<(), Rejection> {
         txs.into_iter().try_for_each(|tx| self.admit_again(&KnownTx::new(Arc::new(tx))))
     }
 
-    /// Takes back a transaction whose fee was judged when it first came, perhaps in a package.
+    /// Takes back a transaction under the consensus rules alone. Policy judged it when it first came,
+    /// perhaps in a package or in a release with fewer rules, or a miner has had it in a block.
     pub(super) fn admit_again(&mut self, known: &KnownTx) -> Result<(), Rejection> {
-        let waiting = self.examine(known, &[])?;
+        if self.transaction(&known.txid).is_some() {
+            return Err(Rejection::Duplicate);
+        }
+        let (waiting, checked) = self.check_spending(known, &[])?;
         if let Some(point) =
             known.spent_points().find(|point| self.mempool.spender(point).is_some())
         {
             return Err(Rejection::MissingInput(point));
         }
+        super::blocks::require_room(&waiting)?;
+        checked.verify_scripts(&known.tx)?;
         self.enter(waiting);
         Ok(())
     }
 
-    fn admit(&mut self, txs: &[KnownTx]) -> Result<(), Rejection> {
-        let mut package = Vec::new();
-        for known in txs {
-            package.push(self.examine(known, &package)?);
-        }
-        let evicted = self.mempool.evictions(&package)?;
-        self.mempool.remove(&evicted);
-        package.into_iter().for_each(|waiting| self.enter(waiting));
-        self.is_unsaved = true;
-        Ok(())
-    }
-
-    fn enter(&mut self, waiting: Waiting) {
+    pub(super) fn enter(&mut self, waiting: Waiting) {
         self.scripts.add(&waiting.known);
         self.mempool.insert(waiting, self.clock.now().as_secs());
     }
 
-    /// Checks all but the fee, with the outputs of the mempool and of `earlier` to spend.
-    fn examine(&self, known: &KnownTx, earlier: &[Waiting]) -> Result<Waiting, Rejection> {
-        if self.transaction(&known.txid).is_some() {
-            return Err(Rejection::Duplicate);
-        }
+    /// Checks the consensus rules but for scripts, with the outputs of the mempool and of `earlier`
+    /// to spend.
+    pub(super) fn check_spending(
+        &self,
+        known: &KnownTx,
+        earlier: &[Waiting],
+    ) -> Result<(Waiting, Checked), Rejection> {
         let checked = rules::check(self, &known.tx, |point| {
             if earlier.iter().any(|other| other.known.spent_points().any(|spent| spent == *point)) {
                 return None;
@@ -245,11 +219,7 @@ impl Chain {
                 Some(Coin { output, height: self.height() + 1, is_coinbase: false })
             })
         })?;
-        let signature_cost = checked.signature_cost;
-        if known.tx.weight() > HEAVIEST_TRANSACTION || signature_cost > HIGHEST_SIGNATURE_COST {
-            return Err(Rejection::TooLarge);
-        }
-        checked.verify_scripts(&known.tx)?;
-        Ok(Waiting { known: known.clone(), fee: checked.fee, signature_cost })
+        let Checked { fee, signature_cost, .. } = checked;
+        Ok((Waiting { known: known.clone(), fee, signature_cost, height: self.height() }, checked))
     }
 }

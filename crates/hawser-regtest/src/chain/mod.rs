@@ -4,8 +4,11 @@ mod blocks;
 mod bolt3;
 mod index;
 mod mempool;
+mod policy;
+mod rejection;
 mod reorg;
 mod rules;
+mod script_type;
 #[cfg(test)]
 mod tests;
 
@@ -22,9 +25,13 @@ pub(crate) use self::bolt3::{is_commitment, is_contested};
 use self::index::ScriptIndex;
 pub(crate) use self::index::script_hash;
 use self::mempool::Mempool;
+pub use self::mempool::MempoolEntry;
+pub use self::policy::{Acceptance, MOST_DATA_BYTES, PackageVerdict, RELAY_FEE, Verdict, fee_at};
+pub use self::rejection::Rejection;
+use self::reorg::Forks;
 use self::rules::Coin;
-pub use self::rules::Rejection;
 pub(crate) use self::rules::{COINBASE_MATURITY, subsidy};
+pub use self::script_type::{ScriptType, is_unspendable};
 use crate::Error;
 use crate::clock::NetworkClock;
 use crate::records::{Change, Record, Records};
@@ -36,6 +43,10 @@ pub(crate) const HIGHEST_SATS_PER_VBYTE: u32 = 10_000;
 /// rounding leaves a transaction below that.
 pub(crate) fn per_1000_weight(sats_per_vbyte: u32) -> u32 {
     sats_per_vbyte * 253
+}
+
+fn block_key(height: u32) -> String {
+    format!("block/{height:010}")
 }
 
 /// Whether the scripts of saved blocks are run again.
@@ -74,6 +85,8 @@ pub(crate) struct StoredBlock {
     pub(crate) header: Header,
     /// The coinbase first.
     pub(crate) txs: Vec<KnownTx>,
+    /// Orders blocks by when they were first seen, which decides between branches of one length.
+    pub(crate) arrival: u64,
 }
 
 impl StoredBlock {
@@ -91,8 +104,9 @@ impl StoredBlock {
 pub(crate) struct Chain {
     /// Indexed by height, so never empty.
     blocks: Vec<StoredBlock>,
-    /// Blocks that a reorg replaced, which outside software asks for to find the fork. Not saved.
-    pub(crate) stale: Vec<StoredBlock>,
+    forks: Forks,
+    /// The [`arrival`](StoredBlock::arrival) of the newest block.
+    last_arrival: u64,
     coins: HashMap<OutPoint, Coin>,
     /// The height and index of every confirmed transaction.
     places: HashMap<Txid, (u32, usize)>,
@@ -111,10 +125,17 @@ impl Chain {
     pub(crate) fn new(clock: Arc<NetworkClock>) -> Self {
         let header = genesis_block(Network::Regtest).header;
         // The genesis reward is unspendable, so its transaction is left out.
-        let genesis = StoredBlock { height: 0, hash: header.block_hash(), header, txs: Vec::new() };
+        let genesis = StoredBlock {
+            height: 0,
+            hash: header.block_hash(),
+            header,
+            txs: Vec::new(),
+            arrival: 0,
+        };
         Self {
             blocks: vec![genesis],
-            stale: Vec::new(),
+            forks: Forks::default(),
+            last_arrival: 0,
             coins: HashMap::new(),
             places: HashMap::new(),
             spenders: HashMap::new(),
@@ -145,7 +166,17 @@ impl Chain {
 
     /// The median time of the eleven blocks that end at `height`.
     pub(crate) fn median_time(&self, height: u32) -> u32 {
-        let recent = self.blocks.iter().take(height as usize + 1).rev().take(11);
+        self.median_time_at(self.block(height).unwrap_or(self.tip()))
+    }
+
+    /// The median time of the eleven blocks that end with `last`, which may be stale.
+    pub(crate) fn median_time_at<'a>(&'a self, last: &'a StoredBlock) -> u32 {
+        let parent = |block: &&StoredBlock| {
+            let hash = block.header.prev_blockhash;
+            let best = self.block(block.height.checked_sub(1)?).filter(|it| it.hash == hash);
+            best.or_else(|| self.stale_block(&hash))
+        };
+        let recent = std::iter::successors(Some(last), parent).take(11);
         let mut times: Vec<u32> = recent.map(|block| block.header.time).collect();
         times.sort_unstable();
         times[times.len() / 2]
@@ -171,6 +202,11 @@ impl Chain {
     /// Whether a confirmed output is still there to spend, the mempool considered.
     pub(crate) fn is_unspent(&self, point: &OutPoint) -> bool {
         self.coins.contains_key(point) && self.mempool.spender(point).is_none()
+    }
+
+    /// How many confirmed outputs are unspent, the mempool aside.
+    pub(crate) fn coin_count(&self) -> usize {
+        self.coins.len()
     }
 
     pub(crate) fn unconfirmed_spender(&self, point: &OutPoint) -> Option<&KnownTx> {
@@ -199,9 +235,12 @@ impl Chain {
         if !self.is_unsaved {
             return;
         }
-        changes.extend(self.blocks_after(self.saved_height).iter().map(|block| {
-            Change::Put(format!("block/{:010}", block.height), serialize(&block.to_block()))
-        }));
+        changes.extend(
+            self.blocks_after(self.saved_height)
+                .iter()
+                .map(|block| Change::Put(block_key(block.height), serialize(&block.to_block()))),
+        );
+        self.save_forks(changes);
         let unconfirmed: Vec<_> = self.unconfirmed().map(|known| (*known.tx).clone()).collect();
         changes.push(Change::Put("mempool".into(), serialize(&unconfirmed)));
         changes.push(Change::json("feerate".into(), &self.feerate));
@@ -222,6 +261,7 @@ impl Chain {
         let record = Record::find(records, "mempool")?;
         let unconfirmed = deserialize(record.bytes).map_err(|cause| record.damaged(cause))?;
         chain.restore_mempool(unconfirmed).map_err(|cause| record.damaged(cause))?;
+        chain.restore_forks(records)?;
         chain.feerate = Record::find(records, "feerate")?.json::<NonZeroU16>()?.get().into();
         chain.mark_saved();
         Ok(chain)

@@ -6,42 +6,10 @@ use std::collections::HashSet;
 use bitcoin::consensus::serialize;
 use bitcoin::{Amount, OutPoint, Transaction, TxOut, absolute, relative};
 
-use super::Chain;
+use super::{Chain, Rejection};
 
 pub(crate) const COINBASE_MATURITY: u32 = 100;
 const HALVING_INTERVAL: u32 = 150;
-
-/// Why the chain refused a transaction or a block.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[doc(hidden)]
-pub enum Rejection {
-    #[error("it is malformed: {0}")]
-    Malformed(&'static str),
-    #[error("it is already in the chain or the mempool")]
-    Duplicate,
-    #[error("its input {0} does not exist or is spent")]
-    MissingInput(OutPoint),
-    #[error("its outputs are worth more than its inputs")]
-    Overspends,
-    #[error("its lock time has not passed")]
-    NotFinal,
-    #[error("the relative lock on its input {0} has not passed")]
-    SequenceLocked(OutPoint),
-    #[error("its input {0} is a mining reward less than 100 blocks old")]
-    ImmatureCoinbase(OutPoint),
-    #[error("the script of its input {0} fails")]
-    ScriptFails(OutPoint),
-    #[error("it is too large")]
-    TooLarge,
-    #[error("its fee is below the minimum")]
-    FeeTooLow,
-    #[error("it pays too little to replace what spends the same coins")]
-    ReplacementTooCheap,
-    #[error("it spends a transaction that it would replace")]
-    SpendsReplaced,
-    #[error("{0}")]
-    BadBlock(&'static str),
-}
 
 /// An unspent output. One in the mempool has the height of the next block.
 #[derive(Clone, Debug)]
@@ -55,7 +23,7 @@ pub(crate) struct Coin {
 pub(super) struct Checked {
     pub(super) fee: Amount,
     pub(super) signature_cost: usize,
-    spent: Vec<TxOut>,
+    pub(super) spent: Vec<TxOut>,
 }
 
 pub(crate) fn subsidy(height: u32) -> Amount {
@@ -64,11 +32,15 @@ pub(crate) fn subsidy(height: u32) -> Amount {
 }
 
 pub(super) fn total_value(outputs: &[TxOut]) -> Result<Amount, Rejection> {
-    outputs
-        .iter()
-        .try_fold(Amount::ZERO, |sum, output| sum.checked_add(output.value))
-        .filter(|sum| *sum <= Amount::MAX_MONEY)
-        .ok_or(Rejection::Malformed("its amounts are out of range"))
+    outputs.iter().try_fold(Amount::ZERO, |sum, TxOut { value, .. }| {
+        Err(Rejection::Malformed(match value {
+            // Bitcoin Core reads an amount as signed.
+            _ if value.to_signed().is_err() => "bad-txns-vout-negative",
+            _ if *value > Amount::MAX_MONEY => "bad-txns-vout-toolarge",
+            _ if sum + *value > Amount::MAX_MONEY => "bad-txns-txouttotal-toolarge",
+            _ => return Ok(sum + *value),
+        }))
+    })
 }
 
 /// Checks all but the scripts of `tx`, as a member of the block after `chain`'s tip.
@@ -105,17 +77,16 @@ pub(super) fn check(
     })
 }
 
-fn check_shape(tx: &Transaction) -> Result<(), Rejection> {
+pub(super) fn check_shape(tx: &Transaction) -> Result<(), Rejection> {
+    let require = |holds, reason| if holds { Ok(()) } else { Err(Rejection::Malformed(reason)) };
+    let mut points = tx.input.iter().map(|input| input.previous_output);
     let mut seen = HashSet::new();
-    if tx.input.is_empty() || tx.output.is_empty() {
-        Err(Rejection::Malformed("it has no inputs or no outputs"))
-    } else if tx.input.iter().any(|input| input.previous_output.is_null()) {
-        Err(Rejection::Malformed("only a block's first transaction may mint coins"))
-    } else if !tx.input.iter().all(|input| seen.insert(input.previous_output)) {
-        Err(Rejection::Malformed("it spends one coin twice"))
-    } else {
-        Ok(())
-    }
+    require(!tx.input.is_empty(), "bad-txns-vin-empty")?;
+    require(!tx.output.is_empty(), "bad-txns-vout-empty")?;
+    total_value(&tx.output)?;
+    require(points.all(|point| seen.insert(point)), "bad-txns-inputs-duplicate")?;
+    require(!tx.is_coinbase(), "coinbase")?;
+    require(!seen.contains(&OutPoint::null()), "bad-txns-prevout-null")
 }
 
 /// Whether its nLockTime has passed. A time is compared with the median of the last blocks (BIP

@@ -147,7 +147,7 @@ impl Network {
     }
 
     /// Notes the channels that the last block has closed, and reads the nodes that must see it.
-    fn follow_closes(&mut self) {
+    pub(super) fn follow_closes(&mut self) {
         let spent = self.chain.tip().txs.iter().flat_map(|known| known.spent_points());
         let spent: Vec<_> = spent.collect();
         for point in &spent {

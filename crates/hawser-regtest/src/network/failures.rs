@@ -1,4 +1,4 @@
-//! Faults that a caller can inject: cut links, fee spikes, reorgs and breaches.
+//! Faults that a caller can inject: cut links, fee spikes and breaches.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering;
@@ -6,12 +6,9 @@ use std::sync::atomic::Ordering;
 use bitcoin::consensus::{deserialize, serialize};
 use bitcoin::secp256k1::PublicKey;
 use bitcoin::{OutPoint, Transaction};
-use lightning::chain::channelmonitor::ANTI_REORG_DELAY;
-use lightning::util::scid_utils::block_from_scid;
 
 use super::Network;
 use super::channels::{find_channel, require_no_pending_htlcs};
-use crate::chain::{COINBASE_MATURITY, KnownTx, is_commitment, is_contested};
 use crate::node::{Node, balances_msat};
 use crate::records::{Change, Record, Records};
 use crate::wallet::checked_feerate;
@@ -146,75 +143,6 @@ impl Network {
 
     pub(super) fn share_feerate(&self) {
         self.shared.fees.urgent.store(self.chain.sats_per_1000_weight(), Ordering::Relaxed);
-    }
-
-    /// Replaces the last `depth` blocks with one more than that, mined by `miner`. Their
-    /// transactions are mined again as soon as they are valid.
-    ///
-    /// LDK closes a channel by force when its funding is unconfirmed, however briefly. It takes a
-    /// commitment, or a claim of its coins, as final once that has six confirmations, so a reorg
-    /// that would replace one is refused.
-    pub fn reorg(&mut self, miner: &str, depth: u32) -> Result<(), Error> {
-        self.mine(miner, 0)?;
-        // Any deeper, and a reward that has been spent could vanish.
-        let deepest = self.chain.height().min(COINBASE_MATURITY - 1);
-        if !(1..=deepest).contains(&depth) {
-            return Err(Error::InvalidInput(format!(
-                "A reorg here is 1 to {deepest} blocks deep."
-            )));
-        }
-        let fork = self.chain.height() - depth;
-        self.check_nothing_final_after(fork)?;
-        // A channel whose funding is replaced closes, and its ends tell each other.
-        self.stop_deferring_links();
-        for short_id in self.terms.keys().filter_map(|funding| self.short_id(funding)) {
-            if block_from_scid(short_id) > fork {
-                self.shared.gossip.forget_channel(short_id);
-            }
-        }
-        let mut dropped = self.chain.rewind(fork);
-        self.nodes.in_memory().for_each(|(_, node)| node.rewind(self.chain.tip()));
-        for round in 0..=depth {
-            dropped = self.chain.readmit(dropped);
-            if round == 0 {
-                self.run_until_idle(self.slots_in_memory());
-            }
-            self.mine(miner, 1)?;
-        }
-        Ok(())
-    }
-
-    /// Refuses to replace a transaction that LDK has taken as final. It would not look at that
-    /// again when it is mined anew, and so never release its coins.
-    fn check_nothing_final_after(&self, fork: u32) -> Result<(), Error> {
-        let tip = self.chain.height();
-        let blocks = self.chain.blocks_after(fork).iter().rev().skip(ANTI_REORG_DELAY as usize - 1);
-        let mut txs = blocks.flat_map(|block| block.txs.iter().map(|known| (block.height, known)));
-        let found = txs.find_map(|(height, known)| Some((height, self.channel_claimed_by(known)?)));
-        let Some((height, funding)) = found else { return Ok(()) };
-        Err(Error::Refused(format!(
-            "LDK cannot follow this reorg: block {height} has a commitment or a claim of channel \
-             {funding}, which it has taken as final. A depth of at most {} would work.",
-            tip - height
-        )))
-    }
-
-    /// The channel that `known` closes by force, or of whose commitment it claims an HTLC or a
-    /// revoked output, at first or second hand.
-    fn channel_claimed_by(&self, known: &KnownTx) -> Option<OutPoint> {
-        let closed_by = |known: &KnownTx| {
-            let funding = known.spent_points().find(|point| self.terms.contains_key(point));
-            funding.filter(|_| is_commitment(&known.tx))
-        };
-        closed_by(known).or_else(|| {
-            let mut claims = known.tx.input.iter().filter(|input| is_contested(&input.witness));
-            claims.find_map(|input| {
-                let parent = self.chain.transaction(&input.previous_output.txid)?;
-                let mut grandparents =
-                    parent.spent_points().filter_map(|it| self.chain.transaction(&it.txid));
-                closed_by(parent).or_else(|| grandparents.find_map(closed_by))
-            })
-        })
     }
 
     /// Has `node` cheat: broadcasts the revoked commitment in which it held most. Returns its

@@ -19,6 +19,7 @@ mod nodes;
 mod options;
 mod outside;
 mod payment;
+mod reorgs;
 mod reverting;
 mod saving;
 mod shortcuts;

@@ -24,6 +24,7 @@ pub(super) const FIRST_FORMAT: u32 = 1;
 const LATEST_FORMAT: u32 = 2;
 pub(super) const FORMAT_KEY: &str = "format";
 const TIME_OFFSET_KEY: &str = "time-offset";
+const MOCK_TIME_KEY: &str = "mock-time";
 const NODES_SAVED_AT_ONCE: usize = 64;
 
 pub(super) fn miner_prefix(slot: Slot) -> String {
@@ -152,6 +153,7 @@ impl Network {
     ) -> Result<Self, Error> {
         let format = read_format(records)?;
         let clock = NetworkClock::new(clock, time_offset(records)?);
+        clock.set_mock_time(Record::optional_json(records, MOCK_TIME_KEY)?);
         let chain = Chain::restore(records, clock.clone(), scripts)?;
         let secrets = WalletSecrets::restore(records)?;
         let mut network = Self::assemble(chain, Gossip::restore(records)?, clock, secrets);
@@ -205,7 +207,11 @@ impl Network {
         }
     }
 
-    pub(super) fn save_time_offset(&mut self) {
+    pub(super) fn save_clock(&mut self) {
+        self.unsaved.push(match self.mock_time() {
+            Some(time) => Change::json(MOCK_TIME_KEY.into(), &time),
+            None => Change::RemovePrefix(MOCK_TIME_KEY.into()),
+        });
         self.unsaved.push(Change::json(TIME_OFFSET_KEY.into(), &self.time_offset_seconds()));
         self.require_latest_format();
     }

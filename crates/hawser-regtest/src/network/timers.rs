@@ -49,13 +49,39 @@ impl Network {
                  time past the year 2106."
             )));
         }
-        if let Some(dependency) = self.outside_dependency() {
-            return Err(Error::Refused(format!(
-                "The time cannot be moved: {dependency}, which keeps the system's time."
-            )));
-        }
+        require_own_time(self.outside_dependency())?;
         self.shared.clock.advance(seconds);
-        self.save_time_offset();
+        self.save_clock();
+        self.run_timers();
+        Ok(())
+    }
+
+    /// The time at which [`set_mock_time`](Self::set_mock_time) has stopped the clock.
+    #[doc(hidden)]
+    pub fn mock_time(&self) -> Option<u64> {
+        self.shared.clock.mock_time()
+    }
+
+    /// Stops the network's clock at a time in Unix seconds, later or earlier, or with `None` lets it
+    /// follow its source again. The timers that fall due are fired.
+    #[doc(hidden)]
+    pub fn set_mock_time(&mut self, unix_seconds: Option<u64>) -> Result<(), Error> {
+        if unix_seconds == self.mock_time() {
+            return Ok(());
+        }
+        if let Some(time) = unix_seconds {
+            if time > LATEST_TIME {
+                return Err(Error::InvalidInput(format!(
+                    "The time can be at most {LATEST_TIME}: a block header holds no time past the \
+                     year 2106."
+                )));
+            }
+            let daemon =
+                self.outside.nodes.first_name().map(|name| format!("the network has {name}"));
+            require_own_time(self.outside_dependency().or(daemon))?;
+        }
+        self.shared.clock.set_mock_time(unix_seconds);
+        self.save_clock();
         self.run_timers();
         Ok(())
     }
@@ -178,6 +204,14 @@ impl Network {
         let peer = &channel.counterparty.node_id;
         !self.is_own(peer) && node.peers.peer_by_node_id(peer).is_some()
     }
+}
+
+/// Refuses to move the time if the network deals with another program's node, as `dependency` says.
+fn require_own_time(dependency: Option<String>) -> Result<(), Error> {
+    let Some(dependency) = dependency else { return Ok(()) };
+    Err(Error::Refused(format!(
+        "The time cannot be moved: {dependency}, which keeps the system's time."
+    )))
 }
 
 /// Whether a channel with a connected peer is being updated, re-established or closed.

@@ -4,10 +4,13 @@
 
 use bitcoin::block::Header;
 use bitcoin::hashes::sha256;
-use bitcoin::{Amount, BlockHash, OutPoint, Script, Transaction, TxOut, Txid};
+use bitcoin::{Amount, Block, BlockHash, OutPoint, Script, Transaction, TxOut, Txid};
 
-pub use crate::chain::Rejection;
 use crate::chain::{self, Chain, KnownTx, StoredBlock};
+pub use crate::chain::{
+    Acceptance, MOST_DATA_BYTES, MempoolEntry, PackageVerdict, RELAY_FEE, Rejection, ScriptType,
+    Verdict, fee_at, is_unspendable,
+};
 use crate::{Error, Network};
 
 /// Read access to the blocks and the mempool.
@@ -36,6 +39,16 @@ pub struct Position {
     pub height: u32,
     /// Within the block. The coinbase has 0.
     pub index: usize,
+}
+
+/// The last block of a branch off the best chain.
+pub struct StaleTip {
+    pub height: u32,
+    pub hash: BlockHash,
+    /// The number of blocks since the fork.
+    pub length: usize,
+    /// Whether one of those has been invalidated.
+    pub is_invalid: bool,
 }
 
 impl<'a> BlockView<'a> {
@@ -87,14 +100,37 @@ impl<'a> ChainView<'a> {
         self.0.block(height).map(BlockView::new)
     }
 
-    /// A block that a reorg has replaced since the network was loaded.
+    /// A block that a reorg has replaced.
     pub fn stale_block(self, hash: &BlockHash) -> Option<BlockView<'a>> {
-        self.0.stale.iter().find(|block| block.hash == *hash).map(BlockView::new)
+        self.0.stale_block(hash).map(BlockView::new)
+    }
+
+    /// The ends of the branches that reorgs have replaced, in no order.
+    pub fn stale_tips(self) -> Vec<StaleTip> {
+        let branches = self.0.branches().into_iter();
+        let tips = branches.map(|branch| StaleTip {
+            height: branch.tip().height,
+            hash: branch.tip().hash,
+            length: branch.blocks.len(),
+            is_invalid: branch.is_invalid,
+        });
+        tips.collect()
+    }
+
+    /// How many confirmed outputs are unspent, the mempool aside.
+    pub fn coin_count(self) -> usize {
+        self.0.coin_count()
     }
 
     /// The median time of the eleven blocks that end at `height`.
     pub fn median_time(self, height: u32) -> u32 {
         self.0.median_time(height)
+    }
+
+    /// As [`median_time`](Self::median_time), for a block that may be stale.
+    pub fn median_time_at(self, block: BlockView<'_>) -> u32 {
+        let stale = self.0.stale_block(&block.hash);
+        stale.map_or_else(|| self.median_time(block.height), |it| self.0.median_time_at(it))
     }
 
     /// The going fee rate, in satoshis per virtual byte.
@@ -110,6 +146,17 @@ impl<'a> ChainView<'a> {
     /// When a transaction entered the mempool, in Unix seconds.
     pub fn mempool_time(self, txid: &Txid) -> Option<u64> {
         self.0.arrival(txid)
+    }
+
+    /// `None` unless the transaction is in the mempool.
+    pub fn mempool_entry(self, txid: &Txid) -> Option<MempoolEntry> {
+        self.0.mempool_entry(txid)
+    }
+
+    /// A number that grows as each transaction enters or leaves the mempool. It starts again at 1
+    /// when the network is read from disk.
+    pub fn mempool_sequence(self) -> u64 {
+        self.0.mempool_sequence()
     }
 
     /// A transaction in the chain or the mempool.
@@ -137,9 +184,14 @@ impl<'a> ChainView<'a> {
         self.0.outputs_to(script)
     }
 
-    /// The fee of each of `txs`, if the mempool would take them together.
-    pub fn test_accept(self, txs: &[Transaction]) -> Result<Vec<Amount>, Rejection> {
-        self.0.would_admit(txs)
+    /// What [`relay`] would say to each of `txs` in turn. Of several, none may be a replacement.
+    pub fn test_accept(self, txs: Vec<Transaction>) -> PackageVerdict {
+        self.0.would_relay(txs)
+    }
+
+    /// A valid next block with just these transactions, for [`connect_block`].
+    pub fn block_of(self, reward_to: &Script, txs: Vec<Transaction>) -> Result<Block, Rejection> {
+        self.0.block_of(reward_to.to_owned(), txs)
     }
 }
 
@@ -148,14 +200,48 @@ pub fn script_hash(script: &Script) -> sha256::Hash {
     chain::script_hash(script)
 }
 
-/// Adds a transaction to the mempool.
+/// Adds a transaction of one of the network's wallets to the mempool, whatever the number of its
+/// unconfirmed relatives.
 pub fn submit(network: &mut Network, tx: Transaction) -> Result<Txid, Rejection> {
     network.chain.submit(tx)
 }
 
-/// Adds parents and then their child, which may pay for them.
-pub fn submit_package(network: &mut Network, txs: Vec<Transaction>) -> Result<(), Rejection> {
-    network.chain.submit_package(txs)
+/// Adds a transaction of outside software to the mempool.
+pub fn relay(network: &mut Network, tx: Transaction) -> Result<Txid, Rejection> {
+    network.chain.relay(tx)
+}
+
+/// Adds parents and then their child, which may pay for them. None may pay more than
+/// `highest_feerate` for 1,000 virtual bytes.
+pub fn relay_package(
+    network: &mut Network,
+    txs: Vec<Transaction>,
+    highest_feerate: Option<Amount>,
+) -> PackageVerdict {
+    network.chain.relay_package(txs, highest_feerate)
+}
+
+/// Makes `block` the tip, and shows it to the nodes.
+pub fn connect_block(network: &mut Network, block: Block) -> Result<(), Rejection> {
+    network.chain.connect(block)?;
+    network.show_new_block();
+    Ok(())
+}
+
+/// Takes a block and its descendants out of the best chain, and follows the longest that is left.
+/// As [`Network::reorg`], it refuses what LDK cannot follow.
+pub fn invalidate_block(network: &mut Network, height: u32, hash: BlockHash) -> Result<(), Error> {
+    network.invalidate_block(height, hash)
+}
+
+/// Undoes [`invalidate_block`] for a block, its ancestors and its descendants.
+pub fn reconsider_block(network: &mut Network, height: u32, hash: BlockHash) -> Result<(), Error> {
+    network.reconsider_block(height, hash)
+}
+
+/// Whether the network has a bitcoin node with this name.
+pub fn is_miner(network: &Network, name: &str) -> bool {
+    network.miner_slot(name).is_some()
 }
 
 /// Mines blocks whose rewards go to any script.

@@ -1,5 +1,7 @@
 //! The chain ports, spoken to byte by byte.
 
+mod like_core;
+mod reorgs;
 mod zmq;
 
 use std::net::TcpListener;
@@ -46,6 +48,12 @@ async fn post(node: &Value, body: &str) -> (u16, Value) {
 
 async fn rpc(node: &Value, method: &str, params: Value) -> Value {
     post(node, &json!({"id": 1, "method": method, "params": params}).to_string()).await.1
+}
+
+async fn result(node: &Value, method: &str, params: Value) -> Value {
+    let mut answer = rpc(node, method, params).await;
+    assert_eq!(answer["error"], Value::Null, "{method}");
+    answer["result"].take()
 }
 
 async fn backend() -> (Bench, Value) {
@@ -101,8 +109,10 @@ async fn a_replaced_block_still_leads_back_to_the_fork() {
 async fn rpc_errors_have_bitcoin_cores_codes() {
     let (_bench, node) = backend().await;
     let (address, zeros) = ("bcrt1qw508d6qejxtdg4y5r3zarvary0c5xw7kygt080", "0".repeat(64));
-    let orphan =
-        format!("0200000001{}0000000000ffffffff010000000000000000015100000000", "11".repeat(32));
+    let orphan = format!(
+        "0200000001{}0000000000ffffffff010000000000000000066a040102030400000000",
+        "11".repeat(32)
+    );
     for (method, params, code) in [
         ("getinfo", json!([]), -32601),
         ("getblockhash", json!([]), -1),
@@ -268,4 +278,24 @@ async fn the_answers_to_a_batch_stop_at_their_limit() {
     assert_eq!(answers[0]["result"]["count"], 120);
     assert!(answers[999]["error"]["message"].as_str().unwrap().contains("16 MiB"));
     assert!(line.len() < 17 << 20);
+}
+
+#[tokio::test]
+async fn what_has_no_meaning_here_is_refused() {
+    let bench = Bench::started(1, 2).await;
+    let node = bench.on_node("open_ports", "backend1").await["node"].take();
+    let address = "bcrt1qw508d6qejxtdg4y5r3zarvary0c5xw7kygt080";
+    assert_eq!(result(&node, "addnode", json!(["backend2", "add"])).await, Value::Null);
+    assert_eq!(
+        result(&node, "help", json!(["getblock"])).await,
+        "getblock blockhash verbosity|verbose"
+    );
+    for (method, params, code) in [
+        ("addnode", json!(["backend2", "remove"]), -1),
+        ("addnode", json!(["backend3", "add"]), -1),
+        ("addnode", json!(["backend2", "add", true]), -1),
+        ("generatetoaddress", json!([10, address, 5]), -8),
+    ] {
+        assert_eq!(rpc(&node, method, params.clone()).await["error"]["code"], code, "{params}");
+    }
 }

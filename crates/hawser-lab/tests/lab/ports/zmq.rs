@@ -39,12 +39,6 @@ impl Subscriber {
     }
 }
 
-async fn result(node: &Value, method: &str, params: Value) -> Value {
-    let mut answer = rpc(node, method, params).await;
-    assert_eq!(answer["error"], Value::Null, "{method}");
-    answer["result"].take()
-}
-
 #[tokio::test]
 async fn blocks_and_transactions_are_published_in_order_and_numbered() {
     let (bench, node) = backend().await;

@@ -39,7 +39,7 @@ fn a_replacement_pays_for_all_it_evicts() {
         submit(&mut chain, tx).unwrap();
     }
     let too_cheap = spend(&[coin], &[REWARD - 3_009]);
-    assert_eq!(submit(&mut chain, &too_cheap), Err(Rejection::ReplacementTooCheap));
+    assert!(matches!(submit(&mut chain, &too_cheap), Err(Rejection::ReplacementTooCheap { .. })));
     let replacement = spend(&[coin], &[REWARD - 3_010]);
     assert_eq!(submit(&mut chain, &replacement), Ok(()));
     assert_eq!(mempool(&chain), [bystander, replacement]);
@@ -51,7 +51,7 @@ fn a_replacement_needs_the_better_feerate_too() {
     let coin = reward(&chain, 1);
     submit(&mut chain, &spend(&[coin], &[REWARD - 10_000])).unwrap();
     let bulky = spend(&[coin], &[(REWARD - 12_000) / 10; 10]);
-    assert_eq!(submit(&mut chain, &bulky), Err(Rejection::ReplacementTooCheap));
+    assert!(matches!(submit(&mut chain, &bulky), Err(Rejection::ReplacementTooCheap { .. })));
 }
 
 #[test]
@@ -70,21 +70,64 @@ fn an_anchor_spend_pays_for_its_commitment() {
     let commitment = spend(&[reward(&chain, 1)], &[REWARD - 330, 330]);
     let inputs = [output(&commitment, 1), reward(&chain, 2)];
     let (miserly, anchor_spend) = (spend(&inputs, &[REWARD + 329]), spend(&inputs, &[REWARD]));
-    assert_eq!(submit(&mut chain, &commitment), Err(Rejection::FeeTooLow));
-    assert_eq!(chain.submit_package(vec![commitment.clone(), miserly]), Err(Rejection::FeeTooLow));
+    let too_low = |paid, needed| {
+        Err(Rejection::FeeTooLow { paid: Amount::from_sat(paid), needed: Amount::from_sat(needed) })
+    };
+    assert_eq!(submit(&mut chain, &commitment), too_low(0, 14));
+    assert_eq!(chain.submit_package(vec![commitment.clone(), miserly]), too_low(1, 28));
     assert_eq!(mempool(&chain), []);
 
     let package = vec![commitment, anchor_spend];
     assert_eq!(chain.submit_package(package.clone()), Ok(()));
     assert_eq!(chain.submit_package(package.clone()), Ok(()));
 
+    assert_eq!(mempool(&restored(&mut chain)), package);
+}
+
+fn restored(chain: &mut Chain) -> Chain {
     let (mut changes, mut records) = (Vec::new(), Records::new());
     chain.save(&mut changes);
     changes.into_iter().for_each(|change| change.apply(&mut records));
-    assert_eq!(
-        mempool(&Chain::restore(&records, chain.clock.clone(), Scripts::Verify).unwrap()),
-        package
-    );
+    Chain::restore(&records, chain.clock.clone(), Scripts::Verify).unwrap()
+}
+
+#[test]
+fn a_saved_mempool_loads_whatever_the_policy() {
+    let mut chain = mature_chain();
+    let mut odd = spend(&[reward(&chain, 1)], &[1, 2, REWARD - 1_000]);
+    odd.version = transaction::Version(7);
+    assert_eq!(submit(&mut chain, &odd).unwrap_err().reason(), "version");
+    chain.submit_free(odd.clone()).unwrap();
+    assert_eq!(mempool(&restored(&mut chain)), [odd]);
+}
+
+#[test]
+fn only_outside_software_is_held_to_25_ancestors() {
+    let mut chain = mature_chain();
+    let mut tx = spend(&[reward(&chain, 1)], &[REWARD - 1_000]);
+    for count in 2..=26 {
+        chain.relay(tx.clone()).unwrap();
+        tx = spend(&[output(&tx, 0)], &[REWARD - 1_000 * count]);
+    }
+    assert_eq!(chain.relay(tx.clone()).unwrap_err().reason(), "too-long-mempool-chain");
+    assert_eq!(submit(&mut chain, &tx), Ok(()));
+}
+
+#[test]
+fn what_a_shorter_chain_makes_premature_returns_when_it_is_valid() {
+    let mut chain = mature_chain();
+    let mut parent = spend(&[reward(&chain, 1)], &[9_000]);
+    parent.lock_time = absolute::LockTime::from_consensus(110);
+    let child = spend(&[output(&parent, 0)], &[8_000]);
+    chain.submit_package(vec![parent.clone(), child.clone()]).unwrap();
+    let dropped = chain.rewind(108);
+    chain.readmit_or_postpone(dropped);
+
+    let mut chain = restored(&mut chain);
+    mine(&mut chain, 1);
+    assert_eq!(mempool(&chain), []);
+    mine(&mut chain, 1);
+    assert_eq!(mempool(&chain), [parent, child]);
 }
 
 #[test]

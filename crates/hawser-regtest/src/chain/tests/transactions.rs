@@ -12,7 +12,10 @@ fn an_input_must_exist() {
     let no_such_transaction = OutPoint::new(Txid::from_byte_array([7; 32]), 0);
     let no_such_index = OutPoint { vout: 9, ..reward(&chain, 1) };
     for point in [no_such_transaction, no_such_index] {
-        assert_eq!(submit(&mut chain, &spend(&[point], &[1])), Err(Rejection::MissingInput(point)));
+        assert_eq!(
+            submit(&mut chain, &spend(&[point], &[330])),
+            Err(Rejection::MissingInput(point))
+        );
     }
 }
 
@@ -29,8 +32,11 @@ fn an_input_must_be_unspent() {
 fn outputs_may_not_exceed_inputs() {
     let mut chain = mature_chain();
     let coin = reward(&chain, 1);
-    assert_eq!(submit(&mut chain, &spend(&[coin], &[REWARD, 1])), Err(Rejection::Overspends));
-    assert_eq!(submit(&mut chain, &spend(&[coin], &[REWARD - 101, 1])), Ok(()));
+    assert_eq!(
+        submit(&mut chain, &spend(&[coin], &[REWARD - 329, 330])),
+        Err(Rejection::Overspends)
+    );
+    assert_eq!(submit(&mut chain, &spend(&[coin], &[REWARD - 430, 330])), Ok(()));
 }
 
 #[test]

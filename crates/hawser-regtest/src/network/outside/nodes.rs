@@ -64,6 +64,10 @@ impl OutsideNodes {
         self.by_key.get(key).map(|node| node.name.as_str())
     }
 
+    pub(in crate::network) fn first_name(&self) -> Option<&String> {
+        self.keys_by_name.keys().min()
+    }
+
     pub(in crate::network) fn key(&self, name: &str) -> Option<PublicKey> {
         self.keys_by_name.get(name).copied()
     }
