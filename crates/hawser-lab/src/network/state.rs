@@ -135,8 +135,20 @@ impl State {
         !self.unsaved.is_empty()
     }
 
+    /// Has the wallets of each built-in bitcoin node that was started since the last save follow.
+    fn restart_wallets(&mut self) {
+        let saved = self.saved_spec.as_ref().filter(|saved| !Arc::ptr_eq(saved, &self.spec));
+        let Some(saved) = saved else { return };
+        for node in self.spec.embedded(Kind::Bitcoin).filter(|node| node.is_running()) {
+            if saved.embedded(Kind::Bitcoin).any(|it| it.key() == node.key() && !it.is_running()) {
+                self.engine.restart_served_wallets(&node.name);
+            }
+        }
+    }
+
     /// What must be written to bring the saved network up to date.
     pub(crate) fn take_changes(&mut self) -> Vec<Change> {
+        self.restart_wallets();
         let mut changes = std::mem::take(&mut self.unsaved);
         let of_engine = self.engine.take_changes();
         self.baseline = self.baseline.take().and_then(|baseline| baseline.with(&of_engine));

@@ -2,6 +2,7 @@
 
 mod like_core;
 mod reorgs;
+mod wallets;
 mod zmq;
 
 use std::net::TcpListener;

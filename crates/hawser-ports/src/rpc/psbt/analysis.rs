@@ -9,6 +9,10 @@ use serde::Serialize;
 use super::{fee, total};
 use crate::rpc::wallet::signed_vsize;
 
+/// A taproot input that has one signature, with the default sighash type.
+const KEY_PATH_INPUT: InputSize =
+    InputSize { weight: wallets::EMPTY_INPUT_WEIGHT + 65, has_witness: true };
+
 /// The roles of BIP 174, in their order.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -131,7 +135,7 @@ fn actual_size(input: &TxIn) -> InputSize {
 
 fn estimated_size(input: &Input, spent: &TxOut) -> Option<InputSize> {
     match spent.script_pubkey.is_p2tr() {
-        true => Some(InputSize::KEY_PATH),
+        true => Some(KEY_PATH_INPUT),
         false => SolvingData::of(input).input_size(&spent.script_pubkey, Signer::Own),
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{SIGHASH_NAMES, fee};
 use crate::rpc::decoded::{Decoded, InputScript, OutputScript};
-use crate::script::type_names;
+use crate::script::{asm, type_names};
 
 /// A derivation path as Bitcoin Core writes it.
 pub(in crate::rpc) fn key_path(path: &DerivationPath) -> String {
@@ -153,14 +153,14 @@ struct SpentOutput {
 /// A script that another hashes.
 #[derive(Serialize)]
 struct InnerScript {
-    #[serde(flatten)]
-    text: InputScript,
+    asm: String,
+    hex: ScriptBuf,
     r#type: &'static str,
 }
 
 impl InnerScript {
     fn new(script: &Script) -> Self {
-        Self { text: InputScript::new(script), r#type: type_names(script).bitcoind }
+        Self { asm: asm(script), hex: script.into(), r#type: type_names(script).bitcoind }
     }
 }
 

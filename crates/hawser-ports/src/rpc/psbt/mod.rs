@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use bitcoin::absolute::LockTime;
 use bitcoin::consensus::encode::serialize_hex;
 use bitcoin::transaction::Version;
-use bitcoin::{Psbt, ScriptBuf, TapSighashType, Transaction, Txid};
+use bitcoin::{Psbt, ScriptBuf, TapSighashType, Transaction, Txid, Weight};
 use hawser_regtest::detail::wallets::{self, KeyRing, Processing, SighashMismatch};
 use serde::Serialize;
 use serde_json::Value;
@@ -25,6 +25,14 @@ use crate::json_rpc::RpcError;
 /// The indexes of a ranged descriptor that are derived unless the call gives others.
 const DEFAULT_RANGE: std::ops::Range<u32> = 0..1001;
 
+/// The heaviest transaction that is signed, which is the heaviest that the mempool takes. The time
+/// to check one grows with the square of its size.
+const MOST_WEIGHT: Weight = Weight::from_wu(400_000);
+/// The most bytes of previous transactions that one call adds to a PSBT.
+const MOST_ADDED_BYTES: usize = 16 << 20;
+
+/// The flag of a sighash type that leaves the other inputs unsigned.
+const ANYONE_CAN_PAY: u32 = 0x80;
 const SIGHASH_NAMES: [(TapSighashType, &str); 7] = [
     (TapSighashType::Default, "DEFAULT"),
     (TapSighashType::All, "ALL"),
@@ -85,7 +93,15 @@ pub(super) fn decode(text: &str) -> Result<Psbt, RpcError> {
             return Err(fault("Input specifies output index that does not exist"));
         }
     }
+    check_weight(&wallets::extract(&psbt))?;
     Ok(psbt)
+}
+
+fn check_weight(tx: &Transaction) -> Result<(), RpcError> {
+    let message = "Transaction too large: it may weigh at most 400000";
+    (tx.weight() <= MOST_WEIGHT)
+        .then_some(())
+        .ok_or_else(|| RpcError::new(INVALID_PARAMETER, message))
 }
 
 pub(super) fn encode(psbt: &Psbt) -> String {
@@ -94,6 +110,7 @@ pub(super) fn encode(psbt: &Psbt) -> String {
 
 /// The PSBT of a transaction, without any signatures that it has.
 pub(super) fn from_transaction(mut tx: Transaction) -> Result<Psbt, RpcError> {
+    check_weight(&tx)?;
     for input in &mut tx.input {
         input.script_sig = ScriptBuf::new();
         input.witness.clear();
@@ -134,20 +151,27 @@ pub(super) fn process<'a>(
     processing: Processing,
     find: impl Fn(&Txid) -> Option<&'a Transaction>,
 ) -> Result<(), RpcError> {
+    let mut added_bytes = 0;
     for (input, txin) in psbt.inputs.iter_mut().zip(&psbt.unsigned_tx.input) {
         let point = txin.previous_output;
         let parent = find(&point.txid).filter(|parent| (point.vout as usize) < parent.output.len());
         if let Some(parent) = parent.filter(|_| input.non_witness_utxo.is_none()) {
+            added_bytes += parent.total_size();
+            if added_bytes > MOST_ADDED_BYTES {
+                let message = "The transactions that the inputs spend have over 16 MiB together";
+                return Err(RpcError::new(INVALID_PARAMETER, message));
+            }
             let mut parent = parent.clone();
             parent.input.iter_mut().for_each(|input| input.witness.clear());
             input.non_witness_utxo = Some(parent);
         }
     }
     keys.process(psbt, processing)?;
-    // A taproot signature covers the amounts of all inputs, so no signer needs them proved.
+    // A usual taproot signature covers the amounts of all inputs, so no signer needs them proved.
     let covers_all_amounts = psbt.inputs.iter().all(|input| {
+        let sighash = input.sighash_type.or(processing.sighash.map(Into::into));
         input.witness_utxo.as_ref().is_some_and(|output| output.script_pubkey.is_p2tr())
-            && input.sighash_type.is_none_or(|sighash| sighash.to_u32() & 0x80 == 0)
+            && sighash.is_none_or(|sighash| sighash.to_u32() & ANYONE_CAN_PAY == 0)
     });
     if covers_all_amounts {
         psbt.inputs.iter_mut().for_each(|input| input.non_witness_utxo = None);

@@ -6,10 +6,12 @@ use bitcoin::bip32::Fingerprint;
 use bitcoin::hex::DisplayHex;
 use bitcoin::{PublicKey, Script, ScriptBuf};
 use hawser_regtest::detail::wallets::{AddressType, OpenWallet, Solution};
+use hawser_regtest::view::ScriptType;
 use serde::Serialize;
 
 use super::{OmitNone, invalid_parameter, open, wallet_error};
 use crate::json_rpc::RpcError;
+use crate::rpc::addresses::AddressDetails;
 use crate::rpc::codes::INVALID_ADDRESS_OR_KEY;
 use crate::rpc::psbt::key_path;
 use crate::rpc::{Arguments, Call, Methods};
@@ -87,16 +89,13 @@ fn take_script(
 
 #[derive(Serialize)]
 struct AddressInfo {
-    address: Option<String>,
-    #[serde(rename = "scriptPubKey")]
-    script: ScriptBuf,
+    #[serde(flatten)]
+    contents: Contents,
     ismine: bool,
     solvable: bool,
     desc: Option<String>,
     parent_desc: Option<String>,
     iswatchonly: bool,
-    #[serde(flatten)]
-    contents: Contents,
     ischange: bool,
     #[serde(flatten)]
     key: Option<KeyInfo>,
@@ -128,7 +127,6 @@ fn address_info(call: Call<'_>) -> Result<OmitNone<AddressInfo>, RpcError> {
         hdmasterfingerprint: fingerprint,
     });
     Ok(OmitNone(AddressInfo {
-        address: address_of(&script),
         ismine: keychain.is_some(),
         solvable: solution.is_some(),
         desc: solution.as_ref().and_then(Solution::text),
@@ -138,73 +136,60 @@ fn address_info(call: Call<'_>) -> Result<OmitNone<AddressInfo>, RpcError> {
         ischange: wallet.is_change(&script),
         key,
         labels: wallet.label(&script).map(str::to_owned).into_iter().collect(),
-        script,
     }))
 }
 
 /// What an address's script is, and what it hashes as far as the wallet knows.
-#[derive(Default, Serialize)]
-struct Contents {
-    isscript: Option<bool>,
-    iswitness: bool,
-    witness_version: Option<u8>,
-    witness_program: Option<String>,
-    /// The type of the hashed script.
-    script: Option<&'static str>,
-    hex: Option<ScriptBuf>,
-    sigsrequired: Option<u8>,
-    pubkeys: Option<Vec<String>>,
-    pubkey: Option<PublicKey>,
-    embedded: Option<Box<Embedded>>,
-    iscompressed: Option<bool>,
-}
-
-/// A hashed script that has an address itself.
 #[derive(Serialize)]
-struct Embedded {
+struct Contents {
     #[serde(flatten)]
-    contents: Contents,
-    address: String,
-    #[serde(rename = "scriptPubKey")]
-    script: ScriptBuf,
+    address: AddressDetails,
+    #[serde(flatten)]
+    hashed: Option<HashedScript>,
+    pubkey: Option<PublicKey>,
+    iscompressed: Option<bool>,
 }
 
 impl Contents {
     /// `inner` has the scripts that `script` wraps, outermost first.
     fn of(script: &Script, inner: &[ScriptBuf], key: Option<PublicKey>) -> Self {
-        let is_key_hash = script.is_p2pkh() || script.is_p2wpkh();
-        let is_script = script.is_p2sh() || script.is_p2wsh() || script.is_p2tr();
-        let version = script.witness_version();
-        let mut contents = Self {
-            isscript: (is_key_hash || is_script).then_some(is_script),
-            iswitness: version.is_some(),
-            witness_version: version.map(|version| version.to_num()),
-            witness_program: version.map(|_| script.as_bytes()[2..].to_lower_hex_string()),
-            pubkey: key.filter(|_| is_key_hash),
+        let innermost = inner.last().map_or(script, ScriptBuf::as_script);
+        Self {
+            address: AddressDetails::new(script),
+            hashed: inner
+                .split_first()
+                .map(|(hashed, inner)| HashedScript::new(hashed, inner, key)),
+            pubkey: key.filter(|_| innermost.is_p2pkh() || innermost.is_p2wpkh()),
             iscompressed: key.filter(|_| script.is_p2pkh()).map(|key| key.compressed),
-            ..Self::default()
-        };
-        if let Some((hashed, inner)) = inner.split_first() {
-            contents.add_hashed_script(hashed, inner, key);
         }
-        contents
     }
+}
 
-    fn add_hashed_script(&mut self, hashed: &Script, inner: &[ScriptBuf], key: Option<PublicKey>) {
-        self.script = Some(type_names(hashed).bitcoind);
-        self.hex = Some(hashed.to_owned());
-        if let Some(address) = address_of(hashed) {
-            let contents = Self::of(hashed, inner, key);
-            self.pubkey = contents.pubkey;
-            self.embedded = Some(Box::new(Embedded { contents, address, script: hashed.into() }));
-        } else if hashed.is_multisig() {
-            // It starts with one of `OP_1` to `OP_16`, and its only pushes are keys.
-            let op_1 = bitcoin::opcodes::all::OP_PUSHNUM_1.to_u8();
-            self.sigsrequired = hashed.first_opcode().map(|it| it.to_u8().saturating_sub(op_1) + 1);
-            let pushes = hashed.instructions().flatten();
-            let keys =
-                pushes.filter_map(|it| Some(it.push_bytes()?.as_bytes().to_lower_hex_string()));
-            self.pubkeys = Some(keys.collect());
+#[derive(Serialize)]
+struct HashedScript {
+    /// Its type.
+    script: &'static str,
+    hex: ScriptBuf,
+    sigsrequired: Option<usize>,
+    pubkeys: Option<Vec<String>>,
+    /// If it has an address itself.
+    embedded: Option<Box<Contents>>,
+}
+
+impl HashedScript {
+    fn new(script: &Script, inner: &[ScriptBuf], key: Option<PublicKey>) -> Self {
+        let (sigsrequired, pubkeys) = match ScriptType::of(script) {
+            ScriptType::Multisig { required, keys } => {
+                (Some(required), Some(keys.iter().map(|it| it.to_lower_hex_string()).collect()))
+            }
+            _ => (None, None),
+        };
+        Self {
+            script: type_names(script).bitcoind,
+            hex: script.to_owned(),
+            sigsrequired,
+            pubkeys,
+            embedded: address_of(script).map(|_| Box::new(Contents::of(script, inner, key))),
         }
     }
 }

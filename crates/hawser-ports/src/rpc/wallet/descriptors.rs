@@ -13,6 +13,7 @@ use super::fields::{Fields, items};
 use super::{OmitNone, invalid_parameter, open, wallet_error};
 use crate::json_rpc::RpcError;
 use crate::rpc::codes::{INVALID_ADDRESS_OR_KEY, WRONG_TYPE};
+use crate::rpc::descriptor::{self, Checksum, Parsed, expand_paths};
 use crate::rpc::{Call, Methods};
 
 /// How many unused addresses an imported descriptor watches: Bitcoin Core's default `-keypool`.
@@ -39,22 +40,15 @@ impl From<DescriptorError> for RpcError {
 }
 
 /// A descriptor for each derivation path in `text`.
-fn parse(text: &str, needs_checksum: bool) -> Result<Vec<OutputDescriptor>, RpcError> {
-    let invalid = |message: &str| RpcError::new(INVALID_ADDRESS_OR_KEY, message);
-    let (body, given) = text.split_once('#').map_or((text, None), |(body, sum)| (body, Some(sum)));
-    match given {
-        None if needs_checksum => return Err(invalid("Missing checksum")),
-        Some(given) if Some(given) != OutputDescriptor::checksum(body).as_deref() => {
-            return Err(invalid("Provided checksum does not match computed checksum"));
-        }
-        _ => {}
-    }
-    let paths = crate::rpc::descriptor::expand_paths(body)?;
-    paths.iter().map(|path| Ok(OutputDescriptor::parse(path)?)).collect()
+fn parse(text: &str, checksum: Checksum) -> Result<Vec<OutputDescriptor>, RpcError> {
+    // That finds the faults, but keeps no private key.
+    Parsed::new(text, checksum)?;
+    let body = text.split_once('#').map_or(text, |(body, _)| body);
+    expand_paths(body)?.iter().map(|path| Ok(OutputDescriptor::parse(path)?)).collect()
 }
 
 fn parse_range(range: &Value) -> Result<Range<u32>, RpcError> {
-    let range = crate::rpc::descriptor::parse_range(range)?;
+    let range = descriptor::parse_range(range)?;
     Ok(*range.start()..range.end() + 1)
 }
 
@@ -83,7 +77,7 @@ pub(in crate::rpc) fn key_ring(
                 (fields.required("desc")?, fields.get("range").map(parse_range).transpose()?)
             }
         };
-        for descriptor in parse(text, false)? {
+        for descriptor in parse(text, Checksum::Optional)? {
             let keychain =
                 Keychain::new(descriptor, range.clone().unwrap_or(default_range.clone()));
             check_size(&keys, &keychain)?;
@@ -140,7 +134,7 @@ fn import(
     let text =
         request.optional("desc")?.ok_or_else(|| invalid_parameter("Descriptor not found."))?;
     let label = label(request.optional("label")?.unwrap_or_default())?;
-    let descriptors = parse(text, true)?;
+    let descriptors = parse(text, Checksum::Required)?;
     let paths = descriptors.len();
     let is_internal: Option<bool> = request.optional("internal")?;
     if paths > 1 && is_internal.is_some() {

@@ -146,6 +146,8 @@ impl Funding {
         mut tx: Transaction,
     ) -> Result<Funded, FundingError> {
         let max_weight = self.check(&tx)?;
+        let mut given = HashSet::new();
+        tx.input.retain(|input| given.insert(input.previous_output));
         let feerate = self.feerate.unwrap_or_else(|| Feerate::estimate(wallet.chain()));
         let change_type = self.change_type(wallet, &tx);
         let change_script = match &self.change {
@@ -385,7 +387,8 @@ impl Spend<'_, '_> {
 }
 
 fn own_input_size(wallet: &OpenWallet<'_>, script: &Script) -> Option<InputSize> {
-    wallet.keys().solution(script)?.input_size(Signer::Own)
+    let signer = if wallet.settings().has_private_keys { Signer::Own } else { Signer::Other };
+    wallet.keys().solution(script)?.input_size(signer)
 }
 
 fn paid(tx: &Transaction) -> Sats {

@@ -45,7 +45,10 @@ pub(super) fn sign(
     tx: Transaction,
 ) -> Result<Option<Transaction>, RpcError> {
     let mut unsigned = psbt::from_transaction(tx)?;
-    process(wallet, &mut unsigned, Processing::SIGN)?;
+    for (input, txin) in unsigned.inputs.iter_mut().zip(&unsigned.unsigned_tx.input) {
+        input.witness_utxo = wallet.own_output(&txin.previous_output).cloned();
+    }
+    wallet.keys().process(&mut unsigned, Processing::SIGN)?;
     Ok(unsigned.inputs.iter().all(wallets::is_final).then(|| wallets::extract(&unsigned)))
 }
 
@@ -76,9 +79,8 @@ fn sign_raw(call: Call<'_>) -> Result<OmitNone<Signed>, RpcError> {
         described.get(point).or(unspent_output(wallet.chain(), point)).cloned()
     });
     let spent: Vec<_> = spent.collect();
-    let was_valid = wallets::valid_inputs(&tx, &spent);
-
     let mut signed = psbt::from_transaction(tx.clone())?;
+    let was_valid = wallets::valid_inputs(&tx, &spent);
     for (input, output) in signed.inputs.iter_mut().zip(&spent) {
         input.witness_utxo.clone_from(output);
     }

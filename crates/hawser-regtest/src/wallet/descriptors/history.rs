@@ -1,5 +1,6 @@
 //! A wallet's coins and transactions, and where each stands.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bitcoin::{Amount, OutPoint, Script, Transaction, TxOut, Txid};
@@ -182,12 +183,12 @@ impl OpenWallet<'_> {
         keys.scripts().flat_map(|(_, place)| keys.outputs_at(place, self.chain))
     }
 
-    /// Its coins, oldest first, with those that are locked or immature.
+    /// Its coins, largest first and then oldest first, with those that are locked or immature.
     pub fn coins(&self) -> Vec<Coin> {
         let unspent = (self.received())
             .filter(|point| self.chain.spender(point).is_none() && !self.is_spent(point));
         let mut coins: Vec<_> = unspent.filter_map(|point| self.coin(point)).collect();
-        coins.sort_by_key(|coin| (std::cmp::Reverse(coin.confirmations), coin.point));
+        coins.sort_by_key(|coin| (Reverse((coin.output.value, coin.confirmations)), coin.point));
         coins
     }
 

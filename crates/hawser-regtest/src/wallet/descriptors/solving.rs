@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use bdk_wallet::miniscript::descriptor::DescriptorType;
+use bdk_wallet::miniscript::policy::Liftable;
 use bdk_wallet::miniscript::psbt::PsbtInputExt;
 use bdk_wallet::miniscript::{
     Descriptor, ExtParams, ForEachKey, Miniscript, MiniscriptKey, ScriptContext,
 };
 use bitcoin::hashes::{Hash, hash160};
-use bitcoin::{PublicKey, Script, ScriptBuf, psbt};
+use bitcoin::{PublicKey, Script, ScriptBuf, WitnessVersion, psbt};
 
 use super::descriptor::Solution;
 
 /// The weight of an input with no script, and with the one byte that counts no witness items.
 pub const EMPTY_INPUT_WEIGHT: u64 = 165;
-/// The weight that a signature for a taproot key adds to an input.
-const KEY_PATH_WEIGHT: u64 = 66;
 
 /// The most that an input weighs once it is signed.
 #[derive(Clone, Copy)]
@@ -26,19 +24,18 @@ pub struct InputSize {
 }
 
 impl InputSize {
-    /// An input that spends a taproot output with its key.
-    pub const KEY_PATH: Self =
-        Self { weight: EMPTY_INPUT_WEIGHT + KEY_PATH_WEIGHT, has_witness: true };
-
     fn of<Key: MiniscriptKey>(descriptor: &Descriptor<Key>, signer: Signer) -> Option<Self> {
-        let saved = match (signer, descriptor.desc_type()) {
-            (Signer::Own, DescriptorType::Wpkh | DescriptorType::ShWpkh) => 1,
-            (Signer::Own, DescriptorType::Pkh) => 4,
+        let version = descriptor.desc_type().segwit_version();
+        let signatures = || descriptor.lift().ok()?.minimum_n_keys();
+        let saved = match (signer, version) {
+            (Signer::Own, None) => 4 * signatures().unwrap_or(0),
+            (Signer::Own, Some(WitnessVersion::V0)) => signatures().unwrap_or(0),
             _ => 0,
         };
+        let longest = descriptor.max_weight_to_satisfy().ok()?.to_wu();
         Some(Self {
-            weight: EMPTY_INPUT_WEIGHT + descriptor.max_weight_to_satisfy().ok()?.to_wu() - saved,
-            has_witness: descriptor.desc_type().segwit_version().is_some(),
+            weight: EMPTY_INPUT_WEIGHT + longest - saved as u64,
+            has_witness: version.is_some(),
         })
     }
 }

@@ -10,6 +10,7 @@ mod mempool;
 mod pair;
 mod raw;
 mod standardness;
+mod wallets;
 
 use ::bitcoin::consensus::encode::serialize_hex;
 use ::bitcoin::{
