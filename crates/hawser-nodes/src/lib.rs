@@ -1,13 +1,14 @@
 //! The interfaces through which the lab reaches any node, and what runs real daemons behind them.
 //!
 //! Each folder uses only those before it: [`spec`] says what a network has, [`node`] and [`chain`]
-//! are the interfaces, [`command`] checks a daemon's flags, [`launcher`] runs daemons, and
-//! [`drivers`] talk to them.
+//! are the interfaces, [`command`] checks a daemon's flags, [`databases`] writes to a stopped
+//! daemon's files, [`launcher`] runs daemons, and [`drivers`] talk to them.
 //!
 //! This crate is internal to Hawser and has no stable API.
 
 pub mod chain;
 pub mod command;
+pub mod databases;
 pub mod drivers;
 pub mod launcher;
 pub mod limits;

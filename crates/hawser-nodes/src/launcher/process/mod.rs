@@ -27,6 +27,7 @@ pub(super) use self::installed::program_name;
 pub use self::installed::version;
 pub use self::watchdog::keep;
 use super::{Deployment, Launcher};
+use crate::databases;
 use crate::spec::{Key, NodeSpec, Protocol};
 
 /// How long a daemon has to stop in good order before it is killed.
@@ -55,6 +56,7 @@ impl Processes {
         let folder = node.folder(&deployment.folder);
         let failed = |cause| ToolError::file(&folder, cause);
         environment::create_private_folder(&folder).map_err(failed)?;
+        databases::lnd::create_wallet(&deployment.folder, node)?;
         let log = output::begin(&folder).map_err(failed)?;
         let watchdog = deployment.programs.hawser().unwrap_or(&program);
         Command::new(watchdog)
