@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use hawser_nodes::command::{self, default_command};
-use hawser_nodes::spec::{NetworkSpec, NodeSpec};
+use hawser_nodes::spec::{LauncherKind, NetworkSpec, NodeSpec};
 
 /// An image, a command or a file of settings that came with a node.
 #[derive(Serialize, JsonSchema)]
@@ -43,6 +43,7 @@ impl Custom {
 /// Lists the custom images and commands, and drops them unless they are to be kept.
 pub(super) fn collect(spec: &mut NetworkSpec, keep: bool) -> Result<Vec<Custom>, String> {
     const LONGEST_SHOWN: usize = 4_000;
+    let keeps_images = keep && spec.launcher == LauncherKind::Docker;
     let mut found = Vec::new();
     for node in &mut spec.nodes {
         let default = default_command(node.implementation, node.version());
@@ -51,14 +52,12 @@ pub(super) fn collect(spec: &mut NetworkSpec, keep: bool) -> Result<Vec<Custom>,
         if words().next().is_none() || words().eq(default.split_whitespace()) {
             daemon.command.clear();
         }
-        let (image, text) = match keep {
-            true => (daemon.image.clone(), daemon.command.clone()),
-            false => (take(&mut daemon.image), take(&mut daemon.command)),
-        };
+        let image = if keeps_images { daemon.image.clone() } else { take(&mut daemon.image) };
+        let text = if keep { daemon.command.clone() } else { take(&mut daemon.command) };
         command::flags(spec.launcher, node)
             .map_err(|error| format!("{}'s command is refused. {error}", node.name))?;
         if !image.is_empty() {
-            found.push(Custom::new(node, Part::Image(image), keep));
+            found.push(Custom::new(node, Part::Image(image), keeps_images));
         }
         if !text.is_empty() {
             let cut = if text.chars().count() > LONGEST_SHOWN { "…" } else { "" };

@@ -2,6 +2,7 @@
 //! their daemons' folders under `volumes/`.
 
 mod custom;
+mod import;
 mod own;
 mod polar;
 mod reader;
@@ -9,72 +10,35 @@ mod volumes;
 mod writer;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use hawser_core::ToolError;
+use hawser_nodes::spec::LauncherKind;
 use hawser_regtest::Records;
 
 pub(crate) use self::custom::Custom;
-use self::reader::Reader;
-use crate::lab::Lab;
-use crate::network::{SavedNetwork, State};
-use crate::progress::ProgressTracker;
-use crate::store::puts;
-use hawser_nodes::launcher::assign_ports;
-use hawser_nodes::spec::{LauncherKind, NodeSpec, Status};
+pub(crate) use self::import::{ImportOptions, ImportedZip, import, read_polar_manifest};
+pub(crate) use self::polar::{LauncherChoice, VersionNote};
+use crate::network::SavedNetwork;
 
-/// Writes a stopped network, whose committed state is `records`.
+/// Writes a stopped network, whose committed state is `records`. Gives what Polar will lack of it.
 pub(crate) fn export(
     network: &SavedNetwork,
     records: &Records,
     path: &Path,
     overwrite: bool,
-) -> Result<(), ToolError> {
+) -> Result<Option<String>, ToolError> {
     let spec = network.spec()?;
-    writer::write(&network.folder, path, overwrite, |zip| {
-        match spec.launcher {
-            LauncherKind::Process => own::pack(zip, &spec, records)?,
-            LauncherKind::Docker => polar::pack(zip, network.id, &spec)?,
-        }
-        volumes::pack(zip, &network.folder, &spec)
-    })
-}
-
-/// Adds the network in a zip of either format, stopped, and lists what it had that is custom.
-/// This blocks.
-pub(crate) fn import(
-    lab: &Lab,
-    path: &Path,
-    keep_custom: bool,
-    progress: &ProgressTracker,
-) -> Result<(Arc<SavedNetwork>, Vec<Custom>), ToolError> {
-    progress.add_steps(2);
-    let mut zip = Reader::open(path)?;
-    let (mut spec, records) = if zip.enter_folder_of(own::MANIFEST) {
-        let (spec, records) = own::unpack(&mut zip)?;
-        (spec, puts(records).collect())
-    } else if zip.enter_folder_of(polar::MANIFEST) {
-        let spec = polar::unpack(&mut zip)?;
-        (spec.clone(), State::new(spec, None).take_changes())
-    } else {
-        let (own, polar) = (own::MANIFEST, polar::MANIFEST);
-        return Err(
-            zip.refusal(format!("it has no {own} or {polar}, so is not an exported network"))
-        );
-    };
-    progress.advance(1, "Reading the zip")?;
-    spec.set_status(Status::Stopped);
-    spec.is_exposed = false;
-    spec.restoring_from = None;
-    let mut custom = custom::collect(&mut spec, keep_custom).map_err(|cause| {
-        zip.refusal(cause).hint("Import it without keepCustom, then use update_node_command.")
-    })?;
-    for key in spec.daemons().map(NodeSpec::key).collect::<Vec<_>>() {
-        assign_ports(&mut spec, key)?;
+    let folder = &network.folder;
+    match spec.launcher {
+        LauncherKind::Process => writer::write(folder, path, overwrite, |zip| {
+            own::pack(zip, &spec, records)?;
+            volumes::pack(zip, folder, &spec, &[])
+        })
+        .map(|()| None),
+        LauncherKind::Docker => writer::write(folder, path, overwrite, |zip| {
+            polar::pack(zip, network.id, &spec)?;
+            volumes::pack(zip, folder, &spec, &polar::files_left_out(folder, &spec))
+        })
+        .map(|()| polar::export_warning(&spec)),
     }
-    let network = lab.add_with_files(Arc::new(spec.clone()), records, |folder| {
-        custom.extend(volumes::unpack(&mut zip, folder, &spec, keep_custom)?);
-        progress.advance(1, "Unpacking its files")
-    })?;
-    Ok((network, custom))
 }

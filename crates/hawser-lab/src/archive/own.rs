@@ -20,6 +20,8 @@ const RECORDS: &str = "records.bin";
 const WITHOUT_DAEMONS: u32 = 1;
 /// Adds `volumes/`, which a reader of the first format would lose.
 const WITH_DAEMONS: u32 = 2;
+/// Adds bitcoind and Eclair as processes.
+const WITH_ALL_DAEMONS: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -31,7 +33,11 @@ pub(super) fn pack(
     spec: &NetworkSpec,
     records: &Records,
 ) -> Result<(), ToolError> {
-    let version = if spec.needs_drivers() { WITH_DAEMONS } else { WITHOUT_DAEMONS };
+    let version = match spec.needs_drivers() {
+        false => WITHOUT_DAEMONS,
+        true if spec.format() == 1 => WITH_DAEMONS,
+        true => WITH_ALL_DAEMONS,
+    };
     zip.add(MANIFEST, json!(Manifest { version }).to_string().as_bytes())?;
     let mut bytes = Vec::new();
     for field in records.iter().flat_map(|(key, value)| [key.as_bytes(), value]) {
@@ -49,7 +55,7 @@ pub(super) fn unpack(zip: &mut Reader) -> Result<(NetworkSpec, Records), ToolErr
         zip.refusal(format!("it has format {format}, from a newer Hawser")).hint("Upgrade Hawser.")
     };
     let Manifest { version } = zip.read_json(MANIFEST)?;
-    if version > WITH_DAEMONS {
+    if version > WITH_ALL_DAEMONS {
         return Err(newer(zip, version));
     }
     let records = parse(&zip.read(RECORDS)?);

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
-use hawser_core::{ErrorCode, ToolError, suggest};
+use hawser_core::{ErrorCode, ToolError, suggest, text};
 use serde::de::DeserializeOwned;
 use zip::ZipArchive;
 
@@ -92,12 +92,19 @@ impl Reader {
         self.copy(&entry, &mut bytes).map(|()| bytes)
     }
 
-    pub(super) fn read_json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, ToolError> {
+    pub(super) fn read_text(&mut self, name: &str) -> Result<String, ToolError> {
         let bytes = self.read(name)?;
-        if hawser_http::has_more_values(&bytes, MOST_JSON_VALUES) {
+        text::decode(&bytes).into_text().map_err(|line| {
+            self.refusal(format!("its {name}, line {line}: {}", text::DAMAGE_ADVICE))
+        })
+    }
+
+    pub(super) fn read_json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, ToolError> {
+        let text = self.read_text(name)?;
+        if hawser_http::has_more_values(text.as_bytes(), MOST_JSON_VALUES) {
             return Err(self.refusal(format!("its {name} has more than {MOST_JSON_VALUES} values")));
         }
-        serde_json::from_slice(&bytes).map_err(|cause| {
+        serde_json::from_str(&text).map_err(|cause| {
             self.refusal(format!("its {name} is not valid ({:.200})", cause.to_string()))
         })
     }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hawser_core::{ToolError, environment, suggest};
 
@@ -14,11 +14,17 @@ use crate::network::volumes;
 use hawser_nodes::spec::{LauncherKind, NetworkSpec};
 
 /// bitcoind reads settings from it, but also writes it afresh, so every volume has one.
-const BITCOIND_SETTINGS: &str = "settings.json";
+pub(super) const BITCOIND_SETTINGS: &str = "settings.json";
 
-/// Adds the folders of the spec's daemons.
-pub(super) fn pack(zip: &mut Writer, network: &Path, spec: &NetworkSpec) -> Result<(), ToolError> {
-    for entry in volumes::entries(network, spec)? {
+/// Adds the folders of the spec's daemons, but for the files that are `left_out`.
+pub(super) fn pack(
+    zip: &mut Writer,
+    network: &Path,
+    spec: &NetworkSpec,
+    left_out: &[PathBuf],
+) -> Result<(), ToolError> {
+    let entries = volumes::entries(network, spec)?;
+    for entry in entries.into_iter().filter(|entry| !left_out.contains(&entry.path)) {
         if entry.is_folder {
             zip.add_folder(&entry.name)?;
         } else {

@@ -82,6 +82,7 @@ pub(crate) async fn mint(
     auto_fund: bool,
 ) -> Result<Mint, ToolError> {
     let minter = tapd(network, name)?;
+    minter.check_can_mint(new_asset)?;
     let lock = coins::lock_onchain_spending(network).await?;
     let payer = fee_payer(network, &lock, name, auto_fund).await?;
     let batch_key = minter.add_to_batch(new_asset).await?;

@@ -1,18 +1,21 @@
 //! Exporting and importing networks.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use hawser_core::{About, Effect, FilePath, Id, Reach, Runs, ToolError};
+use hawser_core::{About, Call, Effect, FilePath, Id, Reach, Runs, ToolError};
 use hawser_nodes::limits;
+use hawser_nodes::spec::LauncherKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contexts::{InNetwork, LabHandle};
 use super::results::{Success, success};
 use super::{NETWORK, Tools};
-use crate::archive::{self, Custom};
+use crate::archive::{self, Custom, ImportOptions, ImportedZip, LauncherChoice, VersionNote};
 use crate::blocking::blocking;
 use crate::executor::execute;
+use crate::lab::Lab;
 use crate::network::view::NetworkView;
 use crate::operations::supervisor;
 use crate::progress::ProgressTracker;
@@ -52,6 +55,8 @@ struct ExportNetwork {
 #[serde(rename_all = "camelCase")]
 struct Exported {
     output_path: PathBuf,
+    /// What Polar will lack of the network.
+    warning: Option<String>,
 }
 
 async fn export_network_to_zip(
@@ -72,8 +77,9 @@ async fn export_network_to_zip(
                 let error = ToolError::invalid_state(format!("Network {id} is running."));
                 return Err(error.hint("Stop it with stop_network, then export it.").into());
             }
-            archive::export(&txn.network, &txn.committed_records()?, &output_path, overwrite)?;
-            Ok(Exported { output_path: output_path.to_path_buf() })
+            let records = txn.committed_records()?;
+            let warning = archive::export(&txn.network, &records, &output_path, overwrite)?;
+            Ok(Exported { output_path: output_path.to_path_buf(), warning })
         });
         Ok(success(format!("Exported network {id}."), exported.await?))
     })
@@ -86,9 +92,10 @@ const IMPORT_NETWORK_FROM_ZIP: About = About {
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: false,
-    description: "Adds the network in a zip of Hawser's or Polar's, stopped, under a new id. \
-        Also builds one from LND's describegraph output, a SimLN sim_network file or Polar's \
-        networks.json, and says what it adjusted.",
+    description: "Adds the network in a zip of Hawser's or Polar's, stopped, under a new id, \
+        and names the versions that differ or cannot run. Also builds one from LND's \
+        describegraph output, a SimLN sim_network file or Polar's networks.json, \
+        and says what it adjusted.",
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -101,11 +108,20 @@ struct ImportNetwork {
     /// Keep its custom images and commands, which then run.
     #[serde(default)]
     keep_custom: Runs<bool>,
+    /// What runs Polar's daemons. Default: docker, or without it process if all are installed.
+    launcher: Option<LauncherKind>,
+    /// Rebuild Polar's nodes and channel balances on built-in nodes, with new keys.
+    #[serde(default)]
+    rebuild: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Imported {
+    /// The versions in Polar's zip that are replaced, are not listed, or cannot run.
+    versions: Option<Vec<VersionNote>>,
+    /// The parts of Polar's network that were not imported.
+    left_out: Option<Vec<&'static str>>,
     network: NetworkView,
     /// What in the zip would decide what runs on this machine.
     custom: Option<Vec<Custom>>,
@@ -119,38 +135,99 @@ async fn import_network_from_zip(
     LabHandle { lab, call }: LabHandle,
     input: ImportNetwork,
 ) -> Result<Success<Imported>, ToolError> {
-    let ImportNetwork { path, network: chosen, keep_custom: Runs(keep_custom) } = input;
-    let file = path.to_path_buf();
-    let read = move || scenario::is_graph_file(&file).then(|| Text::read(&file)).transpose();
-    if let Some(Text::Graph(text)) = blocking(read).await? {
-        let chosen = chosen.map(|chosen| chosen.to_string());
-        let ImportedGraph { network, summary, report } =
-            scenario::import_graph(lab, text, chosen, call).await?;
-        let message = format!("Imported {summary} as network {}. It is stopped.", network.id);
-        let network = network.view(0);
-        return Ok(success(
-            message,
-            Imported { network, custom: None, omitted: None, graph: report },
-        ));
-    } else if chosen.is_some() {
-        return Err(scenario::nothing_to_choose());
-    }
-    let import = move || archive::import(&lab, &path, keep_custom, &ProgressTracker::new(call));
-    let (network, mut custom) = blocking(import).await?;
-    let caveat = match (custom.iter().all(|it| it.kept), keep_custom) {
-        (true, _) => "",
-        (false, false) => {
-            " What `custom` lists was dropped. If you trust it, import again with keepCustom."
+    let ImportNetwork { path, network: chosen, keep_custom: Runs(keep_custom), launcher, rebuild } =
+        input;
+    let path = path.to_path_buf();
+    let file = path.clone();
+    let graph = blocking(move || match scenario::is_graph_file(&file) {
+        true => Text::read(&file).map(Some),
+        false if rebuild => archive::read_polar_manifest(&file).map(Text::Graph).map(Some),
+        false => Ok(None),
+    });
+    match graph.await? {
+        Some(Text::Graph(_)) if launcher == Some(LauncherKind::Docker) => {
+            Err(ToolError::validation("A graph file or a rebuilt zip gets built-in nodes.")
+                .hint("Leave `launcher` out."))
         }
-        (false, true) => " Files of settings are kept only in a Docker network.",
+        Some(Text::Graph(text)) => {
+            build_from_graph(lab, text, chosen.map(|it| it.to_string()), call).await
+        }
+        _ if chosen.is_some() => Err(scenario::nothing_to_choose()),
+        _ => {
+            let options = ImportOptions { keep_custom, launcher };
+            let imported = archive::import(lab, path, options, ProgressTracker::new(call)).await?;
+            Ok(report_zip(imported, keep_custom))
+        }
+    }
+}
+
+async fn build_from_graph(
+    lab: Arc<Lab>,
+    text: String,
+    chosen: Option<String>,
+    call: Call,
+) -> Result<Success<Imported>, ToolError> {
+    let ImportedGraph { network, summary, report } =
+        scenario::import_graph(lab, text, chosen, call).await?;
+    let fields = Imported {
+        versions: None,
+        left_out: None,
+        network: network.view(0),
+        custom: None,
+        omitted: None,
+        graph: report,
     };
+    Ok(success(format!("Imported {summary} as network {}. It is stopped.", network.id), fields))
+}
+
+fn report_zip(imported: ImportedZip, keep_custom: bool) -> Success<Imported> {
+    let ImportedZip { network, mut custom, choice, left_out } = imported;
+    let mut sentences = vec![format!("Imported as network {}. It is stopped.", network.id)];
+    sentences.extend(version_sentences(&choice));
+    sentences.extend(left_out.iter().map(|part| format!("Its {part} was left out.")));
+    if custom.iter().any(|it| !it.kept) {
+        sentences.push(String::from(match keep_custom {
+            true => "Images and files of settings are kept only in a Docker network.",
+            false => {
+                "What `custom` lists was dropped. If you trust it, import again with keepCustom."
+            }
+        }));
+    }
     let rest = custom.len().saturating_sub(CUSTOM_SHOWN);
     custom.truncate(CUSTOM_SHOWN);
     let fields = Imported {
+        versions: unless_empty(choice.notes),
+        left_out: unless_empty(left_out),
         network: network.view(0),
-        custom: Some(custom).filter(|custom| !custom.is_empty()),
+        custom: unless_empty(custom),
         omitted: (rest > 0).then(|| format!("{rest} more files of settings.")),
         graph: GraphReport::default(),
     };
-    Ok(success(format!("Imported as network {}. It is stopped.{caveat}", network.id), fields))
+    success(sentences.join(" "), fields)
+}
+
+/// What the caller should know of the versions before starting the network.
+fn version_sentences(LauncherChoice { notes, why_not_processes }: &LauncherChoice) -> Vec<String> {
+    let mut sentences: Vec<_> = notes.iter().map(|note| note.message.clone()).collect();
+    if notes.iter().any(|note| note.can_run && note.runs_as.is_some()) {
+        sentences.push(
+            "Starting it converts its copy of their data for good. The zip stays as it is.".into(),
+        );
+    }
+    sentences.extend(why_not_processes.iter().map(|cause| {
+        format!(
+            "It needs Docker, which cannot be used here. As a process, {cause} To run the other \
+             nodes, import it with the launcher process."
+        )
+    }));
+    if why_not_processes.is_some() || notes.iter().any(|note| !note.can_run) {
+        sentences.push(
+            "With rebuild, its channels are built on built-in nodes, which need no program.".into(),
+        );
+    }
+    sentences
+}
+
+fn unless_empty<T>(list: Vec<T>) -> Option<Vec<T>> {
+    Some(list).filter(|list| !list.is_empty())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_nodes::launcher::docker::Project;
-use hawser_nodes::spec::{File, Implementation, LauncherKind, NetworkSpec, NodeSpec, check_name};
+use hawser_nodes::spec::{LauncherKind, NetworkSpec, NodeSpec, check_name};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -98,12 +98,8 @@ fn move_folder(network: &Path, node: &NodeSpec, new_name: &str) -> Result<(), To
     if old.exists() {
         fs::rename(&old, &new).map_err(|cause| file_error(&new, cause))?;
     }
-    for (file, path) in renamed.files(network) {
-        if matches!(file, File::TlsCert | File::LitTlsCert)
-            && node.implementation != Implementation::CoreLightning
-        {
-            fs::remove_file(path.with_extension("key")).and(fs::remove_file(&path)).ok();
-        }
+    for path in renamed.host_certificate_files(network) {
+        fs::remove_file(path).ok();
     }
     Ok(())
 }

@@ -91,7 +91,7 @@ async fn bad_archives_are_refused_with_nothing_added() {
         (with("C:evil"), "outside its folder"),
         (vec![("export.json".into(), vec![])], "export.json is not valid"),
         (vec![], "no hawser.json"),
-        (edited(0, |manifest| *manifest = br#"{"version":3}"#.into()), "newer Hawser"),
+        (edited(0, |manifest| *manifest = br#"{"version":4}"#.into()), "newer Hawser"),
         (edited(1, |records| records.truncate(999)), "records.bin is not valid"),
         (edited(1, |records| records[100] ^= 1), "saved record 'block/"),
     ] {

@@ -26,6 +26,8 @@ mod nwc;
 mod offers;
 mod outside;
 mod picture;
+#[cfg(unix)]
+mod polar_launchers;
 mod polar_zips;
 mod ports;
 mod scenarios;

@@ -20,7 +20,8 @@ pub(crate) fn polar_node(id: u32, name: &str, implementation: &str) -> Value {
     node
 }
 
-pub(crate) fn write_polar_zip(folder: &Path, nodes: &[Value], files: &[&str]) -> PathBuf {
+/// An `export.json` without a chart.
+pub(crate) fn polar_export(nodes: &[Value]) -> Value {
     let mut network = json!({"id": 7, "name": "old", "status": 1, "path": "/elsewhere/7"});
     for node in nodes {
         let list = match node["implementation"].as_str() {
@@ -31,7 +32,16 @@ pub(crate) fn write_polar_zip(folder: &Path, nodes: &[Value], files: &[&str]) ->
         let list = &mut network["nodes"][list];
         *list = list.as_array().into_iter().flatten().chain([node]).cloned().collect();
     }
-    let manifest = ("export.json".to_owned(), json!({"network": network}).to_string().into_bytes());
+    json!({"network": network})
+}
+
+pub(crate) fn write_polar_zip(folder: &Path, nodes: &[Value], files: &[&str]) -> PathBuf {
+    write_export(folder, polar_export(nodes).to_string(), files)
+}
+
+/// Each of `files` holds its own name.
+fn write_export(folder: &Path, export: impl Into<Vec<u8>>, files: &[&str]) -> PathBuf {
+    let manifest = ("export.json".to_owned(), export.into());
     let files = files.iter().map(|name| ((*name).to_owned(), name.as_bytes().to_vec()));
     let path = folder.join("old.polar.zip");
     write_zip(&path, files.chain([manifest]).collect());
@@ -191,6 +201,126 @@ async fn a_docker_network_leaves_in_polars_layout_and_comes_back() {
     assert_eq!(copy["nodes"]["tap"][0]["lndName"], "alice");
     assert_eq!(files_in(&networks.join("2")), ["network.db", wallet]);
     assert!(networks.join("2/volumes/lnd/alice/empty").is_dir());
+}
+
+/// Exports network 1. Gives the result, the names in the zip, and its `export.json`.
+async fn export_for_polar(bench: &Bench) -> (Value, Vec<String>, Value) {
+    let path = bench.home.path().join("out.zip");
+    let result = bench.ok("export_network_to_zip", json!({"outputPath": path})).await;
+    let mut zip = zip::ZipArchive::new(File::open(&path).unwrap()).unwrap();
+    let length = zip.len();
+    let name = |index| String::from_utf8(zip.by_index(index).unwrap().name_raw().into()).unwrap();
+    let names = (0..length).map(name).collect();
+    let export = serde_json::from_reader(zip.by_name("export.json").unwrap()).unwrap();
+    (result, names, export)
+}
+
+#[tokio::test]
+async fn a_dollar_sign_is_doubled_in_polars_file_and_only_there() {
+    let (bench, mut nodes) = (Bench::empty(), pair());
+    let in_polar = "bitcoind -regtest -rpcauth=me:5e$$06 -uacomment=$$$$";
+    nodes[0]["docker"]["command"] = in_polar.into();
+    let path = write_polar_zip(bench.home.path(), &nodes, &[]);
+    let result =
+        bench.ok("import_network_from_zip", json!({"path": path, "keepCustom": true})).await;
+    assert_eq!(
+        result["network"]["nodes"]["bitcoin"][0]["docker"]["command"],
+        "bitcoind -regtest -rpcauth=me:5e$06 -uacomment=$$"
+    );
+    let (_, _, export) = export_for_polar(&bench).await;
+    assert_eq!(export["network"]["nodes"]["bitcoin"][0]["docker"]["command"], in_polar);
+
+    let services = exported_services(&bench);
+    assert_eq!(services["backend1"]["command"], json!(in_polar.split(' ').collect::<Vec<_>>()));
+}
+
+/// The services in the Compose file of the zip that [`export_for_polar`] wrote.
+fn exported_services(bench: &Bench) -> Value {
+    let file = File::open(bench.home.path().join("out.zip")).unwrap();
+    let mut zip = zip::ZipArchive::new(file).unwrap();
+    let compose = serde_json::from_reader::<_, Value>(zip.by_name("docker-compose.yml").unwrap());
+    compose.unwrap()["services"].take()
+}
+
+#[tokio::test]
+async fn a_container_keeps_the_name_that_it_had_in_polar() {
+    let bench = Bench::empty();
+    let path = write_polar_zip(bench.home.path(), &pair(), &[]);
+    bench.ok("import_network_from_zip", json!({"path": path})).await;
+    let (_, _, export) = export_for_polar(&bench).await;
+    assert_eq!(export["network"]["id"], 7);
+    let networks = &exported_services(&bench)["alice"]["networks"];
+    assert_eq!(*networks, json!({"default": {"aliases": ["polar-n7-alice"]}}));
+}
+
+#[tokio::test]
+async fn an_export_has_no_file_that_would_stop_it_in_polar() {
+    let (bench, mut nodes) = (Bench::empty(), pair());
+    let others = [(1, "bob", "litd"), (2, "carol", "c-lightning"), (3, "dave", "eclair")];
+    nodes.extend(others.map(|(id, name, implementation)| polar_node(id, name, implementation)));
+    nodes.push(polar_node(0, "alice-tap", "tapd"));
+    let kept = ["volumes/c-lightning/carol/lightningd/regtest/ca.pem", "volumes/lnd/alice/a.cert"];
+    let made_anew = [
+        "volumes/bitcoind/backend1/regtest/settings.json",
+        "volumes/lnd/alice/tls.cert",
+        "volumes/lnd/alice/tls.key",
+        "volumes/litd/bob/lnd/tls.cert",
+        "volumes/litd/bob/lit/tls.key",
+        "volumes/tapd/alice-tap/tls.cert",
+    ];
+    let path = write_polar_zip(bench.home.path(), &nodes, &[&kept[..], &made_anew].concat());
+    bench.ok("import_network_from_zip", json!({"path": path, "keepCustom": true})).await;
+    let (result, mut names, _) = export_for_polar(&bench).await;
+    names.retain(|name| name.starts_with("volumes/") && !name.ends_with('/'));
+    names.sort();
+    assert_eq!(names, kept);
+    assert!(made_anew.iter().all(|name| bench.home.path().join("networks/1").join(name).exists()));
+    assert!(result["warning"].as_str().unwrap().contains("coins of dave"), "{result}");
+}
+
+#[tokio::test]
+async fn a_simulation_is_named_as_left_out_however_the_file_was_saved() {
+    let bench = Bench::empty();
+    let mut export = polar_export(&pair());
+    export["network"]["simulation"] = json!({"activity": [], "status": 3});
+    let text = format!("\u{feff}{export}");
+    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [export.to_string().into_bytes(), text.into_bytes(), utf16] {
+        let path = write_export(bench.home.path(), bytes, &[]);
+        let result = bench.ok("import_network_from_zip", json!({"path": path})).await;
+        assert_eq!(result["leftOut"], json!(["simulation"]));
+    }
+}
+
+#[tokio::test]
+async fn a_zip_or_its_export_json_is_rebuilt_with_the_charts_balances() {
+    let (bench, mut nodes) = (Bench::empty(), pair());
+    nodes.push(polar_node(1, "bob", "eclair"));
+    let mut export = polar_export(&nodes);
+    let properties = json!({"type": "open-channel", "capacity": "250000", "toBalance": "70000", "status": "Open"});
+    export["chart"]["links"]["ab"] =
+        json!({"from": {"nodeId": "alice"}, "to": {"nodeId": "bob"}, "properties": properties});
+    let zip = write_export(bench.home.path(), export.to_string(), &["volumes/lnd/alice/a"]);
+    let unpacked = bench.home.path().join("export.json");
+    fs::write(&unpacked, export.to_string()).unwrap();
+    for (id, import) in [(1, json!({"path": zip, "rebuild": true})), (2, json!({"path": unpacked}))]
+    {
+        let result = bench.ok("import_network_from_zip", import).await;
+        let lightning = &result["network"]["nodes"]["lightning"];
+        assert_eq!(column(lightning, "implementation"), json!(["ldk", "ldk"]));
+        assert_eq!(column(&result["adjustments"], "kind"), json!(["built_in"]));
+        bench.ok("start_network", json!({"networkId": id})).await;
+        let listed = bench.ok("list_channels", json!({"networkId": id, "nodeName": "bob"})).await;
+        assert_eq!(column(&listed["channels"], "localBalance"), json!(["70000"]));
+        assert_eq!(column(&listed["channels"], "capacity"), json!(["250000"]));
+    }
+
+    let in_docker = json!({"path": zip, "rebuild": true, "launcher": "docker"});
+    bench.refused("import_network_from_zip", in_docker, ValidationError, "built-in nodes").await;
+    bench.ok("stop_network", json!({})).await;
+    bench.ok("export_network_to_zip", json!({"outputPath": zip, "overwrite": true})).await;
+    let own = json!({"path": zip, "rebuild": true});
+    bench.refused("import_network_from_zip", own, ValidationError, "only Polar's zips").await;
 }
 
 /// Changes the record `layout` of a zip in Hawser's own format.

@@ -1,5 +1,6 @@
 //! What the lab knows of a network besides its chain and channels, in Polar's terms.
 
+mod certificates;
 pub mod daemon;
 mod implementation;
 mod names;

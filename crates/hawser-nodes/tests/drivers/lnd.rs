@@ -6,7 +6,7 @@ use hawser_nodes::node::{
     Channel, ChannelTerms, FailureKind, Hold, InvoiceTerms, Keysend, PaymentOptions, PaymentStatus,
     PaymentTarget, PolicyChange,
 };
-use hawser_nodes::spec::{File, Implementation, Protocol};
+use hawser_nodes::spec::{Daemon, File, Implementation, Protocol};
 use hawser_testkit::nodes::{Answer, FakeDeployment, FakeNetwork, ScriptedApi};
 use serde_json::{Value, json};
 
@@ -51,6 +51,16 @@ async fn drivers_share_a_connection_until_the_certificate_changes() {
     std::fs::copy(from, to).unwrap();
     let error = deployment.node("bob").check_ready().await.unwrap_err();
     assert!(error.code == Unavailable && error.message.contains("not the pinned one"), "{error:?}");
+}
+
+#[tokio::test]
+async fn an_active_rpc_server_means_ready_only_before_0_14() {
+    let (api, mut deployment) = start(Implementation::Lnd);
+    api.on("GET /v1/state", "lnrpc.State.GetState", [json!({"state": "RPC_ACTIVE"})]);
+    for (version, is_ready) in [("0.13.0-beta.rc3", true), ("0.14.0-beta", false)] {
+        deployment.spec.update("bob", |bob| bob.daemon = Some(Daemon::of_version(version)));
+        assert_eq!(deployment.node("bob").check_ready().await.is_ok(), is_ready, "{version}");
+    }
 }
 
 #[tokio::test]

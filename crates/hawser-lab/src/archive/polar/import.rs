@@ -5,12 +5,15 @@ use std::num::NonZeroU16;
 
 use hawser_core::ToolError;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::MANIFEST;
+use super::versions::SavedData;
+use super::{ESCAPED_DOLLAR, MANIFEST};
 use crate::archive::reader::Reader;
+use hawser_nodes::databases::lnd;
 use hawser_nodes::spec::{
-    Daemon, Implementation, Kind, LauncherKind, NetworkSpec, NodeSpec, Ports, Status,
+    Daemon, Implementation, Key, Kind, LauncherKind, NetworkSpec, NodeSpec, Ports, Status,
 };
 
 /// Lower ports belong to the system's own services.
@@ -23,9 +26,12 @@ struct Export {
 
 #[derive(Deserialize)]
 struct Network {
+    #[serde(default)]
+    id: Value,
     name: String,
     description: Option<String>,
     nodes: Nodes,
+    simulation: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,15 +63,37 @@ struct Docker {
     command: Option<String>,
 }
 
-pub(in crate::archive) fn unpack(zip: &mut Reader) -> Result<NetworkSpec, ToolError> {
-    let Export { network: Network { name, description, nodes } } = zip.read_json(MANIFEST)?;
+/// What Polar's zip says of its network.
+pub(in crate::archive) struct Contents {
+    /// The network in Docker, in the zip's own versions.
+    pub(in crate::archive) spec: NetworkSpec,
+    /// The data of each node that has run.
+    pub(in crate::archive) data: BTreeMap<Key, SavedData>,
+    /// The parts of the network that the lab has no place for.
+    pub(in crate::archive) left_out: Vec<&'static str>,
+}
+
+pub(in crate::archive) fn unpack(zip: &mut Reader) -> Result<Contents, ToolError> {
+    let Export { network } = zip.read_json(MANIFEST)?;
+    let Network { id, name, description, nodes, simulation } = network;
     let spec = NetworkSpec::new(&name, &description.unwrap_or_default());
     let mut spec = spec.map_err(|error| zip.refusal(error))?;
     spec.launcher = LauncherKind::Docker;
+    spec.polar_id = u32::deserialize(id).ok();
     let nodes = [nodes.bitcoin, nodes.lightning, nodes.tap].into_iter().flatten();
     spec.nodes = nodes.map(NodeSpec::from).collect();
     spec.check().map_err(|error| zip.refusal(error))?;
-    Ok(spec)
+    let data = spec.daemons().filter_map(|node| Some((node.key(), saved_data(zip, node)?)));
+    let data = data.collect();
+    Ok(Contents { spec, data, left_out: Vec::from_iter(simulation.map(|_| "simulation")) })
+}
+
+/// What the zip has of a node's data, if it has any.
+fn saved_data(zip: &mut Reader, node: &NodeSpec) -> Option<SavedData> {
+    let folder = node.volume() + "/";
+    zip.entries.iter().find(|entry| !entry.is_folder && entry.name.starts_with(&folder))?;
+    let database = zip.read(&(folder + lnd::CHANNEL_DATABASE)).ok();
+    Some(SavedData { lnd_format: database.and_then(|file| lnd::channel_database_format(&file)) })
 }
 
 impl From<PolarNode> for NodeSpec {
@@ -84,7 +112,7 @@ impl From<PolarNode> for NodeSpec {
         };
         let daemon = Some(Daemon {
             image: docker.image.unwrap_or_default(),
-            command: docker.command.unwrap_or_default(),
+            command: docker.command.unwrap_or_default().replace(ESCAPED_DOLLAR, "$"),
             ..Daemon::of_version(&version)
         });
         Self { id, name, implementation, status: Status::Stopped, backend, ports, daemon }

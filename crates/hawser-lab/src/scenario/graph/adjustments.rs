@@ -52,7 +52,8 @@ impl Kind {
             Self::SecondAlias => "A node with two aliases is named after the first.",
             Self::UnlistedNode => "A channel's end that is not among the nodes was added.",
             Self::BuiltIn => {
-                "Polar's nodes are built-in ones here, with default fees and ports of their own."
+                "Polar's nodes are built-in ones here, with new keys and wallets, default fees and \
+                 ports of their own."
             }
             Self::Assets => "Taproot Assets nodes and balances were left out.",
             Self::NoChart => "The network has no chart, which is where Polar keeps its channels.",

@@ -22,7 +22,7 @@ use super::file::Scenario;
 use super::yaml::Lines;
 
 /// Keys of which every graph file has one near its start, whatever order it was saved in.
-const TELLING_KEYS: [&str; 9] = [
+const TELLING_KEYS: [&str; 11] = [
     "pub_key",
     "pubKey",
     "edges",
@@ -32,6 +32,8 @@ const TELLING_KEYS: [&str; 9] = [
     "macaroon",
     "networks",
     "charts",
+    "chart",
+    "backendName",
 ];
 
 /// A network as a file describes it.
@@ -106,6 +108,10 @@ struct Document<'a> {
     networks: Option<&'a RawValue>,
     #[serde(borrow)]
     charts: Option<&'a RawValue>,
+    #[serde(borrow)]
+    network: Option<&'a RawValue>,
+    #[serde(borrow)]
+    chart: Option<&'a RawValue>,
 }
 
 /// Whether a file that starts with `start` is meant as a graph and not as a scenario. It need not
@@ -127,7 +133,8 @@ pub(super) fn convert(text: &str, network: Option<&str>) -> Result<Converted, To
     let mut adjustments = Adjustments::default();
     let (graph, format) = match document {
         Document { networks: Some(networks), edges: None, sim_network: None, charts, .. } => {
-            (polar::read(&source, networks, charts, network, &mut adjustments)?, "a Polar network")
+            let graph = polar::read_list(&source, networks, charts, network, &mut adjustments)?;
+            (graph, "a Polar network")
         }
         _ if network.is_some() => return Err(super::nothing_to_choose()),
         Document { edges: Some(edges), sim_network: None, networks: None, nodes, .. } => {
@@ -137,11 +144,18 @@ pub(super) fn convert(text: &str, network: Option<&str>) -> Result<Converted, To
             let traffic = [("activity", document.activity), ("exclude", document.exclude)];
             (simln::read(&source, channels, traffic, &mut adjustments)?, "a SimLN network")
         }
+        Document {
+            network: Some(only), edges: None, sim_network: None, networks: None, ..
+        } => {
+            let graph = polar::read_export(&source, only, document.chart, &mut adjustments)?;
+            (graph, "a Polar network")
+        }
         _ => {
             return Err(source::refusal(
                 1,
                 "it needs exactly one of LND's 'edges', SimLN's 'sim_network' and Polar's \
-                 'networks'. A SimLN file that lists running nodes describes no channels",
+                 'networks' or 'network'. A SimLN file that lists running nodes describes no \
+                 channels",
             ));
         }
     };

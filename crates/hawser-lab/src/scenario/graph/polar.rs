@@ -1,5 +1,5 @@
-//! Polar's `networks.json`. A network's record has its nodes, and its chart has the channels as
-//! the app last drew them.
+//! Polar's `networks.json`, and the `export.json` in its zips. A network's record has its nodes,
+//! and its chart has the channels as the app last drew them.
 
 use std::collections::HashMap;
 
@@ -97,8 +97,8 @@ struct ChannelProperties {
     assets: Option<Vec<IgnoredAny>>,
 }
 
-/// Reads the network that is `chosen`, by name or by id, or else the only one.
-pub(super) fn read<'a>(
+/// Reads the network of a `networks.json` that is `chosen`, by name or by id, or else the only one.
+pub(super) fn read_list<'a>(
     source: &Source<'a>,
     networks: &'a RawValue,
     charts: Option<&'a RawValue>,
@@ -107,21 +107,42 @@ pub(super) fn read<'a>(
 ) -> Result<Graph, ToolError> {
     let all = source.items(networks, "networks")?.collect::<Result<_, _>>()?;
     let (place, network) = choose(all, chosen, &source.place(networks, "networks".into()))?;
+    let id = network.id.0.to_string();
+    let charts: Option<(_, HashMap<String, &RawValue>)> =
+        charts.map(|charts| source.read(charts, "charts".into())).transpose()?;
+    let chart = charts.and_then(|(_, mut charts)| charts.remove(&id));
+    let chart = chart.map(|chart| source.read(chart, format!("charts.{id}"))).transpose()?;
+    read_network(source, (place, network), chart, adjustments)
+}
+
+/// Reads the one network of an `export.json`.
+pub(super) fn read_export<'a>(
+    source: &Source<'a>,
+    network: &'a RawValue,
+    chart: Option<&'a RawValue>,
+    adjustments: &mut Adjustments,
+) -> Result<Graph, ToolError> {
+    let network = source.read(network, "network".into())?;
+    let chart = chart.map(|chart| source.read(chart, "chart".into())).transpose()?;
+    read_network(source, network, chart, adjustments)
+}
+
+fn read_network<'a>(
+    source: &Source<'a>,
+    (place, network): (Place, Network<'a>),
+    chart: Option<(Place, Chart<'a>)>,
+    adjustments: &mut Adjustments,
+) -> Result<Graph, ToolError> {
     let mut graph = read_nodes(source, &place, &network.nodes, adjustments)?;
     graph.name = Some(network.name);
     if network.simulation.is_some() {
         adjustments.note(Kind::Activity, &place, "its simulation");
     }
-
-    let id = network.id.0.to_string();
-    let charts: Option<(_, HashMap<String, &RawValue>)> =
-        charts.map(|charts| source.read(charts, "charts".into())).transpose()?;
-    match charts.and_then(|(_, mut charts)| charts.remove(&id)) {
-        Some(chart) => {
-            let (place, chart) = source.read(chart, format!("charts.{id}"))?;
+    match chart {
+        Some((place, chart)) => {
             graph.edges = read_channels(source, &place, chart, &graph.nodes, adjustments)?;
         }
-        None => adjustments.note(Kind::NoChart, &place, format!("network {id}")),
+        None => adjustments.note(Kind::NoChart, &place, format!("network {}", network.id.0)),
     }
     Ok(graph)
 }

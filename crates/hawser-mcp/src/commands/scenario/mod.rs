@@ -38,9 +38,19 @@ pub(super) struct Run {
     /// Run a zip's own images and commands, and not the default ones
     #[arg(long)]
     keep_custom: bool,
+    /// What runs the daemons of Polar's zip
+    #[arg(long, value_parser = ["process", "docker"])]
+    launcher: Option<String>,
+    /// Rebuild the nodes and channel balances of Polar's zip on built-in nodes
+    #[arg(long)]
+    rebuild: bool,
     /// A command to run against the network once the steps have passed. It gives the exit code
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
+}
+
+fn read_report(result: Value) -> Result<Report, ToolError> {
+    serde_json::from_value(result).map_err(|cause| ToolError::internal(cause.to_string()))
 }
 
 impl Run {
@@ -90,6 +100,9 @@ impl Run {
     }
 
     async fn run_scenario(&self, lab: &Catalogue, progress: Call) -> Result<Report, ToolError> {
+        if self.launcher.is_some() || self.rebuild {
+            return Err(ToolError::validation("--launcher and --rebuild are for Polar's zips."));
+        }
         let keep = self.keep || !self.command.is_empty();
         let arguments = json!({
             "path": self.file,
@@ -97,22 +110,29 @@ impl Run {
             "keep": keep,
             "exposePorts": self.expose_ports,
         });
-        let report = call(lab, "run_scenario", arguments, progress).await?;
-        serde_json::from_value(report).map_err(|cause| ToolError::internal(cause.to_string()))
+        read_report(call(lab, "run_scenario", arguments, progress).await?)
     }
 
     async fn start_zip(&self, lab: &Catalogue, progress: Call) -> Result<Report, ToolError> {
-        let arguments =
-            json!({"path": self.file, "keepCustom": self.keep_custom, "network": self.network});
+        let arguments = json!({
+            "path": self.file,
+            "keepCustom": self.keep_custom,
+            "network": self.network,
+            "launcher": self.launcher,
+            "rebuild": self.rebuild,
+        });
         let imported = call(lab, "import_network_from_zip", arguments, Call::default()).await?;
-        let id = &imported["network"]["id"];
-        let arguments = json!({"networkId": id, "exposePorts": self.expose_ports});
+        let imported = read_report(imported)?;
+        // Before the start, which may fail for a version that the import has warned of.
+        terminal::print(&imported.text()).ok();
+        let arguments =
+            json!({"networkId": imported.network["id"], "exposePorts": self.expose_ports});
         match call(lab, "start_network", arguments, progress).await {
             Ok(mut started) => {
-                let said = [&imported, &started].map(|it| it["message"].as_str().unwrap_or(""));
-                Ok(Report::without_steps(said.join("\n"), started["network"].take()))
+                let message = started["message"].as_str().unwrap_or_default().to_owned();
+                Ok(Report::without_steps(message, started["network"].take()))
             }
-            Err(error) => remove(lab, &imported["network"]).await.and(Err(error)),
+            Err(error) => remove(lab, &imported.network).await.and(Err(error)),
         }
     }
 

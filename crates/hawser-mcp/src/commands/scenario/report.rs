@@ -8,16 +8,15 @@ use serde_json::Value;
 
 use crate::terminal::{ALARM, FAINT, GOOD, escape_controls};
 
-/// The result of `run_scenario`.
+/// The result of `run_scenario`, or of importing a zip.
 #[derive(Default, Deserialize)]
+#[serde(default)]
 pub(super) struct Report {
     pub(super) passed: bool,
     message: String,
     name: Option<String>,
     steps: Vec<Step>,
-    #[serde(default)]
     pub(super) network: Value,
-    #[serde(default)]
     adjustments: Vec<Adjustment>,
     #[serde(rename = "importFile")]
     import_file: Option<String>,

@@ -7,7 +7,9 @@ mod eclair;
 mod invoices;
 mod launcher;
 mod lnd;
+mod lnd_wallet;
 mod mixed;
+mod polar_zip;
 mod suite;
 
 use std::path::Path;
@@ -56,7 +58,9 @@ impl Lab {
 
     /// Calls on network 1, unless the arguments say otherwise. An error is what is under `error`.
     fn call(&self, tool: &str, mut arguments: Value) -> Result<Value, Value> {
-        if !["create_network", "run_scenario"].contains(&tool) && arguments["networkId"].is_null() {
+        if !["create_network", "import_network_from_zip", "run_scenario"].contains(&tool)
+            && arguments["networkId"].is_null()
+        {
             arguments["networkId"] = 1.into();
         }
         let words = ["call", "lab", tool, &arguments.to_string(), "--json"];

@@ -32,7 +32,7 @@ use crate::node::{
     InvoiceQuery, InvoiceState, InvoiceTerms, Keysend, LockedCoins, Node, NodeInfo, Payment,
     PaymentFailure, PaymentOptions, PaymentTarget, PolicyChange, Route, SettledInvoice,
 };
-use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol};
+use crate::spec::{File, Implementation, LauncherKind, NodeSpec, Protocol, is_older};
 
 /// gRPC's code for something that does not exist.
 const NOT_FOUND: i64 = 5;
@@ -140,6 +140,8 @@ impl Node for Lnd {
     async fn check_ready(&self) -> Result<(), ToolError> {
         match self.rest.get::<WalletState>("/v1/state").await?.state.as_str() {
             "SERVER_ACTIVE" => Ok(()),
+            // Before 0.14 it has no later state.
+            "RPC_ACTIVE" if is_older(self.spec.version(), "0.14") => Ok(()),
             state => Err(ToolError::invalid_state(format!("Its state is {state}."))),
         }
     }

@@ -65,6 +65,18 @@ struct Listed {
 }
 
 impl Tapd {
+    /// Refuses an asset that this version cannot mint. It sends nothing.
+    pub fn check_can_mint(&self, new: &NewAsset<'_>) -> Result<(), ToolError> {
+        if new.decimals == 0 || self.has_decimals {
+            return Ok(());
+        }
+        let name = &self.rest.node;
+        Err(ToolError::invalid_state(format!(
+            "{name} is a tapd before 0.4, which has no decimals."
+        ))
+        .hint("Leave decimals out, or use a newer tapd."))
+    }
+
     /// Puts an asset in the pending batch, unless it waits there already. Gives the batch's key.
     pub async fn add_to_batch(&self, new: &NewAsset<'_>) -> Result<String, ToolError> {
         let pending =
@@ -127,5 +139,42 @@ impl Tapd {
         let listed: Listed = self.get("/assets/mint/batches/").await?;
         let open = |(Entry::Held(Holder { batch }) | Entry::Bare(batch))| batch;
         Ok(listed.batches.into_iter().map(open).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::launcher::{Deployment, Programs};
+    use crate::spec::{Daemon, Implementation, LauncherKind, NetworkSpec, NewNode};
+
+    #[test]
+    fn decimals_are_refused_by_a_tapd_that_has_none() {
+        for (version, decimals, is_minted) in
+            [("0.3.3-alpha", 2, false), ("0.3.3-alpha", 0, true), ("0.4.1-alpha", 2, true)]
+        {
+            let mut spec = NetworkSpec::new("assets", "").unwrap();
+            spec.launcher = LauncherKind::Docker;
+            for (implementation, version) in [
+                (Implementation::Bitcoind, "27.0"),
+                (Implementation::Lnd, "0.18.0-beta"),
+                (Implementation::Tapd, version),
+            ] {
+                let daemon = Some(Daemon::of_version(version));
+                let key = spec.add(NewNode { implementation, daemon, name: None }).unwrap().key();
+                crate::launcher::assign_ports(&mut spec, key).unwrap();
+            }
+            let programs = Programs::default();
+            let deployment = Deployment { id: 1, folder: "1".into(), spec: spec.into(), programs };
+            let tapd = Tapd::new(&deployment, &deployment.spec.nodes[2]).unwrap();
+            let asset = NewAsset {
+                name: "beans",
+                is_collectible: false,
+                amount: 100,
+                decimals,
+                starts_group: false,
+            };
+            assert_eq!(tapd.check_can_mint(&asset).is_ok(), is_minted, "{version} {decimals}");
+        }
     }
 }

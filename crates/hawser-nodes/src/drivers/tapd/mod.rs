@@ -18,7 +18,7 @@ pub use self::transfers::Address;
 use super::fields::hex_argument;
 use super::rest::{Credential, Intent, Rest};
 use crate::launcher::Deployment;
-use crate::spec::{File, Implementation, NodeSpec, Protocol};
+use crate::spec::{File, Implementation, NodeSpec, Protocol, is_older};
 
 const ROOT: &str = "/v1/taproot-assets";
 
@@ -27,6 +27,8 @@ pub struct Tapd {
     rest: Rest,
     /// tapd's own gateway writes bytes in hex, and litd's in base64.
     speaks_hex: bool,
+    /// Whether its assets can have decimals, as from tapd 0.4 and in every litd with assets.
+    has_decimals: bool,
 }
 
 #[derive(Deserialize)]
@@ -57,6 +59,8 @@ impl Tapd {
         Ok(Self {
             rest: Rest::new(&node.name, node.port(port)?, certificate, macaroon),
             speaks_hex,
+            has_decimals: node.implementation == Implementation::Litd
+                || !is_older(node.version(), "0.4"),
         })
     }
 

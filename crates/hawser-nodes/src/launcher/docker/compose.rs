@@ -84,7 +84,17 @@ impl<'a> Project<'a> {
         if custom_image(node).is_some() {
             service["pull_policy"] = "never".into();
         }
+        if let Some(alias) = self.name_in_polar(node) {
+            service["networks"] = json!({"default": {"aliases": [alias]}});
+        }
         Ok(service)
+    }
+
+    /// The name that its container had in Polar, which asset addresses and custom commands from
+    /// there still have.
+    fn name_in_polar(&self, node: &NodeSpec) -> Option<String> {
+        let name = format!("polar-n{}-{}", self.spec.polar_id?, node.name);
+        Some(name).filter(|name| name.len() <= LONGEST_HOST_NAME)
     }
 
     /// Each folder, from the network's, with its place in the container.
