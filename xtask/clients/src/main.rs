@@ -68,11 +68,14 @@ fn main() -> Result<()> {
     let bitcoind = Bitcoind { client, own };
     bitcoind.mine(101)?;
     check_rpc(&bitcoind).context("bitcoincore-rpc")?;
-    let auth = corepc_client::client_sync::Auth::UserPass(user.clone(), password.clone());
-    corepc::check(&bitcoind, &format!("http://127.0.0.1:{rpc}"), auth).context("corepc-client")?;
+    let auth = corepc_regtest_client::Auth::UserPass(user.clone(), password.clone());
+    corepc::check(&bitcoind, &format!("http://127.0.0.1:{rpc}"), auth)
+        .context("corepc-regtest-client")?;
     check_esplora(&bitcoind, esplora).context("esplora-client")?;
     check_electrum(&bitcoind, electrum).context("electrum-client")?;
-    println!("bitcoincore-rpc, corepc-client, esplora-client and electrum-client read and broadcast.");
+    println!(
+        "bitcoincore-rpc, corepc-regtest-client, esplora-client and electrum-client read and broadcast."
+    );
     Ok(())
 }
 

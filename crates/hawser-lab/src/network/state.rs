@@ -185,6 +185,11 @@ impl State {
             let hint = "Add it to another network, or restore a snapshot from before advance_time.";
             return Err(ToolError::invalid_state(message).hint(hint).into());
         }
+        if new_node.daemon.is_some() && self.engine.mock_time().is_some() {
+            let message = "The network's clock is stopped, and a daemon keeps the system's time.";
+            let hint = "Call setmocktime 0 on a bitcoin node's JSON-RPC port.";
+            return Err(ToolError::invalid_state(message).hint(hint).into());
+        }
         let node = self.spec_mut().add(new_node)?.clone();
         match node.kind() {
             _ if node.is_daemon() => assign_ports(self.spec_mut(), node.key())?,

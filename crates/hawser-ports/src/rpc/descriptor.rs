@@ -1,5 +1,5 @@
-//! Output descriptors. `miniscript` reads most, and the rest of Bitcoin Core's are added here:
-//! `addr`, `raw`, `rawtr`, `combo`, and several paths under a private key.
+//! Output descriptors as calls give them. To the forms that a wallet can hold this adds checksums,
+//! several paths, `rawtr` and `combo`.
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -8,13 +8,12 @@ use bitcoin::bip32::{Xpriv, Xpub};
 use bitcoin::key::TweakedPublicKey;
 use bitcoin::secp256k1::{All, Secp256k1};
 use bitcoin::{NetworkKind, PrivateKey, Script, ScriptBuf};
-use miniscript::descriptor::checksum::desc_checksum;
-use miniscript::{DescriptorPublicKey, ForEachKey};
+use hawser_regtest::detail::wallets::{DescriptorError, OutputDescriptor};
 use serde_json::Value;
 
 use super::codes::{INVALID_ADDRESS_OR_KEY, INVALID_PARAMETER};
 use crate::json_rpc::RpcError;
-use crate::script::{infer_descriptor, script_of, with_checksum};
+use crate::script::{infer_descriptor, with_checksum};
 
 /// The most keys that one call derives, which bounds how long it keeps the network locked.
 pub(super) const MAX_DERIVATIONS: usize = 100_000;
@@ -22,8 +21,6 @@ const MAX_TEXT_BYTES: usize = 100_000;
 const MAX_PATHS: usize = 16;
 
 static SECP: LazyLock<Secp256k1<All>> = LazyLock::new(Secp256k1::new);
-
-type Expression = miniscript::Descriptor<DescriptorPublicKey>;
 
 /// Whether a descriptor must end with its checksum. One that is given is always checked.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,13 +42,9 @@ pub(super) struct Descriptor {
     /// With public keys in place of private ones, and with its checksum.
     pub(super) public_text: String,
     pub(super) has_private_keys: bool,
-    form: Form,
-}
-
-enum Form {
-    Script(ScriptBuf),
-    /// One, or those that a `combo` stands for.
-    Expressions(Vec<Expression>),
+    /// One, or those that a `combo` stands for. There are none if a hardened step follows a public
+    /// key, or the range is hardened.
+    parts: Vec<OutputDescriptor>,
 }
 
 fn invalid(cause: impl ToString) -> RpcError {
@@ -65,7 +58,8 @@ impl Parsed {
         }
         let (body, given) =
             text.split_once('#').map_or((text, None), |(body, sum)| (body, Some(sum)));
-        let checksum = desc_checksum(body).map_err(|_| invalid("Invalid characters in payload"))?;
+        let checksum = OutputDescriptor::checksum(body)
+            .ok_or_else(|| invalid("Invalid characters in payload"))?;
         match given {
             None if need == Checksum::Required => return Err(invalid("Missing checksum")),
             Some(given) if given != checksum => {
@@ -131,122 +125,69 @@ fn without_private_keys(body: &str) -> Result<String, RpcError> {
     Ok(public)
 }
 
-fn parse_expression(text: &str) -> Result<Expression, RpcError> {
-    let (expression, _private_keys) = Expression::parse_descriptor(&SECP, text).map_err(invalid)?;
-    expression.sanity_check().map_err(invalid)?;
-    Ok(expression)
-}
-
 impl Descriptor {
     fn new(body: &str) -> Result<Self, RpcError> {
         let public = without_private_keys(body)?;
-        let call = |text: &'_ str| {
-            let (name, rest) = text.split_once('(')?;
-            Some((name.to_owned(), rest.strip_suffix(')')?.to_owned()))
+        let parse = |text: &str| OutputDescriptor::parse(text);
+        let parts = if let Some(key) = argument_of("rawtr(", &public) {
+            let key =
+                key.parse().map_err(|_| invalid("rawtr() takes only a single x-only key here"))?;
+            let script =
+                ScriptBuf::new_p2tr_tweaked(TweakedPublicKey::dangerous_assume_tweaked(key));
+            parse(&format!("raw({script:x})")).map(|only| vec![only])
+        } else if let Some(key) = argument_of("combo(", body) {
+            // The segwit forms do not parse with an uncompressed key.
+            let others =
+                [format!("pkh({key})"), format!("wpkh({key})"), format!("sh(wpkh({key}))")];
+            let others = others.iter().filter_map(|text| parse(text).ok());
+            parse(&format!("pk({key})")).map(|first| [first].into_iter().chain(others).collect())
+        } else {
+            parse(body).map(|only| vec![only])
         };
-        let (name, argument) = call(body).unwrap_or_default();
-        let form = match &*name {
-            "addr" => {
-                Form::Script(script_of(&argument).ok_or_else(|| invalid("Address is not valid"))?)
-            }
-            "raw" => Form::Script(
-                ScriptBuf::from_hex(&argument).map_err(|_| invalid("Raw script is not hex"))?,
-            ),
-            "rawtr" => {
-                let key = call(&public).and_then(|(_, key)| key.parse().ok());
-                let key =
-                    key.ok_or_else(|| invalid("rawtr() takes only a single x-only key here"))?;
-                Form::Script(ScriptBuf::new_p2tr_tweaked(
-                    TweakedPublicKey::dangerous_assume_tweaked(key),
-                ))
-            }
-            "combo" => {
-                let mut all = vec![parse_expression(&format!("pk({argument})"))?];
-                // The segwit forms do not parse with an uncompressed key.
-                let others = [
-                    format!("pkh({argument})"),
-                    format!("wpkh({argument})"),
-                    format!("sh(wpkh({argument}))"),
-                ];
-                all.extend(others.iter().filter_map(|text| parse_expression(text).ok()));
-                Form::Expressions(all)
-            }
-            _ => Form::Expressions(vec![parse_expression(body)?]),
+        let parts = match parts {
+            Ok(parts) => parts,
+            Err(DescriptorError::Hardened) => Vec::new(),
+            Err(cause) => return Err(invalid(cause)),
         };
-        Ok(Self { has_private_keys: public != body, public_text: with_checksum(&public), form })
-    }
-
-    fn expressions(&self) -> &[Expression] {
-        match &self.form {
-            Form::Script(_) => &[],
-            Form::Expressions(expressions) => expressions,
-        }
+        Ok(Self { has_private_keys: public != body, public_text: with_checksum(&public), parts })
     }
 
     pub(super) fn is_ranged(&self) -> bool {
-        self.expressions().iter().any(Expression::has_wildcard)
+        self.public_text.contains('*')
     }
 
     /// Whether it tells how its outputs are spent, private keys aside.
     pub(super) fn is_solvable(&self) -> bool {
-        !self.expressions().is_empty() || self.public_text.starts_with("rawtr(")
+        self.parts.iter().all(OutputDescriptor::has_keys) || self.public_text.starts_with("rawtr(")
     }
 
-    /// How many keys its scripts for `range` take to derive, counting at least one for each index.
+    /// The most keys that its scripts for `range` can take to derive: one for each argument.
     pub(super) fn derivations(&self, range: &RangeInclusive<u32>) -> usize {
-        let mut keys = 0;
-        for expression in self.expressions() {
-            expression.for_each_key(|_| {
-                keys += 1;
-                true
-            });
-        }
-        range.size_hint().0.saturating_mul(keys.max(1))
+        let keys = self.public_text.split(',').count() * self.parts.len().max(1);
+        range.size_hint().0.saturating_mul(keys)
     }
 
     /// Its one script at `index`, or those of a `combo`.
     pub(super) fn scripts_at(&self, index: u32) -> Result<Vec<ScriptBuf>, RpcError> {
-        if let Form::Script(script) = &self.form {
-            return Ok(vec![script.clone()]);
-        }
-        let script = |expression: &Expression| match expression.derived_descriptor(&SECP, index) {
-            Ok(derived) => Ok(derived.script_pubkey()),
-            Err(_) if self.has_private_keys => {
-                Err(invalid("A hardened range cannot be derived here"))
+        let scripts: Option<Vec<_>> = self.parts.iter().map(|part| part.script(index)).collect();
+        scripts.filter(|scripts| !scripts.is_empty()).ok_or_else(|| match self.has_private_keys {
+            true => {
+                invalid("A hardened range, or a hardened step of a public key, cannot be derived")
             }
-            Err(_) => Err(invalid("Cannot derive script without private keys")),
-        };
-        self.expressions().iter().map(script).collect()
+            false => invalid("Cannot derive script without private keys"),
+        })
     }
 
-    /// The descriptor of just `script`, which is number `part` of those at `index`. Each of its keys
-    /// is a single one, with its origin.
+    /// The descriptor of just `script`, which is number `part` of those at `index`.
     pub(super) fn text_at(&self, index: u32, part: usize, script: &Script) -> String {
-        let definite =
-            self.expressions().get(part).and_then(|it| it.at_derivation_index(index).ok());
-        let Some(definite) = definite else { return infer_descriptor(script) };
-        let mut text = format!("{definite:#}");
-        definite.for_each_key(|key| {
-            if let Some((point, path)) =
-                key.derive_public_key(&SECP).ok().zip(key.full_derivation_path())
-            {
-                let steps: String = path.into_iter().map(|step| format!("/{step:#}")).collect();
-                let point = match script.is_p2tr() {
-                    true => point.inner.x_only_public_key().0.to_string(),
-                    false => point.to_string(),
-                };
-                for (before, after) in [("(", ")"), ("(", ","), (",", ","), (",", ")")] {
-                    let origin = format!("[{}{steps}]", key.master_fingerprint());
-                    text = text.replace(
-                        &format!("{before}{key}{after}"),
-                        &format!("{before}{origin}{point}{after}"),
-                    );
-                }
-            }
-            true
-        });
-        with_checksum(&text)
+        let solved = self.parts.get(part).and_then(|part| part.solution(index)?.text());
+        solved.unwrap_or_else(|| infer_descriptor(script))
     }
+}
+
+/// What stands between `opening` and the closing bracket of `text`.
+fn argument_of<'a>(opening: &str, text: &'a str) -> Option<&'a str> {
+    text.strip_prefix(opening)?.strip_suffix(')')
 }
 
 /// The indices of a `range`, which is its end, or its beginning and its end.

@@ -125,7 +125,7 @@ impl OutputDescriptor {
         matches!(&self.kind, Kind::Keys(descriptor, _) if descriptor.has_wildcard())
     }
 
-    pub(super) fn has_keys(&self) -> bool {
+    pub fn has_keys(&self) -> bool {
         matches!(self.kind, Kind::Keys(..))
     }
 
@@ -163,7 +163,7 @@ impl OutputDescriptor {
         }
     }
 
-    pub(super) fn script(&self, index: u32) -> Option<ScriptBuf> {
+    pub fn script(&self, index: u32) -> Option<ScriptBuf> {
         match &self.kind {
             Kind::Script(script) => Some(script.clone()),
             Kind::Keys(descriptor, _) => {
@@ -172,7 +172,7 @@ impl OutputDescriptor {
         }
     }
 
-    pub(super) fn solution(&self, index: u32) -> Option<Solution> {
+    pub fn solution(&self, index: u32) -> Option<Solution> {
         let Kind::Keys(descriptor, _) = &self.kind else { return None };
         descriptor.at_derivation_index(index).ok().map(Solution)
     }
