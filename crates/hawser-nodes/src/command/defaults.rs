@@ -110,6 +110,10 @@ pub(crate) fn eclair_settings(node: &NodeSpec) -> Vec<(&'static str, String)> {
         ("router.broadcast-interval", "1s".into()),
         // A list of one unknown name, in place of the public hosts that it asks for block headers.
         ("blockchain-watchdog.sources.0", "none".into()),
+        // It would announce a largest payment that follows its balance only once an hour, so a
+        // channel that a peer opened would carry nothing back. No balance is under this threshold.
+        ("channel.channel-update.balance-thresholds.0.available-sat", "-1".into()),
+        ("channel.channel-update.balance-thresholds.0.max-htlc-sat", "0".into()),
     ];
     if !is_older(node.version(), "0.13") {
         settings.push(("channel.min-depth-blocks", CONFIRMATIONS.to_string()));

@@ -87,6 +87,7 @@ fn an_eclair_gets_its_settings_as_properties_and_asks_no_public_host_for_blocks(
         "server.binding-ip=127.0.0.1",
         "bitcoind.wallet=eclair-0",
         "blockchain-watchdog.sources.0=none",
+        "channel.channel-update.balance-thresholds.0.available-sat=-1",
     ] {
         assert!(flags.contains(&format!("\n-Declair.{setting}\n")), "{setting} is not in {flags}");
     }
