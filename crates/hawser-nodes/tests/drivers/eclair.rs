@@ -194,8 +194,20 @@ async fn a_channel_is_routable_once_both_its_ends_are_known() {
     let (api, node) = start();
     let updates = ["1x2x3", "1x2x4", "1x2x3"].map(|id| json!({"shortChannelId": id}));
     api.answer("allupdates", json!(updates));
+    api.answer("channels", json!([]));
     assert_eq!(node.can_route_over(0x0100_0002_0003).await, Ok(true));
     assert_eq!(node.can_route_over(0x0100_0002_0004).await, Ok(false));
+}
+
+#[tokio::test]
+async fn its_own_channel_is_routable_once_announced_even_if_its_updates_are_not_listed() {
+    let (api, node) = start();
+    api.answer("allupdates", json!([]));
+    api.answer("channels", json!([open_entry()]));
+    for (announced, is_routable) in [("1x2x4", false), ("1x2x3", true)] {
+        api.answer("allchannels", json!([{"shortChannelId": announced}]));
+        assert_eq!(node.can_route_over(0x0100_0002_0003).await, Ok(is_routable));
+    }
 }
 
 #[tokio::test]

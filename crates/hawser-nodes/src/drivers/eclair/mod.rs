@@ -59,9 +59,10 @@ struct Peer {
     state: String,
 }
 
+/// A channel's announcement, or an update of one of its ends.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Update {
+struct Gossip {
     short_channel_id: String,
 }
 
@@ -215,9 +216,19 @@ impl Node for Eclair {
     }
 
     async fn can_route_over(&self, short_id: u64) -> Result<bool, ToolError> {
-        let updates: Vec<Update> = self.call(Intent::Read, "allupdates", &[]).await?;
+        let updates: Vec<Gossip> = self.call(Intent::Read, "allupdates", &[]).await?;
         let wanted = short_id::text(short_id);
-        Ok(updates.iter().filter(|update| update.short_channel_id == wanted).count() >= 2)
+        if updates.iter().filter(|update| update.short_channel_id == wanted).count() >= 2 {
+            return Ok(true);
+        }
+        // If its peer's announcement of a channel overtakes its own, the updates drop out of that
+        // list, although it routes over the channel.
+        let is_own = |channel: &Channel| channel.is_active && channel.short_id == Some(short_id);
+        if !self.channels().await?.iter().any(is_own) {
+            return Ok(false);
+        }
+        let announced: Vec<Gossip> = self.call(Intent::Read, "allchannels", &[]).await?;
+        Ok(announced.iter().any(|channel| channel.short_channel_id == wanted))
     }
 
     async fn create_invoice(&self, terms: &InvoiceTerms) -> Result<String, ToolError> {

@@ -7,11 +7,11 @@ use futures_util::future::join_all;
 use hawser_core::{ErrorCode, ToolError};
 use hawser_nodes::node::{
     Capability, CheckedInvoice, FailureKind, InvoiceTerms, Keysend, Payment, PaymentFailure,
-    PaymentOptions, PaymentTarget,
+    PaymentOptions, PaymentStatus, PaymentTarget,
 };
 use lightning_invoice::Bolt11Invoice;
 
-use super::{CAPACITY, Line, Peer, STRANGER, assert_refused, until};
+use super::{CAPACITY, Line, Peer, STRANGER, assert_refused, eventually, until};
 
 pub(super) fn terms(sats: u64) -> InvoiceTerms {
     InvoiceTerms {
@@ -176,7 +176,22 @@ pub(super) async fn offers(line: &Line<'_>) {
 }
 
 pub(super) async fn at_once(line: &Line<'_>) {
-    join_all((1..=100).map(|sats| pay(&line.subject, &line.far, 1_000 + sats))).await;
+    let Line { subject, far, .. } = line;
+    let pay_and_follow = async |sats| {
+        let invoice = invoice(far, sats).await;
+        let target = PaymentTarget::Invoice(invoice.clone());
+        let mut payment = subject.node.pay(&target, &PaymentOptions::default()).await.unwrap();
+        // On a busy machine some take longer than a driver waits, and come back as pending.
+        if payment.status == PaymentStatus::Pending {
+            payment = eventually("a payment has ended", async || {
+                let latest = subject.node.payment(&invoice.payment_hash).await.unwrap();
+                latest.filter(|it| it.status != PaymentStatus::Pending)
+            })
+            .await;
+        }
+        assert_paid(&payment, far, sats);
+    };
+    join_all((1_001..=1_100).map(pay_and_follow)).await;
 }
 
 pub(super) async fn list(line: &Line<'_>) {

@@ -94,6 +94,10 @@ pub(super) fn answer(shared: &Shared, node: usize, request: &Request) -> Answer 
             let update = |it: &Channel| json!({"shortChannelId": it.short_id.map(short_id::text)});
             Value::from_iter(call.model.announced().flat_map(|it| [update(it), update(it)])).into()
         }
+        "allchannels" => {
+            let entry = |it: &Channel| json!({"shortChannelId": it.short_id.map(short_id::text)});
+            Value::from_iter(call.model.announced().map(entry)).into()
+        }
         "updaterelayfee" => set_fees(call),
         "audit" => audit(call),
         method => payments::answer(call, method),
