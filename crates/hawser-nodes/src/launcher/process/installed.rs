@@ -92,10 +92,11 @@ async fn ask_for_version(path: &Path, implementation: Implementation) -> Result<
     version.ok_or_else(|| "it gave no version".to_owned())
 }
 
-/// The first word of `text` that is a version.
+/// The first word of `text` that starts as a version does, with digits and a dot.
 pub(super) fn version_in(text: &str) -> Option<String> {
     let mut words = text.split_whitespace().map(|word| word.trim_start_matches('v'));
-    let word = words.find(|it| it.starts_with(|first: char| first.is_ascii_digit()))?;
+    let is_major = |(major, _): (&str, &str)| major.parse::<u32>().is_ok();
+    let word = words.find(|word| word.split_once('.').is_some_and(is_major))?;
     let is_plain = |it: &char| it.is_ascii_alphanumeric() || "._-".contains(*it);
     Some(word.chars().take_while(is_plain).take(64).collect())
 }
@@ -116,6 +117,7 @@ mod tests {
             ("lnd version 0.20.0-beta commit=v0.20.0-beta\n", "0.20.0-beta"),
             ("tapd version 0.7.0-alpha commit=\n", "0.7.0-alpha"),
             ("v25.12\n", "25.12"),
+            ("2026-12-31T10:02:00.341Z UNUSUAL plugin-manager: failed\nv25.12\n", "25.12"),
         ] {
             assert_eq!(version_in(printed).unwrap(), version);
         }
