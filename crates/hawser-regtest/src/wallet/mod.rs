@@ -11,9 +11,10 @@ mod spending;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
-use bdk_wallet::KeychainKind;
-use bdk_wallet::template::Bip84;
-use bitcoin::bip32::Xpriv;
+use bdk_wallet::template::DescriptorTemplateOut;
+use bdk_wallet::{KeychainKind, miniscript};
+use bitcoin::bip32::{ChildNumber, DerivationPath, Xpriv};
+use bitcoin::secp256k1::Secp256k1;
 use bitcoin::{Address, Network, OutPoint, ScriptBuf, TxOut, Txid};
 use serde::{Deserialize, Serialize};
 
@@ -99,10 +100,10 @@ impl Wallet {
     }
 
     fn open(saved: &Saved) -> Result<Self, Error> {
-        let key = Xpriv::new_master(Network::Regtest, &saved.seed).map_err(failure)?;
+        let [receiving, change] = keychains(&saved.seed)?;
         let external = KeychainKind::External;
         let internal = KeychainKind::Internal;
-        let mut bdk = bdk_wallet::Wallet::create(Bip84(key, external), Bip84(key, internal))
+        let mut bdk = bdk_wallet::Wallet::create(receiving, change)
             .network(Network::Regtest)
             // Every address is handed out here, so there are none to discover.
             .lookahead(0)
@@ -222,6 +223,21 @@ impl Wallet {
             self.received(chain).map(|(point, _)| [Some(point.txid), chain.spender(&point)]);
         touching.flatten().flatten().collect()
     }
+}
+
+/// The descriptors of BIP 84's first account, for receiving and for change. Each starts at its own
+/// branch and not at the account, which halves the work of deriving a key.
+fn keychains(seed: &[u8; 32]) -> Result<[DescriptorTemplateOut; 2], Error> {
+    let secp = Secp256k1::signing_only();
+    let path = [84, 1, 0].map(|index| ChildNumber::Hardened { index });
+    let master = Xpriv::new_master(Network::Regtest, seed).map_err(failure)?;
+    let account = master.derive_priv(&secp, &path).map_err(failure)?;
+    let keychain = |index| {
+        let branch =
+            account.derive_priv(&secp, &[ChildNumber::Normal { index }]).map_err(failure)?;
+        bdk_wallet::descriptor!(wpkh((branch, DerivationPath::master()))).map_err(failure)
+    };
+    Ok([keychain(0)?, keychain(1)?])
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {
