@@ -20,6 +20,7 @@ pub(super) fn check(implementation: Implementation, flags: &[Flag]) -> Result<()
         let name = flag.name.to_ascii_lowercase();
         let last = name.rsplit('.').next().unwrap_or_default();
         let value = flag.value.as_deref();
+        let last = without_double_negative(implementation, last, value);
         let leaves_regtest = match last {
             "network" | "chain" => value != Some("regtest"),
             // bitcoind reads "true" as the number 0.
@@ -51,6 +52,17 @@ pub(super) fn check(implementation: Implementation, flags: &[Flag]) -> Result<()
         ToolError::validation(format!("Without its regtest flag, {implementation} leaves regtest."))
             .hint("Start from what get_default_node_command gives.")
     })
+}
+
+/// The flag that `name` turns on. bitcoind reads `-noconf=0` as `-conf=1`, and any word as 0.
+fn without_double_negative<'a>(
+    implementation: Implementation,
+    name: &'a str,
+    value: Option<&str>,
+) -> &'a str {
+    let may_be_zero = !matches!(value, None | Some("" | "1"));
+    let is_double = implementation == Implementation::Bitcoind && may_be_zero;
+    name.strip_prefix("no").filter(|_| is_double).unwrap_or(name)
 }
 
 fn is_inert(value: &str) -> bool {

@@ -56,6 +56,9 @@ fn no_flag_leaves_regtest() {
         (Lnd, "--color #ff0000 --bitcoin.mainnet"),
         (Bitcoind, "--noregtest"),
         (Bitcoind, "-chain=main"),
+        (Bitcoind, "-noconf=0"),
+        (Bitcoind, "-noconf=true"),
+        (Bitcoind, "-noregtest=2"),
     ] {
         let message = refusal(LauncherKind::Docker, &with(implementation, extra));
         assert!(message.contains("regtest"), "{extra}: {message}");
@@ -72,6 +75,7 @@ fn a_command_runs_only_the_nodes_own_program() {
         (with(Lnd, "--alias='a"), "not closed"),
         (with(Lnd, "--alias={{nmae}}"), "'name'"),
         (with(Bitcoind, "-regtest.blocknotify=date"), "shell command"),
+        (with(Bitcoind, "-nosigner=0"), "shell command"),
         (with(Eclair, "--node-alias='$(date)'"), "start script"),
     ] {
         let message = refusal(LauncherKind::Docker, &node);
@@ -114,6 +118,7 @@ fn a_process_keeps_the_ports_and_folders_that_the_lab_gives_it() {
 fn a_process_takes_flags_that_only_change_its_policy() {
     for (implementation, extra) in [
         (Bitcoind, "-minrelaytxfee=0.00002 -acceptnonstdtxn -zmqpubrawtxhwm=10 -walletrbf=0"),
+        (Bitcoind, "-noconf -notestnet=1 -nowalletrbf=0"),
         (Eclair, "--relay.fees.public-channels.fee-base-msat=7"),
     ] {
         let taken = flags(LauncherKind::Process, &with(implementation, extra)).unwrap();
