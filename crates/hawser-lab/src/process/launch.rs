@@ -11,12 +11,13 @@ use tokio::process::Command;
 use super::{Files, platform};
 
 /// All that the lab inherits. A list of what to keep cannot miss a credential.
-const INHERITED: [&str; 9] = [
+const INHERITED: [&str; 10] = [
     "DOCKER_CONFIG",
     "DOCKER_CONTEXT",
     "DOCKER_HOST",
     "HAWSER_LOG",
     "HOME",
+    "JAVA_HOME",
     "PATH",
     "RUST_BACKTRACE",
     "SystemRoot",
