@@ -183,6 +183,13 @@ async fn build_from_graph(
 fn report_zip(imported: ImportedZip, keep_custom: bool) -> Success<Imported> {
     let ImportedZip { network, mut custom, choice, left_out } = imported;
     let mut sentences = vec![format!("Imported as network {}. It is stopped.", network.id)];
+    if choice.forgets_addresses {
+        sentences.push(
+            "Its daemons will be processes, so their peers' addresses in Docker were removed from \
+             its copy of their data."
+                .into(),
+        );
+    }
     sentences.extend(version_sentences(&choice));
     sentences.extend(left_out.iter().map(|part| format!("Its {part} was left out.")));
     if custom.iter().any(|it| !it.kept) {
@@ -207,7 +214,8 @@ fn report_zip(imported: ImportedZip, keep_custom: bool) -> Success<Imported> {
 }
 
 /// What the caller should know of the versions before starting the network.
-fn version_sentences(LauncherChoice { notes, why_not_processes }: &LauncherChoice) -> Vec<String> {
+fn version_sentences(choice: &LauncherChoice) -> Vec<String> {
+    let LauncherChoice { notes, why_not_processes, .. } = choice;
     let mut sentences: Vec<_> = notes.iter().map(|note| note.message.clone()).collect();
     if notes.iter().any(|note| note.can_run && note.runs_as.is_some()) {
         sentences.push(

@@ -1,10 +1,10 @@
 //! What runs the nodes of Polar's zip, and what its import says of their versions. The programs
-//! are scripts that only tell a version.
+//! are scripts that only tell a version, and the watchdog is one that runs nothing.
 
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use hawser_core::ErrorCode::ValidationError;
+use hawser_core::ErrorCode::{InvalidState, ValidationError};
 use hawser_lab::Programs;
 use rusqlite::Connection;
 
@@ -31,10 +31,8 @@ fn bench_with(installed: &[(&str, &str)]) -> Bench {
         fs::write(link.with_extension("version"), printed).unwrap();
     }
     let paths = move || Ok(serde_json::from_value(paths.clone()).unwrap());
-    Bench::around(
-        Lab::with_programs(home.path(), Programs::new("hawser".into(), paths)).unwrap(),
-        home,
-    )
+    let programs = Programs::new(std::path::absolute("tests/lab/watchdog.sh").unwrap(), paths);
+    Bench::around(Lab::with_programs(home.path(), programs).unwrap(), home)
 }
 
 /// `backend1`, then `alice` and `bob`, each with its implementation and version.
@@ -61,6 +59,17 @@ impl Bench {
         arguments["path"] = json!(write_polar_zip(self.home.path(), nodes, &files));
         self.ok("import_network_from_zip", arguments).await
     }
+}
+
+/// The arguments and variables, one to a line, of a bitcoind that starts with `file` in its folder.
+async fn launch_with(file: &str) -> Vec<String> {
+    let bench = bench_with(&CURRENT);
+    let file = format!("volumes/bitcoind/backend1/{file}");
+    let path = write_polar_zip(bench.home.path(), &nodes("30.0", &[]), &[&file]);
+    bench.ok("import_network_from_zip", json!({"path": path})).await;
+    bench.refused("start_network", json!({}), InvalidState, "backend1 did not start").await;
+    let log = bench.home.path().join("networks/1/volumes/bitcoind/backend1/output.log");
+    fs::read_to_string(log).unwrap().lines().map(str::to_owned).collect()
 }
 
 fn says(result: &Value, words: &str) -> bool {
@@ -186,7 +195,9 @@ async fn a_process_forgets_its_peers_addresses_and_a_container_does_not() {
     let original = fs::read(&path).unwrap();
 
     for (id, launcher, rows) in [(1, "process", 0), (2, "docker", 1)] {
-        bench.ok("import_network_from_zip", json!({"path": path, "launcher": launcher})).await;
+        let import = json!({"path": path, "launcher": launcher});
+        let result = bench.ok("import_network_from_zip", import).await;
+        assert_eq!(says(&result, "addresses in Docker were removed"), rows == 0, "{result}");
         let folder = bench.home.path().join(format!("networks/{id}"));
         for (name, query) in &databases {
             let database = Connection::open(folder.join(name)).unwrap();
@@ -222,4 +233,18 @@ async fn a_network_with_a_real_bitcoind_leaves_in_a_format_that_older_versions_r
     assert_eq!(copy["network"]["nodes"]["bitcoin"][0]["version"], "30.0");
     let import = json!({"path": path, "launcher": "docker"});
     bench.refused("import_network_from_zip", import, ValidationError, "keep their launcher").await;
+}
+
+#[tokio::test]
+async fn a_bitcoind_that_was_killed_reads_its_blocks_again() {
+    for (file, reindexes) in [("regtest/bitcoind.pid", true), ("regtest/mempool.dat", false)] {
+        let launch = launch_with(file).await;
+        assert_eq!(launch.contains(&"-reindex".into()), reindexes, "{launch:?}");
+    }
+}
+
+#[tokio::test]
+async fn python_is_told_to_load_nothing_from_a_nodes_folder() {
+    let launch = launch_with(".local/lib/python3.12/site-packages/start.pth").await;
+    assert!(launch.contains(&"PYTHONNOUSERSITE=1".into()), "{launch:?}");
 }

@@ -51,6 +51,8 @@ pub struct BitcoindNode {
     pub legacy: BTreeSet<String>,
     /// For how many more looks it is still at work on a conversion that was asked for earlier.
     pub calls_converting: u32,
+    /// For how many more looks at its mempool it is still reading its blocks from disk.
+    pub calls_loading: u32,
 }
 
 /// A refusal's code and words.
@@ -131,10 +133,14 @@ impl BitcoindState {
             }
             "getrawtransaction" => return Err((-5, "No such mempool or blockchain transaction")),
             "generatetoaddress" => {
-                self.forks += u32::from(node.height < self.miners.len());
+                self.forks += u32::from(node.height < self.miners.len() || node.calls_loading > 0);
                 self.miners.extend((0..params[0].as_u64().unwrap()).map(|_| name.to_owned()));
                 node.height = self.miners.len();
                 json!([])
+            }
+            "getmempoolinfo" => {
+                node.calls_loading = node.calls_loading.saturating_sub(1);
+                json!({"loaded": node.calls_loading == 0})
             }
             "getrpcinfo" => {
                 node.calls_converting = node.calls_converting.saturating_sub(1);

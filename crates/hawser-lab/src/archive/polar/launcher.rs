@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_nodes::launcher::{Programs, process, resolve_nodes};
-use hawser_nodes::spec::{Key, LauncherKind, NetworkSpec, Protocol};
+use hawser_nodes::spec::{Key, Kind, LauncherKind, NetworkSpec, Protocol};
 
 use super::versions::{self, Notes, SavedData, VersionNote};
 use crate::archive::ImportOptions;
@@ -14,6 +14,9 @@ pub(crate) struct LauncherChoice {
     pub(crate) notes: Vec<VersionNote>,
     /// Why it does not run as processes, if it is left to a Docker that cannot be used.
     pub(crate) why_not_processes: Option<String>,
+    /// Whether Lightning nodes that ran in containers become processes, and so forget where their
+    /// peers were.
+    pub(crate) forgets_addresses: bool,
 }
 
 /// Leaves `spec` a Docker network, or makes it one of processes in the installed versions.
@@ -29,6 +32,7 @@ pub(in crate::archive) async fn choose_launcher(
     let in_docker = |why_not_processes| LauncherChoice {
         notes: versions::in_docker(spec).0,
         why_not_processes,
+        forgets_addresses: false,
     };
     let stays_in_docker = match options.launcher {
         Some(launcher) => launcher == LauncherKind::Docker,
@@ -46,7 +50,8 @@ pub(in crate::archive) async fn choose_launcher(
         return in_docker(Some(obstacle.message.clone()));
     }
     *spec = converted;
-    LauncherChoice { notes, why_not_processes: None }
+    let forgets_addresses = data.keys().any(|(kind, _)| *kind == Kind::Lightning);
+    LauncherChoice { notes, why_not_processes: None, forgets_addresses }
 }
 
 /// The network of processes that `original` becomes, and the notes on its versions.

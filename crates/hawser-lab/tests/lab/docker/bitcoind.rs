@@ -83,7 +83,7 @@ async fn an_eclair_has_a_wallet_of_its_own_from_before_its_launch_until_its_remo
     let (bench, bitcoinds) = docker.network(1, &[]).await;
     bench.ok("start_network", json!({})).await;
     docker.set("unpullable", "alice");
-    let eclair = json!({"implementation": "eclair"});
+    let eclair = json!({"implementation": "eclair", "version": "0.10.0"});
     bench.refused("add_node", eclair, InvalidState, "manifest").await;
     let wallets = || {
         let node = &bitcoinds.fakes.state().nodes["backend1"];
@@ -121,6 +121,16 @@ async fn a_wallet_in_the_old_format_is_converted_and_a_slow_conversion_is_waited
     bitcoinds.fakes.state().nodes.get_mut("backend1").unwrap().calls_converting = 3;
     bench.on_node("restart_node", "backend1").await;
     assert_eq!(node(|it| json!([it.loaded, it.calls_converting])), json!([[""], 0]));
+}
+
+#[tokio::test]
+async fn nothing_is_mined_while_a_bitcoind_still_reads_its_blocks() {
+    let docker = StandIn::new();
+    let (bench, bitcoinds) = docker.network(1, &[]).await;
+    bitcoinds.fakes.state().nodes.entry("backend1".into()).or_default().calls_loading = 3;
+    bench.ok("start_network", json!({})).await;
+    assert_eq!(bench.height().await, 1);
+    assert_eq!(bitcoinds.fakes.state().forks, 0);
 }
 
 #[tokio::test]

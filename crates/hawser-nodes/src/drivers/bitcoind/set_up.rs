@@ -25,8 +25,13 @@ struct ActiveCommand {
     method: String,
 }
 
+#[derive(Deserialize)]
+struct MempoolInfo {
+    loaded: bool,
+}
+
 impl Bitcoind {
-    /// Fails until it answers, then gives it its wallets and its peers. Gives the name of the
+    /// Fails until it has its chain, then gives it its wallets and its peers. Gives the name of the
     /// wallet to mine to.
     pub async fn set_up(
         &self,
@@ -34,6 +39,7 @@ impl Bitcoind {
         launcher: &dyn Launcher,
     ) -> Result<String, ToolError> {
         let node = deployment.spec.find(None, &self.rest.node)?;
+        self.check_chain_is_loaded().await?;
         self.check_no_wallet_is_opening().await?;
         let mut wallet = node.mining_wallet();
         if unless(INVALID_PARAMETER, self.ensure_wallet(deployment, wallet).await)?.is_none() {
@@ -75,6 +81,15 @@ impl Bitcoind {
             json!({"jsonrpc": "1.0", "method": "unloadwallet", "params": [wallet, false]});
         let unloaded = self.rest.post::<Value>(Intent::Write, "/", &request).await;
         unless(UNKNOWN_WALLET, unloaded).map(drop)
+    }
+
+    /// Fails while it reads its blocks from disk, since a block mined then would begin a fork. It
+    /// answers calls meanwhile, and loads its mempool last.
+    async fn check_chain_is_loaded(&self) -> Result<(), ToolError> {
+        match self.read("getmempoolinfo", json!([])).await? {
+            MempoolInfo { loaded: true } => Ok(()),
+            _ => Err(ToolError::invalid_state("It is still reading its blocks.")),
+        }
     }
 
     /// Fails while it works on an earlier try's call. Converting a wallet can outlast a request,

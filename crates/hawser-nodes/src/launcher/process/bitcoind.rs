@@ -6,6 +6,9 @@ use super::arguments::on_loopback;
 use crate::launcher::Deployment;
 use crate::spec::{NodeSpec, Protocol, RpcLogin};
 
+/// The file that it has while it runs, and removes when it stops in good order.
+const PID_FILE: &str = "regtest/bitcoind.pid";
+
 /// Settings with which it dials only the peers that the lab adds.
 const ISOLATION: [&str; 8] = [
     "connect=0",
@@ -38,8 +41,9 @@ pub(super) fn flags(
     let RpcLogin { port, user, password } = node.rpc_login()?;
     let clients = if deployment.spec.is_exposed { "0.0.0.0/0" } else { "127.0.0.1" };
     let blocks = node.port(Protocol::ZmqBlock)?;
+    let folder = node.folder(&deployment.folder);
     let managed = [
-        format!("datadir={}", node.folder(&deployment.folder).display()),
+        format!("datadir={}", folder.display()),
         "server=1".to_owned(),
         "listen=1".to_owned(),
         format!("bind={host}:{}", node.port(Protocol::P2p)?),
@@ -53,7 +57,11 @@ pub(super) fn flags(
         format!("zmqpubhashblock=tcp://{host}:{blocks}"),
         format!("zmqpubrawtx=tcp://{host}:{}", node.port(Protocol::ZmqTx)?),
     ];
-    Ok(managed.into_iter().chain(ISOLATION.into_iter().chain(TUNING).map(str::to_owned)).collect())
+    // It saves each block at once, but its index of them only hourly and as it stops. After a kill
+    // it would lose the newer blocks, which on regtest no peer may have.
+    let recovery = folder.join(PID_FILE).exists().then_some("reindex");
+    let fixed = ISOLATION.into_iter().chain(TUNING).chain(recovery);
+    Ok(managed.into_iter().chain(fixed.map(str::to_owned)).collect())
 }
 
 /// The URLs of a bitcoin node's ZMQ feeds.

@@ -66,6 +66,9 @@ impl Processes {
             .args(arguments::of(deployment, node)?)
             // So that it neither reads nor writes the user's own ~/.lnd and the like.
             .env("HOME", &folder)
+            // Python runs code that it finds under HOME, which may have come in a zip. Some of
+            // Core Lightning's own plugins are in Python.
+            .env("PYTHONNOUSERSITE", "1")
             .current_dir(&folder)
             .stdin(Stdio::piped())
             .stdout(log.try_clone().map_err(failed)?)
