@@ -19,6 +19,8 @@ use crate::script::{infer_descriptor, with_checksum};
 pub(super) const MAX_DERIVATIONS: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 100_000;
 const MAX_PATHS: usize = 16;
+/// The length of an extended key. A longer word is not read as Base58, which takes quadratic time.
+const LONGEST_BASE58_KEY: usize = 112;
 
 static SECP: LazyLock<Secp256k1<All>> = LazyLock::new(Secp256k1::new);
 
@@ -101,7 +103,9 @@ fn without_private_keys(body: &str) -> Result<String, RpcError> {
     let mut public = String::new();
     for piece in body.split_inclusive(is_separator) {
         let word = piece.trim_end_matches(is_separator);
-        let (network, key) = if let Ok(key) = word.parse::<Xpriv>() {
+        let (network, key) = if word.len() > LONGEST_BASE58_KEY {
+            (NetworkKind::Test, word.to_owned())
+        } else if let Ok(key) = word.parse::<Xpriv>() {
             (key.network, Xpub::from_priv(&SECP, &key).to_string())
         } else if let Ok(key) = PrivateKey::from_wif(word) {
             let point = key.public_key(&SECP);
@@ -161,9 +165,9 @@ impl Descriptor {
         self.parts.iter().all(OutputDescriptor::has_keys) || self.public_text.starts_with("rawtr(")
     }
 
-    /// The most keys that its scripts for `range` can take to derive: one for each argument.
+    /// How many keys are derived for its scripts in `range`.
     pub(super) fn derivations(&self, range: &RangeInclusive<u32>) -> usize {
-        let keys = self.public_text.split(',').count() * self.parts.len().max(1);
+        let keys = self.parts.iter().map(OutputDescriptor::keys_per_script).sum();
         range.size_hint().0.saturating_mul(keys)
     }
 

@@ -16,6 +16,8 @@ use crate::lookup;
 use crate::script::script_of;
 
 const MAX_BLOCKS: u32 = 10_000;
+/// The most bytes that one call's blocks have in the scripts of their rewards.
+const MAX_REWARD_BYTES: usize = 4 << 20;
 /// How many blocks `networkhashps` looks back over.
 const HASH_RATE_BLOCKS: u32 = 120;
 
@@ -64,6 +66,8 @@ fn generate(call: Call<'_>, count: u32, reward_to: &Script) -> Result<Vec<BlockH
     let invalid = |message: String| Err(RpcError::new(INVALID_PARAMETER, message));
     if count > MAX_BLOCKS {
         return invalid(format!("One call mines at most {MAX_BLOCKS} blocks"));
+    } else if reward_to.len() * count as usize > MAX_REWARD_BYTES {
+        return invalid("One call's rewards have at most 4 MiB of scripts".into());
     }
     // Mining never gives up here. A block fails one try on average, so it would not at this many.
     let enough_tries = 2 * u64::from(count) + 64;

@@ -26,6 +26,7 @@ use self::index::ScriptIndex;
 pub(crate) use self::index::script_hash;
 use self::mempool::Mempool;
 pub use self::mempool::MempoolEntry;
+pub(crate) use self::policy::takes_ordinary_child;
 pub use self::policy::{Acceptance, MOST_DATA_BYTES, PackageVerdict, RELAY_FEE, Verdict, fee_at};
 pub use self::rejection::Rejection;
 use self::reorg::Forks;

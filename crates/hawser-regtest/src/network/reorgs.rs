@@ -133,6 +133,7 @@ impl Network {
         }
         let dropped = self.chain.rewind(fork);
         self.nodes.in_memory().for_each(|(_, node)| node.rewind(self.chain.tip()));
+        self.miners.values_mut().for_each(|wallet| wallet.rewind_served(fork));
         Ok(dropped)
     }
 

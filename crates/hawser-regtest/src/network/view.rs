@@ -248,8 +248,3 @@ pub fn is_miner(network: &Network, name: &str) -> bool {
 pub fn mine_to(network: &mut Network, reward_to: &Script, blocks: u32) -> Result<(), Error> {
     network.mine_to(reward_to, blocks)
 }
-
-/// The unspent outputs of a miner or a node, largest first, without immature rewards.
-pub fn spendable_outputs(network: &mut Network, owner: &str) -> Result<Vec<OutPoint>, Error> {
-    Ok(network.unspent(owner)?.into_iter().map(|coin| coin.point).collect())
-}

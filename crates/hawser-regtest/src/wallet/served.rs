@@ -64,6 +64,11 @@ impl Wallet {
         loaded.for_each(|wallet| wallet.follow(chain, now));
     }
 
+    /// Has the wallets count the coins in the blocks that will replace those above `fork`.
+    pub(crate) fn rewind_served(&mut self, fork: u32) {
+        self.served.iter_mut().for_each(|wallet| wallet.count_from(fork + 1));
+    }
+
     pub(crate) fn restart_served(&mut self) {
         self.served.iter_mut().for_each(DescriptorWallet::restart);
     }

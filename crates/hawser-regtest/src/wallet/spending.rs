@@ -11,7 +11,10 @@ use bitcoin::{
 use super::descriptors::{Processing, is_final};
 use super::{OwnCoin, Wallet, failure};
 use crate::Error;
-use crate::chain::{COINBASE_MATURITY, Chain, HIGHEST_SATS_PER_VBYTE, per_1000_weight, subsidy};
+use crate::chain::{
+    COINBASE_MATURITY, Chain, HIGHEST_SATS_PER_VBYTE, per_1000_weight, subsidy,
+    takes_ordinary_child,
+};
 
 /// Upper bounds on the size of a two-output spend.
 const BASE_VBYTES: u64 = 100;
@@ -117,14 +120,15 @@ impl Wallet {
         Ok(psbt.extract_tx_unchecked_fee_rate())
     }
 
-    /// Its coins, or those that are `chosen` if any are, without those that are locked or that a
-    /// replacement could take away. A channel that was funded from one would never open.
+    /// Its coins, or those that are `chosen` if any are, without those that are locked, that the
+    /// mempool would not let it spend yet, or that a replacement could take away. A channel that
+    /// was funded from one would never open.
     fn reliable_coins(&self, chain: &Chain, chosen: &[OutPoint]) -> Vec<OwnCoin> {
         let mut coins =
             if chosen.is_empty() { self.unspent(chain) } else { self.unspent_among(chain, chosen) };
         coins.retain(|coin| {
             let parent = chain.transaction(&coin.point.txid).filter(|_| coin.confirmations == 0);
-            !parent.is_some_and(|parent| chain.is_replaceable(parent))
+            parent.is_none_or(|it| takes_ordinary_child(&it.tx) && !chain.is_replaceable(it))
                 && !self.served_own().is_some_and(|served| served.is_locked(&coin.point))
         });
         coins

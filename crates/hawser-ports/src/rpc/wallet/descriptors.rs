@@ -13,13 +13,11 @@ use super::fields::{Fields, items};
 use super::{OmitNone, invalid_parameter, open, wallet_error};
 use crate::json_rpc::RpcError;
 use crate::rpc::codes::{INVALID_ADDRESS_OR_KEY, WRONG_TYPE};
-use crate::rpc::descriptor::{self, Checksum, Parsed, expand_paths};
+use crate::rpc::descriptor::{self, Checksum, MAX_DERIVATIONS, Parsed, expand_paths};
 use crate::rpc::{Call, Methods};
 
 /// How many unused addresses an imported descriptor watches: Bitcoin Core's default `-keypool`.
 const LOOKAHEAD: u32 = 1000;
-/// The most scripts that one call derives, and that imports may bring a wallet to.
-const MOST_SCRIPTS: usize = 100_000;
 
 const REQUEST_FIELDS: &[&str] =
     &["desc", "active", "range", "next_index", "timestamp", "internal", "label"];
@@ -52,12 +50,11 @@ fn parse_range(range: &Value) -> Result<Range<u32>, RpcError> {
     Ok(*range.start()..range.end() + 1)
 }
 
-/// Refuses keychains that would bring `keys` over the limit on scripts.
+/// Refuses a keychain that would bring `keys` over the limit. A wallet's are all derived again
+/// whenever its network is opened.
 fn check_size(keys: &KeyRing, added: &Keychain) -> Result<(), RpcError> {
-    let size =
-        |it: &Keychain| (it.range.start..it.range.end.max(it.next_index + it.lookahead)).len();
-    if keys.keychains().iter().chain([added]).map(size).sum::<usize>() > MOST_SCRIPTS {
-        let message = format!("The descriptors' ranges may hold at most {MOST_SCRIPTS} scripts");
+    if keys.derived_keys_with(added) > MAX_DERIVATIONS {
+        let message = format!("The descriptors' ranges may hold at most {MAX_DERIVATIONS} keys");
         return Err(invalid_parameter(message));
     }
     Ok(())

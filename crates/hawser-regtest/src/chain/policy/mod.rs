@@ -69,6 +69,12 @@ pub fn fee_at(feerate: Amount, vsize: u64) -> Amount {
     Amount::from_sat(feerate.to_sat().saturating_mul(vsize).div_ceil(1000))
 }
 
+/// Whether the mempool takes an ordinary child of an unconfirmed transaction. A child of TRUC's
+/// version must have that version, and a child of one with dust must spend the dust.
+pub(crate) fn takes_ordinary_child(parent: &Transaction) -> bool {
+    parent.version.0 != TRUC_VERSION && !parent.output.iter().any(standard::is_dust)
+}
+
 /// What one or more transactions pay, and for how many virtual bytes.
 #[derive(Clone, Copy)]
 struct Payment {

@@ -18,6 +18,14 @@ use serde::{Deserialize, Serialize};
 
 pub(super) static SECP: LazyLock<Secp256k1<All>> = LazyLock::new(Secp256k1::new);
 
+/// The most brackets that may be open at once, of which a taproot tree takes up to 128. Miniscript's
+/// parser allows 402, and overflows a thread's stack before that.
+const DEEPEST_NESTING: usize = 150;
+/// The longest key or other word: an uncompressed key in hex. Base58 takes quadratic time to read.
+const LONGEST_WORD: usize = 130;
+/// The most steps in one derivation path. Those after a key are taken again for each script.
+const LONGEST_PATH: usize = 16;
+
 /// The kinds of address that a wallet gives out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AddressType {
@@ -72,6 +80,7 @@ impl OutputDescriptor {
     }
 
     fn parse_with_keys(body: &str) -> Result<Self, DescriptorError> {
+        check_size(body)?;
         let (descriptor, secrets) = Descriptor::parse_descriptor(&SECP, body).map_err(invalid)?;
         if descriptor.is_multipath() {
             return Err(invalid("it has more than one derivation path"));
@@ -82,6 +91,9 @@ impl OutputDescriptor {
         };
         if descriptor.for_any_key(is_hardened) {
             return Err(DescriptorError::Hardened);
+        }
+        if descriptor.for_any_key(is_too_deep) {
+            return Err(invalid("A key cannot be derived past depth 255"));
         }
         let public_text = normalized(&descriptor.to_string());
         Ok(Self { public_text, kind: Kind::Keys(Box::new(descriptor), secrets) })
@@ -127,6 +139,18 @@ impl OutputDescriptor {
 
     pub fn has_keys(&self) -> bool {
         matches!(self.kind, Kind::Keys(..))
+    }
+
+    /// How many keys are derived for one script. A descriptor without keys counts as one.
+    pub fn keys_per_script(&self) -> usize {
+        let mut count = 0;
+        if let Kind::Keys(descriptor, _) = &self.kind {
+            descriptor.for_each_key(|_| {
+                count += 1;
+                true
+            });
+        }
+        count.max(1)
     }
 
     pub fn has_private_key(&self) -> bool {
@@ -244,6 +268,36 @@ impl Translator<DefiniteDescriptorKey, DescriptorPublicKey, ConversionError> for
     }
 
     translate_hash_clone!(DefiniteDescriptorKey, DescriptorPublicKey, ConversionError);
+}
+
+/// Refuses a text that would take too much stack or time to parse.
+fn check_size(body: &str) -> Result<(), DescriptorError> {
+    let mut depths = body.chars().scan(0_usize, |depth, character| {
+        match character {
+            '(' | '{' => *depth += 1,
+            ')' | '}' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    let mut words = body.split(|it: char| !it.is_ascii_alphanumeric());
+    let mut paths = body.split([',', ']']);
+    if depths.any(|depth| depth > DEEPEST_NESTING) {
+        Err(invalid(format!("A descriptor is nested at most {DEEPEST_NESTING} deep")))
+    } else if words.any(|word| word.len() > LONGEST_WORD) {
+        Err(invalid(format!("A key has at most {LONGEST_WORD} characters")))
+    } else if paths.any(|path| path.matches('/').count() > LONGEST_PATH) {
+        Err(invalid(format!("A derivation path has at most {LONGEST_PATH} steps")))
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether a key's path goes past the depth that BIP 32 can record. Miniscript panics on such a one.
+fn is_too_deep(key: &DescriptorPublicKey) -> bool {
+    let DescriptorPublicKey::XPub(key) = key else { return false };
+    let steps = key.derivation_path.len() + usize::from(key.wildcard != Wildcard::None);
+    usize::from(key.xkey.depth) + steps > usize::from(u8::MAX)
 }
 
 fn invalid(cause: impl ToString) -> DescriptorError {

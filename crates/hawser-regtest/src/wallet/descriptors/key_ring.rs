@@ -49,11 +49,13 @@ impl Keychain {
         }
     }
 
-    fn widen_for_lookahead(&mut self) {
-        if self.descriptor.is_ranged() {
-            let end = self.next_index.saturating_add(self.lookahead).min(END_OF_INDEXES);
-            self.range.end = self.range.end.max(end);
+    /// Its range, made wide enough for the lookahead.
+    pub(super) fn widened_range(&self) -> Range<u32> {
+        if !self.descriptor.is_ranged() {
+            return self.range.clone();
         }
+        let end = self.next_index.saturating_add(self.lookahead).min(END_OF_INDEXES);
+        self.range.start..self.range.end.max(end)
     }
 
     fn serves(&self, address_type: Option<AddressType>, is_internal: bool) -> bool {
@@ -76,7 +78,10 @@ pub(super) struct Place {
 #[derive(Default)]
 pub struct KeyRing {
     keychains: Vec<Keychain>,
+    /// The position of each keychain, by its descriptor's public text.
+    positions: HashMap<String, usize>,
     places: HashMap<ScriptBuf, Place>,
+    derived_keys: usize,
 }
 
 impl KeyRing {
@@ -86,8 +91,21 @@ impl KeyRing {
 
     /// The keychain that has the same descriptor, private keys aside.
     pub fn position_of(&self, descriptor: &OutputDescriptor) -> Option<usize> {
-        let text = descriptor.public_text();
-        self.keychains.iter().position(|it| it.descriptor.public_text() == text)
+        self.positions.get(descriptor.public_text()).copied()
+    }
+
+    /// How many keys it will have derived in all once it has added `new`.
+    pub fn derived_keys_with(&self, new: &Keychain) -> usize {
+        let scripts: usize = self.missing_indexes(new).iter().map(ExactSizeIterator::len).sum();
+        self.derived_keys.saturating_add(scripts.saturating_mul(new.descriptor.keys_per_script()))
+    }
+
+    /// The indexes of `new` that it does not watch yet: those below the ones it does, and those above.
+    fn missing_indexes(&self, new: &Keychain) -> [Range<u32>; 2] {
+        let Range { start, end } = new.widened_range();
+        let position = self.position_of(&new.descriptor);
+        let old = position.map_or(0..0, |position| self.keychains[position].range.clone());
+        [start..end.min(old.start), start.max(old.end)..end]
     }
 
     /// Adds a keychain, or updates the one that has its descriptor. An active one takes over from
@@ -104,17 +122,21 @@ impl KeyRing {
             new.descriptor.add_private_keys(&old.descriptor);
             new.first_height = new.first_height.min(old.first_height);
         }
-        new.widen_for_lookahead();
-        let range = new.range.clone();
+        let missing = self.missing_indexes(&new);
+        new.range = new.widened_range();
+        self.positions.insert(new.descriptor.public_text().to_owned(), position);
         match self.keychains.get_mut(position) {
             Some(old) => *old = new,
             None => self.keychains.push(new),
         }
-        self.derive(position, range);
+        for indexes in missing {
+            self.derive(position, indexes);
+        }
     }
 
     fn derive(&mut self, keychain: usize, indexes: Range<u32>) {
         let descriptor = &self.keychains[keychain].descriptor;
+        self.derived_keys += indexes.len() * descriptor.keys_per_script();
         for index in indexes {
             let Some(script) = descriptor.script(index) else { continue };
             // Of two descriptors for one script, the one that says how to spend it is kept.
@@ -134,7 +156,7 @@ impl KeyRing {
         }
         let old_end = keychain.range.end;
         keychain.next_index = next_index;
-        keychain.widen_for_lookahead();
+        keychain.range = keychain.widened_range();
         let added = old_end..keychain.range.end;
         self.derive(position, added);
         true
@@ -159,11 +181,13 @@ impl KeyRing {
         }
     }
 
-    /// Counts the coins of every keychain from `height` on, if it did not yet.
-    pub(super) fn count_from(&mut self, height: u32) {
+    /// Counts the coins of every keychain from `height` on. Returns whether any did not yet.
+    pub(super) fn count_from(&mut self, height: u32) -> bool {
+        let has_changed = self.keychains.iter().any(|keychain| keychain.first_height > height);
         for keychain in &mut self.keychains {
             keychain.first_height = keychain.first_height.min(height);
         }
+        has_changed
     }
 
     /// The position of the keychain that gives out this type of address.

@@ -161,6 +161,13 @@ impl DescriptorWallet {
         }
     }
 
+    /// Counts coins from this block on, even those older than their descriptor's timestamp.
+    pub(crate) fn count_from(&mut self, height: u32) {
+        if self.keys.count_from(height) {
+            self.change(Item::State);
+        }
+    }
+
     pub(crate) fn is_locked(&self, point: &OutPoint) -> bool {
         self.locks.contains_key(point)
     }

@@ -150,7 +150,6 @@ impl<'a> OpenWallet<'a> {
 
     /// Counts coins from this block on, even those older than their descriptor's timestamp.
     pub fn rescan_from(&mut self, height: u32) {
-        self.wallet.keys.count_from(height);
-        self.wallet.change(Item::State);
+        self.wallet.count_from(height);
     }
 }

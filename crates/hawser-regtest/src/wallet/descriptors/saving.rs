@@ -9,8 +9,8 @@ use super::{DescriptorWallet, KeyRing, Keychain, Lock, Seen, Settings};
 use crate::Error;
 use crate::records::{Change, Record, Records};
 
-/// The most scripts that a saved wallet may watch. Each is derived when it is read.
-const MOST_SCRIPTS: usize = 2_000_000;
+/// The most keys that a saved wallet may watch. Each is derived when it is read.
+const MOST_KEYS: usize = 2_000_000;
 
 /// What one record holds.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -60,11 +60,9 @@ impl DescriptorWallet {
     pub(crate) fn restore(records: &Records, prefix: &str) -> Result<Option<Self>, Error> {
         let Ok(record) = Record::find(records, &format!("{prefix}state")) else { return Ok(None) };
         let state: State = record.json()?;
-        let watched = state.keychains.iter().map(|it| {
-            let end = it.range.end.max(it.next_index.saturating_add(it.lookahead));
-            (it.range.start..end).len()
-        });
-        if watched.sum::<usize>() > MOST_SCRIPTS {
+        let watched = (state.keychains.iter())
+            .map(|it| it.widened_range().len().saturating_mul(it.descriptor.keys_per_script()));
+        if watched.fold(0, usize::saturating_add) > MOST_KEYS {
             return Err(record.damaged("it counts too many addresses"));
         }
         let mut keys = KeyRing::default();

@@ -59,7 +59,7 @@ async fn a_blank_wallet_spends_with_imported_keys() {
     for (request, words) in [
         (json!({"range": [0, 9], "next_index": 10}), "next_index is out of range"),
         (json!({"range": [0, 9], "label": "x"}), "should not have a label"),
-        (json!({"range": [0, 500_000]}), "at most 100000 scripts"),
+        (json!({"range": [0, 500_000]}), "at most 100000 keys"),
     ] {
         let error = wallet.import(&descriptor, request).await["error"].take();
         assert!(error["message"].as_str().unwrap().contains(words), "{error}");
@@ -87,4 +87,67 @@ async fn coins_from_before_a_descriptors_timestamp_need_a_rescan() {
     watcher.get("rescanblockchain").await;
     let coin = watcher.get("listunspent").await[0].take();
     assert_eq!(pick(&coin, "amount label solvable"), json!([1.0, "old", false]));
+}
+
+#[tokio::test]
+async fn a_coin_stays_when_a_reorg_mines_it_below_the_block_of_the_import() {
+    let (bench, own) = Client::funded().await;
+    let tomorrow = own.get("getblockchaininfo").await["time"].as_u64().unwrap() + 86_400;
+    let watcher = own.create_watch_only("watcher").await;
+    watcher.import(&format!("addr({OUTSIDE})"), json!({"timestamp": tomorrow})).await;
+    // With a locktime it could not be mined any lower.
+    own.ok("send", json!({"outputs": {OUTSIDE: 1}, "locktime": 0})).await;
+    bench.ok("mine_blocks", json!({"blocks": 1})).await;
+
+    bench.ok("reorg_chain", json!({"depth": 2})).await;
+    let _bench = bench.reopened(drop).await;
+    assert_eq!(column(&watcher.get("listunspent").await, "confirmations"), json!([3]));
+}
+
+const MASTER: &str = "tpubD6NzVbkrYhZ4WaWSyoBvQwbpLkojyoTZPRsgXELWz3Popb3qkjcJyJUGLnL4qHHoQvao8ESaAstxYSnhyswJ76uZPStJRJCTKvosUCJZL5B";
+
+#[tokio::test]
+async fn a_descriptor_that_is_too_deep_or_too_long_is_refused() {
+    let (_bench, own) = Client::funded().await;
+    let nested =
+        |depth| format!("wsh({}pk({MASTER}){})", "and_v(v:1,".repeat(depth), ")".repeat(depth));
+    let mut deepest: ::bitcoin::bip32::Xpub = MASTER.parse().unwrap();
+    deepest.depth = 254;
+    let deepest_key = format!("wpkh({deepest}/*)");
+    own.ok("scantxoutset", json!(["start", [nested(148), {"desc": deepest_key, "range": 0}]]))
+        .await;
+    for (descriptor, words) in [
+        (nested(390), "nested at most 150 deep"),
+        (format!("wpkh({deepest}/0/*)"), "past depth 255"),
+        (format!("wpkh({MASTER}{})", "/0".repeat(300)), "at most 16 steps"),
+        (format!("wpkh(tpub{})", "a".repeat(90_000)), "at most 130 characters"),
+    ] {
+        own.refused("scantxoutset", json!(["start", [descriptor]]), -5, words).await;
+    }
+    let long_script = format!("raw({})", "61".repeat(40_000));
+    own.refused("generatetodescriptor", json!([10_000, long_script]), -8, "4 MiB").await;
+}
+
+#[tokio::test]
+async fn the_limit_on_an_import_counts_each_key_of_a_script() {
+    let (_bench, own) = Client::funded().await;
+    let watcher = own.create_watch_only("watcher").await;
+    let keys: Vec<_> = (0..20).map(|step| format!("{MASTER}/{step}/*")).collect();
+    let multisig = format!("wsh(multi(1,{}))", keys.join(","));
+    let error = watcher.import(&multisig, json!({"range": 5_000})).await["error"].take();
+    assert!(error["message"].as_str().unwrap().contains("at most 100000 keys"), "{error}");
+}
+
+#[tokio::test]
+async fn a_second_import_widens_the_range_at_both_ends() {
+    let (_bench, own) = Client::funded().await;
+    let watcher = own.create_watch_only("watcher").await;
+    let descriptor = format!("wpkh({MASTER}/*)");
+    watcher.import(&descriptor, json!({"range": [5, 1004]})).await;
+    watcher.import(&descriptor, json!({"range": [4, 1005]})).await;
+    let text = watcher.get("listdescriptors").await["descriptors"][0]["desc"].take();
+    for (index, is_watched) in [(3, false), (4, true), (5, true), (1005, true), (1006, false)] {
+        let address = own.ok("deriveaddresses", json!([text, [index, index]])).await;
+        assert_eq!(watcher.ok("getaddressinfo", address).await["ismine"], is_watched, "{index}");
+    }
 }

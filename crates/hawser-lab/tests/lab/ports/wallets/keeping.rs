@@ -126,3 +126,17 @@ fn only_a_changed_wallet_keeps_an_older_version_from_opening_the_network() {
     network.open_served_wallet("miner", 0).unwrap().set_label(Default::default(), "label");
     assert_eq!(saved_format(&mut network), "2");
 }
+
+#[tokio::test]
+async fn the_labs_tools_leave_an_unconfirmed_coin_of_version_3() {
+    let (bench, own) = Client::funded().await;
+    bench.ok("mine_blocks", json!({"blocks": 3})).await;
+    // The largest coin, which a tool takes first.
+    let outputs = json!({own.address("bech32").await.as_str().unwrap(): 60});
+    let parent = own.ok("send", json!({"outputs": outputs, "version": 3})).await["txid"].take();
+
+    let send =
+        json!({"fromNode": "backend1", "toAddress": OUTSIDE, "amount": 1, "autoMine": false});
+    let txid = bench.ok("send_bitcoin", send).await["txid"].take();
+    assert_ne!(own.transaction(&txid).await["decoded"]["vin"][0]["txid"], parent);
+}
