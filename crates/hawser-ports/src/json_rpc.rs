@@ -1,30 +1,44 @@
 //! The parts of JSON-RPC that bitcoind's port and the Electrum port share.
 
+use std::time::{Duration, Instant};
+
 use serde::Serialize;
 use serde_json::Value;
 
-/// The most requests in one batch, which bounds how long a client keeps the network locked.
+/// The most requests in one batch, and the time after which it starts no more of them. They bound
+/// how long a client keeps the network locked.
 pub(crate) const MAX_BATCH: usize = 1_000;
+const MAX_BATCH_TIME: Duration = Duration::from_secs(60);
 
 /// The most values in a request, and the most bytes in the answers to a batch. They bound the
 /// memory that one takes.
 pub(crate) const MAX_VALUES: usize = 250_000;
 const MAX_BATCH_ANSWER_BYTES: usize = 16 << 20;
 
-/// Counts the answers to one batch against their limit.
-#[derive(Default)]
+/// Counts one batch's answers and time against their limits.
 pub(crate) struct BatchBudget {
     answered_bytes: usize,
+    deadline: Instant,
+}
+
+impl Default for BatchBudget {
+    fn default() -> Self {
+        Self { answered_bytes: 0, deadline: Instant::now() + MAX_BATCH_TIME }
+    }
 }
 
 impl BatchBudget {
-    /// Runs `call`, unless the answers so far have reached the limit.
+    /// Runs `call`, unless the calls so far have reached a limit.
     pub(crate) fn spend(
         &mut self,
         call: impl FnOnce() -> Result<Value, RpcError>,
     ) -> Result<Value, RpcError> {
         if self.answered_bytes >= MAX_BATCH_ANSWER_BYTES {
             let message = "not run: the batch's answers have reached 16 MiB, so send it again";
+            return Err(RpcError::new(RpcError::INVALID_REQUEST, message));
+        }
+        if Instant::now() >= self.deadline {
+            let message = "not run: the batch has taken a minute, so send it again";
             return Err(RpcError::new(RpcError::INVALID_REQUEST, message));
         }
         call().inspect(|answer| self.answered_bytes += size(answer))
@@ -88,5 +102,19 @@ impl<'a> Params<'a> {
     /// The parameter at `index` or called `name`, unless it is absent or null.
     pub(crate) fn get(self, index: usize, name: &str) -> Option<&'a Value> {
         self.0.get(index).or_else(|| self.0.get(name)).filter(|value| !value.is_null())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_runs_no_call_after_its_deadline() {
+        let mut budget = BatchBudget::default();
+        assert!(budget.spend(|| Ok(Value::Null)).is_ok());
+        budget.deadline = Instant::now();
+        let refused = budget.spend(|| panic!("it ran")).unwrap_err();
+        assert!(refused.message.contains("has taken a minute"));
     }
 }

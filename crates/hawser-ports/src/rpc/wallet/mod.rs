@@ -64,8 +64,10 @@ fn open_wallet<'a>(
 ) -> Result<OpenWallet<'a>, RpcError> {
     let wallets = network.served_wallets(&endpoint.node)?;
     let position = match &endpoint.wallet {
-        Some(name) => loaded_position(wallets, name)?,
-        None => default_position(wallets)?,
+        // Until a second wallet is created every path means the node's own, as it did when a node
+        // had only that one.
+        Some(name) if wallets.len() > 1 => loaded_position(wallets, name)?,
+        _ => default_position(wallets)?,
     };
     Ok(network.open_served_wallet(&endpoint.node, position)?)
 }

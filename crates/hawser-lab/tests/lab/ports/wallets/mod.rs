@@ -117,7 +117,9 @@ fn pick(object: &Value, fields: &str) -> Value {
 async fn each_wallet_has_its_own_coins_and_a_plain_call_means_the_nodes() {
     let (_bench, own) = Client::funded().await;
     let before = own.get("getbalance").await;
+    assert_eq!(own.of("any").get("getbalance").await, before);
     let shop = own.create("my%20shop").await;
+    own.of("any").refused("getbalance", json!([]), -18, "does not exist").await;
     shop.refused("getbalance", json!([]), -18, "does not exist or is not loaded").await;
     own.create("my shop").await;
 
