@@ -11,8 +11,10 @@ SECTIONS {
     .text._ZN104_$LT$tracing_subscriber..registry..sharded..Registry$u20$as$u20$tracing_core..subscriber..Subscriber$GT$12current_span17h*
     .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_string17h*
+    .text._ZN108_$LT$alloc..collections..btree..map..Iter$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_map17h*
     .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_str17h*
+    .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_option17h*
     .text._ZN10hawser_lab5tools5build17h*
     .text._ZN10hawser_lab5tools8contexts1_89_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$hawser_lab..tools..contexts..InNetwork$GT$11json_schema17h*
     .text._ZN10hawser_lab5tools8invoices1_91_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$hawser_lab..tools..invoices..CreateOffer$GT$11json_schema17h*
@@ -27,6 +29,7 @@ SECTIONS {
     .text._ZN10hawser_mcp3mcp5tools4tool17h*
     .text._ZN10hawser_mcp3mcp6decode7message17h*
     .text._ZN10hawser_mcp6config6Config4load17h*
+    .text._ZN10hawser_mcp6config6Config7section17h*
     .text._ZN10hawser_mcp7listing11ToolListing10for_server17h*
     .text._ZN10hawser_mcp7listing11ToolListing3new17h*
     .text._ZN10hawser_mcp7logging12parse_filter17h*
@@ -42,9 +45,12 @@ SECTIONS {
     .text._ZN10hawser_mcp8services11load_config17h*
     .text._ZN10hawser_mcp8services3lab12this_program17h*
     .text._ZN10hawser_mcp8services3lab5build17h*
+    .text._ZN10hawser_mcp8services4huly8settings17h*
     .text._ZN10hawser_mcp8services5build17h*
     .text._ZN10hawser_mcp8services6naming17h*
+    .text._ZN10hawser_mcp8services8hashlock8settings17h*
     .text._ZN10hawser_mcp8terminal5print17h*
+    .text._ZN10serde_core2de12Deserializer24__deserialize_content_v117h*
     .text._ZN10serde_core3ser10Serializer11collect_seq17h*
     .text._ZN10serde_core3ser12SerializeMap15serialize_entry17h*
     .text._ZN10serde_json2de10from_trait17h*
@@ -62,7 +68,8 @@ SECTIONS {
     .text._ZN10serde_json4read9SliceRead14skip_to_escape17h*
     .text._ZN10serde_json4read9SliceRead19skip_to_escape_slow17h*
     .text._ZN10serde_json5error10make_error17h*
-    .text._ZN10serde_json5value2de135_$LT$impl$u20$serde_core..de..Deserializer$u20$for$u20$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$15deserialize_any17h*
+    .text._ZN10serde_json5value2de82_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$serde_json..value..Value$GT$11deserialize17h*
+    .text._ZN10serde_json5value2de83_$LT$impl$u20$serde_core..de..Deserializer$u20$for$u20$serde_json..value..Value$GT$18deserialize_struct17h*
     .text._ZN10serde_json5value2de87_$LT$impl$u20$serde_core..de..Deserializer$u20$for$u20$$RF$serde_json..value..Value$GT$15deserialize_any17h*
     .text._ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$serde_json..value..Value$GT$9serialize17h*
     .text._ZN10serde_json5value4from89_$LT$impl$u20$core..convert..From$LT$$RF$str$GT$$u20$for$u20$serde_json..value..Value$GT$4from17h*
@@ -83,6 +90,7 @@ SECTIONS {
     .text._ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$20on_register_dispatch17h*
     .text._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
+    .text._ZN116_$LT$alloc..collections..btree..map..IntoIter$LT$K$C$V$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text._ZN117_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$K$C$V$RP$$GT$$GT$6extend17h*
     .text._ZN118_$LT$clap_builder..parser..matches..arg_matches..Values$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text._ZN119_$LT$$LT$serde_json..value..Value$u20$as$u20$core..fmt..Display$GT$..fmt..WriterFormatter$u20$as$u20$std..io..Write$GT$5flush17h*
@@ -90,10 +98,18 @@ SECTIONS {
     .text._ZN11hawser_core11environment6is_set17h*
     .text._ZN11hawser_core11environment8variable17h*
     .text._ZN11hawser_core4tool4Tool3new17h*
+    .text._ZN11hawser_core5check5check17h*
+    .text._ZN11hawser_core5check7Checker5value17h*
+    .text._ZN11hawser_core5check7keyword17h*
+    .text._ZN11hawser_core5check7unquote17h*
+    .text._ZN11hawser_core5check9is_absent17h*
+    .text._ZN11hawser_core5error9ErrorCode12default_hint17h*
+    .text._ZN11hawser_core5error9ToolError3new17h*
     .text._ZN11hawser_core6schema16tidy_annotations17h*
     .text._ZN11hawser_core6schema5visit17h*
     .text._ZN11hawser_core6schema6Schema12from_derived17h*
     .text._ZN11hawser_core6schema6Schema2of17h*
+    .text._ZN11hawser_core6schema6Schema5check17h*
     .text._ZN11hawser_core6schema8simplify17h*
     .text._ZN11hawser_core7context1_84_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$hawser_core..context..NoArguments$GT$11json_schema17h*
     .text._ZN11hawser_core8argument8reach_of17h*
@@ -101,11 +117,15 @@ SECTIONS {
     .text._ZN11hawser_core8registry4tool28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text._ZN11hawser_core9catalogue9Catalogue3new17h*
     .text._ZN11hawser_http4json15has_more_values17h*
+    .text._ZN11hawser_huly7account5store10LoginStore4read17h*
+    .text._ZN11hawser_huly7account5store10LoginStore5login17h*
+    .text._ZN11hawser_huly7account5store49_$LT$impl$u20$hawser_huly..settings..Settings$GT$15has_credentials17h*
+    .text._ZN11hawser_huly8settings8Settings3new28_$u7b$$u7b$closure$u7d$$u7d$17h*
+    .text._ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LP$K$C$V$RP$$GT$$GT$9from_iter17h*
     .text._ZN123_$LT$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
     .text._ZN124_$LT$tracing_subscriber..fmt..fmt_layer..Layer$LT$S$C$N$C$E$C$W$GT$$u20$as$u20$tracing_subscriber..layer..Layer$LT$S$GT$$GT$12downcast_raw17h*
     .text._ZN126_$LT$clap_builder..builder..value_parser..BoolValueParser$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
     .text._ZN128_$LT$clap_builder..builder..value_parser..StringValueParser$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
-    .text._ZN12_GLOBAL__N_16sha2569TransformEPjPKhm17h*
     .text._ZN12clap_builder4util8flat_map18Entry$LT$K$C$V$GT$9or_insert17h*
     .text._ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry17h*
     .text._ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$3get17h*
@@ -138,6 +158,7 @@ SECTIONS {
     .text._ZN12clap_builder6parser7matches11matched_arg10MatchedArg17into_vals_flatten17h*
     .text._ZN12clap_builder6parser9validator23gather_direct_conflicts17h*
     .text._ZN12clap_builder6parser9validator9Conflicts16gather_conflicts17h*
+    .text._ZN12clap_builder7builder12value_parser11ValueParser3new17h*
     .text._ZN12clap_builder7builder3arg3Arg10value_hint17h*
     .text._ZN12clap_builder7builder3arg3Arg11value_names17h*
     .text._ZN12clap_builder7builder3arg3Arg12value_parser17h*
@@ -170,6 +191,10 @@ SECTIONS {
     .text._ZN136_$LT$hawser_mcp..mcp..stdio..transport..LineTransport$u20$as$u20$rmcp..transport..Transport$LT$rmcp..service..server..RoleServer$GT$$GT$4send17h*
     .text._ZN142_$LT$alloc..vec..Vec$LT$T$C$A1$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$T$C$alloc..vec..into_iter..IntoIter$LT$T$C$A2$GT$$GT$$GT$11spec_extend17h*
     .text._ZN150_$LT$$LT$rmcp..model..JsonRpcMessageShape$u20$as$u20$serde_core..de..Deserialize$GT$..deserialize..ShapeVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_map17h*
+    .text._ZN15hawser_hashlock8settings13no_credential17h*
+    .text._ZN15hawser_hashlock8settings6Config12from_section17h*
+    .text._ZN15hawser_hashlock8settings6Config4read17h*
+    .text._ZN15hawser_hashlock8settings6policy7Program4read17h*
     .text._ZN173_$LT$rmcp..model.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..Implementation$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
     .text._ZN182_$LT$rmcp..model.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$rmcp..model..InitializeRequestParams$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
     .text._ZN18tracing_subscriber5layer5Layer14max_level_hint17h*
@@ -187,6 +212,7 @@ SECTIONS {
     .text._ZN3mio3sys4unix8selector8Selector10deregister17h*
     .text._ZN3mio3sys4unix8selector8Selector8register17h*
     .text._ZN3mio5event6events6Events13with_capacity17h*
+    .text._ZN3std2fs4read17h*
     .text._ZN3std3sys12thread_local6native5eager7destroy17h*
     .text._ZN3std3sys9backtrace28__rust_begin_short_backtrace17h*
     .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -226,6 +252,7 @@ SECTIONS {
     .text._ZN4core3ptr116drop_in_place$LT$std..sync..once_lock..OnceLock$LT$alloc..sync..Arc$LT$tokio..sync..semaphore..Semaphore$GT$$GT$$GT$17h*
     .text._ZN4core3ptr119drop_in_place$LT$hawser_core..registry..tool$LT$hawser_lab..tools..contexts..NoLab$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text._ZN4core3ptr121drop_in_place$LT$core..option..Option$LT$tokio..io..poll_evented..PollEvented$LT$mio..sys..unix..pipe..Sender$GT$$GT$$GT$17h*
+    .text._ZN4core3ptr122drop_in_place$LT$alloc..boxed..Box$LT$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$$GT$17h*
     .text._ZN4core3ptr125drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$tokio_util..sync..cancellation_token..tree_node..TreeNode$GT$$GT$$GT$17h*
     .text._ZN4core3ptr125drop_in_place$LT$tokio..sync..mpsc..chan..Chan$LT$alloc..vec..Vec$LT$u8$GT$$C$tokio..sync..mpsc..unbounded..Semaphore$GT$$GT$17h*
     .text._ZN4core3ptr127drop_in_place$LT$rmcp..service..RunningService$LT$rmcp..service..server..RoleServer$C$hawser_mcp..mcp..handler..Handler$GT$$GT$17h*
@@ -292,11 +319,12 @@ SECTIONS {
     .text._ZN4core3ptr45drop_in_place$LT$serde_json..error..Error$GT$17h*
     .text._ZN4core3ptr45drop_in_place$LT$serde_json..value..Value$GT$17h*
     .text._ZN4core3ptr46drop_in_place$LT$rmcp..model..ServerResult$GT$17h*
-    .text._ZN4core3ptr46drop_in_place$LT$tokio..time..sleep..Sleep$GT$17h*
     .text._ZN4core3ptr47drop_in_place$LT$hawser_mcp..config..Config$GT$17h*
     .text._ZN4core3ptr488drop_in_place$LT$hawser_core..registry..Registry$LT$hawser_polar..context..Polar$C$hawser_polar..output..AppJson$GT$..add_with_schema$LT$hawser_polar..context..Reader$C$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$C$hawser_polar..output..AppResult$C$hawser_polar..context..Reader..forward..$u7b$$u7b$closure$u7d$$u7d$$C$hawser_polar..known..register..$u7b$$u7b$closure$u7d$$u7d$$C$hawser_polar..context..Reader..forward$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text._ZN4core3ptr48drop_in_place$LT$hawser_core..schema..Schema$GT$17h*
     .text._ZN4core3ptr48drop_in_place$LT$rmcp..model..Implementation$GT$17h*
     .text._ZN4core3ptr50drop_in_place$LT$hawser_core..catalogue..Entry$GT$17h*
+    .text._ZN4core3ptr50drop_in_place$LT$hawser_core..error..ToolError$GT$17h*
     .text._ZN4core3ptr50drop_in_place$LT$rmcp..model..InitializeResult$GT$17h*
     .text._ZN4core3ptr50drop_in_place$LT$tokio..sync..notify..Notified$GT$17h*
     .text._ZN4core3ptr51drop_in_place$LT$clap_builder..mkeymap..MKeyMap$GT$17h*
@@ -306,7 +334,9 @@ SECTIONS {
     .text._ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Handle$GT$17h*
     .text._ZN4core3ptr51drop_in_place$LT$tokio..runtime..signal..Driver$GT$17h*
     .text._ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
+    .text._ZN4core3ptr52drop_in_place$LT$hawser_huly..settings..Settings$GT$17h*
     .text._ZN4core3ptr52drop_in_place$LT$tokio..runtime..driver..IoStack$GT$17h*
+    .text._ZN4core3ptr53drop_in_place$LT$hawser_huly..settings..Addresses$GT$17h*
     .text._ZN4core3ptr53drop_in_place$LT$hawser_mcp..listing..ToolListing$GT$17h*
     .text._ZN4core3ptr53drop_in_place$LT$tokio..net..unix..pipe..Receiver$GT$17h*
     .text._ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
@@ -324,6 +354,8 @@ SECTIONS {
     .text._ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Driver$GT$17h*
     .text._ZN4core3ptr55drop_in_place$LT$tokio..runtime..io..driver..Handle$GT$17h*
     .text._ZN4core3ptr55drop_in_place$LT$tokio..runtime..scheduler..Context$GT$17h*
+    .text._ZN4core3ptr56drop_in_place$LT$hawser_hashlock..settings..Settings$GT$17h*
+    .text._ZN4core3ptr56drop_in_place$LT$rmcp..model..PaginatedRequestParams$GT$17h*
     .text._ZN4core3ptr56drop_in_place$LT$schemars..generate..SchemaGenerator$GT$17h*
     .text._ZN4core3ptr56drop_in_place$LT$tokio..runtime..task..core..Trailer$GT$17h*
     .text._ZN4core3ptr57drop_in_place$LT$hawser_lab..tools..contexts..Backend$GT$17h*
@@ -360,6 +392,7 @@ SECTIONS {
     .text._ZN4core3ptr67drop_in_place$LT$tracing_core..callsite..dispatchers..Rebuilder$GT$17h*
     .text._ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$serde_json..value..Value$GT$$GT$17h*
     .text._ZN4core3ptr68drop_in_place$LT$tokio..runtime..scheduler..current_thread..Core$GT$17h*
+    .text._ZN4core3ptr69drop_in_place$LT$alloc..vec..Vec$LT$hawser_core..check..Fault$GT$$GT$17h*
     .text._ZN4core3ptr69drop_in_place$LT$clap_builder..builder..value_parser..ValueParser$GT$17h*
     .text._ZN4core3ptr69drop_in_place$LT$core..option..Option$LT$tracing..span..Inner$GT$$GT$17h*
     .text._ZN4core3ptr69drop_in_place$LT$hawser_mcp..mcp..stdio..transport..LineTransport$GT$17h*
@@ -367,10 +400,10 @@ SECTIONS {
     .text._ZN4core3ptr70drop_in_place$LT$$u5b$clap_builder..builder..command..Command$u5d$$GT$17h*
     .text._ZN4core3ptr70drop_in_place$LT$$u5b$hawser_mcp..listing..pages..PagedResult$u5d$$GT$17h*
     .text._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$17h*
-    .text._ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$17h*
     .text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..context..current..SetCurrentGuard$GT$17h*
     .text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Handle$GT$17h*
     .text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..scheduler..current_thread..Shared$GT$17h*
+    .text._ZN4core3ptr71drop_in_place$LT$$u5b$hawser_huly..account..store..StoredLogin$u5d$$GT$17h*
     .text._ZN4core3ptr72drop_in_place$LT$tokio..runtime..context..runtime..EnterRuntimeGuard$GT$17h*
     .text._ZN4core3ptr73drop_in_place$LT$alloc..vec..Vec$LT$schemars..generate..SchemaUid$GT$$GT$17h*
     .text._ZN4core3ptr73drop_in_place$LT$clap_builder..builder..possible_value..PossibleValue$GT$17h*
@@ -386,14 +419,19 @@ SECTIONS {
     .text._ZN4core3ptr76drop_in_place$LT$core..option..Option$LT$rmcp..model..NumberOrString$GT$$GT$17h*
     .text._ZN4core3ptr76drop_in_place$LT$tokio..signal..make_future..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text._ZN4core3ptr76drop_in_place$LT$tokio_util..sync..cancellation_token..CancellationToken$GT$17h*
+    .text._ZN4core3ptr78drop_in_place$LT$clap_builder..builder..value_parser..PossibleValuesParser$GT$17h*
     .text._ZN4core3ptr81drop_in_place$LT$rmcp..service..Peer$LT$rmcp..service..server..RoleServer$GT$$GT$17h*
     .text._ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..command..Command$GT$$GT$17h*
     .text._ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h*
     .text._ZN4core3ptr83drop_in_place$LT$hawser_mcp..platform..stop_signal..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text._ZN4core3ptr84drop_in_place$LT$alloc..vec..Vec$LT$$LP$i32$C$signal_hook_registry..Slot$RP$$GT$$GT$17h*
     .text._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg_group..ArgGroup$GT$$GT$17h*
+    .text._ZN4core3ptr87drop_in_place$LT$$u5b$$LP$alloc..string..String$C$serde_json..value..Value$RP$$u5d$$GT$17h*
+    .text._ZN4core3ptr88drop_in_place$LT$alloc..vec..Vec$LT$hawser_huly..account..store..RefusedPassword$GT$$GT$17h*
+    .text._ZN4core3ptr89drop_in_place$LT$core..result..Result$LT$url..Url$C$hawser_core..error..ToolError$GT$$GT$17h*
     .text._ZN4core3ptr89drop_in_place$LT$hawser_mcp..commands..serve..Serve..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text._ZN4core3ptr90drop_in_place$LT$hawser_mcp..mcp..stdio..lines..write_all..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text._ZN4core3ptr91drop_in_place$LT$core..option..Option$LT$hawser_hashlock..settings..policy..Program$GT$$GT$17h*
     .text._ZN4core3ptr91drop_in_place$LT$rmcp..service..RequestContext$LT$rmcp..service..server..RoleServer$GT$$GT$17h*
     .text._ZN4core3ptr92drop_in_place$LT$clap_builder..util..graph..ChildGraph$LT$clap_builder..util..id..Id$GT$$GT$17h*
     .text._ZN4core3ptr93drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..scheduler..current_thread..Core$GT$$GT$17h*
@@ -409,6 +447,7 @@ SECTIONS {
     .text._ZN4core3ptr98drop_in_place$LT$indexmap..inner..Core$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
     .text._ZN4core3ptr99drop_in_place$LT$tokio..sync..mpsc..unbounded..UnboundedSender$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$17h*
     .text._ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches17h*
+    .text._ZN4core3str21_$LT$impl$u20$str$GT$16trim_end_matches17h*
     .text._ZN4core3str4iter22SplitInternal$LT$P$GT$4next17h*
     .text._ZN4core3str4iter22SplitInternal$LT$P$GT$9next_back17h*
     .text._ZN4core3str7pattern14TwoWaySearcher4next17h*
@@ -448,6 +487,7 @@ SECTIONS {
     .text._ZN54_$LT$T$u20$as$u20$rmcp..model..extension..AnyClone$GT$10as_any_mut17h*
     .text._ZN5alloc11collections5btree3fix178_$LT$impl$u20$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Owned$C$K$C$V$C$alloc..collections..btree..node..marker..LeafOrInternal$GT$$GT$29fix_right_border_of_plentiful17h*
     .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$27bulk_build_from_sorted_iter17h*
+    .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$3get17h*
     .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17h*
     .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6remove17h*
     .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
@@ -505,10 +545,8 @@ SECTIONS {
     .text._ZN5tokio4sync7oneshot7channel17h*
     .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$14poll_join_next17h*
     .text._ZN5tokio4task8join_set16JoinSet$LT$T$GT$6insert17h*
-    .text._ZN5tokio4time5sleep5Sleep11new_timeout17h*
     .text._ZN5tokio4util11linked_list19LinkedList$LT$L$GT$10push_front17h*
     .text._ZN5tokio4util11linked_list19LinkedList$LT$L$GT$6remove17h*
-    .text._ZN5tokio4util11linked_list26GuardedLinkedList$LT$L$GT$8pop_back17h*
     .text._ZN5tokio4util17idle_notified_set16drop_entry_waker17h*
     .text._ZN5tokio4util17idle_notified_set17clone_entry_waker17h*
     .text._ZN5tokio4util17idle_notified_set17wake_entry_by_ref17h*
@@ -528,6 +566,7 @@ SECTIONS {
     .text._ZN5tokio6signal8registry7globals17h*
     .text._ZN5tokio7process3imp17GlobalOrphanQueue12reap_orphans17h*
     .text._ZN5tokio7runtime2io12registration12Registration10poll_ready17h*
+    .text._ZN5tokio7runtime2io12registration12Registration15clear_readiness17h*
     .text._ZN5tokio7runtime2io12scheduled_io11ScheduledIo4wake17h*
     .text._ZN5tokio7runtime2io16registration_set15RegistrationSet10deregister17h*
     .text._ZN5tokio7runtime2io16registration_set15RegistrationSet6remove17h*
@@ -555,15 +594,10 @@ SECTIONS {
     .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete17h*
     .text._ZN5tokio7runtime4task7harness52_$LT$impl$u20$tokio..runtime..task..raw..RawTask$GT$14drop_reference17h*
     .text._ZN5tokio7runtime4task7harness9wake_join17h*
-    .text._ZN5tokio7runtime4time54_$LT$impl$u20$tokio..runtime..time..handle..Handle$GT$10reregister17h*
     .text._ZN5tokio7runtime4time54_$LT$impl$u20$tokio..runtime..time..handle..Handle$GT$15process_at_time17h*
-    .text._ZN5tokio7runtime4time5entry1_91_$LT$impl$u20$core..ops..drop..Drop$u20$for$u20$tokio..runtime..time..entry..TimerEntry$GT$4drop17h*
     .text._ZN5tokio7runtime4time5wheel5Wheel11set_elapsed17h*
     .text._ZN5tokio7runtime4time5wheel5Wheel15next_expiration17h*
-    .text._ZN5tokio7runtime4time5wheel5Wheel6remove17h*
     .text._ZN5tokio7runtime4time6Driver13park_internal17h*
-    .text._ZN5tokio7runtime4time6source10TimeSource16deadline_to_tick17h*
-    .text._ZN5tokio7runtime5Timer4init17h*
     .text._ZN5tokio7runtime6driver6Driver12park_timeout17h*
     .text._ZN5tokio7runtime6driver6Driver3new17h*
     .text._ZN5tokio7runtime6driver6Driver4park17h*
@@ -630,7 +664,6 @@ SECTIONS {
     .text._ZN74_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..convert..From$LT$T$GT$$GT$4from17h*
     .text._ZN74_$LT$rmcp..model..NumberOrString$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
     .text._ZN74_$LT$tokio..runtime..runtime..Runtime$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text._ZN74_$LT$tokio..time..sleep..Sleep$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text._ZN75_$LT$rmcp..model..NumberOrString$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize17h*
     .text._ZN77_$LT$tokio..runtime..task..Task$LT$S$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text._ZN77_$LT$tokio..task..coop..RestoreOnPending$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
@@ -640,19 +673,14 @@ SECTIONS {
     .text._ZN79_$LT$rmcp..model..ClientRequest$u20$as$u20$rmcp..model..meta..GetExtensions$GT$14extensions_mut17h*
     .text._ZN79_$LT$std..ffi..os_str..OsString$u20$as$u20$core..convert..From$LT$$RF$T$GT$$GT$4from17h*
     .text._ZN79_$LT$tokio..sync..batch_semaphore..Acquire$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text._ZN7CSHA2565WriteEPKhm17h*
-    .text._ZN7CSHA2568FinalizeEPh17h*
-    .text._ZN7CSHA256C1Ev17h*
     .text._ZN7anstyle5style5Style6fmt_to17h*
     .text._ZN7tracing15__macro_support12__is_enabled17h*
     .text._ZN7tracing4span4Span7current17h*
     .text._ZN80_$LT$hawser_mcp..commands..CommandLine$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
     .text._ZN80_$LT$hyper_util..rt..tokio..TokioIo$LT$T$GT$$u20$as$u20$hyper..rt..io..Write$GT$10poll_flush17h*
     .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$13next_key_seed12has_next_key17h*
-    .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$13next_key_seed17h*
     .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$15next_value_seed17h*
     .text._ZN80_$LT$serde_json..value..de..KeyClassifier$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
-    .text._ZN80_$LT$tokio..sync..notify..NotifyWaitersList$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text._ZN81_$LT$hawser_mcp..commands..serve..Serve$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
     .text._ZN81_$LT$tokio..task..coop..Coop$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text._ZN82_$LT$hawser_mcp..commands..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$19augment_subcommands17h*
@@ -712,6 +740,8 @@ SECTIONS {
     .text._ZN8schemars17json_schema_impls10primitives55_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$bool$GT$11json_schema17h*
     .text._ZN8schemars17json_schema_impls10primitives56_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$usize$GT$11json_schema17h*
     .text._ZN8schemars17json_schema_impls10primitives72_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$alloc..string..String$GT$11json_schema17h*
+    .text._ZN8schemars17json_schema_impls4maps104_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$alloc..collections..btree..map..BTreeMap$LT$K$C$V$GT$$GT$11json_schema17h*
+    .text._ZN8schemars17json_schema_impls4maps104_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$alloc..collections..btree..map..BTreeMap$LT$K$C$V$GT$$GT$9schema_id17h*
     .text._ZN8schemars17json_schema_impls9sequences75_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$alloc..vec..Vec$LT$T$GT$$GT$9schema_id17h*
     .text._ZN8schemars6schema6Schema13ensure_object17h*
     .text._ZN8schemars6schema6Schema6insert17h*
@@ -722,6 +752,7 @@ SECTIONS {
     .text._ZN8schemars8_private23json_schema_for_flatten5inner17h*
     .text._ZN8schemars8_private26insert_validation_property17h*
     .text._ZN8schemars8_private28contains_immediate_subschema17h*
+    .text._ZN8schemars8_private30MaybeSerializeWrapper$LT$T$GT$14maybe_to_value17h*
     .text._ZN8schemars8_private36insert_metadata_property_if_nonempty17h*
     .text._ZN8schemars8_private43normalise_additional_unevaluated_properties17h*
     .text._ZN8schemars8_private7flatten16flatten_property17h*
@@ -731,6 +762,7 @@ SECTIONS {
     .text._ZN8schemars8generate15SchemaGenerator13subschema_for8find_ref17h*
     .text._ZN8schemars8generate15SchemaGenerator15add_definitions17h*
     .text._ZN8schemars8generate15SchemaGenerator20json_schema_internal17h*
+    .text._ZN8schemars8generate15SchemaGenerator25definitions_path_stripped17h*
     .text._ZN8schemars9transform30transform_immediate_subschemas17h*
     .text._ZN90_$LT$core..str..iter..Split$LT$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text._ZN90_$LT$hawser_mcp..mcp..handler..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$GT$8get_info17h*
@@ -750,15 +782,14 @@ SECTIONS {
     .text._ZN94_$LT$tokio_util..sync..cancellation_token..CancellationToken$u20$as$u20$core..clone..Clone$GT$5clone17h*
     .text._ZN95_$LT$hawser_mcp..mcp..stdio..client..StdioClient$u20$as$u20$hawser_mcp..mcp..client..Client$GT$13on_initialize17h*
     .text._ZN95_$LT$rmcp..model..ListResourceTemplatesRequestMethod$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize17h*
-    .text._ZN95_$LT$serde..private..de..content..ContentVisitor$u20$as$u20$serde_core..de..DeserializeSeed$GT$11deserialize17h*
     .text._ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_map17h*
     .text._ZN97_$LT$serde..private..de..FlatMapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_struct17h*
     .text._ZN97_$LT$tokio..signal..reusable_box..ReusableBoxFuture$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text._ZN97_$LT$tokio_util..sync..cancellation_token..CancellationToken$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text._ZN98_$LT$$RF$mut$u20$serde_json..de..Deserializer$LT$R$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_any17h*
     .text._ZN98_$LT$alloc..string..String$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$RF$str$GT$$GT$9from_iter17h*
     .text._ZN99_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+    .text._ZN99_$LT$alloc..collections..btree..map..IntoIter$LT$K$C$V$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text._ZN99_$LT$clap_builder..builder..styled_str..StyledStr$u20$as$u20$core..convert..From$LT$$RF$str$GT$$GT$4from17h*
     .text._ZN99_$LT$schemars..schema..Schema$u20$as$u20$core..convert..TryFrom$LT$serde_json..value..Value$GT$$GT$8try_from17h*
     .text._ZN99_$LT$serde..private..de..content..MapDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..MapAccess$GT$15next_value_seed17h*

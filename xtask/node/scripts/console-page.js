@@ -161,7 +161,7 @@ async function nodesAndNetworksAreNotMistakenForOthers() {
   await page.locator("text.tag:not(.unseen)", { hasText: "merchant-one" }).waitFor();
   await press("Add node");
   await see("The others need their program installed");
-  assert.doesNotMatch(await dialog.innerText(), /eclair/);
+  assert.match(await dialog.innerText(), /eclair/);
   await submit("Cancel");
   await lab.call("delete_network", { networkId: 3 });
   await see("There is no network 3 now");
