@@ -1,6 +1,7 @@
 //! What Eclair asks for forwarding, and what it has forwarded.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use hawser_core::ToolError;
 use serde::Deserialize;
@@ -77,6 +78,9 @@ pub(super) async fn set_policy(
         let message = format!("{name} has no fees on {} until that is open.", early.point);
         return Err(ToolError::invalid_state(message).hint("Nothing was changed. Mine its blocks."));
     }
+    // Eclair stamps an update with the current second, and other nodes drop one that is no newer
+    // than the last. They would then go on offering the old fee, and their payments would fail.
+    tokio::time::sleep(Duration::from_secs(1)).await;
     for (done, (peer, update)) in by_peer.into_iter().enumerate() {
         match set_fees(node, peer, update, change).await {
             Err(error) if done > 0 => {
@@ -124,7 +128,7 @@ async fn set_fees(
 }
 
 pub(super) async fn list(node: &Eclair) -> Result<Vec<Forward>, ToolError> {
-    let audit: Audit = node.call(Intent::Read, "audit", &[]).await?;
+    let audit: Audit = node.history("audit").await?;
     let channels = channels::list(node).await?.into_iter();
     let short_ids: HashMap<_, _> = channels.filter_map(|it| it.id.zip(it.short_id)).collect();
     let forward = |relay| match relay {

@@ -131,8 +131,8 @@ pub(super) async fn find(node: &Eclair, payment_hash: &str) -> Result<Option<Inv
 
 /// It lists all invoices without their states, and apart from them those that were paid.
 pub(super) async fn list(node: &Eclair, query: InvoiceQuery) -> Result<InvoicePage, ToolError> {
-    let all: Vec<Decoded> = node.call(Intent::Read, "listinvoices", &[]).await?;
-    let paid: Vec<Record> = node.call(Intent::Read, "listreceivedpayments", &[]).await?;
+    let all: Vec<Decoded> = node.history("listinvoices").await?;
+    let paid: Vec<Record> = node.history("listreceivedpayments").await?;
     let mut paid: HashMap<_, _> =
         paid.into_iter().map(|record| (record.invoice.payment_hash.clone(), record)).collect();
     let invoices = all.into_iter().map(|decoded| match paid.remove(&decoded.payment_hash) {

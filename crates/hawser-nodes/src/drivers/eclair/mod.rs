@@ -78,6 +78,14 @@ impl Eclair {
         })
     }
 
+    /// Reads a list of past events, whole. Unless it is given a period, Eclair lists the last day
+    /// and leaves out the current second.
+    async fn history<T: DeserializeOwned>(&self, method: &str) -> Result<T, ToolError> {
+        const END_OF_YEAR_9999: u64 = 253_402_300_799;
+        let period = [("from", "0".to_owned()), ("to", END_OF_YEAR_9999.to_string())];
+        self.call(Intent::Read, method, &period).await
+    }
+
     async fn call<T: DeserializeOwned>(
         &self,
         intent: Intent,

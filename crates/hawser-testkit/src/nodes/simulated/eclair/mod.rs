@@ -31,6 +31,12 @@ impl Call<'_> {
         self.form.get(name).map(|text| text.parse().unwrap())
     }
 
+    /// The seconds that a list covers: by default the last day, without the current second.
+    fn period(&self) -> std::ops::Range<u64> {
+        let now = super::payments::now();
+        self.number("from").unwrap_or(now - 86_400)..self.number("to").unwrap_or(now)
+    }
+
     /// The node whose key starts the field `name`.
     fn node_in(&self, name: &str) -> Option<usize> {
         self.model.with_key(self.form[name].split('@').next()?)
@@ -177,7 +183,7 @@ fn audit(call: &Call<'_>) -> Answer {
     let id_of = |short_id| {
         &call.model.channels.iter().find(|channel| channel.short_id == Some(short_id)).unwrap().txid
     };
-    let all = call.model.forwards(call.node).into_iter();
+    let all = call.model.forwards(call.node).into_iter().filter(|it| call.period().contains(&it.0));
     let relayed = all.map(|(time, [incoming, outgoing], amount_msat, fee_msat)| {
         json!({
             "type": "payment-relayed",

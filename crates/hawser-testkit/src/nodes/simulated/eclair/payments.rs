@@ -12,11 +12,13 @@ use crate::nodes::simulated::payments::{
 pub(super) fn answer(call: &mut Call<'_>, method: &str) -> Answer {
     let node = call.node;
     let own = call.model.invoices.iter().filter(|invoice| invoice.payee == node);
+    let period = call.period();
+    let listed = own.clone().filter(|invoice| period.contains(&invoice.created_at));
     match method {
         "createinvoice" => create(call),
-        "listinvoices" => Value::from_iter(own.map(decoded)).into(),
+        "listinvoices" => Value::from_iter(listed.map(decoded)).into(),
         "listreceivedpayments" => {
-            Value::from_iter(own.filter(|it| it.state == InvoiceState::Settled).map(received))
+            Value::from_iter(listed.filter(|it| it.state == InvoiceState::Settled).map(received))
                 .into()
         }
         "getreceivedinfo" => {
