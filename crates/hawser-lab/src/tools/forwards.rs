@@ -79,13 +79,15 @@ async fn list_forwards(
     ListForwards { node_name: name, offset }: ListForwards,
 ) -> Result<Success<ForwardList>, ToolError> {
     let node = network.node(&name)?;
+    // A daemon's zero-conf channel gets another id when it is mined, which may be between two reads.
+    let channels_before = node.channels().await?;
     let all = node.forwards().await?;
     let total = all.len();
     let fees_earned_msat = all.iter().map(|it| it.fee_msat).fold(0, u64::saturating_add);
     let forwarded_msat = all.iter().map(|it| it.amount_msat).fold(0, u64::saturating_add);
     let Page { items, omitted } = page(all, offset, FORWARDS_PER_PAGE, "forward");
 
-    let channels = node.channels().await?.into_iter();
+    let channels = channels_before.into_iter().chain(node.channels().await?);
     let peers: HashMap<_, _> = channels.filter_map(|it| Some((it.short_id?, it.peer))).collect();
     let names = members::names(&network, peers.values().cloned().collect::<Vec<_>>()).await?;
     let peer_on = |channel: Option<u64>| Some(names.or_key(peers.get(&channel?)?));
