@@ -4,6 +4,7 @@ import globals from "globals";
 const MARKUP = ["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc"];
 
 export default [
+  { ignores: ["page/vendor"] },
   js.configs.recommended,
   { ignores: ["page/**"], languageOptions: { globals: globals.nodeBuiltin } },
   {
@@ -13,7 +14,7 @@ export default [
     rules: {
       "no-restricted-properties": [
         "error",
-        ...MARKUP.map((property) => ({ property, message: "Build elements with dom.js." })),
+        ...MARKUP.map((property) => ({ property, message: "Text must not become markup." })),
       ],
     },
   },

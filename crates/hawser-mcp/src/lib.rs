@@ -4,6 +4,8 @@
 
 mod commands;
 pub mod config;
+#[cfg(feature = "lab")]
+mod connection;
 mod console;
 mod doctor;
 mod file_fault;

@@ -10,10 +10,10 @@ import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { chromium } from "playwright-core";
 
 /** Only a failing check waits this long. */
-const PATIENCE_MS = 120_000;
+export const TIMEOUT_MS = 120_000;
 
-/** Opens a page in the Chromium on PATH. `faults` gathers script errors and refusals by policy. */
-export async function openBrowser() {
+/** Starts the Chromium on PATH. */
+export function launchBrowser() {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const names = ["chromium", "chromium-browser", "google-chrome"];
   const executablePath = names
@@ -21,9 +21,16 @@ export async function openBrowser() {
     .find(existsSync);
   assert(executablePath, "chromium is not on PATH");
   const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking"];
-  const browser = await chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath, args });
+}
+
+/**
+ * Opens a page. `faults` gathers script errors and refusals by policy.
+ * @param {import("playwright-core").Browser} browser
+ */
+export async function openPage(browser) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  page.setDefaultTimeout(PATIENCE_MS);
+  page.setDefaultTimeout(TIMEOUT_MS);
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
@@ -31,7 +38,7 @@ export async function openBrowser() {
     if (/Content Security Policy|Trusted|attribute/.test(message.text()))
       faults.push(message.text());
   });
-  return { browser, page, faults };
+  return { page, faults };
 }
 
 /**
@@ -39,10 +46,11 @@ export async function openBrowser() {
  * @param {string} command
  * @param {string} service
  * @param {Record<string, string>} env
+ * @param {string[]} [flags]
  */
-export async function startAgent(command, service, env) {
+export async function startAgent(command, service, env, flags = []) {
   const client = new Client({ name: "interop", version: "0" });
-  await client.connect(new StdioClientTransport({ command, args: ["serve", service], env }));
+  await client.connect(new StdioClientTransport({ command, args: ["serve", service, ...flags], env }));
   /** @type {string[]} */
   const heard = [];
   /**
@@ -52,7 +60,7 @@ export async function startAgent(command, service, env) {
    */
   async function call(name, args, code) {
     const answer = await client.callTool({ name, arguments: args }, undefined, {
-      timeout: PATIENCE_MS,
+      timeout: TIMEOUT_MS,
     });
     const [block] = CallToolResultSchema.parse(answer).content;
     assert(block?.type === "text", `${name} gave no text`);

@@ -9,7 +9,7 @@ import {
   getToolUiResourceUri,
 } from "@modelcontextprotocol/ext-apps/app-bridge";
 
-import { line, openBrowser, startAgent } from "./browser.js";
+import { launchBrowser, line, openPage, startAgent } from "./browser.js";
 
 /** Nothing but inline script and style, as for an App that asks for no domains. */
 const POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'";
@@ -25,7 +25,8 @@ const [command = ""] = process.argv.slice(2);
 const { HAWSER_HOME } = process.env;
 assert(command && HAWSER_HOME, "see the usage at the top of this file");
 
-const { browser, page, faults } = await openBrowser();
+const browser = await launchBrowser();
+const { page, faults } = await openPage(browser);
 const { client, call } = await startAgent(command, "lab", { HAWSER_HOME });
 try {
   await call("run_scenario", line(NAME));

@@ -9,7 +9,7 @@ pub(super) fn check_page(programs: &Programs) -> Result<()> {
     let hawser = programs.hawser()?;
     let fake = FakeHashlock::start(programs)?;
     let home = hawser.home()?;
-    let script = programs.node()?.script("scripts/console-page.js");
+    let script = programs.node()?.script("scripts/console/run.js");
     home.isolate(script).envs(fake.variables()).arg(hawser.program()).run()
 }
 

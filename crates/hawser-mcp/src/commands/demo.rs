@@ -88,7 +88,7 @@ impl Demo {
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Result<Value, ToolError> {
-        lab::call(&self.catalogue, tool, arguments, Call::default()).await
+        crate::connection::call(&self.catalogue, tool, arguments, Call::default()).await
     }
 }
 

@@ -1,39 +1,22 @@
 //! The page's files, built into the binary.
 
-macro_rules! files {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
-}
+use include_dir::{Dir, include_dir};
 
-const FILES: &[(&str, &str)] = files![
-    "index.html",
-    "icon.svg",
-    "theme.css",
-    "graph.css",
-    "controls.css",
-    "networks.css",
-    "journal.css",
-    "main.js",
-    "api.js",
-    "dom.js",
-    "format.js",
-    "dialog.js",
-    "networks.js",
-    "actions.js",
-    "overview.js",
-    "details.js",
-    "approvals.js",
-    "activity.js",
-    "graph.js",
-    "camera.js",
-    "shapes.js",
-    "labels.js",
-    "app.js",
-];
+static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/console/page");
 
 /// The MCP App's scripts, each after those that it imports. They are joined into one scope, so no
 /// two may declare the same name.
-const APP_MODULES: [&str; 7] =
-    ["dom.js", "format.js", "camera.js", "labels.js", "shapes.js", "graph.js", "app.js"];
+const APP_MODULES: [&str; 9] = [
+    "format.js",
+    "picture.js",
+    "graph/dom.js",
+    "graph/camera.js",
+    "graph/labels.js",
+    "graph/shapes.js",
+    "graph/dragging.js",
+    "graph/graph.js",
+    "app.js",
+];
 
 /// One file of the page.
 pub(super) struct Asset {
@@ -48,9 +31,10 @@ pub(super) fn find(path: &str) -> Option<Asset> {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css; charset=utf-8",
         "svg" => "image/svg+xml",
-        _ => "text/javascript; charset=utf-8",
+        "js" | "mjs" => "text/javascript; charset=utf-8",
+        _ => "text/plain; charset=utf-8",
     };
-    FILES.iter().find(|(name, _)| *name == path).map(|(_, text)| Asset { media_type, text })
+    Some(Asset { media_type, text: PAGE.get_file(path)?.contents_utf8()? })
 }
 
 /// The graph as an MCP App, which must be a single document. It gets its data by calling `tool`.
@@ -63,6 +47,6 @@ pub(crate) fn app(tool: &str) -> String {
          <style>{}{}</style>\n<body class=\"app\" data-tool=\"{tool}\">\n\
          <script type=\"module\">{script}</script></body></html>\n",
         text("theme.css"),
-        text("graph.css"),
+        text("graph/graph.css"),
     )
 }

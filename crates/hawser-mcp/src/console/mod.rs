@@ -1,11 +1,17 @@
-//! The console: one web page on loopback, with the lab's networks, the deals that wait for a
-//! person, and the journal. The page's source is in `page/`.
+//! The console: one web page on loopback, with the lab's networks, open swaps, the deals that wait
+//! for a person, and the journal. The page's source is in `page/`.
 
 mod access;
 mod api;
 mod assets;
+mod calls;
+#[cfg(feature = "lab")]
+mod connection;
+mod journal;
 mod lab_events;
+mod qr;
 mod routes;
+mod transfers;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +22,7 @@ use tokio::net::TcpListener;
 
 use self::access::Access;
 pub(crate) use self::assets::app;
+use self::calls::RunningCalls;
 use crate::config::Config;
 use crate::services::{self, ServiceDescriptor};
 
@@ -27,6 +34,7 @@ pub(crate) struct Server {
     config: Config,
     /// The lab's tools alone: the page approves trades, and makes none.
     catalogue: Catalogue,
+    running: RunningCalls,
     shutdown: Shutdown,
 }
 
@@ -45,6 +53,7 @@ impl Server {
                 Naming::Bare,
                 &Selection::default(),
             )?,
+            running: RunningCalls::default(),
             shutdown: Shutdown::default(),
         })
     }

@@ -13,16 +13,18 @@ use futures_util::StreamExt;
 use hawser_http::{Hooks, Rejection};
 
 use super::access::Admission;
-use super::{Server, api, assets, lab_events};
+use super::{Server, api, assets, lab_events, transfers};
 use crate::response;
 
 /// The headers of every response. The page loads nothing from elsewhere, cannot turn text into
-/// markup, and cannot be framed, so nothing can be laid over its Approve button.
+/// markup, and cannot be framed, so nothing can be laid over its Approve button. The hash is that of
+/// the import map in `index.html`.
 const SECURITY_HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-         connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+        "default-src 'none'; script-src 'self' 'sha256-w7gZJOFmidcWmd3kr+f/VkZHyuNt/5SzK8EQrkJXIU4='; \
+         style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; \
+         form-action 'none'; frame-ancestors 'none'; \
          require-trusted-types-for 'script'; trusted-types 'none'",
     ),
     ("cache-control", "no-store"),
@@ -65,6 +67,8 @@ pub(super) fn router(server: Arc<Server>) -> Router {
     let route = || -> MethodRouter<Arc<Server>> { any(wrong_method).head(wrong_method) };
     Router::new()
         .route("/{token}/api/news", route().get(follow_lab).post(run_action))
+        .route("/{token}/api/import", route().post(transfers::import))
+        .route("/{token}/api/export", route().post(transfers::export))
         .route("/{token}/api/{*action}", route().post(run_action))
         .fallback_service(route().get(serve_file).with_state(server.clone()))
         .layer(middleware::from_fn_with_state(server.clone(), require_token))
@@ -106,4 +110,23 @@ async fn wrong_method() -> Response {
 
 fn after_token(uri: &Uri) -> &str {
     uri.path().trim_start_matches('/').split_once('/').map_or("", |(_token, rest)| rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+    use sha2::{Digest, Sha256};
+
+    use super::*;
+
+    #[test]
+    fn the_policy_allows_the_pages_import_map() {
+        let page = assets::find("").unwrap().text;
+        let (_, rest) = page.split_once(r#"<script type="importmap">"#).unwrap();
+        // A browser reads each line break as a line feed, whatever the checkout has.
+        let map = rest.split_once("</script>").unwrap().0.replace("\r\n", "\n");
+        let source = format!("'sha256-{}'", STANDARD.encode(Sha256::digest(map)));
+        assert!(SECURITY_HEADERS[0].1.contains(&source), "{source}");
+    }
 }

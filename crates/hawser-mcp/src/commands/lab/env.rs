@@ -6,8 +6,8 @@ use std::path::Path;
 use hawser_core::{Catalogue, ToolError};
 use serde_json::json;
 
-use super::record::{Network, Node};
-use super::variables;
+use crate::connection::record::{Network, Node};
+use crate::connection::variables;
 use crate::terminal;
 
 /// How many nodes a note names.
@@ -34,16 +34,12 @@ impl Env {
         }
         terminal::print_to_stderr(&notes(&network));
         let variables = variables::of(&network, home);
-        Ok(if self.json { terminal::json(&json!(variables)) } else { exports(&variables) })
+        Ok(if self.json {
+            terminal::json(&json!(variables))
+        } else {
+            variables::exports(&variables)
+        })
     }
-}
-
-/// Every value is quoted. The shell's lists of harmless characters differ, as over `{a,b}`.
-fn exports(variables: &BTreeMap<String, String>) -> String {
-    let line = |(name, value): (&String, &String)| {
-        format!("export {name}='{}'\n", value.replace('\'', r"'\''"))
-    };
-    variables.iter().map(line).collect()
 }
 
 /// Says which nodes an app cannot reach with these variables, and what to do about it.

@@ -7,9 +7,9 @@ use std::process::Command;
 
 use hawser_core::{Catalogue, ToolError};
 
-use super::record::{Implementation, Network, Node};
-use super::variables;
 use crate::commands::Failure;
+use crate::connection::record::{Implementation, Network, Node};
+use crate::connection::variables;
 use crate::{platform, terminal};
 
 #[derive(clap::Args)]

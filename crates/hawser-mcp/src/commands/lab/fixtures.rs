@@ -18,11 +18,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use super::record::Network;
-use super::variables::{self, Settings};
-use super::{call, call_for, catalogue};
+use super::catalogue;
 use crate::commands::Failure;
 use crate::config::Config;
+use crate::connection::record::Network;
+use crate::connection::variables::{self, Settings};
+use crate::connection::{call, call_for};
 use crate::listing::ToolListing;
 use crate::{mcp, platform, services};
 

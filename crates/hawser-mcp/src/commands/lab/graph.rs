@@ -3,8 +3,8 @@
 use hawser_core::{Call, Catalogue, ToolError};
 use serde_json::json;
 
-use super::call;
-use super::record::id_of;
+use crate::connection::call;
+use crate::connection::record::id_of;
 use crate::terminal;
 
 pub(super) async fn draw(

@@ -8,9 +8,9 @@ use hawser_core::{Catalogue, ToolError};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::call_for;
-use super::record::{Implementation, Network};
 use crate::commands::Failure;
+use crate::connection::call_for;
+use crate::connection::record::{Implementation, Network};
 use crate::terminal;
 
 /// How often `--follow` looks for new lines.

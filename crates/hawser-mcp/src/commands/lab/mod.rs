@@ -5,15 +5,12 @@ mod exec;
 mod fixtures;
 mod graph;
 mod logs;
-pub(super) mod record;
-pub(super) mod variables;
 
 use std::ffi::OsString;
 
-use hawser_core::{Call, CallError, Catalogue, Naming, Selection, ToolError};
+use hawser_core::{Catalogue, Naming, Selection, ToolError};
 use hawser_lab::{Backend, LabStatus};
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Failure;
 use crate::config::Config;
@@ -125,27 +122,4 @@ pub(super) fn catalogue(backend: Backend) -> Result<Catalogue, ToolError> {
 /// The tools of the lab process that all clients of the configured home share.
 pub(super) fn shared_lab(config: &Config) -> Result<Catalogue, ToolError> {
     catalogue(Backend::Process(services::lab::client(config).into()))
-}
-
-/// Calls a tool, and reads its result as a `T`.
-async fn call_for<T: DeserializeOwned>(
-    lab: &Catalogue,
-    tool: &str,
-    arguments: Value,
-) -> Result<T, ToolError> {
-    let result = call(lab, tool, arguments, Call::default()).await?;
-    serde_json::from_value(result).map_err(|cause| ToolError::internal(cause.to_string()))
-}
-
-pub(super) async fn call(
-    lab: &Catalogue,
-    tool: &str,
-    arguments: Value,
-    call: Call,
-) -> Result<Value, ToolError> {
-    match lab.call(tool, arguments, call).await {
-        Ok(output) => Ok(output.structured().into()),
-        Err(CallError::Failed(error)) => Err(error),
-        Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
-    }
 }

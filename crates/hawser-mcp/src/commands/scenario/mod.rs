@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::report::Report;
 use super::Failure;
-use super::lab::record::Network;
-use super::lab::{call, shared_lab, variables};
+use super::lab::shared_lab;
 use crate::config::Config;
+use crate::connection::record::Network;
+use crate::connection::{call, variables};
 use crate::platform;
 use crate::terminal::{self, ProgressLine};
 

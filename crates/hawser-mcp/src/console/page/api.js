@@ -2,41 +2,62 @@
 
 /** An error envelope, or the lack of any answer. */
 export class ApiError extends Error {
-  /** @param {{code: string, message: string, recovery_hint: string}} error */
-  constructor({ code, message, recovery_hint }) {
+  /** @param {{code: string, message: string, recovery_hint?: string, details?: any}} error */
+  constructor({ code, message, recovery_hint = "", details = {} }) {
     super(message);
     this.code = code;
     this.hint = recovery_hint;
+    this.details = details;
   }
+}
+
+/** @returns {never} */
+function disconnected() {
+  throw new ApiError({
+    code: "DISCONNECTED",
+    message: "The console did not answer.",
+    recovery_hint: "Run hawser console again, and look before you repeat anything.",
+  });
+}
+
+/**
+ * @param {string} path
+ * @param {BodyInit} body
+ * @param {AbortSignal} [signal]
+ */
+function post(path, body, signal) {
+  return fetch(`api/${path}`, { method: "POST", body, signal }).catch(disconnected);
+}
+
+/**
+ * @param {Response} response
+ * @returns {Promise<any>}
+ */
+async function resultOf(response) {
+  const answer = await response.json().catch(disconnected);
+  if (answer.error) throw new ApiError(answer.error);
+  return answer.result;
 }
 
 /**
  * Runs one of the server's actions, and gives its result or throws an {@link ApiError}.
  * @param {string} action
  * @param {object} [body]
- * @returns {Promise<any>}
+ * @param {{timeoutMs?: number}} [options]
  */
-export async function request(action, body = {}) {
-  const answer = await fetch(`api/${action}`, { method: "POST", body: JSON.stringify(body) })
-    .then((response) => response.json())
-    .catch(() => ({
-      error: {
-        code: "DISCONNECTED",
-        message: "The console did not answer.",
-        recovery_hint: "Run hawser console again, and look before you repeat anything.",
-      },
-    }));
-  if (answer.error) throw new ApiError(answer.error);
-  return answer.result;
+export async function request(action, body = {}, { timeoutMs } = {}) {
+  const signal = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
+  return resultOf(await post(action, JSON.stringify(body), signal));
 }
 
 /**
  * Calls one of the lab's tools.
  * @param {string} tool
  * @param {object} [args]
+ * @param {string} [id] Lets the call be followed and cancelled.
  */
-export function call(tool, args = {}) {
-  return request("call", { tool, arguments: args });
+export function call(tool, args = {}, id) {
+  return request("call", { tool, arguments: args, id });
 }
 
 /**
@@ -53,6 +74,31 @@ export async function listAll(tool, key, args = {}) {
     items.push(...page[key]);
     if (!page.omitted) return items;
   }
+}
+
+/**
+ * Sends a file to `import_network_from_zip`.
+ * @param {File} file
+ * @param {object} args
+ * @param {string} id
+ */
+export async function importFile(file, args, id) {
+  const transfer = JSON.stringify({ id, fileName: file.name, arguments: args });
+  return resultOf(await post(`import?${encodeURIComponent(transfer)}`, file));
+}
+
+/**
+ * Fetches the zip that `export_network_to_zip` writes.
+ * @param {number} networkId
+ * @param {string} id
+ * @returns {Promise<{zip: Blob, warning: string}>}
+ */
+export async function exportZip(networkId, id) {
+  const transfer = { id, fileName: "network.zip", arguments: { networkId } };
+  const response = await post("export", JSON.stringify(transfer));
+  if (response.headers.get("content-type") !== "application/zip") return resultOf(response);
+  const warning = decodeURIComponent(response.headers.get("hawser-warning") ?? "");
+  return { zip: await response.blob().catch(disconnected), warning };
 }
 
 /**

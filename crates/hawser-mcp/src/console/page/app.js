@@ -1,9 +1,9 @@
 // The graph as an MCP App: a sandboxed frame that speaks JSON-RPC with the client around it.
 // The model's result holds only a diagram, so this asks the same tool for the data.
 
-import { badge, button, fill, html } from "./dom.js";
 import { grouped } from "./format.js";
-import { Graph } from "./graph.js";
+import { badge, button, fill, html } from "./graph/dom.js";
+import { Graph } from "./graph/graph.js";
 
 /** @import { Picture } from "./types.js" */
 
@@ -12,6 +12,8 @@ const APP_HEIGHT = 460;
 /** @type {Map<number, {resolve: (result: any) => void, reject: (error: Error) => void}>} */
 const pendingRequests = new Map();
 let lastId = 0;
+/** @type {unknown} The tool's last result, which Refresh draws again. */
+let lastResult;
 const heading = html("header");
 const fallback = html("pre", { hidden: true });
 const graph = new Graph((choice) => graph.choose(choice), { ownsWheel: false });
@@ -66,7 +68,7 @@ async function callTool(parameters) {
  */
 async function loadPicture(networkId) {
   const picture = await callTool({ networkId, format: "data" });
-  for (let page = picture; page.next_page; ) {
+  for (let page = picture; page.next_page;) {
     page = await callTool({ networkId, result_page: page.next_page.result_page });
     /** @type {string[]} */
     const path = page.continues.split("/").slice(1);
@@ -79,12 +81,13 @@ async function loadPicture(networkId) {
 
 /** @param {any} result The tool's result, as the model got it. */
 async function showResult(result) {
+  lastResult = result;
   const { networkId, name, mermaid } = result.structuredContent ?? {};
   if (!networkId) return showText("No network to draw", result.content?.[0]?.text ?? "");
   try {
     const picture = await loadPicture(networkId);
     const height = html("span", {}, `block ${grouped(picture.height)}`);
-    const refresh = button("Refresh", () => showResult(result));
+    const refresh = button("Refresh", () => showResult(lastResult));
     fill(heading, html("strong", {}, picture.name), badge(picture.status), height, refresh);
     graph.element.hidden = false;
     fallback.hidden = true;

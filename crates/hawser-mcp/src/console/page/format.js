@@ -1,9 +1,14 @@
 // Numbers, times and names as people read them.
 
-/** @import { Channel, Payment, Picture } from "./types.js" */
-
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const BRIEF = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+/** A whole number as the page prints it, or plainly: `10000`, `10,000 sats`, `1.26M`. */
+const TYPED_NUMBER =
+  /^(\d+|[1-9]\d{0,2}(?:[, ]\d{3})+)(?:(?:\.(\d{1,2}))? ?([kKMB]))?(?: ?sats?)?$/;
+/** @type {Record<string, number>} */
+const ZEROS_OF = { "": 0, k: 3, K: 3, M: 6, B: 9 };
+/** Control and bidirectional characters, which could reorder or hide part of a line. */
+const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 /** @param {number} number */
 export const grouped = (number) => WHOLE.format(number);
@@ -54,46 +59,29 @@ export function when(moment) {
 }
 
 /**
- * A node's colour, which its share of each channel has too.
- * @param {Picture} picture
- * @param {string} name
+ * Reads what {@link grouped}, {@link brief} and {@link sats} write. It gives nothing for `10.000`
+ * or `1,5`, which people read in two ways.
+ * @param {string} text
  */
-export function colourOf(picture, name) {
-  const node = picture.nodes.find((it) => it.name === name);
-  return !node || node.kind === "bitcoin" ? "var(--neutral)" : `var(--node-${node.colour})`;
+export function parseWhole(text) {
+  const [, whole, fraction = "", suffix = ""] = TYPED_NUMBER.exec(text.trim()) ?? [];
+  const number = Number(whole?.replace(/\D/g, "") + fraction.padEnd(ZEROS_OF[suffix] ?? 0, "0"));
+  return Number.isSafeInteger(number) ? number : undefined;
 }
 
 /**
- * The channels of each part of a payment, with the node that each is entered from and leads to.
- * A part ends early at a channel that has since closed.
- * @param {Picture} picture
- * @param {Payment} payment
+ * `force_closing` as `force closing`.
+ * @param {string} word
  */
-export function hopsOf(picture, payment) {
-  return payment.route.map((points) => {
-    /** @type {{channel: Channel, from: string, to: string}[]} */
-    const hops = [];
-    for (const point of points) {
-      const channel = picture.channels.find((it) => it.point === point);
-      const from = hops.at(-1)?.to ?? payment.from;
-      const to = channel?.ends.find((end) => end.node !== from)?.node;
-      if (!channel || !to) break;
-      hops.push({ channel, from, to });
-    }
-    return hops;
-  });
-}
+export const plainWord = (word) => word.toLowerCase().replaceAll("_", " ");
 
 /**
- * `alice → bob → carol`.
- * @param {Picture} picture
- * @param {Payment} payment
+ * Writes each control character as its `\uXXXX` escape.
+ * @param {string} text
  */
-export function routeText(picture, payment) {
-  const [first = [], ...others] = hopsOf(picture, payment);
-  const isWhole = others.length === 0 && first.length === payment.route[0]?.length;
-  const names = [payment.from, ...(isWhole ? first.map((hop) => hop.to) : [payment.to])];
-  return (
-    shortenHashes(names.join(" → ")) + (others.length ? `, in ${others.length + 1} parts` : "")
+export function escapeControls(text) {
+  return text.replace(
+    CONTROL_CHARACTERS,
+    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }

@@ -1,95 +1,87 @@
-// The page's frame: its three views, the count of what waits, and the state of the connection.
+// The page's frame: its views, the count of what waits, and the state of the connection.
 
-import { Activity } from "./activity.js";
-import { ApiError, coalesced, request } from "./api.js";
-import { Approvals } from "./approvals.js";
-import { button, fill, html, set } from "./dom.js";
-import { Networks } from "./networks.js";
+import { Fragment, h, render } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 
-/** @import { Approval, Write } from "./types.js" */
+import { request } from "./api.js";
+import { Networks } from "./networks/networks.js";
+import { Activity } from "./trading/activity.js";
+import { Approvals } from "./trading/approvals.js";
+import { useCounts } from "./trading/counts.js";
+import { Swaps } from "./trading/swaps.js";
+import { Dialogs } from "./ui/dialog.js";
+import { useNow, useRead } from "./ui/hooks.js";
+import { route } from "./ui/route.js";
+import { useStore } from "./ui/store.js";
+import { ThemeSwitch } from "./ui/theme.js";
+import { Toasts } from "./ui/toast.js";
 
-/** How often the journal is read. Other processes and machines write it, and send no event. */
-const POLL_MS = 1500;
+const PING_MS = 1500;
+/** A console that is suspended or overloaded takes connections, and answers none. */
+const PING_TIMEOUT_MS = 6000;
 
-const poll = coalesced(readJournal);
-const views = {
-  networks: new Networks(),
-  approvals: new Approvals(poll),
-  activity: new Activity(),
+const VIEWS = {
+  networks: { label: "Networks", View: Networks },
+  swaps: { label: "Swaps", View: Swaps },
+  approvals: { label: "Approvals", View: Approvals },
+  activity: { label: "Activity", View: Activity },
 };
-const count = html("span", { class: "count" });
-const tabs = {
-  networks: html("a", { href: "#networks" }, "Networks"),
-  approvals: html("a", { href: "#approvals" }, "Approvals", count),
-  activity: html("a", { href: "#activity" }, "Activity"),
-};
-const banner = html("p", { class: "banner", role: "alert" });
-const main = html("main");
 
-function route() {
-  const [given, argument] = location.hash.slice(1).split("/");
-  const name = given === "approvals" || given === "activity" ? given : "networks";
-  for (const tab of Object.values(tabs)) set(tab, { "aria-current": tab === tabs[name] && "page" });
-  if (name === "networks") tabs.networks.hash = argument ? `networks/${argument}` : name;
-  if (!views[name].element.isConnected) main.replaceChildren(views[name].element);
-  views[name].enter(argument);
+function Page() {
+  const { view, argument } = useStore(route);
+  const name = Object.hasOwn(VIEWS, view) ? /** @type {keyof VIEWS} */ (view) : "networks";
+  const isDisconnected = useIsDisconnected();
+  /** @type {Record<string, number>} How many things in each view wait for the user. */
+  const counts = useCounts();
+  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  useEffect(() => {
+    document.title = total > 0 ? `(${total}) Hawser` : "Hawser";
+  }, [total]);
+
+  // Each tab leads back to where the user left it.
+  const addresses = useRef(new Map()).current.set(name, argument ? `${name}/${argument}` : name);
+  const tabs = Object.entries(VIEWS).map(([id, { label }]) =>
+    h(
+      "a",
+      { href: `#${addresses.get(id) ?? id}`, "aria-current": id === name ? "page" : undefined },
+      label,
+      Boolean(counts[id]) && h("span", { class: "count" }, counts[id]),
+    ),
+  );
+  return h(
+    Fragment,
+    {},
+    h(
+      "header",
+      { class: "top" },
+      h(
+        "span",
+        { class: "brand" },
+        h("img", { src: "icon.svg", alt: "" }),
+        h("span", {}, "Hawser"),
+      ),
+      h("nav", {}, tabs),
+      h(ThemeSwitch, {}),
+    ),
+    h("p", { class: "banner", role: "alert" }, isDisconnected && h(Disconnected, {})),
+    h("main", { inert: isDisconnected }, h(VIEWS[name].View, { argument })),
+    h(Dialogs, {}),
+    h(Toasts, {}),
+  );
 }
 
-async function readJournal() {
-  try {
-    /** @type {{approvals: Approval[], unknown_outcomes: Write[]}} */
-    const { approvals, unknown_outcomes } = await request("waiting");
-    const waiting =
-      approvals.filter((it) => it.decision === "waiting").length + unknown_outcomes.length;
-    views.approvals.show(approvals, unknown_outcomes);
-    fill(count, waiting > 0 && String(waiting));
-    document.title = waiting > 0 ? `(${waiting}) Hawser` : "Hawser";
-    fill(banner);
-    main.inert = false;
-    if (views.activity.element.isConnected) views.activity.refresh();
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    main.inert = error.code === "DISCONNECTED";
-    const command = html("code", {}, "hawser console");
-    if (main.inert)
-      fill(
-        banner,
-        "Disconnected: what you see may be out of date. Run ",
-        command,
-        " and open its new address.",
-      );
-    else fill(banner, `${error.message} ${error.hint}`);
-  }
+function useIsDisconnected() {
+  const ping = () => request("ping", {}, { timeoutMs: PING_TIMEOUT_MS });
+  return useRead(ping, useNow(PING_MS)).error !== undefined;
 }
 
-/** The local storage, unless the browser refuses it. Then the theme is just not remembered. */
-function storage() {
-  try {
-    return localStorage;
-  } catch {
-    return undefined;
-  }
+function Disconnected() {
+  return [
+    "Disconnected: what you see may be out of date. If the console has ended, run ",
+    h("code", {}, "hawser console"),
+    " and open its new address.",
+  ];
 }
 
-function switchTheme() {
-  const { dataset } = document.documentElement;
-  const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  dataset.theme = (dataset.theme ?? usual) === "dark" ? "light" : "dark";
-  storage()?.setItem("theme", dataset.theme);
-}
-
-set(document.documentElement, { "data-theme": storage()?.getItem("theme") ?? undefined });
-const brand = html("span", { class: "brand" }, html("img", { src: "icon.svg", alt: "" }), "Hawser");
-const theme = button("", switchTheme, {
-  class: "quiet theme",
-  "aria-label": "Switch between light and dark",
-});
-document.body.prepend(
-  html("header", { class: "top" }, brand, html("nav", {}, Object.values(tabs)), theme),
-  banner,
-  main,
-);
-addEventListener("hashchange", route);
-route();
-poll();
-setInterval(poll, POLL_MS);
+document.body.replaceChildren();
+render(h(Page, {}), document.body);

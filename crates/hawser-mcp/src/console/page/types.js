@@ -1,4 +1,4 @@
-// The shapes of the server's answers. Only the type checker reads this file.
+// The shapes of the lab's answers. Only the type checker reads this file.
 
 /**
  * @typedef {object} Picture What `show_network` gives with the format `data`.
@@ -10,7 +10,17 @@
  * @property {NetworkNode[]} nodes
  * @property {Channel[]} channels
  * @property {Payment[]} payments Newest first.
+ * @property {Payment[]} [refusedPayments] Newest first.
+ * @property {number} time The network's clock, in Unix seconds.
+ * @property {number} [satsPerVbyte]
+ * @property {number} [autoMineMode] Seconds between blocks.
+ * @property {number} [trafficPerMinute]
+ * @property {number[]} [blockedPorts]
+ * @property {[string, string][]} [cutLinks]
+ * @property {"process" | "docker"} [launcher]
  */
+
+/** @typedef {{id: number, name: string, status: string, errorMsg?: string}} ListedNetwork */
 
 /**
  * @typedef {object} NetworkNode
@@ -23,17 +33,20 @@
  * @property {number} colour
  * @property {number} x
  * @property {number} y
+ * @property {boolean} [isPlaced] Whether a person chose its place.
+ * @property {{kind: "fail" | "stall", count: number}} [fault]
+ * @property {number} [stalled] How many payments wait at it.
  */
 
 /**
  * @typedef {object} NodeRecord
- * @property {string} [version]
+ * @property {number} id
+ * @property {string} version
+ * @property {{command: string}} docker
  * @property {string} [backendName]
  * @property {string} [lndName]
  * @property {string} [errorMsg]
- * @property {Record<string, number>} [ports]
- * @property {Record<string, string>} [paths]
- * @property {Record<string, string>} [credentials]
+ * @property {Record<string, number>} ports
  */
 
 /**
@@ -44,7 +57,12 @@
  * @property {number} pending
  * @property {"active" | "inactive" | "opening" | "closing" | "force_closing"} state
  * @property {boolean} isPrivate
+ * @property {string} [waitingFor] What a closed channel's coins wait for.
+ * @property {number} [blocksLeft]
+ * @property {ChannelAsset[]} [assets] As its first end sees them.
  */
+
+/** @typedef {{id: string, name: string, localBalance: string, remoteBalance: string, decimals: number}} ChannelAsset */
 
 /** @typedef {{node: string, sats: number}} End */
 
@@ -58,44 +76,16 @@
  * @property {number} feeMsat
  * @property {number} sentAt
  * @property {string[][]} route The channel points of each part.
+ * @property {string[][]} [stops] The node that each of those leads to.
+ * @property {{reason: string, message: string, node?: string, channelPoint?: string}} [failure]
+ * @property {string} [waitsAt]
+ * @property {string} [paymentHash]
+ * @property {number} [after] For a refused payment: how many had been sent before it.
  */
 
-/** @typedef {{node?: string, channel?: string, payment?: number}} Choice One of them, or none. */
+/** @typedef {{node?: string, channel?: string, payment?: string}} Choice One of them, or none. */
 
-/** @typedef {{time: number, height: number, kind: string, text: string}} NodeEvent */
-
-/**
- * @typedef {object} Approval
- * @property {string} id
- * @property {string} caller
- * @property {string} service
- * @property {string} place
- * @property {string} tool
- * @property {string} summary
- * @property {string[]} limit_use
- * @property {{token: string, used: string, limit: string, is_over: boolean}[]} limit_shares
- * @property {boolean} fits Whether the daily limits have room for it now.
- * @property {"waiting" | "approved" | "denied"} decision
- * @property {string} expires_at
- */
-
-/**
- * @typedef {object} Write
- * @property {string} id
- * @property {string} at
- * @property {string} caller
- * @property {string} service
- * @property {string} place
- * @property {string} tool
- * @property {string} outcome
- * @property {Record<string, unknown>} arguments
- * @property {string | null} request_id
- * @property {string | null} summary
- * @property {string | null} approval_id
- * @property {string | null} settled_at
- * @property {Record<string, unknown> | null} result
- * @property {{message: string} | null} error
- */
+/** @typedef {{number: number, time: number, height: number, kind: string, text: string}} NodeEvent */
 
 /** @typedef {{x: number, y: number}} Point */
 

@@ -1,0 +1,73 @@
+//! The page's calls of the lab's tools. One that has an id can be followed and cancelled.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hawser_core::{Call, CallError, ErrorCode, Progress, ToolError};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::Server;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CallTool {
+    pub(super) tool: String,
+    #[serde(default)]
+    pub(super) arguments: Value,
+    /// Drawn by the page.
+    pub(super) id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CallId {
+    id: String,
+}
+
+/// The calls under way, by id.
+#[derive(Default)]
+pub(super) struct RunningCalls(Mutex<HashMap<String, Arc<Running>>>);
+
+#[derive(Default)]
+struct Running {
+    cancellation: CancellationToken,
+    progress: Mutex<Option<Progress>>,
+}
+
+impl Server {
+    pub(super) async fn call(&self, request: CallTool) -> Result<Value, ToolError> {
+        let CallTool { tool, arguments, id } = request;
+        let running = Arc::new(Running::default());
+        if let Some(id) = &id {
+            self.running.0.lock().insert(id.clone(), running.clone());
+        }
+        let call = Call::new(running.cancellation.clone())
+            .on_progress(move |progress| *running.progress.lock() = Some(progress));
+        let outcome = self.catalogue.call(&tool, arguments, call).await;
+        if let Some(id) = &id {
+            self.running.0.lock().remove(id);
+        }
+        match outcome {
+            Ok(output) => Ok(output.structured().into()),
+            Err(CallError::Failed(error)) => Err(error),
+            Err(CallError::UnknownTool(problem)) => {
+                Err(ToolError::new(ErrorCode::NotFound, problem))
+            }
+        }
+    }
+}
+
+impl RunningCalls {
+    /// The call's last report, if it is under way and has made one.
+    pub(super) fn progress(&self, CallId { id }: &CallId) -> Option<Progress> {
+        self.0.lock().get(id)?.progress.lock().clone()
+    }
+
+    /// Asks the call to end, and says whether it was under way. Its own answer tells what was done.
+    pub(super) fn cancel(&self, CallId { id }: &CallId) -> bool {
+        self.0.lock().get(id).inspect(|running| running.cancellation.cancel()).is_some()
+    }
+}
