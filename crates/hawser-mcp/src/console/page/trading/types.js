@@ -33,4 +33,6 @@
  * @property {{message: string} | null} error
  */
 
+/** @typedef {{approvals: Approval[], unknown_outcomes: Write[]}} Waiting */
+
 export {};
