@@ -51,14 +51,15 @@ export function useRead(read, trigger) {
  * @template T
  * @param {T[]} items
  * @param {(item: T) => string} keyOf
+ * @param {boolean} [isPinned] Keeps them in place wherever the pointer and the focus are.
  */
-export function useSteadyList(items, keyOf) {
+export function useSteadyList(items, keyOf, isPinned = false) {
   const [held, setHeld] = useState({ byPointer: false, byFocus: false });
   const hold = (/** @type {Partial<typeof held>} */ change) =>
     setHeld((before) => ({ ...before, ...change }));
   const current = new Map(items.map((item) => [keyOf(item), item]));
   const shown = useRef(items);
-  const isHeld = (held.byPointer || held.byFocus) && shown.current.length > 0;
+  const isHeld = (isPinned || held.byPointer || held.byFocus) && shown.current.length > 0;
   shown.current = isHeld ? shown.current.map((old) => current.get(keyOf(old)) ?? old) : items;
   const shownKeys = new Set(shown.current.map(keyOf));
   return {
