@@ -50,7 +50,9 @@ export async function openPage(browser) {
  */
 export async function startAgent(command, service, env, flags = []) {
   const client = new Client({ name: "interop", version: "0" });
-  await client.connect(new StdioClientTransport({ command, args: ["serve", service, ...flags], env }));
+  await client.connect(
+    new StdioClientTransport({ command, args: ["serve", service, ...flags], env }),
+  );
   /** @type {string[]} */
   const heard = [];
   /**

@@ -54,13 +54,20 @@ impl LabWatch {
 /// The client of the lab of one home.
 pub struct LabClient {
     files: Files,
-    program: PathBuf,
+    /// What starts a lab. Without one, the client uses only a lab that is running.
+    program: Option<PathBuf>,
 }
 
 impl LabClient {
     /// Opens nothing. The lab is started, when it is needed, as `program lab host`.
     pub fn new(home: &Path, program: PathBuf) -> Self {
-        Self { files: Files::of(home), program }
+        Self { files: Files::of(home), program: Some(program) }
+    }
+
+    /// A client that starts and replaces no lab, so that polling does not undo `hawser lab stop`.
+    /// Without a running lab, its calls fail with the detail `isStopped`.
+    pub fn of_running_lab(home: &Path) -> Self {
+        Self { files: Files::of(home), program: None }
     }
 
     /// Asks without starting anything.
@@ -130,6 +137,14 @@ impl LabClient {
 
     /// A connection to a lab at least as new as this binary.
     async fn connect(&self) -> Result<(Connection, Greeting), ToolError> {
+        let Some(program) = &self.program else {
+            let running = self.greet().await?.filter(|(_, greeting)| !greeting.is_stopping);
+            let stopped = || ToolError::new(ErrorCode::Unavailable, "The lab is not running.");
+            let (connection, greeting) =
+                running.ok_or_else(|| stopped().detail("isStopped", true))?;
+            // A lab of another version is used if it can be.
+            return must_be_replaced(&greeting).map(|_| (connection, greeting));
+        };
         if let Some((connection, greeting)) = self.greet().await?
             && !must_be_replaced(&greeting)?
         {
@@ -145,7 +160,7 @@ impl LabClient {
             bridge_port = greeting.bridge_port.filter(|_| !greeting.is_stopping);
             self.shut_down(connection).await?;
         }
-        let launched = launch::launch(&self.program, &self.files).await;
+        let launched = launch::launch(program, &self.files).await;
         launched.map_err(|cause| self.unavailable("could not be started", &cause))?;
         let gone = || self.unavailable("could not be started", &io::Error::other("it exited"));
         // The bridge's clients cannot start a lab, so an upgrade must not leave them without one.

@@ -12,13 +12,16 @@ use tokio_util::sync::CancellationToken;
 use super::Server;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct CallTool {
     pub(super) tool: String,
     #[serde(default)]
     pub(super) arguments: Value,
     /// Drawn by the page.
     pub(super) id: Option<String>,
+    /// Fail rather than start the lab.
+    #[serde(default)]
+    pub(super) if_running: bool,
 }
 
 #[derive(Deserialize)]
@@ -39,14 +42,15 @@ struct Running {
 
 impl Server {
     pub(super) async fn call(&self, request: CallTool) -> Result<Value, ToolError> {
-        let CallTool { tool, arguments, id } = request;
+        let CallTool { tool, arguments, id, if_running } = request;
+        let catalogue = if if_running { &self.running_lab } else { &self.catalogue };
         let running = Arc::new(Running::default());
         if let Some(id) = &id {
             self.running.0.lock().insert(id.clone(), running.clone());
         }
         let call = Call::new(running.cancellation.clone())
             .on_progress(move |progress| *running.progress.lock() = Some(progress));
-        let outcome = self.catalogue.call(&tool, arguments, call).await;
+        let outcome = catalogue.call(&tool, arguments, call).await;
         if let Some(id) = &id {
             self.running.0.lock().remove(id);
         }

@@ -34,6 +34,8 @@ pub(crate) struct Server {
     config: Config,
     /// The lab's tools alone: the page approves trades, and makes none.
     catalogue: Catalogue,
+    /// The same tools, on a client that starts no lab.
+    running_lab: Catalogue,
     running: RunningCalls,
     shutdown: Shutdown,
 }
@@ -53,6 +55,7 @@ impl Server {
                 Naming::Bare,
                 &Selection::default(),
             )?,
+            running_lab: running_lab(config)?,
             running: RunningCalls::default(),
             shutdown: Shutdown::default(),
         })
@@ -67,4 +70,13 @@ impl Server {
             hawser_http::Server::new(router, POLICY, options, routes::ConsoleHooks, shutdown);
         server.run(vec![listener], stop).await;
     }
+}
+
+#[cfg_attr(not(feature = "lab"), expect(unused_variables, reason = "only a lab has a home"))]
+fn running_lab(config: &Config) -> Result<Catalogue, ToolError> {
+    let services = vec![
+        #[cfg(feature = "lab")]
+        services::lab::build_on_running_lab(config),
+    ];
+    Catalogue::new(services, Naming::Bare, &Selection::default())
 }

@@ -101,7 +101,8 @@ impl TemporaryFile {
         Transfer { id, mut arguments, .. }: Transfer,
     ) -> Result<Value, ToolError> {
         arguments.insert(argument.into(), self.path.to_string_lossy().into());
-        let call = CallTool { tool: tool.into(), arguments: arguments.into(), id };
+        let call =
+            CallTool { tool: tool.into(), arguments: arguments.into(), id, if_running: false };
         server.call(call).await.map_err(|mut error| {
             let folder = format!("{}{MAIN_SEPARATOR}", self.folder.path().display());
             error.message = error.message.replace(&folder, "");

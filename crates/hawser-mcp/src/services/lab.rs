@@ -72,6 +72,11 @@ pub(super) fn build(config: &Config) -> Service {
     hawser_lab::service(Backend::Process(client(config).into()))
 }
 
+/// The lab's tools, which fail where they would start the lab.
+pub(crate) fn build_on_running_lab(config: &Config) -> Service {
+    hawser_lab::service(Backend::Process(LabClient::of_running_lab(&config.home).into()))
+}
+
 /// A client of the lab process, which it starts from this same program.
 pub(crate) fn client(config: &Config) -> LabClient {
     LabClient::new(&config.home, this_program())

@@ -128,6 +128,26 @@ fn the_page_calls_the_labs_tools_through_the_argument_check_and_no_others() {
 }
 
 #[test]
+fn a_call_for_a_running_lab_starts_none() {
+    let console = Console::start();
+    let list = || console.ask("call", json!({"tool": "list_networks", "ifRunning": true}));
+    assert_eq!(list()["error"]["details"]["isStopped"], true);
+    assert_eq!(console.run("lab status").stdout, b"The lab is not running.\n");
+    console.ask("call", json!({"tool": "list_networks"}));
+    assert_eq!(list()["result"]["networks"], json!([]));
+}
+
+#[test]
+fn an_uploaded_file_cannot_name_a_path() {
+    let console = Console::start();
+    for name in ["..", "../up.zip", "/tmp/up.zip", ""] {
+        let query = format!("%7B%22fileName%22:%22{name}%22,%22arguments%22:%7B%7D%7D");
+        let answer = console.ask(&format!("import?{query}"), json!({}));
+        assert_eq!(answer["error"]["message"], "That is not a file's name.", "{name}");
+    }
+}
+
+#[test]
 fn the_event_stream_follows_the_lab_and_neither_starts_it_nor_holds_up_its_stop() {
     let console = Console::start();
     let stream = console.send(&format!("GET /{}/api/news", console.token), &console.host(), "");

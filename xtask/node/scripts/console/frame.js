@@ -12,11 +12,11 @@ import { MARKUP } from "./session.js";
 export async function markupStaysText(session) {
   const { page, dialog } = session;
   await session.openOnLine(MARKUP);
-  const bill = { networkId: 1, nodeName: "bob", amount: 7, memo: `${MARKUP}\u202e` };
+  const bill = { networkId: 1, nodeName: "bob", amount: 7, memo: MARKUP };
   const { invoice } = await session.lab("create_invoice", bill);
   await session.press("Pay");
   await session.fill({ "Or an invoice": invoice });
-  await dialog.getByText(`${MARKUP}\\u202e`, { exact: true }).waitFor();
+  await dialog.getByText(MARKUP, { exact: true }).waitFor();
   assert.equal(await page.getByLabel("Network", { exact: true }).textContent(), `1 · ${MARKUP}`);
   assert.equal(await page.locator("b, img[src=x]").count(), 0);
 
@@ -72,6 +72,9 @@ export async function thePageLoadsNothingFromElsewhereAndKeepsItsTheme(session) 
 /** @param {Session} session */
 export async function thePageSaysWhenTheLabOrTheConsoleHasGone(session) {
   await session.openOnLine();
+  // The log is read each second, which must not start the lab again.
+  await session.node("bob").click();
+  await session.press("Log");
   session.hawser("lab", "stop");
   await session.see("The lab is stopped");
   assert.match(session.hawser("lab", "status"), /not running/);

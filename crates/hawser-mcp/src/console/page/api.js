@@ -54,10 +54,11 @@ export async function request(action, body = {}, { timeoutMs } = {}) {
  * Calls one of the lab's tools.
  * @param {string} tool
  * @param {object} [args]
- * @param {string} [id] Lets the call be followed and cancelled.
+ * @param {string} [id] Lets the call be followed and cancelled. A call without one is the page's
+ * own, and starts no lab, so that an open page does not undo `hawser lab stop`.
  */
 export function call(tool, args = {}, id) {
-  return request("call", { tool, arguments: args, id });
+  return request("call", { tool, arguments: args, id, ifRunning: !id });
 }
 
 /**

@@ -1,6 +1,6 @@
 // What the page knows of the lab: its networks, and when it last changed.
 
-import { ApiError, coalesced, followLab, listAll } from "../api.js";
+import { ApiError, coalesced, followLab, listAll, request } from "../api.js";
 import { Store } from "../ui/store.js";
 
 /** @import { ListedNetwork, Picture } from "../types.js" */
@@ -17,15 +17,25 @@ export const shownPicture = new Store(/** @type {Picture | undefined} */ (undefi
 /** @type {Set<number>} The networks that this page has deleted, whose absence is no news. */
 export const deletedHere = new Set();
 
-/** Reads the list of networks, which starts the lab if it is stopped. */
+/** Starts the lab if it is stopped, and reads its networks. */
+export async function startLab() {
+  await request("call", { tool: "list_networks" }).then(readNetworks, showFailure);
+}
+
 export async function readNetworks() {
   try {
     lab.value = { networks: await listAll("list_networks", "networks") };
   } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    // The page's banner reports a lost connection, and what was last seen stays in view.
-    if (error.code !== "DISCONNECTED") lab.value = { error };
+    showFailure(error);
   }
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  if (!(error instanceof ApiError)) throw error;
+  if (error.details.isStopped) lab.value = { isStopped: true };
+  // The page's banner reports a lost connection, and what was last seen stays in view.
+  else if (error.code !== "DISCONNECTED") lab.value = { error };
 }
 
 const refreshNetworks = coalesced(readNetworks);
@@ -35,7 +45,7 @@ let isFollowing = false;
 export function follow() {
   if (isFollowing) return;
   isFollowing = true;
-  refreshNetworks();
+  startLab();
   followLab((event) => {
     if (event === "changed") {
       changes.value++;

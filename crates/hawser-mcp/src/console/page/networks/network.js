@@ -33,8 +33,9 @@ export function Network({ listed }) {
     return () => void (shownPicture.value = undefined);
   }, [picture]);
 
-  // A deleted network and a lost connection are reported elsewhere.
-  const isBroken = error && error.code !== "NOT_FOUND" && error.code !== "DISCONNECTED";
+  // A deleted network, a stopped lab and a lost connection are reported elsewhere.
+  const isBroken =
+    error && !error.details.isStopped && !["NOT_FOUND", "DISCONNECTED"].includes(error.code);
   if (errorMsg || isBroken) {
     return emptyState(
       `Network ${networkId} cannot be shown`,

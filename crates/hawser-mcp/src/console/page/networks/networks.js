@@ -11,7 +11,7 @@ import { navigate } from "../ui/route.js";
 import { useStore } from "../ui/store.js";
 import { ActionButton, toast } from "../ui/toast.js";
 import { createNetwork, importNetwork } from "./forms/new-network.js";
-import { deletedHere, follow, lab, readNetworks } from "./lab.js";
+import { deletedHere, follow, lab, startLab } from "./lab.js";
 import { Network } from "./network.js";
 
 /** @import { ListedNetwork } from "../types.js" */
@@ -82,7 +82,7 @@ function useShownNetwork(networks, pinned) {
  */
 function noNetwork(networks, isStopped, error) {
   const read = (/** @type {string} */ label) =>
-    h(ActionButton, { label, work: readNetworks, attributes: { class: "primary" } });
+    h(ActionButton, { label, work: startLab, attributes: { class: "primary" } });
   if (error) return emptyState("The lab cannot be read", h(Problem, { error }), read("Try again"));
   if (isStopped) {
     const advice = "Its networks are saved, and resume at the next call from anyone.";

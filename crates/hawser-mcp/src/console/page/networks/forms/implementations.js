@@ -19,7 +19,7 @@ export const TITLES = {
 /** Both maps are by implementation, and empty until the lab has answered. */
 export function useImplementations() {
   /** @type {() => Promise<{runnable: Record<string, Launcher[]>, versions: Record<string, string[]>}>} */
-  const read = () => call("list_node_versions");
+  const read = () => call("list_node_versions", { checkInstalled: true });
   const { value, error } = useRead(read);
   return { runnable: {}, versions: {}, ...value, isKnown: value !== undefined, error };
 }
