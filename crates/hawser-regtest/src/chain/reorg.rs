@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use bitcoin::consensus::{deserialize, serialize};
-use bitcoin::{Block, BlockHash, Transaction};
+use bitcoin::{Block, BlockHash, Transaction, TxIn, Txid, absolute, relative};
 
-use super::{Chain, KnownTx, Rejection, StoredBlock, block_key};
+use super::{COINBASE_MATURITY, Chain, KnownTx, Rejection, StoredBlock, block_key};
 use crate::Error;
 use crate::records::{Change, Record, Records};
 
@@ -94,6 +94,37 @@ impl Chain {
             is_premature && kept.insert(known.txid)
         });
         self.forks.postponed = txs;
+    }
+
+    /// The postponed transactions, parents first, each with the height of the block after which it
+    /// returns to the mempool. A lock that counts time and not blocks can make that later.
+    pub(crate) fn postponed(&self) -> Vec<(&KnownTx, u32)> {
+        let mut heights: HashMap<Txid, u32> = HashMap::new();
+        let mut all = Vec::new();
+        for known in &self.forks.postponed {
+            let spendable_after = |input: &TxIn| {
+                let delay = match input.sequence.to_relative_lock_time() {
+                    Some(relative::LockTime::Blocks(blocks)) => u32::from(blocks.value()),
+                    _ => 0,
+                };
+                match self.coin(&input.previous_output) {
+                    Some(coin) if coin.is_coinbase => coin.height + delay.max(COINBASE_MATURITY) - 1,
+                    Some(coin) => coin.height + delay - 1,
+                    None => heights.get(&input.previous_output.txid).map_or(0, |it| it + delay),
+                }
+            };
+            let lock = match known.tx.lock_time {
+                absolute::LockTime::Blocks(height) if known.tx.is_lock_time_enabled() => {
+                    height.to_consensus_u32()
+                }
+                _ => 0,
+            };
+            let earliest = lock.max(self.height() + 1);
+            let height = known.tx.input.iter().map(spendable_after).fold(earliest, u32::max);
+            heights.insert(known.txid, height);
+            all.push((known, height));
+        }
+        all
     }
 
     pub(crate) fn stale_block(&self, hash: &BlockHash) -> Option<&StoredBlock> {

@@ -89,6 +89,7 @@ impl Network {
                 spendable_msat: 0,
                 pending_msat: 0,
                 waiting_for: None,
+                blocks_left: None,
             };
             Some((point, closing.describe(node, &self.chain, channel)))
         });

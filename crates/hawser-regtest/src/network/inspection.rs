@@ -68,7 +68,28 @@ pub struct TransactionInfo {
     pub hex: String,
 }
 
+/// A transaction that was valid until blocks were undone, and that later blocks make valid again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Postponed {
+    pub txid: String,
+    /// The sum of its outputs.
+    pub sats: u64,
+    /// The height of the block after which it returns to the mempool, at the earliest.
+    pub until_height: u32,
+}
+
 impl Network {
+    /// The transactions that wait outside the mempool for the chain to grow again, parents first.
+    #[doc(hidden)]
+    pub fn postponed_transactions(&self) -> Vec<Postponed> {
+        let describe = |(known, until_height): (&KnownTx, u32)| Postponed {
+            txid: known.txid.to_string(),
+            sats: known.tx.output.iter().map(|output| output.value.to_sat()).sum(),
+            until_height,
+        };
+        self.chain.postponed().into_iter().map(describe).collect()
+    }
+
     /// The ids of the transactions in the mempool, oldest first.
     pub fn mempool(&self) -> Vec<String> {
         self.chain.unconfirmed().map(|known| known.txid.to_string()).collect()

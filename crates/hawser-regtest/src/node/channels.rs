@@ -63,6 +63,8 @@ pub struct Channel {
     pub pending_msat: u64,
     /// Once it is closed: what this end's coins wait for, in words.
     pub waiting_for: Option<String>,
+    /// Once it is closed: how many more blocks end the last time lock on this end's coins.
+    pub blocks_left: Option<u32>,
 }
 
 /// A channel that has a monitor: it was funded, and may have been closed since.
@@ -158,6 +160,7 @@ impl Channel {
                 0
             },
             waiting_for: None,
+            blocks_left: None,
         })
     }
 }

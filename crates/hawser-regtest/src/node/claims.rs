@@ -1,5 +1,7 @@
 //! Getting the coins of closed channels to a node's wallet: sweeps, and the fees of claims.
 
+use std::collections::BTreeMap;
+
 use bitcoin::hashes::Hash;
 use bitcoin::secp256k1::Secp256k1;
 use bitcoin::{OutPoint, Psbt, ScriptBuf, Transaction, WPubkeyHash, absolute, transaction};
@@ -34,9 +36,24 @@ impl Node {
         self.sweep(chain);
     }
 
-    /// The outputs that are its own to spend and not yet on their way to the wallet.
-    pub(crate) fn unswept_points(&self) -> impl Iterator<Item = OutPoint> {
-        self.unswept.iter().map(point_of)
+    /// The outputs that LDK has released and that are not on their way to the wallet: those that
+    /// are not worth a sweep, and those that a shorter chain has locked again. Each of the latter
+    /// comes with the height that frees it.
+    pub(super) fn unswept_outputs(&self, chain: &Chain) -> BTreeMap<OutPoint, Option<u32>> {
+        let mut outputs: BTreeMap<_, _> =
+            self.unswept.iter().map(|it| (point_of(it), locked_until(it, chain))).collect();
+        for (known, height) in chain.postponed() {
+            let pays_wallet = known.tx.output.iter().any(|it| self.wallet.owns(&it.script_pubkey));
+            // LDK still counts what an undone claim would have brought.
+            if pays_wallet && !chain.is_replaceable(known) {
+                let locked = known.spent_points().filter(|point| {
+                    chain.spender(point).is_none()
+                        && chain.output(point).is_some_and(|it| it.script_pubkey.is_p2wsh())
+                });
+                outputs.extend(locked.map(|point| (point, Some(height))));
+            }
+        }
+        outputs
     }
 
     /// Does what a new block or a lower feerate may have made possible, and LDK does not retry.
@@ -60,9 +77,11 @@ impl Node {
         let before = self.unswept.len();
         let fallback = chain.is_calm().then_some(LEAST_RELAYED_FEERATE);
         self.unswept.retain(|output| chain.spender(&point_of(output)).is_none());
-        if !self.unswept.is_empty() {
+        let free: Vec<_> =
+            self.unswept.iter().filter(|output| locked_until(output, chain).is_none()).collect();
+        if !free.is_empty() {
             let mut feerates = [chain.sats_per_1000_weight()].into_iter().chain(fallback);
-            if let Some(sweep) = feerates.find_map(|feerate| self.sweep_at(feerate)) {
+            if let Some(sweep) = feerates.find_map(|feerate| self.sweep_at(&free, feerate)) {
                 self.broadcast_now(&sweep, chain);
                 self.unswept.retain(|output| chain.spender(&point_of(output)).is_none());
             }
@@ -70,11 +89,10 @@ impl Node {
         self.is_unsaved |= self.unswept.len() != before;
     }
 
-    fn sweep_at(&self, feerate: u32) -> Option<Transaction> {
-        let outputs: Vec<_> = self.unswept.iter().collect();
+    fn sweep_at(&self, outputs: &[&SpendableOutputDescriptor], feerate: u32) -> Option<Transaction> {
         let (script, secp) = (self.wallet.fixed_script(), Secp256k1::new());
         let sweep =
-            self.keys().spend_spendable_outputs(&outputs, Vec::new(), script, feerate, None, &secp);
+            self.keys().spend_spendable_outputs(outputs, Vec::new(), script, feerate, None, &secp);
         // LDK leaves out an output that would be dust, even the only one.
         sweep.ok().filter(|sweep| !sweep.output.is_empty())
     }
@@ -158,6 +176,13 @@ impl Node {
 
 fn point_of(output: &SpendableOutputDescriptor) -> OutPoint {
     output.spendable_outpoint().into_bitcoin_outpoint()
+}
+
+/// The height that frees a released output, if a shorter chain has put it within its delay again.
+fn locked_until(output: &SpendableOutputDescriptor, chain: &Chain) -> Option<u32> {
+    let SpendableOutputDescriptor::DelayedPaymentOutput(delayed) = output else { return None };
+    let (mined_at, _) = chain.place(&delayed.outpoint.txid)?;
+    Some(mined_at + u32::from(delayed.to_self_delay) - 1).filter(|free| *free > chain.height())
 }
 
 /// The wallet's coins, as LDK takes them to pay for a claim.

@@ -15,8 +15,15 @@ const MOST_WAITS: usize = 5;
 pub(crate) struct Closing {
     pub(crate) channel: FundedChannel,
     pub(crate) balances: Vec<Balance>,
-    /// What is the node's to spend, but not worth a sweep at the present feerate.
-    unswept_sats: u64,
+    pub(crate) unswept: Vec<Unswept>,
+}
+
+/// An output of a closed channel that LDK no longer counts, and that the wallet does not have yet.
+pub(crate) struct Unswept {
+    pub(crate) sats: u64,
+    /// The height that frees it, if a shorter chain has locked it again. Any other is not worth a
+    /// sweep at the present feerate.
+    pub(crate) locked_until: Option<u32>,
 }
 
 impl Node {
@@ -25,17 +32,21 @@ impl Node {
             // A funding that was replaced before it was mined left its coins in the wallet.
             chain.output(&channel.point)?;
             let balances = self.claimable_balances(channel.id);
-            let unswept =
-                self.unswept_points().filter(|it| stems_from(chain, it.txid, channel.point));
-            let unswept_sats =
-                unswept.filter_map(|it| Some(chain.output(&it)?.value.to_sat())).sum();
-            (!balances.is_empty() || unswept_sats > 0).then_some(Closing {
-                channel,
-                balances,
-                unswept_sats,
-            })
+            let unswept = self.unswept_of(channel.point, chain);
+            let has_coins = !balances.is_empty() || !unswept.is_empty();
+            has_coins.then_some(Closing { channel, balances, unswept })
         });
         closing.collect()
+    }
+
+    /// Its unswept outputs of the channel with this funding.
+    pub(crate) fn unswept_of(&self, funding: OutPoint, chain: &Chain) -> Vec<Unswept> {
+        let outputs = self.unswept_outputs(chain).into_iter();
+        let of_channel = outputs.filter(|(point, _)| stems_from(chain, point.txid, funding));
+        let unswept = of_channel.filter_map(|(point, locked_until)| {
+            Some(Unswept { sats: chain.output(&point)?.value.to_sat(), locked_until })
+        });
+        unswept.collect()
     }
 }
 
@@ -69,13 +80,27 @@ impl Closing {
             | Balance::MaybePreimageClaimableHTLC { amount_satoshis, .. } => *amount_satoshis,
             _ => 0,
         });
+        let unswept_sats: u64 = self.unswept.iter().map(|output| output.sats).sum();
         Channel {
             state,
-            local_msat: (due_sats + self.unswept_sats) * 1000,
+            local_msat: (due_sats + unswept_sats) * 1000,
             pending_msat: undecided.sum::<u64>() * 1000,
             waiting_for: Some(self.waits(node, chain)),
+            blocks_left: self.blocks_left(chain),
             ..channel
         }
+    }
+
+    /// How many more blocks end the last of its time locks, if any is running.
+    fn blocks_left(&self, chain: &Chain) -> Option<u32> {
+        let ends = self.balances.iter().filter_map(|balance| match *balance {
+            Balance::ClaimableAwaitingConfirmations { confirmation_height: height, .. }
+            | Balance::MaybeTimeoutClaimableHTLC { claimable_height: height, .. }
+            | Balance::MaybePreimageClaimableHTLC { expiry_height: height, .. } => Some(height),
+            _ => None,
+        });
+        let last = ends.chain(self.unswept.iter().filter_map(|output| output.locked_until)).max()?;
+        last.checked_sub(chain.height()).filter(|blocks| *blocks > 0)
     }
 
     fn waits(&self, node: &Node, chain: &Chain) -> String {
@@ -83,10 +108,18 @@ impl Closing {
             return format!("{} sees no blocks until its backend runs.", node.name());
         }
         let mut waits: Vec<_> = self.balances.iter().map(|it| self.wait(it, node, chain)).collect();
-        if self.unswept_sats > 0 {
+        let mut small_sats = 0;
+        for Unswept { sats, locked_until } in &self.unswept {
+            match locked_until {
+                Some(height) => waits.push(format!(
+                    "{sats} sats are locked again until height {height}, since blocks were undone."
+                )),
+                None => small_sats += sats,
+            }
+        }
+        if small_sats > 0 {
             waits.push(format!(
-                "{} sats wait for fees to fall: at {} sat/vB a sweep would cost more.",
-                self.unswept_sats,
+                "{small_sats} sats wait for fees to fall: at {} sat/vB a sweep would cost more.",
                 chain.feerate()
             ));
         }

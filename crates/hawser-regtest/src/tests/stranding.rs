@@ -164,3 +164,66 @@ fn no_channel_is_funded_from_the_change_of_a_fee_bump() {
     network.mine(MINER, 1).unwrap();
     network.open_channel("alice", "bob", 20_000.into()).unwrap();
 }
+
+/// Takes the chain back to `height`, as bitcoind's `invalidateblock` does.
+fn shorten(network: &mut Network, height: u32) {
+    let hash = network.chain.block(height + 1).unwrap().hash;
+    crate::view::invalidate_block(network, height + 1, hash).unwrap();
+}
+
+#[test]
+fn coins_that_a_shorter_chain_locks_again_are_shown_until_they_are_swept() {
+    // At the higher rate bob's share is not worth a sweep, so there is none to undo.
+    for feerate in [1, 200] {
+        let (mut network, point) = pair(20_000);
+        network.force_close_channel("bob", &point).unwrap();
+        network.mine(MINER, 1).unwrap();
+        let closed_at = network.chain.height();
+        network.set_feerate(feerate).unwrap();
+        network.mine(MINER, 200).unwrap();
+        shorten(&mut network, closed_at + 110);
+        network.set_feerate(1).unwrap();
+        reopen(&mut network, &mut Records::new());
+
+        assert_eq!(on_chain(&mut network, "bob"), 0);
+        let channel = network.channels("bob").unwrap().remove(0);
+        assert_eq!((channel.local_msat, channel.blocks_left), (20_000_000, Some(33)));
+        let free_at = closed_at + 143;
+        assert_eq!(
+            channel.waiting_for.unwrap(),
+            format!("20000 sats are locked again until height {free_at}, since blocks were undone.")
+        );
+        let closed = network.closed_channels("bob").unwrap().remove(0);
+        assert_eq!((closed.limbo_sats, closed.maturity_height), (20_000, Some(free_at)));
+        assert!(!closed.is_resolved);
+
+        network.mine(MINER, 32).unwrap();
+        assert_eq!(network.channels("bob").unwrap()[0].blocks_left, Some(1));
+        network.mine(MINER, 1).unwrap();
+        assert_eq!(network.channels("bob").unwrap(), []);
+        assert!((19_000..20_000).contains(&on_chain(&mut network, "bob")));
+        network.mine(MINER, 20).unwrap();
+        assert_all_in_wallets(&mut network);
+    }
+}
+
+#[test]
+fn payments_from_a_reward_that_is_immature_again_are_listed_as_postponed() {
+    let mut network = network_with(NetworkOptions::default(), &["alice", "bob"]);
+    let mut sent = Vec::new();
+    for (from, to, sats) in [(MINER, "alice", 50_000), ("alice", "bob", 10_000)] {
+        let address = network.new_address(to).unwrap();
+        sent.push((network.send(from, &address, sats).unwrap(), 100));
+        network.mine(MINER, 1).unwrap();
+    }
+    shorten(&mut network, 90);
+    let postponed = network.postponed_transactions().into_iter();
+    assert_eq!(postponed.map(|it| (it.txid, it.until_height)).collect::<Vec<_>>(), sent);
+    assert_all_in_wallets(&mut network);
+
+    network.mine(MINER, 9).unwrap();
+    assert_eq!(on_chain(&mut network, "bob"), 0);
+    network.mine(MINER, 1).unwrap();
+    assert_eq!(network.postponed_transactions(), []);
+    assert_eq!(on_chain(&mut network, "bob"), 10_000);
+}

@@ -96,6 +96,7 @@ impl Network {
         let place = closing.and_then(|known| self.chain.place(&known.txid));
         let closing_height = place.map(|(height, _)| height).filter(|it| *it <= node.height());
         let balances = node.claimable_balances(id);
+        let unswept = node.unswept_of(point, &self.chain);
 
         let kind = match closing {
             Some(closing) => Some(self.close_kind(node, &channel, closing, &balances)),
@@ -133,14 +134,16 @@ impl Network {
             last_balance_msat: record.last_balance_msat,
             settled_sats: awaited
                 .map_or_else(|| outputs.iter().map(|output| output.sats).sum(), |(sats, _)| sats),
-            limbo_sats: balances.iter().map(Balance::claimable_amount_satoshis).sum(),
-            maturity_height: awaited.map(|(_, height)| height),
+            limbo_sats: (balances.iter().map(Balance::claimable_amount_satoshis))
+.chain(unswept.iter().map(|output| output.sats)).sum(),
+            maturity_height: (awaited.map(|(_, height)| height))
+.or_else(|| unswept.iter().filter_map(|output| output.locked_until).max()),
             htlcs: balances.iter().filter_map(closing_htlc).collect(),
             outputs,
             is_resolved: match kind {
                 Some(CloseKind::Unfunded) => true,
                 Some(CloseKind::Cooperative) => closing_height.is_some(),
-                _ => closing_height.is_some() && balances.is_empty(),
+                _ => closing_height.is_some() && balances.is_empty() && unswept.is_empty(),
             },
             memo: record.memo,
         })

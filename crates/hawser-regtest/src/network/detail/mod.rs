@@ -22,6 +22,7 @@ pub use self::wallet::{Unspent, WalletTransaction};
 pub use super::channel_request::{ChannelOptions, most_pushed_sats};
 pub use super::closing::CloseOptions;
 pub use super::coins::parse_address;
+pub use super::inspection::Postponed;
 pub use super::outside::Begun;
 pub use super::payment::{Knowledge, Transfer, Transferred};
 pub use super::reverting::Part;
