@@ -14,7 +14,12 @@ pub(crate) fn is_commitment(tx: &Transaction) -> bool {
 
 /// Whether this witness claims an HTLC or a revoked output, as an anchor's and a sweep's do not.
 pub(crate) fn is_contested(witness: &Witness) -> bool {
-    HTLCClaim::from_witness(witness).is_some() || witness.len() == 3 && witness[1] == [1]
+    HTLCClaim::from_witness(witness).is_some() || is_revocation(witness)
+}
+
+/// Whether this witness takes a revoked output: a 1 between signature and script chooses that branch.
+pub(crate) fn is_revocation(witness: &Witness) -> bool {
+    witness.len() == 3 && witness[1] == [1]
 }
 
 impl Chain {

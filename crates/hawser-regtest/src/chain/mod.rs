@@ -21,7 +21,7 @@ use bitcoin::consensus::{deserialize, serialize};
 use bitcoin::constants::genesis_block;
 use bitcoin::{Block, BlockHash, Network, OutPoint, Transaction, TxOut, Txid};
 
-pub(crate) use self::bolt3::{is_commitment, is_contested};
+pub(crate) use self::bolt3::{is_commitment, is_contested, is_revocation};
 use self::index::ScriptIndex;
 pub(crate) use self::index::script_hash;
 use self::mempool::Mempool;

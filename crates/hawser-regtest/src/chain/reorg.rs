@@ -108,7 +108,9 @@ impl Chain {
                     _ => 0,
                 };
                 match self.coin(&input.previous_output) {
-                    Some(coin) if coin.is_coinbase => coin.height + delay.max(COINBASE_MATURITY) - 1,
+                    Some(coin) if coin.is_coinbase => {
+                        coin.height + delay.max(COINBASE_MATURITY) - 1
+                    }
                     Some(coin) => coin.height + delay - 1,
                     None => heights.get(&input.previous_output.txid).map_or(0, |it| it + delay),
                 }

@@ -1,11 +1,14 @@
 //! Opening and listing channels.
 
 use bitcoin::OutPoint;
+use bitcoin::secp256k1::PublicKey;
 use lightning::ln::channel_state::ChannelDetails;
+use lightning::routing::gossip::NodeId;
 use lightning::util::errors::APIError;
 use serde::{Deserialize, Serialize};
 
 use super::Network;
+use super::nodes::Member;
 use crate::chain::Chain;
 use crate::node::Node;
 use crate::records::Change;
@@ -96,6 +99,48 @@ impl Network {
         let mut all: Vec<_> = open.chain(closing).collect();
         all.sort_by_key(|(point, _)| self.funding_order(*point));
         Ok(all.into_iter().map(|(_, channel)| channel).collect())
+    }
+
+    /// As [`last_known_channels`](Self::last_known_channels), but a node is not read if its summary
+    /// has its channels. Their `spendable_msat` is then 0, since only LDK knows it.
+    #[doc(hidden)]
+    pub fn channel_balances(&self, node: &str) -> Result<Vec<Channel>, Error> {
+        let summarised = self.summarised_channels(self.member(node)?);
+        summarised.map_or_else(|| self.last_known_channels(node), Ok)
+    }
+
+    fn summarised_channels(&self, member: &Member) -> Option<Vec<Channel>> {
+        let mut shares: Vec<_> = member.idle_summary(&self.chain)?.shares()?.collect();
+        shares.sort_by_key(|(point, _)| self.funding_order(*point));
+        let describe = |(point, local_msat): (OutPoint, u64)| {
+            let capacity_sats = self.terms.get(&point)?.capacity_sats;
+            let peer = self.announced_peer(&point, &member.id)?;
+            Some(Channel {
+                point: point.to_string(),
+                short_id: self.short_id(&point),
+                peer_pubkey: peer.id.to_string(),
+                peer: Some(peer.name.clone()),
+                state: ChannelState::Open,
+                is_active: self.can_connect(member, peer),
+                is_private: false,
+                capacity_sats,
+                local_msat,
+                remote_msat: capacity_sats.checked_mul(1000)?.checked_sub(local_msat)?,
+                spendable_msat: 0,
+                pending_msat: 0,
+                waiting_for: None,
+                blocks_left: None,
+            })
+        };
+        shares.into_iter().map(describe).collect()
+    }
+
+    /// The other end of an announced channel, if that is a node of this network.
+    pub(super) fn announced_peer(&self, funding: &OutPoint, end: &PublicKey) -> Option<&Member> {
+        let graph = self.shared.gossip.graph.read_only();
+        let channel = graph.channel(self.short_id(funding)?)?;
+        let is_first = channel.node_one == NodeId::from_pubkey(end);
+        self.nodes.with_id(if is_first { &channel.node_two } else { &channel.node_one })
     }
 
     /// A key that sorts channels by their fundings' places in the chain, the unconfirmed last.

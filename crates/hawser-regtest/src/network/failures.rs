@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use bitcoin::consensus::{deserialize, serialize};
 use bitcoin::secp256k1::PublicKey;
-use bitcoin::{OutPoint, Transaction};
+use bitcoin::{OutPoint, Transaction, Txid};
 
 use super::Network;
 use super::channels::{find_channel, require_no_pending_htlcs};
@@ -117,6 +117,14 @@ impl Network {
         keys.is_some_and(|(one, other)| self.is_cut(&one, &other))
     }
 
+    /// The names of the ends of each link that is cut, unless one of them has been removed.
+    #[doc(hidden)]
+    pub fn cut_links(&self) -> Vec<[String; 2]> {
+        let name = |key: &String| self.name_of_key(key).map(str::to_owned);
+        let links = self.faults.cut_links.iter();
+        links.filter_map(|(one, other)| Some([name(one)?, name(other)?])).collect()
+    }
+
     pub(super) fn disconnect_cut_peers(&self, node: &Node) {
         if self.faults.cut_links.is_empty() {
             return;
@@ -165,6 +173,12 @@ impl Network {
             Error::Refused(format!("The chain rejected the revoked state: {cause}."))
         })?;
         Ok(txid.to_string())
+    }
+
+    /// Whether `txid` is the commitment that is kept for `holder` to cheat with.
+    pub(super) fn is_kept_state(&self, funding: OutPoint, holder: &PublicKey, txid: Txid) -> bool {
+        let state = self.faults.richest.get(&state_key(funding, holder));
+        state.is_some_and(|(_, commitment)| commitment.compute_txid() == txid)
     }
 
     /// Keeps the commitment of each sender that has never held more in its channel, for

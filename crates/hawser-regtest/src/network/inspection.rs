@@ -5,9 +5,9 @@ use bitcoin::opcodes::all::{OP_CHECKMULTISIG, OP_PUSHBYTES_33, OP_PUSHNUM_2};
 use bitcoin::{Address, OutPoint, Transaction, TxOut, Txid};
 
 use super::Network;
-use super::nodes::Member;
-use crate::chain::{KnownTx, is_commitment};
-use crate::{Error, parallel};
+use crate::Error;
+use crate::chain::{KnownTx, is_commitment, is_revocation};
+use crate::wallet::Wallet;
 
 /// What a transaction is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -71,6 +71,7 @@ pub struct TransactionInfo {
 /// A transaction that was valid until blocks were undone, and that later blocks make valid again.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Postponed {
+    /// Its id.
     pub txid: String,
     /// The sum of its outputs.
     pub sats: u64,
@@ -103,11 +104,10 @@ impl Network {
             self.chain.transaction(&txid).ok_or(Error::UnknownTransaction(txid.to_string()))?;
         let spent =
             known.spent_points().filter_map(|point| Some((point, self.chain.output(&point)?)));
-        // Finding an owner takes every wallet, which are quicker to read together.
-        let unread = self.nodes.members().filter(|member| member.unread().is_some());
-        parallel::map(unread.collect(), Member::wallet);
-        let inputs: Vec<_> = spent.map(|output| self.explain_output(output)).collect();
-        let outputs: Vec<_> = known.outputs().map(|output| self.explain_output(output)).collect();
+        let wallets: Vec<_> = self.miners.values().chain(self.nodes.wallets()).collect();
+        let explain = |output| self.explain_output(output, &wallets);
+        let inputs: Vec<_> = spent.map(explain).collect();
+        let outputs: Vec<_> = known.outputs().map(explain).collect();
         let total = |side: &[OutputInfo]| side.iter().map(|output| output.sats).sum::<u64>();
         Ok(TransactionInfo {
             txid: txid.to_string(),
@@ -121,17 +121,22 @@ impl Network {
         })
     }
 
-    fn explain_output(&self, (point, output): (OutPoint, &TxOut)) -> OutputInfo {
+    fn explain_output(
+        &self,
+        (point, output): (OutPoint, &TxOut),
+        wallets: &[&Wallet],
+    ) -> OutputInfo {
         let script = &output.script_pubkey;
-        let mut wallets =
-            self.miners.values().chain(self.nodes.members().filter_map(Member::wallet));
         OutputInfo {
             point: point.to_string(),
             sats: output.value.to_sat(),
             address: Address::from_script(script, bitcoin::Network::Regtest)
                 .ok()
                 .map(|it| it.to_string()),
-            owner: wallets.find(|wallet| wallet.owns(script)).map(|wallet| wallet.owner.clone()),
+            owner: wallets
+                .iter()
+                .find(|wallet| wallet.owns(script))
+                .map(|wallet| wallet.owner.clone()),
             spent_by: self.chain.spender(&point).map(|txid| txid.to_string()),
         }
     }
@@ -146,8 +151,7 @@ impl Network {
             Purpose::Coinbase
         } else if closes(known) {
             if is_commitment(&known.tx) { Purpose::Commitment } else { Purpose::CooperativeClose }
-        } else if claims.clone().any(|input| input.witness.len() == 3 && input.witness[1] == [1]) {
-            // BOLT 3: a 1 between signature and script chooses the revocation branch.
+        } else if claims.clone().any(|input| is_revocation(&input.witness)) {
             Purpose::Justice
         } else if claims.next().is_some() {
             Purpose::Claim
@@ -160,7 +164,7 @@ impl Network {
 
     /// Whether an output funds a channel: one of this network's, one that was reported or
     /// announced, or one that shows it by the way it is spent.
-    fn is_funding(&self, point: &OutPoint) -> bool {
+    pub(super) fn is_funding(&self, point: &OutPoint) -> bool {
         let spender = self.chain.spender(point).and_then(|txid| self.chain.transaction(&txid));
         self.terms.contains_key(point)
             || self.outside.nodes.fundings.contains(point)

@@ -1,5 +1,6 @@
 //! A network's nodes. One that was saved stays as its records until a call first needs it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
@@ -7,7 +8,7 @@ use bitcoin::secp256k1::PublicKey;
 use lightning::routing::gossip::NodeId;
 
 use crate::chain::Chain;
-use crate::node::{Node, Shared, Summary};
+use crate::node::{Faults, Node, Shared, Summary};
 use crate::records::{Record, Records, Slot};
 use crate::wallet::Wallet;
 use crate::{Error, parallel};
@@ -121,6 +122,18 @@ impl Member {
         })
     }
 
+    /// Its payment faults, for which the rest of the node is not read.
+    pub(super) fn faults(&self) -> Option<Cow<'_, Faults>> {
+        self.in_memory().map(|node| Cow::Borrowed(&node.faults)).or_else(|| {
+            Faults::restore(self.slot, &self.saved.as_ref()?.records).ok().map(Cow::Owned)
+        })
+    }
+
+    /// Its summary, if it has not been read and reading it would show nothing new.
+    pub(super) fn idle_summary(&self, chain: &Chain) -> Option<&Summary> {
+        self.unread().filter(|summary| summary.is_idle(chain))
+    }
+
     fn read(&self, chain: &Chain, shared: &Shared) -> Result<&Node, Error> {
         let read = || {
             let saved = self.saved.as_ref().ok_or_else(|| Error::UnknownNode(self.name.clone()))?;
@@ -212,6 +225,13 @@ impl Nodes {
 
     pub(super) fn in_memory_mut(&mut self) -> impl Iterator<Item = (Slot, &mut Node)> {
         self.members.values_mut().filter_map(|member| Some((member.slot, member.in_memory_mut()?)))
+    }
+
+    /// Every node's wallet. Those that have not been read are quicker to read together.
+    pub(super) fn wallets(&self) -> impl Iterator<Item = &Wallet> {
+        let unread = self.members().filter(|member| member.unread().is_some());
+        parallel::map(unread.collect(), Member::wallet);
+        self.members().filter_map(Member::wallet)
     }
 
     pub(super) fn read<'a>(&self, member: &'a Member, chain: &Chain) -> Result<&'a Node, Error> {

@@ -89,7 +89,11 @@ impl Node {
         self.is_unsaved |= self.unswept.len() != before;
     }
 
-    fn sweep_at(&self, outputs: &[&SpendableOutputDescriptor], feerate: u32) -> Option<Transaction> {
+    fn sweep_at(
+        &self,
+        outputs: &[&SpendableOutputDescriptor],
+        feerate: u32,
+    ) -> Option<Transaction> {
         let (script, secp) = (self.wallet.fixed_script(), Secp256k1::new());
         let sweep =
             self.keys().spend_spendable_outputs(outputs, Vec::new(), script, feerate, None, &secp);

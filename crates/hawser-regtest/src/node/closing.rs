@@ -99,7 +99,8 @@ impl Closing {
             | Balance::MaybePreimageClaimableHTLC { expiry_height: height, .. } => Some(height),
             _ => None,
         });
-        let last = ends.chain(self.unswept.iter().filter_map(|output| output.locked_until)).max()?;
+        let last =
+            ends.chain(self.unswept.iter().filter_map(|output| output.locked_until)).max()?;
         last.checked_sub(chain.height()).filter(|blocks| *blocks > 0)
     }
 

@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Node;
 use super::receiving::Arrival;
+use crate::Error;
+use crate::records::{Record, Records, Slot};
 
 /// What a node does to a payment in place of taking or forwarding it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +57,12 @@ pub(crate) struct Faults {
 }
 
 impl Faults {
+    /// The saved faults of the node in `slot`.
+    pub(crate) fn restore(slot: Slot, records: &Records) -> Result<Self, Error> {
+        let saved = Record::optional_json(records, &(Node::key_prefix(slot) + "faults"))?;
+        Ok(saved.unwrap_or_default())
+    }
+
     pub(crate) fn set(&mut self, fault: PaymentFault, payments: u32) {
         self.next = (payments > 0).then_some((fault, payments));
         self.is_unsaved = true;
@@ -62,6 +70,17 @@ impl Faults {
 
     pub(crate) fn next(&self) -> Option<PaymentFault> {
         self.next.map(|(fault, _)| fault)
+    }
+
+    /// The fault, and how many more payments it applies to.
+    pub(crate) fn armed(&self) -> Option<(PaymentFault, u32)> {
+        self.next
+    }
+
+    /// The hash of each part that waits here, to be forwarded or to be taken.
+    pub(crate) fn stalled_hashes(&self) -> impl Iterator<Item = PaymentHash> {
+        let arrivals = self.stalled_arrivals.iter().map(|it| PaymentHash(it.payment_hash));
+        self.stalled_forward_hashes().chain(arrivals)
     }
 
     /// The fault for one payment, if any is left.

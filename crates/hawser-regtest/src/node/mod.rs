@@ -44,7 +44,7 @@ pub(crate) use self::components::Fees;
 use self::components::{BroadcastQueue, ChannelKeys, Manager, Messenger, Monitors, Peers, Watcher};
 pub use self::direction_terms::DirectionTerms;
 pub(crate) use self::direction_terms::end_settings;
-use self::faults::Faults;
+pub(crate) use self::faults::Faults;
 pub use self::faults::PaymentFault;
 pub use self::forwards::Forward;
 use self::forwards::Forwards;

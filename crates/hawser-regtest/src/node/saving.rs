@@ -19,7 +19,7 @@ use super::invoices::Invoices;
 use super::monitor_log::Unsaved;
 use super::saved_map::SavedMap;
 use super::watchlist::Watchlist;
-use super::{Components, Node, Shared, Summary};
+use super::{Components, Faults, Node, Shared, Summary};
 use crate::Error;
 use crate::chain::Chain;
 use crate::gossip::Gossip;
@@ -168,7 +168,7 @@ impl Node {
             unswept,
             history: History::restore(&prefix, records)?,
             invoices: Invoices::restore(&prefix, records)?,
-            faults: Record::optional_json(records, &format!("{prefix}faults"))?.unwrap_or_default(),
+            faults: Faults::restore(slot, records)?,
             forwards: Forwards::restore(&prefix, records)?,
             channel_records: SavedMap::restore(&prefix, CHANNEL_FOLDER, records)?,
             labels: SavedMap::restore(&prefix, LABEL_FOLDER, records)?,

@@ -9,7 +9,7 @@ use lightning::ln::channel_state::{ChannelDetails, ChannelShutdownState};
 use lightning::ln::channelmanager::RecentPaymentDetails;
 use serde::{Deserialize, Serialize};
 
-use super::Node;
+use super::{Node, balances_msat};
 use crate::chain::Chain;
 use crate::gossip::Gossip;
 use crate::records::{Records, Slot};
@@ -24,6 +24,9 @@ pub(crate) struct Summary {
     pub(crate) height: u32,
     /// The fundings of its channels, if it is [quiet](Node::is_quiet).
     quiet_channels: Option<Vec<OutPoint>>,
+    /// Its share of each of those. An earlier version's summary has none.
+    #[serde(default)]
+    shares_msat: Vec<u64>,
 }
 
 impl Summary {
@@ -47,6 +50,17 @@ impl Summary {
         self.quiet_channels.is_some()
     }
 
+    /// The fundings of its channels, if it is quiet.
+    pub(crate) fn fundings(&self) -> Option<&[OutPoint]> {
+        self.quiet_channels.as_deref()
+    }
+
+    /// Each of its fundings with its share in millisatoshis, if it is quiet and those were saved.
+    pub(crate) fn shares(&self) -> Option<impl Iterator<Item = (OutPoint, u64)>> {
+        let fundings = self.fundings().filter(|it| it.len() == self.shares_msat.len())?;
+        Some(fundings.iter().copied().zip(self.shares_msat.iter().copied()))
+    }
+
     /// Whether the node would do nothing on starting, or on seeing the blocks that it has missed.
     pub(crate) fn is_idle(&self, chain: &Chain) -> bool {
         let fundings = self.quiet_channels.as_ref();
@@ -57,9 +71,13 @@ impl Summary {
 impl Node {
     /// Its summary, given its open channels.
     pub(super) fn summary(&self, open: &[ChannelDetails], gossip: &Gossip) -> Summary {
-        let fundings = open.iter().filter_map(|it| Some(it.funding_txo?.into_bitcoin_outpoint()));
-        let quiet_channels = self.is_quiet(open, gossip).then(|| fundings.collect());
-        Summary { id: self.id, height: self.height(), quiet_channels }
+        let is_quiet = self.is_quiet(open, gossip);
+        let shares = open.iter().filter(|_| is_quiet).filter_map(|channel| {
+            Some((channel.funding_txo?.into_bitcoin_outpoint(), balances_msat(channel).0))
+        });
+        let (fundings, shares_msat): (Vec<_>, Vec<_>) = shares.unzip();
+        let quiet_channels = is_quiet.then_some(fundings);
+        Summary { id: self.id, height: self.height(), quiet_channels, shares_msat }
     }
 
     /// Whether it has no closed channel, no payment under way, and only quiet channels.

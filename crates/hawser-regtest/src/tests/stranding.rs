@@ -191,7 +191,9 @@ fn coins_that_a_shorter_chain_locks_again_are_shown_until_they_are_swept() {
         let free_at = closed_at + 143;
         assert_eq!(
             channel.waiting_for.unwrap(),
-            format!("20000 sats are locked again until height {free_at}, since blocks were undone.")
+            format!(
+                "20000 sats are locked again until height {free_at}, since blocks were undone."
+            )
         );
         let closed = network.closed_channels("bob").unwrap().remove(0);
         assert_eq!((closed.limbo_sats, closed.maturity_height), (20_000, Some(free_at)));

@@ -230,3 +230,30 @@ fn a_disabled_link_is_shown_so_at_once_and_as_enabled_when_it_is_mended() {
     assert!(disabled(&network).is_empty());
     keysend(&mut network, "frank", "alice");
 }
+
+#[test]
+fn balances_faults_and_transactions_are_shown_without_reading_a_node() {
+    let mut records = saved_line();
+    let mut network = opened(&records);
+    keysend(&mut network, "alice", "carol");
+    network.set_payment_fault("dave", PaymentFault::Stall, 3).unwrap();
+    network.set_link("erin", "frank", false).unwrap();
+    save(&mut network, &mut records);
+
+    let mut network = Network::open(records).unwrap();
+    let statuses =
+        NAMES.map(|name| NodeStatus { name, is_running: name != "alice", has_chain_access: true });
+    network.set_statuses(statuses).unwrap();
+    let summarised = NAMES.map(|name| network.channel_balances(name).unwrap());
+    assert_eq!(network.payment_faults("dave").unwrap().armed, Some((PaymentFault::Stall, 3)));
+    let funding: bitcoin::OutPoint = summarised[0][0].point.parse().unwrap();
+    let opening = crate::detail::Describer::new(&network).describe(&funding.txid).unwrap();
+    assert_eq!(opening.description, "Opens a channel of 100,000 sats from alice to bob");
+    assert_eq!(network.nodes_in_memory(), 0);
+
+    for (name, summarised) in NAMES.into_iter().zip(summarised) {
+        let mut read = network.last_known_channels(name).unwrap();
+        read.iter_mut().for_each(|channel| channel.spendable_msat = 0);
+        assert_eq!(summarised, read, "{name}");
+    }
+}

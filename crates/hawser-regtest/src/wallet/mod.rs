@@ -149,6 +149,12 @@ impl Wallet {
             || self.served_own().is_some_and(|served| served.is_standard_script(script))
     }
 
+    /// The scripts of the addresses that it has given out or taken change at. A miner's served
+    /// wallet adds others.
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = ScriptBuf> {
+        self.bdk.spk_index().revealed_spks(..).map(|(_, script)| script)
+    }
+
     pub(crate) fn new_address(&mut self) -> Address {
         self.bdk.reveal_next_address(KeychainKind::External).address
     }

@@ -135,9 +135,10 @@ impl Network {
             settled_sats: awaited
                 .map_or_else(|| outputs.iter().map(|output| output.sats).sum(), |(sats, _)| sats),
             limbo_sats: (balances.iter().map(Balance::claimable_amount_satoshis))
-.chain(unswept.iter().map(|output| output.sats)).sum(),
+                .chain(unswept.iter().map(|output| output.sats))
+                .sum(),
             maturity_height: (awaited.map(|(_, height)| height))
-.or_else(|| unswept.iter().filter_map(|output| output.locked_until).max()),
+                .or_else(|| unswept.iter().filter_map(|output| output.locked_until).max()),
             htlcs: balances.iter().filter_map(closing_htlc).collect(),
             outputs,
             is_resolved: match kind {

@@ -3,6 +3,7 @@
 //! This is what Hawser's own ports are built on. It is no part of the stable interface.
 
 mod closed_channels;
+mod descriptions;
 mod forwards;
 mod graph;
 mod open_channels;
@@ -12,6 +13,7 @@ mod signing;
 mod wallet;
 
 pub use self::closed_channels::{CloseKind, ClosedChannel, ClosingHtlc, OwnOutput};
+pub use self::descriptions::{Described, Describer, grouped};
 pub use self::forwards::KnownChannel;
 pub use self::graph::{Edge, EdgeEnd, EdgePolicy, GraphNode};
 pub use self::open_channels::{ChannelEnd, Commitment, OpenChannel, PendingHtlc};
@@ -24,7 +26,7 @@ pub use super::closing::CloseOptions;
 pub use super::coins::parse_address;
 pub use super::inspection::Postponed;
 pub use super::outside::Begun;
-pub use super::payment::{Knowledge, Transfer, Transferred};
+pub use super::payment::{FailureSite, Knowledge, NearestRoute, NodeFaults, Transfer, Transferred};
 pub use super::reverting::Part;
 pub use super::shortcuts::Linked;
 pub use super::starting::NodeStatus;

@@ -33,11 +33,11 @@ pub(super) enum Blockage {
 }
 
 /// A direction whose ends are numbered, for the graph searches.
-struct Edge<'a> {
+pub(super) struct Edge<'a> {
     from: usize,
     to: usize,
-    direction: &'a Direction,
-    blockage: Option<Blockage>,
+    pub(super) direction: &'a Direction,
+    pub(super) blockage: Option<Blockage>,
 }
 
 impl Network {
@@ -102,11 +102,7 @@ impl Network {
         if query.payer == query.payee {
             return None;
         }
-        let mut edges = self.edges(query, directions);
-        // A blocked channel is not to blame where the others hold enough.
-        if near_side(&edges, query.amount_msat).is_none() {
-            edges.retain(|edge| edge.blockage.is_none());
-        }
+        let edges = self.edges_to_blame(query, directions);
         let Some(path) = likeliest_path(&edges, query.amount_msat) else {
             return Some(PaymentFailure::NoRoute(self.describe_disconnection(query)));
         };
@@ -185,6 +181,19 @@ impl Network {
             blockage: self.blockage(query, direction),
         };
         directions.iter().map(edge).collect()
+    }
+
+    /// All edges, but without the blocked ones where the others hold enough.
+    pub(super) fn edges_to_blame<'a>(
+        &self,
+        query: &RouteQuery,
+        directions: &'a [Direction],
+    ) -> Vec<Edge<'a>> {
+        let mut edges = self.edges(query, directions);
+        if near_side(&edges, query.amount_msat).is_none() {
+            edges.retain(|edge| edge.blockage.is_none());
+        }
+        edges
     }
 
     /// The narrowest place between payer and payee, if too little can pass there.
@@ -290,7 +299,10 @@ fn near_side(edges: &[Edge<'_>], wanted_msat: u64) -> Option<bottleneck::Nodes> 
 }
 
 /// Dijkstra's search, by the number of edges that fail, then by length.
-fn likeliest_path<'e, 'a>(edges: &'e [Edge<'a>], amount_msat: u64) -> Option<Vec<&'e Edge<'a>>> {
+pub(super) fn likeliest_path<'e, 'a>(
+    edges: &'e [Edge<'a>],
+    amount_msat: u64,
+) -> Option<Vec<&'e Edge<'a>>> {
     let mut leaving: HashMap<usize, Vec<usize>> = HashMap::new();
     for (index, edge) in edges.iter().enumerate() {
         leaving.entry(edge.from).or_default().push(index);

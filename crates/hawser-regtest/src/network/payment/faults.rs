@@ -1,6 +1,6 @@
 //! Making payments fail or stall at a chosen node.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use bitcoin::secp256k1::PublicKey;
 use lightning::routing::router::Route;
@@ -9,7 +9,29 @@ use super::Hop;
 use crate::records::Slot;
 use crate::{Error, Network, PaymentFailure, PaymentFault};
 
+/// What a node has been told to do to payments, and the payments that it has stalled.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeFaults {
+    /// Its fault, and how many more payments that applies to.
+    pub armed: Option<(PaymentFault, u32)>,
+    /// The hashes of the payments that wait there.
+    pub stalled: BTreeSet<String>,
+}
+
 impl Network {
+    /// A node's payment faults. The node is not read for this.
+    #[doc(hidden)]
+    pub fn payment_faults(&self, node: &str) -> Result<NodeFaults, Error> {
+        let Some(faults) = self.member(node)?.faults() else { return Ok(NodeFaults::default()) };
+        // LDK gives a stalled forward back near the end of its lock, and does not say so.
+        let is_waiting = |hash: &String| {
+            self.ledger.attempts(hash).next().is_none()
+                || !self.ledger.pending_attempts(hash).is_empty()
+        };
+        let stalled = faults.stalled_hashes().map(|hash| hash.to_string()).filter(is_waiting);
+        Ok(NodeFaults { armed: faults.armed(), stalled: stalled.collect() })
+    }
+
     /// Has `node` fail or stall the next `payments` payments that it would take or forward. This
     /// replaces an earlier fault, and 0 ends it. A payment from outside the network is affected
     /// only at its payee.

@@ -73,6 +73,15 @@ pub struct FailedHop {
     pub kind: HopFailure,
 }
 
+/// The place that is to blame for a payment's failure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailureSite {
+    /// The public key of the node at which it failed.
+    pub pubkey: String,
+    /// The channel that could not take it from there, if one is at fault.
+    pub point: Option<String>,
+}
+
 /// How a node turned a payment back. Only a node of the network tells which rule was broken.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,6 +152,9 @@ pub struct Payment {
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_hop: Option<FailedHop>,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_at: Option<FailureSite>,
 }
 
 impl Payment {
@@ -174,6 +186,7 @@ impl Payment {
             custom_records: CustomRecords::new(),
             is_keysend: false,
             failed_hop: None,
+            failed_at: None,
         }
     }
 }
@@ -264,6 +277,7 @@ impl Ledger {
         payment.sent_at = earlier.sent_at;
         if payment.status == earlier.status {
             payment.ended_at = payment.ended_at.or(earlier.ended_at);
+            payment.failed_at = payment.failed_at.or_else(|| earlier.failed_at.clone());
         }
         payment.preimage = payment.preimage.or_else(|| earlier.preimage.clone());
         if payment.parts.is_empty() {
@@ -308,8 +322,29 @@ impl Ledger {
     }
 
     /// Keeps where the first part to fail was turned back.
-    pub(super) fn set_failed_hop(&mut self, index: usize, hop: FailedHop) {
-        self.payments[index].failed_hop.get_or_insert(hop);
+    pub(super) fn set_failed_hop(
+        &mut self,
+        index: usize,
+        hop: FailedHop,
+        site: Option<FailureSite>,
+    ) {
+        let payment = &mut self.payments[index];
+        if payment.failed_hop.is_none() {
+            payment.failed_hop = Some(hop);
+            payment.failed_at = site;
+        }
+        self.unsaved.insert(index);
+    }
+
+    /// Replaces why and where a payment failed.
+    pub(super) fn replace_failure(
+        &mut self,
+        index: usize,
+        failure: PaymentFailure,
+        site: Option<FailureSite>,
+    ) {
+        self.payments[index].failed_at = site;
+        self.failures.insert(index, failure);
         self.unsaved.insert(index);
     }
 

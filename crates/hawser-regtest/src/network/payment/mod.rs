@@ -10,6 +10,7 @@ mod heights;
 mod holds;
 mod invoice;
 mod ledger;
+mod nearest_route;
 mod old_holds;
 mod outside;
 mod request;
@@ -19,6 +20,7 @@ mod scoring;
 mod sending;
 mod topology;
 mod traffic;
+mod whereabouts;
 
 use bitcoin::hex::DisplayHex;
 
@@ -27,9 +29,11 @@ use lightning::routing::router::{Path, Route};
 use self::checks::{CheckedPayment, Order};
 use self::decoding::InvoiceOrOffer;
 pub use self::decoding::{Decoded, OfferPrice, RouteHintHop};
+pub use self::faults::NodeFaults;
 pub use self::invoice::InvoiceRequest;
 pub(super) use self::ledger::Ledger;
-pub use self::ledger::{FailedHop, Hop, HopFailure, Payment, PaymentStatus};
+pub use self::ledger::{FailedHop, FailureSite, Hop, HopFailure, Payment, PaymentStatus};
+pub use self::nearest_route::NearestRoute;
 pub use self::request::{PaymentRequest, RouteLimits, RouteStep};
 use self::routing::{RouteQuery, legs, total_lock_blocks};
 pub use self::traffic::{Knowledge, Transfer, Transferred};
@@ -81,7 +85,7 @@ impl Network {
             Err(Error::Payment(failure)) if !matches!(failure, PaymentFailure::Expired { .. }) => {
                 let index = self.ledger.add(self.new_payment(&checked, &request));
                 if let Some(kind) = self.foreseen_failure(&checked, &failure) {
-                    self.ledger.set_failed_hop(index, FailedHop { position: 0, kind });
+                    self.ledger.set_failed_hop(index, FailedHop { position: 0, kind }, None);
                 }
                 self.ledger.mark_failed(index, failure, self.now());
                 Ok(index)

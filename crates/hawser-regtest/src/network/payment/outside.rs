@@ -2,7 +2,7 @@
 
 use super::decoding::InvoiceOrOffer;
 use super::routing::RouteQuery;
-use super::{Payment, PaymentStatus};
+use super::{FailureSite, Payment, PaymentStatus};
 use crate::{Error, InvoiceState, Network, PaymentFailure};
 
 #[doc(hidden)]
@@ -28,6 +28,20 @@ impl Network {
             self.ledger.set_failure(index, PaymentFailure::Cancelled);
         }
         index
+    }
+
+    /// Keeps why and where an outside node's latest payment of this hash failed.
+    pub fn record_outside_failure(
+        &mut self,
+        payer: &str,
+        payment_hash: &str,
+        failure: PaymentFailure,
+        site: Option<FailureSite>,
+    ) {
+        let index = self.latest_payment(payer, payment_hash);
+        if let Some(index) = index.filter(|_| self.nodes.named(payer).is_none()) {
+            self.ledger.replace_failure(index, failure, site);
+        }
     }
 
     /// What stands in the way of paying this amount, or `None` if nothing known does. Payer and

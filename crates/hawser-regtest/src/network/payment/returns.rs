@@ -7,7 +7,7 @@ use lightning::routing::gossip::NetworkUpdate;
 use lightning::routing::router::Path;
 use lightning::types::payment::PaymentHash;
 
-use super::{FailedHop, HopFailure, PaymentStatus};
+use super::{FailedHop, FailureSite, HopFailure, Payment, PaymentStatus};
 use crate::network::nodes::Member;
 use crate::node::{Node, RejectedHtlc};
 use crate::records::Slot;
@@ -23,9 +23,11 @@ impl Network {
                 let preimage = payment_preimage.to_string();
                 self.ledger.mark_succeeded(index, payment_hash, preimage, self.now());
             }
-            Event::PaymentPathFailed { payment_id, .. } => {
+            Event::PaymentPathFailed { payment_id, path, .. } => {
                 let index = self.ledger.index_of((*payment_id)?)?;
-                self.ledger.set_failed_hop(index, self.locate_failure(index, event)?);
+                let hop = self.locate_failure(index, event)?;
+                let site = site_of(self.ledger.payments.get(index)?, path, hop);
+                self.ledger.set_failed_hop(index, hop, site);
                 let failure = self.explain_failed_path(index, event)?;
                 self.ledger.set_failure(index, failure);
             }
@@ -205,6 +207,30 @@ impl Network {
             None => cause,
         })
     }
+}
+
+/// The node and the channel that `failed` points at on `path`, which is a part of `payment`.
+fn site_of(payment: &Payment, path: &Path, failed: FailedHop) -> Option<FailureSite> {
+    let is_channel_at_fault = match failed.kind {
+        HopFailure::Unknown => return None,
+        HopFailure::Channel
+        | HopFailure::UnknownChannel
+        | HopFailure::AmountBelowMinimum
+        | HopFailure::FeeInsufficient
+        | HopFailure::IncorrectExpiry
+        | HopFailure::ChannelDisabled => true,
+        _ => false,
+    };
+    let pubkey = match failed.position.checked_sub(1) {
+        Some(previous) => path.hops.get(previous)?.pubkey.to_string(),
+        None => payment.source.clone(),
+    };
+    // A hop that a payment fault has diverted has an id of no channel, and so none is found.
+    let next = path.hops.get(failed.position).filter(|_| is_channel_at_fault).and_then(|next| {
+        payment.parts.iter().flatten().find(|hop| hop.short_id == Some(next.short_channel_id))
+    });
+    let point = next.map(|hop| hop.point.clone()).filter(|point| !point.is_empty());
+    Some(FailureSite { pubkey, point })
 }
 
 /// Where on its path a part of a payment failed, and how, as far as LDK tells its payer.
