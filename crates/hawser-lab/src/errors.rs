@@ -5,12 +5,18 @@ use std::path::Path;
 
 use hawser_core::{ErrorCode, ToolError};
 use hawser_nodes::START_IT;
-use hawser_regtest::{Error, PaymentFailure, Shortfall};
+use hawser_regtest::detail::FailureSite;
+use hawser_regtest::{Error, Network, PaymentFailure, Shortfall};
 use serde::Serialize;
 use serde_json::json;
 
 /// The detail of a failed payment's error that names its kind, such as `no_route`.
 const REASON: &str = "reason";
+/// The details of a failed payment's error that name the node and the channel at fault.
+const NODE: &str = "node";
+const CHANNEL_POINT: &str = "channelPoint";
+/// The detail of a failed payment's error that says that `list_payments` has it.
+const IS_LISTED: &str = "isListed";
 const MOST_SHORTFALLS: usize = 20;
 /// SQLite's 512 bytes, less the suffix of a journal.
 const LONGEST_PATH: usize = 504;
@@ -96,6 +102,37 @@ pub(crate) fn payment_failure_reason(error: &ToolError) -> Option<&str> {
     error.details.get(REASON)?.as_str()
 }
 
+/// Adds where a payment failed to its error, if that is known.
+pub(crate) fn with_failure_site(
+    error: ToolError,
+    engine: &Network,
+    site: Option<&FailureSite>,
+) -> ToolError {
+    let Some(FailureSite { pubkey, point }) = site else { return error };
+    with_place(error, engine.name_of_key(pubkey).unwrap_or(pubkey), point.as_deref())
+}
+
+fn with_place(error: ToolError, node: &str, point: Option<&str>) -> ToolError {
+    let point = point.into_iter().filter(|point| !point.is_empty());
+    point.fold(error.detail(NODE, node), |error, point| error.detail(CHANNEL_POINT, point))
+}
+
+/// The name of the node, and the channel, that a failed payment's error blames.
+pub(crate) fn blamed_place(error: &ToolError) -> Option<(&str, Option<&str>)> {
+    let detail = |name: &str| error.details.get(name)?.as_str();
+    Some((detail(NODE)?, detail(CHANNEL_POINT)))
+}
+
+/// Marks the error of a payment that is among the network's payments, although it failed.
+pub(crate) fn as_listed_payment(error: ToolError) -> ToolError {
+    error.detail(IS_LISTED, true)
+}
+
+/// Whether `error` came from [`as_listed_payment`].
+pub(crate) fn is_listed_payment(error: &ToolError) -> bool {
+    error.details.contains_key(IS_LISTED)
+}
+
 /// The error for a payment that was not made, whichever node was to make it.
 pub(crate) fn payment_error(failure: PaymentFailure) -> ToolError {
     let error = ToolError::invalid_state(failure.to_string()).detail(REASON, failure.reason());
@@ -115,6 +152,10 @@ pub(crate) fn payment_error(failure: PaymentFailure) -> ToolError {
         PaymentFailure::NotEnoughOutbound { needed_sats, channels, .. } => {
             let shown: Vec<_> =
                 channels.iter().take(MOST_SHORTFALLS).map(ShortfallView::from).collect();
+            let error = match channels.first() {
+                Some(fullest) => with_place(error, &fullest.from, Some(&fullest.point)),
+                None => error,
+            };
             error
                 .detail("needed", needed_sats)
                 .detail("channels", json!(shown))

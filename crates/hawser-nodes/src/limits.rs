@@ -17,6 +17,8 @@ pub const PAYMENTS_PER_CALL: Limit = Limit { most: 10_000, of_what: "payments in
 pub const PAYMENTS_PER_MINUTE: Limit = Limit { most: 6_000, of_what: "payments a minute" };
 /// How many nodes a network may have.
 pub const NODES: Limit = Limit { most: 25_000, of_what: "nodes in one network" };
+/// How many nodes and outside peers may have a chosen place in a network's picture.
+pub const PLACES: Limit = Limit { most: 50_000, of_what: "places in one network" };
 /// How many of a network's nodes may be daemons.
 pub const DAEMONS: Limit = Limit { most: 64, of_what: "daemons in one network" };
 /// The length of a daemon's command.

@@ -38,6 +38,7 @@ pub(crate) fn channel_of(channel: engine::Channel) -> Channel {
         spendable: Some(channel.spendable_msat / 1000),
         pending_sats: channel.pending_msat.div_ceil(1000),
         waiting_for: channel.waiting_for,
+        blocks_left: channel.blocks_left,
         assets: None,
     }
 }

@@ -71,7 +71,8 @@ impl NetworkTxn {
         self.state.baseline = self.baseline_at(name).filter(|_| is_saved);
     }
 
-    /// Makes it the network in the snapshot called `name`, but keeps its present name and ports.
+    /// Makes it the network in the snapshot called `name`, but keeps its present name, ports and
+    /// places.
     pub(crate) fn restore_snapshot(&mut self, name: &str) -> Result<(), StepError> {
         self.network.find_snapshot(name)?;
         let present = self.state.spec.clone();
@@ -154,6 +155,7 @@ impl State {
         spec.name.clone_from(&present.name);
         spec.description.clone_from(&present.description);
         spec.take_ports_from(Some(present));
+        spec.take_places_from(present);
         spec.is_exposed = present.is_exposed && spec.is_running();
         // A node in a snapshot may have had the id of one that was added later, and then takes over
         // its ports.

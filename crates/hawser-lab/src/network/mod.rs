@@ -5,6 +5,7 @@ pub(crate) mod footprint;
 mod going_back;
 mod lifecycle;
 pub(crate) mod ports;
+pub(crate) mod refusals;
 mod snapshots;
 mod state;
 pub(crate) mod tally;
@@ -25,6 +26,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
 pub(crate) use self::lifecycle::{LifecycleGuard, LifecycleLock};
 use self::ports::{NodeForApps, Servers};
+use self::refusals::Refusals;
 pub(crate) use self::state::{
     State, outside_channels_error, read_spec, spec_record, unusable_copy,
 };
@@ -69,6 +71,8 @@ pub(crate) struct SavedNetwork {
     pub(crate) restores: AtomicU64,
     /// What has come of the steady traffic since it was set, or since a restore or the lab's start.
     pub(crate) steady_traffic: parking_lot::Mutex<Tally>,
+    /// The payments that it has refused since a restore or the lab's start.
+    pub(crate) refusals: parking_lot::Mutex<Refusals>,
     processes: Arc<Processes>,
     docker: Arc<Docker>,
     /// Kept outside the lock, so that listing never waits for a busy network.
@@ -96,6 +100,7 @@ impl SavedNetwork {
             payers: watch::Sender::new(()),
             restores: AtomicU64::new(0),
             steady_traffic: Default::default(),
+            refusals: Default::default(),
             processes: Arc::default(),
             docker: Arc::default(),
             summary: watch::Sender::new(summary),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hawser_core::{ErrorCode, ToolError, environment, suggest, time};
 use hawser_regtest::Records;
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{SCRATCH_PREFIX, SavedNetwork, volumes};
@@ -15,7 +16,22 @@ use hawser_nodes::spec::{NetworkSpec, check_name};
 
 pub(super) const SNAPSHOTS_FOLDER: &str = "snapshots";
 
+const NOTE_FILE: &str = "snapshot.json";
+
+/// What a listing shows of a snapshot, kept apart so that its store need not be opened.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    format: u32,
+    height: Option<u32>,
+}
+
 impl SavedNetwork {
+    /// The chain's height in a snapshot, if that was noted when it was saved.
+    pub(crate) fn snapshot_height(&self, name: &str) -> Option<u32> {
+        let note = fs::read(self.snapshots_folder().join(name).join(NOTE_FILE)).ok()?;
+        serde_json::from_slice::<Note>(&note).ok()?.height
+    }
+
     /// Each snapshot's name and when it was saved, in Unix seconds, oldest first.
     pub(crate) fn snapshots(&self) -> Vec<(String, u64)> {
         let entries = fs::read_dir(self.snapshots_folder()).into_iter().flatten().flatten();
@@ -47,12 +63,17 @@ impl SavedNetwork {
         name: &str,
         spec: &NetworkSpec,
         records: Records,
+        height: Option<u32>,
     ) -> Result<(), ToolError> {
         self.check_snapshot_name(name)?;
         let place = self.snapshots_folder().join(name);
         let draft = self.scratch()?;
         volumes::copy(&self.folder, draft.path(), spec)?;
         Store::create(draft.path(), puts(records))?;
+        let note = draft.path().join(NOTE_FILE);
+        // A plain struct always serialises.
+        let bytes = serde_json::to_vec(&Note { format: 1, height }).unwrap_or_default();
+        fs::write(&note, bytes).map_err(|cause| file_error(&note, cause))?;
         fs::rename(draft.path(), &place).map_err(|cause| file_error(&place, cause))
     }
 

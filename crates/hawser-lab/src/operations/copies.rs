@@ -57,14 +57,28 @@ pub(crate) fn running_daemons(spec: &NetworkSpec) -> Vec<Key> {
     spec.daemons().filter(|node| node.is_up()).map(NodeSpec::key).collect()
 }
 
-/// Saves the network's whole state as a snapshot, and gives the chain's height in it.
-pub(crate) async fn save_snapshot(network: &NetworkHandle, name: &str) -> Result<u32, ToolError> {
+/// Saves the network's whole state as a snapshot, and gives the chain's height in it. A real
+/// bitcoind that is stopped does not tell that.
+pub(crate) async fn save_snapshot(
+    network: &NetworkHandle,
+    name: &str,
+) -> Result<Option<u32>, ToolError> {
     network.saved().check_snapshot_name(name)?;
+    let has_built_in_chain = network.spec().has_built_in_chain();
+    let real_tip = match has_built_in_chain {
+        true => None,
+        false => async { network.chain(None)?.tip().await }.await.ok(),
+    };
     let snapshot = name.to_owned();
     let saved = with_daemons_stopped(network, move |txn, running| {
-        txn.network.save_snapshot(&snapshot, &txn.state.spec, records_to_copy(txn, running)?)?;
+        let height = match has_built_in_chain {
+            true => Some(txn.state.engine.chain_info().height),
+            false => real_tip.map(|tip| tip.height),
+        };
+        let records = records_to_copy(txn, running)?;
+        txn.network.save_snapshot(&snapshot, &txn.state.spec, records, height)?;
         txn.note_snapshot(&snapshot);
-        Ok(txn.state.engine.chain_info().height)
+        Ok(height)
     });
     saved.await?.or_fail_after(|_| format!("The snapshot '{name}' was saved."))
 }
@@ -88,6 +102,7 @@ pub(crate) async fn restore_snapshot(network: &NetworkHandle, name: &str) -> Res
         let had_daemons = txn.state.spec.needs_drivers();
         txn.restore_snapshot(&snapshot)?;
         txn.network.restores.fetch_add(1, Ordering::Relaxed);
+        txn.network.refusals.lock().clear();
         if had_daemons || txn.state.spec.needs_drivers() {
             let spec = txn.state.spec_mut();
             spec.restoring_from = Some(snapshot);

@@ -41,12 +41,14 @@ impl Labeller {
         }
         let label = |hop: node::Hop| {
             let point = hop.channel_point.or_else(|| self.points.get(&hop.short_id?).cloned());
-            Hop::new(
+            let mut labelled = Hop::new(
                 &name_or_key(engine, &hop.node),
                 &point.unwrap_or_default(),
                 hop.amount_msat.unwrap_or_default(),
                 hop.fee_msat.unwrap_or_default(),
-            )
+            );
+            labelled.pubkey = Some(hop.node).filter(|node| members::is_pubkey(node));
+            labelled
         };
         route.into_iter().map(|part| part.into_iter().map(label).collect()).collect()
     }
@@ -178,8 +180,8 @@ pub(crate) async fn list(
         if payment_hash.is_some() {
             all.retain(|payment| payment.payment_hash == payment_hash);
         }
-        let payments =
-            all.iter().rev().skip(offset).take(limit).map(|it| Payment::clone(it)).collect();
+        let page = all.iter().rev().skip(offset).take(limit);
+        let payments = page.map(|payment| engine.with_present_names(payment)).collect();
         Ok(PaymentPage { payments, total: all.len(), unlisted })
     });
     listed.await

@@ -19,6 +19,7 @@ mod order;
 pub(crate) mod payments;
 pub(crate) mod peers;
 pub(crate) mod ports;
+pub(crate) mod refusals;
 mod startup;
 pub(crate) mod supervisor;
 pub(crate) mod survey;

@@ -3,12 +3,14 @@
 use hawser_core::ToolError;
 use hawser_nodes::node::{self, FailureKind, PaymentOptions, PaymentTarget};
 use hawser_nodes::spec::NodeSpec;
+use hawser_regtest::detail::FailureSite;
 use hawser_regtest::{Network, PaymentFailure};
 
 use super::members;
 use super::survey::Survey;
-use crate::errors::payment_error;
+use crate::errors::{as_listed_payment, payment_error, with_failure_site};
 use crate::executor::NetworkHandle;
+use crate::network::State;
 
 /// Who is to pay whom, and how much.
 pub(super) struct Order {
@@ -78,6 +80,61 @@ impl Order {
             network.engine(move |engine| Ok(self.diagnose(engine, reported))).await
         };
         explained.await.map_or_else(|error| error, payment_error)
+    }
+
+    /// As [`explain`](Self::explain), for a payment that the ledger has under `payment_hash`. The
+    /// cause of a daemon's is kept there too.
+    pub(super) async fn explain_recorded(
+        self,
+        network: &NetworkHandle,
+        reported: node::PaymentFailure,
+        payment_hash: Option<String>,
+    ) -> ToolError {
+        let explained = async {
+            Survey::take(network).await?;
+            let recorded = network.step(move |txn| {
+                let is_refused_by_payee = reported.kind == FailureKind::RefusedByPayee;
+                let failure = self.diagnose(&txn.state.engine, reported);
+                let site = self.site_of(&txn.state, &failure, is_refused_by_payee);
+                let engine = &mut txn.state.engine;
+                let hash = payment_hash.unwrap_or_default();
+                engine.record_outside_failure(&self.payer, &hash, failure.clone(), site.clone());
+                let error = as_listed_payment(payment_error(failure));
+                let index = engine.latest_payment(&self.payer, &hash);
+                let site = site.or_else(|| engine.failure_site(index?));
+                Ok(with_failure_site(error, engine, site.as_ref()))
+            });
+            recorded.await
+        };
+        explained.await.unwrap_or_else(|error| error)
+    }
+
+    /// The place that is to blame for a failure that [`diagnose`](Self::diagnose) has found.
+    fn site_of(
+        &self,
+        state: &State,
+        failure: &PaymentFailure,
+        is_refused_by_payee: bool,
+    ) -> Option<FailureSite> {
+        let at = |name: &str, point| {
+            Some(FailureSite { pubkey: state.pubkey_of(state.spec.find(None, name).ok()?)?, point })
+        };
+        let Self { payer, payee, via, amount_msat, has_invoice, .. } = self;
+        match failure {
+            _ if is_refused_by_payee => at(payee.as_ref()?, None),
+            PaymentFailure::NotEnoughOutbound { channels, .. } => {
+                let fullest = channels.first()?;
+                at(&fullest.from, Some(fullest.point.clone()))
+            }
+            PaymentFailure::NoRoute(_) => {
+                let payee = payee.as_ref()?;
+                state
+                    .engine
+                    .nearest_route(payer, payee, via, *amount_msat, *has_invoice)?
+                    .blocked_at
+            }
+            _ => None,
+        }
     }
 
     fn diagnose(&self, engine: &Network, reported: node::PaymentFailure) -> PaymentFailure {

@@ -140,9 +140,10 @@ pub(super) async fn pay_and_record(
         node::PaymentStatus::Failed(failure) => Some(failure.clone()),
         _ => None,
     };
+    let payment_hash = sent.payment_hash.clone();
     let recorded = ledger::record(network, &survey, sender, sent).await;
     if let Some(failure) = failure {
-        return Err(order.explain(network, failure).await);
+        return Err(order.explain_recorded(network, failure, payment_hash).await);
     }
     let payment = recorded.map_err(|error| network.unfinished("The payment was sent", error))?;
     if payment.status == PaymentStatus::Succeeded {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use hawser_core::ToolError;
 use hawser_nodes::node::{Capability, ChannelStatus, Node};
-use hawser_nodes::spec::{Implementation, Kind, NodeSpec, Protocol};
+use hawser_nodes::spec::{Kind, NodeSpec, Protocol};
 use hawser_regtest::Error;
 
 use super::members;
@@ -131,7 +131,7 @@ pub(super) async fn gossip_listeners(
                 (Some(key), None) | (None, Some(key)) => connected.contains(key),
                 (None, None) => true,
             };
-            match is_joined && asks_for_gossip(&*view).await? {
+            match is_joined && view.asks_for_gossip().await? {
                 true => reached.push(view),
                 false => unreached.push(view),
             }
@@ -140,13 +140,6 @@ pub(super) async fn gossip_listeners(
         next += 1;
     }
     Ok(reached)
-}
-
-/// Whether a node has asked any peer for gossip. Eclair asks only its channels' peers, and catches
-/// up when it gets its first.
-async fn asks_for_gossip(node: &dyn Node) -> Result<bool, ToolError> {
-    Ok(node.implementation() != Implementation::Eclair
-        || node.channels().await?.iter().any(|channel| channel.is_active))
 }
 
 /// Whether the link between two of the network's Lightning nodes is cut.

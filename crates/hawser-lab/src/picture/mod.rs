@@ -1,8 +1,11 @@
 //! A network as plain data for drawing. The console, the MCP App, the SVG and the Mermaid diagram
 //! all show this one struct.
 
+mod chosen_places;
+mod folding;
 mod geometry;
 mod mermaid;
+mod payments;
 mod position_cache;
 mod snapshot;
 mod stress;
@@ -10,10 +13,15 @@ mod svg;
 
 use std::collections::HashMap;
 
+use hawser_nodes::node::ChannelAsset;
+use hawser_nodes::spec::LauncherKind;
+use hawser_regtest::PaymentFault;
+use hawser_regtest::detail::grouped;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::geometry::Point;
+use self::payments::Payment;
 pub(crate) use self::position_cache::PositionCache;
 pub(crate) use self::snapshot::take;
 use crate::network::view::NodeView;
@@ -32,7 +40,30 @@ pub(crate) struct Picture {
     pub(crate) nodes: Vec<Node>,
     pub(crate) channels: Vec<Channel>,
     /// The latest, newest first.
-    pub(crate) payments: Vec<Payment>,
+    payments: Vec<Payment>,
+    /// The latest, newest first.
+    refused_payments: Vec<Payment>,
+    conditions: Conditions,
+}
+
+// What a network runs under.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Conditions {
+    /// For the format `data`: the network's clock, in Unix seconds.
+    time: u64,
+    /// For the format `data`: the feerate needed to confirm.
+    sats_per_vbyte: u64,
+    /// For the format `data`: the two names of each link that set_link has cut.
+    cut_links: Vec<[String; 2]>,
+    /// For the format `data`: seconds between automatic blocks. 0 is off.
+    auto_mine_mode: u32,
+    /// How many random payments it sends a minute, if it sends any.
+    traffic_per_minute: Option<u32>,
+    /// The ports that another program took while the lab was away.
+    blocked_ports: Option<Vec<u16>>,
+    /// For the format `data`: what runs its daemons.
+    launcher: LauncherKind,
 }
 
 // What a result says of a picture in any format.
@@ -47,19 +78,25 @@ pub(crate) struct Heading {
 
 // The rest of a picture, as data.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Details {
     /// For the format `data`.
     description: String,
+    #[serde(flatten)]
+    conditions: Conditions,
     /// For the format `data`.
     nodes: Vec<Node>,
     /// For the format `data`.
     channels: Vec<Channel>,
     /// For the format `data`: the latest, newest first.
     payments: Vec<Payment>,
+    /// For the format `data`: the latest that pay_invoice and send_keysend refused, newest first.
+    refused_payments: Vec<Payment>,
 }
 
 /// A node as it is drawn.
 #[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[schemars(rename = "DrawnNode")]
 pub(crate) struct Node {
     /// A peer outside the network goes by its public key.
@@ -75,6 +112,22 @@ pub(crate) struct Node {
     pub(crate) colour: usize,
     #[serde(flatten)]
     pub(crate) place: Point,
+    /// Whether place_nodes has put it there.
+    pub(crate) is_placed: bool,
+    /// What set_payment_fault has it do.
+    pub(crate) fault: Option<Fault>,
+    /// How many stalled payments wait there, if any do.
+    pub(crate) stalled: Option<usize>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct Fault {
+    /// `fail` or `stall`.
+    #[schemars(with = "String")]
+    kind: PaymentFault,
+    /// How many more payments it applies to.
+    count: u32,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -88,6 +141,22 @@ pub(crate) struct Channel {
     pub(crate) pending: u64,
     pub(crate) state: ChannelState,
     pub(crate) is_private: bool,
+    #[serde(flatten)]
+    pub(crate) wait: Wait,
+    /// Its Taproot assets, if it has any, from the first end's side.
+    pub(crate) assets: Option<Vec<ChannelAsset>>,
+}
+
+// What a closed channel's coins wait for, at the end that waits longest.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Wait {
+    /// Once it is closed: the end whose coins wait longest.
+    waiting_node: Option<String>,
+    /// What those wait for, if it is a built-in node.
+    waiting_for: Option<String>,
+    /// How many more blocks end their last time lock.
+    blocks_left: Option<u32>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -109,26 +178,6 @@ pub(crate) enum ChannelState {
     ForceClosing,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(rename = "DrawnPayment")]
-pub(crate) struct Payment {
-    /// Its place among all the network's payments, from 0.
-    pub(crate) number: usize,
-    /// `succeeded`, `pending` or `failed`.
-    pub(crate) status: String,
-    pub(crate) from: String,
-    pub(crate) to: String,
-    pub(crate) amount_msat: u64,
-    pub(crate) fee_msat: u64,
-    pub(crate) sent_at: u64,
-    /// The channel points of each part, from the payer on.
-    pub(crate) route: Vec<Vec<String>>,
-    /// The node that each of those channels leads to.
-    #[serde(skip)]
-    pub(crate) stops: Vec<Vec<String>>,
-}
-
 impl Picture {
     pub(crate) fn heading(&self) -> Heading {
         let Self { network_id, name, status, height, .. } = self;
@@ -141,8 +190,9 @@ impl Picture {
     }
 
     pub(crate) fn into_details(self) -> Details {
-        let Self { description, nodes, channels, payments, .. } = self;
-        Details { description, nodes, channels, payments }
+        let Self { description, conditions, nodes, channels, payments, refused_payments, .. } =
+            self;
+        Details { description, conditions, nodes, channels, payments, refused_payments }
     }
 
     /// Each channel with the places of its ends in `nodes`.
@@ -194,14 +244,6 @@ impl ChannelState {
             Self::Closing => Some("closing"),
             Self::ForceClosing => Some("force closing"),
         }
-    }
-}
-
-/// `1,234,567`.
-fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
     }
 }
 

@@ -7,12 +7,12 @@ use parking_lot::Mutex;
 
 use super::geometry::{Point, bounds};
 use super::stress::{self, CLEARANCE};
-use super::{COLOURS, Picture};
+use super::{COLOURS, Picture, chosen_places, folding};
 
 /// The distance between unconnected groups.
 const GROUP_GAP: f64 = 170.0;
 /// How much wider than tall a drawing is, as screens are.
-const STRETCH: f64 = 1.3;
+pub(super) const STRETCH: f64 = 1.3;
 
 type Edges = BTreeSet<[usize; 2]>;
 
@@ -28,7 +28,8 @@ struct Positions {
 }
 
 impl PositionCache {
-    /// Gives each node its place and colour. This is slow when a large network has changed.
+    /// Gives each node its colour, and its place unless a person has chosen one. This is slow when
+    /// a large network has changed.
     pub(crate) fn arrange(&self, picture: &mut Picture) {
         let mut positions = self.0.lock();
         let links = picture.links().into_iter();
@@ -38,21 +39,33 @@ impl PositionCache {
             *positions = positions.after(&names, edges);
         }
         let colours = colours(picture.nodes.len(), &positions.edges);
-        for ((node, place), colour) in picture.nodes.iter_mut().zip(&positions.places).zip(colours)
-        {
+        let stretched = positions.places.iter().map(|it| Point { x: it.x * STRETCH, y: it.y });
+        let chosen = picture.nodes.iter().map(|node| node.is_placed.then_some(node.place));
+        let places = chosen_places::fit_around(
+            Vec::from_iter(chosen),
+            &Vec::from_iter(stretched),
+            &neighbours(picture.nodes.len(), &positions.edges),
+        );
+        for ((node, place), colour) in picture.nodes.iter_mut().zip(places).zip(colours) {
             node.colour = colour;
-            node.place = Point { x: (place.x * STRETCH).round(), y: place.y.round() };
+            node.place = Point { x: place.x.round(), y: place.y.round() };
         }
     }
 }
 
+/// Each node's neighbours.
+fn neighbours(count: usize, edges: &Edges) -> Vec<Vec<usize>> {
+    let mut neighbours = vec![Vec::new(); count];
+    for &[one, other] in edges {
+        neighbours[one].push(other);
+        neighbours[other].push(one);
+    }
+    neighbours
+}
+
 impl Positions {
     fn after(&self, names: &[&str], edges: Edges) -> Self {
-        let mut neighbours = vec![Vec::new(); names.len()];
-        for &[one, other] in &edges {
-            neighbours[one].push(other);
-            neighbours[other].push(one);
-        }
+        let neighbours = neighbours(names.len(), &edges);
         let (mut in_group, mut blocks) = (HashMap::new(), Vec::new());
         let (groups, isolated): (Vec<_>, Vec<_>) =
             groups(&neighbours).into_iter().partition(|group| group.len() > 1);
@@ -60,8 +73,9 @@ impl Positions {
             let within = |node: &usize| group.binary_search(node).ok();
             let near = |node: &usize| neighbours[*node].iter().filter_map(within).collect();
             let earlier = group.iter().map(|node| self.in_group.get(names[*node]).copied());
-            let places =
-                stress::place(&Vec::from_iter(group.iter().map(near)), &Vec::from_iter(earlier));
+            let near = Vec::from_iter(group.iter().map(near));
+            let places = folding::fold(&near)
+                .unwrap_or_else(|| stress::place(&near, &Vec::from_iter(earlier)));
             in_group.extend(group.iter().map(|node| names[*node].to_owned()).zip(places.clone()));
             blocks.push(places);
         }
@@ -168,6 +182,29 @@ mod tests {
             for (index, one) in places.iter().enumerate() {
                 let is_clear = |other: &Point| (*one - *other).length() > CLEARANCE * 0.9;
                 assert!(places[..index].iter().all(is_clear), "node {index} of {count}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_long_thin_group_fills_a_screen_with_short_channels() {
+        for count in [60, 300, 1_000] {
+            let line: Edges = (1..count).map(|node| [node - 1, node]).collect();
+            let ring = line.iter().copied().chain([[0, count - 1]]).collect();
+            let ladder = line.iter().copied().chain((2..count).map(|it| [it - 2, it])).collect();
+            for (shape, edges) in [("line", line), ("ring", ring), ("ladder", ladder)] {
+                let Positions { places, edges, .. } = place(&Positions::default(), count, edges);
+                let size = bounds(&places).1 - bounds(&places).0;
+                let aspect = size.x * STRETCH / size.y;
+                assert!((1.2..2.5).contains(&aspect), "{shape} of {count}: {aspect}");
+                let room = size.x * size.y / count as f64;
+                assert!(room < 250.0 * 250.0, "{shape} of {count}: {room}");
+                let length = |[one, other]: &[usize; 2]| (places[*one] - places[*other]).length();
+                assert!(edges.iter().all(|edge| length(edge) < 600.0), "{shape} of {count}");
+                for (index, one) in places.iter().enumerate() {
+                    let is_clear = |other: &Point| (*one - *other).length() > CLEARANCE * 0.9;
+                    assert!(places[..index].iter().all(is_clear), "{shape} of {count}: {index}");
+                }
             }
         }
     }

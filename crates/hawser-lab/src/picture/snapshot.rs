@@ -3,19 +3,19 @@
 use std::collections::{HashMap, HashSet};
 
 use hawser_core::ToolError;
-use hawser_nodes::node::{self, ChannelStatus};
-use hawser_regtest as engine;
+use hawser_nodes::node::{self, ChannelStatus, InvoiceState};
+use hawser_nodes::spec::{Kind, NodeSpec};
 
-use super::{Channel, ChannelState, End, Node, Payment, Picture};
+use super::geometry::Point;
+use super::payments::Payment;
+use super::{Channel, ChannelState, Conditions, End, Fault, Node, Picture, Wait};
 use crate::executor::{NetworkHandle, channel_of};
 use crate::network::view::NodeView;
 use crate::network::{NetworkTxn, State};
 use crate::operations::survey::Survey;
 
-const LATEST_PAYMENTS: usize = 30;
-
-/// The network as it stands, running or not. Its nodes have no places yet. A channel between two
-/// stopped daemons is known to nobody, and so is not drawn.
+/// The network as it stands, running or not. Only the nodes that a person has placed have places
+/// yet. A channel between two stopped daemons is known to nobody, and so is not drawn.
 pub(crate) async fn take(network: NetworkHandle) -> Result<Picture, ToolError> {
     let mut picture = network.step(|txn| Ok(of_engine(txn))).await?;
     for (daemon, channels) in Survey::take(&network).await?.daemons {
@@ -29,28 +29,43 @@ pub(crate) async fn take(network: NetworkHandle) -> Result<Picture, ToolError> {
     }
     if let Ok(tip) = async { network.chain(None)?.tip().await }.await {
         picture.height = tip.height;
+        picture.conditions.sats_per_vbyte = tip.feerate;
     }
-    picture.fill_in_routes();
+    let spec = network.spec();
+    for node in &mut picture.nodes {
+        if let Some(place) = spec.places.get(&node.name) {
+            node.place = Point { x: place.x.into(), y: place.y.into() };
+            node.is_placed = true;
+        }
+    }
+    for payment in &mut picture.payments {
+        payment.fill_in_route(&picture.channels);
+        if payment.waits_at.is_none() && is_held_by_daemon(&network, payment).await {
+            payment.waits_at = Some(payment.to.clone());
+        }
+    }
     Ok(picture)
+}
+
+/// Whether a payment is pending, and its payee is a daemon that says that it holds it.
+async fn is_held_by_daemon(network: &NetworkHandle, payment: &Payment) -> bool {
+    let Some(hash) = &payment.payment_hash else { return false };
+    if !network.spec().daemons().any(|daemon| daemon.name == payment.to) {
+        return false;
+    }
+    let state = async { network.node(&payment.to)?.hold_state(hash).await };
+    matches!(state.await, Ok(Some(InvoiceState::Held)))
 }
 
 /// What the spec and the engine know.
 fn of_engine(txn: &NetworkTxn) -> Picture {
     let State { spec, engine, .. } = &txn.state;
-    let nodes = spec.nodes.iter().map(|node| Node {
-        name: node.name.clone(),
-        kind: node.kind().to_string(),
-        implementation: node.implementation.to_string(),
-        status: node.status.to_string(),
-        pubkey: txn.state.pubkey_of(node),
-        record: Some(NodeView::new(txn.network.id, &txn.network.folder, spec, node)),
-        ..Node::default()
-    });
+    let nodes = spec.nodes.iter().map(|node| node_of(txn, node));
     let sightings = engine.node_names().flat_map(|name| {
-        let channels = engine.last_known_channels(name).unwrap_or_default();
+        let channels = engine.channel_balances(name).unwrap_or_default();
         channels.into_iter().map(move |channel| seen_from(name, channel_of(channel)))
     });
-    let payments = engine.payments().iter().enumerate().rev().take(LATEST_PAYMENTS);
+    let refusals = txn.network.refusals.lock();
     let mut picture = Picture {
         network_id: txn.network.id,
         name: spec.name.clone(),
@@ -59,10 +74,47 @@ fn of_engine(txn: &NetworkTxn) -> Picture {
         height: engine.chain_info().height,
         nodes: nodes.collect(),
         channels: Vec::new(),
-        payments: payments.map(|(number, it)| payment(number, it)).collect(),
+        payments: Payment::latest(engine),
+        refused_payments: refusals.latest().map(|it| Payment::refused(engine, it)).collect(),
+        conditions: conditions_of(txn),
     };
     picture.add_channels(sightings);
     picture
+}
+
+fn node_of(txn: &NetworkTxn, node: &NodeSpec) -> Node {
+    // Only a built-in Lightning node has any.
+    let faults = txn.state.engine.payment_faults(&node.name).unwrap_or_default();
+    Node {
+        name: node.name.clone(),
+        kind: node.kind().to_string(),
+        implementation: node.implementation.to_string(),
+        status: node.status.to_string(),
+        pubkey: txn.state.pubkey_of(node),
+        record: Some(NodeView::new(txn.network.id, &txn.network.folder, &txn.state.spec, node)),
+        fault: faults.armed.map(|(kind, count)| Fault { kind, count }),
+        stalled: Some(faults.stalled.len()).filter(|payments| *payments > 0),
+        ..Node::default()
+    }
+}
+
+fn conditions_of(txn: &NetworkTxn) -> Conditions {
+    let State { spec, engine, .. } = &txn.state;
+    let name = |id: u32| Some(spec.with_key((Kind::Lightning, id))?.name.clone());
+    let between_daemons =
+        spec.cut_links.iter().filter_map(|[one, other]| Some([name(*one)?, name(*other)?]));
+    let mut cut_links: Vec<_> = engine.cut_links().into_iter().chain(between_daemons).collect();
+    cut_links.iter_mut().for_each(|ends| ends.sort());
+    cut_links.sort();
+    Conditions {
+        time: engine.now(),
+        sats_per_vbyte: engine.chain_info().feerate,
+        cut_links,
+        auto_mine_mode: spec.auto_mine_seconds,
+        traffic_per_minute: spec.traffic.as_ref().map(|traffic| traffic.per_minute.get()),
+        blocked_ports: Some(txn.network.servers.blocked()).filter(|ports| !ports.is_empty()),
+        launcher: spec.launcher,
+    }
 }
 
 impl Picture {
@@ -89,6 +141,9 @@ impl Picture {
             let side = usize::from(channel.ends[0].node != own.node);
             channel.ends[side] = own;
             channel.state = channel.state.max(sighting.state);
+            if sighting.wait.length() > channel.wait.length() {
+                channel.wait = sighting.wait;
+            }
         }
         self.nodes.retain(|node| node.kind != "outside");
         let mut names: HashSet<_> = self.nodes.iter().map(|node| node.name.clone()).collect();
@@ -99,29 +154,17 @@ impl Picture {
             }
         }
     }
+}
 
-    /// Finds the channels of the routes of which a daemon has named only the nodes.
-    fn fill_in_routes(&mut self) {
-        for payment in &mut self.payments {
-            for (points, stops) in payment.route.iter_mut().zip(&payment.stops) {
-                let senders = std::iter::once(&payment.from).chain(stops);
-                for (point, hop) in points.iter_mut().zip(senders.zip(stops)) {
-                    let joins = |channel: &&Channel| {
-                        let [one, other] = channel.ends.each_ref().map(|end| &end.node);
-                        hop == (one, other) || hop == (other, one)
-                    };
-                    if point.is_empty()
-                        && let Some(channel) = self.channels.iter().find(joins)
-                    {
-                        point.clone_from(&channel.point);
-                    }
-                }
-            }
-        }
+impl Wait {
+    /// A key that sorts waits from none, through those of unknown length, to the longest.
+    fn length(&self) -> impl Ord + use<> {
+        (self.blocks_left, self.waiting_node.is_some())
     }
 }
 
 fn seen_from(name: &str, channel: node::Channel) -> Channel {
+    let is_waiting = channel.waiting_for.is_some() || channel.blocks_left.is_some();
     Channel {
         point: channel.point,
         ends: [
@@ -138,26 +181,11 @@ fn seen_from(name: &str, channel: node::Channel) -> Channel {
             ChannelStatus::ForceClosing => ChannelState::ForceClosing,
         },
         is_private: channel.is_private,
-    }
-}
-
-fn payment(number: usize, payment: &engine::Payment) -> Payment {
-    let points = |part: &Vec<engine::Hop>| part.iter().map(|hop| hop.point.clone()).collect();
-    let nodes = |part: &Vec<engine::Hop>| part.iter().map(|hop| hop.node.clone()).collect();
-    Payment {
-        number,
-        status: match payment.status {
-            engine::PaymentStatus::Succeeded => "succeeded",
-            engine::PaymentStatus::Failed => "failed",
-            _ => "pending",
-        }
-        .into(),
-        from: payment.payer.clone(),
-        to: payment.payee.clone(),
-        amount_msat: payment.amount_msat,
-        fee_msat: payment.fee_msat,
-        sent_at: payment.sent_at,
-        route: payment.parts.iter().map(points).collect(),
-        stops: payment.parts.iter().map(nodes).collect(),
+        wait: Wait {
+            waiting_node: is_waiting.then(|| name.to_owned()),
+            waiting_for: channel.waiting_for,
+            blocks_left: channel.blocks_left,
+        },
+        assets: channel.assets.filter(|assets| !assets.is_empty()),
     }
 }

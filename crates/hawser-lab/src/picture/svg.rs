@@ -157,6 +157,8 @@ mod tests {
             pending: 200_000,
             state: ChannelState::Active,
             is_private: true,
+            wait: Default::default(),
+            assets: None,
         };
         let nodes = names.into_iter().zip([0.0, 300.0]).map(node).collect();
         let svg = Picture { nodes, channels: vec![channel], ..Picture::default() }.svg();

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 
 use hawser_core::{About, Effect, Id, Reach, Runs, ToolError};
 use hawser_nodes::command::{self, default_command};
-use hawser_nodes::spec::{EMBEDDED, File, INSTALLED, Implementation, Kind};
+use hawser_nodes::launcher::Programs;
+use hawser_nodes::spec::{EMBEDDED, File, INSTALLED, Implementation, Kind, LauncherKind};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::contexts::NoLab;
+use super::contexts::{NoLab, ProgramsIfAsked};
 use super::results::{AboutNode, Success, success};
 use super::{NETWORK, Tools};
 use crate::executor::NetworkHandle;
@@ -81,16 +82,48 @@ impl VersionTable {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Versions {
+    #[serde(flatten)]
+    table: &'static VersionTable,
+    /// With `checkInstalled`: what can run each implementation here. No program is run to tell.
+    runnable: Option<IndexMap<Implementation, Vec<Runner>>>,
+}
+
+/// What runs a node: Hawser itself, or a launcher.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum Runner {
+    Embedded,
+    Process,
+    Docker,
+}
+
+fn runners_of(programs: &Programs, implementation: Implementation) -> Vec<Runner> {
+    let runners = [
+        implementation.versions().any(|version| version == EMBEDDED).then_some(Runner::Embedded),
+        programs.can_launch(LauncherKind::Process, implementation).then_some(Runner::Process),
+        programs.can_launch(LauncherKind::Docker, implementation).then_some(Runner::Docker),
+    ];
+    runners.into_iter().flatten().collect()
+}
+
 async fn list_node_versions(
-    _: NoLab,
+    ProgramsIfAsked(programs): ProgramsIfAsked,
     input: ListNodeVersions,
-) -> Result<&'static VersionTable, ToolError> {
+) -> Result<Versions, ToolError> {
     // The tables never change, and comparing versions for each call would be most of its cost.
     static OF_ALL: LazyLock<VersionTable> =
         LazyLock::new(|| VersionTable::of(&Implementation::ALL));
     static OF_EACH: LazyLock<IndexMap<Implementation, VersionTable>> =
         LazyLock::new(|| Implementation::ALL.map(|one| (one, VersionTable::of(&[one]))).into());
-    Ok(input.implementation.and_then(|one| OF_EACH.get(&one)).unwrap_or_else(|| &OF_ALL))
+    let table = input.implementation.and_then(|one| OF_EACH.get(&one)).unwrap_or_else(|| &OF_ALL);
+    let runnable = programs.map(|programs| {
+        let each = table.versions.keys().map(|one| (*one, runners_of(&programs, *one)));
+        each.filter(|(_, runners)| !runners.is_empty()).collect()
+    });
+    Ok(Versions { table, runnable })
 }
 
 const GET_DEFAULT_NODE_COMMAND: About = About {

@@ -6,6 +6,7 @@
 //! | [`Urgent`], [`UrgentReader`] | One network, without waiting for it | Must answer while daemons start |
 //! | [`LabHandle`], [`LabReader`] | Every network | Add, remove or list networks |
 //! | [`NoLab`] | Nothing | Need no lab, and so start none |
+//! | [`ProgramsIfAsked`] | The lab's programs, for `checkInstalled` | Otherwise need no lab |
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use hawser_core::{
     Access, Call, Context, Handler, JsonObject, NoArguments, Output, Request, ToolError,
 };
+use hawser_nodes::launcher::Programs;
 use hawser_nodes::spec::NetworkSpec;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -128,6 +130,19 @@ pub(super) struct LabReader(pub(super) Arc<Lab>);
 /// For a tool that answers in the caller's own process.
 pub(super) struct NoLab;
 
+/// The programs that the lab finds, if the caller has asked about those. Any other call is answered
+/// in the caller's own process, whose `PATH` may differ from the lab's.
+pub(super) struct ProgramsIfAsked(pub(super) Option<Programs>);
+
+/// The argument that asks about the lab's programs.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CheckInstalled {
+    /// Also say what this machine can run.
+    #[serde(default)]
+    check_installed: bool,
+}
+
 /// Implements [`Context`] for a context that needs the lab. `$here` serves a call in the lab's
 /// own process.
 macro_rules! lab_context {
@@ -201,5 +216,26 @@ impl Context for NoLab {
 }
 
 impl LabContext for NoLab {
+    const IS_ONE_NETWORK: bool = false;
+}
+
+impl Context for ProgramsIfAsked {
+    type Service = Backend;
+    type Arguments = CheckInstalled;
+    const ACCESS: Access = Access::Read;
+
+    async fn serve(
+        backend: Arc<Backend>,
+        request: Request<CheckInstalled>,
+        handler: Handler<Self>,
+    ) -> Result<Output, ToolError> {
+        if !request.shared.check_installed {
+            return handler.run(Self(None)).await;
+        }
+        backend.serve(request, |lab, _, _| handler.run(Self(Some(lab.programs.clone())))).await
+    }
+}
+
+impl LabContext for ProgramsIfAsked {
     const IS_ONE_NETWORK: bool = false;
 }

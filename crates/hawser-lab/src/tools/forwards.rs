@@ -80,7 +80,10 @@ async fn list_forwards(
 ) -> Result<Success<ForwardList>, ToolError> {
     let node = network.node(&name)?;
     // A daemon's zero-conf channel gets another id when it is mined, which may be between two reads.
-    let channels_before = node.channels().await?;
+    let channels_before = match network.spec().find(None, &name)?.is_daemon() {
+        true => node.channels().await?,
+        false => Vec::new(),
+    };
     let all = node.forwards().await?;
     let total = all.len();
     let fees_earned_msat = all.iter().map(|it| it.fee_msat).fold(0, u64::saturating_add);

@@ -2,6 +2,7 @@
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_nodes::spec::Kind;
+use hawser_regtest::detail::Postponed;
 use hawser_regtest::{NodeEvent, OutputInfo, Purpose, TransactionInfo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,6 +67,25 @@ struct Mempool {
     transactions: Vec<TransactionSummary>,
     /// How to get the rest.
     omitted: Option<String>,
+    /// The first 50 that undone blocks have made premature. Their inputs count as unspent.
+    postponed: Option<Vec<PostponedTransaction>>,
+}
+
+/// A transaction that waits outside the mempool for the chain to grow again.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct PostponedTransaction {
+    txid: String,
+    /// The sum of its outputs.
+    sats: u64,
+    /// The height at which it returns, at the earliest.
+    until_height: u32,
+}
+
+impl From<Postponed> for PostponedTransaction {
+    fn from(Postponed { txid, sats, until_height }: Postponed) -> Self {
+        Self { txid, sats, until_height }
+    }
 }
 
 async fn get_mempool(network: NetworkReader, input: GetMempool) -> Result<Mempool, ToolError> {
@@ -78,7 +98,15 @@ async fn get_mempool(network: NetworkReader, input: GetMempool) -> Result<Mempoo
         let Page { items, omitted } = page(txids, input.offset, PER_PAGE, "transaction");
         let summaries = items.iter().map(|txid| engine.transaction(txid).map(|tx| (&tx).into()));
         let transactions = summaries.collect::<Result<_, _>>()?;
-        Ok(Mempool { sats_per_vbyte: engine.chain_info().feerate, total, transactions, omitted })
+        let postponed = engine.postponed_transactions().into_iter().take(PER_PAGE);
+        let postponed: Vec<_> = postponed.map(PostponedTransaction::from).collect();
+        Ok(Mempool {
+            sats_per_vbyte: engine.chain_info().feerate,
+            total,
+            transactions,
+            omitted,
+            postponed: Some(postponed).filter(|list| !list.is_empty()),
+        })
     });
     mempool.await
 }

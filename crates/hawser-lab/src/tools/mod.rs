@@ -5,6 +5,7 @@ mod amounts;
 mod archives;
 mod asset_channels;
 mod assets;
+mod block_list;
 mod chain;
 mod channels;
 mod commands;
@@ -105,6 +106,7 @@ fn build(backend: Backend, subset: Subset) -> Service {
     payment_faults::register(&mut tools);
     time::register(&mut tools);
     inspection::register(&mut tools);
+    block_list::register(&mut tools);
     picture::register(&mut tools);
     snapshots::register(&mut tools);
     ports::register(&mut tools);

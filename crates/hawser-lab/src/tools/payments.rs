@@ -4,7 +4,6 @@ use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_nodes::node::{Keysend, PaymentOptions, PaymentTarget, custom_records};
 use hawser_nodes::spec::Kind;
 use hawser_ports::lnurl::endpoint_of;
-use hawser_regtest::Payment;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +15,10 @@ use super::payment_views::{
 };
 use super::results::{Success, omitted, success};
 use super::{LIGHTNING, PAYMENTS, Tools};
-use crate::errors::payment_failure_reason;
+use crate::errors::is_listed_payment;
 use crate::executor::NetworkHandle;
 use crate::operations::ledger::{self, PaymentPage};
+use crate::operations::refusals::{self, Attempt, Payee};
 use crate::operations::{lnurl, payments};
 
 const PAYMENTS_PER_PAGE: usize = 25;
@@ -61,19 +61,13 @@ impl Sending {
     }
 }
 
-/// Pays as a call's last step. A payment that was sent and came back fails the call but is not
+/// Ends a call whose payment has failed with `error`. One that was sent and came back is not
 /// undone, since it has happened: it may have used up a node's payment fault.
-async fn pay(
-    network: &NetworkHandle,
-    from: &str,
-    target: &PaymentTarget,
-    options: &PaymentOptions,
-) -> Result<Payment, ToolError> {
-    let outcome = payments::pay(network, from, target, options).await;
-    if outcome.as_ref().is_err_and(|error| payment_failure_reason(error) == Some("turned_back")) {
+async fn fail(network: &NetworkHandle, attempt: Attempt, error: ToolError) -> ToolError {
+    if is_listed_payment(&error) {
         network.commit().await;
     }
-    outcome
+    refusals::note(network, attempt, error).await
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -152,8 +146,19 @@ async fn pay_invoice(
             ));
         }
     };
-    let target = payments::check_target(&network, &invoice, amount_msat).await?;
-    let payment = pay(&network, &from_node, &target, &options).await?;
+    let paying = async {
+        let target = payments::check_target(&network, &invoice, amount_msat).await?;
+        payments::pay(&network, &from_node, &target, &options).await
+    };
+    let payment = match paying.await {
+        Ok(payment) => payment,
+        Err(error) => {
+            let payer = from_node.to_string();
+            let attempt =
+                Attempt { payer, payee: Payee::Text(invoice), amount_msat, via: options.via };
+            return Err(fail(&network, attempt, error).await);
+        }
+    };
     let message = describe_payment(&payment);
     let receipt = Receipt { payment: payment.into(), network_id: network.id() };
     Ok(success(message, PaidInvoice { receipt, invoice, amount }))
@@ -191,12 +196,20 @@ async fn send_keysend(
     let SendKeysend { from_node, to_node, amount, sending, preimage } = input;
     let amount_msat = given_msat(amount, sending.amount_msat)?
         .ok_or_else(|| ToolError::validation("amount or amountMsat is required."))?;
-    let target = PaymentTarget::Keysend(Keysend {
-        preimage: preimage.as_deref().map(str::to_owned),
-        ..payments::keysend_to(&network, &to_node, amount_msat).await?
-    });
+    let keysend = payments::keysend_to(&network, &to_node, amount_msat).await?;
+    let payee = Payee::Key(keysend.destination.clone());
+    let preimage = preimage.as_deref().map(str::to_owned);
+    let target = PaymentTarget::Keysend(Keysend { preimage, ..keysend });
     let options = sending.options(&network).await?;
-    let payment = pay(&network, &from_node, &target, &options).await?;
+    let payment = match payments::pay(&network, &from_node, &target, &options).await {
+        Ok(payment) => payment,
+        Err(error) => {
+            let payer = from_node.to_string();
+            let attempt =
+                Attempt { payer, payee, amount_msat: Some(amount_msat), via: options.via };
+            return Err(fail(&network, attempt, error).await);
+        }
+    };
     let message = describe_payment(&payment);
     Ok(success(message, Receipt { payment: payment.into(), network_id: network.id() }))
 }

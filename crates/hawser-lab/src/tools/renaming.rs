@@ -56,17 +56,12 @@ async fn rename_node(network: NetworkHandle, input: RenameNode) -> Result<Succes
         } else if old_name != new_name {
             txn.state.engine.rename(&old_name, &new_name)?;
         }
-        rename_in(txn.state.spec_mut(), &old_name, &new_name);
+        txn.state.spec_mut().rename(&old_name, &new_name);
         Ok(())
     });
     let restarted = supervisor::while_stopped(&network, &guard, must_restart, renamed).await?;
     restarted.or_fail_after(|()| "The node was renamed.".into())?;
     Ok(success(message, Nothing {}))
-}
-
-fn rename_in(spec: &mut NetworkSpec, old_name: &str, new_name: &str) {
-    spec.update(old_name, |node| new_name.clone_into(&mut node.name));
-    spec.repoint(old_name, new_name);
 }
 
 /// The node called `old_name`, if it can be called `new_name`.
@@ -81,7 +76,7 @@ fn check<'a>(
         return Err(ToolError::validation(format!("The name {new_name} is taken.")));
     }
     let mut renamed = spec.clone();
-    rename_in(&mut renamed, old_name, new_name);
+    renamed.rename(old_name, new_name);
     renamed.check()?;
     if spec.launcher == LauncherKind::Docker {
         Project::for_export(&renamed).check_host_name(renamed.find(None, new_name)?)?;

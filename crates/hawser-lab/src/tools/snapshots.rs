@@ -46,7 +46,8 @@ async fn save_snapshot(
     SaveSnapshot { snapshot }: SaveSnapshot,
 ) -> Result<Success<SavedSnapshot>, ToolError> {
     let height = copies::save_snapshot(&network, &snapshot).await?;
-    Ok(success(format!("Saved '{snapshot}' at height {height}."), SavedSnapshot { snapshot }))
+    let at = height.map(|height| format!(" at height {height}")).unwrap_or_default();
+    Ok(success(format!("Saved '{snapshot}'{at}."), SavedSnapshot { snapshot }))
 }
 
 const LIST_SNAPSHOTS: About = About {
@@ -80,16 +81,21 @@ struct Snapshot {
     snapshot: String,
     /// In Unix seconds.
     saved_at: u64,
+    /// The chain's height in it, where that is known.
+    height: Option<u32>,
 }
 
 async fn list_snapshots(
     UrgentReader { network, .. }: UrgentReader,
     input: ListSnapshots,
 ) -> Result<SnapshotList, ToolError> {
-    let all = network.snapshots().into_iter();
-    let all = all.map(|(snapshot, saved_at)| Snapshot { snapshot, saved_at }).collect();
-    let Page { items, omitted } = page(all, input.offset, SNAPSHOTS_PER_PAGE, "snapshot");
-    Ok(SnapshotList { snapshots: items, omitted })
+    let Page { items, omitted } =
+        page(network.snapshots(), input.offset, SNAPSHOTS_PER_PAGE, "snapshot");
+    let snapshots = items.into_iter().map(|(snapshot, saved_at)| {
+        let height = network.snapshot_height(&snapshot);
+        Snapshot { snapshot, saved_at, height }
+    });
+    Ok(SnapshotList { snapshots: snapshots.collect(), omitted })
 }
 
 const RESTORE_SNAPSHOT: About = About {

@@ -1,5 +1,7 @@
 //! Without daemons a call is one commit: if it fails or is cancelled, it changes nothing.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use tokio_util::sync::CancellationToken;
 
 use super::*;
@@ -101,4 +103,40 @@ async fn snapshots_are_restored_in_any_order_whatever_lies_between_them() {
     }
     let before = state(&bench).await;
     assert_eq!(state(&bench.reopened(drop).await).await, before);
+}
+
+#[tokio::test]
+async fn a_build_that_is_cancelled_at_any_report_but_its_last_leaves_no_network() {
+    let bench = Bench::line().await;
+    let zip = bench.home.path().join("line.zip");
+    bench.ok("stop_network", json!({})).await;
+    bench.ok("export_network_to_zip", json!({"outputPath": zip})).await;
+    let graph = bench.home.path().join("graph.json");
+    let nodes = json!({"nodes": [{"pub_key": "02".repeat(33)}], "edges": []});
+    std::fs::write(&graph, nodes.to_string()).unwrap();
+    let folders = || std::fs::read_dir(bench.home.path().join("networks")).unwrap().count();
+    for (tool, arguments) in [
+        (
+            "run_scenario",
+            json!({"yaml": "{version: 1, shape: {kind: line, nodes: 3}}", "keep": true}),
+        ),
+        ("import_network_from_zip", json!({"path": zip})),
+        ("import_network_from_zip", json!({"path": graph})),
+    ] {
+        let before = (bench.listed().await, folders());
+        for reports in 1.. {
+            let (cancellation, heard) = (CancellationToken::new(), AtomicU32::new(0));
+            let call = Call::new(cancellation.clone()).on_progress(move |_| {
+                if heard.fetch_add(1, Ordering::Relaxed) + 1 == reports {
+                    cancellation.cancel();
+                }
+            });
+            let Err(error) = bench.call(tool, arguments.clone(), call).await else {
+                assert!(reports > 1, "{tool} {arguments} could not be cancelled");
+                break;
+            };
+            assert_eq!(error.code, ErrorCode::Cancelled, "{tool}: {error}");
+            assert_eq!((bench.listed().await, folders()), before, "{tool} at report {reports}");
+        }
+    }
 }

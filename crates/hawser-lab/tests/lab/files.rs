@@ -87,3 +87,26 @@ async fn a_file_that_another_program_holds_is_not_called_damaged() {
     drop(reader);
     bench.ok("start_network", json!({})).await;
 }
+
+#[tokio::test]
+async fn a_damaged_network_can_be_deleted() {
+    let bench = Bench::started(1, 1).await;
+    let bench = bench.reopened(|it| fs::write(it.join("1/network.db"), "torn").unwrap()).await;
+    assert_eq!(bench.listed().await[0]["status"], "Error");
+    bench.ok("delete_network", json!({})).await;
+    assert_eq!(bench.listed().await, json!([]));
+    assert!(!bench.home.path().join("networks/1").exists());
+}
+
+#[tokio::test]
+async fn a_snapshot_is_listed_with_its_height_unless_it_is_from_an_earlier_version() {
+    let bench = Bench::started(1, 1).await;
+    bench.ok("save_snapshot", json!({"snapshot": "early"})).await;
+    fs::remove_file(bench.home.path().join("networks/1/snapshots/early/snapshot.json")).unwrap();
+    bench.ok("mine_blocks", json!({"blocks": 3})).await;
+    let height = bench.height().await;
+    bench.ok("save_snapshot", json!({"snapshot": "late"})).await;
+    bench.ok("restore_snapshot", json!({"snapshot": "early"})).await;
+    let listed = bench.ok("list_snapshots", json!({})).await;
+    assert_eq!(column(&listed["snapshots"], "height"), json!([null, height]));
+}

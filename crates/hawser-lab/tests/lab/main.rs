@@ -6,6 +6,7 @@ mod archives;
 mod atomicity;
 mod audit;
 mod bitcoin;
+mod block_list;
 mod channels;
 mod clock;
 #[cfg(unix)]
@@ -26,6 +27,8 @@ mod nwc;
 mod offers;
 mod outside;
 mod picture;
+mod picture_payments;
+mod places;
 #[cfg(unix)]
 mod polar_launchers;
 mod polar_zips;

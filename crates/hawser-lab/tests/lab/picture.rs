@@ -65,3 +65,48 @@ async fn a_large_diagram_says_what_it_leaves_out() {
     let omitted = show(&bench, "mermaid").await["omitted"].take();
     assert!(omitted.as_str().unwrap().contains("5 nodes and 0 channels"), "{omitted}");
 }
+
+#[tokio::test]
+async fn the_data_has_the_conditions_that_were_set() {
+    let bench = Bench::line().await;
+    let calm = show(&bench, "data").await;
+    assert_eq!(
+        json!([calm["satsPerVbyte"], calm["cutLinks"], calm["autoMineMode"]]),
+        json!([1, [], 0])
+    );
+    bench.ok("set_feerate", json!({"satsPerVbyte": 40})).await;
+    bench.ok("advance_time", json!({"seconds": 86_400})).await;
+    bench.ok("set_link", json!({"nodeName": "carol", "peerName": "bob", "online": false})).await;
+    bench.ok("rename_node", json!({"oldName": "carol", "newName": "cafe"})).await;
+    bench.ok("set_auto_mine_mode", json!({"mode": 600})).await;
+    bench.ok("set_payment_fault", json!({"nodeName": "bob", "fault": "fail", "count": 2})).await;
+
+    let data = show(&bench.reopened(drop).await, "data").await;
+    assert_eq!(
+        json!([data["satsPerVbyte"], data["cutLinks"], data["autoMineMode"], data["launcher"]]),
+        json!([40, [["bob", "cafe"]], 600, "process"])
+    );
+    let later = data["time"].as_u64().unwrap() - calm["time"].as_u64().unwrap();
+    assert!((86_400..90_000).contains(&later), "{later}");
+    let fault = json!({"kind": "fail", "count": 2});
+    assert_eq!(column(&data["nodes"], "fault"), json!([null, null, fault, null]));
+    assert_eq!(column(&data["channels"], "state"), json!(["active", "inactive"]));
+}
+
+#[tokio::test]
+async fn a_channel_closed_by_force_counts_down_the_longer_wait() {
+    let bench = Bench::line().await;
+    let point = bench.pay("alice", "bob", 30_000).await["route"][0][0]["channelPoint"].take();
+    bench
+        .ok("close_channel", json!({"nodeName": "bob", "channelPoint": point, "force": true}))
+        .await;
+    bench.ok("mine_blocks", json!({"blocks": 1})).await;
+    let channel = show(&bench, "data").await["channels"][0].take();
+    assert_eq!(channel["waitingNode"], "bob");
+    assert_eq!(channel["waitingFor"], bench.channels("bob").await[0]["waitingFor"]);
+    let left = channel["blocksLeft"].as_u64().unwrap();
+    bench.ok("mine_blocks", json!({"blocks": left - 1})).await;
+    assert_eq!(show(&bench, "data").await["channels"][0]["blocksLeft"], 1);
+    bench.ok("mine_blocks", json!({"blocks": 1})).await;
+    assert_eq!(column(&show(&bench, "data").await["channels"], "state"), json!(["active"]));
+}

@@ -248,3 +248,27 @@ async fn python_is_told_to_load_nothing_from_a_nodes_folder() {
     let launch = launch_with(".local/lib/python3.12/site-packages/start.pth").await;
     assert!(launch.contains(&"PYTHONNOUSERSITE=1".into()), "{launch:?}");
 }
+
+#[tokio::test]
+async fn the_versions_say_on_request_what_can_run_here() {
+    let asking = json!({"checkInstalled": true});
+    let bench = bench_with(&[("lnd", "0.20.0-beta"), ("bitcoind", "30.0")]);
+    assert_eq!(bench.ok("list_node_versions", json!({})).await.get("runnable"), None);
+    let runnable = bench.ok("list_node_versions", asking.clone()).await["runnable"].take();
+    assert_eq!(
+        ["ldk", "bitcoind", "LND", "eclair", "btcd"].map(|name| runnable[name].clone()),
+        [
+            json!(["embedded"]),
+            json!(["embedded", "process"]),
+            json!(["process"]),
+            json!(null),
+            json!(null)
+        ]
+    );
+    let runnable =
+        bench_with(&[("docker", "2.0")]).ok("list_node_versions", asking).await["runnable"].take();
+    assert_eq!(
+        ["ldk", "bitcoind", "eclair", "btcd"].map(|name| runnable[name].clone()),
+        [json!(["embedded"]), json!(["embedded", "docker"]), json!(["docker"]), json!(null)]
+    );
+}

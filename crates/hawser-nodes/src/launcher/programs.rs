@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{docker, process};
-use crate::spec::Implementation;
+use crate::spec::{Implementation, LauncherKind};
 
 /// The `[lab.programs]` section. A program that it does not name is looked for on `PATH`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -71,6 +71,17 @@ impl Programs {
             Err(error) => Availability::Unusable(error),
         };
         versions.into_iter().map(|(name, version)| (name, classify(name, version))).collect()
+    }
+
+    /// Whether `launcher` has the program that it needs for a daemon of `implementation`. Nothing is
+    /// run to find that out, so the program may still fail, as Docker does without its engine.
+    pub fn can_launch(&self, launcher: LauncherKind, implementation: Implementation) -> bool {
+        let is_daemon = implementation.image_version(None).is_ok();
+        is_daemon
+            && match launcher {
+                LauncherKind::Process => process::program(self, implementation).is_ok(),
+                LauncherKind::Docker => matches!(self.find("docker"), Ok(Some(_))),
+            }
     }
 
     /// The path of this binary, which is each daemon's watchdog and Core Lightning's `bitcoin-cli`.

@@ -52,6 +52,8 @@ pub struct Channel {
     pub pending_sats: u64,
     /// Once it is closed: what this end's coins wait for, where the node tells it.
     pub waiting_for: Option<String>,
+    /// Once it is closed: how many more blocks free this end's coins, where the node tells it.
+    pub blocks_left: Option<u32>,
     /// The Taproot Assets in it, or `None` where the implementation knows nothing of assets.
     pub assets: Option<Vec<ChannelAsset>>,
 }

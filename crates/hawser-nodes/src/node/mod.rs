@@ -122,6 +122,11 @@ pub trait Node: Send + Sync {
     /// Its channels that are not yet fully closed, whichever side opened them.
     async fn channels(&self) -> Result<Vec<Channel>, ToolError>;
 
+    /// Whether it has asked any peer for gossip. Most nodes ask every peer.
+    async fn asks_for_gossip(&self) -> Result<bool, ToolError> {
+        Ok(true)
+    }
+
     /// Fails, naming the setting in the way, if it would refuse to open this channel. Its balance
     /// is not looked at, so that this can come before a deposit.
     async fn check_open(&self, _terms: &ChannelTerms) -> Result<(), ToolError> {

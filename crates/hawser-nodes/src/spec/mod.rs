@@ -5,11 +5,12 @@ pub mod daemon;
 mod implementation;
 mod names;
 mod node;
+mod places;
 mod ports;
 mod traffic;
 mod versions;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use hawser_core::{ErrorCode, ToolError, suggest};
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ pub use self::daemon::{Daemon, File, LauncherKind};
 pub use self::implementation::Implementation;
 pub use self::names::{check_name, lightning_name};
 pub use self::node::{Key, Kind, NodeSpec, RpcLogin, Status};
+pub use self::places::Place;
 pub use self::ports::{AppAccess, Ports, Protocol, RPC_USER, Secret};
 pub use self::traffic::{RandomPayments, SteadyTraffic};
 pub use self::versions::{EMBEDDED, INSTALLED, is_older};
@@ -71,6 +73,9 @@ pub struct NetworkSpec {
     /// The id that it had in Polar, if it came from Polar's zip. Containers' names there had it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub polar_id: Option<u32>,
+    /// Where a person has put nodes in its picture, by name. An outside peer goes by its key.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub places: BTreeMap<String, Place>,
 }
 
 fn connects_all_by_default() -> bool {
@@ -97,6 +102,7 @@ impl NetworkSpec {
             restoring_from: None,
             traffic: None,
             polar_id: None,
+            places: BTreeMap::new(),
         };
         spec.check_labels().map(|()| spec)
     }
@@ -313,6 +319,7 @@ impl NetworkSpec {
 
     /// Removes the node called `name`, with what refers to its id, which a later node may get.
     pub fn remove(&mut self, name: &str) {
+        self.places.remove(name);
         let removed = self.nodes.extract_if(.., |node| node.name == name).next();
         let Some(NodeSpec { id, .. }) = removed.filter(|it| it.kind() == Kind::Lightning) else {
             return;
@@ -320,6 +327,15 @@ impl NetworkSpec {
         self.cut_links.retain(|ends| !ends.contains(&id));
         for daemon in self.nodes.iter_mut().filter_map(|node| node.daemon.as_mut()) {
             daemon.ldk_peers.remove(&id);
+        }
+    }
+
+    /// Renames a node, wherever its name is kept.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        self.update(old, |node| new.clone_into(&mut node.name));
+        self.repoint(old, new);
+        if let Some(place) = self.places.remove(old) {
+            self.places.insert(new.to_owned(), place);
         }
     }
 

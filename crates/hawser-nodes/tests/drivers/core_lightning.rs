@@ -108,6 +108,7 @@ async fn the_point_that_opening_gives_is_the_one_that_is_listed() {
         spendable: Some(90_000),
         pending_sats: 7_000,
         waiting_for: None,
+        blocks_left: None,
         assets: None,
     };
     assert_eq!(listed(&api, &*node, json!({"htlcs": htlcs})).await, Some(expected));

@@ -71,6 +71,7 @@ fn channel() -> Channel {
         spendable: None,
         pending_sats: 1_000,
         waiting_for: None,
+        blocks_left: None,
         assets: None,
     }
 }

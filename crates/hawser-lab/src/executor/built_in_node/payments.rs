@@ -7,6 +7,7 @@ use hawser_nodes::node::{Keysend, Payment, PaymentOptions, PaymentStatus, Paymen
 use hawser_regtest::{Error, Network, PaymentRequest};
 
 use super::{BuiltInNode, is_built_in, name_or_key};
+use crate::errors::{as_listed_payment, engine_error, with_failure_site};
 use crate::executor::conversions::{payment_at, route_of};
 
 /// How long a payment that has left the engine is followed before it is called pending.
@@ -51,11 +52,18 @@ pub(super) async fn pay(
     let options = options.clone();
     let sent = node.run(move |engine, name| {
         let index = engine.payments().len();
-        let payment = engine.pay(name, payment_request(engine, &target, options))?;
+        let payment = match engine.pay(name, payment_request(engine, &target, options)) {
+            Err(error) if engine.payments().len() > index => {
+                let error = as_listed_payment(engine_error(error));
+                let site = engine.failure_site(index);
+                return Ok(Err(with_failure_site(error, engine, site.as_ref())));
+            }
+            outcome => outcome?,
+        };
         let stays_inside = payment.parts.iter().flatten().all(|hop| is_built_in(engine, &hop.node));
-        Ok((index, stays_inside))
+        Ok(Ok((index, stays_inside)))
     });
-    let (index, stays_inside) = sent.await?;
+    let (index, stays_inside) = sent.await??;
     let wait = node.network.wait(PAYMENT_TIMEOUT);
     loop {
         let payment = node.run(move |engine, _| Ok(payment_at(engine, index))).await?;

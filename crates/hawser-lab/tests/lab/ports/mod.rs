@@ -226,7 +226,12 @@ async fn a_port_in_use_fails_the_call_or_is_reported_on_resuming() {
     let bench =
         bench.reopened(|_| intruder = TcpListener::bind(format!("127.0.0.1:{port}")).ok()).await;
     assert_eq!(bench.listed().await[0]["blockedPorts"], json!([port]));
-    assert_ne!(bench.on_node("open_ports", "alice").await["node"]["ports"]["p2p"], port);
+    let drawn = async || bench.ok("show_network", json!({"format": "data"})).await;
+    assert_eq!(drawn().await["blockedPorts"], json!([port]));
+    let moved = bench.on_node("open_ports", "alice").await["node"]["ports"]["p2p"].take();
+    assert_ne!(moved, port);
+    std::net::TcpStream::connect(format!("127.0.0.1:{moved}")).unwrap();
+    assert_eq!(drawn().await["blockedPorts"], Value::Null);
     assert_eq!(bench.listed().await[0]["blockedPorts"], Value::Null);
 }
 

@@ -68,3 +68,25 @@ async fn a_mock_time_expires_invoices() {
     assert_eq!(rpc(&node, "setmocktime", json!([1_u64 << 32])).await["error"]["code"], -8);
     bench.pay("alice", "carol", 1_000).await;
 }
+
+#[tokio::test]
+async fn a_sweep_that_a_shorter_chain_undoes_is_shown_with_what_it_waits_for() {
+    let (bench, node) = line().await;
+    let point = bench.pay("bob", "carol", 20_000).await["route"][0][0]["channelPoint"].take();
+    let closing = json!({"nodeName": "carol", "channelPoint": point, "force": true});
+    bench.ok("close_channel", closing).await;
+    bench.ok("mine_blocks", json!({"blocks": 200})).await;
+    assert_eq!(bench.channels("carol").await, json!([]));
+    result(&node, "invalidateblock", json!([block_at_depth(&bench, &node, 90).await])).await;
+
+    let channel = bench.channels("carol").await[0].take();
+    let postponed = bench.ok("get_mempool", json!({})).await["postponed"].take();
+    let height = &postponed[0]["untilHeight"];
+    let wait =
+        format!("20000 sats are locked again until height {height}, since blocks were undone.");
+    assert_eq!([&channel["localBalance"], &channel["waitingFor"]], ["20000", wait.as_str()]);
+    let blocks = height.as_u64().unwrap() - bench.height().await.as_u64().unwrap();
+    bench.ok("mine_blocks", json!({"blocks": blocks})).await;
+    let balance = bench.on_node("get_wallet_balance", "carol").await["balance"]["total"].take();
+    assert_eq!(balance, postponed[0]["sats"].to_string());
+}

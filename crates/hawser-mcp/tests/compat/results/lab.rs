@@ -109,6 +109,7 @@ fn coins(network: &mut Network<'_>) {
     let txid =
         network.call("send_bitcoin", with(&payment, json!({"autoMine": false})))["txid"].take();
     network.call("get_mempool", json!({}));
+    network.call("list_blocks", json!({}));
     network.call("get_transaction", json!({"txid": txid}));
     network.call("mine_blocks", json!({"blocks": 2}));
     network.call("get_transaction", json!({"txid": txid}));
@@ -163,6 +164,7 @@ fn held_payments(network: &mut Network<'_>) {
         network.call("pay_invoice", json!({"fromNode": "alice", "invoice": held["invoice"]}));
         network.on_node("list_channels", "bob");
         network.call("list_payments", json!({}));
+        network.call("show_network", json!({"format": "data"}));
         network.call(ending, json!({"nodeName": "carol", "paymentHash": held["paymentHash"]}));
     }
 }
@@ -174,12 +176,15 @@ fn views(network: &mut Network<'_>) {
     network.call("get_node_events", json!({"nodeName": "bob", "log": true}));
     network.on_node("list_forwards", "bob");
     network.call("describe_graph", json!({}));
+    network.call("place_nodes", json!({"places": [{"nodeName": "bob", "x": 10, "y": -20}]}));
     for format in ["mermaid", "svg", "data"] {
         network.call("show_network", json!({"format": format}));
     }
     network.call("list_networks", json!({}));
     network.recorder.call("list_node_versions", json!({}));
     network.recorder.call("list_node_versions", json!({"implementation": "LND"}));
+    let installed = json!({"implementation": "ldk", "checkInstalled": true});
+    network.recorder.call("list_node_versions", installed);
 }
 
 fn copies(network: &mut Network<'_>, home: &Home) {
@@ -215,12 +220,14 @@ fn ports(network: &mut Network<'_>) {
 fn failures(network: &mut Network<'_>, first: &Value, second: &Value) {
     for online in [false, true] {
         network.call("set_link", json!({"nodeName": "alice", "peerName": "bob", "online": online}));
+        network.call("show_network", json!({"format": "data"}));
     }
     let third = network.open("carol", "alice");
     network.call("close_channel", json!({"nodeName": "carol", "channelPoint": third}));
     network.call("broadcast_revoked_state", json!({"nodeName": "alice", "channelPoint": first}));
     network
         .call("close_channel", json!({"nodeName": "bob", "channelPoint": second, "force": true}));
+    network.call("show_network", json!({"format": "data"}));
     for tool in ["list_channels", "get_wallet_balance", "get_node_events"] {
         network.on_node(tool, "bob");
     }

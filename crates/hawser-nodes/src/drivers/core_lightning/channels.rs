@@ -110,6 +110,7 @@ impl Entry {
             spendable: self.spendable_msat.map(|msat| if is_active { msat / 1000 } else { 0 }),
             pending_sats: outgoing.saturating_add(incoming).div_ceil(1000),
             waiting_for: None,
+            blocks_left: None,
             assets: None,
         }))
     }

@@ -174,6 +174,7 @@ impl Entry {
             spendable: None,
             pending_sats: in_flight.div_ceil(1000),
             waiting_for: None,
+            blocks_left: None,
             assets: None,
         }))
     }

@@ -199,6 +199,11 @@ impl Node for Eclair {
         channels::list(self).await
     }
 
+    /// Eclair asks only its channels' peers, and catches up when it gets its first.
+    async fn asks_for_gossip(&self) -> Result<bool, ToolError> {
+        Ok(self.channels().await?.iter().any(|channel| channel.is_active))
+    }
+
     async fn check_accept(&self, capacity: u64) -> Result<(), ToolError> {
         channels::check_accept(self, capacity)
     }

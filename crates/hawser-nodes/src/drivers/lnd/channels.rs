@@ -99,9 +99,10 @@ pub(super) async fn list(rest: &Rest) -> Result<Vec<Channel>, ToolError> {
         (pending.waiting_close_channels, ChannelStatus::WaitingToClose),
         (pending.pending_force_closing_channels, ChannelStatus::ForceClosing),
     ] {
-        for Entry { channel, .. } in entries {
+        for Entry { channel, blocks_til_maturity, .. } in entries {
             if channels.iter().all(|known| known.point != channel.channel_point) {
-                channels.push(channel.into_channel(rest, status)?);
+                let blocks_left = u32::try_from(blocks_til_maturity).ok().filter(|it| *it > 0);
+                channels.push(Channel { blocks_left, ..channel.into_channel(rest, status)? });
             }
         }
     }

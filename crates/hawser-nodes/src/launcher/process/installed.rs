@@ -23,7 +23,7 @@ pub(in crate::launcher) fn program_name(implementation: Implementation) -> &'sta
 }
 
 /// The path of an implementation's program, or how to install it.
-pub(super) fn program(
+pub(in crate::launcher) fn program(
     programs: &Programs,
     implementation: Implementation,
 ) -> Result<PathBuf, ToolError> {

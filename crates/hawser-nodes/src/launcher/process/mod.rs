@@ -22,9 +22,8 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use self::bitcoin_cli::bitcoin_cli;
-use self::installed::program;
-pub(super) use self::installed::program_name;
 pub use self::installed::version;
+pub(super) use self::installed::{program, program_name};
 pub use self::watchdog::keep;
 use super::{Deployment, Launcher};
 use crate::databases;
