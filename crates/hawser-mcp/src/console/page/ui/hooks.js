@@ -78,7 +78,11 @@ export function useSteadyList(items, keyOf, isPinned = false) {
       onPointerLeave: () => hold({ byPointer: false }),
       onFocusIn: (/** @type {FocusEvent} */ { target }) =>
         hold({ byFocus: target instanceof Element && target.matches(":focus-visible") }),
-      onFocusOut: () => hold({ byFocus: false }),
+      // A move within the list must not release it for a moment.
+      onFocusOut: (/** @type {FocusEvent} */ { currentTarget, relatedTarget }) => {
+        const list = /** @type {Element} */ (currentTarget);
+        if (!list.contains(/** @type {Node | null} */ (relatedTarget))) hold({ byFocus: false });
+      },
     },
   };
 }
