@@ -1,6 +1,6 @@
 //! Schemas derived from input types, reduced to the plain subset that every client reads.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -11,69 +11,98 @@ use crate::check::Source;
 use crate::{Fault, Grant, JsonObject, Rejection, check};
 
 /// The shape of a tool's arguments, or of a configuration file.
+///
+/// Each of its two forms is built when it is first needed. A server's start is mostly the listing
+/// of every tool, and few of those are ever called.
 #[derive(Debug)]
 pub struct Schema {
+    origin: Origin,
+    /// The property `client_request_id`, if the tool takes it.
+    request_id: Option<JsonObject>,
     /// The schema with the marks, `format` and `x-reach`, that guide the check.
-    marked: JsonObject,
-    listed: Arc<JsonObject>,
+    marked: OnceLock<JsonObject>,
+    listed: OnceLock<Arc<JsonObject>>,
+}
+
+#[derive(Debug)]
+enum Origin {
+    Type(fn() -> JsonObject),
+    Data(JsonObject),
 }
 
 impl Schema {
     /// The schema of the struct `T`.
     pub fn of<T: JsonSchema>() -> Self {
-        let settings = SchemaSettings::draft2020_12().with(|settings| {
-            settings.inline_subschemas = true;
-            settings.meta_schema = None;
-        });
-        let mut root = settings.into_generator().into_root_schema_for::<T>();
-        Self::from_derived(std::mem::take(root.ensure_object()))
+        Self::new(Origin::Type(|| {
+            let settings = SchemaSettings::draft2020_12().with(|settings| {
+                settings.inline_subschemas = true;
+                settings.meta_schema = None;
+            });
+            std::mem::take(settings.into_generator().into_root_schema_for::<T>().ensure_object())
+        }))
     }
 
     /// From a JSON Schema without references.
-    pub fn from_derived(mut marked: JsonObject) -> Self {
-        marked.shift_remove("description");
-        visit(&mut marked, simplify);
-        let mut listed = marked.clone();
-        visit(&mut listed, |node| {
-            node.shift_remove("format");
-            node.shift_remove(REACH_KEYWORD);
-            move_to_description(node);
-        });
-        Self { marked, listed: Arc::new(listed) }
+    pub fn from_derived(schema: JsonObject) -> Self {
+        Self::new(Origin::Data(schema))
+    }
+
+    fn new(origin: Origin) -> Self {
+        Self { origin, request_id: None, marked: OnceLock::new(), listed: OnceLock::new() }
     }
 
     /// Adds `client_request_id` as the last argument.
-    pub(crate) fn with_request_id(mut self, description: Option<&str>) -> Self {
+    pub(crate) fn with_request_id(self, description: Option<&str>) -> Self {
         let mut property = JsonObject::new();
         property.insert("type".into(), "string".into());
         property.insert("format".into(), ID_FORMAT.into());
         property.extend(description.map(|text| ("description".into(), text.into())));
-        if let Some(Value::Object(properties)) = self.marked.get_mut("properties") {
-            properties.insert(REQUEST_ID.into(), property.into());
-        }
-        Self::from_derived(self.marked)
+        Self { request_id: Some(property), ..Self::new(self.origin) }
     }
 
     /// The JSON Schema that clients see.
     pub fn listed(&self) -> &Arc<JsonObject> {
-        &self.listed
+        self.listed.get_or_init(|| {
+            let mut listed = self.build_marked();
+            visit(&mut listed, remove_marks);
+            Arc::new(listed)
+        })
+    }
+
+    fn marked(&self) -> &JsonObject {
+        self.marked.get_or_init(|| self.build_marked())
+    }
+
+    fn build_marked(&self) -> JsonObject {
+        let mut root = match &self.origin {
+            Origin::Type(derive) => derive(),
+            Origin::Data(schema) => schema.clone(),
+        };
+        root.shift_remove("description");
+        visit(&mut root, simplify);
+        if let Some(property) = &self.request_id
+            && let Some(Value::Object(properties)) = root.get_mut("properties")
+        {
+            properties.insert(REQUEST_ID.into(), property.clone().into());
+        }
+        root
     }
 
     /// The arguments in one line, such as `(nodeName: string, blocks?: integer)`.
     pub fn signature(&self) -> String {
-        format!("({})", fields_in_line(&self.listed))
+        format!("({})", fields_in_line(self.listed()))
     }
 
     /// Converts settings to this shape where that is exact, or gives every fault in them.
     pub fn check(&self, value: Value) -> Result<JsonObject, Vec<Fault>> {
-        check::check(&self.marked, value, &Grant::default(), Source::Settings)
+        check::check(self.marked(), value, &Grant::default(), Source::Settings)
             .map_err(Rejection::into_faults)
     }
 
     /// As [`Self::check`], for the arguments of a caller who has `grant`. It also drops what
     /// clients are known to send as filler or for their own use.
     pub fn check_for(&self, value: Value, grant: &Grant) -> Result<JsonObject, Rejection> {
-        check::check(&self.marked, value, grant, Source::Call)
+        check::check(self.marked(), value, grant, Source::Call)
     }
 }
 
@@ -96,6 +125,14 @@ fn type_in_line(schema: &Value) -> String {
     }
 }
 
+/// Leaves only what every client reads.
+fn remove_marks(node: &mut JsonObject) {
+    node.retain(|keyword, _| keyword != "format" && keyword != REACH_KEYWORD);
+    if node.keys().any(|keyword| keyword == "enum" || keyword == "exclusiveMinimum") {
+        move_to_description(node);
+    }
+}
+
 /// Puts into words the two rules for which Gemini refuses a whole listing: an enum of numbers, and
 /// `exclusiveMinimum`. The check still holds them.
 fn move_to_description(node: &mut JsonObject) {
@@ -114,32 +151,42 @@ fn move_to_description(node: &mut JsonObject) {
     }
 }
 
+/// Changes a schema and those inside it. This and the changes go through a node's few keywords,
+/// which is several times quicker than hashing to look each one up.
 fn visit(node: &mut JsonObject, change: fn(&mut JsonObject)) {
     change(node);
-    if let Some(Value::Object(items)) = node.get_mut("items") {
-        visit(items, change);
-    }
-    if let Some(Value::Object(properties)) = node.get_mut("properties") {
-        for property in properties.values_mut().filter_map(Value::as_object_mut) {
-            visit(property, change);
+    for (keyword, value) in node {
+        match (keyword.as_str(), value) {
+            ("items", Value::Object(items)) => visit(items, change),
+            ("properties", Value::Object(properties)) => {
+                for property in properties.values_mut().filter_map(Value::as_object_mut) {
+                    visit(property, change);
+                }
+            }
+            _ => {}
         }
     }
 }
 
 /// Makes optional mean "not required": one type, and no `null` in a union, enum or default.
 fn simplify(node: &mut JsonObject) {
-    if let Some(Value::Array(types)) = node.get("type")
-        && let Some(only) = types.iter().find(|name| *name != "null").cloned()
-    {
-        node.insert("type".into(), only);
-    }
-    if let Some(Value::Array(choices)) = node.get_mut("enum") {
-        choices.retain(|choice| !choice.is_null());
-    }
-    if node.get("default").is_some_and(Value::is_null) {
-        node.shift_remove("default");
-    }
-    if node.get("type").is_some_and(|name| name == "object") {
+    let mut is_object = false;
+    node.retain(|keyword, value| {
+        match (keyword.as_str(), value) {
+            ("type", kind) => {
+                let mut union = kind.as_array().into_iter().flatten();
+                if let Some(only) = union.find(|name| *name != "null").cloned() {
+                    *kind = only;
+                }
+                is_object = kind == "object";
+            }
+            ("enum", Value::Array(choices)) => choices.retain(|choice| !choice.is_null()),
+            ("default", Value::Null) => return false,
+            _ => {}
+        }
+        true
+    });
+    if is_object {
         node.entry("properties").or_insert_with(|| JsonObject::new().into());
     }
     tidy_annotations(node);
@@ -147,10 +194,14 @@ fn simplify(node: &mut JsonObject) {
 
 /// Removes the name of the Rust type, and the line breaks of its doc comment.
 pub(crate) fn tidy_annotations(node: &mut JsonObject) {
-    if let Some(Value::String(description)) = node.get_mut("description") {
-        *description = description.replace('\n', " ");
-    }
-    node.shift_remove("title");
+    node.retain(|keyword, value| {
+        if let ("description", Value::String(text)) = (keyword.as_str(), value)
+            && text.contains('\n')
+        {
+            *text = text.replace('\n', " ");
+        }
+        keyword != "title"
+    });
 }
 
 #[cfg(test)]
