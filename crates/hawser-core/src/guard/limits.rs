@@ -8,7 +8,7 @@ use rust_decimal::Decimal;
 use super::{Deal, Guard};
 use crate::journal::usage::{self, NewDeal};
 use crate::journal::{
-    Binding, Durability, Filter, LimitShare, Record, Scope, Transaction, standing,
+    Approval, Binding, Durability, Filter, LimitShare, Record, Scope, Transaction, standing,
 };
 use crate::{Call, ErrorCode, ToolError};
 
@@ -41,6 +41,31 @@ impl Guard {
             Ok(held)
         });
         held.await
+    }
+
+    /// `approval` as it would stand under `limits`, or `None` if those hold its deal as the limits
+    /// of its last asking did. Nothing is stored: a server enforces the limits that it was given.
+    pub async fn under_other_limits(
+        &self,
+        approval: Approval,
+        limits: Limits,
+    ) -> Result<Option<Approval>, ToolError> {
+        let now = self.journal.now();
+        let record = Record {
+            id: approval.id.clone(),
+            hold: approval.hold.clone(),
+            is_rehearsal: approval.is_rehearsal,
+            ..Record::new(&approval.caller, approval.scope.clone(), &approval.tool, now)?
+        };
+        let deal = Deal { limits, ..Deal::default() };
+        let checked =
+            self.journal.transact(Durability::Crash, move |tx| check(tx, &record, &deal, now));
+        let LimitCheck { shares, fixed_problem } = checked.await?;
+        let limit_problem = fixed_problem.map(|problem| problem.message);
+        let cap = |share: &LimitShare| (share.token.clone(), share.limit.clone());
+        let is_same = limit_problem == approval.limit_problem
+            && shares.iter().map(cap).eq(approval.limit_shares.iter().map(cap));
+        Ok((!is_same).then_some(Approval { limit_shares: shares, limit_problem, ..approval }))
     }
 
     /// Stops counting `deals`, which the backend shows as cancelled or expired.

@@ -15,6 +15,8 @@ pub struct Filter {
     pub service: Option<String>,
     /// Only those of this [`Scope::place`].
     pub place: Option<String>,
+    /// Only those of any place but this one.
+    pub other_than_place: Option<String>,
     /// Only this tool's.
     pub tool: Option<String>,
     /// Only those with this request id.
@@ -25,6 +27,11 @@ pub struct Filter {
     pub outcomes: Vec<Outcome>,
     /// Only those from this time on.
     pub since: Option<Timestamp>,
+    /// Only those up to this time, and at it.
+    pub until: Option<Timestamp>,
+    /// Narrows a search: leaves out records that cannot hold every word of this text, in any letter
+    /// case. Some that lack a word remain, so the reader must look at each.
+    pub may_mention: String,
     /// Only those of this [`Hold::deal`](super::Hold::deal).
     pub deal: Option<String>,
     /// Only those that name this approval.
@@ -48,20 +55,25 @@ impl Filter {
         }
     }
 
-    /// Each column that must hold a given text, with that text.
-    pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    /// Each comparison with a text that must hold, with that text.
+    pub(super) fn text_tests(&self) -> impl Iterator<Item = (&'static str, String)> {
         let columns = [
-            ("id", &self.id),
-            ("caller", &self.caller),
-            ("service", &self.service),
-            ("place", &self.place),
-            ("tool", &self.tool),
-            ("request_id", &self.request_id),
-            ("fingerprint", &self.fingerprint),
-            ("deal", &self.deal),
-            ("approval_id", &self.approval_id),
+            ("id =", &self.id),
+            ("caller =", &self.caller),
+            ("service =", &self.service),
+            ("place =", &self.place),
+            ("place <>", &self.other_than_place),
+            ("tool =", &self.tool),
+            ("request_id =", &self.request_id),
+            ("fingerprint =", &self.fingerprint),
+            ("deal =", &self.deal),
+            ("approval_id =", &self.approval_id),
         ];
-        columns.into_iter().filter_map(|(column, wanted)| Some((column, wanted.as_deref()?)))
+        let columns = columns.into_iter().filter_map(|(test, text)| Some((test, text.clone()?)));
+        // Other characters may be escaped in the stored form, and the stores differ on their case.
+        let runs = self.may_mention.split(|it: char| !it.is_ascii_alphanumeric());
+        let patterns = runs.filter(|run| !run.is_empty()).map(|run| format!("%{run}%"));
+        columns.chain(patterns.map(|pattern| ("lower(body) LIKE", pattern.to_ascii_lowercase())))
     }
 
     /// The other conditions as SQL, each after an `AND`. None holds text from outside.
@@ -79,7 +91,8 @@ impl Filter {
 
     /// Each comparison with a time that must hold, with that time in microseconds.
     pub(super) fn time_bounds(&self) -> impl Iterator<Item = (&'static str, i64)> {
-        let bounds = [("at >=", self.since), ("held_until <=", self.held_until)];
+        let bounds =
+            [("at >=", self.since), ("at <=", self.until), ("held_until <=", self.held_until)];
         bounds.into_iter().filter_map(|(test, time)| Some((test, time?.as_microsecond())))
     }
 }

@@ -153,9 +153,9 @@ impl Transaction for Statements<'_> {
     fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError> {
         let mut sql = "SELECT id, body FROM records WHERE true".to_owned();
         let mut values = Vec::new();
-        for (column, wanted) in filter.equalities() {
-            sql += &format!(" AND {column} = ?");
-            values.push(Sql::Text(wanted.to_owned()));
+        for (test, wanted) in filter.text_tests() {
+            sql += &format!(" AND {test} ?");
+            values.push(Sql::Text(wanted));
         }
         for (test, time) in filter.time_bounds() {
             sql += &format!(" AND {test} ?");

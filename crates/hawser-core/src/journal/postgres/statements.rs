@@ -42,9 +42,9 @@ impl Transaction for Session {
     fn records(&mut self, filter: &Filter) -> Result<Vec<Record>, ToolError> {
         let mut sql = "SELECT body FROM hawser_records WHERE true".to_owned();
         let mut values = Vec::new();
-        for (column, wanted) in filter.equalities() {
-            values.push(key(wanted));
-            sql += &format!(" AND {column} = ${}", values.len());
+        for (test, wanted) in filter.text_tests() {
+            values.push(key(&wanted));
+            sql += &format!(" AND {test} ${}", values.len());
         }
         for (test, time) in filter.time_bounds() {
             sql += &format!(" AND {test} {time}");
