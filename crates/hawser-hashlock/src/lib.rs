@@ -8,6 +8,7 @@
 //!
 //! | Folder | Job |
 //! |---|---|
+//! | `overview` | What a person is shown of the open swaps, and of what has been verified |
 //! | `watch` | The watcher, which calls the tools unattended |
 //! | `tools` | The tools, with their inputs and results |
 //! | `trades` | The record of trades, its totals and its CSV |
@@ -28,6 +29,7 @@ mod approval;
 mod escrow;
 mod files;
 mod model;
+mod overview;
 mod paper;
 mod reader;
 mod session;
@@ -48,13 +50,14 @@ use model::chain::Chain;
 pub use model::chain::Network;
 pub use model::next_step::{Action, OpenSwap};
 pub use model::quote::LiveQuote;
+pub use overview::{OpenSwaps, Overview, Quotes};
 pub use paper::Market as PaperMarket;
 use session::Account;
 pub use settings::{Config, ConfigFault, Settings, VARIABLES};
 pub use trades::{Period, TradeReport};
 use venue::Extent;
 use venue::rest::QuotePaging;
-pub use watch::{Event, EventKind, Pass, Watcher};
+pub use watch::{Event, EventKind, Pass, Watcher, WatcherStatus};
 
 type Result<T, E = ToolError> = std::result::Result<T, E>;
 

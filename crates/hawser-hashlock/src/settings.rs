@@ -114,6 +114,11 @@ impl Config {
         }
         Ok(Self { policy, limits, chains, paper })
     }
+
+    /// The limits on live deals, or on those of the paper market.
+    pub fn limits(&self, is_paper: bool) -> Limits {
+        if is_paper && !self.paper.limits { Limits::new() } else { self.limits.clone() }
+    }
 }
 
 /// One account's settings.
@@ -130,6 +135,7 @@ pub struct Settings {
     /// All off at a live venue.
     pub(crate) paper: paper::Options,
     pub(crate) lab_tools: Option<paper::LabTools>,
+    pub(crate) paper_access: paper::Access,
 }
 
 impl Settings {
@@ -165,12 +171,14 @@ impl Settings {
             chains: config.chains,
             paper: paper::Options::default(),
             lab_tools: None,
+            paper_access: paper::Access::Trade,
         }
     }
 
     /// The paper market: no account and no network.
     pub fn paper(config: Config) -> Self {
         Self {
+            limits: config.limits(true),
             policy: Policy {
                 requires_limit: config.policy.requires_limit && config.paper.limits,
                 ..config.policy
@@ -178,10 +186,10 @@ impl Settings {
             venue: VenueKind::Paper,
             credential: None,
             url: Err(no_credential()),
-            limits: if config.paper.limits { config.limits } else { Limits::new() },
             chains: Chains::new(),
             paper: config.paper,
             lab_tools: None,
+            paper_access: paper::Access::Trade,
         }
     }
 

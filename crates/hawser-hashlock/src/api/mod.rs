@@ -142,6 +142,7 @@ impl Client {
             folder: self.folder(),
             options: self.settings().paper.clone(),
             lab_tools: self.settings().lab_tools.clone(),
+            access: self.settings().paper_access,
             http: self.shared.http.clone(),
             real_time: self.real_time(),
         }

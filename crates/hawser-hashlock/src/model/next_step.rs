@@ -36,6 +36,13 @@ pub enum Action {
     None,
 }
 
+impl Action {
+    /// Whether the user has something to do now, as opposed to waiting.
+    pub fn needs_the_user(self) -> bool {
+        matches!(self, Self::SetAddress | Self::Fund | Self::Claim | Self::Refund | Self::Inspect)
+    }
+}
+
 /// An action, its deadline, and both in words.
 pub(crate) struct NextStep {
     pub(crate) action: Action,

@@ -14,6 +14,7 @@ use rusqlite::{Connection, OpenFlags};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Access;
 use super::error::{MarketError, Result, damaged};
 use super::market::{Event, Market, State, StoredReply};
 use super::options::Options;
@@ -46,14 +47,22 @@ struct FirstFormat {
     replies: BTreeMap<String, (Timestamp, u16, Value)>,
 }
 
+pub(super) fn exists(folder: &Path) -> bool {
+    folder.join(HEADER).exists()
+}
+
 /// Runs `work` on the market in `folder` while no other process does. All that it changes is on
-/// the disk when this returns, or else none of it is.
+/// the disk when this returns, or else none of it is. With [`Access::Look`] none of it is.
 pub(super) fn update<T>(
     folder: &Path,
     options: &Options,
+    access: Access,
     real_time: Timestamp,
     work: impl FnOnce(&mut Market) -> Result<T>,
 ) -> Result<T> {
+    if access == Access::Look && !exists(folder) {
+        return Err(MarketError::Storage("it has been removed".to_owned()));
+    }
     let _lock = lock(folder, "lock")?;
     bring_up_to_date(folder, real_time)?;
     let store = begin(folder)?;
@@ -64,7 +73,7 @@ pub(super) fn update<T>(
     if market.state != state {
         market.store.save_state(&market.state)?;
     }
-    market.store.run("COMMIT")?;
+    market.store.run(if access == Access::Trade { "COMMIT" } else { "ROLLBACK" })?;
     Ok(outcome)
 }
 

@@ -42,12 +42,23 @@ use crate::Result;
 /// What a builder's `signed` starts with, once it is decoded from hex. No real transaction does.
 pub(crate) const ORDER_PREFIX: &str = "paper:";
 
+/// What a request may do to the market.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// It creates the market if need be, and what the traders do meanwhile stays done.
+    Trade,
+    /// It sees the market as the next trade would, and stores nothing. The lab is not asked, so a leg
+    /// on a lab network is as it was last read.
+    Look,
+}
+
 /// One caller's paper market.
 pub(crate) struct Paper {
     pub(crate) folder: PathBuf,
     pub(crate) options: Options,
     /// `None` in a build without the lab.
     pub(crate) lab_tools: Option<LabTools>,
+    pub(crate) access: Access,
     pub(crate) http: Http,
     pub(crate) real_time: Timestamp,
 }
@@ -59,6 +70,11 @@ pub(crate) struct Clock {
 }
 
 impl Paper {
+    /// Whether the market has been created.
+    pub(crate) fn exists(&self) -> bool {
+        folder::exists(&self.folder)
+    }
+
     /// Answers a request of `/v1`, as [`Market::serve`] does.
     pub(crate) async fn serve(
         &self,
@@ -126,7 +142,8 @@ impl Paper {
     }
 
     async fn lab_chain(&self) -> Result<Option<LabChain>> {
-        let Some(name) = &self.options.lab else { return Ok(None) };
+        let name = self.options.lab.as_ref().filter(|_| self.access == Access::Trade);
+        let Some(name) = name else { return Ok(None) };
         let tools = self.lab_tools.as_ref().ok_or_else(|| {
             ToolError::validation(
                 "[hashlock.paper] names a lab network, but this build has no lab.",
@@ -148,7 +165,8 @@ impl Paper {
         work: impl FnOnce(&mut Market) -> error::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (folder, options, time) = (self.folder.clone(), self.options.clone(), self.real_time);
-        self.blocking(move || folder::update(&folder, &options, time, work)).await
+        let access = self.access;
+        self.blocking(move || folder::update(&folder, &options, access, time, work)).await
     }
 
     async fn blocking<T: Send + 'static>(

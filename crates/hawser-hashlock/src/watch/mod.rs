@@ -6,6 +6,7 @@
 
 mod event;
 mod fund;
+mod presence;
 mod program;
 mod progress;
 mod signer;
@@ -21,6 +22,8 @@ use hawser_core::Call;
 use hawser_core::guard::{ApprovalMode, Guard};
 use hawser_core::http::Http;
 use jiff::{SignedDuration, Timestamp};
+use presence::Presence;
+pub use presence::WatcherStatus;
 use progress::ProgressFile;
 use steps::Steps;
 use tools::Tools;
@@ -46,6 +49,7 @@ pub struct Watcher {
     account: Account,
     tools: Tools,
     progress: ProgressFile,
+    presence: Presence,
     /// What the last pass found, so that this process shows each thing once.
     shown: Vec<Event>,
     /// By swap, the step that failed at its last try.
@@ -79,9 +83,11 @@ impl Watcher {
         // be funded unseen.
         let guard = Guard::new(home, ApprovalMode::Outside).with_journal(guard.journal().clone());
         let account = Account::new(settings, home, guard, http);
+        let session = account.read_session(Call::default());
         Ok(Self {
             tools: Tools::new(account.clone())?,
-            progress: ProgressFile::of(&account.read_session(Call::default())),
+            progress: ProgressFile::of(&session),
+            presence: Presence::default(),
             account,
             shown: Vec::new(),
             failures: HashMap::new(),
@@ -106,6 +112,7 @@ impl Watcher {
         let _turn = self.progress.wait_for_turn().await;
         let session = self.account.read_session(Call::default());
         session.use_reserved_requests();
+        self.presence.announce(&session).await;
         let mut events = Vec::new();
         let earlier = std::mem::take(&mut self.shown);
         let mut report = |event: Event| {
@@ -131,6 +138,7 @@ impl Watcher {
         }
         let has_problem = events.iter().any(|event| event.event == EventKind::Problem);
         self.shown = events;
+        presence::record_pass(&session, has_problem).await;
         Pass { open, has_problem }
     }
 

@@ -50,13 +50,18 @@ pub(super) struct ProgressFile {
     folder: PathBuf,
 }
 
+/// The folder of the watchers' files. Each credential has its own, since the account's id cannot be
+/// learnt with the venue down.
+pub(super) fn folder(session: &TradingSession) -> PathBuf {
+    let settings = session.settings();
+    let address = settings.url.as_ref().map(ToString::to_string).unwrap_or_default();
+    let name = hash::digest(format!("{address} {}", settings.credential().unwrap_or_default()));
+    session.folder().join(format!("watch-{name:.12}"))
+}
+
 impl ProgressFile {
-    /// Each credential has its own, since the account's id cannot be learnt with the venue down.
     pub(super) fn of(session: &TradingSession) -> Self {
-        let settings = session.settings();
-        let address = settings.url.as_ref().map(ToString::to_string).unwrap_or_default();
-        let name = hash::digest(format!("{address} {}", settings.credential().unwrap_or_default()));
-        Self { folder: session.folder().join(format!("watch-{name:.12}")) }
+        Self { folder: folder(session) }
     }
 
     /// Waits until no other watcher is in a pass, and keeps them out until the result is dropped.
