@@ -26,6 +26,7 @@ use hawser_core::{Service, ToolError};
 pub use login::{LoggedIn, LoginMethod, Prompter, login};
 pub use probe::{Part, probe};
 pub use settings::{Config, Settings, VARIABLES};
+pub use tools::write_changes::{ChangeReader, WriteChanges, workspace_of};
 
 type Result<T> = std::result::Result<T, ToolError>;
 

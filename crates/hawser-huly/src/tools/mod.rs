@@ -20,6 +20,7 @@ mod text;
 mod tracker;
 mod transfer;
 mod undo;
+pub(crate) mod write_changes;
 
 use std::sync::Arc;
 

@@ -14,9 +14,10 @@ use std::collections::HashMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hawser_core::{ErrorCode, ToolError};
-use plan::Plan;
-pub(crate) use report::Report;
+pub(crate) use plan::{Created, Plan, Updated};
+pub(crate) use report::{Report, named};
 use serde_json::Value;
+pub(crate) use updates::{ACCOMPANYING, field_name};
 
 use crate::Result;
 use crate::model::Doc;
@@ -43,7 +44,7 @@ async fn load(workspace: &Workspace, objects: Vec<(&str, &str)>) -> Result<HashM
 }
 
 /// The class and id of the object that `doc` is attached to. Both are empty if there is none.
-fn parent_of(doc: &Doc) -> (&str, &str) {
+pub(crate) fn parent_of(doc: &Doc) -> (&str, &str) {
     (doc.text("attachedToClass"), doc.text("attachedTo"))
 }
 
@@ -64,7 +65,7 @@ fn refusal(error: ToolError) -> Result<String> {
 
 /// Whether two stored values mean the same. Huly's clients write "nothing" in several ways, and a
 /// whole number with or without a fraction.
-fn is_same(left: &Value, right: &Value) -> bool {
+pub(crate) fn is_same(left: &Value, right: &Value) -> bool {
     let is_empty = |value: &Value| match value {
         Value::Null => true,
         Value::String(text) => text.is_empty(),

@@ -11,34 +11,34 @@ use crate::write::{Change, ChangeKind, FieldChange, TextChange};
 
 /// The objects that a write touched, each list in the order in which it first did.
 #[derive(Default)]
-pub(super) struct Plan {
-    pub(super) created: Vec<Created>,
-    pub(super) updated: Vec<Updated>,
-    pub(super) removed: Vec<Doc>,
+pub(crate) struct Plan {
+    pub(crate) created: Vec<Created>,
+    pub(crate) updated: Vec<Updated>,
+    pub(crate) removed: Vec<Doc>,
 }
 
 /// A new object as the write left it.
-pub(super) struct Created {
-    pub(super) doc: Doc,
-    pub(super) texts: Vec<TextChange>,
+pub(crate) struct Created {
+    pub(crate) doc: Doc,
+    pub(crate) texts: Vec<TextChange>,
 }
 
 /// An object that was there before and after the write.
 #[derive(Default)]
-pub(super) struct Updated {
-    pub(super) class: String,
-    pub(super) id: String,
-    pub(super) name: String,
-    pub(super) fields: Vec<FieldChange>,
-    pub(super) items: Vec<ItemChange>,
-    pub(super) texts: Vec<TextChange>,
+pub(crate) struct Updated {
+    pub(crate) class: String,
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) fields: Vec<FieldChange>,
+    pub(crate) items: Vec<ItemChange>,
+    pub(crate) texts: Vec<TextChange>,
 }
 
 /// An item that was put into a list or taken out of it.
-pub(super) struct ItemChange {
-    pub(super) field: String,
-    pub(super) item: Value,
-    pub(super) was_added: bool,
+pub(crate) struct ItemChange {
+    pub(crate) field: String,
+    pub(crate) item: Value,
+    pub(crate) was_added: bool,
 }
 
 /// All that happened to one object.
@@ -50,7 +50,7 @@ struct History {
 }
 
 impl Plan {
-    pub(super) fn of(changes: Vec<Change>) -> Result<Self> {
+    pub(crate) fn of(changes: Vec<Change>) -> Result<Self> {
         let mut histories: Vec<History> = Vec::new();
         let mut places = HashMap::new();
         for Change { class, id, name, kind } in changes {

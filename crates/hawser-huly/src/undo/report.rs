@@ -44,7 +44,7 @@ fn list(heading: &str, lines: &[String]) -> String {
 }
 
 /// `doc` in words, with what it is on if that is among `parents`: `the comment on LAMP-1`.
-pub(super) fn named(doc: &Doc, parents: &HashMap<String, Doc>) -> String {
+pub(crate) fn named(doc: &Doc, parents: &HashMap<String, Doc>) -> String {
     match parents.get(doc.text("attachedTo")).filter(|_| doc.class() != class::ISSUE) {
         Some(parent) => format!("{} on {}", doc.described(), parent.described()),
         None => doc.described(),

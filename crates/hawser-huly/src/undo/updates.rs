@@ -16,7 +16,7 @@ use crate::workspace::Find;
 use crate::write::{FieldChange, Step, TextChange, Writer};
 
 /// Fields that only accompany another's change. They go back with it, and are not reported.
-const ACCOMPANYING: [&str; 3] = ["rank", "editedOn", "remainingTime"];
+pub(crate) const ACCOMPANYING: [&str; 3] = ["rank", "editedOn", "remainingTime"];
 const CHANGED_SINCE: &str = "was changed since";
 
 /// What became of one object's changes.
@@ -224,7 +224,7 @@ async fn obstacle_to(
     Ok(None)
 }
 
-pub(super) fn field_name(field: &str) -> String {
+pub(crate) fn field_name(field: &str) -> String {
     match field {
         "attachedTo" => "parent".to_owned(),
         "content" | "message" => "text".to_owned(),

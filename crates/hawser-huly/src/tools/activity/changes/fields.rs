@@ -64,7 +64,7 @@ impl Field {
         Some(Self { label: label.to_owned(), kind })
     }
 
-    pub(super) fn custom(field: &CustomField) -> Self {
+    pub(crate) fn custom(field: &CustomField) -> Self {
         let kind = match &field.kind {
             ValueKind::Date => Kind::Date,
             ValueKind::RichText => Kind::Text,
@@ -90,21 +90,28 @@ impl Field {
 
     pub(crate) fn shown(&self, value: &Value, names: &Names) -> String {
         let text = value.as_str().unwrap_or_default();
-        let number = value.as_f64().unwrap_or_default();
         match (&self.kind, value) {
             _ if is_empty(value) => "none".to_owned(),
             (_, Value::Array(items)) => {
                 show::summary(&show::joined(items.iter().map(|item| self.shown(item, names))))
             }
             (Kind::Status, _) => names.status(text).to_owned(),
-            (Kind::MilestoneStatus, _) => MilestoneStatus::name(value),
-            (Kind::Priority, _) => Priority::name(number as i64),
             (Kind::Person, _) => names.people.name(text).to_owned(),
-            (Kind::Date, _) => date::day_or_minute(value),
-            (Kind::Hours, _) => hours(number),
             (Kind::Object(_), _) => names.short(text),
             (Kind::Links, link) => names.short(link["_id"].as_str().unwrap_or_default()),
-            (_, Value::String(_)) => format!("'{}'", show::summary(text)),
+            _ => self.shown_without_names(value),
+        }
+    }
+
+    /// As [`Self::shown`], with ids in the place of names.
+    pub(crate) fn shown_without_names(&self, value: &Value) -> String {
+        let number = value.as_f64().unwrap_or_default();
+        match (&self.kind, value) {
+            (Kind::MilestoneStatus, _) => MilestoneStatus::name(value),
+            (Kind::Priority, _) => Priority::name(number as i64),
+            (Kind::Date, _) => date::day_or_minute(value),
+            (Kind::Hours, _) => hours(number),
+            (_, Value::String(text)) => format!("'{}'", show::summary(text)),
             _ => show::summary(&value.to_string()),
         }
     }
@@ -114,7 +121,7 @@ pub(super) fn hours(hours: f64) -> String {
     format!("{} h", number::rounded(hours))
 }
 
-pub(super) fn is_empty(value: &Value) -> bool {
+pub(crate) fn is_empty(value: &Value) -> bool {
     match value {
         Value::String(text) => matches!(text.as_str(), "" | NO_PARENT_ISSUE | NO_PARENT_DOCUMENT),
         Value::Array(items) => items.is_empty(),
