@@ -21,5 +21,6 @@ mod response;
 pub mod services;
 mod terminal;
 pub mod variables;
+mod waiting;
 
 pub use commands::run;

@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 
-use crate::support::{FakeHashlock, Programs, Run};
+use crate::support::{Programs, Run};
 
 /// Checks the console, with the official TypeScript client as the agent and Chromium as the user.
 pub(super) fn check_page(programs: &Programs) -> Result<()> {
     let hawser = programs.hawser()?;
-    let fake = FakeHashlock::start(programs)?;
+    // Each check that needs a fake starts its own.
+    let fakes =
+        [("FAKE_HASHLOCK", programs.fake("hashlock")?), ("FAKE_HULY", programs.fake("huly")?)];
     let home = hawser.home()?;
     let script = programs.node()?.script("scripts/console/run.js");
-    home.isolate(script).envs(fake.variables()).arg(hawser.program()).run()
+    home.isolate(script).envs(fakes).arg(hawser.program()).run()
 }
 
 /// Checks the App in a frame of the official host library, under the policy that hosts apply by default.

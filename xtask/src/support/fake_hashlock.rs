@@ -6,9 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::{Programs, cargo};
-
-const NAME: &str = "fake_hashlock";
+use super::Programs;
 
 /// The running example `fake_hashlock`. Dropping it closes its input, at which it exits.
 pub struct FakeHashlock {
@@ -19,8 +17,7 @@ pub struct FakeHashlock {
 impl FakeHashlock {
     /// Builds it with the run's profile, and waits until it listens.
     pub fn start(programs: &Programs) -> Result<Self> {
-        let target = ["--package", "hawser-testkit", "--features", "hashlock", "--example", NAME];
-        let server = Command::new(cargo::build(NAME, &target, programs.profile)?)
+        let server = Command::new(programs.fake("hashlock")?)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

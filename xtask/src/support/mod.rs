@@ -14,7 +14,7 @@ mod session;
 pub mod workspace;
 
 use std::cell::OnceCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -67,6 +67,13 @@ impl Programs {
     /// The packages of the binary under test.
     pub fn release(&self) -> Result<&Release> {
         get_or_try_init(&self.release, || Release::of(self.hawser()?))
+    }
+
+    /// The testkit's example that serves a fake of `service`.
+    pub fn fake(&self, service: &str) -> Result<PathBuf> {
+        let name = format!("fake_{service}");
+        let target = ["--package", "hawser-testkit", "--features", service, "--example", &name];
+        cargo::build(&name, &target, self.profile)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use hawser_core::journal::{Approval, Filter, Outcome, StandingApproval};
 use hawser_core::{ErrorCode, ToolError, suggest};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Failure, log};
 use crate::config::Config;
-use crate::journal_json;
 use crate::terminal::{self, FAINT, NAME, STRONG, escape_controls};
+use crate::waiting::{Waiting, WaitingDeal};
 
 #[derive(clap::Args)]
 pub(super) struct Approvals {
@@ -18,19 +18,14 @@ pub(super) struct Approvals {
 
 impl Approvals {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
-        let journal = config.guard().journal();
-        let deals = journal.waiting_approvals().await?;
-        let writes = journal.unknown_outcomes().await?;
-        let standing = journal.standing_approvals().await?;
+        let deals = config.guard().journal().waiting_approvals().await?;
+        let waiting = Waiting::read(config, deals).await?;
         if self.json {
-            return Ok(terminal::json(&json!({
-                "approvals": deals.iter().map(journal_json::approval).collect::<Value>(),
-                "unknown_outcomes": writes.iter().map(journal_json::write).collect::<Value>(),
-                "standing_approvals": standing.iter().map(journal_json::standing).collect::<Value>(),
-            })));
+            return Ok(terminal::json(&json!(waiting.to_json())));
         }
+        let Waiting { deals, unknown_outcomes: writes, standing } = waiting;
         let sections: [(_, Vec<_>); 2] = [
-            ("Deals to approve or deny", deals.iter().map(show).collect()),
+            ("Deals to approve or deny", deals.iter().map(show_waiting).collect()),
             ("Writes to settle", writes.iter().map(log::in_full).collect()),
         ];
         let shown: Vec<_> = sections
@@ -51,14 +46,14 @@ impl Approvals {
 pub(super) async fn approve(id: &str, config: &Config) -> Result<String, Failure> {
     require_terminal("approve")?;
     let journal = config.guard().journal();
-    let approval = journal.approval(id).await?;
-    terminal::print_to_stderr(&format!("{}\n", show(&approval)));
+    let deal = WaitingDeal::new(config, journal.approval(id).await?).await?;
+    terminal::print_to_stderr(&format!("{}\n", show_waiting(&deal)));
     if terminal::ask_yes_or_no("Approve this deal?")? != Some(true) {
         return Err(ToolError::new(
             ErrorCode::ApprovalDenied,
             "Not approved. Nothing has changed.",
         )
-        .hint(format!("`hawser deny {}` refuses the deal.", approval.id))
+        .hint(format!("`hawser deny {}` refuses the deal.", deal.approval.id))
         .into());
     }
     let decided = journal.decide(id, true).await?;
@@ -112,6 +107,20 @@ pub(super) fn require_terminal(command: &str) -> Result<(), Failure> {
             "`hawser {command}` asks a person, so it needs a terminal. Nothing has changed."
         ))
     })
+}
+
+fn show_waiting(deal: &WaitingDeal) -> String {
+    let Some(changed) = &deal.by_config_file else { return show(&deal.approval) };
+    let mut limit_use = changed.limit_use();
+    if limit_use.is_empty() {
+        limit_use.push("No daily limit counts this call.".to_owned());
+    }
+    let change = format!(
+        "config.toml now has other limits, which a running server takes up when it restarts. By \
+         those: {}",
+        limit_use.join(" ")
+    );
+    show(&deal.approval) + &indent(change.lines())
 }
 
 fn show(approval: &Approval) -> String {

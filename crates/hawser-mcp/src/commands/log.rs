@@ -99,6 +99,8 @@ fn in_brief(record: &Record) -> String {
 }
 
 pub(super) fn in_full(record: &Record) -> String {
+    // Earlier releases kept the error of a write that was then settled.
+    let error = record.error.as_ref().filter(|_| record.settled_at.is_none());
     let facts = [
         ("Deal", record.summary.clone()),
         ("Sent to", Some(record.scope.place.clone())),
@@ -106,7 +108,7 @@ pub(super) fn in_full(record: &Record) -> String {
         ("Request id", record.request_id.clone()),
         ("Approval", record.approval_id.clone()),
         ("Result", record.result.as_ref().map(|result| result.text())),
-        ("Error", record.error.as_ref().map(ToString::to_string)),
+        ("Error", error.map(ToString::to_string)),
         ("Settled by hand", record.settled_at.map(|at| format!("{at:.0}"))),
     ];
     let line = |(label, text): (&str, Option<String>)| {

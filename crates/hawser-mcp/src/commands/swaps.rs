@@ -1,9 +1,10 @@
 //! `hawser swaps`: what each open swap needs next, and by when.
 
-use hawser_core::Call;
 use hawser_core::http::Http;
-use hawser_hashlock::{Action, LiveQuote, OpenSwap, Watcher, live_quotes, open_swaps};
+use hawser_core::{Call, ToolError};
+use hawser_hashlock::{LiveQuote, OpenSwap, Watcher, live_quotes, open_swaps};
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::json;
 
 use super::Failure;
@@ -34,6 +35,15 @@ pub(super) struct Swaps {
     watching: Watch,
 }
 
+#[derive(Serialize)]
+struct Listing {
+    swaps: Vec<OpenSwap>,
+    quotes: Option<Vec<LiveQuote>>,
+    /// How many paper swaps are open and not listed, if any are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hidden_paper_swaps: Option<usize>,
+}
+
 impl Swaps {
     pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
         let config = Config { paper: self.paper, ..config.clone() };
@@ -48,16 +58,20 @@ impl Swaps {
         }
         let call = Call::default;
         let swaps = open_swaps(settings.clone(), home, guard.clone(), http.clone(), call());
-        let swaps = swaps.await.map_err(failure)?;
+        let hidden_paper_swaps = if self.paper { None } else { count_paper_swaps(&config).await };
+        let reminder = hidden_paper_swaps.map(paper_reminder);
+        let swaps =
+            swaps.await.map_err(|error| failure(with_reminder(error, reminder.as_deref())))?;
         // The swaps have deadlines, so they are shown whatever becomes of this.
         let quotes = live_quotes(settings, home, guard.clone(), http, call()).await;
         let quotes =
             quotes.inspect_err(|error| tracing::warn!(%error, "quotes are not listed")).ok();
+        let is_due = swaps.iter().any(|swap| swap.next_action.needs_the_user());
         let text = match self.json {
-            true => terminal::json(&json!({"swaps": swaps, "quotes": quotes})),
-            false => show_all(&swaps, &quotes.unwrap_or_default()),
+            true => terminal::json(&json!(Listing { swaps, quotes, hidden_paper_swaps })),
+            false => show_all(&swaps, &quotes.unwrap_or_default(), reminder),
         };
-        if self.exit_code && swaps.iter().any(needs_the_user) {
+        if self.exit_code && is_due {
             terminal::print(&text)?;
             return Err(Failure::Exit(STEP_IS_DUE));
         }
@@ -65,21 +79,36 @@ impl Swaps {
     }
 }
 
-fn needs_the_user(swap: &OpenSwap) -> bool {
-    use Action::{Claim, Fund, Inspect, Refund, SetAddress};
-    matches!(swap.next_action, SetAddress | Fund | Claim | Refund | Inspect)
+/// How many paper swaps are open, if any are. A paper market that cannot be read must not hide the
+/// live swaps, so it counts as empty.
+async fn count_paper_swaps(config: &Config) -> Option<usize> {
+    let paper = services::hashlock::overview(config, true).ok().filter(|it| it.has_account())?;
+    Some(paper.swaps().await.ok()?.count()).filter(|count| *count > 0)
 }
 
-fn show_all(swaps: &[OpenSwap], quotes: &[LiveQuote]) -> String {
+fn paper_reminder(count: usize) -> String {
+    let swaps = if count == 1 { "paper swap is" } else { "paper swaps are" };
+    format!("{count} {swaps} open and not shown: add --paper.")
+}
+
+fn with_reminder(error: ToolError, reminder: Option<&str>) -> ToolError {
+    let Some(reminder) = reminder else { return error };
+    let hint = format!("{} {reminder}", error.recovery_hint);
+    error.hint(hint)
+}
+
+fn show_all(swaps: &[OpenSwap], quotes: &[LiveQuote], reminder: Option<String>) -> String {
     let mut sections: Vec<_> = swaps.iter().map(show).collect();
     if swaps.is_empty() {
-        sections.push("No swap is open.\n".to_owned());
+        let kind = if reminder.is_some() { "live swap" } else { "swap" };
+        sections.push(format!("No {kind} is open.\n"));
     }
     if !quotes.is_empty() {
         let line = |quote: &LiveQuote| format!("  {}\n", escape_controls(&quote.to_string()));
         let lines: String = quotes.iter().map(line).collect();
         sections.push(format!("{STRONG}Your quotes{STRONG:#}\n{lines}"));
     }
+    sections.extend(reminder.map(|reminder| reminder + "\n"));
     sections.join("\n")
 }
 

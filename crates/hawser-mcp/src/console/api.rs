@@ -35,12 +35,18 @@ impl Server {
             #[cfg(feature = "lab")]
             "connection" => to_json(self.connection(parse(body)?).await?),
             "qr" => to_json(qr::encode(&parse(body)?)?),
-            "waiting" => self.waiting().await,
+            "waiting" => to_json(self.waiting().await?),
             "decide" => self.decide(parse(body)?).await,
             "withdraw" => self.withdraw(parse(body)?).await,
             "settle" => self.settle(parse(body)?).await,
             "tools" => self.tools().await,
-            "log" => self.log(parse(body)?).await,
+            "log" => to_json(self.log(parse(body)?).await?),
+            #[cfg(feature = "hashlock")]
+            "swaps" => to_json(self.venues.read(parse(body)?).await),
+            #[cfg(feature = "huly")]
+            "changes" => to_json(self.changes(parse(body)?).await?),
+            #[cfg(feature = "huly")]
+            "undo" => to_json(self.undo(parse(body)?).await?),
             _ => {
                 let problem = format!("Unknown action '{}'.", suggest::excerpt(action));
                 Err(ToolError::new(ErrorCode::NotFound, problem))

@@ -2,15 +2,22 @@
 //! for a person, and the journal. The page's source is in `page/`.
 
 mod access;
+mod activity;
 mod api;
 mod assets;
 mod calls;
 #[cfg(feature = "lab")]
 mod connection;
+#[cfg(feature = "huly")]
+mod huly;
 mod journal;
 mod lab_events;
+#[cfg(feature = "hashlock")]
+mod polled;
 mod qr;
 mod routes;
+#[cfg(feature = "hashlock")]
+mod swaps;
 mod transfers;
 
 use std::sync::Arc;
@@ -37,6 +44,10 @@ pub(crate) struct Server {
     /// The same tools, on a client that starts no lab.
     running_lab: Catalogue,
     running: RunningCalls,
+    #[cfg(feature = "hashlock")]
+    venues: swaps::Venues,
+    #[cfg(feature = "huly")]
+    huly: huly::HulyLogin,
     shutdown: Shutdown,
 }
 
@@ -57,6 +68,10 @@ impl Server {
             )?,
             running_lab: running_lab(config)?,
             running: RunningCalls::default(),
+            #[cfg(feature = "hashlock")]
+            venues: swaps::Venues::new(config),
+            #[cfg(feature = "huly")]
+            huly: huly::HulyLogin::default(),
             shutdown: Shutdown::default(),
         })
     }

@@ -1,8 +1,9 @@
 //! The `hashlock` service, which trades on Hashlock Markets.
 
+use hawser_core::guard::Limits;
 use hawser_core::http::Http;
 use hawser_core::{ErrorCode, Output, Service, ToolError, environment};
-use hawser_hashlock::{ConfigFault, Settings, VenueKind};
+use hawser_hashlock::{ConfigFault, Overview, Settings, VenueKind};
 use serde_json::Value;
 
 use super::{Finding, Prompt, PromptArgument, Resource, ServiceDescriptor, call_read_tool};
@@ -86,6 +87,19 @@ const RESOURCES: &[Resource] = &[
 fn build(config: &Config) -> Result<Service, ToolError> {
     let http = Http::new(config.outbound.clone());
     Ok(hawser_hashlock::service(settings(config)?, &config.home, config.guard().clone(), http))
+}
+
+/// What a person is shown of the live account, or of the paper market.
+pub(crate) fn overview(config: &Config, paper: bool) -> Result<Overview, ToolError> {
+    let settings = settings(&Config { paper, ..config.clone() })?;
+    let http = Http::new(config.outbound.clone());
+    Ok(Overview::new(settings, &config.home, config.guard().clone(), http))
+}
+
+/// The limits that `config.toml` holds at this moment, unless it cannot be read.
+pub(crate) fn limits_in_file(is_paper: bool) -> Option<Limits> {
+    let section = super::load_config(super::ALL).ok()?.section(NAME);
+    Some(hawser_hashlock::Config::from_section(section).ok()?.limits(is_paper))
 }
 
 /// The settings of the server itself, or of the HTTP caller whose token `config` holds.

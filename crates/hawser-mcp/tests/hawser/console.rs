@@ -5,23 +5,27 @@ use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use hawser_testkit::hashlock::{Fake, Fault};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
-use crate::{hawser, json_of};
+use crate::hawser;
 
-struct Console {
-    home: TempDir,
+pub(crate) struct Console {
+    pub(crate) home: TempDir,
     process: Child,
     address: String,
     token: String,
 }
 
 impl Console {
-    fn start() -> Self {
+    pub(crate) fn start() -> Self {
+        Self::with_variables(&[])
+    }
+
+    pub(crate) fn with_variables(variables: &[(&str, String)]) -> Self {
         let home = tempdir().unwrap();
         let mut command = hawser(&home, &["console"]);
+        command.envs(variables.iter().cloned());
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let greeting = BufReader::new(process.stdout.take().unwrap()).lines().next();
         let greeting = greeting.unwrap().unwrap();
@@ -48,25 +52,14 @@ impl Console {
         format!("host: {}", self.address)
     }
 
-    fn ask(&self, action: &str, body: Value) -> Value {
+    pub(crate) fn ask(&self, action: &str, body: Value) -> Value {
         let line = format!("POST /{}/api/{action}", self.token);
         let response = self.exchange(&line, &self.host(), &body.to_string());
         serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
     }
 
-    fn run(&self, line: &str) -> std::process::Output {
+    pub(crate) fn run(&self, line: &str) -> std::process::Output {
         hawser(&self.home, &line.split(' ').collect::<Vec<_>>()).output().unwrap()
-    }
-
-    fn order(&self, fake: &Fake, approval: &str, code: i32) -> Value {
-        let line =
-            "call hashlock create_rfq side=SELL amount=2 baseToken=ETH quoteToken=USDC --json";
-        let mut command = hawser(&self.home, &line.split(' ').collect::<Vec<_>>());
-        command
-            .env("HASHLOCK_ENDPOINT", fake.graphql_url())
-            .env("HASHLOCK_ACCESS_TOKEN", "example");
-        command.env("HAWSER_APPROVAL", approval);
-        json_of(command, code)
     }
 }
 
@@ -162,85 +155,4 @@ fn the_event_stream_follows_the_lab_and_neither_starts_it_nor_holds_up_its_stop(
     assert!(console.run("lab stop").status.success());
     expect_event("stopped");
     assert_eq!(console.run("lab status").stdout, b"The lab is not running.\n");
-}
-
-#[test]
-fn a_deal_is_shown_with_its_share_of_the_limit_and_an_approval_can_be_withdrawn() {
-    let (console, fake) = (Console::start(), Fake::start().unwrap());
-    let limits = "[hashlock.limits]\nETH = { per_day = '5' }";
-    std::fs::write(console.home.path().join("config.toml"), limits).unwrap();
-    let id = console.order(&fake, "outside", 1)["error"]["details"]["approval_id"].take();
-    let deal = &console.ask("waiting", json!({}))["result"]["approvals"][0];
-    assert_eq!(
-        deal["limit_shares"],
-        json!([{"token": "ETH", "used": "2", "limit": "5", "is_over": false}])
-    );
-    assert!(deal["id"] == id && deal.get("ticket").is_none(), "{deal}");
-    for (approved, decision) in [(true, "approved"), (false, "denied")] {
-        let decided = console.ask("decide", json!({"id": id, "approved": approved}));
-        assert_eq!(decided["result"]["decision"], decision);
-    }
-    assert_eq!(console.order(&fake, "outside", 1)["error"]["code"], "APPROVAL_DENIED");
-    assert_eq!(fake.orders(), 0);
-}
-
-#[test]
-fn a_waiting_deals_share_follows_the_day_and_one_that_no_longer_fits_is_marked() {
-    let (console, fake) = (Console::start(), Fake::start().unwrap());
-    let limit = |most: &str| {
-        let limits = format!("[hashlock.limits]\nETH = {{ per_day = '{most}' }}");
-        std::fs::write(console.home.path().join("config.toml"), limits).unwrap();
-    };
-    let shown = |words: &str, fits: bool| {
-        let deal = console.ask("waiting", json!({}))["result"]["approvals"][0].take();
-        assert_eq!([&deal["limit_use"], &deal["fits"]], [&json!([words]), &json!(fits)]);
-        assert!(String::from_utf8(console.run("approvals").stdout).unwrap().contains(words));
-    };
-    limit("5");
-    let id = console.order(&fake, "outside", 1)["error"]["details"]["approval_id"].take();
-    shown("With it, 2 of the daily limit of 5 ETH is used.", true);
-    console.order(&fake, "off", 0);
-    shown("With it, 4 of the daily limit of 5 ETH is used.", true);
-    console.order(&fake, "off", 0);
-    shown("It no longer fits: it would make 6 ETH, over the daily limit of 5.", false);
-    limit("6");
-    console.order(&fake, "outside", 1);
-    shown("With it, 6 of the daily limit of 6 ETH is used.", true);
-    console.order(&fake, "off", 0);
-
-    #[cfg(unix)]
-    {
-        let approve = hawser(&console.home, &["approve", id.as_str().unwrap()]);
-        let (_, screen) = crate::terminal::typing(approve, "yes\n");
-        let before = screen.split_once("Approve this deal?").unwrap().0;
-        assert!(before.contains("it would make 8 ETH"), "{screen}");
-    }
-    assert_eq!(console.ask("decide", json!({"id": id, "approved": true}))["result"]["fits"], false);
-    assert_eq!(console.order(&fake, "outside", 1)["error"]["code"], "LIMIT_EXCEEDED");
-    assert_eq!(fake.orders(), 3);
-}
-
-#[test]
-fn an_unknown_outcome_waits_until_it_is_settled_and_the_log_is_filtered() {
-    let (console, fake) = (Console::start(), Fake::start().unwrap());
-    fake.fail_writes([Fault::DropBefore]);
-    let id = console.order(&fake, "off", 1)["error"]["details"]["write_id"].take();
-    let unknown = || console.ask("waiting", json!({}))["result"]["unknown_outcomes"].take();
-    assert_eq!(unknown()[0]["id"], id);
-    console.ask("settle", json!({"id": id, "happened": false}));
-    assert_eq!(unknown(), json!([]));
-    console.order(&fake, "off", 0);
-    assert_eq!(console.ask("tools", json!({}))["result"]["tools"], json!(["create_rfq"]));
-    for (filter, count, has_more) in [
-        (json!({"limit": 9, "service": "hashlock", "tool": "create_rfq"}), 2, false),
-        (json!({"limit": 9, "outcome": "failed"}), 1, false),
-        (json!({"limit": 9, "service": "huly"}), 0, false),
-        (json!({"limit": 1}), 1, true),
-    ] {
-        let page = &console.ask("log", filter)["result"];
-        assert_eq!(
-            (page["writes"].as_array().unwrap().len(), &page["has_more"]),
-            (count, &json!(has_more))
-        );
-    }
 }

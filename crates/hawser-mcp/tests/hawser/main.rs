@@ -8,6 +8,12 @@ mod bridge;
 mod catalogue;
 #[cfg(all(feature = "hashlock", feature = "lab"))]
 mod console;
+#[cfg(all(feature = "hashlock", feature = "huly", feature = "lab"))]
+mod console_huly;
+#[cfg(all(feature = "hashlock", feature = "lab"))]
+mod console_journal;
+#[cfg(all(feature = "hashlock", feature = "lab"))]
+mod console_swaps;
 #[cfg(all(unix, feature = "lab"))]
 mod daemons;
 #[cfg(feature = "lab")]

@@ -1,6 +1,7 @@
 // A person watches and steers in Chromium while agents work over MCP. Each check has a home, a
 // console and a page of its own.
-// Usage: HAWSER_HOME=EMPTY_FOLDER HASHLOCK_V1_URL=FAKE node console/run.js HAWSER [PART_OF_A_NAME]
+// Usage: HAWSER_HOME=EMPTY_FOLDER FAKE_HASHLOCK=PROGRAM FAKE_HULY=PROGRAM \
+//   node console/run.js HAWSER [PART_OF_A_NAME]
 
 import assert from "node:assert/strict";
 

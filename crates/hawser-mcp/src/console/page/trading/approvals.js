@@ -1,49 +1,63 @@
-// The Approvals view: deals that wait for a yes or no, and writes whose outcome nobody knows.
+// The Approvals view: deals that wait for a yes or no, writes whose outcome nobody knows, and
+// standing approvals.
 
 import { h } from "preact";
+import { useEffect } from "preact/hooks";
 
-import { request } from "../api.js";
-import { Form, openDialog } from "../ui/dialog.js";
-import { badge, button, emptyState } from "../ui/elements.js";
+import { emptyState } from "../ui/elements.js";
+import { Problem } from "../ui/problem.js";
 import { useStore } from "../ui/store.js";
-import { refreshWaiting, waiting } from "./counts.js";
+import { Cards, titled } from "./cards.js";
+import { DealCard } from "./deal.js";
+import { StandingCard } from "./standing.js";
+import { waiting } from "./state.js";
+import { UnknownCard } from "./unknown.js";
 
-/**
- * A button that asks before it runs an action.
- * @param {string} verb
- * @param {string} summary
- * @param {string} action
- * @param {object} body
- */
-function askingButton(verb, summary, action, body) {
-  const work = async () => void (await request(action, body).finally(refreshWaiting));
-  const form = { title: `${verb}?`, verb, isDangerous: true, work };
-  return button(verb, () => openDialog(h(Form, form, h("pre", {}, summary))));
-}
+/** @import { Item } from "./cards.js" */
+/** @import { Deal, Waiting } from "./types.js" */
 
 export function Approvals() {
-  const { approvals = [], unknown_outcomes = [] } = useStore(waiting).value ?? {};
-  const deals = approvals.map(({ id, summary, decision, limit_use }) => {
-    const terms = [summary, ...limit_use].join("\n");
-    const footer = h(
-      "footer",
+  const { value, error } = useStore(waiting);
+  useEffect(waiting.refresh, []);
+  const empty = emptyState(
+    "Nothing is waiting for you",
+    h(
+      "p",
       {},
-      badge(decision),
-      askingButton("Deny", terms, "decide", { id, approved: false }),
-      askingButton("Approve", terms, "decide", { id, approved: true }),
-    );
-    return h("article", { key: id, class: "card" }, h("pre", {}, terms), footer);
-  });
-  const writes = unknown_outcomes.map(({ id, tool, summary }) => {
-    const footer = h(
-      "footer",
-      {},
-      badge("unknown"),
-      askingButton("It did not happen", summary ?? tool, "settle", { id, happened: false }),
-      askingButton("It happened", summary ?? tool, "settle", { id, happened: true }),
-    );
-    return h("article", { key: id, class: "card" }, h("pre", {}, summary ?? tool), footer);
-  });
-  if (deals.length + writes.length === 0) return emptyState("Nothing is waiting for you");
-  return h("div", { class: "sheet" }, deals, writes);
+      "When an agent wants to commit real funds, the deal waits here until you decide. Paper and testnet deals need no approval.",
+    ),
+  );
+  return h(
+    "div",
+    { class: "sheet" },
+    h("h1", { class: "unseen-label" }, "Approvals"),
+    error && error.code !== "DISCONNECTED" && h("div", { role: "alert" }, h(Problem, { error })),
+    value && h(Cards, { items: itemsOf(value), empty }),
+  );
+}
+
+/**
+ * What needs an answer comes first.
+ * @param {Waiting} waiting
+ */
+function itemsOf({ approvals, unknown_outcomes, standing_approvals }) {
+  /** @type {(deal: Deal) => Item} */
+  const dealItem = (deal) => ({ key: deal.id, draw: (isGone) => h(DealCard, { deal, isGone }) });
+  const isWaiting = (/** @type {Deal} */ deal) => deal.decision === "waiting";
+  /** @type {Item[]} */
+  const writes = unknown_outcomes.map((write) => ({
+    key: write.id,
+    draw: (isGone) => h(UnknownCard, { write, isGone }),
+  }));
+  /** @type {Item[]} */
+  const standings = standing_approvals.map((standing) => ({
+    key: standing.id,
+    draw: (isGone) => h(StandingCard, { standing, isGone }),
+  }));
+  return [
+    ...titled("Waiting for you", approvals.filter(isWaiting).map(dealItem)),
+    ...titled("Unknown outcomes", writes),
+    ...titled("Decided", approvals.filter((deal) => !isWaiting(deal)).map(dealItem)),
+    ...titled("Standing approvals", standings),
+  ];
 }

@@ -1,34 +1,23 @@
-// What waits for the user. It is read whichever view is shown, since the tabs count it.
+// The counts on the tabs. They are read whichever view is shown.
 
-import { useEffect } from "preact/hooks";
+import { useStore } from "../ui/store.js";
+import { usePolling, venues, waiting } from "./state.js";
 
-import { ApiError, coalesced, request } from "../api.js";
-import { Store, useStore } from "../ui/store.js";
-
-/** @import { Waiting } from "./types.js" */
-
-const POLL_MS = 1500;
-
-/** @type {Store<{value?: Waiting, error?: ApiError}>} The last value stays after an error. */
-export const waiting = new Store({});
-
-export const refreshWaiting = coalesced(async () => {
-  try {
-    waiting.value = { value: await request("waiting") };
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    waiting.value = { ...waiting.value, error };
-  }
-});
+const WAITING_POLL_MS = 1500;
+const SWAPS_POLL_MS = 10_000;
 
 /** How many things in each view wait for the user. */
 export function useCounts() {
-  useEffect(() => {
-    refreshWaiting();
-    const timer = setInterval(refreshWaiting, POLL_MS);
-    return () => clearInterval(timer);
-  }, []);
+  usePolling(waiting, WAITING_POLL_MS);
+  usePolling(venues, SWAPS_POLL_MS);
   const { approvals = [], unknown_outcomes = [] } = useStore(waiting).value ?? {};
+  const { live, paper } = useStore(venues).value ?? {};
+  const swaps = [live, paper].flatMap((venue) =>
+    venue?.state === "open" ? (venue.swaps.value?.swaps ?? []) : [],
+  );
   const undecided = approvals.filter((deal) => deal.decision === "waiting");
-  return { approvals: undecided.length + unknown_outcomes.length };
+  return {
+    approvals: undecided.length + unknown_outcomes.length,
+    swaps: swaps.filter((swap) => swap.needs_the_user).length,
+  };
 }
