@@ -57,8 +57,8 @@ pub(super) async fn of(session: &WriteSession, swap: &Swap) -> Vec<Check> {
         }
     }
     checks.push(funding(session, swap));
-    checks.push(escrow(session, "your escrow", &swap.mine));
-    checks.push(escrow(session, "the other side's escrow", &swap.theirs));
+    checks.push(escrow(session, swap, &swap.mine));
+    checks.push(escrow(session, swap, &swap.theirs));
     checks
 }
 
@@ -164,8 +164,10 @@ fn funding(session: &WriteSession, swap: &Swap) -> Check {
     }
 }
 
-/// What the chain's reader shows of `leg`, whose escrow is called `name`.
-fn escrow(session: &WriteSession, name: &str, leg: &Leg) -> Check {
+/// What the chain's reader shows of `leg`.
+fn escrow(session: &WriteSession, swap: &Swap, leg: &Leg) -> Check {
+    let is_own = leg.name == swap.mine.name;
+    let name = if is_own { "your escrow" } else { "the other side's escrow" };
     match &leg.on_chain {
         OnChain::NotRead if session.venue() == VenueKind::Paper => {
             not_verified(format!("The state of {name} is the paper market's word."))
@@ -187,7 +189,8 @@ fn escrow(session: &WriteSession, name: &str, leg: &Leg) -> Check {
         }
         OnChain::Read { lock, problem: Some(problem) } => {
             let text = format!("The chain does not show {name} as agreed: {problem}.");
-            if *lock == LockState::Short { failed(text) } else { not_verified(text) }
+            // The user's own can be topped up.
+            if *lock == LockState::Short && !is_own { failed(text) } else { not_verified(text) }
         }
     }
 }
