@@ -118,6 +118,7 @@ impl NetworkSpec {
         self.check_labels()?;
         limits::NODES.check(self.nodes.len())?;
         limits::DAEMONS.check(self.daemons().count())?;
+        limits::PLACES.check(self.places.len())?;
         if let Some(snapshot) = &self.restoring_from {
             check_name("snapshot", snapshot)?;
         }

@@ -86,6 +86,9 @@ async fn a_payment_is_sent_once_and_its_end_is_looked_up_if_the_answer_is_lost()
     alice.on(SEND.0, SEND.1, [Stream(vec![payment("FAILED", "FAILURE_REASON_NO_ROUTE")])]);
     let error = bench.refused("pay_invoice", order.clone(), InvalidState, "no route").await;
     assert_eq!(error.details["reason"], "no_route");
+    let drawn = bench.ok("show_network", json!({"format": "data"})).await;
+    assert_eq!(drawn["payments"][0]["failure"]["message"], error.message);
+    assert_eq!(drawn["refusedPayments"], json!([]), "the daemon tried it");
 
     alice.on(SEND.0, SEND.1, [Lost]);
     bench.refused("pay_invoice", order.clone(), OutcomeUnknown, "was lost").await;
