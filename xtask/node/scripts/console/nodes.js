@@ -170,17 +170,18 @@ export async function aLogIsFollowedUntilItsReaderScrollsBack(session) {
   await session.openOnLine();
   await session.node("bob").click();
   await session.press("Log");
-  await session.see((await pay()).paymentHash, log);
+  await pay();
+  await session.see(/update_id from 4 to 5/, log);
   await session.inspect("log");
 
   await log.press("Home");
   await session.see("Paused");
   const text = await log.textContent();
-  const { paymentHash } = await pay();
+  await pay();
   await session.page.locator(".channel[data-lit]").first().waitFor({ state: "attached" });
   assert.equal(await log.textContent(), text);
   await session.press("Follow");
-  await session.see(paymentHash, log);
+  await session.see(/update_id from 9 to 10/, log);
   await session.press("Events");
   await session.see("payment forwarded");
   await session.inspect("events");

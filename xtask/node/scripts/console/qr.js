@@ -2,30 +2,25 @@
 
 /* global OffscreenCanvas, Path2D */
 
-import jsQR from "jsqr";
+import decodeQR from "qr/decode.js";
 
-/** The side of the picture that is decoded, in pixels. */
-const SIDE = 600;
+const PIXELS_IN_MODULE = 3;
 
 /** @param {import("playwright-core").Locator} image An SVG with one path. */
 export async function readQrCode(image) {
   await image.locator("path").waitFor();
-  const shades = await image.evaluate((/** @type {SVGSVGElement} */ svg, side) => {
-    const context = /** @type {OffscreenCanvasRenderingContext2D} */ (
-      new OffscreenCanvas(side, side).getContext("2d")
-    );
+  const shades = await image.evaluate((/** @type {SVGSVGElement} */ svg, scale) => {
     const { x, y, width } = svg.viewBox.baseVal;
-    context.scale(side / width, side / width);
+    const side = width * scale;
+    const canvas = new OffscreenCanvas(side, side);
+    const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    context.scale(scale, scale);
     context.translate(-x, -y);
     context.fill(new Path2D(svg.querySelector("path")?.getAttribute("d") ?? ""));
-    const { data } = context.getImageData(0, 0, side, side);
-    return Array.from({ length: side * side }, (_, pixel) =>
-      data[4 * pixel + 3] ? "0" : "1",
-    ).join("");
-  }, SIDE);
-  const pixels = Uint8ClampedArray.from(
-    { length: 4 * shades.length },
-    (_, at) => Number(shades[at >> 2]) * 255,
-  );
-  return jsQR.default(pixels, SIDE, SIDE)?.data;
+    const opacities = context.getImageData(0, 0, side, side).data.filter((_, at) => at % 4 === 3);
+    return opacities.map((opacity) => (opacity ? 0 : 1)).join("");
+  }, PIXELS_IN_MODULE);
+  const side = Math.sqrt(shades.length);
+  const pixels = new Uint8ClampedArray(4 * shades.length).map((_, at) => Number(shades[at >> 2]) * 255);
+  return decodeQR({ width: side, height: side, data: pixels });
 }

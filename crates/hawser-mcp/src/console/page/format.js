@@ -49,6 +49,13 @@ export function truncateMiddle(name, most) {
 export const shortenHashes = (text) => text.replace(/\b([0-9a-f]{8})[0-9a-f]{56,58}\b/g, "$1…");
 
 /**
+ * A tool's sentence, with its hashes cut short and its amounts grouped as the page's own are.
+ * @param {string} text
+ */
+export const readable = (text) =>
+  shortenHashes(text).replace(/(?<= )\d{4,15}(?= sats?\b| of its )/g, (it) => grouped(Number(it)));
+
+/**
  * The time of day, with the date unless that is today.
  * @param {Date} moment
  */

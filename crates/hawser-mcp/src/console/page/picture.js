@@ -1,6 +1,6 @@
 // Questions about a network's picture, which the graph and the panels share.
 
-import { shortenHashes } from "./format.js";
+import { readable, shortenHashes } from "./format.js";
 
 /** @import { Channel, End, NetworkNode, Payment, Picture } from "./types.js" */
 
@@ -120,5 +120,5 @@ export function routeText({ from, to, stops = [] }) {
  * @param {Payment} payment
  */
 export function paymentRemark({ failure, waitsAt }) {
-  return shortenHashes(failure?.message ?? (waitsAt ? `It waits at ${waitsAt}.` : ""));
+  return readable(failure?.message ?? (waitsAt ? `It waits at ${waitsAt}.` : ""));
 }

@@ -4,7 +4,7 @@
 import { h } from "preact";
 
 import { ApiError } from "../api.js";
-import { shortenHashes } from "../format.js";
+import { readable } from "../format.js";
 import { buttons } from "./elements.js";
 
 /** @import { ComponentChildren } from "preact" */
@@ -31,7 +31,7 @@ const sentencesOf = (text) => text.split(/(?<=[.?]) +/).filter(Boolean);
 export function plainMessage(message) {
   const isKept = (/** @type {string} */ sentence, /** @type {number} */ index) =>
     index === 0 || !sentence.match(TOOL_NAME);
-  return shortenHashes(sentencesOf(message).filter(isKept).join(" "));
+  return readable(sentencesOf(message).filter(isKept).join(" "));
 }
 
 /** @param {string} hint */

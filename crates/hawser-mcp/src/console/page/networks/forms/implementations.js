@@ -4,6 +4,7 @@ import { call } from "../../api.js";
 import { useRead } from "../../ui/hooks.js";
 
 /** @typedef {"embedded" | "process" | "docker"} Launcher */
+/** @typedef {{runnable: Record<string, Launcher[]>, versions: Record<string, string[]>}} Implementations */
 
 /** @type {Record<string, string>} */
 export const TITLES = {
@@ -16,10 +17,14 @@ export const TITLES = {
   bitcoind: "Bitcoin Core",
 };
 
-/** Both maps are by implementation, and empty until the lab has answered. */
+/** @type {Implementations} */
+const BUILT_IN = { runnable: { ldk: ["embedded"] }, versions: {} };
+
+/** Both maps are by implementation, and have only the built-in node until the lab has answered. */
 export function useImplementations() {
-  /** @type {() => Promise<{runnable: Record<string, Launcher[]>, versions: Record<string, string[]>}>} */
+  /** @type {() => Promise<Implementations>} */
   const read = () => call("list_node_versions", { checkInstalled: true });
   const { value, error } = useRead(read);
-  return { runnable: {}, versions: {}, ...value, isKnown: value !== undefined, error };
+  const { runnable, versions } = value ?? BUILT_IN;
+  return { runnable, versions, isKnown: value !== undefined, error };
 }

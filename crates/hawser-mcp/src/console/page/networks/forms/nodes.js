@@ -26,8 +26,8 @@ function AddNode({ network }) {
   const [chosen, setChosen] = useState(isDocker ? "LND docker" : "ldk embedded");
   const options = Object.entries(TITLES).flatMap(([name, title]) => {
     const launchers = (runnable[name] ?? []).filter((it) => (it === "docker") === isDocker);
-    if (launchers.length === 0)
-      return { value: name, label: `${title} (cannot run here)`, disabled: true };
+    if (launchers.length === 0 && !isKnown) return [];
+ if (launchers.length === 0) return { value: name, label: `${title} (cannot run here)`, disabled: true };
     return launchers.map((launcher) => ({
       value: `${name} ${launcher}`,
       label: launcher === "embedded" ? `${title}, built in` : title,
@@ -47,11 +47,9 @@ function AddNode({ network }) {
       work: ({ version = isRealBitcoind ? "installed" : undefined }, call) =>
         call("add_node", { implementation, version }),
     },
-    isKnown &&
-      selectField("Implementation", "kind", options, chosen, { onChange: withValue(setChosen) }),
+    selectField("Implementation", "kind", options, chosen, { onChange: withValue(setChosen) }),
     isDocker && selectField("Version", "version", [{ value: "", label: "The latest" }, ...images]),
     options.some((option) => option.disabled) &&
-      isKnown &&
       !isDocker &&
       note("The others run once their programs are installed. hawser doctor shows what it finds."),
   );

@@ -34,10 +34,10 @@ export function ChannelPanel({ channel, ...props }) {
   return h(
     Fragment,
     {},
+    panelTitle(props, channelName(channel), badge(state)),
     h(
       "section",
       { class: "spaced" },
-      panelTitle(props, channelName(channel), badge(state)),
       h("div", { class: "shares" }, ends.map(share)),
       balanceBar(picture, channel, ends),
       facts([

@@ -102,7 +102,8 @@ function addresses({ pubkey, record }, settings) {
   const ports = Object.entries(record?.ports ?? {}).map(([protocol, port]) => {
     const address = `127.0.0.1:${port}`;
     if (protocol === "p2p" && pubkey) return copyable("peer URI", `${pubkey}@${address}`);
-    return copyable(PORT_LABELS[protocol] ?? protocol, settings[`${protocol}_url`] ?? address);
+    const url = protocol === "rest" ? settings.rest_url : undefined;
+    return copyable(PORT_LABELS[protocol] ?? protocol, url ?? address);
   });
   return [ports, settings.wallet_url && copyable("wallet", settings.wallet_url)];
 }
