@@ -30,4 +30,4 @@ pub use host::host;
 pub use lab::{Drivers, Lab};
 pub use process::{LabClient, LabStatus, LabWatch};
 pub use scenario::json_schema as scenario_schema;
-pub use tools::{Backend, service};
+pub use tools::{Backend, CONSOLE_TOOLSET, service};

@@ -112,7 +112,7 @@ pub(crate) struct Node {
     pub(crate) colour: usize,
     #[serde(flatten)]
     pub(crate) place: Point,
-    /// Whether place_nodes has put it there.
+    /// Whether a person has put it there, in the console.
     pub(crate) is_placed: bool,
     /// What set_payment_fault has it do.
     pub(crate) fault: Option<Fault>,

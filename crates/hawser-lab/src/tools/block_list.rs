@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contexts::NetworkReader;
-use super::{INSPECTION, Tools};
+use super::{CONSOLE_TOOLSET, Tools};
 use crate::operations::survey::Survey;
 
 const BLOCKS_PER_PAGE: usize = 12;
@@ -23,7 +23,7 @@ pub(super) fn register(tools: &mut Tools) {
 
 const LIST_BLOCKS: About = About {
     name: "list_blocks",
-    toolset: INSPECTION,
+    toolset: CONSOLE_TOOLSET,
     effect: Effect::Read,
     reach: Reach::NONE,
     idempotent: true,

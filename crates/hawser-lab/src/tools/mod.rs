@@ -60,6 +60,9 @@ const INSPECTION: &str = "inspection";
 const SNAPSHOTS: &str = "snapshots";
 const PORTS: &str = "ports";
 const SCENARIOS: &str = "scenarios";
+/// The toolset that only the console is given. Agents can do without it, and the rest already
+/// number as many tools as Cursor takes.
+pub const CONSOLE_TOOLSET: &str = "console";
 
 const INSTRUCTIONS: &str = "\
 The lab runs private Lightning test networks on regtest. Its coins are worthless.
@@ -132,7 +135,9 @@ impl Tools {
         Running: Future<Output = Result<Out, ToolError>> + Send + 'static,
         SparseJson: Format<Out>,
     {
-        if self.subset == Subset::All || (C::IS_ONE_NETWORK && about.reach == Reach::NONE) {
+        let is_step =
+            C::IS_ONE_NETWORK && about.reach == Reach::NONE && about.toolset != CONSOLE_TOOLSET;
+        if self.subset == Subset::All || is_step {
             self.registry.add(about, function);
         }
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contexts::UrgentReader;
 use super::results::{Nothing, Success, count, success};
-use super::{INSPECTION, Tools};
+use super::{CONSOLE_TOOLSET, INSPECTION, Tools};
 use crate::blocking::blocking;
 use crate::executor::{NetworkHandle, execute};
 use crate::operations::members;
@@ -91,7 +91,7 @@ async fn show_network(
 
 const PLACE_NODES: About = About {
     name: "place_nodes",
-    toolset: INSPECTION,
+    toolset: CONSOLE_TOOLSET,
     effect: Effect::Write,
     reach: Reach::NONE,
     idempotent: true,

@@ -9,7 +9,6 @@ use tokio::process::Command;
 
 use super::Failure;
 use crate::config::Config;
-use crate::services::ServiceDescriptor;
 use crate::{console, platform, terminal};
 
 #[derive(clap::Args)]
@@ -23,17 +22,13 @@ pub(super) struct Console {
 }
 
 impl Console {
-    pub(super) async fn run(
-        self,
-        descriptors: &[ServiceDescriptor],
-        config: &Config,
-    ) -> Result<String, Failure> {
+    pub(super) async fn run(self, config: &Config) -> Result<String, Failure> {
         let stop = platform::stop_signal()?;
         let port = self.port;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|cause| {
             io::Error::new(cause.kind(), format!("Cannot listen on port {port}: {cause}."))
         })?;
-        let server = console::Server::new(descriptors, config, listener.local_addr()?.port())?;
+        let server = console::Server::new(config, listener.local_addr()?.port())?;
         terminal::print(&format!("The console is at {}\n", server.access.url()))?;
         terminal::print_to_stderr("Whoever has that address can approve deals. Ctrl-C ends it.\n");
         if !self.no_open && terminal::is_interactive() {

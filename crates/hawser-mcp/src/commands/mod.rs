@@ -140,7 +140,7 @@ fn dispatch(
             run_on(Builder::new_multi_thread(), serve.run(descriptors, &config))
         }
         Command::Serve(serve) => block_on(serve.run(descriptors, &config)),
-        Command::Console(console) => block_on(console.run(descriptors, &config)),
+        Command::Console(console) => block_on(console.run(&config)),
         Command::Call(call) => block_on(call.run(descriptors, &config)),
         Command::Tools(tools) => tools.run(descriptors, &config),
         Command::Install(install) => install.run(descriptors, &config),

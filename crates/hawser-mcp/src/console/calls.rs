@@ -3,13 +3,45 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hawser_core::{Call, CallError, ErrorCode, Progress, ToolError};
+use hawser_core::{Call, CallError, Catalogue, ErrorCode, Naming, Progress, Selection, ToolError};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
+use crate::config::Config;
+
+/// The tools that the page can call by name. They are the lab's alone: the page approves trades,
+/// and makes none.
+pub(super) struct LabTools {
+    /// A call starts the lab if need be.
+    starting: Catalogue,
+    /// A call fails unless the lab runs.
+    pub(super) if_running: Catalogue,
+}
+
+impl LabTools {
+    #[cfg(feature = "lab")]
+    pub(super) fn new(config: &Config) -> Result<Self, ToolError> {
+        use hawser_lab::{Backend, LabClient};
+
+        let tools = |client: LabClient| {
+            let lab = hawser_lab::service(Backend::Process(client.into()));
+            Catalogue::new(vec![lab], Naming::Bare, &Selection::default())
+        };
+        Ok(Self {
+            starting: tools(crate::services::lab::client(config))?,
+            if_running: tools(LabClient::of_running_lab(&config.home))?,
+        })
+    }
+
+    #[cfg(not(feature = "lab"))]
+    pub(super) fn new(_: &Config) -> Result<Self, ToolError> {
+        let none = || Catalogue::new(Vec::new(), Naming::Bare, &Selection::default());
+        Ok(Self { starting: none()?, if_running: none()? })
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -43,7 +75,7 @@ struct Running {
 impl Server {
     pub(super) async fn call(&self, request: CallTool) -> Result<Value, ToolError> {
         let CallTool { tool, arguments, id, if_running } = request;
-        let catalogue = if if_running { &self.running_lab } else { &self.catalogue };
+        let catalogue = if if_running { &self.lab.if_running } else { &self.lab.starting };
         let running = Arc::new(Running::default());
         if let Some(id) = &id {
             self.running.0.lock().insert(id.clone(), running.clone());

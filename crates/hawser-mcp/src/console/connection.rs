@@ -23,7 +23,7 @@ pub(super) struct Connection {
 
 impl Server {
     pub(super) async fn connection(&self, wanted: NodeName) -> Result<Connection, ToolError> {
-        let network = Network::read(&self.running_lab, wanted.network_id).await?;
+        let network = Network::read(&self.lab.if_running, wanted.network_id).await?;
         let settings = variables::settings(network.node(&wanted.node_name)?);
         let nodes = [(wanted.node_name, settings.clone())].into();
         let variables = variables::of_settings(network.id, &nodes, &self.config.home);

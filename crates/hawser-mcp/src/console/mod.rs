@@ -23,15 +23,14 @@ mod transfers;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hawser_core::{Catalogue, Naming, Selection, ToolError};
+use hawser_core::ToolError;
 use hawser_http::{Hosts, Options, Origins, Policy, Shutdown};
 use tokio::net::TcpListener;
 
 use self::access::Access;
 pub(crate) use self::assets::app;
-use self::calls::RunningCalls;
+use self::calls::{LabTools, RunningCalls};
 use crate::config::Config;
-use crate::services::{self, ServiceDescriptor};
 
 const POLICY: Policy = Policy { hosts: Hosts::Localhost, origins: Origins::Same, public: None };
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -39,10 +38,7 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) struct Server {
     pub(crate) access: Access,
     config: Config,
-    /// The lab's tools alone: the page approves trades, and makes none.
-    catalogue: Catalogue,
-    /// The same tools, on a client that starts no lab.
-    running_lab: Catalogue,
+    lab: LabTools,
     running: RunningCalls,
     #[cfg(feature = "hashlock")]
     venues: swaps::Venues,
@@ -52,21 +48,11 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn new(
-        descriptors: &[ServiceDescriptor],
-        config: &Config,
-        port: u16,
-    ) -> Result<Self, ToolError> {
-        let lab = services::select(descriptors, &[], |service| service.name == "lab")?;
+    pub(crate) fn new(config: &Config, port: u16) -> Result<Self, ToolError> {
         Ok(Self {
             access: Access::new(port)?,
             config: config.clone(),
-            catalogue: Catalogue::new(
-                services::build(&lab, config)?,
-                Naming::Bare,
-                &Selection::default(),
-            )?,
-            running_lab: running_lab(config)?,
+            lab: LabTools::new(config)?,
             running: RunningCalls::default(),
             #[cfg(feature = "hashlock")]
             venues: swaps::Venues::new(config),
@@ -85,13 +71,4 @@ impl Server {
             hawser_http::Server::new(router, POLICY, options, routes::ConsoleHooks, shutdown);
         server.run(vec![listener], stop).await;
     }
-}
-
-#[cfg_attr(not(feature = "lab"), expect(unused_variables, reason = "only a lab has a home"))]
-fn running_lab(config: &Config) -> Result<Catalogue, ToolError> {
-    let services = vec![
-        #[cfg(feature = "lab")]
-        services::lab::build_on_running_lab(config),
-    ];
-    Catalogue::new(services, Naming::Bare, &Selection::default())
 }

@@ -69,12 +69,9 @@ const RESOURCES: &[Resource] = &[
 ];
 
 pub(super) fn build(config: &Config) -> Service {
-    hawser_lab::service(Backend::Process(client(config).into()))
-}
-
-/// The lab's tools, which fail where they would start the lab.
-pub(crate) fn build_on_running_lab(config: &Config) -> Service {
-    hawser_lab::service(Backend::Process(LabClient::of_running_lab(&config.home).into()))
+    let mut service = hawser_lab::service(Backend::Process(client(config).into()));
+    service.tools.retain(|tool| tool.about().toolset != hawser_lab::CONSOLE_TOOLSET);
+    service
 }
 
 /// A client of the lab process, which it starts from this same program.

@@ -112,6 +112,8 @@ fn the_page_calls_the_labs_tools_through_the_argument_check_and_no_others() {
     assert_eq!(console.ask("decide", json!({"id": "a-1"}))["error"]["code"], "VALIDATION_ERROR");
     assert_eq!(call("create_network", json!({"name": "<a>"}))["result"]["network"]["id"], 1);
 
+    assert_eq!(call("list_blocks", json!({"networkId": 1}))["result"]["blocks"], json!([]));
+
     let drawn = |line| String::from_utf8(console.run(line).stdout).unwrap();
     assert!(drawn("lab graph <a>").contains("<title>&lt;a&gt;</title>"));
     assert!(drawn("lab graph 1 --mermaid").starts_with("flowchart LR\n"));

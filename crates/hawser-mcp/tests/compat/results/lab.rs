@@ -109,7 +109,6 @@ fn coins(network: &mut Network<'_>) {
     let txid =
         network.call("send_bitcoin", with(&payment, json!({"autoMine": false})))["txid"].take();
     network.call("get_mempool", json!({}));
-    network.call("list_blocks", json!({}));
     network.call("get_transaction", json!({"txid": txid}));
     network.call("mine_blocks", json!({"blocks": 2}));
     network.call("get_transaction", json!({"txid": txid}));
@@ -176,7 +175,6 @@ fn views(network: &mut Network<'_>) {
     network.call("get_node_events", json!({"nodeName": "bob", "log": true}));
     network.on_node("list_forwards", "bob");
     network.call("describe_graph", json!({}));
-    network.call("place_nodes", json!({"places": [{"nodeName": "bob", "x": 10, "y": -20}]}));
     for format in ["mermaid", "svg", "data"] {
         network.call("show_network", json!({"format": format}));
     }
