@@ -31,6 +31,8 @@ const CONCURRENCY: usize = 8;
 pub(crate) async fn run(writer: &Writer, changes: Vec<Change>) -> Result<Report> {
     let plan = Plan::of(changes)?;
     let mut report = Report::default();
+    // Locked, so that two undos at once do not both delete or restore an object.
+    let _edit_lock = writer.shared.edit_lock.lock().await;
     // In this order, an update may point to a restored object again, and stops pointing to a new one.
     removals::restore(writer, &plan.removed, &mut report).await?;
     updates::revert(writer, &plan.updated, &mut report).await?;

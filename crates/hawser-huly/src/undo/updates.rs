@@ -30,7 +30,6 @@ pub(super) async fn revert(writer: &Writer, all: &[Updated], report: &mut Report
     if all.is_empty() {
         return Ok(());
     }
-    let _edit_lock = writer.shared.edit_lock.lock().await;
     let current = load(writer, all.iter().map(|it| (&*it.class, &*it.id)).collect()).await?;
     let attached = current.values().filter(|doc| doc.class() != class::ISSUE);
     let parents = load(writer, attached.map(parent_of).collect()).await?;

@@ -330,3 +330,19 @@ async fn a_deletion_for_good_and_a_newer_record_are_refused() {
     saved.await.unwrap();
     ada.fails("undo", json!({"id": update}), InvalidState, "A newer Hawser").await;
 }
+
+#[tokio::test]
+async fn of_two_undos_at_once_only_one_changes_anything() {
+    let (_world, ada) = World::with_issue().await;
+    let comment = json!({"identifier": "LAMP-1", "message": "Hello"});
+    let addition = ada.undoable("add_comment", comment).await;
+    let report = ada.create("log_time", json!({"identifier": "LAMP-1", "hours": 2})).await;
+    let deletion =
+        ada.undoable("delete_from_tracker", json!({"kind": "timeReport", "name": report})).await;
+    for (id, done) in [(addition, "Deleted the comment"), (deletion, "Restored the time report")] {
+        let (one, other) = tokio::join!(ada.undo(&id, &[]), ada.undo(&id, &[]));
+        let (first, second) = if one.contains(done) { (one, other) } else { (other, one) };
+        assert!(first.contains(done), "{first}");
+        assert!(second.contains("already undone"), "{second}");
+    }
+}
