@@ -10,6 +10,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, StatusCode, Uri};
 use axum::response::Response;
+use hawser_core::environment::create_private_folder;
 use hawser_core::{JsonObject, ToolError};
 use hawser_http::BodyLimits;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -67,9 +68,11 @@ pub(super) async fn export(State(server): State<Arc<Server>>, body: Body) -> Res
     server.detached(work).await.unwrap_or_else(|error| api::answer(Err(error)))
 }
 
-/// A file's path in a folder of its own, which is removed with it.
+/// A file's path in a folder of its own, which is removed with it. Only the user can open the
+/// folder, since a zip holds its nodes' keys and credentials.
 struct TemporaryFile {
-    folder: TempDir,
+    _scratch: TempDir,
+    folder: PathBuf,
     path: PathBuf,
 }
 
@@ -78,8 +81,10 @@ impl TemporaryFile {
     fn named(name: &str) -> Result<Self, ToolError> {
         let name = Path::new(name).file_name().filter(|last| *last == name);
         let name = name.ok_or_else(|| ToolError::validation("That is not a file's name."))?;
-        let folder = TempDir::new().map_err(|cause| ToolError::file(&env::temp_dir(), cause))?;
-        Ok(Self { path: folder.path().join(name), folder })
+        let scratch = TempDir::new().map_err(|cause| ToolError::file(&env::temp_dir(), cause))?;
+        let folder = scratch.path().join("private");
+        create_private_folder(&folder).map_err(|cause| ToolError::file(&folder, cause))?;
+        Ok(Self { _scratch: scratch, path: folder.join(name), folder })
     }
 
     /// Reads or writes it, on a thread that may block.
@@ -104,9 +109,26 @@ impl TemporaryFile {
         let call =
             CallTool { tool: tool.into(), arguments: arguments.into(), id, if_running: false };
         server.call(call).await.map_err(|mut error| {
-            let folder = format!("{}{MAIN_SEPARATOR}", self.folder.path().display());
+            let folder = format!("{}{MAIN_SEPARATOR}", self.folder.display());
             error.message = error.message.replace(&folder, "");
             error
         })
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_files_folder_is_private_and_goes_with_it() {
+        let file = TemporaryFile::named("network.zip").unwrap();
+        let folder = file.path.parent().unwrap().to_owned();
+        assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        drop(file);
+        assert!(!folder.exists());
     }
 }
