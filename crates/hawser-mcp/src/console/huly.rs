@@ -27,7 +27,7 @@ pub(super) struct Changes {
     changes: WriteChanges,
     /// Whether the local user made it. `undo` takes back only its own caller's writes.
     is_own: bool,
-    /// When an undo last took back some or all of it.
+    /// When an undo of it last ran to its end. That may have left some or all of it alone.
     undone_at: Option<Timestamp>,
 }
 
