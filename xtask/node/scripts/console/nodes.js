@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 
 import { line } from "../browser.js";
+import { PHONE } from "./session.js";
 
 /** @import { Session } from "./session.js" */
 
@@ -77,6 +78,7 @@ export async function aNodeIsAddedFundedRenamedAndRemovedByKeyboard(session) {
   await press("Remove");
   await confirm("Remove");
   await session.node("merchant-one").waitFor({ state: "detached" });
+  await page.locator(".panel:focus").waitFor();
 }
 
 /** @param {Session} session */
@@ -91,6 +93,28 @@ export async function aDialogDoesNotRemoveAnotherNodeOfTheSameName(session) {
 }
 
 /** @param {Session} session */
+export async function aChoiceInAFormDoesNotPassToAnotherNodeOfItsName(session) {
+  await session.openOnLine();
+  await session.press("Pay");
+  await session.lab("rename_node", { networkId: 1, oldName: "carol", newName: "shop" });
+  await session.lab("rename_node", { networkId: 1, oldName: "bob", newName: "carol" });
+  await session.press("Pay", session.dialog);
+  await session.see("carol has been removed or renamed.", session.dialog);
+  assert.deepEqual((await session.lab("list_payments", { networkId: 1 })).payments, []);
+}
+
+/** @param {Session} session */
+export async function aLoneNodeIsToldThatAChannelNeedsAnother(session) {
+  const nodes = [{ implementation: "ldk" }, { implementation: "bitcoind" }];
+  await session.lab("create_network", { name: "one", nodes });
+  await session.lab("start_network", { networkId: 1 });
+  await session.open();
+  await session.node("alice").click();
+  await session.press("New channel");
+  await session.see("A channel needs two nodes.", session.dialog);
+}
+
+/** @param {Session} session */
 export async function aNodeDroppedOnAnotherOpensAChannel(session) {
   await session.openOnLine();
   const before = await places(session);
@@ -101,6 +125,28 @@ export async function aNodeDroppedOnAnotherOpensAChannel(session) {
   await session.inspect("open channel");
   await session.submit("Open");
   await session.page.locator(".channel").nth(2).waitFor({ state: "attached" });
+}
+
+/** @param {Session} session */
+export async function aFingerChoosesAndJoinsNodes(session) {
+  const { page } = session;
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Emulation.setTouchEmulationEnabled", { enabled: true });
+  const touch = async (/** @type {{x: number, y: number}[]} */ ...path) => {
+    for (const [step, point] of path.entries()) {
+      const type = step === 0 ? "touchStart" : "touchMove";
+      await devtools.send("Input.dispatchTouchEvent", { type, touchPoints: [point] });
+    }
+    await devtools.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  };
+  await page.setViewportSize(PHONE);
+  await session.openOnLine();
+  const carol = await middleOf(session, "carol");
+  await touch(carol);
+  await page.getByRole("heading", { name: /^carol/ }).waitFor();
+  await touch(carol, { x: carol.x, y: carol.y - 30 }, await middleOf(session, "alice"));
+  assert.equal(await session.dialog.getByLabel(/^From/).inputValue(), "carol");
+  assert.equal(await session.dialog.getByLabel(/^To/).inputValue(), "alice");
 }
 
 /** @param {Session} session */

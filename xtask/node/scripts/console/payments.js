@@ -193,3 +193,45 @@ export async function paymentsDoNotMoveUnderThePointer(session) {
   await session.page.mouse.move(0, 0);
   await session.see("222", rows.first());
 }
+
+/** @param {Session} session */
+export async function trafficMovesNeitherTheNodesNorTheChosenPayment(session) {
+  const { page } = session;
+  const bob = session.button(/^bob ldk/);
+  await session.openOnLine();
+  await session.lab("send_keysend", { ...ALICE_TO_CAROL, amount: 111 });
+  await paymentList(session).locator(".row").click();
+  await bob.hover();
+  const place = await bob.boundingBox();
+  await session.lab("simulate_traffic", { networkId: 1, payments: 40, minAmount: 200 });
+  await session.lab("set_feerate", { networkId: 1, satsPerVbyte: 9 });
+  await page.getByText("Fees are at").waitFor({ state: "attached" });
+  assert.deepEqual(await bob.boundingBox(), place);
+  await session.see("111 sats", page.locator(".notice"));
+  await page.mouse.move(0, 0);
+  await session.inspect("traffic");
+}
+
+/** @param {Session} session */
+export async function aButtonThatGoesLeavesTheFocusInThePanelAndItsListFree(session) {
+  const { page } = session;
+  await session.lab("run_scenario", line("three"));
+  await session.lab("set_feerate", { networkId: 1, satsPerVbyte: 9 });
+  await session.open();
+  await session.pressByKeyboard(session.button("End spike"));
+  await page.getByText("Fees are at").waitFor({ state: "detached" });
+  await page.locator(".panel:focus").waitFor();
+}
+
+/** @param {Session} session */
+export async function anInvoiceThatARestoreTookIsNotShownAsOpen(session) {
+  await session.openOnLine();
+  await session.lab("save_snapshot", { networkId: 1, snapshot: "before" });
+  await session.node("carol").click();
+  await session.press("Invoice");
+  await session.submit("Create invoice");
+  await session.see("Network 1 · three", session.dialog);
+  await session.button("Pay it from…").waitFor();
+  await session.lab("restore_snapshot", { networkId: 1, snapshot: "before" });
+  await session.see("carol no longer has this invoice.", session.dialog);
+}

@@ -6,6 +6,7 @@
 import assert from "node:assert/strict";
 
 import { launchBrowser } from "../browser.js";
+import * as busy from "./busy.js";
 import * as connecting from "./connecting.js";
 import * as frame from "./frame.js";
 import * as networks from "./networks.js";
@@ -19,7 +20,7 @@ const [command, wanted = ""] = process.argv.slice(2);
 const { HAWSER_HOME } = process.env;
 assert(command && HAWSER_HOME, "see the usage at the top of this file");
 
-const groups = { frame, networks, nodes, payments, simulating, connecting, trading };
+const groups = { frame, networks, nodes, payments, simulating, busy, connecting, trading };
 const checks = Object.entries(groups)
   .flatMap(([group, all]) =>
     Object.values(all).map((run) => ({ name: `${group}/${run.name}`, run })),

@@ -8,6 +8,8 @@ export class ApiError extends Error {
     this.code = code;
     this.hint = recovery_hint;
     this.details = details;
+    /** What earlier steps of the same work have done all the same. */
+    this.doneBefore = "";
   }
 }
 
@@ -51,14 +53,30 @@ export async function request(action, body = {}, { timeoutMs } = {}) {
 }
 
 /**
- * Calls one of the lab's tools.
- * @param {string} tool
- * @param {object} [args]
- * @param {string} [id] Lets the call be followed and cancelled. A call without one is the page's
- * own, and starts no lab, so that an open page does not undo `hawser lab stop`.
+ * Sends one request at a time for each network and queue, across all tabs. A busy network answers
+ * nothing, so its requests would otherwise take all six of the browser's connections, and leave
+ * none for Cancel or for another network.
+ * @template T
+ * @param {"page" | "user"} queue Who asks.
+ * @param {number | undefined} networkId
+ * @param {() => Promise<T>} send
+ * @param {AbortSignal} [signal] Ends the wait, if the request has not been sent.
+ * @returns {Promise<T>}
  */
-export function call(tool, args = {}, id) {
-  return request("call", { tool, arguments: args, id, ifRunning: !id });
+export async function queued(queue, networkId, send, signal) {
+  if (networkId === undefined) return send();
+  return navigator.locks.request(`${queue} ${networkId}`, { signal }, send);
+}
+
+/**
+ * Calls one of the lab's tools on the page's own account. It starts no lab, so that an open page
+ * does not undo `hawser lab stop`.
+ * @param {string} tool
+ * @param {Record<string, any>} [args]
+ */
+export function call(tool, args = {}) {
+  const send = () => request("call", { tool, arguments: args, ifRunning: true });
+  return queued("page", args.networkId, send);
 }
 
 /**

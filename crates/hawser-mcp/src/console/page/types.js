@@ -83,7 +83,7 @@
  * @property {number} [after] For a refused payment: how many had been sent before it.
  */
 
-/** @typedef {{node?: string, channel?: string, payment?: string}} Choice One of them, or none. */
+/** @typedef {{node?: string, channel?: string, payment?: Payment}} Choice One of them, or none. */
 
 /** @typedef {{number: number, time: number, height: number, kind: string, text: string}} NodeEvent */
 

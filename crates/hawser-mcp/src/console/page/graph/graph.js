@@ -172,9 +172,10 @@ export class Graph {
    * @param {Choice} choice
    */
   choose(choice) {
-    const payment = this.#paymentWith(choice.payment);
-    if (payment && choice !== this.#choice) this.#highlight(payment);
+    const isNew = choice !== this.#choice;
     this.#choice = choice;
+    const payment = this.#chosenPayment();
+    if (payment && isNew) this.#highlight(payment);
     this.#describePayment();
     const route = new Set([...(payment?.route.flat() ?? []), payment?.failure?.channelPoint]);
     const channels = [...this.#channels.values()].filter(
@@ -233,7 +234,7 @@ export class Graph {
 
   /** Describes the chosen payment, or else one just made, and marks where it has failed or waits. */
   #describePayment() {
-    const payment = this.#paymentWith(this.#choice.payment) ?? this.#paymentWith(this.#justMade);
+    const payment = this.#chosenPayment() ?? this.#paymentWith(this.#justMade);
     const { failure, waitsAt, status } = payment ?? {};
     const marked = failure ? failure.node : waitsAt;
     for (const [name, shape] of this.#nodes) shape.mark(name === marked ? status : undefined);
@@ -249,6 +250,12 @@ export class Graph {
       payment.status !== "succeeded" && badge(payment.status),
       remark && html("small", {}, remark),
     );
+  }
+
+  /** The chosen payment as it is now, or as it was chosen once newer ones have taken its place. */
+  #chosenPayment() {
+    const { payment } = this.#choice;
+    return payment && (this.#paymentWith(paymentKey(payment)) ?? payment);
   }
 
   /** @param {string} [key] */

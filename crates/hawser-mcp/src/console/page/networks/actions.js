@@ -2,7 +2,6 @@
 
 import { h } from "preact";
 
-import { call } from "../api.js";
 import { nodeNamed } from "../picture.js";
 import { Form, openDialog } from "../ui/dialog.js";
 import { useStore } from "../ui/store.js";
@@ -21,12 +20,18 @@ import { explainIn } from "./remedies.js";
 
 /**
  * @typedef {object} NetworkWork
- * @property {NamedNetwork} network
+ * @property {NamedNetwork & {nodes?: NetworkNode[]}} network As it was when the form opened.
  * @property {NetworkNode} [node] The node that the form is about, whose name is then `nodeName`.
  * @property {string | ((values: Values, call: CallInNetwork, task: Task) => Promise<Outcome>)} work
  * A tool that takes the form's values, or a function that calls tools itself.
  * @typedef {Omit<FormProps, "work"> & NetworkWork} NetworkFormProps
  */
+
+/** The fields whose value is a node's name. */
+const NODE_FIELDS = ["nodeName", "fromNode", "toNode", "backend"];
+
+/** @param {NamedNetwork} network */
+export const networkTitle = ({ networkId, name }) => `Network ${networkId}${name && ` · ${name}`}`;
 
 /**
  * A button that calls a tool at once.
@@ -36,9 +41,11 @@ import { explainIn } from "./remedies.js";
  * @param {object} [args]
  * @param {Record<string, unknown>} [attributes]
  */
-export function toolButton({ networkId }, label, tool, args = {}, attributes = {}) {
+export function toolButton(network, label, tool, args = {}, attributes = {}) {
+  const { networkId } = network;
   return h(ActionButton, {
     label,
+    subject: networkTitle(network),
     work: (task) => task.call(tool, { networkId, ...args }),
     explain: explainIn(networkId),
     attributes,
@@ -58,7 +65,8 @@ export function openNetworkForm(props, ...fields) {
  * A form that names its network and acts on no other. It ends when that network or its node goes.
  * @param {NetworkFormProps} props
  */
-export function NetworkForm({ network: { networkId, name }, node, work, ...form }) {
+export function NetworkForm({ network, node, work, ...form }) {
+  const { networkId, nodes = [] } = network;
   const { networks } = useStore(lab);
   const picture = useStore(shownPicture);
   const isDeleted = networks?.every(({ id }) => id !== networkId);
@@ -66,20 +74,32 @@ export function NetworkForm({ network: { networkId, name }, node, work, ...form 
     ? `Network ${networkId} has been deleted.`
     : node && picture?.networkId === networkId && absence(node, picture);
   return h(Form, {
-    subject: `Network ${networkId}${name && ` · ${name}`}`,
+    subject: networkTitle(network),
     explain: explainIn(networkId),
     ...form,
     ended: ended || form.ended,
     async work(values, task) {
       /** @type {CallInNetwork} */
       const callInNetwork = (tool, args) => task.call(tool, { networkId, ...args });
-      // Tools take a node by its name, which another may have taken since the page last looked.
-      const gone = node && absence(node, await call("show_network", { networkId, format: "data" }));
-      if (gone) throw new Error(gone);
+      const chosen = nodes.filter(({ name }) => NODE_FIELDS.some((key) => values[key] === name));
+      await ensureUnchanged(node ? [node, ...chosen] : chosen, callInNetwork);
       if (typeof work !== "string") return work(values, callInNetwork, task);
       return callInNetwork(work, { nodeName: node?.name, ...values });
     },
   });
+}
+
+/**
+ * Throws if one of `nodes` has gone. Tools take a node by its name, which another may have taken
+ * since the form was opened.
+ * @param {NetworkNode[]} nodes
+ * @param {CallInNetwork} call
+ */
+export async function ensureUnchanged(nodes, call) {
+  if (nodes.length === 0) return;
+  const picture = await call("show_network", { format: "data" });
+  const gone = nodes.map((node) => absence(node, picture)).find(Boolean);
+  if (gone) throw new Error(gone);
 }
 
 /**

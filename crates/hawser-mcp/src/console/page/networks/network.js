@@ -13,7 +13,7 @@ import { useStore } from "../ui/store.js";
 import { reportFailure } from "../ui/toast.js";
 import { openChannel } from "./forms/channels.js";
 import { deleteNetwork } from "./forms/manage.js";
-import { changes, shownPicture } from "./lab.js";
+import { changes, readNetworks, shownPicture } from "./lab.js";
 import { Panel } from "./panel.js";
 import { Toolbar } from "./toolbar.js";
 
@@ -21,12 +21,21 @@ import { Toolbar } from "./toolbar.js";
 
 /** Up to this many nodes, the first move fixes every node's place, so that none shifts later. */
 const MAX_NODES_PLACED_TOGETHER = 300;
+/** A network that takes this long to read is busy with someone's call. */
+const BUSY_AFTER_MS = 2000;
 
 /** @param {{listed: ListedNetwork}} props */
 export function Network({ listed }) {
   const { id: networkId, name, errorMsg } = listed;
+  const [isBusy, setBusy] = useState(false);
   /** @type {() => Promise<Picture>} */
-  const read = () => call("show_network", { networkId, format: "data" });
+  const read = () => {
+    const timer = setTimeout(() => setBusy(true), BUSY_AFTER_MS);
+    return call("show_network", { networkId, format: "data" }).finally(() => {
+      clearTimeout(timer);
+      setBusy(false);
+    });
+  };
   const { value: picture, error, refresh } = useRead(read, useStore(changes));
   useLayoutEffect(() => {
     shownPicture.value = picture;
@@ -43,7 +52,7 @@ export function Network({ listed }) {
       h(
         "div",
         { class: "buttons" },
-        button("Try again", refresh),
+        button("Try again", () => readNetworks().then(refresh)),
         button("Delete network", () => deleteNetwork({ networkId, name }), { class: "wary" }),
       ),
     );
@@ -56,11 +65,11 @@ export function Network({ listed }) {
       emptyState(`Reading network ${networkId}…`, h("p", {}, reason)),
     );
   }
-  return h(Stage, { picture });
+  return h(Stage, { picture, isBusy });
 }
 
-/** @param {{picture: Picture}} props */
-function Stage({ picture }) {
+/** @param {{picture: Picture, isBusy: boolean}} props */
+function Stage({ picture, isBusy }) {
   const [choice, setChoice] = useState(/** @type {Choice} */ ({}));
   const latest = useRef(picture);
   latest.current = picture;
@@ -97,7 +106,7 @@ function Stage({ picture }) {
   return h(
     Fragment,
     {},
-    h(Toolbar, { picture, choice }),
+    h(Toolbar, { picture, choice, isBusy }),
     h(
       "div",
       { class: "stage", "data-network": picture.networkId },

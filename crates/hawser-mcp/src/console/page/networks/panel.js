@@ -107,17 +107,26 @@ function useSearchKeys(clear) {
 }
 
 /**
- * When the panel turns to another subject it starts at its top, and takes the focus that was in it.
- * It gives the reference for the panel.
+ * Starts the panel at its top when it turns to another subject, and has it take the focus from a
+ * button in it that goes. It gives the reference for the panel.
  * @param {string | undefined} subject
  */
 function useKeptFocus(subject) {
   const panel = useRef(/** @type {HTMLElement | null} */ (null));
-  const hadFocus = panel.current?.contains(document.activeElement);
   useLayoutEffect(() => panel.current?.scrollTo(0, 0), [subject]);
   useLayoutEffect(() => {
-    if (hadFocus && document.activeElement === document.body)
-      panel.current?.focus({ preventScroll: true });
-  });
+    const element = /** @type {HTMLElement} */ (panel.current);
+    /** @type {Element | undefined} */
+    let focused;
+    element.addEventListener("focusin", ({ target }) => (focused = /** @type {Element} */ (target)));
+    const observer = new MutationObserver(() => {
+      const hasGone = focused && (!focused.isConnected || focused.closest("[inert]"));
+      const isLost = document.activeElement === document.body || document.activeElement === focused;
+      if (hasGone && isLost) element.focus({ preventScroll: true });
+    });
+    // The whole page is observed, since the button may go while its dialog still has the focus.
+    observer.observe(document.body, { subtree: true, childList: true, attributeFilter: ["inert"] });
+    return () => observer.disconnect();
+  }, []);
   return panel;
 }

@@ -35,6 +35,10 @@ export const explainIn = (networkId) => (error) => {
   const named = [...words].flatMap((word) => nodeNamed(picture, word) ?? []);
   const tools = new Set(error.hint.match(TOOL_NAME));
   const isAboutState = error.code === "INVALID_STATE";
+  if (isAboutState && picture.nodes.every((node) => !isRunning(node))) {
+    const start = toolButton(picture, "Start the network", "start_network");
+    return { advice: "No node of this network is running.", remedies: [start] };
+  }
   const obstacles = isAboutState ? obstacleRemedies(picture, named, tools) : [];
   const remedies = [...obstacles, ...hintedRemedies(picture, named, tools)];
   return { remedies: remedies.filter(Boolean).slice(0, MAX_REMEDIES) };

@@ -13,8 +13,8 @@ import { pay } from "./forms/payments.js";
 
 /** @import { Choice, Picture } from "../types.js" */
 
-/** @param {{picture: Picture, choice: Choice}} props */
-export function Toolbar({ picture, choice }) {
+/** @param {{picture: Picture, choice: Choice, isBusy: boolean}} props */
+export function Toolbar({ picture, choice, isBusy }) {
   const running = picture.nodes.filter(isRunning);
   const lacksTwo = picture.nodes.filter((node) => node.kind === "lightning").length < 2;
   const isIdle = running.length === 0;
@@ -25,7 +25,7 @@ export function Toolbar({ picture, choice }) {
   return h(
     "div",
     { class: "toolbar" },
-    h("p", { class: "status" }, badge(picture.status), muted(`block ${grouped(picture.height)}`)),
+    h("p", { class: "status" }, badge(picture.status), muted(isBusy ? "Busy: this may be out of date" : `block ${grouped(picture.height)}`)),
     button("Pay", () => pay(picture, { from }), {
       disabled: isIdle,
       class: canPay ? "primary" : "",

@@ -6,6 +6,7 @@ import { useRef } from "preact/hooks";
 import { openDialogs } from "../ui/dialog.js";
 import { button } from "../ui/elements.js";
 import { useSteadyList } from "../ui/hooks.js";
+import { slot } from "../ui/slot.js";
 import { useStore } from "../ui/store.js";
 
 /** @import { ComponentChildren } from "preact" */
@@ -41,12 +42,7 @@ export function Cards({ items, empty }) {
     list.catchUp();
     column.current?.focus();
   };
-  const slot = (/** @type {Item} */ item) =>
-    h(
-      "div",
-      { key: item.key, class: "slot", onPointerEnter: fixEarlier, onPointerLeave: freeEarlier },
-      item.draw(list.isGone(item)),
-    );
+  const card = (/** @type {Item} */ item) => slot(item.key, item.draw(list.isGone(item)));
   return h(
     "div",
     { class: "cards", ref: column, tabindex: -1, ...list.listeners },
@@ -55,28 +51,6 @@ export function Cards({ items, empty }) {
       { class: "news", role: "status" },
       hasNew && button("Show what is new", showNew, { class: "primary" }),
     ),
-    list.rows.length > 0 ? list.rows.map(slot) : empty,
+    list.rows.length > 0 ? list.rows.map(card) : empty,
   );
-}
-
-/** @param {PointerEvent} event */
-function earlierSlots({ currentTarget }) {
-  const slot = /** @type {HTMLElement} */ (currentTarget);
-  const slots = /** @type {HTMLElement[]} */ ([...(slot.parentElement?.children ?? [])]);
-  return slots.slice(1, slots.indexOf(slot));
-}
-
-/**
- * Fixes the heights of the cards above the pointer, since their words may change.
- * @param {PointerEvent} event
- */
-function fixEarlier(event) {
-  const sizes = earlierSlots(event).map((slot) => ({ slot, box: slot.getBoundingClientRect() }));
-  for (const { slot, box } of sizes) slot.style.height = `${box.height}px`;
-}
-
-/** @param {PointerEvent} event */
-function freeEarlier({ currentTarget }) {
-  const slots = /** @type {HTMLElement} */ (currentTarget).parentElement?.children ?? [];
-  for (const slot of /** @type {Iterable<HTMLElement>} */ (slots)) slot.style.height = "";
 }

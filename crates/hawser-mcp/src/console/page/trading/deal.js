@@ -25,7 +25,7 @@ const REMARKS = {
 const endOf = (deal) =>
   Date.parse(deal.expires_at) <= Date.now()
     ? "This deal has expired."
-    : "This deal no longer waits: the agent's call was let through.";
+    : "This deal no longer waits. Activity shows what became of it.";
 
 /**
  * @param {Deal} deal
@@ -35,7 +35,7 @@ const explainFor = (deal) => (error) =>
   error.code === "NOT_FOUND" || error.code === "INVALID_STATE"
     ? {
         message: endOf(deal),
-        advice: "Your answer changed nothing. Activity shows what became of it.",
+        advice: "Your answer changed nothing.",
       }
     : {};
 

@@ -64,7 +64,7 @@ export function SwapCard({ swap, clockAhead, isGone }) {
       { class: "next", "data-due": swap.needs_the_user && !isGone, "data-unsafe": isUnsafe },
       h("h3", {}, isGone ? "It is no longer open" : isUnsafe ? "Do not fund this swap" : title),
       !isGone && !isUnsafe && countdown,
-      h("p", { class: "muted" }, advice),
+      h("p", { class: "muted", style: isGone ? { visibility: "hidden" } : {} }, advice),
     ),
     h(
       "div",

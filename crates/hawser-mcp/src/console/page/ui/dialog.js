@@ -3,13 +3,12 @@
 import { Fragment, createContext, h } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 
-import { ApiError } from "../api.js";
 import { button, buttons } from "./elements.js";
 import { labelsOf, readFields } from "./fields.js";
 import { Problem } from "./problem.js";
 import { Store, useStore } from "./store.js";
-import { Task, TaskProgress } from "./task.js";
-import { reportFailure, reportOutcome } from "./toast.js";
+import { Task, TaskProgress, isCancellation } from "./task.js";
+import { DialogToasts, reportFailure, reportOutcome, showProgress } from "./toast.js";
 
 /** @import { ComponentChildren, VNode } from "preact" */
 /** @import { Values } from "./fields.js" */
@@ -55,6 +54,7 @@ export function Dialog({ title, subject, children, footer, onDismiss, form }) {
     // Closing it gives the focus back to where it was.
     return () => element?.close();
   }, []);
+  // The browser lets a page refuse Esc only once, and closes the dialog at the second.
   const onCancel = (/** @type {Event} */ event) => {
     // A file field's own `cancel` bubbles up to here.
     if (event.target !== dialog.current) return;
@@ -69,7 +69,7 @@ export function Dialog({ title, subject, children, footer, onDismiss, form }) {
       { method: "dialog", ...form },
       h("header", {}, h("h2", {}, title), subject && h("p", { class: "muted" }, subject)),
       h("div", { class: "content" }, children),
-      h("footer", {}, footer ?? buttons(button("Close", close))),
+      h("footer", {}, h(DialogToasts, {}), footer ?? buttons(button("Close", close))),
     ),
   );
 }
@@ -97,37 +97,70 @@ export function Form({ title, subject, children, verb, isDangerous, ended, work,
   const [failure, setFailure] = useState(
     /** @type {{error: unknown, labels: Record<string, string>} | undefined} */ (undefined),
   );
+  const confirmButton = useRef(/** @type {HTMLButtonElement | null} */ (null));
+  const track = useProgressAfterClosing(title, subject);
   const onSubmit = async (/** @type {SubmitEvent} */ event) => {
     event.preventDefault();
     const form = /** @type {HTMLFormElement} */ (event.currentTarget);
     if (task || ended) return;
     const started = new Task();
+    const untrack = track(started);
     setTask(started);
     setFailure(undefined);
     try {
       reportOutcome(await work(readFields(form), started), started);
       close();
     } catch (error) {
-      const wasCancelled = error instanceof ApiError && error.code === "CANCELLED";
-      if (wasCancelled || !form.isConnected) reportFailure(error, explain);
-      if (wasCancelled) close();
-      setFailure({ error, labels: labelsOf(form) });
+      if (isCancellation(error) || !form.isConnected) {
+        reportFailure(error, explain);
+        close();
+      } else setFailure({ error, labels: labelsOf(form) });
     }
+    untrack();
     setTask(undefined);
   };
-  const dismiss = () => (task?.state.value.canCancel ? task.cancel() : close());
+  const dismiss = () => (task && !task.isCancelled ? task.cancel() : close());
+  // An error is out of date once its remedy has been taken.
+  const onRemedy = (/** @type {MouseEvent} */ { target }) => {
+    if (!(target instanceof HTMLButtonElement)) return;
+    setFailure(undefined);
+    confirmButton.current?.focus();
+  };
   const problem = ended && !task ? { error: ended } : failure;
   const confirm = {
+    ref: confirmButton,
     type: "submit",
     class: isDangerous ? "danger" : "primary",
     disabled: Boolean(ended) && !task,
     "aria-busy": task && true,
   };
   const footer = [
-    h("div", { role: "alert" }, problem && h(Problem, { ...problem, explain })),
+    h("div", { role: "alert", onClick: onRemedy }, problem && h(Problem, { ...problem, explain })),
     task && h(TaskProgress, { task, label: title }),
     buttons(button("Cancel", dismiss, { autofocus: isDangerous }), h("button", confirm, verb)),
   ];
   const form = { onSubmit, onInput: () => setFailure(undefined) };
   return h(Dialog, { title, subject, footer, onDismiss: dismiss, form }, children);
+}
+
+/**
+ * Moves a task's progress to a toast if its dialog is closed before it ends. It gives a function
+ * to call with each new task, which gives another to call at that task's end.
+ * @param {string} title
+ * @param {string} [subject]
+ */
+function useProgressAfterClosing(title, subject) {
+  const running = useRef(/** @type {{task: Task, hide?: () => void} | undefined} */ (undefined));
+  useLayoutEffect(() => {
+    return () => {
+      if (running.current) running.current.hide = showProgress(running.current.task, title, subject);
+    };
+  }, []);
+  return (/** @type {Task} */ task) => {
+    running.current = { task };
+    return () => {
+      running.current?.hide?.();
+      running.current = undefined;
+    };
+  };
 }

@@ -54,12 +54,11 @@ export function useRead(read, trigger) {
  * @param {boolean} [isPinned] Keeps them in place wherever the pointer and the focus are.
  */
 export function useSteadyList(items, keyOf, isPinned = false) {
-  const [held, setHeld] = useState({ byPointer: false, byFocus: false });
-  const hold = (/** @type {Partial<typeof held>} */ change) =>
-    setHeld((before) => ({ ...before, ...change }));
+  const { isInUse, listeners } = useIsInUse();
+  const [, redraw] = useState({});
   const current = new Map(items.map((item) => [keyOf(item), item]));
   const shown = useRef(items);
-  const isHeld = (isPinned || held.byPointer || held.byFocus) && shown.current.length > 0;
+  const isHeld = (isPinned || isInUse) && shown.current.length > 0;
   shown.current = isHeld ? shown.current.map((old) => current.get(keyOf(old)) ?? old) : items;
   const shownKeys = new Set(shown.current.map(keyOf));
   return {
@@ -71,17 +70,31 @@ export function useSteadyList(items, keyOf, isPinned = false) {
     /** Shows the list as it is now. */
     catchUp() {
       shown.current = items;
-      hold({});
+      redraw({});
     },
+    listeners,
+  };
+}
+
+/**
+ * Whether the pointer or the keyboard's focus is in the element that has `listeners`. No event
+ * tells when a focused or hovered element is removed, so each is checked against the document too.
+ */
+function useIsInUse() {
+  const [hovered, setHovered] = useState(/** @type {Element | undefined} */ (undefined));
+  const [focused, setFocused] = useState(/** @type {Element | undefined} */ (undefined));
+  return {
+    isInUse: Boolean(hovered?.isConnected || focused?.isConnected),
     listeners: {
-      onPointerEnter: () => hold({ byPointer: true }),
-      onPointerLeave: () => hold({ byPointer: false }),
+      onPointerEnter: (/** @type {PointerEvent} */ { currentTarget }) =>
+        setHovered(/** @type {Element} */ (currentTarget)),
+      onPointerLeave: () => setHovered(undefined),
       onFocusIn: (/** @type {FocusEvent} */ { target }) =>
-        hold({ byFocus: target instanceof Element && target.matches(":focus-visible") }),
+        setFocused(target instanceof Element && target.matches(":focus-visible") ? target : undefined),
       // A move within the list must not release it for a moment.
       onFocusOut: (/** @type {FocusEvent} */ { currentTarget, relatedTarget }) => {
         const list = /** @type {Element} */ (currentTarget);
-        if (!list.contains(/** @type {Node | null} */ (relatedTarget))) hold({ byFocus: false });
+        if (!list.contains(/** @type {Node | null} */ (relatedTarget))) setFocused(undefined);
       },
     },
   };

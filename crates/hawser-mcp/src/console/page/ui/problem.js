@@ -71,6 +71,7 @@ export function Problem({ error, explain, labels = {} }) {
   return h(
     "div",
     { class: "problem" },
+    error.doneBefore && h("p", {}, error.doneBefore),
     h("p", {}, message),
     advice && h("p", { class: "muted" }, advice),
     remedies.length > 0 && buttons(...remedies),

@@ -2,7 +2,7 @@
 
 import { h } from "preact";
 
-import { ApiError, call, coalesced, request } from "../api.js";
+import { ApiError, coalesced, queued, request } from "../api.js";
 import { Store, useStore } from "./store.js";
 
 /** @typedef {{done: number, total: number, message: string}} Progress */
@@ -10,10 +10,34 @@ import { Store, useStore } from "./store.js";
 
 const POLL_MS = 300;
 
+/** @param {string} [message] */
+export const cancellation = (message = "It was cancelled.") =>
+  new ApiError({ code: "CANCELLED", message });
+
+/**
+ * @param {unknown} error
+ * @returns {error is ApiError & {code: "CANCELLED"}}
+ */
+export const isCancellation = (error) => error instanceof ApiError && error.code === "CANCELLED";
+
+/**
+ * Awaits a later step of some work. If that fails or is cancelled, its error tells of the earlier.
+ * @template T
+ * @param {string} done What the earlier steps have done.
+ * @param {Promise<T>} step
+ */
+export function after(done, step) {
+  return step.catch((error) => {
+    if (error instanceof ApiError) error.doneBefore = done;
+    throw error;
+  });
+}
+
 /** One or more calls of the lab's tools, made in turn. */
 export class Task {
   /** @type {Store<{progress?: Progress, isCancelled?: boolean, canCancel?: boolean}>} */
   state = new Store({});
+  #waiting = new AbortController();
 
   get isCancelled() {
     return this.state.value.isCancelled === true;
@@ -22,14 +46,17 @@ export class Task {
   /** Asks the call under way to end, and starts no other. That call's answer tells what was done. */
   cancel() {
     this.#update({ isCancelled: true });
+    this.#waiting.abort(cancellation());
   }
 
   /**
    * @param {string} tool
-   * @param {object} args
+   * @param {Record<string, any>} args
    */
   call(tool, args) {
-    return this.follow((id) => call(tool, args, id));
+    this.#update({ canCancel: true });
+    const send = () => this.follow((id) => request("call", { tool, arguments: args, id }));
+    return queued("user", args.networkId, send, this.#waiting.signal);
   }
 
   /**
@@ -38,7 +65,7 @@ export class Task {
    * @param {(id: string) => Promise<T>} send
    */
   async follow(send) {
-    if (this.isCancelled) throw new ApiError({ code: "CANCELLED", message: "It was cancelled." });
+    if (this.isCancelled) throw cancellation();
     const id = crypto.randomUUID();
     // A cancellation is repeated, since it may overtake its call. A poll that fails is ignored: the
     // call itself then fails in the same way.

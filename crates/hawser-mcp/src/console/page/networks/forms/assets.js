@@ -59,7 +59,7 @@ export function receiveAsset({ network, node, assets }) {
           assetId,
           amount: String(amount),
         });
-        showCode(`An asset address of ${nodeName}`, "address", encoded);
+        showCode(network, `An asset address of ${nodeName}`, "address", encoded);
       },
     },
     assetField(assets),
@@ -109,7 +109,7 @@ export function createAssetInvoice({ network, node, assets }) {
       verb: "Create invoice",
       async work(values, call) {
         const { invoice } = await call("create_asset_invoice", { nodeName: node.name, ...values });
-        showCode(`${node.name}'s invoice`, "invoice", invoice);
+        showCode(network, `${node.name}'s invoice`, "invoice", invoice);
       },
     },
     sideBySide(assetField(assets), unitsField()),

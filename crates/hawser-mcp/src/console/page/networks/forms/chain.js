@@ -2,6 +2,7 @@
 
 import { checkField, numberField, selectField, sideBySide } from "../../ui/fields.js";
 import { note } from "../../ui/elements.js";
+import { after } from "../../ui/task.js";
 import { openNetworkForm } from "../actions.js";
 
 /** @import { Picture } from "../../types.js" */
@@ -47,7 +48,7 @@ export function advanceTime(network) {
         const seconds = count * Number(unit);
         const moved = await call("advance_time", { seconds });
         const blocks = Math.floor(seconds / 600);
-        if (withBlocks && blocks > 0) await call("mine_blocks", { blocks });
+        if (withBlocks && blocks > 0) await after("The clock has moved. Its blocks have not all been mined.", call("mine_blocks", { blocks }));
         return moved;
       },
     },

@@ -3,7 +3,7 @@
 import { checkField, numberField, sideBySide } from "../../ui/fields.js";
 import { note } from "../../ui/elements.js";
 import { openNetworkForm } from "../actions.js";
-import { channelName, nodeField, ownEnds, pairRow } from "./pickers.js";
+import { channelName, lightningNodes, nodeField, ownEnds, pairRow } from "./pickers.js";
 
 /** @import { Channel, Picture } from "../../types.js" */
 /** @import { Pair } from "./pickers.js" */
@@ -13,8 +13,10 @@ import { channelName, nodeField, ownEnds, pairRow } from "./pickers.js";
  * @param {Pair & {capacity?: number}} wanted
  */
 export function openChannel(network, { capacity = 250_000, ...pair }) {
+  const ended =
+    lightningNodes(network).length < 2 ? "A channel needs two nodes. Add another first." : undefined;
   openNetworkForm(
-    { network, title: "Open a channel", verb: "Open", work: "open_channel" },
+    { network, title: "Open a channel", verb: "Open", ended, work: "open_channel" },
     pairRow(network, pair),
     sideBySide(
       numberField("Capacity, in sats", "sats", capacity),

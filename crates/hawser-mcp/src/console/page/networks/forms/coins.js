@@ -7,7 +7,7 @@ import { Dialog, openDialog } from "../../ui/dialog.js";
 import { note } from "../../ui/elements.js";
 import { checkField, numberField, textField } from "../../ui/fields.js";
 import { ActionButton } from "../../ui/toast.js";
-import { openNetworkForm } from "../actions.js";
+import { networkTitle, openNetworkForm } from "../actions.js";
 import { explainIn } from "../remedies.js";
 
 /** @import { ComponentChildren } from "preact" */
@@ -59,24 +59,28 @@ function inBitcoin(amount) {
  * @param {Picture} network
  * @param {NetworkNode} node
  */
-export function addressButton({ networkId }, { name }) {
+export function addressButton(network, { name }) {
+  const { networkId } = network;
   return h(ActionButton, {
     label: "New address",
+    subject: networkTitle(network),
     explain: explainIn(networkId),
     async work(task) {
       const { address } = await task.call("get_new_bitcoin_address", { networkId, nodeName: name });
-      showCode(`An address of ${name}`, "address", address);
+      showCode(network, `An address of ${name}`, "address", address);
     },
   });
 }
 
 /**
  * Shows text that a wallet is to scan or paste.
+ * @param {Picture} network
  * @param {string} title
  * @param {string} label
  * @param {string} text
  * @param {ComponentChildren} [more]
  */
-export function showCode(title, label, text, more) {
-  openDialog(h(Dialog, { title }, h(QrCode, { label, text }), copyable(label, text), more));
+export function showCode(network, title, label, text, more) {
+  const heading = { title, subject: networkTitle(network) };
+  openDialog(h(Dialog, heading, h(QrCode, { label, text }), copyable(label, text), more));
 }

@@ -7,7 +7,7 @@ import { channelAt, isBuiltIn } from "../../picture.js";
 import { openDialog } from "../../ui/dialog.js";
 import { note } from "../../ui/elements.js";
 import { checkField, numberField, selectField, sideBySide, withValue } from "../../ui/fields.js";
-import { NetworkForm, openNetworkForm } from "../actions.js";
+import { NetworkForm, ensureUnchanged, openNetworkForm } from "../actions.js";
 import { channelField, lightningNodes, nodeField, openChannels, ownEnds } from "./pickers.js";
 
 /** @import { Channel, Picture } from "../../types.js" */
@@ -31,9 +31,13 @@ export function cutLink(network) {
       title: "Cut a link",
       verb: "Cut link",
       ended: channels.length === 0 ? NO_CHANNEL : undefined,
-      work({ channelPoint }, call) {
+      async work({ channelPoint }, call) {
         const [nodeName, peerName] =
           channelAt(network, channelPoint)?.ends.map((end) => end.node) ?? [];
+        await ensureUnchanged(
+          network.nodes.filter(({ name }) => name === nodeName || name === peerName),
+          call,
+        );
         return call("set_link", { nodeName, peerName, online: false });
       },
     },

@@ -6,6 +6,7 @@ import { exportZip } from "../../api.js";
 import { download } from "../../ui/copy.js";
 import { note } from "../../ui/elements.js";
 import { textField } from "../../ui/fields.js";
+import { after } from "../../ui/task.js";
 import { openNetworkForm } from "../actions.js";
 import { deletedHere } from "../lab.js";
 import { goToNetwork } from "./new-network.js";
@@ -85,7 +86,8 @@ export function exportNetwork(network) {
       verb: mustStop ? "Stop and export" : "Export",
       async work(_, call, task) {
         if (mustStop) await call("stop_network");
-        const { zip, warning } = await task.follow((id) => exportZip(networkId, id));
+        const exporting = task.follow((id) => exportZip(networkId, id));
+        const { zip, warning } = await after(mustStop ? "The network is stopped." : "", exporting);
         download(`${name}.zip`, zip);
         return { message: `Exported network ${networkId}.`, warning };
       },

@@ -17,7 +17,8 @@ import {
 } from "../../ui/fields.js";
 import { plainMessage } from "../../ui/problem.js";
 import { navigate } from "../../ui/route.js";
-import { readNetworks } from "../lab.js";
+import { cancellation, isCancellation } from "../../ui/task.js";
+import { deletedHere, readNetworks } from "../lab.js";
 import { TITLES, useImplementations } from "./implementations.js";
 
 /** @import { Values } from "../../ui/fields.js" */
@@ -70,15 +71,16 @@ function NewNetwork() {
 }
 
 /**
+ * Makes the whole network, or none of it.
  * @param {Values} values The rest are the counts of nodes, by implementation.
  * @param {Task} task
  */
 async function build({ name, shape, ...counts }, task) {
+  if (shape && counts.ldk < 2)
+    throw new Error("Channels need two built-in nodes or more. With fewer, choose “None”.");
   const groups = Object.entries(counts)
     .filter(([, count]) => count > 0)
     .map(([implementation, count]) => ({ implementation, count }));
-  if (shape && counts.ldk < 2)
-    throw new Error("Channels need two built-in nodes or more. With fewer, choose “None”.");
   const scenario = { version: 1, name, shape: { kind: shape, nodes: counts.ldk } };
   const { network } = shape
     ? await task.call("run_scenario", { yaml: JSON.stringify(scenario), keep: true })
@@ -88,16 +90,28 @@ async function build({ name, shape, ...counts }, task) {
       });
   const networkId = network.id;
   try {
-    if (!shape) await task.call("start_network", { networkId });
-    for (const { implementation, count } of shape ? groups : [])
-      for (let added = 0; implementation !== "ldk" && added < count; added++)
-        await task.call("add_node", { networkId, implementation });
+    if (shape) await addDaemons(networkId, groups, task);
+    else await task.call("start_network", { networkId });
+    // A call may end before its cancellation reaches it.
+    if (task.isCancelled) throw cancellation();
   } catch (error) {
-    // The form stays open or was cancelled, and either way no part of a network is wanted.
+    deletedHere.add(networkId);
     await call("delete_network", { networkId });
-    throw error;
+    throw isCancellation(error) ? cancellation("It was cancelled, and no network was made.") : error;
   }
   await goToNetwork(networkId);
+}
+
+/**
+ * A shape is made of built-in nodes, so the others join it afterwards.
+ * @param {number} networkId
+ * @param {{implementation: string, count: number}[]} groups
+ * @param {Task} task
+ */
+async function addDaemons(networkId, groups, task) {
+  for (const { implementation, count } of groups.filter((it) => it.implementation !== "ldk"))
+    for (let added = 0; added < count; added++)
+      await task.call("add_node", { networkId, implementation });
 }
 
 function ImportNetwork() {

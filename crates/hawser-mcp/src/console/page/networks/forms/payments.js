@@ -9,7 +9,7 @@ import { openDialog } from "../../ui/dialog.js";
 import { badge, button, facts, note } from "../../ui/elements.js";
 import { checkField, numberField, sideBySide, textField, withValue } from "../../ui/fields.js";
 import { useRead } from "../../ui/hooks.js";
-import { plainMessage } from "../../ui/problem.js";
+import { Problem, plainMessage } from "../../ui/problem.js";
 import { useStore } from "../../ui/store.js";
 import { NetworkForm, openNetworkForm, toolButton } from "../actions.js";
 import { changes } from "../lab.js";
@@ -38,13 +38,15 @@ export const pay = (network, wanted) => openDialog(h(Pay, { network, wanted }));
  */
 function Pay({ network, wanted }) {
   const [pasted, setPasted] = useState(wanted.invoice ?? "");
-  const read = async () => ({ text: pasted, decoded: pasted ? await decode(network, pasted) : {} });
+  /** @type {CallInNetwork} */
+  const inNetwork = (tool, args) => call(tool, { networkId: network.networkId, ...args });
+  const read = async () => ({ text: pasted, decoded: pasted ? await decode(pasted, inNetwork) : {} });
   const { value, error } = useRead(read, pasted);
   const decoded = !error && value?.text === pasted ? value.decoded : undefined;
   const { from, to } = pairFields(network, wanted);
   return h(
     NetworkForm,
-    { network, title: "Pay", verb: "Pay", work: (values, call) => send(network, values, call) },
+    { network, title: "Pay", verb: "Pay", work: send },
     sideBySide(from, !pasted && to),
     !decoded?.amountMsat && numberField("Amount, in sats", "amount", 10_000, { required: !pasted }),
     textField("Or an invoice, offer or Lightning address", "invoice", {
@@ -62,12 +64,12 @@ function Pay({ network, wanted }) {
 }
 
 /**
- * @param {Picture} network
  * @param {string} invoice
+ * @param {CallInNetwork} call
  * @returns {Promise<Decoded>}
  */
-async function decode({ networkId }, invoice) {
-  return NEEDS_LOOKUP.test(invoice) ? {} : call("decode_invoice", { networkId, invoice });
+async function decode(invoice, call) {
+  return NEEDS_LOOKUP.test(invoice) ? {} : call("decode_invoice", { invoice });
 }
 
 /** @param {Decoded} [decoded] */
@@ -81,13 +83,12 @@ function preview({ payee, destination, amountMsat, memo, expiresAt } = {}) {
 }
 
 /**
- * @param {Picture} network
  * @param {Values} values
  * @param {CallInNetwork} call
  */
-async function send(network, { fromNode, toNode, amount, invoice }, call) {
+async function send({ fromNode, toNode, amount, invoice }, call) {
   // The preview may not have come yet.
-  const decoded = invoice ? await decode(network, invoice) : { payee: toNode, amountMsat: amount };
+  const decoded = invoice ? await decode(invoice, call) : { payee: toNode, amountMsat: amount };
   if (decoded.payee === fromNode)
     throw new Error(`${fromNode} would be paying itself. Choose another node to pay from.`);
   const bill = invoice ?? (await call("create_invoice", { nodeName: toNode, amount })).invoice;
@@ -110,7 +111,7 @@ export function createInvoice(network, node) {
       async work(values, call) {
         const { invoice, paymentHash } = await call("create_invoice", { nodeName, ...values });
         const status = h(InvoiceStatus, { network, nodeName, invoice, paymentHash });
-        showCode(`${nodeName}'s invoice`, "invoice", invoice, status);
+        showCode(network, `${nodeName}'s invoice`, "invoice", invoice, status);
       },
     },
     numberField("Amount, in sats", "amount", 10_000, {
@@ -125,7 +126,10 @@ export function createInvoice(network, node) {
 /** @param {{network: Picture, nodeName: string, invoice: string, paymentHash: string}} props */
 function InvoiceStatus({ network, nodeName, invoice, paymentHash }) {
   const read = () => call("list_invoices", { networkId: network.networkId, nodeName, paymentHash });
-  const { status = "open" } = useRead(read, useStore(changes)).value?.invoices[0] ?? {};
+  const { value, error } = useRead(read, useStore(changes));
+  if (error) return h(Problem, { error });
+  const status = value ? value.invoices[0]?.status : "open";
+  if (!status) return note(`${nodeName} no longer has this invoice.`);
   const payer = lightningNodes(network).find(({ name }) => name !== nodeName);
   return h(
     "div",

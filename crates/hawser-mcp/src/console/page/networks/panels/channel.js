@@ -7,6 +7,7 @@ import { isClosed, isCut, latestPayments, nodeNamed } from "../../picture.js";
 import { copyable } from "../../ui/copy.js";
 import { badge, button, buttons, facts, muted, section } from "../../ui/elements.js";
 import { plainMessage } from "../../ui/problem.js";
+import { slot } from "../../ui/slot.js";
 import { toolButton } from "../actions.js";
 import { closeChannel, setFees } from "../forms/channels.js";
 import { breach } from "../forms/failures.js";
@@ -60,8 +61,8 @@ export function ChannelPanel({ channel, ...props }) {
         ends.flatMap((end) => nodeNamed(picture, end.node) ?? []),
       ),
     ),
-    payments.length > 0 && h(LatestPayments, { ...props, payments }),
-    h(Events, { picture, nodes: ownEnds(picture, channel), about: point }),
+    slot("payments", payments.length > 0 && h(LatestPayments, { ...props, payments })),
+    slot("events", h(Events, { picture, nodes: ownEnds(picture, channel), about: point })),
   );
 }
 

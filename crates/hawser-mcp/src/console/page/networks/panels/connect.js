@@ -3,7 +3,7 @@
 import { Fragment, h } from "preact";
 import { useState } from "preact/hooks";
 
-import { call, request } from "../../api.js";
+import { call, queued, request } from "../../api.js";
 import { plainWord } from "../../format.js";
 import { isBuiltIn, isRunning } from "../../picture.js";
 import { CopyButton, copyable } from "../../ui/copy.js";
@@ -71,8 +71,9 @@ export function Connect({ picture, node }) {
 /** @param {{picture: Picture, node: NetworkNode}} props */
 function OpenPorts({ picture, node }) {
   const nodeName = node.name;
+  const { networkId } = picture;
   /** @type {() => Promise<{settings: Settings, exports: string}>} */
-  const read = () => request("connection", { networkId: picture.networkId, nodeName });
+  const read = () => queued("page", networkId, () => request("connection", { networkId, nodeName }));
   const { value, error } = useRead(read, JSON.stringify(node.record));
   if (error) return h("section", {}, h(Problem, { error }));
   if (!value) return undefined;
@@ -86,7 +87,7 @@ function OpenPorts({ picture, node }) {
       !isRunning(node) && note(`${nodeName} is not running.`),
       addresses(node, settings),
     ),
-    h(Credentials, { nodeName, settings }),
+    h(Credentials, { picture, nodeName, settings }),
     h(Snippets, { snippets }),
     node.implementation === "litd" && isRunning(node) && h(Sessions, { picture, node }),
     isBuiltIn(node) &&
@@ -108,8 +109,8 @@ function addresses({ pubkey, record }, settings) {
   return [ports, settings.wallet_url && copyable("wallet", settings.wallet_url)];
 }
 
-/** @param {{nodeName: string, settings: Settings}} props */
-function Credentials({ nodeName, settings }) {
+/** @param {{picture: Picture, nodeName: string, settings: Settings}} props */
+function Credentials({ picture, nodeName, settings }) {
   const [form, setForm] = useState(/** @type {keyof FILE_FORMS} */ ("Path"));
   const forms = /** @type {(keyof FILE_FORMS)[]} */ (Object.keys(FILE_FORMS));
   const files = Object.keys(settings).filter((key) => `${key}_hex` in settings);
@@ -117,7 +118,7 @@ function Credentials({ nodeName, settings }) {
     copyable(plainWord(key).replace("tls", "TLS"), settings[key + FILE_FORMS[form]] ?? "");
   const strings = Object.entries(CONNECTION_STRINGS).map(([key, label]) => {
     const text = settings[key];
-    const show = () => showCode(`${label} of ${nodeName}`, label, text ?? "");
+    const show = () => showCode(picture, `${label} of ${nodeName}`, label, text ?? "");
     return (
       text &&
       copyable(

@@ -5,6 +5,7 @@ import { Fragment, h } from "preact";
 import { brief, grouped } from "../../format.js";
 import { latestPayments } from "../../picture.js";
 import { muted, note, section } from "../../ui/elements.js";
+import { slot } from "../../ui/slot.js";
 import { descriptionOf } from "../forms/manage.js";
 import { Conditions } from "./conditions.js";
 import { LatestPayments, nodeRows } from "./rows.js";
@@ -33,8 +34,8 @@ export function Overview(props) {
         figure("sats in them", brief(capacity)),
       ),
     ),
-    h(Conditions, { picture }),
-    h(LatestPayments, { ...props, payments: latestPayments(picture) }),
-    section("Nodes", nodeRows(props, picture.nodes)),
+    slot("conditions", h(Conditions, { picture })),
+    slot("payments", h(LatestPayments, { ...props, payments: latestPayments(picture) })),
+    slot("nodes", section("Nodes", nodeRows(props, picture.nodes))),
   );
 }

@@ -129,13 +129,13 @@ export function LatestPayments({ payments, ...props }) {
   );
   const paymentRow = (/** @type {Payment} */ payment) => {
     const key = paymentKey(payment);
-    const isChosen = props.choice.payment === key;
+    const isChosen = props.choice.payment !== undefined && paymentKey(props.choice.payment) === key;
     const fee =
       payment.feeMsat > 0 && !payment.failure ? ` · fee ${sats(payment.feeMsat / 1000)}` : "";
     const remark = paymentRemark(payment);
     return row(
       props,
-      isChosen ? {} : { payment: key },
+      isChosen ? {} : { payment },
       { key, "aria-pressed": isChosen },
       h("span", { class: "grow route" }, routeText(payment)),
       h("strong", {}, grouped(payment.amountMsat / 1000)),
