@@ -235,3 +235,16 @@ export async function anInvoiceThatARestoreTookIsNotShownAsOpen(session) {
   await session.lab("restore_snapshot", { networkId: 1, snapshot: "before" });
   await session.see("carol no longer has this invoice.", session.dialog);
 }
+
+/** @param {Session} session */
+export async function theChannelOfferedForARefusedPaymentStartsAtThePayer(session) {
+  const { dialog } = session;
+  const scenario = { version: 1, name: "too long", shape: { kind: "line", nodes: 22 } };
+  await session.lab("run_scenario", { yaml: JSON.stringify(scenario), keep: true });
+  await session.open();
+  await session.press("Pay");
+  await session.press("Pay", dialog);
+  await session.press("Open a channel", dialog);
+  await session.submit("Open");
+  await session.submit("Pay");
+}

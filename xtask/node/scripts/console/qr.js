@@ -21,6 +21,8 @@ export async function readQrCode(image) {
     return opacities.map((opacity) => (opacity ? 0 : 1)).join("");
   }, PIXELS_IN_MODULE);
   const side = Math.sqrt(shades.length);
-  const pixels = new Uint8ClampedArray(4 * shades.length).map((_, at) => Number(shades[at >> 2]) * 255);
+  const pixels = new Uint8ClampedArray(4 * shades.length).map(
+    (_, at) => Number(shades[at >> 2]) * 255,
+  );
   return decodeQR({ width: side, height: side, data: pixels });
 }

@@ -1,6 +1,7 @@
 // Buttons and forms that belong to one network. Each calls the tool that an agent would use.
 
 import { h } from "preact";
+import { useState } from "preact/hooks";
 
 import { nodeNamed } from "../picture.js";
 import { Form, openDialog } from "../ui/dialog.js";
@@ -69,18 +70,20 @@ export function NetworkForm({ network, node, work, ...form }) {
   const { networkId, nodes = [] } = network;
   const { networks } = useStore(lab);
   const picture = useStore(shownPicture);
+  const [pair, setPair] = useState({});
   const isDeleted = networks?.every(({ id }) => id !== networkId);
   const ended = isDeleted
     ? `Network ${networkId} has been deleted.`
     : node && picture?.networkId === networkId && absence(node, picture);
   return h(Form, {
     subject: networkTitle(network),
-    explain: explainIn(networkId),
+    explain: explainIn(networkId, pair),
     ...form,
     ended: ended || form.ended,
     async work(values, task) {
       /** @type {CallInNetwork} */
       const callInNetwork = (tool, args) => task.call(tool, { networkId, ...args });
+      setPair({ from: values.fromNode, to: values.toNode });
       const chosen = nodes.filter(({ name }) => NODE_FIELDS.some((key) => values[key] === name));
       await ensureUnchanged(node ? [node, ...chosen] : chosen, callInNetwork);
       if (typeof work !== "string") return work(values, callInNetwork, task);

@@ -118,7 +118,10 @@ function useKeptFocus(subject) {
     const element = /** @type {HTMLElement} */ (panel.current);
     /** @type {Element | undefined} */
     let focused;
-    element.addEventListener("focusin", ({ target }) => (focused = /** @type {Element} */ (target)));
+    element.addEventListener(
+      "focusin",
+      ({ target }) => (focused = /** @type {Element} */ (target)),
+    );
     const observer = new MutationObserver(() => {
       const hasGone = focused && (!focused.isConnected || focused.closest("[inert]"));
       const isLost = document.activeElement === document.body || document.activeElement === focused;

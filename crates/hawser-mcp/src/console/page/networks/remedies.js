@@ -15,6 +15,7 @@ import { shownPicture } from "./lab.js";
 /** @import { ApiError } from "../api.js" */
 /** @import { Explain, Explanation } from "../ui/problem.js" */
 /** @import { NetworkNode, Picture } from "../types.js" */
+/** @import { Pair } from "./forms/pickers.js" */
 
 /** @typedef {{fromNode: string, toNode: string, spendable: number}} Shortfall */
 
@@ -22,9 +23,10 @@ const MAX_REMEDIES = 4;
 
 /**
  * @param {number} networkId
+ * @param {Pair} [pair] The payer and the payee that the user chose.
  * @returns {Explain}
  */
-export const explainIn = (networkId) => (error) => {
+export const explainIn = (networkId, pair) => (error) => {
   const picture = shownPicture.value;
   if (picture?.networkId !== networkId) return {};
   /** @type {Shortfall[]} */
@@ -40,7 +42,7 @@ export const explainIn = (networkId) => (error) => {
     return { advice: "No node of this network is running.", remedies: [start] };
   }
   const obstacles = isAboutState ? obstacleRemedies(picture, named, tools) : [];
-  const remedies = [...obstacles, ...hintedRemedies(picture, named, tools)];
+  const remedies = [...obstacles, ...hintedRemedies(picture, named, tools, pair)];
   return { remedies: remedies.filter(Boolean).slice(0, MAX_REMEDIES) };
 };
 
@@ -89,11 +91,16 @@ function obstacleRemedies(picture, named, tools) {
  * @param {Picture} picture
  * @param {NetworkNode[]} named
  * @param {Set<string>} tools
+ * @param {Pair} [pair]
  * @returns {ComponentChildren[]}
  */
-function hintedRemedies(picture, named, tools) {
-  const [first, second] = named.filter((node) => node.kind === "lightning");
-  const open = () => openChannel(picture, { from: first?.name, to: second?.name });
+function hintedRemedies(picture, named, tools, pair = {}) {
+  const lightning = named.filter((node) => node.kind === "lightning");
+  const [first] = lightning;
+  // A message may name the payee first, but a new channel's funds must be on the payer's side.
+  const from = pair.from ?? first?.name;
+  const to = pair.to ?? lightning.find(({ name }) => name !== from)?.name;
+  const open = () => openChannel(picture, { from, to });
   const isStopped = picture.status !== "Started";
   return [
     tools.has("start_network") &&

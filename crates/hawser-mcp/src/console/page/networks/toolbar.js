@@ -25,7 +25,12 @@ export function Toolbar({ picture, choice, isBusy }) {
   return h(
     "div",
     { class: "toolbar" },
-    h("p", { class: "status" }, badge(picture.status), muted(isBusy ? "Busy: this may be out of date" : `block ${grouped(picture.height)}`)),
+    h(
+      "p",
+      { class: "status" },
+      badge(picture.status),
+      muted(isBusy ? "Busy: this may be out of date" : `block ${grouped(picture.height)}`),
+    ),
     button("Pay", () => pay(picture, { from }), {
       disabled: isIdle,
       class: canPay ? "primary" : "",

@@ -153,7 +153,8 @@ function useProgressAfterClosing(title, subject) {
   const running = useRef(/** @type {{task: Task, hide?: () => void} | undefined} */ (undefined));
   useLayoutEffect(() => {
     return () => {
-      if (running.current) running.current.hide = showProgress(running.current.task, title, subject);
+      if (running.current)
+        running.current.hide = showProgress(running.current.task, title, subject);
     };
   }, []);
   return (/** @type {Task} */ task) => {

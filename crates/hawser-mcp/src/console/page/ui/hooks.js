@@ -90,7 +90,9 @@ function useIsInUse() {
         setHovered(/** @type {Element} */ (currentTarget)),
       onPointerLeave: () => setHovered(undefined),
       onFocusIn: (/** @type {FocusEvent} */ { target }) =>
-        setFocused(target instanceof Element && target.matches(":focus-visible") ? target : undefined),
+        setFocused(
+          target instanceof Element && target.matches(":focus-visible") ? target : undefined,
+        ),
       // A move within the list must not release it for a moment.
       onFocusOut: (/** @type {FocusEvent} */ { currentTarget, relatedTarget }) => {
         const list = /** @type {Element} */ (currentTarget);

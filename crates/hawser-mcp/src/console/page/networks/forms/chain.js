@@ -48,7 +48,11 @@ export function advanceTime(network) {
         const seconds = count * Number(unit);
         const moved = await call("advance_time", { seconds });
         const blocks = Math.floor(seconds / 600);
-        if (withBlocks && blocks > 0) await after("The clock has moved. Its blocks have not all been mined.", call("mine_blocks", { blocks }));
+        if (withBlocks && blocks > 0)
+          await after(
+            "The clock has moved. Its blocks have not all been mined.",
+            call("mine_blocks", { blocks }),
+          );
         return moved;
       },
     },

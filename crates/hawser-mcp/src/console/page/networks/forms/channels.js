@@ -14,7 +14,9 @@ import { channelName, lightningNodes, nodeField, ownEnds, pairRow } from "./pick
  */
 export function openChannel(network, { capacity = 250_000, ...pair }) {
   const ended =
-    lightningNodes(network).length < 2 ? "A channel needs two nodes. Add another first." : undefined;
+    lightningNodes(network).length < 2
+      ? "A channel needs two nodes. Add another first."
+      : undefined;
   openNetworkForm(
     { network, title: "Open a channel", verb: "Open", ended, work: "open_channel" },
     pairRow(network, pair),

@@ -97,7 +97,9 @@ async function build({ name, shape, ...counts }, task) {
   } catch (error) {
     deletedHere.add(networkId);
     await call("delete_network", { networkId });
-    throw isCancellation(error) ? cancellation("It was cancelled, and no network was made.") : error;
+    throw isCancellation(error)
+      ? cancellation("It was cancelled, and no network was made.")
+      : error;
   }
   await goToNetwork(networkId);
 }

@@ -27,7 +27,8 @@ function AddNode({ network }) {
   const options = Object.entries(TITLES).flatMap(([name, title]) => {
     const launchers = (runnable[name] ?? []).filter((it) => (it === "docker") === isDocker);
     if (launchers.length === 0 && !isKnown) return [];
- if (launchers.length === 0) return { value: name, label: `${title} (cannot run here)`, disabled: true };
+    if (launchers.length === 0)
+      return { value: name, label: `${title} (cannot run here)`, disabled: true };
     return launchers.map((launcher) => ({
       value: `${name} ${launcher}`,
       label: launcher === "embedded" ? `${title}, built in` : title,

@@ -40,7 +40,10 @@ function Pay({ network, wanted }) {
   const [pasted, setPasted] = useState(wanted.invoice ?? "");
   /** @type {CallInNetwork} */
   const inNetwork = (tool, args) => call(tool, { networkId: network.networkId, ...args });
-  const read = async () => ({ text: pasted, decoded: pasted ? await decode(pasted, inNetwork) : {} });
+  const read = async () => ({
+    text: pasted,
+    decoded: pasted ? await decode(pasted, inNetwork) : {},
+  });
   const { value, error } = useRead(read, pasted);
   const decoded = !error && value?.text === pasted ? value.decoded : undefined;
   const { from, to } = pairFields(network, wanted);

@@ -73,7 +73,8 @@ function OpenPorts({ picture, node }) {
   const nodeName = node.name;
   const { networkId } = picture;
   /** @type {() => Promise<{settings: Settings, exports: string}>} */
-  const read = () => queued("page", networkId, () => request("connection", { networkId, nodeName }));
+  const read = () =>
+    queued("page", networkId, () => request("connection", { networkId, nodeName }));
   const { value, error } = useRead(read, JSON.stringify(node.record));
   if (error) return h("section", {}, h(Problem, { error }));
   if (!value) return undefined;
