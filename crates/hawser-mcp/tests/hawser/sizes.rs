@@ -71,7 +71,13 @@ fn a_large_network_is_read_in_pages_that_add_up_to_the_whole() {
         let first = call(&mut client, tool, arguments.clone());
         let (whole, pages) = join(first, |id| call(&mut client, tool, json!({"result_page": id})));
         let unpaged = home.run(&["call", "lab", tool, &arguments.to_string(), "--json"]);
-        assert_eq!(whole, serde_json::from_str::<Value>(&unpaged).unwrap(), "{tool}");
+        let mut unpaged: Value = serde_json::from_str(&unpaged).unwrap();
+        // The network's clock has moved on between the two calls.
+        if let Some(time) = unpaged.get_mut("time") {
+            assert!(time.as_u64() >= whole["time"].as_u64() && whole["time"].is_u64());
+            time.clone_from(&whole["time"]);
+        }
+        assert_eq!(whole, unpaged, "{tool}");
         assert!(pages > 1, "{tool} fits: {} bytes", whole.to_string().len());
     }
 
