@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use hawser_core::ToolError;
+use hawser_nodes::START_IT;
 use hawser_nodes::node::{Capability, PaymentOptions, PaymentTarget};
-use hawser_nodes::spec::{RandomPayments, SteadyTraffic};
+use hawser_nodes::spec::{Kind, RandomPayments, SteadyTraffic};
 use hawser_regtest::detail::{Knowledge, Transfer};
 
 use super::survey::Survey;
@@ -144,10 +145,15 @@ async fn participants(network: &NetworkHandle) -> Result<Vec<String>, ToolError>
         }
     }
     if names.len() < 2 {
-        return Err(ToolError::invalid_state(
-            "Traffic needs two running nodes that can send a keysend.",
-        )
-        .hint("A daemon takes part once it has a channel."));
+        let hint = match spec.of_kind(Kind::Lightning).find(|node| !node.is_running()) {
+            Some(stopped) => format!("{} is not running. {START_IT}", stopped.name),
+            None if spec.of_kind(Kind::Lightning).count() < 2 => {
+                "Add one with add_node.".to_owned()
+            }
+            None => "A daemon takes part once it has a channel.".to_owned(),
+        };
+        let message = "Traffic needs two running nodes that can send a keysend.";
+        return Err(ToolError::invalid_state(message).hint(hint));
     }
     Ok(names)
 }

@@ -96,3 +96,12 @@ async fn a_largest_amount_that_cannot_exist_is_refused_whatever_is_drawn() {
     let cause = "2100000000000001 sats is more than can exist";
     bench.refused("simulate_traffic", too_much, ErrorCode::ValidationError, cause).await;
 }
+
+#[tokio::test]
+async fn traffic_in_a_stopped_network_is_told_to_start_it() {
+    let bench = Bench::ring_with("").await;
+    bench.ok("stop_network", json!({})).await;
+    let (steady, code) = (json!({"perMinute": 30}), ErrorCode::InvalidState);
+    let error = bench.refused("simulate_traffic", steady, code, "two running nodes").await;
+    assert!(error.recovery_hint.starts_with("alice is not running."), "{error:?}");
+}
