@@ -40,8 +40,8 @@ pub(super) fn find(path: &str) -> Option<Asset> {
 /// The graph as an MCP App, which must be a single document. It gets its data by calling `tool`.
 pub(crate) fn app(tool: &str) -> String {
     let text = |name| find(name).map_or("", |asset| asset.text);
-    let lines = APP_MODULES.into_iter().flat_map(|name| text(name).split_inclusive('\n'));
-    let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
+    let lines = APP_MODULES.into_iter().flat_map(|name| text(name).lines()).map(str::trim_start);
+    let script = Vec::from_iter(lines.filter(|line| is_needed_in_app(line))).join("\n");
     format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>Network</title>\n\
          <style>{}{}</style>\n<body class=\"app\" data-tool=\"{tool}\">\n\
@@ -49,4 +49,14 @@ pub(crate) fn app(tool: &str) -> String {
         text("theme.css"),
         text("graph/graph.css"),
     )
+}
+
+/// False for an import, and for a line that is all comment: with those the App would pass the 50 kB
+/// that a resource may have.
+fn is_needed_in_app(line: &str) -> bool {
+    let is_in_block_comment = line.starts_with("/*") || line.starts_with('*');
+    let has_code_after = line.split_once("*/").is_some_and(|(_, rest)| !rest.is_empty());
+    !(line.starts_with("import ")
+        || line.starts_with("//")
+        || is_in_block_comment && !has_code_after)
 }
