@@ -26,9 +26,9 @@ impl Network {
     /// Replaces the last `depth` blocks with one more than that, mined by `miner`. Their
     /// transactions are mined again as soon as they are valid.
     ///
-    /// LDK closes a channel by force when its funding is unconfirmed, however briefly. It takes a
-    /// commitment, or a claim of its coins, as final once that has six confirmations, so a reorg
-    /// that would replace one is refused.
+    /// LDK closes an open channel by force when its funding is unconfirmed, however briefly. It
+    /// takes a commitment, or a claim of its coins, as final once that has six confirmations, so a
+    /// reorg that would replace one is refused.
     pub fn reorg(&mut self, miner: &str, depth: u32) -> Result<(), Error> {
         self.mine(miner, 0)?;
         let deepest = self.chain.height().min(DEEPEST_REORG);
@@ -126,6 +126,7 @@ impl Network {
         self.check_nothing_final_after(fork)?;
         // A channel whose funding is replaced closes, and its ends tell each other.
         self.stop_deferring_links();
+        self.release_short_ids(fork)?;
         for short_id in self.terms.keys().filter_map(|funding| self.short_id(funding)) {
             if block_from_scid(short_id) > fork {
                 self.shared.gossip.forget_channel(short_id);
@@ -135,6 +136,25 @@ impl Network {
         self.nodes.in_memory().for_each(|(_, node)| node.rewind(self.chain.tip()));
         self.miners.values_mut().for_each(|wallet| wallet.rewind_served(fork));
         Ok(dropped)
+    }
+
+    /// Frees the short ids of the channels that were funded after `fork` and have not opened.
+    fn release_short_ids(&mut self, fork: u32) -> Result<(), Error> {
+        let mut to_reread = Vec::new();
+        for (slot, node) in self.nodes.in_memory() {
+            if node.release_short_ids(&self.chain, fork) {
+                node.peers.disconnect_all_peers();
+                to_reread.push(slot);
+            }
+        }
+        self.run_until_idle(to_reread.iter().copied());
+        for slot in &to_reread {
+            if let Some(node) = self.nodes.get_mut(slot) {
+                node.reread_manager(&self.shared)?;
+            }
+        }
+        self.reconnect(&to_reread);
+        Ok(())
     }
 
     /// Refuses to replace a transaction that LDK has taken as final. It would not look at that

@@ -8,7 +8,7 @@ use lightning::chain::channelmonitor::Balance;
 use lightning::ln::channel_state::{ChannelDetails, ChannelShutdownState};
 use lightning::ln::types::ChannelId;
 
-use super::Node;
+use super::{Node, confirmed_short_id};
 
 const BOTH_ANCHORS_SATS: u64 = 2 * 330;
 /// The weight of a commitment without HTLCs, from BOLT 3.
@@ -144,7 +144,7 @@ impl Channel {
         let (local_msat, remote_msat) = balances_msat(details);
         Some(Self {
             point: details.funding_txo?.into_bitcoin_outpoint().to_string(),
-            short_id: details.short_channel_id,
+            short_id: confirmed_short_id(details),
             peer_pubkey: details.counterparty.node_id.to_string(),
             peer: peer.map(str::to_owned),
             state,

@@ -17,6 +17,7 @@ mod receiving;
 mod routers;
 mod saved_map;
 mod saving;
+mod short_ids;
 mod summary;
 mod watchlist;
 
@@ -58,6 +59,7 @@ use self::monitor_log::MonitorLog;
 pub(crate) use self::receiving::held_too_long;
 use self::routers::Routers;
 use self::saved_map::SavedMap;
+pub(crate) use self::short_ids::confirmed_short_id;
 pub(crate) use self::summary::Summary;
 use self::watchlist::Watchlist;
 use crate::chain::Chain;
@@ -121,6 +123,31 @@ impl Components {
         let routers = Arc::new(Routers::new(keys.manager.clone()));
         Self { keys, log, fees, broadcasts, monitor_log, monitors, routers, watchlist }
     }
+
+    /// A peer manager for `manager`, with no connections.
+    fn peers(&self, manager: &Arc<Manager>, shared: &Shared) -> Peers {
+        let keys = self.keys.manager.clone();
+        let messenger = Messenger::new(
+            keys.clone(),
+            keys.clone(),
+            self.log.clone(),
+            manager.clone(),
+            self.routers.clone(),
+            manager.clone(),
+            IgnoringMessageHandler {},
+            IgnoringMessageHandler {},
+            IgnoringMessageHandler {},
+        );
+        let handlers = MessageHandler {
+            chan_handler: manager.clone(),
+            route_handler: shared.gossip.clone(),
+            onion_message_handler: Arc::new(messenger),
+            custom_message_handler: IgnoringMessageHandler {},
+            send_only_message_handler: IgnoringMessageHandler {},
+        };
+        let entropy = keys.get_secure_random_bytes();
+        Peers::new(handlers, shared.clock.timestamp(), &entropy, self.log.clone(), keys)
+    }
 }
 
 pub(crate) struct Node {
@@ -144,6 +171,8 @@ pub(crate) struct Node {
     pub(crate) was_quiet: bool,
     components: Components,
     clock: Arc<NetworkClock>,
+    /// Whether its manager was read from records, and not made new.
+    was_read: bool,
     /// Whether it may have seen blocks that its records do not show.
     is_ahead_of_records: bool,
     /// How many more ticks could still make LDK do something.
@@ -182,37 +211,11 @@ impl Node {
 
     fn assemble(wallet: Wallet, components: Components, manager: Manager, shared: &Shared) -> Self {
         let manager = Arc::new(manager);
-        let keys = components.keys.manager.clone();
-        let messenger = Messenger::new(
-            keys.clone(),
-            keys.clone(),
-            components.log.clone(),
-            manager.clone(),
-            components.routers.clone(),
-            manager.clone(),
-            IgnoringMessageHandler {},
-            IgnoringMessageHandler {},
-            IgnoringMessageHandler {},
-        );
-        let handlers = MessageHandler {
-            chan_handler: manager.clone(),
-            route_handler: shared.gossip.clone(),
-            onion_message_handler: Arc::new(messenger),
-            custom_message_handler: IgnoringMessageHandler {},
-            send_only_message_handler: IgnoringMessageHandler {},
-        };
-        let entropy = keys.get_secure_random_bytes();
         Self {
             id: manager.get_our_node_id(),
             wallet,
+            peers: components.peers(&manager, shared),
             manager,
-            peers: Peers::new(
-                handlers,
-                shared.clock.timestamp(),
-                &entropy,
-                components.log.clone(),
-                keys,
-            ),
             is_running: false,
             has_chain_access: true,
             history: History::default(),
@@ -224,6 +227,7 @@ impl Node {
             labels: SavedMap::default(),
             last_rejected_htlc: None,
             was_quiet: false,
+            was_read: false,
             is_ahead_of_records: false,
             components,
             clock: shared.clock.clone(),

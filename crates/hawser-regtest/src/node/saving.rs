@@ -3,6 +3,7 @@
 //! with the later `update/ID/NUMBER`s. A version that does not know a kind of record passes over it.
 
 use std::collections::HashSet;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use bitcoin::BlockHash;
@@ -166,6 +167,7 @@ impl Node {
         }
         Ok(Self {
             unswept,
+            was_read: true,
             history: History::restore(&prefix, records)?,
             invoices: Invoices::restore(&prefix, records)?,
             faults: Faults::restore(slot, records)?,
@@ -174,6 +176,19 @@ impl Node {
             labels: SavedMap::restore(&prefix, LABEL_FOLDER, records)?,
             ..Self::assemble(wallet, components, manager, shared)
         })
+    }
+
+    /// Replaces its manager with a copy, as a restart does. It must have no connections.
+    pub(crate) fn reread_manager(&mut self, shared: &Shared) -> Result<(), Error> {
+        let record = Record { key: "manager", bytes: &encoded(&*self.manager) };
+        let all = &self.components.monitors;
+        let ids = all.list_monitors().into_iter();
+        let monitors: Vec<_> = ids.filter_map(|id| all.get_monitor(id).ok()).collect();
+        let manager = self.components.read_manager(record, monitors.iter().map(Deref::deref))?;
+        self.manager = Arc::new(manager);
+        self.peers = self.components.peers(&self.manager, shared);
+        self.is_unsaved = true;
+        Ok(())
     }
 }
 

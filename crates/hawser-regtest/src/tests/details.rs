@@ -13,12 +13,6 @@ fn script_of(network: &mut Network, owner: &str) -> ScriptBuf {
     parse_address(&network.new_address(owner).unwrap()).unwrap().script_pubkey()
 }
 
-fn fund(network: &mut Network, node: &str, sats: u64) {
-    let address = network.new_address(node).unwrap();
-    network.send(MINER, &address, sats).unwrap();
-    network.mine(MINER, 1).unwrap();
-}
-
 #[test]
 fn forwards_and_channel_totals_are_saved_and_counted_once() {
     let mut network = line();

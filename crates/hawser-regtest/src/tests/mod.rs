@@ -11,6 +11,7 @@ mod outside_payments;
 mod payment_kinds;
 mod payment_options;
 mod payments;
+mod pending_channels;
 mod restarts;
 mod seeds;
 mod stranding;
@@ -53,6 +54,19 @@ fn line_with(options: NetworkOptions) -> Network {
     open(&mut network, "alice", "bob", 100_000);
     open(&mut network, "bob", "carol", 100_000);
     network
+}
+
+/// Gives a node a confirmed coin.
+fn fund(network: &mut Network, node: &str, sats: u64) {
+    let address = network.new_address(node).unwrap();
+    network.send(MINER, &address, sats).unwrap();
+    network.mine(MINER, 1).unwrap();
+}
+
+/// Takes the chain back to `height`, as bitcoind's `invalidateblock` does.
+fn shorten(network: &mut Network, height: u32) {
+    let hash = network.chain.block(height + 1).unwrap().hash;
+    crate::view::invalidate_block(network, height + 1, hash).unwrap();
 }
 
 fn open(network: &mut Network, from: &str, to: &str, sats: u64) -> String {

@@ -165,12 +165,6 @@ fn no_channel_is_funded_from_the_change_of_a_fee_bump() {
     network.open_channel("alice", "bob", 20_000.into()).unwrap();
 }
 
-/// Takes the chain back to `height`, as bitcoind's `invalidateblock` does.
-fn shorten(network: &mut Network, height: u32) {
-    let hash = network.chain.block(height + 1).unwrap().hash;
-    crate::view::invalidate_block(network, height + 1, hash).unwrap();
-}
-
 #[test]
 fn coins_that_a_shorter_chain_locks_again_are_shown_until_they_are_swept() {
     // At the higher rate bob's share is not worth a sweep, so there is none to undo.

@@ -6,7 +6,10 @@ use lightning::ln::channel_state::{
     ChannelDetails, InboundHTLCStateDetails, OutboundHTLCStateDetails,
 };
 
-use crate::node::{ChannelRecord, Handshake, Node, balances_msat, has_anchors, opener_cost_sats};
+use crate::node::{
+    ChannelRecord, Handshake, Node, balances_msat, confirmed_short_id, has_anchors,
+    opener_cost_sats,
+};
 use crate::{Channel, ChannelState, Error, Network};
 
 /// A channel that is opening, open, or whose ends are agreeing on a close.
@@ -134,7 +137,7 @@ impl Network {
             point,
             peer,
             state: Channel::from_open(details, None)?.state,
-            short_id: details.short_channel_id,
+            short_id: confirmed_short_id(details),
             alias: record.alias,
             peer_alias: details.inbound_scid_alias.filter(|_| record.is_zero_conf),
             is_active: details.is_usable,

@@ -1,0 +1,89 @@
+//! Channels whose funding is undone before they have opened.
+
+use super::*;
+use crate::ChannelState;
+use crate::detail::ChannelOptions;
+
+/// A network in which alice's channel to bob has one confirmation, and carol's waits in the
+/// mempool. Only carol's pays enough for the present feerate. Gives their channel points.
+fn with_rival_fundings() -> (Network, [String; 2]) {
+    let attempt = || {
+        let mut network = network(&["alice", "bob", "carol"]);
+        fund(&mut network, "alice", 300_000);
+        fund(&mut network, "carol", 300_000);
+        let first = network.open_channel("alice", "bob", 100_000.into()).unwrap();
+        network.mine(MINER, 1).unwrap();
+        network.set_feerate(50).unwrap();
+        let options = ChannelOptions { sats_per_vbyte: Some(60), ..ChannelOptions::default() };
+        let request = ChannelRequest::new(100_000).options(options);
+        let second = network.open_channel("carol", "bob", request).unwrap();
+        (network, [first, second])
+    };
+    // A wallet shuffles its outputs, and a short id includes the output's index.
+    let output = |point: &str| point.split_once(':').unwrap().1.to_owned();
+    std::iter::repeat_with(attempt).find(|(_, [one, other])| output(one) == output(other)).unwrap()
+}
+
+fn channel(network: &Network, point: &str) -> Channel {
+    network.channels("bob").unwrap().into_iter().find(|it| it.point == point).unwrap()
+}
+
+#[test]
+fn another_channel_can_take_the_short_id_of_one_whose_funding_was_undone() {
+    for (is_read_before, is_read_after) in [(true, false), (false, true), (false, false)] {
+        let (mut network, [first, second]) = with_rival_fundings();
+        let mut records = Records::new();
+        let short_id = channel(&network, &first).short_id.unwrap();
+        if is_read_before {
+            reopen(&mut network, &mut records);
+        }
+        let fork = network.chain.height() - 1;
+        shorten(&mut network, fork);
+        if is_read_after {
+            reopen(&mut network, &mut records);
+        }
+
+        network.mine(MINER, 6).unwrap();
+        assert_eq!(channel(&network, &second).short_id, Some(short_id));
+        let undone = channel(&network, &first);
+        assert_eq!((undone.state, undone.short_id), (ChannelState::Opening, None));
+        pay(&mut network, "carol", "bob", 20_000).unwrap();
+
+        network.set_feerate(1).unwrap();
+        network.mine(MINER, 6).unwrap();
+        pay(&mut network, "alice", "carol", 5_000).unwrap();
+        reopen(&mut network, &mut records);
+        pay(&mut network, "alice", "carol", 5_000).unwrap();
+    }
+}
+
+#[test]
+fn a_stopped_node_gives_up_the_short_id_too() {
+    let (mut network, [first, second]) = with_rival_fundings();
+    let short_id = channel(&network, &first).short_id;
+    network.stop_node("bob").unwrap();
+    reopen(&mut network, &mut Records::new());
+    network.reorg(MINER, 1).unwrap();
+    network.mine(MINER, 6).unwrap();
+    network.start_node("bob").unwrap();
+    assert_eq!(channel(&network, &second).short_id, short_id);
+    pay(&mut network, "carol", "bob", 20_000).unwrap();
+}
+
+#[test]
+fn a_payment_that_is_held_meanwhile_can_still_be_settled() {
+    let mut network = line();
+    fund(&mut network, "bob", 300_000);
+    network.mine(MINER, 1).unwrap();
+    let invoice = network.create_invoice("carol", InvoiceRequest::new(20_000).hold()).unwrap();
+    let hash = network.pay("alice", &invoice).unwrap().payment_hash.unwrap();
+    let pending = network.open_channel("bob", "carol", 100_000.into()).unwrap();
+    network.mine(MINER, 1).unwrap();
+    reopen(&mut network, &mut Records::new());
+
+    network.reorg(MINER, 1).unwrap();
+    network.settle_invoice("carol", &hash, None).unwrap();
+    assert_eq!(last_status(&network), PaymentStatus::Succeeded);
+    network.mine(MINER, 6).unwrap();
+    assert_eq!(channel(&network, &pending).state, ChannelState::Open);
+}
