@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hawser_core::{Call, ToolError};
 use hawser_nodes::launcher::assign_ports;
 use hawser_nodes::spec::{Key, NetworkSpec, NodeSpec, Status};
+use hawser_regtest::Change;
 
 use super::Lab;
 use crate::errors::StepError;
@@ -13,7 +14,6 @@ use crate::network::{
     NetworkTxn, SavedNetwork, State, read_spec, spec_record, unusable_copy, volumes,
 };
 use crate::operations::{copies, supervisor};
-use crate::store::puts;
 
 /// A copy whose daemons have not been started.
 struct Fork {
@@ -87,14 +87,16 @@ impl Lab {
         let spec = Arc::new(spec);
         let copy_volumes = |folder: &_| volumes::copy(&source, folder, &spec);
         spec_record(&spec).apply(&mut records);
-        let to_open = (spec.is_running() && !spec.needs_drivers()).then(|| records.clone());
+        let to_open = (spec.is_running() && !spec.needs_drivers()).then_some(&records);
         // Opened while its file is written, which its first call would otherwise read back.
         let (network, opened) = std::thread::scope(|scope| {
             let opening = scope.spawn(|| {
-                let mut state = State::open(to_open?).ok()?;
+                let mut state = State::open(to_open?.clone()).ok()?;
                 state.resume().is_ok().then_some(state)
             });
-            (self.add_with_files(spec.clone(), puts(records), copy_volumes), opening.join())
+            let changes =
+                records.iter().map(|(key, value)| Change::Put(key.clone(), value.clone()));
+            (self.add_with_files(spec.clone(), changes, copy_volumes), opening.join())
         });
         let network = network?;
         if let Ok(Some(state)) = opened {
