@@ -1,6 +1,7 @@
 //! Running work that blocks.
 
 use hawser_core::ToolError;
+use tokio::sync::oneshot;
 
 use crate::errors::cancelled;
 
@@ -8,10 +9,15 @@ use crate::errors::cancelled;
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
 ) -> Result<T, ToolError> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| {
-        Err(match failure.try_into_panic() {
-            Ok(payload) => ToolError::from_panic(&*payload),
-            Err(_) => cancelled(),
-        })
+    let (sender, receiver) = oneshot::channel();
+    run(Box::new(move || drop(sender.send(work())))).await?;
+    receiver.await.map_err(|_| cancelled())?
+}
+
+/// The part of [`blocking`] that is not generic, so that a task's code is compiled only once.
+async fn run(work: Box<dyn FnOnce() + Send>) -> Result<(), ToolError> {
+    tokio::task::spawn_blocking(work).await.map_err(|failure| match failure.try_into_panic() {
+        Ok(payload) => ToolError::from_panic(&*payload),
+        Err(_) => cancelled(),
     })
 }
