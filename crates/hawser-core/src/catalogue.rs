@@ -72,6 +72,16 @@ pub enum CallError {
     Failed(#[from] ToolError),
 }
 
+impl CallError {
+    /// The error of a call whose tool Hawser itself chose, so that an unknown name is a bug.
+    pub fn into_tool_error(self) -> ToolError {
+        match self {
+            Self::UnknownTool(problem) => ToolError::internal(problem),
+            Self::Failed(error) => error,
+        }
+    }
+}
+
 /// The tools of one server.
 pub struct Catalogue {
     entries: Vec<Entry>,

@@ -51,11 +51,8 @@ impl Tools {
         tool: &str,
         arguments: serde_json::Value,
     ) -> Result<T> {
-        let output = match self.0.call(tool, arguments, Call::default()).await {
-            Ok(output) => output,
-            Err(CallError::Failed(error)) => return Err(error),
-            Err(CallError::UnknownTool(problem)) => return Err(ToolError::internal(problem)),
-        };
+        let outcome = self.0.call(tool, arguments, Call::default()).await;
+        let output = outcome.map_err(CallError::into_tool_error)?;
         serde_json::from_value(output.structured().into()).map_err(|cause| {
             ToolError::internal(format!("The watcher cannot use the result of {tool}: {cause}."))
         })

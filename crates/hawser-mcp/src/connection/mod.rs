@@ -25,9 +25,6 @@ pub(crate) async fn call(
     arguments: Value,
     call: Call,
 ) -> Result<Value, ToolError> {
-    match lab.call(tool, arguments, call).await {
-        Ok(output) => Ok(output.structured().into()),
-        Err(CallError::Failed(error)) => Err(error),
-        Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
-    }
+    let outcome = lab.call(tool, arguments, call).await;
+    Ok(outcome.map_err(CallError::into_tool_error)?.structured().into())
 }

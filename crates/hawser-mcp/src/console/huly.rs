@@ -90,11 +90,8 @@ impl Server {
         let write = self.huly_write(&id).await?;
         let catalogue = &self.huly.clients(&self.config).await?.catalogue;
         let arguments = json!({"workspace": workspace_of(&write), "id": id});
-        match catalogue.call(UNDO, arguments, Call::default()).await {
-            Ok(output) => Ok(Undone { report: output.text() }),
-            Err(CallError::Failed(error)) => Err(error),
-            Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
-        }
+        let outcome = catalogue.call(UNDO, arguments, Call::default()).await;
+        Ok(Undone { report: outcome.map_err(CallError::into_tool_error)?.text() })
     }
 
     async fn huly_write(&self, id: &str) -> Result<Record, ToolError> {

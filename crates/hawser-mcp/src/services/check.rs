@@ -68,11 +68,8 @@ impl Finding {
 pub async fn call_read_tool(service: Service, tool: &str) -> Result<JsonObject, ToolError> {
     let only_reads = Selection { read_only: true, ..Selection::default() };
     let catalogue = Catalogue::new(vec![service], Naming::Bare, &only_reads)?;
-    match catalogue.call(tool, JsonObject::new().into(), Call::default()).await {
-        Ok(output) => Ok(output.structured().unwrap_or_default()),
-        Err(CallError::Failed(error)) => Err(error),
-        Err(CallError::UnknownTool(problem)) => Err(ToolError::internal(problem)),
-    }
+    let outcome = catalogue.call(tool, JsonObject::new().into(), Call::default()).await;
+    Ok(outcome.map_err(CallError::into_tool_error)?.structured().unwrap_or_default())
 }
 
 /// How many networks a service with Polar's `list_networks` has, as in "2 networks".
