@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use hawser_core::{About, Effect, Id, Reach, ToolError};
 use hawser_nodes::node::{Capability, ChannelStatus};
-use hawser_regtest::Purpose;
+use hawser_regtest::{ChannelState, Purpose};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::results::{Nothing, Success, Warning, count, success};
 use super::{FAILURES, Tools};
 use crate::executor::NetworkHandle;
+use crate::operations::survey::Survey;
 use crate::operations::{blocks, members, peers};
 
 pub(super) fn register(tools: &mut Tools) {
@@ -116,8 +117,8 @@ const REORG_CHAIN: About = About {
     reach: Reach::NONE,
     idempotent: false,
     description: "Replaces the last blocks with one more than that, and mines their \
-        transactions again. A channel funded in a replaced block is closed by force. One that \
-        replaces a forced close with six confirmations is refused.",
+        transactions again. An open channel funded in a replaced block is closed by force. A reorg \
+        that replaces a forced close with six confirmations is refused.",
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -148,14 +149,14 @@ async fn reorg_chain(
     network.require_built_in_chain(REORG_CHAIN.name)?;
     let chain = network.chain(None)?;
     let before = chain.info().await?;
-    let open_before = open_channels(&network).await?;
+    let open_before = unclosed_channels(&network).await?;
     let miner = chain.name().to_owned();
     network.progress().add_steps(1);
     network.engine(move |engine| engine.reorg(&miner, depth)).await?;
     network.progress().report(1, "Replacing blocks");
     let warning = blocks::as_warning(blocks::await_blocks(&network).await);
     let after = chain.info().await?;
-    let still_open = open_channels(&network).await?;
+    let still_open = unclosed_channels(&network).await?;
     let closed_channels: Vec<_> = open_before.difference(&still_open).cloned().collect();
     let message = format!(
         "Replaced {}, which closed {}.",
@@ -172,16 +173,28 @@ async fn reorg_chain(
     Ok(success(message, fields))
 }
 
-/// The points of the channels that any running node calls open.
-async fn open_channels(network: &NetworkHandle) -> Result<BTreeSet<String>, ToolError> {
-    let spec = network.spec();
-    let running: Vec<_> = members::running(&spec).collect();
-    let mut points = BTreeSet::new();
-    for node in running {
-        let channels = network.driver(node)?.channels().await?.into_iter();
-        points.extend(channels.filter(|it| it.status == ChannelStatus::Open).map(|it| it.point));
-    }
-    Ok(points)
+/// The points of the channels that neither end has begun to close. A stopped daemon is not asked.
+async fn unclosed_channels(network: &NetworkHandle) -> Result<BTreeSet<String>, ToolError> {
+    let built_in = network.engine(|engine| {
+        let mut ends = Vec::new();
+        for name in engine.node_names() {
+            ends.extend(engine.channel_balances(name)?.into_iter().map(|it| {
+                (it.point, matches!(it.state, ChannelState::Opening | ChannelState::Open))
+            }));
+        }
+        Ok(ends)
+    });
+    let mut ends = built_in.await?;
+    ends.extend(Survey::take(network).await?.channels().map(|it| {
+        (it.point.clone(), matches!(it.status, ChannelStatus::Opening | ChannelStatus::Open))
+    }));
+    let points = |wanted: bool| -> BTreeSet<_> {
+        ends.iter()
+            .filter(|(_, is_unclosed)| *is_unclosed == wanted)
+            .map(|it| it.0.clone())
+            .collect()
+    };
+    Ok(&points(true) - &points(false))
 }
 
 const SET_FEERATE: About = About {

@@ -180,3 +180,20 @@ async fn in_a_fee_spike_a_forced_close_says_whose_commitment_won_and_an_open_is_
     bench.ok("set_feerate", json!({"satsPerVbyte": 500})).await;
     bench.open("carol", "alice", 20_000).await;
 }
+
+#[tokio::test]
+async fn a_reorg_names_the_channel_of_stopped_nodes_and_not_a_pending_one() {
+    let bench = Bench::line().await;
+    let last = bench.channels("carol").await[0]["channelPoint"].take();
+    let pending =
+        json!({"fromNode": "alice", "toNode": "carol", "sats": 50_000, "autoMine": false});
+    bench.ok("open_channel", pending).await;
+    for name in ["bob", "carol"] {
+        bench.on_node("stop_node", name).await;
+    }
+    bench.ok("mine_blocks", json!({"blocks": 1})).await;
+    let funding = json!({"txid": last.as_str().unwrap().split(':').next()});
+    let depth = bench.ok("get_transaction", funding).await["confirmations"].take();
+    let reorg = bench.ok("reorg_chain", json!({"depth": depth})).await;
+    assert_eq!(reorg["closedChannels"], json!([last]));
+}

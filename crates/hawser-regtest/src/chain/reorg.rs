@@ -96,6 +96,11 @@ impl Chain {
         self.forks.postponed = txs;
     }
 
+    /// Whether a transaction is in a block, or waits for one in the mempool or as a postponed one.
+    pub(crate) fn is_mined_or_waiting(&self, txid: &Txid) -> bool {
+        self.transaction(txid).is_some() || self.forks.postponed.iter().any(|it| it.txid == *txid)
+    }
+
     /// The postponed transactions, parents first, each with the height of the block after which it
     /// returns to the mempool. A lock that counts time and not blocks can make that later.
     pub(crate) fn postponed(&self) -> Vec<(&KnownTx, u32)> {

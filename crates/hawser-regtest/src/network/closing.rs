@@ -9,7 +9,8 @@ use super::Network;
 use super::channels::{find_channel, refusal, require_no_pending_htlcs};
 use crate::Error;
 use crate::chain::per_1000_weight;
-use crate::node::balances_msat;
+use crate::node::{Node, balances_msat};
+use crate::records::Slot;
 use crate::wallet::checked_feerate;
 
 /// The size of a closing transaction that pays two P2WPKH outputs.
@@ -139,5 +140,36 @@ impl Network {
             .map_err(refusal)?;
         self.run_until_idle([slot]);
         self.require_broadcast(|chain| chain.unconfirmed_spender(&funding).is_some(), "commitment")
+    }
+
+    /// Closes those of these nodes' channels whose funding has lost to another transaction. LDK
+    /// would keep such a channel for ever, and pay over it if it is zero-conf.
+    pub(super) fn close_unfunded_channels(&mut self, slots: &[Slot]) {
+        let mut closers = Vec::new();
+        for (slot, node) in slots.iter().filter_map(|slot| Some((*slot, self.nodes.get(slot)?))) {
+            for channel in node.manager.list_channels() {
+                if self.has_lost_funding(node, &channel) {
+                    let (id, peer) = (&channel.channel_id, &channel.counterparty.node_id);
+                    let reason = "Its funding was replaced".to_owned();
+                    // This fails only for a channel that is closed already.
+                    node.manager.force_close_broadcasting_latest_txn(id, peer, reason).ok();
+                    closers.push(slot);
+                }
+            }
+        }
+        self.run_until_idle(closers);
+    }
+
+    fn has_lost_funding(&self, node: &Node, channel: &ChannelDetails) -> bool {
+        let Some(funding) = channel.funding_txo.map(|it| it.into_bitcoin_outpoint()) else {
+            return false;
+        };
+        // An outside peer may have yet to sign, or to broadcast a funding of its own.
+        let is_signed = node.channel_records.get(&funding).is_some_and(|it| it.funded_at.is_some());
+        let was_broadcast = match self.terms.get(&funding) {
+            Some(terms) if terms.is_outside => channel.is_outbound && is_signed,
+            terms => terms.is_some(),
+        };
+        was_broadcast && !self.chain.is_mined_or_waiting(&funding.txid)
     }
 }

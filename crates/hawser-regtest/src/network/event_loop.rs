@@ -97,6 +97,7 @@ impl Network {
             slot
         });
         self.run_until_idle(moved.iter().copied());
+        self.close_unfunded_channels(&moved);
         self.retry_claims(moved);
     }
 }

@@ -61,6 +61,14 @@ impl Network {
         peers.filter_map(|peer| self.deferred_link(node, &peer)).collect()
     }
 
+    /// The links of the node in `slot` that are connected.
+    pub(super) fn live_links(&self, slot: Slot, node: &Node) -> impl Iterator<Item = Link> {
+        node.peers.list_peers().into_iter().filter_map(move |peer| {
+            let other = self.nodes.with_key(&peer.counterparty_node_id)?.slot();
+            Some(if peer.is_inbound_connection { (other, slot) } else { (slot, other) })
+        })
+    }
+
     /// Whether a node is connected to this peer, or their link is deferred.
     pub(super) fn is_linked(&self, node: &Node, peer: &PublicKey) -> bool {
         node.peers.peer_by_node_id(peer).is_some()

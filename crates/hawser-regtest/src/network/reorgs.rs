@@ -140,9 +140,10 @@ impl Network {
 
     /// Frees the short ids of the channels that were funded after `fork` and have not opened.
     fn release_short_ids(&mut self, fork: u32) -> Result<(), Error> {
-        let mut to_reread = Vec::new();
+        let (mut to_reread, mut links) = (Vec::new(), Vec::new());
         for (slot, node) in self.nodes.in_memory() {
             if node.release_short_ids(&self.chain, fork) {
+                links.extend(self.live_links(slot, node));
                 node.peers.disconnect_all_peers();
                 to_reread.push(slot);
             }
@@ -153,7 +154,7 @@ impl Network {
                 node.reread_manager(&self.shared)?;
             }
         }
-        self.reconnect(&to_reread);
+        self.connect(links);
         Ok(())
     }
 

@@ -133,6 +133,15 @@ impl Node {
                 record.alias = channel.outbound_scid_alias.filter(|_| record.is_zero_conf);
                 *self.channel_records.edit(*funding_txo) = record;
             }
+            // LDK tells the accepting end its alias only now.
+            Event::ChannelReady { channel_id, counterparty_node_id: peer, funding_txo, .. } => {
+                let point = (*funding_txo)?;
+                self.channel_records.get(&point).filter(|record| record.is_zero_conf)?;
+                let channels = self.manager.list_channels_with_counterparty(peer);
+                let channel = channels.iter().find(|it| it.channel_id == *channel_id)?;
+                let record = self.channel_records.edit(point);
+                record.alias = record.alias.or(channel.outbound_scid_alias);
+            }
             Event::ChannelClosed {
                 channel_id,
                 channel_funding_txo,

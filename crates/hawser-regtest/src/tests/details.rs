@@ -62,6 +62,9 @@ fn a_zero_conf_channel_carries_payments_before_and_after_it_is_mined() {
         let channel = network.open_channels("carol").unwrap().remove(0);
         assert!(channel.is_zero_conf && channel.is_active);
         assert_eq!((channel.state, channel.short_id), (ChannelState::Open, None));
+        let openers = network.open_channels("bob").unwrap().remove(1);
+        assert!(channel.alias.is_some() && openers.alias.is_some());
+        assert_eq!((channel.alias, channel.peer_alias), (openers.peer_alias, openers.alias));
         pay(&mut network, "alice", "carol", 20_000).unwrap();
         pay(&mut network, "carol", "alice", 1_000).unwrap();
         pay(&mut network, "bob", "carol", 1_000).unwrap();

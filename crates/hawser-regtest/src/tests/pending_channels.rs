@@ -87,3 +87,48 @@ fn a_payment_that_is_held_meanwhile_can_still_be_settled() {
     network.mine(MINER, 6).unwrap();
     assert_eq!(channel(&network, &pending).state, ChannelState::Open);
 }
+
+#[test]
+fn a_channel_whose_funding_is_replaced_is_closed_at_both_ends() {
+    for (is_zero_conf, is_peer_away) in [(false, false), (false, true), (true, false), (true, true)]
+    {
+        let (mut network, mut records) = (network(&["alice", "bob"]), Records::new());
+        fund(&mut network, "alice", 300_000);
+        save(&mut network, &mut records);
+        let mut rival = Network::restore(&records).unwrap();
+        rival.start_node("alice").unwrap();
+        let address = rival.new_address(MINER).unwrap();
+        let spend = rival.send("alice", &address, 10_000).unwrap().parse().unwrap();
+        let spend = (*rival.chain.transaction(&spend).unwrap().tx).clone();
+
+        let request = ChannelRequest::new(100_000).push(40_000).zero_conf(is_zero_conf);
+        network.open_channel("alice", "bob", request).unwrap();
+        if is_peer_away {
+            network.stop_node("bob").unwrap();
+        }
+        let reward_to = network.chain.tip().txs[0].tx.output[0].script_pubkey.clone();
+        let block = network.chain.block_of(reward_to, vec![spend]).unwrap();
+        crate::view::connect_block(&mut network, block).unwrap();
+        reopen(&mut network, &mut records);
+        network.start_node("bob").unwrap();
+
+        assert_eq!(all_channels(&network), [[], []]);
+        network.mine(MINER, 200).unwrap();
+        assert!((289_000..290_000).contains(&on_chain(&mut network, "alice")));
+    }
+}
+
+#[test]
+fn a_reorg_connects_no_peers_that_were_apart() {
+    let mut network = line();
+    fund(&mut network, "bob", 300_000);
+    network.open_channel("bob", "alice", 100_000.into()).unwrap();
+    network.mine(MINER, 1).unwrap();
+    reopen(&mut network, &mut Records::new());
+    network.disconnect_nodes("bob", "carol").unwrap();
+    network.reorg(MINER, 1).unwrap();
+    assert_eq!(
+        ["alice", "carol"].map(|it| network.is_connected("bob", it).unwrap()),
+        [true, false]
+    );
+}
