@@ -1,4 +1,4 @@
-//! Texts: reading one from a file, and finding places in it.
+//! Texts: reading one from a file, finding places in it, and telling an ambiguous number.
 
 /// The result of [`decode`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +50,16 @@ pub fn bytes_within(characters: impl Iterator<Item = char>, room: usize) -> usiz
         taken <= room
     };
     characters.take_while(fits).map(char::len_utf8).sum()
+}
+
+/// Whether `text` is like `10.000`, which is ten thousand in much of the world and ten elsewhere.
+pub fn has_points_between_thousands(text: &str) -> bool {
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((first, rest)) = text.trim_start_matches(['+', '-']).split_once('.') else {
+        return false;
+    };
+    let is_leading_group = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    is_leading_group && is_digits(first) && rest.split('.').all(|it| it.len() == 3 && is_digits(it))
 }
 
 #[cfg(test)]

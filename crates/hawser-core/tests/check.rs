@@ -73,6 +73,7 @@ fn exact_conversions_are_made() {
 fn unset_arguments_are_absent() {
     assert_eq!(check(json!({"sats": null, "memo": null, "node": " "})), Ok(json!({})));
     assert_eq!(check(Value::Null), Ok(json!({})));
+    assert_eq!(check(json!({"sats": "null", "memo": "null"})), Ok(json!({"memo": "null"})));
     let filler = json!({"sats": "", "private": "", "nodes": ""});
     assert_eq!(check(filler.clone()), Ok(json!({})));
     assert_eq!(

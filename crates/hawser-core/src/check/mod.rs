@@ -193,14 +193,19 @@ fn check_length(schema: &JsonObject, items: &[Value]) -> Result<(), String> {
     }
 }
 
-/// Whether `value` stands for an unset argument. Clients send `null`, and some send `""`. Empty
-/// text is absent only where it cannot be a value.
+/// Whether `value` stands for an unset argument. Clients send `null`, and some send `""` or
+/// `"null"`. Those are absent only where they cannot be a value.
 fn is_absent(schema: &JsonObject, value: &Value, source: Source) -> bool {
     let is_text = keyword(schema, "type").is_none_or(|kind| kind == "string");
+    let takes_filler = source == Source::Call && !is_text;
     let cannot_be_empty = schema.contains_key("enum")
-        || (source == Source::Call && !is_text)
+        || takes_filler
         || matches!(keyword(schema, "format"), Some(AMOUNT_FORMAT | ID_FORMAT | PATH_FORMAT));
-    value.is_null() || cannot_be_empty && value.as_str().is_some_and(|text| text.trim().is_empty())
+    match value.as_str().map(str::trim) {
+        Some("") => cannot_be_empty,
+        Some("null") => takes_filler,
+        _ => value.is_null(),
+    }
 }
 
 /// Whether a checked value asks for anything, and so has its argument's reach.

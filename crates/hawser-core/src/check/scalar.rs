@@ -6,6 +6,7 @@ use serde_json::{Number, Value};
 
 use super::keyword;
 use crate::argument::{AMOUNT_FORMAT, ID_FORMAT, PATH_FORMAT, parse_decimal};
+use crate::text::has_points_between_thousands;
 use crate::{Amount, Grant, JsonObject, environment, suggest};
 
 /// Marks text that may be a JSON object, which some clients send as the object itself.
@@ -56,16 +57,6 @@ fn integer(schema: &JsonObject, value: &Value) -> Result<Number, String> {
         _ => amount.to_i64().map(Number::from),
     };
     whole.ok_or_else(|| format!("is too large: {amount}"))
-}
-
-/// Whether `text` is like `10.000`, which is ten thousand in much of the world and ten elsewhere.
-fn has_points_between_thousands(text: &str) -> bool {
-    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    let Some((first, rest)) = text.trim_start_matches(['+', '-']).split_once('.') else {
-        return false;
-    };
-    let is_leading_group = (1..=3).contains(&first.len()) && !first.starts_with('0');
-    is_leading_group && is_digits(first) && rest.split('.').all(|it| it.len() == 3 && is_digits(it))
 }
 
 fn number(schema: &JsonObject, value: &Value) -> Result<Number, String> {

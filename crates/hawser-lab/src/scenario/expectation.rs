@@ -1,6 +1,7 @@
 //! Holding part of a result against what a step expects.
 
 use hawser_core::suggest;
+use hawser_core::text::has_points_between_thousands;
 use rust_decimal::Decimal;
 use serde_json::Value;
 
@@ -25,6 +26,11 @@ pub(super) fn check(result: &Value, path: &str, wanted: &Value) -> Result<(), St
         }
         found => found.map_err(|cause| format!("{path}: {cause}"))?,
     };
+    if let Some(bound) = ambiguous_number(found, wanted) {
+        return Err(format!(
+            "{path} is a whole number, so {bound} is ambiguous: use no separators."
+        ));
+    }
     let holds = match wanted {
         Value::Object(tests) if misuse(wanted).is_none() => {
             tests.iter().all(|(test, bound)| passes(found, test, bound))
@@ -49,6 +55,13 @@ fn is_absent(result: &Value, path: &str) -> bool {
     })
 }
 
+/// A number such as `500.000` that a whole number is held against.
+fn ambiguous_number<'a>(found: &Value, wanted: &'a Value) -> Option<&'a str> {
+    let is_whole = as_text(found).parse::<i128>().is_ok();
+    let numbers = [wanted, &wanted["min"], &wanted["max"]].into_iter().filter_map(Value::as_str);
+    numbers.filter(|_| is_whole).find(|text| has_points_between_thousands(text))
+}
+
 /// Results give some amounts as text, and a scenario should not have to care which.
 fn number(value: &Value) -> Option<Decimal> {
     let text = as_text(value);
@@ -69,5 +82,21 @@ fn passes(found: &Value, test: &str, bound: &Value) -> bool {
         ("contains", Value::Array(items)) => items.iter().any(|item| is_same(item, bound)),
         ("length", Value::Array(items)) => is_same(&items.len().into(), bound),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_point_between_thousands_is_ambiguous_only_beside_a_whole_number() {
+        let result = json!({"msat": 10_000, "sats": "10", "btc": 1.75});
+        for (path, wanted) in [("msat", json!({"min": "500.000"})), ("sats", json!("10.000"))] {
+            assert!(check(&result, path, &wanted).unwrap_err().contains("ambiguous"), "{path}");
+        }
+        assert_eq!(check(&result, "btc", &json!({"min": "1.500"})), Ok(()));
     }
 }

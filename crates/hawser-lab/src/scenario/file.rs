@@ -223,7 +223,19 @@ pub(super) fn parse(
     tools: &Catalogue,
     grant: &Grant,
 ) -> Result<(Scenario, Lines), Vec<Fault>> {
-    let (mut value, lines) = yaml::read(text).map_err(|fault| vec![fault])?;
+    let (value, lines) = yaml::read(text).map_err(|fault| vec![fault])?;
+    let scenario = check(value, &lines, tools, grant).map_err(|faults| {
+        yaml::misplaced_no_break_space(text).into_iter().chain(faults).collect::<Vec<_>>()
+    })?;
+    Ok((scenario, lines))
+}
+
+fn check(
+    mut value: Value,
+    lines: &Lines,
+    tools: &Catalogue,
+    grant: &Grant,
+) -> Result<Scenario, Vec<Fault>> {
     if value.is_null() {
         return Err(vec![(1, "it is empty".into())]);
     }
@@ -259,7 +271,7 @@ pub(super) fn parse(
         .into_iter()
         .map(|(path, cause)| (lines.of(&path), cause));
     let faults: Vec<_> = faults.collect();
-    if faults.is_empty() { Ok((scenario, lines)) } else { Err(faults) }
+    if faults.is_empty() { Ok(scenario) } else { Err(faults) }
 }
 
 /// The grant of a scenario's steps. They reach nothing beyond its network, since whoever runs a

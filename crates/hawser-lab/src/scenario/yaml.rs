@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use hawser_core::JsonObject;
+use regex_lite::{Captures, Regex};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::Value;
 
@@ -12,7 +13,6 @@ const MOST_BYTES: usize = 64 << 20;
 /// What a value takes besides its text.
 const VALUE_BYTES: usize = 100;
 const DEEPEST: usize = 32;
-const NOT_YAML: &str = "not YAML";
 
 /// Something wrong with a scenario, and its line.
 pub(super) type Fault = (usize, String);
@@ -39,20 +39,30 @@ impl Lines {
 }
 
 pub(super) fn read(text: &str) -> Result<(Value, Lines), Fault> {
-    // JSON is YAML, except that other programs escape an emoji in it as two halves.
-    parse(text).or_else(|fault| {
-        let may_be_json = fault.1.starts_with(NOT_YAML)
-            && !hawser_http::has_more_values(text.as_bytes(), MOST_BYTES / VALUE_BYTES);
-        match may_be_json.then(|| serde_json::from_str(text)) {
-            Some(Ok(value)) => Ok((value, Lines::default())),
-            _ => Err(misplaced_no_break_space(text).unwrap_or(fault)),
+    let parsed = parse(text).or_else(|fault| match join_escaped_halves(text) {
+        Some(joined) => parse(&joined),
+        None => Err(fault),
+    });
+    parsed.map_err(|fault| misplaced_no_break_space(text).unwrap_or(fault))
+}
+
+/// `text` with YAML's one escape for each character that JSON escapes in two halves, as it does an
+/// emoji. `None` if there is no such character.
+fn join_escaped_halves(text: &str) -> Option<String> {
+    // An escaped backslash is matched too, so that it is not taken for the start of an escape.
+    let escapes = Regex::new(r"\\\\|\\u[dD][89abAB]\w\w\\u\w{4}").ok()?;
+    let joined = escapes.replace_all(text, |found: &Captures<'_>| {
+        match serde_json::from_str::<char>(&format!("\"{}\"", &found[0])) {
+            Ok(whole) if whole != '\\' => format!("\\U{:08x}", u32::from(whole)),
+            _ => found[0].to_owned(),
         }
-    })
+    });
+    (joined != text).then(|| joined.into_owned())
 }
 
 /// The first no-break space in a line's indentation or after a colon or a dash. A page that is
-/// copied brings them, and YAML takes them for letters, so its own error comes lines later.
-fn misplaced_no_break_space(text: &str) -> Option<Fault> {
+/// copied brings them, and YAML takes them for letters, so the error is about something else.
+pub(super) fn misplaced_no_break_space(text: &str) -> Option<Fault> {
     let is_misplaced = |line: &str| {
         line.trim_start_matches(' ').starts_with('\u{a0}')
             || line.contains(":\u{a0}")
@@ -92,9 +102,7 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, usize), Fault> {
         match self.parser.next() {
             Some(Ok((event, span))) => Ok((event, span.start.line())),
-            Some(Err(error)) => {
-                Err((error.marker().line(), format!("{NOT_YAML}: {}", error.info())))
-            }
+            Some(Err(error)) => Err((error.marker().line(), format!("not YAML: {}", error.info()))),
             None => Ok((Event::StreamEnd, 0)),
         }
     }
@@ -201,8 +209,18 @@ mod tests {
 
     #[test]
     fn json_may_escape_an_emoji_in_halves() {
-        let (value, _) = read(r#"{"name": "\ud83d\udca5"}"#).unwrap();
-        assert_eq!(value["name"], "💥");
+        let json = r#"{"name": "\ud83d\udca5 \\ud83d",
+            "amount": 10.000}"#;
+        let (value, lines) = read(json).unwrap();
+        assert_eq!(value, serde_json::json!({"name": "💥 \\ud83d", "amount": "10.000"}));
+        assert_eq!(lines.of("amount"), 2);
+    }
+
+    #[test]
+    fn json_may_be_laid_out_in_any_way() {
+        for json in ["{\n\t\"a\":\t[\n\t\t1\n\t]\n}", "{\"a\"\r\n:[1]}", "\t{\"a\":[1]}\t\n"] {
+            assert_eq!(read(json).unwrap().0, serde_json::json!({"a": [1]}), "{json:?}");
+        }
     }
 
     #[test]

@@ -42,6 +42,9 @@ impl Pasted {
                 suggest::excerpt(&name)
             )));
         }
+        if uri.query_pairs().filter(|(name, _)| name.eq_ignore_ascii_case("amount")).count() > 1 {
+            return Err(refuse("has more than one amount".into()));
+        }
         let amount_msat = parameter(&uri, "amount").map(|btc| {
             let cause = || format!("has '{}' as its amount in BTC", suggest::excerpt(&btc));
             to_msat(&btc).ok_or_else(|| refuse(cause()))
@@ -101,6 +104,7 @@ mod tests {
             ("bitcoin:?lightning=lnbcrt1x", "has no address"),
             ("bitcoin:bcrt1q?amount=1,5", "has '1,5' as its amount"),
             ("bitcoin:bcrt1q?amount=-1", "has '-1' as its amount"),
+            ("bitcoin:bcrt1q?amount=1&AMOUNT=2", "has more than one amount"),
             ("bitcoin:bcrt1q?req-vault=1", "requires 'req-vault'"),
         ] {
             assert!(Pasted::address(uri).unwrap_err().message.contains(cause), "{uri}");

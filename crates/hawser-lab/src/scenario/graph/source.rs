@@ -71,10 +71,11 @@ impl<'a> Source<'a> {
                     let text = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
                     let rest = text.get(column.saturating_sub(1)..).unwrap_or_default();
                     let near = suggest::excerpt(rest.trim());
-                    format!(
-                        "not JSON at column {column}, near '{near}': {}",
-                        without_position(&error)
-                    )
+                    let problem = match rest.starts_with('\u{a0}') {
+                        true => "a no-break space (U+00A0) is not a space here".to_owned(),
+                        false => without_position(&error),
+                    };
+                    format!("not JSON at column {column}, near '{near}': {problem}")
                 }
                 false => without_position(&error),
             };
