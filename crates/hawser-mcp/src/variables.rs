@@ -1,6 +1,7 @@
 //! Environment variables, as `--help`, `hawser install` and the release's manifests describe them.
 //! Hawser's own are here, and each service lists its own in its descriptor.
 
+use hawser_core::environment;
 use serde::Serialize;
 
 /// An environment variable that Hawser reads.
@@ -55,3 +56,25 @@ pub const COMMON: &[Variable] = &[
     Variable::new("HAWSER_LOG", "What to log on stderr, such as debug or warn,hawser_core=debug"),
     Variable::new("HAWSER_LOG_FORMAT", "How log lines are written: text or json [default: text]"),
 ];
+
+/// A variable that is set as if it turned on paper trading. Only `--paper` does that.
+pub(crate) fn mistaken_paper_switch() -> Option<String> {
+    let mut names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+    names.find(|name| looks_like_paper_switch(name) && is_on(name))
+}
+
+/// Whether a user who sets this variable must think that no real funds can move.
+fn looks_like_paper_switch(name: &str) -> bool {
+    const SWITCHES: [&str; 7] =
+        ["PAPER", "SANDBOX", "DRY_RUN", "DRYRUN", "TESTNET", "SIMULATE", "DEMO"];
+    let name = name.to_ascii_uppercase();
+    let setting =
+        ["HAWSER_HASHLOCK_", "HAWSER_", "HASHLOCK_"].iter().find_map(|it| name.strip_prefix(it));
+    let setting = setting.map(|it| it.trim_end_matches("_MODE").trim_end_matches("_TRADING"));
+    setting.is_some_and(|setting| SWITCHES.contains(&setting))
+}
+
+fn is_on(variable: &str) -> bool {
+    let value = environment::variable(variable).map(|it| it.trim().to_ascii_lowercase());
+    value.is_some_and(|value| !["0", "false", "no", "off"].contains(&value.as_str()))
+}

@@ -108,7 +108,9 @@ impl ClientFile {
         let text = self.file.text();
         let (offset, found) = match self.client.format() {
             Format::Json if self.file.has_mark() => (0, "a byte order mark"),
-            Format::Json => (json::first_extension(text)?, "a comment or a trailing comma"),
+            Format::Json => {
+                (json::first_extension(text)?, "a comment, a trailing comma or an unusual space")
+            }
             Format::JsonWithComments | Format::Toml => return None,
         };
         Some(self.file.at((offset, format!("{title} takes plain JSON, and this is {found}."))))

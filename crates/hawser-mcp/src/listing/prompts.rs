@@ -6,6 +6,9 @@ use serde_json::Value;
 use super::ToolListing;
 use crate::services::{Prompt, PromptArgument};
 
+/// The most that a prompt's arguments may take together, which keeps it within 50 kB.
+const MAX_ARGUMENT_BYTES: usize = 20_000;
+
 /// A prompt whose tools are all offered.
 pub(crate) struct OfferedPrompt {
     pub(crate) prompt: &'static Prompt,
@@ -37,6 +40,10 @@ impl ToolListing {
         let known = || prompt.arguments.iter().map(|argument| argument.name);
         if let Some(unknown) = arguments.keys().find(|given| !known().any(|it| it == *given)) {
             return Err(ToolError::validation(suggest::unknown("argument", unknown, known())));
+        }
+        if arguments.values().map(|it| it.to_string().len()).sum::<usize>() > MAX_ARGUMENT_BYTES {
+            let message = format!("A prompt's arguments take at most {MAX_ARGUMENT_BYTES} bytes.");
+            return Err(ToolError::validation(message));
         }
         text.push('\n');
         for PromptArgument { name, is_required, .. } in prompt.arguments {

@@ -14,6 +14,10 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Parsed, a list of small values takes fifty times the memory of its text.
 const MAX_VALUES: usize = 250_000;
 
+/// The SDK quotes an unknown revision whole, and serde a value of the wrong type.
+const MAX_QUOTED_CHARACTERS: usize = 300;
+const REVISION: &str = "io.modelcontextprotocol/protocolVersion";
+
 /// The answer to a message that never reaches a handler.
 pub(super) type ErrorReply = Box<JsonRpcError>;
 
@@ -63,6 +67,10 @@ fn from_fields(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, E
     if fields.get("jsonrpc").is_none_or(|version| version != "2.0") {
         return Err(invalid(Some(id), "A request needs \"jsonrpc\": \"2.0\"."));
     }
+    let revision = fields.get("params").and_then(|it| it["_meta"][REVISION].as_str());
+    if revision.is_some_and(|revision| revision.len() > MAX_QUOTED_CHARACTERS) {
+        return Err(malformed(id, "the protocol version is too long to be one"));
+    }
     // The SDK finds a request's type by trying each in turn, and calls come late in its list.
     let request = match method {
         "tools/call" => serde_json::from_value::<CallToolRequest>(fields.into()).map(Into::into),
@@ -70,11 +78,14 @@ fn from_fields(mut fields: JsonObject) -> Result<Option<ClientJsonRpcMessage>, E
     };
     match request {
         Ok(request) => Ok(Some(JsonRpcMessage::request(request, id))),
-        Err(cause) => {
-            let message = format!("The request's parameters are malformed: {cause}.");
-            Err(error_reply(Some(id), ErrorData::invalid_params(message, None)))
-        }
+        Err(cause) => Err(malformed(id, &cause.to_string())),
     }
+}
+
+fn malformed(id: RequestId, cause: &str) -> ErrorReply {
+    let message =
+        format!("The request's parameters are malformed: {cause:.MAX_QUOTED_CHARACTERS$}.");
+    error_reply(Some(id), ErrorData::invalid_params(message, None))
 }
 
 /// Removes `null` parameters, which clients send for what they leave unset.

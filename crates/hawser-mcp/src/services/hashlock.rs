@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Finding, Prompt, PromptArgument, Resource, ServiceDescriptor, call_read_tool};
 use crate::config::{Config, Secret, SectionFault};
-use crate::variables::Variable;
+use crate::variables::{self, Variable};
 
 const NAME: &str = "hashlock";
 
@@ -111,8 +111,7 @@ pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
         let settings = settings.with_lab(|| super::lab::build(config))?;
         return Ok(settings);
     }
-    let mut names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
-    if let Some(name) = names.find(|name| looks_like_paper_switch(name) && is_on(name)) {
+    if let Some(name) = variables::mistaken_paper_switch() {
         let message = format!(
             "{name} is set, but Hawser has no such variable, and would have used the live venue."
         );
@@ -130,22 +129,6 @@ pub(crate) fn settings(config: &Config) -> Result<Settings, ToolError> {
         _ => environment::variable(name),
     };
     Ok(Settings::new(variable, section))
-}
-
-/// Whether a user who sets this variable must think that no real funds can move.
-fn looks_like_paper_switch(name: &str) -> bool {
-    const SWITCHES: [&str; 7] =
-        ["PAPER", "SANDBOX", "DRY_RUN", "DRYRUN", "TESTNET", "SIMULATE", "DEMO"];
-    let name = name.to_ascii_uppercase();
-    let setting =
-        ["HAWSER_HASHLOCK_", "HAWSER_", "HASHLOCK_"].iter().find_map(|it| name.strip_prefix(it));
-    let setting = setting.map(|it| it.trim_end_matches("_MODE").trim_end_matches("_TRADING"));
-    setting.is_some_and(|setting| SWITCHES.contains(&setting))
-}
-
-fn is_on(variable: &str) -> bool {
-    let value = environment::variable(variable).map(|it| it.trim().to_ascii_lowercase());
-    value.is_some_and(|value| !["0", "false", "no", "off"].contains(&value.as_str()))
 }
 
 fn check_section(section: Value) -> Vec<SectionFault> {

@@ -29,6 +29,23 @@ fn tools() -> Vec<Value> {
     serde_json::from_value(listing["tools"].take()).unwrap()
 }
 
+/// The tools that `hawser serve` lists with these arguments.
+fn served(arguments: &[&str]) -> Vec<Value> {
+    let home = tempfile::tempdir().unwrap();
+    let serve = hawser(&home, &[&["serve"], arguments].concat());
+    let mut answer = crate::over_stdio(serve, "tools/list", serde_json::json!({}));
+    serde_json::from_value(answer["result"]["tools"].take()).unwrap()
+}
+
+/// Every tool but those of the compact listing. Only the paper market has some of them.
+fn all_services_tools() -> Vec<Value> {
+    let mut all = tools();
+    if cfg!(feature = "hashlock") {
+        all.extend(served(&["hashlock", "--paper"]));
+    }
+    all
+}
+
 fn assert_plain(place: &str, schema: &Value) {
     for keyword in schema.as_object().unwrap_or_else(|| panic!("{place} is no object")).keys() {
         assert!(KEYWORDS.contains(&keyword.as_str()), "{place} uses {keyword}");
@@ -56,7 +73,7 @@ fn assert_plain(place: &str, schema: &Value) {
 
 #[test]
 fn schemas_are_flat_plain_and_described() {
-    for tool in tools() {
+    for tool in all_services_tools() {
         assert_eq!(tool["inputSchema"]["type"], "object");
         assert_plain(tool["name"].as_str().unwrap(), &tool["inputSchema"]);
     }
@@ -65,7 +82,7 @@ fn schemas_are_flat_plain_and_described() {
 #[test]
 fn names_are_unique_and_nothing_is_long_enough_to_be_cut() {
     let mut names = std::collections::HashSet::new();
-    for tool in tools() {
+    for tool in all_services_tools().into_iter().chain(served(&["--listing", "compact"])) {
         let (name, description) =
             (tool["name"].as_str().unwrap(), tool["description"].as_str().unwrap());
         assert!(name.len() <= LONGEST_NAME && names.insert(name.to_owned()), "{name}");
@@ -102,9 +119,6 @@ fn annotations_are_complete_and_agree_with_names() {
 #[cfg(feature = "lab")]
 #[test]
 fn the_labs_list_fits_the_lowest_cap_on_tools() {
-    let home = tempfile::tempdir().unwrap();
-    let answer =
-        crate::over_stdio(hawser(&home, &["serve", "lab"]), "tools/list", serde_json::json!({}));
-    let count = answer["result"]["tools"].as_array().unwrap().len();
+    let count = served(&["lab"]).len();
     assert!((48..=80).contains(&count), "{count} tools");
 }

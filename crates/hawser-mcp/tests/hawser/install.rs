@@ -183,3 +183,39 @@ fn a_pasted_entry_counts_for_what_it_would_really_serve() {
         assert!(said.contains(expected.unwrap_or("added")), "{pasted}: {said}");
     }
 }
+
+#[cfg(all(feature = "lab", feature = "huly"))]
+#[test]
+fn what_keeps_its_own_entries_from_working_is_named() {
+    let entry = |service, is_off| json!({"command": "hawser", "args": ["serve", service], "disabled": is_off});
+    for (lab, huly, expected) in [
+        (
+            entry("lab", true),
+            entry("huly", false),
+            "hawser-lab is turned off, so nothing serves lab.",
+        ),
+        (
+            entry("lab", true),
+            entry("lab", false),
+            "hawser-huly has other args, so nothing serves huly.",
+        ),
+        (entry("lab", false), entry("huly", false), "compact to hawser-lab and hawser-huly."),
+    ] {
+        let home = tempdir().unwrap();
+        let file = json!({"mcpServers": {"hawser-lab": lab, "hawser-huly": huly}});
+        fs::write(home.path().join("mcp.json"), file.to_string()).unwrap();
+        let install = ["install", "cursor", "lab", "huly", "--file", "mcp.json"];
+        let (_, said) = outcome(&mut as_user(&home, &install));
+        assert!(said.contains(expected) && !said.contains("is compact"), "{said}");
+    }
+}
+
+#[cfg(feature = "hashlock")]
+#[test]
+fn a_variable_that_seems_to_ask_for_paper_gets_no_live_entry() {
+    let home = tempdir().unwrap();
+    let mut install = as_user(&home, &["install", "cursor", "hashlock", "--file", "mcp.json"]);
+    let (code, said) = outcome(install.env("HAWSER_PAPER", "true"));
+    assert!(code == 2 && said.contains("would use the live venue"), "{said}");
+    assert!(!home.path().join("mcp.json").exists());
+}

@@ -145,6 +145,8 @@ fn a_prompt_names_tools_as_they_are_offered_and_checks_its_arguments() {
             text.contains(tool) && text.contains("\nnetwork: \"shop\"") && !text.contains("\nto:")
         );
     }
+    let too_long = get("serve lab", json!({"network": "n".repeat(20_000)}));
+    assert_eq!(too_long["error"]["message"], "A prompt's arguments take at most 20000 bytes.");
     for arguments in [json!({}), json!({"netwrok": "1"})] {
         let error = &get("serve lab", arguments)["error"];
         assert!(

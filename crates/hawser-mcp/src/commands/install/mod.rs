@@ -9,7 +9,7 @@ use std::path::Path;
 use hawser_core::{environment, suggest};
 use serde_json::Value;
 
-use self::plan::Plan;
+use self::plan::{Plan, entry_name};
 use super::Failure;
 use crate::config::Config;
 use crate::install::{Change, Client, ClientFile, Entry, InstallError, System};
@@ -45,6 +45,15 @@ impl Install {
         if services.is_empty() {
             return Err(Failure::usage("Name a service: none has credentials yet."));
         }
+        if let Some(service) = services.iter().find(|service| service.has_paper_mode)
+            && let Some(name) = variables::mistaken_paper_switch()
+        {
+            return Err(Failure::usage(format!(
+                "{name} is set, but Hawser has no such variable, and the entry for {} would use the \
+                 live venue. Unset it, and then add --paper to the entry's args.",
+                service.name
+            )));
+        }
         let program = std::env::current_exe()?;
         let command = text_of(&program)?;
         let untouched =
@@ -57,7 +66,7 @@ impl Install {
         let plan = Plan::new(descriptors, config, &services, &present, self.client.tool_cap());
         for service in services {
             let mut wanted = Entry {
-                name: format!("hawser-{}", service.name),
+                name: entry_name(service),
                 command: command.clone(),
                 args: vec!["serve".to_owned(), service.name.to_owned()],
                 env: settings_of(service, config)?,
@@ -77,6 +86,10 @@ impl Install {
                 _ => file.install(wanted.clone()).map_err(untouched)?,
             };
             rows += &row(change, &entry, &wanted, self.dry_run);
+            if change != Change::Added && plan.entry_for(service).is_none() {
+                let fault = if entry.is_on() { "has other args" } else { "is turned off" };
+                notes.push(format!("{} {fault}, so nothing serves {}.", entry.name, service.name));
+            }
             notes.extend(self.left_out(service, &entry, &wanted));
         }
         notes.extend(plan.note(self.client));

@@ -10,6 +10,11 @@ use crate::services::ServiceDescriptor;
 
 const COMPACT_TOOLS: usize = Gateway::ALL.len();
 
+/// The name of the entry that `hawser install` writes for `service`.
+pub(super) fn entry_name(service: &ServiceDescriptor) -> String {
+    format!("hawser-{}", service.name)
+}
+
 pub(super) struct Plan<'a> {
     present: Vec<Served<'a>>,
     /// The services whose new entries get the compact listing.
@@ -66,7 +71,10 @@ impl<'a> Plan<'a> {
         let present = entries.iter().filter_map(|entry| Served::by(entry, descriptors, config));
         let mut plan = Self { present: present.collect(), compact: Vec::new(), total: 0 };
         let count = |service: &str| listed_count(descriptors, &[service], config);
-        let new = wanted.iter().filter(|service| plan.entry_for(service).is_none());
+        let new = wanted.iter().filter(|service| {
+            plan.entry_for(service).is_none()
+                && entries.iter().all(|entry| entry.name != entry_name(service))
+        });
         let mut new: Vec<_> = new.map(|service| (count(service.name), service.name)).collect();
         new.sort_unstable();
         let listed = plan.present.iter().map(|served| served.tools);
@@ -82,9 +90,23 @@ impl<'a> Plan<'a> {
 
     /// The entry that serves `service` already: the one that `hawser install` wrote, or else any.
     pub(super) fn entry_for(&self, service: &ServiceDescriptor) -> Option<&Served<'a>> {
-        let own_name = format!("hawser-{}", service.name);
+        let own_name = entry_name(service);
         let serving = self.present.iter().filter(|served| served.services.contains(&service.name));
         serving.min_by_key(|served| served.entry.name != own_name)
+    }
+
+    /// The fewest present entries whose compact listing would bring the total within `cap`.
+    fn entries_to_compact(&self, cap: usize) -> Vec<&str> {
+        let mut full: Vec<_> = self.present.iter().filter(|it| it.tools > COMPACT_TOOLS).collect();
+        full.sort_by_key(|served| served.tools);
+        let (mut total, mut names) = (self.total, Vec::new());
+        while total > cap
+            && let Some(largest) = full.pop()
+        {
+            total -= largest.tools - COMPACT_TOOLS;
+            names.push(largest.entry.name.as_str());
+        }
+        names
     }
 
     /// What the user should know of the client's cap, if it has had any effect.
@@ -93,7 +115,7 @@ impl<'a> Plan<'a> {
         let rule = format!("{} takes {cap} tools from all its servers", client.title());
         if self.total > cap {
             let total = self.total;
-            let largest = &self.present.iter().max_by_key(|served| served.tools)?.entry.name;
+            let largest = self.entries_to_compact(cap).join(" and ");
             Some(format!(
                 "{rule}, and Hawser's entries list {total}. Add --listing compact to {largest}."
             ))

@@ -66,6 +66,18 @@ async fn a_message_of_too_many_values_is_refused_under_its_id() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_refusal_does_not_quote_a_long_value_whole() {
+    let long = "é".repeat(200_000);
+    for (method, params) in [
+        ("tools/call", json!({"name": "echo", "arguments": long})),
+        ("tools/list", json!({"_meta": {"io.modelcontextprotocol/protocolVersion": long}})),
+    ] {
+        let request = json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params});
+        assert!(refused(request.to_string(), -32602, Some(7)).await.len() < 1_000, "{method}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_last_line_without_a_newline_is_served() {
     let mut client = Client::start();
     client.write(call(1, "echo", json!({"text": "last"})).to_string()).await;
