@@ -50,6 +50,7 @@ SECTIONS {
     .text._ZN10hawser_mcp8services6naming17h*
     .text._ZN10hawser_mcp8services8hashlock8settings17h*
     .text._ZN10hawser_mcp8terminal5print17h*
+    .text._ZN10hawser_mcp9variables21mistaken_paper_switch17h*
     .text._ZN10serde_core2de12Deserializer24__deserialize_content_v117h*
     .text._ZN10serde_core3ser10Serializer11collect_seq17h*
     .text._ZN10serde_core3ser12SerializeMap15serialize_entry17h*
@@ -105,10 +106,9 @@ SECTIONS {
     .text._ZN11hawser_core5check9is_absent17h*
     .text._ZN11hawser_core5error9ErrorCode12default_hint17h*
     .text._ZN11hawser_core5error9ToolError3new17h*
-    .text._ZN11hawser_core6schema16tidy_annotations17h*
+    .text._ZN11hawser_core6schema12remove_marks17h*
     .text._ZN11hawser_core6schema5visit17h*
-    .text._ZN11hawser_core6schema6Schema12from_derived17h*
-    .text._ZN11hawser_core6schema6Schema2of17h*
+    .text._ZN11hawser_core6schema6Schema12build_marked17h*
     .text._ZN11hawser_core6schema6Schema5check17h*
     .text._ZN11hawser_core6schema8simplify17h*
     .text._ZN11hawser_core7context1_84_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$hawser_core..context..NoArguments$GT$11json_schema17h*
@@ -212,7 +212,6 @@ SECTIONS {
     .text._ZN3mio3sys4unix8selector8Selector10deregister17h*
     .text._ZN3mio3sys4unix8selector8Selector8register17h*
     .text._ZN3mio5event6events6Events13with_capacity17h*
-    .text._ZN3std2fs4read17h*
     .text._ZN3std3sys12thread_local6native5eager7destroy17h*
     .text._ZN3std3sys9backtrace28__rust_begin_short_backtrace17h*
     .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -259,6 +258,7 @@ SECTIONS {
     .text._ZN4core3ptr129drop_in_place$LT$alloc..vec..Vec$LT$$LP$serde_core..private..content..Content$C$serde_core..private..content..Content$RP$$GT$$GT$17h*
     .text._ZN4core3ptr130drop_in_place$LT$tokio..task..join_set..JoinSet$LT$rmcp..service..serve_inner..$u7b$$u7b$closure$u7d$$u7d$..SendTaskResult$GT$$GT$17h*
     .text._ZN4core3ptr130drop_in_place$LT$tokio..util..idle_notified_set..IdleNotifiedSet$LT$tokio..runtime..task..join..JoinHandle$LT$$LP$$RP$$GT$$GT$$GT$17h*
+    .text._ZN4core3ptr135drop_in_place$LT$std..sync..once_lock..OnceLock$LT$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$$GT$17h*
     .text._ZN4core3ptr136drop_in_place$LT$tokio..sync..mpsc..bounded..Receiver$LT$rmcp..service..PeerSinkMessage$LT$rmcp..service..server..RoleServer$GT$$GT$$GT$17h*
     .text._ZN4core3ptr137drop_in_place$LT$std..sync..poison..mutex..MutexGuard$LT$core..option..Option$LT$tokio..sync..watch..Receiver$LT$$LP$$RP$$GT$$GT$$GT$$GT$17h*
     .text._ZN4core3ptr1401drop_in_place$LT$$LP$tokio..sync..mpsc..bounded..Receiver$LT$rmcp..model..JsonRpcMessage$LT$rmcp..model..ServerRequest$C$rmcp..model..ServerResult$C$rmcp..model..ServerNotification$GT$$GT$..recv..$u7b$$u7b$closure$u7d$$u7d$$C$$LT$hawser_mcp..mcp..stdio..transport..LineTransport$u20$as$u20$rmcp..transport..Transport$LT$rmcp..service..server..RoleServer$GT$$GT$..receive..$u7b$$u7b$closure$u7d$$u7d$$C$tokio..sync..mpsc..bounded..Receiver$LT$rmcp..service..PeerSinkMessage$LT$rmcp..service..server..RoleServer$GT$$GT$..recv..$u7b$$u7b$closure$u7d$$u7d$$C$tokio..task..join_set..JoinSet$LT$rmcp..service..serve_inner..$u7b$$u7b$closure$u7d$$u7d$..SendTaskResult$GT$..join_next..$u7b$$u7b$closure$u7d$$u7d$$C$futures_util..stream..stream..next..Next$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$rmcp..service..serve_inner..$u7b$$u7b$closure$u7d$$u7d$..SendTaskResult$u2b$core..marker..Send$GT$$GT$$GT$$GT$$C$tokio..task..join_set..JoinSet$LT$$LP$$RP$$GT$..join_next..$u7b$$u7b$closure$u7d$$u7d$$C$tokio_util..sync..cancellation_token..WaitForCancellationFuture$C$rmcp..service..serve_inner$LT$rmcp..service..server..RoleServer$C$hawser_mcp..mcp..handler..Handler$C$hawser_mcp..mcp..stdio..transport..LineTransport$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$RP$$GT$17h*
@@ -273,6 +273,7 @@ SECTIONS {
     .text._ZN4core3ptr151drop_in_place$LT$$LT$hawser_mcp..mcp..handler..Handler$u20$as$u20$rmcp..handler..server..ServerHandler$GT$..list_tools..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text._ZN4core3ptr154drop_in_place$LT$$u5b$rmcp..model..JsonRpcMessage$LT$rmcp..model..ClientRequest$C$rmcp..model..ClientResult$C$rmcp..model..ClientNotification$GT$$u5d$$GT$17h*
     .text._ZN4core3ptr157drop_in_place$LT$alloc..vec..Vec$LT$core..option..Option$LT$$LP$serde_core..private..content..Content$C$serde_core..private..content..Content$RP$$GT$$GT$$GT$17h*
+    .text._ZN4core3ptr159drop_in_place$LT$std..sync..once_lock..OnceLock$LT$alloc..sync..Arc$LT$serde_json..map..Map$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$$GT$$GT$17h*
     .text._ZN4core3ptr161drop_in_place$LT$core..option..Option$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$hyper..rt..timer..Sleep$u2b$Output$u20$$u3d$$u20$$LP$$RP$$GT$$GT$$GT$$GT$17h*
     .text._ZN4core3ptr165drop_in_place$LT$rmcp..service..RunningService$LT$rmcp..service..server..RoleServer$C$hawser_mcp..mcp..handler..Handler$GT$..waiting..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text._ZN4core3ptr167drop_in_place$LT$tokio..sync..mpsc..chan..Tx$LT$rmcp..service..PeerSinkMessage$LT$rmcp..service..server..RoleServer$GT$$C$tokio..sync..mpsc..bounded..Semaphore$GT$$GT$17h*
@@ -426,6 +427,7 @@ SECTIONS {
     .text._ZN4core3ptr83drop_in_place$LT$hawser_mcp..platform..stop_signal..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text._ZN4core3ptr84drop_in_place$LT$alloc..vec..Vec$LT$$LP$i32$C$signal_hook_registry..Slot$RP$$GT$$GT$17h*
     .text._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg_group..ArgGroup$GT$$GT$17h*
+    .text._ZN4core3ptr86drop_in_place$LT$std..sync..once_lock..OnceLock$LT$hawser_core..schema..Schema$GT$$GT$17h*
     .text._ZN4core3ptr87drop_in_place$LT$$u5b$$LP$alloc..string..String$C$serde_json..value..Value$RP$$u5d$$GT$17h*
     .text._ZN4core3ptr88drop_in_place$LT$alloc..vec..Vec$LT$hawser_huly..account..store..RefusedPassword$GT$$GT$17h*
     .text._ZN4core3ptr89drop_in_place$LT$core..result..Result$LT$url..Url$C$hawser_core..error..ToolError$GT$$GT$17h*
@@ -679,6 +681,7 @@ SECTIONS {
     .text._ZN80_$LT$hawser_mcp..commands..CommandLine$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
     .text._ZN80_$LT$hyper_util..rt..tokio..TokioIo$LT$T$GT$$u20$as$u20$hyper..rt..io..Write$GT$10poll_flush17h*
     .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$13next_key_seed12has_next_key17h*
+    .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$13next_key_seed17h*
     .text._ZN80_$LT$serde_json..de..MapAccess$LT$R$GT$$u20$as$u20$serde_core..de..MapAccess$GT$15next_value_seed17h*
     .text._ZN80_$LT$serde_json..value..de..KeyClassifier$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
     .text._ZN81_$LT$hawser_mcp..commands..serve..Serve$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
@@ -732,6 +735,8 @@ SECTIONS {
     .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$10push_entry17h*
     .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$13insert_unique17h*
     .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$15retain_in_order17h*
+    .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$15retain_in_order28_$u7b$$u7b$closure$u7d$$u7d$17h*
+    .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$18rebuild_hash_table17h*
     .text._ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve17h*
     .text._ZN8indexmap5inner5entry58_$LT$impl$u20$indexmap..map..entry..Entry$LT$K$C$V$GT$$GT$3new17h*
     .text._ZN8schemars17json_schema_impls10primitives54_$LT$impl$u20$schemars..JsonSchema$u20$for$u20$u16$GT$11json_schema17h*
