@@ -44,7 +44,7 @@ impl Branch<'_> {
 
 impl Chain {
     /// Undoes the blocks above `height` and empties the mempool. Returns the transactions of both,
-    /// parents first, for [`readmit`](Self::readmit).
+    /// parents first, for [`readmit_or_postpone`](Self::readmit_or_postpone).
     pub(crate) fn rewind(&mut self, height: u32) -> Vec<KnownTx> {
         let undone: Vec<_> =
             self.blocks_after(height).iter().flat_map(|block| block.txs.clone()).collect();
@@ -67,12 +67,6 @@ impl Chain {
         let waiting: Vec<_> = self.unconfirmed().cloned().collect();
         self.mempool.remove(&waiting.iter().map(|known| known.txid).collect());
         undone.into_iter().filter(|known| !known.tx.is_coinbase()).chain(waiting).collect()
-    }
-
-    /// Puts transactions back in the mempool. Returns those that are not valid, or not yet.
-    pub(crate) fn readmit(&mut self, mut txs: Vec<KnownTx>) -> Vec<KnownTx> {
-        txs.retain(|known| self.admit_again(known).is_err());
-        txs
     }
 
     /// Puts `txs` and then those that were postponed back in the mempool, and postpones the ones

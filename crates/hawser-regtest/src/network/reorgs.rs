@@ -38,16 +38,8 @@ impl Network {
             )));
         }
         let fork = self.chain.height() - depth;
-        let mut dropped = self.rewind(fork)?;
-        for round in 0..=depth {
-            dropped = self.chain.readmit(dropped);
-            if round == 0 {
-                self.run_until_idle(self.slots_in_memory());
-            }
-            self.mine(miner, 1)?;
-        }
-        self.chain.readmit_or_postpone(dropped);
-        Ok(())
+        self.rewind(fork)?;
+        (0..=depth).try_for_each(|_| self.mine(miner, 1))
     }
 
     /// Takes a block and its descendants out of the best chain for good, unless it is reconsidered.
@@ -101,9 +93,7 @@ impl Network {
     fn switch(&mut self, Switch { fork, blocks }: &Switch) -> Result<(), Error> {
         if *fork < self.chain.height() {
             self.catch_up_all();
-            let dropped = self.rewind(*fork)?;
-            self.chain.readmit_or_postpone(dropped);
-            self.run_until_idle(self.slots_in_memory());
+            self.rewind(*fork)?;
         }
         for hash in blocks {
             self.chain.reconnect(hash).map_err(|cause| {
@@ -120,9 +110,9 @@ impl Network {
         self.catch_up_all();
     }
 
-    /// Takes the chain and the nodes back to `fork`, unless LDK could not follow. Returns the
-    /// transactions that were in the undone blocks or in the mempool.
-    fn rewind(&mut self, fork: u32) -> Result<Vec<KnownTx>, Error> {
+    /// Takes the chain and the nodes back to `fork`, unless LDK could not follow. The undone
+    /// blocks' transactions return to the mempool as soon as they are valid.
+    fn rewind(&mut self, fork: u32) -> Result<(), Error> {
         self.check_nothing_final_after(fork)?;
         // A channel whose funding is replaced closes, and its ends tell each other.
         self.stop_deferring_links();
@@ -135,7 +125,9 @@ impl Network {
         let dropped = self.chain.rewind(fork);
         self.nodes.in_memory().for_each(|(_, node)| node.rewind(self.chain.tip()));
         self.miners.values_mut().for_each(|wallet| wallet.rewind_served(fork));
-        Ok(dropped)
+        self.chain.readmit_or_postpone(dropped);
+        self.run_until_idle(self.slots_in_memory());
+        Ok(())
     }
 
     /// Frees the short ids of the channels that were funded after `fork` and have not opened.

@@ -132,3 +132,15 @@ fn a_reorg_connects_no_peers_that_were_apart() {
         [true, false]
     );
 }
+
+#[test]
+fn a_pending_channel_survives_a_reorg_in_which_its_funding_has_to_wait() {
+    let mut network = network_with(NetworkOptions::default(), &["alice", "bob"]);
+    // The coin comes from the first reward, which the reorg makes immature for a while.
+    fund(&mut network, "alice", 300_000);
+    let pending = network.open_channel("alice", "bob", 100_000.into()).unwrap();
+    network.mine(MINER, 1).unwrap();
+    network.reorg(MINER, 10).unwrap();
+    network.mine(MINER, 6).unwrap();
+    assert_eq!(channel(&network, &pending).state, ChannelState::Open);
+}
