@@ -78,7 +78,12 @@ pub(super) fn cargo_install(_: &Programs) -> Result<()> {
 pub(super) fn cargo_package(_: &Programs) -> Result<()> {
     let options =
         ["--workspace", "--exclude=xtask", "--exclude=hawser-testkit", "--locked", "--allow-dirty"];
-    cargo::command().arg("package").args(options).env("CARGO_TARGET_DIR", build_folder()).run()
+    // A new folder, or Cargo would verify against the packages of the last run with this version.
+    let target = tempfile::tempdir()?;
+    (cargo::command().arg("package").args(options))
+        .env("CARGO_TARGET_DIR", target.path())
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
+        .run()
 }
 
 /// actionlint on every workflow.
