@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::results::{Nothing, Success, Warning, count, success};
 use super::{FAILURES, Tools};
 use crate::executor::NetworkHandle;
-use crate::operations::survey::Survey;
 use crate::operations::{blocks, members, peers};
 
 pub(super) fn register(tools: &mut Tools) {
@@ -185,9 +184,14 @@ async fn unclosed_channels(network: &NetworkHandle) -> Result<BTreeSet<String>, 
         Ok(ends)
     });
     let mut ends = built_in.await?;
-    ends.extend(Survey::take(network).await?.channels().map(|it| {
-        (it.point.clone(), matches!(it.status, ChannelStatus::Opening | ChannelStatus::Open))
-    }));
+    let spec = network.spec();
+    let daemons: Vec<_> = members::running_daemons(&spec).collect();
+    // One that does not answer is an error, since its channels would be taken for closed.
+    for daemon in daemons {
+        ends.extend(network.driver(daemon)?.channels().await?.into_iter().map(|it| {
+            (it.point, matches!(it.status, ChannelStatus::Opening | ChannelStatus::Open))
+        }));
+    }
     let points = |wanted: bool| -> BTreeSet<_> {
         ends.iter()
             .filter(|(_, is_unclosed)| *is_unclosed == wanted)
