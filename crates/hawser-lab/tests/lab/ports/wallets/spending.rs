@@ -98,9 +98,15 @@ async fn a_transaction_with_an_external_input_is_funded_locked_and_signed() {
 
 #[tokio::test]
 async fn a_spend_pays_for_an_unconfirmed_parent_that_pays_less() {
-    let (_bench, own) = Client::funded().await;
-    let wallet = own.with_coins("w", &["bech32"]).await;
-    wallet.ok("sendtoaddress", json!([OUTSIDE, 0.1])).await;
+    // Now and then a signature is a byte shorter, and the figures are for the usual size.
+    let (_bench, wallet) = loop {
+        let (bench, own) = Client::funded().await;
+        let wallet = own.with_coins("w", &["bech32"]).await;
+        let parent = wallet.ok("sendtoaddress", json!([OUTSIDE, 0.1])).await;
+        if own.ok("getmempoolentry", json!([parent])).await["vsize"] != 140 {
+            break (bench, wallet);
+        }
+    };
     let child = wallet.ok("send", json!({"outputs": {OUTSIDE: 0.1}, "fee_rate": 10})).await;
     assert_eq!(sats(&wallet.transaction(&child["txid"]).await["fee"]), -(1410 + 1410 - 141));
     let change = wallet.ok("listunspent", json!([0])).await[0].take();
